@@ -1,0 +1,25 @@
+/** Exact integers by resource name: thousandths for `cpu`, whole units (bytes, devices, pods) for the rest. */
+export type Amounts = Readonly<Record<string, number>>;
+
+export function sumAmounts(all: Iterable<Amounts>): Amounts {
+  const sum = new Map<string, number>();
+  for (const amounts of all) {
+    for (const resource in amounts) sum.set(resource, (sum.get(resource) ?? 0) + amounts[resource]!);
+  }
+  return Object.fromEntries(sum);
+}
+
+/** Extended resources, such as GPUs, have a domain in their name. */
+export function isDevice(resource: string): boolean {
+  return resource.includes("/");
+}
+
+const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
+
+/** Writes an amount as a Kubernetes quantity, without rounding. */
+export function formatAmount(resource: string, amount: number): string {
+  if (resource === "cpu") return amount % 1000 === 0 ? `${amount / 1000}` : `${amount}m`;
+  if (resource === "pods" || isDevice(resource) || amount === 0) return `${amount}`;
+  const power = BINARY_SUFFIXES.findLastIndex((_, i) => amount % 1024 ** i === 0);
+  return `${amount / 1024 ** power}${BINARY_SUFFIXES[power]}`;
+}

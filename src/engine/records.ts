@@ -1,0 +1,88 @@
+import type { Amounts } from "../core/amounts.ts";
+
+// What the store keeps. Times are milliseconds since the Unix epoch.
+
+export const GROUP_STATES = [
+  "provisional",
+  "queued",
+  "starting",
+  "running",
+  "finished",
+  "cancelled",
+] as const;
+export type GroupState = (typeof GROUP_STATES)[number];
+
+/** Why a group is over. `Deleted` and `Abandoned` cancel it; the others finish it. */
+export const OUTCOMES = ["Succeeded", "Failed", "TimeLimit", "Deleted", "Abandoned"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export interface GroupRecord {
+  /** Rises with each new group, and is never used again. */
+  readonly id: number;
+  readonly namespace: string;
+  /** Not unique: a name is free again once its group is over or its owner is made again. */
+  readonly name: string;
+  /** True for a pod without a group, which goes by its own name. */
+  readonly lone: boolean;
+  readonly state: GroupState;
+  /** Unknown until a member or its owner states it. */
+  readonly size: number | undefined;
+  readonly priority: number;
+  /** The place in line, given when the group first becomes complete. Rises, and is never used again. */
+  readonly sequence: number | undefined;
+  /** From 1. Undoing or preempting the group begins the next. */
+  readonly attempt: number;
+  /** Members that have succeeded in this attempt. */
+  readonly succeeded: number;
+  /** The UID of each controller that makes its pods, by `Kind/name`. */
+  readonly owners: Readonly<Record<string, string>>;
+  /** Summed over the gang. */
+  readonly requests: Amounts;
+  readonly timeLimitMs: number | undefined;
+  readonly createdAt: number;
+  readonly queuedAt: number | undefined;
+  /** Of this attempt. Always set while starting or running. */
+  readonly startedAt: number | undefined;
+  /** Set just when the state is finished or cancelled. */
+  readonly endedAt: number | undefined;
+  /** Always set once ended, and already while a running group is being ended. */
+  readonly outcome: Outcome | undefined;
+}
+
+export interface MemberRecord {
+  /** The pod's UID. */
+  readonly uid: string;
+  readonly groupId: number;
+  /** The committed placement. */
+  readonly node: string | undefined;
+  /** Its attempt was undone or its group is being ended, so the pod has to leave its node. */
+  readonly dismissed: boolean;
+}
+
+export interface HistoryEntry {
+  readonly groupId: number;
+  readonly at: number;
+  /** One word, such as `Queued`, `Started` or `Preempted`. */
+  readonly event: string;
+  readonly message: string;
+}
+
+/** One cycle's changes, committed together. No group or member appears twice. */
+export interface Changes {
+  /** New or changed. */
+  readonly groups: readonly GroupRecord[];
+  /** New or changed. */
+  readonly members: readonly MemberRecord[];
+  /** UIDs of pods that are members no more. */
+  readonly departed: readonly string[];
+  readonly history: readonly HistoryEntry[];
+}
+
+export interface Stored {
+  /** Every group that is not over, by id. */
+  readonly groups: readonly GroupRecord[];
+  readonly members: readonly MemberRecord[];
+  /** The highest ever committed, pruned groups included; 0 at first. */
+  readonly lastId: number;
+  readonly lastSequence: number;
+}

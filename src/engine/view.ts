@@ -1,0 +1,40 @@
+import type { GroupRecord, HistoryEntry } from "./records.ts";
+
+/** A group as people see it: its record, and what the plan says of it. */
+export interface GroupView extends GroupRecord {
+  /** How many of its pods exist and have not ended. */
+  readonly pods: number;
+  /** Why it, or some of its pods, wait. */
+  readonly wait: WaitView | undefined;
+}
+
+export interface WaitView {
+  readonly reason: string;
+  readonly message: string;
+  readonly estimate:
+    | { readonly at: number; readonly reserved: boolean; readonly assumed: boolean }
+    | undefined;
+}
+
+export interface MemberView {
+  readonly name: string;
+  readonly node: string | undefined;
+}
+
+/** What one committed cycle changed. */
+export interface Update {
+  /** Groups with a new state, reason, estimate or number of pods, those that have just ended included. */
+  readonly groups: readonly GroupView[];
+  readonly history: readonly HistoryEntry[];
+}
+
+/** The scheduler's side for readers. */
+export interface Queue {
+  /** False until the cluster and the store have been read, and again while they are read anew. */
+  readonly ready: boolean;
+  /** Every group that is not over, in the order of the line; those without a place yet come last. */
+  groups(): GroupView[];
+  members(groupId: number): MemberView[];
+  /** Returns the way to unsubscribe. */
+  subscribe(listener: (update: Update) => void): () => void;
+}
