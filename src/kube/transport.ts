@@ -53,6 +53,7 @@ export class Transport {
     this.#closed.throwIfAborted();
     const { server, proxyUrl, tlsServerName, insecureSkipTlsVerify } = this.#connection;
     const tls = { secureContext, servername: tlsServerName, rejectUnauthorized: !insecureSkipTlsVerify };
+    // HTTP/2 binds no faster against a real API server, and costs about half as much CPU again.
     const limits = { connections: MAX_CONNECTIONS, keepAliveTimeout: KEEP_ALIVE_MS, allowH2: false };
     const dispatcher = proxyUrl
       ? new ProxyAgent({ ...limits, uri: proxyUrl, requestTls: tls })
