@@ -1,0 +1,41 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import { parseDuration, SECOND } from "../core/duration.ts";
+
+const RUN_FOR = "sandbox.berth.dev/run-for";
+const EXIT_CODE = "sandbox.berth.dev/exit-code";
+const STOP_TAKES = "sandbox.berth.dev/stop-takes";
+
+/** What a pod would do if its containers really ran. */
+export interface PodScript {
+  /** Infinite for a pod that runs until it is stopped. */
+  runForMs: number;
+  exitCode: number;
+  /** From being asked to stop until it does. */
+  stopTakesMs: number;
+}
+
+export function readScript(pod: V1Pod): PodScript | { problem: string } {
+  const marks = pod.metadata?.annotations ?? {};
+  const bad = (key: string, wanted: string) => ({
+    problem: `${key} is "${marks[key]}", but must be ${wanted}`,
+  });
+
+  const runForMs = marks[RUN_FOR] === undefined ? sleepMs(pod) : parseDuration(marks[RUN_FOR]);
+  if (runForMs === undefined) return bad(RUN_FOR, "a duration such as 90s");
+
+  const stopTakesMs = parseDuration(marks[STOP_TAKES] ?? "0s");
+  if (stopTakesMs === undefined) return bad(STOP_TAKES, "a duration such as 90s");
+
+  const exitCode = marks[EXIT_CODE] ?? "0";
+  if (!/^\d+$/.test(exitCode) || Number(exitCode) > 255) return bad(EXIT_CODE, "a number from 0 to 255");
+
+  return { runForMs, exitCode: Number(exitCode), stopTakesMs };
+}
+
+/** The N of a first container that runs `sleep N`, directly or through `sh -c`. */
+function sleepMs(pod: V1Pod): number {
+  const { command = [], args = [] } = pod.spec?.containers[0] ?? {};
+  const line = [...command, ...args].join(" ").trim();
+  const seconds = /^(?:\S*sh -c )?(?:\S*\/)?sleep (\d+(?:\.\d+)?)$/.exec(line)?.[1];
+  return seconds === undefined ? Infinity : Number(seconds) * SECOND;
+}

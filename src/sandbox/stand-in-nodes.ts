@@ -1,0 +1,73 @@
+import type { V1Node, V1Taint } from "@kubernetes/client-node";
+import type { Logger } from "pino";
+import type { KubeClient } from "../kube/client.ts";
+import { type Watch, watch } from "../kube/watch.ts";
+import { type BoundPod, StandInKubelet } from "./stand-in-kubelet.ts";
+
+/** Marks the nodes that have no kubelet of their own. */
+const STAND_IN_LABEL = "sandbox.berth.dev/stand-in";
+
+export interface StandInNode {
+  name: string;
+  /** Such as `{cpu: "8", memory: "32Gi", "nvidia.com/gpu": "8"}`. `pods` defaults to the kubelet's 110. */
+  allocatable: Record<string, string>;
+  labels?: Record<string, string>;
+  taints?: V1Taint[];
+}
+
+/** Creates a Ready node with no machine behind it. Its pods run only while `playKubelet` does. */
+export async function addNode(
+  client: KubeClient,
+  { name, allocatable, labels, taints }: StandInNode,
+): Promise<void> {
+  const resources = { pods: "110", ...allocatable };
+  const node: V1Node = {
+    metadata: {
+      name,
+      labels: {
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        [STAND_IN_LABEL]: "true",
+        ...labels,
+      },
+    },
+    spec: { taints },
+    status: {
+      capacity: resources,
+      allocatable: resources,
+      conditions: [{ type: "Ready", status: "True", reason: "KubeletReady" }],
+    },
+  };
+  await client.post("/api/v1/nodes", node);
+}
+
+/**
+ * Acts as the kubelet of every node from `addNode`, now or later. No container runs: a pod ends when its
+ * annotations or its `sleep` command say (see pod-script.ts), at its deadline, or when it is deleted.
+ */
+export function playKubelet(client: KubeClient, { log }: { log: Logger }): Watch {
+  const kubelet = new StandInKubelet(client, log);
+  const nodes = watch<{ metadata: { name: string; uid: string; resourceVersion: string } }>(
+    client,
+    `/api/v1/nodes?labelSelector=${STAND_IN_LABEL}`,
+    {
+      put: ({ metadata }) => kubelet.putNode(metadata.uid, metadata.name),
+      remove: (uid) => kubelet.removeNode(uid),
+    },
+    { log },
+  );
+  const pods = watch<BoundPod>(
+    client,
+    `/api/v1/pods?fieldSelector=${encodeURIComponent("spec.nodeName!=")}`,
+    { put: (pod) => kubelet.putPod(pod), remove: (uid) => kubelet.removePod(uid) },
+    { log },
+  );
+  return {
+    ready: nodes.ready.then(() => pods.ready),
+    stop() {
+      nodes.stop();
+      pods.stop();
+      kubelet.stop();
+    },
+  };
+}
