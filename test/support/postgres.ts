@@ -1,0 +1,115 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, readdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import pg from "pg";
+import { findProgram, MissingComponent } from "../../src/sandbox/binaries.ts";
+import type { User } from "../../src/sandbox/daemon.ts";
+import { freePort } from "../../src/sandbox/free-port.ts";
+import { Supervisor } from "../../src/sandbox/supervisor.ts";
+import { useComponent } from "./component.ts";
+
+const run = promisify(execFile);
+
+const DEBIAN_VERSIONS = "/usr/lib/postgresql";
+const NOBODY: User = { uid: 65_534, gid: 65_534 };
+/** Postgres's "immediate" shutdown: no checkpoint, but unlike a kill it frees its shared memory. */
+const SHUT_DOWN = "SIGQUIT";
+
+export interface Postgres {
+  readonly crashed: Promise<Error>;
+  /** Returns the URL of a new, empty database. */
+  createDatabase(): Promise<string>;
+  /** Abruptly, as in an outage. */
+  stopServer(): Promise<void>;
+  /** Brings it back on the same port, with the same data. */
+  startServer(): Promise<void>;
+  /** Ends the server and removes its data. */
+  stop(): Promise<void>;
+}
+
+/** Runs one throwaway Postgres server for the tests of this file or `describe` block. */
+export function usePostgres(): () => Postgres {
+  return useComponent(async () => {
+    const bin = await findServerFolder();
+    // Postgres refuses to run as root.
+    const user = process.getuid?.() === 0 ? NOBODY : undefined;
+    const supervisor = await Supervisor.create("berth-postgres-", user);
+    try {
+      return await startPostgres(supervisor, bin, user);
+    } catch (error) {
+      await supervisor.stop();
+      throw error;
+    }
+  });
+}
+
+async function startPostgres(supervisor: Supervisor, bin: string, user: User | undefined): Promise<Postgres> {
+  const data = join(supervisor.dir, "data");
+  const port = await freePort();
+  const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
+
+  const initFlags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
+  await run(join(bin, "initdb"), [`--pgdata=${data}`, ...initFlags], { ...user, cwd: supervisor.dir });
+
+  const flags = [
+    "-D",
+    data,
+    "-h",
+    "127.0.0.1",
+    `--port=${port}`,
+    "--unix-socket-directories=",
+    "--fsync=off",
+  ];
+  const start = () =>
+    supervisor.start(join(bin, "postgres"), flags, () => query(urlOf("postgres"), "select 1"));
+  let server = await start();
+
+  return {
+    crashed: supervisor.crashed,
+    async createDatabase() {
+      const name = `test_${randomUUID().replaceAll("-", "")}`;
+      await query(urlOf("postgres"), `create database ${name}`);
+      return urlOf(name);
+    },
+    stopServer: () => server.stop(SHUT_DOWN),
+    async startServer() {
+      server = await start();
+    },
+    async stop() {
+      await server.stop(SHUT_DOWN);
+      await supervisor.stop();
+    },
+  };
+}
+
+/** Runs one statement on a connection of its own, and returns its rows. */
+export async function query(url: string, sql: string): Promise<unknown[]> {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(sql)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+async function findServerFolder(): Promise<string> {
+  const onPath = process.env.PATH?.split(delimiter) ?? [];
+  const configured = await run("pg_config", ["--bindir"]).then(
+    ({ stdout }) => [stdout.trim()],
+    () => [],
+  );
+  const debian = (existsSync(DEBIAN_VERSIONS) ? readdirSync(DEBIAN_VERSIONS) : [])
+    .sort((a, b) => Number(b) - Number(a))
+    .map((version) => join(DEBIAN_VERSIONS, version, "bin"));
+
+  const folder = [...onPath, ...configured, ...debian].find((candidate) =>
+    ["initdb", "postgres"].every((program) => findProgram(program, [candidate])),
+  );
+  if (folder) return folder;
+  throw new MissingComponent(
+    "These tests need a Postgres server. Install one, with initdb and postgres on PATH.",
+  );
+}
