@@ -1,0 +1,14 @@
+import type { PostgresPool } from "kysely";
+import pg from "pg";
+
+/** All that differs between a Postgres server and the embedded database. */
+export interface Connection {
+  /** Ending it frees whatever the connection holds. */
+  readonly pool: PostgresPool;
+  /** Reclaims the room of deleted rows, where the database does not see to that itself. */
+  reclaim(): Promise<void>;
+}
+
+/** Every bigint that we store began as a JavaScript number. */
+export const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);

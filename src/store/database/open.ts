@@ -1,0 +1,40 @@
+import { Kysely, PostgresDialect } from "kysely";
+import type { Logger } from "pino";
+import { migrate, type Schema } from "./migrate.ts";
+import { connectToServer } from "./server.ts";
+
+export type Target = { readonly databaseUrl: string } | { readonly dataDir: string };
+
+export interface OpenOptions {
+  readonly log: Logger;
+  /** Ends the wait for a server that is not up yet. */
+  readonly signal: AbortSignal;
+}
+
+export interface Database<Tables> {
+  readonly db: Kysely<Tables>;
+  /** To be called after deleting many rows. */
+  reclaim(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Connects, and brings one service's schema up to date. */
+export async function openDatabase<Tables>(
+  target: Target,
+  schema: Schema,
+  { log, signal }: OpenOptions,
+): Promise<Database<Tables>> {
+  signal.throwIfAborted();
+  const { pool, reclaim } =
+    "databaseUrl" in target
+      ? await connectToServer(target.databaseUrl, log, signal)
+      : await (await import("./embedded.ts")).openEmbedded(target.dataDir, log);
+  const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
+  try {
+    await migrate(db, schema);
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+  return { db, reclaim, close: () => db.destroy() };
+}
