@@ -1,0 +1,93 @@
+import { sql } from "kysely";
+import type { GroupRecord, GroupState } from "../engine/records.ts";
+import { batch, type Write } from "./batch.ts";
+import type { Db, Tables } from "./schema.ts";
+
+type Row = Tables["berth.groups"];
+
+export function saveGroups(groups: readonly GroupRecord[]): Write {
+  const rows = groups.map(toRow);
+  const columns = Object.keys(rows[0] ?? {}).filter((column) => column !== "id");
+  const updates = sql.raw(columns.map((column) => `${column} = excluded.${column}`).join(", "));
+  return (leading) => sql`
+    insert into berth.groups select * from ${batch("berth.groups", rows)} where ${leading}
+    on conflict (id) do update set ${updates}`;
+}
+
+export async function liveGroups(db: Db): Promise<GroupRecord[]> {
+  const rows = await db
+    .selectFrom("berth.groups")
+    .selectAll()
+    .where("ended_at", "is", null)
+    .orderBy("id")
+    .execute();
+  return rows.map(fromRow);
+}
+
+export async function endedGroups(
+  db: Db,
+  { namespace, name, state, limit }: { namespace?: string; name?: string; state?: GroupState; limit: number },
+): Promise<GroupRecord[]> {
+  const rows = await db
+    .selectFrom("berth.groups")
+    .selectAll()
+    .where("ended_at", "is not", null)
+    .where((where) => where.and({ namespace, name, state }))
+    .orderBy("ended_at", "desc")
+    .orderBy("id", "desc")
+    .limit(limit)
+    .execute();
+  return rows.map(fromRow);
+}
+
+/** Their members and history go with them. */
+export async function deleteGroupsEndedBefore(db: Db, time: number): Promise<void> {
+  await db.deleteFrom("berth.groups").where("ended_at", "<", new Date(time)).execute();
+}
+
+function toRow(group: GroupRecord): Row {
+  const date = (time: number | undefined) => (time === undefined ? null : new Date(time));
+  return {
+    id: group.id,
+    namespace: group.namespace,
+    name: group.name,
+    lone: group.lone,
+    state: group.state,
+    size: group.size ?? null,
+    priority: group.priority,
+    sequence: group.sequence ?? null,
+    attempt: group.attempt,
+    succeeded: group.succeeded,
+    owners: group.owners,
+    requests: group.requests,
+    time_limit_ms: group.timeLimitMs ?? null,
+    created_at: new Date(group.createdAt),
+    queued_at: date(group.queuedAt),
+    started_at: date(group.startedAt),
+    ended_at: date(group.endedAt),
+    outcome: group.outcome ?? null,
+  };
+}
+
+function fromRow(row: Row): GroupRecord {
+  return {
+    id: row.id,
+    namespace: row.namespace,
+    name: row.name,
+    lone: row.lone,
+    state: row.state,
+    size: row.size ?? undefined,
+    priority: row.priority,
+    sequence: row.sequence ?? undefined,
+    attempt: row.attempt,
+    succeeded: row.succeeded,
+    owners: row.owners,
+    requests: row.requests,
+    timeLimitMs: row.time_limit_ms ?? undefined,
+    createdAt: row.created_at.getTime(),
+    queuedAt: row.queued_at?.getTime(),
+    startedAt: row.started_at?.getTime(),
+    endedAt: row.ended_at?.getTime(),
+    outcome: row.outcome ?? undefined,
+  };
+}

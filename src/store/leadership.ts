@@ -1,0 +1,37 @@
+import { sql } from "kysely";
+import type { GroupRecord } from "../engine/records.ts";
+import { Deposed } from "../engine/store.ts";
+import type { Write } from "./batch.ts";
+import type { Db } from "./schema.ts";
+
+// Taking the lead and committing both update this table's one row, so its lock puts them in order. A commit
+// that gets there first is whole before the new leader reads; one that comes second finds its epoch gone.
+
+export function takeNextEpoch(db: Db) {
+  return db
+    .updateTable("berth.leadership")
+    .set((row) => ({ epoch: row("epoch", "+", 1) }))
+    .returning(["epoch", "last_id as lastId", "last_sequence as lastSequence"])
+    .executeTakeFirstOrThrow();
+}
+
+/** Runs the writes as one statement: a transaction in one round trip. `groups` raise the counters. */
+export async function writeAsLeader(
+  db: Db,
+  epoch: number,
+  groups: readonly GroupRecord[],
+  writes: readonly Write[],
+): Promise<void> {
+  const highest = (key: "id" | "sequence") =>
+    groups.reduce((max, group) => Math.max(max, group[key] ?? 0), 0);
+  const fence = sql`fence as (
+    update berth.leadership
+    set last_id = greatest(last_id, ${highest("id")}),
+        last_sequence = greatest(last_sequence, ${highest("sequence")})
+    where epoch = ${epoch} returning epoch)`;
+  const leading = sql<boolean>`exists (select from fence)`;
+  const parts = writes.map((write, i) => sql`${sql.id(`write_${i}`)} as (${write(leading)})`);
+
+  const { rows } = await sql`with ${sql.join([fence, ...parts])} select epoch from fence`.execute(db);
+  if (rows.length === 0) throw new Deposed();
+}

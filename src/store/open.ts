@@ -1,0 +1,51 @@
+import type { Changes } from "../engine/records.ts";
+import type { Archive, Leadership, Store } from "../engine/store.ts";
+import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
+import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";
+import { appendHistory, latestHistory, trimHistory } from "./history.ts";
+import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
+import { allMembers, deleteMembers, saveMembers } from "./members.ts";
+import { type Db, SCHEMA, type Tables } from "./schema.ts";
+
+/** Waits for a server that is not up yet. A later outage rejects calls for as long as it lasts. */
+export async function openStore(
+  target: Target,
+  options: OpenOptions,
+): Promise<Store & Archive & { close(): Promise<void> }> {
+  const { db, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
+  return {
+    lead: () => lead(db),
+    ended: (filter) => endedGroups(db, filter),
+    history: (groupId) => latestHistory(db, groupId),
+    async prune(endedBefore) {
+      await deleteGroupsEndedBefore(db, endedBefore);
+      await trimHistory(db);
+      await reclaim();
+    },
+    close,
+  };
+}
+
+async function lead(db: Db): Promise<Leadership> {
+  const { epoch, lastId, lastSequence } = await takeNextEpoch(db);
+  // One snapshot, so that groups and members agree even if we are deposed while we read.
+  const { groups, members } = await db
+    .transaction()
+    .setIsolationLevel("repeatable read")
+    .execute(async (trx) => ({ groups: await liveGroups(trx), members: await allMembers(trx) }));
+  return {
+    stored: { groups, members, lastId, lastSequence },
+    commit: (changes) => commit(db, epoch, changes),
+  };
+}
+
+async function commit(db: Db, epoch: number, { groups, members, departed, history }: Changes): Promise<void> {
+  // Planning is most of a small commit's cost, so a table with no changes is left out.
+  const writes = [
+    groups.length > 0 && saveGroups(groups),
+    members.length > 0 && saveMembers(members),
+    departed.length > 0 && deleteMembers(departed),
+    history.length > 0 && appendHistory(history),
+  ].filter((write) => write !== false);
+  await writeAsLeader(db, epoch, groups, writes);
+}

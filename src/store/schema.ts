@@ -1,0 +1,36 @@
+import type { Generated, Kysely } from "kysely";
+import type { Amounts } from "../core/amounts.ts";
+import type { GroupState, Outcome } from "../engine/records.ts";
+import type { Schema } from "./database/migrate.ts";
+import queue from "./migrations/001-queue.ts";
+
+export const SCHEMA: Schema = { name: "berth", migrations: [queue] };
+
+/** The tables as the last migration leaves them. */
+export interface Tables {
+  "berth.leadership": { epoch: number; last_id: number; last_sequence: number };
+  "berth.groups": {
+    id: number;
+    namespace: string;
+    name: string;
+    lone: boolean;
+    state: GroupState;
+    size: number | null;
+    priority: number;
+    sequence: number | null;
+    attempt: number;
+    succeeded: number;
+    owners: Readonly<Record<string, string>>;
+    requests: Amounts;
+    time_limit_ms: number | null;
+    created_at: Date;
+    queued_at: Date | null;
+    started_at: Date | null;
+    ended_at: Date | null;
+    outcome: Outcome | null;
+  };
+  "berth.members": { uid: string; group_id: number; node: string | null; dismissed: boolean };
+  "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
+}
+
+export type Db = Kysely<Tables>;

@@ -1,0 +1,212 @@
+import { cp, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { sql } from "kysely";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { GROUP_STATES, type GroupRecord, OUTCOMES } from "../../src/engine/records.ts";
+import { Deposed } from "../../src/engine/store.ts";
+import { openDatabase, type Target } from "../../src/store/database/open.ts";
+import { openStore } from "../../src/store/open.ts";
+import { SCHEMA } from "../../src/store/schema.ts";
+import { usePostgres } from "../support/postgres.ts";
+import { changes, entry, finished, group, member, NOON } from "./records.ts";
+import { open, QUIET, scratchFolder } from "./setup.ts";
+
+describe("on a Postgres server", () => {
+  const postgres = usePostgres();
+  contract(async () => ({ databaseUrl: await postgres().createDatabase() }));
+});
+
+describe("on the embedded database", () => {
+  // A copy takes a fraction of the time that a first start does.
+  let blank: string;
+  beforeAll(async () => {
+    blank = await mkdtemp(join(tmpdir(), "berth-store-"));
+    await (await openDatabase({ dataDir: blank }, { name: "blank", migrations: [] }, QUIET)).close();
+  });
+  afterAll(() => rm(blank, { recursive: true }));
+  contract(async () => {
+    const dataDir = await scratchFolder();
+    await cp(blank, dataDir, { recursive: true });
+    return { dataDir };
+  });
+});
+
+function contract(newTarget: () => Promise<Target>) {
+  const leading = async () => {
+    const store = await open(await newTarget());
+    const { commit, stored } = await store.lead();
+    return { store, commit, stored, reload: async () => (await store.lead()).stored };
+  };
+  const ids = (groups: readonly GroupRecord[]) => groups.map(({ id }) => id);
+  const EMPTY = { groups: [], members: [], lastId: 0, lastSequence: 0 };
+
+  test("what was committed is there after a restart, field for field", async () => {
+    const target = await newTarget();
+    const groups = [
+      group(1),
+      group(2 ** 40, {
+        lone: true,
+        state: "running",
+        size: 100_000,
+        priority: -2_000_000_000,
+        sequence: 2 ** 41,
+        attempt: 3,
+        succeeded: 2,
+        owners: { "Job/it's_a-name": "uid-1" },
+        requests: { cpu: 1500, memory: Number.MAX_SAFE_INTEGER, "nvidia.com/gpu": 8 },
+        timeLimitMs: 2 ** 40,
+        queuedAt: NOON + 1,
+        startedAt: NOON + 999,
+        outcome: "Deleted",
+      }),
+    ];
+    const members = [member("a", 1), member("b", 2 ** 40, { node: "gpu-1", dismissed: true })];
+    const first = await openStore(target, QUIET);
+    const { stored, commit } = await first.lead();
+    expect(stored).toEqual(EMPTY);
+    await commit(changes({ groups: groups.toReversed(), members }));
+    await first.close();
+
+    const second = await (await open(target)).lead();
+    expect(second.stored).toStrictEqual({ groups, members, lastId: 2 ** 40, lastSequence: 2 ** 41 });
+  });
+
+  test("a commit replaces what changed, absent values included, and removes the departed", async () => {
+    const { commit, reload } = await leading();
+    const started = group(1, { state: "starting", startedAt: NOON });
+    await commit(changes({ groups: [started], members: [member("a", 1, { node: "n" }), member("b", 1)] }));
+    const groups = [group(1, { state: "queued", attempt: 2 }), group(2)];
+    await commit(changes({ groups, members: [member("a", 2)], departed: ["b", "never-seen"] }));
+    expect(await reload()).toEqual({ groups, members: [member("a", 2)], lastId: 2, lastSequence: 0 });
+  });
+
+  test("a commit is all or nothing, and a failed one does not spoil the next", async () => {
+    const { store, commit, reload } = await leading();
+    const stray = changes({ groups: [group(9)], history: [entry(9, "lost")], members: [member("a", 404)] });
+    await expect(commit(stray)).rejects.toThrow(/foreign key/);
+    await commit(changes({ groups: [group(1)] }));
+    expect(await reload()).toEqual({ ...EMPTY, groups: [group(1)], lastId: 1 });
+    expect(await store.history(9)).toEqual([]);
+  });
+
+  test("a deposed leader commits nothing, and is told so even when nothing changed", async () => {
+    const { store, commit, reload } = await leading();
+    await commit(changes({ groups: [group(1)], members: [member("a", 1)] }));
+    const before = await reload();
+    const late = {
+      groups: [group(2)],
+      members: [member("b", 1)],
+      departed: ["a"],
+      history: [entry(1, "late")],
+    };
+    await expect(commit(late)).rejects.toThrow(Deposed);
+    await expect(commit(changes())).rejects.toThrow(Deposed);
+    expect(await reload()).toEqual(before);
+    expect(await store.history(1)).toEqual([]);
+  });
+
+  test("a commit may hold 100,000 members", async () => {
+    const { commit, reload } = await leading();
+    const members = Array.from({ length: 100_000 }, (_, i) =>
+      member(`uid-${i}`, 1, { node: `node-${i % 5000}` }),
+    );
+    await commit(changes({ groups: [group(1)], members }));
+    await commit(changes({ departed: members.slice(0, -1).map(({ uid }) => uid) }));
+    expect((await reload()).members).toEqual(members.slice(-1));
+  });
+
+  test("every state and outcome is accepted, and a group that breaks a rule is not", async () => {
+    const { commit } = await leading();
+    const save = (fields: Partial<GroupRecord>) => commit(changes({ groups: [group(1, fields)] }));
+    for (const state of GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled")) {
+      await save({ state, startedAt: NOON });
+    }
+    for (const outcome of OUTCOMES) {
+      const state = outcome === "Deleted" || outcome === "Abandoned" ? "cancelled" : "finished";
+      await save({ state, outcome, endedAt: NOON });
+    }
+    const broken: [string, Partial<GroupRecord>][] = [
+      ["attempts_count_from_one", { attempt: 0 }],
+      ["started_has_start", { state: "running" }],
+      ["end_only_when_over", { state: "finished", outcome: "Failed" }],
+      ["end_only_when_over", { state: "queued", outcome: "Failed", endedAt: NOON }],
+      ["over_has_outcome", { state: "finished", endedAt: NOON }],
+      ["outcome_decides_state", { state: "finished", outcome: "Deleted", endedAt: NOON }],
+      ["outcome_decides_state", { state: "cancelled", outcome: "TimeLimit", endedAt: NOON }],
+    ];
+    for (const [rule, fields] of broken) await expect(save(fields)).rejects.toThrow(rule);
+  });
+
+  test("text that Postgres cannot hold does not fail a commit", async () => {
+    const { store, commit } = await leading();
+    const groups = [group(1, { owners: { "Job/\0": "uid" } })];
+    await commit(changes({ groups, history: [entry(1, "\0 \ud800 \\\0 \\u0000 🚢")] }));
+    expect(await store.history(1)).toEqual([entry(1, "\ufffd \ufffd \\\ufffd \\u0000 🚢")]);
+  });
+
+  test("groups that are over leave the line for the archive, the latest to end first", async () => {
+    const { store, commit, reload } = await leading();
+    const latest = finished(2, NOON + 3, { name: "again" });
+    const cancelled = finished(3, NOON + 1, { name: "again", state: "cancelled", outcome: "Deleted" });
+    await commit(
+      changes({ groups: [group(1), latest, cancelled, finished(4, NOON + 2, { namespace: "nlp" })] }),
+    );
+
+    expect(ids((await reload()).groups)).toEqual([1]);
+    expect(ids(await store.ended({ limit: 10 }))).toEqual([2, 4, 3]);
+    expect(await store.ended({ limit: 1 })).toStrictEqual([latest]);
+    expect(ids(await store.ended({ namespace: "nlp", name: undefined, limit: 10 }))).toEqual([4]);
+    expect(ids(await store.ended({ namespace: "vision", name: "again", limit: 10 }))).toEqual([2, 3]);
+    const onlyCancelled = { state: "cancelled" as const, limit: 1 };
+    expect(await store.ended(onlyCancelled)).toEqual([cancelled]);
+  });
+
+  test("pruning forgets old groups and long histories, but never an id or a place in line", async () => {
+    const target = await newTarget();
+    const store = await openStore(target, QUIET);
+    const { commit } = await store.lead();
+    const long = Array.from({ length: 130 }, (_, i) => entry(1, `entry ${i}`));
+    await commit(
+      changes({
+        groups: [group(1), finished(2, NOON), finished(3, NOON - 1, { sequence: 7 })],
+        members: [member("left-behind", 3)],
+        history: [entry(2, "kept"), entry(3, "forgotten"), ...long],
+      }),
+    );
+    expect(await store.history(1)).toEqual(long.slice(30));
+
+    await store.prune(NOON);
+    expect(ids(await store.ended({ limit: 10 }))).toEqual([2]);
+    expect(await store.history(1)).toEqual(long.slice(30));
+    expect((await store.lead()).stored).toEqual({
+      groups: [group(1)],
+      members: [],
+      lastId: 3,
+      lastSequence: 7,
+    });
+    await store.close();
+
+    const { db, close } = await openDatabase(target, SCHEMA, QUIET);
+    const { rows } = await sql`select count(*) from berth.history`.execute(db).finally(close);
+    expect(rows).toEqual([{ count: 101 }]);
+  });
+
+  test("a database that a newer Berth has migrated is refused", async () => {
+    const target = await newTarget();
+    const newer = { ...SCHEMA, migrations: [...SCHEMA.migrations, "create table berth.future ()"] };
+    await (await openDatabase(target, newer, QUIET)).close();
+    await expect(open(target)).rejects.toThrow(/written by a newer Berth.*Upgrade Berth/);
+  });
+
+  test("another service migrates a schema of its own, all or nothing", async () => {
+    const target = await newTarget();
+    await (await openStore(target, QUIET)).close();
+    const migrateOther = (...migrations: string[]) =>
+      openDatabase(target, { name: "other", migrations }, QUIET);
+    await (await migrateOther("create table other.a ()")).close();
+    await expect(migrateOther("ran before", "create table other.b ()", "nonsense")).rejects.toThrow(/syntax/);
+    await (await migrateOther("ran before", "create table other.b ()")).close();
+    expect((await (await open(target)).lead()).stored).toEqual(EMPTY);
+  });
+}
