@@ -4,13 +4,14 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { lockFolder } from "../../src/store/database/folder-lock.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { open, scratchFolder } from "./setup.ts";
 
 function startWriter(dataDir: string) {
-  const script = join(import.meta.dirname, "writer.ts");
+  const script = fileURLToPath(new URL("./writer.ts", import.meta.url));
   const child = spawn(process.execPath, ["--import=tsx", script, dataDir], {
     stdio: ["ignore", "pipe", "inherit"],
   });
