@@ -1,0 +1,87 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { V1SubjectAccessReview, V1TokenReview, V1UserInfo } from "@kubernetes/client-node";
+import type { KubeClient } from "../kube/client.ts";
+import { AnswerCache } from "./answer-cache.ts";
+import { isLoopback } from "./loopback.ts";
+import { Problem } from "./problem.ts";
+
+const API_GROUP = "berth.dev";
+const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
+const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+
+/** In RBAC's terms. Without a namespace it is for the whole cluster. */
+export interface Permission {
+  readonly verb: "list" | "get" | "watch";
+  readonly resource: "groups";
+  readonly namespace?: string;
+  readonly name?: string;
+}
+
+export interface Access {
+  /** Rejects with a `Problem` unless the caller is known and has the permission, if one is named. */
+  check(headers: IncomingHttpHeaders, permission?: Permission): Promise<void>;
+}
+
+/** Leaves to the API server both who a bearer token belongs to and what they may do. */
+export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
+  const users = new AnswerCache<V1UserInfo | undefined>();
+  const verdicts = new AnswerCache<boolean>();
+
+  const review = <T>(path: string, spec: object) =>
+    client.post<T>(path, { spec }).catch((cause) => {
+      throw new Problem(503, "Berth cannot ask the Kubernetes API server about your access", { cause });
+    });
+
+  async function identify(token: string): Promise<V1UserInfo | undefined> {
+    const { status } = await review<V1TokenReview>(TOKEN_REVIEWS, { token });
+    return status?.authenticated ? status.user : undefined;
+  }
+
+  async function allows({ username, uid, groups, extra }: V1UserInfo, permission: Permission) {
+    const spec = {
+      user: username,
+      uid,
+      groups,
+      extra,
+      resourceAttributes: { group: API_GROUP, ...permission },
+    };
+    const { status } = await review<V1SubjectAccessReview>(ACCESS_REVIEWS, spec);
+    return status?.allowed === true;
+  }
+
+  return {
+    async check({ authorization = "" }, permission) {
+      const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+      if (!token) throw new Problem(401, "a Kubernetes bearer token is needed");
+      const user = await users.get(token, () => identify(token));
+      if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
+      if (!permission || (await verdicts.get([user, permission], () => allows(user, permission)))) return;
+
+      const { verb, resource, namespace } = permission;
+      const where = namespace ? `in namespace "${namespace}"` : "across all namespaces";
+      throw new Problem(403, `${user.username} may not ${verb} ${resource}.${API_GROUP} ${where}`);
+    },
+  };
+}
+
+/**
+ * Trusts whoever can reach a loopback address, except a web page: one that has pointed its own name at
+ * that address sends a foreign `Host`, and any other a foreign `Origin`.
+ */
+export function openAccess(listenHost: string): Access {
+  if (!isLoopback(listenHost)) {
+    throw new Error(
+      `--auth none needs a loopback address, such as 127.0.0.1, and "${listenHost}" is not one`,
+    );
+  }
+  return {
+    async check({ host = "", origin }) {
+      if (!isLoopback(host.replace(/:\d+$/, ""))) {
+        throw new Problem(403, "with --auth none, the Host header must name a loopback address");
+      }
+      if (origin !== undefined && origin !== `http://${host}`) {
+        throw new Problem(403, "with --auth none, requests from another Origin are refused");
+      }
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import { once } from "node:events";
+import { get, type IncomingMessage } from "node:http";
+import { Writable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { afterEach, expect, test, vi } from "vitest";
+import { memoryApi, view } from "../../test/support/memory-api.ts";
+import { Broadcast } from "./broadcast.ts";
+import { KEEP_ALIVE_MS } from "./events.ts";
+import { Problem } from "./problem.ts";
+import { Group } from "./schemas.ts";
+
+afterEach(() => vi.useRealTimers());
+
+async function watch(url: string): Promise<IncomingMessage> {
+  const [response] = await once(get(url), "response");
+  expect(response.headers["content-type"]).toBe("text/event-stream");
+  return response;
+}
+
+function groupsIn(stream: string): Group[] {
+  return [...stream.matchAll(/^event: group\ndata: (.*)\n\n/gm)].map(([, data]) =>
+    Group.parse(JSON.parse(data!)),
+  );
+}
+
+test("each stream gets the changes of its namespace, and ends when the server closes", async () => {
+  const { app, queue, listen } = memoryApi();
+  const url = `${await listen()}/v1/events`;
+  const [everything, nlp] = [await watch(url), await watch(`${url}?namespace=nlp`)];
+  const wait = { reason: "Resources", message: "two\n\nlines", estimate: undefined };
+  queue.line = [view(1), view(2, { namespace: "nlp", wait })];
+  queue.publish(queue.line);
+  queue.publish([view(1, { state: "finished", outcome: "Failed", endedAt: 0 })]);
+  await app.close();
+
+  expect(groupsIn(await text(everything))).toMatchObject([
+    { position: 1 },
+    { position: 2 },
+    { reason: "Failed" },
+  ]);
+  expect(groupsIn(await text(nlp))).toMatchObject([
+    { name: "train-2", position: 2, message: "two\n\nlines" },
+  ]);
+  expect(queue.listeners.size).toBe(0);
+});
+
+test("a stream is kept alive until its caller loses access", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  const check = vi.fn(async () => {});
+  const stream = text(await watch(`${await memoryApi({ check }).listen()}/v1/events?namespace=nlp`));
+  await vi.advanceTimersByTimeAsync(KEEP_ALIVE_MS);
+  check.mockRejectedValue(new Problem(403, "no longer"));
+  await vi.advanceTimersByTimeAsync(KEEP_ALIVE_MS);
+
+  expect(await stream).toBe(": open\n\n: keep-alive\n\n: keep-alive\n\n");
+  expect(check).toHaveBeenLastCalledWith(expect.anything(), {
+    verb: "watch",
+    resource: "groups",
+    namespace: "nlp",
+  });
+});
+
+const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20), estimate: undefined } });
+
+test("a reader that has stopped is dropped, and others go on", () => {
+  const { queue } = memoryApi();
+  const broadcast = new Broadcast(queue);
+  let received = 0;
+  const stopped = new Writable({ write() {} });
+  const healthy = new Writable({
+    write(_chunk, _encoding, done) {
+      received++;
+      done();
+    },
+  });
+  broadcast.add(stopped, undefined);
+  broadcast.add(healthy, undefined);
+  for (let i = 0; i < 40; i++) queue.publish([BULKY]);
+  expect(stopped.destroyed).toBe(true);
+  expect(received).toBe(40);
+});
+
+test("a reader that has stopped does not keep the server from closing", async () => {
+  const { app, queue, listen } = memoryApi();
+  const response = await watch(`${await listen()}/v1/events`);
+  for (let i = 0; i < 20; i++) queue.publish([BULKY]);
+  await app.close();
+  await expect(text(response)).rejects.toThrow("aborted");
+});

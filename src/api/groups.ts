@@ -1,0 +1,61 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import type { GroupView } from "../engine/view.ts";
+import { positionsIn, presentDetail, presentGroup } from "./present.ts";
+import { Problem } from "./problem.ts";
+import { GroupDetail, GroupList, GroupPath, GroupsQuery, PROBLEMS } from "./schemas.ts";
+import { fromArchive, requireReady, type Sources } from "./sources.ts";
+
+const LIST = {
+  operationId: "listGroups",
+  summary: "Live groups in the order of the line, then, if asked for, those that are over",
+  querystring: GroupsQuery,
+  response: { 200: GroupList, ...PROBLEMS },
+};
+
+const GET = {
+  operationId: "getGroup",
+  summary: "The newest live group of this name, else the latest that ended",
+  params: GroupPath,
+  response: { 200: GroupDetail, ...PROBLEMS },
+};
+
+export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
+  const { queue, access } = sources;
+
+  app.get("/groups", { schema: LIST }, async ({ headers, query: { namespace, state, all, limit } }) => {
+    await access.check(headers, { verb: "list", resource: "groups", namespace });
+    requireReady(queue);
+    const line = queue.groups();
+    const live = line.filter(
+      (group) => (!namespace || group.namespace === namespace) && (!state || group.state === state),
+    );
+
+    const filter = { namespace, state, limit };
+    const wantsEnded = state ? state === "finished" || state === "cancelled" : all === "true";
+    const ended = wantsEnded ? await fromArchive(sources, (archive) => archive.ended(filter)) : [];
+
+    // One that ended while the archive was read is in both.
+    const endedIds = new Set(ended.map(({ id }) => id));
+    const groups = [...live.filter(({ id }) => !endedIds.has(id)), ...ended];
+    const positions = positionsIn(line);
+    return { groups: groups.map((group) => presentGroup(group, positions)) };
+  });
+
+  app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params: { namespace, name } }) => {
+    await access.check(headers, { verb: "get", resource: "groups", namespace, name });
+    requireReady(queue);
+    const line = queue.groups();
+    const live = newest(line.filter((group) => group.namespace === namespace && group.name === name));
+    const members = live ? queue.members(live.id) : [];
+
+    const group =
+      live ?? (await fromArchive(sources, (archive) => archive.ended({ namespace, name, limit: 1 })))[0];
+    if (!group) throw new Problem(404, `there is no group "${name}" in namespace "${namespace}"`);
+    const history = await fromArchive(sources, (archive) => archive.history(group.id));
+    return presentDetail(presentGroup(group, positionsIn(line)), members, history);
+  });
+};
+
+function newest(groups: readonly GroupView[]): GroupView | undefined {
+  return groups.toSorted((a, b) => b.id - a.id)[0];
+}

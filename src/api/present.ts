@@ -1,0 +1,67 @@
+import { formatAmount } from "../core/amounts.ts";
+import { formatDuration } from "../core/duration.ts";
+import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
+import type { GroupView, MemberView } from "../engine/view.ts";
+import type { Group, GroupDetail } from "./schemas.ts";
+
+/** RFC 3339 has four digits for the year, which an estimate behind very long limits can pass. */
+const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
+
+/** Each queued group's position, by id. */
+export type Positions = ReadonlyMap<number, number>;
+
+export function positionsIn(line: readonly GroupView[]): Positions {
+  const positions = new Map<number, number>();
+  for (const { id, state } of line) if (state === "queued") positions.set(id, positions.size + 1);
+  return positions;
+}
+
+/** A group from the archive has only its record. */
+export function presentGroup(group: GroupRecord & Partial<GroupView>, positions: Positions): Group {
+  const over = group.endedAt !== undefined;
+  const wait = over ? undefined : group.wait;
+  const requests: Group["requests"] = {};
+  for (const [resource, amount] of Object.entries(group.requests)) {
+    requests[resource] = formatAmount(resource, amount);
+  }
+  return {
+    namespace: group.namespace,
+    name: group.name,
+    state: group.state,
+    size: group.size ?? null,
+    pods: group.pods ?? 0,
+    priority: group.priority,
+    position: over ? null : (positions.get(group.id) ?? null),
+    requests,
+    timeLimit: group.timeLimitMs === undefined ? null : formatDuration(group.timeLimitMs),
+    reason: (over ? group.outcome : wait?.reason) ?? null,
+    message: wait?.message ?? null,
+    estimatedStart: timeOrNull(wait?.estimate?.at),
+    estimateReserved: wait?.estimate?.reserved ?? null,
+    estimateAssumed: wait?.estimate?.assumed ?? null,
+    createdAt: time(group.createdAt),
+    queuedAt: timeOrNull(group.queuedAt),
+    startedAt: timeOrNull(group.startedAt),
+    endedAt: timeOrNull(group.endedAt),
+  };
+}
+
+export function presentDetail(
+  group: Group,
+  members: readonly MemberView[],
+  history: readonly HistoryEntry[],
+): GroupDetail {
+  return {
+    ...group,
+    members: members.map(({ name, node }) => ({ name, node: node ?? null })),
+    history: history.map(({ at, event, message }) => ({ at: time(at), event, message })),
+  };
+}
+
+function time(ms: number): string {
+  return new Date(Math.min(ms, LAST_TIME)).toISOString();
+}
+
+function timeOrNull(ms: number | undefined): string | null {
+  return ms === undefined ? null : time(ms);
+}

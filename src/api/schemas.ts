@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { GROUP_STATES } from "../engine/records.ts";
+
+export const DEFAULT_LIMIT = 100;
+const HIGHEST_LIMIT = 1000;
+export const LONGEST_NAME = 253;
+
+const Namespace = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "is not the name of a namespace");
+const Name = z.string().regex(/^[^\0]+$/, "is not the name of a group");
+const State = z.enum(GROUP_STATES);
+const Time = z.iso.datetime();
+
+export const GroupsQuery = z.strictObject({
+  namespace: Namespace.optional(),
+  state: State.optional(),
+  all: z.enum(["true", "false"]).optional().describe("Adds the groups that are over"),
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(HIGHEST_LIMIT)
+    .default(DEFAULT_LIMIT)
+    .describe("The most groups that are over to list; live groups are never cut short"),
+});
+export const GroupPath = z.object({ namespace: Namespace, name: Name });
+export const EventsQuery = z.strictObject({ namespace: Namespace.optional() });
+
+export const Group = z.object({
+  namespace: z.string(),
+  name: z.string(),
+  state: State,
+  size: z.int().nullable().describe("How many pods it needs to start"),
+  pods: z.int().describe("How many of its pods exist and have not ended"),
+  priority: z.int(),
+  position: z.int().nullable().describe("From 1, among the queued groups of every namespace"),
+  requests: z.record(z.string(), z.string()).describe("Kubernetes quantities, summed over the gang"),
+  timeLimit: z.string().nullable().describe("A duration, such as 1h30m"),
+  reason: z.string().nullable().describe("Why it waits or, once it is over, its outcome"),
+  message: z.string().nullable().describe("Why it waits, in a sentence"),
+  estimatedStart: Time.nullable(),
+  estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),
+  estimateAssumed: z.boolean().nullable().describe("Whether that start rests on an assumed duration"),
+  createdAt: Time,
+  queuedAt: Time.nullable(),
+  startedAt: Time.nullable(),
+  endedAt: Time.nullable(),
+});
+export type Group = z.infer<typeof Group>;
+
+export const GroupList = z.object({ groups: z.array(Group) });
+
+export const GroupDetail = Group.extend({
+  members: z.array(z.object({ name: z.string(), node: z.string().nullable() })),
+  history: z
+    .array(z.object({ at: Time, event: z.string(), message: z.string() }))
+    .describe("The latest 100 entries, oldest first"),
+});
+export type GroupDetail = z.infer<typeof GroupDetail>;
+
+export const ProblemBody = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+});
+export type ProblemBody = z.infer<typeof ProblemBody>;
+
+/** Every route's other replies. */
+export const PROBLEMS = {
+  default: {
+    description: "An RFC 9457 problem",
+    content: { "application/problem+json": { schema: ProblemBody } },
+  },
+};

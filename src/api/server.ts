@@ -1,0 +1,78 @@
+import { createRequire } from "node:module";
+import swagger from "@fastify/swagger";
+import { type FastifyBaseLogger, type FastifyInstance, fastify, LogController } from "fastify";
+import {
+  type FastifyPluginAsyncZod,
+  jsonSchemaTransform,
+  validatorCompiler,
+} from "fastify-type-provider-zod";
+import { z } from "zod";
+import { eventRoutes } from "./events.ts";
+import { groupRoutes } from "./groups.ts";
+import { Problem, sendProblem } from "./problem.ts";
+import { LONGEST_NAME, PROBLEMS } from "./schemas.ts";
+import { requireReady, type Sources } from "./sources.ts";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+export function createApi({ log, ...sources }: Sources & { log: FastifyBaseLogger }): FastifyInstance {
+  const app = fastify({
+    loggerInstance: log,
+    // Two lines for each request would bury the scheduler's own.
+    logController: new LogController({ disableRequestLogging: true }),
+    routerOptions: { maxParamLength: LONGEST_NAME },
+    frameworkErrors: sendProblem,
+    // Fastify's own 503 is not a problem document.
+    return503OnClosing: false,
+    // Otherwise a client that connects and says nothing would hold up the shutdown.
+    forceCloseConnections: true,
+  });
+  app.setValidatorCompiler(validatorCompiler);
+  // The schemas type every reply already. To parse a long list again would stall the scheduler.
+  app.setSerializerCompiler(() => JSON.stringify);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new Problem(404, `there is no route ${method} ${url.split("?")[0]}; see /openapi.json`);
+  });
+
+  app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Berth", version },
+      components: { securitySchemes: { kubernetes: { type: "http", scheme: "bearer" } } },
+      security: [{ kubernetes: [] }],
+    },
+    transform: jsonSchemaTransform,
+  });
+  app.register(healthRoutes, sources);
+  app.register(v1, { ...sources, prefix: "/v1" });
+  app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {
+    await sources.access.check(headers);
+    return app.swagger();
+  });
+  return app;
+}
+
+const healthRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue }) => {
+  const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
+  const ok = { status: "ok" } as const;
+  app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
+  app.get(
+    "/readyz",
+    { schema: { ...open, summary: "Whether it has read the cluster and the store" } },
+    async () => {
+      requireReady(queue);
+      return ok;
+    },
+  );
+};
+
+const v1: FastifyPluginAsyncZod<Sources> = async (app, { queue, archive, access }) => {
+  // Strangers are turned away before anything is parsed. Each route then asks for its own permission.
+  app.addHook("onRequest", async ({ headers }) => {
+    requireReady(queue);
+    await access.check(headers);
+  });
+  app.register(groupRoutes, { queue, archive, access });
+  app.register(eventRoutes, { queue, archive, access });
+};

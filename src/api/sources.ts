@@ -1,0 +1,29 @@
+import type { Archive } from "../engine/store.ts";
+import type { Queue } from "../engine/view.ts";
+import type { Access } from "./access.ts";
+import { Problem } from "./problem.ts";
+
+/** What the routes read, and who may. */
+export interface Sources {
+  readonly queue: Queue;
+  /** Nothing while the database is waited for. */
+  readonly archive: () => Archive | undefined;
+  readonly access: Access;
+}
+
+/** Call it again after an `await`: a queue that is being read anew would look empty. */
+export function requireReady(queue: Queue): void {
+  if (!queue.ready)
+    throw new Problem(503, "Berth is not ready: it is still reading the cluster or its database");
+}
+
+export async function fromArchive<T>(
+  { archive }: Sources,
+  read: (archive: Archive) => Promise<T>,
+): Promise<T> {
+  const open = archive();
+  if (!open) throw new Problem(503, "Berth is waiting for its database");
+  return read(open).catch((cause) => {
+    throw new Problem(503, "Berth cannot read its database", { cause });
+  });
+}

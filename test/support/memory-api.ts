@@ -1,0 +1,63 @@
+import type { AddressInfo } from "node:net";
+import { pino } from "pino";
+import { onTestFinished } from "vitest";
+import { type Access, openAccess } from "../../src/api/access.ts";
+import { createApi } from "../../src/api/server.ts";
+import type { GroupRecord, HistoryEntry } from "../../src/engine/records.ts";
+import type { Archive } from "../../src/engine/store.ts";
+import type { GroupView, MemberView, Queue, Update } from "../../src/engine/view.ts";
+import { group } from "../store/records.ts";
+
+export function view(id: number, fields: Partial<GroupView> = {}): GroupView {
+  return { ...group(id), state: "queued", size: 2, pods: 2, wait: undefined, ...fields };
+}
+
+class MemoryQueue implements Queue {
+  ready = true;
+  line: GroupView[] = [];
+  readonly membersOf = new Map<number, MemberView[]>();
+  readonly listeners = new Set<(update: Update) => void>();
+
+  groups = () => this.line;
+  members = (groupId: number) => this.membersOf.get(groupId) ?? [];
+
+  subscribe(listener: (update: Update) => void) {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  publish(groups: GroupView[]): void {
+    for (const listener of this.listeners) listener({ groups, history: [] });
+  }
+}
+
+class MemoryArchive implements Archive {
+  /** The latest to end first. */
+  groups: GroupRecord[] = [];
+  entries: HistoryEntry[] = [];
+
+  async ended({ limit, ...fields }: Parameters<Archive["ended"]>[0]) {
+    const wanted = Object.entries(fields).filter(([, value]) => value !== undefined);
+    return this.groups
+      .filter((group) => wanted.every(([key, value]) => Reflect.get(group, key) === value))
+      .slice(0, limit);
+  }
+
+  history = async (id: number) => this.entries.filter(({ groupId }) => groupId === id);
+  prune = async () => {};
+}
+
+/** The real API over a queue and an archive that the test fills. It is closed when the test ends. */
+export function memoryApi(access: Access = openAccess("127.0.0.1")) {
+  const queue = new MemoryQueue();
+  const archive = new MemoryArchive();
+  const database = { open: true };
+  const log = pino({ level: "silent" });
+  const app = createApi({ queue, archive: () => (database.open ? archive : undefined), access, log });
+  onTestFinished(() => app.close());
+  const listen = async () => {
+    await app.listen({ host: "127.0.0.1", port: 0 });
+    return `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
+  };
+  return { app, queue, archive, database, listen };
+}
