@@ -1,0 +1,21 @@
+import { Command, Option } from "commander";
+
+export interface ClientOptions {
+  readonly server: string;
+  readonly token?: string;
+  readonly kubeconfig?: string;
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
+
+/** A command that asks a running Berth. What a missing `--namespace` means differs, so each says. */
+export function clientCommand(name: string, namespaceHelp: string): Command {
+  return new Command(name)
+    .option("-n, --namespace <name>", namespaceHelp)
+    .option("--json", "print the API's reply")
+    .addOption(
+      new Option("--server <url>", "Berth's API").env("BERTH_SERVER").default("http://127.0.0.1:8080"),
+    )
+    .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
+    .option("--kubeconfig <file>", "the kubeconfig to take a token from, if Berth asks for one");
+}

@@ -1,0 +1,90 @@
+import type { Group, GroupDetail } from "../api/schemas.ts";
+import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatTable } from "./terminal.ts";
+
+const NONE = "-";
+const ASSUMED = "assumes how long pods without a time limit will run";
+
+export function formatQueue(groups: readonly Group[], now: number): string {
+  const table = formatTable([
+    ["POS", "NAMESPACE", "NAME", "STATE", "PODS", "LIMIT", "START", "REASON"],
+    ...groups.map((group) => [
+      `${group.position ?? NONE}`,
+      group.namespace,
+      group.name,
+      group.state,
+      pods(group),
+      group.timeLimit ?? NONE,
+      start(group, now),
+      reason(group) ?? NONE,
+    ]),
+  ]);
+  const marked = groups.some((group) => group.estimateAssumed && !group.startedAt);
+  return marked ? `${table}\n\n~ ${ASSUMED}` : table;
+}
+
+export function formatGroup(group: GroupDetail, now: number): string {
+  const when = (time: string | null) => time && `${toSeconds(time)} (${ago(time, now)})`;
+  const requests = Object.entries(group.requests).map(([resource, amount]) => `${resource}=${amount}`);
+  const facts = Object.entries({
+    Name: group.name,
+    Namespace: group.namespace,
+    State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
+    Reason: reason(group),
+    "Estimated start": estimate(group, now),
+    Pods: pods(group),
+    Priority: `${group.priority}`,
+    Requests: requests.sort().join(", "),
+    "Time limit": group.timeLimit ?? "none",
+    Created: when(group.createdAt),
+    Queued: when(group.queuedAt),
+    Started: when(group.startedAt),
+    Ended: when(group.endedAt),
+  });
+  const members = group.members.map(({ name, node }) => [name, node ?? NONE]);
+  const history = group.history.map(({ at, event, message }) => [toSeconds(at), event, message]);
+  return [
+    formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
+    ...section("Members", ["POD", "NODE"], members),
+    ...section("History", ["TIME", "EVENT", "MESSAGE"], history),
+  ].join("\n\n");
+}
+
+function section(title: string, header: string[], rows: string[][]): string[] {
+  return rows.length > 0 ? [`${title}:\n${formatTable([header, ...rows], "  ")}`] : [];
+}
+
+function pods({ pods, size, endedAt }: Group): string {
+  return `${endedAt ? NONE : pods}/${size ?? "?"}`;
+}
+
+function reason({ reason, message }: Group): string | null {
+  return reason && message ? `${reason}: ${message}` : reason;
+}
+
+function start(group: Group, now: number): string {
+  if (group.startedAt) return ago(group.startedAt, now);
+  if (!group.estimatedStart) return NONE;
+  const text = due(group.estimatedStart, now, group.estimateAssumed ? "~" : "");
+  return group.estimateReserved ? `${text} (reserved)` : text;
+}
+
+function estimate({ estimatedStart, estimateReserved, estimateAssumed }: Group, now: number): string | null {
+  if (!estimatedStart) return null;
+  const text = `${toSeconds(estimatedStart)} (${due(estimatedStart, now)}), ${estimateReserved ? "" : "not "}reserved`;
+  return estimateAssumed ? `${text}; ${ASSUMED}` : text;
+}
+
+/** An estimate that has passed is waiting for pods that overran. */
+function due(time: string, now: number, mark = ""): string {
+  const leftMs = Date.parse(time) - now;
+  return leftMs < SECOND ? `${mark}soon` : `in ${mark}${formatDuration(leftMs, 2)}`;
+}
+
+function ago(time: string, now: number): string {
+  return `${formatDuration(now - Date.parse(time), 2)} ago`;
+}
+
+function toSeconds(time: string): string {
+  return time.replace(/\.\d+Z$/, "Z");
+}

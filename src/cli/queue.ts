@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { type ClientOptions, clientCommand } from "./client-options.ts";
+import { formatQueue } from "./group-text.ts";
+import { formatJson } from "./terminal.ts";
+
+export function queueCommand(): Command {
+  return clientCommand("queue", "show only this namespace")
+    .description("show the groups in line, why each waits and when it should start")
+    .option("--all", "add the latest groups that are over")
+    .action(showQueue);
+}
+
+async function showQueue(options: ClientOptions & { all?: boolean }): Promise<void> {
+  const { getFromBerth, Refusal } = await import("./api-client.ts");
+  const { DEFAULT_LIMIT, GroupList } = await import("../api/schemas.ts");
+  const { namespace, all, json } = options;
+
+  const query = new URLSearchParams({ ...(namespace && { namespace }), ...(all && { all: "true" }) });
+  const reply = await getFromBerth(options, `v1/groups?${query}`, GroupList).catch((error) => {
+    if (namespace || !(error instanceof Refusal) || error.status !== 403) throw error;
+    throw new Error(`${error.message}. Pass -n NAMESPACE to see one that you may read.`);
+  });
+
+  const { groups } = reply;
+  if (json) return console.log(formatJson(reply));
+  if (groups.length === 0)
+    return console.log(namespace ? `No groups in namespace ${namespace}.` : "No groups.");
+  console.log(formatQueue(groups, Date.now()));
+  if (groups.filter(({ endedAt }) => endedAt).length === DEFAULT_LIMIT) {
+    console.log(`\nOf the groups that are over, only the latest ${DEFAULT_LIMIT} are shown.`);
+  }
+}

@@ -1,0 +1,24 @@
+/** What could move the cursor, start a line or reorder text. */
+const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Names and messages come from other people's pods, so their control characters are shown as escapes. */
+export function printable(text: string): string {
+  return text.replace(CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** JSON's own escapes leave out the C1 and bidirectional controls. Ours are valid JSON too. */
+export function formatJson(value: unknown): string {
+  return JSON.stringify(value, null, 2).split("\n").map(printable).join("\n");
+}
+
+/** Aligns the columns. The last is not padded, so it may hold a long sentence. */
+export function formatTable(rows: readonly (readonly string[])[], indent = ""): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  }
+  const line = (row: string[]) =>
+    row.map((cell, i) => (i < row.length - 1 ? cell.padEnd(widths[i] ?? 0) : cell));
+  return cells.map((row) => (indent + line(row).join("  ")).trimEnd()).join("\n");
+}
