@@ -1,0 +1,63 @@
+import type { Node } from "./graph.ts";
+import type { Pod } from "./model.ts";
+
+/** A pod on a node. */
+export interface Assignment {
+  readonly pod: Pod;
+  readonly node: Node;
+  /** For each open claim that this pod settles: an existing volume, or `undefined` to have one made. */
+  volumes?: ReadonlyMap<string, string | undefined>;
+}
+
+export type Placement = readonly Assignment[];
+
+/** A pod's room on a node, over an interval, for an owner. Only the timeline changes one. */
+export interface Booking extends Assignment {
+  /**
+   * A reservation is for later; the others take room now. A vacancy keeps a lost member's room for its
+   * replacement, and an earmark keeps the victims' room for their preemptor.
+   */
+  readonly kind: "allocation" | "vacancy" | "earmark" | "reservation";
+  readonly owner: Owner;
+  readonly start: number;
+  /** Only an estimate, unless this is a reservation: room is freed by releasing it. Infinite if permanent. */
+  readonly end: number;
+  /** The end rests on an assumed or predicted run time, not on a limit. */
+  readonly assumed: boolean;
+  /** Its pod is being ended, so there is no point in evicting it. */
+  readonly leaving: boolean;
+}
+
+/** The planner makes these anew with each plan; the others last until the engine releases them. */
+export function isPlanned({ kind }: Booking): boolean {
+  return kind === "reservation" || kind === "earmark";
+}
+
+/** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
+export const GRACE_MS = 30_000;
+
+export interface Standing {
+  readonly priority: number;
+  /** The place in line, among equal priorities. */
+  readonly sequence: number;
+}
+
+/** Negative if `a` is ahead of `b` in the line. */
+export function compareStanding(a: Standing, b: Standing): number {
+  return b.priority - a.priority || a.sequence - b.sequence;
+}
+
+/** Who holds bookings, and loses them together: one attempt of a group, or a pod of another scheduler. */
+export interface Owner extends Standing {
+  /** Higher priorities may preempt it. */
+  readonly evictable: boolean;
+  /** It may use reserved room, and gives way to any group ahead of it. */
+  readonly preemptible: boolean;
+  /** Its allocations and vacancies, kept by the timeline. */
+  readonly bookings: Set<Booking>;
+}
+
+export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
+  const { priority, sequence, evictable, preemptible } = traits;
+  return { priority, sequence, evictable, preemptible, bookings: new Set() };
+}

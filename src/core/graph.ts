@@ -1,0 +1,129 @@
+import { isDevice } from "./amounts.ts";
+import type { Booking } from "./booking.ts";
+import { ChangeLog } from "./change-log.ts";
+import { ensure } from "./collections.ts";
+import { labelOf, type Selector } from "./labels.ts";
+import type { NodeSpec, Role } from "./model.ts";
+import type { Track } from "./track.ts";
+
+/** One resource that a role requests. `resource` indexes the flat arrays. */
+export interface Need {
+  readonly name: string;
+  readonly resource: number;
+  readonly amount: number;
+  readonly device: boolean;
+}
+
+export class Node {
+  /** Missing while pods are bound to a name that no node has. */
+  spec: NodeSpec | undefined;
+  /** By resource. */
+  capacity: readonly number[] = [];
+  readonly tracks: (Track | undefined)[] = [];
+  /** How many kinds of device it offers. */
+  devices = 0;
+  readonly bookings = new Set<Booking>();
+  reservations = 0;
+  readonly name: string;
+  /** Its index in the flat arrays. */
+  readonly slot: number;
+
+  constructor(name: string, slot: number) {
+    this.name = name;
+    this.slot = slot;
+  }
+
+  /** Its value for a topology label. */
+  domain(key: string): string | undefined {
+    return this.spec && labelOf(this.spec.labels, key);
+  }
+}
+
+export interface Layout {
+  /** Node labels that nest, widest first, such as zone and then rack. */
+  readonly levels: readonly string[];
+  /** The nodes that Berth may use. The others still count as neighbours. */
+  readonly scope: Selector;
+}
+
+/** The nodes and the resources that they offer, each numbered so that amounts can live in flat arrays. */
+export class ResourceGraph {
+  /** By slot. A node that has gone stays, without a spec, until its slot is used again. */
+  readonly nodes: Node[] = [];
+  readonly changes = new ChangeLog();
+  /** The whole cluster's capacity, by resource. */
+  readonly totals: number[] = [];
+  readonly layout: Layout;
+  readonly #byName = new Map<string, Node>();
+  readonly #spareSlots: number[] = [];
+  readonly #resources = new Map<string, number>();
+  readonly #needs = new WeakMap<Role, readonly Need[]>();
+
+  constructor(layout: Layout) {
+    this.layout = layout;
+  }
+
+  find(name: string): Node | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** The node of that name, which need not exist yet: its pods may be seen first. */
+  node(name: string): Node {
+    return ensure(this.#byName, name, () => {
+      const node = new Node(name, this.#spareSlots.pop() ?? this.nodes.length);
+      this.nodes[node.slot] = node;
+      return node;
+    });
+  }
+
+  describe(node: Node, spec: NodeSpec | undefined): void {
+    const offered = Object.entries(spec?.capacity ?? {}).map(([name, amount]) => this.#need(name, amount));
+    const capacity = this.totals.map(() => 0);
+    for (const { resource, amount } of offered) capacity[resource] = amount;
+    capacity.forEach((amount, resource) => {
+      this.totals[resource]! += amount - (node.capacity[resource] ?? 0);
+    });
+    node.spec = spec;
+    node.capacity = capacity;
+    node.devices = offered.filter(({ device, amount }) => device && amount > 0).length;
+    this.changes.note(node.slot);
+  }
+
+  /** Frees the slot of a node that has gone, once nothing is booked on it. */
+  retire(node: Node): void {
+    if (node.spec || node.bookings.size > 0 || this.#byName.get(node.name) !== node) return;
+    this.#byName.delete(node.name);
+    this.#spareSlots.push(node.slot);
+  }
+
+  /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
+  needs(role: Role): readonly Need[] {
+    let needs = this.#needs.get(role);
+    if (!needs) {
+      needs = Object.entries(role.requests)
+        .filter(([, amount]) => amount > 0)
+        .map(([name, amount]) => this.#need(name, amount))
+        .sort((a, b) => plenty(a) - plenty(b));
+      this.#needs.set(role, needs);
+    }
+    return needs;
+  }
+
+  /** The largest part of the cluster that one pod of the role takes, of any resource. */
+  share(role: Role): number {
+    return Math.max(
+      0,
+      ...this.needs(role).map((need) => need.amount / (this.totals[need.resource] || Infinity)),
+    );
+  }
+
+  #need(name: string, amount: number): Need {
+    const resource = ensure(this.#resources, name, () => this.totals.push(0) - 1);
+    return { name, resource, amount, device: isDevice(name) };
+  }
+}
+
+function plenty({ name, device }: Need): number {
+  if (device) return 0;
+  return name === "pods" ? 2 : 1;
+}

@@ -1,0 +1,108 @@
+import type { Assignment, Placement } from "../booking.ts";
+import type { Census } from "../census.ts";
+import type { Node } from "../graph.ts";
+import type { Pod } from "../model.ts";
+import { type NodePolicy, POLICY_RANGE } from "../node-policy.ts";
+import type { Rule } from "../rules/rule.ts";
+import type { View } from "../view.ts";
+
+/** A gang's pods of one role, and the nodes that might take them. */
+export interface Part {
+  readonly pods: readonly Pod[];
+  /** Of the present room. */
+  readonly census: Census;
+  /** All pass the role's node rules. */
+  readonly nodes: readonly Node[];
+}
+
+export interface Preferences {
+  readonly policy: NodePolicy;
+  readonly avoid: ReadonlySet<string> | undefined;
+}
+
+const AVOIDED_COST = 1e12;
+const DEVICE_WEIGHT = 8;
+
+/** A placement in the making. It books nothing, and can be taken back step by step. */
+export class Draft {
+  readonly rules: readonly Rule[];
+  /** Nodes by the rule that refused them, for the last pod that found none. */
+  refusals: ReadonlyMap<string, number> | undefined;
+  readonly #view: View;
+  readonly #preferences: Preferences;
+  readonly #steps: { assignment: Assignment; part: Part }[] = [];
+  /** By node, then resource. */
+  readonly #taken = new Map<Node, number[]>();
+
+  constructor(view: View, rules: readonly Rule[], preferences: Preferences) {
+    this.#view = view;
+    this.rules = rules;
+    this.#preferences = preferences;
+  }
+
+  get placement(): Placement {
+    return this.#steps.map((step) => step.assignment);
+  }
+
+  free(node: Node, resource: number): number {
+    const taken = this.#steps.length > 0 ? (this.#taken.get(node)?.[resource] ?? 0) : 0;
+    return this.#view.free(node, resource) - taken;
+  }
+
+  /** How many more of the part's pods the node has room for. */
+  room({ census }: Part, node: Node): number {
+    let count = Infinity;
+    for (const { resource, amount } of census.needs) {
+      count = Math.min(count, Math.floor(this.free(node, resource) / amount));
+      if (count <= 0) return 0;
+    }
+    return count;
+  }
+
+  /** The cost of one more of the part's pods on the node, pod rules aside. Infinite if there is no room. */
+  cost({ census }: Part, node: Node): number {
+    let count = Infinity;
+    let fullness = 0;
+    let weights = 0;
+    let idleDevices = node.devices;
+    for (const { name, resource, amount, device } of census.needs) {
+      const free = this.free(node, resource);
+      if (free < amount) return Infinity;
+      count = Math.min(count, Math.floor(free / amount));
+      const weight = device ? DEVICE_WEIGHT : name === "pods" ? 0.01 : 1;
+      fullness += weight * (1 - (free - amount) / node.capacity[resource]!);
+      weights += weight;
+      if (device) idleDevices--;
+    }
+    // A start fills the gaps in front of reservations; a reservation leaves alone what is free now.
+    const awkward = this.#view.immediate ? node.reservations === 0 : count <= census.on(node);
+    const { policy, avoid } = this.#preferences;
+    const { costs } = census.filter;
+    const soft = node.slot < costs.length ? costs[node.slot]! : 0;
+    const avoided = avoid?.has(node.name) ? AVOIDED_COST : 0;
+    return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward);
+  }
+
+  place(part: Part, pod: Pod, node: Node): void {
+    const assignment: Assignment = { pod, node, volumes: undefined };
+    this.#take(part, node, 1);
+    this.#steps.push({ assignment, part });
+    for (const rule of this.rules) rule.count(assignment, 1);
+  }
+
+  undo(): void {
+    const { assignment, part } = this.#steps.pop()!;
+    this.#take(part, assignment.node, -1);
+    for (const rule of this.rules) rule.count(assignment, -1);
+  }
+
+  clear(): void {
+    while (this.#steps.length > 0) this.undo();
+  }
+
+  #take({ census }: Part, node: Node, sign: 1 | -1): void {
+    const taken = this.#taken.get(node) ?? [];
+    for (const { resource, amount } of census.needs) taken[resource] = (taken[resource] ?? 0) + sign * amount;
+    this.#taken.set(node, taken);
+  }
+}

@@ -1,0 +1,118 @@
+import type { Placement } from "../booking.ts";
+import type { Demand } from "../demand.ts";
+import type { Node } from "../graph.ts";
+import type { NodePolicy } from "../node-policy.ts";
+import type { Room } from "../room.ts";
+import { rulesFor } from "../rules/index.ts";
+import type { Timeline } from "../timeline.ts";
+import { type View, viewLater, viewNow, viewOf } from "../view.ts";
+import { Arrangement } from "./arrange.ts";
+import { Draft, type Part } from "./draft.ts";
+import { optionsFor } from "./greedy.ts";
+import type { Misfit } from "./misfit.ts";
+import { Sweep } from "./sweep.ts";
+
+export type Match = { readonly kind: "fit"; readonly placement: Placement } | Misfit;
+
+export interface Slot {
+  readonly at: number;
+  readonly placement: Placement;
+}
+
+/** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
+export class Matcher {
+  readonly #timeline: Timeline;
+  readonly #policy: NodePolicy;
+
+  constructor(timeline: Timeline, policy: NodePolicy) {
+    this.#timeline = timeline;
+    this.#policy = policy;
+  }
+
+  /** A placement from now on, clear of the reservations that begin before `until`. */
+  now(demand: Demand, now: number, until: number): Match {
+    const { present } = this.#timeline;
+    const shortage = this.shortage(demand, present);
+    if (shortage) return shortage;
+    const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
+    const match = this.attempt(demand, viewNow(this.#timeline, now, until), nodes);
+    if (match.kind === "fit" || until <= now) return match;
+    const regardless = this.#isPlain(demand)
+      ? undefined
+      : this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
+    return regardless && regardless.kind !== "fit" ? regardless : { kind: "reserved" };
+  }
+
+  /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
+  earliest(demand: Demand, from: number, latest: number): Slot | undefined {
+    const sweep = new Sweep(this.#timeline, demand);
+    for (const at of sweep.times(from, latest)) {
+      if (at >= (demand.spec.endsAt ?? Infinity)) break;
+      const nodes = demand.roles.map((_, role) => sweep.nodes(role));
+      const match = this.attempt(demand, viewLater(this.#timeline, at, demand.clearUntil(at)), nodes);
+      if (match.kind === "fit") return { at, placement: match.placement };
+    }
+    return undefined;
+  }
+
+  /** Why it does not fit in a room, if it does not. */
+  misfit(demand: Demand, room: Room): Misfit | undefined {
+    const shortage = this.shortage(demand, room);
+    if (shortage || this.#isPlain(demand)) return shortage;
+    const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
+    const match = this.attempt(demand, viewOf(room), nodes);
+    return match.kind === "fit" ? undefined : match;
+  }
+
+  /** The quick refusal, from counts alone. */
+  shortage(demand: Demand, room: Room): Misfit | undefined {
+    for (const { role, pods } of demand.roles) {
+      const census = room.census(role);
+      if (census.total >= pods.length) continue;
+      return { kind: "room", role, needed: pods.length, fits: census.total, refusals: census.refusals() };
+    }
+    return undefined;
+  }
+
+  /** Whether a placement that was made earlier is still good in a view. */
+  verify(demand: Demand, view: View, placement: Placement): boolean {
+    const draft = this.#draft(demand, view);
+    return placement.every(({ pod, node }) => {
+      const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
+      if (!node.spec || !part.census.allows(node) || optionsFor(draft, part, pod).length === 0) return false;
+      draft.place(part, pod, node);
+      return true;
+    });
+  }
+
+  /** Places the demand on the given nodes, which are by role and pass its node rules. */
+  attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
+    const { graph, present } = this.#timeline;
+    const parts: Part[] = demand.roles
+      .map(({ role, pods }, i) => ({ pods, census: present.census(role), nodes: nodes[i]! }))
+      .sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
+    const draft = this.#draft(demand, view);
+    if (new Arrangement(draft, graph.layout.levels).place(parts, demand.spec)) {
+      return { kind: "fit", placement: draft.placement };
+    }
+    if (draft.rules.length > 0 && draft.refusals) return { kind: "rules", refusals: draft.refusals };
+    const key = demand.spec.topology.required;
+    return key ? { kind: "topology", key } : { kind: "packing", roles: parts.length };
+  }
+
+  /** Whether the answer depends on who the pods are, and not on their shape alone. */
+  isParticular(demand: Demand): boolean {
+    return demand.sociable || this.#timeline.neighbours.concerns(demand.spec.pods);
+  }
+
+  /** Counting is enough to know whether it fits. */
+  #isPlain(demand: Demand): boolean {
+    return demand.roles.length === 1 && !demand.spec.topology.required && !this.isParticular(demand);
+  }
+
+  #draft(demand: Demand, view: View): Draft {
+    const { pods, avoid } = demand.spec;
+    const rules = this.isParticular(demand) ? rulesFor({ pods, view, timeline: this.#timeline }) : [];
+    return new Draft(view, rules, { policy: this.#policy, avoid });
+  }
+}

@@ -1,0 +1,21 @@
+import type { Refusals } from "../census.ts";
+import type { Role } from "../model.ts";
+
+/** Why a gang has no placement, with the counts that the search gathered. */
+export type Misfit =
+  /** One role is short of room, even with the cluster to itself. */
+  | {
+      readonly kind: "room";
+      readonly role: Role;
+      readonly needed: number;
+      readonly fits: number;
+      readonly refusals: () => Refusals;
+    }
+  /** Pod rules refused the nodes that have room. */
+  | { readonly kind: "rules"; readonly refusals: Refusals }
+  /** No one domain of the required level holds the gang. */
+  | { readonly kind: "topology"; readonly key: string }
+  /** Each role fits, but no way was found to fit them together. */
+  | { readonly kind: "packing"; readonly roles: number }
+  /** It fits now, but not for long enough. */
+  | { readonly kind: "reserved" };

@@ -1,0 +1,133 @@
+import type { Amounts } from "./amounts.ts";
+import type { Labels, Selector } from "./labels.ts";
+
+export interface NodeSpec {
+  readonly name: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly cordoned: boolean;
+  readonly capacity: Amounts;
+  /** How many volumes each storage driver can attach. */
+  readonly attachLimits?: Readonly<Record<string, number>>;
+  /** Volumes that are attached, whether or not a pod still uses them. */
+  readonly attachments?: readonly Attachment[];
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value: string;
+  readonly effect: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
+}
+
+/** A field that is left out matches any. */
+export type Toleration = Partial<Taint>;
+
+export interface Pod {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly role: Role;
+  /** Apart from the role, since pods that are otherwise alike each have their own. */
+  readonly volumes?: Volumes;
+}
+
+/** What pods that are alike for scheduling have in common. Roles with the same key are the same. */
+export interface Role extends RoleSpec {
+  readonly key: string;
+  readonly nodeRulesKey: string;
+}
+
+export interface RoleSpec {
+  /** Includes one of `pods`. */
+  readonly requests: Amounts;
+  /** Restarts for ever, so it does not end by itself. */
+  readonly perpetual: boolean;
+  readonly nodeRules: NodeRules;
+  readonly podRules?: PodRules;
+}
+
+export function makeRole(spec: RoleSpec): Role {
+  return { ...spec, key: JSON.stringify(spec), nodeRulesKey: JSON.stringify(spec.nodeRules) };
+}
+
+/** Rules that a node passes or fails whatever runs on it. */
+export interface NodeRules {
+  readonly tolerations?: readonly Toleration[];
+  /** The pod's node selector and required node affinity. All must hold. */
+  readonly required?: readonly NodeChoice[];
+  /** Where its bound volumes can be reached. All must hold. */
+  readonly reach?: readonly NodeChoice[];
+  readonly preferred?: readonly { readonly term: NodeTerm; readonly weight: number }[];
+}
+
+/** A node must match one of the terms. */
+export type NodeChoice = readonly NodeTerm[];
+
+export interface NodeTerm {
+  readonly labels: Selector;
+  /** Requirements on the node's name. */
+  readonly name?: Selector;
+}
+
+/** Rules that depend on which other pods are near. */
+export interface PodRules {
+  /** Required affinity. As in Kubernetes, a neighbour counts only if it matches every term. */
+  readonly attract: readonly PodTerm[];
+  readonly repel: readonly Repulsion[];
+  readonly spread: readonly Spread[];
+  readonly locks: readonly Lock[];
+}
+
+export interface PodTerm {
+  readonly namespaces: readonly string[] | "all";
+  readonly selector: Selector;
+  readonly topologyKey: string;
+}
+
+/** Anti-affinity, required or preferred. Preferred affinity is a negative weight. */
+export interface Repulsion extends PodTerm {
+  readonly weight: number | "required";
+}
+
+export interface Spread extends PodTerm {
+  readonly required: boolean;
+  readonly maxSkew: number;
+  readonly minDomains: number;
+  /** Whether nodes that the pod's affinity or tolerations rule out are left out of the count. */
+  readonly honourAffinity: boolean;
+  readonly honourTaints: boolean;
+}
+
+/** Something on a node that pods cannot have at once: a host port, or a disk mounted for writing. */
+export interface Lock {
+  readonly name: string;
+  /** Locks on different parts, such as host addresses, do not clash. Without one it covers all parts. */
+  readonly part?: string;
+  /** Two shared locks do not clash. */
+  readonly shared?: boolean;
+}
+
+export interface Volumes {
+  readonly attachments: readonly Attachment[];
+  /** Keys of claims that only one pod in the cluster may use. */
+  readonly exclusive: readonly string[];
+  readonly open: readonly OpenClaim[];
+}
+
+export interface Attachment {
+  readonly driver: string;
+  readonly id: string;
+}
+
+/** A claim that gets its volume once its first pod has a node. */
+export interface OpenClaim {
+  /** `namespace/name` */
+  readonly key: string;
+  /** Existing volumes that would do, smallest first. */
+  readonly volumes: readonly { readonly name: string; readonly reach: readonly NodeChoice[] }[];
+  /** Where a new volume can be made, if anywhere. */
+  readonly provision: readonly NodeChoice[] | undefined;
+  /** Pods on several nodes can mount it. */
+  readonly shareable: boolean;
+}

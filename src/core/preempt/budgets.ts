@@ -1,0 +1,57 @@
+import type { Owner } from "../booking.ts";
+import { ensure } from "../collections.ts";
+import { matches, type Selector } from "../labels.ts";
+import type { Pod } from "../model.ts";
+
+export interface Budget {
+  readonly namespace: string;
+  readonly name: string;
+  readonly selector: Selector;
+  /** How many more of its pods may be evicted. */
+  readonly allowed: number;
+}
+
+/** Disruption budgets. The API server checks one eviction at a time, so a whole plan has to be added up here. */
+export class Budgets {
+  /** Pods whose eviction is decided but has not yet been taken from any budget, by UID. */
+  readonly pending = new Map<string, Pod>();
+  readonly #byNamespace = new Map<string, Map<string, Budget>>();
+
+  set(namespace: string, name: string, budget: Budget | undefined): void {
+    const budgets = ensure(this.#byNamespace, namespace, () => new Map<string, Budget>());
+    if (budget) budgets.set(name, budget);
+    else budgets.delete(name);
+    if (budgets.size === 0) this.#byNamespace.delete(namespace);
+  }
+
+  /** Takes each batch in turn that the budgets still allow, whole, and gives the owners taken in order. */
+  afford(batches: Iterable<readonly Owner[]>): Owner[] {
+    const spent = new Map<Budget, number>();
+    this.#charge(spent, this.pending.values());
+    const taken = new Set<Owner>();
+    for (const batch of batches) {
+      const fresh = batch.filter((owner) => !taken.has(owner));
+      const bill = new Map<Budget, number>();
+      if (this.#byNamespace.size > 0) this.#charge(bill, fresh.flatMap(podsToEvict));
+      if ([...bill].some(([budget, pods]) => (spent.get(budget) ?? 0) + pods > budget.allowed)) continue;
+      for (const [budget, pods] of bill) spent.set(budget, (spent.get(budget) ?? 0) + pods);
+      for (const owner of fresh) taken.add(owner);
+    }
+    return [...taken];
+  }
+
+  #charge(bill: Map<Budget, number>, pods: Iterable<Pod>): void {
+    for (const { namespace, labels } of pods) {
+      const covering = [...(this.#byNamespace.get(namespace)?.values() ?? [])].filter(({ selector }) =>
+        matches(selector, labels),
+      );
+      // The Eviction API refuses a pod that is under more than one budget.
+      const price = covering.length > 1 ? Infinity : 1;
+      for (const budget of covering) bill.set(budget, (bill.get(budget) ?? 0) + price);
+    }
+  }
+}
+
+function podsToEvict({ bookings }: Owner): Pod[] {
+  return [...bookings].filter(({ kind, leaving }) => kind === "allocation" && !leaving).map(({ pod }) => pod);
+}

@@ -1,0 +1,85 @@
+import type { Owner } from "../booking.ts";
+import { ensure } from "../collections.ts";
+import { SECOND } from "../duration.ts";
+import type { Need, Node, ResourceGraph } from "../graph.ts";
+import type { View } from "../view.ts";
+
+/** What evicting an owner throws away. */
+export interface Loss {
+  /** Its part of the cluster, times how long it has had it. */
+  readonly work: number;
+  readonly share: number;
+}
+
+export function lossOf(owner: Owner, graph: ResourceGraph, now: number): Loss {
+  let work = 0;
+  let share = 0;
+  for (const { pod, start, leaving } of owner.bookings) {
+    if (leaving) continue;
+    const part = graph.share(pod.role);
+    share += part;
+    // Even a pod that has only just started has cost something.
+    work += part * (Math.max(0, now - start) + SECOND);
+  }
+  return { work, share };
+}
+
+export interface Field {
+  readonly graph: ResourceGraph;
+  /** The owners that may be evicted. */
+  readonly losses: ReadonlyMap<Owner, Loss>;
+  /** Of the preemptor's largest role. */
+  readonly needs: readonly Need[];
+  readonly nodes: readonly Node[];
+  /** With nobody evicted. */
+  readonly view: View;
+}
+
+/**
+ * Orders in which to take victims, in batches. The least loss is NP-hard to find, and each order is
+ * best for some case: a pod that needs one node cleared, a small shortfall, and a wide one.
+ */
+export function victimOrders(field: Field): Owner[][][] {
+  const by = (measure: (loss: Loss) => number): Owner[][] =>
+    [...field.losses]
+      .sort(([a, lossA], [b, lossB]) => measure(lossA) - measure(lossB) || b.sequence - a.sequence)
+      .map(([owner]) => [owner]);
+  const cheapest = by(({ work }) => work);
+  const clearings = field.nodes
+    .flatMap((node) => clearing(field, node) ?? [])
+    .sort((a, b) => a.work - b.work)
+    .map(({ owners }) => owners);
+  return [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
+}
+
+/** The cheapest way found to make room for one pod on a node. */
+function clearing(
+  { graph, losses, needs, view }: Field,
+  node: Node,
+): { owners: Owner[]; work: number } | undefined {
+  const held = new Map<Owner, number[]>();
+  for (const { owner, pod, leaving } of node.bookings) {
+    if (leaving || !losses.has(owner)) continue;
+    const amounts = ensure(held, owner, () => needs.map(() => 0));
+    for (const { resource, amount } of graph.needs(pod.role)) {
+      const i = needs.findIndex((need) => need.resource === resource);
+      if (i >= 0) amounts[i]! += amount;
+    }
+  }
+  const missing = needs.map(({ resource, amount }) => amount - view.free(node, resource));
+  const suffices = (owners: readonly Owner[]): boolean =>
+    missing.every((amount, i) => owners.reduce((sum, owner) => sum + held.get(owner)![i]!, 0) >= amount);
+  const work = (owners: readonly Owner[]): number =>
+    owners.reduce((sum, owner) => sum + losses.get(owner)!.work, 0);
+
+  const dearestFirst = [...held.keys()].sort((a, b) => losses.get(b)!.work - losses.get(a)!.work);
+  if (!suffices(dearestFirst)) return undefined;
+  let owners = dearestFirst;
+  for (const spared of dearestFirst) {
+    const rest = owners.filter((owner) => owner !== spared);
+    if (suffices(rest)) owners = rest;
+  }
+  const alone = dearestFirst.findLast((owner) => suffices([owner]));
+  if (alone && work([alone]) < work(owners)) owners = [alone];
+  return { owners, work: work(owners) };
+}

@@ -1,0 +1,100 @@
+import { compareStanding, type Owner } from "../booking.ts";
+import type { Demand } from "../demand.ts";
+import type { Matcher } from "../match/matcher.ts";
+import type { Room } from "../room.ts";
+import type { Timeline } from "../timeline.ts";
+import type { Budgets } from "./budgets.ts";
+import { type Loss, lossOf, victimOrders } from "./orders.ts";
+import { type Eviction, Trial } from "./trial.ts";
+
+/** Grounds to think that evicting would help a demand. */
+export interface Prospect {
+  /** Free if every possible victim went. */
+  readonly room: Room;
+  readonly reclaims: boolean;
+}
+
+/** Chooses victims: only with a complete plan, from the lowest priorities that will do, for the least work lost. */
+export class Preemption {
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
+  readonly #budgets: Budgets;
+
+  constructor(timeline: Timeline, matcher: Matcher, budgets: Budgets) {
+    this.#timeline = timeline;
+    this.#matcher = matcher;
+    this.#budgets = budgets;
+  }
+
+  /**
+   * The quick refusal, from counts alone.
+   * @param due the demand is due a reservation, so preemptible owners behind it must give way
+   */
+  prospect(demand: Demand, due: boolean): Prospect | undefined {
+    const { evictable, preemptible } = this.#timeline;
+    const ceiling = ceilingOf(demand);
+    const reclaims = due && preemptible.size > 0;
+    let outranks = reclaims;
+    for (const priority of evictable.keys()) outranks ||= priority < ceiling;
+    if (!outranks) return undefined;
+    const room = this.#timeline.room(
+      `without victims below ${ceiling}${reclaims ? " or preemptible" : ""}`,
+      ({ owner, leaving }) =>
+        !leaving && !(owner.evictable && owner.priority < ceiling) && !(reclaims && owner.preemptible),
+    );
+    return this.#matcher.shortage(demand, room) ? undefined : { room, reclaims };
+  }
+
+  /** With no victims if the pods that are already leaving make room enough. */
+  plan(demand: Demand, now: number, { room, reclaims }: Prospect): Eviction | undefined {
+    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room);
+    const patient = trial.without([]);
+    if (patient) return patient;
+
+    const yields = (owner: Owner): boolean =>
+      (owner.evictable && owner.priority < ceilingOf(demand)) ||
+      (reclaims && owner.preemptible && compareStanding(demand.spec.owner, owner) < 0);
+    const losses = new Map<Owner, Loss>();
+    for (const node of trial.nodes) {
+      for (const { owner, leaving } of node.bookings) {
+        if (leaving || losses.has(owner) || owner.bookings.size === 0 || !yields(owner)) continue;
+        losses.set(owner, lossOf(owner, this.#timeline.graph, now));
+      }
+    }
+    const priorities = [...new Set([...losses.keys()].map((owner) => owner.priority))].sort((a, b) => a - b);
+    for (const highest of priorities) {
+      const tier = new Map([...losses].filter(([owner]) => owner.priority <= highest));
+      const eviction = trial.without([...tier.keys()]) && this.#cheapest(demand, trial, tier);
+      if (eviction) return eviction;
+    }
+    return undefined;
+  }
+
+  #cheapest(demand: Demand, trial: Trial, losses: ReadonlyMap<Owner, Loss>): Eviction | undefined {
+    const { graph } = this.#timeline;
+    const largest = demand.roles.reduce((a, b) => (graph.share(b.role) > graph.share(a.role) ? b : a));
+    const field = {
+      graph,
+      losses,
+      needs: graph.needs(largest.role),
+      nodes: trial.nodes,
+      view: trial.view(new Set()),
+    };
+    const work = (owners: readonly Owner[]): number =>
+      owners.reduce((sum, owner) => sum + losses.get(owner)!.work, 0);
+    const dearestFirst = (a: Owner, b: Owner): number => b.priority - a.priority || work([b]) - work([a]);
+
+    let best: Eviction | undefined;
+    for (const order of victimOrders(field)) {
+      const enough = trial.shortestPrefix(this.#budgets.afford(order));
+      const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
+      if (eviction && (!best || work(eviction.victims) < work(best.victims))) best = eviction;
+    }
+    return best;
+  }
+}
+
+/** Priorities below this may be evicted. */
+function ceilingOf({ spec }: Demand): number {
+  return spec.preempts ? spec.owner.priority : -Infinity;
+}

@@ -1,0 +1,89 @@
+import type { Booking, Owner, Placement } from "../booking.ts";
+import { groupBy } from "../collections.ts";
+import type { Demand } from "../demand.ts";
+import type { Node } from "../graph.ts";
+import type { Matcher } from "../match/matcher.ts";
+import type { Room } from "../room.ts";
+import type { Timeline } from "../timeline.ts";
+import { type View, viewWithout } from "../view.ts";
+
+export interface Eviction {
+  readonly victims: readonly Owner[];
+  /** Where the preemptor goes once they are gone. */
+  readonly placement: Placement;
+}
+
+/** Up to this many victims, sparing each is tried with a new placement too. */
+const FEW_VICTIMS = 32;
+
+/** Asks the matcher whether one demand would fit without some victims. Pods that are already leaving count as gone. */
+export class Trial {
+  /** The nodes that could take any of the pods if every possible victim went. */
+  readonly nodes: readonly Node[];
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
+  readonly #demand: Demand;
+  readonly #now: number;
+  readonly #room: Room;
+  /** Those of `nodes` that may have room with nobody evicted. */
+  readonly #open: readonly Node[];
+
+  /** `room` leaves out every possible victim. */
+  constructor(timeline: Timeline, matcher: Matcher, demand: Demand, now: number, room: Room) {
+    this.#timeline = timeline;
+    this.#matcher = matcher;
+    this.#demand = demand;
+    this.#now = now;
+    this.#room = room;
+    this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))];
+    const staying = timeline.room("staying", (booking) => !booking.leaving);
+    this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
+  }
+
+  view(victims: ReadonlySet<Owner>): View {
+    const gone = (booking: Booking): boolean => booking.leaving || victims.has(booking.owner);
+    return viewWithout(this.#timeline, this.#now, this.#demand.clearUntil(this.#now), gone);
+  }
+
+  without(victims: readonly Owner[]): Eviction | undefined {
+    const nodes = new Set(this.#open);
+    for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
+    const byRole = this.#demand.roles.map(({ role }) => {
+      const census = this.#room.census(role);
+      return [...nodes].filter((node) => census.on(node) > 0);
+    });
+    const match = this.#matcher.attempt(this.#demand, this.view(new Set(victims)), byRole);
+    return match.kind === "fit" ? { victims, placement: match.placement } : undefined;
+  }
+
+  /** The fewest from the front of a list that are enough. Most need few, so it starts small. */
+  shortestPrefix(order: readonly Owner[]): Eviction | undefined {
+    let tooFew = 0;
+    let found: Eviction | undefined;
+    while (tooFew + 1 < (found?.victims.length ?? order.length + 1)) {
+      const count = found ? (tooFew + found.victims.length) >> 1 : Math.min(2 * tooFew + 1, order.length);
+      const eviction = this.without(order.slice(0, count));
+      if (eviction) found = eviction;
+      else tooFew = count;
+    }
+    return found;
+  }
+
+  /** Spares each victim that is not needed, in the order given. */
+  reprieve({ placement }: Eviction, dearestFirst: readonly Owner[]): Eviction {
+    const victims = new Set(dearestFirst);
+    const view = this.view(victims);
+    const byNode = groupBy(placement, ({ node }) => node);
+    const particular = this.#matcher.isParticular(this.#demand);
+    for (const owner of dearestFirst) {
+      const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
+      victims.delete(owner);
+      if (!this.#matcher.verify(this.#demand, view, particular ? placement : [...shared])) victims.add(owner);
+    }
+    let best: Eviction = { victims: [...victims], placement };
+    for (const owner of victims.size <= FEW_VICTIMS ? victims : []) {
+      best = this.without(best.victims.filter((other) => other !== owner)) ?? best;
+    }
+    return best;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Booking, Placement } from "./booking.ts";
+import type { Demand } from "./demand.ts";
+import type { Slot } from "./match/matcher.ts";
+import type { Timeline } from "./timeline.ts";
+
+export interface Estimate {
+  readonly at: number;
+  /** Room is booked for it. Otherwise it is a forecast, which backfill and new arrivals can upset. */
+  readonly reserved: boolean;
+  /** It waits for a pod whose run time is assumed or predicted, not limited. */
+  readonly assumed: boolean;
+}
+
+export interface Promised extends Slot {
+  readonly kind: "reservation" | "earmark";
+  readonly bookings: readonly Booking[];
+}
+
+/**
+ * The room booked for waiting demands. It stays on the timeline from one plan to the next, so that a
+ * group which moves forward does not push back one behind it.
+ */
+export class Promises {
+  readonly #timeline: Timeline;
+  readonly #byDemand = new Map<Demand, Promised>();
+  /** Demands with a reservation that this pass has not come to yet. */
+  #behind = new Set<Demand>();
+
+  constructor(timeline: Timeline) {
+    this.#timeline = timeline;
+  }
+
+  /** When the first reservation that is still to come begins. */
+  nextAfter(now: number): number {
+    let next = Infinity;
+    for (const { at } of this.#byDemand.values()) if (at > now && at < next) next = at;
+    return next;
+  }
+
+  beginPass(): void {
+    this.#behind = new Set();
+    for (const [demand, { kind }] of this.#byDemand) if (kind === "reservation") this.#behind.add(demand);
+  }
+
+  /** The demand's promise, as the pass comes to it. */
+  visit(demand: Demand): Promised | undefined {
+    const promised = this.#byDemand.get(demand);
+    if (promised) this.#behind.delete(demand);
+    return promised;
+  }
+
+  make(kind: Promised["kind"], demand: Demand, { at, placement }: Slot): void {
+    const bookings = placement.map((assignment) => this.#timeline.book(demand.booking(kind, assignment, at)));
+    this.#byDemand.set(demand, { kind, at, placement, bookings });
+  }
+
+  withdraw(demand: Demand): void {
+    for (const booking of this.#byDemand.get(demand)?.bookings ?? []) this.#timeline.release(booking);
+    this.#byDemand.delete(demand);
+    this.#behind.delete(demand);
+  }
+
+  withdrawAll(): void {
+    for (const demand of this.#byDemand.keys()) this.withdraw(demand);
+  }
+
+  /** Withdraws the reservations of everybody further back in line. True if there were any. */
+  withdrawBehind(): boolean {
+    const any = this.#behind.size > 0;
+    for (const demand of this.#behind) this.withdraw(demand);
+    return any;
+  }
+}
+
+export function estimateOf({ at, placement }: Slot, reserved: boolean): Estimate {
+  return { at, reserved, assumed: waitsForAssumed(placement, at) };
+}
+
+function waitsForAssumed(placement: Placement, at: number): boolean {
+  for (const { node } of placement) {
+    for (const { assumed, end } of node.bookings) if (assumed && end <= at) return true;
+  }
+  return false;
+}

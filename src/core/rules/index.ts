@@ -1,0 +1,21 @@
+import { affinity } from "./affinity.ts";
+import { antiAffinity } from "./anti-affinity.ts";
+import { exclusiveClaims, openClaims } from "./claims.ts";
+import { attachLimits, locks } from "./roommates.ts";
+import type { Rule, RuleMaker, Setting } from "./rule.ts";
+import { spread } from "./spread.ts";
+
+const MAKERS: readonly RuleMaker[] = [
+  locks,
+  exclusiveClaims,
+  attachLimits,
+  openClaims,
+  spread,
+  affinity,
+  antiAffinity,
+];
+
+/** The pod rules that bear on a gang. */
+export function rulesFor(setting: Setting): Rule[] {
+  return MAKERS.flatMap((make) => make(setting) ?? []);
+}

@@ -1,0 +1,57 @@
+import { groupBy, SetMap } from "../collections.ts";
+import type { Node } from "../graph.ts";
+import type { Attachment, Lock, Pod } from "../model.ts";
+import { allowIf, type Rule, type RuleMaker, type Setting } from "./rule.ts";
+
+// Rules that look no further than the other pods on the same node.
+
+export const locks: RuleMaker = (setting) =>
+  amongRoommates(
+    "lock",
+    setting,
+    locksOf,
+    (wanted, _node, held) => !wanted.some((a) => held.some((b) => clash(a, b))),
+  );
+
+export const attachLimits: RuleMaker = (setting) =>
+  amongRoommates("attach-limit", setting, attachmentsOf, (wanted, { spec }, held) => {
+    const attached = groupBy([...held, ...(spec?.attachments ?? [])], ({ driver }) => driver);
+    return [...groupBy(wanted, ({ driver }) => driver)].every(([driver, volumes]) => {
+      const ids = new Set(attached.get(driver)?.map(({ id }) => id));
+      const before = ids.size;
+      for (const { id } of volumes) ids.add(id);
+      return ids.size === before || ids.size <= (spec?.attachLimits?.[driver] ?? Infinity);
+    });
+  });
+
+const locksOf = (pod: Pod): readonly Lock[] => pod.role.podRules?.locks ?? [];
+const attachmentsOf = (pod: Pod): readonly Attachment[] => pod.volumes?.attachments ?? [];
+
+function clash(a: Lock, b: Lock): boolean {
+  return a.name === b.name && !(a.shared && b.shared) && (!a.part || !b.part || a.part === b.part);
+}
+
+function amongRoommates<T>(
+  name: string,
+  { pods, view }: Setting,
+  itemsOf: (pod: Pod) => readonly T[],
+  allows: (wanted: readonly T[], node: Node, held: readonly T[]) => boolean,
+): Rule | undefined {
+  if (pods.every((pod) => itemsOf(pod).length === 0)) return undefined;
+  const placed = new SetMap<Node, Pod>();
+  const heldOn = (node: Node): T[] => {
+    const held = [...placed.get(node)].flatMap(itemsOf);
+    for (const booking of node.bookings) if (view.meets(booking)) held.push(...itemsOf(booking.pod));
+    return held;
+  };
+  return {
+    name,
+    judge(pod) {
+      const wanted = itemsOf(pod);
+      return (node) => allowIf(wanted.length === 0 || allows(wanted, node, heldOn(node)));
+    },
+    count({ pod, node }, sign) {
+      placed[sign > 0 ? "add" : "delete"](node, pod);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import type { Assignment } from "../booking.ts";
+import type { Node } from "../graph.ts";
+import type { Pod, Role, Spread } from "../model.ts";
+import { matchesAll, toleratesNode } from "../node-filter.ts";
+import { selects } from "./neighbours.ts";
+import { allowIf, DomainCount, type RuleMaker, type Setting } from "./rule.ts";
+
+/** Each pod already in a domain counts against it like a preference of middling weight. */
+const SOFT_COST_PER_POD = 50;
+
+/** One role's topology spread constraint, with its count in every domain that it covers. */
+class Skew {
+  readonly #constraint: Spread;
+  readonly #covered: ReadonlySet<Node>;
+  readonly #count: DomainCount;
+
+  constructor(constraint: Spread, role: Role, { view, timeline }: Setting) {
+    const { required, honourAffinity, honourTaints, topologyKey } = constraint;
+    const siblings = role.podRules!.spread.filter((other) => other.required === required);
+    const covers = (node: Node): boolean =>
+      siblings.every((other) => node.domain(other.topologyKey) !== undefined) &&
+      (!honourAffinity || matchesAll(role.nodeRules.required, node.spec!)) &&
+      (!honourTaints || toleratesNode(role.nodeRules, node.spec!));
+    this.#constraint = constraint;
+    this.#covered = new Set(timeline.graph.nodes.filter(covers));
+    this.#count = new DomainCount(topologyKey);
+    for (const node of this.#covered) this.#count.add(node, 0);
+    for (const booking of timeline.neighbours.selected(constraint)) {
+      if (!booking.leaving && view.finds(booking) && view.meets(booking)) this.count(booking, 1);
+    }
+  }
+
+  count({ pod, node }: Assignment, sign: 1 | -1): void {
+    // In Kubernetes an empty selector counts no pods, though it matches the one being placed.
+    const counted = this.#constraint.selector.length > 0 && selects(this.#constraint, pod);
+    if (counted && this.#covered.has(node)) this.#count.add(node, sign);
+  }
+
+  judge(pod: Pod): (node: Node) => number {
+    const { required, maxSkew, minDomains, topologyKey } = this.#constraint;
+    const count = this.#count;
+    const labelled = (node: Node): boolean => node.domain(topologyKey) !== undefined;
+    if (!required) return (node) => SOFT_COST_PER_POD * (labelled(node) ? count.near(node) : count.total + 1);
+    let least = count.counts.size < minDomains ? 0 : Infinity;
+    for (const pods of count.counts.values()) least = Math.min(least, pods);
+    const most = least + maxSkew - Number(selects(this.#constraint, pod));
+    return (node) => allowIf(labelled(node) && count.near(node) <= most);
+  }
+}
+
+export const spread: RuleMaker = (setting) => {
+  const byRole = new Map<string, Skew[]>();
+  for (const { role } of setting.pods) {
+    if (!role.podRules?.spread.length || byRole.has(role.key)) continue;
+    byRole.set(
+      role.key,
+      role.podRules.spread.map((constraint) => new Skew(constraint, role, setting)),
+    );
+  }
+  if (byRole.size === 0) return undefined;
+
+  const all = [...byRole.values()].flat();
+  return {
+    name: "spread",
+    judge(pod) {
+      const judges = byRole.get(pod.role.key)?.map((skew) => skew.judge(pod)) ?? [];
+      return (node) => judges.reduce((cost, judge) => cost + judge(node), 0);
+    },
+    count(assignment, sign) {
+      for (const skew of all) skew.count(assignment, sign);
+    },
+  };
+};

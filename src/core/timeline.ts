@@ -1,0 +1,162 @@
+import { type Booking, isPlanned, type Owner } from "./booking.ts";
+import { Cache, ensure, SetMap } from "./collections.ts";
+import { Endings } from "./endings.ts";
+import { type Layout, type Node, ResourceGraph } from "./graph.ts";
+import type { NodeSpec } from "./model.ts";
+import type { NodeFilter } from "./node-filter.ts";
+import { Room } from "./room.ts";
+import { Neighbours } from "./rules/neighbours.ts";
+import { Track } from "./track.ts";
+
+/** Every booking, and the indexes that follow them. */
+export class Timeline {
+  readonly graph: ResourceGraph;
+  readonly endings = new Endings();
+  readonly neighbours: Neighbours;
+  /** Free beside all that runs. */
+  readonly present: Room;
+  /** Free beside the pods that never end. */
+  readonly lasting: Room;
+  /** Free with nothing running. */
+  readonly empty: Room;
+  /** Evictable owners with room, by priority. */
+  readonly evictable = new SetMap<number, Owner>();
+  /** Preemptible owners with room. */
+  readonly preemptible = new Set<Owner>();
+  /** Preemptible owners that must give way to a waiting group. Plans for later do not see their bookings. */
+  readonly borrowers = new Set<Owner>();
+  /** Rises with every change. */
+  revision = 0;
+  readonly #filters = new Cache<NodeFilter>();
+  readonly #rooms = new Map<string, Room>();
+
+  constructor(layout: Layout) {
+    this.graph = new ResourceGraph(layout);
+    this.neighbours = new Neighbours(this.graph);
+    this.present = this.room("present", () => true);
+    this.lasting = this.room("lasting", ({ end, owner }) => end === Infinity && !owner.preemptible);
+    this.empty = this.room("empty", () => false);
+  }
+
+  /** The room beside those bookings that count, reservations aside. It is kept up to date from then on. */
+  room(name: string, counts: (booking: Booking) => boolean): Room {
+    const taken = (booking: Booking): boolean => booking.kind !== "reservation" && counts(booking);
+    return ensure(this.#rooms, name, () => new Room(this.graph, this.#filters, taken));
+  }
+
+  /** Adds or changes a node, or with no spec removes it. What is booked on it stays. */
+  setNode(name: string, spec: NodeSpec | undefined): void {
+    const node = this.graph.node(name);
+    const before = node.capacity;
+    this.graph.describe(node, spec);
+    for (const room of this.#rooms.values()) room.resize(node, before);
+    this.graph.retire(node);
+    this.revision++;
+  }
+
+  book(booking: Booking): Booking {
+    this.#enter(booking);
+    return booking;
+  }
+
+  release(booking: Booking): void {
+    this.#leave(booking);
+    this.graph.retire(booking.node);
+  }
+
+  /** Replaces a booking with a changed copy. */
+  amend(booking: Booking, changes: Partial<Omit<Booking, "node">>): Booking {
+    this.#leave(booking);
+    return this.book({ ...booking, ...changes });
+  }
+
+  /** Asks a question of the timeline as it would be without one booking. */
+  without<T>(booking: Booking, ask: () => T): T {
+    this.#leave(booking);
+    try {
+      return ask();
+    } finally {
+      this.#enter(booking);
+    }
+  }
+
+  setBorrowing(owner: Owner, borrowing: boolean): void {
+    if (this.borrowers.has(owner) === borrowing) return;
+    for (const booking of owner.bookings) this.#plot(booking, -1);
+    if (borrowing) this.borrowers.add(owner);
+    else this.borrowers.delete(owner);
+    for (const booking of owner.bookings) this.#plot(booking, 1);
+    this.revision++;
+  }
+
+  isBorrowed(booking: Booking): boolean {
+    const { owner, leaving } = booking;
+    return owner.preemptible && !leaving && !isPlanned(booking) && this.borrowers.has(owner);
+  }
+
+  /** The least that is free at `from`, or at any later time before `to`, if all goes as planned. */
+  free(node: Node, resource: number, from: number, to: number): number {
+    return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
+  }
+
+  /** Allocations and vacancies that are still there though their planned end has come. */
+  overdue(now: number): Booking[] {
+    const found: Booking[] = [];
+    for (const time of this.endings.times) {
+      if (time > now) break;
+      for (const booking of this.endings.at(time)) if (!isPlanned(booking)) found.push(booking);
+    }
+    return found;
+  }
+
+  /** Drops the indexes of roles that nobody has asked about lately. */
+  sweep(): void {
+    this.#filters.sweep();
+    for (const room of this.#rooms.values()) room.sweep();
+  }
+
+  #enter(booking: Booking): void {
+    const { node, owner } = booking;
+    node.bookings.add(booking);
+    this.endings.add(booking);
+    this.neighbours.add(booking);
+    this.#charge(booking, 1);
+    if (isPlanned(booking) || owner.bookings.add(booking).size > 1) return;
+    if (owner.evictable) this.evictable.add(owner.priority, owner);
+    if (owner.preemptible) this.preemptible.add(owner);
+  }
+
+  #leave(booking: Booking): void {
+    const { node, owner } = booking;
+    if (!node.bookings.delete(booking))
+      throw new Error(`${booking.pod.name} has no such booking on ${node.name}`);
+    this.endings.delete(booking);
+    this.neighbours.delete(booking);
+    this.#charge(booking, -1);
+    if (!owner.bookings.delete(booking) || owner.bookings.size > 0) return;
+    this.evictable.delete(owner.priority, owner);
+    this.preemptible.delete(owner);
+    this.borrowers.delete(owner);
+  }
+
+  #charge(booking: Booking, sign: 1 | -1): void {
+    this.revision++;
+    this.#plot(booking, sign);
+    if (booking.kind === "reservation") {
+      booking.node.reservations += sign;
+      return;
+    }
+    const needs = this.graph.needs(booking.pod.role);
+    for (const room of this.#rooms.values()) room.charge(booking, needs, sign);
+  }
+
+  #plot(booking: Booking, sign: 1 | -1): void {
+    if (this.isBorrowed(booking)) return;
+    const { tracks } = booking.node;
+    const start = booking.kind === "reservation" ? booking.start : -Infinity;
+    for (const { resource, amount } of this.graph.needs(booking.pod.role)) {
+      tracks[resource] ??= new Track();
+      tracks[resource].add(start, booking.end, sign * amount);
+    }
+  }
+}
