@@ -27,7 +27,7 @@ test("each stream gets the changes of its namespace, and ends when the server cl
   const { app, queue, listen } = memoryApi();
   const url = `${await listen()}/v1/events`;
   const [everything, nlp] = [await watch(url), await watch(`${url}?namespace=nlp`)];
-  const wait = { reason: "Resources", message: "two\n\nlines", estimate: undefined };
+  const wait = { reason: "Resources", message: "two\n\nlines" };
   queue.line = [view(1), view(2, { namespace: "nlp", wait })];
   queue.publish(queue.line);
   queue.publish([view(1, { state: "finished", outcome: "Failed", endedAt: 0 })]);
@@ -60,7 +60,7 @@ test("a stream is kept alive until its caller loses access", async () => {
   });
 });
 
-const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20), estimate: undefined } });
+const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20) } });
 
 test("a reader that has stopped is dropped, and others go on", () => {
   const { queue } = memoryApi();

@@ -19,7 +19,7 @@ export function positionsIn(line: readonly GroupView[]): Positions {
 /** A group from the archive has only its record. */
 export function presentGroup(group: GroupRecord & Partial<GroupView>, positions: Positions): Group {
   const over = group.endedAt !== undefined;
-  const wait = over ? undefined : group.wait;
+  const { wait, estimate }: Partial<GroupView> = over ? {} : group;
   const requests: Group["requests"] = {};
   for (const [resource, amount] of Object.entries(group.requests)) {
     requests[resource] = formatAmount(resource, amount);
@@ -36,9 +36,9 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     timeLimit: group.timeLimitMs === undefined ? null : formatDuration(group.timeLimitMs),
     reason: (over ? group.outcome : wait?.reason) ?? null,
     message: wait?.message ?? null,
-    estimatedStart: timeOrNull(wait?.estimate?.at),
-    estimateReserved: wait?.estimate?.reserved ?? null,
-    estimateAssumed: wait?.estimate?.assumed ?? null,
+    estimatedStart: timeOrNull(estimate?.at),
+    estimateReserved: estimate?.reserved ?? null,
+    estimateAssumed: estimate?.assumed ?? null,
     createdAt: time(group.createdAt),
     queuedAt: timeOrNull(group.queuedAt),
     startedAt: timeOrNull(group.startedAt),

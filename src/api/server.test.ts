@@ -26,10 +26,11 @@ describe("GET /v1/groups", () => {
         requests: { cpu: 1500, memory: 2 ** 31, "nvidia.com/gpu": 8 },
         timeLimitMs: 90 * MINUTE,
         queuedAt: NOON,
-        wait: { reason: "Resources", message: "needs 8 GPUs", estimate },
+        wait: { reason: "Resources", message: "needs 8 GPUs" },
+        estimate,
       }),
       view(2, { state: "provisional", size: undefined }),
-      view(3, { wait: { reason: "Resources", message: "", estimate: { ...estimate, at: 1e16 } } }),
+      view(3, { wait: { reason: "Resources", message: "" }, estimate: { ...estimate, at: 1e16 } }),
     ];
     const body = (await app.inject("/v1/groups")).json();
     expect(GroupList.parse(body)).toEqual(body);

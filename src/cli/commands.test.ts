@@ -46,7 +46,8 @@ async function serve(access?: Access) {
       namespace: "nlp",
       requests: { "nvidia.com/gpu": 8, cpu: 4000 },
       timeLimitMs: 2 * HOUR,
-      wait: { reason: "Resources", message: "needs 8 GPUs", estimate },
+      wait: { reason: "Resources", message: "needs 8 GPUs" },
+      estimate,
     }),
   ];
   return api;
@@ -83,7 +84,7 @@ describe("berth queue", () => {
   test("control characters stay text, in tables and in JSON", async () => {
     const { queue } = await serve();
     const message = "a\u001b[2J\nb\u009b\u202e";
-    queue.line = [view(1, { wait: { reason: "Invalid", message, estimate: undefined } })];
+    queue.line = [view(1, { wait: { reason: "Invalid", message } })];
     expect(await berth("queue")).toContain(String.raw`a\u001b[2J\u000ab\u009b\u202e`);
     const json = await berth("queue", "--json");
     expect(json).toMatch(/^[\n -~]+$/);

@@ -1,4 +1,4 @@
-import type { Changes, GroupRecord, HistoryEntry, Stored } from "./records.ts";
+import type { Changes, GroupRecord, GroupState, HistoryEntry, Stored } from "./records.ts";
 
 export interface Store {
   /** Takes the next epoch, which deposes any earlier leader, and reads what that leader left. */
@@ -20,7 +20,12 @@ export class Deposed extends Error {
 /** The store's side for readers: what is no longer, or never was, in the engine's memory. */
 export interface Archive {
   /** Groups that are over, the latest to end first. */
-  ended(filter: { namespace?: string; name?: string; limit: number }): Promise<GroupRecord[]>;
+  ended(filter: {
+    namespace?: string;
+    name?: string;
+    state?: GroupState;
+    limit: number;
+  }): Promise<GroupRecord[]>;
   /** A group's latest 100 entries, oldest first. */
   history(groupId: number): Promise<HistoryEntry[]>;
   /** Forgets groups that ended before a time, and history past each group's latest 100 entries. */

@@ -1,3 +1,7 @@
+import type { Pod } from "../core/model.ts";
+import type { Estimate } from "../core/promises.ts";
+import type { Wait } from "../core/reasons.ts";
+import type { ClusterPod } from "./cluster.ts";
 import type { GroupRecord, HistoryEntry } from "./records.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
@@ -5,15 +9,8 @@ export interface GroupView extends GroupRecord {
   /** How many of its pods exist and have not ended. */
   readonly pods: number;
   /** Why it, or some of its pods, wait. */
-  readonly wait: WaitView | undefined;
-}
-
-export interface WaitView {
-  readonly reason: string;
-  readonly message: string;
-  readonly estimate:
-    | { readonly at: number; readonly reserved: boolean; readonly assumed: boolean }
-    | undefined;
+  readonly wait: Pick<Wait, "reason" | "message"> | undefined;
+  readonly estimate: Estimate | undefined;
 }
 
 export interface MemberView {
@@ -21,11 +18,23 @@ export interface MemberView {
   readonly node: string | undefined;
 }
 
+export interface WaitingPod {
+  readonly pod: ClusterPod;
+  readonly version: string;
+  readonly wait: Wait;
+  readonly estimate: Estimate | undefined;
+}
+
+export interface Notice extends HistoryEntry {
+  /** One of the group's pods, if it has any left. */
+  readonly pod: Pod | undefined;
+}
+
 /** What one committed cycle changed. */
 export interface Update {
   /** Groups with a new state, reason, estimate or number of pods, those that have just ended included. */
   readonly groups: readonly GroupView[];
-  readonly history: readonly HistoryEntry[];
+  readonly history: readonly Notice[];
 }
 
 /** The scheduler's side for readers. */

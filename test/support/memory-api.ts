@@ -9,7 +9,7 @@ import type { GroupView, MemberView, Queue, Update } from "../../src/engine/view
 import { group } from "../store/records.ts";
 
 export function view(id: number, fields: Partial<GroupView> = {}): GroupView {
-  return { ...group(id), state: "queued", size: 2, pods: 2, wait: undefined, ...fields };
+  return { ...group(id), state: "queued", size: 2, pods: 2, wait: undefined, estimate: undefined, ...fields };
 }
 
 class MemoryQueue implements Queue {

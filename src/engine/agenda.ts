@@ -1,0 +1,43 @@
+import { Heap } from "../core/heap.ts";
+import type { Group } from "./group.ts";
+
+/** The groups that need looking at, now or at a set time. */
+export class Agenda {
+  readonly #due = new Set<Group>();
+  readonly #alarms = new Heap<{ at: number; group: Group }>((a, b) => a.at - b.at || a.group.id - b.group.id);
+  /** Each group's earliest alarm. Looking at a group sets its later ones again. */
+  readonly #next = new WeakMap<Group, number>();
+
+  get nextAt(): number {
+    return this.#alarms.peek()?.at ?? Infinity;
+  }
+
+  add(group: Group): void {
+    this.#due.add(group);
+  }
+
+  /** Groups that are completed by the same batch of events must get their places in the order of those events. */
+  addLast(group: Group): void {
+    this.#due.delete(group);
+    this.#due.add(group);
+  }
+
+  addAt(group: Group, at: number): void {
+    if (at >= (this.#next.get(group) ?? Infinity)) return;
+    this.#next.set(group, at);
+    this.#alarms.push({ at, group });
+  }
+
+  /** Includes groups that are added on the way. */
+  *take(now: number): Generator<Group> {
+    while (this.nextAt <= now) {
+      const { at, group } = this.#alarms.pop()!;
+      if (this.#next.get(group) === at) this.#next.delete(group);
+      this.#due.add(group);
+    }
+    for (const group of this.#due) {
+      this.#due.delete(group);
+      yield group;
+    }
+  }
+}

@@ -1,0 +1,58 @@
+import type { DemandSpec } from "../core/demand.ts";
+import type { Estimate } from "../core/promises.ts";
+import { type Wait, waitFor } from "../core/reasons.ts";
+import type { Group, Member } from "./group.ts";
+import { ownerOf } from "./life.ts";
+import type { State } from "./state.ts";
+import type { Terms } from "./terms.ts";
+
+/** Why a waiting member cannot be offered to the planner, if it cannot. */
+export function obstacleOf({ pod, refusal, retryAt }: Member, now: number): Wait | undefined {
+  if (pod.obstacle || !refusal || retryAt <= now) return pod.obstacle;
+  return waitFor(
+    "BackingOff",
+    `Its start on ${refusal.node} was refused, and will be tried again: ${refusal.cause}`,
+  );
+}
+
+/** What some members that must start together ask of the planner. */
+export function specFor(state: State, group: Group, terms: Terms, members: readonly Member[]): DemandSpec {
+  const { settings, allocations } = state;
+  const { timeLimitMs, started } = group;
+  const { topology } = terms;
+  const refused = members.flatMap(({ refusal }) => refusal?.node ?? []);
+  // Any one member tells the required domain; a preferred one needs them all.
+  const anchors =
+    started && (topology.required || topology.preferred) ? group.where(({ seated }) => seated) : [];
+  return {
+    owner: ownerOf(state, group, terms),
+    pods: members.map(({ pod }) => pod),
+    durationMs: timeLimitMs ?? settings.assumedMs,
+    assumed: timeLimitMs === undefined,
+    unlimited: timeLimitMs === undefined,
+    endsAt: group.deadline,
+    beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],
+    topology,
+    preempts: terms.preempts && settings.victims !== "none",
+    avoid: refused.length > 0 ? new Set(refused) : undefined,
+  };
+}
+
+/** Sets why a group waits. Subscribers hear of a new reason or estimate, but not of every new count. */
+export function explain({ journal }: State, group: Group, wait: Wait | undefined, estimate?: Estimate): void {
+  if (group.wait?.reason !== wait?.reason || group.estimate?.at !== estimate?.at) journal.show(group);
+  group.wait = wait;
+  group.estimate = estimate;
+}
+
+/** The obstacle of the first member that has one, as the whole group's reason. */
+export function firstObstacle(members: readonly Member[], now: number): Wait | undefined {
+  for (const member of members) {
+    const obstacle = obstacleOf(member, now);
+    if (obstacle)
+      return member.group.lone
+        ? obstacle
+        : { ...obstacle, message: `Pod ${member.pod.name}: ${obstacle.message}` };
+  }
+  return undefined;
+}

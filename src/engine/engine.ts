@@ -1,0 +1,129 @@
+import type { Clock } from "./clock.ts";
+import type { Cluster, ClusterEvent } from "./cluster.ts";
+import { applyReport } from "./dispatch.ts";
+import { Forecaster } from "./forecaster.ts";
+import { Inbox } from "./inbox.ts";
+import { applyEvent } from "./intake.ts";
+import { undoUnmended } from "./mend.ts";
+import { restore } from "./restore.ts";
+import { review } from "./review.ts";
+import type { Settings } from "./settings.ts";
+import { type Report, Starter } from "./starter.ts";
+import { State } from "./state.ts";
+import type { Leadership } from "./store.ts";
+import { applyVerdict } from "./verdicts.ts";
+import type { Update } from "./view.ts";
+
+export interface Surroundings {
+  readonly cluster: Cluster;
+  readonly clock: Clock;
+  readonly leadership: Leadership;
+  readonly signal: AbortSignal;
+  /** Called after every cycle, once its changes are committed. */
+  publish(update: Update): void;
+}
+
+/** A cycle lets other work run at least this often. Events that arrive meanwhile wait in the inbox. */
+const SLICE_MS = 10;
+
+/** One term of leadership: cycle after cycle, until it is stopped or a commit fails. */
+export class Engine {
+  readonly state: State;
+  readonly starter: Starter;
+  readonly #around: Surroundings;
+  readonly #inbox: Inbox<ClusterEvent | Report>;
+  readonly #forecaster: Forecaster;
+  #planDueAt = Infinity;
+  #sliceEnd = 0;
+
+  constructor(settings: Settings, around: Surroundings) {
+    const { cluster, clock, leadership, signal } = around;
+    this.#around = around;
+    this.state = new State(settings, leadership.stored);
+    this.#inbox = new Inbox(clock, signal);
+    this.#forecaster = new Forecaster(this.state, clock);
+    this.starter = new Starter(cluster, clock, signal, (report) => this.#inbox.put(report));
+  }
+
+  async run(): Promise<void> {
+    const { cluster, clock, leadership, signal } = this.#around;
+    await cluster.watch((event) => this.#inbox.put(event), signal);
+    this.state.now = clock.now();
+    restore(this.state, leadership.stored.members, this.#inbox.take() as ClusterEvent[]);
+    while (!signal.aborted) {
+      await this.#cycle();
+      await this.#inbox.wait(this.#nextCycleAt());
+    }
+  }
+
+  async #cycle(): Promise<void> {
+    const { state } = this;
+    const { clock, leadership, signal, publish } = this.#around;
+    state.now = clock.now();
+    this.#sliceEnd = state.now + SLICE_MS;
+
+    await this.#pace(this.#decide());
+    const { changes, effects, update } = state.journal.turn();
+    if (changes && !signal.aborted) await leadership.commit(changes);
+    if (signal.aborted) return;
+    this.starter.take(effects);
+    publish(update);
+  }
+
+  /** Yields wherever other work could run. */
+  *#decide(): Generator<void> {
+    const { state } = this;
+    for (const event of this.#inbox.take()) {
+      if (event.type === "report") applyReport(state, event);
+      else applyEvent(state, event);
+      yield;
+    }
+    for (const { group } of state.allocations.extendOverdue(state.now)) if (group) state.agenda.add(group);
+    yield* this.#review();
+    if (this.#needsPlan()) yield* this.#plan();
+    undoUnmended(state);
+    yield* this.#review();
+    if (this.#forecaster.dueAt <= state.now) this.#forecaster.run();
+  }
+
+  *#review(): Generator<void> {
+    for (const group of this.state.agenda.take(this.state.now)) yield review(this.state, group);
+  }
+
+  *#plan(): Generator<void> {
+    const { state } = this;
+    const { planner, line, now } = state;
+    let evicted = false;
+    this.#forecaster.beginPass();
+    for (const [demand, verdict] of planner.plan(line.demands(), now)) {
+      applyVerdict(state, demand, verdict);
+      this.#forecaster.hear(demand, verdict);
+      evicted ||= verdict.type === "preempt" && verdict.victims.length > 0;
+      yield;
+    }
+    // Victims that were not yet bound have left their room already.
+    if (evicted) planner.unsettle();
+    this.#planDueAt = planner.dueAfter(now);
+  }
+
+  async #pace(steps: Generator<void>): Promise<void> {
+    const { clock } = this.#around;
+    while (!steps.next().done) {
+      if (clock.now() < this.#sliceEnd) continue;
+      await clock.breathe();
+      this.#sliceEnd = clock.now() + SLICE_MS;
+    }
+  }
+
+  #needsPlan(): boolean {
+    const { planner, line, now } = this.state;
+    return planner.stale || line.changed || this.#planDueAt <= now;
+  }
+
+  #nextCycleAt(): number {
+    const { timeline, agenda, now } = this.state;
+    if (this.#needsPlan()) return now;
+    const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
+    return Math.min(nextEnd, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
+  }
+}

@@ -1,0 +1,174 @@
+import type { Amounts } from "../core/amounts.ts";
+import type { Owner } from "../core/booking.ts";
+import { Demand, type DemandSpec } from "../core/demand.ts";
+import type { Estimate } from "../core/promises.ts";
+import type { Wait } from "../core/reasons.ts";
+import type { ClusterPod } from "./cluster.ts";
+import type { GroupRecord, GroupState, MemberRecord, Outcome } from "./records.ts";
+import type { GroupView } from "./view.ts";
+
+/** How far a member's placement has got. */
+export type Step =
+  | "waiting"
+  /** Committed, and no binding has been sent. */
+  | "placed"
+  /** A binding has been sent, and may land at any time. */
+  | "sent"
+  /** Given up, but its room stays booked until no binding can land. */
+  | "withdrawing"
+  | "bound";
+
+/** A live pod of a group. */
+export class Member {
+  readonly group: Group;
+  pod: ClusterPod;
+  version: string;
+  step: Step = "waiting";
+  node: string | undefined;
+  dismissed = false;
+  /** A call to the cluster is under way for it. */
+  busy = false;
+  /** Its placement is older than this cycle, so it is checked again before it is bound. */
+  doubtful = false;
+  /** Bindings of this placement with an unknown result. */
+  tries = 0;
+  /** Placements that the cluster has refused, and the last of them. */
+  refusals = 0;
+  refusal: { readonly node: string; readonly cause: string } | undefined;
+  /** Nothing is tried for it before this time. */
+  retryAt = 0;
+
+  constructor(group: Group, pod: ClusterPod, version: string) {
+    this.group = group;
+    this.pod = pod;
+    this.version = version;
+  }
+
+  /** It has a place in the present attempt. */
+  get seated(): boolean {
+    return this.step !== "waiting" && !this.dismissed;
+  }
+
+  get waiting(): boolean {
+    return this.step === "waiting" && !this.dismissed;
+  }
+
+  record(): MemberRecord {
+    return { uid: this.pod.uid, groupId: this.group.id, node: this.node, dismissed: this.dismissed };
+  }
+}
+
+export class GroupDemand extends Demand {
+  readonly group: Group;
+
+  constructor(group: Group, spec: DemandSpec) {
+    super(spec);
+    this.group = group;
+  }
+}
+
+/** A group in memory: its record, which `GroupRecord` explains, and what can be worked out again after a restart. */
+export class Group {
+  readonly id: number;
+  readonly namespace: string;
+  readonly lone: boolean;
+  readonly createdAt: number;
+  name: string;
+  state: GroupState = "provisional";
+  size: number | undefined;
+  priority = 0;
+  sequence: number | undefined;
+  attempt = 1;
+  succeeded = 0;
+  owners: Readonly<Record<string, string>> = {};
+  requests: Amounts = {};
+  timeLimitMs: number | undefined;
+  queuedAt: number | undefined;
+  startedAt: number | undefined;
+  endedAt: number | undefined;
+  outcome: Outcome | undefined;
+
+  /** By UID, in the order in which they were seen. */
+  readonly members = new Map<string, Member>();
+  /** Holds this attempt's bookings. */
+  owner: Owner | undefined;
+  /** What it asks of the planner: the pods that must go together first, then each further pod. */
+  demands: readonly GroupDemand[] = [];
+  wait: Wait | undefined;
+  estimate: Estimate | undefined;
+  /** UIDs of lost members whose room is kept. */
+  vacancies: string[] = [];
+  /** While members are missing from a started group: how long the rest wait for them. */
+  patientUntil: number | undefined;
+  /** After an attempt was undone: how long the group keeps its place with no pods. */
+  expectedUntil: number | undefined;
+  /** The outcome, were the last member to go now. */
+  fate: Outcome = "Succeeded";
+
+  constructor(identity: Pick<GroupRecord, "id" | "namespace" | "name" | "lone" | "createdAt">) {
+    this.id = identity.id;
+    this.namespace = identity.namespace;
+    this.name = identity.name;
+    this.lone = identity.lone;
+    this.createdAt = identity.createdAt;
+  }
+
+  static restore(record: GroupRecord): Group {
+    return Object.assign(new Group(record), record);
+  }
+
+  get started(): boolean {
+    return this.state === "starting" || this.state === "running";
+  }
+
+  /** When its time limit passes. */
+  get deadline(): number | undefined {
+    return this.startedAt === undefined || this.timeLimitMs === undefined
+      ? undefined
+      : this.startedAt + this.timeLimitMs;
+  }
+
+  /** How many members a started group lacks. One that has succeeded is not missed. */
+  get shortfall(): number {
+    let missing = (this.size ?? 0) - this.succeeded;
+    for (const member of this.members.values()) if (member.seated) missing--;
+    return Math.max(0, missing);
+  }
+
+  where(test: (member: Member) => boolean): Member[] {
+    const found: Member[] = [];
+    for (const member of this.members.values()) if (test(member)) found.push(member);
+    return found;
+  }
+
+  record(): GroupRecord {
+    return {
+      id: this.id,
+      namespace: this.namespace,
+      name: this.name,
+      lone: this.lone,
+      state: this.state,
+      size: this.size,
+      priority: this.priority,
+      sequence: this.sequence,
+      attempt: this.attempt,
+      succeeded: this.succeeded,
+      owners: this.owners,
+      requests: this.requests,
+      timeLimitMs: this.timeLimitMs,
+      createdAt: this.createdAt,
+      queuedAt: this.queuedAt,
+      startedAt: this.startedAt,
+      endedAt: this.endedAt,
+      outcome: this.outcome,
+    };
+  }
+
+  view(): GroupView {
+    return Object.assign(this.record(), {
+      pods: this.members.size,
+      wait: this.wait,
+      estimate: this.estimate,
+    });
+  }
+}

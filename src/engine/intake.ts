@@ -1,0 +1,127 @@
+import { makeOwner } from "../core/booking.ts";
+import { MINUTE } from "../core/duration.ts";
+import type { Allocation } from "./allocations.ts";
+import type { ClusterEvent, ClusterPod } from "./cluster.ts";
+import type { Member } from "./group.ts";
+import { begin, occupy } from "./life.ts";
+import type { State } from "./state.ts";
+
+/** How long a lost member's room is kept, and the rest of its group waits for a replacement. */
+export const PATIENCE_MS = MINUTE;
+
+/** Brings the state up to date with one thing that happened in the cluster. */
+export function applyEvent(state: State, event: ClusterEvent): void {
+  switch (event.type) {
+    case "pod":
+      seePod(state, event.pod, event.version);
+      break;
+    case "podGone":
+      endPod(state, event.uid, "Deleted");
+      break;
+    case "node":
+      state.timeline.setNode(event.name, event.node);
+      break;
+    case "budget":
+      state.planner.budgets.set(event.namespace, event.name, event.budget);
+      state.planner.unsettle();
+      break;
+  }
+}
+
+function seePod(state: State, pod: ClusterPod, version: string): void {
+  if (pod.phase !== "live") {
+    const fate = pod.phase === "succeeded" ? "Succeeded" : "Failed";
+    endPod(state, pod.uid, pod.goneBy === undefined || fate === "Succeeded" ? fate : "Deleted");
+  } else if (pod.goneBy !== undefined && pod.node === undefined) {
+    endPod(state, pod.uid, "Deleted");
+  } else if (pod.goneBy !== undefined || !pod.marks) {
+    seeStranger(state, pod);
+  } else {
+    seeMember(state, pod, version);
+  }
+}
+
+/** Another scheduler's pod, or one of Berth's that is being deleted: it takes room, and is in no group. */
+function seeStranger(state: State, pod: ClusterPod): void {
+  const { allocations, groups, planner, settings, now } = state;
+  const member = groups.member(pod.uid);
+  if (member) lose(state, member, "Deleted");
+  if (member?.seated) member.group.patientUntil = Math.max(now, pod.goneBy ?? now) + PATIENCE_MS;
+  if (pod.goneBy !== undefined) planner.budgets.pending.delete(pod.uid);
+  if (pod.node === undefined) return;
+
+  if (allocations.get(pod.uid)?.booking.node.name !== pod.node) {
+    const evictable = !pod.fixed && (pod.marks ? settings.victims !== "none" : settings.victims === "all");
+    const owner = makeOwner({ priority: pod.priority, sequence: 0, evictable, preemptible: false });
+    const start = Math.min(pod.boundAt ?? now, now);
+    const deadline = pod.timeLimitMs === undefined ? undefined : start + pod.timeLimitMs;
+    allocations.charge(pod, pod.node, { owner, start, deadline, group: undefined }, now);
+  }
+  allocations.follow(allocations.get(pod.uid)!, pod, now);
+}
+
+function seeMember(state: State, pod: ClusterPod, version: string): void {
+  const { groups, agenda, allocations, now } = state;
+  let member = groups.member(pod.uid);
+  if (member?.waiting && member.pod.marks!.group !== pod.marks!.group) {
+    lose(state, member, "Deleted");
+    member = undefined;
+  }
+  if (member) {
+    member.version = version;
+    if (member.pod === pod) return;
+    member.pod = pod;
+    agenda.add(member.group);
+  } else {
+    member = groups.admit(pod, version, now);
+    agenda.addLast(member.group);
+  }
+
+  if (pod.node !== undefined) {
+    // Bound without a plan of ours: by hand, or before the database was lost.
+    if (member.waiting && !member.group.started)
+      begin(state, member.group, Math.min(pod.boundAt ?? now, now));
+    if (pod.node !== member.node) occupy(state, member, pod.node);
+    member.step = "bound";
+  }
+  const allocation = allocations.get(pod.uid);
+  if (allocation) allocations.follow(allocation, pod, now);
+}
+
+type Fate = "Succeeded" | "Failed" | "Deleted";
+
+/** The pod has really ended or gone, so its room is free, unless its group keeps it for a replacement. */
+function endPod(state: State, uid: string, fate: Fate): void {
+  const { groups, allocations, planner, agenda, now } = state;
+  const member = groups.member(uid);
+  if (member) lose(state, member, fate);
+  planner.budgets.pending.delete(uid);
+  const allocation = allocations.get(uid);
+  if (allocation?.booking.kind !== "allocation") return;
+  const { group } = allocation;
+  const done = member !== undefined && fate === "Succeeded";
+  if (done || !group || !isMissed(allocation)) {
+    allocations.release(uid);
+    return;
+  }
+  allocations.vacate(allocation, now);
+  group.vacancies.push(uid);
+  group.patientUntil = now + PATIENCE_MS;
+  agenda.add(group);
+}
+
+function isMissed({ group, booking }: Allocation): boolean {
+  return group?.started === true && group.outcome === undefined && group.owner === booking.owner;
+}
+
+function lose({ groups, agenda, journal }: State, member: Member, fate: Fate): void {
+  const { group } = member;
+  groups.detach(member);
+  agenda.add(group);
+  if (fate === "Succeeded" && member.seated) {
+    group.succeeded++;
+    journal.saveGroup(group);
+  } else if (group.fate !== "Failed") {
+    group.fate = fate;
+  }
+}

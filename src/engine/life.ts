@@ -1,0 +1,174 @@
+import { type Booking, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
+import { formatDuration, MINUTE } from "../core/duration.ts";
+import { plural } from "../core/reasons.ts";
+import type { Group, Member } from "./group.ts";
+import type { Outcome } from "./records.ts";
+import type { State } from "./state.ts";
+import { type Terms, termsOf } from "./terms.ts";
+
+// The steps of a group's life. `review.ts` decides when each is taken.
+
+/** Longer than the six minutes for which a Job backs off at most. */
+export const EXPECTED_MS = 10 * MINUTE;
+
+export function enqueue({ groups, journal, now }: State, group: Group): void {
+  group.state = "queued";
+  group.expectedUntil = undefined;
+  journal.saveGroup(group);
+  if (group.sequence !== undefined) return;
+  group.sequence = groups.nextSequence();
+  group.queuedAt = now;
+  journal.note(group, now, "Queued", `Joined the line with ${plural(group.size!, "pod")}.`);
+}
+
+/** The owner of the group's bookings: the one it has, unless its standing has changed while it waits. */
+export function ownerOf({ settings }: State, group: Group, terms: Terms): Owner {
+  const { owner, priority, sequence = 0 } = group;
+  const evictable = settings.victims !== "none";
+  const preemptible = evictable && terms.preemptible;
+  if (owner && (group.started || (owner.priority === priority && owner.preemptible === preemptible)))
+    return owner;
+  group.owner = makeOwner({ priority, sequence, evictable, preemptible });
+  return group.owner;
+}
+
+/** Seats members on the room that the planner has booked for them. */
+export function start(state: State, group: Group, bookings: readonly Booking[]): void {
+  const { groups, allocations, journal, agenda, now } = state;
+  if (!group.started) {
+    group.state = "starting";
+    group.startedAt = now;
+    group.fate = "Succeeded";
+    const nodes = new Set(bookings.map(({ node }) => node));
+    const where = nodes.size === 1 ? bookings[0]!.node.name : plural(nodes.size, "node");
+    journal.note(group, now, "Started", `Placed ${plural(bookings.length, "pod")} on ${where}.`);
+  }
+  for (const booking of bookings) {
+    allocations.adopt(booking, group);
+    seat(state, groups.member(booking.pod.uid)!, booking.node.name);
+  }
+  agenda.add(group);
+}
+
+/** Takes up a group whose pods were found already bound. */
+export function begin(state: State, group: Group, startedAt: number): void {
+  const terms = termsOf([...group.members.values()]);
+  group.sequence ??= state.groups.nextSequence();
+  group.queuedAt ??= startedAt;
+  group.priority = terms.priority;
+  group.timeLimitMs = terms.timeLimitMs;
+  ownerOf(state, group, terms);
+  group.state = "running";
+  group.startedAt = startedAt;
+  group.expectedUntil = undefined;
+  state.journal.note(group, state.now, "Adopted", "Its pods were found already bound.");
+}
+
+/** Books a member on a node without asking the planner. */
+export function occupy(state: State, member: Member, node: string): void {
+  const { allocations, now } = state;
+  const { group, pod, dismissed } = member;
+  // The room of an attempt that was undone must not count as the next one's.
+  const owner =
+    group.started && !dismissed
+      ? group.owner!
+      : makeOwner({
+          priority: group.priority,
+          sequence: group.sequence ?? 0,
+          evictable: true,
+          preemptible: false,
+        });
+  allocations.charge(
+    pod,
+    node,
+    { owner, start: group.startedAt ?? now, deadline: group.deadline, group },
+    now,
+  );
+  if (dismissed) allocations.markLeaving(allocations.get(pod.uid)!, now + GRACE_MS);
+  seat(state, member, node);
+}
+
+function seat({ journal }: State, member: Member, node: string): void {
+  if (member.node !== node) journal.saveMember(member);
+  member.node = node;
+  member.step = "placed";
+  member.tries = 0;
+  member.doubtful = false;
+}
+
+/** Frees the room of a member that is not bound, and for which no binding can land. */
+export function unseat({ allocations, journal, agenda }: State, member: Member): void {
+  allocations.release(member.pod.uid);
+  member.step = "waiting";
+  member.node = undefined;
+  member.dismissed = member.group.outcome !== undefined;
+  journal.saveMember(member);
+  agenda.add(member.group);
+}
+
+/** Undoes an attempt. The group keeps its place, though no room, while its owner makes new pods. */
+export function requeue(state: State, group: Group, event: string, cause: string): void {
+  const { journal, groups, now } = state;
+  const seated = group.where((member) => member.seated);
+  const orphans = seated.filter(({ pod, step }) => step === "bound" && !pod.marks!.controller).length;
+  const warning =
+    orphans > 0 ? ` Nothing will make ${orphans} of its evicted pods again: they have no owner.` : "";
+  journal.note(group, now, event, `${cause} It keeps its place in line.${warning}`);
+  dismiss(state, group, seated);
+  group.state = "provisional";
+  group.attempt++;
+  group.succeeded = 0;
+  group.startedAt = undefined;
+  group.owner = undefined;
+  group.expectedUntil = now + EXPECTED_MS;
+  groups.open(group);
+}
+
+export function endForTimeLimit(state: State, group: Group): void {
+  group.outcome = "TimeLimit";
+  const message = `Passed its time limit of ${formatDuration(group.timeLimitMs!)}, so its pods are deleted.`;
+  state.journal.note(group, state.now, "TimeLimit", message);
+  dismiss(state, group, [...group.members.values()]);
+}
+
+function dismiss(state: State, group: Group, members: readonly Member[]): void {
+  const { allocations, journal, agenda, now } = state;
+  for (const member of members) {
+    member.dismissed = true;
+    journal.saveMember(member);
+    const allocation = allocations.get(member.pod.uid);
+    if (member.step === "placed") unseat(state, member);
+    else if (allocation) allocations.markLeaving(allocation, now + GRACE_MS);
+  }
+  stopAsking(state, group);
+  agenda.add(group);
+}
+
+const CLOSING_WORDS: Record<Outcome, string> = {
+  Succeeded: "All of its pods succeeded.",
+  Failed: "Its pods have ended, and at least one failed.",
+  TimeLimit: "It was ended at its time limit.",
+  Deleted: "Its pods were deleted.",
+  Abandoned: "Its pods were not made again.",
+};
+
+/** For a group with no members left. */
+export function close(state: State, group: Group): void {
+  const outcome = group.outcome ?? (group.expectedUntil === undefined ? group.fate : "Abandoned");
+  const cancelled = outcome === "Deleted" || outcome === "Abandoned";
+  group.outcome = outcome;
+  group.state = cancelled ? "cancelled" : "finished";
+  group.endedAt = state.now;
+  stopAsking(state, group);
+  state.groups.remove(group);
+  state.journal.note(group, state.now, cancelled ? "Cancelled" : "Finished", CLOSING_WORDS[outcome]);
+}
+
+function stopAsking({ line, allocations, lastChances }: State, group: Group): void {
+  line.ask(group, []);
+  lastChances.delete(group);
+  for (const uid of group.vacancies.splice(0)) allocations.release(uid);
+  group.patientUntil = undefined;
+  group.wait = undefined;
+  group.estimate = undefined;
+}

@@ -1,0 +1,110 @@
+import { sumAmounts } from "../core/amounts.ts";
+import { formatDuration } from "../core/duration.ts";
+import { explain, firstObstacle, obstacleOf, specFor } from "./asking.ts";
+import { fitsOn } from "./dispatch.ts";
+import type { Group, Member } from "./group.ts";
+import { PATIENCE_MS } from "./intake.ts";
+import { occupy, requeue } from "./life.ts";
+import type { State } from "./state.ts";
+import { type Terms, termsOf } from "./terms.ts";
+
+/** A start is undone once one of its pods has been refused this often. */
+const MOST_REFUSALS = 3;
+
+/** Keeps a started group whole: seats replacements and further pods, or sends it back to the queue. */
+export function mend(state: State, group: Group): void {
+  const { line, now } = state;
+  const members = group.where(({ dismissed }) => !dismissed);
+  const terms = termsOf(members);
+  shrink(state, group, terms, members);
+  fillVacancies(state, group, terms);
+
+  const { shortfall } = group;
+  const waiting = members.filter((member) => member.waiting);
+  const ready = waiting.filter((member) => !obstacleOf(member, now));
+  const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
+  const asks = [...together, ...ready.map((member) => [member])];
+  line.ask(
+    group,
+    asks.map((some) => specFor(state, group, terms, some)),
+  );
+  if (asks.length === 0) explain(state, group, firstObstacle(waiting, now));
+
+  keepVacancies(state, group, shortfall);
+  state.lastChances.delete(group);
+  if (shortfall > 0 && waiting.length > 0) judgeShortfall(state, group, members, waiting);
+  else if (
+    group.state === "starting" &&
+    members.every(({ step }) => step === "bound" || step === "waiting")
+  ) {
+    group.state = "running";
+    state.journal.saveGroup(group);
+  }
+}
+
+/** The size is frozen at the start, but follows an owner that is scaled down. An adopted group has none yet. */
+function shrink({ journal }: State, group: Group, { size, spent }: Terms, members: readonly Member[]): void {
+  if (size === undefined || Math.max(1, size) >= (group.size ?? Infinity)) return;
+  if (group.size === undefined) group.requests = sumAmounts(members.map(({ pod }) => pod.role.requests));
+  group.size = Math.max(1, group.size === undefined ? size - spent : size);
+  journal.saveGroup(group);
+}
+
+/** A replacement takes a lost member's room without asking the planner, since the plan already counts it. */
+function fillVacancies(state: State, group: Group, terms: Terms): void {
+  const { allocations, now } = state;
+  if (group.vacancies.length === 0) return;
+  // An open claim needs a volume chosen for it, which only the planner does.
+  const candidates = group.where(
+    (member) => member.waiting && !obstacleOf(member, now) && !member.pod.volumes?.open.length,
+  );
+  group.vacancies = group.vacancies.filter((uid) => {
+    const vacancy = allocations.get(uid)!;
+    const taker = candidates.findIndex((member) =>
+      fitsOn(state, specFor(state, group, terms, [member]), vacancy),
+    );
+    if (taker < 0) return true;
+    occupy(state, candidates.splice(taker, 1)[0]!, vacancy.booking.node.name);
+    allocations.release(uid);
+    return false;
+  });
+}
+
+function keepVacancies({ allocations, agenda, now }: State, group: Group, shortfall: number): void {
+  group.patientUntil = shortfall > 0 ? (group.patientUntil ?? now + PATIENCE_MS) : undefined;
+  const patient = (group.patientUntil ?? now) > now;
+  if (patient) agenda.addAt(group, group.patientUntil!);
+  for (const uid of group.vacancies.splice(patient ? shortfall : 0)) allocations.release(uid);
+}
+
+/** Decides how much longer a group that lacks members, and has pods for them, may hold its room. */
+function judgeShortfall(
+  state: State,
+  group: Group,
+  members: readonly Member[],
+  waiting: readonly Member[],
+): void {
+  const { lastChances, now } = state;
+  const starting = group.state === "starting";
+  const refused = starting ? waiting.find(({ refusal }) => refusal) : undefined;
+  if (refused) {
+    const cause = `The start of ${refused.pod.name} on ${refused.refusal!.node} was refused (${refused.refusal!.cause}).`;
+    const nothingToLose = members.every(({ step }) => step === "waiting" || step === "placed");
+    if (nothingToLose || refused.refusals >= MOST_REFUSALS) requeue(state, group, "Requeued", cause);
+    else if (refused.retryAt <= now) lastChances.set(group, cause);
+  } else if (starting && group.vacancies.length === 0 && group.fate === "Succeeded") {
+    lastChances.set(group, `${waiting[0]!.pod.name} lost its place before it was bound.`);
+  } else if (group.patientUntil! <= now) {
+    lastChances.set(
+      group,
+      `It has lacked a member for ${formatDuration(PATIENCE_MS)}, and no place was found.`,
+    );
+  }
+}
+
+/** After a pass: undoes the groups that it did not make whole, so that two broken gangs cannot deadlock. */
+export function undoUnmended(state: State): void {
+  for (const [group, cause] of state.lastChances) {
+    if (group.shortfall > 0 && group.wait?.reason !== "Preempting") requeue(state, group, "Requeued", cause);
+  }
+}

@@ -1,0 +1,76 @@
+import type { ClusterEvent, ClusterPod } from "./cluster.ts";
+import { withdraw } from "./dispatch.ts";
+import type { Group } from "./group.ts";
+import { applyEvent } from "./intake.ts";
+import { EXPECTED_MS, occupy, ownerOf } from "./life.ts";
+import type { MemberRecord } from "./records.ts";
+import type { State } from "./state.ts";
+import { termsOf } from "./terms.ts";
+
+type PodEvent = ClusterEvent & { type: "pod" };
+
+/** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
+export function restore(
+  state: State,
+  stored: readonly MemberRecord[],
+  events: readonly ClusterEvent[],
+): void {
+  const { groups, journal } = state;
+  const pods = new Map<string, PodEvent>();
+  for (const event of events) {
+    if (event.type === "pod") pods.set(event.pod.uid, event);
+    else if (event.type === "podGone") pods.delete(event.uid);
+    else applyEvent(state, event);
+  }
+
+  const records = new Map(stored.map((record) => [record.uid, record]));
+  // Timestamps have only seconds, so they order just the pods that came while Berth was away.
+  const found = [...pods.values()].sort((a, b) => oldestFirst(a.pod, b.pod));
+  const known = found.filter(({ pod }) => pod.marks && records.has(pod.uid));
+  for (const { pod, version } of known) {
+    const { groupId, dismissed } = records.get(pod.uid)!;
+    // As it was when last stored, so that its binding is news.
+    groups.attach(groups.byId.get(groupId)!, { ...pod, node: undefined }, version).dismissed = dismissed;
+  }
+  for (const { uid, groupId } of stored.filter((record) => !groups.member(record.uid))) {
+    journal.dropMember(uid);
+    groups.byId.get(groupId)!.fate = "Deleted";
+  }
+  for (const group of groups.byId.values()) resume(state, group, records, pods);
+  for (const event of known) applyEvent(state, event);
+  for (const event of found) if (!event.pod.marks || !records.has(event.pod.uid)) applyEvent(state, event);
+}
+
+function resume(
+  state: State,
+  group: Group,
+  records: ReadonlyMap<string, MemberRecord>,
+  pods: ReadonlyMap<string, PodEvent>,
+): void {
+  const { groups, agenda, journal, now } = state;
+  const members = [...group.members.values()];
+  agenda.add(group);
+  if (group.started) ownerOf(state, group, termsOf(members));
+  if (group.state === "provisional" && group.attempt > 1) {
+    group.expectedUntil = now + EXPECTED_MS;
+    groups.open(group);
+  }
+  // The time that Berth was away must not count against the limit of a gang that never ran.
+  if (group.state === "starting" && members.every(({ pod }) => pods.get(pod.uid)!.pod.node === undefined)) {
+    group.startedAt = now;
+    journal.saveGroup(group);
+  }
+  for (const member of members) {
+    member.node = records.get(member.pod.uid)!.node;
+    if (member.node === undefined) continue;
+    occupy(state, member, member.node);
+    member.step = "sent";
+    member.doubtful = true;
+    // The choice of volumes is not stored, so it is made again.
+    if (member.pod.volumes?.open.length) withdraw(state, member);
+  }
+}
+
+function oldestFirst(a: ClusterPod, b: ClusterPod): number {
+  return a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1);
+}

@@ -1,0 +1,74 @@
+import { sumAmounts } from "../core/amounts.ts";
+import { type Wait, waitFor } from "../core/reasons.ts";
+import { explain, firstObstacle, obstacleOf, specFor } from "./asking.ts";
+import { dispatch } from "./dispatch.ts";
+import type { Group, Member } from "./group.ts";
+import { close, endForTimeLimit, enqueue } from "./life.ts";
+import { mend } from "./mend.ts";
+import type { State } from "./state.ts";
+import { type Terms, termsOf } from "./terms.ts";
+
+/** Looks at a group that something has happened to, and takes it on to where it should be. */
+export function review(state: State, group: Group): void {
+  const { now, agenda } = state;
+  if (group.endedAt !== undefined) return;
+  if (group.members.size === 0 && (group.expectedUntil ?? now) <= now) {
+    close(state, group);
+    return;
+  }
+  if (group.outcome === undefined && (group.deadline ?? Infinity) <= now) endForTimeLimit(state, group);
+  if (group.outcome === undefined) {
+    if (group.started) mend(state, group);
+    else assemble(state, group);
+  }
+  dispatch(state, group);
+  if (group.expectedUntil !== undefined && group.expectedUntil > now)
+    agenda.addAt(group, group.expectedUntil);
+}
+
+/** A group that has not started is in line while it is whole, and asks for room while nothing holds it back. */
+function assemble(state: State, group: Group): void {
+  const { line, journal, now } = state;
+  const present = group.where(({ waiting }) => waiting);
+  const terms = termsOf(present);
+  if (present.length > 0) restate(state, group, terms, present);
+
+  const { size } = group;
+  const whole = size !== undefined && terms.fault === undefined && present.length >= size;
+  if (whole && group.state !== "queued") enqueue(state, group);
+  if (!whole && group.state !== "provisional") {
+    group.state = "provisional";
+    journal.saveGroup(group);
+  }
+
+  const ready = present.filter((member) => !obstacleOf(member, now));
+  if (whole && ready.length >= size) {
+    line.ask(group, [specFor(state, group, terms, ready.slice(0, size))]);
+    return;
+  }
+  line.ask(group, []);
+  explain(state, group, whole ? firstObstacle(present, now) : whyNotWhole(group, terms, present));
+  journal.show(group);
+}
+
+/** Until it starts, a group is whatever its members now say. */
+function restate({ journal }: State, group: Group, terms: Terms, present: readonly Member[]): void {
+  const size = terms.size === undefined ? undefined : Math.max(1, terms.size - terms.spent);
+  const { priority, timeLimitMs } = terms;
+  if (size !== group.size || priority !== group.priority || timeLimitMs !== group.timeLimitMs)
+    journal.saveGroup(group);
+  group.size = size;
+  group.priority = priority;
+  group.timeLimitMs = timeLimitMs;
+  group.requests = sumAmounts(present.slice(0, size).map(({ pod }) => pod.role.requests));
+}
+
+function whyNotWhole({ size, attempt }: Group, { fault }: Terms, present: readonly Member[]): Wait {
+  if (fault) return waitFor("InvalidGroup", fault);
+  if (size === undefined) {
+    const advice = "Set berth.dev/group-size, or run its pods from a Job, StatefulSet or ReplicaSet.";
+    return waitFor("InvalidGroup", `The group has no size. ${advice}`);
+  }
+  const again = attempt > 1 ? " It keeps its place in line while its pods are made again." : "";
+  return waitFor("WaitingForPods", `${present.length} of ${size} pods exist.${again}`);
+}

@@ -1,0 +1,116 @@
+import { SECOND } from "../core/duration.ts";
+import { obstacleOf } from "./asking.ts";
+import { backoff, type Clock, sleep } from "./clock.ts";
+import type { Cluster } from "./cluster.ts";
+import { Engine } from "./engine.ts";
+import type { Group } from "./group.ts";
+import type { Settings } from "./settings.ts";
+import type { State } from "./state.ts";
+import { Deposed, type Store } from "./store.ts";
+import type { GroupView, MemberView, Queue, Update, WaitingPod } from "./view.ts";
+
+export interface Ports {
+  readonly cluster: Cluster;
+  readonly store: Store;
+  readonly clock: Clock;
+  /** Told why the state is about to be dropped and loaded again. */
+  onFailure(error: unknown): void;
+}
+
+/** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */
+export class Scheduler implements Queue {
+  readonly #settings: Settings;
+  readonly #listeners = new Set<(update: Update) => void>();
+  /** Set once it has made its first plan. */
+  #engine: Engine | undefined;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  get ready(): boolean {
+    return this.#engine !== undefined;
+  }
+
+  /** Bindings or evictions are under way. */
+  get acting(): boolean {
+    return this.#engine?.starter.busy ?? false;
+  }
+
+  get #state(): State | undefined {
+    return this.#engine?.state;
+  }
+
+  /** Until the signal aborts. Rejects only with `Deposed`. */
+  async run(ports: Ports, signal: AbortSignal): Promise<void> {
+    for (let failures = 1; !signal.aborted; failures++) {
+      try {
+        await this.#lead(ports, signal, () => {
+          failures = 1;
+        });
+      } catch (error) {
+        if (error instanceof Deposed) throw error;
+        if (!signal.aborted) ports.onFailure(error);
+        await sleep(ports.clock, backoff(failures, SECOND / 2, 10 * SECOND), signal);
+      }
+    }
+  }
+
+  groups(): GroupView[] {
+    return [...(this.#state?.groups.byId.values() ?? [])].sort(inLine).map((group) => group.view());
+  }
+
+  members(groupId: number): MemberView[] {
+    const members = this.#state?.groups.byId.get(groupId)?.members.values() ?? [];
+    return Array.from(members, ({ pod, node }) => ({ name: pod.name, node }));
+  }
+
+  waiting(groupId: number): WaitingPod[] {
+    const state = this.#state;
+    const group = state?.groups.byId.get(groupId);
+    if (!state || !group?.wait) return [];
+    const { wait, estimate, started } = group;
+    return group
+      .where(({ waiting }) => waiting)
+      .map((member) => {
+        const own = started ? obstacleOf(member, state.now) : undefined;
+        return {
+          pod: member.pod,
+          version: member.version,
+          wait: own ?? wait,
+          estimate: own ? undefined : estimate,
+        };
+      });
+  }
+
+  subscribe(listener: (update: Update) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async #lead({ cluster, store, clock }: Ports, stop: AbortSignal, onProgress: () => void): Promise<void> {
+    const term = new AbortController();
+    const end = (): void => term.abort();
+    stop.addEventListener("abort", end);
+    try {
+      const leadership = await store.lead();
+      const publish = (update: Update): void => {
+        this.#engine = engine;
+        onProgress();
+        if (update.groups.length > 0) for (const listener of this.#listeners) listener(update);
+      };
+      const engine = new Engine(this.#settings, { cluster, clock, leadership, signal: term.signal, publish });
+      if (!term.signal.aborted) await engine.run();
+    } finally {
+      this.#engine = undefined;
+      stop.removeEventListener("abort", end);
+      end();
+    }
+  }
+}
+
+function inLine(a: Group, b: Group): number {
+  if (a.sequence !== undefined && b.sequence !== undefined)
+    return b.priority - a.priority || a.sequence - b.sequence;
+  return Number(a.sequence === undefined) - Number(b.sequence === undefined) || a.id - b.id;
+}

@@ -1,0 +1,24 @@
+import { HOUR } from "../core/duration.ts";
+import type { Layout } from "../core/graph.ts";
+import { NODE_POLICIES } from "../core/node-policy.ts";
+import type { Policy } from "../core/planner.ts";
+import { STRATEGIES } from "../core/strategy.ts";
+
+export interface Settings {
+  readonly policy: Policy;
+  readonly layout: Layout;
+  /** How long a pod without a limit is first assumed to run. */
+  readonly assumedMs: number;
+  /** Whose pods may be preempted. */
+  readonly victims: "none" | "own" | "all";
+  /** How many groups behind the reservations get a forecast start. */
+  readonly forecastDepth: number;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  policy: { strategy: STRATEGIES.easy(), nodePolicy: NODE_POLICIES.pack, shortestFirst: false },
+  layout: { levels: [], scope: [] },
+  assumedMs: HOUR,
+  victims: "own",
+  forecastDepth: 50,
+};

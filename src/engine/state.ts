@@ -1,0 +1,35 @@
+import { Planner } from "../core/planner.ts";
+import { Timeline } from "../core/timeline.ts";
+import { Agenda } from "./agenda.ts";
+import { Allocations } from "./allocations.ts";
+import type { Group } from "./group.ts";
+import { Groups } from "./groups.ts";
+import { Journal } from "./journal.ts";
+import { Line } from "./line.ts";
+import type { Stored } from "./records.ts";
+import type { Settings } from "./settings.ts";
+
+/** All that the engine has in memory. It is dropped whole after a failed commit. */
+export class State {
+  /** The time of the cycle under way. */
+  now = 0;
+  readonly settings: Settings;
+  readonly timeline: Timeline;
+  readonly planner: Planner;
+  readonly allocations: Allocations;
+  readonly groups: Groups;
+  readonly line: Line;
+  readonly agenda = new Agenda();
+  readonly journal = new Journal();
+  /** Started groups that are undone unless the next pass makes them whole, each with the cause. */
+  readonly lastChances = new Map<Group, string>();
+
+  constructor(settings: Settings, stored: Stored) {
+    this.settings = settings;
+    this.timeline = new Timeline(settings.layout);
+    this.planner = new Planner(this.timeline, settings.policy);
+    this.allocations = new Allocations(this.timeline, settings.assumedMs);
+    this.groups = new Groups(stored, this.journal);
+    this.line = new Line(this.planner);
+  }
+}

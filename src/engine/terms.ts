@@ -1,0 +1,84 @@
+import type { Topology } from "../core/demand.ts";
+import type { Controller } from "./cluster.ts";
+import type { Member } from "./group.ts";
+
+/** What a group's members ask for, taken together. */
+export interface Terms {
+  /** As stated, or else summed over the controllers. */
+  readonly size: number | undefined;
+  /** How many of `size` will never exist again, since their work is done. */
+  readonly spent: number;
+  /** The highest. */
+  readonly priority: number;
+  /** The longest. */
+  readonly timeLimitMs: number | undefined;
+  readonly topology: Topology;
+  readonly preemptible: boolean;
+  readonly preempts: boolean;
+  /** A bad mark, or members that disagree. */
+  readonly fault: string | undefined;
+}
+
+export function termsOf(members: readonly Member[]): Terms {
+  const controllers = new Map<string, Controller>();
+  const size = new Agreement<number>("its size");
+  const required = new Agreement<string>("its required topology");
+  const preferred = new Agreement<string>("its preferred topology");
+  let priority = -Infinity;
+  let timeLimitMs: number | undefined;
+  let preemptible = true;
+  let preempts = true;
+  let fault: string | undefined;
+  for (const { pod } of members) {
+    const marks = pod.marks!;
+    if (marks.controller) controllers.set(marks.controller.uid, marks.controller);
+    size.hear(pod.name, marks.group === undefined ? 1 : marks.size?.pods, marks.size?.source);
+    required.hear(pod.name, marks.topology.required);
+    preferred.hear(pod.name, marks.topology.preferred);
+    priority = Math.max(priority, pod.priority);
+    if (pod.timeLimitMs !== undefined) timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
+    preemptible &&= marks.preemptible;
+    preempts &&= marks.preempts;
+    if (pod.obstacle?.reason === "InvalidGroup") fault ??= `Pod ${pod.name}: ${pod.obstacle.message}`;
+  }
+
+  let owned: number | undefined = controllers.size > 0 ? 0 : undefined;
+  let spent = 0;
+  for (const controller of controllers.values()) {
+    owned = owned === undefined || controller.size === undefined ? undefined : owned + controller.size;
+    spent += controller.spent;
+  }
+  return {
+    size: size.value ?? owned,
+    spent,
+    priority,
+    timeLimitMs,
+    topology: { required: required.value, preferred: preferred.value },
+    preemptible,
+    preempts,
+    fault: fault ?? size.dispute ?? required.dispute ?? preferred.dispute,
+  };
+}
+
+/** A value that any member may state, and no two may state differently. */
+class Agreement<T> {
+  value: T | undefined;
+  dispute: string | undefined;
+  #speaker = "";
+  readonly #subject: string;
+
+  constructor(subject: string) {
+    this.#subject = subject;
+  }
+
+  hear(pod: string, value: T | undefined, source?: string): void {
+    if (value === undefined || value === this.value) return;
+    if (this.value === undefined) {
+      this.value = value;
+      this.#speaker = pod;
+      return;
+    }
+    const subject = source ? `${this.#subject} (${source})` : this.#subject;
+    this.dispute ??= `Its pods disagree on ${subject}: ${this.#speaker} says "${this.value}" and ${pod} says "${value}".`;
+  }
+}
