@@ -1,0 +1,177 @@
+import { randomUUID } from "node:crypto";
+import type { Logger } from "pino";
+import { Cache } from "../core/collections.ts";
+import type { NodeSpec, Pod, Role } from "../core/model.ts";
+import type { Budget } from "../core/preempt/budgets.ts";
+import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
+import { Catalog } from "./catalog.ts";
+import { settleClaims } from "./claims.ts";
+import type { KubeClient } from "./client.ts";
+import { Feed, type Translator } from "./feed.ts";
+import { OWNERS } from "./gangs/owners.ts";
+import { POD_GROUP_SOURCES } from "./gangs/pod-groups.ts";
+import { LogThrottle } from "./log-throttle.ts";
+import { STATUS_ANNOTATION, type Told, toldTo } from "./told.ts";
+import { type KubeBudget, translateBudget } from "./translate/budget.ts";
+import { translateNode, trimNode } from "./translate/node.ts";
+import { translatePod, trimPod } from "./translate/pod.ts";
+import { NAMESPACES } from "./translate/pod-rules.ts";
+import { VOLUME_SOURCES } from "./translate/volumes.ts";
+import type { KubeNode, KubePod, Metadata } from "./translate/wire.ts";
+import { type Watch, watch } from "./watch.ts";
+import { attempt, podIsGone, podPath } from "./writes.ts";
+
+const SOURCES = [NAMESPACES, ...OWNERS.values(), ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
+const ROLES_PER_SWEEP = 10_000;
+
+type Report = (event: ClusterEvent) => void;
+
+/** The engine's cluster, on a Kubernetes API server. */
+export class KubeCluster implements Cluster {
+  /** What each of Berth's unbound pods has been told about its wait, by UID. */
+  readonly told = new Map<string, Told>();
+  readonly #client: KubeClient;
+  readonly #schedulerNames: readonly string[];
+  readonly #log: Logger;
+  readonly #throttle = new LogThrottle();
+
+  constructor(client: KubeClient, schedulerNames: readonly string[], log: Logger) {
+    this.#client = client;
+    this.#schedulerNames = schedulerNames;
+    this.#log = log;
+  }
+
+  async watch(report: Report, signal: AbortSignal): Promise<void> {
+    const catalog = new Catalog(this.#client, this.#log);
+    const follow = <Raw extends { metadata: Metadata }, Value extends object>(
+      path: string,
+      translator: Translator<Raw, Value>,
+    ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
+    this.told.clear();
+    await ready(
+      SOURCES.map((source) => catalog.follow(source)),
+      signal,
+    );
+    const main = [
+      follow("/api/v1/nodes", nodes(report)),
+      follow("/apis/policy/v1/poddisruptionbudgets", budgets(report)),
+      follow("/api/v1/pods", this.#pods(report)),
+    ];
+    await ready(main, signal);
+    await catalog.settled();
+  }
+
+  bind(pod: ClusterPod, resourceVersion: string, node: string): Promise<Attempt> {
+    const annotations = this.told.has(pod.uid) ? { [STATUS_ANNOTATION]: `Placed on ${node}.` } : undefined;
+    const binding = {
+      metadata: { name: pod.name, uid: pod.uid, resourceVersion, annotations },
+      target: { kind: "Node", name: node },
+    };
+    return attempt(this.#client.post(`${podPath(pod)}/binding`, binding));
+  }
+
+  async fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {
+    // Through the status, so that Berth needs no right to change pods, and a webhook on them cannot refuse.
+    const patch = { metadata: { uid: pod.uid, annotations: { "berth.dev/fence": randomUUID() } } };
+    const patched = this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
+    const outcome = await this.#logged(`withdraw the binding of`, pod, patched);
+    const bound = await patched.then(
+      ({ spec }) => spec.nodeName,
+      () => undefined,
+    );
+    return bound ? { result: "bound" } : outcome;
+  }
+
+  claim(pod: ClusterPod, node: string, volumes: ReadonlyMap<string, string | undefined>): Promise<Attempt> {
+    return settleClaims(this.#client, pod, node, volumes);
+  }
+
+  evict(pod: Pod): Promise<Attempt> {
+    const { name, namespace, uid } = pod;
+    const eviction = {
+      apiVersion: "policy/v1",
+      kind: "Eviction",
+      metadata: { name, namespace },
+      deleteOptions: { preconditions: { uid } },
+    };
+    return this.#logged("evict", pod, this.#client.post(`${podPath(pod)}/eviction`, eviction));
+  }
+
+  delete(pod: Pod): Promise<Attempt> {
+    return this.#logged(
+      "delete",
+      pod,
+      this.#client.delete(podPath(pod), { preconditions: { uid: pod.uid } }),
+    );
+  }
+
+  /** For the writes that are tried again until they succeed, whose failures would otherwise go unseen. */
+  async #logged(verb: string, pod: Pod, write: Promise<unknown>): Promise<Attempt> {
+    const outcome = await attempt(write, podIsGone);
+    if (outcome.result === "done" || this.#client.closed.aborted) return outcome;
+    const message = `cannot ${verb} ${pod.namespace}/${pod.name}, and will keep trying: ${outcome.cause}`;
+    if (this.#throttle.allows(message)) this.#log.warn(message);
+    return outcome;
+  }
+
+  #pods(report: Report): Translator<KubePod, ClusterPod> {
+    const ours = ({ spec }: KubePod): boolean => this.#schedulerNames.includes(spec.schedulerName ?? "");
+    const roles = new Cache<Role>();
+    let translated = 0;
+    return {
+      trim: (pod) => {
+        const told = ours(pod) ? toldTo(pod) : undefined;
+        if (told) this.told.set(pod.metadata.uid, told);
+        else this.told.delete(pod.metadata.uid);
+        return ours(pod) || pod.spec.nodeName ? trimPod(pod) : undefined;
+      },
+      translate(object, lookup) {
+        const pod = translatePod(object, ours(object), lookup);
+        if (++translated % ROLES_PER_SWEEP === 0) roles.sweep();
+        // Pods that are alike share one role in memory.
+        return { ...pod, role: roles.get(pod.role.key, () => pod.role) };
+      },
+      urgent: ({ node }) => node !== undefined,
+      put: (pod, version) => report({ type: "pod", pod, version }),
+      remove: ({ uid }) => {
+        this.told.delete(uid);
+        report({ type: "podGone", uid });
+      },
+    };
+  }
+}
+
+function nodes(report: Report): Translator<KubeNode, NodeSpec> {
+  return {
+    trim: trimNode,
+    translate: translateNode,
+    put(node, _version, changed) {
+      if (changed) report({ type: "node", name: node.name, node });
+    },
+    remove: ({ name }) => report({ type: "node", name, node: undefined }),
+  };
+}
+
+function budgets(report: Report): Translator<KubeBudget, Budget> {
+  return {
+    trim: (budget) => budget,
+    translate: translateBudget,
+    put(budget, _version, changed) {
+      if (changed) report({ type: "budget", namespace: budget.namespace, name: budget.name, budget });
+    },
+    remove: ({ namespace, name }) => report({ type: "budget", namespace, name, budget: undefined }),
+  };
+}
+
+/** Resolves when all have listed. The signal stops them, and ends the wait. */
+function ready(watches: readonly Watch[], signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      for (const each of watches) each.stop();
+      resolve(undefined);
+    };
+    if (signal.aborted) stop();
+    else signal.addEventListener("abort", stop, { once: true });
+    void Promise.all(watches.map((each) => each.ready)).then(resolve);
+  });
+}

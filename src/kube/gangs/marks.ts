@@ -1,0 +1,145 @@
+import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/duration.ts";
+import { labelOf } from "../../core/labels.ts";
+import { type Wait, waitFor } from "../../core/reasons.ts";
+import type { Marks } from "../../engine/cluster.ts";
+import type { Lookup } from "../catalog.ts";
+import type { KubePod } from "../translate/wire.ts";
+import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
+import { controllerOf, marksOf, ownersOf } from "./owners.ts";
+
+const MOST_PODS = 100_000;
+const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
+const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+/** A label's value is checked by the API server, but a group can be named in an annotation too. */
+const GROUP_NAME = /^[\w.-]{1,253}$/;
+
+export interface Reading {
+  readonly marks: Marks;
+  readonly timeLimitMs: number | undefined;
+  readonly obstacle: Wait | undefined;
+}
+
+/** Reads what one of Berth's pods says about its gang. A bad mark holds the gang, and is named with its value. */
+export function readMarks(pod: KubePod, lookup: Lookup): Reading {
+  const owners = ownersOf(pod, lookup);
+  const layers = [marksOf(pod.metadata), ...owners.map(({ marks }) => marks)];
+  const mark = (name: string): string | undefined =>
+    layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
+  const subject: Subject = { pod, owners, lookup, mark };
+
+  const faults: string[] = [];
+  const check = <T>(
+    source: string,
+    text: string | undefined,
+    rule: string,
+    parse: (text: string) => T | undefined,
+  ): T | undefined => {
+    const value = text === undefined ? undefined : parse(text.trim());
+    if (text !== undefined && value === undefined)
+      faults.push(`${source} is ${JSON.stringify(text)}, but must be ${rule}.`);
+    return value;
+  };
+  const read = <T>(name: string, rule: string, parse: (text: string) => T | undefined): T | undefined =>
+    check(name, mark(name), rule, parse);
+
+  const membership = membershipOf(subject);
+  const group = check(
+    "The group's name",
+    membership?.group,
+    "letters, digits, dots and dashes",
+    matching(GROUP_NAME),
+  );
+  const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size ?? (membership && jobSetSize(subject));
+  const pods = stated && check(stated.source, stated.text, SIZE_RULE, wholeUpTo(MOST_PODS));
+  if (!membership && pods !== undefined && pods > 1)
+    faults.push(`${GROUP_SIZE} is "${pods}", but ${GROUP} is not set.`);
+
+  const reference = controllerOf(pod);
+  const [owner] = group === undefined ? [] : owners;
+  if (!stated && owner?.size)
+    check(`The size of ${owner.name}`, `${owner.size}`, SIZE_RULE, wholeUpTo(MOST_PODS));
+
+  const topology = (name: string): string | undefined =>
+    read(name, "the key of a node label", matching(LABEL_KEY));
+  const marks: Marks = {
+    group,
+    size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
+    controller: reference && {
+      uid: reference.uid,
+      key: `${reference.kind}/${reference.name}`,
+      size: membership?.awaits ? undefined : owner?.size,
+      spent: owner?.spent ?? 0,
+    },
+    topology: {
+      required: topology("berth.dev/required-topology") ?? membership?.topology,
+      preferred: topology("berth.dev/preferred-topology"),
+    },
+    preemptible: read("berth.dev/preemptible", '"true" or "false"', truth) ?? false,
+    preempts: pod.spec.preemptionPolicy !== "Never",
+  };
+  const seconds = read(
+    "kueue.x-k8s.io/max-exec-time-seconds",
+    "a number of seconds",
+    wholeUpTo(LONGEST_DURATION_MS / SECOND),
+  );
+  const limit = read(
+    "berth.dev/time-limit",
+    "a duration such as 90s, 15m or 1h30m",
+    (text) => parseDuration(text) || undefined,
+  );
+
+  const awaits = stated ? undefined : membership?.awaits;
+  return {
+    marks,
+    timeLimitMs: limit ?? (seconds && seconds * SECOND),
+    obstacle: faults[0] ? waitFor("InvalidGroup", faults[0]) : (awaited(awaits) ?? unsupported(subject)),
+  };
+}
+
+function membershipOf(subject: Subject): Membership | undefined {
+  for (const dialect of DIALECTS) {
+    const membership = dialect(subject);
+    if (membership) return membership;
+  }
+  return undefined;
+}
+
+/** The pods of those replicated jobs that are made together with this pod's, and are in its group. */
+function jobSetSize({ owners, mark }: Subject): Membership["size"] {
+  const set = owners.find(({ jobs }) => jobs);
+  const own = set?.jobs?.find(({ name }) => name === mark("jobset.sigs.k8s.io/replicatedjob-name"));
+  if (!set?.jobs || !own) return undefined;
+  const groupOf = (job: typeof own): string | undefined => job.marks[GROUP] ?? set.marks[GROUP];
+  const together = set.jobs.filter((job) => job.stage === own.stage && groupOf(job) === groupOf(own));
+  return {
+    text: `${together.reduce((sum, { size }) => sum + size, 0)}`,
+    source: `The size of JobSet ${set.name}`,
+  };
+}
+
+function awaited(object: string | undefined): Wait | undefined {
+  if (!object) return undefined;
+  return waitFor("InvalidGroup", `${object} does not exist. Create it, or set ${GROUP_SIZE}.`);
+}
+
+/** To ignore these would be to run the pods without what they asked for. */
+function unsupported({ mark }: Subject): Wait | undefined {
+  const shared = ["berth.dev/coordination", "fluence.flux-framework.org/coordination"].find(
+    (name) => mark(name) === "shared",
+  );
+  const name = shared ?? (mark("berth.dev/group-resources") && "berth.dev/group-resources");
+  return name ? waitFor("Unsupported", `${name} is not supported.`) : undefined;
+}
+
+function wholeUpTo(most: number): (text: string) => number | undefined {
+  return (text) =>
+    /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most ? Number(text) : undefined;
+}
+
+function matching(pattern: RegExp): (text: string) => string | undefined {
+  return (text) => (pattern.test(text) ? text : undefined);
+}
+
+function truth(text: string): boolean | undefined {
+  return /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
+}

@@ -1,0 +1,59 @@
+import type { Source } from "../catalog.ts";
+import type { Metadata } from "../translate/wire.ts";
+
+// Other projects' objects that state a gang's size. Each CRD may be absent, or installed later.
+
+export interface PodGroup {
+  /** Missing if its pods are not meant to be a gang. */
+  readonly minimum: number | undefined;
+  readonly topology?: string;
+}
+
+interface Policy {
+  gang?: { minCount: number };
+}
+
+type WithSpec<T> = { metadata: Metadata; spec?: T };
+
+function byMinMember(path: string): Source<WithSpec<{ minMember?: number }>, PodGroup> {
+  return { path, optional: true, keep: ({ spec }) => ({ minimum: spec?.minMember || 1 }) };
+}
+
+export const COSCHEDULING = byMinMember("/apis/scheduling.x-k8s.io/v1alpha1/podgroups");
+export const VOLCANO = byMinMember("/apis/scheduling.volcano.sh/v1beta1/podgroups");
+
+type Native = WithSpec<{
+  schedulingPolicy?: Policy;
+  schedulingConstraints?: { topology?: { key: string }[] };
+}>;
+
+/** Each Kubernetes release from 1.36 serves it under another version. */
+export const NATIVE = ["v1beta1", "v1alpha3", "v1alpha2"].map(
+  (version): Source<Native, PodGroup> => ({
+    path: `/apis/scheduling.k8s.io/${version}/podgroups`,
+    optional: true,
+    keep: ({ spec }) => ({
+      minimum: spec?.schedulingPolicy?.gang?.minCount,
+      topology: spec?.schedulingConstraints?.topology?.[0]?.key,
+    }),
+  }),
+);
+
+/** Kubernetes 1.35 keeps the groups inside one object. */
+export const WORKLOADS: Source<
+  WithSpec<{ podGroups?: { name: string; policy?: Policy }[] }>,
+  Map<string, PodGroup>
+> = {
+  path: "/apis/scheduling.k8s.io/v1alpha1/workloads",
+  optional: true,
+  keep: ({ spec }) =>
+    new Map(spec?.podGroups?.map(({ name, policy }) => [name, { minimum: policy?.gang?.minCount }])),
+};
+
+export const LEADER_WORKER_SETS: Source<WithSpec<{ startupPolicy?: string }>, { leaderFirst: boolean }> = {
+  path: "/apis/leaderworkerset.x-k8s.io/v1/leaderworkersets",
+  optional: true,
+  keep: ({ spec }) => ({ leaderFirst: spec?.startupPolicy === "LeaderReady" }),
+};
+
+export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, ...NATIVE, WORKLOADS, LEADER_WORKER_SETS];

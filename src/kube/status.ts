@@ -1,0 +1,152 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { SECOND } from "../core/duration.ts";
+import type { Pod } from "../core/model.ts";
+import type { Queue, Update, WaitingPod } from "../engine/view.ts";
+import type { KubeClient } from "./client.ts";
+import { LogThrottle } from "./log-throttle.ts";
+import { statusPatch, type Told, toTell } from "./told.ts";
+import { attempt, podPath } from "./writes.ts";
+
+export interface Waits extends Pick<Queue, "subscribe"> {
+  readonly acting: boolean;
+  waiting(groupId: number): WaitingPod[];
+}
+
+/** Most gangs are complete and bound within this, and then need no status at all. */
+const SETTLE_MS = SECOND / 2;
+const WRITERS = 8;
+/** While bindings are under way, each writer pauses this long before a write. */
+const YIELD_MS = 250;
+/** Counts in messages change with every pod that ends, so they are refreshed at this many pods a second. */
+const REFRESHES_PER_SECOND = 20;
+const GROUPS_CHECKED_PER_ROUND = 200;
+const MOST_QUEUED_EVENTS = 1000;
+
+const EVENT_TYPES: Readonly<Record<string, string>> = {
+  Started: "Normal",
+  Requeued: "Warning",
+  Preempted: "Warning",
+  TimeLimit: "Warning",
+};
+
+type Write = () => Promise<unknown>;
+
+/** Tells waiting pods why they wait: only on change, behind bindings, and with one event per group. */
+export class StatusWriter {
+  readonly #client: KubeClient;
+  readonly #waits: Waits;
+  readonly #told: ReadonlyMap<string, Told>;
+  readonly #log: Logger;
+  readonly #throttle = new LogThrottle();
+  /** Ids of groups with news. */
+  #changed = new Set<number>();
+  /** Ids of all groups that wait, the least lately checked first. */
+  readonly #waiting = new Set<number>();
+  #events: Write[] = [];
+  #refreshCredit = 0;
+
+  constructor(client: KubeClient, waits: Waits, told: ReadonlyMap<string, Told>, log: Logger) {
+    this.#client = client;
+    this.#waits = waits;
+    this.#told = told;
+    this.#log = log;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const unsubscribe = this.#waits.subscribe((update) => this.#hear(update));
+    while (!signal.aborted) {
+      const changed = this.#changed;
+      this.#changed = new Set();
+      await sleep(SETTLE_MS);
+      const writes = this.#round(changed);
+      const writer = async (): Promise<void> => {
+        for (const write of writes) {
+          await write();
+          if (this.#waits.acting) await sleep(YIELD_MS);
+          if (signal.aborted) return;
+        }
+      };
+      await Promise.all(Array.from({ length: WRITERS }, writer));
+    }
+    unsubscribe();
+  }
+
+  #hear({ groups, history }: Update): void {
+    for (const { id, wait } of groups) {
+      for (const ids of [this.#changed, this.#waiting]) ids[wait ? "add" : "delete"](id);
+    }
+    for (const { pod, event, message } of history) {
+      const type = EVENT_TYPES[event];
+      if (!pod || !type || this.#events.length >= MOST_QUEUED_EVENTS) continue;
+      this.#events.push(() => this.#postEvent(pod, type, event, message));
+    }
+  }
+
+  *#round(changed: ReadonlySet<number>): Generator<Write> {
+    for (const id of changed) yield* this.#writesFor(id);
+    yield* this.#events.splice(0);
+
+    const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
+    this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
+    let checks = Math.min(GROUPS_CHECKED_PER_ROUND, this.#waiting.size);
+    for (const id of this.#waiting) {
+      if (checks-- === 0 || this.#refreshCredit <= 0) break;
+      this.#waiting.delete(id);
+      this.#waiting.add(id);
+      if (changed.has(id) || this.#changed.has(id)) continue;
+      for (const write of this.#writesFor(id)) {
+        this.#refreshCredit--;
+        yield write;
+      }
+    }
+  }
+
+  *#writesFor(groupId: number): Generator<Write> {
+    // The API server's own condition on a gated pod says all there is to say.
+    const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.obstacle?.reason !== "SchedulingGated");
+    if (pods.length === 0) this.#waiting.delete(groupId);
+    for (const waiting of pods) {
+      const was = this.#told.get(waiting.pod.uid);
+      const told = toTell(waiting);
+      if (was?.reason === told.reason && was.message === told.message) continue;
+      // A group that has started meanwhile is not written to: that would make its bindings stale.
+      if (!this.#waiting.has(groupId)) return;
+      const patch = statusPatch(waiting, told, was === undefined);
+      yield async () => {
+        const written = await this.#send(
+          this.#client.patch(`${podPath(waiting.pod)}/status`, patch, "strategic"),
+        );
+        if (!written) this.#changed.add(groupId);
+        else if (waiting === pods[0] && was?.reason !== told.reason) {
+          await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", told.message);
+        }
+      };
+    }
+  }
+
+  #postEvent({ namespace, name, uid }: Pod, type: string, reason: string, message: string): Promise<boolean> {
+    const now = new Date().toISOString();
+    const event = {
+      metadata: { generateName: "berth-" },
+      involvedObject: { apiVersion: "v1", kind: "Pod", namespace, name, uid },
+      source: { component: "berth" },
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+      type,
+      reason,
+      message,
+    };
+    return this.#send(this.#client.post(`/api/v1/namespaces/${namespace}/events`, event));
+  }
+
+  /** False if it is worth sending again soon. One that is refused waits for the next refresh. */
+  async #send(write: Promise<unknown>): Promise<boolean> {
+    const outcome = await attempt(write);
+    if (outcome.result === "refused" && this.#throttle.allows(outcome.cause)) {
+      this.#log.warn(`cannot tell a pod why it waits: ${outcome.cause}`);
+    }
+    return outcome.result !== "unknown";
+  }
+}

@@ -1,0 +1,34 @@
+import type { NodeSpec, Taint } from "../../core/model.ts";
+import type { Lookup } from "../catalog.ts";
+import { readMillis, toAmounts } from "./quantity.ts";
+import { nodeStorage } from "./volumes.ts";
+import type { KubeNode } from "./wire.ts";
+
+/** A node's status lists its images, which would be most of Berth's memory. */
+export function trimNode({
+  metadata: { uid, resourceVersion, name, labels },
+  spec,
+  status,
+}: KubeNode): KubeNode {
+  return {
+    metadata: { uid, resourceVersion, name, labels },
+    spec: { taints: spec?.taints, unschedulable: spec?.unschedulable },
+    status: { allocatable: status?.allocatable },
+  };
+}
+
+export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
+  const { metadata, spec, status } = node;
+  return {
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    taints: (spec?.taints ?? []).map(({ key, value = "", effect }) => ({
+      key,
+      value,
+      effect: effect as Taint["effect"],
+    })),
+    cordoned: spec?.unschedulable ?? false,
+    capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
+    ...nodeStorage(node, lookup),
+  };
+}

@@ -1,0 +1,105 @@
+import type { V1Container, V1ContainerStatus } from "@kubernetes/client-node";
+import { SECOND } from "../../core/duration.ts";
+import { makeRole } from "../../core/model.ts";
+import { type Wait, waitFor } from "../../core/reasons.ts";
+import type { ClusterPod } from "../../engine/cluster.ts";
+import type { Lookup } from "../catalog.ts";
+import { readMarks } from "../gangs/marks.ts";
+import { keepMarks } from "../gangs/owners.ts";
+import { nodeRules } from "./node-rules.ts";
+import { podRules } from "./pod-rules.ts";
+import { effectiveRequests } from "./requests.ts";
+import { volumeRules } from "./volumes.ts";
+import type { KubePod, Wire } from "./wire.ts";
+
+const POOL_PREFIXES = ["berth.dev/", "fluxion.flux-framework.org/"];
+
+/** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
+export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
+  const container = ({ name, resources, ports, restartPolicy }: Wire<V1Container>): Wire<V1Container> => ({
+    name,
+    resources: { requests: resources?.requests },
+    ports: ports?.filter(({ hostPort }) => hostPort),
+    restartPolicy,
+  });
+  const state = ({ name, resources, allocatedResources }: Wire<V1ContainerStatus>): Wire<V1ContainerStatus> =>
+    ({ name, resources, allocatedResources }) as Wire<V1ContainerStatus>;
+  return {
+    metadata: { ...metadata, annotations: keepMarks(metadata.annotations), managedFields: undefined },
+    spec: {
+      ...spec,
+      containers: spec.containers.map(container),
+      initContainers: spec.initContainers?.map(container),
+      ephemeralContainers: undefined,
+      volumes: spec.volumes?.filter((volume) => !(volume.projected ?? volume.configMap ?? volume.secret)),
+    },
+    status: {
+      phase: status.phase,
+      startTime: status.startTime,
+      conditions: status.conditions?.filter(
+        ({ type }) => type === "PodScheduled" || type === "PodResizePending",
+      ),
+      containerStatuses: status.containerStatuses?.map(state),
+      initContainerStatuses: status.initContainerStatuses?.map(state),
+    },
+  };
+}
+
+/** @param ours it names one of Berth's scheduler names */
+export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): ClusterPod {
+  const { metadata, spec, status } = pod;
+  const { reach, disks, volumes, obstacle } = volumeRules(pod, lookup);
+  const role = makeRole({
+    requests: effectiveRequests(pod),
+    perpetual: (spec.restartPolicy ?? "Always") === "Always",
+    nodeRules: nodeRules(pod, reach),
+    podRules: podRules(pod, disks, lookup),
+  });
+  const reading = ours ? readMarks(pod, lookup) : undefined;
+  const limits = [reading?.timeLimitMs, spec.activeDeadlineSeconds && spec.activeDeadlineSeconds * SECOND];
+  const timeLimitMs = Math.min(...limits.map((limit) => limit ?? Infinity));
+  const scheduled = status?.conditions?.find(
+    ({ type, status }) => type === "PodScheduled" && status === "True",
+  );
+  const bound = Boolean(spec.nodeName);
+  return {
+    uid: metadata.uid,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    role,
+    volumes,
+    createdAt: time(metadata.creationTimestamp) ?? 0,
+    node: spec.nodeName || undefined,
+    boundAt: bound
+      ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
+      : undefined,
+    phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
+    goneBy: time(metadata.deletionTimestamp),
+    priority: spec.priority ?? 0,
+    timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
+    fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
+    marks: reading?.marks,
+    obstacle:
+      ours && !bound
+        ? (reading?.obstacle ?? unsupported(pod, role.requests) ?? gated(pod) ?? obstacle)
+        : undefined,
+  };
+}
+
+function unsupported({ spec }: KubePod, requests: object): Wait | undefined {
+  if (spec.resourceClaims?.length) {
+    return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
+  }
+  const pool = Object.keys(requests).find((name) => POOL_PREFIXES.some((prefix) => name.startsWith(prefix)));
+  return pool ? waitFor("Unsupported", `Requests for a pool (${pool}) are not supported.`) : undefined;
+}
+
+function gated({ spec }: KubePod): Wait | undefined {
+  const gates = spec.schedulingGates?.map(({ name }) => name).join(", ");
+  return gates ? waitFor("SchedulingGated", `Held by a scheduling gate (${gates}).`) : undefined;
+}
+
+function time(text: string | undefined): number | undefined {
+  return text ? Date.parse(text) : undefined;
+}
