@@ -1,0 +1,20 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { describeCommand } from "./describe.ts";
+import { queueCommand } from "./queue.ts";
+import { sandboxCommand } from "./sandbox.ts";
+import { serveCommand } from "./serve.ts";
+
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+
+const program = new Command("berth").description(description).version(version);
+for (const command of [serveCommand(), queueCommand(), describeCommand(), sandboxCommand()])
+  program.addCommand(command);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`berth: ${(error as Error).message}`);
+  process.exitCode = 1;
+}

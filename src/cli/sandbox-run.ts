@@ -1,0 +1,84 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { destination, pino } from "pino";
+import type { Queue } from "../engine/view.ts";
+import { type ControlPlane, startControlPlane } from "../sandbox/control-plane.ts";
+import { EXAMPLE_NODES, tourJobs } from "../sandbox/examples.ts";
+import { narrate } from "../sandbox/narrator.ts";
+import { addNode, playKubelet } from "../sandbox/stand-in-nodes.ts";
+import { type Config, loadConfig } from "./config.ts";
+import { type Service, type ServiceOptions, startService } from "./service.ts";
+import { systemClock } from "./system-clock.ts";
+
+/** Where `berth queue` looks unless it is told otherwise. */
+const USUAL_PORT = 8080;
+
+export async function runSandbox(configPath: string | undefined, signal: AbortSignal): Promise<void> {
+  const config = await loadConfig(configPath);
+  console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
+  const plane = await startControlPlane();
+  try {
+    await runOn(plane, config, signal);
+  } finally {
+    await plane.stop();
+    console.log("\nThe sandbox is removed.");
+  }
+}
+
+async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Promise<void> {
+  const log = pino(destination({ dest: join(plane.dir, "berth.log"), sync: true }));
+  for (const node of EXAMPLE_NODES) await addNode(plane.client, node);
+  const kubelet = playKubelet(plane.client, { log });
+  const ending = new AbortController();
+  const signal = AbortSignal.any([stop, ending.signal]);
+  const database = { dataDir: join(plane.dir, "berth-data") };
+  const service = await listenSomewhere(
+    { config, kubeconfig: plane.kubeconfig, auth: "none", database, log },
+    signal,
+  );
+  try {
+    const crashed = plane.crashed.then((error) => Promise.reject(error));
+    await Promise.race([
+      service.stopped,
+      crashed,
+      tour(plane, service, signal).then(() => once(signal, "abort")),
+    ]);
+  } finally {
+    ending.abort();
+    kubelet.stop();
+    await service.stopped;
+  }
+}
+
+function listenSomewhere(options: Omit<ServiceOptions, "listen">, signal: AbortSignal): Promise<Service> {
+  const on = (port: number): Promise<Service> =>
+    startService({ ...options, listen: { host: "127.0.0.1", port } }, signal);
+  return on(USUAL_PORT).catch((error) => (error.code === "EADDRINUSE" ? on(0) : Promise.reject(error)));
+}
+
+async function tour(plane: ControlPlane, { scheduler, url }: Service, signal: AbortSignal): Promise<void> {
+  const until = async (test: (queue: Queue) => boolean): Promise<void> => {
+    while (!signal.aborted && !test(scheduler)) await sleep(50);
+  };
+  await until(({ ready }) => ready);
+  if (signal.aborted) return;
+  console.log(`
+Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes of 8 GPUs each. In another terminal:
+
+  npx berth queue${url.endsWith(`:${USUAL_PORT}`) ? "" : ` --server ${url}`}
+  export KUBECONFIG=${plane.kubeconfig}
+  ${plane.binaries.kubectl} apply -f examples/2-training.yaml
+
+Ctrl-C removes it all. Submitting the Jobs in examples/:
+`);
+  narrate(scheduler, systemClock, console.log);
+  for (const job of await tourJobs()) {
+    if (signal.aborted) return;
+    await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
+    // One at a time, so that they join the line in this order.
+    await until((queue) =>
+      queue.groups().some(({ name, sequence }) => name === job.metadata?.name && sequence),
+    );
+  }
+}

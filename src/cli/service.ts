@@ -1,0 +1,76 @@
+import { setMaxListeners } from "node:events";
+import type { Logger } from "pino";
+import { kubernetesAccess, openAccess } from "../api/access.ts";
+import { createApi } from "../api/server.ts";
+import { HOUR } from "../core/duration.ts";
+import { sleep } from "../engine/clock.ts";
+import { Scheduler } from "../engine/scheduler.ts";
+import type { Archive } from "../engine/store.ts";
+import { KubeClient } from "../kube/client.ts";
+import { KubeCluster } from "../kube/cluster.ts";
+import { loadConnection } from "../kube/kubeconfig.ts";
+import { StatusWriter } from "../kube/status.ts";
+import type { Target } from "../store/database/open.ts";
+import { openStore } from "../store/open.ts";
+import { type Config, settingsFrom } from "./config.ts";
+import { systemClock } from "./system-clock.ts";
+
+export interface ServiceOptions {
+  readonly config: Config;
+  readonly kubeconfig: string | undefined;
+  readonly listen: { readonly host: string; readonly port: number };
+  readonly auth: "kubernetes" | "none";
+  readonly database: Target;
+  readonly log: Logger;
+}
+
+export interface Service {
+  readonly url: string;
+  readonly scheduler: Scheduler;
+  /** Settles once all is closed again: after the signal aborts, or with what made it impossible to go on. */
+  readonly stopped: Promise<void>;
+}
+
+/** Wires the parts together. Resolves once the API listens, which is before the database or the cluster is up. */
+export async function startService(options: ServiceOptions, stop: AbortSignal): Promise<Service> {
+  const { config, listen, log } = options;
+  const connection = await loadConnection(options.kubeconfig);
+  // Reviews have connections of their own, so that a flood of bad tokens cannot hold up bindings.
+  const [client, reviewer] = [new KubeClient(connection), new KubeClient(connection)];
+  const access = options.auth === "none" ? openAccess(listen.host) : kubernetesAccess(reviewer);
+  const scheduler = new Scheduler(settingsFrom(config));
+  let store: Awaited<ReturnType<typeof openStore>> | undefined;
+  const api = createApi({ queue: scheduler, archive: () => store, access, log });
+  const url = await api.listen(listen);
+
+  const ending = new AbortController();
+  const signal = AbortSignal.any([stop, ending.signal]);
+  const run = async (): Promise<void> => {
+    const cluster = new KubeCluster(client, config.schedulerNames, log);
+    try {
+      store = await openStore(options.database, { log, signal });
+      void new StatusWriter(client, scheduler, cluster.told, log).run(signal);
+      void keepPruned(store, config.keepFinished, log, signal);
+      const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
+      await scheduler.run({ cluster, store, clock: systemClock, onFailure }, signal);
+    } catch (error) {
+      if (!stop.aborted) throw error;
+    } finally {
+      ending.abort();
+      await Promise.all([api.close(), client.close(), reviewer.close()]);
+      await store?.close();
+    }
+  };
+  // Every eviction that is waiting to be tried again listens for the end.
+  setMaxListeners(0);
+  return { url, scheduler, stopped: run() };
+}
+
+async function keepPruned(archive: Archive, keepMs: number, log: Logger, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    await archive
+      .prune(systemClock.now() - keepMs)
+      .catch((err) => log.warn({ err }, "cannot prune finished groups"));
+    await sleep(systemClock, Math.min(keepMs, HOUR / 6), signal);
+  }
+}

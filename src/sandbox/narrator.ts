@@ -1,0 +1,43 @@
+import { compareStanding } from "../core/booking.ts";
+import { formatDuration } from "../core/duration.ts";
+import type { Clock } from "../engine/clock.ts";
+import type { GroupView, Queue } from "../engine/view.ts";
+
+/** Tells what the scheduler does, a line at a time. Returns the way to stop. */
+export function narrate(queue: Queue, clock: Clock, say: (line: string) => void): () => void {
+  const began = clock.now();
+  const reasons = new Map<number, string>();
+  const tell = ({ name }: GroupView, text: string): void =>
+    say(`${formatDuration(clock.now() - began).padStart(6)}  ${name.padEnd(12)} ${text}`);
+
+  return queue.subscribe(({ groups, history }) => {
+    for (const { groupId, event, message } of history) {
+      const group = groups.find(({ id }) => id === groupId)!;
+      if (event === "Started") tell(group, `${howStarted(group, queue.groups())} ${message}`);
+      else if (event !== "Queued") tell(group, `${event}. ${message}`);
+    }
+    for (const group of groups) {
+      const { id, wait, estimate } = group;
+      // A Job makes its pods in a few batches, which is not worth a line.
+      if (!wait || wait.reason === "WaitingForPods") {
+        reasons.delete(id);
+      } else if (reasons.get(id) !== wait.reason) {
+        reasons.set(id, wait.reason);
+        const due = estimate?.reserved
+          ? ` Reserved to start in ${formatDuration(estimate.at - clock.now())}.`
+          : "";
+        tell(group, `${wait.message}${due}`);
+      }
+    }
+  });
+}
+
+function howStarted(group: GroupView, line: readonly GroupView[]): string {
+  const standing = ({ priority, sequence = 0 }: GroupView) => ({ priority, sequence });
+  const overtaken = line.filter(
+    (other) => other.state === "queued" && compareStanding(standing(other), standing(group)) < 0,
+  );
+  return overtaken.length > 0
+    ? `Backfilled ahead of ${overtaken.map(({ name }) => name).join(" and ")}.`
+    : "Started.";
+}
