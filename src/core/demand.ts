@@ -40,7 +40,7 @@ export class Demand {
   /** Some pod has rules about other pods, or volumes. */
   readonly sociable: boolean;
 
-  /** It has left the line, perhaps in the middle of a pass. */
+  /** It has started or left the line, perhaps in the middle of a pass. */
   forgotten = false;
   #identity: string | undefined;
 

@@ -72,6 +72,7 @@ export class Planner {
     for (const demand of this.#shortestFirst ? shortestBehindReservations(line, pass) : line) {
       if (demand.forgotten) continue;
       const verdict = this.#decide(pass, demand, now);
+      demand.forgotten = verdict.type === "start";
       again ||= verdict.type === "start" && this.#awaitsCompany;
       yield [demand, verdict];
     }

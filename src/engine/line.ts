@@ -23,7 +23,7 @@ export class Line {
     const old = new Map(group.demands.map((demand) => [demand.spec.pods[0], demand]));
     group.demands = specs.map((spec) => {
       const demand = old.get(spec.pods[0]);
-      if (demand && same(demand.spec, spec) && old.delete(spec.pods[0])) return demand;
+      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(spec.pods[0])) return demand;
       this.changed = true;
       return new GroupDemand(group, spec);
     });
