@@ -50,7 +50,8 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
   const settled = unbound.filter(({ pod }) => !pod.volumes?.open.length);
   const misplaced = settled.filter((member) => member.doubtful && idle(member) && !stillFits(state, member));
   for (const member of misplaced) withdraw(state, member);
-  if (misplaced.length > 0 || (starting && state.lastChances.has(group))) return;
+  if (misplaced.length > 0) return;
+  if (starting && isBeingMended(group)) return;
 
   const suspects = starting ? settled.filter(({ refusals }) => refusals > 0) : [];
   for (const member of (suspects.length > 0 ? suspects : settled).filter(idle)) {
@@ -58,6 +59,11 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
     member.step = "sent";
     journal.act({ type: "bind", pod: member.pod, version: member.version, node: member.node! });
   }
+}
+
+function isBeingMended(group: Group): boolean {
+  const short = group.shortfall > 0;
+  return group.where(({ step, waiting }) => step === "withdrawing" || (short && waiting)).length > 0;
 }
 
 /** Takes in what came of an effect. */

@@ -32,11 +32,9 @@ export function mend(state: State, group: Group): void {
 
   keepVacancies(state, group, shortfall);
   state.lastChances.delete(group);
-  if (shortfall > 0 && waiting.length > 0) judgeShortfall(state, group, members, waiting);
-  else if (
-    group.state === "starting" &&
-    members.every(({ step }) => step === "bound" || step === "waiting")
-  ) {
+  if (shortfall > 0) judgeShortfall(state, group, members);
+  const settled = ({ step }: Member): boolean => step === "bound" || (step === "waiting" && shortfall === 0);
+  if (group.state === "starting" && members.every(settled)) {
     group.state = "running";
     state.journal.saveGroup(group);
   }
@@ -77,29 +75,23 @@ function keepVacancies({ allocations, agenda, now }: State, group: Group, shortf
   for (const uid of group.vacancies.splice(patient ? shortfall : 0)) allocations.release(uid);
 }
 
-/** Decides how much longer a group that lacks members, and has pods for them, may hold its room. */
-function judgeShortfall(
-  state: State,
-  group: Group,
-  members: readonly Member[],
-  waiting: readonly Member[],
-): void {
+/** Decides how much longer a group that lacks members may hold its room. */
+function judgeShortfall(state: State, group: Group, members: readonly Member[]): void {
   const { lastChances, now } = state;
-  const starting = group.state === "starting";
-  const refused = starting ? waiting.find(({ refusal }) => refusal) : undefined;
-  if (refused) {
-    const cause = `The start of ${refused.pod.name} on ${refused.refusal!.node} was refused (${refused.refusal!.cause}).`;
-    const nothingToLose = members.every(({ step }) => step === "waiting" || step === "placed");
-    if (nothingToLose || refused.refusals >= MOST_REFUSALS) requeue(state, group, "Requeued", cause);
-    else if (refused.retryAt <= now) lastChances.set(group, cause);
-  } else if (starting && group.vacancies.length === 0 && group.fate === "Succeeded") {
-    lastChances.set(group, `${waiting[0]!.pod.name} lost its place before it was bound.`);
-  } else if (group.patientUntil! <= now) {
-    lastChances.set(
-      group,
-      `It has lacked a member for ${formatDuration(PATIENCE_MS)}, and no place was found.`,
-    );
+  const waiting = members.filter((member) => member.waiting);
+  if (group.state === "running") {
+    const cause = `It has lacked a member for ${formatDuration(PATIENCE_MS)}, and no place was found.`;
+    if (waiting.length > 0 && group.patientUntil! <= now) lastChances.set(group, cause);
+    return;
   }
+  const refused = waiting.find(({ refusal }) => refusal);
+  const cause = refused
+    ? `The start of ${refused.pod.name} on ${refused.refusal!.node} was refused (${refused.refusal!.cause}).`
+    : "One of its pods lost its place before all were bound.";
+  const nothingToLose =
+    group.succeeded === 0 && members.every(({ step }) => step === "waiting" || step === "placed");
+  if (nothingToLose || (refused?.refusals ?? 0) >= MOST_REFUSALS) requeue(state, group, "Requeued", cause);
+  else if (waiting.length > 0 && (refused?.retryAt ?? now) <= now) lastChances.set(group, cause);
 }
 
 /** After a pass: undoes the groups that it did not make whole, so that two broken gangs cannot deadlock. */

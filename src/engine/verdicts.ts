@@ -41,6 +41,8 @@ function evict(state: State, victim: Owner, { group: preemptor, spec }: GroupDem
     const why =
       spec.owner.priority > victim.priority ? `has priority ${spec.owner.priority}` : "had reserved the room";
     requeue(state, group, "Preempted", `Evicted for ${who}, which ${why}.`);
+    // So that the next preemptor in this pass finds the budgets already charged.
+    review(state, group);
     return;
   }
   allocations.markLeaving(allocation, now + GRACE_MS);

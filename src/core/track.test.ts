@@ -1,0 +1,28 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Track } from "./track.ts";
+
+const time = fc.integer({ min: 0, max: 12 });
+const span = fc.record({
+  start: fc.oneof(time, fc.constant(-Infinity)),
+  length: fc.oneof(fc.integer({ min: 1, max: 8 }), fc.constant(Infinity)),
+  amount: fc.integer({ min: 1, max: 3 }),
+  undone: fc.boolean(),
+});
+
+test("the peak is the most booked at any instant of the window", () => {
+  fc.assert(
+    fc.property(fc.array(span), time, fc.integer({ min: 1, max: 12 }), (spans, from, length) => {
+      const all = spans.map((each) => ({ ...each, end: Math.max(each.start, 0) + each.length }));
+      const track = new Track();
+      for (const { start, end, amount } of all) track.add(start, end, amount);
+      for (const { start, end, amount, undone } of all) if (undone) track.add(start, end, -amount);
+
+      const bookedAt = (t) =>
+        all.reduce((sum, s) => sum + (!s.undone && s.start <= t && t < s.end ? s.amount : 0), 0);
+      const instants = Array.from({ length }, (_, i) => from + i);
+      expect(track.peak(from, from + length)).toBe(Math.max(...instants.map(bookedAt)));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});

@@ -1,0 +1,60 @@
+import { MINUTE, SECOND } from "../../core/duration.ts";
+import type { NodeSpec, Role } from "../../core/model.ts";
+import { NODE_POLICIES } from "../../core/node-policy.ts";
+import { STRATEGIES } from "../../core/strategy.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../engine/settings.ts";
+import { type Job, nodeOf, roleOf } from "../job.ts";
+import type { Random } from "../random.ts";
+
+// Small clusters and small gangs, so that the checkers can try every placement, and jobs get in each other's way.
+
+const GPU = "nvidia.com/gpu";
+
+export function randomSettings(random: Random): Settings {
+  return {
+    ...DEFAULT_SETTINGS,
+    policy: {
+      strategy: random.pick(Object.values(STRATEGIES))(random.int(2, 4)),
+      nodePolicy: random.pick(Object.values(NODE_POLICIES)),
+      shortestFirst: random.chance(0.25),
+    },
+    layout: { levels: random.pick([[], ["rack"]]), scope: [] },
+    assumedMs: random.pick([MINUTE, 60 * MINUTE]),
+    victims: random.pick(["none", "own", "own"]),
+  };
+}
+
+export function randomNodes(random: Random): NodeSpec[] {
+  return Array.from({ length: random.int(2, 5) }, (_, i) =>
+    nodeOf(
+      `n${i}`,
+      { cpu: random.pick([4000, 8000]), [GPU]: random.pick([0, 4, 8]), pods: 6 },
+      { rack: `r${i % 2}` },
+    ),
+  );
+}
+
+export function randomJob(random: Random, name: string): Job {
+  const locks = [{ name: "TCP/80" }];
+  const role = (): Role =>
+    roleOf(
+      { cpu: random.int(1, 4) * 1000, [GPU]: random.pick([0, 0, 1, 2, 4]) },
+      random.chance(0.1) ? { podRules: { attract: [], repel: [], spread: [], locks } } : {},
+    );
+  const roles = random.chance(0.3) ? [role(), role()] : [role()];
+  const pods = Array.from({ length: random.int(1, 4) }, () => random.pick(roles));
+  const runMs = random.int(5, random.chance(0.2) ? 1500 : 300) * SECOND;
+  const elastic = roles.length === 1 && random.chance(0.15);
+  return {
+    name,
+    namespace: "default",
+    pods,
+    size: elastic ? random.int(1, pods.length) : undefined,
+    runMs,
+    limitMs: random.chance(0.7) ? Math.round(runMs * random.pick([0.5, 1, 1, 2, 5])) : undefined,
+    stopMs: random.pick([0, SECOND, 30 * SECOND]),
+    priority: random.pick([0, 0, 0, 1, 2]),
+    preemptible: random.chance(0.15),
+    topology: random.pick([{}, {}, {}, { required: "rack" }, { preferred: "rack" }]),
+  };
+}

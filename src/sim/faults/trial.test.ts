@@ -1,0 +1,62 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { Allocations } from "../../engine/allocations.ts";
+import { Line } from "../../engine/line.ts";
+import { MemoryCluster } from "../memory-cluster.ts";
+import { runTrial } from "./trial.ts";
+
+const SLOW = { timeout: 120_000 };
+
+async function runSeeds(count, tally = {}) {
+  for (let seed = 1; seed <= count; seed++) await runTrial(seed, tally);
+  return tally;
+}
+
+afterEach(() => vi.restoreAllMocks());
+
+test(
+  "the engine stays safe and live through crashes, lost calls, late events and lost nodes",
+  SLOW,
+  async () => {
+    const tally = await runSeeds(200);
+    expect(Object.keys(tally)).toEqual(
+      expect.arrayContaining(["crash", "node lost", "Preempted", "Requeued", "TimeLimit"]),
+    );
+  },
+);
+
+test("a seed replays exactly", async () => {
+  expect(await runSeeds(5)).toEqual(await runSeeds(5));
+});
+
+test.each([
+  [
+    "a binding that lands after its placement was given up",
+    () => vi.spyOn(MemoryCluster.prototype, "fence").mockResolvedValue({ result: "done" }),
+    /^seed \d+: n\d is overbooked/,
+  ],
+  [
+    "a gang that is left partly bound",
+    () => vi.spyOn(MemoryCluster.prototype, "evict").mockResolvedValue({ result: "done" }),
+    /^seed \d+: \w+ has had \d of \d pods/,
+  ],
+  [
+    "a job that is forgotten",
+    () => vi.spyOn(Line.prototype, "ask").mockReturnValue(),
+    /could run, but waits/,
+  ],
+  [
+    "room that is never given back",
+    () => vi.spyOn(Allocations.prototype, "release").mockReturnValue(),
+    /some room has leaked/,
+  ],
+])("the checkers catch %s", SLOW, async (_, sabotage, complaint) => {
+  sabotage();
+  let message = "";
+  for (let seed = 1; seed <= 2000 && !complaint.test(message); seed++) {
+    message = await runTrial(seed).then(
+      () => "",
+      (error) => error.message,
+    );
+  }
+  expect(message).toMatch(complaint);
+});

@@ -1,0 +1,124 @@
+import type { Amounts } from "../core/amounts.ts";
+import type { Topology } from "../core/demand.ts";
+import type { Labels } from "../core/labels.ts";
+import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
+import type { Clock } from "../engine/clock.ts";
+import type { ClusterPod, Marks } from "../engine/cluster.ts";
+import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
+
+export interface Job {
+  readonly name: string;
+  readonly namespace: string;
+  /** One role for each pod. */
+  readonly pods: readonly Role[];
+  readonly runMs: number;
+  readonly limitMs?: number;
+  readonly priority?: number;
+  readonly preemptible?: boolean;
+  readonly preempts?: boolean;
+  readonly topology?: Topology;
+  readonly labels?: Labels;
+  readonly stopMs?: number;
+  /** The gang's size, if it is not all of its pods. */
+  readonly size?: number;
+}
+
+export function roleOf(requests: Amounts, rest: Partial<RoleSpec> = {}): Role {
+  return makeRole({ requests: { ...requests, pods: 1 }, perpetual: false, nodeRules: {}, ...rest });
+}
+
+export function nodeOf(name: string, capacity: Amounts, labels: Labels = {}): NodeSpec {
+  return {
+    name,
+    labels: { "kubernetes.io/hostname": name, ...labels },
+    taints: [],
+    cordoned: false,
+    capacity: { pods: 110, ...capacity },
+  };
+}
+
+const NO_LABELS: Labels = {};
+
+/** Plays the Job controller for one job: makes its pods, and makes again any that is lost before its work is done. */
+export class JobRun {
+  readonly job: Job;
+  /** The UID of each index's present pod, while it has work left. */
+  readonly pods = new Map<number, string>();
+  /** Set when its work is done, its limit has passed or it is deleted. */
+  over = false;
+  readonly #cluster: MemoryCluster;
+  readonly #clock: Clock;
+  readonly #marks: Marks;
+  readonly #observe: Script["observe"];
+  #made = 0;
+
+  /** @param uid tells it from another job of the same name */
+  constructor(job: Job, uid: string, cluster: MemoryCluster, clock: Clock, observe?: Script["observe"]) {
+    this.job = job;
+    this.#cluster = cluster;
+    this.#clock = clock;
+    this.#observe = observe;
+    this.#marks = {
+      group: job.name,
+      size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
+      controller: { uid, key: `Job/${job.name}`, size: job.pods.length, spent: 0 },
+      topology: job.topology ?? {},
+      preemptible: job.preemptible ?? false,
+      preempts: job.preempts ?? true,
+    };
+  }
+
+  start(): this {
+    for (let index = 0; index < this.job.pods.length; index++) this.makePod(index);
+    return this;
+  }
+
+  delete(): void {
+    this.over = true;
+    for (const uid of this.pods.values()) this.#cluster.stop(uid, "deleted");
+  }
+
+  makePod(index: number, spent = 0): void {
+    const { name, namespace, pods, runMs, stopMs = 0, limitMs, priority = 0, labels = NO_LABELS } = this.job;
+    const pod: ClusterPod = {
+      uid: `${this.#marks.controller!.uid}-${this.#made++}`,
+      namespace,
+      name: `${name}-${index}`,
+      labels,
+      role: pods[index]!,
+      volumes: undefined,
+      createdAt: this.#clock.now(),
+      node: undefined,
+      boundAt: undefined,
+      phase: "live",
+      goneBy: undefined,
+      priority,
+      timeLimitMs: limitMs,
+      fixed: false,
+      marks: this.#marksWith(spent),
+      obstacle: undefined,
+    };
+    this.pods.set(index, pod.uid);
+    const observe: Script["observe"] = (seen, what) => {
+      if (what !== "bound") this.#ended(index, what);
+      this.#observe?.(seen, what);
+    };
+    this.#cluster.create(pod, { runMs, stopMs, observe });
+  }
+
+  #ended(index: number, why: Ending): void {
+    if (why === "succeeded") this.pods.delete(index);
+    if (why === "expired" && !this.over) this.#clock.at(this.#clock.now(), () => this.delete());
+    this.over ||= why === "expired" || this.pods.size === 0;
+    if (this.over) return;
+    const spent = this.job.pods.length - this.pods.size;
+    if (why !== "succeeded") this.makePod(index, spent);
+    // Pods that were made again are waiting, and must learn that the gang is now smaller.
+    if (this.#made === this.job.pods.length) return;
+    for (const uid of this.pods.values()) this.#cluster.update(uid, { marks: this.#marksWith(spent) });
+  }
+
+  #marksWith(spent: number): Marks {
+    return spent === 0 ? this.#marks : { ...this.#marks, controller: { ...this.#marks.controller!, spent } };
+  }
+}

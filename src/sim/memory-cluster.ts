@@ -1,0 +1,157 @@
+import { matches } from "../core/labels.ts";
+import type { NodeSpec, Pod } from "../core/model.ts";
+import type { Budget } from "../core/preempt/budgets.ts";
+import type { Clock } from "../engine/clock.ts";
+import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
+
+/** How a pod behaves on a node. */
+export interface Script {
+  /** Infinite to run until it is stopped. */
+  readonly runMs: number;
+  readonly stopMs: number;
+  /** Hears of its binding, and of why it ended or began to stop. */
+  observe?(pod: ClusterPod, what: "bound" | Ending): void;
+}
+
+export type Ending = "succeeded" | "failed" | "evicted" | "expired" | "deleted";
+
+export interface LivePod {
+  pod: ClusterPod;
+  version: number;
+  readonly script: Script;
+}
+
+const DONE: Attempt = { result: "done" };
+
+/** An API server and its kubelets, with the same preconditions on writes. A pod that ends is removed at once. */
+export class MemoryCluster implements Cluster {
+  readonly nodes = new Map<string, NodeSpec>();
+  readonly pods = new Map<string, LivePod>();
+  /** Plays an admission webhook: returns why a binding is refused. */
+  admit: ((pod: ClusterPod, node: string) => string | undefined) | undefined;
+  readonly #budgets = new Map<string, Budget>();
+  readonly #watchers = new Set<(event: ClusterEvent) => void>();
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  setNode(node: NodeSpec): void {
+    this.nodes.set(node.name, node);
+    this.#report({ type: "node", name: node.name, node });
+  }
+
+  /** Its pods stay until someone ends them. */
+  removeNode(name: string): void {
+    this.nodes.delete(name);
+    this.#report({ type: "node", name, node: undefined });
+  }
+
+  setBudget(budget: Budget): void {
+    const { namespace, name } = budget;
+    this.#budgets.set(`${namespace}/${name}`, budget);
+    this.#report({ type: "budget", namespace, name, budget });
+  }
+
+  create(pod: ClusterPod, script: Script): void {
+    const live = { pod, version: 0, script };
+    this.pods.set(pod.uid, live);
+    this.#write(live, pod);
+    if (pod.node !== undefined) this.#run(live);
+  }
+
+  update(uid: string, changes: Partial<ClusterPod>): void {
+    const live = this.pods.get(uid);
+    if (live) this.#write(live, { ...live.pod, ...changes });
+  }
+
+  finish(uid: string, phase: "succeeded" | "failed"): void {
+    const live = this.pods.get(uid);
+    if (!live || live.pod.goneBy !== undefined) return;
+    this.pods.delete(uid);
+    this.#write(live, { ...live.pod, phase });
+    live.script.observe?.(live.pod, phase);
+  }
+
+  /** A graceful deletion. */
+  stop(uid: string, why: "evicted" | "expired" | "deleted"): void {
+    const live = this.pods.get(uid);
+    if (!live || live.pod.goneBy !== undefined) return;
+    const goneBy = this.#clock.now() + (live.pod.node === undefined ? 0 : live.script.stopMs);
+    this.#write(live, { ...live.pod, goneBy });
+    this.#clock.at(goneBy, () => {
+      this.pods.delete(uid);
+      this.#report({ type: "podGone", uid });
+    });
+    live.script.observe?.(live.pod, why);
+  }
+
+  async watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
+    for (const [name, node] of this.nodes) report({ type: "node", name, node });
+    for (const budget of this.#budgets.values()) report({ type: "budget", ...budget, budget });
+    for (const { pod, version } of this.pods.values()) report({ type: "pod", pod, version: `${version}` });
+    this.#watchers.add(report);
+    signal.addEventListener("abort", () => this.#watchers.delete(report));
+  }
+
+  async bind({ uid }: ClusterPod, version: string, node: string): Promise<Attempt> {
+    const live = this.pods.get(uid);
+    if (
+      !live ||
+      `${live.version}` !== version ||
+      live.pod.node !== undefined ||
+      live.pod.goneBy !== undefined
+    ) {
+      return { result: "unknown", cause: "the pod has changed or gone" };
+    }
+    const cause = this.admit?.(live.pod, node);
+    if (cause !== undefined) return { result: "refused", cause };
+    this.#write(live, { ...live.pod, node, boundAt: this.#clock.now() });
+    this.#run(live);
+    return DONE;
+  }
+
+  async fence({ uid }: ClusterPod): ReturnType<Cluster["fence"]> {
+    const live = this.pods.get(uid);
+    if (live) this.#write(live, live.pod);
+    return live?.pod.node === undefined ? DONE : { result: "bound" };
+  }
+
+  async claim({ uid, volumes }: ClusterPod): Promise<Attempt> {
+    this.update(uid, { volumes: volumes && { ...volumes, open: [] } });
+    return DONE;
+  }
+
+  async evict({ uid }: Pod): Promise<Attempt> {
+    const pod = this.pods.get(uid)?.pod;
+    if (!pod || pod.goneBy !== undefined) return DONE;
+    const budget = [...this.#budgets.values()].find(
+      ({ namespace, selector }) => namespace === pod.namespace && matches(selector, pod.labels),
+    );
+    if (budget?.allowed === 0) return { result: "unknown", cause: "it would break a disruption budget" };
+    if (budget) this.setBudget({ ...budget, allowed: budget.allowed - 1 });
+    this.stop(uid, "evicted");
+    return DONE;
+  }
+
+  async delete({ uid }: Pod): Promise<Attempt> {
+    this.stop(uid, "expired");
+    return DONE;
+  }
+
+  #run({ pod, script }: LivePod): void {
+    script.observe?.(pod, "bound");
+    if (script.runMs === Infinity) return;
+    this.#clock.at(this.#clock.now() + script.runMs, () => this.finish(pod.uid, "succeeded"));
+  }
+
+  #write(live: LivePod, pod: ClusterPod): void {
+    live.pod = pod;
+    this.#report({ type: "pod", pod, version: `${++live.version}` });
+  }
+
+  #report(event: ClusterEvent): void {
+    for (const report of this.#watchers) report(event);
+  }
+}

@@ -1,0 +1,38 @@
+import type { Changes, GroupRecord, MemberRecord } from "../engine/records.ts";
+import { Deposed, type Leadership, type Store } from "../engine/store.ts";
+
+/** Keeps what a restart needs, and forgets groups as they end. */
+export class MemoryStore implements Store {
+  readonly groups = new Map<number, GroupRecord>();
+  readonly members = new Map<string, MemberRecord>();
+  #epoch = 0;
+  #lastId = 0;
+  #lastSequence = 0;
+
+  async lead(): Promise<Leadership> {
+    const epoch = ++this.#epoch;
+    return {
+      stored: {
+        groups: [...this.groups.values()].sort((a, b) => a.id - b.id),
+        members: [...this.members.values()],
+        lastId: this.#lastId,
+        lastSequence: this.#lastSequence,
+      },
+      commit: async (changes) => {
+        if (epoch !== this.#epoch) throw new Deposed();
+        this.#apply(changes);
+      },
+    };
+  }
+
+  #apply({ groups, members, departed }: Changes): void {
+    for (const group of groups) {
+      if (group.endedAt === undefined) this.groups.set(group.id, group);
+      else this.groups.delete(group.id);
+      this.#lastId = Math.max(this.#lastId, group.id);
+      this.#lastSequence = Math.max(this.#lastSequence, group.sequence ?? 0);
+    }
+    for (const member of members) this.members.set(member.uid, member);
+    for (const uid of departed) this.members.delete(uid);
+  }
+}
