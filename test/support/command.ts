@@ -1,0 +1,53 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { waitFor } from "./wait-for.ts";
+
+const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+export interface Exit {
+  /** Null if a signal ended it. */
+  readonly code: number | null;
+  readonly output: string;
+}
+
+/** One run of the built `berth`, as a user starts it. */
+export class Command {
+  /** Its stdout and stderr so far. */
+  output = "";
+  running = true;
+  readonly exited: Promise<Exit>;
+  readonly #child: ChildProcess;
+
+  constructor(args: readonly string[], env: NodeJS.ProcessEnv = {}) {
+    // The developer's own KUBECONFIG and BERTH_* settings must not reach it.
+    const { PATH, HOME, TMPDIR } = process.env;
+    this.#child = spawn(process.execPath, [MAIN, ...args], { env: { PATH, HOME, TMPDIR, ...env } });
+    for (const stream of [this.#child.stdout!, this.#child.stderr!]) {
+      stream.setEncoding("utf8").on("data", (text) => {
+        this.output += text;
+      });
+    }
+    this.exited = new Promise((resolve) => {
+      this.#child.on("close", (code) => {
+        this.running = false;
+        resolve({ code, output: this.output });
+      });
+    });
+  }
+
+  /** Waits until it has printed something like this, and returns the match. */
+  async said(pattern: RegExp, timeoutMs = 60_000): Promise<RegExpExecArray> {
+    await waitFor(`berth to say ${pattern}`, () => this.output, {
+      until: (output) => pattern.test(output) || !this.running,
+      timeoutMs,
+    });
+    const match = pattern.exec(this.output);
+    if (!match) throw new Error(`berth ended without saying ${pattern}:\n${this.output}`);
+    return match;
+  }
+
+  kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit> {
+    this.#child.kill(signal);
+    return this.exited;
+  }
+}
