@@ -20,6 +20,8 @@ const Config = z.strictObject({
   schedulerNames: z.array(Name).min(1).default(["berth"]),
   strategy: z.enum(STRATEGY_NAMES).default("easy"),
   reservationDepth: z.int().min(1).max(MOST_RESERVATIONS).default(8),
+  backfillOrder: z.enum(["line", "shortest"]).default("line"),
+  predictRunTimes: z.boolean().default(false),
   forecastDepth: z.int().min(0).max(MOST_RESERVATIONS).default(DEFAULT_SETTINGS.forecastDepth),
   nodeSelector: z.record(Name, z.string("must be text; put it in quotes")).default({}),
   nodePolicy: z.enum(Object.keys(NODE_POLICIES) as (keyof typeof NODE_POLICIES)[]).default("pack"),
@@ -55,10 +57,11 @@ export function settingsFrom(config: Config): Settings {
     policy: {
       strategy: STRATEGIES[config.strategy](config.reservationDepth),
       nodePolicy: NODE_POLICIES[config.nodePolicy],
-      shortestFirst: false,
+      shortestFirst: config.backfillOrder === "shortest",
     },
     layout: { levels: config.topologyLevels, scope: selectorFor(config.nodeSelector) },
     assumedMs: config.assumedDuration,
+    predicts: config.predictRunTimes,
     victims: config.preemption,
     forecastDepth: config.forecastDepth,
   };

@@ -15,6 +15,8 @@ import { openStore } from "../store/open.ts";
 import { type Config, settingsFrom } from "./config.ts";
 import { systemClock } from "./system-clock.ts";
 
+const RUNS_TO_LEARN = 10_000;
+
 export interface ServiceOptions {
   readonly config: Config;
   readonly kubeconfig: string | undefined;
@@ -49,6 +51,8 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     const cluster = new KubeCluster(client, config.schedulerNames, log);
     try {
       store = await openStore(options.database, { log, signal });
+      const past = config.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
+      for (const group of past.reverse()) scheduler.runTimes.learn(group);
       void new StatusWriter(client, scheduler, cluster.told, log).run(signal);
       void keepPruned(store, config.keepFinished, log, signal);
       const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");

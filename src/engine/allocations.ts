@@ -47,8 +47,7 @@ export class Allocations {
       volumes: undefined,
       owner,
       start,
-      end: this.#plannedEnd({ pod, start }, deadline, now),
-      assumed: deadline === undefined,
+      ...this.#planned({ pod, start }, { deadline, group }, now),
       leaving: false,
     });
     this.#byPod.set(pod.uid, { booking, deadline, group });
@@ -70,9 +69,11 @@ export class Allocations {
 
   /** Keeps the room of a pod that has gone, for as long as its group would have had it. */
   vacate(allocation: Allocation, now: number): void {
-    const { booking, deadline } = allocation;
-    const end = this.#plannedEnd(booking, deadline, now);
-    this.#amend(allocation, { kind: "vacancy", leaving: false, end, assumed: deadline === undefined });
+    this.#amend(allocation, {
+      kind: "vacancy",
+      leaving: false,
+      ...this.#planned(allocation.booking, allocation, now),
+    });
   }
 
   release(uid: string): void {
@@ -86,8 +87,10 @@ export class Allocations {
   extendOverdue(now: number): Allocation[] {
     return this.#timeline.overdue(now).map((booking) => {
       const allocation = this.#byPod.get(booking.pod.uid)!;
-      const end = booking.leaving ? now + GRACE_MS : this.#plannedEnd(booking, allocation.deadline, now);
-      this.#amend(allocation, { end });
+      this.#amend(
+        allocation,
+        booking.leaving ? { end: now + GRACE_MS } : this.#planned(booking, allocation, now),
+      );
       return allocation;
     });
   }
@@ -96,17 +99,20 @@ export class Allocations {
     allocation.booking = this.#timeline.amend(allocation.booking, changes);
   }
 
-  /** Always after `now`. */
-  #plannedEnd(
+  /** The end is always after `now`. An expected run time doubles each time that it is overrun. */
+  #planned(
     { pod, start }: Pick<Booking, "pod" | "start">,
-    deadline: number | undefined,
+    { deadline, group }: Omit<Allocation, "booking">,
     now: number,
-  ): number {
-    if (deadline !== undefined) return deadline > now ? deadline : now + GRACE_MS;
-    const elapsed = now - start;
-    if (pod.role.perpetual || elapsed >= Math.max(DAY, this.#assumedMs)) return Infinity;
-    let assumed = this.#assumedMs;
-    while (assumed <= elapsed) assumed = Math.min(2 * assumed, DAY);
-    return start + assumed;
+  ): Pick<Booking, "end" | "assumed"> {
+    if (deadline !== undefined && deadline <= now) return { end: now + GRACE_MS, assumed: false };
+    if (deadline === undefined && pod.role.perpetual) return { end: Infinity, assumed: true };
+    const limitMs = deadline === undefined ? undefined : deadline - start;
+    let expected = group?.predictedMs ?? limitMs ?? this.#assumedMs;
+    const longest = limitMs ?? Math.max(DAY, expected);
+    if (now - start >= longest) return { end: Infinity, assumed: true };
+    while (expected <= now - start) expected *= 2;
+    const end = start + Math.min(expected, longest);
+    return { end, assumed: end !== deadline };
   }
 }

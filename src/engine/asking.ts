@@ -20,6 +20,10 @@ export function specFor(state: State, group: Group, terms: Terms, members: reado
   const { settings, allocations } = state;
   const { timeLimitMs, started } = group;
   const { topology } = terms;
+  const durationMs = Math.min(
+    group.predictedMs ?? timeLimitMs ?? settings.assumedMs,
+    timeLimitMs ?? Infinity,
+  );
   const refused = members.flatMap(({ refusal }) => refusal?.node ?? []);
   // Any one member tells the required domain; a preferred one needs them all.
   const anchors =
@@ -27,8 +31,8 @@ export function specFor(state: State, group: Group, terms: Terms, members: reado
   return {
     owner: ownerOf(state, group, terms),
     pods: members.map(({ pod }) => pod),
-    durationMs: timeLimitMs ?? settings.assumedMs,
-    assumed: timeLimitMs === undefined,
+    durationMs,
+    assumed: started ? timeLimitMs === undefined : durationMs !== timeLimitMs,
     unlimited: timeLimitMs === undefined,
     endsAt: group.deadline,
     beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],

@@ -7,6 +7,7 @@ import { applyEvent } from "./intake.ts";
 import { undoUnmended } from "./mend.ts";
 import { restore } from "./restore.ts";
 import { review } from "./review.ts";
+import type { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
 import { type Report, Starter } from "./starter.ts";
 import { State } from "./state.ts";
@@ -18,6 +19,7 @@ export interface Surroundings {
   readonly cluster: Cluster;
   readonly clock: Clock;
   readonly leadership: Leadership;
+  readonly runTimes: RunTimes;
   readonly signal: AbortSignal;
   /** Called after every cycle, once its changes are committed. */
   publish(update: Update): void;
@@ -37,9 +39,9 @@ export class Engine {
   #sliceEnd = 0;
 
   constructor(settings: Settings, around: Surroundings) {
-    const { cluster, clock, leadership, signal } = around;
+    const { cluster, clock, leadership, runTimes, signal } = around;
     this.#around = around;
-    this.state = new State(settings, leadership.stored);
+    this.state = new State(settings, leadership.stored, runTimes);
     this.#inbox = new Inbox(clock, signal);
     this.#forecaster = new Forecaster(this.state, clock);
     this.starter = new Starter(cluster, clock, signal, (report) => this.#inbox.put(report));

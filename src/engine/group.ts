@@ -94,6 +94,8 @@ export class Group {
   owner: Owner | undefined;
   /** What it asks of the planner: the pods that must go together first, then each further pod. */
   demands: readonly GroupDemand[] = [];
+  /** Made once, as it joins the line. */
+  predictedMs: number | undefined;
   wait: Wait | undefined;
   estimate: Estimate | undefined;
   /** UIDs of lost members whose room is kept. */

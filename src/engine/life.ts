@@ -11,7 +11,9 @@ import { type Terms, termsOf } from "./terms.ts";
 /** Longer than the six minutes for which a Job backs off at most. */
 export const EXPECTED_MS = 10 * MINUTE;
 
-export function enqueue({ groups, journal, now }: State, group: Group): void {
+export function enqueue(state: State, group: Group): void {
+  const { groups, journal, now } = state;
+  predict(state, group);
   group.state = "queued";
   group.expectedUntil = undefined;
   journal.saveGroup(group);
@@ -19,6 +21,10 @@ export function enqueue({ groups, journal, now }: State, group: Group): void {
   group.sequence = groups.nextSequence();
   group.queuedAt = now;
   journal.note(group, now, "Queued", `Joined the line with ${plural(group.size!, "pod")}.`);
+}
+
+export function predict({ settings, runTimes }: State, group: Group): void {
+  if (settings.predicts) group.predictedMs ??= runTimes.predict(group);
 }
 
 /** The owner of the group's bookings: the one it has, unless its standing has changed while it waits. */
@@ -161,6 +167,7 @@ export function close(state: State, group: Group): void {
   group.endedAt = state.now;
   stopAsking(state, group);
   state.groups.remove(group);
+  if (state.settings.predicts) state.runTimes.learn(group);
   state.journal.note(group, state.now, cancelled ? "Cancelled" : "Finished", CLOSING_WORDS[outcome]);
 }
 

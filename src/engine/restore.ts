@@ -2,7 +2,7 @@ import type { ClusterEvent, ClusterPod } from "./cluster.ts";
 import { withdraw } from "./dispatch.ts";
 import type { Group } from "./group.ts";
 import { applyEvent } from "./intake.ts";
-import { EXPECTED_MS, occupy, ownerOf } from "./life.ts";
+import { EXPECTED_MS, occupy, ownerOf, predict } from "./life.ts";
 import type { MemberRecord } from "./records.ts";
 import type { State } from "./state.ts";
 import { termsOf } from "./terms.ts";
@@ -50,6 +50,7 @@ function resume(
   const { groups, agenda, journal, now } = state;
   const members = [...group.members.values()];
   agenda.add(group);
+  predict(state, group);
   if (group.started) ownerOf(state, group, termsOf(members));
   if (group.state === "provisional" && group.attempt > 1) {
     group.expectedUntil = now + EXPECTED_MS;

@@ -4,6 +4,7 @@ import { backoff, type Clock, sleep } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { Engine } from "./engine.ts";
 import type { Group } from "./group.ts";
+import { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
 import type { State } from "./state.ts";
 import { Deposed, type Store } from "./store.ts";
@@ -19,6 +20,7 @@ export interface Ports {
 
 /** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */
 export class Scheduler implements Queue {
+  readonly runTimes = new RunTimes();
   readonly #settings: Settings;
   readonly #listeners = new Set<(update: Update) => void>();
   /** Set once it has made its first plan. */
@@ -99,7 +101,14 @@ export class Scheduler implements Queue {
         onProgress();
         if (update.groups.length > 0) for (const listener of this.#listeners) listener(update);
       };
-      const engine = new Engine(this.#settings, { cluster, clock, leadership, signal: term.signal, publish });
+      const engine = new Engine(this.#settings, {
+        cluster,
+        clock,
+        leadership,
+        runTimes: this.runTimes,
+        signal: term.signal,
+        publish,
+      });
       if (!term.signal.aborted) await engine.run();
     } finally {
       this.#engine = undefined;

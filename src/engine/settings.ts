@@ -9,6 +9,8 @@ export interface Settings {
   readonly layout: Layout;
   /** How long a pod without a limit is first assumed to run. */
   readonly assumedMs: number;
+  /** Plan with run times predicted from history, where there is any. */
+  readonly predicts: boolean;
   /** Whose pods may be preempted. */
   readonly victims: "none" | "own" | "all";
   /** How many groups behind the reservations get a forecast start. */
@@ -19,6 +21,7 @@ export const DEFAULT_SETTINGS: Settings = {
   policy: { strategy: STRATEGIES.easy(), nodePolicy: NODE_POLICIES.pack, shortestFirst: false },
   layout: { levels: [], scope: [] },
   assumedMs: HOUR,
+  predicts: false,
   victims: "own",
   forecastDepth: 50,
 };

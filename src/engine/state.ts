@@ -7,6 +7,7 @@ import { Groups } from "./groups.ts";
 import { Journal } from "./journal.ts";
 import { Line } from "./line.ts";
 import type { Stored } from "./records.ts";
+import type { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
 
 /** All that the engine has in memory. It is dropped whole after a failed commit. */
@@ -14,6 +15,7 @@ export class State {
   /** The time of the cycle under way. */
   now = 0;
   readonly settings: Settings;
+  readonly runTimes: RunTimes;
   readonly timeline: Timeline;
   readonly planner: Planner;
   readonly allocations: Allocations;
@@ -24,7 +26,8 @@ export class State {
   /** Started groups that are undone unless the next pass makes them whole, each with the cause. */
   readonly lastChances = new Map<Group, string>();
 
-  constructor(settings: Settings, stored: Stored) {
+  constructor(settings: Settings, stored: Stored, runTimes: RunTimes) {
+    this.runTimes = runTimes;
     this.settings = settings;
     this.timeline = new Timeline(settings.layout);
     this.planner = new Planner(this.timeline, settings.policy);

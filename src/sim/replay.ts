@@ -1,0 +1,73 @@
+import type { Settings } from "../engine/settings.ts";
+import type { Ending } from "./memory-cluster.ts";
+import type { Arrival, Workload } from "./workload.ts";
+import { World } from "./world.ts";
+
+/** One stay of a job on the cluster. A job that is preempted has several. */
+export interface Stay {
+  readonly start: number;
+  end: number;
+  ending: Ending;
+  /** One for each pod. */
+  readonly nodes: string[];
+}
+
+export interface JobResult {
+  readonly job: Arrival;
+  /** None if it never started. */
+  readonly stays: Stay[];
+  /** The first start that it was told, and whether that one was reserved. */
+  estimate: { readonly at: number; readonly reserved: boolean } | undefined;
+  /** The reason for which it still waits when nothing more can happen. */
+  stuck: string | undefined;
+}
+
+/**
+ * Runs a workload through the production engine until nothing more can happen.
+ * @param onProgress told now and then how many jobs have been submitted
+ */
+export async function replay(
+  { nodes, jobs }: Workload,
+  settings: Settings,
+  onProgress?: (submitted: number) => void,
+): Promise<JobResult[]> {
+  const world = new World(nodes, settings).start();
+  const { clock, scheduler } = world;
+  const results = jobs.map((job): JobResult => ({ job, stays: [], estimate: undefined, stuck: undefined }));
+  const byName = new Map(results.map((result) => [`${result.job.namespace}/${result.job.name}`, result]));
+  scheduler.subscribe(({ groups }) => {
+    for (const { namespace, name, estimate } of groups) {
+      if (estimate) byName.get(`${namespace}/${name}`)!.estimate ??= estimate;
+    }
+  });
+
+  const submit = ({ job, stays }: JobResult): void => {
+    let running = 0;
+    world.submit(job, ({ node }, what) => {
+      if (node === undefined) return;
+      const now = clock.now();
+      if (what === "bound" && running === 0)
+        stays.push({ start: now, end: now, ending: "succeeded", nodes: [] });
+      const stay = stays.at(-1)!;
+      running += what === "bound" ? 1 : -1;
+      stay.end = now;
+      if (what === "bound") stay.nodes.push(node);
+      else if (stay.ending === "succeeded") stay.ending = what;
+    });
+  };
+  // One timer at a time, so that a trace of millions does not weigh on every other timer.
+  const submitFrom = (first: number): void => {
+    let next = first;
+    while (next < jobs.length && jobs[next]!.submitAt <= clock.now()) submit(results[next++]!);
+    onProgress?.(next);
+    if (next < jobs.length) clock.at(jobs[next]!.submitAt, () => submitFrom(next));
+  };
+  await world.run(0);
+  submitFrom(0);
+  await world.run(Infinity);
+
+  for (const { namespace, name, wait } of scheduler.groups())
+    byName.get(`${namespace}/${name}`)!.stuck = wait?.reason;
+  world.crash();
+  return results;
+}
