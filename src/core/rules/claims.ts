@@ -25,11 +25,12 @@ export const exclusiveClaims: RuleMaker = ({ pods, view, timeline }) => {
 /** Finds a volume for each `WaitForFirstConsumer` claim, and gives no volume to two claims. */
 export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
   if (!pods.some((pod) => pod.volumes?.open.length)) return undefined;
-  const settled = new Map<string, { node: Node; volume: string | undefined }>();
+  /** By claim: the pod that chose for it. Others that share the claim follow that choice. */
+  const settled = new Map<string, { by: Assignment; volume: string | undefined }>();
   const taken = new Set<string | undefined>();
-  const record = ({ node, volumes }: Assignment): void => {
-    for (const [key, volume] of volumes ?? []) {
-      settled.set(key, { node, volume });
+  const record = (assignment: Assignment): void => {
+    for (const [key, volume] of assignment.volumes ?? []) {
+      if (!settled.has(key)) settled.set(key, { by: assignment, volume });
       taken.add(volume);
     }
   };
@@ -40,7 +41,7 @@ export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
 
   const reaches = (claim: OpenClaim, node: Node): boolean => {
     const first = settled.get(claim.key)!;
-    if (first.node === node) return true;
+    if (first.by.node === node) return true;
     const existing = claim.volumes.find(({ name }) => name === first.volume);
     // Where a volume that is still to be made will reach is only known, and checked, once it exists.
     const reach = existing ? existing.reach : claim.provision;
@@ -51,8 +52,9 @@ export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
     const chosen = new Map<string, string | undefined>();
     for (const claim of pod.volumes?.open ?? []) {
       if (settled.has(claim.key)) {
-        if (reaches(claim, node)) continue;
-        return undefined;
+        if (!reaches(claim, node)) return undefined;
+        chosen.set(claim.key, settled.get(claim.key)!.volume);
+        continue;
       }
       const used = [...chosen.values()];
       const volume = claim.volumes.find(
@@ -74,6 +76,7 @@ export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
         return;
       }
       for (const [key, volume] of assignment.volumes ?? []) {
+        if (settled.get(key)?.by !== assignment) continue;
         settled.delete(key);
         taken.delete(volume);
       }
