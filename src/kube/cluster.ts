@@ -16,8 +16,8 @@ import { type KubeBudget, translateBudget } from "./translate/budget.ts";
 import { translateNode, trimNode } from "./translate/node.ts";
 import { translatePod, trimPod } from "./translate/pod.ts";
 import { NAMESPACES } from "./translate/pod-rules.ts";
-import { VOLUME_SOURCES } from "./translate/volumes.ts";
 import type { KubeNode, KubePod, Metadata } from "./translate/wire.ts";
+import { VOLUME_SOURCES } from "./volumes/sources.ts";
 import { type Watch, watch } from "./watch.ts";
 import { attempt, podIsGone, podPath } from "./writes.ts";
 
@@ -82,8 +82,8 @@ export class KubeCluster implements Cluster {
     return bound ? { result: "bound" } : outcome;
   }
 
-  claim(pod: ClusterPod, node: string, volumes: ReadonlyMap<string, string | undefined>): Promise<Attempt> {
-    return settleClaims(this.#client, pod, node, volumes);
+  claim(_pod: ClusterPod, node: string, volumes: ReadonlyMap<string, string | undefined>): Promise<Attempt> {
+    return settleClaims(this.#client, node, volumes);
   }
 
   evict(pod: Pod): Promise<Attempt> {

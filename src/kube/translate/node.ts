@@ -1,7 +1,7 @@
 import type { NodeSpec, Taint } from "../../core/model.ts";
 import type { Lookup } from "../catalog.ts";
+import { nodeStorage } from "../volumes/node-storage.ts";
 import { readMillis, toAmounts } from "./quantity.ts";
-import { nodeStorage } from "./volumes.ts";
 import type { KubeNode } from "./wire.ts";
 
 /** A node's status lists its images, which would be most of Berth's memory. */

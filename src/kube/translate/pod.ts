@@ -6,10 +6,10 @@ import type { ClusterPod } from "../../engine/cluster.ts";
 import type { Lookup } from "../catalog.ts";
 import { readMarks } from "../gangs/marks.ts";
 import { keepMarks } from "../gangs/owners.ts";
+import { volumeRules } from "../volumes/pod-volumes.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
-import { volumeRules } from "./volumes.ts";
 import type { KubePod, Wire } from "./wire.ts";
 
 const POOL_PREFIXES = ["berth.dev/", "fluxion.flux-framework.org/"];

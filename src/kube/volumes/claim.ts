@@ -1,0 +1,66 @@
+import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import type { Selector } from "../../core/labels.ts";
+import type { Source } from "../catalog.ts";
+import { parseMillis } from "../translate/quantity.ts";
+import { labelSelector } from "../translate/selectors.ts";
+import type { Stored } from "../translate/wire.ts";
+
+export type KubeClaim = Stored<V1PersistentVolumeClaim>;
+
+/** Asks a provisioner for a volume on that node. One that gives up removes it. */
+export const SELECTED_NODE = "volume.kubernetes.io/selected-node";
+/** Where it is set, it overrides `storageClassName`, on a claim or a volume. */
+export const OLD_CLASS = "volume.beta.kubernetes.io/storage-class";
+
+export interface Claim {
+  /** `namespace/name` */
+  readonly key: string;
+  readonly uid: string;
+  readonly controllerUid: string | undefined;
+  readonly state: "unbound" | "bound" | "lost" | "terminating";
+  /** Its author may name one before it is bound. */
+  readonly volume: string | undefined;
+  readonly selectedNode: string | undefined;
+  readonly className: string;
+  readonly attributesClass: string;
+  readonly size: bigint;
+  readonly volumeMode: string | undefined;
+  readonly accessModes: readonly string[];
+  /** Pods on several nodes can mount it. */
+  readonly shareable: boolean;
+  readonly selector: Selector;
+}
+
+export const CLAIMS: Source<KubeClaim, Claim> = { path: "/api/v1/persistentvolumeclaims", keep: readClaim };
+
+export function readClaim(claim: KubeClaim): Claim {
+  const { metadata, spec = {} } = claim;
+  const { accessModes = [] } = spec;
+  return {
+    key: `${metadata.namespace}/${metadata.name}`,
+    uid: metadata.uid,
+    controllerUid: metadata.ownerReferences?.find(({ controller }) => controller)?.uid,
+    state: stateOf(claim),
+    volume: spec.volumeName || undefined,
+    selectedNode: metadata.annotations?.[SELECTED_NODE],
+    className: metadata.annotations?.[OLD_CLASS] ?? spec.storageClassName ?? "",
+    attributesClass: spec.volumeAttributesClassName ?? "",
+    size: sizeOf(spec.resources?.requests?.storage),
+    volumeMode: spec.volumeMode,
+    accessModes,
+    shareable: accessModes.includes("ReadWriteMany") || accessModes.includes("ReadOnlyMany"),
+    selector: labelSelector(spec.selector ?? {}),
+  };
+}
+
+/** In thousandths of a byte. Sizes are only ever compared. */
+export function sizeOf(quantity = "0"): bigint {
+  return parseMillis(quantity) ?? 0n;
+}
+
+function stateOf({ metadata, spec, status }: KubeClaim): Claim["state"] {
+  if (metadata.deletionTimestamp) return "terminating";
+  if (status?.phase === "Lost") return "lost";
+  const completed = metadata.annotations?.["pv.kubernetes.io/bind-completed"] !== undefined;
+  return spec?.volumeName && completed ? "bound" : "unbound";
+}

@@ -1,0 +1,32 @@
+import type { V1CSINode, V1VolumeAttachment } from "@kubernetes/client-node";
+import type { NodeSpec } from "../../core/model.ts";
+import type { Lookup, Source } from "../catalog.ts";
+import type { KubeNode, Stored } from "../translate/wire.ts";
+import { VOLUMES } from "./volume.ts";
+
+export const ATTACH_LIMITS: Source<Stored<V1CSINode>, NodeSpec["attachLimits"]> = {
+  path: "/apis/storage.k8s.io/v1/csinodes",
+  keep({ spec }) {
+    const limited = spec.drivers?.filter(({ allocatable }) => allocatable?.count !== undefined) ?? [];
+    if (limited.length === 0) return undefined;
+    return Object.fromEntries(limited.map(({ name, allocatable }) => [name, allocatable!.count!]));
+  },
+};
+
+export const ATTACHMENTS: Source<Stored<V1VolumeAttachment>, { volume: string | undefined }> = {
+  path: "/apis/storage.k8s.io/v1/volumeattachments",
+  keep: ({ spec }) => ({ volume: spec.source.persistentVolumeName }),
+  shelf: ({ spec }) => spec.nodeName,
+};
+
+export function nodeStorage(
+  { metadata: { name } }: KubeNode,
+  lookup: Lookup,
+): Pick<NodeSpec, "attachLimits" | "attachments"> {
+  const attachLimits = lookup.get(ATTACH_LIMITS, "", name);
+  if (!attachLimits) return {};
+  const attachments = lookup
+    .all(ATTACHMENTS, name)
+    .flatMap(({ volume }) => (volume ? (lookup.get(VOLUMES, "", volume)?.attachment ?? []) : []));
+  return { attachLimits, attachments };
+}

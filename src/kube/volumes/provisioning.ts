@@ -1,0 +1,61 @@
+import type { V1CSIDriver, V1CSIStorageCapacity, V1StorageClass } from "@kubernetes/client-node";
+import { MATCH_NOTHING } from "../../core/labels.ts";
+import type { NodeChoice, NodeTerm } from "../../core/model.ts";
+import type { Lookup, Source } from "../catalog.ts";
+import { labelSelector } from "../translate/selectors.ts";
+import type { Stored } from "../translate/wire.ts";
+import { type Claim, sizeOf } from "./claim.ts";
+
+export interface StorageClass {
+  /** Missing where all volumes are made by hand. */
+  readonly provisioner: string | undefined;
+  readonly waitsForPod: boolean;
+  readonly allowed: readonly NodeChoice[];
+}
+
+export const CLASSES: Source<Stored<V1StorageClass>, StorageClass> = {
+  path: "/apis/storage.k8s.io/v1/storageclasses",
+  keep({ provisioner, volumeBindingMode, allowedTopologies = [] }) {
+    const terms = allowedTopologies.map(({ matchLabelExpressions: parts }): NodeTerm => {
+      const labels = parts?.map(({ key, values }) => ({ key, operator: "In" as const, values }));
+      return { labels: labels ?? MATCH_NOTHING };
+    });
+    return {
+      provisioner: provisioner === "kubernetes.io/no-provisioner" ? undefined : provisioner,
+      waitsForPod: volumeBindingMode === "WaitForFirstConsumer",
+      allowed: terms.length > 0 ? [terms] : [],
+    };
+  },
+};
+
+export const DRIVERS: Source<Stored<V1CSIDriver>, { reportsCapacity: boolean }> = {
+  path: "/apis/storage.k8s.io/v1/csidrivers",
+  keep: ({ spec }) => ({ reportsCapacity: spec.storageCapacity ?? false }),
+};
+
+export const CAPACITIES: Source<Stored<V1CSIStorageCapacity>, { largest: bigint; nodes: NodeTerm }> = {
+  path: "/apis/storage.k8s.io/v1/csistoragecapacities",
+  keep: ({ maximumVolumeSize, capacity, nodeTopology }) => ({
+    largest: sizeOf(maximumVolumeSize ?? capacity),
+    nodes: { labels: labelSelector(nodeTopology) },
+  }),
+  shelf: ({ storageClassName }) => storageClassName,
+};
+
+/** Where a volume can be made for a claim, if anywhere. */
+export function whereToProvision(
+  { className, size, selectedNode }: Claim,
+  { provisioner, allowed }: StorageClass,
+  lookup: Lookup,
+): NodeChoice[] | undefined {
+  if (!provisioner) return undefined;
+  const choices = [...allowed];
+  if (selectedNode !== undefined) {
+    choices.push([{ labels: [], name: [{ key: "metadata.name", operator: "In", values: [selectedNode] }] }]);
+  }
+  if (lookup.get(DRIVERS, "", provisioner)?.reportsCapacity) {
+    const roomy = lookup.all(CAPACITIES, className).filter(({ largest }) => largest >= size);
+    choices.push(roomy.map(({ nodes }) => nodes));
+  }
+  return choices;
+}
