@@ -58,6 +58,7 @@ export class ResourceGraph {
   readonly #spareSlots: number[] = [];
   readonly #resources = new Map<string, number>();
   readonly #needs = new WeakMap<Role, readonly Need[]>();
+  #last: { role: Role; needs: readonly Need[] } | undefined;
 
   constructor(layout: Layout) {
     this.layout = layout;
@@ -98,6 +99,8 @@ export class ResourceGraph {
 
   /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
   needs(role: Role): readonly Need[] {
+    // The pods of a gang come one after another, and a WeakMap is slow.
+    if (role === this.#last?.role) return this.#last.needs;
     let needs = this.#needs.get(role);
     if (!needs) {
       needs = Object.entries(role.requests)
@@ -106,15 +109,16 @@ export class ResourceGraph {
         .sort((a, b) => plenty(a) - plenty(b));
       this.#needs.set(role, needs);
     }
+    this.#last = { role, needs };
     return needs;
   }
 
   /** The largest part of the cluster that one pod of the role takes, of any resource. */
   share(role: Role): number {
-    return Math.max(
-      0,
-      ...this.needs(role).map((need) => need.amount / (this.totals[need.resource] || Infinity)),
-    );
+    let share = 0;
+    for (const { amount, resource } of this.needs(role))
+      share = Math.max(share, amount / (this.totals[resource] || Infinity));
+    return share;
   }
 
   #need(name: string, amount: number): Need {

@@ -1,9 +1,9 @@
 /** How much of one resource is booked on one node, over time. */
 export class Track {
   #initial = 0;
-  /** Sorted. The amount booked changes by `#steps[i]` at `#times[i]`. */
-  readonly #times: number[] = [];
+  /** Pairs of a time and the change in the amount booked then, sorted. It never shrinks, as it is soon refilled. */
   readonly #steps: number[] = [];
+  #length = 0;
 
   /** Books `amount` from `start` up to, not including, `end`. A negative amount undoes that. */
   add(start: number, end: number, amount: number): void {
@@ -14,37 +14,34 @@ export class Track {
 
   /** The most that is booked at `from`, or at any later time before `to`. */
   peak(from: number, to: number): number {
-    const times = this.#times;
+    const steps = this.#steps;
+    const length = this.#length;
     let booked = this.#initial;
     let i = 0;
-    while (i < times.length && times[i]! <= from) booked += this.#steps[i++]!;
+    for (; i < length && steps[i]! <= from; i += 2) booked += steps[i + 1]!;
     let peak = booked;
-    while (i < times.length && times[i]! < to) {
-      booked += this.#steps[i++]!;
+    for (; i < length && steps[i]! < to; i += 2) {
+      booked += steps[i + 1]!;
       if (booked > peak) peak = booked;
     }
     return peak;
   }
 
   #step(time: number, amount: number): void {
-    const times = this.#times;
     const steps = this.#steps;
-    let i = times.length;
-    while (i > 0 && times[i - 1]! >= time) i--;
-    if (i === times.length) {
-      times.push(time);
-      steps.push(amount);
-    } else if (times[i] !== time) {
-      times.splice(i, 0, time);
-      steps.splice(i, 0, amount);
-    } else if (steps[i]! + amount !== 0) {
-      steps[i]! += amount;
-    } else if (i === times.length - 1) {
-      times.pop();
-      steps.pop();
+    let at = this.#length;
+    while (at > 0 && steps[at - 2]! >= time) at -= 2;
+    if (at === this.#length || steps[at] !== time) {
+      if (steps.length === this.#length) steps.push(0, 0);
+      for (let i = this.#length - 1; i >= at; i--) steps[i + 2] = steps[i]!;
+      this.#length += 2;
+      steps[at] = time;
+      steps[at + 1] = amount;
+    } else if (steps[at + 1]! + amount !== 0) {
+      steps[at + 1]! += amount;
     } else {
-      times.splice(i, 1);
-      steps.splice(i, 1);
+      this.#length -= 2;
+      for (let i = at; i < this.#length; i++) steps[i] = steps[i + 2]!;
     }
   }
 }

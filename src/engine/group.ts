@@ -143,7 +143,7 @@ export class Group {
     return found;
   }
 
-  record(): GroupRecord {
+  view(): GroupView {
     return {
       id: this.id,
       namespace: this.namespace,
@@ -163,14 +163,9 @@ export class Group {
       startedAt: this.startedAt,
       endedAt: this.endedAt,
       outcome: this.outcome,
-    };
-  }
-
-  view(): GroupView {
-    return Object.assign(this.record(), {
       pods: this.members.size,
       wait: this.wait,
       estimate: this.estimate,
-    });
+    };
   }
 }

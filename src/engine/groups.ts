@@ -48,8 +48,11 @@ export class Groups {
       this.#open.delete(groupAddress(group), group);
       group.name = pod.name;
     }
-    if (controller && !group.owners[controller.key])
-      group.owners = { ...group.owners, [controller.key]: controller.uid };
+    if (controller && !group.owners[controller.key]) {
+      // A dictionary from the start, or each new key would cost V8 a hidden class.
+      group.owners = Object.assign(Object.create(null), group.owners);
+      (group.owners as Record<string, string>)[controller.key] = controller.uid;
+    }
     const member = this.attach(group, pod, version);
     this.#journal.saveGroup(group);
     this.#journal.saveMember(member);

@@ -16,6 +16,7 @@ export class Inbox<T> {
   put(event: T): void {
     this.#events.push(event);
     this.#wake?.();
+    this.#wake = undefined;
   }
 
   take(): T[] {

@@ -1,8 +1,8 @@
 import type { Pod } from "../core/model.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
-import type { Changes } from "./records.ts";
-import type { Notice, Update } from "./view.ts";
+import type { Changes, MemberRecord } from "./records.ts";
+import type { GroupView, Notice, Update } from "./view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
 export type Effect =
@@ -25,20 +25,19 @@ export interface Page {
 
 /** Collects what one cycle has to store, do and tell. */
 export class Journal {
-  #groups = new Set<Group>();
-  #shown = new Set<Group>();
-  #members = new Map<string, Member | undefined>();
-  #history: Notice[] = [];
-  #effects: Effect[] = [];
+  /** Each group that has changed, and whether the change is one to store. */
+  readonly #groups = new Map<Group, boolean>();
+  readonly #members = new Map<string, Member | undefined>();
+  readonly #history: Notice[] = [];
+  readonly #effects: Effect[] = [];
 
   saveGroup(group: Group): void {
-    this.#groups.add(group);
-    this.#shown.add(group);
+    this.#groups.set(group, true);
   }
 
   /** For a change that is not stored. */
   show(group: Group): void {
-    this.#shown.add(group);
+    if (!this.#groups.has(group)) this.#groups.set(group, false);
   }
 
   saveMember(member: Member): void {
@@ -61,23 +60,25 @@ export class Journal {
 
   /** Everything since the last page. */
   turn(): Page {
-    const members: Changes["members"][number][] = [];
+    const groups: GroupView[] = [];
+    const shown: GroupView[] = [];
+    for (const [group, saved] of this.#groups) {
+      shown.push(group.view());
+      if (saved) groups.push(shown.at(-1)!);
+    }
+    const members: MemberRecord[] = [];
     const departed: string[] = [];
     for (const [uid, member] of this.#members) {
       if (member) members.push(member.record());
       else departed.push(uid);
     }
-    const groups = Array.from(this.#groups, (group) => group.record());
-    const history = this.#history;
-    const effects = this.#effects;
+    const history = this.#history.splice(0);
+    const effects = this.#effects.splice(0);
     // Even an empty commit proves that this is still the leader, which every effect needs.
     const needed = groups.length + this.#members.size + effects.length > 0;
-    const update = { groups: Array.from(this.#shown, (group) => group.view()), history };
-    this.#groups = new Set();
-    this.#shown = new Set();
-    this.#members = new Map();
-    this.#history = [];
-    this.#effects = [];
-    return { changes: needed ? { groups, members, departed, history } : undefined, effects, update };
+    if (this.#groups.size > 0) this.#groups.clear();
+    if (this.#members.size > 0) this.#members.clear();
+    const changes = needed ? { groups, members, departed, history } : undefined;
+    return { changes, effects, update: { groups: shown, history } };
   }
 }

@@ -18,8 +18,10 @@ export class Search {
 
   run(parts: readonly Part[]): boolean {
     const pods = parts.reduce((sum, part) => sum + part.pods.length, 0);
-    if (pods === 1 || pods > MOST_PODS || this.#stepsLeft <= 0 || !this.#sumsSuffice(parts)) return false;
-    if (this.#draft.rules.length === 0) return parts.length > 1 && this.#pack(parts, pods);
+    const plain = this.#draft.rules.length === 0;
+    const greedyIsExact = pods === 1 || (plain && parts.length === 1);
+    if (greedyIsExact || pods > MOST_PODS || this.#stepsLeft <= 0 || !this.#sumsSuffice(parts)) return false;
+    if (plain) return this.#pack(parts, pods);
     // The greedy pass has the clearer account of what went wrong.
     const { refusals } = this.#draft;
     const found = this.#arrange(
