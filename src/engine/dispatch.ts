@@ -45,7 +45,9 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
   }
   // Nothing of a gang is bound while part of it may yet fail: volumes go first, then pods that were refused before.
   const starting = group.state === "starting";
-  if (starting && unsettled.length > 0) return;
+  // A claim can be seen bound before its effect is reported, and only then is its volume's reach checked.
+  const claiming = unbound.some(({ step, busy }) => step === "placed" && busy);
+  if (starting && (claiming || unsettled.length > 0)) return;
 
   const settled = unbound.filter(({ pod }) => !pod.volumes?.open.length);
   const misplaced = settled.filter((member) => member.doubtful && idle(member) && !stillFits(state, member));
