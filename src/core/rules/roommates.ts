@@ -1,4 +1,4 @@
-import { groupBy, SetMap } from "../collections.ts";
+import { SetMap } from "../collections.ts";
 import type { Node } from "../graph.ts";
 import type { Attachment, Lock, Pod } from "../model.ts";
 import { allowIf, type Rule, type RuleMaker, type Setting } from "./rule.ts";
@@ -15,17 +15,21 @@ export const locks: RuleMaker = (setting) =>
 
 export const attachLimits: RuleMaker = (setting) =>
   amongRoommates("attach-limit", setting, attachmentsOf, (wanted, { spec }, held) => {
-    const attached = groupBy([...held, ...(spec?.attachments ?? [])], ({ driver }) => driver);
-    return [...groupBy(wanted, ({ driver }) => driver)].every(([driver, volumes]) => {
-      const ids = new Set(attached.get(driver)?.map(({ id }) => id));
-      const before = ids.size;
-      for (const { id } of volumes) ids.add(id);
-      return ids.size === before || ids.size <= (spec?.attachLimits?.[driver] ?? Infinity);
-    });
+    const attached = [...held, ...(spec?.attachments ?? [])];
+    // A volume that is attached with no pod to use it is on its way out, and is counted again if it is wanted.
+    const added = wanted.filter((a) => !held.some((b) => a.driver === b.driver && a.id === b.id));
+    return added.every(
+      ({ driver }) =>
+        countOf(driver, attached) + countOf(driver, added) <= (spec?.attachLimits?.[driver] ?? Infinity),
+    );
   });
 
 const locksOf = (pod: Pod): readonly Lock[] => pod.role.podRules?.locks ?? [];
 const attachmentsOf = (pod: Pod): readonly Attachment[] => pod.volumes?.attachments ?? [];
+
+function countOf(driver: string, volumes: readonly Attachment[]): number {
+  return new Set(volumes.filter((volume) => volume.driver === driver).map(({ id }) => id)).size;
+}
 
 function clash(a: Lock, b: Lock): boolean {
   return a.name === b.name && !(a.shared && b.shared) && (!a.part || !b.part || a.part === b.part);
