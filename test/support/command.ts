@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { resolve } from "node:path";
 import { waitFor } from "./wait-for.ts";
 
-const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+/** From the root of the checkout, since the benchmarks run a compiled copy of this file. */
+const MAIN = resolve("dist/cli/main.js");
 
 export interface Exit {
   /** Null if a signal ended it. */
@@ -44,6 +45,11 @@ export class Command {
     const match = pattern.exec(this.output);
     if (!match) throw new Error(`berth ended without saying ${pattern}:\n${this.output}`);
     return match;
+  }
+
+  /** It stops running, but its connections stay open. */
+  freeze(): void {
+    this.#child.kill("SIGSTOP");
   }
 
   kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit> {

@@ -1,0 +1,28 @@
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { cycle } from "./speed/cycle.ts";
+import type { Benchmark } from "./speed/figures.ts";
+import { latency } from "./speed/latency.ts";
+import { throughput } from "./speed/throughput.ts";
+import { trace } from "./speed/trace.ts";
+
+// npm run bench -- [--rounds N] [NAME...]
+
+const BENCHMARKS: Record<string, Benchmark> = { throughput, latency, cycle, trace };
+
+const { values, positionals } = parseArgs({
+  options: { rounds: { type: "string", default: "3" } },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : Object.keys(BENCHMARKS);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown)
+  throw new Error(`no benchmark is called ${unknown}; there are ${Object.keys(BENCHMARKS).join(", ")}`);
+
+console.log(
+  `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+);
+for (const name of names) {
+  console.log(`\n${name}`);
+  for await (const line of BENCHMARKS[name]!(Number(values.rounds))) console.log(`  ${line}`);
+}
