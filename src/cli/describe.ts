@@ -23,7 +23,7 @@ async function describeGroup(argument: string, options: ClientOptions): Promise<
     throw new Error(printable(`"${argument}" and -n ${options.namespace} name different namespaces`));
   }
   const namespace =
-    stated || (await (await import("./context-namespace.ts")).contextNamespace(options.kubeconfig));
+    stated || (await (await import("../kube/kubeconfig.ts")).contextNamespace(options.kubeconfig));
 
   const path = `v1/groups/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
   const group = await getFromBerth(options, path, GroupDetail);

@@ -16,26 +16,27 @@ const Context = z.object({
   cluster: z.string({ error: "must name a cluster" }),
   user: z.string().optional(),
 });
+const Namespaced = z.object({ namespace: z.string().optional() });
 
 /**
  * From the path, else `$KUBECONFIG`, else `~/.kube/config`, else the pod's service account. A source that
  * is named but broken is an error: falling through to the next could mean scheduling the wrong cluster.
  */
 export async function loadConnection(kubeconfigPath?: string): Promise<Connection> {
-  if (kubeconfigPath) return fromKubeconfig([kubeconfigPath]);
+  const paths = findKubeconfigs(kubeconfigPath);
+  if (paths.length > 0) return fromKubeconfig(paths);
 
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = process.env;
-  if (KUBECONFIG) {
-    const present = KUBECONFIG.split(delimiter).filter((path) => existsSync(path));
-    if (present.length === 0)
-      throw new Error(`kubeconfig ${KUBECONFIG}, named by $KUBECONFIG, does not exist`);
-    return fromKubeconfig(present);
-  }
-
-  const inHome = join(homedir(), ".kube", "config");
-  if (existsSync(inHome)) return fromKubeconfig([inHome]);
+  if (KUBECONFIG) throw new Error(`kubeconfig ${KUBECONFIG}, named by $KUBECONFIG, does not exist`);
   if (host) return fromServiceAccount(host, port, SERVICE_ACCOUNT_DIR);
-  throw new Error(`no cluster to connect to: pass --kubeconfig, set $KUBECONFIG, or create ${inHome}`);
+  throw new Error(`no cluster to connect to: pass --kubeconfig, set $KUBECONFIG, or create ${inHome()}`);
+}
+
+/** The namespace that kubectl would use. It needs no cluster or credentials, nor any kubeconfig at all. */
+export async function contextNamespace(kubeconfigPath: string | undefined): Promise<string> {
+  const files = await Promise.all(findKubeconfigs(kubeconfigPath).map(readKubeconfig));
+  const current = files.map(({ value }) => value["current-context"]).find(Boolean);
+  return (current && findEntry(files, "context", current, Namespaced)?.value.namespace) || "default";
 }
 
 /** Nothing for a user who has only a client certificate. */
@@ -55,6 +56,16 @@ export async function fromServiceAccount(host: string, port: string, directory: 
   });
   await credentials();
   return { server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`, credentials };
+}
+
+function findKubeconfigs(named: string | undefined): string[] {
+  if (named) return [named];
+  const { KUBECONFIG } = process.env;
+  return (KUBECONFIG ? KUBECONFIG.split(delimiter) : [inHome()]).filter((path) => existsSync(path));
+}
+
+function inHome(): string {
+  return join(homedir(), ".kube", "config");
 }
 
 async function fromKubeconfig(paths: readonly string[]): Promise<Connection> {
