@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import { ensure, SetMap } from "../core/collections.ts";
-import type { KubeClient } from "./client.ts";
+import { SECOND } from "../core/duration.ts";
+import { backoff } from "../engine/clock.ts";
+import { ApiError, type KubeClient } from "./client.ts";
+import { LogThrottle } from "./log-throttle.ts";
 import type { Metadata } from "./translate/wire.ts";
 import { type Watch, watch } from "./watch.ts";
 
@@ -52,10 +56,14 @@ interface Entry {
   gone: boolean;
 }
 
+/** Pods may be waiting for a CRD that is absent, so it is looked for as often as a watch's backoff allows. */
+const TIMING = { absentRetryMs: 0 };
+
 /** Watches the objects that pods refer to, notes who looked at what, and has them read again when it changes. */
 export class Catalog {
   readonly #client: KubeClient;
   readonly #log: Logger;
+  readonly #throttle = new LogThrottle();
   /** By topic: a source's path, and then a name, a UID or a shelf. */
   readonly #entries = new Map<string, Entry>();
   readonly #shelves = new SetMap<string, Entry>();
@@ -82,7 +90,12 @@ export class Catalog {
       if (source.byUid && this.#readers.get(topic).size > 0) this.#entries.get(topic)!.gone = true;
       else this.#drop(topic);
     };
-    return watch(this.#client, source.path, { put, remove }, { log: this.#log, optional: source.optional });
+    return watch(
+      this.#client,
+      source.path,
+      { put, remove },
+      { log: this.#log, optional: source.optional, timing: TIMING },
+    );
   }
 
   /** Resolves once no owner is being fetched. */
@@ -135,13 +148,31 @@ export class Catalog {
       /\/[^/]+$/,
       (plural) => `/namespaces/${namespace}${plural}/${encodeURIComponent(name)}`,
     );
+    const wanted = (): boolean =>
+      !this.#entries.has(topic) && this.#readers.get(topic).size > 0 && !this.#client.closed.aborted;
     void ensure(this.#fetching, topic, async () => {
-      const found = await this.#client.get<{ metadata: Metadata }>(path).catch(() => undefined);
+      const found = await this.#getWhile(wanted, path);
       this.#fetching.delete(topic);
-      if (this.#entries.has(topic) || this.#readers.get(topic).size === 0) return;
+      if (!wanted()) return;
       // Counted as gone until the watch delivers it, since only then will the watch report its deletion.
       this.#set(source, topic, found?.metadata.uid === uid ? found : undefined, true);
     });
+  }
+
+  /** Nothing if it is not there. An outage does not say so: taken for that, it would let a gang's pods go singly. */
+  async #getWhile(wanted: () => boolean, path: string): Promise<{ metadata: Metadata } | undefined> {
+    let failures = 0;
+    do {
+      try {
+        return await this.#client.get(path);
+      } catch (error) {
+        if (!wanted() || (error instanceof ApiError && error.status === 404)) return undefined;
+        const message = `cannot read a pod's owner, and will keep trying: ${(error as Error).message}`;
+        if (this.#throttle.allows(message)) this.#log.warn({ path }, message);
+      }
+      await sleep(backoff(++failures, 100, 10 * SECOND), undefined, { ref: false });
+    } while (wanted());
+    return undefined;
   }
 
   #set(source: AnySource, topic: string, object: { metadata: Metadata } | undefined, gone: boolean): void {

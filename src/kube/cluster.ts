@@ -58,7 +58,7 @@ export class KubeCluster implements Cluster {
       follow("/api/v1/pods", this.#pods(report)),
     ];
     await ready(main, signal);
-    await catalog.settled();
+    await ready([{ ready: catalog.settled(), stop() {} }], signal);
   }
 
   bind(pod: ClusterPod, resourceVersion: string, node: string): Promise<Attempt> {
