@@ -14,6 +14,8 @@ export interface Subject {
 /** The gang that one dialect puts a pod in. */
 export interface Membership {
   readonly group: string;
+  /** The mark that holds the name, where a user wrote it. */
+  readonly namedBy?: string;
   /** As written, and where. Without one, the pod's owner decides. */
   readonly size?: { readonly text: string; readonly source: string };
   readonly topology?: string;
@@ -55,7 +57,7 @@ export function statedBy({ mark }: Subject, source: string): Membership["size"] 
 function byMarks(groupMark: string, sizeMark: string): Dialect {
   return (subject) => {
     const group = subject.mark(groupMark);
-    return group ? { group, size: statedBy(subject, sizeMark) } : undefined;
+    return group === undefined ? undefined : { group, namedBy: groupMark, size: statedBy(subject, sizeMark) };
   };
 }
 
@@ -108,7 +110,7 @@ function leaderWorkerSet(subject: Subject): Membership | undefined {
   const leaderFirst =
     mark(`${LWS}/exclusive-topology`) ||
     lookup.get(LEADER_WORKER_SETS, pod.metadata.namespace, name)?.leaderFirst;
-  if (!leaderFirst || !size) return { group, size };
+  if (!leaderFirst || !size || !(Number(size.text) > 1)) return { group, size };
   // The workers are made only once the leader has a node, so it cannot wait for them.
   const leads = mark(`${LWS}/worker-index`) === "0";
   return {

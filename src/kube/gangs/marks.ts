@@ -44,9 +44,9 @@ export function readMarks(pod: KubePod, lookup: Lookup): Reading {
 
   const membership = membershipOf(subject);
   const group = check(
-    "The group's name",
+    membership?.namedBy ?? "The group's name",
     membership?.group,
-    "letters, digits, dots and dashes",
+    "a name of letters, digits, dots and dashes",
     matching(GROUP_NAME),
   );
   const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size ?? (membership && jobSetSize(subject));

@@ -67,6 +67,14 @@ function jobSize(
   return Math.max(0, Math.min(parallelism, completions - done));
 }
 
+/** Of a list such as `1,3-5`. */
+function countIndexes(list = ""): number {
+  let count = 0;
+  for (const [, first, last = first] of list.matchAll(/(\d+)(?:-(\d+))?/g))
+    count += Number(last) - Number(first) + 1;
+  return count;
+}
+
 const replicated = (path: string): Source<Owned & { spec?: { replicas?: number } }, Owner> =>
   source(path, ({ spec }) => ({ size: spec?.replicas ?? 1 }));
 
@@ -76,7 +84,8 @@ export const OWNERS = new Map<string, Source<never, Owner>>([
     "batch/v1 Job",
     source("/apis/batch/v1/jobs", ({ spec, status }: Stored<V1Job>) => {
       const succeeded = (status?.succeeded ?? 0) + (status?.uncountedTerminatedPods?.succeeded?.length ?? 0);
-      return { size: jobSize(spec), spent: jobSize(spec) - jobSize(spec, succeeded) };
+      const done = succeeded + countIndexes(status?.failedIndexes);
+      return { size: jobSize(spec), spent: jobSize(spec) - jobSize(spec, done) };
     }),
   ],
   ["apps/v1 StatefulSet", replicated("/apis/apps/v1/statefulsets")],
