@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { SECOND } from "../core/duration.ts";
 import type { Pod } from "../core/model.ts";
+import type { Attempt } from "../engine/cluster.ts";
 import type { Queue, Update, WaitingPod } from "../engine/view.ts";
 import type { KubeClient } from "./client.ts";
 import { LogThrottle } from "./log-throttle.ts";
@@ -114,18 +115,19 @@ export class StatusWriter {
       if (!this.#waiting.has(groupId)) return;
       const patch = statusPatch(waiting, told, was === undefined);
       yield async () => {
-        const written = await this.#send(
+        const result = await this.#send(
           this.#client.patch(`${podPath(waiting.pod)}/status`, patch, "strategic"),
         );
-        if (!written) this.#changed.add(groupId);
-        else if (waiting === pods[0] && was?.reason !== told.reason) {
+        // One that is refused waits for the next refresh.
+        if (result === "unknown") this.#changed.add(groupId);
+        if (result === "done" && waiting === pods[0] && was?.reason !== told.reason) {
           await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", told.message);
         }
       };
     }
   }
 
-  #postEvent({ namespace, name, uid }: Pod, type: string, reason: string, message: string): Promise<boolean> {
+  #postEvent({ namespace, name, uid }: Pod, type: string, reason: string, message: string): Promise<unknown> {
     const now = new Date().toISOString();
     const event = {
       metadata: { generateName: "berth-" },
@@ -141,12 +143,11 @@ export class StatusWriter {
     return this.#send(this.#client.post(`/api/v1/namespaces/${namespace}/events`, event));
   }
 
-  /** False if it is worth sending again soon. One that is refused waits for the next refresh. */
-  async #send(write: Promise<unknown>): Promise<boolean> {
+  async #send(write: Promise<unknown>): Promise<Attempt["result"]> {
     const outcome = await attempt(write);
     if (outcome.result === "refused" && this.#throttle.allows(outcome.cause)) {
       this.#log.warn(`cannot tell a pod why it waits: ${outcome.cause}`);
     }
-    return outcome.result !== "unknown";
+    return outcome.result;
   }
 }
