@@ -19,7 +19,7 @@ export async function runSandbox(configPath: string | undefined, signal: AbortSi
   console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
   const plane = await startControlPlane();
   try {
-    await runOn(plane, config, signal);
+    if (!signal.aborted) await runOn(plane, config, signal);
   } finally {
     await plane.stop();
     console.log("\nThe sandbox is removed.");

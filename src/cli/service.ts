@@ -43,7 +43,10 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const scheduler = new Scheduler(settingsFrom(config));
   let store: Awaited<ReturnType<typeof openStore>> | undefined;
   const api = createApi({ queue: scheduler, archive: () => store, access, log });
-  const url = await api.listen(listen);
+  const url = await api.listen(listen).catch((error: Error) => {
+    error.message = `cannot serve the API (${error.message}); pass another --listen`;
+    throw error;
+  });
 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
