@@ -7,6 +7,7 @@ interface WaitOptions<T> {
   /** By default, any truthy value will do. */
   until?: (value: T) => unknown;
   timeoutMs?: number;
+  pollMs?: number;
 }
 
 /**
@@ -16,7 +17,7 @@ interface WaitOptions<T> {
 export async function waitFor<T>(
   what: string,
   read: () => T | Promise<T>,
-  { until = Boolean, timeoutMs = 30_000 }: WaitOptions<T> = {},
+  { until = Boolean, timeoutMs = 30_000, pollMs = POLL_MS }: WaitOptions<T> = {},
 ): Promise<NonNullable<T>> {
   const deadline = Date.now() + timeoutMs;
   let last: unknown;
@@ -28,7 +29,7 @@ export async function waitFor<T>(
     } catch (error) {
       last = error;
     }
-    await sleep(POLL_MS);
+    await sleep(pollMs);
   } while (Date.now() < deadline);
   throw new Error(`Waited ${timeoutMs} ms for ${what}. Last seen: ${inspect(last, { depth: 6 })}`);
 }
