@@ -24,12 +24,12 @@ export interface JobResult {
 
 /**
  * Runs a workload through the production engine until nothing more can happen.
- * @param onProgress told now and then how many jobs have been submitted
+ * @param onProgress told how many jobs have started, as each does
  */
 export async function replay(
   { nodes, jobs }: Workload,
   settings: Settings,
-  onProgress?: (submitted: number) => void,
+  onProgress?: (started: number) => void,
 ): Promise<JobResult[]> {
   const world = new World(nodes, settings).start();
   const { clock, scheduler } = world;
@@ -41,13 +41,16 @@ export async function replay(
     }
   });
 
+  let started = 0;
   const submit = ({ job, stays }: JobResult): void => {
     let running = 0;
     world.submit(job, ({ node }, what) => {
       if (node === undefined) return;
       const now = clock.now();
-      if (what === "bound" && running === 0)
+      if (what === "bound" && running === 0) {
+        if (stays.length === 0) onProgress?.(++started);
         stays.push({ start: now, end: now, ending: "succeeded", nodes: [] });
+      }
       const stay = stays.at(-1)!;
       running += what === "bound" ? 1 : -1;
       stay.end = now;
@@ -59,7 +62,6 @@ export async function replay(
   const submitFrom = (first: number): void => {
     let next = first;
     while (next < jobs.length && jobs[next]!.submitAt <= clock.now()) submit(results[next++]!);
-    onProgress?.(next);
     if (next < jobs.length) clock.at(jobs[next]!.submitAt, () => submitFrom(next));
   };
   await world.run(0);
