@@ -1,0 +1,56 @@
+import { pino } from "pino";
+import { makeOwner } from "../../../src/core/booking.ts";
+import { Demand } from "../../../src/core/demand.ts";
+import { viewNow } from "../../../src/core/view.ts";
+import type { ClusterEvent, ClusterPod } from "../../../src/engine/cluster.ts";
+import { applyEvent } from "../../../src/engine/intake.ts";
+import { DEFAULT_SETTINGS } from "../../../src/engine/settings.ts";
+import { State } from "../../../src/engine/state.ts";
+import type { KubeClient } from "../../../src/kube/client.ts";
+import { KubeCluster } from "../../../src/kube/cluster.ts";
+import { SCHEDULER_NAME } from "./world.ts";
+
+export interface Answer {
+  /** Those that pass when each is checked on its own. */
+  readonly nodes: readonly string[];
+  /** The one that the search would choose. */
+  readonly choice: string | undefined;
+}
+
+/** The nodes that Berth finds for each pod, by name, through its own watches, intake and matcher. */
+export async function askBerth(client: KubeClient): Promise<Map<string, Answer>> {
+  const events: ClusterEvent[] = [];
+  const watching = new AbortController();
+  const cluster = new KubeCluster(client, [SCHEDULER_NAME], pino({ level: "warn" }));
+  await cluster.watch((event) => events.push(event), watching.signal);
+  watching.abort();
+
+  const state = new State(DEFAULT_SETTINGS, { groups: [], members: [], lastId: 0, lastSequence: 0 });
+  state.now = Date.now();
+  const asked: ClusterPod[] = [];
+  for (const event of events) {
+    if (event.type === "pod" && event.pod.marks) asked.push(event.pod);
+    else applyEvent(state, event);
+  }
+  return new Map(asked.map((pod) => [pod.name, answer(state, pod)]));
+}
+
+function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod): Answer {
+  if (pod.obstacle) return { nodes: [], choice: undefined };
+  const demand = new Demand({
+    owner: makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false }),
+    pods: [pod],
+    durationMs: DEFAULT_SETTINGS.assumedMs,
+    assumed: true,
+    unlimited: true,
+    topology: {},
+    preempts: false,
+  });
+  const view = viewNow(timeline, now, now);
+  const nodes = timeline.graph.nodes.filter((node) => matcher.verify(demand, view, [{ pod, node }]));
+  const match = matcher.now(demand, now, now);
+  return {
+    nodes: nodes.map(({ name }) => name),
+    choice: match.kind === "fit" ? match.placement[0]!.node.name : undefined,
+  };
+}
