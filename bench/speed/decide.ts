@@ -31,8 +31,8 @@ const demands = gangs.map((members, sequence) => {
   const terms = { durationMs: assumedMs, assumed: true, unlimited: true, topology: {}, preempts: true };
   return new Demand({ owner, pods: members, ...terms });
 });
-const verdicts = [...new Planner(timeline, policy).plan(demands, 0)];
+for (const _ of new Planner(timeline, policy).plan(demands, 0));
 const elapsedMs = performance.now() - began;
 
-if (verdicts.some(([, { type }]) => type !== "start")) throw new Error("not every gang was placed");
+if (demands.some(({ verdict }) => verdict?.type !== "start")) throw new Error("not every gang was placed");
 console.log((1000 * elapsedMs) / pods);

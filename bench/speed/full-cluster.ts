@@ -35,7 +35,7 @@ const launcher = roleOf({ cpu: 1000, memory: GIB });
 function randomJob(id: number): Job {
   const pods: Role[] = new Array(random.pick([1, 1, 1, 2, 2, 4, 4, 8, 16, 32])).fill(random.pick(roles));
   if (random.chance(0.1)) pods.push(launcher);
-  const runMs = STEP_MS * Math.ceil(random.logNormal(HOUR, 1) / STEP_MS);
+  const runMs = STEP_MS * Math.ceil(random.exponential(HOUR) / STEP_MS);
   const limitMs = random.chance(0.8) ? runMs * random.int(1, 3) : undefined;
   const topology = pods.length > 1 && random.chance(0.1) ? { required: "rack" } : {};
   return { name: `job-${id}`, namespace: "default", pods, runMs, limitMs, topology };
@@ -45,8 +45,10 @@ const world = new World(nodes, { ...DEFAULT_SETTINGS, forecastDepth: 0 }).start(
 let waiting = 0;
 let jobs = 0;
 let starts = 0;
+let endings = 0;
 world.scheduler.subscribe(({ history }) => {
   starts += history.filter(({ event }) => event === "Started").length;
+  endings += history.filter(({ event }) => event === "Finished").length;
 });
 
 async function step(): Promise<number> {
@@ -67,7 +69,12 @@ async function step(): Promise<number> {
 for (let i = 0; i < WARM_UP_CYCLES; i++) await step();
 starts = 0;
 const times: number[] = [];
-while (times.length < CYCLES) times.push(await step());
+while (times.length < CYCLES) {
+  const before = endings;
+  const ms = await step();
+  // An instant at which no job ends is far cheaper, and would flatter the figures.
+  if (endings > before) times.push(ms);
+}
 
 let gpusInUse = 0;
 for (const { pod } of world.cluster.pods.values()) gpusInUse += pod.node ? (pod.role.requests[GPU] ?? 0) : 0;

@@ -15,7 +15,7 @@ const MOST_PER_NODE = 0x7fff;
 export class Census {
   /** Pods that fit, on all nodes together. */
   total = 0;
-  filter!: NodeFilter;
+  readonly filter: NodeFilter;
   readonly needs: readonly Need[];
   /** By slot: the pods that fit, or else the negated cause, an index into `#refused`. */
   #counts = new Int16Array();
@@ -24,16 +24,17 @@ export class Census {
   #version = -1;
   readonly #room: Room;
 
-  constructor(room: Room, needs: readonly Need[]) {
+  constructor(room: Room, filter: NodeFilter, needs: readonly Need[]) {
+    this.filter = filter;
     this.#room = room;
     this.needs = needs;
     this.#refused = new Array(OPEN + needs.length).fill(0);
   }
 
-  refresh(filter: NodeFilter): this {
+  refresh(): this {
     const { changes, graph } = this.#room;
-    this.filter = filter;
     if (this.#version === changes.version) return this;
+    this.filter.refresh();
     this.#counts = grown(this.#counts, graph.nodes.length);
     const columns = this.needs.map(({ resource }) => this.#room.column(resource));
     changes.replay(this.#version, graph.nodes.length, (slot) => {

@@ -1,7 +1,11 @@
 import type { Assignment, Booking, Owner } from "./booking.ts";
 import { groupBy } from "./collections.ts";
 import type { Node } from "./graph.ts";
+import type { Note } from "./memo.ts";
 import type { Pod, Role } from "./model.ts";
+import type { Refusal, Verdict } from "./verdict.ts";
+
+const NONE: readonly Demand[] = [];
 
 export interface Topology {
   /** A node label whose value the whole gang must share. */
@@ -42,6 +46,12 @@ export class Demand {
 
   /** It has started or left the line, perhaps in the middle of a pass. */
   forgotten = false;
+  /** The planner's last word on its shape. */
+  note: Note<Refusal> | undefined;
+  /** The planner's last word on it. */
+  verdict: Verdict | undefined;
+  /** Set on hearing that it has started, for demands that are to come next in the same pass. */
+  followers: readonly Demand[] = NONE;
   #identity: string | undefined;
 
   constructor(spec: DemandSpec) {

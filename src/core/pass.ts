@@ -1,29 +1,15 @@
-import { type Booking, compareStanding, GRACE_MS, type Owner, type Placement } from "./booking.ts";
+import { compareStanding, GRACE_MS, type Placement } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Match, Matcher, Slot } from "./match/matcher.ts";
 import type { Outlook } from "./outlook.ts";
 import type { Preemption } from "./preempt/preemption.ts";
 import type { Eviction } from "./preempt/trial.ts";
-import { type Estimate, estimateOf, type Promised, type Promises } from "./promises.ts";
-import { MisfitWait, type Wait, waitFor } from "./reasons.ts";
+import { estimateOf, type Promised, type Promises } from "./promises.ts";
+import { MisfitWait, waitFor } from "./reasons.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
+import type { Verdict } from "./verdict.ts";
 import { viewLater } from "./view.ts";
-
-export type Verdict =
-  /** The allocations are booked. */
-  | { readonly type: "start"; readonly bookings: readonly Booking[] }
-  /** Room is reserved. */
-  | { readonly type: "reserve"; readonly wait: Wait; readonly estimate: Estimate }
-  /** Room is earmarked. The victims must be marked as leaving before the pass goes on. */
-  | {
-      readonly type: "preempt";
-      readonly wait: Wait;
-      readonly estimate: Estimate;
-      readonly victims: readonly Owner[];
-    }
-  /** `hopeless` if no time could be found for it, so that it uses no depth and blocks nobody. */
-  | { readonly type: "wait"; readonly wait: Wait; readonly hopeless: boolean };
 
 export interface Workings {
   readonly timeline: Timeline;
@@ -43,14 +29,14 @@ const PREEMPTING = waitFor("Preempting", "Room is set aside for it, and the pods
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
   readonly #parts: Workings;
-  readonly #now: number;
+  readonly now: number;
   readonly #onRoomFreed: () => void;
   #blocked = false;
   #reservations = 0;
 
   constructor(parts: Workings, now: number, onRoomFreed: () => void) {
     this.#parts = parts;
-    this.#now = now;
+    this.now = now;
     this.#onRoomFreed = onRoomFreed;
   }
 
@@ -77,7 +63,11 @@ export class Pass {
     const wait = never ?? (match ? new MisfitWait(match, "present") : IN_LINE);
     const due = this.reserving && !never;
     const prospect = this.#halted ? undefined : preemption.prospect(demand, due);
-    if (!due && !prospect) return { type: "wait", wait, hopeless: never !== undefined };
+    const until = demand.clearUntil(this.now);
+    if (!due && !prospect) {
+      const timeless = never !== undefined || match?.kind !== "reserved";
+      return { type: "wait", wait, hopeless: never !== undefined, until: timeless ? -Infinity : until };
+    }
 
     if (due && !this.#blocked) this.#lendBehind(demand);
     const kept = due && promised ? this.#keep(demand, promised) : undefined;
@@ -87,10 +77,10 @@ export class Pass {
       return this.judge(demand, promised);
     }
 
-    const eviction = prospect && preemption.plan(demand, this.#now, prospect);
+    const eviction = prospect && preemption.plan(demand, this.now, prospect);
     if (eviction) return this.#preempt(demand, eviction);
-    const slot = due ? (kept ?? matcher.earliest(demand, this.#now, Infinity)) : undefined;
-    if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined };
+    const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
+    if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
     const estimate = estimateOf(slot, true);
     promises.make("reservation", demand, slot);
     this.countReservation();
@@ -99,16 +89,16 @@ export class Pass {
 
   #matchNow(demand: Demand): Match {
     const { matcher } = this.#parts;
-    const match = matcher.now(demand, this.#now, demand.clearUntil(this.#now));
+    const match = matcher.now(demand, this.now, demand.clearUntil(this.now));
     const borrows = match.kind === "reserved" && demand.spec.owner.preemptible && this.#blocked;
-    return borrows ? matcher.now(demand, this.#now, this.#now) : match;
+    return borrows ? matcher.now(demand, this.now, this.now) : match;
   }
 
   #start(demand: Demand, placement: Placement): Verdict {
     const { timeline } = this.#parts;
     const { owner } = demand.spec;
     const bookings = placement.map((assignment) =>
-      timeline.book(demand.booking("allocation", assignment, this.#now)),
+      timeline.book(demand.booking("allocation", assignment, this.now)),
     );
     if (owner.preemptible && this.#blocked) timeline.setBorrowing(owner, true);
     return { type: "start", bookings };
@@ -125,16 +115,16 @@ export class Pass {
   #keep(demand: Demand, promised: Promised): Slot | undefined {
     const { timeline, matcher } = this.#parts;
     const { at, placement } = promised;
-    if (at < this.#now) return undefined;
-    const slot = matcher.earliest(demand, this.#now, at);
+    if (at < this.now) return undefined;
+    const slot = matcher.earliest(demand, this.now, at);
     if (slot) return slot;
     const stands =
-      at > this.#now && matcher.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
+      at > this.now && matcher.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
     return stands ? promised : undefined;
   }
 
   #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
-    const now = this.#now;
+    const now = this.now;
     let at = victims.length > 0 ? now + GRACE_MS : now;
     for (const { node } of placement) {
       for (const { leaving, end } of node.bookings) if (leaving) at = Math.max(at, end);

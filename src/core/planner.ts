@@ -1,13 +1,15 @@
 import type { Demand } from "./demand.ts";
 import { Matcher } from "./match/matcher.ts";
+import { Memo, type Note } from "./memo.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { Outlook } from "./outlook.ts";
-import { Pass, type Verdict, type Workings } from "./pass.ts";
+import { Pass, type Workings } from "./pass.ts";
 import { Budgets } from "./preempt/budgets.ts";
 import { Preemption } from "./preempt/preemption.ts";
-import { type Estimate, estimateOf, Promises } from "./promises.ts";
+import { estimateOf, Promises } from "./promises.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
+import type { Estimate, Refusal, Verdict } from "./verdict.ts";
 
 export interface Policy {
   readonly strategy: Strategy;
@@ -17,6 +19,7 @@ export interface Policy {
 }
 
 const PASSES_PER_SWEEP = 64;
+const DEMANDS_PER_PAUSE = 32;
 
 /** Makes the plan, pass after pass, and does again only the work that a change has made stale. */
 export class Planner {
@@ -24,9 +27,7 @@ export class Planner {
   readonly budgets = new Budgets();
   readonly #parts: Workings;
   readonly #shortestFirst: boolean;
-  /** Refusals, by shape. Each holds until room is freed, for demands that need their room at least `until`. */
-  readonly #refused = new Map<string, { until: number; verdict: Verdict & { type: "wait" } }>();
-  readonly #reserved = new WeakMap<Demand, Verdict>();
+  readonly #refused = new Memo<Refusal>();
   /** The timeline's revision at the end of the last pass. */
   #settledAt = -1;
   /** Room has been freed since the last pass, so reservations may move forward. */
@@ -65,16 +66,29 @@ export class Planner {
     this.#parts.promises.withdraw(demand);
   }
 
-  /** One pass. `line` is read lazily, so a start can add demands right behind itself. */
-  *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict]> {
+  /**
+   * One pass. It yields each verdict that is news, and now and then nothing, so that the caller can pause.
+   * A long line mostly waits for the same reasons as before, and then costs little more than reading it.
+   */
+  *plan<D extends Demand>(line: readonly D[], now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
+    const followers: D[] = [];
+    let order = line;
+    let unsorted = this.#shortestFirst;
     let again = false;
-    for (const demand of this.#shortestFirst ? shortestBehindReservations(line, pass) : line) {
-      if (demand.forgotten) continue;
+    for (let i = 0; i < order.length || followers.length > 0; ) {
+      if (unsorted && !pass.reserving) [order, i, unsorted] = [order.slice(i).sort(shortestFirst), 0, false];
+      const demand = followers.pop() ?? order[i++];
+      if (!demand || demand.forgotten) continue;
+      const before = demand.verdict;
       const verdict = this.#decide(pass, demand, now);
+      demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
-      again ||= verdict.type === "start" && this.#awaitsCompany;
-      yield [demand, verdict];
+      if (isNews(before, verdict)) yield [demand, verdict];
+      else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
+      if (verdict.type !== "start") continue;
+      again ||= this.#awaitsCompany;
+      for (const follower of demand.followers.toReversed()) followers.push(follower as D);
     }
     this.#settledAt = again ? -1 : this.#parts.timeline.revision;
   }
@@ -111,6 +125,7 @@ export class Planner {
     if (++this.#passes % PASSES_PER_SWEEP === 0) {
       timeline.sweep();
       outlook.sweep();
+      this.#refused.sweep();
     }
     return new Pass(this.#parts, now, () => this.#roomFreed());
   }
@@ -118,48 +133,52 @@ export class Planner {
   #roomFreed(): void {
     this.#freed = true;
     this.#awaitsCompany = false;
-    if (this.#refused.size > 0) this.#refused.clear();
+    this.#refused.clear();
   }
 
   #decide(pass: Pass, demand: Demand, now: number): Verdict {
     const promised = this.#parts.promises.visit(demand);
     if (promised && promised.at > now && pass.reserving && !this.#freed) {
       pass.countReservation();
-      return this.#reserved.get(demand)!;
+      return demand.verdict!;
     }
     if (promised) {
       this.#parts.promises.withdraw(demand);
       this.#roomFreed();
     }
 
-    const until = demand.clearUntil(now);
-    const known = this.#recall(demand.shape, until, pass);
+    demand.note ??= this.#refused.note(demand.shape);
+    const known = this.#recall(demand.note, demand, pass);
     if (known) return known;
-    const key = this.matcher.isParticular(demand) ? demand.identity : demand.shape;
+    const particular = this.matcher.isParticular(demand);
     const verdict =
-      this.#recall(key, until, pass) ??
+      (particular && this.#recall(this.#refused.note(demand.identity), demand, pass)) ||
       pass.judge(demand, promised?.kind === "reservation" ? promised : undefined);
-    if (verdict.type === "reserve") this.#reserved.set(demand, verdict);
-    if (verdict.type === "wait") this.#refused.set(key, { until, verdict });
+    if (verdict.type === "wait" && particular) this.#refused.remember(demand.identity, verdict);
+    else if (verdict.type === "wait") demand.note = this.#refused.remember(demand.shape, verdict);
     this.#awaitsCompany ||= demand.sociable && verdict.type !== "start";
     return verdict;
   }
 
-  #recall(key: string, until: number, pass: Pass): Verdict | undefined {
-    const known = this.#refused.get(key);
-    return known && known.until <= until && (known.verdict.hopeless || !pass.reserving)
-      ? known.verdict
-      : undefined;
+  /** One that got no reservation only because the depth was used up says nothing for a demand within it. */
+  #recall(note: Note<Refusal>, demand: Demand, pass: Pass): Refusal | undefined {
+    const known = this.#refused.recall(note);
+    if (!known || (pass.reserving && !known.hopeless)) return undefined;
+    return known.until === -Infinity || known.until <= demand.clearUntil(pass.now) ? known : undefined;
   }
 }
 
-function* shortestBehindReservations<D extends Demand>(line: Iterable<D>, pass: Pass): Generator<D> {
-  const rest: D[] = [];
-  for (const demand of line) {
-    if (pass.reserving) yield demand;
-    else rest.push(demand);
+function shortestFirst({ spec: a }: Demand, { spec: b }: Demand): number {
+  return b.owner.priority - a.owner.priority || a.durationMs - b.durationMs;
+}
+
+function isNews(before: Verdict | undefined, verdict: Verdict): boolean {
+  if (before?.type === "wait" && verdict.type === "wait") {
+    return before.wait.reason !== verdict.wait.reason || before.hopeless !== verdict.hopeless;
   }
-  yield* rest.sort(
-    ({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs,
-  );
+  if (before?.type === "reserve" && verdict.type === "reserve") {
+    const [old, fresh] = [before.estimate, verdict.estimate];
+    return before.wait.reason !== verdict.wait.reason || old.at !== fresh.at || old.assumed !== fresh.assumed;
+  }
+  return true;
 }

@@ -2,14 +2,7 @@ import type { Booking, Placement } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Slot } from "./match/matcher.ts";
 import type { Timeline } from "./timeline.ts";
-
-export interface Estimate {
-  readonly at: number;
-  /** Room is booked for it. Otherwise it is a forecast, which backfill and new arrivals can upset. */
-  readonly reserved: boolean;
-  /** It waits for a pod whose run time is assumed or predicted, not limited. */
-  readonly assumed: boolean;
-}
+import type { Estimate } from "./verdict.ts";
 
 export interface Promised extends Slot {
   readonly kind: "reservation" | "earmark";

@@ -38,9 +38,7 @@ export class Room {
 
   /** How many pods of a role fit on each node, brought up to date. */
   census(role: Role): Census {
-    const census = this.#censuses.get(role.key, () => new Census(this, this.graph.needs(role)));
-    const filter = this.#filters.get(role.nodeRulesKey, () => new NodeFilter(this.graph, role.nodeRules));
-    return census.refresh(filter.refresh());
+    return this.#censuses.get(role.key, () => this.#newCensus(role)).refresh();
   }
 
   charge(booking: Booking, needs: readonly Need[], sign: 1 | -1): void {
@@ -60,6 +58,11 @@ export class Room {
 
   sweep(): void {
     this.#censuses.sweep();
+  }
+
+  #newCensus(role: Role): Census {
+    const filter = this.#filters.get(role.nodeRulesKey, () => new NodeFilter(this.graph, role.nodeRules));
+    return new Census(this, filter, this.graph.needs(role));
   }
 
   #add(node: Node, resource: number, amount: number): void {

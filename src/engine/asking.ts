@@ -1,6 +1,6 @@
 import type { DemandSpec } from "../core/demand.ts";
-import type { Estimate } from "../core/promises.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
+import type { Estimate } from "../core/verdict.ts";
 import type { Group, Member } from "./group.ts";
 import { ownerOf } from "./life.ts";
 import type { State } from "./state.ts";
@@ -42,10 +42,21 @@ export function specFor(state: State, group: Group, terms: Terms, members: reado
   };
 }
 
-/** Sets why a group waits. Subscribers hear of a new reason or estimate, but not of every new count. */
-export function explain({ journal }: State, group: Group, wait: Wait | undefined, estimate?: Estimate): void {
-  if (group.wait?.reason !== wait?.reason || group.estimate?.at !== estimate?.at) journal.show(group);
-  group.wait = wait;
+/** For a group that can ask for nothing: says why, if it has anything to wait for. */
+export function stall({ line, journal }: State, group: Group, obstacle: Wait | undefined): void {
+  if (group.wait?.message !== obstacle?.message || group.demands.length > 0) journal.show(group);
+  line.ask(group, []);
+  group.obstacle = obstacle;
+  group.estimate = undefined;
+}
+
+export function ask({ line }: State, group: Group, specs: readonly DemandSpec[]): void {
+  line.ask(group, specs);
+  group.obstacle = undefined;
+}
+
+export function setEstimate({ journal }: State, group: Group, estimate: Estimate | undefined): void {
+  if (group.estimate?.at !== estimate?.at) journal.show(group);
   group.estimate = estimate;
 }
 

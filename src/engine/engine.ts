@@ -96,11 +96,10 @@ export class Engine {
     const { state } = this;
     const { planner, line, now } = state;
     let evicted = false;
-    this.#forecaster.beginPass();
-    for (const [demand, verdict] of planner.plan(line.demands(), now)) {
-      applyVerdict(state, demand, verdict);
-      this.#forecaster.hear(demand, verdict);
-      evicted ||= verdict.type === "preempt" && verdict.victims.length > 0;
+    this.#forecaster.outdate();
+    for (const news of planner.plan(line.beginPass(), now)) {
+      if (news) applyVerdict(state, ...news);
+      evicted ||= news?.[1].type === "preempt" && news[1].victims.length > 0;
       yield;
     }
     // Victims that were not yet bound have left their room already.

@@ -1,6 +1,5 @@
 import { SECOND } from "../core/duration.ts";
-import type { Verdict } from "../core/pass.ts";
-import { explain } from "./asking.ts";
+import { setEstimate } from "./asking.ts";
 import type { Clock } from "./clock.ts";
 import type { Group, GroupDemand } from "./group.ts";
 import type { State } from "./state.ts";
@@ -13,7 +12,6 @@ const BUDGET_MS = 20;
 export class Forecaster {
   readonly #state: State;
   readonly #clock: Clock;
-  #next: GroupDemand[] = [];
   #told = new Set<Group>();
   #outdated = false;
   #lastAt = -Infinity;
@@ -24,18 +22,14 @@ export class Forecaster {
   }
 
   get dueAt(): number {
-    return this.#outdated && this.#next.length + this.#told.size > 0 ? this.#lastAt + INTERVAL_MS : Infinity;
+    const wanted = this.#outdated && this.#state.settings.forecastDepth > 0;
+    return wanted && this.#state.line.demands.length + this.#told.size > 0
+      ? this.#lastAt + INTERVAL_MS
+      : Infinity;
   }
 
-  beginPass(): void {
-    this.#next = [];
+  outdate(): void {
     this.#outdated = true;
-  }
-
-  hear(demand: GroupDemand, verdict: Verdict): void {
-    if (this.#next.length >= this.#state.settings.forecastDepth) return;
-    if (verdict.type === "wait" && !verdict.hopeless && demand === demand.group.demands[0])
-      this.#next.push(demand);
   }
 
   run(): void {
@@ -43,15 +37,25 @@ export class Forecaster {
     const stopAt = this.#clock.now() + BUDGET_MS;
     const untold = this.#told;
     this.#told = new Set();
-    const current = this.#next.filter(({ forgotten }) => !forgotten);
-    for (const [{ group }, estimate] of state.planner.forecast(current, state.now)) {
-      explain(state, group, group.wait, estimate);
+    for (const [{ group }, estimate] of state.planner.forecast(this.#next(), state.now)) {
+      setEstimate(state, group, estimate);
       untold.delete(group);
       this.#told.add(group);
       if (this.#clock.now() > stopAt) break;
     }
-    for (const group of untold) if (group.estimate?.reserved === false) explain(state, group, group.wait);
+    for (const group of untold) if (group.estimate?.reserved === false) setEstimate(state, group, undefined);
     this.#outdated = false;
     this.#lastAt = state.now;
+  }
+
+  *#next(): Generator<GroupDemand> {
+    const { line, settings } = this.#state;
+    let left = settings.forecastDepth;
+    for (const demand of line.demands) {
+      const { verdict, group } = demand;
+      if (verdict?.type !== "wait" || verdict.hopeless || demand !== group.demands[0]) continue;
+      yield demand;
+      if (--left === 0) return;
+    }
   }
 }

@@ -1,8 +1,8 @@
 import type { Amounts } from "../core/amounts.ts";
 import type { Owner } from "../core/booking.ts";
 import { Demand, type DemandSpec } from "../core/demand.ts";
-import type { Estimate } from "../core/promises.ts";
 import type { Wait } from "../core/reasons.ts";
+import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { GroupRecord, GroupState, MemberRecord, Outcome } from "./records.ts";
 import type { GroupView } from "./view.ts";
@@ -96,7 +96,8 @@ export class Group {
   demands: readonly GroupDemand[] = [];
   /** Made once, as it joins the line. */
   predictedMs: number | undefined;
-  wait: Wait | undefined;
+  /** Why it waits, when it has no demand for the planner to speak of. */
+  obstacle: Wait | undefined;
   estimate: Estimate | undefined;
   /** UIDs of lost members whose room is kept. */
   vacancies: string[] = [];
@@ -123,6 +124,12 @@ export class Group {
     return this.state === "starting" || this.state === "running";
   }
 
+  /** Why it waits. Its first demand speaks for it. */
+  get wait(): Wait | undefined {
+    const verdict = this.demands[0]?.verdict;
+    return verdict && verdict.type !== "start" ? verdict.wait : this.obstacle;
+  }
+
   /** When its time limit passes. */
   get deadline(): number | undefined {
     return this.startedAt === undefined || this.timeLimitMs === undefined
@@ -143,7 +150,7 @@ export class Group {
     return found;
   }
 
-  view(): GroupView {
+  record(): GroupRecord {
     return {
       id: this.id,
       namespace: this.namespace,
@@ -163,9 +170,10 @@ export class Group {
       startedAt: this.startedAt,
       endedAt: this.endedAt,
       outcome: this.outcome,
-      pods: this.members.size,
-      wait: this.wait,
-      estimate: this.estimate,
     };
+  }
+
+  view(): GroupView {
+    return { pods: this.members.size, wait: this.wait, estimate: this.estimate, ...this.record() };
   }
 }

@@ -1,7 +1,7 @@
 import type { Pod } from "../core/model.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
-import type { Changes, MemberRecord } from "./records.ts";
+import type { Changes, GroupRecord, MemberRecord } from "./records.ts";
 import type { GroupView, Notice, Update } from "./view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
@@ -60,11 +60,11 @@ export class Journal {
 
   /** Everything since the last page. */
   turn(): Page {
-    const groups: GroupView[] = [];
+    const groups: GroupRecord[] = [];
     const shown: GroupView[] = [];
     for (const [group, saved] of this.#groups) {
       shown.push(group.view());
-      if (saved) groups.push(shown.at(-1)!);
+      if (saved) groups.push(group.record());
     }
     const members: MemberRecord[] = [];
     const departed: string[] = [];

@@ -176,6 +176,6 @@ function stopAsking({ line, allocations, lastChances }: State, group: Group): vo
   lastChances.delete(group);
   for (const uid of group.vacancies.splice(0)) allocations.release(uid);
   group.patientUntil = undefined;
-  group.wait = undefined;
+  group.obstacle = undefined;
   group.estimate = undefined;
 }

@@ -1,26 +1,35 @@
-import { compareStanding, type Standing } from "../core/booking.ts";
+import { compareStanding } from "../core/booking.ts";
 import { bisect } from "../core/collections.ts";
 import type { DemandSpec } from "../core/demand.ts";
 import type { Planner } from "../core/planner.ts";
 import { type Group, GroupDemand } from "./group.ts";
 
-/** The groups that ask for room, by priority and then by place. */
+/** What the groups ask for, by priority and then by place. A group's demands stand together. */
 export class Line {
   /** A demand has joined since the last pass began. */
   changed = false;
-  readonly #groups: Group[] = [];
-  /** Where each is filed, which its own priority may no longer say. */
-  readonly #standings = new Map<Group, Standing>();
+  #demands: GroupDemand[] = [];
   readonly #planner: Planner;
 
   constructor(planner: Planner) {
     this.#planner = planner;
   }
 
+  get demands(): readonly GroupDemand[] {
+    return this.#demands;
+  }
+
+  /** A copy, since the line changes as the pass goes. */
+  beginPass(): GroupDemand[] {
+    this.changed = false;
+    return this.#demands.slice();
+  }
+
   /** Sets what a group asks for. A demand that has not changed stays, and so keeps its reservation. */
   ask(group: Group, specs: readonly DemandSpec[]): void {
-    if (specs.length === 0 && group.demands.length === 0) return;
-    const old = new Map(group.demands.map((demand) => [demand.spec.pods[0], demand]));
+    const before = group.demands;
+    if (specs.length === 0 && before.length === 0) return;
+    const old = new Map(before.map((demand) => [demand.spec.pods[0], demand]));
     group.demands = specs.map((spec) => {
       const demand = old.get(spec.pods[0]);
       if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(spec.pods[0])) return demand;
@@ -28,31 +37,18 @@ export class Line {
       return new GroupDemand(group, spec);
     });
     for (const demand of old.values()) this.#planner.forget(demand);
-    this.#file(group, specs[0]?.owner);
+    if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
+    if (group.demands[0]) this.#insert(this.#index(group.demands[0]), group.demands);
   }
 
-  /** A group that starts during the pass is followed at once by its further pods. */
-  *demands(): Generator<GroupDemand> {
-    this.changed = false;
-    for (const group of this.#groups.slice()) {
-      const { demands, started } = group;
-      for (let i = 0; i < demands.length; i++) yield demands[i]!;
-      if (!started && group.started) yield* group.demands;
-    }
+  #insert(at: number, some: readonly GroupDemand[]): void {
+    // A call takes only so many arguments, and a group can have 100,000 further pods.
+    if (some.length === 1) this.#demands.splice(at, 0, some[0]!);
+    else this.#demands = this.#demands.slice(0, at).concat(some, this.#demands.slice(at));
   }
 
-  #file(group: Group, standing: Standing | undefined): void {
-    const before = this.#standings.get(group);
-    if (before === standing) return;
-    if (before) this.#groups.splice(this.#index(before), 1);
-    this.#standings.delete(group);
-    if (!standing) return;
-    this.#groups.splice(this.#index(standing), 0, group);
-    this.#standings.set(group, standing);
-  }
-
-  #index(standing: Standing): number {
-    return bisect(this.#groups, (group) => compareStanding(this.#standings.get(group)!, standing) < 0);
+  #index({ spec }: GroupDemand): number {
+    return bisect(this.#demands, (other) => compareStanding(other.spec.owner, spec.owner) < 0);
   }
 }
 

@@ -1,6 +1,6 @@
 import { sumAmounts } from "../core/amounts.ts";
 import { formatDuration } from "../core/duration.ts";
-import { explain, firstObstacle, obstacleOf, specFor } from "./asking.ts";
+import { ask, firstObstacle, obstacleOf, specFor, stall } from "./asking.ts";
 import { fitsOn } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
 import { PATIENCE_MS } from "./intake.ts";
@@ -13,7 +13,7 @@ const MOST_REFUSALS = 3;
 
 /** Keeps a started group whole: seats replacements and further pods, or sends it back to the queue. */
 export function mend(state: State, group: Group): void {
-  const { line, now } = state;
+  const { now } = state;
   const members = group.where(({ dismissed }) => !dismissed);
   const terms = termsOf(members);
   shrink(state, group, terms, members);
@@ -24,11 +24,9 @@ export function mend(state: State, group: Group): void {
   const ready = waiting.filter((member) => !obstacleOf(member, now));
   const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
   const asks = [...together, ...ready.map((member) => [member])];
-  line.ask(
-    group,
-    asks.map((some) => specFor(state, group, terms, some)),
-  );
-  if (asks.length === 0) explain(state, group, firstObstacle(waiting, now));
+  const specs = asks.map((some) => specFor(state, group, terms, some));
+  if (specs.length > 0) ask(state, group, specs);
+  else stall(state, group, firstObstacle(waiting, now));
 
   keepVacancies(state, group, shortfall);
   state.lastChances.delete(group);

@@ -1,6 +1,6 @@
 import { sumAmounts } from "../core/amounts.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
-import { explain, firstObstacle, obstacleOf, specFor } from "./asking.ts";
+import { ask, firstObstacle, obstacleOf, specFor, stall } from "./asking.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
 import { close, endForTimeLimit, enqueue } from "./life.ts";
@@ -28,7 +28,7 @@ export function review(state: State, group: Group): void {
 
 /** A group that has not started is in line while it is whole, and asks for room while nothing holds it back. */
 function assemble(state: State, group: Group): void {
-  const { line, journal, now } = state;
+  const { journal, now } = state;
   const present = group.where(({ waiting }) => waiting);
   const terms = termsOf(present);
   if (present.length > 0) restate(state, group, terms, present);
@@ -42,13 +42,8 @@ function assemble(state: State, group: Group): void {
   }
 
   const ready = present.filter((member) => !obstacleOf(member, now));
-  if (whole && ready.length >= size) {
-    line.ask(group, [specFor(state, group, terms, ready.slice(0, size))]);
-    return;
-  }
-  line.ask(group, []);
-  explain(state, group, whole ? firstObstacle(present, now) : whyNotWhole(group, terms, present));
-  journal.show(group);
+  if (whole && ready.length >= size) ask(state, group, [specFor(state, group, terms, ready.slice(0, size))]);
+  else stall(state, group, whole ? firstObstacle(present, now) : whyNotWhole(group, terms, present));
 }
 
 /** Until it starts, a group is whatever its members now say. */

@@ -1,32 +1,27 @@
 import { GRACE_MS, type Owner } from "../core/booking.ts";
-import type { Verdict } from "../core/pass.ts";
-import { explain } from "./asking.ts";
+import type { Verdict } from "../core/verdict.ts";
+import { setEstimate } from "./asking.ts";
 import type { GroupDemand } from "./group.ts";
 import { requeue, start } from "./life.ts";
 import { review } from "./review.ts";
 import type { State } from "./state.ts";
 
-/** Acts on what the planner decided for one demand. */
+/** Acts on news from the planner about one demand. */
 export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict): void {
   const { group } = demand;
   if (verdict.type === "start") {
     const first = !group.started;
     start(state, group, verdict.bookings);
-    // So that its further pods follow it in this same pass.
-    if (first && group.members.size > verdict.bookings.length) review(state, group);
+    if (!first || group.members.size === verdict.bookings.length) return;
+    review(state, group);
+    demand.followers = group.demands;
     return;
   }
   if (verdict.type === "preempt") for (const victim of verdict.victims) evict(state, victim, demand);
-  // A group's first demand speaks for it.
   if (demand !== group.demands[0]) return;
-  if (verdict.type !== "wait") explain(state, group, verdict.wait, verdict.estimate);
-  else
-    explain(
-      state,
-      group,
-      verdict.wait,
-      verdict.hopeless || group.estimate?.reserved ? undefined : group.estimate,
-    );
+  state.journal.show(group);
+  if (verdict.type !== "wait") setEstimate(state, group, verdict.estimate);
+  else if (verdict.hopeless || group.estimate?.reserved) setEstimate(state, group, undefined);
 }
 
 function evict(state: State, victim: Owner, { group: preemptor, spec }: GroupDemand): void {

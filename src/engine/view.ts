@@ -1,6 +1,6 @@
 import type { Pod } from "../core/model.ts";
-import type { Estimate } from "../core/promises.ts";
 import type { Wait } from "../core/reasons.ts";
+import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { GroupRecord, HistoryEntry } from "./records.ts";
 

@@ -1,4 +1,5 @@
 import type { Placement } from "../booking.ts";
+import type { Census } from "../census.ts";
 import type { Demand } from "../demand.ts";
 import type { Node } from "../graph.ts";
 import type { NodePolicy } from "../node-policy.ts";
@@ -19,6 +20,8 @@ export interface Slot {
   readonly placement: Placement;
 }
 
+const RESERVED: Misfit = { kind: "reserved" };
+
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
 export class Matcher {
   readonly #timeline: Timeline;
@@ -35,12 +38,14 @@ export class Matcher {
     const shortage = this.shortage(demand, present);
     if (shortage) return shortage;
     const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
-    const match = this.attempt(demand, viewNow(this.#timeline, now, until), nodes);
+    const view = viewNow(this.#timeline, now, until);
+    const clear = ({ role, pods }: Demand["roles"][number], i: number): boolean =>
+      hasRoomFor(pods.length, present.census(role), nodes[i]!, view);
+    if (!demand.roles.every(clear)) return RESERVED;
+    const match = this.attempt(demand, view, nodes);
     if (match.kind === "fit" || until <= now) return match;
-    const regardless = this.#isPlain(demand)
-      ? undefined
-      : this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
-    return regardless && regardless.kind !== "fit" ? regardless : { kind: "reserved" };
+    const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
+    return regardless.kind === "fit" ? RESERVED : regardless;
   }
 
   /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
@@ -115,4 +120,19 @@ export class Matcher {
     const rules = this.isParticular(demand) ? rulesFor({ pods, view, timeline: this.#timeline }) : [];
     return new Draft(view, rules, { policy: this.#policy, avoid });
   }
+}
+
+/** Counts like a census, but clear of reservations, and stops at enough. */
+function hasRoomFor(pods: number, census: Census, nodes: readonly Node[], view: View): boolean {
+  let left = pods;
+  for (const node of nodes) {
+    let count = census.on(node);
+    for (let i = 0; node.reservations > 0 && i < census.needs.length && count > 0; i++) {
+      const { resource, amount } = census.needs[i]!;
+      count = Math.min(count, Math.floor(view.free(node, resource) / amount));
+    }
+    left -= Math.max(0, count);
+    if (left <= 0) return true;
+  }
+  return false;
 }
