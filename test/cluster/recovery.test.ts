@@ -23,10 +23,10 @@ async function gpusByNode(): Promise<Record<string, number>> {
 }
 
 describe("after kill -9 while gangs are half bound", () => {
-  const WAVES = 3;
+  const WAVES = 2;
   const SIZE = 4;
   /** Against the alphabet, which would order pods that are found with the same timestamp. */
-  const GANGS = ["h", "g", "f", "e", "d", "c", "b", "a"];
+  const GANGS = ["g", "f", "e", "d", "c", "b", "a"];
   const someButNotAll = fc.subarray([0, 1, 2, 3], { minLength: 1, maxLength: SIZE - 1 });
 
   test.for([

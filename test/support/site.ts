@@ -155,7 +155,7 @@ class Site {
   async kubectl(...args: string[]): Promise<string> {
     const { binaries, kubeconfig, dir } = this.plane;
     const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(dir, "kubectl-cache")}`];
-    return (await promisify(execFile)(binaries.kubectl, [...flags, ...args])).stdout;
+    return (await promisify(execFile)(binaries.kubectl, [...flags, ...args], { maxBuffer: Infinity })).stdout;
   }
 
   async empty(): Promise<void> {
