@@ -1,0 +1,81 @@
+import { nodeOf } from "../job.ts";
+import type { Workload } from "../workload.ts";
+import { JobList } from "./job-list.ts";
+import { MOST } from "./limits.ts";
+import { type Kind, quote, readValue, SECONDS, whole } from "./values.ts";
+
+const FIELD_COUNT = 18;
+
+/** Numbered from 1, as the format's definition does. */
+const FIELDS = {
+  "job number": 1,
+  "submit time": 2,
+  "run time": 4,
+  "allocated processors": 5,
+  "requested processors": 8,
+  "requested time": 9,
+  status: 11,
+  user: 12,
+} as const;
+
+const UNKNOWN = -1;
+const CANCELLED = 5;
+/** The stretches of a checkpointed job, which has a row for the whole as well. */
+const PARTS: readonly (number | undefined)[] = [2, 3, 4];
+
+const COUNT = whole(0, 2 ** 32);
+const ONE_PROCESSOR = { cpu: 1000 };
+
+/**
+ * Reads a log in the Standard Workload Format. Each processor becomes a node, each job a gang with a pod
+ * for each of its processors, and each user a namespace.
+ */
+export function readSwf(lines: readonly string[], processors?: number): Workload {
+  const machine = processors ?? machineSize(lines);
+  const list = new JobList();
+  for (const [index, line] of lines.entries()) {
+    const text = line.split(";", 1)[0]!.trim();
+    if (text === "") continue;
+    const field = fieldsOf(text, index + 1);
+    const submitAt = field("submit time", SECONDS);
+    const runMs = field("run time", SECONDS);
+    const pods = field("requested processors", COUNT) || field("allocated processors", COUNT);
+    const status = field("status", COUNT);
+
+    if (status === CANCELLED && !runMs) list.leaveOut("cancelled before it started");
+    else if (PARTS.includes(status)) list.leaveOut("part of a checkpointed job");
+    else if (submitAt === undefined) list.leaveOut("no submit time");
+    else if (runMs === undefined) list.leaveOut("no run time");
+    else if (!pods) list.leaveOut("no size");
+    else if (pods > machine) list.leaveOut("wider than the machine");
+    else {
+      const name = `job-${field("job number", COUNT) ?? 0}`;
+      const namespace = `user-${field("user", COUNT) ?? "unknown"}`;
+      const limitMs = field("requested time", SECONDS) || undefined;
+      list.add({ name, namespace, submitAt, runMs, limitMs, pods, requests: ONE_PROCESSOR });
+    }
+  }
+  const digits = `${machine}`.length;
+  const name = (index: number): string => `cpu-${`${index + 1}`.padStart(digits, "0")}`;
+  return list.on(Array.from({ length: machine }, (_, index) => nodeOf(name(index), ONE_PROCESSOR)));
+}
+
+function fieldsOf(text: string, line: number) {
+  const fields = text.split(/\s+/, FIELD_COUNT);
+  if (fields.length < FIELD_COUNT)
+    throw new Error(`line ${line}: a job has ${FIELD_COUNT} fields, but ${quote(text)} has ${fields.length}`);
+  return (name: keyof typeof FIELDS, kind: Kind<number>): number | undefined => {
+    const value = fields[FIELDS[name] - 1]!;
+    if (Number(value) === UNKNOWN) return undefined;
+    return readValue(line, `field ${FIELDS[name]} (${name})`, value, kind);
+  };
+}
+
+function machineSize(lines: readonly string[]): number {
+  for (const key of ["MaxProcs", "MaxNodes"]) {
+    const header = new RegExp(String.raw`^\s*;\s*${key}\s*:\s*(?!-1)(\S+)`, "i");
+    const index = lines.findIndex((line) => header.test(line));
+    if (index >= 0) return readValue(index + 1, key, header.exec(lines[index]!)![1]!, whole(1, MOST.nodes));
+  }
+  throw new Error('no header such as "; MaxProcs: 128" gives the size of the machine. Pass --processors N');
+}

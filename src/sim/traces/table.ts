@@ -1,0 +1,114 @@
+import { parse } from "csv-parse/sync";
+import { type Kind, quote, readValue } from "./values.ts";
+
+const MOST_ROW_CHARACTERS = 64_000;
+const TOTALS = /^(grand )?totals?:?$/i;
+
+/** `submit_time`, `Submit Time` and `submitTime` are one column. Resources and labels are named exactly. */
+function keyOf(column: string): string {
+  return /[/:]/.test(column) ? column : column.toLowerCase().replace(/[\s_-]/g, "");
+}
+
+export interface Row {
+  readonly line: number;
+  get<T>(column: string, kind: Kind<T>): T;
+  /** Nothing if the cell is empty or the column absent. */
+  optional<T>(column: string, kind: Kind<T>): T | undefined;
+}
+
+interface Cells {
+  readonly line: number;
+  readonly cells: readonly string[];
+}
+
+/** A CSV file under its header, as a program or a spreadsheet saves it. */
+export class Table {
+  /** As they are written. */
+  readonly columns: readonly string[];
+  readonly #header: Cells;
+  readonly #body: readonly Cells[];
+  readonly #delimiter: string;
+  readonly #indexes = new Map<string, number>();
+  readonly #read = new Set<string>();
+
+  constructor(lines: readonly string[]) {
+    const text = lines.join("\n");
+    this.#delimiter = /[,;\t]/.exec(text)?.[0] ?? ",";
+    const [header, ...body] = split(text, this.#delimiter);
+    if (!header) throw new Error("the file is empty");
+    this.#header = header;
+    this.#body = body;
+    this.columns = header.cells.filter(Boolean);
+    for (const column of this.columns) {
+      if (this.has(column)) throw new Error(`line ${header.line}: two columns are named ${quote(column)}`);
+      this.#indexes.set(keyOf(column), header.cells.indexOf(column));
+    }
+  }
+
+  /** The columns that no row has been asked for. */
+  get unread(): string[] {
+    const read = new Set(Array.from(this.#read, keyOf));
+    return this.columns.filter((column) => !read.has(keyOf(column)));
+  }
+
+  has(column: string): boolean {
+    return this.#indexes.has(keyOf(column));
+  }
+
+  /** @param required columns that the header must have */
+  *rows(...required: string[]): Generator<Row> {
+    const missing = required.filter((column) => !this.has(column));
+    if (missing.length > 0) throw this.lacks(missing.join(" or "));
+    // It could pass for a node or a job as large as all the rest.
+    const last = this.#body.at(-1);
+    if (last && TOTALS.test(last.cells[0]!)) throw new Error(`line ${last.line}: remove this row of totals`);
+    const width = this.#header.cells.findLastIndex(Boolean) + 1;
+    for (const { line, cells } of this.#body) {
+      if (cells.length < width || cells.slice(width).some(Boolean))
+        throw new Error(`line ${line}: the header has ${width} columns, but this row has ${cells.length}`);
+      yield {
+        line,
+        get: (column, kind) => readValue(line, column, this.#cell(line, cells, column), kind),
+        optional: (column, kind) => {
+          const text = this.#cell(line, cells, column);
+          return text === "" ? undefined : readValue(line, column, text, kind);
+        },
+      };
+    }
+  }
+
+  lacks(column: string): Error {
+    const { line, cells } = this.#header;
+    return new Error(
+      `line ${line}: no column for ${column} in ${quote(cells.join(this.#delimiter))}. ` +
+        "The header must be the first row, and the file UTF-8",
+    );
+  }
+
+  #cell(line: number, cells: readonly string[], column: string): string {
+    this.#read.add(column);
+    const text = cells[this.#indexes.get(keyOf(column)) ?? -1] ?? "";
+    // Semicolons come from locales that write fifteen thousand as 15.000.
+    if (this.#delimiter === ";" && /^[1-9]\d{0,2}\.\d{3}$/.test(text)) {
+      const choices = `${text.replace(".", "")} or ${text}0`;
+      throw new Error(`line ${line}: ${column} is ${quote(text)}, which is ambiguous. Write ${choices}`);
+    }
+    return text;
+  }
+}
+
+function split(text: string, delimiter: string): Cells[] {
+  const rows: Cells[] = [];
+  parse(text, {
+    delimiter,
+    // This lets a space come before a quote, but would swallow tabs, and so empty cells.
+    trim: delimiter !== "\t",
+    relax_column_count: true,
+    max_record_size: MOST_ROW_CHARACTERS,
+    on_record(cells: string[], { lines }) {
+      if (cells.some(Boolean)) rows.push({ line: lines, cells: cells.map((cell) => cell.trim()) });
+      return undefined;
+    },
+  });
+  return rows;
+}
