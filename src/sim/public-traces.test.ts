@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { parseConfig, settingsFrom } from "../cli/config.ts";
+import { simulate } from "./simulate.ts";
+import { readCsvFiles, readSwfFile } from "./traces/read.ts";
+import type { Workload } from "./workload.ts";
+
+const { BERTH_TRACES } = process.env;
+const path = (name: string): string => join(BERTH_TRACES!, name);
+
+async function figuresOf(workload: Workload, config = "") {
+  return (await simulate(workload, settingsFrom({ ...parseConfig(config), forecastDepth: 0 }))).figures;
+}
+
+const kth = async (config: string) => figuresOf(await readSwfFile(path("KTH-SP2-filtered.swf")), config);
+const offBy = (value: number | null, expected: number): number => Math.abs(value! / expected - 1);
+
+// docs/simulator.md says where the files and the expected figures come from.
+describe.skipIf(!BERTH_TRACES)("public traces, in the folder $BERTH_TRACES", { timeout: 600_000 }, () => {
+  test("KTH under FCFS is within 0.1% of the reference mean wait", async () => {
+    const { jobs, meanWaitSeconds } = await kth("strategy: fcfs");
+    expect(jobs).toBe(28_481);
+    expect(offBy(meanWaitSeconds, 353_776.4)).toBeLessThan(0.001);
+  });
+
+  test("KTH under EASY is within 2% of the published figures", async () => {
+    const { meanWaitSeconds, meanBoundedSlowdown } = await kth("strategy: easy");
+    expect(offBy(meanWaitSeconds, 6837)).toBeLessThan(0.02);
+    expect(offBy(meanBoundedSlowdown, 92.58)).toBeLessThan(0.02);
+  });
+
+  test("KTH, shortest first with predicted run times, does as well as EASY++", async () => {
+    const { meanBoundedSlowdown } = await kth("{backfillOrder: shortest, predictRunTimes: true}");
+    expect(meanBoundedSlowdown).toBeLessThanOrEqual(63.5);
+  });
+
+  test("NASA, gzipped and without sizes or limits requested, runs whole", async () => {
+    const { jobs, neverStarted } = await figuresOf(await readSwfFile(path("NASA-iPSC-1993-3.1-cln.swf.gz")));
+    expect([jobs, neverStarted]).toEqual([18_239, {}]);
+  });
+
+  test("openb runs whole, but for the pods that have no run time", async () => {
+    const files = [path("openb_pod_list_default.csv"), path("openb_node_list_all_node.csv")] as const;
+    const workload = await readCsvFiles(...files, expect.unreachable);
+    expect(workload.nodes).toHaveLength(1523);
+    expect([...workload.leftOut]).toEqual([["never scheduled", 897]]);
+    const { jobs, neverStarted } = await figuresOf(workload);
+    expect([jobs, neverStarted]).toEqual([8152 - 897, {}]);
+  });
+});
