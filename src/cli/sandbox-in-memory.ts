@@ -1,0 +1,11 @@
+import { EXAMPLE_NODES, tourJobs } from "../sandbox/examples.ts";
+import { rehearse } from "../sandbox/rehearsal.ts";
+import { loadConfig, settingsFrom } from "./config.ts";
+
+/** The sandbox's tour for a machine that has only Node. */
+export async function runInMemory(configPath: string | undefined, missing: Error): Promise<void> {
+  const settings = settingsFrom(await loadConfig(configPath));
+  console.log(`${missing.message} Until then, here are the Jobs in examples/ on an in-memory cluster.\n`);
+  await rehearse(EXAMPLE_NODES, await tourJobs(), settings, console.log);
+  console.log("\nTo compare strategies on a larger workload: npx berth simulate --strategy fcfs,easy");
+}
