@@ -5,11 +5,18 @@ import { describeCommand } from "./describe.ts";
 import { queueCommand } from "./queue.ts";
 import { sandboxCommand } from "./sandbox.ts";
 import { serveCommand } from "./serve.ts";
+import { simulateCommand } from "./simulate.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 const program = new Command("berth").description(description).version(version);
-for (const command of [serveCommand(), queueCommand(), describeCommand(), sandboxCommand()])
+for (const command of [
+  serveCommand(),
+  queueCommand(),
+  describeCommand(),
+  simulateCommand(),
+  sandboxCommand(),
+])
   program.addCommand(command);
 
 try {
