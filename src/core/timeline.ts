@@ -19,6 +19,8 @@ export class Timeline {
   readonly lasting: Room;
   /** Free with nothing running. */
   readonly empty: Room;
+  /** Nodes with a reservation. */
+  readonly reserved = new Set<Node>();
   /** Evictable owners with room, by priority. */
   readonly evictable = new SetMap<number, Owner>();
   /** Preemptible owners with room. */
@@ -144,6 +146,7 @@ export class Timeline {
     this.#plot(booking, sign);
     if (booking.kind === "reservation") {
       booking.node.reservations += sign;
+      this.reserved[booking.node.reservations > 0 ? "add" : "delete"](booking.node);
       return;
     }
     const needs = this.graph.needs(booking.pod.role);

@@ -37,11 +37,10 @@ export class Matcher {
     const { present } = this.#timeline;
     const shortage = this.shortage(demand, present);
     if (shortage) return shortage;
-    const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
     const view = viewNow(this.#timeline, now, until);
-    const clear = ({ role, pods }: Demand["roles"][number], i: number): boolean =>
-      hasRoomFor(pods.length, present.census(role), nodes[i]!, view);
-    if (!demand.roles.every(clear)) return RESERVED;
+    if (demand.roles.some(({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length))
+      return RESERVED;
+    const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
     const match = this.attempt(demand, view, nodes);
     if (match.kind === "fit" || until <= now) return match;
     const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
@@ -110,6 +109,21 @@ export class Matcher {
     return demand.sociable || this.#timeline.neighbours.concerns(demand.spec.pods);
   }
 
+  /** A census's total, less the pods that would be in the way of a reservation. */
+  #unreserved(census: Census, view: View): number {
+    let total = census.total;
+    for (const node of this.#timeline.reserved) {
+      const before = census.on(node);
+      let count = before;
+      for (let i = 0; count > 0 && i < census.needs.length; i++) {
+        const { resource, amount } = census.needs[i]!;
+        count = Math.min(count, Math.floor(view.free(node, resource) / amount));
+      }
+      total -= before - Math.max(0, count);
+    }
+    return total;
+  }
+
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
     return demand.roles.length === 1 && !demand.spec.topology.required && !this.isParticular(demand);
@@ -120,19 +134,4 @@ export class Matcher {
     const rules = this.isParticular(demand) ? rulesFor({ pods, view, timeline: this.#timeline }) : [];
     return new Draft(view, rules, { policy: this.#policy, avoid });
   }
-}
-
-/** Counts like a census, but clear of reservations, and stops at enough. */
-function hasRoomFor(pods: number, census: Census, nodes: readonly Node[], view: View): boolean {
-  let left = pods;
-  for (const node of nodes) {
-    let count = census.on(node);
-    for (let i = 0; node.reservations > 0 && i < census.needs.length && count > 0; i++) {
-      const { resource, amount } = census.needs[i]!;
-      count = Math.min(count, Math.floor(view.free(node, resource) / amount));
-    }
-    left -= Math.max(0, count);
-    if (left <= 0) return true;
-  }
-  return false;
 }
