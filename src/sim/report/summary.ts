@@ -27,8 +27,7 @@ export const duration = (seconds?: number | null): string =>
   typeof seconds === "number" ? formatDuration(seconds * SECOND, 2) : NONE;
 export const ratio = (value?: number | null): string =>
   value?.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }) ?? NONE;
-export const counted = (value: number, noun: string): string =>
-  `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+const counted = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 export function summarize(report: Report): Summary {
   return { setting: settingOf(report), sections: sectionsOf(report), notes: notesOf(report) };
