@@ -1,4 +1,4 @@
-import type { V1Container, V1PodSpec, V1PodStatus } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import { GPU, pod } from "../../../test/support/manifests.ts";
 import { translated } from "../objects.fixture.ts";
@@ -11,7 +11,7 @@ const asking = (cpu: string, more = {}): V1Container => ({
 });
 const sidecar = (cpu: string): V1Container => ({ ...asking(cpu), name: "sidecar", restartPolicy: "Always" });
 
-function charged(spec: Partial<V1PodSpec>, status?: V1PodStatus) {
+function charged(spec: Partial<V1PodSpec>, status?: object) {
   return translated({ ...pod("pod", { spec }), status }).role.requests;
 }
 
@@ -93,14 +93,14 @@ describe("while a pod is resized in place", () => {
       containerStatuses: [
         { name: "main", allocatedResources: { cpu: allocated }, resources: { requests: { cpu: actual } } },
       ],
-    } as V1PodStatus;
+    };
     expect(charged({ containers: [asking(asked)] }, status).cpu).toBe(cpus * 1000);
   });
 
   test("a sidecar's old size counts too, beside a container that reports none", () => {
     const status = {
       initContainerStatuses: [{ name: "sidecar", resources: { requests: { cpu: "2" } } }],
-    } as V1PodStatus;
+    };
     expect(charged({ initContainers: [sidecar("1")], containers: [asking("4")] }, status).cpu).toBe(6000);
   });
 });
