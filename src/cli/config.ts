@@ -7,7 +7,7 @@ import { NODE_POLICIES } from "../core/node-policy.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
 
-export const STRATEGY_NAMES = Object.keys(STRATEGIES) as StrategyName[];
+const STRATEGY_NAMES = Object.keys(STRATEGIES) as StrategyName[];
 
 const DURATION_RULE = "must be a duration such as 90s, 15m or 1h30m";
 const Duration = z
@@ -44,7 +44,7 @@ export async function loadConfig(path: string | undefined): Promise<Config> {
 
 export function parseConfig(text: string): Config {
   // A key with nothing after it, as when its entries are commented out, is a key left out.
-  const document = parse(text, (_key, value) => value ?? undefined) ?? {};
+  const document = parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
   const { data, error } = Config.safeParse(document);
   if (data) return data;
   throw new Error(
@@ -54,6 +54,7 @@ export function parseConfig(text: string): Config {
 
 export function settingsFrom(config: Config): Settings {
   return {
+    ...DEFAULT_SETTINGS,
     policy: {
       strategy: STRATEGIES[config.strategy](config.reservationDepth),
       nodePolicy: NODE_POLICIES[config.nodePolicy],

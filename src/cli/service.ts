@@ -59,7 +59,10 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       void new StatusWriter(client, scheduler, cluster.told, log).run(signal);
       void keepPruned(store, config.keepFinished, log, signal);
       const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
-      await scheduler.run({ cluster, store, clock: systemClock, onFailure }, signal);
+      await scheduler.run(
+        { cluster, outside: undefined as never, store, clock: systemClock, onFailure },
+        signal,
+      );
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {

@@ -1,8 +1,9 @@
 import type { Assignment, Booking, Owner } from "./booking.ts";
 import { groupBy } from "./collections.ts";
 import type { Node } from "./graph.ts";
+import { type Labels, selectorFor } from "./labels.ts";
 import type { Note } from "./memo.ts";
-import type { Pod, Role } from "./model.ts";
+import { makeRole, type Pod, type Role } from "./model.ts";
 import type { Refusal, Verdict } from "./verdict.ts";
 
 const NONE: readonly Demand[] = [];
@@ -18,6 +19,8 @@ export interface DemandSpec {
   readonly owner: Owner;
   /** They start together or not at all. */
   readonly pods: readonly Pod[];
+  /** What they need of pools, from `poolRole`. It is granted with their nodes or not at all. */
+  readonly pools?: readonly Role[];
   /** How long their room is booked for. */
   readonly durationMs: number;
   /** The duration is assumed or predicted, not a limit. */
@@ -33,15 +36,28 @@ export interface DemandSpec {
   readonly preempts: boolean;
   /** Nodes to take only if no others will do. */
   readonly avoid?: ReadonlySet<string>;
+  /** Nodes not to take at all. */
+  readonly banned?: readonly string[];
+}
+
+/** Units of one pool are matched and booked like one more pod, whose only nodes are the pools of that type. */
+export function poolRole(type: string, units: number, attributes: Labels, perpetual: boolean): Role {
+  const nodeRules = { pool: type, required: [[{ labels: selectorFor(attributes) }]] };
+  return makeRole({ requests: { [`berth.dev/${type}`]: units }, perpetual, nodeRules });
+}
+
+export function poolPod(role: Role): Pod {
+  return { uid: "", namespace: "", name: role.nodeRules.pool!, labels: {}, role };
 }
 
 /** What a group asks of the planner. It is made anew when the group changes. */
 export class Demand {
   readonly spec: DemandSpec;
+  /** Pools come first, so that they are named as the cause when both they and nodes are short. */
   readonly roles: readonly { readonly role: Role; readonly pods: readonly Pod[] }[];
   /** Where one demand is short of room, so is every other of the same shape. */
   readonly shape: string;
-  /** Some pod has rules about other pods, or volumes. */
+  /** It has bans, or some pod has volumes or rules about other pods. */
   readonly sociable: boolean;
 
   /** It has started or left the line, perhaps in the middle of a pass. */
@@ -56,11 +72,16 @@ export class Demand {
 
   constructor(spec: DemandSpec) {
     this.spec = spec;
-    this.roles = [...groupBy(spec.pods, (pod) => pod.role.key).values()].map((pods) => ({
+    this.roles = [
+      ...groupBy(
+        spec.pools?.length ? [...spec.pools.map(poolPod), ...spec.pods] : spec.pods,
+        (pod) => pod.role.key,
+      ).values(),
+    ].map((pods) => ({
       role: pods[0]!.role,
       pods,
     }));
-    this.sociable = spec.pods.some((pod) => pod.role.podRules || pod.volumes);
+    this.sociable = Boolean(spec.banned?.length) || spec.pods.some((pod) => pod.role.podRules || pod.volumes);
     const { owner, topology, preempts, beside = [] } = spec;
     const domain = topology.required && beside[0]?.domain(topology.required);
     const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
@@ -69,8 +90,9 @@ export class Demand {
 
   /** The shape, and all else that a pod rule could tell two demands apart by. */
   get identity(): string {
+    const { pods, banned } = this.spec;
     this.#identity ??=
-      this.shape + JSON.stringify(this.spec.pods.map((pod) => [pod.namespace, pod.labels, pod.volumes]));
+      this.shape + JSON.stringify([banned, pods.map((pod) => [pod.namespace, pod.labels, pod.volumes])]);
     return this.#identity;
   }
 

@@ -35,7 +35,7 @@ export class Node {
 
   /** Its value for a topology label. */
   domain(key: string): string | undefined {
-    return this.spec && labelOf(this.spec.labels, key);
+    return this.spec && !this.spec.pool ? labelOf(this.spec.labels, key) : undefined;
   }
 }
 

@@ -7,6 +7,12 @@ export interface NodeSpec {
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
   readonly capacity: Amounts;
+  /** It is not ready. */
+  readonly down?: boolean;
+  /** The prologue has had it left out for a while. */
+  readonly excluded?: boolean;
+  /** Set if it is no machine but a pool, whose labels are its attributes. The lowest rank is taken first. */
+  readonly pool?: { readonly type: string; readonly rank: number };
   /** How many volumes each storage driver can attach. */
   readonly attachLimits?: Readonly<Record<string, number>>;
   /** Volumes that are attached, whether or not a pod still uses them. */
@@ -39,7 +45,7 @@ export interface Role extends RoleSpec {
 }
 
 export interface RoleSpec {
-  /** Includes one of `pods`. */
+  /** A real pod's includes one of `pods`. */
   readonly requests: Amounts;
   /** Restarts for ever, so it does not end by itself. */
   readonly perpetual: boolean;
@@ -53,6 +59,8 @@ export function makeRole(spec: RoleSpec): Role {
 
 /** Rules that a node passes or fails whatever runs on it. */
 export interface NodeRules {
+  /** The role wants a pool of this type, and no machine. */
+  readonly pool?: string;
   readonly tolerations?: readonly Toleration[];
   /** The pod's node selector and required node affinity. All must hold. */
   readonly required?: readonly NodeChoice[];

@@ -4,11 +4,23 @@ import { matches, satisfies } from "./labels.ts";
 import type { NodeChoice, NodeRules, NodeSpec, NodeTerm, Taint } from "./model.ts";
 
 /** What a node can be to a role, whatever runs on it. */
-export const VERDICTS = ["gone", "outside", "cordoned", "taint", "selector", "volume", "open"] as const;
+export const VERDICTS = [
+  "gone",
+  "outside",
+  "excluded",
+  "cordoned",
+  "down",
+  "taint",
+  "selector",
+  "volume",
+  "open",
+] as const;
 type Verdict = (typeof VERDICTS)[number];
 export const OPEN = VERDICTS.indexOf("open");
 
 const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
+
+const NOT_READY: Taint = { ...CORDON, key: "node.kubernetes.io/not-ready" };
 
 /** Outweighs any one preference, whose weights go up to 100, as it does in kube-scheduler. */
 const SOFT_TAINT_COST = 150;
@@ -35,7 +47,7 @@ export class NodeFilter {
     changes.replay(this.#version, nodes.length, (slot) => {
       const { spec } = nodes[slot]!;
       this.verdicts[slot] = VERDICTS.indexOf(this.#judge(spec));
-      const cost = spec ? softCost(this.#rules, spec) : 0;
+      const cost = spec && this.verdicts[slot] === OPEN ? softCost(this.#rules, spec) : 0;
       // Most roles have no soft rule, and then need no array.
       if (cost !== 0) this.costs = grown(this.costs, nodes.length);
       if (slot < this.costs.length) this.costs[slot] = cost;
@@ -45,8 +57,11 @@ export class NodeFilter {
   }
 
   #judge(node: NodeSpec | undefined): Verdict {
-    if (!node) return "gone";
-    if (!matches(this.#graph.layout.scope, node.labels)) return "outside";
+    if (!node || node.pool?.type !== this.#rules.pool) return "gone";
+    if (node.excluded) return "excluded";
+    if (node.down && !tolerates(this.#rules, NOT_READY)) return "down";
+    if (!node.pool && !matches(this.#graph.layout.scope, node.labels)) return "outside";
+    if (node.pool && !matchesAll(this.#rules.required, node)) return "selector";
     if (node.cordoned && !tolerates(this.#rules, CORDON)) return "cordoned";
     if (!toleratesNode(this.#rules, node)) return "taint";
     if (!matchesAll(this.#rules.required, node)) return "selector";
@@ -74,7 +89,7 @@ function tolerates({ tolerations = [] }: NodeRules, taint: Taint): boolean {
 }
 
 function softCost(rules: NodeRules, node: NodeSpec): number {
-  let cost = 0;
+  let cost = node.pool?.rank ?? 0;
   for (const taint of node.taints) {
     if (taint.effect === "PreferNoSchedule" && !tolerates(rules, taint)) cost += SOFT_TAINT_COST;
   }

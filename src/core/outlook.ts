@@ -1,14 +1,24 @@
+import type { Placement } from "./booking.ts";
 import { Cache } from "./collections.ts";
 import type { Demand } from "./demand.ts";
 import type { Matcher } from "./match/matcher.ts";
 import { MisfitWait, type Wait } from "./reasons.ts";
 import type { Timeline } from "./timeline.ts";
+import { viewOf } from "./view.ts";
+
+interface Answer {
+  /** Of the lasting room. */
+  version: number;
+  wait: Wait | undefined;
+  /** The placement that showed it to fit. Checking that again is far cheaper than finding another. */
+  witness: Placement;
+}
 
 /** Tells "busy now" from "never": a group that waiting cannot help must not stand in anybody's way. */
 export class Outlook {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
-  readonly #answers = new Cache<{ version: number; wait: Wait | undefined }>();
+  readonly #answers = new Cache<Answer>();
 
   constructor(timeline: Timeline, matcher: Matcher) {
     this.#timeline = timeline;
@@ -19,18 +29,19 @@ export class Outlook {
   hopeless(demand: Demand): Wait | undefined {
     const { lasting, empty } = this.#timeline;
     const particular = this.#matcher.isParticular(demand);
-    const answer = this.#answers.get(particular ? demand.identity : demand.shape, () => ({
-      version: -1,
-      wait: undefined,
-    }));
+    const key = particular ? demand.identity : demand.shape;
+    const answer = this.#answers.get(key, () => ({ version: -1, wait: undefined, witness: [] }));
     // Any pod that starts may be the one that an affinity rule was waiting for.
-    const current = answer.version === lasting.changes.version && !(demand.sociable && answer.wait);
-    if (current) return answer.wait;
-
-    const beside = this.#matcher.misfit(demand, lasting);
-    const alone = beside && this.#matcher.misfit(demand, empty);
+    if (answer.version === lasting.changes.version && !(demand.sociable && answer.wait)) return answer.wait;
     answer.version = lasting.changes.version;
-    answer.wait = alone ? new MisfitWait(alone, "empty") : beside && new MisfitWait(beside, "lasting");
+    if (answer.witness.length > 0 && this.#matcher.verify(demand, viewOf(lasting), answer.witness))
+      return undefined;
+
+    const beside = this.#matcher.within(demand, lasting);
+    const alone = beside.kind === "fit" ? beside : this.#matcher.within(demand, empty);
+    answer.witness = beside.kind === "fit" ? beside.placement : [];
+    if (alone.kind !== "fit") answer.wait = new MisfitWait(alone, "empty");
+    else answer.wait = beside.kind === "fit" ? undefined : new MisfitWait(beside, "lasting");
     return answer.wait;
   }
 

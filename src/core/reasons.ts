@@ -10,6 +10,8 @@ const MORE_NODES_HELP = {
   SchedulingGated: false,
   Unsupported: false,
   VolumeNotReady: false,
+  NoSuchPool: false,
+  WaitingForPool: false,
   BackingOff: false,
   InLine: false,
   Preempting: false,
@@ -53,11 +55,35 @@ export class MisfitWait implements Wait {
   }
 
   get message(): string {
+    const pool = poolOf(this.#misfit);
+    if (pool) return `Waiting for a pool: ${explainPool(this.#misfit, pool, this.#horizon)}`;
     return `${OPENINGS[this.#horizon]} ${explain(this.#misfit, WHEN[this.#horizon])}`;
   }
 }
 
-function reasonOf({ kind }: Misfit, horizon: Horizon): Reason {
+/** The type of pool that is short, if it is not nodes that are. */
+function poolOf(misfit: Misfit): string | undefined {
+  if (misfit.kind === "reserved") return misfit.pool;
+  return misfit.kind === "room" ? misfit.role.nodeRules.pool : undefined;
+}
+
+function explainPool(misfit: Misfit, type: string, horizon: Horizon): string {
+  if (misfit.kind !== "room") return `what is free of ${type} is reserved for a group ahead.`;
+  const refusals = misfit.refusals();
+  const [units] = Object.values(misfit.role.requests);
+  const unknown = refusals.get("cordoned") ?? 0;
+  const short = [...refusals].find(([cause]) => cause.startsWith("lack:"))?.[1] ?? 0;
+  const causes = [
+    short > 0 &&
+      `${plural(short, "pool")} with too few ${horizon === "empty" ? "left by outside users" : "free"}`,
+    unknown > 0 && `${plural(unknown, "pool")} with no recent figures`,
+  ];
+  return `needs ${units} of ${type} (${causes.filter(Boolean).join(", ")}).`;
+}
+
+function reasonOf(misfit: Misfit, horizon: Horizon): Reason {
+  const { kind } = misfit;
+  if (poolOf(misfit)) return "WaitingForPool";
   if (kind === "rules") return "PlacementRules";
   if (horizon !== "present") return horizon === "empty" ? "NeverFits" : "PermanentPods";
   return kind === "reserved" ? "Reserved" : "Resources";
@@ -101,7 +127,10 @@ function requestsOf({ requests }: Role): string {
 
 const CAUSES: Readonly<Record<string, string>> = {
   outside: "outside Berth's nodeSelector",
+  excluded: "left out by the prologue",
   cordoned: "cordoned",
+  down: "not ready",
+  banned: "found bad by its own pods",
   taint: "with a taint that is not tolerated",
   selector: "not matching the node selector or affinity",
   volume: "out of a volume's reach",

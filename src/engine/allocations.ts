@@ -1,5 +1,6 @@
-import { type Booking, GRACE_MS, type Owner } from "../core/booking.ts";
+import { type Booking, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
 import { DAY } from "../core/duration.ts";
+import type { Pod } from "../core/model.ts";
 import type { Timeline } from "../core/timeline.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Group } from "./group.ts";
@@ -10,6 +11,8 @@ export interface Allocation {
   readonly deadline: number | undefined;
   /** Missing for other schedulers' pods. */
   readonly group: Group | undefined;
+  /** Its group has no more use for this room, and so does not keep it for a replacement. */
+  forfeit?: boolean;
 }
 
 interface Terms extends Omit<Allocation, "booking"> {
@@ -32,13 +35,27 @@ export class Allocations {
     return this.#byPod.get(uid);
   }
 
-  /** Takes charge of a booking that the planner has made. */
-  adopt(booking: Booking, group: Group): void {
-    this.#byPod.set(booking.pod.uid, { booking, deadline: group.deadline, group });
+  /** Takes charge of a booking that the planner has made. A pool's goes by its lease's id. */
+  adopt(booking: Booking, group: Group, uid = booking.pod.uid): void {
+    const allocation = { booking, deadline: group.deadline, group };
+    if (uid !== booking.pod.uid) this.#amend(allocation, { pod: { ...booking.pod, uid } });
+    this.#byPod.set(uid, allocation);
+  }
+
+  /** Books a pod for a group's present attempt, or else for nobody, without asking the planner. */
+  chargeFor(group: Group | undefined, pod: Pod, nodeName: string, now: number): void {
+    const owner =
+      group?.owner ?? makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
+    this.charge(
+      pod,
+      nodeName,
+      { owner, start: group?.startedAt ?? now, deadline: group?.deadline, group },
+      now,
+    );
   }
 
   /** Books a pod that is found on a node, whether or not it fits there. */
-  charge(pod: ClusterPod, nodeName: string, { owner, start, deadline, group }: Terms, now: number): void {
+  charge(pod: Pod, nodeName: string, { owner, start, deadline, group }: Terms, now: number): void {
     this.release(pod.uid);
     const booking = this.#timeline.book({
       kind: "allocation",
@@ -65,6 +82,11 @@ export class Allocations {
   markLeaving(allocation: Allocation, goneBy: number): void {
     const { leaving, end } = allocation.booking;
     if (!leaving || end !== goneBy) this.#amend(allocation, { leaving: true, end: goneBy, assumed: false });
+  }
+
+  dismiss(allocation: Allocation, now: number): void {
+    allocation.forfeit = true;
+    this.markLeaving(allocation, now + GRACE_MS);
   }
 
   /** Keeps the room of a pod that has gone, for as long as its group would have had it. */

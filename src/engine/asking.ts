@@ -1,8 +1,10 @@
 import type { DemandSpec } from "../core/demand.ts";
+import type { Role } from "../core/model.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
 import type { Group, Member } from "./group.ts";
 import { ownerOf } from "./life.ts";
+import { Wants } from "./outside/wants.ts";
 import type { State } from "./state.ts";
 import type { Terms } from "./terms.ts";
 
@@ -16,7 +18,13 @@ export function obstacleOf({ pod, refusal, retryAt }: Member, now: number): Wait
 }
 
 /** What some members that must start together ask of the planner. */
-export function specFor(state: State, group: Group, terms: Terms, members: readonly Member[]): DemandSpec {
+export function specFor(
+  state: State,
+  group: Group,
+  terms: Terms,
+  members: readonly Member[],
+  pools?: readonly Role[],
+): DemandSpec {
   const { settings, allocations } = state;
   const { timeLimitMs, started } = group;
   const { topology } = terms;
@@ -31,6 +39,7 @@ export function specFor(state: State, group: Group, terms: Terms, members: reado
   return {
     owner: ownerOf(state, group, terms),
     pods: members.map(({ pod }) => pod),
+    pools,
     durationMs,
     assumed: started ? timeLimitMs === undefined : durationMs !== timeLimitMs,
     unlimited: timeLimitMs === undefined,
@@ -38,20 +47,40 @@ export function specFor(state: State, group: Group, terms: Terms, members: reado
     beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],
     topology,
     preempts: terms.preempts && settings.victims !== "none",
-    avoid: refused.length > 0 ? new Set(refused) : undefined,
+    avoid: refused.length + group.avoided.size > 0 ? new Set([...refused, ...group.avoided]) : undefined,
+    banned: group.badNodes,
   };
 }
 
 /** For a group that can ask for nothing: says why, if it has anything to wait for. */
-export function stall({ line, journal }: State, group: Group, obstacle: Wait | undefined): void {
+function stall({ line, journal }: State, group: Group, obstacle: Wait | undefined): void {
   if (group.wait?.message !== obstacle?.message || group.demands.length > 0) journal.show(group);
   line.ask(group, []);
   group.obstacle = obstacle;
   group.estimate = undefined;
 }
 
-export function ask({ line }: State, group: Group, specs: readonly DemandSpec[]): void {
-  line.ask(group, specs);
+/** Asks for room for each set of members. With none to ask for, the group waits for `obstacle`. */
+export function ask(
+  state: State,
+  group: Group,
+  terms: Terms,
+  sets: readonly (readonly Member[])[],
+  obstacle?: Wait,
+): void {
+  const wants = terms.pools && sets.length > 0 ? new Wants(state.pools, group, terms) : undefined;
+  const specs: DemandSpec[] = [];
+  let impossible: Wait | undefined;
+  for (const members of sets) {
+    const pools = wants?.take(members);
+    if (pools && !Array.isArray(pools)) impossible ??= pools;
+    else specs.push(specFor(state, group, terms, members, pools));
+  }
+  if (specs.length === 0) {
+    stall(state, group, impossible ?? obstacle);
+    return;
+  }
+  state.line.ask(group, specs);
   group.obstacle = undefined;
 }
 

@@ -1,14 +1,17 @@
+import type { Amounts } from "../core/amounts.ts";
 import type { Topology } from "../core/demand.ts";
+import type { Labels } from "../core/labels.ts";
 import type { NodeSpec, Pod } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Wait } from "../core/reasons.ts";
+import type { Grant } from "./outside/port.ts";
 
 /** All that the engine asks of a cluster. No call rejects, and each can be repeated safely. */
 export interface Cluster {
   /** Reports everything, then each change, until the signal aborts. Resolves once everything has been reported. */
   watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void>;
-  /** Binds the pod only if it is still at that version. */
-  bind(pod: ClusterPod, version: string, node: string): Promise<Attempt>;
+  /** Binds the pod only if it is still at that version, and tells it of its gang's pools. */
+  bind(pod: ClusterPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt>;
   /** Changes the pod's version, so that no binding in flight can land, and tells whether one already has. */
   fence(pod: ClusterPod): Promise<Attempt | { readonly result: "bound" }>;
   /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
@@ -41,6 +44,9 @@ export interface ClusterPod extends Pod {
   readonly node: string | undefined;
   readonly boundAt: number | undefined;
   readonly phase: "live" | "succeeded" | "failed";
+  /** Its node has got it going: a container has begun, and none is stuck on its image or config. */
+  readonly started: boolean;
+  readonly trouble?: Trouble;
   /** Set once it is being deleted: when it should be gone. */
   readonly goneBy: number | undefined;
   readonly priority: number;
@@ -53,6 +59,24 @@ export interface ClusterPod extends Pod {
   readonly obstacle: Wait | undefined;
 }
 
+/** A way of failing that is not the job's own fault. */
+export interface Trouble {
+  /** The kubelet refused it, or it exited with one of the codes that its marks name. */
+  readonly kind: "rejected" | "requeue" | "bad-node";
+  /** Completes "Pod P on N …". */
+  readonly cause: string;
+}
+
+/** Units by pool type, without the `berth.dev/`. A pod's role leaves these out, since no node offers them. */
+export interface PoolMarks {
+  /** For this pod. */
+  readonly each: Amounts;
+  /** For the whole gang, however many of its pods say so. */
+  readonly once: Amounts;
+  /** Values that the pool's attributes must have. */
+  readonly require: Labels;
+}
+
 export interface Marks {
   /** Without one, the pod is a gang of one. */
   readonly group: string | undefined;
@@ -62,6 +86,7 @@ export interface Marks {
   readonly topology: Topology;
   readonly preemptible: boolean;
   readonly preempts: boolean;
+  readonly pools?: PoolMarks;
 }
 
 /** What makes the pod, and would make it again. */

@@ -1,11 +1,13 @@
 import { Demand, type DemandSpec } from "../core/demand.ts";
-import { MINUTE, SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/duration.ts";
 import { viewNow } from "../core/view.ts";
 import type { Allocation } from "./allocations.ts";
 import { specFor } from "./asking.ts";
 import { backoff } from "./clock.ts";
 import type { Group, Member } from "./group.ts";
-import { unseat } from "./life.ts";
+import type { Effect } from "./journal.ts";
+import { unseat, withdraw } from "./life.ts";
+import { refuse } from "./setbacks.ts";
 import type { Report } from "./starter.ts";
 import type { State } from "./state.ts";
 import { termsOf } from "./terms.ts";
@@ -15,38 +17,41 @@ const MOST_TRIES = 12;
 
 /** Gives each member the effect that it needs next. Asking twice does nothing twice. */
 export function dispatch(state: State, group: Group): void {
-  const { journal, agenda, planner, now } = state;
+  const { agenda, planner, now } = state;
   const unbound: Member[] = [];
   for (const member of group.members.values()) {
     const { pod, step, dismissed } = member;
     if (member.retryAt > now) agenda.addAt(group, member.retryAt);
-    if (!dismissed && (step === "placed" || step === "sent")) unbound.push(member);
-    if (member.busy || (!dismissed && step !== "withdrawing")) continue;
-    member.busy = true;
-    if (group.outcome !== undefined) journal.act({ type: "delete", pod });
-    else if (step !== "bound") journal.act({ type: "fence", pod });
-    else {
-      planner.budgets.pending.set(pod.uid, pod);
-      journal.act({ type: "evict", pod });
-    }
+    if (member.unbound) unbound.push(member);
+    if (!dismissed && step !== "withdrawing") continue;
+    // A binding that hangs is not waited for: that is what the fence is for.
+    const type = group.outcome !== undefined ? "delete" : step === "bound" ? "evict" : "fence";
+    if (member.effect?.type === type) continue;
+    if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
+    act(state, member, { type, pod });
   }
   if (unbound.length > 0) bind(state, group, unbound);
 }
 
+function act({ journal }: State, member: Member, effect: Effect): void {
+  member.effect = effect;
+  journal.act(effect);
+}
+
 function bind(state: State, group: Group, unbound: readonly Member[]): void {
-  const { journal, allocations, now } = state;
-  const idle = ({ busy, retryAt }: Member): boolean => !busy && retryAt <= now;
+  const { allocations, now } = state;
+  const idle = ({ effect, retryAt }: Member): boolean => !effect && retryAt <= now;
   const unsettled = unbound.filter(({ pod }) => pod.volumes?.open.length);
   for (const member of unsettled.filter((some) => idle(some) && !some.doubtful)) {
     const { volumes = new Map() } = allocations.get(member.pod.uid)!.booking;
-    member.busy = true;
     member.doubtful = true;
-    journal.act({ type: "claim", pod: member.pod, node: member.node!, volumes });
+    act(state, member, { type: "claim", pod: member.pod, node: member.node!, volumes });
   }
-  // Nothing of a gang is bound while part of it may yet fail: volumes go first, then pods that were refused before.
+  // Nothing of a gang is bound while part of it may yet fail: volumes go first, then leases and the
+  // prologue, then pods that were refused before.
   const starting = group.state === "starting";
   // A claim can be seen bound before its effect is reported, and only then is its volume's reach checked.
-  const claiming = unbound.some(({ step, busy }) => step === "placed" && busy);
+  const claiming = unbound.some(({ effect }) => effect?.type === "claim");
   if (starting && (claiming || unsettled.length > 0)) return;
 
   const settled = unbound.filter(({ pod }) => !pod.volumes?.open.length);
@@ -55,12 +60,32 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
   if (misplaced.length > 0) return;
   if (starting && isBeingMended(group)) return;
 
+  if (!state.leases.acquire(group) || !isVetted(state, group, settled)) return;
+
+  const grants = group.leases.map((lease) => lease.grant());
   const suspects = starting ? settled.filter(({ refusals }) => refusals > 0) : [];
   for (const member of (suspects.length > 0 ? suspects : settled).filter(idle)) {
-    member.busy = true;
     member.step = "sent";
-    journal.act({ type: "bind", pod: member.pod, version: member.version, node: member.node! });
+    act(state, member, {
+      type: "bind",
+      pod: member.pod,
+      version: member.version,
+      node: member.node!,
+      grants,
+    });
   }
+}
+
+/** Sends the operator's prologue the placements that it has not passed yet. */
+function isVetted({ settings, journal }: State, group: Group, unbound: readonly Member[]): boolean {
+  const unvetted = settings.prologue ? unbound.filter(({ vetted }) => !vetted) : [];
+  if (unvetted.length === 0 || group.vetting) return unvetted.length === 0;
+  group.vetting = true;
+  const { id: groupId, namespace, name, attempt, leases } = group;
+  const pods = unvetted.map(({ pod, node }) => ({ name: pod.name, node: node! }));
+  const grants = leases.map((lease) => lease.grant());
+  journal.send({ type: "prologue", groupId, proposal: { namespace, group: name, attempt, pods, grants } });
+  return false;
 }
 
 function isBeingMended(group: Group): boolean {
@@ -72,8 +97,8 @@ function isBeingMended(group: Group): boolean {
 export function applyReport(state: State, { effect, attempt }: Report): void {
   const { groups, agenda, now } = state;
   const member = groups.member(effect.pod.uid);
-  if (!member) return;
-  member.busy = false;
+  if (member?.effect !== effect) return;
+  member.effect = undefined;
   agenda.add(member.group);
   if (member.step === "bound" || member.step === "waiting") return;
 
@@ -84,16 +109,8 @@ export function applyReport(state: State, { effect, attempt }: Report): void {
     member.doubtful = true;
     member.retryAt = now + backoff(member.tries, 50, 5 * SECOND);
   } else if (attempt.result !== "done") {
-    member.refusal = { node: member.node!, cause: attempt.cause };
-    member.retryAt = now + backoff(++member.refusals, SECOND, MINUTE);
-    withdraw(state, member);
+    refuse(state, member, attempt.cause);
   }
-}
-
-export function withdraw(state: State, member: Member): void {
-  if (member.step === "placed") unseat(state, member);
-  else member.step = "withdrawing";
-  state.agenda.add(member.group);
 }
 
 function stillFits(state: State, member: Member): boolean {

@@ -5,6 +5,10 @@ import { Forecaster } from "./forecaster.ts";
 import { Inbox } from "./inbox.ts";
 import { applyEvent } from "./intake.ts";
 import { undoUnmended } from "./mend.ts";
+import { applyAnswer } from "./outside/answers.ts";
+import { type Answer, runErrand } from "./outside/errands.ts";
+import type { Figures } from "./outside/pool.ts";
+import type { Outside } from "./outside/port.ts";
 import { restore } from "./restore.ts";
 import { review } from "./review.ts";
 import type { RunTimes } from "./run-times.ts";
@@ -17,13 +21,22 @@ import type { Update } from "./view.ts";
 
 export interface Surroundings {
   readonly cluster: Cluster;
+  readonly outside: Outside;
   readonly clock: Clock;
   readonly leadership: Leadership;
   readonly runTimes: RunTimes;
+  /** The last figures of each pushed pool, which may be from an earlier term. */
+  readonly pushed: ReadonlyMap<string, Figures>;
   readonly signal: AbortSignal;
   /** Called after every cycle, once its changes are committed. */
   publish(update: Update): void;
 }
+
+type Event =
+  | ClusterEvent
+  | Report
+  | { readonly type: "answer"; readonly answer: Answer }
+  | { readonly type: "figures"; readonly pool: string; readonly figures: Figures };
 
 /** A cycle lets other work run at least this often. Events that arrive meanwhile wait in the inbox. */
 const SLICE_MS = 10;
@@ -33,7 +46,7 @@ export class Engine {
   readonly state: State;
   readonly starter: Starter;
   readonly #around: Surroundings;
-  readonly #inbox: Inbox<ClusterEvent | Report>;
+  readonly #inbox: Inbox<Event>;
   readonly #forecaster: Forecaster;
   #planDueAt = Infinity;
   #sliceEnd = 0;
@@ -51,45 +64,62 @@ export class Engine {
     const { cluster, clock, leadership, signal } = this.#around;
     await cluster.watch((event) => this.#inbox.put(event), signal);
     this.state.now = clock.now();
-    restore(this.state, leadership.stored.members, this.#inbox.take() as ClusterEvent[]);
+    restore(this.state, leadership.stored, this.#inbox.take() as ClusterEvent[]);
+    for (const [pool, figures] of this.#around.pushed) this.push(pool, figures);
     while (!signal.aborted) {
       await this.#cycle();
       await this.#inbox.wait(this.#nextCycleAt());
     }
   }
 
+  push(pool: string, figures: Figures): void {
+    this.#inbox.put({ type: "figures", pool, figures });
+  }
+
   async #cycle(): Promise<void> {
     const { state } = this;
-    const { clock, leadership, signal, publish } = this.#around;
+    const { clock, leadership, outside, signal, publish } = this.#around;
     state.now = clock.now();
     this.#sliceEnd = state.now + SLICE_MS;
 
     await this.#pace(this.#decide());
-    const { changes, effects, update } = state.journal.turn();
+    const { changes, effects, errands, update } = state.journal.turn();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
     this.starter.take(effects);
+    for (const errand of errands)
+      void runErrand(outside, errand).then((answer) => this.#inbox.put({ type: "answer", answer }));
     publish(update);
   }
 
   /** Yields wherever other work could run. */
   *#decide(): Generator<void> {
     const { state } = this;
-    for (const event of this.#inbox.take()) {
-      if (event.type === "report") applyReport(state, event);
-      else applyEvent(state, event);
-      yield;
-    }
-    for (const { group } of state.allocations.extendOverdue(state.now)) if (group) state.agenda.add(group);
+    const { allocations, agenda, nodes, pools, line, now } = state;
+    for (const event of this.#inbox.take()) yield this.#apply(event);
+    for (const { group } of allocations.extendOverdue(now)) if (group) agenda.add(group);
+    nodes.readmit(now);
+    pools.publish(now);
     yield* this.#review();
     if (this.#needsPlan()) yield* this.#plan();
     undoUnmended(state);
     yield* this.#review();
-    if (this.#forecaster.dueAt <= state.now) this.#forecaster.run();
+    pools.poll(now, (type) => line.wants(type));
+    if (this.#forecaster.dueAt <= now) this.#forecaster.run();
+  }
+
+  #apply(event: Event): void {
+    const { state } = this;
+    if (event.type === "report") applyReport(state, event);
+    else if (event.type === "answer") applyAnswer(state, event.answer);
+    else if (event.type === "figures") state.pools.get(event.pool)?.observe(event.figures);
+    else applyEvent(state, event);
   }
 
   *#review(): Generator<void> {
-    for (const group of this.state.agenda.take(this.state.now)) yield review(this.state, group);
+    const { agenda, leases, now } = this.state;
+    for (const group of agenda.take(now)) yield review(this.state, group);
+    leases.settle(now);
   }
 
   *#plan(): Generator<void> {
@@ -122,9 +152,10 @@ export class Engine {
   }
 
   #nextCycleAt(): number {
-    const { timeline, agenda, now } = this.state;
+    const { timeline, agenda, nodes, pools, leases, now } = this.state;
     if (this.#needsPlan()) return now;
     const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
-    return Math.min(nextEnd, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
+    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now));
+    return Math.min(nextEnd, outsideAt, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
   }
 }

@@ -4,6 +4,8 @@ import { Demand, type DemandSpec } from "../core/demand.ts";
 import type { Wait } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
+import type { Effect } from "./journal.ts";
+import type { Lease } from "./outside/leases.ts";
 import type { GroupRecord, GroupState, MemberRecord, Outcome } from "./records.ts";
 import type { GroupView } from "./view.ts";
 
@@ -26,10 +28,12 @@ export class Member {
   step: Step = "waiting";
   node: string | undefined;
   dismissed = false;
-  /** A call to the cluster is under way for it. */
-  busy = false;
+  /** The call to the cluster that is under way for it. What comes of an earlier one no longer matters. */
+  effect: Effect | undefined;
   /** Its placement is older than this cycle, so it is checked again before it is bound. */
   doubtful = false;
+  /** The prologue has passed its placement. */
+  vetted = false;
   /** Bindings of this placement with an unknown result. */
   tries = 0;
   /** Placements that the cluster has refused, and the last of them. */
@@ -47,6 +51,11 @@ export class Member {
   /** It has a place in the present attempt. */
   get seated(): boolean {
     return this.step !== "waiting" && !this.dismissed;
+  }
+
+  /** It is seated, and its binding is still to come. */
+  get unbound(): boolean {
+    return (this.step === "placed" || this.step === "sent") && !this.dismissed;
   }
 
   get waiting(): boolean {
@@ -87,6 +96,7 @@ export class Group {
   startedAt: number | undefined;
   endedAt: number | undefined;
   outcome: Outcome | undefined;
+  badNodes: readonly string[] = [];
 
   /** By UID, in the order in which they were seen. */
   readonly members = new Map<string, Member>();
@@ -99,6 +109,18 @@ export class Group {
   /** Why it waits, when it has no demand for the planner to speak of. */
   obstacle: Wait | undefined;
   estimate: Estimate | undefined;
+  /** This attempt's, in the order in which they are asked for. */
+  leases: readonly Lease[] = [];
+  /** The prologue is being asked. */
+  vetting = false;
+  /** Nodes and pools that have let it down, to be taken only if no others will do. */
+  readonly avoided = new Set<string>();
+  /** Why some of its pods are being placed again, and how often that has happened in this attempt. */
+  repair: string | undefined;
+  repairs = 0;
+  /** How many of its starts have failed, and the last, after which it backs off. */
+  failedStarts = 0;
+  setback: { readonly cause: string; readonly retryAt: number } | undefined;
   /** UIDs of lost members whose room is kept. */
   vacancies: string[] = [];
   /** While members are missing from a started group: how long the rest wait for them. */
@@ -170,6 +192,7 @@ export class Group {
       startedAt: this.startedAt,
       endedAt: this.endedAt,
       outcome: this.outcome,
+      badNodes: this.badNodes,
     };
   }
 

@@ -1,9 +1,11 @@
 import { makeOwner } from "../core/booking.ts";
 import { MINUTE } from "../core/duration.ts";
+import type { NodeSpec } from "../core/model.ts";
 import type { Allocation } from "./allocations.ts";
 import type { ClusterEvent, ClusterPod } from "./cluster.ts";
 import type { Member } from "./group.ts";
 import { begin, occupy } from "./life.ts";
+import { hearTrouble } from "./setbacks.ts";
 import type { State } from "./state.ts";
 
 /** How long a lost member's room is kept, and the rest of its group waits for a replacement. */
@@ -19,7 +21,7 @@ export function applyEvent(state: State, event: ClusterEvent): void {
       endPod(state, event.uid, "Deleted");
       break;
     case "node":
-      state.timeline.setNode(event.name, event.node);
+      seeNode(state, event.name, event.node);
       break;
     case "budget":
       state.planner.budgets.set(event.namespace, event.name, event.budget);
@@ -28,7 +30,22 @@ export function applyEvent(state: State, event: ClusterEvent): void {
   }
 }
 
+function seeNode({ nodes, timeline, groups, agenda }: State, name: string, spec: NodeSpec | undefined): void {
+  nodes.set(name, spec);
+  if (spec && !spec.down) return;
+  for (const { pod } of timeline.graph.find(name)?.bookings ?? []) {
+    const member = groups.member(pod.uid);
+    if (member?.unbound) member.doubtful ||= !member.pod.volumes?.open.length;
+    if (member) agenda.add(member.group);
+  }
+}
+
 function seePod(state: State, pod: ClusterPod, version: string): void {
+  const troubled = pod.trouble && state.groups.member(pod.uid);
+  if (pod.trouble && troubled?.seated) {
+    troubled.step = "bound";
+    hearTrouble(state, troubled, pod.trouble);
+  }
   if (pod.phase !== "live") {
     const fate = pod.phase === "succeeded" ? "Succeeded" : "Failed";
     endPod(state, pod.uid, pod.goneBy === undefined || fate === "Succeeded" ? fate : "Deleted");
@@ -99,6 +116,7 @@ function endPod(state: State, uid: string, fate: Fate): void {
   const allocation = allocations.get(uid);
   if (allocation?.booking.kind !== "allocation") return;
   const { group } = allocation;
+  if (group) agenda.add(group);
   const done = member !== undefined && fate === "Succeeded";
   if (done || !group || !isMissed(allocation)) {
     allocations.release(uid);
@@ -107,11 +125,10 @@ function endPod(state: State, uid: string, fate: Fate): void {
   allocations.vacate(allocation, now);
   group.vacancies.push(uid);
   group.patientUntil = now + PATIENCE_MS;
-  agenda.add(group);
 }
 
-function isMissed({ group, booking }: Allocation): boolean {
-  return group?.started === true && group.outcome === undefined && group.owner === booking.owner;
+function isMissed({ group, booking, forfeit }: Allocation): boolean {
+  return !forfeit && group?.started === true && group.outcome === undefined && group.owner === booking.owner;
 }
 
 function lose({ groups, agenda, journal }: State, member: Member, fate: Fate): void {

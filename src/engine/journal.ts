@@ -1,25 +1,35 @@
 import type { Pod } from "../core/model.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
-import type { Changes, GroupRecord, MemberRecord } from "./records.ts";
+import type { Errand } from "./outside/errands.ts";
+import type { Lease } from "./outside/leases.ts";
+import type { Grant } from "./outside/port.ts";
+import type { Changes, GroupRecord } from "./records.ts";
 import type { GroupView, Notice, Update } from "./view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
 export type Effect =
-  | { readonly type: "bind"; readonly pod: ClusterPod; readonly version: string; readonly node: string }
+  | {
+      readonly type: "bind";
+      readonly pod: ClusterPod;
+      readonly version: string;
+      readonly node: string;
+      readonly grants: readonly Grant[];
+    }
   | {
       readonly type: "claim";
       readonly pod: ClusterPod;
       readonly node: string;
       readonly volumes: ReadonlyMap<string, string | undefined>;
     }
-  | { readonly type: "fence"; readonly pod: ClusterPod }
-  | { readonly type: "evict" | "delete"; readonly pod: Pod };
+  | { readonly type: "fence" | "evict" | "delete"; readonly pod: ClusterPod }
+  | { readonly type: "evict"; readonly pod: Pod };
 
 export interface Page {
   /** Missing if there is nothing to commit. */
   readonly changes: Changes | undefined;
   readonly effects: readonly Effect[];
+  readonly errands: readonly Errand[];
   readonly update: Update;
 }
 
@@ -28,6 +38,8 @@ export class Journal {
   /** Each group that has changed, and whether the change is one to store. */
   readonly #groups = new Map<Group, boolean>();
   readonly #members = new Map<string, Member | undefined>();
+  readonly #leases = new Map<string, Lease | undefined>();
+  readonly #errands: Errand[] = [];
   readonly #history: Notice[] = [];
   readonly #effects: Effect[] = [];
 
@@ -48,6 +60,18 @@ export class Journal {
     this.#members.set(uid, undefined);
   }
 
+  saveLease(lease: Lease): void {
+    this.#leases.set(lease.id, lease);
+  }
+
+  dropLease(id: string): void {
+    this.#leases.set(id, undefined);
+  }
+
+  send(errand: Errand): void {
+    this.#errands.push(errand);
+  }
+
   note(group: Group, at: number, event: string, message: string): void {
     const [member] = group.members.values();
     this.#history.push({ groupId: group.id, at, event, message, pod: member?.pod });
@@ -66,19 +90,28 @@ export class Journal {
       shown.push(group.view());
       if (saved) groups.push(group.record());
     }
-    const members: MemberRecord[] = [];
-    const departed: string[] = [];
-    for (const [uid, member] of this.#members) {
-      if (member) members.push(member.record());
-      else departed.push(uid);
-    }
+    if (this.#groups.size > 0) this.#groups.clear();
+    const rows = groups.length + this.#members.size + this.#leases.size;
+    const [members, departed] = drain(this.#members, (member) => member.record());
+    const [leases, released] = drain(this.#leases, (lease) => lease.record());
     const history = this.#history.splice(0);
     const effects = this.#effects.splice(0);
-    // Even an empty commit proves that this is still the leader, which every effect needs.
-    const needed = groups.length + this.#members.size + effects.length > 0;
-    if (this.#groups.size > 0) this.#groups.clear();
-    if (this.#members.size > 0) this.#members.clear();
-    const changes = needed ? { groups, members, departed, history } : undefined;
-    return { changes, effects, update: { groups: shown, history } };
+    const errands = this.#errands.splice(0);
+    // Even an empty commit proves that this is still the leader, which all but a poll needs.
+    const needed = rows + effects.length > 0 || errands.some(({ type }) => type !== "poll");
+    const changes = needed ? { groups, members, departed, leases, released, history } : undefined;
+    return { changes, effects, errands, update: { groups: shown, history } };
   }
+}
+
+/** The records of what is saved, and the keys of what is dropped. */
+function drain<T, R>(changed: Map<string, T | undefined>, record: (item: T) => R): [R[], string[]] {
+  const saved: R[] = [];
+  const dropped: string[] = [];
+  for (const [key, item] of changed) {
+    if (item) saved.push(record(item));
+    else dropped.push(key);
+  }
+  if (changed.size > 0) changed.clear();
+  return [saved, dropped];
 }

@@ -1,4 +1,4 @@
-import { type Booking, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
+import { type Booking, makeOwner, type Owner } from "../core/booking.ts";
 import { formatDuration, MINUTE } from "../core/duration.ts";
 import { plural } from "../core/reasons.ts";
 import type { Group, Member } from "./group.ts";
@@ -8,8 +8,8 @@ import { type Terms, termsOf } from "./terms.ts";
 
 // The steps of a group's life. `review.ts` decides when each is taken.
 
-/** Longer than the six minutes for which a Job backs off at most. */
-export const EXPECTED_MS = 10 * MINUTE;
+/** Longer than the ten minutes for which a Job backs off at most. */
+export const EXPECTED_MS = 15 * MINUTE;
 
 export function enqueue(state: State, group: Group): void {
   const { groups, journal, now } = state;
@@ -39,16 +39,20 @@ export function ownerOf({ settings }: State, group: Group, terms: Terms): Owner 
 }
 
 /** Seats members on the room that the planner has booked for them. */
-export function start(state: State, group: Group, bookings: readonly Booking[]): void {
-  const { groups, allocations, journal, agenda, now } = state;
+export function start(state: State, group: Group, all: readonly Booking[]): void {
+  const { groups, allocations, leases, journal, agenda, now } = state;
+  const bookings = all.filter(({ node }) => !node.spec?.pool);
+  const pools = all.filter(({ node }) => node.spec?.pool);
   if (!group.started) {
     group.state = "starting";
     group.startedAt = now;
     group.fate = "Succeeded";
     const nodes = new Set(bookings.map(({ node }) => node));
     const where = nodes.size === 1 ? bookings[0]!.node.name : plural(nodes.size, "node");
-    journal.note(group, now, "Started", `Placed ${plural(bookings.length, "pod")} on ${where}.`);
+    const using = pools.map(({ node }) => `, with ${node.name.replace("/", " ")}`).join("");
+    journal.note(group, now, "Started", `Placed ${plural(bookings.length, "pod")} on ${where}${using}.`);
   }
+  for (const booking of pools) leases.open(booking, group, now);
   for (const booking of bookings) {
     allocations.adopt(booking, group);
     seat(state, groups.member(booking.pod.uid)!, booking.node.name);
@@ -75,22 +79,17 @@ export function occupy(state: State, member: Member, node: string): void {
   const { allocations, now } = state;
   const { group, pod, dismissed } = member;
   // The room of an attempt that was undone must not count as the next one's.
-  const owner =
-    group.started && !dismissed
-      ? group.owner!
-      : makeOwner({
-          priority: group.priority,
-          sequence: group.sequence ?? 0,
-          evictable: true,
-          preemptible: false,
-        });
+  const current = group.started && !dismissed;
+  const owner = current
+    ? group.owner!
+    : makeOwner({ priority: group.priority, sequence: 0, evictable: true, preemptible: false });
   allocations.charge(
     pod,
     node,
     { owner, start: group.startedAt ?? now, deadline: group.deadline, group },
     now,
   );
-  if (dismissed) allocations.markLeaving(allocations.get(pod.uid)!, now + GRACE_MS);
+  if (dismissed) allocations.dismiss(allocations.get(pod.uid)!, now);
   seat(state, member, node);
 }
 
@@ -100,27 +99,39 @@ function seat({ journal }: State, member: Member, node: string): void {
   member.step = "placed";
   member.tries = 0;
   member.doubtful = false;
+  member.vetted = false;
 }
 
 /** Frees the room of a member that is not bound, and for which no binding can land. */
 export function unseat({ allocations, journal, agenda }: State, member: Member): void {
   allocations.release(member.pod.uid);
   member.step = "waiting";
+  member.effect = undefined;
   member.node = undefined;
   member.dismissed = member.group.outcome !== undefined;
   journal.saveMember(member);
   agenda.add(member.group);
 }
 
+/** Gives up a member's placement, before it is bound. */
+export function withdraw(state: State, member: Member): void {
+  if (member.step === "placed") unseat(state, member);
+  else member.step = "withdrawing";
+  state.agenda.add(member.group);
+}
+
+export function orphanWarning(members: readonly Member[]): string {
+  const orphans = members.filter(({ pod, step }) => step === "bound" && !pod.marks!.controller).length;
+  return orphans > 0 ? ` Nothing will make ${orphans} of its pods again: they have no owner.` : "";
+}
+
 /** Undoes an attempt. The group keeps its place, though no room, while its owner makes new pods. */
 export function requeue(state: State, group: Group, event: string, cause: string): void {
   const { journal, groups, now } = state;
   const seated = group.where((member) => member.seated);
-  const orphans = seated.filter(({ pod, step }) => step === "bound" && !pod.marks!.controller).length;
-  const warning =
-    orphans > 0 ? ` Nothing will make ${orphans} of its evicted pods again: they have no owner.` : "";
-  journal.note(group, now, event, `${cause} It keeps its place in line.${warning}`);
-  dismiss(state, group, seated);
+  journal.note(group, now, event, `${cause} It keeps its place in line.${orphanWarning(seated)}`);
+  dismiss(state, seated);
+  standDown(state, group);
   group.state = "provisional";
   group.attempt++;
   group.succeeded = 0;
@@ -134,20 +145,20 @@ export function endForTimeLimit(state: State, group: Group): void {
   group.outcome = "TimeLimit";
   const message = `Passed its time limit of ${formatDuration(group.timeLimitMs!)}, so its pods are deleted.`;
   state.journal.note(group, state.now, "TimeLimit", message);
-  dismiss(state, group, [...group.members.values()]);
+  dismiss(state, [...group.members.values()]);
+  standDown(state, group);
 }
 
-function dismiss(state: State, group: Group, members: readonly Member[]): void {
+export function dismiss(state: State, members: readonly Member[]): void {
   const { allocations, journal, agenda, now } = state;
   for (const member of members) {
     member.dismissed = true;
     journal.saveMember(member);
+    agenda.add(member.group);
     const allocation = allocations.get(member.pod.uid);
     if (member.step === "placed") unseat(state, member);
-    else if (allocation) allocations.markLeaving(allocation, now + GRACE_MS);
+    else if (allocation) allocations.dismiss(allocation, now);
   }
-  stopAsking(state, group);
-  agenda.add(group);
 }
 
 const CLOSING_WORDS: Record<Outcome, string> = {
@@ -165,14 +176,21 @@ export function close(state: State, group: Group): void {
   group.outcome = outcome;
   group.state = cancelled ? "cancelled" : "finished";
   group.endedAt = state.now;
-  stopAsking(state, group);
+  standDown(state, group);
   state.groups.remove(group);
   if (state.settings.predicts) state.runTimes.learn(group);
   state.journal.note(group, state.now, cancelled ? "Cancelled" : "Finished", CLOSING_WORDS[outcome]);
 }
 
-function stopAsking({ line, allocations, lastChances }: State, group: Group): void {
+/** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
+function standDown({ line, allocations, leases, lastChances, agenda, now }: State, group: Group): void {
+  const users = group.leases.length > 0 ? Array.from(group.owner!.bookings, ({ pod }) => pod) : [];
+  const uids = users.filter(({ role }) => !role.nodeRules.pool).map(({ uid }) => uid);
+  for (const lease of group.leases) leases.end(lease, uids, now);
   line.ask(group, []);
+  agenda.add(group);
+  group.repair = undefined;
+  group.repairs = 0;
   lastChances.delete(group);
   for (const uid of group.vacancies.splice(0)) allocations.release(uid);
   group.patientUntil = undefined;

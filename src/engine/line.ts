@@ -1,5 +1,5 @@
 import { compareStanding } from "../core/booking.ts";
-import { bisect } from "../core/collections.ts";
+import { bisect, SetMap } from "../core/collections.ts";
 import type { DemandSpec } from "../core/demand.ts";
 import type { Planner } from "../core/planner.ts";
 import { type Group, GroupDemand } from "./group.ts";
@@ -9,6 +9,8 @@ export class Line {
   /** A demand has joined since the last pass began. */
   changed = false;
   #demands: GroupDemand[] = [];
+  /** By pool type. */
+  readonly #wanting = new SetMap<string, Group>();
   readonly #planner: Planner;
 
   constructor(planner: Planner) {
@@ -17,6 +19,10 @@ export class Line {
 
   get demands(): readonly GroupDemand[] {
     return this.#demands;
+  }
+
+  wants(poolType: string): boolean {
+    return this.#wanting.get(poolType).size > 0;
   }
 
   /** A copy, since the line changes as the pass goes. */
@@ -37,6 +43,8 @@ export class Line {
       return new GroupDemand(group, spec);
     });
     for (const demand of old.values()) this.#planner.forget(demand);
+    for (const type of poolTypes(before)) this.#wanting.delete(type, group);
+    for (const type of poolTypes(group.demands)) this.#wanting.add(type, group);
     if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
     if (group.demands[0]) this.#insert(this.#index(group.demands[0]), group.demands);
   }
@@ -52,12 +60,18 @@ export class Line {
   }
 }
 
+function poolTypes(demands: readonly GroupDemand[]): string[] {
+  return demands.flatMap(({ spec }) => spec.pools?.map(({ nodeRules }) => nodeRules.pool!) ?? []);
+}
+
 function same(a: DemandSpec, b: DemandSpec): boolean {
   return (
     a.owner === b.owner &&
     a.durationMs === b.durationMs &&
     a.pods.length === b.pods.length &&
     a.pods.every((pod, i) => pod === b.pods[i]) &&
+    a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&
+    a.banned === b.banned &&
     a.topology.required === b.topology.required &&
     a.beside?.length === b.beside?.length
   );

@@ -1,10 +1,12 @@
 import { sumAmounts } from "../core/amounts.ts";
 import { formatDuration } from "../core/duration.ts";
-import { ask, firstObstacle, obstacleOf, specFor, stall } from "./asking.ts";
+import { ask, firstObstacle, obstacleOf, specFor } from "./asking.ts";
 import { fitsOn } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
 import { PATIENCE_MS } from "./intake.ts";
 import { occupy, requeue } from "./life.ts";
+import { Wants } from "./outside/wants.ts";
+import { failStart } from "./setbacks.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -24,13 +26,18 @@ export function mend(state: State, group: Group): void {
   const ready = waiting.filter((member) => !obstacleOf(member, now));
   const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
   const asks = [...together, ...ready.map((member) => [member])];
-  const specs = asks.map((some) => specFor(state, group, terms, some));
-  if (specs.length > 0) ask(state, group, specs);
-  else stall(state, group, firstObstacle(waiting, now));
+  ask(state, group, terms, asks, firstObstacle(waiting, now));
+  // With no member on a node, no planned end would bring its time limit to notice.
+  if (waiting.length > 0 && group.deadline !== undefined) state.agenda.addAt(group, group.deadline);
+  expectCheckouts(group, members, now);
 
   keepVacancies(state, group, shortfall);
   state.lastChances.delete(group);
   if (shortfall > 0) judgeShortfall(state, group, members);
+  else {
+    group.repair = undefined;
+    group.fate = "Succeeded";
+  }
   const settled = ({ step }: Member): boolean => step === "bound" || (step === "waiting" && shortfall === 0);
   if (group.state === "starting" && members.every(settled)) {
     group.state = "running";
@@ -46,6 +53,15 @@ function shrink({ journal }: State, group: Group, { size, spent }: Terms, member
   journal.saveGroup(group);
 }
 
+/** A job has a while to check its licences out, from when its pods begin to run. */
+function expectCheckouts({ leases }: Group, members: readonly Member[], now: number): void {
+  for (const { id, pool } of leases) {
+    const { source } = pool.spec;
+    if (source.kind === "pushed" && members.some(({ pod }) => pod.started))
+      pool.ledger.expect(id, now + source.checkoutMs);
+  }
+}
+
 /** A replacement takes a lost member's room without asking the planner, since the plan already counts it. */
 function fillVacancies(state: State, group: Group, terms: Terms): void {
   const { allocations, now } = state;
@@ -54,10 +70,14 @@ function fillVacancies(state: State, group: Group, terms: Terms): void {
   const candidates = group.where(
     (member) => member.waiting && !obstacleOf(member, now) && !member.pod.volumes?.open.length,
   );
+  const isCovered = (member: Member): boolean => {
+    const more = terms.pools ? new Wants(state.pools, group, terms).take([member]) : [];
+    return Array.isArray(more) && more.length === 0;
+  };
   group.vacancies = group.vacancies.filter((uid) => {
     const vacancy = allocations.get(uid)!;
-    const taker = candidates.findIndex((member) =>
-      fitsOn(state, specFor(state, group, terms, [member]), vacancy),
+    const taker = candidates.findIndex(
+      (member) => isCovered(member) && fitsOn(state, specFor(state, group, terms, [member]), vacancy),
     );
     if (taker < 0) return true;
     occupy(state, candidates.splice(taker, 1)[0]!, vacancy.booking.node.name);
@@ -77,6 +97,10 @@ function keepVacancies({ allocations, agenda, now }: State, group: Group, shortf
 function judgeShortfall(state: State, group: Group, members: readonly Member[]): void {
   const { lastChances, now } = state;
   const waiting = members.filter((member) => member.waiting);
+  if (group.repair !== undefined) {
+    if (waiting.length > 0 || group.patientUntil! <= now) lastChances.set(group, group.repair);
+    return;
+  }
   if (group.state === "running") {
     const cause = `It has lacked a member for ${formatDuration(PATIENCE_MS)}, and no place was found.`;
     if (waiting.length > 0 && group.patientUntil! <= now) lastChances.set(group, cause);
@@ -95,6 +119,8 @@ function judgeShortfall(state: State, group: Group, members: readonly Member[]):
 /** After a pass: undoes the groups that it did not make whole, so that two broken gangs cannot deadlock. */
 export function undoUnmended(state: State): void {
   for (const [group, cause] of state.lastChances) {
-    if (group.shortfall > 0 && group.wait?.reason !== "Preempting") requeue(state, group, "Requeued", cause);
+    if (group.shortfall === 0 || group.wait?.reason === "Preempting") continue;
+    if (group.repair === undefined) requeue(state, group, "Requeued", cause);
+    else failStart(state, group, cause);
   }
 }

@@ -102,11 +102,11 @@ describe("victims", () => {
     expect(stage.group("web-b")).toMatchObject({ state: "running", sequence: 1, attempt: 2 });
   });
 
-  test("that nobody makes again are given up after ten minutes", async () => {
+  test("that nobody makes again are given up after fifteen minutes", async () => {
     const stage = new Stage(nodes(1, { gpu: 1 }));
     await stage.pod("bare", gpus(1), { marks: {} });
     await stage.job("preemptor", [gpus(1)], HIGH);
-    await stage.pass("10m");
+    await stage.pass("15m");
     expect(stage.group("bare")).toMatchObject({ state: "cancelled", outcome: "Abandoned" });
   });
 

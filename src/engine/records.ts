@@ -1,4 +1,5 @@
 import type { Amounts } from "../core/amounts.ts";
+import type { Labels } from "../core/labels.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
 
@@ -47,6 +48,8 @@ export interface GroupRecord {
   readonly endedAt: number | undefined;
   /** Always set once ended, and already while a running group is being ended. */
   readonly outcome: Outcome | undefined;
+  /** Nodes that its own pods have judged bad. */
+  readonly badNodes: readonly string[];
 }
 
 export interface MemberRecord {
@@ -59,6 +62,22 @@ export interface MemberRecord {
   readonly dismissed: boolean;
 }
 
+/** `intended` is stored before the provider is asked, and `ending` before it is given back. */
+export type LeaseState = "intended" | "held" | "ending";
+
+export interface LeaseRecord {
+  readonly id: string;
+  readonly pool: string;
+  readonly count: number;
+  /** The group may be over, or even pruned. */
+  readonly groupId: number;
+  readonly attempt: number;
+  readonly namespace: string;
+  readonly state: LeaseState;
+  /** As its provider gave them. */
+  readonly attributes: Labels;
+}
+
 export interface HistoryEntry {
   readonly groupId: number;
   readonly at: number;
@@ -67,7 +86,7 @@ export interface HistoryEntry {
   readonly message: string;
 }
 
-/** One cycle's changes, committed together. No group or member appears twice. */
+/** One cycle's changes, committed together. No group, member or lease appears twice. */
 export interface Changes {
   /** New or changed. */
   readonly groups: readonly GroupRecord[];
@@ -75,6 +94,10 @@ export interface Changes {
   readonly members: readonly MemberRecord[];
   /** UIDs of pods that are members no more. */
   readonly departed: readonly string[];
+  /** New or changed. */
+  readonly leases: readonly LeaseRecord[];
+  /** Ids of leases that have been given back. */
+  readonly released: readonly string[];
   readonly history: readonly HistoryEntry[];
 }
 
@@ -82,6 +105,7 @@ export interface Stored {
   /** Every group that is not over, by id. */
   readonly groups: readonly GroupRecord[];
   readonly members: readonly MemberRecord[];
+  readonly leases: readonly LeaseRecord[];
   /** The highest ever committed, pruned groups included; 0 at first. */
   readonly lastId: number;
   readonly lastSequence: number;

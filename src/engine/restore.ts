@@ -1,9 +1,8 @@
 import type { ClusterEvent, ClusterPod } from "./cluster.ts";
-import { withdraw } from "./dispatch.ts";
 import type { Group } from "./group.ts";
 import { applyEvent } from "./intake.ts";
-import { EXPECTED_MS, occupy, ownerOf, predict } from "./life.ts";
-import type { MemberRecord } from "./records.ts";
+import { EXPECTED_MS, occupy, ownerOf, predict, withdraw } from "./life.ts";
+import type { LeaseRecord, MemberRecord, Stored } from "./records.ts";
 import type { State } from "./state.ts";
 import { termsOf } from "./terms.ts";
 
@@ -12,7 +11,7 @@ type PodEvent = ClusterEvent & { type: "pod" };
 /** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
 export function restore(
   state: State,
-  stored: readonly MemberRecord[],
+  { members: stored, leases }: Stored,
   events: readonly ClusterEvent[],
 ): void {
   const { groups, journal } = state;
@@ -37,6 +36,11 @@ export function restore(
     groups.byId.get(groupId)!.fate = "Deleted";
   }
   for (const group of groups.byId.values()) resume(state, group, records, pods);
+  restoreLeases(
+    state,
+    leases,
+    found.map(({ pod }) => pod),
+  );
   for (const event of known) applyEvent(state, event);
   for (const event of found) if (!event.pod.marks || !records.has(event.pod.uid)) applyEvent(state, event);
 }
@@ -69,6 +73,22 @@ function resume(
     member.doubtful = true;
     // The choice of volumes is not stored, so it is made again.
     if (member.pod.volumes?.open.length) withdraw(state, member);
+  }
+}
+
+function restoreLeases(state: State, records: readonly LeaseRecord[], pods: readonly ClusterPod[]): void {
+  const { groups, leases, now } = state;
+  // Whose a stopping pod was is not stored, so an ending lease waits for all of those in its namespace.
+  const stopping = pods.filter(
+    ({ uid, marks, goneBy }) => marks && (goneBy !== undefined || groups.member(uid)?.dismissed),
+  );
+  for (const record of records) {
+    const group = groups.byId.get(record.groupId);
+    const current = record.state !== "ending" && group?.started && group.attempt === record.attempt;
+    const users = current
+      ? []
+      : stopping.filter(({ namespace }) => namespace === record.namespace).map(({ uid }) => uid);
+    leases.restore(record, current ? group : undefined, users, now);
   }
 }
 

@@ -1,10 +1,13 @@
 import { sumAmounts } from "../core/amounts.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
-import { ask, firstObstacle, obstacleOf, specFor, stall } from "./asking.ts";
+import { ask, firstObstacle, obstacleOf } from "./asking.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
 import { close, endForTimeLimit, enqueue } from "./life.ts";
 import { mend } from "./mend.ts";
+import { resourceOf } from "./outside/pool.ts";
+import { unitsOf } from "./outside/wants.ts";
+import { watchStart } from "./setbacks.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -18,6 +21,7 @@ export function review(state: State, group: Group): void {
   }
   if (group.outcome === undefined && (group.deadline ?? Infinity) <= now) endForTimeLimit(state, group);
   if (group.outcome === undefined) {
+    if (group.started) watchStart(state, group);
     if (group.started) mend(state, group);
     else assemble(state, group);
   }
@@ -41,9 +45,19 @@ function assemble(state: State, group: Group): void {
     journal.saveGroup(group);
   }
 
-  const ready = present.filter((member) => !obstacleOf(member, now));
-  if (whole && ready.length >= size) ask(state, group, [specFor(state, group, terms, ready.slice(0, size))]);
-  else stall(state, group, whole ? firstObstacle(present, now) : whyNotWhole(group, terms, present));
+  const obstacle = whole ? backingOff(state, group) : whyNotWhole(group, terms, present);
+  const ready = obstacle ? [] : present.filter((member) => !obstacleOf(member, now));
+  const sets = ready.length >= (size ?? Infinity) ? [ready.slice(0, size)] : [];
+  ask(state, group, terms, sets, obstacle ?? firstObstacle(present, now));
+}
+
+function backingOff({ agenda, now }: State, group: Group): Wait | undefined {
+  if (!group.setback || group.setback.retryAt <= now) return undefined;
+  agenda.addAt(group, group.setback.retryAt);
+  return waitFor(
+    "BackingOff",
+    `Attempt ${group.attempt - 1} failed, and it will be tried again. ${group.setback.cause}`,
+  );
 }
 
 /** Until it starts, a group is whatever its members now say. */
@@ -55,7 +69,11 @@ function restate({ journal }: State, group: Group, terms: Terms, present: readon
   group.size = size;
   group.priority = priority;
   group.timeLimitMs = timeLimitMs;
-  group.requests = sumAmounts(present.slice(0, size).map(({ pod }) => pod.role.requests));
+  const gang = present.slice(0, size).map(({ pod }) => pod);
+  const pools = Object.entries(terms.pools ? unitsOf(terms, gang) : {}).map(([type, units]) => ({
+    [resourceOf(type)]: units,
+  }));
+  group.requests = sumAmounts([...gang.map(({ role }) => role.requests), ...pools]);
 }
 
 function whyNotWhole({ size, attempt }: Group, { fault }: Terms, present: readonly Member[]): Wait {

@@ -4,14 +4,17 @@ import { backoff, type Clock, sleep } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
 import { Engine } from "./engine.ts";
 import type { Group } from "./group.ts";
+import type { Figures } from "./outside/pool.ts";
+import type { Grant, Outside } from "./outside/port.ts";
 import { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
 import type { State } from "./state.ts";
 import { Deposed, type Store } from "./store.ts";
-import type { GroupView, MemberView, Queue, Update, WaitingPod } from "./view.ts";
+import type { GroupView, MemberView, PoolReport, PoolView, Queue, Update, WaitingPod } from "./view.ts";
 
 export interface Ports {
   readonly cluster: Cluster;
+  readonly outside: Outside;
   readonly store: Store;
   readonly clock: Clock;
   /** Told why the state is about to be dropped and loaded again. */
@@ -23,6 +26,8 @@ export class Scheduler implements Queue {
   readonly runTimes = new RunTimes();
   readonly #settings: Settings;
   readonly #listeners = new Set<(update: Update) => void>();
+  readonly #pushed = new Map<string, Figures & PoolReport>();
+  #clock: Clock | undefined;
   /** Set once it has made its first plan. */
   #engine: Engine | undefined;
 
@@ -45,6 +50,7 @@ export class Scheduler implements Queue {
 
   /** Until the signal aborts. Rejects only with `Deposed`. */
   async run(ports: Ports, signal: AbortSignal): Promise<void> {
+    this.#clock = ports.clock;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
         await this.#lead(ports, signal, () => {
@@ -65,6 +71,22 @@ export class Scheduler implements Queue {
   members(groupId: number): MemberView[] {
     const members = this.#state?.groups.byId.get(groupId)?.members.values() ?? [];
     return Array.from(members, ({ pod, node }) => ({ name: pod.name, node }));
+  }
+
+  grants(groupId: number): Grant[] {
+    return this.#state?.groups.byId.get(groupId)?.leases.map((lease) => lease.grant()) ?? [];
+  }
+
+  pools(): PoolView[] {
+    return this.#state?.pools.views(this.#clock!.now()) ?? [];
+  }
+
+  push(pool: string, report: PoolReport): boolean {
+    if (report.sequence <= (this.#pushed.get(pool)?.sequence ?? -Infinity)) return false;
+    const figures = { ...report, at: this.#clock!.now() };
+    this.#pushed.set(pool, figures);
+    this.#engine?.push(pool, figures);
+    return true;
   }
 
   waiting(groupId: number): WaitingPod[] {
@@ -90,7 +112,11 @@ export class Scheduler implements Queue {
     return () => this.#listeners.delete(listener);
   }
 
-  async #lead({ cluster, store, clock }: Ports, stop: AbortSignal, onProgress: () => void): Promise<void> {
+  async #lead(
+    { cluster, outside, store, clock }: Ports,
+    stop: AbortSignal,
+    onProgress: () => void,
+  ): Promise<void> {
     const term = new AbortController();
     const end = (): void => term.abort();
     stop.addEventListener("abort", end);
@@ -103,6 +129,8 @@ export class Scheduler implements Queue {
       };
       const engine = new Engine(this.#settings, {
         cluster,
+        outside,
+        pushed: this.#pushed,
         clock,
         leadership,
         runTimes: this.runTimes,

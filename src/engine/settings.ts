@@ -1,8 +1,9 @@
-import { HOUR } from "../core/duration.ts";
+import { HOUR, MINUTE } from "../core/duration.ts";
 import type { Layout } from "../core/graph.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import type { Policy } from "../core/planner.ts";
 import { STRATEGIES } from "../core/strategy.ts";
+import type { PoolSpec } from "./outside/pool.ts";
 
 export interface Settings {
   readonly policy: Policy;
@@ -15,6 +16,11 @@ export interface Settings {
   readonly victims: "none" | "own" | "all";
   /** How many groups behind the reservations get a forecast start. */
   readonly forecastDepth: number;
+  readonly pools: readonly PoolSpec[];
+  /** How long a bound pod may take to start. */
+  readonly startTimeoutMs: number;
+  /** Placements are sent to the operator's check before they are bound. */
+  readonly prologue: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -24,4 +30,7 @@ export const DEFAULT_SETTINGS: Settings = {
   predicts: false,
   victims: "own",
   forecastDepth: 50,
+  pools: [],
+  startTimeoutMs: 30 * MINUTE,
+  prologue: false,
 };

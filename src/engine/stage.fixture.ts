@@ -81,6 +81,7 @@ export class Stage extends World {
       role,
       createdAt: this.clock.now(),
       phase: "live",
+      started: fields.node !== undefined,
       priority: 0,
       fixed: false,
       ...fields,

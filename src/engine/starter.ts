@@ -72,7 +72,7 @@ export class Starter {
   #call(effect: Effect): Promise<Report["attempt"]> {
     switch (effect.type) {
       case "bind":
-        return this.#cluster.bind(effect.pod, effect.version, effect.node);
+        return this.#cluster.bind(effect.pod, effect.version, effect.node, effect.grants);
       case "claim":
         return this.#cluster.claim(effect.pod, effect.node, effect.volumes);
       case "fence":

@@ -6,6 +6,9 @@ import type { Group } from "./group.ts";
 import { Groups } from "./groups.ts";
 import { Journal } from "./journal.ts";
 import { Line } from "./line.ts";
+import { Nodes } from "./nodes.ts";
+import { Leases } from "./outside/leases.ts";
+import { Pools } from "./outside/pools.ts";
 import type { Stored } from "./records.ts";
 import type { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
@@ -19,6 +22,9 @@ export class State {
   readonly timeline: Timeline;
   readonly planner: Planner;
   readonly allocations: Allocations;
+  readonly nodes: Nodes;
+  readonly pools: Pools;
+  readonly leases: Leases;
   readonly groups: Groups;
   readonly line: Line;
   readonly agenda = new Agenda();
@@ -32,6 +38,9 @@ export class State {
     this.timeline = new Timeline(settings.layout);
     this.planner = new Planner(this.timeline, settings.policy);
     this.allocations = new Allocations(this.timeline, settings.assumedMs);
+    this.nodes = new Nodes(this.timeline);
+    this.pools = new Pools(settings.pools, this.timeline, this.journal);
+    this.leases = new Leases(this.pools, this.allocations, this.journal);
     this.groups = new Groups(stored, this.journal);
     this.line = new Line(this.planner);
   }

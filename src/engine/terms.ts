@@ -1,5 +1,6 @@
+import { ensure } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
-import type { Controller } from "./cluster.ts";
+import type { Controller, PoolMarks } from "./cluster.ts";
 import type { Member } from "./group.ts";
 
 /** What a group's members ask for, taken together. */
@@ -15,6 +16,8 @@ export interface Terms {
   readonly topology: Topology;
   readonly preemptible: boolean;
   readonly preempts: boolean;
+  /** Missing if no member wants a pool. */
+  readonly pools: Omit<PoolMarks, "each"> | undefined;
   /** A bad mark, or members that disagree. */
   readonly fault: string | undefined;
 }
@@ -29,6 +32,7 @@ export function termsOf(members: readonly Member[]): Terms {
   let preemptible = true;
   let preempts = true;
   let fault: string | undefined;
+  const wanting: { name: string; pools: PoolMarks }[] = [];
   for (const { pod } of members) {
     const marks = pod.marks!;
     if (marks.controller) controllers.set(marks.controller.uid, marks.controller);
@@ -39,6 +43,7 @@ export function termsOf(members: readonly Member[]): Terms {
     if (pod.timeLimitMs !== undefined) timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
     preemptible &&= marks.preemptible;
     preempts &&= marks.preempts;
+    if (marks.pools) wanting.push({ name: pod.name, pools: marks.pools });
     if (pod.obstacle?.reason === "InvalidGroup") fault ??= `Pod ${pod.name}: ${pod.obstacle.message}`;
   }
 
@@ -48,6 +53,14 @@ export function termsOf(members: readonly Member[]): Terms {
     owned = owned === undefined || controller.size === undefined ? undefined : owned + controller.size;
     spent += controller.spent;
   }
+  const once = agree(
+    wanting.map(({ name, pools }) => [name, pools.once]),
+    "its berth.dev/group-resources for ",
+  );
+  const attributes = agree(
+    wanting.map(({ name, pools }) => [name, pools.require]),
+    "berth.dev/require-",
+  );
   return {
     size: size.value ?? owned,
     spent,
@@ -56,7 +69,26 @@ export function termsOf(members: readonly Member[]): Terms {
     topology: { required: required.value, preferred: preferred.value },
     preemptible,
     preempts,
-    fault: fault ?? size.dispute ?? required.dispute ?? preferred.dispute,
+    pools: wanting.length > 0 ? { once: once.values, require: attributes.values } : undefined,
+    fault:
+      fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? once.dispute ?? attributes.dispute,
+  };
+}
+
+/** An `Agreement` on each key. */
+function agree<T>(
+  said: readonly [pod: string, Readonly<Record<string, T>>][],
+  subject: string,
+): { values: Record<string, T>; dispute: string | undefined } {
+  const byKey = new Map<string, Agreement<T>>();
+  for (const [pod, values] of said) {
+    for (const [key, value] of Object.entries(values))
+      ensure(byKey, key, () => new Agreement<T>(subject + key)).hear(pod, value);
+  }
+  const all = [...byKey];
+  return {
+    values: Object.fromEntries(all.map(([key, { value }]) => [key, value!])),
+    dispute: all.find(([, { dispute }]) => dispute)?.[1].dispute,
   };
 }
 

@@ -12,7 +12,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   if (verdict.type === "start") {
     const first = !group.started;
     start(state, group, verdict.bookings);
-    if (!first || group.members.size === verdict.bookings.length) return;
+    if (!first || group.members.size === demand.spec.pods.length) return;
     review(state, group);
     demand.followers = group.demands;
     return;

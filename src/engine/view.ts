@@ -1,7 +1,9 @@
+import type { Labels } from "../core/labels.ts";
 import type { Pod } from "../core/model.ts";
 import type { Wait } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
+import type { Grant } from "./outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "./records.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
@@ -16,6 +18,32 @@ export interface GroupView extends GroupRecord {
 export interface MemberView {
   readonly name: string;
   readonly node: string | undefined;
+}
+
+export interface PoolView {
+  readonly name: string;
+  readonly type: string;
+  readonly kind: "fixed" | "pushed" | "provider";
+  readonly attributes: Labels;
+  readonly headroom: number;
+  /** Missing, like `outside`, until it has been reported. */
+  readonly total: number | undefined;
+  /** Units that Berth's jobs have. */
+  readonly booked: number;
+  /** Units that others have. */
+  readonly outside: number | undefined;
+  /** Units that Berth could still give out. Missing just when there is a `problem`. */
+  readonly free: number | undefined;
+  readonly reportedAt: number | undefined;
+  /** Why it cannot be used now. */
+  readonly problem: string | undefined;
+}
+
+/** What an outside monitor says of a pool. */
+export interface PoolReport {
+  readonly sequence: number;
+  readonly total: number;
+  readonly inUse: number;
 }
 
 export interface WaitingPod {
@@ -44,6 +72,11 @@ export interface Queue {
   /** Every group that is not over, in the order of the line; those without a place yet come last. */
   groups(): GroupView[];
   members(groupId: number): MemberView[];
+  /** The pools that a group has now. */
+  grants(groupId: number): Grant[];
+  pools(): PoolView[];
+  /** For a pool of the kind `pushed`. False if the report is no newer than the last, and so is ignored. */
+  push(pool: string, report: PoolReport): boolean;
   /** Returns the way to unsubscribe. */
   subscribe(listener: (update: Update) => void): () => void;
 }

@@ -19,13 +19,14 @@ const SETTLE_MS = SECOND / 2;
 const WRITERS = 8;
 /** While bindings are under way, each writer pauses this long before a write. */
 const YIELD_MS = 250;
-/** Counts in messages change with every pod that ends, so they are refreshed at this many pods a second. */
+/** Messages change with every pod that ends, so where the reason stays they are refreshed at this many pods a second. */
 const REFRESHES_PER_SECOND = 20;
 const GROUPS_CHECKED_PER_ROUND = 200;
 const MOST_QUEUED_EVENTS = 1000;
 
 const EVENT_TYPES: Readonly<Record<string, string>> = {
   Started: "Normal",
+  Repairing: "Warning",
   Requeued: "Warning",
   Preempted: "Warning",
   TimeLimit: "Warning",
@@ -85,21 +86,18 @@ export class StatusWriter {
   }
 
   *#round(changed: ReadonlySet<number>): Generator<Write> {
+    const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
+    this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
     for (const id of changed) yield* this.#writesFor(id);
     yield* this.#events.splice(0);
 
-    const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
-    this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
     let checks = Math.min(GROUPS_CHECKED_PER_ROUND, this.#waiting.size);
     for (const id of this.#waiting) {
       if (checks-- === 0 || this.#refreshCredit <= 0) break;
       this.#waiting.delete(id);
       this.#waiting.add(id);
       if (changed.has(id) || this.#changed.has(id)) continue;
-      for (const write of this.#writesFor(id)) {
-        this.#refreshCredit--;
-        yield write;
-      }
+      yield* this.#writesFor(id);
     }
   }
 
@@ -107,10 +105,12 @@ export class StatusWriter {
     // The API server's own condition on a gated pod says all there is to say.
     const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.obstacle?.reason !== "SchedulingGated");
     if (pods.length === 0) this.#waiting.delete(groupId);
+    const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
       const was = this.#told.get(waiting.pod.uid);
       const told = toTell(waiting);
-      if (was?.reason === told.reason && was.message === told.message) continue;
+      if (was?.reason === told.reason && (was.message === told.message || !mayRefresh)) continue;
+      if (was?.reason === told.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
       if (!this.#waiting.has(groupId)) return;
       const patch = statusPatch(waiting, told, was === undefined);

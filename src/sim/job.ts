@@ -3,7 +3,7 @@ import type { Topology } from "../core/demand.ts";
 import type { Labels } from "../core/labels.ts";
 import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { ClusterPod, Marks } from "../engine/cluster.ts";
+import type { ClusterPod, Marks, PoolMarks } from "../engine/cluster.ts";
 import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
 
 export interface Job {
@@ -17,6 +17,7 @@ export interface Job {
   readonly preemptible?: boolean;
   readonly preempts?: boolean;
   readonly topology?: Topology;
+  readonly pools?: PoolMarks;
   readonly labels?: Labels;
   readonly stopMs?: number;
   /** The gang's size, if it is not all of its pods. */
@@ -65,6 +66,7 @@ export class JobRun {
       topology: job.topology ?? {},
       preemptible: job.preemptible ?? false,
       preempts: job.preempts ?? true,
+      pools: job.pools,
     };
   }
 
@@ -91,6 +93,8 @@ export class JobRun {
       node: undefined,
       boundAt: undefined,
       phase: "live",
+      started: false,
+      trouble: undefined,
       goneBy: undefined,
       priority,
       timeLimitMs: limitMs,

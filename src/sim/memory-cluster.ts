@@ -2,7 +2,8 @@ import { matches } from "../core/labels.ts";
 import type { NodeSpec, Pod } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
+import type { Attempt, Cluster, ClusterEvent, ClusterPod, Trouble } from "../engine/cluster.ts";
+import type { Grant } from "../engine/outside/port.ts";
 
 /** How a pod behaves on a node. */
 export interface Script {
@@ -18,6 +19,8 @@ export type Ending = "succeeded" | "failed" | "evicted" | "expired" | "deleted";
 export interface LivePod {
   pod: ClusterPod;
   version: number;
+  /** What its binding told it. */
+  grants: readonly Grant[];
   readonly script: Script;
 }
 
@@ -29,6 +32,8 @@ export class MemoryCluster implements Cluster {
   readonly pods = new Map<string, LivePod>();
   /** Plays an admission webhook: returns why a binding is refused. */
   admit: ((pod: ClusterPod, node: string) => string | undefined) | undefined;
+  /** Says how the start of a pod that has just been bound goes wrong, if it does. */
+  kubelet: ((pod: ClusterPod) => Trouble | "stalls" | undefined) | undefined;
   readonly #budgets = new Map<string, Budget>();
   readonly #watchers = new Set<(event: ClusterEvent) => void>();
   readonly #clock: Clock;
@@ -55,7 +60,7 @@ export class MemoryCluster implements Cluster {
   }
 
   create(pod: ClusterPod, script: Script): void {
-    const live = { pod, version: 0, script };
+    const live = { pod, version: 0, grants: [], script };
     this.pods.set(pod.uid, live);
     this.#write(live, pod);
     if (pod.node !== undefined) this.#run(live);
@@ -66,11 +71,11 @@ export class MemoryCluster implements Cluster {
     if (live) this.#write(live, { ...live.pod, ...changes });
   }
 
-  finish(uid: string, phase: "succeeded" | "failed"): void {
+  finish(uid: string, phase: "succeeded" | "failed", trouble?: Trouble): void {
     const live = this.pods.get(uid);
     if (!live || live.pod.goneBy !== undefined) return;
     this.pods.delete(uid);
-    this.#write(live, { ...live.pod, phase });
+    this.#write(live, { ...live.pod, phase, trouble });
     live.script.observe?.(live.pod, phase);
   }
 
@@ -95,7 +100,7 @@ export class MemoryCluster implements Cluster {
     signal.addEventListener("abort", () => this.#watchers.delete(report));
   }
 
-  async bind({ uid }: ClusterPod, version: string, node: string): Promise<Attempt> {
+  async bind({ uid }: ClusterPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt> {
     const live = this.pods.get(uid);
     if (
       !live ||
@@ -107,8 +112,10 @@ export class MemoryCluster implements Cluster {
     }
     const cause = this.admit?.(live.pod, node);
     if (cause !== undefined) return { result: "refused", cause };
-    this.#write(live, { ...live.pod, node, boundAt: this.#clock.now() });
-    this.#run(live);
+    const mishap = this.kubelet?.({ ...live.pod, node });
+    live.grants = grants;
+    this.#write(live, { ...live.pod, node, boundAt: this.#clock.now(), started: !mishap });
+    this.#run(live, mishap);
     return DONE;
   }
 
@@ -140,9 +147,11 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
-  #run({ pod, script }: LivePod): void {
+  #run({ pod, script }: LivePod, mishap?: Trouble | "stalls"): void {
     script.observe?.(pod, "bound");
-    if (script.runMs === Infinity) return;
+    if (mishap && mishap !== "stalls")
+      this.#clock.at(this.#clock.now(), () => this.finish(pod.uid, "failed", mishap));
+    if (mishap || script.runMs === Infinity) return;
     this.#clock.at(this.#clock.now() + script.runMs, () => this.finish(pod.uid, "succeeded"));
   }
 

@@ -1,10 +1,11 @@
-import type { Changes, GroupRecord, MemberRecord } from "../engine/records.ts";
+import type { Changes, GroupRecord, LeaseRecord, MemberRecord } from "../engine/records.ts";
 import { Deposed, type Leadership, type Store } from "../engine/store.ts";
 
 /** Keeps what a restart needs, and forgets groups as they end. */
 export class MemoryStore implements Store {
   readonly groups = new Map<number, GroupRecord>();
   readonly members = new Map<string, MemberRecord>();
+  readonly leases = new Map<string, LeaseRecord>();
   #epoch = 0;
   #lastId = 0;
   #lastSequence = 0;
@@ -15,6 +16,7 @@ export class MemoryStore implements Store {
       stored: {
         groups: [...this.groups.values()].sort((a, b) => a.id - b.id),
         members: [...this.members.values()],
+        leases: [...this.leases.values()],
         lastId: this.#lastId,
         lastSequence: this.#lastSequence,
       },
@@ -25,7 +27,7 @@ export class MemoryStore implements Store {
     };
   }
 
-  #apply({ groups, members, departed }: Changes): void {
+  #apply({ groups, members, departed, leases, released }: Changes): void {
     for (const group of groups) {
       if (group.endedAt === undefined) this.groups.set(group.id, group);
       else this.groups.delete(group.id);
@@ -34,5 +36,7 @@ export class MemoryStore implements Store {
     }
     for (const member of members) this.members.set(member.uid, member);
     for (const uid of departed) this.members.delete(uid);
+    for (const lease of leases) this.leases.set(lease.id, lease);
+    for (const id of released) this.leases.delete(id);
   }
 }

@@ -1,10 +1,12 @@
 import type { NodeSpec } from "../core/model.ts";
 import type { Cluster } from "../engine/cluster.ts";
+import type { Outside } from "../engine/outside/port.ts";
 import { Scheduler } from "../engine/scheduler.ts";
 import type { Settings } from "../engine/settings.ts";
 import type { Store } from "../engine/store.ts";
 import { type Job, JobRun } from "./job.ts";
 import { MemoryCluster, type Script } from "./memory-cluster.ts";
+import { MemoryOutside } from "./memory-outside.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
@@ -16,6 +18,7 @@ export class World {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   readonly store = new MemoryStore();
+  readonly outside = new MemoryOutside();
   readonly scheduler: Scheduler;
   #process = new AbortController();
   #failure: unknown;
@@ -28,14 +31,14 @@ export class World {
     for (const node of nodes) this.cluster.setNode(node);
   }
 
-  /** Starts Berth, which reaches the cluster and the store through these. */
-  start(cluster: Cluster = this.cluster, store: Store = this.store): this {
+  /** Starts Berth, which reaches the cluster, the store and all else through these. */
+  start(cluster: Cluster = this.cluster, store: Store = this.store, outside: Outside = this.outside): this {
     this.#process = new AbortController();
     const onFailure = (error: unknown): void => {
       if (!(error instanceof InjectedFault)) this.#failure ??= error;
     };
     this.scheduler
-      .run({ cluster, store, clock: this.clock, onFailure }, this.#process.signal)
+      .run({ cluster, store, outside, clock: this.clock, onFailure }, this.#process.signal)
       .catch(onFailure);
     return this;
   }

@@ -66,6 +66,7 @@ function toRow(group: GroupRecord): Row {
     started_at: date(group.startedAt),
     ended_at: date(group.endedAt),
     outcome: group.outcome ?? null,
+    bad_nodes: group.badNodes,
   };
 }
 
@@ -89,5 +90,6 @@ function fromRow(row: Row): GroupRecord {
     startedAt: row.started_at?.getTime(),
     endedAt: row.ended_at?.getTime(),
     outcome: row.outcome ?? undefined,
+    badNodes: row.bad_nodes,
   };
 }

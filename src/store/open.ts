@@ -4,6 +4,7 @@ import { type OpenOptions, openDatabase, type Target } from "./database/open.ts"
 import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";
 import { appendHistory, latestHistory, trimHistory } from "./history.ts";
 import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
+import { allLeases, deleteLeases, saveLeases } from "./leases.ts";
 import { allMembers, deleteMembers, saveMembers } from "./members.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
 
@@ -29,22 +30,29 @@ export async function openStore(
 async function lead(db: Db): Promise<Leadership> {
   const { epoch, lastId, lastSequence } = await takeNextEpoch(db);
   // One snapshot, so that groups and members agree even if we are deposed while we read.
-  const { groups, members } = await db
+  const rows = await db
     .transaction()
     .setIsolationLevel("repeatable read")
-    .execute(async (trx) => ({ groups: await liveGroups(trx), members: await allMembers(trx) }));
+    .execute(async (trx) => ({
+      groups: await liveGroups(trx),
+      members: await allMembers(trx),
+      leases: await allLeases(trx),
+    }));
   return {
-    stored: { groups, members, lastId, lastSequence },
+    stored: { ...rows, lastId, lastSequence },
     commit: (changes) => commit(db, epoch, changes),
   };
 }
 
-async function commit(db: Db, epoch: number, { groups, members, departed, history }: Changes): Promise<void> {
+async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
+  const { groups, members, departed, leases, released, history } = changes;
   // Planning is most of a small commit's cost, so a table with no changes is left out.
   const writes = [
     groups.length > 0 && saveGroups(groups),
     members.length > 0 && saveMembers(members),
     departed.length > 0 && deleteMembers(departed),
+    leases.length > 0 && saveLeases(leases),
+    released.length > 0 && deleteLeases(released),
     history.length > 0 && appendHistory(history),
   ].filter((write) => write !== false);
   await writeAsLeader(db, epoch, groups, writes);

@@ -1,10 +1,11 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/amounts.ts";
-import type { GroupState, Outcome } from "../engine/records.ts";
+import type { GroupState, LeaseRecord, Outcome } from "../engine/records.ts";
 import type { Schema } from "./database/migrate.ts";
 import queue from "./migrations/001-queue.ts";
+import leases from "./migrations/002-leases.ts";
 
-export const SCHEMA: Schema = { name: "berth", migrations: [queue] };
+export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases] };
 
 /** The tables as the last migration leaves them. */
 export interface Tables {
@@ -28,7 +29,9 @@ export interface Tables {
     started_at: Date | null;
     ended_at: Date | null;
     outcome: Outcome | null;
+    bad_nodes: readonly string[];
   };
+  "berth.leases": Omit<LeaseRecord, "groupId"> & { group_id: number };
   "berth.members": { uid: string; group_id: number; node: string | null; dismissed: boolean };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }

@@ -22,6 +22,7 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     startedAt: undefined,
     endedAt: undefined,
     outcome: undefined,
+    badNodes: [],
     ...fields,
   };
 }
@@ -39,5 +40,5 @@ export function entry(groupId: number, message: string): HistoryEntry {
 }
 
 export function changes(some: Partial<Changes> = {}): Changes {
-  return { groups: [], members: [], departed: [], history: [], ...some };
+  return { groups: [], members: [], departed: [], leases: [], released: [], history: [], ...some };
 }

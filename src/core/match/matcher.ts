@@ -9,7 +9,7 @@ import type { Timeline } from "../timeline.ts";
 import { type View, viewLater, viewNow, viewOf } from "../view.ts";
 import { Arrangement } from "./arrange.ts";
 import { Draft, type Part } from "./draft.ts";
-import { optionsFor } from "./greedy.ts";
+import { optionsFor, placeGreedily } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import { Sweep } from "./sweep.ts";
 
@@ -19,8 +19,6 @@ export interface Slot {
   readonly at: number;
   readonly placement: Placement;
 }
-
-const RESERVED: Misfit = { kind: "reserved" };
 
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
 export class Matcher {
@@ -38,13 +36,15 @@ export class Matcher {
     const shortage = this.shortage(demand, present);
     if (shortage) return shortage;
     const view = viewNow(this.#timeline, now, until);
-    if (demand.roles.some(({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length))
-      return RESERVED;
+    const barred = demand.roles.find(
+      ({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length,
+    );
+    if (barred) return { kind: "reserved", pool: barred.role.nodeRules.pool };
     const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
     const match = this.attempt(demand, view, nodes);
     if (match.kind === "fit" || until <= now) return match;
     const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
-    return regardless.kind === "fit" ? RESERVED : regardless;
+    return regardless.kind === "fit" ? { kind: "reserved" } : regardless;
   }
 
   /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
@@ -59,13 +59,12 @@ export class Matcher {
     return undefined;
   }
 
-  /** Why it does not fit in a room, if it does not. */
-  misfit(demand: Demand, room: Room): Misfit | undefined {
+  /** A placement in a room, at no time in particular. Where counting is enough to tell, it is left empty. */
+  within(demand: Demand, room: Room): Match {
     const shortage = this.shortage(demand, room);
-    if (shortage || this.#isPlain(demand)) return shortage;
+    if (shortage || this.#isPlain(demand)) return shortage ?? { kind: "fit", placement: [] };
     const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
-    const match = this.attempt(demand, viewOf(room), nodes);
-    return match.kind === "fit" ? undefined : match;
+    return this.attempt(demand, viewOf(room), nodes);
   }
 
   /** The quick refusal, from counts alone. */
@@ -92,12 +91,25 @@ export class Matcher {
   /** Places the demand on the given nodes, which are by role and pass its node rules. */
   attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
     const { graph, present } = this.#timeline;
-    const parts: Part[] = demand.roles
-      .map(({ role, pods }, i) => ({ pods, census: present.census(role), nodes: nodes[i]! }))
-      .sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
+    const all: Part[] = demand.roles.map(({ role, pods }, i) => ({
+      pods,
+      census: present.census(role),
+      nodes: nodes[i]!,
+    }));
+    // Pools stand outside the topology, and no pod rule bears on them.
+    const pools = all.splice(0, demand.spec.pools?.length ?? 0);
+    const granted =
+      pools.length > 0 ? new Draft(view, [], { policy: this.#policy, avoid: demand.spec.avoid }) : undefined;
+    const short = granted && pools.find((part) => !placeGreedily(granted, [part]));
+    if (short) return { kind: "reserved", pool: short.pods[0]!.role.nodeRules.pool };
+
+    const parts = all.sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
     const draft = this.#draft(demand, view);
     if (new Arrangement(draft, graph.layout.levels).place(parts, demand.spec)) {
-      return { kind: "fit", placement: draft.placement };
+      return {
+        kind: "fit",
+        placement: granted ? [...draft.placement, ...granted.placement] : draft.placement,
+      };
     }
     if (draft.rules.length > 0 && draft.refusals) return { kind: "rules", refusals: draft.refusals };
     const key = demand.spec.topology.required;
@@ -126,12 +138,13 @@ export class Matcher {
 
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
-    return demand.roles.length === 1 && !demand.spec.topology.required && !this.isParticular(demand);
+    const { pools = [], topology } = demand.spec;
+    return demand.roles.length === pools.length + 1 && !topology.required && !this.isParticular(demand);
   }
 
   #draft(demand: Demand, view: View): Draft {
-    const { pods, avoid } = demand.spec;
-    const rules = this.isParticular(demand) ? rulesFor({ pods, view, timeline: this.#timeline }) : [];
+    const { pods, avoid, banned = [] } = demand.spec;
+    const rules = this.isParticular(demand) ? rulesFor({ pods, banned, view, timeline: this.#timeline }) : [];
     return new Draft(view, rules, { policy: this.#policy, avoid });
   }
 }

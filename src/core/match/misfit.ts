@@ -18,4 +18,4 @@ export type Misfit =
   /** Each role fits, but no way was found to fit them together. */
   | { readonly kind: "packing"; readonly roles: number }
   /** It fits now, but not for long enough. */
-  | { readonly kind: "reserved" };
+  | { readonly kind: "reserved"; readonly pool?: string };

@@ -22,11 +22,14 @@ export class Sweep {
   readonly #totals = new Map<string, number[]>();
   /** Domains with room for every role. */
   #holders = 0;
+  /** By role, for the roles that want a pool, which is in no domain. */
+  readonly #poolTotals: number[];
 
   constructor(timeline: Timeline, demand: Demand) {
     this.#timeline = timeline;
     this.#demand = demand;
     this.#censuses = demand.roles.map(({ role }) => timeline.present.census(role));
+    this.#poolTotals = demand.spec.pools?.map(() => 0) ?? [];
     this.#counts = demand.roles.map(() => new Map());
   }
 
@@ -49,14 +52,14 @@ export class Sweep {
     let skip = 0;
     for (const end of endings.times) {
       if (end > latest) break;
-      if (end > at && this.#holders > 0 && skip-- <= 0 && this.#confirm(at)) {
+      if (end > at && this.#promising && skip-- <= 0 && this.#confirm(at)) {
         yield at;
         skip = ++failures < PATIENCE ? 0 : 2 ** (failures - PATIENCE);
       }
       at = Math.max(at, end);
       for (const { node } of endings.at(end)) this.#recount(node, at);
     }
-    if (this.#holders > 0 && this.#confirm(at)) yield at;
+    if (this.#promising && this.#confirm(at)) yield at;
   }
 
   /** Lowers the counts that reservations have overtaken. */
@@ -66,7 +69,7 @@ export class Sweep {
         if (count > 0 && node.reservations > 0) this.#set(role, node, this.#count(role, node, at));
       }
     });
-    return this.#holders > 0;
+    return this.#promising;
   }
 
   #recount(node: Node, at: number): void {
@@ -89,14 +92,30 @@ export class Sweep {
 
   #set(role: number, node: Node, count: number): void {
     const { roles, spec } = this.#demand;
-    const domain = spec.topology.required ? node.domain(spec.topology.required) : "";
+    const pools = this.#poolTotals.length;
+    const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
     const gain = count - (this.#counts[role]!.get(node) ?? 0);
     if (gain === 0 || domain === undefined) return;
     this.#counts[role]!.set(node, count);
+    if (role < pools) {
+      this.#poolTotals[role]! += gain;
+      return;
+    }
     const totals = ensure(this.#totals, domain, () => roles.map(() => 0));
-    const holds = (): number => Number(roles.every(({ pods }, i) => totals[i]! >= pods.length));
-    this.#holders -= holds();
+    const held = this.#holds(totals);
     totals[role]! += gain;
-    this.#holders += holds();
+    this.#holders += Number(this.#holds(totals)) - Number(held);
+  }
+
+  #holds(totals: readonly number[]): boolean {
+    const { roles } = this.#demand;
+    for (let role = this.#poolTotals.length; role < roles.length; role++) {
+      if (totals[role]! < roles[role]!.pods.length) return false;
+    }
+    return true;
+  }
+
+  get #promising(): boolean {
+    return this.#holders > 0 && !this.#poolTotals.includes(0);
   }
 }

@@ -1,11 +1,13 @@
 import { affinity } from "./affinity.ts";
 import { antiAffinity } from "./anti-affinity.ts";
+import { bans } from "./bans.ts";
 import { exclusiveClaims, openClaims } from "./claims.ts";
 import { attachLimits, locks } from "./roommates.ts";
 import type { Rule, RuleMaker, Setting } from "./rule.ts";
 import { spread } from "./spread.ts";
 
 const MAKERS: readonly RuleMaker[] = [
+  bans,
   locks,
   exclusiveClaims,
   attachLimits,

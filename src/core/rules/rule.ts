@@ -16,6 +16,7 @@ export interface Rule {
 
 export interface Setting {
   readonly pods: readonly Pod[];
+  readonly banned: readonly string[];
   readonly view: View;
   readonly timeline: Timeline;
 }

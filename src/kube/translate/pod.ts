@@ -75,6 +75,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Clust
       ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
       : undefined,
     phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
+    started: status?.phase === "Running",
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,

@@ -6,10 +6,8 @@ import type { World } from "../world.ts";
 
 type Pod = MemoryCluster["pods"] extends Map<string, { pod: infer P }> ? P : never;
 
-export class Violation extends Error {}
-
 export function demand(holds: boolean, complaint: () => string): void {
-  if (!holds) throw new Violation(complaint());
+  if (!holds) throw new Error(complaint());
 }
 
 function podsOf(cluster: MemoryCluster): Pod[] {
@@ -41,6 +39,33 @@ export function checkNotOverbooked(cluster: MemoryCluster, node: string): void {
   );
 }
 
+/** Units of each pool that some of a job's pods need between them. */
+function unitsFor({ job }: JobRun, pods: number): Record<string, number> {
+  const units = { ...job.pools?.once };
+  for (const [type, each] of Object.entries(job.pools?.each ?? {}))
+    units[type] = (units[type] ?? 0) + each * pods;
+  return units;
+}
+
+/** To be called as each pod is bound: the pods on nodes need no more of a pool than it has, or has leased. */
+export function checkPoolsSuffice(
+  { cluster, outside }: World,
+  runs: readonly JobRun[],
+  sizes: Record<string, number>,
+): void {
+  const pods = podsOf(cluster).filter(({ node, goneBy }) => node !== undefined && goneBy === undefined);
+  for (const [type, size] of Object.entries(sizes)) {
+    let needed = 0;
+    for (const run of runs) {
+      const own = [...run.pods.values()].filter((uid) => pods.some((pod) => pod.uid === uid));
+      if (own.length > 0) needed += unitsFor(run, own.length)[type] ?? 0;
+    }
+    const leases = outside.providers.get(type)?.leases;
+    const held = leases ? [...leases.values()].reduce((sum, units) => sum + units, 0) : size;
+    demand(needed <= held, () => `running pods need ${needed} of ${type}, and have ${held}`);
+  }
+}
+
 /** How many of a job's pods run, and how many have to. */
 function strength(cluster: MemoryCluster, { job, pods }: JobRun): { bound: number; needed: number } {
   const bound = [...pods.values()].filter((uid) => cluster.pods.get(uid)?.pod.node !== undefined).length;
@@ -66,7 +91,12 @@ export class PartialGangs {
 }
 
 /** Once nothing more happens: a job that still waits must be one that the cluster cannot hold. */
-export function checkNothingStranded(cluster: MemoryCluster, runs: readonly JobRun[]): void {
+export function checkNothingStranded(
+  cluster: MemoryCluster,
+  runs: readonly JobRun[],
+  sizes: Record<string, number>,
+  banned: (run: JobRun, node: string) => boolean,
+): void {
   const pods = podsOf(cluster);
   for (const run of runs.filter(({ over }) => !over)) {
     const waiting = [...run.pods.values()]
@@ -74,8 +104,9 @@ export function checkNothingStranded(cluster: MemoryCluster, runs: readonly JobR
       .filter(({ node }) => !node);
     const { bound, needed } = strength(cluster, run);
     const gang = waiting.toSorted((a, b) => a.createdAt - b.createdAt).slice(0, Math.max(1, needed - bound));
+    if (Object.entries(unitsFor(run, gang.length)).some(([type, units]) => units > sizes[type]!)) continue;
     const key = run.job.topology?.required;
-    const nodes = [...cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
+    const nodes = [...cluster.nodes.values()].filter(({ name, cordoned }) => !cordoned && !banned(run, name));
     for (const domain of new Set(nodes.map(({ labels }) => key && labels[key]))) {
       const names = nodes.filter(({ labels }) => (key && labels[key]) === domain).map(({ name }) => name);
       demand(
@@ -104,7 +135,12 @@ function fits(
 }
 
 /** Once every pod is gone. */
-export function checkNothingKept({ scheduler, store }: World): void {
+export function checkNothingKept({ scheduler, store, outside }: World): void {
+  const leased = [...outside.providers.values()].flatMap(({ leases }) => [...leases.keys()]);
+  demand(
+    leased.length + store.leases.size === 0,
+    () => `leases have leaked: ${[...leased, ...store.leases.keys()]}`,
+  );
   const kept = [...scheduler.groups(), ...store.groups.values()].map(({ name }) => name);
   demand(kept.length === 0, () => `groups are left over: ${kept}`);
   demand(store.members.size === 0, () => `members are left in the store: ${[...store.members.keys()]}`);

@@ -1,3 +1,4 @@
+import type { Amounts } from "../../core/amounts.ts";
 import { MINUTE, SECOND } from "../../core/duration.ts";
 import type { NodeSpec, Role } from "../../core/model.ts";
 import { NODE_POLICIES } from "../../core/node-policy.ts";
@@ -10,6 +11,9 @@ import type { Random } from "../random.ts";
 
 const GPU = "nvidia.com/gpu";
 
+/** Units in each pool. `seat` is fixed; the others have a provider. */
+export const POOLS = { seat: 3, spot: 4, licence: 3 };
+
 export function randomSettings(random: Random): Settings {
   return {
     ...DEFAULT_SETTINGS,
@@ -21,6 +25,16 @@ export function randomSettings(random: Random): Settings {
     layout: { levels: random.pick([[], ["rack"]]), scope: [] },
     assumedMs: random.pick([MINUTE, 60 * MINUTE]),
     victims: random.pick(["none", "own", "own"]),
+    pools: Object.entries(POOLS).map(([name, capacity]) => ({
+      name,
+      type: name,
+      attributes: {},
+      rank: 0,
+      headroom: 0,
+      source: name === "seat" ? { kind: "fixed", capacity } : { kind: "provider", pollMs: 30 * SECOND },
+    })),
+    startTimeoutMs: MINUTE,
+    prologue: random.chance(0.3),
   };
 }
 
@@ -44,6 +58,8 @@ export function randomJob(random: Random, name: string): Job {
   const roles = random.chance(0.3) ? [role(), role()] : [role()];
   const pods = Array.from({ length: random.int(1, 4) }, () => random.pick(roles));
   const runMs = random.int(5, random.chance(0.2) ? 1500 : 300) * SECOND;
+  const type = (): string => random.pick(Object.keys(POOLS));
+  const units = (): Amounts => ({ [type()]: random.int(1, 2), [type()]: 1 });
   const elastic = roles.length === 1 && random.chance(0.15);
   return {
     name,
@@ -54,6 +70,9 @@ export function randomJob(random: Random, name: string): Job {
     limitMs: random.chance(0.7) ? Math.round(runMs * random.pick([0.5, 1, 1, 2, 5])) : undefined,
     stopMs: random.pick([0, SECOND, 30 * SECOND]),
     priority: random.pick([0, 0, 0, 1, 2]),
+    pools: random.chance(0.4)
+      ? { once: units(), each: random.chance(0.3) ? { [type()]: 1 } : {}, require: {} }
+      : undefined,
     preemptible: random.chance(0.15),
     topology: random.pick([{}, {}, {}, { required: "rack" }, { preferred: "rack" }]),
   };

@@ -2,6 +2,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { Allocations } from "../../engine/allocations.ts";
 import { Line } from "../../engine/line.ts";
 import { MemoryCluster } from "../memory-cluster.ts";
+import { MemoryProvider } from "../memory-outside.ts";
 import { runTrial } from "./trial.ts";
 
 const SLOW = { timeout: 120_000 };
@@ -19,7 +20,15 @@ test(
   async () => {
     const tally = await runSeeds(200);
     expect(Object.keys(tally)).toEqual(
-      expect.arrayContaining(["crash", "node lost", "Preempted", "Requeued", "TimeLimit"]),
+      expect.arrayContaining([
+        "crash",
+        "node lost",
+        "lease lost",
+        "Repairing",
+        "Preempted",
+        "Requeued",
+        "TimeLimit",
+      ]),
     );
   },
 );
@@ -38,6 +47,16 @@ test.each([
     "a gang that is left partly bound",
     () => vi.spyOn(MemoryCluster.prototype, "evict").mockResolvedValue({ result: "done" }),
     /^seed \d+: \w+ has had \d of \d pods/,
+  ],
+  [
+    "a lease that is never given back",
+    () => vi.spyOn(MemoryProvider.prototype, "release").mockReturnValue(),
+    /leases have leaked/,
+  ],
+  [
+    "a pod that is bound without its lease",
+    () => vi.spyOn(MemoryProvider.prototype, "lease").mockReturnValue({ attributes: {} }),
+    /running pods need \d of/,
   ],
   [
     "a job that is forgotten",

@@ -1,21 +1,26 @@
 import { DAY, MINUTE, SECOND } from "../../core/duration.ts";
+import type { ClusterPod, Trouble } from "../../engine/cluster.ts";
 import { type JobRun, roleOf } from "../job.ts";
 import type { Script } from "../memory-cluster.ts";
+import { MemoryProvider } from "../memory-outside.ts";
 import { Random } from "../random.ts";
 import { World } from "../world.ts";
 import {
   checkNothingKept,
   checkNothingStranded,
   checkNotOverbooked,
+  checkPoolsSuffice,
   demand,
   PartialGangs,
 } from "./checkers.ts";
-import { randomJob, randomNodes, randomSettings } from "./scene.ts";
-import { LONGEST_DELAY_MS, type Odds, UnreliableCluster, unreliableStore } from "./unreliable.ts";
+import { POOLS, randomJob, randomNodes, randomSettings } from "./scene.ts";
+import { STRIKES, type Target } from "./strikes.ts";
+import { LONGEST_DELAY_MS, Network, type Odds, unreliableStore } from "./unreliable.ts";
 
 const STORM_MS = 15 * MINUTE;
 /** A pod's grace, the minute for which a replacement is waited for, and the slowest calls to undo the rest. */
 const PARTIAL_MS = 3 * MINUTE;
+const STEP_MS = 10 * SECOND;
 
 /** How often each kind of thing happened, so that a batch can show that it tested something. */
 export type Tally = Record<string, number>;
@@ -29,134 +34,144 @@ export async function runTrial(seed: number, tally: Tally = {}): Promise<void> {
   }
 }
 
-class Trial {
-  readonly #random: Random;
-  readonly #world: World;
+class Trial implements Target {
+  readonly random: Random;
+  readonly world: World;
+  readonly runs: JobRun[] = [];
   readonly #odds: Odds;
   readonly #tally: Tally;
-  readonly #runs: JobRun[] = [];
-  readonly #partial = new PartialGangs();
+  /** `job node`, for each node that a job's pod has judged bad. */
+  readonly #bans = new Set<string>();
   #violation: unknown;
   #up = false;
 
   constructor(seed: number, tally: Tally) {
     const random = new Random(seed);
     const odds = (): number => random.pick([0, 0.02, 0.1]);
-    this.#random = random;
+    this.random = random;
     this.#tally = tally;
-    this.#world = new World(randomNodes(random), randomSettings(random));
-    this.#odds = { late: odds(), lost: odds(), stale: odds(), commit: odds() / 4 };
-    this.#world.scheduler.subscribe(({ history }) => {
+    this.world = new World(randomNodes(random), randomSettings(random));
+    this.#odds = {
+      late: odds(),
+      lost: odds(),
+      stale: odds(),
+      commit: odds() / 4,
+      refusal: odds(),
+      mishap: odds(),
+    };
+    const { scheduler, cluster, outside } = this.world;
+    scheduler.subscribe(({ history }) => {
       for (const { event } of history) this.#count(event);
     });
+    for (const name of ["spot", "licence"] as const)
+      outside.providers.set(name, new MemoryProvider(POOLS[name]));
+    cluster.admit = () => (this.#befalls("refusal", "binding refused") ? "refused by a webhook" : undefined);
+    cluster.kubelet = (pod) => this.#mishap(pod);
+    outside.check = ({ pods }) => {
+      if (!this.#befalls("refusal", "prologue objected")) return undefined;
+      return {
+        failure: "unhealthy",
+        exclude: random.chance(0.7) ? [{ node: random.pick(pods).node, forMs: MINUTE }] : [],
+      };
+    };
   }
 
   async run(): Promise<void> {
-    const { clock, cluster } = this.#world;
-    const random = this.#random;
-    const refusals = random.pick([0, 0.05, 0.2]);
-    cluster.admit = () => (random.chance(refusals) ? "refused by a webhook" : undefined);
-    this.#start();
-    for (let i = random.int(5, 25); i > 0; i--)
-      clock.at(random.int(0, STORM_MS), () => this.#submit(`j${i}`));
-    for (let i = random.int(0, 20); i > 0; i--) clock.at(random.int(0, STORM_MS), () => this.#strike());
-    await this.#pass(STORM_MS + 2 * MINUTE);
+    await this.#storm();
+    await this.#calm();
+    const banned = ({ job }: JobRun, node: string): boolean => this.#bans.has(`${job.name} ${node}`);
+    checkNothingStranded(this.world.cluster, this.runs, POOLS, banned);
 
-    Object.assign(this.#odds, { late: 0, lost: 0, stale: 0, commit: 0 });
-    cluster.admit = undefined;
-    await this.#pass(3 * LONGEST_DELAY_MS);
-    for (
-      let quietMs = 0;
-      quietMs < 2 * PARTIAL_MS;
-      quietMs = this.#anyRunning() ? 0 : quietMs + 10 * SECOND
-    ) {
-      await this.#pass(10 * SECOND);
-      this.#partial.check(cluster, this.#runs, clock.now(), PARTIAL_MS);
-      demand(clock.now() < DAY, () => "the jobs never end");
-    }
-    checkNothingStranded(cluster, this.#runs);
-
-    for (const run of this.#runs) run.delete();
-    await this.#pass(11 * MINUTE);
-    checkNothingKept(this.#world);
+    for (const run of this.runs) run.delete();
+    await this.#pass(16 * MINUTE);
+    checkNothingKept(this.world);
     await this.#checkAllRoomIsFree();
   }
 
-  /** Room that Berth still counts as taken would keep out a gang that needs every node whole. */
+  submit(name: string): void {
+    const observe: Script["observe"] = ({ node }, what) => {
+      if (what !== "bound") return;
+      try {
+        checkNotOverbooked(this.world.cluster, node!);
+        checkPoolsSuffice(this.world, this.runs, POOLS);
+      } catch (violation) {
+        this.#violation ??= violation;
+      }
+    };
+    this.runs.push(this.world.submit(randomJob(this.random, name), observe));
+  }
+
+  crash(): void {
+    if (!this.#up) return;
+    const { clock } = this.world;
+    this.#up = false;
+    this.world.crash();
+    clock.at(clock.now() + this.random.int(1, MINUTE), () => this.#start());
+  }
+
+  async #storm(): Promise<void> {
+    const { random, world } = this;
+    const sometime = (action: () => void): unknown => world.clock.at(random.int(0, STORM_MS), action);
+    this.#start();
+    for (let i = random.int(5, 25); i > 0; i--) sometime(() => this.submit(`j${i}`));
+    for (let i = random.int(0, 25); i > 0; i--) {
+      const [name, strike] = random.pick(Object.entries(STRIKES));
+      this.#count(name);
+      sometime(() => strike(this));
+    }
+    await this.#pass(STORM_MS + 2 * MINUTE);
+  }
+
+  /** Until no pod has run for a good while. */
+  async #calm(): Promise<void> {
+    const { clock, cluster } = this.world;
+    const partial = new PartialGangs();
+    for (const fault of Object.keys(this.#odds) as (keyof Odds)[]) this.#odds[fault] = 0;
+    await this.#pass(3 * LONGEST_DELAY_MS);
+    for (let lastRunAt = clock.now(); clock.now() - lastRunAt < 2 * PARTIAL_MS; ) {
+      await this.#pass(STEP_MS);
+      partial.check(cluster, this.runs, clock.now(), PARTIAL_MS);
+      demand(clock.now() < DAY, () => "the jobs never end");
+      if ([...cluster.pods.values()].some(({ pod }) => pod.node !== undefined)) lastRunAt = clock.now();
+    }
+  }
+
+  /** Room that Berth still counts as taken would keep out a gang that needs every node and pool whole. */
   async #checkAllRoomIsFree(): Promise<void> {
-    const nodes = [...this.#world.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
+    const nodes = [...this.world.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
     const pods = nodes.map(({ capacity }) => roleOf(capacity));
-    const whole = this.#world.submit({ name: "whole", namespace: "default", pods, runMs: SECOND });
+    const pools = { once: POOLS, each: {}, require: {} };
+    const whole = this.world.submit({ name: "whole", namespace: "default", pods, pools, runMs: SECOND });
     await this.#pass(2 * SECOND);
     demand(whole.pods.size === 0, () => "some room has leaked");
   }
 
   #start(): void {
-    const { clock, cluster, store } = this.#world;
+    const { clock, cluster, store, outside } = this.world;
+    const network = new Network(clock, this.random, this.#odds);
     this.#up = true;
-    this.#world.start(
-      new UnreliableCluster(cluster, clock, this.#random, this.#odds),
-      unreliableStore(store, this.#random, this.#odds),
+    this.world.start(
+      network.toCluster(cluster),
+      unreliableStore(store, this.random, this.#odds),
+      network.toOutside(outside),
     );
   }
 
-  #submit(name: string): void {
-    const observe: Script["observe"] = ({ node }, what) => {
-      try {
-        if (what === "bound") checkNotOverbooked(this.#world.cluster, node!);
-      } catch (violation) {
-        this.#violation ??= violation;
-      }
-    };
-    this.#runs.push(this.#world.submit(randomJob(this.#random, name), observe));
+  #mishap({ marks, node }: ClusterPod): Trouble | "stalls" | undefined {
+    const kind = this.random.pick(["rejected", "requeue", "bad-node", "stalls"] as const);
+    if (!this.#befalls("mishap", `pod ${kind}`)) return undefined;
+    if (kind === "bad-node") this.#bans.add(`${marks?.group} ${node}`);
+    return kind === "stalls" ? kind : { kind, cause: "failed" };
   }
 
-  #strike(): void {
-    const { clock, cluster } = this.#world;
-    const random = this.#random;
-    const soon = (action: () => void): unknown => clock.at(clock.now() + random.int(1, MINUTE), action);
-    const pod = random.pick([...cluster.pods.values()])?.pod;
-    const node = random.pick([...cluster.nodes.values()]);
-    const run = random.pick(this.#runs);
-    const faults: Record<string, () => unknown> = {
-      crash: () => {
-        if (!this.#up) return;
-        this.#up = false;
-        this.#world.crash();
-        soon(() => this.#start());
-      },
-      // Right after an arrival is when bindings are in flight.
-      "crash while binding": () => {
-        this.#submit(`k${this.#runs.length}`);
-        clock.at(clock.now() + random.int(1, 50), faults.crash!);
-      },
-      "pod deleted": () => pod && cluster.stop(pod.uid, "deleted"),
-      "pod failed": () => pod?.node && cluster.finish(pod.uid, "failed"),
-      "job deleted": () => run?.delete(),
-      "job made again": () => {
-        run?.delete();
-        if (run) this.#submit(run.job.name);
-      },
-      "node lost": () => {
-        if (!node) return;
-        cluster.removeNode(node.name);
-        for (const { pod } of [...cluster.pods.values()])
-          if (pod.node === node.name) cluster.stop(pod.uid, "deleted");
-        if (random.chance(0.7)) soon(() => cluster.setNode(node));
-      },
-      "node cordoned": () => node && cluster.setNode({ ...node, cordoned: !node.cordoned }),
-    };
-    const [name, fault] = random.pick(Object.entries(faults));
-    this.#count(name);
-    fault();
-  }
-
-  #anyRunning(): boolean {
-    return [...this.#world.cluster.pods.values()].some(({ pod }) => pod.node !== undefined);
+  #befalls(fault: keyof Odds, name: string): boolean {
+    const does = this.random.chance(this.#odds[fault]);
+    if (does) this.#count(name);
+    return does;
   }
 
   async #pass(ms: number): Promise<void> {
-    await this.#world.run(this.#world.clock.now() + ms, () => this.#violation !== undefined);
+    await this.world.run(this.world.clock.now() + ms, () => this.#violation !== undefined);
     if (this.#violation) throw this.#violation;
   }
 

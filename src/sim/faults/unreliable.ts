@@ -1,7 +1,7 @@
 import { SECOND } from "../../core/duration.ts";
-import type { Pod } from "../../core/model.ts";
 import type { Clock } from "../../engine/clock.ts";
-import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../../engine/cluster.ts";
+import type { Cluster, ClusterEvent } from "../../engine/cluster.ts";
+import type { Outside } from "../../engine/outside/port.ts";
 import type { Store } from "../../engine/store.ts";
 import type { Random } from "../random.ts";
 import { InjectedFault } from "../world.ts";
@@ -16,31 +16,53 @@ export interface Odds {
   stale: number;
   /** A commit fails, before or after it takes effect. */
   commit: number;
+  /** A webhook refuses a binding, or the prologue a placement. */
+  refusal: number;
+  /** A pod that is bound fails to start. */
+  mishap: number;
 }
 
 /** No call lands, and no event arrives, later than this. */
 export const LONGEST_DELAY_MS = 20 * SECOND;
 
-const TIMED_OUT = { result: "unknown", cause: "timed out" } as const;
-
-/** The network between Berth and a cluster. Events keep their order, as on a watch; calls do not. */
-export class UnreliableCluster implements Cluster {
-  readonly #cluster: Cluster;
+/** What lies between Berth and all that it calls. Events keep their order, as on a watch; calls do not. */
+export class Network {
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #odds: Odds;
 
-  constructor(cluster: Cluster, clock: Clock, random: Random, odds: Odds) {
-    this.#cluster = cluster;
+  constructor(clock: Clock, random: Random, odds: Odds) {
     this.#clock = clock;
     this.#random = random;
     this.#odds = odds;
   }
 
-  async watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
+  toCluster(cluster: Cluster): Cluster {
+    const timedOut = { result: "unknown", cause: "timed out" } as const;
+    return {
+      watch: (report, signal) => this.#watch(cluster, report, signal),
+      bind: (...request) => this.#send(() => cluster.bind(...request), timedOut),
+      fence: (pod) => this.#send(() => cluster.fence(pod), timedOut),
+      claim: (...request) => this.#send(() => cluster.claim(...request), timedOut),
+      evict: (pod) => this.#send(() => cluster.evict(pod), timedOut),
+      delete: (pod) => this.#send(() => cluster.delete(pod), timedOut),
+    };
+  }
+
+  toOutside(outside: Outside): Outside {
+    const timedOut = { failure: "timed out", exclude: [] };
+    return {
+      availability: (pool) => this.#send(() => outside.availability(pool), timedOut),
+      lease: (...request) => this.#send(() => outside.lease(...request), timedOut),
+      release: (...request) => this.#send(() => outside.release(...request), timedOut),
+      prologue: (proposal) => this.#send(() => outside.prologue(proposal), timedOut),
+    };
+  }
+
+  async #watch(cluster: Cluster, report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
     let listed = false;
     let lastAt = 0;
-    await this.#cluster.watch((event) => {
+    await cluster.watch((event) => {
       if (!listed) return report(event);
       lastAt = Math.max(lastAt, this.#clock.now() + this.#delay());
       this.#clock.at(lastAt, () => report(event));
@@ -48,37 +70,17 @@ export class UnreliableCluster implements Cluster {
     listed = true;
   }
 
-  bind(pod: ClusterPod, version: string, node: string): Promise<Attempt> {
-    return this.#send(() => this.#cluster.bind(pod, version, node));
-  }
-
-  fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {
-    return this.#send(() => this.#cluster.fence(pod));
-  }
-
-  claim(pod: ClusterPod, node: string, volumes: ReadonlyMap<string, string | undefined>): Promise<Attempt> {
-    return this.#send(() => this.#cluster.claim(pod, node, volumes));
-  }
-
-  evict(pod: Pod): Promise<Attempt> {
-    return this.#send(() => this.#cluster.evict(pod));
-  }
-
-  delete(pod: Pod): Promise<Attempt> {
-    return this.#send(() => this.#cluster.delete(pod));
-  }
-
-  async #send<T>(call: () => Promise<T>): Promise<T | typeof TIMED_OUT> {
+  async #send<T>(call: () => Promise<T>, timedOut: NoInfer<T>): Promise<T> {
     const random = this.#random;
     if (random.chance(this.#odds.stale)) {
       this.#clock.at(this.#clock.now() + random.int(1, LONGEST_DELAY_MS), () => void call());
-      return TIMED_OUT;
+      return timedOut;
     }
     await this.#travel();
-    if (random.chance(this.#odds.lost)) return TIMED_OUT;
+    if (random.chance(this.#odds.lost)) return timedOut;
     const reply = await call();
     await this.#travel();
-    return random.chance(this.#odds.lost) ? TIMED_OUT : reply;
+    return random.chance(this.#odds.lost) ? timedOut : reply;
   }
 
   #travel(): Promise<void> {

@@ -1,0 +1,119 @@
+import type { Labels } from "../../core/labels.ts";
+import { Ledger } from "../../core/ledger.ts";
+import type { NodeSpec } from "../../core/model.ts";
+import type { PoolView } from "../view.ts";
+
+export interface PoolSpec {
+  readonly name: string;
+  readonly type: string;
+  readonly attributes: Labels;
+  /** Among pools of one type, the lowest is taken first. */
+  readonly rank: number;
+  /** Units that are always left free for outside users. */
+  readonly headroom: number;
+  readonly source:
+    | { readonly kind: "fixed"; readonly capacity: number }
+    /** A job is taken to have checked out `checkoutMs` after its pods began to run. */
+    | { readonly kind: "pushed"; readonly ttlMs: number; readonly checkoutMs: number }
+    | { readonly kind: "provider"; readonly pollMs: number };
+}
+
+/** What a monitor or a provider has said of a pool. */
+export interface Figures {
+  readonly total: number;
+  readonly inUse: number;
+  readonly at: number;
+}
+
+/** The attribute by which a pod asks for a pool by name. */
+export const BACKEND = "backend";
+
+/** A provider's figures outlive a slow poll or two. */
+const POLLS_UNTIL_STALE = 3;
+
+export function resourceOf(type: string): string {
+  return `berth.dev/${type}`;
+}
+
+/** To the planner, a pool is one more node, whose capacity is what outside users leave. */
+export class Pool {
+  readonly spec: PoolSpec;
+  readonly labels: Labels;
+  /** No real node's name has a slash. */
+  readonly nodeName: string;
+  readonly ledger = new Ledger();
+  figures: Figures | undefined;
+  /** Why the figures cannot be trusted, however fresh. */
+  fault: string | undefined;
+  /** When its provider may next be asked. Infinite while it is being asked. */
+  pollAt = -Infinity;
+  /** Something has happened that the figures being fetched may not show. */
+  outdated = false;
+
+  constructor(spec: PoolSpec) {
+    this.spec = spec;
+    this.labels = { ...spec.attributes, [BACKEND]: spec.name };
+    this.nodeName = `pool/${spec.name}`;
+  }
+
+  get staleAt(): number {
+    const { source } = this.spec;
+    if (source.kind === "fixed") return Infinity;
+    return (
+      (this.figures?.at ?? -Infinity) +
+      (source.kind === "pushed" ? source.ttlMs : POLLS_UNTIL_STALE * source.pollMs)
+    );
+  }
+
+  /** Unknown until it has been reported. */
+  get total(): number | undefined {
+    return this.spec.source.kind === "fixed" ? this.spec.source.capacity : this.figures?.total;
+  }
+
+  observe(figures: Figures): void {
+    this.figures = figures;
+    this.fault = undefined;
+    this.ledger.observe(figures.inUse, figures.at);
+  }
+
+  /** What Berth's own jobs may have between them. Unknown is never taken for free. */
+  capacity(now: number): number | undefined {
+    if (this.fault !== undefined || this.staleAt <= now) return undefined;
+    return Math.max(0, this.total! - this.spec.headroom - this.ledger.outside);
+  }
+
+  node(capacity: number | undefined): NodeSpec {
+    const { type, rank } = this.spec;
+    return {
+      name: this.nodeName,
+      labels: this.labels,
+      taints: [],
+      cordoned: capacity === undefined,
+      capacity: { [resourceOf(type)]: capacity ?? 0 },
+      pool: { type, rank },
+    };
+  }
+
+  view(now: number, booked: number): PoolView {
+    const { name, type, attributes, headroom, source } = this.spec;
+    const capacity = this.capacity(now);
+    const silence = this.figures ? "its last report is stale" : "it has not been reported yet";
+    const idle =
+      source.kind === "provider" && this.pollAt !== Infinity
+        ? "nobody wants it, so its provider is not asked"
+        : silence;
+    return {
+      name,
+      type,
+      kind: source.kind,
+      attributes,
+      headroom,
+      total: this.total,
+      booked,
+      outside: this.total === undefined ? undefined : this.ledger.outside,
+      free: capacity === undefined ? undefined : Math.max(0, capacity - booked),
+      reportedAt: this.figures?.at,
+      problem: capacity === undefined ? (this.fault ?? idle) : undefined,
+    };
+  }
+}

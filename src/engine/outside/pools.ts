@@ -1,0 +1,85 @@
+import { groupBy } from "../../core/collections.ts";
+import type { Timeline } from "../../core/timeline.ts";
+import type { Journal } from "../journal.ts";
+import type { PoolView } from "../view.ts";
+import type { Answer } from "./errands.ts";
+import { Pool, type PoolSpec, resourceOf } from "./pool.ts";
+
+/** Keeps each pool's capacity on the timeline, and asks providers for as long as their pools are wanted. */
+export class Pools {
+  /** When a pool is next to be asked about, or goes stale. */
+  dueAt = Infinity;
+  readonly #byName: ReadonlyMap<string, Pool>;
+  readonly #byType: ReadonlyMap<string, readonly Pool[]>;
+  readonly #published = new Map<Pool, number | undefined>();
+  readonly #timeline: Timeline;
+  readonly #journal: Journal;
+
+  constructor(specs: readonly PoolSpec[], timeline: Timeline, journal: Journal) {
+    const pools = specs.map((spec) => new Pool(spec));
+    this.#byName = new Map(pools.map((pool) => [pool.spec.name, pool]));
+    this.#byType = groupBy(pools, ({ spec }) => spec.type);
+    this.#timeline = timeline;
+    this.#journal = journal;
+    for (const pool of pools) timeline.setNode(pool.nodeName, pool.node(undefined));
+  }
+
+  get(name: string): Pool | undefined {
+    return this.#byName.get(name);
+  }
+
+  ofType(type: string): readonly Pool[] {
+    return this.#byType.get(type) ?? [];
+  }
+
+  views(now: number): PoolView[] {
+    return Array.from(this.#byName.values(), (pool) => {
+      let booked = 0;
+      for (const { kind, pod } of this.#timeline.graph.node(pool.nodeName).bookings) {
+        if (kind === "allocation") booked += pod.role.requests[resourceOf(pool.spec.type)]!;
+      }
+      return pool.view(now, booked);
+    });
+  }
+
+  /** Has the pool's provider asked again at once, if it has one and the pool is wanted. */
+  outdate(pool: Pool): void {
+    if (pool.pollAt === Infinity) pool.outdated = true;
+    else pool.pollAt = -Infinity;
+  }
+
+  hear({ pool: name, askedAt, reply }: Answer<"poll">, now: number): void {
+    const pool = this.#byName.get(name)!;
+    const { source } = pool.spec;
+    pool.pollAt = pool.outdated || source.kind !== "provider" ? now : now + source.pollMs;
+    pool.outdated = false;
+    if ("failure" in reply) pool.fault = reply.failure;
+    else pool.observe({ total: reply.total, inUse: reply.inUse, at: askedAt });
+  }
+
+  /** Brings the timeline up to date with the figures. */
+  publish(now: number): void {
+    for (const pool of this.#byName.values()) {
+      const capacity = pool.capacity(now);
+      if (capacity === this.#published.get(pool)) continue;
+      this.#published.set(pool, capacity);
+      this.#timeline.setNode(pool.nodeName, pool.node(capacity));
+    }
+  }
+
+  /** @param asksFor whether any waiting group wants a pool of the type */
+  poll(now: number, asksFor: (type: string) => boolean): void {
+    this.dueAt = Infinity;
+    for (const pool of this.#byName.values()) {
+      const { name, type, source } = pool.spec;
+      if (pool.staleAt > now) this.dueAt = Math.min(this.dueAt, pool.staleAt);
+      // A pool with leases is asked too, since that is how a lost one is heard of.
+      if (source.kind !== "provider" || !(asksFor(type) || pool.ledger.own > 0)) continue;
+      if (pool.pollAt <= now) {
+        pool.pollAt = Infinity;
+        this.#journal.send({ type: "poll", pool: name, askedAt: now });
+      }
+      this.dueAt = Math.min(this.dueAt, pool.pollAt);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
+import { backoff } from "./clock.ts";
+import type { Trouble } from "./cluster.ts";
+import type { Group, Member } from "./group.ts";
+import { dismiss, orphanWarning, requeue, withdraw } from "./life.ts";
+import type { State } from "./state.ts";
+
+// Whatever goes wrong between the decision and a healthy start ends here: the pods that it touched are
+// placed elsewhere if that can be done, and otherwise the whole gang goes back to the queue.
+
+/** An attempt is undone once it has needed this many repairs. */
+const MOST_REPAIRS = 3;
+
+/** Undoes the attempt, and keeps the group out of the line for a while. */
+export function failStart(state: State, group: Group, cause: string): void {
+  for (const { pool } of group.leases) state.pools.outdate(pool);
+  requeue(state, group, "Requeued", cause);
+  group.setback = { cause, retryAt: state.now + backoff(++group.failedStarts, SECOND, MINUTE) };
+}
+
+/** Gives up one member's placement, which is tried again after a while. */
+export function refuse(state: State, member: Member, cause: string): void {
+  member.refusal = { node: member.node!, cause };
+  member.retryAt = state.now + backoff(++member.refusals, SECOND, MINUTE);
+  withdraw(state, member);
+}
+
+/** Takes members off nodes that have failed them. One that is bound is evicted, for its owner to make again. */
+export function relocate(state: State, group: Group, members: readonly Member[], cause: string): void {
+  for (const { node } of members) group.avoided.add(node!);
+  if (group.repair === undefined) group.repairs++;
+  const bound = members.filter(({ step }) => step === "bound");
+  const nothingToKeep = bound.length > 0 && group.where(({ seated }) => seated).length === members.length;
+  const irreplaceable = bound.some(({ pod }) => !pod.marks!.controller);
+  if (nothingToKeep || irreplaceable || group.repairs > MOST_REPAIRS) {
+    failStart(state, group, cause);
+    return;
+  }
+  if (group.repair === undefined)
+    state.journal.note(group, state.now, "Repairing", cause + orphanWarning(bound));
+  group.repair = cause;
+  dismiss(state, bound);
+  for (const member of members) if (member.step !== "bound") withdraw(state, member);
+}
+
+/** For a member whose pod has told of trouble. */
+export function hearTrouble(state: State, member: Member, { kind, cause }: Trouble): void {
+  const { group, pod, node } = member;
+  const told = `Pod ${pod.name} on ${node} ${cause}.`;
+  if (kind === "bad-node" && !group.badNodes.includes(node!)) {
+    group.badNodes = [...group.badNodes, node!];
+    state.journal.saveGroup(group);
+  }
+  if (kind === "requeue") failStart(state, group, told);
+  else relocate(state, group, [member], told);
+}
+
+/** Looks after members that are bound and have yet to start. */
+export function watchStart(state: State, group: Group): void {
+  const { allocations, agenda, settings, now } = state;
+  const late: Member[] = [];
+  let cause = "";
+  for (const member of group.members.values()) {
+    const { pod, seated, node } = member;
+    if (!seated || pod.boundAt === undefined || pod.started) continue;
+    const { spec } = allocations.get(pod.uid)!.booking.node;
+    const due = pod.boundAt + settings.startTimeoutMs;
+    if (spec && !spec.down && due > now) {
+      agenda.addAt(group, due);
+      continue;
+    }
+    late.push(member);
+    cause ||=
+      spec && !spec.down
+        ? `Pod ${pod.name} did not start on ${node} within ${formatDuration(settings.startTimeoutMs)}.`
+        : `Node ${node} ${spec ? "stopped being ready" : "was lost"} before pod ${pod.name} started.`;
+  }
+  if (late.length > 0) relocate(state, group, late, cause);
+}

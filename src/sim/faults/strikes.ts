@@ -1,0 +1,84 @@
+import { MINUTE } from "../../core/duration.ts";
+import type { JobRun } from "../job.ts";
+import type { Random } from "../random.ts";
+import type { World } from "../world.ts";
+
+/** What a fault can reach. */
+export interface Target {
+  readonly world: World;
+  readonly random: Random;
+  readonly runs: readonly JobRun[];
+  submit(name: string): void;
+  /** Berth starts again within a minute. */
+  crash(): void;
+}
+
+function soon({ world: { clock }, random }: Target, action: () => void): void {
+  clock.at(clock.now() + random.int(1, MINUTE), action);
+}
+
+/** Strikes one of some things, if there are any. */
+function oneOf<T>(
+  things: (target: Target) => Iterable<T>,
+  strike: (thing: T, target: Target) => void,
+): Strike {
+  return (target) => {
+    const all = [...things(target)];
+    if (all.length > 0) strike(target.random.pick(all), target);
+  };
+}
+
+const pods = ({ world }: Target) => Array.from(world.cluster.pods.values(), ({ pod }) => pod);
+const nodes = ({ world }: Target) => world.cluster.nodes.values();
+const runs = (target: Target) => target.runs;
+const providers = ({ world }: Target) => world.outside.providers.values();
+
+type Strike = (target: Target) => void;
+
+/** Faults that happen at a moment. Those that befall calls are in `unreliable.ts`. All but a lost node mend by themselves. */
+export const STRIKES: Readonly<Record<string, Strike>> = {
+  crash: (target) => target.crash(),
+  // Right after an arrival is when leases and bindings are in flight.
+  "crash while starting": (target) => {
+    const { clock } = target.world;
+    target.submit(`k${target.runs.length}`);
+    clock.at(clock.now() + target.random.int(1, 100), () => target.crash());
+  },
+  "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
+  "pod failed": oneOf(pods, ({ uid, node }, { world }) => node && world.cluster.finish(uid, "failed")),
+  "job deleted": oneOf(runs, (run) => run.delete()),
+  "job made again": oneOf(runs, (run, target) => {
+    run.delete();
+    target.submit(run.job.name);
+  }),
+  "node lost": oneOf(nodes, (node, target) => {
+    const { cluster } = target.world;
+    cluster.removeNode(node.name);
+    for (const pod of pods(target)) if (pod.node === node.name) cluster.stop(pod.uid, "deleted");
+    if (target.random.chance(0.7)) soon(target, () => cluster.setNode({ ...node, down: false }));
+  }),
+  "node not ready": oneOf(nodes, (node, target) => {
+    const { cluster } = target.world;
+    cluster.setNode({ ...node, down: true });
+    soon(target, () => cluster.nodes.has(node.name) && cluster.setNode({ ...node, down: false }));
+  }),
+  "node cordoned": oneOf(nodes, (node, { world }) =>
+    world.cluster.setNode({ ...node, cordoned: !node.cordoned }),
+  ),
+  "provider down": oneOf(providers, (provider, target) => {
+    provider.down = "connection refused";
+    soon(target, () => {
+      provider.down = undefined;
+    });
+  }),
+  "outsiders take a pool": oneOf(providers, (provider, target) => {
+    const units = provider.total - provider.inUse;
+    provider.outside += units;
+    soon(target, () => {
+      provider.outside -= units;
+    });
+  }),
+  "lease lost": oneOf(providers, (provider) => {
+    for (const id of provider.leases.keys()) provider.lose(id);
+  }),
+};
