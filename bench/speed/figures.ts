@@ -2,6 +2,9 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
+/** As in a container of 1 GiB. With no limit, V8 lets the heap grow to four times what is live. */
+const HEAP_MIB = 768;
+
 /** Gives its lines as they are measured. */
 export type Benchmark = (rounds: number) => AsyncGenerator<string>;
 
@@ -29,6 +32,10 @@ export function sibling(name: string): string {
 
 /** Runs a script that prints JSON in a new process, so that no run warms up or weighs on another. */
 export async function measureApart<T>(script: string, ...args: string[]): Promise<T> {
-  const { stdout } = await promisify(execFile)(process.execPath, [script, ...args]);
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    `--max-old-space-size=${HEAP_MIB}`,
+    script,
+    ...args,
+  ]);
   return JSON.parse(stdout);
 }

@@ -1,4 +1,4 @@
-import type { Node } from "./graph.ts";
+import type { Need, Node } from "./graph.ts";
 import type { Pod } from "./model.ts";
 
 /** A pod on a node. */
@@ -18,6 +18,8 @@ export interface Booking extends Assignment {
    * replacement, and an earmark keeps the victims' room for their preemptor.
    */
   readonly kind: "allocation" | "vacancy" | "earmark" | "reservation";
+  /** Of its pod's role. */
+  readonly needs: readonly Need[];
   readonly owner: Owner;
   readonly start: number;
   /** Only an estimate, unless this is a reservation: room is freed by releasing it. Infinite if permanent. */
@@ -27,6 +29,9 @@ export interface Booking extends Assignment {
   /** Its pod is being ended, so there is no point in evicting it. */
   readonly leaving: boolean;
 }
+
+/** What it takes to make a booking. */
+export type Entry = Omit<Booking, "needs">;
 
 /** The planner makes these anew with each plan; the others last until the engine releases them. */
 export function isPlanned({ kind }: Booking): boolean {

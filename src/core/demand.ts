@@ -1,4 +1,4 @@
-import type { Assignment, Booking, Owner } from "./booking.ts";
+import type { Assignment, Booking, Entry, Owner } from "./booking.ts";
 import { groupBy } from "./collections.ts";
 import type { Node } from "./graph.ts";
 import { type Labels, selectorFor } from "./labels.ts";
@@ -102,7 +102,7 @@ export class Demand {
     return unlimited ? Infinity : (endsAt ?? start + durationMs);
   }
 
-  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number): Booking {
+  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number): Entry {
     const { owner, unlimited, assumed, endsAt, durationMs } = this.spec;
     const end = unlimited && pod.role.perpetual ? Infinity : (endsAt ?? start + durationMs);
     return { kind, pod, node, volumes, owner, start, end, assumed, leaving: false };

@@ -1,6 +1,6 @@
 import { isDevice } from "./amounts.ts";
 import type { Booking } from "./booking.ts";
-import { ChangeLog } from "./change-log.ts";
+import { ChangeLog, grown } from "./change-log.ts";
 import { ensure } from "./collections.ts";
 import { labelOf, type Selector } from "./labels.ts";
 import type { NodeSpec, Role } from "./model.ts";
@@ -46,6 +46,8 @@ export interface Layout {
   readonly scope: Selector;
 }
 
+const MOST_SCRATCH = 16;
+
 /** The nodes and the resources that they offer, each numbered so that amounts can live in flat arrays. */
 export class ResourceGraph {
   /** By slot. A node that has gone stays, without a spec, until its slot is used again. */
@@ -58,6 +60,7 @@ export class ResourceGraph {
   readonly #spareSlots: number[] = [];
   readonly #resources = new Map<string, number>();
   readonly #needs = new WeakMap<Role, readonly Need[]>();
+  readonly #scratch: Float64Array<ArrayBuffer>[] = [];
   #last: { role: Role; needs: readonly Need[] } | undefined;
 
   constructor(layout: Layout) {
@@ -119,6 +122,18 @@ export class ResourceGraph {
     for (const { amount, resource } of this.needs(role))
       share = Math.max(share, amount / (this.totals[resource] || Infinity));
     return share;
+  }
+
+  /** A working array by slot, zeroed or copied from `values`. Asking for the same number again takes it back. */
+  scratch(number: number, values?: Float64Array): Float64Array {
+    const array = grown(
+      this.#scratch[number] ?? new Float64Array(),
+      Math.max(this.nodes.length, values?.length ?? 0),
+    );
+    if (number < MOST_SCRATCH) this.#scratch[number] = array;
+    array.fill(0);
+    if (values) array.set(values);
+    return array;
   }
 
   #need(name: string, amount: number): Need {

@@ -2,7 +2,7 @@ import type { Booking } from "./booking.ts";
 import { Census } from "./census.ts";
 import { ChangeLog, grown } from "./change-log.ts";
 import { Cache } from "./collections.ts";
-import type { Need, Node, ResourceGraph } from "./graph.ts";
+import type { Node, ResourceGraph } from "./graph.ts";
 import type { Role } from "./model.ts";
 import { NodeFilter } from "./node-filter.ts";
 
@@ -24,7 +24,7 @@ export class Room {
     this.#filters = filters;
     for (const node of graph.nodes) {
       this.resize(node, []);
-      for (const booking of node.bookings) this.charge(booking, graph.needs(booking.pod.role), 1);
+      for (const booking of node.bookings) this.charge(booking, 1);
     }
   }
 
@@ -41,9 +41,9 @@ export class Room {
     return this.#censuses.get(role.key, () => this.#newCensus(role)).refresh();
   }
 
-  charge(booking: Booking, needs: readonly Need[], sign: 1 | -1): void {
+  charge(booking: Booking, sign: 1 | -1): void {
     if (!this.counts(booking)) return;
-    for (const { resource, amount } of needs) this.#add(booking.node, resource, -sign * amount);
+    for (const { resource, amount } of booking.needs) this.#add(booking.node, resource, -sign * amount);
     this.changes.note(booking.node.slot);
   }
 

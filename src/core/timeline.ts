@@ -1,4 +1,4 @@
-import { type Booking, isPlanned, type Owner } from "./booking.ts";
+import { type Booking, type Entry, isPlanned, type Owner } from "./booking.ts";
 import { Cache, ensure, SetMap } from "./collections.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, type Node, ResourceGraph } from "./graph.ts";
@@ -56,7 +56,9 @@ export class Timeline {
     this.revision++;
   }
 
-  book(booking: Booking): Booking {
+  book({ kind, pod, node, volumes, owner, start, end, assumed, leaving }: Entry): Booking {
+    const needs = this.graph.needs(pod.role);
+    const booking = { kind, pod, node, needs, volumes, owner, start, end, assumed, leaving };
     this.#enter(booking);
     return booking;
   }
@@ -67,7 +69,7 @@ export class Timeline {
   }
 
   /** Replaces a booking with a changed copy. */
-  amend(booking: Booking, changes: Partial<Omit<Booking, "node">>): Booking {
+  amend(booking: Booking, changes: Partial<Omit<Entry, "node">>): Booking {
     this.#leave(booking);
     return this.book({ ...booking, ...changes });
   }
@@ -145,19 +147,20 @@ export class Timeline {
     this.revision++;
     this.#plot(booking, sign);
     if (booking.kind === "reservation") {
-      booking.node.reservations += sign;
-      this.reserved[booking.node.reservations > 0 ? "add" : "delete"](booking.node);
+      const { node } = booking;
+      if (node.reservations === 0) this.reserved.add(node);
+      node.reservations += sign;
+      if (node.reservations === 0) this.reserved.delete(node);
       return;
     }
-    const needs = this.graph.needs(booking.pod.role);
-    for (const room of this.#rooms.values()) room.charge(booking, needs, sign);
+    for (const room of this.#rooms.values()) room.charge(booking, sign);
   }
 
   #plot(booking: Booking, sign: 1 | -1): void {
     if (this.isBorrowed(booking)) return;
     const { tracks } = booking.node;
     const start = booking.kind === "reservation" ? booking.start : -Infinity;
-    for (const { resource, amount } of this.graph.needs(booking.pod.role)) {
+    for (const { resource, amount } of booking.needs) {
       tracks[resource] ??= new Track();
       tracks[resource].add(start, booking.end, sign * amount);
     }

@@ -50,12 +50,7 @@ export function viewOf(room: Room): View {
 }
 
 /** As from now, had the bookings that are `gone` been released. */
-export function viewWithout(
-  timeline: Timeline,
-  now: number,
-  until: number,
-  gone: (booking: Booking) => boolean,
-): View {
+export function viewWithout(now: number, until: number, gone: (booking: Booking) => boolean): View {
   const meets = (booking: Booking): boolean =>
     booking.kind === "reservation" ? overlaps(booking, now, until) : !gone(booking);
   const bookedAt = (node: Node, resource: number, time: number): number => {
@@ -63,8 +58,7 @@ export function viewWithout(
     for (const booking of node.bookings) {
       if (booking.end <= time || (booking.kind === "reservation" && booking.start > time) || !meets(booking))
         continue;
-      for (const need of timeline.graph.needs(booking.pod.role))
-        if (need.resource === resource) sum += need.amount;
+      for (const need of booking.needs) if (need.resource === resource) sum += need.amount;
     }
     return sum;
   };

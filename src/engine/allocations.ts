@@ -1,4 +1,4 @@
-import { type Booking, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
+import { type Booking, type Entry, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
 import { DAY } from "../core/duration.ts";
 import type { Pod } from "../core/model.ts";
 import type { Timeline } from "../core/timeline.ts";
@@ -117,7 +117,7 @@ export class Allocations {
     });
   }
 
-  #amend(allocation: Allocation, changes: Partial<Booking>): void {
+  #amend(allocation: Allocation, changes: Partial<Entry>): void {
     allocation.booking = this.#timeline.amend(allocation.booking, changes);
   }
 

@@ -110,5 +110,7 @@ function addressOf(namespace: string, group: string | undefined, loneKey: string
 }
 
 function groupAddress({ namespace, name, lone, owners }: Group): string {
-  return addressOf(namespace, lone ? undefined : name, Object.values(owners)[0] ?? name);
+  return lone
+    ? addressOf(namespace, undefined, Object.values(owners)[0] ?? name)
+    : addressOf(namespace, name, name);
 }

@@ -1,6 +1,6 @@
 import { ensure } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
-import type { Controller, PoolMarks } from "./cluster.ts";
+import type { ClusterPod, Controller, PoolMarks } from "./cluster.ts";
 import type { Member } from "./group.ts";
 
 /** What a group's members ask for, taken together. */
@@ -32,7 +32,7 @@ export function termsOf(members: readonly Member[]): Terms {
   let preemptible = true;
   let preempts = true;
   let fault: string | undefined;
-  const wanting: { name: string; pools: PoolMarks }[] = [];
+  const wanting: ClusterPod[] = [];
   for (const { pod } of members) {
     const marks = pod.marks!;
     if (marks.controller) controllers.set(marks.controller.uid, marks.controller);
@@ -43,7 +43,7 @@ export function termsOf(members: readonly Member[]): Terms {
     if (pod.timeLimitMs !== undefined) timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
     preemptible &&= marks.preemptible;
     preempts &&= marks.preempts;
-    if (marks.pools) wanting.push({ name: pod.name, pools: marks.pools });
+    if (marks.pools) wanting.push(pod);
     if (pod.obstacle?.reason === "InvalidGroup") fault ??= `Pod ${pod.name}: ${pod.obstacle.message}`;
   }
 
@@ -53,14 +53,7 @@ export function termsOf(members: readonly Member[]): Terms {
     owned = owned === undefined || controller.size === undefined ? undefined : owned + controller.size;
     spent += controller.spent;
   }
-  const once = agree(
-    wanting.map(({ name, pools }) => [name, pools.once]),
-    "its berth.dev/group-resources for ",
-  );
-  const attributes = agree(
-    wanting.map(({ name, pools }) => [name, pools.require]),
-    "berth.dev/require-",
-  );
+  const pools = wanting.length > 0 ? poolTermsOf(wanting) : undefined;
   return {
     size: size.value ?? owned,
     spent,
@@ -69,21 +62,27 @@ export function termsOf(members: readonly Member[]): Terms {
     topology: { required: required.value, preferred: preferred.value },
     preemptible,
     preempts,
-    pools: wanting.length > 0 ? { once: once.values, require: attributes.values } : undefined,
-    fault:
-      fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? once.dispute ?? attributes.dispute,
+    pools,
+    fault: fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? pools?.dispute,
   };
+}
+
+function poolTermsOf(pods: readonly ClusterPod[]): Terms["pools"] & { dispute: string | undefined } {
+  const once = agree(pods, (pools) => pools.once, "its berth.dev/group-resources for ");
+  const attributes = agree(pods, (pools) => pools.require, "berth.dev/require-");
+  return { once: once.values, require: attributes.values, dispute: once.dispute ?? attributes.dispute };
 }
 
 /** An `Agreement` on each key. */
 function agree<T>(
-  said: readonly [pod: string, Readonly<Record<string, T>>][],
+  pods: readonly ClusterPod[],
+  read: (pools: PoolMarks) => Readonly<Record<string, T>>,
   subject: string,
 ): { values: Record<string, T>; dispute: string | undefined } {
   const byKey = new Map<string, Agreement<T>>();
-  for (const [pod, values] of said) {
-    for (const [key, value] of Object.entries(values))
-      ensure(byKey, key, () => new Agreement<T>(subject + key)).hear(pod, value);
+  for (const { name, marks } of pods) {
+    for (const [key, value] of Object.entries(read(marks!.pools!)))
+      ensure(byKey, key, () => new Agreement<T>(subject + key)).hear(name, value);
   }
   const all = [...byKey];
   return {

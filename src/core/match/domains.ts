@@ -33,6 +33,8 @@ export function domainsOf(draft: Draft, parts: readonly Part[], key: string): Do
 
 /** The labelled domains with room for each of the gang's roles, tightest first. */
 export function holders(draft: Draft, parts: readonly Part[], key: string): Domain[] {
+  // The largest role comes first, has the fewest nodes to look at, and is the likeliest to fail.
+  if (parts.length > 1 && holders(draft, parts.slice(0, 1), key).length === 0) return [];
   return domainsOf(draft, parts, key).filter(
     ({ value, room }) => value !== undefined && parts.every((part, i) => room[i]! >= part.pods.length),
   );

@@ -1,3 +1,4 @@
+import type { Booking } from "../booking.ts";
 import type { Census } from "../census.ts";
 import { ensure } from "../collections.ts";
 import type { Demand } from "../demand.ts";
@@ -16,8 +17,10 @@ export class Sweep {
   readonly #timeline: Timeline;
   readonly #demand: Demand;
   readonly #censuses: readonly Census[];
-  /** By role: the pods that fit on each node that has had room. */
-  readonly #counts: Map<Node, number>[];
+  /** By resource, then slot: what is free at the time reached, reservations aside. Only what the roles need. */
+  readonly #free: (Float64Array | undefined)[] = [];
+  /** By role, then slot: the pods that fit. */
+  readonly #counts: readonly Float64Array[];
   /** By required domain, then role. With no required level the cluster is one domain. */
   readonly #totals = new Map<string, number[]>();
   /** Domains with room for every role. */
@@ -26,26 +29,34 @@ export class Sweep {
   readonly #poolTotals: number[];
 
   constructor(timeline: Timeline, demand: Demand) {
+    const { present, graph } = timeline;
     this.#timeline = timeline;
     this.#demand = demand;
-    this.#censuses = demand.roles.map(({ role }) => timeline.present.census(role));
+    this.#censuses = demand.roles.map(({ role }) => present.census(role));
     this.#poolTotals = demand.spec.pools?.map(() => 0) ?? [];
-    this.#counts = demand.roles.map(() => new Map());
+    this.#counts = demand.roles.map((_, role) => graph.scratch(role));
+    let used = demand.roles.length;
+    for (const { needs } of this.#censuses) {
+      for (const { resource } of needs)
+        this.#free[resource] ??= graph.scratch(used++, present.column(resource));
+    }
   }
 
   /** The nodes with room for a role at the time last offered. */
   nodes(role: number): Node[] {
-    const nodes: Node[] = [];
-    for (const [node, count] of this.#counts[role]!) if (count > 0) nodes.push(node);
-    return nodes;
+    const counts = this.#counts[role]!;
+    return this.#timeline.graph.nodes.filter((_, slot) => counts[slot]! > 0);
   }
 
   *times(from: number, latest: number): Generator<number> {
-    const { endings, borrowers } = this.#timeline;
+    const timeline = this.#timeline;
+    const { endings, borrowers } = timeline;
     this.#censuses.forEach((census, role) => {
       for (const node of census.nodes()) this.#set(role, node, census.on(node));
     });
-    for (const owner of borrowers) for (const { node } of owner.bookings) this.#recount(node, from);
+    for (const owner of borrowers) {
+      for (const booking of owner.bookings) if (timeline.isBorrowed(booking)) this.#end(booking, from);
+    }
 
     let at = from;
     let failures = 0;
@@ -57,51 +68,57 @@ export class Sweep {
         skip = ++failures < PATIENCE ? 0 : 2 ** (failures - PATIENCE);
       }
       at = Math.max(at, end);
-      for (const { node } of endings.at(end)) this.#recount(node, at);
+      for (const booking of endings.at(end)) {
+        if (borrowers.size === 0 || !timeline.isBorrowed(booking)) this.#end(booking, at);
+      }
     }
     if (this.#promising && this.#confirm(at)) yield at;
   }
 
+  #end({ kind, node, needs }: Booking, at: number): void {
+    for (let i = 0; kind !== "reservation" && i < needs.length; i++) {
+      const column = this.#free[needs[i]!.resource];
+      if (column) column[node.slot]! += needs[i]!.amount;
+    }
+    this.#recount(node, at);
+  }
+
   /** Lowers the counts that reservations have overtaken. */
   #confirm(at: number): boolean {
-    this.#counts.forEach((counts, role) => {
-      for (const [node, count] of counts) {
-        if (count > 0 && node.reservations > 0) this.#set(role, node, this.#count(role, node, at));
-      }
-    });
+    for (const node of this.#timeline.reserved) {
+      if (this.#counts.some((counts) => counts[node.slot]! > 0)) this.#recount(node, at);
+    }
     return this.#promising;
   }
 
   #recount(node: Node, at: number): void {
     for (let role = 0; role < this.#censuses.length; role++) {
-      // A count that has fallen is left for `#confirm`, which spares most nodes a look-up.
-      const count = this.#censuses[role]!.allows(node) ? this.#count(role, node, at) : 0;
-      if (count > 0) this.#set(role, node, count);
+      const census = this.#censuses[role]!;
+      let count = census.allows(node) ? Infinity : 0;
+      for (let i = 0; count > 0 && i < census.needs.length; i++) {
+        const { resource, amount } = census.needs[i]!;
+        let free = this.#free[resource]![node.slot]!;
+        if (node.reservations > 0 && free >= amount) {
+          free = this.#timeline.free(node, resource, at, this.#demand.clearUntil(at));
+        }
+        count = free < amount ? 0 : Math.min(count, Math.floor(free / amount));
+      }
+      if (count !== this.#counts[role]![node.slot]) this.#set(role, node, count);
     }
-  }
-
-  #count(role: number, node: Node, at: number): number {
-    const until = this.#demand.clearUntil(at);
-    let count = Infinity;
-    for (const { resource, amount } of this.#censuses[role]!.needs) {
-      count = Math.min(count, Math.floor(this.#timeline.free(node, resource, at, until) / amount));
-      if (count <= 0) return 0;
-    }
-    return count;
   }
 
   #set(role: number, node: Node, count: number): void {
     const { roles, spec } = this.#demand;
     const pools = this.#poolTotals.length;
     const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
-    const gain = count - (this.#counts[role]!.get(node) ?? 0);
-    if (gain === 0 || domain === undefined) return;
-    this.#counts[role]!.set(node, count);
+    if (domain === undefined) return;
+    const gain = count - this.#counts[role]![node.slot]!;
+    this.#counts[role]![node.slot] = count;
     if (role < pools) {
       this.#poolTotals[role]! += gain;
       return;
     }
-    const totals = ensure(this.#totals, domain, () => roles.map(() => 0));
+    const totals = this.#totals.get(domain) ?? ensure(this.#totals, domain, () => roles.map(() => 0));
     const held = this.#holds(totals);
     totals[role]! += gain;
     this.#holders += Number(this.#holds(totals)) - Number(held);

@@ -25,7 +25,6 @@ export function lossOf(owner: Owner, graph: ResourceGraph, now: number): Loss {
 }
 
 export interface Field {
-  readonly graph: ResourceGraph;
   /** The owners that may be evicted. */
   readonly losses: ReadonlyMap<Owner, Loss>;
   /** Of the preemptor's largest role. */
@@ -53,15 +52,12 @@ export function victimOrders(field: Field): Owner[][][] {
 }
 
 /** The cheapest way found to make room for one pod on a node. */
-function clearing(
-  { graph, losses, needs, view }: Field,
-  node: Node,
-): { owners: Owner[]; work: number } | undefined {
+function clearing({ losses, needs, view }: Field, node: Node): { owners: Owner[]; work: number } | undefined {
   const held = new Map<Owner, number[]>();
-  for (const { owner, pod, leaving } of node.bookings) {
+  for (const { owner, needs: taken, leaving } of node.bookings) {
     if (leaving || !losses.has(owner)) continue;
     const amounts = ensure(held, owner, () => needs.map(() => 0));
-    for (const { resource, amount } of graph.needs(pod.role)) {
+    for (const { resource, amount } of taken) {
       const i = needs.findIndex((need) => need.resource === resource);
       if (i >= 0) amounts[i]! += amount;
     }

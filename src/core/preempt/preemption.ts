@@ -74,7 +74,6 @@ export class Preemption {
     const { graph } = this.#timeline;
     const largest = demand.roles.reduce((a, b) => (graph.share(b.role) > graph.share(a.role) ? b : a));
     const field = {
-      graph,
       losses,
       needs: graph.needs(largest.role),
       nodes: trial.nodes,

@@ -20,7 +20,6 @@ const FEW_VICTIMS = 32;
 export class Trial {
   /** The nodes that could take any of the pods if every possible victim went. */
   readonly nodes: readonly Node[];
-  readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #demand: Demand;
   readonly #now: number;
@@ -30,7 +29,6 @@ export class Trial {
 
   /** `room` leaves out every possible victim. */
   constructor(timeline: Timeline, matcher: Matcher, demand: Demand, now: number, room: Room) {
-    this.#timeline = timeline;
     this.#matcher = matcher;
     this.#demand = demand;
     this.#now = now;
@@ -42,7 +40,7 @@ export class Trial {
 
   view(victims: ReadonlySet<Owner>): View {
     const gone = (booking: Booking): boolean => booking.leaving || victims.has(booking.owner);
-    return viewWithout(this.#timeline, this.#now, this.#demand.clearUntil(this.#now), gone);
+    return viewWithout(this.#now, this.#demand.clearUntil(this.#now), gone);
   }
 
   without(victims: readonly Owner[]): Eviction | undefined {
