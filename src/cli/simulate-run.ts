@@ -8,13 +8,14 @@ import { generate, SCENARIOS, type ScenarioName } from "../sim/scenarios.ts";
 import { simulate } from "../sim/simulate.ts";
 import { readCsvFiles, readSwfFile } from "../sim/traces/read.ts";
 import { type Config, loadConfig, settingsFrom } from "./config.ts";
+import { reportLicences } from "./simulate-licences.ts";
 import { showProgress } from "./simulate-progress.ts";
 import { formatJson, formatTable, printable } from "./terminal.ts";
 
 export interface SimulateOptions {
   readonly nodes?: string;
   readonly processors?: number;
-  readonly scenario?: ScenarioName;
+  readonly scenario?: ScenarioName | "licences";
   readonly seed: number;
   readonly config?: string;
   readonly strategy?: readonly StrategyName[];
@@ -34,6 +35,15 @@ export async function runSimulation(trace: string | undefined, options: Simulate
     predictRunTimes: options.predictRunTimes ?? file.predictRunTimes,
     forecastDepth: options.forecasts ? file.forecastDepth : 0,
   };
+  if (options.scenario === "licences" && trace === undefined) {
+    const [strategy = config.strategy, ...more] = options.strategy ?? [];
+    if (options.html || more.length > 0)
+      throw new Error("--scenario licences takes one strategy, and has no HTML report");
+    console.log(
+      await reportLicences(settingsFrom({ ...config, strategy }), options.seed, options.json ?? false),
+    );
+    return;
+  }
   // Better to hear of a mistyped folder before a long run than after it.
   if (options.html) await access(dirname(options.html), constants.W_OK);
   const { title, workload } = trace === undefined ? generated(options) : await recorded(trace, options);
@@ -55,7 +65,10 @@ type Subject = Omit<Report, "runs">;
 
 function generated({ scenario = "training", seed, nodes, processors }: SimulateOptions): Subject {
   if (nodes ?? processors) throw new Error(`${nodes ? "--nodes" : "--processors"} needs a trace`);
-  return { title: `Scenario ${scenario}, seed ${seed}`, workload: generate(SCENARIOS[scenario], seed) };
+  return {
+    title: `Scenario ${scenario}, seed ${seed}`,
+    workload: generate(SCENARIOS[scenario as ScenarioName], seed),
+  };
 }
 
 async function recorded(path: string, { scenario, nodes, processors }: SimulateOptions): Promise<Subject> {
