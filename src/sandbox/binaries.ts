@@ -83,7 +83,10 @@ async function install(micromamba: string, prefix: string, env: NodeJS.ProcessEn
     await rename(staged, prefix);
   } catch (error) {
     const anotherRunWon = existsSync(prefix);
-    if (!anotherRunWon) throw error;
+    const { stderr = "", message } = error as Error & { stderr?: string };
+    const cause = (stderr.trim() || message).split("\n").at(-1);
+    if (!anotherRunWon)
+      throw new MissingComponent(`micromamba could not install the local control plane (${cause}).`);
   } finally {
     await staging.remove();
   }

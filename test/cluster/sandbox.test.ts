@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { V1Job, V1Pod, V1PodList, V1PodSpec } from "@kubernetes/client-node";
@@ -246,6 +246,15 @@ test("with no binaries and no micromamba, the error says what to install", async
   const search = findBinaries({ PATH: "/nowhere", XDG_CACHE_HOME: "/nowhere" });
   await expect(search).rejects.toThrow(MissingComponent);
   await expect(search).rejects.toThrow(/needs etcd, kube-apiserver.*install micromamba/);
+});
+
+test("an install that fails counts as a missing component, and says why", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "berth-offline-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "micromamba"), "#!/bin/sh\necho 'Download error' >&2; exit 1", { mode: 0o755 });
+  const search = findBinaries({ PATH: folder, XDG_CACHE_HOME: folder });
+  await expect(search).rejects.toThrow(MissingComponent);
+  await expect(search).rejects.toThrow("could not install the local control plane (Download error)");
 });
 
 describe("the tests' Postgres server", () => {
