@@ -98,7 +98,7 @@ function judgeShortfall(state: State, group: Group, members: readonly Member[]):
   const { lastChances, now } = state;
   const waiting = members.filter((member) => member.waiting);
   if (group.repair !== undefined) {
-    if (waiting.length > 0 || group.patientUntil! <= now) lastChances.set(group, group.repair);
+    if (group.demands.length > 0 || group.patientUntil! <= now) lastChances.set(group, group.repair);
     return;
   }
   if (group.state === "running") {

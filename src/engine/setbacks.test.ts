@@ -84,6 +84,17 @@ test("a pod that fails wherever it goes gets three repairs, and then the gang le
   expect([stage.group("gang").attempt, stage.where("gang")]).toEqual([2, []]);
 });
 
+test("a pod beyond the gang's size that never starts does not undo the gang", async () => {
+  const stage = new Stage(nodes(8, { gpu: 1 }));
+  stage.cluster.kubelet = (pod) => (pod.name === "gang-2" ? "stalls" : undefined);
+  await stage.job("gang", times(3, gpus(1)), { size: 2 });
+  await stage.pass("5h");
+  expect(stage.group("gang").attempt).toBe(1);
+  expect(new Set(stage.log.filter(({ what }) => what === "evicted").map(({ pod }) => pod))).toEqual(
+    new Set(["gang-2"]),
+  );
+});
+
 test("a gang whose failed pod is not made again lets go of its nodes after a minute", async () => {
   const stage = new Stage(nodes(3, { gpu: 1 }));
   stage.cluster.kubelet = on("n1", REJECTED);

@@ -28,17 +28,19 @@ export function refuse(state: State, member: Member, cause: string): void {
 /** Takes members off nodes that have failed them. One that is bound is evicted, for its owner to make again. */
 export function relocate(state: State, group: Group, members: readonly Member[], cause: string): void {
   for (const { node } of members) group.avoided.add(node!);
-  if (group.repair === undefined) group.repairs++;
   const bound = members.filter(({ step }) => step === "bound");
-  const nothingToKeep = bound.length > 0 && group.where(({ seated }) => seated).length === members.length;
-  const irreplaceable = bound.some(({ pod }) => !pod.marks!.controller);
-  if (nothingToKeep || irreplaceable || group.repairs > MOST_REPAIRS) {
+  const staying = group.where(({ seated }) => seated).length - members.length;
+  // A pod beyond the group's size can fail as often as it likes.
+  const needed = staying + group.succeeded < (group.size ?? 0);
+  if (needed && group.repair === undefined) group.repairs++;
+  const beyondRepair = group.repairs > MOST_REPAIRS || bound.some(({ pod }) => !pod.marks!.controller);
+  if ((staying === 0 && bound.length > 0) || (needed && beyondRepair)) {
     failStart(state, group, cause);
     return;
   }
   if (group.repair === undefined)
     state.journal.note(group, state.now, "Repairing", cause + orphanWarning(bound));
-  group.repair = cause;
+  if (needed) group.repair = cause;
   dismiss(state, bound);
   for (const member of members) if (member.step !== "bound") withdraw(state, member);
 }
