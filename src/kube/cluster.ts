@@ -4,6 +4,8 @@ import { Cache } from "../core/collections.ts";
 import type { NodeSpec, Pod, Role } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
+import type { Grant } from "../engine/outside/port.ts";
+import { bindPod, grantAnnotations } from "./binding.ts";
 import { Catalog } from "./catalog.ts";
 import { settleClaims } from "./claims.ts";
 import type { KubeClient } from "./client.ts";
@@ -14,7 +16,7 @@ import { LogThrottle } from "./log-throttle.ts";
 import { STATUS_ANNOTATION, type Told, toldTo } from "./told.ts";
 import { type KubeBudget, translateBudget } from "./translate/budget.ts";
 import { translateNode, trimNode } from "./translate/node.ts";
-import { translatePod, trimPod } from "./translate/pod.ts";
+import { type TranslatedPod, translatePod, trimPod } from "./translate/pod.ts";
 import { NAMESPACES } from "./translate/pod-rules.ts";
 import type { KubeNode, KubePod, Metadata } from "./translate/wire.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
@@ -61,13 +63,9 @@ export class KubeCluster implements Cluster {
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
   }
 
-  bind(pod: ClusterPod, resourceVersion: string, node: string): Promise<Attempt> {
-    const annotations = this.told.has(pod.uid) ? { [STATUS_ANNOTATION]: `Placed on ${node}.` } : undefined;
-    const binding = {
-      metadata: { name: pod.name, uid: pod.uid, resourceVersion, annotations },
-      target: { kind: "Node", name: node },
-    };
-    return attempt(this.#client.post(`${podPath(pod)}/binding`, binding));
+  bind(pod: TranslatedPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt> {
+    const status = this.told.has(pod.uid) && { [STATUS_ANNOTATION]: `Placed on ${node}.` };
+    return attempt(bindPod(this.#client, pod, version, node, { ...grantAnnotations(grants), ...status }));
   }
 
   async fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {

@@ -15,6 +15,19 @@ describe("a bad value holds the group, with a message that names the mark and th
     "berth.dev/preemptible": ["yes", "1", ""],
     "berth.dev/required-topology": ["", "rack=a", "zone, rack"],
     "berth.dev/preferred-topology": ["/rack"],
+    "berth.dev/group-resources": [
+      "",
+      "matlab",
+      "matlab=0",
+      "matlab=1.5",
+      "a=1,a=2",
+      "a=1,",
+      "berth.dev/a=1",
+      "a=9999999999",
+    ],
+    "berth.dev/require-vendor": [""],
+    "berth.dev/requeue-on-exit": ["", "0", "256", "75;76", "75,"],
+    "berth.dev/bad-node-on-exit": ["seventy"],
     [KUEUE_LIMIT]: ["1h", "0"],
   };
   const cases = Object.entries(BAD_VALUES).flatMap(([mark, values]) =>
@@ -101,10 +114,13 @@ describe("good marks", () => {
 describe("a pod waits, and is not run without what it asked for", () => {
   test.for<[string, Shape]>([
     ["berth.dev/coordination", { annotations: { "berth.dev/coordination": "shared" } }],
-    ["berth.dev/group-resources", { annotations: { "berth.dev/group-resources": "matlab=2" } }],
     [
-      "berth.dev/qpu",
-      { spec: { containers: [{ name: "main", resources: { requests: { "berth.dev/qpu": "1" } } }] } },
+      "fluxion.flux-framework.org/qpu",
+      {
+        spec: {
+          containers: [{ name: "main", resources: { requests: { "fluxion.flux-framework.org/qpu": "1" } } }],
+        },
+      },
     ],
     ["spec.resourceClaims", { spec: { resourceClaims: [{ name: "gpu" }] } }],
   ])("%s", ([feature, shape]) => {

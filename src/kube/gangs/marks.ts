@@ -1,3 +1,4 @@
+import type { Amounts } from "../../core/amounts.ts";
 import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/duration.ts";
 import { labelOf } from "../../core/labels.ts";
 import { type Wait, waitFor } from "../../core/reasons.ts";
@@ -6,6 +7,7 @@ import type { Lookup } from "../catalog.ts";
 import type { KubePod } from "../translate/wire.ts";
 import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
 import { controllerOf, marksOf, ownersOf } from "./owners.ts";
+import { type ReadMark, readPoolMarks } from "./pool-marks.ts";
 
 const MOST_PODS = 100_000;
 const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
@@ -13,14 +15,24 @@ const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$
 /** A label's value is checked by the API server, but a group can be named in an annotation too. */
 const GROUP_NAME = /^[\w.-]{1,253}$/;
 
+export interface ExitCodes {
+  readonly requeue: readonly number[];
+  readonly badNode: readonly number[];
+}
+
 export interface Reading {
   readonly marks: Marks;
   readonly timeLimitMs: number | undefined;
+  readonly exitCodes: ExitCodes;
+  readonly needsPlaced: boolean;
   readonly obstacle: Wait | undefined;
 }
 
-/** Reads what one of Berth's pods says about its gang. A bad mark holds the gang, and is named with its value. */
-export function readMarks(pod: KubePod, lookup: Lookup): Reading {
+/**
+ * Reads what one of Berth's pods says about its gang. A bad mark holds the gang, and is named with its value.
+ * @param ofPools its requests for pools
+ */
+export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Reading {
   const owners = ownersOf(pod, lookup);
   const layers = [marksOf(pod.metadata), ...owners.map(({ marks }) => marks)];
   const mark = (name: string): string | undefined =>
@@ -39,8 +51,7 @@ export function readMarks(pod: KubePod, lookup: Lookup): Reading {
       faults.push(`${source} is ${JSON.stringify(text)}, but must be ${rule}.`);
     return value;
   };
-  const read = <T>(name: string, rule: string, parse: (text: string) => T | undefined): T | undefined =>
-    check(name, mark(name), rule, parse);
+  const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
 
   const membership = membershipOf(subject);
   const group = check(
@@ -76,6 +87,7 @@ export function readMarks(pod: KubePod, lookup: Lookup): Reading {
     },
     preemptible: read("berth.dev/preemptible", '"true" or "false"', truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
+    pools: readPoolMarks(ofPools, layers, read),
   };
   const seconds = read(
     "kueue.x-k8s.io/max-exec-time-seconds",
@@ -87,11 +99,19 @@ export function readMarks(pod: KubePod, lookup: Lookup): Reading {
     "a duration such as 90s, 15m or 1h30m",
     (text) => parseDuration(text) || undefined,
   );
+  const codes = (name: string): number[] =>
+    read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
+  const exitCodes = {
+    requeue: codes("berth.dev/requeue-on-exit"),
+    badNode: codes("berth.dev/bad-node-on-exit"),
+  };
 
   const awaits = stated ? undefined : membership?.awaits;
   return {
     marks,
     timeLimitMs: limit ?? (seconds && seconds * SECOND),
+    exitCodes,
+    needsPlaced: owners[0]?.needsPlaced ?? false,
     obstacle: faults[0] ? waitFor("InvalidGroup", faults[0]) : (awaited(awaits) ?? unsupported(subject)),
   };
 }
@@ -127,13 +147,17 @@ function unsupported({ mark }: Subject): Wait | undefined {
   const shared = ["berth.dev/coordination", "fluence.flux-framework.org/coordination"].find(
     (name) => mark(name) === "shared",
   );
-  const name = shared ?? (mark("berth.dev/group-resources") && "berth.dev/group-resources");
-  return name ? waitFor("Unsupported", `${name} is not supported.`) : undefined;
+  return shared ? waitFor("Unsupported", `${shared} is not supported.`) : undefined;
 }
 
 function wholeUpTo(most: number): (text: string) => number | undefined {
   return (text) =>
     /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most ? Number(text) : undefined;
+}
+
+function codeList(text: string): number[] | undefined {
+  const codes = text.split(",").map((code) => wholeUpTo(255)(code.trim()));
+  return codes.every((code) => code !== undefined) ? codes : undefined;
 }
 
 function matching(pattern: RegExp): (text: string) => string | undefined {

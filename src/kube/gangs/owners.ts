@@ -3,6 +3,9 @@ import type { Labels } from "../../core/labels.ts";
 import type { Lookup, Source } from "../catalog.ts";
 import type { KubePod, Metadata, Stored } from "../translate/wire.ts";
 
+/** The condition that a pod gets just before it is bound, if its Job asks for it. */
+export const PLACED = "berth.dev/Placed";
+
 /** A controller, as far as gangs are concerned. */
 export interface Owner {
   readonly name: string;
@@ -12,6 +15,8 @@ export interface Owner {
   readonly size?: number;
   /** How many of those it will not run again. */
   readonly spent?: number;
+  /** Its failure policy names the condition `PLACED`. */
+  readonly needsPlaced?: boolean;
   /** Its own controller. */
   readonly parent?: V1OwnerReference;
   /** A JobSet's replicated jobs. Those of one stage are made together. */
@@ -85,7 +90,10 @@ export const OWNERS = new Map<string, Source<never, Owner>>([
     source("/apis/batch/v1/jobs", ({ spec, status }: Stored<V1Job>) => {
       const succeeded = (status?.succeeded ?? 0) + (status?.uncountedTerminatedPods?.succeeded?.length ?? 0);
       const done = succeeded + countIndexes(status?.failedIndexes);
-      return { size: jobSize(spec), spent: jobSize(spec) - jobSize(spec, done) };
+      const needsPlaced = spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
+        onPodConditions?.some(({ type }) => type === PLACED),
+      );
+      return { size: jobSize(spec), spent: jobSize(spec) - jobSize(spec, done), needsPlaced };
     }),
   ],
   ["apps/v1 StatefulSet", replicated("/apis/apps/v1/statefulsets")],

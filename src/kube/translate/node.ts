@@ -13,7 +13,10 @@ export function trimNode({
   return {
     metadata: { uid, resourceVersion, name, labels },
     spec: { taints: spec?.taints, unschedulable: spec?.unschedulable },
-    status: { allocatable: status?.allocatable },
+    status: {
+      allocatable: status?.allocatable,
+      conditions: status?.conditions?.filter(({ type }) => type === "Ready"),
+    },
   };
 }
 
@@ -28,6 +31,7 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
       effect: effect as Taint["effect"],
     })),
     cordoned: spec?.unschedulable ?? false,
+    down: status?.conditions?.some(({ type, status }) => type === "Ready" && status !== "True") ?? false,
     capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
     ...nodeStorage(node, lookup),
   };

@@ -1,4 +1,4 @@
-import type { V1Container, V1ContainerStatus } from "@kubernetes/client-node";
+import type { V1Container, V1ContainerState, V1ContainerStatus } from "@kubernetes/client-node";
 import { SECOND } from "../../core/duration.ts";
 import { makeRole } from "../../core/model.ts";
 import { type Wait, waitFor } from "../../core/reasons.ts";
@@ -6,13 +6,21 @@ import type { ClusterPod } from "../../engine/cluster.ts";
 import type { Lookup } from "../catalog.ts";
 import { readMarks } from "../gangs/marks.ts";
 import { keepMarks } from "../gangs/owners.ts";
+import { splitRequests } from "../gangs/pool-marks.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
+import { hasStarted, troubleOf } from "./start.ts";
 import type { KubePod, Wire } from "./wire.ts";
 
-const POOL_PREFIXES = ["berth.dev/", "fluxion.flux-framework.org/"];
+const FLUENCE_POOLS = "fluxion.flux-framework.org/";
+const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"];
+
+export interface TranslatedPod extends ClusterPod {
+  /** Its Job's failure policy looks for the condition `PLACED`. */
+  readonly needsPlaced?: boolean;
+}
 
 /** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
 export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
@@ -22,8 +30,6 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
     ports: ports?.filter(({ hostPort }) => hostPort),
     restartPolicy,
   });
-  const state = ({ name, resources, allocatedResources }: Wire<V1ContainerStatus>): Wire<V1ContainerStatus> =>
-    ({ name, resources, allocatedResources }) as Wire<V1ContainerStatus>;
   return {
     metadata: { ...metadata, annotations: keepMarks(metadata.annotations), managedFields: undefined },
     spec: {
@@ -35,27 +41,44 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
     },
     status: {
       phase: status.phase,
+      reason: status.reason,
+      message: status.message,
       startTime: status.startTime,
-      conditions: status.conditions?.filter(
-        ({ type }) => type === "PodScheduled" || type === "PodResizePending",
-      ),
-      containerStatuses: status.containerStatuses?.map(state),
-      initContainerStatuses: status.initContainerStatuses?.map(state),
+      conditions: status.conditions?.filter(({ type }) => CONDITIONS_READ.includes(type)),
+      containerStatuses: status.containerStatuses?.map(trimContainerStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(trimContainerStatus),
     },
   };
 }
 
+function trimContainerStatus(status: Wire<V1ContainerStatus>): Wire<V1ContainerStatus> {
+  const trim = ({ waiting, running, terminated }: Wire<V1ContainerState> = {}): Wire<V1ContainerState> => ({
+    waiting: waiting && { reason: waiting.reason },
+    running,
+    terminated: terminated && { exitCode: terminated.exitCode },
+  });
+  const { name, resources, allocatedResources, state, lastState } = status;
+  return {
+    name,
+    resources,
+    allocatedResources,
+    state: trim(state),
+    lastState: trim(lastState),
+  } as typeof status;
+}
+
 /** @param ours it names one of Berth's scheduler names */
-export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): ClusterPod {
+export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): TranslatedPod {
   const { metadata, spec, status } = pod;
   const { reach, disks, volumes, obstacle } = volumeRules(pod, lookup);
+  const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const role = makeRole({
-    requests: effectiveRequests(pod),
+    requests: ofNode,
     perpetual: (spec.restartPolicy ?? "Always") === "Always",
     nodeRules: nodeRules(pod, reach),
     podRules: podRules(pod, disks, lookup),
   });
-  const reading = ours ? readMarks(pod, lookup) : undefined;
+  const reading = ours ? readMarks(pod, ofPools, lookup) : undefined;
   const limits = [reading?.timeLimitMs, spec.activeDeadlineSeconds && spec.activeDeadlineSeconds * SECOND];
   const timeLimitMs = Math.min(...limits.map((limit) => limit ?? Infinity));
   const scheduled = status?.conditions?.find(
@@ -75,12 +98,14 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Clust
       ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
       : undefined,
     phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
-    started: status?.phase === "Running",
+    started: hasStarted(pod),
+    trouble: reading && troubleOf(pod, reading.exitCodes),
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
+    needsPlaced: reading?.needsPlaced,
     obstacle:
       ours && !bound
         ? (reading?.obstacle ?? unsupported(pod, role.requests) ?? gated(pod) ?? obstacle)
@@ -92,8 +117,10 @@ function unsupported({ spec }: KubePod, requests: object): Wait | undefined {
   if (spec.resourceClaims?.length) {
     return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
   }
-  const pool = Object.keys(requests).find((name) => POOL_PREFIXES.some((prefix) => name.startsWith(prefix)));
-  return pool ? waitFor("Unsupported", `Requests for a pool (${pool}) are not supported.`) : undefined;
+  const pool = Object.keys(requests).find((name) => name.startsWith(FLUENCE_POOLS));
+  return pool
+    ? waitFor("Unsupported", `Requests for Fluence's pools (${pool}) are not supported.`)
+    : undefined;
 }
 
 function gated({ spec }: KubePod): Wait | undefined {

@@ -1,0 +1,48 @@
+import { ensure } from "../core/collections.ts";
+import type { Labels } from "../core/labels.ts";
+import type { Grant } from "../engine/outside/port.ts";
+import type { KubeClient } from "./client.ts";
+import { PLACED } from "./gangs/owners.ts";
+import type { TranslatedPod } from "./translate/pod.ts";
+import type { KubePod } from "./translate/wire.ts";
+import { podPath } from "./writes.ts";
+
+/** Rejects unless the pod is still at that version. The annotations reach the pod in the same write as its node. */
+export async function bindPod(
+  client: KubeClient,
+  pod: TranslatedPod,
+  version: string,
+  node: string,
+  annotations: Labels,
+): Promise<void> {
+  const resourceVersion = pod.needsPlaced ? await markPlaced(client, pod, version) : version;
+  await client.post(`${podPath(pod)}/binding`, {
+    metadata: { name: pod.name, uid: pod.uid, resourceVersion, annotations },
+    target: { kind: "Node", name: node },
+  });
+}
+
+/**
+ * A pod that its kubelet rejects has no exit code and loses the kubelet's conditions, so a Job's failure policy
+ * has nothing to know it by but this. It goes first, since the Job could count the failure before a later write.
+ * Each write names the version before it, so a fence still stops the binding wherever it falls.
+ */
+async function markPlaced(client: KubeClient, pod: TranslatedPod, resourceVersion: string): Promise<string> {
+  const patch = {
+    metadata: { uid: pod.uid, resourceVersion },
+    status: { conditions: [{ type: PLACED, status: "True" }] },
+  };
+  const { metadata } = await client.patch<KubePod>(`${podPath(pod)}/status`, patch, "strategic");
+  return metadata.resourceVersion;
+}
+
+/** Where grants differ on a value, it lists them all. */
+export function grantAnnotations(grants: readonly Grant[]): Labels {
+  const values = new Map<string, Set<string>>();
+  const add = (key: string, value: string) => ensure(values, key, () => new Set()).add(value);
+  for (const { pool, attributes } of grants.toSorted((a, b) => a.type.localeCompare(b.type, "en"))) {
+    add("berth.dev/backend", pool);
+    for (const [name, value] of Object.entries(attributes)) add(`berth.dev/attr-${name}`, value);
+  }
+  return Object.fromEntries(Array.from(values, ([key, all]) => [key, [...all].join(",")]));
+}
