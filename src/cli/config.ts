@@ -1,22 +1,17 @@
 import { readFile } from "node:fs/promises";
 import { parse } from "yaml";
 import { z } from "zod";
-import { DAY, parseDuration } from "../core/duration.ts";
+import { DAY } from "../core/duration.ts";
 import { selectorFor } from "../core/labels.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
+import { checkPools, Endpoint, Pools, poolSpecs } from "./config-outside.ts";
+import { Duration, Name } from "./config-values.ts";
 
 const STRATEGY_NAMES = Object.keys(STRATEGIES) as StrategyName[];
 
-const DURATION_RULE = "must be a duration such as 90s, 15m or 1h30m";
-const Duration = z
-  .string(DURATION_RULE)
-  .transform(parseDuration)
-  .pipe(z.number(DURATION_RULE).positive(DURATION_RULE));
-const Name = z.string().min(1);
-
-const Config = z.strictObject({
+const Keys = z.strictObject({
   schedulerNames: z.array(Name).min(1).default(["berth"]),
   strategy: z.enum(STRATEGY_NAMES).default("easy"),
   reservationDepth: z.int().min(1).max(MOST_RESERVATIONS).default(8),
@@ -29,7 +24,12 @@ const Config = z.strictObject({
   preemption: z.enum(["none", "own", "all"]).default(DEFAULT_SETTINGS.victims),
   assumedDuration: Duration.default(DEFAULT_SETTINGS.assumedMs),
   keepFinished: Duration.default(7 * DAY),
+  pools: Pools.default([]),
+  rankPoolsBy: z.record(Name, Name).default({}),
+  startTimeout: Duration.default(DEFAULT_SETTINGS.startTimeoutMs),
+  prologue: Endpoint.optional(),
 });
+const Config = Keys.superRefine(checkPools, { when: ({ issues }) => issues.length === 0 });
 
 export type Config = z.infer<typeof Config>;
 
@@ -47,14 +47,16 @@ export function parseConfig(text: string): Config {
   const document = parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
   const { data, error } = Config.safeParse(document);
   if (data) return data;
-  throw new Error(
-    error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": ")).join("; "),
-  );
+  throw new Error(error.issues.map(describeIssue).join("; "));
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;
+  return [issue.path.join("."), message].filter(Boolean).join(": ");
 }
 
 export function settingsFrom(config: Config): Settings {
   return {
-    ...DEFAULT_SETTINGS,
     policy: {
       strategy: STRATEGIES[config.strategy](config.reservationDepth),
       nodePolicy: NODE_POLICIES[config.nodePolicy],
@@ -65,5 +67,8 @@ export function settingsFrom(config: Config): Settings {
     predicts: config.predictRunTimes,
     victims: config.preemption,
     forecastDepth: config.forecastDepth,
+    pools: poolSpecs(config),
+    startTimeoutMs: config.startTimeout,
+    prologue: config.prologue !== undefined,
   };
 }

@@ -13,6 +13,7 @@ import { StatusWriter } from "../kube/status.ts";
 import type { Target } from "../store/database/open.ts";
 import { openStore } from "../store/open.ts";
 import { type Config, settingsFrom } from "./config.ts";
+import { connectOutside } from "./outside.ts";
 import { systemClock } from "./system-clock.ts";
 
 const RUNS_TO_LEARN = 10_000;
@@ -52,6 +53,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const signal = AbortSignal.any([stop, ending.signal]);
   const run = async (): Promise<void> => {
     const cluster = new KubeCluster(client, config.schedulerNames, log);
+    const outside = connectOutside(config);
     try {
       store = await openStore(options.database, { log, signal });
       const past = config.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
@@ -59,15 +61,12 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       void new StatusWriter(client, scheduler, cluster.told, log).run(signal);
       void keepPruned(store, config.keepFinished, log, signal);
       const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
-      await scheduler.run(
-        { cluster, outside: undefined as never, store, clock: systemClock, onFailure },
-        signal,
-      );
+      await scheduler.run({ cluster, outside, store, clock: systemClock, onFailure }, signal);
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {
       ending.abort();
-      await Promise.all([api.close(), client.close(), reviewer.close()]);
+      await Promise.all([api.close(), client.close(), reviewer.close(), outside.close()]);
       await store?.close();
     }
   };
