@@ -1,0 +1,110 @@
+import type { Kysely, Selectable } from "kysely";
+import { Problem } from "../api/problem.ts";
+import type { Schema } from "../store/database/migrate.ts";
+import type { Lease } from "./supply.ts";
+
+export const SCHEMA: Schema = {
+  name: "berth_provider",
+  migrations: [
+    `create table berth_provider.features (name text primary key, epoch integer not null);
+
+    create table berth_provider.leases (
+      feature    text not null references berth_provider.features,
+      id         text collate "C" not null,
+      owner      text not null,
+      count      integer not null check (count > 0 or state = 'closed'),
+      "group"    text not null,
+      state      text not null check (state in ('intended', 'held', 'ending', 'released', 'closed')),
+      since      timestamptz not null,
+      attributes jsonb not null,
+      primary key (feature, id)
+    );
+    create index on berth_provider.leases (feature, state, since);`,
+  ],
+};
+
+export interface Tables {
+  "berth_provider.features": { name: string; epoch: number };
+  "berth_provider.leases": Omit<Lease, "since"> & { feature: string; since: Date };
+}
+
+export class TakenOver extends Problem {
+  constructor(feature: string) {
+    super(503, `another provider on the same database has taken over "${feature}"`);
+  }
+}
+
+/** One feature's stored leases. The process that opened it last is the only one that can write. */
+export class Book {
+  readonly #db: Kysely<Tables>;
+  readonly #feature: string;
+  readonly #epoch: number;
+
+  static async open(db: Kysely<Tables>, feature: string): Promise<Book> {
+    const { epoch } = await db
+      .insertInto("berth_provider.features")
+      .values({ name: feature, epoch: 1 })
+      .onConflict((row) =>
+        row.column("name").doUpdateSet((eb) => ({ epoch: eb("berth_provider.features.epoch", "+", 1) })),
+      )
+      .returning("epoch")
+      .executeTakeFirstOrThrow();
+    return new Book(db, feature, epoch);
+  }
+
+  private constructor(db: Kysely<Tables>, feature: string, epoch: number) {
+    this.#db = db;
+    this.#feature = feature;
+    this.#epoch = epoch;
+  }
+
+  async find(id: string): Promise<Lease | undefined> {
+    const row = await this.#leases().where("id", "=", id).executeTakeFirst();
+    return row && toLease(row);
+  }
+
+  /** Oldest first. */
+  async list(...states: Lease["state"][]): Promise<Lease[]> {
+    return (await this.#leases().where("state", "in", states).orderBy("since").execute()).map(toLease);
+  }
+
+  save(lease: Lease): Promise<void> {
+    const row = { ...lease, feature: this.#feature, since: new Date(lease.since) };
+    return this.#db.transaction().execute(async (trx) => {
+      await this.requireCurrent(trx);
+      await trx
+        .insertInto("berth_provider.leases")
+        .values(row)
+        .onConflict((conflict) => conflict.columns(["feature", "id"]).doUpdateSet(row))
+        .execute();
+    });
+  }
+
+  /** Two processes that each count in memory would both grant the last seat. The lock orders a takeover. */
+  async requireCurrent(db: Kysely<Tables> = this.#db): Promise<void> {
+    const { epoch } = await db
+      .selectFrom("berth_provider.features")
+      .select("epoch")
+      .where("name", "=", this.#feature)
+      .forShare()
+      .executeTakeFirstOrThrow();
+    if (epoch !== this.#epoch) throw new TakenOver(this.#feature);
+  }
+
+  async forgetClosed(before: number): Promise<void> {
+    await this.#db
+      .deleteFrom("berth_provider.leases")
+      .where("feature", "=", this.#feature)
+      .where("state", "=", "closed")
+      .where("since", "<", new Date(before))
+      .execute();
+  }
+
+  #leases() {
+    return this.#db.selectFrom("berth_provider.leases").selectAll().where("feature", "=", this.#feature);
+  }
+}
+
+function toLease({ feature: _, since, ...rest }: Selectable<Tables["berth_provider.leases"]>): Lease {
+  return { ...rest, since: since.getTime() };
+}

@@ -1,0 +1,67 @@
+import { type FastifyBaseLogger, type FastifyInstance, fastify, LogController } from "fastify";
+import { type FastifyPluginAsyncZod, validatorCompiler } from "fastify-type-provider-zod";
+import { z } from "zod";
+import { Problem, sendProblem } from "../api/problem.ts";
+import type { Identify } from "./clients.ts";
+import type { Desk } from "./desk.ts";
+import { LeaseId, LeaseRequest, LONGEST_LEASE_ID } from "./protocol.ts";
+
+const MOST_REQUEST_BYTES = 16 * 1024;
+
+export function createServer(
+  desks: ReadonlyMap<string, Desk>,
+  identify: Identify,
+  log: FastifyBaseLogger,
+): FastifyInstance {
+  const app = fastify({
+    loggerInstance: log,
+    logController: new LogController({ disableRequestLogging: true }),
+    routerOptions: { maxParamLength: LONGEST_LEASE_ID },
+    bodyLimit: MOST_REQUEST_BYTES,
+    frameworkErrors: sendProblem,
+    return503OnClosing: false,
+    forceCloseConnections: true,
+  });
+  app.setValidatorCompiler(validatorCompiler);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(async ({ method, headers }) => {
+    await identify(headers);
+    const paths = Array.from(desks.keys(), (name) => `/${name}`).join(", ");
+    // To a DELETE, 404 means "released", and a wrong URL would leak the lease.
+    throw new Problem(
+      method === "DELETE" ? 400 : 404,
+      `there is no such route; the features are at ${paths}`,
+    );
+  });
+
+  app.get("/healthz", async () => ({ status: "ok" }));
+  for (const [name, desk] of desks) {
+    app.register(featureRoutes, { desk, identify, prefix: `/${name}` });
+    if (desks.size === 1) app.register(featureRoutes, { desk, identify });
+  }
+  return app;
+}
+
+const featureRoutes: FastifyPluginAsyncZod<{ desk: Desk; identify: Identify }> = async (
+  app,
+  { desk, identify },
+) => {
+  // Strangers are turned away before anything is parsed.
+  app.decorateRequest("client", "");
+  app.addHook("onRequest", async (request) =>
+    request.setDecorator("client", await identify(request.headers)),
+  );
+  const params = z.object({ id: LeaseId });
+
+  app.get("/availability", (request) => desk.availability(request.getDecorator("client")));
+
+  app.put("/leases/:id", { schema: { params, body: LeaseRequest } }, async (request) => {
+    const owner = request.getDecorator<string>("client");
+    return { attributes: await desk.lease({ ...request.body, id: request.params.id, owner }) };
+  });
+
+  app.delete("/leases/:id", { schema: { params } }, async (request, reply) => {
+    await desk.release(request.params.id, request.getDecorator("client"));
+    return reply.code(204).send();
+  });
+};

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { MINUTE } from "../core/duration.ts";
+import { openDatabase, type Target } from "../store/database/open.ts";
+import { Book, SCHEMA, type Tables, TakenOver } from "./book.ts";
+import { admitClients } from "./clients.ts";
+import type { ProviderConfig } from "./config.ts";
+import { Desk } from "./desk.ts";
+import { createServer } from "./server.ts";
+
+export interface ProviderOptions {
+  readonly config: ProviderConfig;
+  readonly listen: { readonly host: string; readonly port: number };
+  readonly database: Target;
+  readonly log: Logger;
+}
+
+/** Serves until the signal aborts, and then lets the outside calls that are under way finish. */
+export async function runProvider(
+  { config, listen, database, log }: ProviderOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  const identify = await admitClients(config.clients, listen.host, log);
+  const { db, reclaim, close } = await openDatabase<Tables>(database, SCHEMA, { log, signal });
+  try {
+    const desks = new Map<string, Desk>();
+    for (const [feature, supply] of config.supplies) {
+      desks.set(feature, await Desk.open(supply, await Book.open(db, feature), log.child({ feature })));
+    }
+    const server = createServer(desks, identify, log);
+    await server.listen(listen).catch(({ message }: Error) => {
+      throw new Error(`cannot listen (${message}); pass another --listen`);
+    });
+
+    await keepTidy([...desks.values()], reclaim, log, signal).finally(async () => {
+      await server.close();
+      await Promise.all(Array.from(desks.values(), (desk) => desk.idle()));
+    });
+  } finally {
+    await close();
+  }
+}
+
+/** Rejects only once another process has taken over, since this one is then of no more use. */
+async function keepTidy(
+  desks: readonly Desk[],
+  reclaim: () => Promise<void>,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      await Promise.all(desks.map((desk) => desk.tidy()));
+      await reclaim();
+    } catch (err) {
+      if (err instanceof TakenOver) throw err;
+      log.warn({ err }, "cannot tidy the leases");
+    }
+    await sleep(MINUTE, undefined, { signal }).catch(() => {});
+  }
+}
