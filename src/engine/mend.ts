@@ -1,4 +1,5 @@
 import { sumAmounts } from "../core/amounts.ts";
+import { groupBy } from "../core/collections.ts";
 import { formatDuration } from "../core/duration.ts";
 import { ask, firstObstacle, obstacleOf, specFor } from "./asking.ts";
 import { fitsOn } from "./dispatch.ts";
@@ -74,13 +75,17 @@ function fillVacancies(state: State, group: Group, terms: Terms): void {
     const more = terms.pools ? new Wants(state.pools, group, terms).take([member]) : [];
     return Array.isArray(more) && more.length === 0;
   };
+  // Pods of one role fit the same room, so one of each is tried.
+  const roles = [...groupBy(candidates.reverse(), ({ pod }) => pod.role.key).values()];
   group.vacancies = group.vacancies.filter((uid) => {
     const vacancy = allocations.get(uid)!;
-    const taker = candidates.findIndex(
-      (member) => isCovered(member) && fitsOn(state, specFor(state, group, terms, [member]), vacancy),
-    );
-    if (taker < 0) return true;
-    occupy(state, candidates.splice(taker, 1)[0]!, vacancy.booking.node.name);
+    const fits = (member: Member | undefined): boolean =>
+      member !== undefined &&
+      fitsOn(state, specFor(state, group, { ...terms, topology: {} }, [member]), vacancy) &&
+      isCovered(member);
+    const taker = roles.find((members) => fits(members.at(-1)))?.pop();
+    if (!taker) return true;
+    occupy(state, taker, vacancy.booking.node.name);
     allocations.release(uid);
     return false;
   });

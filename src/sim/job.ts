@@ -118,7 +118,7 @@ export class JobRun {
     const spent = this.job.pods.length - this.pods.size;
     if (why !== "succeeded") this.makePod(index, spent);
     // Pods that were made again are waiting, and must learn that the gang is now smaller.
-    if (this.#made === this.job.pods.length) return;
+    if (why !== "succeeded" || this.#made === this.job.pods.length) return;
     for (const uid of this.pods.values()) this.#cluster.update(uid, { marks: this.#marksWith(spent) });
   }
 
