@@ -11,8 +11,8 @@ const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
 export interface Permission {
-  readonly verb: "list" | "get" | "watch";
-  readonly resource: "groups";
+  readonly verb: "list" | "get" | "watch" | "update";
+  readonly resource: "groups" | "pools";
   readonly namespace?: string;
   readonly name?: string;
 }
@@ -57,11 +57,15 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
       if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
       if (!permission || (await verdicts.get([user, permission], () => allows(user, permission)))) return;
 
-      const { verb, resource, namespace } = permission;
-      const where = namespace ? `in namespace "${namespace}"` : "across all namespaces";
-      throw new Problem(403, `${user.username} may not ${verb} ${resource}.${API_GROUP} ${where}`);
+      throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
     },
   };
+}
+
+function inWords({ verb, resource, namespace, name }: Permission): string {
+  const action = `${verb} ${resource}.${API_GROUP}`;
+  if (resource === "pools") return name ? `${action} "${name}"` : action;
+  return namespace ? `${action} in namespace "${namespace}"` : `${action} across all namespaces`;
 }
 
 /**

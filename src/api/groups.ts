@@ -47,12 +47,13 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     const line = queue.groups();
     const live = newest(line.filter((group) => group.namespace === namespace && group.name === name));
     const members = live ? queue.members(live.id) : [];
+    const grants = live ? queue.grants(live.id) : [];
 
     const group =
       live ?? (await fromArchive(sources, (archive) => archive.ended({ namespace, name, limit: 1 })))[0];
     if (!group) throw new Problem(404, `there is no group "${name}" in namespace "${namespace}"`);
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
-    return presentDetail(presentGroup(group, positionsIn(line)), members, history);
+    return presentDetail(presentGroup(group, positionsIn(line)), members, grants, history);
   });
 };
 

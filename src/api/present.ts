@@ -1,8 +1,9 @@
 import { formatAmount } from "../core/amounts.ts";
 import { formatDuration } from "../core/duration.ts";
+import type { Grant } from "../engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
-import type { GroupView, MemberView } from "../engine/view.ts";
-import type { Group, GroupDetail } from "./schemas.ts";
+import type { GroupView, MemberView, PoolView } from "../engine/view.ts";
+import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 /** RFC 3339 has four digits for the year, which an estimate behind very long limits can pass. */
 const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
@@ -28,6 +29,7 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     namespace: group.namespace,
     name: group.name,
     state: group.state,
+    attempt: group.attempt,
     size: group.size ?? null,
     pods: group.pods ?? 0,
     priority: group.priority,
@@ -49,12 +51,30 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
 export function presentDetail(
   group: Group,
   members: readonly MemberView[],
+  grants: readonly Grant[],
   history: readonly HistoryEntry[],
 ): GroupDetail {
   return {
     ...group,
     members: members.map(({ name, node }) => ({ name, node: node ?? null })),
+    pools: grants.map(({ pool, type, count, attributes }) => ({ name: pool, type, count, attributes })),
     history: history.map(({ at, event, message }) => ({ at: time(at), event, message })),
+  };
+}
+
+export function presentPool(pool: PoolView): Pool {
+  return {
+    name: pool.name,
+    type: pool.type,
+    kind: pool.kind,
+    attributes: pool.attributes,
+    total: pool.total ?? null,
+    booked: pool.booked,
+    outside: pool.outside ?? null,
+    headroom: pool.headroom,
+    free: pool.free ?? null,
+    reportedAt: timeOrNull(pool.reportedAt),
+    problem: pool.problem ?? null,
   };
 }
 

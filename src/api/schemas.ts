@@ -9,6 +9,8 @@ const Namespace = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "is n
 const Name = z.string().regex(/^[^\0]+$/, "is not the name of a group");
 const State = z.enum(GROUP_STATES);
 const Time = z.iso.datetime();
+const Attributes = z.record(z.string(), z.string());
+const Units = z.int32().min(0);
 
 export const GroupsQuery = z.strictObject({
   namespace: Namespace.optional(),
@@ -29,6 +31,7 @@ export const Group = z.object({
   namespace: z.string(),
   name: z.string(),
   state: State,
+  attempt: z.int().describe("From 1; it rises each time that the group is undone or preempted"),
   size: z.int().nullable().describe("How many pods it needs to start"),
   pods: z.int().describe("How many of its pods exist and have not ended"),
   priority: z.int(),
@@ -51,11 +54,43 @@ export const GroupList = z.object({ groups: z.array(Group) });
 
 export const GroupDetail = Group.extend({
   members: z.array(z.object({ name: z.string(), node: z.string().nullable() })),
+  pools: z
+    .array(z.object({ name: z.string(), type: z.string(), count: z.int(), attributes: Attributes }))
+    .describe("What it has of pools now"),
   history: z
     .array(z.object({ at: Time, event: z.string(), message: z.string() }))
     .describe("The latest 100 entries, oldest first"),
 });
 export type GroupDetail = z.infer<typeof GroupDetail>;
+
+export const Pool = z.object({
+  name: z.string(),
+  type: z.string(),
+  kind: z.enum(["fixed", "pushed", "provider"]),
+  attributes: Attributes,
+  total: z.int().nullable(),
+  booked: z.int().describe("Units that Berth's jobs have"),
+  outside: z.int().nullable().describe("Units that others have"),
+  headroom: z.int().describe("Units that are left free for others"),
+  free: z.int().nullable().describe("Units that Berth could still give out"),
+  reportedAt: Time.nullable(),
+  problem: z.string().nullable().describe("Why it cannot be used now"),
+});
+export type Pool = z.infer<typeof Pool>;
+
+export const PoolList = z.object({ pools: z.array(Pool) });
+export const PoolPath = z.object({ name: z.string() });
+
+export const PoolReport = z.object({
+  sequence: z.int().min(0).describe("Rises with each report; the time will do"),
+  total: Units,
+  inUse: Units.describe("By everybody, Berth's jobs included"),
+});
+export const ReportReceipt = z.object({
+  accepted: z
+    .boolean()
+    .describe("False if the sequence is no higher than the last, so the report was ignored"),
+});
 
 export const ProblemBody = z.object({
   type: z.string(),

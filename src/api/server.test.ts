@@ -38,6 +38,7 @@ describe("GET /v1/groups", () => {
       namespace: "vision",
       name: "train-1",
       state: "queued",
+      attempt: 1,
       size: 2,
       pods: 2,
       priority: 0,
@@ -169,6 +170,8 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/groups",
     "/v1/groups/{namespace}/{name}",
     "/v1/events",
+    "/v1/pools",
+    "/v1/pools/{name}/availability",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
     ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),

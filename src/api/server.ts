@@ -9,6 +9,7 @@ import {
 import { z } from "zod";
 import { eventRoutes } from "./events.ts";
 import { groupRoutes } from "./groups.ts";
+import { poolRoutes } from "./pools.ts";
 import { Problem, sendProblem } from "./problem.ts";
 import { LONGEST_NAME, PROBLEMS } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
@@ -75,4 +76,5 @@ const v1: FastifyPluginAsyncZod<Sources> = async (app, { queue, archive, access 
   });
   app.register(groupRoutes, { queue, archive, access });
   app.register(eventRoutes, { queue, archive, access });
+  app.register(poolRoutes, { queue, archive, access });
 };

@@ -8,10 +8,11 @@ export interface ClientOptions {
   readonly json?: boolean;
 }
 
-/** A command that asks a running Berth. What a missing `--namespace` means differs, so each says. */
-export function clientCommand(name: string, namespaceHelp: string): Command {
-  return new Command(name)
-    .option("-n, --namespace <name>", namespaceHelp)
+/** A command that asks a running Berth. What a missing `--namespace` means differs, so each that takes one says. */
+export function clientCommand(name: string, namespaceHelp?: string): Command {
+  const command = new Command(name);
+  if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
+  return command
     .option("--json", "print the API's reply")
     .addOption(
       new Option("--server <url>", "Berth's API").env("BERTH_SERVER").default("http://127.0.0.1:8080"),

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { entry, finished, NOON } from "../../test/store/records.ts";
-import { memoryApi, view } from "../../test/support/memory-api.ts";
+import { memoryApi, poolView, view } from "../../test/support/memory-api.ts";
 import type { Access } from "../api/access.ts";
 import { Problem } from "../api/problem.ts";
 import { HOUR, MINUTE } from "../core/duration.ts";
 import { kubeconfigToken } from "./api-client.ts";
 import { describeCommand } from "./describe.ts";
+import { poolsCommand } from "./pools.ts";
 import { queueCommand } from "./queue.ts";
 
 beforeEach(() => {
@@ -29,6 +30,7 @@ async function berth(...args: string[]): Promise<string> {
     await new Command()
       .addCommand(queueCommand())
       .addCommand(describeCommand())
+      .addCommand(poolsCommand())
       .parseAsync(args, { from: "user" });
     return log.mock.calls.join("\n");
   } finally {
@@ -104,7 +106,42 @@ describe("berth queue", () => {
   });
 });
 
+test("berth pools shows each pool's figures, their age and any problem", async () => {
+  const { queue } = await serve();
+  expect(await berth("pools")).toBe("No pools are configured.");
+  const unknown = { total: undefined, outside: undefined, free: undefined };
+  queue.poolViews = [
+    poolView("garnet", { type: "qpu", booked: 1, free: 3 }),
+    poolView("ansys", { kind: "pushed", outside: 2, headroom: 1, free: 1, reportedAt: NOON }),
+    poolView("matlab", { kind: "provider", ...unknown, problem: "it is down" }),
+  ];
+  expect((await berth("pools")).split("\n")).toEqual([
+    "NAME    TYPE    KIND      TOTAL  BOOKED  OUTSIDE  HEADROOM  FREE  AGE  PROBLEM",
+    "garnet  qpu     fixed     4      1       0        0         3     -    -",
+    "ansys   ansys   pushed    4      0       2        1         1     5m   -",
+    "matlab  matlab  provider  ?      0       ?        0         ?     -    it is down",
+  ]);
+  expect(JSON.parse(await berth("pools", "--json")).pools[2]).toMatchObject({ name: "matlab", free: null });
+});
+
 describe("berth describe", () => {
+  test("shows a group's pools, and why its earlier attempts ended, though the history has lost the first", async () => {
+    const { queue, archive } = await serve();
+    queue.line = [view(1, { attempt: 4 })];
+    queue.grantsOf.set(1, [{ pool: "garnet", type: "qpu", count: 2, attributes: { vendor: "iqm" } }]);
+    archive.entries = [
+      { ...entry(1, "Its lease was lost."), event: "Requeued" },
+      { ...entry(1, "Placed 2 pods."), event: "Started" },
+      { ...entry(1, "Made room."), event: "Preempted" },
+    ];
+    const text = await berth("describe", "vision/train-1");
+    expect(text).toMatch(/^Attempt: +4$/m);
+    expect(text).toContain("garnet  qpu   2      vendor=iqm");
+    expect(text).toContain(
+      "  2        2027-01-15T12:00:00Z  Its lease was lost.\n  3        2027-01-15T12:00:00Z  Made room.\n\n",
+    );
+  });
+
   test("shows the group, its members and its history", async () => {
     const { queue, archive } = await serve();
     queue.membersOf.set(2, [{ name: "train-2-0", node: undefined }]);

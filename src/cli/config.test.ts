@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { DAY, MINUTE } from "../core/duration.ts";
+import { DAY, MINUTE, SECOND } from "../core/duration.ts";
 import { scratchFolder } from "../kube/loopback.fixture.ts";
-import { loadConfig } from "./config.ts";
+import { loadConfig, settingsFrom } from "./config.ts";
 
 const SAMPLE = `schedulerNames: [berth, volcano]
 strategy: hybrid
@@ -25,6 +25,35 @@ describe("a config is read", () => {
       nodeSelector: { "example.com/pool": "trial" },
       assumedDuration: 90 * MINUTE,
     });
+  });
+});
+
+describe("pools", () => {
+  test("are fixed, pushed or a provider's, with attributes as text", async () => {
+    const config = await load(`pools:
+  - {name: garnet, type: qpu, capacity: 0, attributes: {qubits: 20, live: true}}
+  - {name: ansys, type: ansys, headroom: 2, push: {ttl: 5m}}
+  - {name: matlab, type: matlab, provider: {url: "http://127.0.0.1:1"}}`);
+    expect(settingsFrom(config).pools).toMatchObject([
+      { attributes: { qubits: "20", live: "true" }, headroom: 0, source: { kind: "fixed", capacity: 0 } },
+      { headroom: 2, source: { kind: "pushed", ttlMs: 5 * MINUTE, checkoutMs: 2 * MINUTE } },
+      { source: { kind: "provider", pollMs: 10 * SECOND } },
+    ]);
+    expect(config.pools[2]!.provider!.timeout).toBe(10 * SECOND);
+  });
+
+  test.for<[string, string, number[]]>([
+    ["the file", "", [0, 1, 2]],
+    ["an attribute, lowest first, and then the file", "rankPoolsBy: {qpu: price}", [1, 2, 0]],
+  ])("are ranked by %s", async ([, ranking, ranks]) => {
+    const pools = [9, 9, 0.5].map((price, i) => ({
+      name: `p${i}`,
+      type: "qpu",
+      capacity: 1,
+      attributes: { price },
+    }));
+    const config = await load(`pools: ${JSON.stringify(pools)}\n${ranking}`);
+    expect(settingsFrom(config).pools.map(({ rank }) => rank)).toEqual(ranks);
   });
 });
 
@@ -57,6 +86,31 @@ describe("a config is refused, naming the file and the key, for", () => {
     ["a depth that is not whole", "reservationDepth: 1.5", /reservationDepth: /],
     ["two faults, both at once", "strategy: 1\nnodePolicy: 2", /strategy: .*; nodePolicy: /],
     ["a key that is written twice", "strategy: easy\nstrategy: fcfs", /unique at line 2/],
+    ["a pool with no source", "pools: [{name: a, type: a}]", /pools.0: must have exactly one/],
+    [
+      "a pool with two",
+      "pools: [{name: a, type: a, capacity: 1, push: {ttl: 1m}}]",
+      /pools.0: must have exactly one/,
+    ],
+    ["two pools of one name", "pools: [&a {name: a, type: a, capacity: 1}, *a]", /pools.1.name: another/],
+    ["a type with a prefix", "pools: [{name: a, type: berth.dev/a, capacity: 1}]", /pools.0.type: must be/],
+    [
+      "a provider with no scheme",
+      "pools: [{name: a, type: a, provider: {url: 'a:80'}}]",
+      /pools.0.provider.url: .*http/,
+    ],
+    [
+      "an attribute called backend",
+      "pools: [{name: a, type: a, capacity: 1, attributes: {backend: b}}]",
+      /pools.0.attributes.backend: is reserved/,
+    ],
+    ["a ranking of no pools", "rankPoolsBy: {qpu: price}", /rankPoolsBy.qpu: no pool/],
+    [
+      "a pool without the attribute that ranks it",
+      "{rankPoolsBy: {a: price}, pools: [{name: a, type: a, capacity: 1}]}",
+      /pools.0.attributes.price: must be a number/,
+    ],
+    ["a prologue with no URL", "prologue: {timeout: 5s}", /prologue.url: /],
     ["a list in place of settings", "- strategy: easy", /expected object/],
   ])("%s", async ([, text, cause]) => {
     await expect(load(text)).rejects.toThrow(new RegExp(`^config .*berth.yaml: .*${cause.source}`));

@@ -8,7 +8,7 @@ const GROUP = /^(?:(?<namespace>[^/.]+)\/)?(?<name>(?!\.+$)[^/]+)$/;
 
 export function describeCommand(): Command {
   return clientCommand("describe", "the group's namespace (default: the kubeconfig context's, else default)")
-    .description("show one group, with its members and history")
+    .description("show one group, with its members, pools, attempts and history")
     .argument("<group>", "NAME or NAMESPACE/NAME")
     .action(describeGroup);
 }

@@ -1,8 +1,9 @@
 import type { Group, GroupDetail } from "../api/schemas.ts";
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatTable } from "./terminal.ts";
+import { formatTable, NONE } from "./terminal.ts";
 
-const NONE = "-";
+/** The events that end an attempt, and begin the next. */
+const UNDOINGS = ["Requeued", "Preempted"];
 const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatQueue(groups: readonly Group[], now: number): string {
@@ -25,16 +26,16 @@ export function formatQueue(groups: readonly Group[], now: number): string {
 
 export function formatGroup(group: GroupDetail, now: number): string {
   const when = (time: string | null) => time && `${toSeconds(time)} (${ago(time, now)})`;
-  const requests = Object.entries(group.requests).map(([resource, amount]) => `${resource}=${amount}`);
   const facts = Object.entries({
     Name: group.name,
     Namespace: group.namespace,
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
     Reason: reason(group),
     "Estimated start": estimate(group, now),
+    Attempt: group.attempt > 1 ? `${group.attempt}` : null,
     Pods: pods(group),
     Priority: `${group.priority}`,
-    Requests: requests.sort().join(", "),
+    Requests: pairs(group.requests),
     "Time limit": group.timeLimit ?? "none",
     Created: when(group.createdAt),
     Queued: when(group.queuedAt),
@@ -42,12 +43,33 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Ended: when(group.endedAt),
   });
   const members = group.members.map(({ name, node }) => [name, node ?? NONE]);
+  const pools = group.pools.map(({ name, type, count, attributes }) => [
+    name,
+    type,
+    `${count}`,
+    pairs(attributes) || NONE,
+  ]);
   const history = group.history.map(({ at, event, message }) => [toSeconds(at), event, message]);
   return [
     formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
     ...section("Members", ["POD", "NODE"], members),
+    ...section("Pools", ["POOL", "TYPE", "COUNT", "ATTRIBUTES"], pools),
+    ...section("Earlier attempts", ["ATTEMPT", "ENDED", "CAUSE"], earlierAttempts(group)),
     ...section("History", ["TIME", "EVENT", "MESSAGE"], history),
   ].join("\n\n");
+}
+
+/** Numbered back from the present one, since the history may have lost its oldest entries. */
+function earlierAttempts({ attempt, history }: GroupDetail): string[][] {
+  const ends = history.filter(({ event }) => UNDOINGS.includes(event));
+  return ends.map(({ at, message }, i) => [`${attempt - ends.length + i}`, toSeconds(at), message]);
+}
+
+function pairs(values: Readonly<Record<string, string>>): string {
+  return Object.entries(values)
+    .map((entry) => entry.join("="))
+    .sort()
+    .join(", ");
 }
 
 function section(title: string, header: string[], rows: string[][]): string[] {

@@ -2,6 +2,8 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { describeCommand } from "./describe.ts";
+import { poolsCommand } from "./pools.ts";
+import { providerCommand } from "./provider.ts";
 import { queueCommand } from "./queue.ts";
 import { sandboxCommand } from "./sandbox.ts";
 import { serveCommand } from "./serve.ts";
@@ -14,8 +16,10 @@ for (const command of [
   serveCommand(),
   queueCommand(),
   describeCommand(),
+  poolsCommand(),
   simulateCommand(),
   sandboxCommand(),
+  providerCommand(),
 ])
   program.addCommand(command);
 

@@ -13,7 +13,9 @@ export function connectOutside({ pools, prologue }: Config): Outside & { close()
   const checker = prologue && new PrologueClient(optionsOf(prologue));
   return {
     availability: (pool) => providers.get(pool)!.availability(),
-    lease: (pool, id, count, group) => providers.get(pool)!.lease(id, count, group),
+    // A lease that was intended before a restart can outlast its provider's place in the config.
+    lease: async (pool, id, count, group) =>
+      providers.get(pool)?.lease(id, count, group) ?? { failure: "it has no provider any more" },
     release: (pool, id) => providers.get(pool)!.release(id),
     prologue: async (placement) => checker?.check(placement),
     close: () => Promise.all([...providers.values(), checker].map((client) => client?.close())),

@@ -1,3 +1,6 @@
+/** A table's cell for no value. */
+export const NONE = "-";
+
 /** What could move the cursor, start a line or reorder text. */
 const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { kubernetesAccess } from "../../src/api/access.ts";
 import { useControlPlane } from "../support/control-plane.ts";
-import { memoryApi, view } from "../support/memory-api.ts";
+import { memoryApi, poolView, view } from "../support/memory-api.ts";
 import { waitFor } from "../support/wait-for.ts";
 
 const RBAC = "/apis/rbac.authorization.k8s.io/v1";
@@ -83,6 +83,28 @@ test("a rule may name one group, and be bound to a group of users", async () => 
   await grant("one-group", "ClusterRole", { verbs: ["get"], resourceNames: ["train-2"] }, everyAccount);
   expect((await allowed("/v1/groups/other/train-2", token)).json().name).toBe("train-2");
   expect((await get("/v1/groups/default/train-1", token)).statusCode).toBe(403);
+});
+
+test("a monitor may report just the pools that its rule names, and needs another rule to list them", async () => {
+  const { app, queue, get } = serve();
+  queue.poolViews = ["ansys", "matlab"].map((name) => poolView(name, { kind: "pushed" }));
+  const token = await account("monitor");
+  await grant("monitor", "ClusterRole", {
+    resources: ["pools"],
+    verbs: ["update"],
+    resourceNames: ["ansys"],
+  });
+  const report = (pool: string) =>
+    app.inject({
+      method: "PUT",
+      url: `/v1/pools/${pool}/availability`,
+      headers: { authorization: `Bearer ${token}` },
+      body: { sequence: 1, total: 4, inUse: 0 },
+    });
+  await waitFor("access to ansys", () => report("ansys"), { until: ({ statusCode }) => statusCode === 200 });
+  expect((await report("matlab")).json().detail).toMatch(/may not update pools.berth.dev "matlab"$/);
+  expect((await get("/v1/pools", token)).json().detail).toMatch(/may not list pools.berth.dev$/);
+  expect([...queue.reports.keys()]).toEqual(["ansys"]);
 });
 
 test("a ClusterRole opens every namespace, and a stream ends once it is taken away", async () => {

@@ -9,7 +9,7 @@ import { openDatabase, type Target } from "../../src/store/database/open.ts";
 import { openStore } from "../../src/store/open.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
 import { usePostgres } from "../support/postgres.ts";
-import { changes, entry, finished, group, member, NOON } from "./records.ts";
+import { changes, entry, finished, group, lease, member, NOON } from "./records.ts";
 import { open, QUIET, scratchFolder } from "./setup.ts";
 
 describe("on a Postgres server", () => {
@@ -39,7 +39,7 @@ function contract(newTarget: () => Promise<Target>) {
     return { store, commit, stored, reload: async () => (await store.lead()).stored };
   };
   const ids = (groups: readonly GroupRecord[]) => groups.map(({ id }) => id);
-  const EMPTY = { groups: [], members: [], lastId: 0, lastSequence: 0 };
+  const EMPTY = { groups: [], members: [], leases: [], lastId: 0, lastSequence: 0 };
 
   test("what was committed is there after a restart, field for field", async () => {
     const target = await newTarget();
@@ -59,17 +59,67 @@ function contract(newTarget: () => Promise<Target>) {
         queuedAt: NOON + 1,
         startedAt: NOON + 999,
         outcome: "Deleted",
+        badNodes: ["gpu-2", "gpu-1.example.com"],
       }),
     ];
     const members = [member("a", 1), member("b", 2 ** 40, { node: "gpu-1", dismissed: true })];
+    const leases = [
+      lease("a", 1),
+      lease("b", 2 ** 40, { count: 2 ** 31 - 1, state: "held", attributes: { my_ids: 'i-1,"é"' } }),
+    ];
     const first = await openStore(target, QUIET);
     const { stored, commit } = await first.lead();
     expect(stored).toEqual(EMPTY);
-    await commit(changes({ groups: groups.toReversed(), members }));
+    await commit(changes({ groups: groups.toReversed(), members, leases }));
     await first.close();
 
     const second = await (await open(target)).lead();
-    expect(second.stored).toStrictEqual({ groups, members, lastId: 2 ** 40, lastSequence: 2 ** 41 });
+    expect(second.stored).toStrictEqual({ groups, members, leases, lastId: 2 ** 40, lastSequence: 2 ** 41 });
+  });
+
+  test("a lease changes state, outlives its pruned group, and goes when it is released", async () => {
+    const { store, commit, reload } = await leading();
+    await commit(changes({ groups: [group(1)], leases: [lease("a", 1), lease("b", 1)] }));
+    const ending = lease("a", 1, { state: "ending", attributes: { seat: "7" } });
+    await commit(changes({ groups: [finished(1, NOON)], leases: [ending], released: ["b"] }));
+    await store.prune(NOON + 1);
+    expect(await store.ended({ limit: 1 })).toEqual([]);
+    expect((await reload()).leases).toEqual([ending]);
+  });
+
+  test("a deposed leader can neither add a lease nor release one", async () => {
+    const { commit, reload } = await leading();
+    await commit(changes({ leases: [lease("a", 1)] }));
+    await reload();
+    await expect(commit(changes({ leases: [lease("b", 1)], released: ["a"] }))).rejects.toThrow(Deposed);
+    expect((await reload()).leases).toEqual([lease("a", 1)]);
+  });
+
+  test("a database as the first migration left it opens whole, and takes what came later", async () => {
+    const target = await newTarget();
+    const { db, close } = await openDatabase(
+      target,
+      { ...SCHEMA, migrations: SCHEMA.migrations.slice(0, 1) },
+      QUIET,
+    );
+    const noon = new Date(NOON).toISOString();
+    await sql`
+      insert into berth.groups (id, namespace, name, lone, state, priority, attempt, succeeded, owners, requests, created_at)
+      values (1, 'vision', 'train-1', false, 'provisional', 0, 1, 0, '{}', '{}', ${noon})`.execute(db);
+    await sql`insert into berth.members values ('a', 1, null, false)`.execute(db);
+    await sql`insert into berth.history (group_id, at, event, message) values (1, ${noon}, 'Queued', 'old')`.execute(
+      db,
+    );
+    await sql`update berth.leadership set last_id = 1`.execute(db);
+    await close();
+
+    const store = await open(target);
+    const { stored, commit } = await store.lead();
+    expect(stored).toEqual({ ...EMPTY, groups: [group(1)], members: [member("a", 1)], lastId: 1 });
+    expect(await store.history(1)).toEqual([entry(1, "old")]);
+    const later = { groups: [group(1, { badNodes: ["gpu-1"] })], leases: [lease("a", 1)] };
+    await commit(changes(later));
+    expect((await store.lead()).stored).toMatchObject(later);
   });
 
   test("a commit replaces what changed, absent values included, and removes the departed", async () => {
@@ -78,7 +128,7 @@ function contract(newTarget: () => Promise<Target>) {
     await commit(changes({ groups: [started], members: [member("a", 1, { node: "n" }), member("b", 1)] }));
     const groups = [group(1, { state: "queued", attempt: 2 }), group(2)];
     await commit(changes({ groups, members: [member("a", 2)], departed: ["b", "never-seen"] }));
-    expect(await reload()).toEqual({ groups, members: [member("a", 2)], lastId: 2, lastSequence: 0 });
+    expect(await reload()).toEqual({ ...EMPTY, groups, members: [member("a", 2)], lastId: 2 });
   });
 
   test("a commit is all or nothing, and a failed one does not spoil the next", async () => {
@@ -182,6 +232,7 @@ function contract(newTarget: () => Promise<Target>) {
     expect((await store.lead()).stored).toEqual({
       groups: [group(1)],
       members: [],
+      leases: [],
       lastId: 3,
       lastSequence: 7,
     });

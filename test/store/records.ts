@@ -1,4 +1,10 @@
-import type { Changes, GroupRecord, HistoryEntry, MemberRecord } from "../../src/engine/records.ts";
+import type {
+  Changes,
+  GroupRecord,
+  HistoryEntry,
+  LeaseRecord,
+  MemberRecord,
+} from "../../src/engine/records.ts";
 
 export const NOON = Date.parse("2027-01-15T12:00:00Z");
 
@@ -33,6 +39,20 @@ export function finished(id: number, endedAt: number, fields: Partial<GroupRecor
 
 export function member(uid: string, groupId: number, fields: Partial<MemberRecord> = {}): MemberRecord {
   return { uid, groupId, node: undefined, dismissed: false, ...fields };
+}
+
+export function lease(id: string, groupId: number, fields: Partial<LeaseRecord> = {}): LeaseRecord {
+  return {
+    id,
+    pool: "matlab",
+    count: 1,
+    groupId,
+    attempt: 1,
+    namespace: "vision",
+    state: "intended",
+    attributes: {},
+    ...fields,
+  };
 }
 
 export function entry(groupId: number, message: string): HistoryEntry {

@@ -3,23 +3,49 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { type Access, openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
+import type { Grant } from "../../src/engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../../src/engine/records.ts";
 import type { Archive } from "../../src/engine/store.ts";
-import type { GroupView, MemberView, Queue, Update } from "../../src/engine/view.ts";
+import type { GroupView, MemberView, PoolReport, PoolView, Queue, Update } from "../../src/engine/view.ts";
 import { group } from "../store/records.ts";
 
 export function view(id: number, fields: Partial<GroupView> = {}): GroupView {
   return { ...group(id), state: "queued", size: 2, pods: 2, wait: undefined, estimate: undefined, ...fields };
 }
 
+export function poolView(name: string, fields: Partial<PoolView> = {}): PoolView {
+  const figures = { headroom: 0, total: 4, booked: 0, outside: 0, free: 4 };
+  return {
+    name,
+    type: name,
+    kind: "fixed",
+    attributes: {},
+    ...figures,
+    reportedAt: undefined,
+    problem: undefined,
+    ...fields,
+  };
+}
+
 class MemoryQueue implements Queue {
   ready = true;
   line: GroupView[] = [];
   readonly membersOf = new Map<number, MemberView[]>();
+  readonly grantsOf = new Map<number, Grant[]>();
+  poolViews: PoolView[] = [];
+  readonly reports = new Map<string, PoolReport>();
   readonly listeners = new Set<(update: Update) => void>();
 
   groups = () => this.line;
   members = (groupId: number) => this.membersOf.get(groupId) ?? [];
+  grants = (groupId: number) => this.grantsOf.get(groupId) ?? [];
+  pools = () => this.poolViews;
+
+  push(pool: string, report: PoolReport) {
+    const newer = report.sequence > (this.reports.get(pool)?.sequence ?? -1);
+    if (newer) this.reports.set(pool, report);
+    return newer;
+  }
 
   subscribe(listener: (update: Update) => void) {
     this.listeners.add(listener);

@@ -1,0 +1,43 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { presentPool } from "./present.ts";
+import { Problem } from "./problem.ts";
+import { PoolList, PoolPath, PoolReport, PROBLEMS, ReportReceipt } from "./schemas.ts";
+import { requireReady, type Sources } from "./sources.ts";
+
+const MOST_REPORT_BYTES = 4096;
+
+const LIST = {
+  operationId: "listPools",
+  summary: "Every pool with its figures, in the order of the config",
+  response: { 200: PoolList, ...PROBLEMS },
+};
+
+const REPORT = {
+  operationId: "reportAvailability",
+  summary: "Tells Berth how much of a pushed pool is in use",
+  params: PoolPath,
+  body: PoolReport,
+  response: { 200: ReportReceipt, ...PROBLEMS },
+};
+
+export const poolRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, access }) => {
+  app.get("/pools", { schema: LIST }, async ({ headers }) => {
+    await access.check(headers, { verb: "list", resource: "pools" });
+    requireReady(queue);
+    return { pools: queue.pools().map(presentPool) };
+  });
+
+  app.put(
+    "/pools/:name/availability",
+    { schema: REPORT, bodyLimit: MOST_REPORT_BYTES },
+    async ({ headers, params: { name }, body }) => {
+      await access.check(headers, { verb: "update", resource: "pools", name });
+      requireReady(queue);
+      const pool = queue.pools().find((pool) => pool.name === name);
+      if (!pool) throw new Problem(404, `there is no pool "${name}"`);
+      if (pool.kind !== "pushed")
+        throw new Problem(409, `pool "${name}" takes no reports: its config has no push`);
+      return { accepted: queue.push(name, body) };
+    },
+  );
+};
