@@ -1,4 +1,4 @@
-import type { V1ContainerState, V1Pod, V1PodStatus } from "@kubernetes/client-node";
+import type { V1ContainerState, V1Node, V1Pod, V1PodStatus } from "@kubernetes/client-node";
 import { SECOND } from "../core/duration.ts";
 import { type PodScript, readScript } from "./pod-script.ts";
 
@@ -20,7 +20,9 @@ interface Ending {
 }
 
 /** What a kubelet would do next for a pod on its node, and when. It never restarts a container. */
-export function nextStep(pod: V1Pod, times: PodTimes): Step | undefined {
+export function nextStep(pod: V1Pod, node: V1Node, times: PodTimes): Step | undefined {
+  if (node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "Unknown"))
+    return undefined;
   const phase = pod.status?.phase;
   if (phase === "Succeeded" || phase === "Failed") {
     // With a grace period of 0 the final delete has been made, and only finalizers keep the pod.
@@ -28,15 +30,34 @@ export function nextStep(pod: V1Pod, times: PodTimes): Step | undefined {
   }
 
   const { startedAt } = times;
-  const script = readScript(pod);
+  const script = readScript(pod, node);
   if ("problem" in script) {
     const failure = { reason: "BadSandboxAnnotation", message: script.problem };
     return ended(pod, startedAt, { at: startedAt, exitCode: 1, failure });
   }
-  if (phase !== "Running") return started(pod, startedAt);
+  if (phase !== "Running") return firstStep(pod, script, times);
 
   const ending = endings(pod, script, times).reduce((first, next) => (next.at < first.at ? next : first));
   return ending.at < Infinity ? ended(pod, startedAt, ending) : undefined;
+}
+
+function firstStep(pod: V1Pod, { start }: PodScript, { startedAt, deletedAt }: PodTimes): Step | undefined {
+  if (start === "runs") return started(pod, startedAt);
+  if (start === "rejected") return rejected(startedAt);
+  return deletedAt === undefined
+    ? undefined
+    : ended(pod, startedAt, { at: deletedAt, exitCode: EXIT_ON_SIGKILL });
+}
+
+/** As from a real kubelet: no container has a status, and the one condition that it owns so far is dropped. */
+function rejected(at: number): Step {
+  const drop = { type: "PodScheduled", status: "", $patch: "delete" };
+  const message = "Pod was rejected: Allocate failed due to no healthy devices present";
+  return {
+    at,
+    kind: "report",
+    status: { phase: "Failed", reason: "UnexpectedAdmissionError", message, conditions: [drop] },
+  };
 }
 
 function endings(pod: V1Pod, script: PodScript, { startedAt, deletedAt = Infinity }: PodTimes): Ending[] {

@@ -1,12 +1,16 @@
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1Node, V1Pod } from "@kubernetes/client-node";
 import { parseDuration, SECOND } from "../core/duration.ts";
 
 const RUN_FOR = "sandbox.berth.dev/run-for";
 const EXIT_CODE = "sandbox.berth.dev/exit-code";
 const STOP_TAKES = "sandbox.berth.dev/stop-takes";
+const START = "sandbox.berth.dev/start";
+
+const STARTS = ["runs", "stalls", "rejected"] as const;
 
 /** What a pod would do if its containers really ran. */
 export interface PodScript {
+  start: (typeof STARTS)[number];
   /** Infinite for a pod that runs until it is stopped. */
   runForMs: number;
   exitCode: number;
@@ -14,8 +18,9 @@ export interface PodScript {
   stopTakesMs: number;
 }
 
-export function readScript(pod: V1Pod): PodScript | { problem: string } {
-  const marks = pod.metadata?.annotations ?? {};
+/** The same annotations on its node go before the pod's own, so that a node can be at fault. */
+export function readScript(pod: V1Pod, node: V1Node = {}): PodScript | { problem: string } {
+  const marks = { ...pod.metadata?.annotations, ...node.metadata?.annotations };
   const bad = (key: string, wanted: string) => ({
     problem: `${key} is "${marks[key]}", but must be ${wanted}`,
   });
@@ -29,7 +34,10 @@ export function readScript(pod: V1Pod): PodScript | { problem: string } {
   const exitCode = marks[EXIT_CODE] ?? "0";
   if (!/^\d+$/.test(exitCode) || Number(exitCode) > 255) return bad(EXIT_CODE, "a number from 0 to 255");
 
-  return { runForMs, exitCode: Number(exitCode), stopTakesMs };
+  const start = STARTS.find((start) => start === (marks[START] ?? "runs"));
+  if (!start) return bad(START, `one of ${STARTS.join(", ")}`);
+
+  return { start, runForMs, exitCode: Number(exitCode), stopTakesMs };
 }
 
 /** The N of a first container that runs `sleep N`, directly or through `sh -c`. */

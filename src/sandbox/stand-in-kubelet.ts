@@ -1,4 +1,4 @@
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1Node, V1Pod } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { DAY, SECOND } from "../core/duration.ts";
 import { ApiError, type KubeClient } from "../kube/client.ts";
@@ -13,6 +13,8 @@ export type BoundPod = V1Pod & {
   spec: { nodeName: string };
 };
 
+export type StoredNode = V1Node & { metadata: { name: string; uid: string; resourceVersion: string } };
+
 interface Tracked extends PodTimes {
   pod: BoundPod;
   timer?: NodeJS.Timeout;
@@ -22,7 +24,7 @@ interface Tracked extends PodTimes {
 export class StandInKubelet {
   readonly #client: KubeClient;
   readonly #log: Logger;
-  readonly #nodeUidsByName = new Map<string, string>();
+  readonly #nodesByName = new Map<string, StoredNode>();
   readonly #pods = new Map<string, Tracked>();
 
   constructor(client: KubeClient, log: Logger) {
@@ -30,14 +32,16 @@ export class StandInKubelet {
     this.#log = log;
   }
 
-  putNode(uid: string, name: string): void {
-    this.#nodeUidsByName.set(name, uid);
+  putNode(node: StoredNode): void {
+    const { name } = node.metadata;
+    this.#nodesByName.set(name, node);
     // The two watches are in no order, so a pod can be seen before its node.
     for (const tracked of this.#pods.values()) if (tracked.pod.spec.nodeName === name) this.#plan(tracked);
   }
 
   removeNode(uid: string): void {
-    for (const [name, known] of this.#nodeUidsByName) if (known === uid) this.#nodeUidsByName.delete(name);
+    for (const [name, { metadata }] of this.#nodesByName)
+      if (metadata.uid === uid) this.#nodesByName.delete(name);
   }
 
   putPod(pod: BoundPod): void {
@@ -64,7 +68,8 @@ export class StandInKubelet {
 
   #plan(tracked: Tracked): void {
     clearTimeout(tracked.timer);
-    const step = this.#nodeUidsByName.has(tracked.pod.spec.nodeName) && nextStep(tracked.pod, tracked);
+    const node = this.#nodesByName.get(tracked.pod.spec.nodeName);
+    const step = node && nextStep(tracked.pod, node, tracked);
     if (!step) return;
     const waitMs = step.at - Date.now();
     if (waitMs > 0) this.#planAfter(Math.min(waitMs, LONGEST_TIMER_MS), tracked);

@@ -2,7 +2,7 @@ import type { V1Node, V1Taint } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import type { KubeClient } from "../kube/client.ts";
 import { type Watch, watch } from "../kube/watch.ts";
-import { type BoundPod, StandInKubelet } from "./stand-in-kubelet.ts";
+import { type BoundPod, StandInKubelet, type StoredNode } from "./stand-in-kubelet.ts";
 
 /** Marks the nodes that have no kubelet of their own. */
 const STAND_IN_LABEL = "sandbox.berth.dev/stand-in";
@@ -12,18 +12,20 @@ export interface StandInNode {
   /** Such as `{cpu: "8", memory: "32Gi", "nvidia.com/gpu": "8"}`. `pods` defaults to the kubelet's 110. */
   allocatable: Record<string, string>;
   labels?: Record<string, string>;
+  annotations?: Record<string, string>;
   taints?: V1Taint[];
 }
 
 /** Creates a Ready node with no machine behind it. Its pods run only while `playKubelet` does. */
 export async function addNode(
   client: KubeClient,
-  { name, allocatable, labels, taints }: StandInNode,
+  { name, allocatable, labels, annotations, taints }: StandInNode,
 ): Promise<void> {
   const resources = { pods: "110", ...allocatable };
   const node: V1Node = {
     metadata: {
       name,
+      annotations,
       labels: {
         "kubernetes.io/hostname": name,
         "kubernetes.io/os": "linux",
@@ -47,11 +49,11 @@ export async function addNode(
  */
 export function playKubelet(client: KubeClient, { log }: { log: Logger }): Watch {
   const kubelet = new StandInKubelet(client, log);
-  const nodes = watch<{ metadata: { name: string; uid: string; resourceVersion: string } }>(
+  const nodes = watch<StoredNode>(
     client,
     `/api/v1/nodes?labelSelector=${STAND_IN_LABEL}`,
     {
-      put: ({ metadata }) => kubelet.putNode(metadata.uid, metadata.name),
+      put: (node) => kubelet.putNode(node),
       remove: (uid) => kubelet.removeNode(uid),
     },
     { log },

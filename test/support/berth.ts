@@ -85,6 +85,17 @@ export class Berth {
     });
   }
 
+  /** Waits until the group's history has such a message. */
+  recalls(name: string, message: RegExp): Promise<GroupDetail> {
+    return waitFor(
+      `the history of ${name} to say ${message}`,
+      () => this.get<GroupDetail>(`/v1/groups/default/${name}`),
+      {
+        until: ({ history }) => history.some((entry) => message.test(entry.message)),
+      },
+    );
+  }
+
   /** Runs a command such as `queue` against this Berth. */
   ask(...args: string[]): Promise<Exit> {
     return new Command([...args, `--server=${this.url}`]).exited;

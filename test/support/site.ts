@@ -5,7 +5,7 @@ import type { CoreV1Event, KubernetesObject, V1Job, V1Pod } from "@kubernetes/cl
 import { pino } from "pino";
 import { afterAll, afterEach, beforeEach, onTestFinished } from "vitest";
 import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
-import { addNode, playKubelet } from "../../src/sandbox/stand-in-nodes.ts";
+import { addNode, playKubelet, type StandInNode } from "../../src/sandbox/stand-in-nodes.ts";
 import { Berth, type BerthOptions } from "./berth.ts";
 import { useControlPlane } from "./control-plane.ts";
 import { GPU } from "./manifests.ts";
@@ -23,20 +23,27 @@ const CLUSTER_SCOPED = /^(PriorityClass|RuntimeClass|CustomResourceDefinition|Va
  * @param shared starts one Berth for all of them, as `site.berth`
  */
 export function useSite(shared?: BerthOptions): Site {
-  let berth: Berth | undefined;
-  const plane = useControlPlane({ controllers: CONTROLLERS }, async (started) => {
-    playKubelet(started.client, { log: pino({ level: "silent" }) });
-    berth = shared && (await Berth.start(started, shared));
-  });
-  const site = new Site(plane, () => berth!);
+  const site = useLastingSite(shared);
   let ran = false;
   beforeEach(() => {
     ran = true;
   });
   afterEach(() => ran && site.empty());
-  afterAll(() => berth?.stop());
   return site;
 }
+
+/** The same, but never emptied, for tests that run side by side. */
+export function useLastingSite(shared?: BerthOptions, moreControllers: string[] = []): Site {
+  let berth: Berth | undefined;
+  const plane = useControlPlane({ controllers: [...CONTROLLERS, ...moreControllers] }, async (started) => {
+    playKubelet(started.client, { log: pino({ level: "silent" }) });
+    berth = shared && (await Berth.start(started, shared));
+  });
+  afterAll(() => berth?.stop());
+  return new Site(plane, () => berth!);
+}
+
+type NodeShape = Pick<StandInNode, "labels" | "annotations" | "taints"> & { gpus?: number; prefix?: string };
 
 /** What a user would do to the cluster, and see in it, in the default namespace. */
 class Site {
@@ -74,10 +81,10 @@ class Site {
   }
 
   /** Adds `<prefix>-1`, `<prefix>-2` and so on. */
-  async addNodes(count: number, { gpus = 8, prefix = "node", labels = {} } = {}): Promise<void> {
+  async addNodes(count: number, { gpus = 8, prefix = "node", ...rest }: NodeShape = {}): Promise<void> {
     const allocatable = { cpu: "64", memory: "512Gi", [GPU]: `${gpus}` };
     for (let n = 1; n <= count; n++)
-      await addNode(this.client, { name: `${prefix}-${n}`, allocatable, labels });
+      await addNode(this.client, { name: `${prefix}-${n}`, allocatable, ...rest });
   }
 
   /** One after another. Returns the last, as it was stored. */
@@ -105,9 +112,12 @@ class Site {
   }
 
   /** Waits until just this many run. */
-  running(name: string, count: number): Promise<V1Pod[]> {
+  running(name: string, count: number, timeoutMs?: number): Promise<V1Pod[]> {
     const read = async () => (await this.pods(name)).filter(({ status }) => status?.phase === "Running");
-    return waitFor(`${count} pods of ${name} to run`, read, { until: (pods) => pods.length === count });
+    return waitFor(`${count} pods of ${name} to run`, read, {
+      until: (pods) => pods.length === count,
+      timeoutMs,
+    });
   }
 
   /** Waits until each of the pods says that it is not scheduled, for this reason. Returns the first's message. */
