@@ -12,7 +12,7 @@ export const LeaseId = z
   .regex(/^[a-z0-9][\w.:-]*$/i, "must be letters, digits and . _ : -, starting with a letter or digit");
 
 /** The planner counts in 32 bits. */
-export const Count = z.int32().min(0);
+const Count = z.int32().min(0);
 
 /** Postgres stores neither a NUL nor half a surrogate pair. */
 const Text = z.string().regex(/^[^\0\p{Surrogate}]*$/u, "must be text");

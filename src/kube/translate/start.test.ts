@@ -1,0 +1,88 @@
+import type { V1PodStatus } from "@kubernetes/client-node";
+import { describe, expect, test } from "vitest";
+import { pod } from "../../../test/support/manifests.ts";
+import { translated } from "../objects.fixture.ts";
+
+const annotations = { "berth.dev/requeue-on-exit": "75, 143", "berth.dev/bad-node-on-exit": "76" };
+
+function read(status: object, { restartPolicy = "Never", deletionTimestamp = "" } = {}) {
+  const { metadata, ...rest } = pod("pod", { annotations, spec: { nodeName: "gpu-1", restartPolicy } });
+  const deleted = deletionTimestamp && { deletionTimestamp: new Date(deletionTimestamp) };
+  return translated({ ...rest, metadata: { ...metadata, ...deleted }, status: status as V1PodStatus });
+}
+
+const running = [{ name: "main", state: { running: {} } }];
+const waiting = (reason: string) => [{ name: "main", state: { waiting: { reason } } }];
+const exited = (exitCode: number) => [{ name: "main", state: { terminated: { exitCode } } }];
+const restarted = (exitCode: number, state: object = { running: {} }) => [
+  { name: "main", state, lastState: { terminated: { exitCode } } },
+];
+
+test.for<[string, object, boolean]>([
+  ["its kubelet has said nothing", {}, false],
+  ["its image is being pulled", { containerStatuses: waiting("ContainerCreating") }, false],
+  [
+    "an init container runs",
+    { initContainerStatuses: running, containerStatuses: waiting("PodInitializing") },
+    true,
+  ],
+  [
+    "an init container crashes",
+    { initContainerStatuses: restarted(1, { waiting: { reason: "CrashLoopBackOff" } }) },
+    true,
+  ],
+  [
+    "an image is missing after that",
+    { initContainerStatuses: exited(0), containerStatuses: waiting("ErrImagePull") },
+    false,
+  ],
+  [
+    "one container of two lacks its Secret",
+    { containerStatuses: [...running, ...waiting("CreateContainerConfigError")] },
+    false,
+  ],
+  ["it runs", { phase: "Running" }, true],
+])("whether a pod has started when %s", ([, status, started]) => {
+  expect(read({ phase: "Pending", ...status }).started).toBe(started);
+});
+
+describe("trouble", () => {
+  const DISRUPTED = [{ type: "DisruptionTarget", status: "True" }];
+  const ON_FAILURE = { restartPolicy: "OnFailure" };
+
+  test.for<[string, object, string | undefined, object?]>([
+    ["a rejection", { reason: "OutOfcpu", message: "Pod was rejected: no cpu" }, "rejected"],
+    [
+      "a rejection under pressure",
+      { reason: "Evicted", message: "Pod was rejected: DiskPressure" },
+      "rejected",
+    ],
+    ["a requeue code", { containerStatuses: exited(75) }, "requeue"],
+    ["an init container's verdict", { initContainerStatuses: exited(76) }, "bad-node"],
+    ["both kinds of code", { containerStatuses: [...exited(75), ...exited(76)] }, "bad-node"],
+    [
+      "an exit before a restart",
+      { phase: "Running", containerStatuses: restarted(75) },
+      "requeue",
+      ON_FAILURE,
+    ],
+    [
+      "a restart that succeeded",
+      { phase: "Running", containerStatuses: restarted(75, { terminated: { exitCode: 0 } }) },
+      undefined,
+      ON_FAILURE,
+    ],
+    ["another code", { containerStatuses: exited(1) }, undefined],
+    [
+      "a sidecar of a pod that succeeded",
+      { phase: "Succeeded", initContainerStatuses: exited(143) },
+      undefined,
+    ],
+    ["an eviction", { conditions: DISRUPTED, containerStatuses: exited(143) }, undefined],
+    ["the kubelet's own eviction", { reason: "Evicted", containerStatuses: exited(143) }, undefined],
+    ["a deadline", { reason: "DeadlineExceeded", containerStatuses: exited(143) }, undefined],
+    ["a deletion", { containerStatuses: exited(143) }, undefined, { deletionTimestamp: "2027-01-15" }],
+  ])("in %s", ([, status, kind, options]) => {
+    expect(read({ phase: "Failed", ...status }, options).trouble?.kind).toBe(kind);
+  });
+});
