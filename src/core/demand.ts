@@ -38,6 +38,12 @@ export interface DemandSpec {
   readonly avoid?: ReadonlySet<string>;
   /** Nodes not to take at all. */
   readonly banned?: readonly string[];
+  /** If it is blocked it gets a reservation, outside the strategy's depth. */
+  readonly assured?: boolean;
+  /** It may not start yet, and its reservation begins no earlier than this. */
+  readonly notBefore?: number;
+  /** Pods that are to follow later, and for which these wait on their nodes. */
+  readonly sequel?: DemandSpec;
 }
 
 /** Units of one pool are matched and booked like one more pod, whose only nodes are the pools of that type. */
@@ -69,6 +75,7 @@ export class Demand {
   /** Set on hearing that it has started, for demands that are to come next in the same pass. */
   followers: readonly Demand[] = NONE;
   #identity: string | undefined;
+  #whole: Demand | undefined;
 
   constructor(spec: DemandSpec) {
     this.spec = spec;
@@ -81,16 +88,33 @@ export class Demand {
       role: pods[0]!.role,
       pods,
     }));
-    this.sociable = Boolean(spec.banned?.length) || spec.pods.some((pod) => pod.role.podRules || pod.volumes);
+    this.sociable =
+      Boolean(spec.banned?.length) ||
+      spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
+      (spec.sequel !== undefined && this.whole.sociable);
     const { owner, topology, preempts, beside = [] } = spec;
     const domain = topology.required && beside[0]?.domain(topology.required);
     const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
+    if (spec.notBefore !== undefined) roles.push("held");
+    if (spec.sequel) roles.push(`of ${this.whole.shape}`);
     this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
+  }
+
+  /** With its sequel, if it has one. */
+  get whole(): Demand {
+    const { sequel, pods, pools = [] } = this.spec;
+    if (!sequel) return this;
+    this.#whole ??= new Demand({
+      ...sequel,
+      pods: [...pods, ...sequel.pods],
+      pools: [...pools, ...(sequel.pools ?? [])],
+    });
+    return this.#whole;
   }
 
   /** The shape, and all else that a pod rule could tell two demands apart by. */
   get identity(): string {
-    const { pods, banned } = this.spec;
+    const { pods, banned } = this.whole.spec;
     this.#identity ??=
       this.shape + JSON.stringify([banned, pods.map((pod) => [pod.namespace, pod.labels, pod.volumes])]);
     return this.#identity;

@@ -116,6 +116,10 @@ export class ResourceGraph {
     return needs;
   }
 
+  total(resource: string): number {
+    return this.totals[this.#resources.get(resource) ?? -1] ?? 0;
+  }
+
   /** The largest part of the cluster that one pod of the role takes, of any resource. */
   share(role: Role): number {
     let share = 0;

@@ -5,7 +5,8 @@ import type { Outlook } from "./outlook.ts";
 import type { Preemption } from "./preempt/preemption.ts";
 import type { Eviction } from "./preempt/trial.ts";
 import { estimateOf, type Promised, type Promises } from "./promises.ts";
-import { MisfitWait, waitFor } from "./reasons.ts";
+import { MisfitWait, type Wait, waitFor } from "./reasons.ts";
+import type { Sequels } from "./sequels.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
@@ -18,6 +19,7 @@ export interface Workings {
   readonly promises: Promises;
   readonly outlook: Outlook;
   readonly preemption: Preemption;
+  readonly sequels: Sequels;
 }
 
 const IN_LINE = waitFor(
@@ -25,6 +27,11 @@ const IN_LINE = waitFor(
   "Waiting its turn: a group ahead is blocked, and this queue does not backfill.",
 );
 const PREEMPTING = waitFor("Preempting", "Room is set aside for it, and the pods that have it are leaving.");
+const HELD = waitFor("WaitingForTask", "Waiting for its release.");
+const WOULD_STRAND = waitFor(
+  "WaitingForStandby",
+  "Its producer would leave too little room for its consumers, or for those of a gang on standby.",
+);
 
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
@@ -49,20 +56,27 @@ export class Pass {
     return this.#blocked && !this.#parts.strategy.backfills;
   }
 
-  countReservation(): void {
-    this.#blocked = true;
-    this.#reservations++;
+  /** If it is blocked, it gets a reservation. */
+  isDue({ spec }: Demand): boolean {
+    return spec.assured ? !this.#halted : this.reserving;
+  }
+
+  countReservation({ spec }: Demand): void {
+    this.#blocked ||= spec.notBefore === undefined;
+    if (!spec.assured) this.#reservations++;
   }
 
   /** @param promised the reservation that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, outlook, preemption } = this.#parts;
+    if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
     const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
     if (match?.kind === "fit") return this.#start(demand, match.placement);
-    const never = outlook.hopeless(demand);
+    const never = outlook.hopeless(demand.whole);
     const wait = never ?? (match ? new MisfitWait(match, "present") : IN_LINE);
-    const due = this.reserving && !never;
-    const prospect = this.#halted ? undefined : preemption.prospect(demand, due);
+    const due = this.isDue(demand) && !never;
+    const prospect =
+      this.#halted || (never && demand.spec.sequel) ? undefined : preemption.prospect(demand, due);
     const until = demand.clearUntil(this.now);
     if (!due && !prospect) {
       const timeless = never !== undefined || match?.kind !== "reserved";
@@ -81,10 +95,27 @@ export class Pass {
     if (eviction) return this.#preempt(demand, eviction);
     const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
     if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
+    return this.#reserve(demand, slot, wait);
+  }
+
+  #reserve(demand: Demand, slot: Slot, wait: Wait): Verdict {
     const estimate = estimateOf(slot, true);
-    promises.make("reservation", demand, slot);
-    this.countReservation();
+    this.#parts.promises.make("reservation", demand, slot);
+    this.countReservation(demand);
     return { type: "reserve", wait, estimate };
+  }
+
+  /** Promises to those behind stand unless they would make it late. */
+  #standBy(demand: Demand, notBefore: number): Verdict {
+    const { matcher, promises, outlook } = this.#parts;
+    const from = Math.max(this.now, notBefore);
+    const never = outlook.hopeless(demand);
+    const due = this.isDue(demand) && !never;
+    let slot = due ? matcher.earliest(demand, from, from) : undefined;
+    if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
+    if (due) slot ??= matcher.earliest(demand, from, Infinity);
+    if (slot) return this.#reserve(demand, slot, HELD);
+    return { type: "wait", wait: never ?? HELD, hopeless: true, until: Infinity };
   }
 
   #matchNow(demand: Demand): Match {
@@ -94,9 +125,13 @@ export class Pass {
     return borrows ? matcher.now(demand, this.now, this.now) : match;
   }
 
-  #start(demand: Demand, placement: Placement): Verdict {
-    const { timeline } = this.#parts;
-    const { owner } = demand.spec;
+  #start(demand: Demand, proposed: Placement): Verdict {
+    const { timeline, sequels, outlook } = this.#parts;
+    const { owner, sequel } = demand.spec;
+    const never = sequel && outlook.hopeless(demand.whole);
+    const placement = sequel ? !never && sequels.clear(demand, proposed, this.now) : proposed;
+    if (!placement) return { type: "wait", wait: never ?? WOULD_STRAND, hopeless: true, until: -Infinity };
+    if (sequel) sequels.set(owner, sequel);
     const bookings = placement.map((assignment) =>
       timeline.book(demand.booking("allocation", assignment, this.now)),
     );

@@ -7,6 +7,7 @@ import { Pass, type Workings } from "./pass.ts";
 import { Budgets } from "./preempt/budgets.ts";
 import { Preemption } from "./preempt/preemption.ts";
 import { estimateOf, Promises } from "./promises.ts";
+import { Sequels } from "./sequels.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
 import type { Estimate, Refusal, Verdict } from "./verdict.ts";
@@ -25,6 +26,7 @@ const DEMANDS_PER_PAUSE = 32;
 export class Planner {
   readonly matcher: Matcher;
   readonly budgets = new Budgets();
+  readonly sequels: Sequels;
   readonly #parts: Workings;
   readonly #shortestFirst: boolean;
   readonly #refused = new Memo<Refusal>();
@@ -41,7 +43,9 @@ export class Planner {
     const outlook = new Outlook(timeline, matcher);
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;
-    this.#parts = { timeline, strategy, matcher, outlook, preemption, promises: new Promises(timeline) };
+    this.sequels = new Sequels(timeline, matcher);
+    const promises = new Promises(timeline);
+    this.#parts = { timeline, strategy, matcher, outlook, preemption, promises, sequels: this.sequels };
     this.#shortestFirst = shortestFirst;
   }
 
@@ -60,9 +64,13 @@ export class Planner {
     return this.#parts.promises.nextAfter(now);
   }
 
-  /** To be called for every demand that leaves the line other than by starting. */
-  forget(demand: Demand): void {
+  /**
+   * To be called for every demand that leaves the line other than by starting.
+   * @param heir takes its place, and keeps others out of its room until the pass comes to it
+   */
+  forget(demand: Demand, heir?: Demand): void {
     demand.forgotten = true;
+    if (heir) this.#parts.promises.transfer(demand, heir);
     this.#parts.promises.withdraw(demand);
   }
 
@@ -138,9 +146,9 @@ export class Planner {
 
   #decide(pass: Pass, demand: Demand, now: number): Verdict {
     const promised = this.#parts.promises.visit(demand);
-    if (promised && promised.at > now && pass.reserving && !this.#freed) {
-      pass.countReservation();
-      return demand.verdict!;
+    if (promised && promised.at > now && demand.verdict && pass.isDue(demand) && !this.#freed) {
+      pass.countReservation(demand);
+      return demand.verdict;
     }
     if (promised) {
       this.#parts.promises.withdraw(demand);
@@ -153,7 +161,7 @@ export class Planner {
     const particular = this.matcher.isParticular(demand);
     const verdict =
       (particular && this.#recall(this.#refused.note(demand.identity), demand, pass)) ||
-      pass.judge(demand, promised?.kind === "reservation" ? promised : undefined);
+      pass.judge(demand, promised?.kind === "reservation" && demand.verdict ? promised : undefined);
     if (verdict.type === "wait" && particular) this.#refused.remember(demand.identity, verdict);
     else if (verdict.type === "wait") demand.note = this.#refused.remember(demand.shape, verdict);
     this.#awaitsCompany ||= demand.sociable && verdict.type !== "start";
@@ -163,7 +171,7 @@ export class Planner {
   /** One that got no reservation only because the depth was used up says nothing for a demand within it. */
   #recall(note: Note<Refusal>, demand: Demand, pass: Pass): Refusal | undefined {
     const known = this.#refused.recall(note);
-    if (!known || (pass.reserving && !known.hopeless)) return undefined;
+    if (!known || (pass.isDue(demand) && !known.hopeless)) return undefined;
     return known.until === -Infinity || known.until <= demand.clearUntil(pass.now) ? known : undefined;
   }
 }

@@ -53,6 +53,15 @@ export class Promises {
     this.#behind.delete(demand);
   }
 
+  /** Hands a promise on to the demand that takes another's place. */
+  transfer(from: Demand, to: Demand): void {
+    const promised = this.#byDemand.get(from);
+    if (!promised) return;
+    this.#byDemand.set(to, promised);
+    this.#byDemand.delete(from);
+    this.#behind.delete(from);
+  }
+
   withdrawAll(): void {
     for (const demand of this.#byDemand.keys()) this.withdraw(demand);
   }

@@ -8,7 +8,7 @@ import type { Group } from "./group.ts";
 export interface Allocation {
   booking: Booking;
   /** When its time limit passes. */
-  readonly deadline: number | undefined;
+  deadline: number | undefined;
   /** Missing for other schedulers' pods. */
   readonly group: Group | undefined;
   /** Its group has no more use for this room, and so does not keep it for a replacement. */
@@ -77,6 +77,16 @@ export class Allocations {
       this.#amend(allocation, { pod });
     if (pod.goneBy !== undefined)
       this.markLeaving(allocation, pod.goneBy > now ? pod.goneBy : now + GRACE_MS);
+  }
+
+  /** Brings what a group has had all along under the time limit that has just begun to run. */
+  limit(group: Group): void {
+    for (const { pod, leaving } of [...group.owner!.bookings]) {
+      const allocation = this.#byPod.get(pod.uid);
+      if (!allocation || leaving) continue;
+      allocation.deadline = group.deadline;
+      if (group.deadline !== undefined) this.#amend(allocation, { end: group.deadline, assumed: false });
+    }
   }
 
   markLeaving(allocation: Allocation, goneBy: number): void {

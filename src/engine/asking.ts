@@ -41,7 +41,7 @@ export function specFor(
     pods: members.map(({ pod }) => pod),
     pools,
     durationMs,
-    assumed: started ? timeLimitMs === undefined : durationMs !== timeLimitMs,
+    assumed: group.deadline === undefined && durationMs !== timeLimitMs,
     unlimited: timeLimitMs === undefined,
     endsAt: group.deadline,
     beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],
@@ -52,12 +52,42 @@ export function specFor(
   };
 }
 
+/** What each set of members asks of the planner, but for those that no pool can ever serve. */
+export function specsFor(
+  state: State,
+  group: Group,
+  terms: Terms,
+  sets: readonly (readonly Member[])[],
+): { specs: DemandSpec[]; impossible: Wait | undefined } {
+  const wants = terms.pools && sets.length > 0 ? new Wants(state.pools, group, terms) : undefined;
+  const specs: DemandSpec[] = [];
+  let impossible: Wait | undefined;
+  for (const members of sets) {
+    const pools = wants?.take(members);
+    if (pools && !Array.isArray(pools)) impossible ??= pools;
+    else specs.push(specFor(state, group, terms, members, pools));
+  }
+  return { specs, impossible };
+}
+
 /** For a group that can ask for nothing: says why, if it has anything to wait for. */
-function stall({ line, journal }: State, group: Group, obstacle: Wait | undefined): void {
+export function stall({ line, journal }: State, group: Group, obstacle: Wait | undefined): void {
   if (group.wait?.message !== obstacle?.message || group.demands.length > 0) journal.show(group);
   line.ask(group, []);
   group.obstacle = obstacle;
   group.estimate = undefined;
+}
+
+/** @param obstacle what the group waits for, where the planner cannot know */
+export function offer(
+  { line, journal }: State,
+  group: Group,
+  specs: readonly DemandSpec[],
+  obstacle?: Wait,
+): void {
+  if (obstacle && obstacle.message !== group.obstacle?.message) journal.show(group);
+  line.ask(group, specs);
+  group.obstacle = obstacle;
 }
 
 /** Asks for room for each set of members. With none to ask for, the group waits for `obstacle`. */
@@ -68,20 +98,9 @@ export function ask(
   sets: readonly (readonly Member[])[],
   obstacle?: Wait,
 ): void {
-  const wants = terms.pools && sets.length > 0 ? new Wants(state.pools, group, terms) : undefined;
-  const specs: DemandSpec[] = [];
-  let impossible: Wait | undefined;
-  for (const members of sets) {
-    const pools = wants?.take(members);
-    if (pools && !Array.isArray(pools)) impossible ??= pools;
-    else specs.push(specFor(state, group, terms, members, pools));
-  }
-  if (specs.length === 0) {
-    stall(state, group, impossible ?? obstacle);
-    return;
-  }
-  state.line.ask(group, specs);
-  group.obstacle = undefined;
+  const { specs, impossible } = specsFor(state, group, terms, sets);
+  if (specs.length > 0) offer(state, group, specs);
+  else stall(state, group, impossible ?? obstacle);
 }
 
 export function setEstimate({ journal }: State, group: Group, estimate: Estimate | undefined): void {

@@ -10,8 +10,16 @@ import type { Grant } from "./outside/port.ts";
 export interface Cluster {
   /** Reports everything, then each change, until the signal aborts. Resolves once everything has been reported. */
   watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void>;
-  /** Binds the pod only if it is still at that version, and tells it of its gang's pools. */
-  bind(pod: ClusterPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt>;
+  /** Binds the pod only if it is still at that version, and tells it of its gang's pools and its part in the gang. */
+  bind(
+    pod: ClusterPod,
+    version: string,
+    node: string,
+    grants: readonly Grant[],
+    briefing?: Briefing,
+  ): Promise<Attempt>;
+  /** Takes Berth's own scheduling gate off the pod. */
+  ungate(pod: ClusterPod): Promise<Attempt>;
   /** Changes the pod's version, so that no binding in flight can land, and tells whether one already has. */
   fence(pod: ClusterPod): Promise<Attempt | { readonly result: "bound" }>;
   /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
@@ -19,6 +27,23 @@ export interface Cluster {
   /** Within the pod's disruption budget. */
   evict(pod: Pod): Promise<Attempt>;
   delete(pod: Pod): Promise<Attempt>;
+}
+
+/** What a member of a shared gang is told as it is bound. */
+export interface Briefing {
+  readonly role: Part;
+  /** Missing before the release. */
+  readonly tasks?: Tasks;
+}
+
+export type Part = "producer" | "consumer";
+
+export interface Tasks {
+  /** In order of submission. */
+  readonly ids: readonly string[];
+  /** The newest that has not failed, and where its result will be. */
+  readonly id: string | undefined;
+  readonly resultUri: string | undefined;
 }
 
 export type Attempt =
@@ -47,6 +72,8 @@ export interface ClusterPod extends Pod {
   /** Its node has got it going: a container has begun, and none is stuck on its image or config. */
   readonly started: boolean;
   readonly trouble?: Trouble;
+  /** In a pod with a probe: how the application has ended for good, while the probe may run on. */
+  readonly exited?: "succeeded" | "failed";
   /** Set once it is being deleted: when it should be gone. */
   readonly goneBy: number | undefined;
   readonly priority: number;
@@ -87,6 +114,31 @@ export interface Marks {
   readonly preemptible: boolean;
   readonly preempts: boolean;
   readonly pools?: PoolMarks;
+  /** Set in a shared gang, where one producer submits outside work and the rest wait for it. */
+  readonly shared?: SharedMarks;
+  /** It has a probe only to show how its tasks are getting on, and nobody waits for them. */
+  readonly observed?: boolean;
+}
+
+export const RELEASES = ["front", "completed", "producer-exit", "signal"] as const;
+
+/** When a shared gang's consumers start. */
+export interface ReleaseTerms {
+  readonly release?: (typeof RELEASES)[number];
+  /** The position that counts as the front. */
+  readonly front?: number;
+  readonly longestWaitMs?: number;
+}
+
+export interface SharedMarks extends ReleaseTerms {
+  /** As stated. */
+  readonly role?: Part;
+  /** Its completion index, in an Indexed Job. */
+  readonly index?: number;
+  /** It has a probe, and so could be the producer. */
+  readonly probed: boolean;
+  /** Berth's own gate is on it. That is no obstacle, and its absence releases nobody. */
+  readonly gated: boolean;
 }
 
 /** What makes the pod, and would make it again. */

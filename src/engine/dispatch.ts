@@ -8,6 +8,7 @@ import type { Group, Member } from "./group.ts";
 import type { Effect } from "./journal.ts";
 import { unseat, withdraw } from "./life.ts";
 import { refuse } from "./setbacks.ts";
+import { briefingOf, isHeld } from "./standby/cast.ts";
 import type { Report } from "./starter.ts";
 import type { State } from "./state.ts";
 import { termsOf } from "./terms.ts";
@@ -23,6 +24,7 @@ export function dispatch(state: State, group: Group): void {
     const { pod, step, dismissed } = member;
     if (member.retryAt > now) agenda.addAt(group, member.retryAt);
     if (member.unbound) unbound.push(member);
+    if (group.standby && !dismissed) openGate(state, member);
     if (!dismissed && step !== "withdrawing") continue;
     // A binding that hangs is not waited for: that is what the fence is for.
     const type = group.outcome !== undefined ? "delete" : step === "bound" ? "evict" : "fence";
@@ -31,6 +33,15 @@ export function dispatch(state: State, group: Group): void {
     act(state, member, { type, pod });
   }
   if (unbound.length > 0) bind(state, group, unbound);
+}
+
+/** The producer's opens as it joins the line, and the others' at the release. */
+function openGate({ journal }: State, member: Member): void {
+  const { pod, group } = member;
+  const due = group.state !== "provisional" && !isHeld(member);
+  if (!due || !pod.marks!.shared?.gated || member.ungating) return;
+  member.ungating = true;
+  journal.act({ type: "ungate", pod });
 }
 
 function act({ journal }: State, member: Member, effect: Effect): void {
@@ -53,12 +64,13 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
   // A claim can be seen bound before its effect is reported, and only then is its volume's reach checked.
   const claiming = unbound.some(({ effect }) => effect?.type === "claim");
   if (starting && (claiming || unsettled.length > 0)) return;
+  if (group.standby && unbound.some(({ pod }) => pod.marks!.shared?.gated)) return;
 
   const settled = unbound.filter(({ pod }) => !pod.volumes?.open.length);
   const misplaced = settled.filter((member) => member.doubtful && idle(member) && !stillFits(state, member));
   for (const member of misplaced) withdraw(state, member);
   if (misplaced.length > 0) return;
-  if (starting && isBeingMended(group)) return;
+  if (starting && !group.standingBy && isBeingMended(group)) return;
 
   if (!state.leases.acquire(group) || !isVetted(state, group, settled)) return;
 
@@ -72,6 +84,7 @@ function bind(state: State, group: Group, unbound: readonly Member[]): void {
       version: member.version,
       node: member.node!,
       grants,
+      briefing: briefingOf(group, member.pod),
     });
   }
 }

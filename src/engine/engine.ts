@@ -1,3 +1,4 @@
+import { Calls } from "./calls.ts";
 import type { Clock } from "./clock.ts";
 import type { Cluster, ClusterEvent } from "./cluster.ts";
 import { applyReport } from "./dispatch.ts";
@@ -35,6 +36,7 @@ export interface Surroundings {
 type Event =
   | ClusterEvent
   | Report
+  | { readonly type: "call" }
   | { readonly type: "answer"; readonly answer: Answer }
   | { readonly type: "figures"; readonly pool: string; readonly figures: Figures };
 
@@ -48,6 +50,7 @@ export class Engine {
   readonly #around: Surroundings;
   readonly #inbox: Inbox<Event>;
   readonly #forecaster: Forecaster;
+  readonly #calls: Calls;
   #planDueAt = Infinity;
   #sliceEnd = 0;
 
@@ -56,6 +59,7 @@ export class Engine {
     this.#around = around;
     this.state = new State(settings, leadership.stored, runTimes);
     this.#inbox = new Inbox(clock, signal);
+    this.#calls = new Calls(signal);
     this.#forecaster = new Forecaster(this.state, clock);
     this.starter = new Starter(cluster, clock, signal, (report) => this.#inbox.put(report));
   }
@@ -76,6 +80,12 @@ export class Engine {
     this.#inbox.put({ type: "figures", pool, figures });
   }
 
+  /** Runs `act` in the next cycle, and resolves once what it did is committed. */
+  call<T>(act: (state: State) => T): Promise<T> {
+    this.#inbox.put({ type: "call" });
+    return this.#calls.add(act);
+  }
+
   async #cycle(): Promise<void> {
     const { state } = this;
     const { clock, leadership, outside, signal, publish } = this.#around;
@@ -90,6 +100,7 @@ export class Engine {
     for (const errand of errands)
       void runErrand(outside, errand).then((answer) => this.#inbox.put({ type: "answer", answer }));
     publish(update);
+    this.#calls.answer();
   }
 
   /** Yields wherever other work could run. */
@@ -103,6 +114,7 @@ export class Engine {
     yield* this.#review();
     if (this.#needsPlan()) yield* this.#plan();
     undoUnmended(state);
+    yield* this.#calls.serve(state);
     yield* this.#review();
     pools.poll(now, (type) => line.wants(type));
     if (this.#forecaster.dueAt <= now) this.#forecaster.run();
@@ -113,7 +125,7 @@ export class Engine {
     if (event.type === "report") applyReport(state, event);
     else if (event.type === "answer") applyAnswer(state, event.answer);
     else if (event.type === "figures") state.pools.get(event.pool)?.observe(event.figures);
-    else applyEvent(state, event);
+    else if (event.type !== "call") applyEvent(state, event);
   }
 
   *#review(): Generator<void> {

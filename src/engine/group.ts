@@ -6,7 +6,8 @@ import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Effect } from "./journal.ts";
 import type { Lease } from "./outside/leases.ts";
-import type { GroupRecord, GroupState, MemberRecord, Outcome } from "./records.ts";
+import type { GroupRecord, GroupState, MemberRecord, Outcome, StandbyRecord } from "./records.ts";
+import type { Progress } from "./standby/report.ts";
 import type { GroupView } from "./view.ts";
 
 /** How far a member's placement has got. */
@@ -34,6 +35,8 @@ export class Member {
   doubtful = false;
   /** The prologue has passed its placement. */
   vetted = false;
+  /** Its gate is being opened. */
+  ungating = false;
   /** Bindings of this placement with an unknown result. */
   tries = 0;
   /** Placements that the cluster has refused, and the last of them. */
@@ -97,6 +100,7 @@ export class Group {
   endedAt: number | undefined;
   outcome: Outcome | undefined;
   badNodes: readonly string[] = [];
+  standby: StandbyRecord | undefined;
 
   /** By UID, in the order in which they were seen. */
   readonly members = new Map<string, Member>();
@@ -106,7 +110,7 @@ export class Group {
   demands: readonly GroupDemand[] = [];
   /** Made once, as it joins the line. */
   predictedMs: number | undefined;
-  /** Why it waits, when it has no demand for the planner to speak of. */
+  /** Why it waits, where that is not for the planner to say. */
   obstacle: Wait | undefined;
   estimate: Estimate | undefined;
   /** This attempt's, in the order in which they are asked for. */
@@ -127,6 +131,9 @@ export class Group {
   patientUntil: number | undefined;
   /** After an attempt was undone: how long the group keeps its place with no pods. */
   expectedUntil: number | undefined;
+  /** When the last pod went, of a gang that is kept open for more. */
+  emptiedAt: number | undefined;
+  progress: Progress | undefined;
   /** The outcome, were the last member to go now. */
   fate: Outcome = "Succeeded";
 
@@ -143,18 +150,23 @@ export class Group {
   }
 
   get started(): boolean {
-    return this.state === "starting" || this.state === "running";
+    return this.state === "starting" || this.state === "running" || this.state === "standby";
+  }
+
+  /** Its producer has been placed, and its consumers have not. */
+  get standingBy(): boolean {
+    return this.standby?.joined === false && this.started;
   }
 
   /** Why it waits. Its first demand speaks for it. */
   get wait(): Wait | undefined {
     const verdict = this.demands[0]?.verdict;
-    return verdict && verdict.type !== "start" ? verdict.wait : this.obstacle;
+    return this.obstacle ?? (verdict?.type === "start" ? undefined : verdict?.wait);
   }
 
   /** When its time limit passes. */
   get deadline(): number | undefined {
-    return this.startedAt === undefined || this.timeLimitMs === undefined
+    return this.startedAt === undefined || this.timeLimitMs === undefined || this.standingBy
       ? undefined
       : this.startedAt + this.timeLimitMs;
   }
@@ -193,10 +205,12 @@ export class Group {
       endedAt: this.endedAt,
       outcome: this.outcome,
       badNodes: this.badNodes,
+      standby: this.standby,
     };
   }
 
   view(): GroupView {
-    return { pods: this.members.size, wait: this.wait, estimate: this.estimate, ...this.record() };
+    const { members, wait, estimate, progress } = this;
+    return { pods: members.size, wait, estimate, progress, ...this.record() };
   }
 }

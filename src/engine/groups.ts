@@ -1,5 +1,5 @@
 import { SetMap } from "../core/collections.ts";
-import type { ClusterPod, Controller } from "./cluster.ts";
+import type { ClusterPod, Marks } from "./cluster.ts";
 import { Group, Member } from "./group.ts";
 import type { Journal } from "./journal.ts";
 import type { Stored } from "./records.ts";
@@ -34,7 +34,7 @@ export class Groups {
     const { group: name, controller } = pod.marks!;
     const lone = name === undefined;
     const group =
-      this.#find(addressOf(pod.namespace, name, controller?.uid ?? pod.name), controller) ??
+      this.#find(addressOf(pod.namespace, name, controller?.uid ?? pod.name), pod.marks!) ??
       this.#register(
         new Group({
           id: ++this.#lastId,
@@ -89,16 +89,21 @@ export class Groups {
     return group;
   }
 
-  #find(address: string, controller: Controller | undefined): Group | undefined {
+  #find(address: string, { controller, shared }: Marks): Group | undefined {
     let found: Group | undefined;
     for (const group of this.#open.get(address)) {
+      const lingers = group.members.size === 0 && group.standby?.release !== undefined;
       const over =
-        group.outcome !== undefined || (group.members.size === 0 && group.expectedUntil === undefined);
+        group.outcome !== undefined ||
+        (group.members.size === 0 && group.expectedUntil === undefined && !lingers);
       if (over || (group.lone && group.where((member) => !member.dismissed).length > 0)) continue;
       const known = controller && group.owners[controller.key];
       if (known !== undefined && known === controller?.uid) return group;
       // An owner that is made again under the same name starts a new group.
-      if (known === undefined) found = group;
+      if (known !== undefined) continue;
+      // Nor may a new run be released by an old one's task.
+      if (!lingers || (shared?.role === "consumer" && group.standingBy && group.fate === "Succeeded"))
+        found = group;
     }
     return found;
   }

@@ -1,5 +1,5 @@
 import type { Pod } from "../core/model.ts";
-import type { ClusterPod } from "./cluster.ts";
+import type { Briefing, ClusterPod } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
 import type { Errand } from "./outside/errands.ts";
 import type { Lease } from "./outside/leases.ts";
@@ -15,6 +15,7 @@ export type Effect =
       readonly version: string;
       readonly node: string;
       readonly grants: readonly Grant[];
+      readonly briefing: Briefing | undefined;
     }
   | {
       readonly type: "claim";
@@ -22,7 +23,7 @@ export type Effect =
       readonly node: string;
       readonly volumes: ReadonlyMap<string, string | undefined>;
     }
-  | { readonly type: "fence" | "evict" | "delete"; readonly pod: ClusterPod }
+  | { readonly type: "ungate" | "fence" | "evict" | "delete"; readonly pod: ClusterPod }
   | { readonly type: "evict"; readonly pod: Pod };
 
 export interface Page {

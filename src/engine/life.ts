@@ -1,8 +1,9 @@
 import { type Booking, makeOwner, type Owner } from "../core/booking.ts";
-import { formatDuration, MINUTE } from "../core/duration.ts";
+import { MINUTE } from "../core/duration.ts";
 import { plural } from "../core/reasons.ts";
 import type { Group, Member } from "./group.ts";
 import type { Outcome } from "./records.ts";
+import { adoptShared, producerOf } from "./standby/cast.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -43,14 +44,23 @@ export function start(state: State, group: Group, all: readonly Booking[]): void
   const { groups, allocations, leases, journal, agenda, now } = state;
   const bookings = all.filter(({ node }) => !node.spec?.pool);
   const pools = all.filter(({ node }) => node.spec?.pool);
-  if (!group.started) {
+  if (!group.started || group.standingBy) {
+    const { standby, standingBy } = group;
+    const joined = standby?.release !== undefined;
+    if (standby) join(state, group, joined);
     group.state = "starting";
     group.startedAt = now;
     group.fate = "Succeeded";
+    if (standingBy) allocations.limit(group);
+    const what = standby
+      ? joined
+        ? plural(bookings.length, "consumer")
+        : "its producer"
+      : plural(bookings.length, "pod");
     const nodes = new Set(bookings.map(({ node }) => node));
     const where = nodes.size === 1 ? bookings[0]!.node.name : plural(nodes.size, "node");
     const using = pools.map(({ node }) => `, with ${node.name.replace("/", " ")}`).join("");
-    journal.note(group, now, "Started", `Placed ${plural(bookings.length, "pod")} on ${where}${using}.`);
+    journal.note(group, now, "Started", `Placed ${what} on ${where}${using}.`);
   }
   for (const booking of pools) leases.open(booking, group, now);
   for (const booking of bookings) {
@@ -58,6 +68,19 @@ export function start(state: State, group: Group, all: readonly Booking[]): void
     seat(state, groups.member(booking.pod.uid)!, booking.node.name);
   }
   agenda.add(group);
+}
+
+/** A shared gang starts in two steps: its producer, from when its wait runs, and then its consumers. */
+function join(state: State, group: Group, joined: boolean): void {
+  if (joined) endStandby(state, group);
+  group.standby = { ...group.standby!, joined, since: joined ? group.standby!.since : state.now };
+}
+
+function endStandby({ allowance, planner, now }: State, group: Group): void {
+  allowance.settle(group, now);
+  if (group.owner) planner.sequels.set(group.owner, undefined);
+  planner.unsettle();
+  group.obstacle = undefined;
 }
 
 /** Takes up a group whose pods were found already bound. */
@@ -69,6 +92,7 @@ export function begin(state: State, group: Group, startedAt: number): void {
   group.timeLimitMs = terms.timeLimitMs;
   ownerOf(state, group, terms);
   group.state = "running";
+  if (terms.shared) adoptShared(group, startedAt);
   group.startedAt = startedAt;
   group.expectedUntil = undefined;
   state.journal.note(group, state.now, "Adopted", "Its pods were found already bound.");
@@ -130,8 +154,14 @@ export function requeue(state: State, group: Group, event: string, cause: string
   const { journal, groups, now } = state;
   const seated = group.where((member) => member.seated);
   journal.note(group, now, event, `${cause} It keeps its place in line.${orphanWarning(seated)}`);
+  const producer = producerOf(group);
   dismiss(state, seated);
   standDown(state, group);
+  // A producer that is made again submits again, and the consumers must wait for that.
+  if (producer && producer.pod.exited !== "succeeded")
+    group.standby = { ...group.standby!, release: undefined };
+  if (group.standby) group.standby = { ...group.standby, since: now };
+  group.progress = undefined;
   group.state = "provisional";
   group.attempt++;
   group.succeeded = 0;
@@ -141,10 +171,10 @@ export function requeue(state: State, group: Group, event: string, cause: string
   groups.open(group);
 }
 
-export function endForTimeLimit(state: State, group: Group): void {
-  group.outcome = "TimeLimit";
-  const message = `Passed its time limit of ${formatDuration(group.timeLimitMs!)}, so its pods are deleted.`;
-  state.journal.note(group, state.now, "TimeLimit", message);
+export function end(state: State, group: Group, outcome: "TimeLimit" | "NotReleased", cause: string): void {
+  group.outcome = outcome;
+  group.expectedUntil = undefined;
+  state.journal.note(group, state.now, outcome, `${cause} Its pods are deleted.`);
   dismiss(state, [...group.members.values()]);
   standDown(state, group);
 }
@@ -165,17 +195,20 @@ const CLOSING_WORDS: Record<Outcome, string> = {
   Succeeded: "All of its pods succeeded.",
   Failed: "Its pods have ended, and at least one failed.",
   TimeLimit: "It was ended at its time limit.",
+  NotReleased: "It was ended, since its consumers could not be released.",
   Deleted: "Its pods were deleted.",
   Abandoned: "Its pods were not made again.",
 };
 
 /** For a group with no members left. */
 export function close(state: State, group: Group): void {
-  const outcome = group.outcome ?? (group.expectedUntil === undefined ? group.fate : "Abandoned");
+  const outcome =
+    group.outcome ??
+    (group.expectedUntil === undefined || group.emptiedAt !== undefined ? group.fate : "Abandoned");
   const cancelled = outcome === "Deleted" || outcome === "Abandoned";
   group.outcome = outcome;
   group.state = cancelled ? "cancelled" : "finished";
-  group.endedAt = state.now;
+  group.endedAt = group.emptiedAt ?? state.now;
   standDown(state, group);
   state.groups.remove(group);
   if (state.settings.predicts) state.runTimes.learn(group);
@@ -183,7 +216,9 @@ export function close(state: State, group: Group): void {
 }
 
 /** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
-function standDown({ line, allocations, leases, lastChances, agenda, now }: State, group: Group): void {
+export function standDown(state: State, group: Group): void {
+  const { line, allocations, leases, lastChances, agenda, now } = state;
+  if (group.standby) endStandby(state, group);
   const users = group.leases.length > 0 ? Array.from(group.owner!.bookings, ({ pod }) => pod) : [];
   const uids = users.filter(({ role }) => !role.nodeRules.pool).map(({ uid }) => uid);
   for (const lease of group.leases) leases.end(lease, uids, now);

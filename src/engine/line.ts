@@ -42,7 +42,9 @@ export class Line {
       this.changed = true;
       return new GroupDemand(group, spec);
     });
-    for (const demand of old.values()) this.#planner.forget(demand);
+    // Room that has been drained for a gang on standby must outlast each new estimate.
+    const heir = group.demands.find(({ spec }) => spec.assured);
+    for (const demand of old.values()) this.#planner.forget(demand, demand.spec.assured ? heir : undefined);
     for (const type of poolTypes(before)) this.#wanting.delete(type, group);
     for (const type of poolTypes(group.demands)) this.#wanting.add(type, group);
     if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
@@ -61,7 +63,7 @@ export class Line {
 }
 
 function poolTypes(demands: readonly GroupDemand[]): string[] {
-  return demands.flatMap(({ spec }) => spec.pools?.map(({ nodeRules }) => nodeRules.pool!) ?? []);
+  return demands.flatMap(({ whole }) => whole.spec.pools?.map(({ nodeRules }) => nodeRules.pool!) ?? []);
 }
 
 function same(a: DemandSpec, b: DemandSpec): boolean {
@@ -72,6 +74,9 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.pods.every((pod, i) => pod === b.pods[i]) &&
     a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&
     a.banned === b.banned &&
+    a.assured === b.assured &&
+    a.notBefore === b.notBefore &&
+    (a.sequel && b.sequel ? same(a.sequel, b.sequel) : a.sequel === b.sequel) &&
     a.topology.required === b.topology.required &&
     a.beside?.length === b.beside?.length
   );

@@ -1,5 +1,6 @@
 import type { Amounts } from "../core/amounts.ts";
 import type { Labels } from "../core/labels.ts";
+import type { Tasks } from "./cluster.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
 
@@ -7,6 +8,7 @@ export const GROUP_STATES = [
   "provisional",
   "queued",
   "starting",
+  "standby",
   "running",
   "finished",
   "cancelled",
@@ -14,7 +16,7 @@ export const GROUP_STATES = [
 export type GroupState = (typeof GROUP_STATES)[number];
 
 /** Why a group is over. `Deleted` and `Abandoned` cancel it; the others finish it. */
-export const OUTCOMES = ["Succeeded", "Failed", "TimeLimit", "Deleted", "Abandoned"] as const;
+export const OUTCOMES = ["Succeeded", "Failed", "TimeLimit", "NotReleased", "Deleted", "Abandoned"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 export interface GroupRecord {
@@ -42,7 +44,7 @@ export interface GroupRecord {
   readonly timeLimitMs: number | undefined;
   readonly createdAt: number;
   readonly queuedAt: number | undefined;
-  /** Of this attempt. Always set while starting or running. */
+  /** Of this attempt: in a shared gang the producer's start, and later the consumers'. Always set once started. */
   readonly startedAt: number | undefined;
   /** Set just when the state is finished or cancelled. */
   readonly endedAt: number | undefined;
@@ -50,6 +52,22 @@ export interface GroupRecord {
   readonly outcome: Outcome | undefined;
   /** Nodes that its own pods have judged bad. */
   readonly badNodes: readonly string[];
+  /** Only a shared gang has one. */
+  readonly standby: StandbyRecord | undefined;
+}
+
+export interface StandbyRecord {
+  /** The UIDs of the producer and of its controller. */
+  readonly producer?: { readonly uid: string; readonly owner?: string };
+  /** The producer's pool requests. Units of these types count once for the gang. */
+  readonly units: Amounts;
+  /** The longest wait runs from then: the producer's start, or when the gang was found to lack one. */
+  readonly since: number;
+  /** For how long room has been booked on its probe's word. */
+  readonly bookedMs: number;
+  readonly release?: Tasks & { readonly at: number };
+  /** The consumers of this attempt have been placed. */
+  readonly joined: boolean;
 }
 
 export interface MemberRecord {

@@ -1,13 +1,18 @@
 import { sumAmounts } from "../core/amounts.ts";
+import { formatDuration } from "../core/duration.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
 import { ask, firstObstacle, obstacleOf } from "./asking.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
-import { close, endForTimeLimit, enqueue } from "./life.ts";
+import { close, end, enqueue } from "./life.ts";
 import { mend } from "./mend.ts";
 import { resourceOf } from "./outside/pool.ts";
 import { unitsOf } from "./outside/wants.ts";
 import { watchStart } from "./setbacks.ts";
+import { nominate, sizeOf } from "./standby/cast.ts";
+import { linger } from "./standby/linger.ts";
+import { askForProducer, standBy, watchWait } from "./standby/standby.ts";
+import { NO_PRODUCER } from "./standby/wording.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -15,19 +20,27 @@ import { type Terms, termsOf } from "./terms.ts";
 export function review(state: State, group: Group): void {
   const { now, agenda } = state;
   if (group.endedAt !== undefined) return;
+  if (group.standby) linger(state, group);
   if (group.members.size === 0 && (group.expectedUntil ?? now) <= now) {
     close(state, group);
     return;
   }
-  if (group.outcome === undefined && (group.deadline ?? Infinity) <= now) endForTimeLimit(state, group);
-  if (group.outcome === undefined) {
-    if (group.started) watchStart(state, group);
-    if (group.started) mend(state, group);
-    else assemble(state, group);
-  }
+  if (group.outcome === undefined && group.emptiedAt === undefined) advance(state, group);
   dispatch(state, group);
   if (group.expectedUntil !== undefined && group.expectedUntil > now)
     agenda.addAt(group, group.expectedUntil);
+}
+
+function advance(state: State, group: Group): void {
+  if ((group.deadline ?? Infinity) <= state.now) {
+    end(state, group, "TimeLimit", `Passed its time limit of ${formatDuration(group.timeLimitMs!)}.`);
+    return;
+  }
+  if (group.started) watchStart(state, group);
+  if (group.standingBy) standBy(state, group);
+  else if (group.started) mend(state, group);
+  else assemble(state, group);
+  if (group.standby && group.outcome === undefined) watchWait(state, group);
 }
 
 /** A group that has not started is in line while it is whole, and asks for room while nothing holds it back. */
@@ -35,6 +48,7 @@ function assemble(state: State, group: Group): void {
   const { journal, now } = state;
   const present = group.where(({ waiting }) => waiting);
   const terms = termsOf(present);
+  const producer = nominate(group, terms, present, now);
   if (present.length > 0) restate(state, group, terms, present);
 
   const { size } = group;
@@ -47,8 +61,25 @@ function assemble(state: State, group: Group): void {
 
   const obstacle = whole ? backingOff(state, group) : whyNotWhole(group, terms, present);
   const ready = obstacle ? [] : present.filter((member) => !obstacleOf(member, now));
-  const sets = ready.length >= (size ?? Infinity) ? [ready.slice(0, size)] : [];
-  ask(state, group, terms, sets, obstacle ?? firstObstacle(present, now));
+  if (producer && ready.includes(producer) && ready.length >= size!) {
+    askForProducer(
+      state,
+      group,
+      terms,
+      producer,
+      ready.filter((some) => some !== producer).slice(0, size! - 1),
+    );
+    return;
+  }
+  const headless = group.standby !== undefined && !group.standby.release;
+  const sets = ready.length >= (size ?? Infinity) && !headless ? [ready.slice(0, size)] : [];
+  ask(
+    state,
+    group,
+    terms,
+    sets,
+    obstacle ?? firstObstacle(present, now) ?? (headless ? NO_PRODUCER : undefined),
+  );
 }
 
 function backingOff({ agenda, now }: State, group: Group): Wait | undefined {
@@ -62,7 +93,7 @@ function backingOff({ agenda, now }: State, group: Group): Wait | undefined {
 
 /** Until it starts, a group is whatever its members now say. */
 function restate({ journal }: State, group: Group, terms: Terms, present: readonly Member[]): void {
-  const size = terms.size === undefined ? undefined : Math.max(1, terms.size - terms.spent);
+  const size = sizeOf(group, terms, present);
   const { priority, timeLimitMs } = terms;
   if (size !== group.size || priority !== group.priority || timeLimitMs !== group.timeLimitMs)
     journal.saveGroup(group);
@@ -70,7 +101,7 @@ function restate({ journal }: State, group: Group, terms: Terms, present: readon
   group.priority = priority;
   group.timeLimitMs = timeLimitMs;
   const gang = present.slice(0, size).map(({ pod }) => pod);
-  const pools = Object.entries(terms.pools ? unitsOf(terms, gang) : {}).map(([type, units]) => ({
+  const pools = Object.entries(terms.pools ? unitsOf(group, terms, gang) : {}).map(([type, units]) => ({
     [resourceOf(type)]: units,
   }));
   group.requests = sumAmounts([...gang.map(({ role }) => role.requests), ...pools]);

@@ -8,9 +8,22 @@ import type { Figures } from "./outside/pool.ts";
 import type { Grant, Outside } from "./outside/port.ts";
 import { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
+import { isHeld } from "./standby/cast.ts";
+import { hearProbe } from "./standby/hearing.ts";
+import type { ProbeReply, ProbeReport } from "./standby/report.ts";
+import { PRODUCER_FIRST } from "./standby/wording.ts";
 import type { State } from "./state.ts";
 import { Deposed, type Store } from "./store.ts";
-import type { GroupView, MemberView, PoolReport, PoolView, Queue, Update, WaitingPod } from "./view.ts";
+import {
+  type GroupView,
+  type MemberView,
+  NotReady,
+  type PoolReport,
+  type PoolView,
+  type Queue,
+  type Update,
+  type WaitingPod,
+} from "./view.ts";
 
 export interface Ports {
   readonly cluster: Cluster;
@@ -89,6 +102,10 @@ export class Scheduler implements Queue {
     return true;
   }
 
+  report(podUid: string, report: ProbeReport): Promise<ProbeReply | undefined> {
+    return this.#call((state) => hearProbe(state, podUid, report));
+  }
+
   waiting(groupId: number): WaitingPod[] {
     const state = this.#state;
     const group = state?.groups.byId.get(groupId);
@@ -97,7 +114,8 @@ export class Scheduler implements Queue {
     return group
       .where(({ waiting }) => waiting)
       .map((member) => {
-        const own = started ? obstacleOf(member, state.now) : undefined;
+        const behind = group.demands.length > 0 && isHeld(member) ? PRODUCER_FIRST : undefined;
+        const own = started ? obstacleOf(member, state.now) : behind;
         return {
           pod: member.pod,
           version: member.version,
@@ -110,6 +128,10 @@ export class Scheduler implements Queue {
   subscribe(listener: (update: Update) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  #call<T>(act: (state: State) => T): Promise<T> {
+    return this.#engine?.call(act) ?? Promise.reject(new NotReady());
   }
 
   async #lead(

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from "../core/duration.ts";
+import { DAY, HOUR, MINUTE } from "../core/duration.ts";
 import type { Layout } from "../core/graph.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import type { Policy } from "../core/planner.ts";
@@ -21,6 +21,19 @@ export interface Settings {
   readonly startTimeoutMs: number;
   /** Placements are sent to the operator's check before they are bound. */
   readonly prologue: boolean;
+  readonly standby: StandbyLimits;
+}
+
+/** An estimate comes from a tenant's pod, so what it can keep drained is limited. */
+export interface StandbyLimits {
+  /** Room is booked only for a release that is expected within this time. */
+  readonly lookAheadMs: number;
+  /** For how long in all one gang's room can be booked. */
+  readonly longestBookingMs: number;
+  /** The part of any one of the cluster's resources that one namespace's gangs can have booked. */
+  readonly share: number;
+  /** A gang that is not released within this time is ended. */
+  readonly longestWaitMs: number;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -33,4 +46,5 @@ export const DEFAULT_SETTINGS: Settings = {
   pools: [],
   startTimeoutMs: 30 * MINUTE,
   prologue: false,
+  standby: { lookAheadMs: 2 * HOUR, longestBookingMs: 4 * HOUR, share: 0.5, longestWaitMs: 3 * DAY },
 };

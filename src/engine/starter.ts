@@ -64,7 +64,7 @@ export class Starter {
     if (failed && effect.type !== "bind" && effect.type !== "claim") {
       const pause = sleep(this.#clock, backoff(failures + 1, SECOND / 2, MINUTE / 6), this.#signal);
       void pause.then(() => this.#enqueue({ effect, failures: failures + 1 }));
-    } else if (effect.type !== "evict" && effect.type !== "delete") {
+    } else if (effect.type === "bind" || effect.type === "claim" || effect.type === "fence") {
       this.#report({ type: "report", effect, attempt });
     }
   }
@@ -72,9 +72,11 @@ export class Starter {
   #call(effect: Effect): Promise<Report["attempt"]> {
     switch (effect.type) {
       case "bind":
-        return this.#cluster.bind(effect.pod, effect.version, effect.node, effect.grants);
+        return this.#cluster.bind(effect.pod, effect.version, effect.node, effect.grants, effect.briefing);
       case "claim":
         return this.#cluster.claim(effect.pod, effect.node, effect.volumes);
+      case "ungate":
+        return this.#cluster.ungate(effect.pod);
       case "fence":
         return this.#cluster.fence(effect.pod);
       case "evict":

@@ -12,6 +12,7 @@ import { Pools } from "./outside/pools.ts";
 import type { Stored } from "./records.ts";
 import type { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
+import { Allowance } from "./standby/allowance.ts";
 
 /** All that the engine has in memory. It is dropped whole after a failed commit. */
 export class State {
@@ -27,6 +28,7 @@ export class State {
   readonly leases: Leases;
   readonly groups: Groups;
   readonly line: Line;
+  readonly allowance: Allowance;
   readonly agenda = new Agenda();
   readonly journal = new Journal();
   /** Started groups that are undone unless the next pass makes them whole, each with the cause. */
@@ -43,5 +45,6 @@ export class State {
     this.leases = new Leases(this.pools, this.allocations, this.journal);
     this.groups = new Groups(stored, this.journal);
     this.line = new Line(this.planner);
+    this.allowance = new Allowance(settings.standby, this.timeline.graph);
   }
 }

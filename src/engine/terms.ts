@@ -1,12 +1,13 @@
 import { ensure } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
-import type { ClusterPod, Controller, PoolMarks } from "./cluster.ts";
+import type { ClusterPod, Controller, PoolMarks, ReleaseTerms } from "./cluster.ts";
 import type { Member } from "./group.ts";
 
 /** What a group's members ask for, taken together. */
 export interface Terms {
   /** As stated, or else summed over the controllers. */
   readonly size: number | undefined;
+  readonly stated: boolean;
   /** How many of `size` will never exist again, since their work is done. */
   readonly spent: number;
   /** The highest. */
@@ -18,6 +19,8 @@ export interface Terms {
   readonly preempts: boolean;
   /** Missing if no member wants a pool. */
   readonly pools: Omit<PoolMarks, "each"> | undefined;
+  /** Missing unless it is a shared gang. */
+  readonly shared: ReleaseTerms | undefined;
   /** A bad mark, or members that disagree. */
   readonly fault: string | undefined;
 }
@@ -32,6 +35,7 @@ export function termsOf(members: readonly Member[]): Terms {
   let preemptible = true;
   let preempts = true;
   let fault: string | undefined;
+  let sharing = false;
   const wanting: ClusterPod[] = [];
   for (const { pod } of members) {
     const marks = pod.marks!;
@@ -44,6 +48,7 @@ export function termsOf(members: readonly Member[]): Terms {
     preemptible &&= marks.preemptible;
     preempts &&= marks.preempts;
     if (marks.pools) wanting.push(pod);
+    sharing ||= marks.shared !== undefined;
     if (pod.obstacle?.reason === "InvalidGroup") fault ??= `Pod ${pod.name}: ${pod.obstacle.message}`;
   }
 
@@ -54,8 +59,10 @@ export function termsOf(members: readonly Member[]): Terms {
     spent += controller.spent;
   }
   const pools = wanting.length > 0 ? poolTermsOf(wanting) : undefined;
+  const shared = sharing ? releaseTermsOf(members.map(({ pod }) => pod)) : undefined;
   return {
     size: size.value ?? owned,
+    stated: size.value !== undefined,
     spent,
     priority,
     timeLimitMs,
@@ -63,8 +70,28 @@ export function termsOf(members: readonly Member[]): Terms {
     preemptible,
     preempts,
     pools,
-    fault: fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? pools?.dispute,
+    shared,
+    fault:
+      fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? pools?.dispute ?? shared?.dispute,
   };
+}
+
+function releaseTermsOf(pods: readonly ClusterPod[]): ReleaseTerms & { dispute: string | undefined } {
+  const coordination = new Agreement<string>("berth.dev/coordination");
+  const release = new Agreement<NonNullable<ReleaseTerms["release"]>>("berth.dev/release");
+  const front = new Agreement<number>("berth.dev/front");
+  let longestWaitMs: number | undefined;
+  for (const { name, marks } of pods) {
+    const { shared } = marks!;
+    coordination.hear(name, shared ? "shared" : "independent");
+    release.hear(name, shared?.release);
+    front.hear(name, shared?.front);
+    if (shared?.longestWaitMs) longestWaitMs = Math.max(longestWaitMs ?? 0, shared.longestWaitMs);
+  }
+  const [one, other] = pods.filter(({ marks }) => marks!.shared?.role === "producer");
+  const rivalry = other && `A gang has one producer, but ${one!.name} and ${other.name} both have that role.`;
+  const dispute = coordination.dispute ?? release.dispute ?? front.dispute ?? rivalry;
+  return { release: release.value, front: front.value, longestWaitMs, dispute };
 }
 
 function poolTermsOf(pods: readonly ClusterPod[]): Terms["pools"] & { dispute: string | undefined } {

@@ -10,7 +10,7 @@ import type { State } from "./state.ts";
 export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict): void {
   const { group } = demand;
   if (verdict.type === "start") {
-    const first = !group.started;
+    const first = !group.started || group.standingBy;
     start(state, group, verdict.bookings);
     if (!first || group.members.size === demand.spec.pods.length) return;
     review(state, group);

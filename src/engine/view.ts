@@ -5,6 +5,7 @@ import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Grant } from "./outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "./records.ts";
+import type { ProbeReply, ProbeReport, Progress } from "./standby/report.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
 export interface GroupView extends GroupRecord {
@@ -13,6 +14,8 @@ export interface GroupView extends GroupRecord {
   /** Why it, or some of its pods, wait. */
   readonly wait: Pick<Wait, "reason" | "message"> | undefined;
   readonly estimate: Estimate | undefined;
+  /** From its probe's last report. */
+  readonly progress?: Progress;
 }
 
 export interface MemberView {
@@ -65,7 +68,14 @@ export interface Update {
   readonly history: readonly Notice[];
 }
 
-/** The scheduler's side for readers. */
+/** A call found the scheduler not ready, or it stopped before the call was committed. */
+export class NotReady extends Error {
+  constructor() {
+    super("Berth is reading the cluster and its database.");
+  }
+}
+
+/** The scheduler's side for its clients. Any promise may reject with `NotReady`. */
 export interface Queue {
   /** False until the cluster and the store have been read, and again while they are read anew. */
   readonly ready: boolean;
@@ -77,6 +87,8 @@ export interface Queue {
   pools(): PoolView[];
   /** For a pool of the kind `pushed`. False if the report is no newer than the last, and so is ignored. */
   push(pool: string, report: PoolReport): boolean;
+  /** Answers once what follows from the report is committed: with nothing if the pod has no probe or is unknown. */
+  report(podUid: string, report: ProbeReport): Promise<ProbeReply | undefined>;
   /** Returns the way to unsubscribe. */
   subscribe(listener: (update: Update) => void): () => void;
 }

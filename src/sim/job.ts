@@ -3,7 +3,7 @@ import type { Topology } from "../core/demand.ts";
 import type { Labels } from "../core/labels.ts";
 import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { ClusterPod, Marks, PoolMarks } from "../engine/cluster.ts";
+import type { ClusterPod, Marks, PoolMarks, ReleaseTerms, SharedMarks } from "../engine/cluster.ts";
 import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
 
 export interface Job {
@@ -22,6 +22,10 @@ export interface Job {
   readonly stopMs?: number;
   /** The gang's size, if it is not all of its pods. */
   readonly size?: number;
+  /** Its group, if that is not named after it. */
+  readonly group?: string;
+  /** Makes it a shared gang, or with a role a part of one. Its producer runs until it is told to finish. */
+  readonly shared?: ReleaseTerms & Pick<SharedMarks, "role">;
 }
 
 export function roleOf(requests: Amounts, rest: Partial<RoleSpec> = {}): Role {
@@ -60,7 +64,7 @@ export class JobRun {
     this.#clock = clock;
     this.#observe = observe;
     this.#marks = {
-      group: job.name,
+      group: job.group ?? job.name,
       size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
       controller: { uid, key: `Job/${job.name}`, size: job.pods.length, spent: 0 },
       topology: job.topology ?? {},
@@ -82,6 +86,7 @@ export class JobRun {
 
   makePod(index: number, spent = 0): void {
     const { name, namespace, pods, runMs, stopMs = 0, limitMs, priority = 0, labels = NO_LABELS } = this.job;
+    const shared = this.job.shared && admitted(this.job.shared, index);
     const pod: ClusterPod = {
       uid: `${this.#marks.controller!.uid}-${this.#made++}`,
       namespace,
@@ -99,7 +104,7 @@ export class JobRun {
       priority,
       timeLimitMs: limitMs,
       fixed: false,
-      marks: this.#marksWith(spent),
+      marks: this.#marksWith(spent, shared),
       obstacle: undefined,
     };
     this.pods.set(index, pod.uid);
@@ -107,7 +112,7 @@ export class JobRun {
       if (what !== "bound") this.#ended(index, what);
       this.#observe?.(seen, what);
     };
-    this.#cluster.create(pod, { runMs, stopMs, observe });
+    this.#cluster.create(pod, { runMs: shared?.probed ? Infinity : runMs, stopMs, observe });
   }
 
   #ended(index: number, why: Ending): void {
@@ -118,11 +123,20 @@ export class JobRun {
     const spent = this.job.pods.length - this.pods.size;
     if (why !== "succeeded") this.makePod(index, spent);
     // Pods that were made again are waiting, and must learn that the gang is now smaller.
-    if (why !== "succeeded" || this.#made === this.job.pods.length) return;
-    for (const uid of this.pods.values()) this.#cluster.update(uid, { marks: this.#marksWith(spent) });
+    if (why !== "succeeded" || (this.#made === this.job.pods.length && !this.job.shared)) return;
+    for (const uid of this.pods.values()) {
+      const shared = this.#cluster.pods.get(uid)?.pod.marks?.shared;
+      this.#cluster.update(uid, { marks: this.#marksWith(spent, shared) });
+    }
   }
 
-  #marksWith(spent: number): Marks {
-    return spent === 0 ? this.#marks : { ...this.#marks, controller: { ...this.#marks.controller!, spent } };
+  #marksWith(spent: number, shared: SharedMarks | undefined): Marks {
+    if (spent === 0 && !shared) return this.#marks;
+    return { ...this.#marks, shared, controller: { ...this.#marks.controller!, spent } };
   }
+}
+
+/** As the webhook leaves a pod of an Indexed Job. */
+function admitted(terms: NonNullable<Job["shared"]>, index: number): SharedMarks {
+  return { ...terms, index, gated: true, probed: terms.role ? terms.role === "producer" : index === 0 };
 }

@@ -2,7 +2,7 @@ import { matches } from "../core/labels.ts";
 import type { NodeSpec, Pod } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { Attempt, Cluster, ClusterEvent, ClusterPod, Trouble } from "../engine/cluster.ts";
+import type { Attempt, Briefing, Cluster, ClusterEvent, ClusterPod, Trouble } from "../engine/cluster.ts";
 import type { Grant } from "../engine/outside/port.ts";
 
 /** How a pod behaves on a node. */
@@ -21,6 +21,7 @@ export interface LivePod {
   version: number;
   /** What its binding told it. */
   grants: readonly Grant[];
+  briefing?: Briefing;
   readonly script: Script;
 }
 
@@ -100,13 +101,20 @@ export class MemoryCluster implements Cluster {
     signal.addEventListener("abort", () => this.#watchers.delete(report));
   }
 
-  async bind({ uid }: ClusterPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt> {
+  async bind(
+    { uid }: ClusterPod,
+    version: string,
+    node: string,
+    grants: readonly Grant[],
+    briefing?: Briefing,
+  ): Promise<Attempt> {
     const live = this.pods.get(uid);
     if (
       !live ||
       `${live.version}` !== version ||
       live.pod.node !== undefined ||
-      live.pod.goneBy !== undefined
+      live.pod.goneBy !== undefined ||
+      live.pod.marks?.shared?.gated
     ) {
       return { result: "unknown", cause: "the pod has changed or gone" };
     }
@@ -114,8 +122,16 @@ export class MemoryCluster implements Cluster {
     if (cause !== undefined) return { result: "refused", cause };
     const mishap = this.kubelet?.({ ...live.pod, node });
     live.grants = grants;
+    live.briefing = briefing;
     this.#write(live, { ...live.pod, node, boundAt: this.#clock.now(), started: !mishap });
     this.#run(live, mishap);
+    return DONE;
+  }
+
+  async ungate({ uid }: Pod): Promise<Attempt> {
+    const marks = this.pods.get(uid)?.pod.marks;
+    if (marks?.shared?.gated)
+      this.update(uid, { marks: { ...marks, shared: { ...marks.shared, gated: false } } });
     return DONE;
   }
 

@@ -67,6 +67,7 @@ function toRow(group: GroupRecord): Row {
     ended_at: date(group.endedAt),
     outcome: group.outcome ?? null,
     bad_nodes: group.badNodes,
+    standby: group.standby ?? null,
   };
 }
 
@@ -91,5 +92,6 @@ function fromRow(row: Row): GroupRecord {
     endedAt: row.ended_at?.getTime(),
     outcome: row.outcome ?? undefined,
     badNodes: row.bad_nodes,
+    standby: row.standby ?? undefined,
   };
 }

@@ -1,11 +1,12 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/amounts.ts";
-import type { GroupState, LeaseRecord, Outcome } from "../engine/records.ts";
+import type { GroupState, LeaseRecord, Outcome, StandbyRecord } from "../engine/records.ts";
 import type { Schema } from "./database/migrate.ts";
 import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";
+import standby from "./migrations/003-standby.ts";
 
-export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases] };
+export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby] };
 
 /** The tables as the last migration leaves them. */
 export interface Tables {
@@ -30,6 +31,7 @@ export interface Tables {
     ended_at: Date | null;
     outcome: Outcome | null;
     bad_nodes: readonly string[];
+    standby: StandbyRecord | null;
   };
   "berth.leases": Omit<LeaseRecord, "groupId"> & { group_id: number };
   "berth.members": { uid: string; group_id: number; node: string | null; dismissed: boolean };

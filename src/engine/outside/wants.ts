@@ -10,8 +10,19 @@ import { BACKEND } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 
 /** Units by pool type: what the gang asks for once, and what each of these pods adds. */
-export function unitsOf({ pools }: Terms, pods: readonly Partial<ClusterPod>[]): Amounts {
-  return sumAmounts([pools?.once ?? {}, ...pods.map(({ marks }) => marks?.pools?.each ?? {})]);
+export function unitsOf(group: Group, { pools }: Terms, pods: readonly Partial<ClusterPod>[]): Amounts {
+  return sumAmounts([
+    pools?.once ?? {},
+    group.standby?.units ?? {},
+    ...pods.map((pod) => addedBy(group, pod)),
+  ]);
+}
+
+/** What a producer requests counts once, though every pod of its template says it. */
+function addedBy({ standby }: Group, { marks }: Partial<ClusterPod>): Amounts {
+  const each = marks?.pools?.each ?? {};
+  if (!standby) return each;
+  return Object.fromEntries(Object.entries(each).filter(([type]) => !Object.hasOwn(standby.units, type)));
 }
 
 /** Works out what a group still has to ask of pools, for one set of its waiting members after another. */
@@ -30,14 +41,14 @@ export class Wants {
     // Not the members but their room, since a pod that is stopping still has its licence.
     const placed = [...(group.owner?.bookings ?? [])].filter(({ kind }) => kind === "allocation");
     const pods = placed.map(({ pod }) => pod as Partial<ClusterPod>);
-    for (const [type, units] of Object.entries(unitsOf(terms, pods))) this.#add(type, -units);
+    for (const [type, units] of Object.entries(unitsOf(group, terms, pods))) this.#add(type, -units);
     for (const { pool, count } of group.leases) this.#add(pool.spec.type, count);
   }
 
   /** A role for each type of which these members need more than is spare, or why no pool will ever do. */
   take(members: readonly Member[]): Role[] | Wait {
     for (const { pod } of members) {
-      for (const [type, units] of Object.entries(pod.marks!.pools?.each ?? {})) this.#add(type, -units);
+      for (const [type, units] of Object.entries(addedBy(this.#group, pod))) this.#add(type, -units);
     }
     const types = [...this.#spare.keys()].sort();
     const unknown = types.find((type) => this.#pools.ofType(type).length === 0);

@@ -42,6 +42,7 @@ export class Network {
     return {
       watch: (report, signal) => this.#watch(cluster, report, signal),
       bind: (...request) => this.#send(() => cluster.bind(...request), timedOut),
+      ungate: (pod) => this.#send(() => cluster.ungate(pod), timedOut),
       fence: (pod) => this.#send(() => cluster.fence(pod), timedOut),
       claim: (...request) => this.#send(() => cluster.claim(...request), timedOut),
       evict: (pod) => this.#send(() => cluster.evict(pod), timedOut),

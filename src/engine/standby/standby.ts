@@ -1,0 +1,158 @@
+import { sumAmounts } from "../../core/amounts.ts";
+import type { DemandSpec } from "../../core/demand.ts";
+import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
+import { type Wait, waitFor } from "../../core/reasons.ts";
+import { firstObstacle, obstacleOf, offer, setEstimate, specsFor, stall } from "../asking.ts";
+import type { Group, Member } from "../group.ts";
+import { end, requeue } from "../life.ts";
+import type { State } from "../state.ts";
+import { type Terms, termsOf } from "../terms.ts";
+import { producerOf, sizeOf } from "./cast.ts";
+import { waitForTask } from "./wording.ts";
+
+/** A probe reports every 10 s. After this long a silence, its estimate books nothing. */
+const SILENCE_MS = 2 * MINUTE;
+/** A booking stays where it is for an estimate that has moved by less than this. */
+const STEADY_MS = 5 * SECOND;
+
+/** For a shared gang that is in line: asks for its producer alone, with the consumers as the sequel. */
+export function askForProducer(
+  state: State,
+  group: Group,
+  terms: Terms,
+  producer: Member,
+  consumers: readonly Member[],
+): void {
+  const { specs, impossible } = specsFor(state, group, terms, [[producer], consumers]);
+  if (impossible) {
+    stall(state, group, impossible);
+    return;
+  }
+  // The gang's time limit is for the consumers. How long the producer runs is up to the vendor.
+  const open = { durationMs: state.settings.assumedMs, assumed: true, unlimited: true };
+  offer(state, group, [{ ...specs[0]!, ...open, sequel: consumers.length > 0 ? specs[1] : undefined }]);
+}
+
+/** Ends a gang that has waited too long for its release, or for a producer. */
+export function watchWait(state: State, group: Group): void {
+  const { settings, agenda, now } = state;
+  const { since, release } = group.standby!;
+  if (release || (!group.started && producerOf(group))) return;
+  const members = group.where(({ dismissed }) => !dismissed);
+  const longestMs = Math.min(
+    settings.standby.longestWaitMs,
+    termsOf(members).shared?.longestWaitMs ?? Infinity,
+  );
+  const what = group.started ? "was not released" : "had no producer";
+  if (since + longestMs > now) agenda.addAt(group, since + longestMs);
+  else
+    end(state, group, "NotReleased", `It ${what} within its longest wait of ${formatDuration(longestMs)}.`);
+}
+
+/** For a gang whose producer has been placed, and whose consumers have not. */
+export function standBy(state: State, group: Group): void {
+  const { planner, allowance, journal, now } = state;
+  const producer = producerOf(group);
+  // Each minute that is used up is stored, so that a restart does not renew the allowance.
+  const minutesBooked = (): number => Math.floor(group.standby!.bookedMs / MINUTE);
+  const before = minutesBooked();
+  allowance.settle(group, now);
+  if (minutesBooked() > before) journal.saveGroup(group);
+  if (!group.standby!.release && !producer?.seated) {
+    loseProducer(state, group, producer);
+    return;
+  }
+  if (group.state === "starting" && (!producer || producer.step === "bound")) {
+    group.state = "standby";
+    journal.saveGroup(group);
+  }
+
+  const members = group.where(({ dismissed }) => !dismissed);
+  const terms = termsOf(members);
+  const consumers = consumersOf(state, group, terms, members);
+  const {
+    specs: [spec],
+    impossible,
+  } = specsFor(state, group, terms, Array.isArray(consumers) ? [consumers] : []);
+  planner.sequels.set(group.owner!, spec);
+  if (spec && group.standby!.release) offer(state, group, [assure(state, group, spec).spec]);
+  else if (spec) book(state, group, terms, spec);
+  else stall(state, group, impossible ?? (consumers as Wait | undefined));
+}
+
+/** The consumers that must start together, or else what they wait for, if there are to be any. */
+function consumersOf(
+  { journal, now }: State,
+  group: Group,
+  terms: Terms,
+  members: readonly Member[],
+): Member[] | Wait | undefined {
+  if (terms.fault) return waitFor("InvalidGroup", terms.fault);
+  // The consumers' Job may be made after the producer's, so the size is not frozen until they start.
+  const size = sizeOf(group, terms, members) ?? members.length;
+  if (group.size !== size + group.succeeded || group.timeLimitMs !== terms.timeLimitMs)
+    journal.saveGroup(group);
+  group.size = size + group.succeeded;
+  group.timeLimitMs = terms.timeLimitMs;
+
+  const waiting = members.filter((member) => member.waiting);
+  const ready = waiting.filter((member) => !obstacleOf(member, now));
+  const wanted = group.shortfall || Math.min(1, waiting.length);
+  if (wanted === 0) return undefined;
+  if (ready.length >= wanted) return ready.slice(0, wanted);
+  return firstObstacle(waiting, now) ?? waitFor("WaitingForPods", `${members.length} of ${size} pods exist.`);
+}
+
+/** Books the consumers' room from when the probe expects the release, as far as the limits allow. */
+function book(state: State, group: Group, terms: Terms, spec: DemandSpec): void {
+  const { settings, agenda, now } = state;
+  const { release = "front" } = terms.shared!;
+  const heard = group.progress && group.progress.reportedAt + SILENCE_MS > now ? group.progress : undefined;
+  if (heard) agenda.addAt(group, heard.reportedAt + SILENCE_MS);
+  // No estimate tells when a script will exit or give its signal.
+  const at = release === "front" || release === "completed" ? heard?.frontAt : undefined;
+  const near = at !== undefined && at <= now + settings.standby.lookAheadMs;
+  const { spec: assured, refusal } = near ? assure(state, group, spec) : { spec, refusal: undefined };
+  const wait = waitForTask(heard, terms.shared!, refusal);
+  if (near && !refusal) {
+    const before = group.demands[0]?.spec.notBefore ?? Infinity;
+    offer(state, group, [{ ...assured, notBefore: Math.abs(at - before) < STEADY_MS ? before : at }], wait);
+    return;
+  }
+  stall(state, group, wait);
+  if (at !== undefined) setEstimate(state, group, { at, reserved: false, assumed: true });
+}
+
+/** Gives the consumers a reservation outside the strategy's depth, if their allowance lasts. */
+function assure(
+  { allowance, agenda, now }: State,
+  group: Group,
+  spec: DemandSpec,
+): { spec: DemandSpec; refusal?: string } {
+  const until = allowance.draw(group, sumAmounts(spec.pods.map(({ role }) => role.requests)), now);
+  if (typeof until === "string") return { spec, refusal: until };
+  agenda.addAt(group, until);
+  return { spec: { ...spec, assured: true } };
+}
+
+/** Nothing else of the gang runs yet, so it simply starts over, with the producer that its owner makes. */
+function loseProducer(state: State, group: Group, producer: Member | undefined): void {
+  const { progress, succeeded, standby } = group;
+  if (producer) {
+    requeue(state, group, "Requeued", producer.refusal?.cause ?? "Its producer lost its place.");
+  } else if (succeeded > 0) {
+    end(state, group, "NotReleased", "The producer's probe ended before the release.");
+  } else if (standby!.producer!.owner === undefined) {
+    end(
+      state,
+      group,
+      "NotReleased",
+      "The producer ended before the release, and has no owner to make it again.",
+    );
+  } else {
+    const left = progress?.outstanding
+      ? ` What it submitted is left with the vendor, and releases nobody.`
+      : "";
+    requeue(state, group, "Requeued", `The producer failed or was deleted before the release.${left}`);
+  }
+}
