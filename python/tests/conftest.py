@@ -1,0 +1,75 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import berth_hook
+
+POD_UID = "0b5c1d6e-8f0a-4c57-9d3b-2a6f4e7c8d91"
+
+
+def pytest_configure():
+    """Hooks this process before any test imports an SDK. Each takes seconds to load, so they load once."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "AMZN_", "BRAKET_", "QISKIT_", "BERTH_")) or name.lower().endswith(
+            "_proxy"
+        ):
+            del os.environ[name]
+    os.environ.update(BERTH_POD_UID=POD_UID, AWS_EC2_METADATA_DISABLED="true")
+    sys.addaudithook(stay_on_loopback)
+    berth_hook.follow_submissions()
+
+
+def stay_on_loopback(event, args):
+    if event == "socket.getaddrinfo" and args[0] != "127.0.0.1":
+        pytest.fail(f"An SDK tried to reach {args[0]}.")
+
+
+class Fake:
+    """One of the fakes in test/support. Its attributes are read from the fake itself."""
+
+    def __init__(self, server, name):
+        self._server = server
+        self._name = name
+        self._ask(fresh=True)
+
+    def set(self, **settings):
+        self._ask(set=settings)
+
+    def __getattr__(self, name):
+        return self._ask()[name]
+
+    def _ask(self, **order):
+        print(json.dumps({"fake": self._name, **order}), file=self._server.stdin, flush=True)
+        return json.loads(self._server.stdout.readline())
+
+
+@pytest.fixture(scope="session")
+def fake_server():
+    command = ["node", "--import=tsx", "test/probe/serve-fakes.ts"]
+    root = Path(__file__).parents[2]
+    with subprocess.Popen(
+        command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
+        yield server
+
+
+@pytest.fixture
+def start_fake(fake_server, monkeypatch, tmp_path):
+    def start(name):
+        fake = Fake(fake_server, name)
+        for variable, value in {**fake.env, "BERTH_DIR": str(tmp_path), "HOME": str(tmp_path)}.items():
+            monkeypatch.setenv(variable, value)
+        return fake
+
+    return start
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """Reads the ids that the probe would find."""
+    tasks = tmp_path / "tasks"
+    return lambda: tasks.read_text().splitlines() if tasks.exists() else []
