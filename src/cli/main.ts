@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { describeCommand } from "./describe.ts";
 import { poolsCommand } from "./pools.ts";
+import { probeCommand } from "./probe.ts";
 import { providerCommand } from "./provider.ts";
 import { queueCommand } from "./queue.ts";
 import { sandboxCommand } from "./sandbox.ts";
@@ -20,6 +21,7 @@ for (const command of [
   simulateCommand(),
   sandboxCommand(),
   providerCommand(),
+  probeCommand(),
 ])
   program.addCommand(command);
 

@@ -1,0 +1,97 @@
+import { Drain } from "../core/drain.ts";
+import { MINUTE, SECOND } from "../core/duration.ts";
+import { backoff } from "../engine/clock.ts";
+import { MOST_POSITION, type ProbeProblem, ResultUri, type TaskReport } from "./report.ts";
+import type { Sighting } from "./vendors/vendor.ts";
+
+/** A vendor may take a moment to know a task that it has just accepted. */
+const NEW_TASK_MS = 30 * SECOND;
+const LOOK_EVERY_MS = { place: SECOND, running: 2 * SECOND, newest: 10 * SECOND, other: MINUTE };
+
+/** What is known of one task, and when to look at it next. */
+export class Task {
+  readonly id: string;
+  problem: ProbeProblem | undefined;
+  readonly #front: number;
+  readonly #foundAt: number;
+  #last: { readonly at: number; readonly sighting: Sighting } | undefined;
+  #failures = 0;
+  /** Overrides the usual pace. */
+  #retryAt: number | undefined;
+  #drain = new Drain();
+  /** The drain's clock, which stands still while the device is closed. */
+  #openMs = 0;
+
+  constructor(id: string, front: number, now: number) {
+    this.id = id;
+    this.#front = front;
+    this.#foundAt = now;
+  }
+
+  get report(): TaskReport {
+    const { state = "queued", position, resultUri } = this.#last?.sighting ?? {};
+    // A position that could not be confirmed must release nobody.
+    const placed = position !== undefined && state === "queued" && this.#failures === 0;
+    return {
+      id: this.id,
+      state,
+      position: placed ? Math.min(position, MOST_POSITION) : undefined,
+      resultUri,
+    };
+  }
+
+  get stage(): "waiting" | "front" | "over" {
+    const { state, position = Infinity } = this.report;
+    if (state === "queued") return position <= this.#front ? "front" : "waiting";
+    return state === "running" ? "front" : "over";
+  }
+
+  /** The `newest` task is the one that a gang usually waits for. */
+  dueAt(newest: boolean): number {
+    if (this.#retryAt !== undefined || !this.#last) return this.#retryAt ?? this.#foundAt;
+    const { state, depth = Infinity, hours } = this.#last.sighting;
+    const behind = hours?.open === false ? Infinity : Math.max(1, depth - this.#front);
+    const wanted = state === "running" ? LOOK_EVERY_MS.running : behind * LOOK_EVERY_MS.place;
+    return this.#last.at + Math.min(wanted, newest ? LOOK_EVERY_MS.newest : LOOK_EVERY_MS.other);
+  }
+
+  hurry(now: number): void {
+    this.#retryAt ??= now;
+  }
+
+  saw(now: number, sighting: Sighting): void {
+    const before = this.#last;
+    if (before && isOpen(before.sighting) && isOpen(sighting)) this.#openMs += now - before.at;
+    if (sighting.depth === undefined) this.#drain = new Drain();
+    else this.#drain.observe(this.#openMs, sighting.depth);
+    this.#last = {
+      at: now,
+      sighting: { ...sighting, resultUri: ResultUri.safeParse(sighting.resultUri).data },
+    };
+    this.#failures = 0;
+    this.#retryAt = undefined;
+    this.problem = undefined;
+  }
+
+  missed(now: number, problem: ProbeProblem): void {
+    this.#retryAt = now + backoff(++this.#failures, 2 * SECOND, 15 * SECOND);
+    const tooNew = problem.kind === "unknown-task" && now - this.#foundAt < NEW_TASK_MS;
+    this.problem = tooNew ? undefined : problem;
+  }
+
+  /** How long until it is at the front. */
+  estimateMs(now: number): number | undefined {
+    if (!this.#last) return undefined;
+    if (this.stage !== "waiting") return 0;
+    const { at, sighting } = this.#last;
+    if (sighting.estimateMs !== undefined) return Math.max(0, at + sighting.estimateMs - now);
+    const workMs = this.#drain.untilMs(this.#openMs, this.#front);
+    if (workMs === undefined || !sighting.hours) return workMs;
+    const time = sighting.hours.after(now, workMs);
+    return time === undefined ? undefined : time - now;
+  }
+}
+
+function isOpen({ hours }: Sighting): boolean {
+  return hours?.open ?? true;
+}

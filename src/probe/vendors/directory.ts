@@ -1,0 +1,79 @@
+import { VARIABLES } from "../layout.ts";
+import type { Variables } from "../settings.ts";
+import { type Context, Fault, type Vendor } from "./vendor.ts";
+
+/** Each is loaded only when a task needs it, and the AWS SDK with it. */
+const VENDORS = {
+  braket: async (context: Context) => new (await import("./braket.ts")).Braket(context),
+  ibm: async (context: Context) => new (await import("./ibm.ts")).Ibm(context),
+  command: async (context: Context) => (await import("./command.ts")).command(context),
+};
+type Name = keyof typeof VENDORS;
+
+/** No beginning of such an id is one itself. */
+const BRAKET_ID = /^arn:aws[a-z-]*:braket:[a-z0-9-]+:\d+:quantum-task\/[0-9a-f-]{36}$/;
+const IBM_ID = /^[a-z0-9]{20}$/;
+
+const ALIASES = new Map<string, Name>([
+  ["amazon", "braket"],
+  ["aws", "braket"],
+  ["braket", "braket"],
+  ["ibm", "ibm"],
+  ["command", "command"],
+]);
+
+const SIGNS_OF_USE = [
+  [
+    "braket",
+    /^AWS_(ACCESS_KEY_ID|PROFILE|SHARED_CREDENTIALS_FILE|WEB_IDENTITY_TOKEN_FILE|CONTAINER_CRED.*)$/,
+  ],
+  ["ibm", /^QISKIT_IBM_TOKEN$|_QRMI_IBM_Q[CR]S_IAM_APIKEY$/],
+] as const;
+
+/** Knows which vendor to ask about a task. */
+export class Directory {
+  readonly #context: Context;
+  readonly #named: Name | undefined;
+  readonly #loaded = new Map<Name, Promise<Vendor>>();
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#named = namedVendor(context.variables);
+  }
+
+  /** Whether its form alone shows that an id is complete. */
+  isWhole(id: string): boolean {
+    return this.#named !== "command" && (BRAKET_ID.test(id) || IBM_ID.test(id));
+  }
+
+  async vendorOf(id: string): Promise<Vendor> {
+    if (this.#named === "command") return this.#load("command");
+    if (BRAKET_ID.test(id)) return this.#load("braket");
+    if (IBM_ID.test(id) || this.#named === "ibm") return this.#load("ibm");
+    throw new Fault("unknown-task", `a task's id is neither Braket's nor IBM's; set ${VARIABLES.command}`);
+  }
+
+  /** Where tagged tasks may be: with the pool's vendor, or else with any that the pod has credentials for. */
+  candidates(): Promise<Vendor>[] {
+    if (this.#named) return [this.#load(this.#named)];
+    const names = Object.keys(this.#context.variables);
+    return SIGNS_OF_USE.flatMap(([name, sign]) =>
+      names.some((it) => sign.test(it)) ? this.#load(name) : [],
+    );
+  }
+
+  #load(name: Name): Promise<Vendor> {
+    if (!this.#loaded.has(name)) this.#loaded.set(name, VENDORS[name](this.#context));
+    return this.#loaded.get(name)!;
+  }
+}
+
+/** After the command, the order is Fluence's. */
+export function namedVendor(variables: Variables): Name | undefined {
+  if (variables[VARIABLES.command]) return "command";
+  const type = variables[VARIABLES.qrmiType]?.toLowerCase() ?? "";
+  if (type.startsWith("braket")) return "braket";
+  if (type === "qiskit-runtime-service" || type === "ibm-quantum-compute-service") return "ibm";
+  const vendor = ALIASES.get(variables[VARIABLES.vendor]?.toLowerCase() ?? "");
+  return vendor ?? (variables[VARIABLES.arn] ? "braket" : undefined);
+}
