@@ -1,8 +1,8 @@
-# berth provider flexlm --config flexlm.yaml
+# berth provider flexlm --config flexlm.yaml --listen 127.0.0.1:9090
 program: /opt/flexlm/bin/lmutil
 clients:
   - name: cluster-a
-    tokenFile: /etc/berth/cluster-a.token
+    tokenFile: cluster-a.token
 features:
   - name: matlab
     server: 27000@lic1.example.com
