@@ -1,6 +1,7 @@
 import { DAY, SECOND } from "../core/duration.ts";
 import type { Report } from "./report.ts";
 import { TagSearch } from "./tag-search.ts";
+import type { Task } from "./task.ts";
 import { Tracker } from "./tracker.ts";
 import { Directory } from "./vendors/directory.ts";
 import type { Context } from "./vendors/vendor.ts";
@@ -8,6 +9,11 @@ import { Volume } from "./volume.ts";
 
 /** So that a batch in mid-submission releases nobody. */
 const SETTLES_MS = 2 * SECOND;
+
+interface Milestones {
+  readonly signalled: boolean;
+  readonly ended: boolean;
+}
 
 /** Gathers what the volume and the vendors say into a report. */
 export class Observer {
@@ -17,10 +23,10 @@ export class Observer {
   readonly #search: TagSearch;
   /** Until the volume names a task. */
   #byTag = true;
-  #signalled = false;
-  #ended = false;
-  /** What has been reported of the two above. It is never taken back. */
-  #told = { signalled: false, final: false };
+  #happened: Milestones = { signalled: false, ended: false };
+  #announced = this.#happened;
+  /** The newest task when the last of them happened. */
+  #awaited: Task | undefined;
   #problem: string | undefined;
 
   private constructor(context: Context, directory: Directory, volume: Volume, podStartedAt: number) {
@@ -48,12 +54,7 @@ export class Observer {
     this.#tracker.add(volume.ids);
     this.#byTag &&= volume.ids.length === 0;
     const search = this.#byTag ? this.#search : undefined;
-
-    // Either can release the gang, so it is held back until the list of tasks has caught up with it.
-    if ((volume.signalled && !this.#signalled) || (ended && !this.#ended)) search?.insist();
-    this.#signalled ||= volume.signalled;
-    this.#ended = ended;
-    if (!search?.owed) this.#told = { signalled: this.#signalled, final: ended };
+    const { signalled, ended: final } = this.#announce({ signalled: volume.signalled, ended }, search);
 
     const quiet = this.#context.clock.now() - this.#tracker.grewAt >= SETTLES_MS;
     const summary = this.#tracker.summary();
@@ -63,9 +64,26 @@ export class Observer {
     return {
       ...summary,
       settled: quiet && volume.whole && !search?.growing,
-      signalled: this.#told.signalled,
-      final: this.#told.final || undefined,
+      signalled,
+      final: final || undefined,
       problem,
     };
+  }
+
+  /**
+   * A milestone can release the gang at once, so it is held back until the consumers would get every id, and
+   * the newest task's result location. It is never taken back.
+   */
+  #announce({ signalled, ended }: Milestones, search: TagSearch | undefined): Milestones {
+    const before = this.#happened;
+    if ((signalled && !before.signalled) || (ended && !before.ended)) {
+      this.#happened = { signalled: signalled || before.signalled, ended };
+      this.#awaited = undefined;
+      search?.insist();
+    }
+    if (search?.owed) return this.#announced;
+    this.#awaited ??= this.#tracker.newest;
+    if (this.#awaited?.tried ?? true) this.#announced = this.#happened;
+    return this.#announced;
   }
 }

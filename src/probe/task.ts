@@ -46,9 +46,14 @@ export class Task {
     return state === "running" ? "front" : "over";
   }
 
+  get tried(): boolean {
+    return this.#last !== undefined || this.#failures > 0;
+  }
+
   /** The `newest` task is the one that a gang usually waits for. */
   dueAt(newest: boolean): number {
-    if (this.#retryAt !== undefined || !this.#last) return this.#retryAt ?? this.#foundAt;
+    if (this.#retryAt !== undefined) return this.#retryAt;
+    if (!this.#last) return newest ? 0 : this.#foundAt;
     const { state, depth = Infinity, hours } = this.#last.sighting;
     const behind = hours?.open === false ? Infinity : Math.max(1, depth - this.#front);
     const wanted = state === "running" ? LOOK_EVERY_MS.running : behind * LOOK_EVERY_MS.place;

@@ -9,6 +9,7 @@ import { type Context, problemOf } from "./vendors/vendor.ts";
 export class Tracker {
   /** When the last new task was found. */
   grewAt = -Infinity;
+  newest: Task | undefined;
   readonly #context: Context;
   readonly #directory: Directory;
   readonly #tasks = new Map<string, Task>();
@@ -27,6 +28,7 @@ export class Tracker {
     for (const id of fresh) this.#tasks.set(id, new Task(id, front, clock.now()));
     if (fresh.length === 0) return false;
     this.grewAt = clock.now();
+    this.newest = this.#tasks.get(fresh.at(-1)!);
     log.info({ found: fresh.length, total: this.#tasks.size }, "following new tasks");
     return true;
   }
@@ -49,7 +51,7 @@ export class Tracker {
     return {
       tasks: listed.map(({ report }) => report),
       omitted: all.length - listed.length || undefined,
-      estimateSeconds: estimateSeconds(all, this.#context.clock.now()),
+      estimateSeconds: estimateSeconds(this.#outstanding(), this.#context.clock.now()),
       problem: all.find(({ problem }) => problem)?.problem,
     };
   }
@@ -102,9 +104,9 @@ function shortlist(all: readonly Task[]): readonly Task[] {
   return all.filter((task) => kept.has(task));
 }
 
-function estimateSeconds(all: readonly Task[], now: number): number | undefined {
+function estimateSeconds(outstanding: readonly Task[], now: number): number | undefined {
   let longestMs: number | undefined;
-  for (const task of all) {
+  for (const task of outstanding) {
     const ms = task.estimateMs(now);
     if (ms === undefined) return undefined;
     longestMs = Math.max(longestMs ?? 0, ms);

@@ -43,7 +43,7 @@ export class Volume {
       const { list, at } = await this.#readTasks(ended);
       const message = complaint(list, this.#clock.now() - at);
       const problem = message ? ({ kind: "unknown-task", message } as const) : undefined;
-      return { ids: list.ids, signalled, whole: list.openLine === undefined, problem };
+      return { ids: list.ids, signalled, whole: !list.openLine && !list.badLine, problem };
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (code === "ENOENT") return { ids: [], signalled, whole: true };
