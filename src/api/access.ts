@@ -6,7 +6,7 @@ import { isLoopback } from "./loopback.ts";
 import { Problem } from "./problem.ts";
 
 const API_GROUP = "berth.dev";
-const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
+export const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
 const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
@@ -27,13 +27,8 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
   const users = new AnswerCache<V1UserInfo | undefined>();
   const verdicts = new AnswerCache<boolean>();
 
-  const review = <T>(path: string, spec: object) =>
-    client.post<T>(path, { spec }).catch((cause) => {
-      throw new Problem(503, "Berth cannot ask the Kubernetes API server about your access", { cause });
-    });
-
   async function identify(token: string): Promise<V1UserInfo | undefined> {
-    const { status } = await review<V1TokenReview>(TOKEN_REVIEWS, { token });
+    const { status } = await review<V1TokenReview>(client, TOKEN_REVIEWS, { token });
     return status?.authenticated ? status.user : undefined;
   }
 
@@ -45,14 +40,13 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
       extra,
       resourceAttributes: { group: API_GROUP, ...permission },
     };
-    const { status } = await review<V1SubjectAccessReview>(ACCESS_REVIEWS, spec);
+    const { status } = await review<V1SubjectAccessReview>(client, ACCESS_REVIEWS, spec);
     return status?.allowed === true;
   }
 
   return {
-    async check({ authorization = "" }, permission) {
-      const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-      if (!token) throw new Problem(401, "a Kubernetes bearer token is needed");
+    async check(headers, permission) {
+      const token = bearerToken(headers);
       const user = await users.get(token, () => identify(token));
       if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
       if (!permission || (await verdicts.get([user, permission], () => allows(user, permission)))) return;
@@ -60,6 +54,18 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
       throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
     },
   };
+}
+
+export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string {
+  const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+  if (!token) throw new Problem(401, "a Kubernetes bearer token is needed");
+  return token;
+}
+
+export function review<T>(client: Pick<KubeClient, "post">, path: string, spec: object): Promise<T> {
+  return client.post<T>(path, { spec }).catch((cause) => {
+    throw new Problem(503, "Berth cannot ask the Kubernetes API server about your access", { cause });
+  });
 }
 
 function inWords({ verb, resource, namespace, name }: Permission): string {

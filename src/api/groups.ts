@@ -53,7 +53,7 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
       live ?? (await fromArchive(sources, (archive) => archive.ended({ namespace, name, limit: 1 })))[0];
     if (!group) throw new Problem(404, `there is no group "${name}" in namespace "${namespace}"`);
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
-    return presentDetail(presentGroup(group, positionsIn(line)), members, grants, history);
+    return presentDetail(group, positionsIn(line), members, grants, history);
   });
 };
 

@@ -2,6 +2,7 @@ import { formatAmount } from "../core/amounts.ts";
 import { formatDuration } from "../core/duration.ts";
 import type { Grant } from "../engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
+import type { Progress } from "../engine/standby/report.ts";
 import type { GroupView, MemberView, PoolView } from "../engine/view.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
@@ -20,7 +21,8 @@ export function positionsIn(line: readonly GroupView[]): Positions {
 /** A group from the archive has only its record. */
 export function presentGroup(group: GroupRecord & Partial<GroupView>, positions: Positions): Group {
   const over = group.endedAt !== undefined;
-  const { wait, estimate }: Partial<GroupView> = over ? {} : group;
+  const { wait, estimate, progress }: Partial<GroupView> = over ? {} : group;
+  const release = group.standby?.release;
   const requests: Group["requests"] = {};
   for (const [resource, amount] of Object.entries(group.requests)) {
     requests[resource] = formatAmount(resource, amount);
@@ -41,6 +43,10 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,
     estimateAssumed: estimate?.assumed ?? null,
+    progress: progress ? presentProgress(progress) : null,
+    release: release
+      ? { at: time(release.at), taskId: release.id ?? null, resultUri: release.resultUri ?? null }
+      : null,
     createdAt: time(group.createdAt),
     queuedAt: timeOrNull(group.queuedAt),
     startedAt: timeOrNull(group.startedAt),
@@ -48,14 +54,26 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
   };
 }
 
+function presentProgress({ reportedAt, position, frontAt, problem, ...counts }: Progress): Group["progress"] {
+  return {
+    reportedAt: time(reportedAt),
+    ...counts,
+    position: position ?? null,
+    estimatedFront: timeOrNull(frontAt),
+    problem: problem ?? null,
+  };
+}
+
 export function presentDetail(
-  group: Group,
+  group: GroupRecord & Partial<GroupView>,
+  positions: Positions,
   members: readonly MemberView[],
   grants: readonly Grant[],
   history: readonly HistoryEntry[],
 ): GroupDetail {
   return {
-    ...group,
+    ...presentGroup(group, positions),
+    taskIds: [...(group.standby?.release?.ids ?? [])],
     members: members.map(({ name, node }) => ({ name, node: node ?? null })),
     pools: grants.map(({ pool, type, count, attributes }) => ({ name: pool, type, count, attributes })),
     history: history.map(({ at, event, message }) => ({ at: time(at), event, message })),

@@ -27,6 +27,22 @@ export const GroupsQuery = z.strictObject({
 export const GroupPath = z.object({ namespace: Namespace, name: Name });
 export const EventsQuery = z.strictObject({ namespace: Namespace.optional() });
 
+const Progress = z.object({
+  reportedAt: Time,
+  tasks: z.int().describe("How many the producer has submitted"),
+  outstanding: z.int().describe("Of those, how many are queued or running"),
+  failed: z.int().describe("Of those, how many failed or were cancelled"),
+  position: z.int().nullable().describe("In the outside queue, of the task that is furthest back"),
+  estimatedFront: Time.nullable().describe("When every outstanding task should be at the front"),
+  problem: z.string().nullable().describe("What keeps the probe from seeing the queue"),
+});
+
+const Release = z.object({
+  at: Time,
+  taskId: z.string().nullable().describe("The newest task that had not failed"),
+  resultUri: z.string().nullable(),
+});
+
 export const Group = z.object({
   namespace: z.string(),
   name: z.string(),
@@ -43,6 +59,8 @@ export const Group = z.object({
   estimatedStart: Time.nullable(),
   estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),
   estimateAssumed: z.boolean().nullable().describe("Whether that start rests on an assumed duration"),
+  progress: Progress.nullable().describe("From its probe's last report"),
+  release: Release.nullable().describe("Set once a shared gang's consumers may start"),
   createdAt: Time,
   queuedAt: Time.nullable(),
   startedAt: Time.nullable(),
@@ -54,6 +72,9 @@ export const GroupList = z.object({ groups: z.array(Group) });
 
 export const GroupDetail = Group.extend({
   members: z.array(z.object({ name: z.string(), node: z.string().nullable() })),
+  taskIds: z
+    .array(z.string())
+    .describe("Those that the consumers were released with, in order of submission"),
   pools: z
     .array(z.object({ name: z.string(), type: z.string(), count: z.int(), attributes: Attributes }))
     .describe("What it has of pools now"),

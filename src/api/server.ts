@@ -1,37 +1,27 @@
 import { createRequire } from "node:module";
 import swagger from "@fastify/swagger";
-import { type FastifyBaseLogger, type FastifyInstance, fastify, LogController } from "fastify";
-import {
-  type FastifyPluginAsyncZod,
-  jsonSchemaTransform,
-  validatorCompiler,
-} from "fastify-type-provider-zod";
+import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
+import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { commonOptions, useCommonHandlers } from "./conventions.ts";
 import { eventRoutes } from "./events.ts";
 import { groupRoutes } from "./groups.ts";
 import { poolRoutes } from "./pools.ts";
-import { Problem, sendProblem } from "./problem.ts";
+import { Problem } from "./problem.ts";
 import { LONGEST_NAME, PROBLEMS } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
-export function createApi({ log, ...sources }: Sources & { log: FastifyBaseLogger }): FastifyInstance {
-  const app = fastify({
-    loggerInstance: log,
-    // Two lines for each request would bury the scheduler's own.
-    logController: new LogController({ disableRequestLogging: true }),
-    routerOptions: { maxParamLength: LONGEST_NAME },
-    frameworkErrors: sendProblem,
-    // Fastify's own 503 is not a problem document.
-    return503OnClosing: false,
-    // Otherwise a client that connects and says nothing would hold up the shutdown.
-    forceCloseConnections: true,
-  });
-  app.setValidatorCompiler(validatorCompiler);
-  // The schemas type every reply already. To parse a long list again would stall the scheduler.
-  app.setSerializerCompiler(() => JSON.stringify);
-  app.setErrorHandler(sendProblem);
+interface ApiOptions extends Sources {
+  /** False while a configured webhook is not set up. */
+  readonly admitting?: () => boolean;
+  readonly log: FastifyBaseLogger;
+}
+
+export function createApi({ log, ...sources }: ApiOptions): FastifyInstance {
+  const app = fastify({ ...commonOptions(log), routerOptions: { maxParamLength: LONGEST_NAME } });
+  useCommonHandlers(app);
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem(404, `there is no route ${method} ${url.split("?")[0]}; see /openapi.json`);
   });
@@ -54,7 +44,7 @@ export function createApi({ log, ...sources }: Sources & { log: FastifyBaseLogge
   return app;
 }
 
-const healthRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue }) => {
+const healthRoutes: FastifyPluginAsyncZod<Omit<ApiOptions, "log">> = async (app, { queue, admitting }) => {
   const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
   const ok = { status: "ok" } as const;
   app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
@@ -63,6 +53,8 @@ const healthRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue }) => {
     { schema: { ...open, summary: "Whether it has read the cluster and the store" } },
     async () => {
       requireReady(queue);
+      if (admitting?.() === false)
+        throw new Problem(503, "Berth is not ready: it is still setting up its webhook");
       return ok;
     },
   );

@@ -8,8 +8,8 @@ import { Duration, Name } from "./config-values.ts";
 const wordRule = (most: number): string =>
   `must be up to ${most} letters, digits, dots, dashes and underscores, with a letter or digit at each end`;
 
-const Word = z.string().regex(POOL_NAME, wordRule(63));
-const Attribute = z
+export const Word = z.string().regex(POOL_NAME, wordRule(63));
+export const Attribute = z
   .string()
   .regex(ATTRIBUTE_NAME, wordRule(55))
   .refine((name) => name !== BACKEND, "is reserved for the pool's name");

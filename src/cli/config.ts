@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { parse } from "yaml";
 import { z } from "zod";
 import { DAY } from "../core/duration.ts";
@@ -6,10 +7,27 @@ import { selectorFor } from "../core/labels.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
+import { fluencePools } from "./config-fluence.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./config-outside.ts";
 import { Duration, Name } from "./config-values.ts";
+import { Webhook } from "./config-webhook.ts";
 
 const STRATEGY_NAMES = Object.keys(STRATEGIES) as StrategyName[];
+
+const STANDBY = DEFAULT_SETTINGS.standby;
+
+const Standby = z.strictObject({
+  lookAhead: Duration.default(STANDBY.lookAheadMs),
+  longestBooking: Duration.default(STANDBY.longestBookingMs),
+  share: z.number().min(0).max(1).default(STANDBY.share),
+  longestWait: Duration.default(STANDBY.longestWaitMs),
+});
+
+const Fluence = z.strictObject({
+  resources: Name.optional(),
+  producer: Name.default("producer"),
+  consumer: Name.default("consumer"),
+});
 
 const Keys = z.strictObject({
   schedulerNames: z.array(Name).min(1).default(["berth"]),
@@ -28,6 +46,9 @@ const Keys = z.strictObject({
   rankPoolsBy: z.record(Name, Name).default({}),
   startTimeout: Duration.default(DEFAULT_SETTINGS.startTimeoutMs),
   prologue: Endpoint.optional(),
+  standby: Standby.prefault({}),
+  webhook: Webhook.optional(),
+  fluence: Fluence.prefault({}),
 });
 const Config = Keys.superRefine(checkPools, { when: ({ issues }) => issues.length === 0 });
 
@@ -35,19 +56,45 @@ export type Config = z.infer<typeof Config>;
 
 /** With no path, the defaults. */
 export async function loadConfig(path: string | undefined): Promise<Config> {
+  if (path === undefined) return parseConfig("");
+  return readAs("config", path, async (text) => {
+    const { resources } = checked(() => Keys.parse(documentIn(text))).fluence;
+    if (resources === undefined) return parseConfig(text);
+    const file = resolve(dirname(path), resources);
+    return parseConfig(
+      text,
+      await readAs("fluence.resources", file, (it) => checked(() => fluencePools(it))),
+    );
+  });
+}
+
+/** @param morePools follow the file's own, and are checked as they are */
+export function parseConfig(text: string, morePools: readonly object[] = []): Config {
+  const document = documentIn(text);
+  const all =
+    morePools.length > 0 ? { ...document, pools: [...(document.pools ?? []), ...morePools] } : document;
+  return checked(() => Config.parse(all));
+}
+
+/** A key with nothing after it, as when its entries are commented out, is a key left out. */
+function documentIn(text: string): { pools?: unknown[] } {
+  return parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
+}
+
+async function readAs<T>(what: string, path: string, read: (text: string) => T | Promise<T>): Promise<T> {
   try {
-    return parseConfig(path === undefined ? "" : new TextDecoder().decode(await readFile(path)));
+    return await read(new TextDecoder().decode(await readFile(path)));
   } catch (error) {
-    throw new Error(`config ${path}: ${(error as Error).message}`);
+    throw new Error(`${what} ${path}: ${(error as Error).message}`);
   }
 }
 
-export function parseConfig(text: string): Config {
-  // A key with nothing after it, as when its entries are commented out, is a key left out.
-  const document = parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
-  const { data, error } = Config.safeParse(document);
-  if (data) return data;
-  throw new Error(error.issues.map(describeIssue).join("; "));
+function checked<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof z.ZodError ? new Error(error.issues.map(describeIssue).join("; ")) : error;
+  }
 }
 
 function describeIssue(issue: z.core.$ZodIssue): string {
@@ -70,5 +117,11 @@ export function settingsFrom(config: Config): Settings {
     pools: poolSpecs(config),
     startTimeoutMs: config.startTimeout,
     prologue: config.prologue !== undefined,
+    standby: {
+      lookAheadMs: config.standby.lookAhead,
+      longestBookingMs: config.standby.longestBooking,
+      share: config.standby.share,
+      longestWaitMs: config.standby.longestWait,
+    },
   };
 }

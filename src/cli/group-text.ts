@@ -4,6 +4,7 @@ import { formatTable, NONE } from "./terminal.ts";
 
 /** The events that end an attempt, and begin the next. */
 const UNDOINGS = ["Requeued", "Preempted"];
+const TASKS_SHOWN = 10;
 const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatQueue(groups: readonly Group[], now: number): string {
@@ -20,7 +21,7 @@ export function formatQueue(groups: readonly Group[], now: number): string {
       reason(group) ?? NONE,
     ]),
   ]);
-  const marked = groups.some((group) => group.estimateAssumed && !group.startedAt);
+  const marked = groups.some((group) => group.estimateAssumed && !hasStarted(group));
   return marked ? `${table}\n\n~ ${ASSUMED}` : table;
 }
 
@@ -32,6 +33,8 @@ export function formatGroup(group: GroupDetail, now: number): string {
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
     Reason: reason(group),
     "Estimated start": estimate(group, now),
+    Tasks: group.progress && tasks(group.progress, now),
+    "Probe's problem": group.progress?.problem,
     Attempt: group.attempt > 1 ? `${group.attempt}` : null,
     Pods: pods(group),
     Priority: `${group.priority}`,
@@ -40,6 +43,8 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Created: when(group.createdAt),
     Queued: when(group.queuedAt),
     Started: when(group.startedAt),
+    Released: when(group.release?.at ?? null),
+    Result: group.release?.resultUri,
     Ended: when(group.endedAt),
   });
   const members = group.members.map(({ name, node }) => [name, node ?? NONE]);
@@ -54,6 +59,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
     ...section("Members", ["POD", "NODE"], members),
     ...section("Pools", ["POOL", "TYPE", "COUNT", "ATTRIBUTES"], pools),
+    ...section("Tasks", ["ID"], newest(group.taskIds)),
     ...section("Earlier attempts", ["ATTEMPT", "ENDED", "CAUSE"], earlierAttempts(group)),
     ...section("History", ["TIME", "EVENT", "MESSAGE"], history),
   ].join("\n\n");
@@ -63,6 +69,28 @@ export function formatGroup(group: GroupDetail, now: number): string {
 function earlierAttempts({ attempt, history }: GroupDetail): string[][] {
   const ends = history.filter(({ event }) => UNDOINGS.includes(event));
   return ends.map(({ at, message }, i) => [`${attempt - ends.length + i}`, toSeconds(at), message]);
+}
+
+function tasks(progress: NonNullable<Group["progress"]>, now: number): string {
+  const { tasks, outstanding, failed, position, estimatedFront, reportedAt } = progress;
+  const parts = [
+    `${tasks} submitted, ${outstanding} outstanding`,
+    failed > 0 && `${failed} failed`,
+    position && `at position ${position}`,
+    estimatedFront && `at the front ${due(estimatedFront, now, "~")}`,
+  ];
+  return `${parts.filter(Boolean).join(", ")} (reported ${ago(reportedAt, now)})`;
+}
+
+function newest(ids: readonly string[]): string[][] {
+  const hidden = ids.length - TASKS_SHOWN;
+  const note = hidden > 0 ? [`(${hidden} earlier; --json has them all)`] : [];
+  return [...note, ...ids.slice(-TASKS_SHOWN)].map((id) => [id]);
+}
+
+/** On standby only the producer has started, and it is the rest that people wait for. */
+function hasStarted(group: Group): group is Group & { startedAt: string } {
+  return group.startedAt !== null && group.state !== "standby";
 }
 
 function pairs(values: Readonly<Record<string, string>>): string {
@@ -85,7 +113,7 @@ function reason({ reason, message }: Group): string | null {
 }
 
 function start(group: Group, now: number): string {
-  if (group.startedAt) return ago(group.startedAt, now);
+  if (hasStarted(group)) return ago(group.startedAt, now);
   if (!group.estimatedStart) return NONE;
   const text = due(group.estimatedStart, now, group.estimateAssumed ? "~" : "");
   return group.estimateReserved ? `${text} (reserved)` : text;

@@ -5,9 +5,11 @@ import { destination, pino } from "pino";
 import type { Queue } from "../engine/view.ts";
 import { type ControlPlane, startControlPlane } from "../sandbox/control-plane.ts";
 import { EXAMPLE_NODES, tourJobs } from "../sandbox/examples.ts";
+import { freePort } from "../sandbox/free-port.ts";
 import { narrate } from "../sandbox/narrator.ts";
 import { addNode, playKubelet } from "../sandbox/stand-in-nodes.ts";
 import { type Config, loadConfig } from "./config.ts";
+import { Webhook, type WebhookConfig } from "./config-webhook.ts";
 import { type Service, type ServiceOptions, startService } from "./service.ts";
 import { systemClock } from "./system-clock.ts";
 
@@ -34,7 +36,13 @@ async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Pr
   const signal = AbortSignal.any([stop, ending.signal]);
   const database = { dataDir: join(plane.dir, "berth-data") };
   const service = await listenSomewhere(
-    { config, kubeconfig: plane.kubeconfig, auth: "none", database, log },
+    {
+      config: { ...config, webhook: config.webhook ?? (await localWebhook()) },
+      kubeconfig: plane.kubeconfig,
+      auth: "none",
+      database,
+      log,
+    },
     signal,
   );
   try {
@@ -49,6 +57,12 @@ async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Pr
     kubelet.stop();
     await service.stopped;
   }
+}
+
+/** Stand-in nodes pull no image, so any name will do. */
+async function localWebhook(): Promise<WebhookConfig> {
+  const listen = `127.0.0.1:${await freePort()}`;
+  return Webhook.parse({ listen, url: `https://${listen}`, image: "berth" });
 }
 
 function listenSomewhere(options: Omit<ServiceOptions, "listen">, signal: AbortSignal): Promise<Service> {

@@ -1,11 +1,12 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { STRATEGIES, type StrategyName } from "../core/strategy.ts";
+import { type Address, parseAddress } from "./address.ts";
 import { stopSignal } from "./stop-signal.ts";
 
 interface ServeOptions {
   readonly kubeconfig?: string;
   readonly config?: string;
-  readonly listen: { host: string; port: number };
+  readonly listen: Address;
   readonly auth: "kubernetes" | "none";
   readonly dataDir: string;
   readonly databaseUrl?: string;
@@ -19,7 +20,7 @@ export function serveCommand(): Command {
     .option("--config <file>", "settings, in YAML")
     .addOption(
       new Option("--listen <host:port>", "the API's address")
-        .argParser(parseAddress)
+        .argParser(addressArgument)
         .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
     )
     .addOption(
@@ -65,8 +66,8 @@ async function serve({
   await stopped;
 }
 
-function parseAddress(text: string): { host: string; port: number } {
-  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65535) throw new InvalidArgumentError("Write it as HOST:PORT.");
-  return { host: bracketed ?? (plain || "0.0.0.0"), port: Number(port) };
+function addressArgument(text: string): Address {
+  const address = parseAddress(text);
+  if (!address) throw new InvalidArgumentError("Write it as HOST:PORT.");
+  return address;
 }

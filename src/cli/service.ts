@@ -43,8 +43,15 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const access = options.auth === "none" ? openAccess(listen.host) : kubernetesAccess(reviewer);
   const scheduler = new Scheduler(settingsFrom(config));
   let store: Awaited<ReturnType<typeof openStore>> | undefined;
-  const api = createApi({ queue: scheduler, archive: () => store, access, log });
-  const url = await api.listen(listen).catch((error: Error) => {
+  const webhook =
+    config.webhook &&
+    (await (
+      await import("./webhook.ts")
+    ).openWebhook(config.webhook, config, { client, reviewer, queue: scheduler, log }));
+  const admitting = (): boolean => webhook?.ready ?? true;
+  const api = createApi({ queue: scheduler, archive: () => store, access, admitting, log });
+  const url = await api.listen(listen).catch(async (error: Error) => {
+    await webhook?.close();
     error.message = `cannot serve the API (${error.message}); pass another --listen`;
     throw error;
   });
@@ -52,8 +59,9 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
   const run = async (): Promise<void> => {
-    const cluster = new KubeCluster(client, config.schedulerNames, log);
+    const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
     const outside = connectOutside(config);
+    void webhook?.run(signal);
     try {
       store = await openStore(options.database, { log, signal });
       const past = config.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
@@ -66,7 +74,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       if (!stop.aborted) throw error;
     } finally {
       ending.abort();
-      await Promise.all([api.close(), client.close(), reviewer.close(), outside.close()]);
+      await Promise.all([api.close(), webhook?.close(), client.close(), reviewer.close(), outside.close()]);
       await store?.close();
     }
   };

@@ -2,7 +2,7 @@ import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { LICENSED_JOB } from "../../test/support/examples.ts";
 import { job, pod } from "../../test/support/manifests.ts";
-import { bindPod, grantAnnotations } from "./binding.ts";
+import { bindPod } from "./binding.ts";
 import { connect, serve } from "./loopback.fixture.ts";
 import { asOwner, ownedBy, translated } from "./objects.fixture.ts";
 
@@ -40,19 +40,4 @@ test("a Job that looks for berth.dev/Placed gets it first, and each write names 
   expect(second.write).toMatchObject(["binding", { metadata: { resourceVersion: "6" } }]);
   second.reply(201);
   await bound;
-});
-
-test("several pools are listed by type, and two leases of one pool name it once", () => {
-  const spot = { pool: "spot", type: "workers", count: 1 };
-  expect(
-    grantAnnotations([
-      { ...spot, attributes: { region: "eu", ids: "i-1" } },
-      { pool: "campus", type: "matlab", count: 1, attributes: {} },
-      { ...spot, attributes: { region: "eu", ids: "i-2" } },
-    ]),
-  ).toEqual({
-    "berth.dev/backend": "campus,spot",
-    "berth.dev/attr-region": "eu",
-    "berth.dev/attr-ids": "i-1,i-2",
-  });
 });

@@ -1,6 +1,4 @@
-import { ensure } from "../core/collections.ts";
 import type { Labels } from "../core/labels.ts";
-import type { Grant } from "../engine/outside/port.ts";
 import type { KubeClient } from "./client.ts";
 import { PLACED } from "./gangs/owners.ts";
 import type { TranslatedPod } from "./translate/pod.ts";
@@ -34,15 +32,4 @@ async function markPlaced(client: KubeClient, pod: TranslatedPod, resourceVersio
   };
   const { metadata } = await client.patch<KubePod>(`${podPath(pod)}/status`, patch, "strategic");
   return metadata.resourceVersion;
-}
-
-/** Where grants differ on a value, it lists them all. */
-export function grantAnnotations(grants: readonly Grant[]): Labels {
-  const values = new Map<string, Set<string>>();
-  const add = (key: string, value: string) => ensure(values, key, () => new Set()).add(value);
-  for (const { pool, attributes } of grants.toSorted((a, b) => a.type.localeCompare(b.type, "en"))) {
-    add("berth.dev/backend", pool);
-    for (const [name, value] of Object.entries(attributes)) add(`berth.dev/attr-${name}`, value);
-  }
-  return Object.fromEntries(Array.from(values, ([key, all]) => [key, [...all].join(",")]));
 }

@@ -14,6 +14,7 @@ const PATCH_TYPES = {
   merge: "application/merge-patch+json",
   strategic: "application/strategic-merge-patch+json",
   json: "application/json-patch+json",
+  apply: "application/apply-patch+yaml",
 } as const;
 
 type Refusal = { readonly error: ApiError; readonly retryAfterMs: number };

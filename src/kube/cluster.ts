@@ -3,13 +3,16 @@ import type { Logger } from "pino";
 import { Cache } from "../core/collections.ts";
 import type { NodeSpec, Pod, Role } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
-import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
+import type { Attempt, Briefing, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
 import type { Grant } from "../engine/outside/port.ts";
-import { bindPod, grantAnnotations } from "./binding.ts";
+import { bindPod } from "./binding.ts";
+import { briefingAnnotations } from "./briefing.ts";
 import { Catalog } from "./catalog.ts";
 import { settleClaims } from "./claims.ts";
 import type { KubeClient } from "./client.ts";
+import { GATE } from "./coordination.ts";
 import { Feed, type Translator } from "./feed.ts";
+import type { FluenceRoles } from "./fluence.ts";
 import { OWNERS } from "./gangs/owners.ts";
 import { POD_GROUP_SOURCES } from "./gangs/pod-groups.ts";
 import { LogThrottle } from "./log-throttle.ts";
@@ -35,9 +38,16 @@ export class KubeCluster implements Cluster {
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
+  readonly #fluenceRoles: FluenceRoles | undefined;
   readonly #throttle = new LogThrottle();
 
-  constructor(client: KubeClient, schedulerNames: readonly string[], log: Logger) {
+  constructor(
+    client: KubeClient,
+    schedulerNames: readonly string[],
+    log: Logger,
+    fluenceRoles?: FluenceRoles,
+  ) {
+    this.#fluenceRoles = fluenceRoles;
     this.#client = client;
     this.#schedulerNames = schedulerNames;
     this.#log = log;
@@ -63,9 +73,24 @@ export class KubeCluster implements Cluster {
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
   }
 
-  bind(pod: TranslatedPod, version: string, node: string, grants: readonly Grant[]): Promise<Attempt> {
+  bind(
+    pod: TranslatedPod,
+    version: string,
+    node: string,
+    grants: readonly Grant[],
+    briefing?: Briefing,
+  ): Promise<Attempt> {
     const status = this.told.has(pod.uid) && { [STATUS_ANNOTATION]: `Placed on ${node}.` };
-    return attempt(bindPod(this.#client, pod, version, node, { ...grantAnnotations(grants), ...status }));
+    const annotations = { ...briefingAnnotations(pod, grants, briefing, this.#fluenceRoles), ...status };
+    return attempt(bindPod(this.#client, pod, version, node, annotations));
+  }
+
+  ungate(pod: ClusterPod): Promise<Attempt> {
+    const patch = {
+      metadata: { uid: pod.uid },
+      spec: { schedulingGates: [{ name: GATE, $patch: "delete" }] },
+    };
+    return this.#logged("open the gate of", pod, this.#client.patch(podPath(pod), patch, "strategic"));
   }
 
   async fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {

@@ -6,7 +6,7 @@ import type { Attempt } from "../engine/cluster.ts";
 import type { Queue, Update, WaitingPod } from "../engine/view.ts";
 import type { KubeClient } from "./client.ts";
 import { LogThrottle } from "./log-throttle.ts";
-import { statusPatch, type Told, toTell } from "./told.ts";
+import { saysMuchTheSame, statusPatch, type Told, toTell } from "./told.ts";
 import { attempt, podPath } from "./writes.ts";
 
 export interface Waits extends Pick<Queue, "subscribe"> {
@@ -102,14 +102,14 @@ export class StatusWriter {
   }
 
   *#writesFor(groupId: number): Generator<Write> {
-    // The API server's own condition on a gated pod says all there is to say.
+    // Behind someone else's gate, the API server's own condition says all there is to say.
     const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.obstacle?.reason !== "SchedulingGated");
     if (pods.length === 0) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
       const was = this.#told.get(waiting.pod.uid);
       const told = toTell(waiting);
-      if (was?.reason === told.reason && (was.message === told.message || !mayRefresh)) continue;
+      if (was?.reason === told.reason && (!mayRefresh || !isNews(was, told))) continue;
       if (was?.reason === told.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
       if (!this.#waiting.has(groupId)) return;
@@ -150,4 +150,10 @@ export class StatusWriter {
     }
     return outcome.result;
   }
+}
+
+function isNews(was: Told, { reason, message }: Told): boolean {
+  return reason === "WaitingForTask"
+    ? !saysMuchTheSame(was.message, message, Date.now())
+    : was.message !== message;
 }

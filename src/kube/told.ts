@@ -1,3 +1,4 @@
+import { MINUTE } from "../core/duration.ts";
 import type { WaitingPod } from "../engine/view.ts";
 import type { KubePod } from "./translate/wire.ts";
 
@@ -26,6 +27,27 @@ export function toTell({ wait, estimate }: Pick<WaitingPod, "wait" | "estimate">
     : `It should start around ${time}`;
   const caveat = estimate.assumed ? ", assuming how long the pods in its way will run" : "";
   return { reason, message: `${wait.message} ${when}${caveat}.` };
+}
+
+/** A time, or else a whole number. */
+const FIGURE = /(\d{4}-\d\d-\d\dT[\d:]+Z|\d+)/;
+const LEAST_MOVE = 0.2;
+
+/**
+ * Whether two messages differ only in figures that have hardly moved: a count by less than a fifth, or a time
+ * by less than a minute or a fifth of what is left. Every report of a probe moves them a little.
+ */
+export function saysMuchTheSame(was: string, is: string, now: number): boolean {
+  const [old, fresh] = [was.split(FIGURE), is.split(FIGURE)];
+  const isNear = (from: string, to: string): boolean =>
+    from.endsWith("Z")
+      ? Math.abs(Date.parse(to) - Date.parse(from)) < Math.max(MINUTE, LEAST_MOVE * (Date.parse(from) - now))
+      : Math.abs(Number(to) - Number(from)) < LEAST_MOVE * Number(from);
+  // The figures are at the odd places.
+  return (
+    old.length === fresh.length &&
+    old.every((part, i) => part === fresh[i] || (i % 2 === 1 && isNear(part, fresh[i]!)))
+  );
 }
 
 /** kubectl cuts an annotation's lines at 140 characters. */

@@ -1,8 +1,12 @@
 import { readFileSync } from "node:fs";
 import type { V1Job } from "@kubernetes/client-node";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
+
+/** Those in one file of examples/. */
+export function exampleJobs(file: string): V1Job[] {
+  const text = readFileSync(new URL(`../../examples/${file}`, import.meta.url), "utf8");
+  return parseAllDocuments(text).map((document) => document.toJS());
+}
 
 /** It has the documented `podFailurePolicy`. */
-export const LICENSED_JOB: V1Job = parse(
-  readFileSync(new URL("../../examples/licensed.yaml", import.meta.url), "utf8"),
-);
+export const LICENSED_JOB = exampleJobs("licensed.yaml")[0]!;

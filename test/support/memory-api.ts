@@ -47,6 +47,8 @@ class MemoryQueue implements Queue {
     return newer;
   }
 
+  report: Queue["report"] = async () => undefined;
+
   subscribe(listener: (update: Update) => void) {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);

@@ -16,7 +16,7 @@ export const JOBS = "/apis/batch/v1/namespaces/default/jobs";
 const EVENTS = "/api/v1/namespaces/default/events";
 
 const CONTROLLERS = ["job-controller", "garbage-collector-controller", "disruption-controller"];
-const CLUSTER_SCOPED = /^(PriorityClass|RuntimeClass|CustomResourceDefinition|Validating.*)$/;
+const CLUSTER_SCOPED = /^(PriorityClass|RuntimeClass|CustomResourceDefinition|(Validating|Mutating).*)$/;
 
 /**
  * A control plane with a stand-in kubelet for the tests of this file, emptied of nodes, Jobs and pods after each.
@@ -46,7 +46,7 @@ export function useLastingSite(shared?: BerthOptions, moreControllers: string[] 
 type NodeShape = Pick<StandInNode, "labels" | "annotations" | "taints"> & { gpus?: number; prefix?: string };
 
 /** What a user would do to the cluster, and see in it, in the default namespace. */
-class Site {
+export class Site {
   readonly #plane: () => ControlPlane;
   readonly #berth: () => Berth;
 
@@ -148,9 +148,10 @@ class Site {
   }
 
   /** Waits until the Job has this condition. */
-  job(name: string, condition: "Complete" | "Failed"): Promise<V1Job> {
+  job(name: string, condition: "Complete" | "Failed", timeoutMs?: number): Promise<V1Job> {
     return waitFor(`Job ${name} to be ${condition}`, () => this.client.get<V1Job>(`${JOBS}/${name}`), {
       until: ({ status }) => status?.conditions?.some(({ type }) => type === condition),
+      timeoutMs,
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Lookup, Source } from "../catalog.ts";
+import { COORDINATION } from "../coordination.ts";
 import type { KubePod } from "../translate/wire.ts";
 import type { Owner } from "./owners.ts";
 import { COSCHEDULING, LEADER_WORKER_SETS, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
@@ -27,13 +28,14 @@ type Dialect = (subject: Subject) => Membership | undefined;
 
 export const GROUP = "berth.dev/group";
 export const GROUP_SIZE = "berth.dev/group-size";
+const FLUENCE_SIZE = "fluence.flux-framework.org/group-size";
 const POD_GROUP = "scheduling.x-k8s.io/pod-group";
 const LWS = "leaderworkerset.sigs.k8s.io";
 
 /** Every way to mark a gang. The first that claims a pod decides. */
 export const DIALECTS: readonly Dialect[] = [
   byMarks(GROUP, GROUP_SIZE),
-  byMarks("fluence.flux-framework.org/group", "fluence.flux-framework.org/group-size"),
+  byMarks("fluence.flux-framework.org/group", FLUENCE_SIZE),
   byMarks("fluxnetes.group-name", "fluxnetes.group-size"),
   fluxK8s,
   byPodGroup(({ mark }) => mark(POD_GROUP), [COSCHEDULING]),
@@ -47,6 +49,7 @@ export const DIALECTS: readonly Dialect[] = [
   nativeWorkload,
   leaderWorkerSet,
   byMarks("kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"),
+  sharedOwner,
 ];
 
 export function statedBy({ mark }: Subject, source: string): Membership["size"] {
@@ -90,6 +93,14 @@ function volcanoOwner(subject: Subject): Membership | undefined {
   const size = statedBy(subject, "scheduling.volcano.sh/group-min-member");
   const owner = subject.owners.at(-1);
   return size && owner && { group: owner.name, size };
+}
+
+/** As gangs of one, a shared Job's pods would each be a producer. */
+function sharedOwner(subject: Subject): Membership | undefined {
+  const coordination = COORDINATION.map(subject.mark).find(Boolean);
+  const [owner] = subject.owners;
+  if (coordination?.trim() !== "shared" || !owner) return undefined;
+  return { group: owner.name, size: statedBy(subject, FLUENCE_SIZE) };
 }
 
 function nativeWorkload({ pod, lookup }: Subject): Membership | undefined {

@@ -111,22 +111,9 @@ describe("good marks", () => {
   });
 });
 
-describe("a pod waits, and is not run without what it asked for", () => {
-  test.for<[string, Shape]>([
-    ["berth.dev/coordination", { annotations: { "berth.dev/coordination": "shared" } }],
-    [
-      "fluxion.flux-framework.org/qpu",
-      {
-        spec: {
-          containers: [{ name: "main", resources: { requests: { "fluxion.flux-framework.org/qpu": "1" } } }],
-        },
-      },
-    ],
-    ["spec.resourceClaims", { spec: { resourceClaims: [{ name: "gpu" }] } }],
-  ])("%s", ([feature, shape]) => {
-    expect(read(shape).obstacle).toMatchObject({
-      reason: "Unsupported",
-      message: expect.stringContaining(feature),
-    });
+test("a pod that claims a DRA device waits, and is not run without it", () => {
+  expect(read({ spec: { resourceClaims: [{ name: "gpu" }] } }).obstacle).toMatchObject({
+    reason: "Unsupported",
+    message: expect.stringContaining("spec.resourceClaims"),
   });
 });

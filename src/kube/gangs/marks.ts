@@ -6,8 +6,10 @@ import type { Marks } from "../../engine/cluster.ts";
 import type { Lookup } from "../catalog.ts";
 import type { KubePod } from "../translate/wire.ts";
 import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
+import { DURATION_RULE, matching, type ReadMark, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
 import { controllerOf, marksOf, ownersOf } from "./owners.ts";
-import { type ReadMark, readPoolMarks } from "./pool-marks.ts";
+import { readPoolMarks } from "./pool-marks.ts";
+import { missedWebhook, readCoordination } from "./shared-marks.ts";
 
 const MOST_PODS = 100_000;
 const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
@@ -85,20 +87,17 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
       required: topology("berth.dev/required-topology") ?? membership?.topology,
       preferred: topology("berth.dev/preferred-topology"),
     },
-    preemptible: read("berth.dev/preemptible", '"true" or "false"', truth) ?? false,
+    preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
     pools: readPoolMarks(ofPools, layers, read),
+    ...readCoordination(subject, read),
   };
   const seconds = read(
     "kueue.x-k8s.io/max-exec-time-seconds",
     "a number of seconds",
     wholeUpTo(LONGEST_DURATION_MS / SECOND),
   );
-  const limit = read(
-    "berth.dev/time-limit",
-    "a duration such as 90s, 15m or 1h30m",
-    (text) => parseDuration(text) || undefined,
-  );
+  const limit = read("berth.dev/time-limit", DURATION_RULE, (text) => parseDuration(text) || undefined);
   const codes = (name: string): number[] =>
     read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
   const exitCodes = {
@@ -112,7 +111,9 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     timeLimitMs: limit ?? (seconds && seconds * SECOND),
     exitCodes,
     needsPlaced: owners[0]?.needsPlaced ?? false,
-    obstacle: faults[0] ? waitFor("InvalidGroup", faults[0]) : (awaited(awaits) ?? unsupported(subject)),
+    obstacle: faults[0]
+      ? waitFor("InvalidGroup", faults[0])
+      : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
   };
 }
 
@@ -142,28 +143,7 @@ function awaited(object: string | undefined): Wait | undefined {
   return waitFor("InvalidGroup", `${object} does not exist. Create it, or set ${GROUP_SIZE}.`);
 }
 
-/** To ignore these would be to run the pods without what they asked for. */
-function unsupported({ mark }: Subject): Wait | undefined {
-  const shared = ["berth.dev/coordination", "fluence.flux-framework.org/coordination"].find(
-    (name) => mark(name) === "shared",
-  );
-  return shared ? waitFor("Unsupported", `${shared} is not supported.`) : undefined;
-}
-
-function wholeUpTo(most: number): (text: string) => number | undefined {
-  return (text) =>
-    /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most ? Number(text) : undefined;
-}
-
 function codeList(text: string): number[] | undefined {
   const codes = text.split(",").map((code) => wholeUpTo(255)(code.trim()));
   return codes.every((code) => code !== undefined) ? codes : undefined;
-}
-
-function matching(pattern: RegExp): (text: string) => string | undefined {
-  return (text) => (pattern.test(text) ? text : undefined);
-}
-
-function truth(text: string): boolean | undefined {
-  return /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
 }

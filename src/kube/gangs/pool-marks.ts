@@ -1,30 +1,33 @@
-import type { Amounts } from "../../core/amounts.ts";
+import { type Amounts, sumAmounts } from "../../core/amounts.ts";
 import type { Labels } from "../../core/labels.ts";
 import type { PoolMarks } from "../../engine/cluster.ts";
-import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "./pool-names.ts";
+import { BACKEND } from "../../engine/outside/pool.ts";
+import { FLUENCE } from "../coordination.ts";
+import type { ReadMark } from "./mark-values.ts";
+import { ATTRIBUTE_NAME, DEVICE, MOST_UNITS, NAMESAKE_TYPE, POOL_NAME } from "./pool-names.ts";
 
-const REQUEST_PREFIX = "berth.dev/";
-const REQUIRE_PREFIX = "berth.dev/require-";
+export const FLUENCE_REQUEST_PREFIX = "fluxion.flux-framework.org/";
+export const REQUEST_PREFIXES = ["berth.dev/", FLUENCE_REQUEST_PREFIX];
+export const GROUP_RESOURCES = "berth.dev/group-resources";
+/** Berth's own comes last, and so prevails. */
+const REQUIRE_PREFIXES = [`${FLUENCE}require-`, "berth.dev/require-"];
 const COUNT_RULE = `from 1 to ${MOST_UNITS.toLocaleString("en")}`;
 
-/** Parses a mark, if it is there. A value that does not parse is reported with the rule, and gives nothing. */
-export type ReadMark = <T>(
-  name: string,
-  rule: string,
-  parse: (text: string) => T | undefined,
-) => T | undefined;
+/** The type of pool that a resource's name asks for, if any. */
+export function poolTypeOf(resource: string): string | undefined {
+  const prefix = REQUEST_PREFIXES.find((prefix) => resource.startsWith(prefix));
+  return prefix && resource.slice(prefix.length);
+}
 
 /** Parts what a pod asks of its node from what it asks of pools, by type. */
 export function splitRequests(requests: Amounts): { ofNode: Amounts; ofPools: Amounts } {
   const entries = Object.entries(requests);
-  const pooled = entries.filter(([name]) => name.startsWith(REQUEST_PREFIX));
+  const pooled = entries.filter(([name]) => poolTypeOf(name));
   if (pooled.length === 0) return { ofNode: requests, ofPools: {} };
   return {
     ofNode: Object.fromEntries(entries.filter((entry) => !pooled.includes(entry))),
-    ofPools: Object.fromEntries(
-      pooled
-        .filter(([, units]) => units > 0)
-        .map(([name, units]) => [name.slice(REQUEST_PREFIX.length), units]),
+    ofPools: sumAmounts(
+      pooled.filter(([, units]) => units > 0).map(([name, units]) => ({ [poolTypeOf(name)!]: units })),
     ),
   };
 }
@@ -35,23 +38,26 @@ export function readPoolMarks(
   layers: readonly Labels[],
   read: ReadMark,
 ): PoolMarks | undefined {
-  const once = read(
-    "berth.dev/group-resources",
-    `a list such as matlab=2,ansys=1, with counts ${COUNT_RULE}`,
-    units,
+  const once = read(GROUP_RESOURCES, `a list such as matlab=2,ansys=1, with counts ${COUNT_RULE}`, units);
+  const names = [...new Set(layers.flatMap((marks) => Object.keys(marks)))].sort();
+  const required = REQUIRE_PREFIXES.flatMap((prefix) =>
+    names
+      .filter((name) => name.startsWith(prefix))
+      .flatMap((name) => {
+        const attribute = name === `${FLUENCE}require-backend` ? deviceKey(each) : name.slice(prefix.length);
+        const value = read(name, "the value of a pool's attribute", (text) =>
+          text && ATTRIBUTE_NAME.test(attribute) ? text : undefined,
+        );
+        return value === undefined ? [] : [[attribute, value] as const];
+      }),
   );
-  const names = layers.flatMap((marks) =>
-    Object.keys(marks).filter((name) => name.startsWith(REQUIRE_PREFIX)),
-  );
-  const required = [...new Set(names)].sort().flatMap((name) => {
-    const attribute = name.slice(REQUIRE_PREFIX.length);
-    const value = read(name, "the value of a pool's attribute", (text) =>
-      text && ATTRIBUTE_NAME.test(attribute) ? text : undefined,
-    );
-    return value === undefined ? [] : [[attribute, value] as const];
-  });
   if (!once && required.length === 0 && Object.keys(each).length === 0) return undefined;
   return { each, once: once ?? {}, require: Object.fromEntries(required) };
+}
+
+/** To Fluence a backend is a whole device, of whose pools only one can bear its name. */
+function deviceKey(requests: Amounts): string {
+  return Object.keys(requests).every((type) => type === NAMESAKE_TYPE) ? BACKEND : DEVICE;
 }
 
 function units(list: string): Amounts | undefined {

@@ -4,28 +4,39 @@ import { makeRole } from "../../core/model.ts";
 import { type Wait, waitFor } from "../../core/reasons.ts";
 import type { ClusterPod } from "../../engine/cluster.ts";
 import type { Lookup } from "../catalog.ts";
+import { GATE } from "../coordination.ts";
+import { writtenForFluence } from "../fluence.ts";
 import { readMarks } from "../gangs/marks.ts";
 import { keepMarks } from "../gangs/owners.ts";
 import { splitRequests } from "../gangs/pool-marks.ts";
+import { isRoleVariable } from "../gangs/shared-marks.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
-import { hasStarted, troubleOf } from "./start.ts";
+import { exitOf, hasStarted, troubleOf } from "./start.ts";
 import type { KubePod, Wire } from "./wire.ts";
 
-const FLUENCE_POOLS = "fluxion.flux-framework.org/";
 const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"];
 
 export interface TranslatedPod extends ClusterPod {
   /** Its Job's failure policy looks for the condition `PLACED`. */
   readonly needsPlaced?: boolean;
+  /** It was written for Fluence, and may read that one's annotations. */
+  readonly fluent?: boolean;
 }
 
 /** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
 export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
-  const container = ({ name, resources, ports, restartPolicy }: Wire<V1Container>): Wire<V1Container> => ({
+  const container = ({
     name,
+    env,
+    resources,
+    ports,
+    restartPolicy,
+  }: Wire<V1Container>): Wire<V1Container> => ({
+    name,
+    env: env?.filter(isRoleVariable),
     resources: { requests: resources?.requests },
     ports: ports?.filter(({ hostPort }) => hostPort),
     restartPolicy,
@@ -100,32 +111,32 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
     started: hasStarted(pod),
     trouble: reading && troubleOf(pod, reading.exitCodes),
+    exited: reading && exitOf(pod),
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
     needsPlaced: reading?.needsPlaced,
+    fluent: ours && writtenForFluence(pod),
     obstacle:
       ours && !bound
-        ? (reading?.obstacle ?? unsupported(pod, role.requests) ?? gated(pod) ?? obstacle)
+        ? (reading?.obstacle ?? unsupported(pod) ?? gated(pod, Boolean(reading?.marks.shared)) ?? obstacle)
         : undefined,
   };
 }
 
-function unsupported({ spec }: KubePod, requests: object): Wait | undefined {
-  if (spec.resourceClaims?.length) {
-    return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
-  }
-  const pool = Object.keys(requests).find((name) => name.startsWith(FLUENCE_POOLS));
-  return pool
-    ? waitFor("Unsupported", `Requests for Fluence's pools (${pool}) are not supported.`)
-    : undefined;
+function unsupported({ spec }: KubePod): Wait | undefined {
+  if (!spec.resourceClaims?.length) return undefined;
+  return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
 }
 
-function gated({ spec }: KubePod): Wait | undefined {
-  const gates = spec.schedulingGates?.map(({ name }) => name).join(", ");
-  return gates ? waitFor("SchedulingGated", `Held by a scheduling gate (${gates}).`) : undefined;
+/** Berth opens its own gate, but only for a pod that is still in a shared gang. */
+function gated({ spec }: KubePod, shared: boolean): Wait | undefined {
+  const gates = spec.schedulingGates?.map(({ name }) => name).filter((name) => !shared || name !== GATE);
+  return gates?.length
+    ? waitFor("SchedulingGated", `Held by a scheduling gate (${gates.join(", ")}).`)
+    : undefined;
 }
 
 function time(text: string | undefined): number | undefined {

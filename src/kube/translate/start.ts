@@ -1,5 +1,6 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
-import type { Trouble } from "../../engine/cluster.ts";
+import type { ClusterPod, Trouble } from "../../engine/cluster.ts";
+import { isBerthContainer, PROBE_CONTAINER } from "../coordination.ts";
 import type { ExitCodes } from "../gangs/marks.ts";
 import type { KubePod, Wire } from "./wire.ts";
 
@@ -47,8 +48,26 @@ export function troubleOf(pod: KubePod, { requeue, badNode }: ExitCodes): Troubl
   return exitWith("bad-node", badNode) ?? exitWith("requeue", requeue);
 }
 
+/**
+ * How the application has ended, in a pod whose probe may keep it running. Its requests stay as they are,
+ * since the kubelet charges them until the whole pod ends.
+ */
+export function exitOf({ spec, status }: KubePod): ClusterPod["exited"] {
+  if (!spec.containers.some(({ name }) => name === PROBE_CONTAINER)) return undefined;
+  const codes = spec.containers
+    .filter((container) => !isBerthContainer(container))
+    .map(
+      ({ name }) => status?.containerStatuses?.find((it) => it.name === name)?.state?.terminated?.exitCode,
+    );
+  if (codes.includes(undefined) || (spec.restartPolicy ?? "Always") === "Always") return undefined;
+  if (codes.every((code) => code === 0)) return "succeeded";
+  return spec.restartPolicy === "Never" ? "failed" : undefined;
+}
+
+/** The user's own: those that Berth adds say nothing of whether the job has begun, or how it went. */
 function containersOf({ status }: KubePod): ContainerStatus[] {
-  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const all = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  return all.filter((container) => !isBerthContainer(container));
 }
 
 function hasBegun({ state, lastState }: ContainerStatus): boolean {

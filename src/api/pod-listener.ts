@@ -1,0 +1,36 @@
+import type { Server } from "node:https";
+import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { MINUTE } from "../core/duration.ts";
+import type { Kit } from "../kube/webhook/mutate.ts";
+import { ADMIT_PATH, AdmissionReview, answer } from "../kube/webhook/review.ts";
+import { commonOptions, useCommonHandlers } from "./conventions.ts";
+import { type ReportSources, reportRoutes } from "./reports.ts";
+
+/** The API server takes objects of up to 3 MiB. */
+const MOST_REVIEW_BYTES = 4 * 1024 * 1024;
+
+interface Sources extends ReportSources {
+  kit(): Kit;
+}
+
+/** The webhook and the probes' reports, over TLS. Handshakes fail until its server is given a certificate. */
+export function createPodListener({
+  log,
+  ...sources
+}: Sources & { log: FastifyBaseLogger }): FastifyInstance<Server> {
+  const app = fastify({ ...commonOptions(log), https: {}, requestTimeout: MINUTE });
+  useCommonHandlers(app);
+  app.register(admissionRoutes, sources);
+  app.register(reportRoutes, sources);
+  return app;
+}
+
+/** It is open to all, since it changes nothing and tells only what any pod's spec shows. */
+const admissionRoutes: FastifyPluginAsyncZod<Sources> = async (app, { kit }) => {
+  app.post(
+    ADMIT_PATH,
+    { schema: { body: AdmissionReview }, bodyLimit: MOST_REVIEW_BYTES },
+    async ({ body }) => answer(body, kit()),
+  );
+};

@@ -1,0 +1,55 @@
+import rateLimit from "@fastify/rate-limit";
+import type { V1TokenReview } from "@kubernetes/client-node";
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { SECOND } from "../core/duration.ts";
+import { NotReady, type Queue } from "../engine/view.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { AUDIENCE } from "../kube/coordination.ts";
+import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
+import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
+import { AnswerCache } from "./answer-cache.ts";
+import { Problem } from "./problem.ts";
+
+/** For each pod, since any report may cost a commit. */
+export const REPORT_RATE = { max: 50, timeWindow: 10 * SECOND };
+
+const POD_UID = "authentication.kubernetes.io/pod-uid";
+
+export interface ReportSources {
+  readonly queue: Pick<Queue, "report">;
+  readonly reviewer: Pick<KubeClient, "post">;
+}
+
+/** A report is about the pod that its token is bound to. Nothing that it says can name another. */
+export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (app, { queue, reviewer }) => {
+  const pods = new AnswerCache<string | undefined>();
+
+  async function podBoundTo(token: string): Promise<string | undefined> {
+    const { status } = await review<V1TokenReview>(reviewer, TOKEN_REVIEWS, { token, audiences: [AUDIENCE] });
+    // An authenticator that knows nothing of audiences would answer without one.
+    const valid = status?.authenticated && status.audiences?.includes(AUDIENCE);
+    return valid ? status.user?.extra?.[POD_UID]?.[0] : undefined;
+  }
+
+  // Strangers and floods are turned away before the body is read.
+  app.decorateRequest("podUid", "");
+  app.addHook("onRequest", async (request) => {
+    const token = bearerToken(request.headers);
+    const uid = await pods.get(token, () => podBoundTo(token));
+    if (!uid) throw new Problem(401, `the token must be bound to a pod, and for the audience ${AUDIENCE}`);
+    request.setDecorator("podUid", uid);
+  });
+  await app.register(rateLimit, {
+    ...REPORT_RATE,
+    hook: "preParsing",
+    keyGenerator: (request) => request.getDecorator<string>("podUid"),
+  });
+
+  app.post(REPORT_PATH, { schema: { body: Report }, bodyLimit: MOST_REPORT_BYTES }, async (request) => {
+    const reply = await queue.report(request.getDecorator<string>("podUid"), request.body).catch((error) => {
+      throw error instanceof NotReady ? new Problem(503, error.message) : error;
+    });
+    if (!reply) throw new Problem(404, "Berth expects no reports from this pod");
+    return reply;
+  });
+};

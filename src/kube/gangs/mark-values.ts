@@ -1,0 +1,25 @@
+/** Nothing for text that breaks the rule. */
+type Parse<T> = (text: string) => T | undefined;
+
+/** Parses a mark, if it is there. A value that does not parse is reported with the rule, and gives nothing. */
+export type ReadMark = <T>(name: string, rule: string, parse: Parse<T>) => T | undefined;
+
+export const DURATION_RULE = "a duration such as 90s, 15m or 1h30m";
+export const TRUTH_RULE = '"true" or "false"';
+
+export function wholeUpTo(most: number): Parse<number> {
+  return (text) =>
+    /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most ? Number(text) : undefined;
+}
+
+export function matching(pattern: RegExp): Parse<string> {
+  return (text) => (pattern.test(text) ? text : undefined);
+}
+
+export function oneOf<T extends string>(values: readonly T[]): Parse<T> {
+  return (text) => values.find((value) => value === text);
+}
+
+export function truth(text: string): boolean | undefined {
+  return /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
+}

@@ -1,0 +1,146 @@
+import type { V1Container, V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
+import type { Labels } from "../../core/labels.ts";
+import { SHARED_DIR, VARIABLES } from "../../probe/layout.ts";
+import {
+  COORDINATION,
+  completionIndex,
+  GATE,
+  isBerthContainer,
+  OBSERVE,
+  PROBE_CONTAINER,
+  ROLE,
+} from "../coordination.ts";
+import { writtenForFluence } from "../fluence.ts";
+import { truth } from "../gangs/mark-values.ts";
+import { marksOf } from "../gangs/owners.ts";
+import { poolTypeOf } from "../gangs/pool-marks.ts";
+import { hidesPythonPath, recorderContainer, stageContainer, withHook } from "./hook.ts";
+import { withDefaults, withOverrides } from "./named-lists.ts";
+import { alongside, bareProbe, type ReportTarget, TOKEN_VOLUME } from "./probe.ts";
+import { type Helping, SHARED_MOUNT, trappingsFor } from "./trappings.ts";
+import { fromField, poolVariables, sharedVariables } from "./variables.ts";
+
+/** A pod on its way in. It has no UID yet, and may have no name. */
+export interface NewPod {
+  readonly metadata?: V1ObjectMeta;
+  readonly spec: V1PodSpec;
+}
+
+/** What the webhook has to give. */
+export interface Kit {
+  readonly image: string;
+  readonly helping: Helping;
+  /** The names of all pools' attributes. */
+  readonly attributes: readonly string[];
+  readonly reports: ReportTarget;
+}
+
+export type Verdict = { readonly spec: V1PodSpec } | { readonly refusal: string };
+
+/** The spec that a pod is to have. It depends on nothing but its arguments, and a second call changes nothing. */
+export function mutate(pod: NewPod, kit: Kit): Verdict {
+  const marks = marksOf(pod.metadata);
+  const firstOf = (names: readonly string[]): string =>
+    names
+      .map((name) => marks[name])
+      .find(Boolean)
+      ?.trim() ?? "";
+  const shared = firstOf(COORDINATION) === "shared";
+  const probed = shared ? couldProduce(marks) : truth(firstOf(OBSERVE)) === true;
+  const refusal = objection(pod.spec, shared, probed);
+  if (refusal) return { refusal };
+
+  const fluent = writtenForFluence(pod);
+  const defaults = poolVariables(kit.attributes, fluent);
+  const overrides = shared ? sharedVariables(fluent) : [];
+  const brief = (container: V1Container): V1Container =>
+    isBerthContainer(container)
+      ? container
+      : { ...container, env: withOverrides(withDefaults(container.env, defaults), overrides) };
+  const spec: V1PodSpec = {
+    ...pod.spec,
+    containers: pod.spec.containers.map(brief),
+    initContainers: pod.spec.initContainers?.map(brief),
+    ...(shared && { schedulingGates: withDefaults(pod.spec.schedulingGates, [{ name: GATE }]) }),
+  };
+  if (!probed) return { spec };
+  const equipped = spec.containers.some(isProbe) ? spec : equip(spec, marks, kit);
+  const application = applicationOf(equipped, marks);
+  const containers = equipped.containers.map((container) =>
+    isProbe(container) ? alongside(application, container, kit.reports) : container,
+  );
+  return { spec: { ...equipped, containers } };
+}
+
+/** The engine elects the producer: by its role, else completion index 0, else the oldest. */
+function couldProduce(marks: Labels): boolean {
+  const role = marks[ROLE]?.trim();
+  return role ? role === "producer" : (completionIndex(marks) ?? 0) === 0;
+}
+
+function objection(spec: V1PodSpec, shared: boolean, probed: boolean): string | undefined {
+  if (shared && spec.nodeName)
+    return "A pod of a shared gang waits for Berth to place it. Remove spec.nodeName.";
+  if (!probed) return undefined;
+  if ((spec.restartPolicy ?? "Always") === "Always") {
+    return (
+      "This pod gets a probe, which exits when its work is done, and restartPolicy: Always would start it " +
+      `again for ever. Use Never or OnFailure${shared ? `, or set ${ROLE}: consumer` : ""}.`
+    );
+  }
+  const inTheWay = spec.containers.find(({ volumeMounts }) =>
+    volumeMounts?.some(({ name, mountPath }) => mountPath === SHARED_DIR && name !== SHARED_MOUNT.name),
+  );
+  return (
+    inTheWay && `Container ${inTheWay.name} has a mount at ${SHARED_DIR}, which the probe needs. Move it.`
+  );
+}
+
+/** Adds the shared volume, the hook and the probe. */
+function equip(spec: V1PodSpec, marks: Labels, { image, helping }: Kit): V1PodSpec {
+  const wants = (mark: string): boolean => truth(marks[mark]?.trim() ?? "") ?? true;
+  const hooked = wants("berth.dev/hook");
+  const application = applicationOf(spec, marks);
+  const trappings = trappingsFor(spec, application, helping);
+
+  const recorders = spec.containers.flatMap((container, i) =>
+    wants("berth.dev/record-pythonpath") && hidesPythonPath(container)
+      ? [recorderContainer(container, i, trappingsFor(spec, container, helping))]
+      : [],
+  );
+  const connect = (container: V1Container): V1Container => ({
+    ...container,
+    env: withOverrides(hooked ? withHook(container.env ?? []) : container.env, [
+      { name: VARIABLES.dir, value: SHARED_DIR },
+      { name: VARIABLES.container, value: container.name },
+      fromField(VARIABLES.podUid, "metadata.uid"),
+    ]),
+    volumeMounts: withDefaults(container.volumeMounts, [SHARED_MOUNT]),
+  });
+  const probeImage = marks["berth.dev/probe-image"]?.trim() || image;
+  return {
+    ...spec,
+    // A token needs one. It is set already, unless the ServiceAccount admission plugin is off.
+    serviceAccountName: spec.serviceAccountName || "default",
+    volumes: withDefaults(spec.volumes, [{ name: SHARED_MOUNT.name, emptyDir: {} }, TOKEN_VOLUME]),
+    initContainers: withDefaults(
+      spec.initContainers,
+      hooked ? [stageContainer(image, trappings), ...recorders] : [],
+    ),
+    containers: [...spec.containers.map(connect), bareProbe(probeImage, spec, application, trappings)],
+  };
+}
+
+/** The container that submits, whose variables and credentials the probe shares. */
+function applicationOf({ containers }: V1PodSpec, marks: Labels): V1Container {
+  const own = containers.filter((container) => !isProbe(container));
+  return (
+    own.find(({ resources }) => Object.keys(resources?.requests ?? {}).some(poolTypeOf)) ??
+    own.find(({ name }) => name === marks["kubectl.kubernetes.io/default-container"]) ??
+    containers[0]!
+  );
+}
+
+function isProbe({ name }: V1Container): boolean {
+  return name === PROBE_CONTAINER;
+}

@@ -1,0 +1,33 @@
+import { isDeepStrictEqual } from "node:util";
+import type { V1PodSpec } from "@kubernetes/client-node";
+import { z } from "zod";
+import { type Kit, mutate, type NewPod } from "./mutate.ts";
+
+export const ADMIT_PATH = "/v1/admit";
+
+const hasContainers = z.object({ spec: z.object({ containers: z.array(z.looseObject({})).min(1) }) });
+
+/** The API server has decoded the pod already, so it is taken as it is, unknown fields and all. */
+export const AdmissionReview = z.object({
+  request: z.object({
+    uid: z.string(),
+    object: z.custom<NewPod>((pod) => hasContainers.safeParse(pod).success, "must be a pod"),
+  }),
+});
+
+export function answer({ request: { uid, object } }: z.infer<typeof AdmissionReview>, kit: Kit): object {
+  const verdict = mutate(object, kit);
+  const response =
+    "refusal" in verdict
+      ? { allowed: false, status: { code: 400, message: verdict.refusal } }
+      : { allowed: true, ...patchBetween(object.spec, verdict.spec) };
+  return { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: { uid, ...response } };
+}
+
+function patchBetween(old: V1PodSpec, fresh: V1PodSpec): object | undefined {
+  const operations = Object.entries(fresh)
+    .filter(([field, value]) => !isDeepStrictEqual(value, old[field as keyof V1PodSpec]))
+    .map(([field, value]) => ({ op: "add", path: `/spec/${field}`, value }));
+  if (operations.length === 0) return undefined;
+  return { patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(operations)).toString("base64") };
+}

@@ -1,0 +1,57 @@
+import type { V1EnvVar } from "@kubernetes/client-node";
+import { VARIABLES } from "../../probe/layout.ts";
+import { annotationPath, BRIEFED } from "../coordination.ts";
+import { FLUENCE_BRIEFED } from "../fluence.ts";
+
+// A pod's variables are fixed at admission, before anything is decided. So each one points at an
+// annotation, which the binding fills in.
+
+const SHARED = {
+  [VARIABLES.role]: BRIEFED.role,
+  BERTH_TASK_ID: BRIEFED.taskId,
+  BERTH_TASK_IDS: BRIEFED.taskIds,
+  BERTH_RESULT_URI: BRIEFED.resultUri,
+};
+
+const FLUENCE_SHARED = {
+  FLUENCE_COORDINATION_ROLE: FLUENCE_BRIEFED.role,
+  FLUENCE_QUANTUM_JOB_ID: FLUENCE_BRIEFED.taskId,
+};
+
+/** No pool's attribute may stand in for one of these. */
+const RESERVED = new Set<string>([
+  ...Object.keys(SHARED),
+  VARIABLES.dir,
+  VARIABLES.podUid,
+  VARIABLES.container,
+  VARIABLES.front,
+  VARIABLES.reportUrl,
+  VARIABLES.reportCa,
+  VARIABLES.reportTokenFile,
+]);
+
+export function sharedVariables(fluent: boolean): V1EnvVar[] {
+  return Object.entries({ ...SHARED, ...(fluent && FLUENCE_SHARED) }).map(([name, annotation]) =>
+    fromAnnotation(name, annotation),
+  );
+}
+
+/** @param attributes of every pool, since any of them may be the gang's */
+export function poolVariables(attributes: readonly string[], fluent: boolean): V1EnvVar[] {
+  const under = (prefix: string, annotations: typeof BRIEFED | typeof FLUENCE_BRIEFED): V1EnvVar[] => [
+    fromAnnotation(`${prefix}BACKEND`, annotations.backend),
+    ...attributes.map((name) =>
+      fromAnnotation(prefix + name.toUpperCase().replace(/\W/g, "_"), annotations.attributePrefix + name),
+    ),
+  ];
+  const all = [...under("BERTH_", BRIEFED), ...(fluent ? under("FLUXION_", FLUENCE_BRIEFED) : [])];
+  return all.filter(({ name }, i) => !RESERVED.has(name) && all.findIndex((it) => it.name === name) === i);
+}
+
+export function fromAnnotation(name: string, annotation: string): V1EnvVar {
+  return fromField(name, annotationPath(annotation));
+}
+
+export function fromField(name: string, fieldPath: string): V1EnvVar {
+  return { name, valueFrom: { fieldRef: { apiVersion: "v1", fieldPath } } };
+}
