@@ -8,6 +8,7 @@ export default defineConfig({
         test: {
           name: "cluster",
           include: ["test/**/*.test.ts"],
+          exclude: ["test/containers/**"],
           globalSetup: "test/support/build.ts",
           // A control plane keeps two cores busy, so these run alone, after the unit tests.
           fileParallelism: false,
