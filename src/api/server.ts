@@ -4,6 +4,7 @@ import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";
+import { dashboardRoutes } from "./dashboard.ts";
 import { eventRoutes } from "./events.ts";
 import { groupRoutes } from "./groups.ts";
 import { poolRoutes } from "./pools.ts";
@@ -36,6 +37,7 @@ export function createApi({ log, ...sources }: ApiOptions): FastifyInstance {
     transform: jsonSchemaTransform,
   });
   app.register(healthRoutes, sources);
+  app.register(dashboardRoutes);
   app.register(v1, { ...sources, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {
     await sources.access.check(headers);

@@ -1,11 +1,9 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { describeCommand } from "./describe.ts";
-import { poolsCommand } from "./pools.ts";
+import { clientCommands } from "./client-commands.ts";
 import { probeCommand } from "./probe.ts";
 import { providerCommand } from "./provider.ts";
-import { queueCommand } from "./queue.ts";
 import { sandboxCommand } from "./sandbox.ts";
 import { serveCommand } from "./serve.ts";
 import { simulateCommand } from "./simulate.ts";
@@ -15,9 +13,7 @@ const { version, description } = createRequire(import.meta.url)("../../package.j
 const program = new Command("berth").description(description).version(version);
 for (const command of [
   serveCommand(),
-  queueCommand(),
-  describeCommand(),
-  poolsCommand(),
+  ...clientCommands(),
   simulateCommand(),
   sandboxCommand(),
   providerCommand(),

@@ -15,6 +15,7 @@ const MORE_NODES_HELP = {
   NotAdmitted: false,
   WaitingForTask: false,
   WaitingForStandby: false,
+  WaitingForHold: false,
   BackingOff: false,
   InLine: false,
   Preempting: false,

@@ -78,6 +78,8 @@ export interface ClusterPod extends Pod {
   readonly goneBy: number | undefined;
   readonly priority: number;
   readonly timeLimitMs: number | undefined;
+  /** That limit is for this pod alone, from its own start, as `activeDeadlineSeconds` is. */
+  readonly ownLimit?: boolean;
   /** It belongs to its node, as a DaemonSet's pod does, so evicting it frees nothing. */
   readonly fixed: boolean;
   /** Only Berth's own pods have marks. */
@@ -114,6 +116,10 @@ export interface Marks {
   readonly preemptible: boolean;
   readonly preempts: boolean;
   readonly pools?: PoolMarks;
+  /** The id of a hold that the gang claims. */
+  readonly hold?: string;
+  /** What the gang needs in all, with pods that are made only once the first ones run. */
+  readonly minResources?: Amounts;
   /** Set in a shared gang, where one producer submits outside work and the rest wait for it. */
   readonly shared?: SharedMarks;
   /** It has a probe only to show how its tasks are getting on, and nobody waits for them. */

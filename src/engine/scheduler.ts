@@ -32,6 +32,8 @@ export interface Ports {
   readonly clock: Clock;
   /** Told why the state is about to be dropped and loaded again. */
   onFailure(error: unknown): void;
+  /** Told how long each cycle took to decide, and to commit. */
+  onCycle?(timing: { readonly decideMs: number; readonly commitMs: number }): void;
 }
 
 /** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */

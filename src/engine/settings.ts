@@ -1,3 +1,4 @@
+import type { Amounts } from "../core/amounts.ts";
 import { DAY, HOUR, MINUTE } from "../core/duration.ts";
 import type { Layout } from "../core/graph.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
@@ -22,7 +23,27 @@ export interface Settings {
   /** Placements are sent to the operator's check before they are bound. */
   readonly prologue: boolean;
   readonly standby: StandbyLimits;
+  readonly holds?: HoldLimits;
+  /** Set if an autoscaler adds nodes, with how long that takes. */
+  readonly autoscaling?: { readonly provisioningMs: number };
 }
+
+export interface HoldLimits {
+  readonly perNamespace: number;
+  /** From its start to its expiry, renewals included. */
+  readonly longestMs: number;
+  /** How far off its start can be. */
+  readonly furthestMs: number;
+  /** What one namespace's holds can have between them. A resource that is left out has no cap. */
+  readonly mostHeld: Amounts;
+}
+
+export const DEFAULT_HOLD_LIMITS: HoldLimits = {
+  perNamespace: 16,
+  longestMs: HOUR,
+  furthestMs: 7 * DAY,
+  mostHeld: {},
+};
 
 /** An estimate comes from a tenant's pod, so what it can keep drained is limited. */
 export interface StandbyLimits {

@@ -12,7 +12,7 @@ export interface GroupView extends GroupRecord {
   /** How many of its pods exist and have not ended. */
   readonly pods: number;
   /** Why it, or some of its pods, wait. */
-  readonly wait: Pick<Wait, "reason" | "message"> | undefined;
+  readonly wait: Wait | undefined;
   readonly estimate: Estimate | undefined;
   /** From its probe's last report. */
   readonly progress?: Progress;
@@ -56,7 +56,22 @@ export interface WaitingPod {
   readonly estimate: Estimate | undefined;
 }
 
+/** Why an attempt was undone. */
+export type Setback =
+  | "Preempted"
+  | "MemberLost"
+  | "ProducerLost"
+  | "BindingRefused"
+  | "LeaseRefused"
+  | "LeaseLost"
+  | "PrologueObjected"
+  | "NodeLost"
+  | "StartTimeout"
+  | "PodFailed";
+
 export interface Notice extends HistoryEntry {
+  /** Set where the group has gone back to the queue. */
+  readonly setback?: Setback;
   /** One of the group's pods, if it has any left. */
   readonly pod: Pod | undefined;
 }
@@ -66,6 +81,8 @@ export interface Update {
   /** Groups with a new state, reason, estimate or number of pods, those that have just ended included. */
   readonly groups: readonly GroupView[];
   readonly history: readonly Notice[];
+  /** Holds that have been made, changed or ended. */
+  readonly holds?: readonly { readonly id: string; readonly namespace: string }[];
 }
 
 /** A call found the scheduler not ready, or it stopped before the call was committed. */

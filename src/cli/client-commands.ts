@@ -1,0 +1,9 @@
+import type { Command } from "commander";
+import { describeCommand } from "./describe.ts";
+import { poolsCommand } from "./pools.ts";
+import { queueCommand } from "./queue.ts";
+
+/** Those that talk to a running scheduler's API. */
+export function clientCommands(): Command[] {
+  return [queueCommand(), describeCommand(), poolsCommand()];
+}
