@@ -8,14 +8,14 @@ import { generate, SCENARIOS, type ScenarioName } from "../sim/scenarios.ts";
 import { simulate } from "../sim/simulate.ts";
 import { readCsvFiles, readSwfFile } from "../sim/traces/read.ts";
 import { type Config, loadConfig, settingsFrom } from "./config.ts";
-import { reportLicences } from "./simulate-licences.ts";
+import { COMPARISONS, isComparison } from "./simulate-comparisons.ts";
 import { showProgress } from "./simulate-progress.ts";
 import { formatJson, formatTable, printable } from "./terminal.ts";
 
 export interface SimulateOptions {
   readonly nodes?: string;
   readonly processors?: number;
-  readonly scenario?: ScenarioName | "licences";
+  readonly scenario?: ScenarioName | keyof typeof COMPARISONS;
   readonly seed: number;
   readonly config?: string;
   readonly strategy?: readonly StrategyName[];
@@ -35,13 +35,12 @@ export async function runSimulation(trace: string | undefined, options: Simulate
     predictRunTimes: options.predictRunTimes ?? file.predictRunTimes,
     forecastDepth: options.forecasts ? file.forecastDepth : 0,
   };
-  if (options.scenario === "licences" && trace === undefined) {
+  if (isComparison(options.scenario) && trace === undefined) {
     const [strategy = config.strategy, ...more] = options.strategy ?? [];
     if (options.html || more.length > 0)
-      throw new Error("--scenario licences takes one strategy, and has no HTML report");
-    console.log(
-      await reportLicences(settingsFrom({ ...config, strategy }), options.seed, options.json ?? false),
-    );
+      throw new Error(`--scenario ${options.scenario} takes one strategy, and has no HTML report`);
+    const compare = COMPARISONS[options.scenario];
+    console.log(await compare(settingsFrom({ ...config, strategy }), options.seed, options.json ?? false));
     return;
   }
   // Better to hear of a mistyped folder before a long run than after it.

@@ -18,7 +18,7 @@ export function simulateCommand(): Command {
     )
     .addOption(
       new Option("--scenario <name>", "a generated workload; training if there is no trace")
-        .choices([...Object.keys(SCENARIOS), "licences"])
+        .choices([...Object.keys(SCENARIOS), "licences", "two-queue"])
         .conflicts(["nodes", "processors"]),
     )
     .option("--seed <number>", "for the generated workload", whole(0, 2 ** 32 - 1), 1)

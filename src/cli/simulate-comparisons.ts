@@ -1,0 +1,47 @@
+import type { Settings } from "../engine/settings.ts";
+import { compareLicencePolicies } from "../sim/licences.ts";
+import { count, duration } from "../sim/report/summary.ts";
+import { compareTwoQueuePolicies } from "../sim/two-queue.ts";
+import { formatJson, formatTable } from "./terminal.ts";
+
+/** Plays one workload under several policies, and gives the text to print. */
+type Comparison = (settings: Settings, seed: number, json: boolean) => Promise<string>;
+
+export const COMPARISONS = {
+  licences: comparison("Jobs and desktop users race for one server's seats", compareLicencePolicies, {
+    "jobs that got their seats": ({ licensedJobs }) => count(licensedJobs),
+    "failed starts": ({ failedStarts }) => count(failedStarts),
+    "idle node-hours": ({ idleNodeHours }) => idleNodeHours.toFixed(1),
+    "their mean wait": ({ meanWaitSeconds }) => duration(meanWaitSeconds),
+    "other jobs' mean wait": ({ meanOtherWaitSeconds }) => duration(meanOtherWaitSeconds),
+    "desktop users refused": ({ desktopsRefused }) => count(desktopsRefused),
+  }),
+  "two-queue": comparison("Hybrid jobs wait for nodes and in a vendor's queue", compareTwoQueuePolicies, {
+    "hybrid jobs": ({ hybridJobs }) => count(hybridJobs),
+    "idle node-hours": ({ idleNodeHours }) => idleNodeHours.toFixed(1),
+    "mean start lag": ({ meanStartLagSeconds }) => duration(meanStartLagSeconds),
+    "mean turnaround": ({ meanTurnaroundSeconds }) => duration(meanTurnaroundSeconds),
+    preemptions: ({ preemptions }) => count(preemptions),
+    "other jobs' mean wait": ({ meanBackgroundWaitSeconds }) => duration(meanBackgroundWaitSeconds),
+  }),
+} satisfies Record<string, Comparison>;
+
+export function isComparison(name: string | undefined): name is keyof typeof COMPARISONS {
+  return name !== undefined && Object.hasOwn(COMPARISONS, name);
+}
+
+function comparison<Figures>(
+  title: string,
+  play: (settings: Settings, seed: number) => Promise<Record<string, Figures>>,
+  rows: Record<string, (figures: Figures) => string>,
+): Comparison {
+  return async (settings, seed, json) => {
+    const policies = await play(settings, seed);
+    if (json) return formatJson({ policies });
+    const table = formatTable([
+      ["", ...Object.keys(policies)],
+      ...Object.entries(rows).map(([label, cell]) => [label, ...Object.values(policies).map(cell)]),
+    ]);
+    return `${title} (seed ${seed})\n\n${table}`;
+  };
+}

@@ -1,0 +1,14 @@
+import { expect, test } from "vitest";
+import { DAY } from "../core/duration.ts";
+import { DEFAULT_SETTINGS } from "../engine/settings.ts";
+import { compareTwoQueuePolicies } from "./two-queue.ts";
+
+test("standby idles far fewer nodes than no gate, starts sooner than a plain gate, and evicts nobody", async () => {
+  const settings = { ...DEFAULT_SETTINGS, forecastDepth: 0 };
+  const { ungated, gated, preempting, standby } = await compareTwoQueuePolicies(settings, 1, DAY);
+  expect(standby.hybridJobs).toBe(ungated.hybridJobs);
+  expect(standby.idleNodeHours).toBeLessThan(0.1 * ungated.idleNodeHours);
+  expect(standby.meanStartLagSeconds).toBeLessThan(gated.meanStartLagSeconds);
+  expect(preempting.preemptions).toBeGreaterThan(0);
+  expect(standby.preemptions).toBe(0);
+}, 60_000);
