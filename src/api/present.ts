@@ -43,6 +43,7 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,
     estimateAssumed: estimate?.assumed ?? null,
+    scaleUp: null,
     progress: progress ? presentProgress(progress) : null,
     release: release
       ? { at: time(release.at), taskId: release.id ?? null, resultUri: release.resultUri ?? null }

@@ -1,14 +1,17 @@
 import { z } from "zod";
 import { GROUP_STATES } from "../engine/records.ts";
+import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
 export const DEFAULT_LIMIT = 100;
 const HIGHEST_LIMIT = 1000;
 export const LONGEST_NAME = 253;
 
-const Namespace = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "is not the name of a namespace");
+export const Namespace = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "is not the name of a namespace");
 const Name = z.string().regex(/^[^\0]+$/, "is not the name of a group");
 const State = z.enum(GROUP_STATES);
-const Time = z.iso.datetime();
+export const Time = z.iso.datetime();
 const Attributes = z.record(z.string(), z.string());
 const Units = z.int32().min(0);
 
@@ -43,6 +46,16 @@ const Release = z.object({
   resultUri: z.string().nullable(),
 });
 
+export const ScaleUp = z.object({
+  state: z.enum(SCALE_UP_STATES),
+  source: z.enum(SCALE_UP_SOURCES).nullable().describe("Null until an autoscaler has spoken"),
+  reason: z.string().nullable().describe("The autoscaler's own word, such as NotTriggerScaleUp"),
+  message: z.string().nullable().describe("The autoscaler's own sentence"),
+  since: Time.nullable().describe("When it came to be in this state"),
+  updatedAt: Time.nullable().describe("When the autoscaler last said so"),
+});
+export type ScaleUp = z.infer<typeof ScaleUp>;
+
 export const Group = z.object({
   namespace: z.string(),
   name: z.string(),
@@ -59,6 +72,7 @@ export const Group = z.object({
   estimatedStart: Time.nullable(),
   estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),
   estimateAssumed: z.boolean().nullable().describe("Whether that start rests on an assumed duration"),
+  scaleUp: ScaleUp.nullable().describe("Whether the cluster is growing for it; null unless it waits"),
   progress: Progress.nullable().describe("From its probe's last report"),
   release: Release.nullable().describe("Set once a shared gang's consumers may start"),
   createdAt: Time,
