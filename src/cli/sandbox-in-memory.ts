@@ -1,11 +1,14 @@
-import { EXAMPLE_NODES, tourJobs } from "../sandbox/examples.ts";
+import { EXAMPLE_NODES, STAND_INS, tourExamples } from "../sandbox/examples.ts";
 import { rehearse } from "../sandbox/rehearsal.ts";
-import { loadConfig, settingsFrom } from "./config.ts";
+import { settingsFrom } from "./config.ts";
+import { loadSandboxConfig } from "./sandbox-config.ts";
 
 /** The sandbox's tour for a machine that has only Node. */
 export async function runInMemory(configPath: string | undefined, missing: Error): Promise<void> {
-  const settings = settingsFrom(await loadConfig(configPath));
-  console.log(`${missing.message} Until then, here are the Jobs in examples/ on an in-memory cluster.\n`);
-  await rehearse(EXAMPLE_NODES, await tourJobs(), settings, console.log);
+  const settings = settingsFrom(await loadSandboxConfig(configPath));
+  console.log(
+    `${missing.message} Until then, here are the Jobs in examples/ on an in-memory cluster. ${STAND_INS}\n`,
+  );
+  await rehearse(EXAMPLE_NODES, await tourExamples(), settings, console.log);
   console.log("\nTo compare strategies on a larger workload: npx berth simulate --strategy fcfs,easy");
 }

@@ -2,14 +2,18 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { destination, pino } from "pino";
+import type { Clock } from "../engine/clock.ts";
 import type { Queue } from "../engine/view.ts";
 import { type ControlPlane, startControlPlane } from "../sandbox/control-plane.ts";
-import { EXAMPLE_NODES, tourJobs } from "../sandbox/examples.ts";
+import { EXAMPLE_NODES, STAND_INS, tourExamples } from "../sandbox/examples.ts";
 import { freePort } from "../sandbox/free-port.ts";
 import { narrate } from "../sandbox/narrator.ts";
+import { playLicenceServer } from "../sandbox/stand-in-licences.ts";
 import { addNode, playKubelet } from "../sandbox/stand-in-nodes.ts";
-import { type Config, loadConfig } from "./config.ts";
+import { playProbes } from "../sandbox/stand-in-vendor.ts";
+import type { Config } from "./config.ts";
 import { Webhook, type WebhookConfig } from "./config-webhook.ts";
+import { loadSandboxConfig } from "./sandbox-config.ts";
 import { type Service, type ServiceOptions, startService } from "./service.ts";
 import { systemClock } from "./system-clock.ts";
 
@@ -17,7 +21,7 @@ import { systemClock } from "./system-clock.ts";
 const USUAL_PORT = 8080;
 
 export async function runSandbox(configPath: string | undefined, signal: AbortSignal): Promise<void> {
-  const config = await loadConfig(configPath);
+  const config = await loadSandboxConfig(configPath);
   console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
   const plane = await startControlPlane();
   try {
@@ -45,18 +49,30 @@ async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Pr
     },
     signal,
   );
+  const clock = clockUntil(signal);
+  const probes = playProbes(plane.client, service.scheduler, clock, log);
   try {
     const crashed = plane.crashed.then((error) => Promise.reject(error));
     await Promise.race([
       service.stopped,
       crashed,
-      tour(plane, service, signal).then(() => once(signal, "abort")),
+      tour(plane, service, clock, signal).then(() => once(signal, "abort")),
     ]);
   } finally {
     ending.abort();
     kubelet.stop();
+    probes.stop();
     await service.stopped;
   }
+}
+
+/** What is still to come is dropped at the end, so that no timer keeps the process alive. */
+function clockUntil(signal: AbortSignal): Clock {
+  const at: Clock["at"] = (time, callback) => {
+    const timer = setTimeout(() => signal.aborted || callback(), time - systemClock.now()).unref();
+    return () => clearTimeout(timer);
+  };
+  return { ...systemClock, at };
 }
 
 /** Stand-in nodes pull no image, so any name will do. */
@@ -71,28 +87,37 @@ function listenSomewhere(options: Omit<ServiceOptions, "listen">, signal: AbortS
   return on(USUAL_PORT).catch((error) => (error.code === "EADDRINUSE" ? on(0) : Promise.reject(error)));
 }
 
-async function tour(plane: ControlPlane, { scheduler, url }: Service, signal: AbortSignal): Promise<void> {
+async function tour(
+  plane: ControlPlane,
+  { scheduler, url }: Service,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<void> {
   const until = async (test: (queue: Queue) => boolean): Promise<void> => {
     while (!signal.aborted && !test(scheduler)) await sleep(50);
   };
   await until(({ ready }) => ready);
   if (signal.aborted) return;
   console.log(`
-Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes of 8 GPUs each. In another terminal:
+Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes of 8 GPUs each. Watch its plan in the dashboard:
+
+  ${url}/
+
+Or in another terminal:
 
   npx berth queue${url.endsWith(`:${USUAL_PORT}`) ? "" : ` --server ${url}`}
   export KUBECONFIG=${plane.kubeconfig}
   ${plane.binaries.kubectl} apply -f examples/2-training.yaml
 
+${STAND_INS}
 Ctrl-C removes it all. Submitting the Jobs in examples/:
 `);
-  narrate(scheduler, systemClock, console.log);
-  for (const job of await tourJobs()) {
+  narrate(scheduler, clock, console.log);
+  playLicenceServer(scheduler, clock);
+  for (const { group, jobs } of await tourExamples()) {
     if (signal.aborted) return;
-    await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
+    for (const job of jobs) await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
     // One at a time, so that they join the line in this order.
-    await until((queue) =>
-      queue.groups().some(({ name, sequence }) => name === job.metadata?.name && sequence),
-    );
+    await until((queue) => queue.groups().some(({ name, sequence }) => name === group && sequence));
   }
 }

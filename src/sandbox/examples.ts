@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import type { V1Job } from "@kubernetes/client-node";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
+import { LICENCE_POOL } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
 
 const FOLDER = new URL("../../examples/", import.meta.url);
@@ -11,8 +12,27 @@ export const EXAMPLE_NODES: readonly StandInNode[] = [1, 2, 3, 4].map((n) => ({
   labels: { "topology.kubernetes.io/zone": "zone-a", "example.com/rack": `rack-${Math.ceil(n / 2)}` },
 }));
 
-/** The numbered examples, which tell a story in that order. */
-export async function tourJobs(): Promise<V1Job[]> {
+/** As in a config file. */
+export const EXAMPLE_POOLS = [
+  LICENCE_POOL,
+  { name: "stand-in-qpu", type: "qpu", capacity: 2, attributes: { vendor: "stand-in" } },
+];
+
+export const STAND_INS = "The licence server, the quantum vendor and its probe are stand-ins.";
+
+export interface Example {
+  readonly group: string;
+  readonly jobs: readonly V1Job[];
+}
+
+/** The numbered examples, which tell a story in that order. Each file is one group. */
+export async function tourExamples(): Promise<Example[]> {
   const files = (await readdir(FOLDER)).filter((file) => /^\d+-.*\.yaml$/.test(file)).sort();
-  return Promise.all(files.map(async (file) => parse(await readFile(new URL(file, FOLDER), "utf8"))));
+  return Promise.all(files.map(readExample));
+}
+
+async function readExample(file: string): Promise<Example> {
+  const text = await readFile(new URL(file, FOLDER), "utf8");
+  const jobs: V1Job[] = parseAllDocuments(text).map((document) => document.toJS());
+  return { group: jobs[0]!.spec!.template.metadata!.labels!["berth.dev/group"]!, jobs };
 }

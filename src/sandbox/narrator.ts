@@ -1,7 +1,13 @@
 import { compareStanding } from "../core/booking.ts";
 import { formatDuration } from "../core/duration.ts";
+import type { Reason } from "../core/reasons.ts";
 import type { Clock } from "../engine/clock.ts";
 import type { GroupView, Queue } from "../engine/view.ts";
+
+/** A group that waits for one of these could run here, in its turn. */
+const TURN_WILL_COME: readonly Reason[] = ["Resources", "Reserved", "InLine"];
+
+const NAMES = new Intl.ListFormat("en-GB");
 
 /** Tells what the scheduler does, a line at a time. Returns the way to stop. */
 export function narrate(queue: Queue, clock: Clock, say: (line: string) => void): () => void {
@@ -17,9 +23,9 @@ export function narrate(queue: Queue, clock: Clock, say: (line: string) => void)
       else if (event !== "Queued") tell(group, `${event}. ${message}`);
     }
     for (const group of groups) {
-      const { id, wait, estimate } = group;
-      // A Job makes its pods in a few batches, which is not worth a line.
-      if (!wait || wait.reason === "WaitingForPods") {
+      const { id, wait, estimate, progress } = group;
+      // Not worth a line: a Job makes its pods in a few batches, and a probe takes a moment to report.
+      if (!wait || wait.reason === "WaitingForPods" || (wait.reason === "WaitingForTask" && !progress)) {
         reasons.delete(id);
       } else if (reasons.get(id) !== wait.reason) {
         reasons.set(id, wait.reason);
@@ -35,9 +41,14 @@ export function narrate(queue: Queue, clock: Clock, say: (line: string) => void)
 function howStarted(group: GroupView, line: readonly GroupView[]): string {
   const standing = ({ priority, sequence = 0 }: GroupView) => ({ priority, sequence });
   const overtaken = line.filter(
-    (other) => other.state === "queued" && compareStanding(standing(other), standing(group)) < 0,
+    (other) => wantsItsTurn(other) && compareStanding(standing(other), standing(group)) < 0,
   );
   return overtaken.length > 0
-    ? `Backfilled ahead of ${overtaken.map(({ name }) => name).join(" and ")}.`
+    ? `Backfilled ahead of ${NAMES.format(overtaken.map(({ name }) => name))}.`
     : "Started.";
+}
+
+/** Nobody is backfilled ahead of a group that cannot start at all. */
+function wantsItsTurn({ state, wait, estimate }: GroupView): boolean {
+  return state === "queued" && (estimate !== undefined || TURN_WILL_COME.some((it) => it === wait?.reason));
 }

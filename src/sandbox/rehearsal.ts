@@ -4,18 +4,30 @@ import type { Lookup } from "../kube/catalog.ts";
 import { translatePod } from "../kube/translate/pod.ts";
 import { readMillis, toAmounts } from "../kube/translate/quantity.ts";
 import type { KubePod } from "../kube/translate/wire.ts";
+import { type Kit, mutate, type NewPod } from "../kube/webhook/mutate.ts";
 import { nodeOf } from "../sim/job.ts";
 import { World } from "../sim/world.ts";
+import type { Example } from "./examples.ts";
 import { narrate } from "./narrator.ts";
 import { readScript } from "./pod-script.ts";
+import { playLicenceServer } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
+import { hasProbe, playProbe } from "./stand-in-vendor.ts";
 
 const NOTHING: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
+
+/** For the webhook. No container runs, so any image and address will do. */
+const KIT: Kit = {
+  image: "berth",
+  helping: { cpu: "10m", memory: "64Mi" },
+  attributes: [],
+  reports: { url: "", ca: "" },
+};
 
 /** Plays Jobs to their end on the in-memory cluster and a virtual clock, and tells what happens. */
 export async function rehearse(
   nodes: readonly StandInNode[],
-  jobs: readonly V1Job[],
+  examples: readonly Example[],
   settings: Settings,
   say: (line: string) => void,
 ): Promise<void> {
@@ -24,14 +36,10 @@ export async function rehearse(
   );
   const world = new World(specs, settings).start();
   narrate(world.scheduler, world.clock, say);
-  for (const job of jobs) {
-    const lookup: Lookup = { ...NOTHING, owner: (source) => source.keep(job as never) };
-    const script = readScript(job.spec!.template);
-    if ("problem" in script) throw new Error(script.problem);
-    for (const pod of podsOf(job)) {
-      const translated = translatePod(pod, true, lookup);
-      world.cluster.create(translated, { runMs: script.runForMs, stopMs: script.stopTakesMs });
-    }
+  await world.run(0);
+  playLicenceServer(world.scheduler, world.clock);
+  for (const { jobs } of examples) {
+    for (const job of jobs) submit(job, world);
     // One at a time, so that they join the line in this order.
     await world.run(0);
   }
@@ -39,8 +47,29 @@ export async function rehearse(
   world.crash();
 }
 
+function submit(job: V1Job, { cluster, scheduler, clock }: World): void {
+  const lookup: Lookup = { ...NOTHING, owner: (source) => source.keep(job as never) };
+  const script = readScript(job.spec!.template);
+  if ("problem" in script) throw new Error(script.problem);
+  for (const pod of podsOf(job).map(admitted)) {
+    cluster.create(translatePod(pod as KubePod, true, lookup), {
+      runMs: script.runForMs,
+      stopMs: script.stopTakesMs,
+      observe({ uid }, what) {
+        if (what === "bound" && hasProbe(pod)) playProbe(scheduler, clock, uid);
+      },
+    });
+  }
+}
+
+function admitted(pod: NewPod): NewPod {
+  const verdict = mutate(pod, KIT);
+  if ("refusal" in verdict) throw new Error(verdict.refusal);
+  return { ...pod, ...verdict };
+}
+
 /** As the Job controller makes them and the API server fills them in. */
-function podsOf({ metadata, spec }: V1Job): KubePod[] {
+function podsOf({ metadata, spec }: V1Job): NewPod[] {
   const { template, parallelism = 1 } = spec!;
   const name = metadata!.name!;
   const owner = { apiVersion: "batch/v1", kind: "Job", name, uid: name, controller: true };
@@ -50,7 +79,7 @@ function podsOf({ metadata, spec }: V1Job): KubePod[] {
     return {
       metadata: { ...template.metadata, ...own, ownerReferences: [owner] },
       spec: { ...template.spec, containers },
-    } as KubePod;
+    };
   });
 }
 
