@@ -9,8 +9,10 @@ import { useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { scripts, usersOf } from "./setup.ts";
 
+const postgres = usePostgres();
+
 /** A site with two seats of MATLAB, one of them in use at a desk, and the clusters `east` and `west`. */
-function flexlmSite() {
+async function flexlmSite() {
   const folder = scripts();
   const config = {
     program: folder.script("lmutil", `echo '${usersOf("MATLAB", 2, 1)}'`),
@@ -18,8 +20,9 @@ function flexlmSite() {
     features: [{ name: "matlab", feature: "MATLAB", server: "27000@lic1" }],
   };
   const flags = [`--config=${folder.write("config.yaml", stringify(config))}`, "--listen=127.0.0.1:0"];
+  const database = `--database-url=${await postgres().createDatabase()}`;
 
-  return async function start(database = `--data-dir=${join(folder.path, "data")}`) {
+  return async function start() {
     const process = new Command(["provider", "flexlm", ...flags, database]);
     onTestFinished(async () => void (await process.kill()));
     const [, url] = await process.said(/listening at (http:[^"]+)/);
@@ -31,7 +34,7 @@ function flexlmSite() {
 }
 
 test("leases and releases survive kill -9", async () => {
-  const start = flexlmSite();
+  const start = await flexlmSite();
   const first = await start();
   expect(await first.client.lease("held", 1, "lab/job")).toEqual({ attributes: {} });
   expect(await first.client.release("unseen")).toBeUndefined();
@@ -59,11 +62,11 @@ test("a bad config ends it with the file and the key", async () => {
 });
 
 describe("two Berths", () => {
-  const postgres = usePostgres();
   const site = useSite();
 
   test("that race for the last seat take it in turn", async () => {
-    const { endpoint, client } = await flexlmSite()(`--database-url=${await postgres().createDatabase()}`);
+    const start = await flexlmSite();
+    const { endpoint, client } = await start();
     const names = ["east", "west"];
     await Promise.all(
       names.map(async (name) => {
