@@ -123,5 +123,6 @@ export function settingsFrom(config: Config): Settings {
       share: config.standby.share,
       longestWaitMs: config.standby.longestWait,
     },
+    holds: DEFAULT_SETTINGS.holds,
   };
 }

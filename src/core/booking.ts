@@ -15,9 +15,9 @@ export type Placement = readonly Assignment[];
 export interface Booking extends Assignment {
   /**
    * A reservation is for later; the others take room now. A vacancy keeps a lost member's room for its
-   * replacement, and an earmark keeps the victims' room for their preemptor.
+   * replacement, an earmark keeps the victims' room for their preemptor, and a hold keeps room for a client.
    */
-  readonly kind: "allocation" | "vacancy" | "earmark" | "reservation";
+  readonly kind: "allocation" | "vacancy" | "earmark" | "hold" | "reservation";
   /** Of its pod's role. */
   readonly needs: readonly Need[];
   readonly owner: Owner;
@@ -40,6 +40,9 @@ export function isPlanned({ kind }: Booking): boolean {
 
 /** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
 export const GRACE_MS = 30_000;
+
+/** The priority of a hold. What is reserved for one is never lent, and never withdrawn. */
+export const FIRM = Infinity;
 
 export interface Standing {
   readonly priority: number;

@@ -96,6 +96,7 @@ export class Demand {
     const domain = topology.required && beside[0]?.domain(topology.required);
     const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
     if (spec.notBefore !== undefined) roles.push("held");
+    if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
     if (spec.sequel) roles.push(`of ${this.whole.shape}`);
     this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
   }

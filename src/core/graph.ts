@@ -116,6 +116,11 @@ export class ResourceGraph {
     return needs;
   }
 
+  /** Its index in the flat arrays. */
+  resource(name: string): number {
+    return ensure(this.#resources, name, () => this.totals.push(0) - 1);
+  }
+
   total(resource: string): number {
     return this.totals[this.#resources.get(resource) ?? -1] ?? 0;
   }
@@ -141,8 +146,7 @@ export class ResourceGraph {
   }
 
   #need(name: string, amount: number): Need {
-    const resource = ensure(this.#resources, name, () => this.totals.push(0) - 1);
-    return { name, resource, amount, device: isDevice(name) };
+    return { name, resource: this.resource(name), amount, device: isDevice(name) };
   }
 }
 

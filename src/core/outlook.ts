@@ -19,8 +19,10 @@ export class Outlook {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #answers = new Cache<Answer>();
+  readonly #grows: boolean;
 
-  constructor(timeline: Timeline, matcher: Matcher) {
+  constructor(timeline: Timeline, matcher: Matcher, grows: boolean) {
+    this.#grows = grows;
     this.#timeline = timeline;
     this.#matcher = matcher;
   }
@@ -40,8 +42,8 @@ export class Outlook {
     const beside = this.#matcher.within(demand, lasting);
     const alone = beside.kind === "fit" ? beside : this.#matcher.within(demand, empty);
     answer.witness = beside.kind === "fit" ? beside.placement : [];
-    if (alone.kind !== "fit") answer.wait = new MisfitWait(alone, "empty");
-    else answer.wait = beside.kind === "fit" ? undefined : new MisfitWait(beside, "lasting");
+    if (alone.kind !== "fit") answer.wait = new MisfitWait(alone, "empty", this.#grows);
+    else answer.wait = beside.kind === "fit" ? undefined : new MisfitWait(beside, "lasting", this.#grows);
     return answer.wait;
   }
 

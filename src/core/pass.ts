@@ -1,4 +1,4 @@
-import { compareStanding, GRACE_MS, type Placement } from "./booking.ts";
+import { type Booking, compareStanding, FIRM, GRACE_MS, type Placement } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Match, Matcher, Slot } from "./match/matcher.ts";
 import type { Outlook } from "./outlook.ts";
@@ -22,7 +22,7 @@ export interface Workings {
   readonly sequels: Sequels;
 }
 
-const IN_LINE = waitFor(
+export const IN_LINE = waitFor(
   "InLine",
   "Waiting its turn: a group ahead is blocked, and this queue does not backfill.",
 );
@@ -120,9 +120,15 @@ export class Pass {
 
   #matchNow(demand: Demand): Match {
     const { matcher } = this.#parts;
-    const match = matcher.now(demand, this.now, demand.clearUntil(this.now));
+    const until = demand.clearUntil(this.now);
+    const match = matcher.now(demand, this.now, until);
     const borrows = match.kind === "reserved" && demand.spec.owner.preemptible && this.#blocked;
-    return borrows ? matcher.now(demand, this.now, this.now) : match;
+    const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
+    const isFirm = ({ kind, owner, start }: Booking): boolean =>
+      kind === "reservation" && owner.priority === FIRM && start < until;
+    const barred =
+      borrows && lent.kind === "fit" && lent.placement.some(({ node }) => [...node.bookings].some(isFirm));
+    return barred ? match : lent;
   }
 
   #start(demand: Demand, proposed: Placement): Verdict {

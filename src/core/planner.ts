@@ -1,6 +1,8 @@
+import type { Standing } from "./booking.ts";
 import type { Demand } from "./demand.ts";
-import { Matcher } from "./match/matcher.ts";
+import { Matcher, type Slot } from "./match/matcher.ts";
 import { Memo, type Note } from "./memo.ts";
+import { Newcomer } from "./newcomer.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { Outlook } from "./outlook.ts";
 import { Pass, type Workings } from "./pass.ts";
@@ -37,10 +39,12 @@ export class Planner {
   /** Some refusal rests on pod rules, which a pod that starts can satisfy. */
   #awaitsCompany = false;
   #passes = 0;
+  readonly #forecasts = new Map<Demand, Slot>();
 
-  constructor(timeline: Timeline, { strategy, nodePolicy, shortestFirst }: Policy) {
+  /** @param grows an autoscaler adds nodes */
+  constructor(timeline: Timeline, { strategy, nodePolicy, shortestFirst }: Policy, grows = false) {
     const matcher = new Matcher(timeline, nodePolicy);
-    const outlook = new Outlook(timeline, matcher);
+    const outlook = new Outlook(timeline, matcher, grows);
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;
     this.sequels = new Sequels(timeline, matcher);
@@ -111,11 +115,13 @@ export class Planner {
     const supposed = new Promises(timeline);
     const head = this.dueAfter(now);
     let from = strategy.backfills || head === Infinity ? now : head;
+    this.#forecasts.clear();
     try {
       for (const demand of demands) {
         const slot = this.matcher.earliest(demand, from, Infinity);
         const estimate = slot && estimateOf(slot, false);
         if (slot) supposed.make("reservation", demand, slot);
+        if (slot) this.#forecasts.set(demand, slot);
         if (slot && !strategy.backfills) from = slot.at;
         yield [demand, estimate];
       }
@@ -123,6 +129,11 @@ export class Planner {
       supposed.withdrawAll();
       if (!stale) this.#settledAt = timeline.revision;
     }
+  }
+
+  /** For questions about a demand of that standing that has not joined the line. */
+  newcomer(standing: Standing, now: number): Newcomer {
+    return new Newcomer(this.#parts, this.#forecasts, standing, now);
   }
 
   #begin(now: number): Pass {

@@ -23,6 +23,10 @@ export class Promises {
     this.#timeline = timeline;
   }
 
+  get all(): ReadonlyMap<Demand, Promised> {
+    return this.#byDemand;
+  }
+
   /** When the first reservation that is still to come begins. */
   nextAfter(now: number): number {
     let next = Infinity;

@@ -46,11 +46,14 @@ export class MisfitWait implements Wait {
   readonly reason: Reason;
   readonly #misfit: Misfit;
   readonly #horizon: Horizon;
+  readonly #grows: boolean;
 
-  constructor(misfit: Misfit, horizon: Horizon) {
+  /** @param grows an autoscaler adds nodes, so the present ones never justify "never" */
+  constructor(misfit: Misfit, horizon: Horizon, grows = false) {
+    this.#grows = grows;
     this.#misfit = misfit;
     this.#horizon = horizon;
-    this.reason = reasonOf(misfit, horizon);
+    this.reason = reasonOf(misfit, grows ? "present" : horizon);
   }
 
   get moreNodesHelp(): boolean {
@@ -61,7 +64,8 @@ export class MisfitWait implements Wait {
   get message(): string {
     const pool = poolOf(this.#misfit);
     if (pool) return `Waiting for a pool: ${explainPool(this.#misfit, pool, this.#horizon)}`;
-    return `${OPENINGS[this.#horizon]} ${explain(this.#misfit, WHEN[this.#horizon])}`;
+    const opening = this.#grows ? "Waiting for more nodes:" : OPENINGS[this.#horizon];
+    return `${opening} ${explain(this.#misfit, WHEN[this.#horizon])}`;
   }
 }
 

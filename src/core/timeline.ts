@@ -27,10 +27,11 @@ export class Timeline {
   readonly preemptible = new Set<Owner>();
   /** Preemptible owners that must give way to a waiting group. Plans for later do not see their bookings. */
   readonly borrowers = new Set<Owner>();
-  /** Rises with every change. */
+  /** Rises with every change that lasts. */
   revision = 0;
   readonly #filters = new Cache<NodeFilter>();
   readonly #rooms = new Map<string, Room>();
+  readonly #askedFor = new Set<string>();
 
   constructor(layout: Layout) {
     this.graph = new ResourceGraph(layout);
@@ -40,8 +41,9 @@ export class Timeline {
     this.empty = this.room("empty", () => false);
   }
 
-  /** The room beside those bookings that count, reservations aside. It is kept up to date from then on. */
+  /** The room beside those bookings that count, reservations aside. It is kept up to date while it is asked for. */
   room(name: string, counts: (booking: Booking) => boolean): Room {
+    this.#askedFor.add(name);
     const taken = (booking: Booking): boolean => booking.kind !== "reservation" && counts(booking);
     return ensure(this.#rooms, name, () => new Room(this.graph, this.#filters, taken));
   }
@@ -74,14 +76,37 @@ export class Timeline {
     return this.book({ ...booking, ...changes });
   }
 
-  /** Asks a question of the timeline as it would be without one booking. */
-  without<T>(booking: Booking, ask: () => T): T {
-    this.#leave(booking);
-    try {
-      return ask();
-    } finally {
-      this.#enter(booking);
-    }
+  /** Asks a question of the timeline as it would be without some bookings. */
+  without<T>(bookings: readonly Booking[], ask: () => T): T {
+    const borrowing = bookings.filter(({ owner }) => this.borrowers.has(owner));
+    return this.#suppose(ask, () => {
+      for (const booking of bookings) this.#leave(booking);
+      return () => {
+        for (const booking of bookings) this.#enter(booking);
+        for (const { owner } of borrowing) this.setBorrowing(owner, true);
+      };
+    });
+  }
+
+  /** The same, with some more. */
+  with<T>(entries: readonly Entry[], ask: () => T): T {
+    return this.#suppose(ask, () => {
+      const bookings = entries.map((entry) => this.book(entry));
+      return () => {
+        for (const booking of bookings) this.#leave(booking);
+      };
+    });
+  }
+
+  /** The same, had the borrowers a right to their room. */
+  unlent<T>(ask: () => T): T {
+    const borrowers = [...this.borrowers];
+    return this.#suppose(ask, () => {
+      for (const owner of borrowers) this.setBorrowing(owner, false);
+      return () => {
+        for (const owner of borrowers) this.setBorrowing(owner, true);
+      };
+    });
   }
 
   setBorrowing(owner: Owner, borrowing: boolean): void {
@@ -113,10 +138,27 @@ export class Timeline {
     return found;
   }
 
-  /** Drops the indexes of roles that nobody has asked about lately. */
+  /** Drops the indexes of roles and the rooms that nobody has asked about lately. */
   sweep(): void {
     this.#filters.sweep();
-    for (const room of this.#rooms.values()) room.sweep();
+    for (const [name, room] of this.#rooms) {
+      const standing = room === this.present || room === this.lasting || room === this.empty;
+      if (standing || this.#askedFor.has(name)) room.sweep();
+      else this.#rooms.delete(name);
+    }
+    this.#askedFor.clear();
+  }
+
+  /** @param change returns its own undoing */
+  #suppose<T>(ask: () => T, change: () => () => void): T {
+    const { revision } = this;
+    const undo = change();
+    try {
+      return ask();
+    } finally {
+      undo();
+      this.revision = revision;
+    }
   }
 
   #enter(booking: Booking): void {

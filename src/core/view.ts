@@ -35,7 +35,8 @@ export function viewLater(timeline: Timeline, from: number, until: number): View
     immediate: false,
     free: (node, resource) => timeline.free(node, resource, from, until),
     meets,
-    finds: (booking) => booking.kind !== "vacancy" && booking.start <= from && meets(booking),
+    finds: (booking) =>
+      booking.kind !== "vacancy" && booking.kind !== "hold" && booking.start <= from && meets(booking),
   };
 }
 

@@ -3,6 +3,7 @@ import type { Role } from "../core/model.ts";
 import { type Wait, waitFor } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
 import type { Group, Member } from "./group.ts";
+import { restOf } from "./holds/own-hold.ts";
 import { ownerOf } from "./life.ts";
 import { Wants } from "./outside/wants.ts";
 import type { State } from "./state.ts";
@@ -36,9 +37,12 @@ export function specFor(
   // Any one member tells the required domain; a preferred one needs them all.
   const anchors =
     started && (topology.required || topology.preferred) ? group.where(({ seated }) => seated) : [];
+  const pods = members.map(({ pod }) => pod);
+  const { minResources } = terms;
+  const incomplete = minResources && !started && !terms.shared && terms.hold === undefined;
   return {
     owner: ownerOf(state, group, terms),
-    pods: members.map(({ pod }) => pod),
+    pods: incomplete ? [...pods, ...restOf(group, minResources, pods)] : pods,
     pools,
     durationMs,
     assumed: group.deadline === undefined && durationMs !== timeLimitMs,
@@ -52,7 +56,7 @@ export function specFor(
   };
 }
 
-/** What each set of members asks of the planner, but for those that no pool can ever serve. */
+/** What each set of members asks of the planner, but for those that no pool can ever serve, or that are early. */
 export function specsFor(
   state: State,
   group: Group,
@@ -61,6 +65,8 @@ export function specsFor(
 ): { specs: DemandSpec[]; impossible: Wait | undefined } {
   const wants = terms.pools && sets.length > 0 ? new Wants(state.pools, group, terms) : undefined;
   const specs: DemandSpec[] = [];
+  const early = setClaim(state, group, sets.length > 0 ? (terms.hold ?? group.ownHold) : undefined);
+  if (early) return { specs, impossible: early };
   let impossible: Wait | undefined;
   for (const members of sets) {
     const pools = wants?.take(members);
@@ -68,6 +74,22 @@ export function specsFor(
     else specs.push(specFor(state, group, terms, members, pools));
   }
   return { specs, impossible };
+}
+
+/** Notes which hold a group claims. Gives what it waits for, if that hold has yet to start. */
+function setClaim({ holds }: State, group: Group, id: string | undefined): Wait | undefined {
+  if (id !== group.claim) {
+    if (group.claim !== undefined) holds.claimants.delete(group.claim, group);
+    if (id !== undefined) holds.claimants.add(id, group);
+    group.claim = id;
+    group.remark = undefined;
+  }
+  const hold = id === undefined ? undefined : holds.get(id);
+  if (hold?.state !== "scheduled" || hold.terms.namespace !== group.namespace) return undefined;
+  return waitFor(
+    "WaitingForHold",
+    `Waiting for hold ${id}, which starts at ${new Date(hold.terms.startAt).toISOString()}.`,
+  );
 }
 
 /** For a group that can ask for nothing: says why, if it has anything to wait for. */

@@ -9,8 +9,8 @@ interface Call {
 
 /** What clients ask of the engine. Each runs on the state as a plan has left it, and is answered after the commit. */
 export class Calls {
-  #waiting: Call[] = [];
-  #served: Call[] = [];
+  readonly #waiting: Call[] = [];
+  readonly #served: Call[] = [];
   #closed = false;
 
   constructor(signal: AbortSignal) {
@@ -28,10 +28,14 @@ export class Calls {
     });
   }
 
-  *serve(state: State): Generator<void> {
-    if (this.#waiting.length === 0) return;
-    [this.#served, this.#waiting] = [this.#waiting, []];
-    for (const call of this.#served) yield call.run(state);
+  get waiting(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  serveNext(state: State): void {
+    const call = this.#waiting.shift()!;
+    this.#served.push(call);
+    call.run(state);
   }
 
   answer(): void {

@@ -35,10 +35,10 @@ export function dispatch(state: State, group: Group): void {
   if (unbound.length > 0) bind(state, group, unbound);
 }
 
-/** The producer's opens as it joins the line, and the others' at the release. */
+/** The producer's opens as it joins the line, and the others' at the release, or once an autoscaler should see them. */
 function openGate({ journal }: State, member: Member): void {
   const { pod, group } = member;
-  const due = group.state !== "provisional" && !isHeld(member);
+  const due = group.state !== "provisional" && (!isHeld(member) || group.obstacle?.moreNodesHelp);
   if (!due || !pod.marks!.shared?.gated || member.ungating) return;
   member.ungating = true;
   journal.act({ type: "ungate", pod });
@@ -138,7 +138,7 @@ export function fitsOn(
   { booking }: Allocation,
 ): boolean {
   const placement = [{ pod: spec.pods[0]!, node: booking.node }];
-  return timeline.without(booking, () =>
+  return timeline.without([booking], () =>
     planner.matcher.verify(new Demand(spec), viewNow(timeline, now, now), placement),
   );
 }

@@ -3,6 +3,7 @@ import type { Clock } from "./clock.ts";
 import type { Cluster, ClusterEvent } from "./cluster.ts";
 import { applyReport } from "./dispatch.ts";
 import { Forecaster } from "./forecaster.ts";
+import { honourClaims } from "./holds/claims.ts";
 import { Inbox } from "./inbox.ts";
 import { applyEvent } from "./intake.ts";
 import { undoUnmended } from "./mend.ts";
@@ -30,7 +31,12 @@ export interface Surroundings {
   readonly pushed: ReadonlyMap<string, Figures>;
   readonly signal: AbortSignal;
   /** Called after every cycle, once its changes are committed. */
-  publish(update: Update): void;
+  publish(update: Update, timing: CycleTiming): void;
+}
+
+export interface CycleTiming {
+  readonly decideMs: number;
+  readonly commitMs: number;
 }
 
 type Event =
@@ -42,6 +48,8 @@ type Event =
 
 /** A cycle lets other work run at least this often. Events that arrive meanwhile wait in the inbox. */
 const SLICE_MS = 10;
+/** Clients' calls get about this much of a cycle, so that a flood of them cannot hold up scheduling. */
+const CALLS_MS = 50;
 
 /** One term of leadership: cycle after cycle, until it is stopped or a commit fails. */
 export class Engine {
@@ -94,30 +102,51 @@ export class Engine {
 
     await this.#pace(this.#decide());
     const { changes, effects, errands, update } = state.journal.turn();
+    const decidedAt = clock.now();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
     this.starter.take(effects);
     for (const errand of errands)
       void runErrand(outside, errand).then((answer) => this.#inbox.put({ type: "answer", answer }));
-    publish(update);
+    publish(update, { decideMs: decidedAt - state.now, commitMs: clock.now() - decidedAt });
     this.#calls.answer();
   }
 
   /** Yields wherever other work could run. */
   *#decide(): Generator<void> {
     const { state } = this;
-    const { allocations, agenda, nodes, pools, line, now } = state;
+    const { allocations, agenda, nodes, pools, holds, line, now } = state;
     for (const event of this.#inbox.take()) yield this.#apply(event);
+    holds.tick(now);
     for (const { group } of allocations.extendOverdue(now)) if (group) agenda.add(group);
     nodes.readmit(now);
     pools.publish(now);
+    yield* this.#schedule();
+    undoUnmended(state);
+    yield* this.#review();
+    if (this.#forecaster.dueAt <= now) this.#forecaster.run();
+    yield* this.#serve();
+    pools.poll(now, (type) => line.wants(type) || holds.wants(type));
+  }
+
+  /** Gives out what room there is: to holds that have lost theirs, to their claimants, and then down the line. */
+  *#schedule(): Generator<void> {
+    const { state } = this;
+    yield* this.#review();
+    state.holds.rescue(state.now);
+    yield* honourClaims(state);
     yield* this.#review();
     if (this.#needsPlan()) yield* this.#plan();
-    undoUnmended(state);
-    yield* this.#calls.serve(state);
-    yield* this.#review();
-    pools.poll(now, (type) => line.wants(type));
-    if (this.#forecaster.dueAt <= now) this.#forecaster.run();
+  }
+
+  /** Each call finds the plan up to date, so a hold cannot take room that the line has yet to be offered. */
+  *#serve(): Generator<void> {
+    const stopAt = this.#around.clock.now() + CALLS_MS;
+    while (this.#calls.waiting && this.#around.clock.now() < stopAt) {
+      yield this.#calls.serveNext(this.state);
+      yield* this.#schedule();
+      yield* this.#review();
+    }
   }
 
   #apply(event: Event): void {
@@ -164,10 +193,10 @@ export class Engine {
   }
 
   #nextCycleAt(): number {
-    const { timeline, agenda, nodes, pools, leases, now } = this.state;
-    if (this.#needsPlan()) return now;
+    const { timeline, agenda, nodes, pools, leases, holds, now } = this.state;
+    if (this.#needsPlan() || this.#calls.waiting || holds.changed.size > 0) return now;
     const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
-    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now));
+    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now), holds.dueAt);
     return Math.min(nextEnd, outsideAt, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
   }
 }

@@ -1,6 +1,7 @@
 import type { Amounts } from "../core/amounts.ts";
 import type { Owner } from "../core/booking.ts";
 import { Demand, type DemandSpec } from "../core/demand.ts";
+import type { Pod } from "../core/model.ts";
 import type { Wait } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
 import type { ClusterPod } from "./cluster.ts";
@@ -8,7 +9,9 @@ import type { Effect } from "./journal.ts";
 import type { Lease } from "./outside/leases.ts";
 import type { GroupRecord, GroupState, MemberRecord, Outcome, StandbyRecord } from "./records.ts";
 import type { Progress } from "./standby/report.ts";
-import type { GroupView } from "./view.ts";
+import type { GroupView, Setback } from "./view.ts";
+
+const NO_PODS: readonly Pod[] = [];
 
 /** How far a member's placement has got. */
 export type Step =
@@ -20,6 +23,12 @@ export type Step =
   /** Given up, but its room stays booked until no binding can land. */
   | "withdrawing"
   | "bound";
+
+/** Why an attempt would be undone: as a code, and in a sentence. */
+export interface Grounds {
+  readonly setback: Setback;
+  readonly cause: string;
+}
 
 /** A live pod of a group. */
 export class Member {
@@ -120,7 +129,7 @@ export class Group {
   /** Nodes and pools that have let it down, to be taken only if no others will do. */
   readonly avoided = new Set<string>();
   /** Why some of its pods are being placed again, and how often that has happened in this attempt. */
-  repair: string | undefined;
+  repair: Grounds | undefined;
   repairs = 0;
   /** How many of its starts have failed, and the last, after which it backs off. */
   failedStarts = 0;
@@ -134,6 +143,12 @@ export class Group {
   /** When the last pod went, of a gang that is kept open for more. */
   emptiedAt: number | undefined;
   progress: Progress | undefined;
+  /** The id of the hold that its waiting pods claim, and why that has failed, if it has. */
+  claim: string | undefined;
+  remark: string | undefined;
+  /** Stand-ins for the rest of its `minResources`, and the id of the hold that they became. */
+  rest: readonly Pod[] = NO_PODS;
+  ownHold: string | undefined;
   /** The outcome, were the last member to go now. */
   fate: Outcome = "Succeeded";
 
@@ -161,7 +176,13 @@ export class Group {
   /** Why it waits. Its first demand speaks for it. */
   get wait(): Wait | undefined {
     const verdict = this.demands[0]?.verdict;
-    return this.obstacle ?? (verdict?.type === "start" ? undefined : verdict?.wait);
+    const wait = this.obstacle ?? (verdict?.type === "start" ? undefined : verdict?.wait);
+    if (!wait || !this.remark) return wait;
+    return {
+      reason: wait.reason,
+      moreNodesHelp: wait.moreNodesHelp,
+      message: `${this.remark} ${wait.message}`,
+    };
   }
 
   /** When its time limit passes. */

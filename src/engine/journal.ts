@@ -1,11 +1,12 @@
 import type { Pod } from "../core/model.ts";
 import type { Briefing, ClusterPod } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
+import type { Hold } from "./holds/hold.ts";
 import type { Errand } from "./outside/errands.ts";
 import type { Lease } from "./outside/leases.ts";
 import type { Grant } from "./outside/port.ts";
 import type { Changes, GroupRecord } from "./records.ts";
-import type { GroupView, Notice, Update } from "./view.ts";
+import type { GroupView, Notice, Setback, Update } from "./view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
 export type Effect =
@@ -40,6 +41,8 @@ export class Journal {
   readonly #groups = new Map<Group, boolean>();
   readonly #members = new Map<string, Member | undefined>();
   readonly #leases = new Map<string, Lease | undefined>();
+  readonly #holds = new Map<string, Hold | undefined>();
+  readonly #shownHolds = new Set<Hold>();
   readonly #errands: Errand[] = [];
   readonly #history: Notice[] = [];
   readonly #effects: Effect[] = [];
@@ -69,13 +72,23 @@ export class Journal {
     this.#leases.set(id, undefined);
   }
 
+  saveHold(hold: Hold): void {
+    this.#holds.set(hold.terms.id, hold);
+    this.#shownHolds.add(hold);
+  }
+
+  dropHold(hold: Hold): void {
+    this.#holds.set(hold.terms.id, undefined);
+    this.#shownHolds.add(hold);
+  }
+
   send(errand: Errand): void {
     this.#errands.push(errand);
   }
 
-  note(group: Group, at: number, event: string, message: string): void {
+  note(group: Group, at: number, event: string, message: string, setback?: Setback): void {
     const [member] = group.members.values();
-    this.#history.push({ groupId: group.id, at, event, message, pod: member?.pod });
+    this.#history.push({ groupId: group.id, at, event, message, setback, pod: member?.pod });
     this.saveGroup(group);
   }
 
@@ -92,16 +105,21 @@ export class Journal {
       if (saved) groups.push(group.record());
     }
     if (this.#groups.size > 0) this.#groups.clear();
-    const rows = groups.length + this.#members.size + this.#leases.size;
+    const rows = groups.length + this.#members.size + this.#leases.size + this.#holds.size;
     const [members, departed] = drain(this.#members, (member) => member.record());
     const [leases, released] = drain(this.#leases, (lease) => lease.record());
+    const [holds, lifted] = drain(this.#holds, (hold) => hold.record());
+    const shownHolds = Array.from(this.#shownHolds, ({ terms: { id, namespace } }) => ({ id, namespace }));
+    if (shownHolds.length > 0) this.#shownHolds.clear();
     const history = this.#history.splice(0);
     const effects = this.#effects.splice(0);
     const errands = this.#errands.splice(0);
     // Even an empty commit proves that this is still the leader, which all but a poll needs.
     const needed = rows + effects.length > 0 || errands.some(({ type }) => type !== "poll");
-    const changes = needed ? { groups, members, departed, leases, released, history } : undefined;
-    return { changes, effects, errands, update: { groups: shown, history } };
+    const changes = needed
+      ? { groups, members, departed, leases, released, holds, lifted, history }
+      : undefined;
+    return { changes, effects, errands, update: { groups: shown, history, holds: shownHolds } };
   }
 }
 

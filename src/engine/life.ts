@@ -2,10 +2,12 @@ import { type Booking, makeOwner, type Owner } from "../core/booking.ts";
 import { MINUTE } from "../core/duration.ts";
 import { plural } from "../core/reasons.ts";
 import type { Group, Member } from "./group.ts";
+import { keepRest } from "./holds/own-hold.ts";
 import type { Outcome } from "./records.ts";
 import { adoptShared, producerOf } from "./standby/cast.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
+import type { Setback } from "./view.ts";
 
 // The steps of a group's life. `review.ts` decides when each is taken.
 
@@ -41,9 +43,13 @@ export function ownerOf({ settings }: State, group: Group, terms: Terms): Owner 
 
 /** Seats members on the room that the planner has booked for them. */
 export function start(state: State, group: Group, all: readonly Booking[]): void {
-  const { groups, allocations, leases, journal, agenda, now } = state;
-  const bookings = all.filter(({ node }) => !node.spec?.pool);
+  const { groups, allocations, leases, holds, journal, agenda, now } = state;
+  const bookings = all.filter(({ pod }) => pod.uid !== "");
   const pools = all.filter(({ node }) => node.spec?.pool);
+  const rest = all.filter(({ pod, node }) => pod.uid === "" && !node.spec?.pool);
+  const own = group.ownHold === undefined ? undefined : holds.get(group.ownHold);
+  if (own) holds.draw(own, bookings, now);
+  if (rest.length > 0) keepRest(state, group, rest);
   if (!group.started || group.standingBy) {
     const { standby, standingBy } = group;
     const joined = standby?.release !== undefined;
@@ -150,10 +156,11 @@ export function orphanWarning(members: readonly Member[]): string {
 }
 
 /** Undoes an attempt. The group keeps its place, though no room, while its owner makes new pods. */
-export function requeue(state: State, group: Group, event: string, cause: string): void {
+export function requeue(state: State, group: Group, setback: Setback, cause: string): void {
   const { journal, groups, now } = state;
   const seated = group.where((member) => member.seated);
-  journal.note(group, now, event, `${cause} It keeps its place in line.${orphanWarning(seated)}`);
+  const event = setback === "Preempted" ? setback : "Requeued";
+  journal.note(group, now, event, `${cause} It keeps its place in line.${orphanWarning(seated)}`, setback);
   const producer = producerOf(group);
   dismiss(state, seated);
   standDown(state, group);
@@ -217,12 +224,15 @@ export function close(state: State, group: Group): void {
 
 /** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
 export function standDown(state: State, group: Group): void {
-  const { line, allocations, leases, lastChances, agenda, now } = state;
+  const { line, allocations, leases, holds, lastChances, agenda, now } = state;
   if (group.standby) endStandby(state, group);
   const users = group.leases.length > 0 ? Array.from(group.owner!.bookings, ({ pod }) => pod) : [];
   const uids = users.filter(({ role }) => !role.nodeRules.pool).map(({ uid }) => uid);
   for (const lease of group.leases) leases.end(lease, uids, now);
   line.ask(group, []);
+  if (group.claim !== undefined) holds.claimants.delete(group.claim, group);
+  if (group.ownHold !== undefined) holds.drop(group.ownHold);
+  group.claim = group.remark = group.ownHold = undefined;
   agenda.add(group);
   group.repair = undefined;
   group.repairs = 0;

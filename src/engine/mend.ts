@@ -108,24 +108,26 @@ function judgeShortfall(state: State, group: Group, members: readonly Member[]):
   }
   if (group.state === "running") {
     const cause = `It has lacked a member for ${formatDuration(PATIENCE_MS)}, and no place was found.`;
-    if (waiting.length > 0 && group.patientUntil! <= now) lastChances.set(group, cause);
+    if (waiting.length > 0 && group.patientUntil! <= now)
+      lastChances.set(group, { setback: "MemberLost", cause });
     return;
   }
   const refused = waiting.find(({ refusal }) => refusal);
   const cause = refused
     ? `The start of ${refused.pod.name} on ${refused.refusal!.node} was refused (${refused.refusal!.cause}).`
     : "One of its pods lost its place before all were bound.";
+  const setback = refused ? "BindingRefused" : "MemberLost";
   const nothingToLose =
     group.succeeded === 0 && members.every(({ step }) => step === "waiting" || step === "placed");
-  if (nothingToLose || (refused?.refusals ?? 0) >= MOST_REFUSALS) requeue(state, group, "Requeued", cause);
-  else if (waiting.length > 0 && (refused?.retryAt ?? now) <= now) lastChances.set(group, cause);
+  if (nothingToLose || (refused?.refusals ?? 0) >= MOST_REFUSALS) requeue(state, group, setback, cause);
+  else if (waiting.length > 0 && (refused?.retryAt ?? now) <= now) lastChances.set(group, { setback, cause });
 }
 
 /** After a pass: undoes the groups that it did not make whole, so that two broken gangs cannot deadlock. */
 export function undoUnmended(state: State): void {
-  for (const [group, cause] of state.lastChances) {
+  for (const [group, { setback, cause }] of state.lastChances) {
     if (group.shortfall === 0 || group.wait?.reason === "Preempting") continue;
-    if (group.repair === undefined) requeue(state, group, "Requeued", cause);
-    else failStart(state, group, cause);
+    if (group.repair === undefined) requeue(state, group, setback, cause);
+    else failStart(state, group, setback, cause);
   }
 }

@@ -1,5 +1,7 @@
 import type { Amounts } from "../core/amounts.ts";
+import type { Topology } from "../core/demand.ts";
 import type { Labels } from "../core/labels.ts";
+import type { RoleSpec } from "../core/model.ts";
 import type { Tasks } from "./cluster.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
@@ -96,6 +98,30 @@ export interface LeaseRecord {
   readonly attributes: Labels;
 }
 
+export interface HoldRecord {
+  readonly id: string;
+  readonly namespace: string;
+  /** The name of the shape that is held. */
+  readonly shape: string;
+  readonly topology: Topology;
+  /** What has not been claimed, with a node for each pod. A pool's units are a role too. */
+  readonly slots: readonly {
+    readonly role: RoleSpec;
+    readonly labels: Labels;
+    readonly nodes: readonly string[];
+  }[];
+  readonly startAt: number;
+  readonly expiresAt: number;
+  /** When its booking ends: late enough for a claimant that comes at the last moment. */
+  readonly until: number;
+  readonly timeLimitMs: number | undefined;
+  /** It was given a gap before a reservation, so its claimant needs a time limit. */
+  readonly borrows: boolean;
+  readonly claimedPods: number;
+  /** Set if it was made for a group's `minResources`. */
+  readonly groupId: number | undefined;
+}
+
 export interface HistoryEntry {
   readonly groupId: number;
   readonly at: number;
@@ -104,7 +130,7 @@ export interface HistoryEntry {
   readonly message: string;
 }
 
-/** One cycle's changes, committed together. No group, member or lease appears twice. */
+/** One cycle's changes, committed together. No group, member, lease or hold appears twice. */
 export interface Changes {
   /** New or changed. */
   readonly groups: readonly GroupRecord[];
@@ -116,6 +142,10 @@ export interface Changes {
   readonly leases: readonly LeaseRecord[];
   /** Ids of leases that have been given back. */
   readonly released: readonly string[];
+  /** New or changed. */
+  readonly holds: readonly HoldRecord[];
+  /** Ids of holds that are over. */
+  readonly lifted: readonly string[];
   readonly history: readonly HistoryEntry[];
 }
 
@@ -124,6 +154,7 @@ export interface Stored {
   readonly groups: readonly GroupRecord[];
   readonly members: readonly MemberRecord[];
   readonly leases: readonly LeaseRecord[];
+  readonly holds: readonly HoldRecord[];
   /** The highest ever committed, pruned groups included; 0 at first. */
   readonly lastId: number;
   readonly lastSequence: number;

@@ -11,7 +11,7 @@ type PodEvent = ClusterEvent & { type: "pod" };
 /** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
 export function restore(
   state: State,
-  { members: stored, leases }: Stored,
+  { members: stored, leases, holds }: Stored,
   events: readonly ClusterEvent[],
 ): void {
   const { groups, journal } = state;
@@ -41,6 +41,10 @@ export function restore(
     leases,
     found.map(({ pod }) => pod),
   );
+  for (const hold of holds) {
+    state.holds.restore(hold, state.now);
+    if (hold.groupId !== undefined) groups.byId.get(hold.groupId)!.ownHold = hold.id;
+  }
   for (const event of known) applyEvent(state, event);
   for (const event of found) if (!event.pod.marks || !records.has(event.pod.uid)) applyEvent(state, event);
 }

@@ -1,8 +1,10 @@
 import { SECOND } from "../core/duration.ts";
 import { obstacleOf } from "./asking.ts";
+import { capacityDesk } from "./capacity/desk.ts";
+import type { Capacity } from "./capacity/port.ts";
 import { backoff, type Clock, sleep } from "./clock.ts";
 import type { Cluster } from "./cluster.ts";
-import { Engine } from "./engine.ts";
+import { type CycleTiming, Engine } from "./engine.ts";
 import type { Group } from "./group.ts";
 import type { Figures } from "./outside/pool.ts";
 import type { Grant, Outside } from "./outside/port.ts";
@@ -33,12 +35,16 @@ export interface Ports {
   /** Told why the state is about to be dropped and loaded again. */
   onFailure(error: unknown): void;
   /** Told how long each cycle took to decide, and to commit. */
-  onCycle?(timing: { readonly decideMs: number; readonly commitMs: number }): void;
+  onCycle?(timing: CycleTiming): void;
 }
 
 /** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */
 export class Scheduler implements Queue {
   readonly runTimes = new RunTimes();
+  readonly capacity: Capacity = capacityDesk({
+    call: (act) => this.#call(act),
+    sleep: (ms) => sleep(this.#clock!, ms, new AbortController().signal),
+  });
   readonly #settings: Settings;
   readonly #listeners = new Set<(update: Update) => void>();
   readonly #pushed = new Map<string, Figures & PoolReport>();
@@ -137,7 +143,7 @@ export class Scheduler implements Queue {
   }
 
   async #lead(
-    { cluster, outside, store, clock }: Ports,
+    { cluster, outside, store, clock, onCycle }: Ports,
     stop: AbortSignal,
     onProgress: () => void,
   ): Promise<void> {
@@ -146,10 +152,12 @@ export class Scheduler implements Queue {
     stop.addEventListener("abort", end);
     try {
       const leadership = await store.lead();
-      const publish = (update: Update): void => {
+      const publish = (update: Update, timing: CycleTiming): void => {
+        onCycle?.(timing);
         this.#engine = engine;
         onProgress();
-        if (update.groups.length > 0) for (const listener of this.#listeners) listener(update);
+        if (update.groups.length + update.holds.length > 0)
+          for (const listener of this.#listeners) listener(update);
       };
       const engine = new Engine(this.#settings, {
         cluster,

@@ -4,6 +4,7 @@ import type { Trouble } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
 import { dismiss, orphanWarning, requeue, withdraw } from "./life.ts";
 import type { State } from "./state.ts";
+import type { Setback } from "./view.ts";
 
 // Whatever goes wrong between the decision and a healthy start ends here: the pods that it touched are
 // placed elsewhere if that can be done, and otherwise the whole gang goes back to the queue.
@@ -12,9 +13,9 @@ import type { State } from "./state.ts";
 const MOST_REPAIRS = 3;
 
 /** Undoes the attempt, and keeps the group out of the line for a while. */
-export function failStart(state: State, group: Group, cause: string): void {
+export function failStart(state: State, group: Group, setback: Setback, cause: string): void {
   for (const { pool } of group.leases) state.pools.outdate(pool);
-  requeue(state, group, "Requeued", cause);
+  requeue(state, group, setback, cause);
   group.setback = { cause, retryAt: state.now + backoff(++group.failedStarts, SECOND, MINUTE) };
 }
 
@@ -26,7 +27,13 @@ export function refuse(state: State, member: Member, cause: string): void {
 }
 
 /** Takes members off nodes that have failed them. One that is bound is evicted, for its owner to make again. */
-export function relocate(state: State, group: Group, members: readonly Member[], cause: string): void {
+export function relocate(
+  state: State,
+  group: Group,
+  members: readonly Member[],
+  setback: Setback,
+  cause: string,
+): void {
   for (const { node } of members) group.avoided.add(node!);
   const bound = members.filter(({ step }) => step === "bound");
   const staying = group.where(({ seated }) => seated).length - members.length;
@@ -35,12 +42,12 @@ export function relocate(state: State, group: Group, members: readonly Member[],
   if (needed && group.repair === undefined) group.repairs++;
   const beyondRepair = group.repairs > MOST_REPAIRS || bound.some(({ pod }) => !pod.marks!.controller);
   if ((staying === 0 && bound.length > 0) || (needed && beyondRepair)) {
-    failStart(state, group, cause);
+    failStart(state, group, setback, cause);
     return;
   }
   if (group.repair === undefined)
     state.journal.note(group, state.now, "Repairing", cause + orphanWarning(bound));
-  if (needed) group.repair = cause;
+  if (needed) group.repair = { setback, cause };
   dismiss(state, bound);
   for (const member of members) if (member.step !== "bound") withdraw(state, member);
 }
@@ -53,8 +60,8 @@ export function hearTrouble(state: State, member: Member, { kind, cause }: Troub
     group.badNodes = [...group.badNodes, node!];
     state.journal.saveGroup(group);
   }
-  if (kind === "requeue") failStart(state, group, told);
-  else relocate(state, group, [member], told);
+  if (kind === "requeue") failStart(state, group, "PodFailed", told);
+  else relocate(state, group, [member], "PodFailed", told);
 }
 
 /** Looks after members that are bound and have yet to start. */
@@ -62,6 +69,7 @@ export function watchStart(state: State, group: Group): void {
   const { allocations, agenda, settings, now } = state;
   const late: Member[] = [];
   let cause = "";
+  let setback: Setback = "StartTimeout";
   for (const member of group.members.values()) {
     const { pod, seated, node } = member;
     if (!seated || pod.boundAt === undefined || pod.started) continue;
@@ -72,10 +80,11 @@ export function watchStart(state: State, group: Group): void {
       continue;
     }
     late.push(member);
+    if (!cause && (!spec || spec.down)) setback = "NodeLost";
     cause ||=
       spec && !spec.down
         ? `Pod ${pod.name} did not start on ${node} within ${formatDuration(settings.startTimeoutMs)}.`
         : `Node ${node} ${spec ? "stopped being ready" : "was lost"} before pod ${pod.name} started.`;
   }
-  if (late.length > 0) relocate(state, group, late, cause);
+  if (late.length > 0) relocate(state, group, late, setback, cause);
 }

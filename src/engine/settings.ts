@@ -23,7 +23,7 @@ export interface Settings {
   /** Placements are sent to the operator's check before they are bound. */
   readonly prologue: boolean;
   readonly standby: StandbyLimits;
-  readonly holds?: HoldLimits;
+  readonly holds: HoldLimits;
   /** Set if an autoscaler adds nodes, with how long that takes. */
   readonly autoscaling?: { readonly provisioningMs: number };
 }
@@ -68,4 +68,5 @@ export const DEFAULT_SETTINGS: Settings = {
   startTimeoutMs: 30 * MINUTE,
   prologue: false,
   standby: { lookAheadMs: 2 * HOUR, longestBookingMs: 4 * HOUR, share: 0.5, longestWaitMs: 3 * DAY },
+  holds: DEFAULT_HOLD_LIMITS,
 };

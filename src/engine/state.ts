@@ -2,8 +2,9 @@ import { Planner } from "../core/planner.ts";
 import { Timeline } from "../core/timeline.ts";
 import { Agenda } from "./agenda.ts";
 import { Allocations } from "./allocations.ts";
-import type { Group } from "./group.ts";
+import type { Grounds, Group } from "./group.ts";
 import { Groups } from "./groups.ts";
+import { Holds } from "./holds/holds.ts";
 import { Journal } from "./journal.ts";
 import { Line } from "./line.ts";
 import { Nodes } from "./nodes.ts";
@@ -26,23 +27,25 @@ export class State {
   readonly nodes: Nodes;
   readonly pools: Pools;
   readonly leases: Leases;
+  readonly holds: Holds;
   readonly groups: Groups;
   readonly line: Line;
   readonly allowance: Allowance;
   readonly agenda = new Agenda();
   readonly journal = new Journal();
-  /** Started groups that are undone unless the next pass makes them whole, each with the cause. */
-  readonly lastChances = new Map<Group, string>();
+  /** Started groups that are undone unless the next pass makes them whole. */
+  readonly lastChances = new Map<Group, Grounds>();
 
   constructor(settings: Settings, stored: Stored, runTimes: RunTimes) {
     this.runTimes = runTimes;
     this.settings = settings;
     this.timeline = new Timeline(settings.layout);
-    this.planner = new Planner(this.timeline, settings.policy);
+    this.planner = new Planner(this.timeline, settings.policy, settings.autoscaling !== undefined);
     this.allocations = new Allocations(this.timeline, settings.assumedMs);
     this.nodes = new Nodes(this.timeline);
     this.pools = new Pools(settings.pools, this.timeline, this.journal);
     this.leases = new Leases(this.pools, this.allocations, this.journal);
+    this.holds = new Holds(this.timeline, this.planner.matcher, this.journal);
     this.groups = new Groups(stored, this.journal);
     this.line = new Line(this.planner);
     this.allowance = new Allowance(settings.standby, this.timeline.graph);

@@ -1,3 +1,4 @@
+import type { Amounts } from "../core/amounts.ts";
 import { ensure } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
 import type { ClusterPod, Controller, PoolMarks, ReleaseTerms } from "./cluster.ts";
@@ -21,6 +22,9 @@ export interface Terms {
   readonly pools: Omit<PoolMarks, "each"> | undefined;
   /** Missing unless it is a shared gang. */
   readonly shared: ReleaseTerms | undefined;
+  /** The id of the hold that it claims. */
+  readonly hold: string | undefined;
+  readonly minResources: Amounts | undefined;
   /** A bad mark, or members that disagree. */
   readonly fault: string | undefined;
 }
@@ -30,6 +34,8 @@ export function termsOf(members: readonly Member[]): Terms {
   const size = new Agreement<number>("its size");
   const required = new Agreement<string>("its required topology");
   const preferred = new Agreement<string>("its preferred topology");
+  const hold = new Agreement<string>("berth.dev/hold");
+  let minResources: Amounts | undefined;
   let priority = -Infinity;
   let timeLimitMs: number | undefined;
   let preemptible = true;
@@ -43,6 +49,8 @@ export function termsOf(members: readonly Member[]): Terms {
     size.hear(pod.name, marks.group === undefined ? 1 : marks.size?.pods, marks.size?.source);
     required.hear(pod.name, marks.topology.required);
     preferred.hear(pod.name, marks.topology.preferred);
+    hold.hear(pod.name, marks.hold);
+    minResources ??= marks.minResources;
     priority = Math.max(priority, pod.priority);
     if (pod.timeLimitMs !== undefined) timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
     preemptible &&= marks.preemptible;
@@ -71,8 +79,9 @@ export function termsOf(members: readonly Member[]): Terms {
     preempts,
     pools,
     shared,
-    fault:
-      fault ?? size.dispute ?? required.dispute ?? preferred.dispute ?? pools?.dispute ?? shared?.dispute,
+    hold: hold.value,
+    minResources,
+    fault: fault ?? [size, required, preferred, hold, pools, shared].find((part) => part?.dispute)?.dispute,
   };
 }
 

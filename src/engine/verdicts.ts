@@ -12,7 +12,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   if (verdict.type === "start") {
     const first = !group.started || group.standingBy;
     start(state, group, verdict.bookings);
-    if (!first || group.members.size === demand.spec.pods.length) return;
+    if (!first || group.where(({ waiting }) => waiting).length === 0) return;
     review(state, group);
     demand.followers = group.demands;
     return;

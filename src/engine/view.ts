@@ -82,7 +82,7 @@ export interface Update {
   readonly groups: readonly GroupView[];
   readonly history: readonly Notice[];
   /** Holds that have been made, changed or ended. */
-  readonly holds?: readonly { readonly id: string; readonly namespace: string }[];
+  readonly holds: readonly { readonly id: string; readonly namespace: string }[];
 }
 
 /** A call found the scheduler not ready, or it stopped before the call was committed. */

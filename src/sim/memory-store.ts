@@ -1,4 +1,4 @@
-import type { Changes, GroupRecord, LeaseRecord, MemberRecord } from "../engine/records.ts";
+import type { Changes, GroupRecord, HoldRecord, LeaseRecord, MemberRecord } from "../engine/records.ts";
 import { Deposed, type Leadership, type Store } from "../engine/store.ts";
 
 /** Keeps what a restart needs, and forgets groups as they end. */
@@ -6,6 +6,7 @@ export class MemoryStore implements Store {
   readonly groups = new Map<number, GroupRecord>();
   readonly members = new Map<string, MemberRecord>();
   readonly leases = new Map<string, LeaseRecord>();
+  readonly holds = new Map<string, HoldRecord>();
   #epoch = 0;
   #lastId = 0;
   #lastSequence = 0;
@@ -17,6 +18,7 @@ export class MemoryStore implements Store {
         groups: [...this.groups.values()].sort((a, b) => a.id - b.id),
         members: [...this.members.values()],
         leases: [...this.leases.values()],
+        holds: [...this.holds.values()],
         lastId: this.#lastId,
         lastSequence: this.#lastSequence,
       },
@@ -27,7 +29,7 @@ export class MemoryStore implements Store {
     };
   }
 
-  #apply({ groups, members, departed, leases, released }: Changes): void {
+  #apply({ groups, members, departed, leases, released, holds, lifted }: Changes): void {
     for (const group of groups) {
       if (group.endedAt === undefined) this.groups.set(group.id, group);
       else this.groups.delete(group.id);
@@ -38,5 +40,7 @@ export class MemoryStore implements Store {
     for (const uid of departed) this.members.delete(uid);
     for (const lease of leases) this.leases.set(lease.id, lease);
     for (const id of released) this.leases.delete(id);
+    for (const hold of holds) this.holds.set(hold.id, hold);
+    for (const id of lifted) this.holds.delete(id);
   }
 }

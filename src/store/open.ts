@@ -3,6 +3,7 @@ import type { Archive, Leadership, Store } from "../engine/store.ts";
 import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
 import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";
 import { appendHistory, latestHistory, trimHistory } from "./history.ts";
+import { allHolds, deleteHolds, saveHolds } from "./holds.ts";
 import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
 import { allLeases, deleteLeases, saveLeases } from "./leases.ts";
 import { allMembers, deleteMembers, saveMembers } from "./members.ts";
@@ -37,6 +38,7 @@ async function lead(db: Db): Promise<Leadership> {
       groups: await liveGroups(trx),
       members: await allMembers(trx),
       leases: await allLeases(trx),
+      holds: await allHolds(trx),
     }));
   return {
     stored: { ...rows, lastId, lastSequence },
@@ -45,7 +47,7 @@ async function lead(db: Db): Promise<Leadership> {
 }
 
 async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
-  const { groups, members, departed, leases, released, history } = changes;
+  const { groups, members, departed, leases, released, holds, lifted, history } = changes;
   // Planning is most of a small commit's cost, so a table with no changes is left out.
   const writes = [
     groups.length > 0 && saveGroups(groups),
@@ -53,6 +55,8 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
     departed.length > 0 && deleteMembers(departed),
     leases.length > 0 && saveLeases(leases),
     released.length > 0 && deleteLeases(released),
+    holds.length > 0 && saveHolds(holds),
+    lifted.length > 0 && deleteHolds(lifted),
     history.length > 0 && appendHistory(history),
   ].filter((write) => write !== false);
   await writeAsLeader(db, epoch, groups, writes);

@@ -1,12 +1,13 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/amounts.ts";
-import type { GroupState, LeaseRecord, Outcome, StandbyRecord } from "../engine/records.ts";
+import type { GroupState, HoldRecord, LeaseRecord, Outcome, StandbyRecord } from "../engine/records.ts";
 import type { Schema } from "./database/migrate.ts";
 import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";
 import standby from "./migrations/003-standby.ts";
+import holds from "./migrations/004-holds.ts";
 
-export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby] };
+export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby, holds] };
 
 /** The tables as the last migration leaves them. */
 export interface Tables {
@@ -34,6 +35,14 @@ export interface Tables {
     standby: StandbyRecord | null;
   };
   "berth.leases": Omit<LeaseRecord, "groupId"> & { group_id: number };
+  "berth.holds": Pick<HoldRecord, "id" | "namespace" | "shape" | "topology" | "slots" | "borrows"> & {
+    start_at: Date;
+    expires_at: Date;
+    until: Date;
+    time_limit_ms: number | null;
+    claimed_pods: number;
+    group_id: number | null;
+  };
   "berth.members": { uid: string; group_id: number; node: string | null; dismissed: boolean };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }

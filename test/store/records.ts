@@ -60,5 +60,15 @@ export function entry(groupId: number, message: string): HistoryEntry {
 }
 
 export function changes(some: Partial<Changes> = {}): Changes {
-  return { groups: [], members: [], departed: [], leases: [], released: [], history: [], ...some };
+  return {
+    groups: [],
+    members: [],
+    departed: [],
+    leases: [],
+    released: [],
+    holds: [],
+    lifted: [],
+    history: [],
+    ...some,
+  };
 }

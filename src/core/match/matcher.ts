@@ -2,6 +2,7 @@ import type { Placement } from "../booking.ts";
 import type { Census } from "../census.ts";
 import type { Demand } from "../demand.ts";
 import type { Node } from "../graph.ts";
+import type { Role } from "../model.ts";
 import type { NodePolicy } from "../node-policy.ts";
 import type { Room } from "../room.ts";
 import { rulesFor } from "../rules/index.ts";
@@ -119,6 +120,11 @@ export class Matcher {
   /** Whether the answer depends on who the pods are, and not on their shape alone. */
   isParticular(demand: Demand): boolean {
     return demand.sociable || this.#timeline.neighbours.concerns(demand.spec.pods);
+  }
+
+  /** How many pods of a role could start now, pod rules and topology aside. */
+  count(role: Role, now: number, until: number): number {
+    return this.#unreserved(this.#timeline.present.census(role), viewNow(this.#timeline, now, until));
   }
 
   /** A census's total, less the pods that would be in the way of a reservation. */

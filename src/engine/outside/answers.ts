@@ -1,6 +1,7 @@
 import type { Group } from "../group.ts";
 import { failStart, refuse, relocate } from "../setbacks.ts";
 import type { State } from "../state.ts";
+import type { Setback } from "../view.ts";
 import type { Answer } from "./errands.ts";
 import type { Lease } from "./leases.ts";
 
@@ -27,7 +28,7 @@ function hearPoll(state: State, answer: Answer<"poll">): void {
   for (const id of ("lost" in answer.reply && answer.reply.lost) || []) {
     const lease = state.leases.get(id);
     if (lease?.state !== "held" || lease.pool.spec.name !== answer.pool) continue;
-    failStart(state, lease.group!, `Its lease on pool ${answer.pool} was lost.`);
+    failStart(state, lease.group!, "LeaseLost", `Its lease on pool ${answer.pool} was lost.`);
   }
 }
 
@@ -47,7 +48,7 @@ function hearLease(state: State, { id, pool, reply }: Answer<"lease">): void {
   shun(state, group, lease);
   const cause = `pool ${pool} gave no lease: ${reply.failure}`;
   if (group.state === "running") leases.end(lease, [], now);
-  turnBack(state, group, cause);
+  turnBack(state, group, "LeaseRefused", cause);
 }
 
 /** Next time another pool of the type is tried first, until all have had their turn. */
@@ -76,13 +77,13 @@ function hearPrologue(state: State, { groupId, proposal, reply }: Answer<"prolog
   }
   const cause = `the prologue objected: ${reply.failure}`;
   const named = members.filter(({ node }) => reply.exclude.some((entry) => entry.node === node));
-  if (named.length === 0 || group.state === "running") turnBack(state, group, cause);
-  else relocate(state, group, named, `Its start failed: ${cause}`);
+  if (named.length === 0 || group.state === "running") turnBack(state, group, "PrologueObjected", cause);
+  else relocate(state, group, named, "PrologueObjected", `Its start failed: ${cause}`);
 }
 
 /** A gang that is starting goes back to the queue. One that runs goes on, and only its new pods wait. */
-function turnBack(state: State, group: Group, cause: string): void {
-  if (group.state === "starting") failStart(state, group, `Its start failed: ${cause}`);
+function turnBack(state: State, group: Group, setback: Setback, cause: string): void {
+  if (group.state === "starting") failStart(state, group, setback, `Its start failed: ${cause}`);
   else
     for (const member of group.where(({ unbound, effect }) => unbound && effect?.type !== "bind"))
       refuse(state, member, cause);

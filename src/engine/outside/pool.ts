@@ -47,6 +47,8 @@ export class Pool {
   fault: string | undefined;
   /** When its provider may next be asked. Infinite while it is being asked. */
   pollAt = -Infinity;
+  /** A client has asked what fits in it, so it is polled until then. */
+  wantedUntil = -Infinity;
   /** Something has happened that the figures being fetched may not show. */
   outdated = false;
 

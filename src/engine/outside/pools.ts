@@ -1,9 +1,13 @@
 import { groupBy } from "../../core/collections.ts";
+import { MINUTE } from "../../core/duration.ts";
 import type { Timeline } from "../../core/timeline.ts";
 import type { Journal } from "../journal.ts";
 import type { PoolView } from "../view.ts";
 import type { Answer } from "./errands.ts";
 import { Pool, type PoolSpec, resourceOf } from "./pool.ts";
+
+/** Whoever asks what fits is likely to submit or hold it next. */
+const INTEREST_MS = MINUTE;
 
 /** Keeps each pool's capacity on the timeline, and asks providers for as long as their pools are wanted. */
 export class Pools {
@@ -36,7 +40,8 @@ export class Pools {
     return Array.from(this.#byName.values(), (pool) => {
       let booked = 0;
       for (const { kind, pod } of this.#timeline.graph.node(pool.nodeName).bookings) {
-        if (kind === "allocation") booked += pod.role.requests[resourceOf(pool.spec.type)]!;
+        if (kind === "allocation" || kind === "hold")
+          booked += pod.role.requests[resourceOf(pool.spec.type)]!;
       }
       return pool.view(now, booked);
     });
@@ -46,6 +51,15 @@ export class Pools {
   outdate(pool: Pool): void {
     if (pool.pollAt === Infinity) pool.outdated = true;
     else pool.pollAt = -Infinity;
+  }
+
+  /** Has the providers of these types asked for a while. True once each has answered, or failed to. */
+  inquire(types: readonly string[], now: number): boolean {
+    const pools = types
+      .flatMap((type) => this.ofType(type))
+      .filter(({ spec }) => spec.source.kind === "provider");
+    for (const pool of pools) pool.wantedUntil = now + INTEREST_MS;
+    return pools.every(({ staleAt, fault }) => staleAt > now || fault !== undefined);
   }
 
   hear({ pool: name, askedAt, reply }: Answer<"poll">, now: number): void {
@@ -67,14 +81,15 @@ export class Pools {
     }
   }
 
-  /** @param asksFor whether any waiting group wants a pool of the type */
+  /** @param asksFor whether any waiting group or hold wants a pool of the type */
   poll(now: number, asksFor: (type: string) => boolean): void {
     this.dueAt = Infinity;
     for (const pool of this.#byName.values()) {
       const { name, type, source } = pool.spec;
       if (pool.staleAt > now) this.dueAt = Math.min(this.dueAt, pool.staleAt);
       // A pool with leases is asked too, since that is how a lost one is heard of.
-      if (source.kind !== "provider" || !(asksFor(type) || pool.ledger.own > 0)) continue;
+      if (source.kind !== "provider" || !(asksFor(type) || pool.ledger.own > 0 || pool.wantedUntil > now))
+        continue;
       if (pool.pollAt <= now) {
         pool.pollAt = Infinity;
         this.#journal.send({ type: "poll", pool: name, askedAt: now });

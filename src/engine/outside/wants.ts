@@ -6,6 +6,7 @@ import { type Wait, waitFor } from "../../core/reasons.ts";
 import type { ClusterPod } from "../cluster.ts";
 import type { Group, Member } from "../group.ts";
 import type { Terms } from "../terms.ts";
+import type { Lease } from "./leases.ts";
 import { BACKEND } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 
@@ -50,59 +51,68 @@ export class Wants {
     for (const { pod } of members) {
       for (const [type, units] of Object.entries(addedBy(this.#group, pod))) this.#add(type, -units);
     }
-    const types = [...this.#spare.keys()].sort();
-    const unknown = types.find((type) => this.#pools.ofType(type).length === 0);
-    if (unknown) return waitFor("NoSuchPool", `No pool has the type ${unknown}.`);
-    const unmet = Object.entries(this.#required).find(
-      (entry) => types.length > 0 && !types.some((type) => this.#bears(type, entry)),
-    );
-    if (unmet) return waitFor("NoSuchPool", `No pool of type ${types.join(" or ")} has ${unmet.join("=")}.`);
-
+    const units = Object.fromEntries(Array.from(this.#spare, ([type, spare]) => [type, -spare]));
     const perpetual = members.some(({ pod }) => pod.role.perpetual);
-    const roles: Role[] = [];
-    for (const type of types) {
-      const units = -this.#spare.get(type)!;
-      if (units <= 0) continue;
-      this.#spare.set(type, 0);
-      const required = this.#requiredOf(type);
-      const never = this.#whyNever(type, units, required);
-      if (never) return waitFor("NoSuchPool", never);
-      roles.push(poolRole(type, units, required, perpetual));
-    }
-    return roles;
+    for (const [type, spare] of this.#spare) this.#spare.set(type, Math.max(0, spare));
+    return poolRoles(this.#pools, { units, required: this.#required, perpetual, leases: this.#group.leases });
   }
 
   #add(type: string, units: number): void {
     this.#spare.set(type, (this.#spare.get(type) ?? 0) + units);
   }
+}
 
-  /** A gang may want a QPU from one vendor and also a licence, which has no vendor. */
-  #bears(type: string, [attribute, value]: [string, string]): boolean {
-    const values = this.#pools.ofType(type).map(({ labels }) => labelOf(labels, attribute));
-    return values.some((own) => (attribute === BACKEND ? own === value : own !== undefined));
-  }
+interface Want {
+  /** By type. A type of which none are wanted is still checked. */
+  readonly units: Amounts;
+  readonly required: Labels;
+  readonly perpetual: boolean;
+  readonly leases: readonly Lease[];
+}
 
-  /** Further pods draw on the pool that the gang already has. */
-  #requiredOf(type: string): Labels {
-    const held = this.#group.leases.find(({ pool }) => pool.spec.type === type);
-    if (held) return { [BACKEND]: held.pool.spec.name };
-    return Object.fromEntries(Object.entries(this.#required).filter((entry) => this.#bears(type, entry)));
-  }
-
-  #whyNever(type: string, units: number, required: Labels): string | undefined {
-    const wanted = Object.entries(required);
-    const fitting = this.#pools
+/** A role for each type that is wanted, or why no pool will ever do. */
+export function poolRoles(pools: Pools, { units, required, perpetual, leases }: Want): Role[] | Wait {
+  // A gang may want a QPU from one vendor and also a licence, which has no vendor.
+  const bears = (type: string, [attribute, value]: [string, string]): boolean =>
+    pools
       .ofType(type)
-      .filter(({ labels }) => wanted.every(([key, value]) => labelOf(labels, key) === value));
-    if (fitting.length === 0)
-      return `No pool of type ${type} has ${wanted.map((entry) => entry.join("=")).join(" and ")}.`;
-    const most = Math.max(
-      ...fitting.map(({ spec: { source, headroom } }) =>
-        source.kind === "fixed" ? source.capacity - headroom : Infinity,
-      ),
-    );
-    return units > most
-      ? `It needs ${units} of ${type} from one pool, and the largest has ${most}.`
-      : undefined;
+      .map(({ labels }) => labelOf(labels, attribute))
+      .some((own) => (attribute === BACKEND ? own === value : own !== undefined));
+  const types = Object.keys(units).sort();
+  const unknown = types.find((type) => pools.ofType(type).length === 0);
+  if (unknown) return waitFor("NoSuchPool", `No pool has the type ${unknown}.`);
+  const unmet = Object.entries(required).find(
+    (entry) => types.length > 0 && !types.some((type) => bears(type, entry)),
+  );
+  if (unmet) return waitFor("NoSuchPool", `No pool of type ${types.join(" or ")} has ${unmet.join("=")}.`);
+
+  const roles: Role[] = [];
+  for (const type of types.filter((some) => units[some]! > 0)) {
+    // Further pods draw on the pool that the gang already has.
+    const held = leases.find(({ pool }) => pool.spec.type === type);
+    const attributes = held
+      ? { [BACKEND]: held.pool.spec.name }
+      : Object.fromEntries(Object.entries(required).filter((entry) => bears(type, entry)));
+    const never = whyNever(pools, type, units[type]!, attributes);
+    if (never) return waitFor("NoSuchPool", never);
+    roles.push(poolRole(type, units[type]!, attributes, perpetual));
   }
+  return roles;
+}
+
+function whyNever(pools: Pools, type: string, units: number, required: Labels): string | undefined {
+  const wanted = Object.entries(required);
+  const fitting = pools
+    .ofType(type)
+    .filter(({ labels }) => wanted.every(([key, value]) => labelOf(labels, key) === value));
+  if (fitting.length === 0)
+    return `No pool of type ${type} has ${wanted.map((entry) => entry.join("=")).join(" and ")}.`;
+  const most = Math.max(
+    ...fitting.map(({ spec: { source, headroom } }) =>
+      source.kind === "fixed" ? source.capacity - headroom : Infinity,
+    ),
+  );
+  return units > most
+    ? `It needs ${units} of ${type} from one pool, and the largest has ${most}.`
+    : undefined;
 }

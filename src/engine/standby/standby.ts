@@ -8,7 +8,7 @@ import { end, requeue } from "../life.ts";
 import type { State } from "../state.ts";
 import { type Terms, termsOf } from "../terms.ts";
 import { producerOf, sizeOf } from "./cast.ts";
-import { waitForTask } from "./wording.ts";
+import { askForNodes, waitForTask } from "./wording.ts";
 
 /** A probe reports every 10 s. After this long a silence, its estimate books nothing. */
 const SILENCE_MS = 2 * MINUTE;
@@ -30,7 +30,8 @@ export function askForProducer(
   }
   // The gang's time limit is for the consumers. How long the producer runs is up to the vendor.
   const open = { durationMs: state.settings.assumedMs, assumed: true, unlimited: true };
-  offer(state, group, [{ ...specs[0]!, ...open, sequel: consumers.length > 0 ? specs[1] : undefined }]);
+  const sequel = consumers.length > 0 && !state.settings.autoscaling ? specs[1] : undefined;
+  offer(state, group, [{ ...specs[0]!, ...open, sequel }]);
 }
 
 /** Ends a gang that has waited too long for its release, or for a producer. */
@@ -113,7 +114,8 @@ function book(state: State, group: Group, terms: Terms, spec: DemandSpec): void 
   const at = release === "front" || release === "completed" ? heard?.frontAt : undefined;
   const near = at !== undefined && at <= now + settings.standby.lookAheadMs;
   const { spec: assured, refusal } = near ? assure(state, group, spec) : { spec, refusal: undefined };
-  const wait = waitForTask(heard, terms.shared!, refusal);
+  const told = waitForTask(heard, terms.shared!, refusal);
+  const wait = at !== undefined && needsNodes(state, group, at) ? askForNodes(told) : told;
   if (near && !refusal) {
     const before = group.demands[0]?.spec.notBefore ?? Infinity;
     offer(state, group, [{ ...assured, notBefore: Math.abs(at - before) < STEADY_MS ? before : at }], wait);
@@ -121,6 +123,22 @@ function book(state: State, group: Group, terms: Terms, spec: DemandSpec): void 
   }
   stall(state, group, wait);
   if (at !== undefined) setEstimate(state, group, { at, reserved: false, assumed: true });
+}
+
+/** Whether an autoscaler should see the consumers by now, for their nodes to be there at the release. */
+function needsNodes(
+  { settings: { autoscaling }, agenda, now }: State,
+  group: Group,
+  releaseAt: number,
+): boolean {
+  if (!autoscaling) return false;
+  const showAt = releaseAt - autoscaling.provisioningMs;
+  // Until the next look the planner has its say.
+  agenda.addAt(group, Math.max(showAt, now + STEADY_MS));
+  const { estimate, demands } = group;
+  const judged = estimate !== undefined || demands[0]?.verdict !== undefined || group.obstacle?.moreNodesHelp;
+  const served = estimate?.reserved && estimate.at <= Math.max(releaseAt, now) + STEADY_MS;
+  return showAt <= now && Boolean(judged) && !served;
 }
 
 /** Gives the consumers a reservation outside the strategy's depth, if their allowance lasts. */
@@ -139,7 +157,7 @@ function assure(
 function loseProducer(state: State, group: Group, producer: Member | undefined): void {
   const { progress, succeeded, standby } = group;
   if (producer) {
-    requeue(state, group, "Requeued", producer.refusal?.cause ?? "Its producer lost its place.");
+    requeue(state, group, "ProducerLost", producer.refusal?.cause ?? "Its producer lost its place.");
   } else if (succeeded > 0) {
     end(state, group, "NotReleased", "The producer's probe ended before the release.");
   } else if (standby!.producer!.owner === undefined) {
@@ -153,6 +171,6 @@ function loseProducer(state: State, group: Group, producer: Member | undefined):
     const left = progress?.outstanding
       ? ` What it submitted is left with the vendor, and releases nobody.`
       : "";
-    requeue(state, group, "Requeued", `The producer failed or was deleted before the release.${left}`);
+    requeue(state, group, "ProducerLost", `The producer failed or was deleted before the release.${left}`);
   }
 }

@@ -26,6 +26,10 @@ export function waitForTask(
   return waitFor("WaitingForTask", sentences.filter(Boolean).join(" "));
 }
 
+export function askForNodes({ reason, message }: Wait): Wait {
+  return { reason, message: `${message} It needs more nodes by then.`, moreNodesHelp: true };
+}
+
 function whatFor(progress: Progress | undefined, release: ReleaseTerms["release"]): string {
   if (!progress) return "Waiting to hear from the producer's probe.";
   const { tasks, outstanding, failed, position } = progress;

@@ -1,0 +1,72 @@
+import { GRACE_MS, makeOwner } from "../../core/booking.ts";
+import { Demand, type DemandSpec } from "../../core/demand.ts";
+import type { Newcomer, Reception } from "../../core/newcomer.ts";
+import { plural } from "../../core/reasons.ts";
+import type { State } from "../state.ts";
+import type { Fit, Inquiry } from "./port.ts";
+import { specOfShape } from "./shapes.ts";
+
+/** Where counting is not enough, each guess at the most that fit takes a placement. */
+const MOST_TRIED = 4096;
+
+/** Says of each shape whether, and when, it would start if it joined the line now. */
+export function answer(state: State, inquiry: Inquiry): Fit[] {
+  const { planner, now } = state;
+  const owner = makeOwner({
+    priority: inquiry.priority,
+    sequence: Infinity,
+    evictable: false,
+    preemptible: false,
+  });
+  const newcomer = planner.newcomer(owner, now);
+  const waiting = new Map<number, Demand>();
+  const fits = inquiry.shapes.map((shape, i): Fit => {
+    const spec = specOfShape(state, inquiry, shape, owner);
+    if ("reason" in spec) return { name: shape.name, fits: "never", message: spec.message };
+    const demand = new Demand(spec);
+    const reception = newcomer.receive(demand);
+    if (reception.type === "wait") waiting.set(i, demand);
+    const counted = inquiry.most && shape.roles.length === 1 && !demand.sociable;
+    return {
+      name: shape.name,
+      ...verdictOf(reception, now),
+      ...(counted && { most: most(state, newcomer, spec) }),
+    };
+  });
+  const estimates = newcomer.estimates([...waiting.values()]);
+  [...waiting.keys()].forEach((i, nth) => {
+    const estimate = estimates[nth];
+    if (!estimate) return;
+    const guess = estimate.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
+    fits[i] = { ...fits[i]!, estimatedStart: estimate.at, message: fits[i]!.message + guess };
+  });
+  return fits;
+}
+
+function verdictOf(reception: Reception, now: number): Omit<Fit, "name"> {
+  if (reception.type === "start") return { fits: "now" };
+  if (reception.type === "preempt") {
+    const message = `It would start by preempting ${plural(reception.victims, "group")}.`;
+    return { fits: "later", estimatedStart: now + GRACE_MS, message };
+  }
+  const { reason, message } = reception.wait;
+  // Outside users give licences back, and an autoscaler adds nodes.
+  const final = reception.type === "hopeless" && reason !== "WaitingForPool" && reason !== "Resources";
+  return { fits: final ? "never" : "later", message };
+}
+
+/** The most pods of a shape's one role that would start now. */
+function most({ planner }: State, newcomer: Newcomer, spec: DemandSpec): number {
+  const of = (count: number): Demand => new Demand({ ...spec, pods: new Array(count).fill(spec.pods[0]) });
+  const one = of(1);
+  if (!newcomer.placement(one)) return 0;
+  const counted = newcomer.count(one);
+  if (!spec.topology.required && !planner.matcher.isParticular(one)) return counted;
+  let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];
+  while (fit + 1 < misfit) {
+    const guess = Math.min(2 * fit, (fit + misfit) >> 1);
+    if (newcomer.placement(of(guess))) fit = guess;
+    else misfit = guess;
+  }
+  return fit;
+}

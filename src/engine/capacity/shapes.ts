@@ -1,0 +1,48 @@
+import { type Amounts, sumAmounts } from "../../core/amounts.ts";
+import type { Owner } from "../../core/booking.ts";
+import type { DemandSpec } from "../../core/demand.ts";
+import type { Labels } from "../../core/labels.ts";
+import { makeRole, type Pod, type Role } from "../../core/model.ts";
+import type { Wait } from "../../core/reasons.ts";
+import { resourceOf } from "../outside/pool.ts";
+import { poolRoles } from "../outside/wants.ts";
+import type { State } from "../state.ts";
+import type { Inquiry, Shape } from "./port.ts";
+
+/** Stands in for a pod that does not exist yet. */
+export function placeholder(namespace: string, labels: Labels, role: Role): Pod {
+  return { uid: "", namespace, name: "", labels, role };
+}
+
+/** What a job of that shape would ask of the planner, or why no pool will ever do. */
+export function specOfShape(
+  { pools, settings }: State,
+  { namespace, timeLimitMs }: Pick<Inquiry, "namespace" | "timeLimitMs">,
+  shape: Shape,
+  owner: Owner,
+): DemandSpec | Wait {
+  const perpetual = shape.roles.some(({ role }) => role.perpetual);
+  const wanted = poolRoles(pools, { units: shape.pools, required: shape.require, perpetual, leases: [] });
+  if (!Array.isArray(wanted)) return wanted;
+  return {
+    owner,
+    pods: shape.roles.flatMap(({ count, role, labels }) =>
+      new Array<Pod>(count).fill(placeholder(namespace, labels, makeRole(role))),
+    ),
+    pools: wanted,
+    durationMs: timeLimitMs ?? settings.assumedMs,
+    assumed: timeLimitMs === undefined,
+    unlimited: timeLimitMs === undefined,
+    topology: shape.topology,
+    preempts: settings.victims !== "none",
+  };
+}
+
+export function amountsOf({ roles, pools }: Shape): Amounts {
+  const scaled = (amounts: Amounts, times: number, name = (key: string): string => key): Amounts =>
+    Object.fromEntries(Object.entries(amounts).map(([key, amount]) => [name(key), amount * times]));
+  return sumAmounts([
+    ...roles.map(({ count, role }) => scaled(role.requests, count)),
+    scaled(pools, 1, resourceOf),
+  ]);
+}

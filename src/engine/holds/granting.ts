@@ -1,0 +1,123 @@
+import { formatAmount, sumAmounts } from "../../core/amounts.ts";
+import { makeOwner, type Placement } from "../../core/booking.ts";
+import { Demand, type DemandSpec } from "../../core/demand.ts";
+import { formatDuration } from "../../core/duration.ts";
+import { plural } from "../../core/reasons.ts";
+import { viewLater } from "../../core/view.ts";
+import { answer } from "../capacity/answers.ts";
+import type { Denial, HoldRequest, HoldView, Shape } from "../capacity/port.ts";
+import { amountsOf, specOfShape } from "../capacity/shapes.ts";
+import type { State } from "../state.ts";
+import type { Hold } from "./hold.ts";
+
+/** A hold takes its turn after every group, whatever its priority. */
+const LAST = makeOwner({ priority: -Infinity, sequence: Infinity, evictable: false, preemptible: false });
+
+/** Holds the first shape that fits, within the namespace's limits. */
+export function grant(state: State, request: HoldRequest): HoldView | Denial {
+  const { holds, settings, now } = state;
+  const { id, namespace, timeLimitMs, ttlMs } = request;
+  const { longestMs, furthestMs, perNamespace } = settings.holds;
+  const startAt = Math.max(now, request.startAt ?? now);
+  const expiresAt = (request.startAt ?? now) + ttlMs;
+  if (ttlMs > longestMs) return tooLong(state);
+  if (expiresAt <= now) return deny("terms", "That hold would have expired already.");
+  if (startAt > now + furthestMs)
+    return deny("terms", `A hold must start within ${formatDuration(furthestMs)}.`);
+  const live = [...holds.all()].filter(
+    ({ terms }) => terms.namespace === namespace && terms.groupId === undefined,
+  );
+  if (live.length >= perNamespace)
+    return deny("quota", `Namespace ${namespace} may have ${plural(perNamespace, "hold")} at once.`);
+
+  const until = expiresAt + (timeLimitMs ?? settings.assumedMs);
+  const excesses = request.shapes.map((shape) => excessOf(state, live, shape));
+  for (const shape of request.shapes.filter((_, i) => !excesses[i])) {
+    const spec = specOfShape(state, request, shape, LAST);
+    const found =
+      "reason" in spec ? undefined : place(state, { ...spec, durationMs: until - startAt }, startAt);
+    if (!found) continue;
+    const { name, topology } = shape;
+    const terms = { id, namespace, shape: name, topology, startAt, expiresAt, until, timeLimitMs };
+    const { placement, borrows } = found;
+    return holds.open({ ...terms, borrows, claimedPods: 0, groupId: undefined }, placement, now).view();
+  }
+  if (excesses.every(Boolean)) return deny("quota", excesses[0]!);
+  return whyNot(state, request, excesses);
+}
+
+/** Clear of every reservation if it can be. Else, if it has a time limit, in a gap before one. */
+function place(
+  state: State,
+  spec: DemandSpec,
+  from: number,
+): { placement: Placement; borrows: boolean } | undefined {
+  const { holds, planner, timeline, now } = state;
+  const newcomer = planner.newcomer(LAST, now);
+  const doubtful =
+    from > now
+      ? timeline.graph.nodes.filter((node) => [...node.bookings].some(({ assumed }) => assumed))
+      : [];
+  const avoid = new Set(doubtful.map(({ name }) => name));
+  for (const unlimited of new Set([true, spec.unlimited])) {
+    const demand = new Demand({ ...spec, unlimited, avoid });
+    const placement = from > now ? holds.find(demand, from, now) : newcomer.placement(demand);
+    if (placement) return { placement, borrows: !unlimited };
+  }
+  return undefined;
+}
+
+function excessOf({ settings }: State, live: readonly Hold[], shape: Shape): string | undefined {
+  const held = sumAmounts([amountsOf(shape), ...live.map(({ remaining }) => remaining)]);
+  const over = Object.entries(settings.holds.mostHeld).find(([name, most]) => (held[name] ?? 0) > most);
+  return over && `A namespace may hold at most ${formatAmount(...over)} of ${over[0]}.`;
+}
+
+function whyNot(state: State, request: HoldRequest, excesses: readonly (string | undefined)[]): Denial {
+  const { namespace, shapes, timeLimitMs, ttlMs, startAt = 0 } = request;
+  const advance = startAt > state.now;
+  const inquiry = {
+    namespace,
+    shapes,
+    priority: LAST.priority,
+    timeLimitMs: timeLimitMs && timeLimitMs + ttlMs,
+  };
+  const fits = answer(state, inquiry).map((fit, i) => {
+    const message =
+      excesses[i] ?? (advance && fit.fits !== "never" ? "Its room is booked for that time." : undefined);
+    return message ? { name: fit.name, fits: "later" as const, message } : fit;
+  });
+  return { ...deny("room", advance ? "No shape fits at that time." : "No shape fits now."), shapes: fits };
+}
+
+export function renew(state: State, id: string, ttlMs: number): HoldView | Denial | undefined {
+  const { holds, timeline, planner, settings, now } = state;
+  const hold = holds.get(id);
+  if (!hold) return undefined;
+  const { terms, bookings } = hold;
+  if (terms.groupId !== undefined)
+    return deny("terms", "Berth made this hold for a group, and it cannot be renewed.");
+  const from = Math.max(now, terms.startAt);
+  const expiresAt = from + ttlMs;
+  if (expiresAt > terms.startAt + settings.holds.longestMs) return tooLong(state);
+  const until = terms.until + expiresAt - terms.expiresAt;
+  const clear =
+    until <= terms.until ||
+    timeline.without(bookings, () =>
+      planner.matcher.verify(hold.demand(from), viewLater(timeline, terms.until, until), bookings),
+    );
+  if (!clear) return deny("room", "It cannot be held for longer, since its room is reserved from then on.");
+  holds.amend(hold, { expiresAt, until }, bookings, now);
+  return hold.view();
+}
+
+function tooLong({ settings }: State): Denial {
+  return deny(
+    "terms",
+    `Room is held for ${formatDuration(settings.holds.longestMs)} at most, renewals included.`,
+  );
+}
+
+function deny(denied: Denial["denied"], message: string): Denial {
+  return { denied, message };
+}
