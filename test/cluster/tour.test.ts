@@ -21,13 +21,17 @@ describe("berth sandbox", () => {
     return { sandbox, remains: () => [...readdirSync(path), ...processesMentioning(path)] };
   }
 
-  test("narrates a backfill, and leaves nothing after Ctrl-C", async () => {
+  test("narrates the examples, links the dashboard, and leaves nothing after Ctrl-C", async () => {
     const { sandbox, remains } = startSandbox();
     await sandbox.said(/smoke-test +Backfilled ahead of training and sweep/);
     expect(sandbox.output).toMatch(
       /simulation +Started.*\n.*training +Waiting for room.*Reserved to start in/,
     );
     expect(sandbox.output).toMatch(/export KUBECONFIG=\S+/);
+    await sandbox.said(/solver +Waiting for a pool: needs 2 of matlab/);
+    await sandbox.said(/quantum +Waiting for its task to reach the front: at position/);
+    const [link] = await sandbox.said(/http:\/\/127\.0\.0\.1:\d+\/$/m);
+    expect(await (await fetch(link)).text()).toContain("<title>Berth</title>");
     expect(remains()).not.toEqual([]);
 
     expect(await sandbox.kill("SIGINT")).toEqual({

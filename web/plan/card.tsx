@@ -1,0 +1,69 @@
+import { useMemo, useState } from "preact/hooks";
+import type { Plan } from "../../src/api/capacity-schemas.ts";
+import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { useReading } from "../data/reading.ts";
+import { Card } from "../ui/card.tsx";
+import { resourceLabel } from "../ui/resources.ts";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Chart } from "./chart.tsx";
+import { fittingSpan, SPANS } from "./frame.ts";
+import { findNodes, resourcesOf } from "./rows.ts";
+
+export function PlanCard(_: { readonly namespace: string }) {
+  const reading = useReading<Plan>("plan");
+  const [search, setSearch] = useState("");
+  const [wanted, setWanted] = useState("");
+  const [span, setSpan] = useState(0);
+
+  const plan = reading.data;
+  const nodes = useMemo(() => (plan ? findNodes(plan, search.trim().toLowerCase()) : []), [plan, search]);
+  const resources = useMemo(() => (plan ? resourcesOf(plan) : []), [plan]);
+  const fitting = useMemo(() => (plan ? fittingSpan(plan) : 0), [plan]);
+  const resource = resources.includes(wanted) ? wanted : (resources[0] ?? "cpu");
+
+  const tools = resources.length > 0 && (
+    <>
+      <input
+        type="search"
+        aria-label="Find a node or group"
+        placeholder="Find a node or group"
+        value={search}
+        onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+      />
+      <label class="inline">
+        Height
+        <select value={resource} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>
+          {resources.map((name) => (
+            <option key={name} value={name}>
+              {resourceLabel(name)}
+            </option>
+          ))}
+        </select>
+      </label>
+      <label class="inline">
+        Ahead
+        <select value={span} onChange={({ currentTarget }) => setSpan(Number(currentTarget.value))}>
+          <option value={0}>Auto</option>
+          {SPANS.map((seconds) => (
+            <option key={seconds} value={seconds}>
+              {formatDuration(seconds * SECOND)}
+            </option>
+          ))}
+        </select>
+      </label>
+    </>
+  );
+  return (
+    <Card title="Plan" note="What each node runs, and what it is promised to" tools={tools}>
+      <Loaded reading={reading}>
+        {(plan) =>
+          nodes.length > 0 ? (
+            <Chart plan={plan} nodes={nodes} resource={resource} span={span || fitting} />
+          ) : (
+            <Empty title={search ? "No node or group matches" : "Nothing to plan on"} />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}

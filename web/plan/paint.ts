@@ -1,0 +1,161 @@
+import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { amountText, resourceLabel } from "../ui/resources.ts";
+import { AXIS_HEIGHT, type Frame, HEAD_HEIGHT, ROW_GAP, TOTALS_HEIGHT } from "./frame.ts";
+import type { Palette } from "./palette.ts";
+import { type Bar, isPool, LOOKS, type Look, type Row } from "./rows.ts";
+import type { Totals } from "./totals.ts";
+
+export interface Scene {
+  readonly frame: Frame;
+  readonly height: number;
+  readonly palette: Palette;
+  readonly totals: Totals;
+  readonly totalsLabel: string;
+  readonly rowHeight: number;
+  /** Only those in view, each with its top. */
+  readonly rows: readonly (readonly [Row, number])[];
+  readonly chosen: { readonly row: Row; readonly bar: Bar | undefined } | undefined;
+}
+
+type Pen = CanvasRenderingContext2D;
+
+const MARGIN = 16;
+const LABEL_HEIGHT = 13;
+/** What is only planned is drawn as an outline, so the kinds differ by more than colour. */
+const DASHES: Partial<Record<Look, number[]>> = { reservation: [], standby: [4, 3] };
+
+export function paint(pen: Pen, scene: Scene): void {
+  const { frame, palette, height } = scene;
+  pen.textBaseline = "middle";
+  fill(pen, palette.card, 0, 0, frame.width, height);
+  for (const [row, top] of scene.rows) paintRow(pen, scene, row, top);
+  fill(pen, palette.card, 0, 0, frame.width, HEAD_HEIGHT - ROW_GAP);
+  paintTotals(pen, scene);
+  paintAxis(pen, scene);
+}
+
+/** At least wide enough to see and to point at. */
+export function extent(frame: Frame, { start, end }: Bar): [number, number] | undefined {
+  const [from, to] = [frame.x(start), frame.x(end)];
+  return to > frame.left && from < frame.right ? [from, Math.max(to, from + 3)] : undefined;
+}
+
+function paintAxis(pen: Pen, { frame, palette, height }: Scene): void {
+  pen.textAlign = "center";
+  for (const tick of frame.ticks()) {
+    const x = frame.x(frame.now + tick);
+    pen.globalAlpha = tick ? 0.07 : 0.8;
+    fill(pen, palette.text, x, AXIS_HEIGHT - 4, 1, height - AXIS_HEIGHT);
+    pen.globalAlpha = 1;
+    pen.font = `${tick ? 400 : 600} 11px ${palette.font}`;
+    pen.fillStyle = tick ? palette.quiet : palette.text;
+    pen.fillText(tick ? `+${formatDuration(tick * SECOND, 2)}` : "now", x, AXIS_HEIGHT / 2);
+  }
+  pen.textAlign = "left";
+}
+
+function paintTotals(pen: Pen, { frame, palette, totals, totalsLabel }: Scene): void {
+  const { resource, capacity, steps } = totals;
+  const bottom = AXIS_HEIGHT + TOTALS_HEIGHT;
+  pen.font = `600 12px ${palette.font}`;
+  const size = sizeText(resource, capacity);
+  write(pen, palette.text, totalsLabel, MARGIN, AXIS_HEIGHT + 14, frame.left - MARGIN);
+  pen.font = `11px ${palette.font}`;
+  write(pen, palette.quiet, size, MARGIN, AXIS_HEIGHT + 31, frame.left - MARGIN);
+  fill(pen, palette.plot, frame.left, AXIS_HEIGHT, frame.right - frame.left, TOTALS_HEIGHT);
+
+  for (const [index, [time, sums]] of steps.entries()) {
+    const [from, to] = [frame.x(time), frame.x(steps[index + 1]?.[0] ?? Infinity)];
+    if (from === to) continue;
+    let below = 0;
+    for (const [i, look] of LOOKS.entries()) {
+      const part = Math.min(TOTALS_HEIGHT - below, (sums[i]! / capacity) * TOTALS_HEIGHT);
+      pen.globalAlpha = DASHES[look] ? 0.45 : 0.85;
+      below += part;
+      fill(pen, palette.looks[look], from, bottom - below, to - from, part);
+    }
+  }
+  pen.globalAlpha = 1;
+}
+
+function paintRow(pen: Pen, scene: Scene, row: Row, top: number): void {
+  const { frame, palette, rowHeight, chosen } = scene;
+  const { node, resource, capacity } = row;
+  const height = rowHeight - ROW_GAP;
+  const middle = top + height / 2;
+  if (chosen?.row === row) fill(pen, palette.line, 0, top - ROW_GAP / 2, frame.width, rowHeight);
+  fill(pen, palette.plot, frame.left, top, frame.right - frame.left, height);
+
+  const ready = node.state === "ready";
+  const note = ready ? sizeText(resource, capacity) : node.state;
+  pen.font = `11px ${palette.font}`;
+  const noteWidth = frame.left > 150 ? Math.min(70, Math.ceil(pen.measureText(note).width)) : 0;
+  write(pen, ready ? palette.quiet : palette.bad, note, frame.left - noteWidth - 10, middle, noteWidth);
+  pen.font = `${isPool(node) ? "italic " : ""}12px ${palette.font}`;
+  const name = isPool(node) ? node.name.slice("pool/".length) : node.name;
+  write(pen, ready ? palette.text : palette.bad, name, MARGIN, middle, frame.left - noteWidth - MARGIN - 16);
+
+  pen.font = `500 11px ${palette.font}`;
+  for (const bar of row.bars) paintBar(pen, scene, bar, top, height);
+}
+
+function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: number, height: number): void {
+  const edges = extent(frame, bar);
+  if (!edges) return;
+  const [from, to] = edges;
+  const colour = palette.looks[bar.look];
+  const dashes = DASHES[bar.look];
+  const kin = bar === chosen?.bar || (bar.owner !== undefined && bar.owner === chosen?.bar?.owner);
+  const strength = chosen?.bar && !kin ? 0.35 : 1;
+
+  for (const [upper, lower] of bar.strips) {
+    const y = Math.round(top + upper * height);
+    const thickness = Math.round(top + lower * height) - y;
+    const drawn = Math.max(1, thickness > 2 ? thickness - 1 : thickness);
+    pen.beginPath();
+    const inset = dashes ? 0.5 : 0;
+    pen.roundRect(from + inset, y + inset, to - from - 1 - 2 * inset, drawn - 2 * inset, drawn > 6 ? 3 : 0);
+    pen.fillStyle = bar.assumed && bar.end < Infinity ? fading(pen, colour, from, to) : colour;
+    pen.globalAlpha = strength * (dashes ? 0.2 : 1);
+    pen.fill();
+    pen.globalAlpha = strength;
+    if (dashes || bar === chosen?.bar) {
+      pen.setLineDash(dashes ?? []);
+      pen.strokeStyle = bar === chosen?.bar ? palette.text : colour;
+      pen.stroke();
+    }
+    if (bar.owner && drawn >= LABEL_HEIGHT) {
+      // Clear of the line that marks the present.
+      const x = Math.max(from, Math.min(frame.x(frame.now), to - 80)) + 6;
+      write(pen, dashes ? palette.text : palette.onSolid, bar.owner[1], x, y + drawn / 2 + 0.5, to - x - 4);
+    }
+  }
+  pen.globalAlpha = 1;
+}
+
+function sizeText(resource: string, capacity: number): string {
+  const amount = amountText(resource, capacity);
+  return resource === "memory" ? amount : `${amount} ${resourceLabel(resource)}`;
+}
+
+/** An end that is a guess has no hard edge. */
+function fading(pen: Pen, colour: string, from: number, to: number): CanvasGradient {
+  const gradient = pen.createLinearGradient(Math.max((from + to) / 2, to - 80), 0, to, 0);
+  gradient.addColorStop(0, colour);
+  gradient.addColorStop(1, colour.replace(")", ", 0.1)"));
+  return gradient;
+}
+
+function fill(pen: Pen, colour: string, x: number, y: number, width: number, height: number): void {
+  pen.fillStyle = colour;
+  pen.fillRect(x, y, width, height);
+}
+
+/** Cuts the middle out of what is too long, since names tend to differ at their ends. */
+function write(pen: Pen, colour: string, text: string, x: number, y: number, room: number): void {
+  const width = pen.measureText(text).width;
+  const half = Math.floor(((text.length * room) / width - 2) / 2);
+  if (width > room && half < 2) return;
+  pen.fillStyle = colour;
+  pen.fillText(width > room ? `${text.slice(0, half)}…${text.slice(-half)}` : text, x, y, room);
+}

@@ -1,0 +1,84 @@
+import type { Group } from "../../src/api/schemas.ts";
+import { href } from "../data/route.ts";
+import { Badge, type Tone } from "../ui/badge.tsx";
+import { count, NONE } from "../ui/format.ts";
+import { amountsText } from "../ui/resources.ts";
+import { Table } from "../ui/table.tsx";
+import { When } from "../ui/when.tsx";
+import { ScaleUpBadge } from "./scale-up.tsx";
+
+const TONES: Record<Group["state"], Tone> = {
+  provisional: "idle",
+  queued: "reserved",
+  starting: "running",
+  standby: "standby",
+  running: "running",
+  finished: "idle",
+  cancelled: "idle",
+};
+
+/** On standby only the producer has started, and it is the rest that people wait for. */
+export function isWaiting({ state }: Group): boolean {
+  return state === "provisional" || state === "queued" || state === "standby";
+}
+
+export function StateBadge({ group: { state, reason } }: { readonly group: Group }) {
+  const outcome = reason === "Succeeded" ? "good" : "bad";
+  return <Badge tone={state === "finished" ? outcome : TONES[state]}>{state}</Badge>;
+}
+
+export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; readonly pageSize?: number }) {
+  return (
+    <Table
+      rows={groups}
+      pageSize={pageSize}
+      keyOf={({ namespace, name, createdAt }) => `${namespace}/${name}/${createdAt}`}
+      columns={{
+        "#": ({ position }) => <span class="hint">{position}</span>,
+        Group: ({ namespace, name }) => (
+          <div class="name">
+            <a href={href("groups", namespace, name)}>{name}</a>
+            <small>{namespace}</small>
+          </div>
+        ),
+        State: (group) => <StateBadge group={group} />,
+        Needs: (group) => (
+          <div class="needs">
+            {podsText(group)}
+            {group.timeLimit && ` for ${group.timeLimit}`}
+            <small>{amountsText(group.requests)}</small>
+          </div>
+        ),
+        Start: (group) => <Start group={group} />,
+        Reason: ({ reason, message, scaleUp }) => (
+          <div class="prose">
+            {reason} {scaleUp && scaleUp.state !== "not-needed" && <ScaleUpBadge state={scaleUp.state} />}
+            <small class="clamped" title={message ?? undefined}>
+              {message}
+            </small>
+          </div>
+        ),
+      }}
+    />
+  );
+}
+
+export function podsText({ pods, size, endedAt }: Group): string {
+  if (size === null) return count(pods, "pod");
+  return endedAt || pods === size ? count(size, "pod") : `${count(pods)} of ${count(size, "pod")}`;
+}
+
+export function Start({ group }: { readonly group: Group }) {
+  const { startedAt, estimatedStart, estimateReserved, estimateAssumed } = group;
+  if (!isWaiting(group)) return startedAt ? <When time={startedAt} /> : NONE;
+  if (!estimatedStart) return NONE;
+  return (
+    <div class="unbroken">
+      <When time={estimatedStart} due />
+      <small title={estimateAssumed ? "Assumes how long pods without a time limit will run" : undefined}>
+        {estimateReserved ? "reserved" : "forecast"}
+        {estimateAssumed && ", assumed"}
+      </small>
+    </div>
+  );
+}

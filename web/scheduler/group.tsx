@@ -1,0 +1,122 @@
+import type { GroupDetail } from "../../src/api/schemas.ts";
+import { SECOND } from "../../src/core/duration.ts";
+import { useReading } from "../data/reading.ts";
+import { href } from "../data/route.ts";
+import { Card, Facts } from "../ui/card.tsx";
+import { NONE, pairs } from "../ui/format.ts";
+import { amountsText } from "../ui/resources.ts";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+import { When } from "../ui/when.tsx";
+import { isWaiting, podsText, Start, StateBadge } from "./group-table.tsx";
+import { ScaleUpCard } from "./scale-up.tsx";
+import { TasksCard } from "./tasks.tsx";
+
+/** Its place in line, and its task's, change without an event. */
+const POLL_MS = 3 * SECOND;
+
+export function GroupPage({ namespace, name }: Pick<GroupDetail, "namespace" | "name">) {
+  const path = `groups/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
+  const reading = useReading<GroupDetail>(path, POLL_MS);
+  return (
+    <>
+      <div class="heading">
+        <p class="hint">
+          <a href={href("groups")}>Groups</a> / {namespace}
+        </p>
+        <h1>{name}</h1>
+        {reading.data && <StateBadge group={reading.data} />}
+      </div>
+      <Loaded reading={reading}>{(group) => <Detail group={group} />}</Loaded>
+    </>
+  );
+}
+
+function Detail({ group }: { readonly group: GroupDetail }) {
+  const { message, reason, scaleUp, progress, release, members, pools } = group;
+  return (
+    <div class="beside">
+      <div class="stack">
+        {message && (
+          <Card title="Why it waits" note={reason}>
+            <p class="body">{message}</p>
+          </Card>
+        )}
+        <Card title="History">
+          <History entries={group.history} />
+        </Card>
+        {members.length > 0 && (
+          <Card title="Pods">
+            <Table
+              rows={members}
+              pageSize={20}
+              columns={{ Pod: ({ name }) => name, Node: ({ node }) => node ?? NONE }}
+            />
+          </Card>
+        )}
+      </div>
+      <div class="stack">
+        {(progress || release) && <TasksCard {...group} />}
+        <Summary group={group} />
+        {scaleUp && <ScaleUpCard {...scaleUp} />}
+        {pools.length > 0 && (
+          <Card title="Pools">
+            <Table
+              rows={pools}
+              columns={{
+                Pool: ({ name, attributes }) => (
+                  <>
+                    {name}
+                    <small>{pairs(attributes)}</small>
+                  </>
+                ),
+                Units: ({ count, type }) => `${count} ${type}`,
+              }}
+            />
+          </Card>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Summary({ group }: { readonly group: GroupDetail }) {
+  const when = (time: string | null) => time && <When time={time} />;
+  return (
+    <Card title="Summary">
+      <Facts
+        facts={{
+          Outcome: group.endedAt && group.reason,
+          "Place in line": group.position,
+          "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
+          Size: podsText(group),
+          Requests: amountsText(group.requests),
+          "Time limit": group.timeLimit ?? "none",
+          Priority: group.priority,
+          Attempt: group.attempt,
+          Created: when(group.createdAt),
+          Queued: when(group.queuedAt),
+          Started: when(group.startedAt),
+          Ended: when(group.endedAt),
+        }}
+      />
+    </Card>
+  );
+}
+
+function History({ entries }: { readonly entries: GroupDetail["history"] }) {
+  if (entries.length === 0) return <Empty title="Nothing has happened yet" />;
+  return (
+    <ol class="history" reversed>
+      {entries.toReversed().map(({ at, event, message }) => (
+        <li key={`${at} ${event} ${message}`}>
+          <strong>{event}</strong>
+          <span class="hint">
+            <When time={at} />
+          </span>
+          <p>{message}</p>
+        </li>
+      ))}
+    </ol>
+  );
+}

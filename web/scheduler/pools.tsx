@@ -1,0 +1,71 @@
+import type { Pool } from "../../src/api/schemas.ts";
+import { SECOND } from "../../src/core/duration.ts";
+import { useReading } from "../data/reading.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Card, Facts } from "../ui/card.tsx";
+import { count, pairs, sentence } from "../ui/format.ts";
+import { Meter } from "../ui/meter.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { When } from "../ui/when.tsx";
+
+/** What others have of a pool changes without an event. */
+const POLL_MS = 3 * SECOND;
+
+export function PoolsPage() {
+  const reading = useReading<{ pools: Pool[] }>("pools", POLL_MS);
+  return (
+    <>
+      <h1 class="unseen">Pools</h1>
+      <Loaded reading={reading}>
+        {({ pools }) =>
+          pools.length > 0 ? (
+            <div class="tiles">
+              {pools.map((pool) => (
+                <PoolCard key={pool.name} {...pool} />
+              ))}
+            </div>
+          ) : (
+            <Empty title="No pools">
+              Licences and other things outside the cluster go under <code>pools</code> in the config.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function PoolCard({ name, type, kind, attributes, total, free, problem, reportedAt, ...pool }: Pool) {
+  const parts = (
+    [
+      ["booked by Berth", "running", pool.booked],
+      ["used by others", "idle", pool.outside ?? 0],
+      ["kept for others", "reserved", pool.headroom],
+    ] as const
+  ).map(([label, tone, value]) => ({ label, tone, value, text: count(value) }));
+  return (
+    <Card
+      title={name}
+      tools={<Badge tone={problem ? "bad" : "good"}>{problem ? "unusable" : "usable"}</Badge>}
+    >
+      {problem && <p class="alert">{sentence(problem)}</p>}
+      {total !== null && (
+        <div class="gauge">
+          <h3>{type}</h3>
+          <p>
+            <strong class="figure">{count(free ?? 0)}</strong> free of {count(total)}
+          </p>
+          <Meter total={total} parts={parts} />
+        </div>
+      )}
+      <Facts
+        facts={{
+          Request: <code>berth.dev/{type}</code>,
+          Kind: kind,
+          Attributes: pairs(attributes),
+          Reported: reportedAt && <When time={reportedAt} />,
+        }}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,56 @@
+import { isDevice } from "../../src/core/amounts.ts";
+import { parseMillis } from "../../src/kube/translate/quantity.ts";
+import { count } from "./format.ts";
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+const POOL_PREFIX = "berth.dev/";
+const LABELS = new Map([
+  ["cpu", "CPU"],
+  ["memory", "Memory"],
+  ["nvidia.com/gpu", "GPU"],
+]);
+
+/** In cores, bytes or units. */
+export function fromQuantity(quantity: string): number {
+  return Number(parseMillis(quantity) ?? 0n) / 1000;
+}
+
+function isPoolType(resource: string): boolean {
+  return resource.startsWith(POOL_PREFIX);
+}
+
+export function resourceLabel(resource: string): string {
+  return LABELS.get(resource) ?? (isPoolType(resource) ? resource.slice(POOL_PREFIX.length) : resource);
+}
+
+/** Rounded for reading. */
+export function amountText(resource: string, amount: number): string {
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource) || amount === 0) return count(amount);
+  const power = Math.max(
+    0,
+    BYTE_UNITS.findLastIndex((_, i) => amount >= 1024 ** i),
+  );
+  return `${count(Number((amount / 1024 ** power).toPrecision(4)))}\u00a0${BYTE_UNITS[power]}`;
+}
+
+/** Devices first, as they are what runs out. The count of pods is left out. */
+export function byInterest(resources: Iterable<string>): string[] {
+  const rank = (resource: string): number => {
+    if (isPoolType(resource)) return 5;
+    if (isDevice(resource)) return resource.endsWith("/gpu") ? 0 : 3;
+    return ["cpu", "memory"].indexOf(resource) + 1 || 4;
+  };
+  return [...resources].filter((it) => it !== "pods").sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));
+}
+
+/** Takes Kubernetes quantities or plain numbers, and gives `8 GPU · 4 CPU · 16 GiB`. */
+export function amountsText(amounts: Readonly<Record<string, number | string>>): string {
+  const texts = byInterest(Object.keys(amounts)).flatMap((resource) => {
+    const given = amounts[resource]!;
+    const amount = typeof given === "string" ? fromQuantity(given) : given;
+    if (amount === 0) return [];
+    const text = amountText(resource, amount);
+    return resource === "memory" ? text : `${text}\u00a0${resourceLabel(resource)}`;
+  });
+  return texts.join(" · ");
+}

@@ -1,0 +1,25 @@
+import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { useCell } from "../data/cell.ts";
+import { clock } from "../data/clock.ts";
+
+interface WhenProps {
+  readonly time: string;
+  /** It is an estimate. One that has passed is waiting for pods that overran. */
+  readonly due?: boolean;
+}
+
+/** How far off a time is, kept up to date. */
+export function When({ time, due }: WhenProps) {
+  const date = new Date(time);
+  return (
+    <time dateTime={time} title={date.toLocaleString()}>
+      {relative(date.getTime() - useCell(clock), due)}
+    </time>
+  );
+}
+
+export function relative(leftMs: number, due = false): string {
+  if (leftMs >= SECOND) return `in ${formatDuration(leftMs, 2)}`;
+  if (due) return "soon";
+  return leftMs > -SECOND ? "just now" : `${formatDuration(-leftMs, 2)} ago`;
+}
