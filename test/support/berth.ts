@@ -12,6 +12,7 @@ export interface BerthOptions {
   config?: object;
   /** Without one, it has an embedded database of its own, which takes some seconds to make. */
   databaseUrl?: string;
+  auth?: "none" | "kubernetes";
 }
 
 /** `berth serve` in a process of its own, which keeps its address and its database across restarts. */
@@ -32,7 +33,7 @@ export class Berth {
   /** Like `start`, but does not wait. */
   static async launch(
     { kubeconfig }: { kubeconfig: string },
-    { config = {}, databaseUrl }: BerthOptions = {},
+    { config = {}, databaseUrl, auth = "none" }: BerthOptions = {},
   ): Promise<Berth> {
     const folder = await mkdtemp(join(tmpdir(), "berth-serve-"));
     const address = `127.0.0.1:${await freePort()}`;
@@ -42,7 +43,7 @@ export class Berth {
       `--kubeconfig=${kubeconfig}`,
       `--config=${join(folder, "config.yaml")}`,
       `--listen=${address}`,
-      "--auth=none",
+      `--auth=${auth}`,
       databaseUrl ? `--database-url=${databaseUrl}` : `--data-dir=${join(folder, "data")}`,
     ]);
   }
