@@ -1,20 +1,21 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { V1Pod } from "@kubernetes/client-node";
-import { afterAll, expect, onTestFailed, test } from "vitest";
+import type { V1Job, V1Pod } from "@kubernetes/client-node";
+import { afterAll, beforeEach, expect, onTestFailed, test } from "vitest";
 import { Berth } from "../support/berth.ts";
 import { useComponent } from "../support/component.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { exampleJobs } from "../support/examples.ts";
 import { DEVICE_ARN, FakeBraket } from "../support/fake-braket.ts";
+import { findVirtualenv } from "../support/python.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { admitting, DEFAULT_ACCOUNT, localWebhook } from "../support/webhook.ts";
 import type { Image } from "./image.ts";
 import { BUSYBOX, logOf, startRealNode } from "./real-node.ts";
 
-const VENV = execFileSync("python/install", { encoding: "utf8" }).trim();
+const VENV = findVirtualenv();
 const PYTHON_HOME = execFileSync(`${VENV}/bin/python3`, ["-c", "import sys; print(sys.base_prefix)"], {
   encoding: "utf8",
 }).trim();
@@ -35,6 +36,21 @@ const APPLICATION_IMAGE: Image = {
   config: { User: "1000", Env: [`PATH=${VENV}/bin`, "PYTHONPATH=/opt/lab", "NUMBA_CACHE_DIR=/dev/shm"] },
 };
 
+/** Its `aws` knows only `s3 cp URI -`, and has the virtualenv's boto3 do that. */
+const AWS_CLI_IMAGE: Image = {
+  name: "berth.test/aws-cli:1",
+  files: {
+    "/bin/aws": `#!${VENV}/bin/python3
+import sys, boto3
+bucket, key = sys.argv[3].removeprefix("s3://").split("/", 1)
+print(boto3.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read().decode())
+`,
+  },
+  config: { Env: ["PATH=/bin"] },
+};
+
+const GATED = Array(3).fill("berth.dev/standby");
+
 const braket = await FakeBraket.start();
 let berth: Berth | undefined;
 const plane = useControlPlane({ controllers: ["job-controller"] });
@@ -47,9 +63,14 @@ useComponent(async () => {
   };
   const borrowed = new Set(["/usr", dirname(process.execPath), resolve("."), PYTHON_HOME, VENV]);
   const [node] = await Promise.all([
-    startRealNode(plane(), { images: [BERTH_IMAGE, APPLICATION_IMAGE], borrowed: [...borrowed] }),
+    startRealNode(plane(), {
+      images: [BERTH_IMAGE, APPLICATION_IMAGE, AWS_CLI_IMAGE],
+      borrowed: [...borrowed],
+    }),
     Berth.start(plane(), { config }).then((started) => (berth = started)),
   ]);
+  const credentials = { apiVersion: "v1", kind: "Secret", metadata: { name: "aws" }, stringData: braket.env };
+  await site.create<object>(DEFAULT_ACCOUNT, credentials);
   await admitting(site);
   return node;
 });
@@ -59,35 +80,44 @@ afterAll(async () => {
   braket.close();
 });
 
-test("examples/hybrid.yaml submits one task, and its consumers wait off the node until that is at the front", async () => {
-  onTestFailed(showPods);
-  const job = exampleJobs("hybrid.yaml")[0]!;
+beforeEach(() => onTestFailed(showPods));
+
+/** On the host's network, the pods find Berth and the fake on loopback. */
+function onThisNode(job: V1Job, image: Image): V1Job {
   const { spec } = job.spec!.template;
-  // On the host's network, the pods find Berth and the fake on loopback.
   spec!.hostNetwork = true;
-  Object.assign(spec!.containers[0]!, { image: APPLICATION_IMAGE.name });
-  const credentials = { apiVersion: "v1", kind: "Secret", metadata: { name: "aws" }, stringData: braket.env };
+  spec!.containers[0]!.image = image.name;
+  return job;
+}
+
+function heardAt(position: number, group: string) {
+  return waitFor(`Berth to hear of position ${position}`, () => site.berth.group(group), {
+    until: ({ progress }) => progress?.position === position,
+    timeoutMs: 90_000,
+  });
+}
+
+/** Each pod's node, or else its gate. */
+async function placesOf(job: string): Promise<(string | undefined)[]> {
+  return (await site.pods(job)).map(({ spec }) => spec!.nodeName ?? spec!.schedulingGates?.[0]?.name);
+}
+
+async function printedBy(job: string): Promise<string[]> {
+  return Promise.all((await site.pods(job)).map((pod) => logOf(pod, "main")));
+}
+
+test("examples/hybrid.yaml submits one task, and its consumers wait off the node until that is at the front", async () => {
   braket.crowd(4);
-  await site.create<object>(DEFAULT_ACCOUNT, credentials, job);
+  await site.create(onThisNode(exampleJobs("hybrid.yaml")[0]!, APPLICATION_IMAGE));
 
-  const atPosition = (position: number) =>
-    waitFor(`Berth to hear of position ${position}`, () => site.berth.group("hybrid"), {
-      until: ({ progress }) => progress?.position === position,
-      timeoutMs: 90_000,
-    });
-  const expectOnlyTheProducer = async () => {
-    const places = (await site.pods()).map(({ spec }) => spec!.nodeName ?? spec!.schedulingGates?.[0]?.name);
-    expect(places).toEqual(["real", ...Array(3).fill("berth.dev/standby")]);
-  };
-
-  expect(await atPosition(5)).toMatchObject({ state: "standby", release: null });
-  await expectOnlyTheProducer();
+  expect(await heardAt(5, "hybrid")).toMatchObject({ state: "standby", release: null });
+  expect(await placesOf("hybrid")).toEqual(["real", ...GATED]);
   const [producer] = await site.pods("hybrid-0");
   expect(braket.tasks).toMatchObject([{ tags: { "berth-pod-uid": producer!.metadata!.uid } }]);
 
   braket.advance(3);
-  await atPosition(2);
-  await expectOnlyTheProducer();
+  await heardAt(2, "hybrid");
+  expect(await placesOf("hybrid")).toEqual(["real", ...GATED]);
 
   braket.advance();
   await site.running("hybrid", 4, 60_000);
@@ -100,14 +130,36 @@ test("examples/hybrid.yaml submits one task, and its consumers wait off the node
 
   braket.advance(2);
   await site.job("hybrid", "Complete", 90_000);
-  const printed = await Promise.all((await site.pods()).map((pod) => logOf(pod, "main")));
-  expect(printed).toEqual(
+  expect(await printedBy("hybrid")).toEqual(
     ["producer", "consumer", "consumer", "consumer"].map(
       (role) => `the lab's own sitecustomize\n${role} {'00': 50, '11': 50}\n`,
     ),
   );
   expect(braket.tasks).toHaveLength(1);
   await site.berth.group("hybrid", { state: "finished", reason: "Succeeded" });
+});
+
+test("examples/hybrid-roles.yaml: the probe outlives its script and a restart of Berth, and the consumers fetch the result", async () => {
+  const [sample, analyse] = exampleJobs("hybrid-roles.yaml");
+  const earlier = braket.tasks.length;
+  braket.crowd(1);
+  await site.create(onThisNode(sample!, APPLICATION_IMAGE), onThisNode(analyse!, AWS_CLI_IMAGE));
+
+  await heardAt(2, "sampling");
+  await waitFor("the script to exit", () => site.pods("sample"), {
+    until: ([pod]) => pod!.status!.containerStatuses!.find(({ name }) => name === "main")!.state!.terminated,
+  });
+  await site.berth.restart();
+  braket.advance();
+  await heardAt(1, "sampling");
+  expect(await placesOf("analyse")).toEqual(GATED);
+
+  braket.advance(2);
+  await Promise.all(["sample", "analyse"].map((job) => site.job(job, "Complete", 90_000)));
+  expect((await printedBy("analyse")).map((result) => JSON.parse(result).measurements.length)).toEqual([
+    100, 100, 100,
+  ]);
+  expect(braket.tasks).toHaveLength(earlier + 1);
 });
 
 async function showPods(): Promise<void> {
