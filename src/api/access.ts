@@ -11,8 +11,9 @@ const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
 export interface Permission {
-  readonly verb: "list" | "get" | "watch" | "update";
-  readonly resource: "groups" | "pools";
+  readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete";
+  /** `pods` are Kubernetes' own. */
+  readonly resource: "groups" | "pools" | "capacity" | "holds" | "pods";
   readonly namespace?: string;
   readonly name?: string;
 }
@@ -20,6 +21,21 @@ export interface Permission {
 export interface Access {
   /** Rejects with a `Problem` unless the caller is known and has the permission, if one is named. */
   check(headers: IncomingHttpHeaders, permission?: Permission): Promise<void>;
+}
+
+/** Like `check`, for where a refusal is an answer. */
+export async function allows(
+  access: Access,
+  headers: IncomingHttpHeaders,
+  permission: Permission,
+): Promise<boolean> {
+  try {
+    await access.check(headers, permission);
+    return true;
+  } catch (error) {
+    if (error instanceof Problem && error.status === 403) return false;
+    throw error;
+  }
 }
 
 /** Leaves to the API server both who a bearer token belongs to and what they may do. */
@@ -32,13 +48,13 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
     return status?.authenticated ? status.user : undefined;
   }
 
-  async function allows({ username, uid, groups, extra }: V1UserInfo, permission: Permission) {
+  async function authorize({ username, uid, groups, extra }: V1UserInfo, permission: Permission) {
     const spec = {
       user: username,
       uid,
       groups,
       extra,
-      resourceAttributes: { group: API_GROUP, ...permission },
+      resourceAttributes: { group: permission.resource === "pods" ? "" : API_GROUP, ...permission },
     };
     const { status } = await review<V1SubjectAccessReview>(client, ACCESS_REVIEWS, spec);
     return status?.allowed === true;
@@ -49,7 +65,7 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
       const token = bearerToken(headers);
       const user = await users.get(token, () => identify(token));
       if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
-      if (!permission || (await verdicts.get([user, permission], () => allows(user, permission)))) return;
+      if (!permission || (await verdicts.get([user, permission], () => authorize(user, permission)))) return;
 
       throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
     },

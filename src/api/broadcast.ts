@@ -1,6 +1,10 @@
 import type { Writable } from "node:stream";
-import type { Queue, Update } from "../engine/view.ts";
+import { groupBy } from "../core/collections.ts";
+import type { GroupView, Update } from "../engine/view.ts";
+import type { HoldChange } from "./capacity-schemas.ts";
 import { positionsIn, presentGroup } from "./present.ts";
+import { presentHold } from "./present-capacity.ts";
+import type { Sources } from "./sources.ts";
 
 /** Room for a cycle that changes every group of a very long line. */
 const LONGEST_BACKLOG_BYTES = 32 * 2 ** 20;
@@ -25,21 +29,32 @@ class Reader {
   }
 }
 
+interface Interest {
+  /** Without one, all. */
+  readonly namespace: string | undefined;
+  /** Whether it may hear of holds. This can change while it reads. */
+  readonly holds: boolean;
+}
+
+type Origins = Pick<Sources, "queue" | "capacity">;
+
 /** Turns each update into server-sent events once, however many read them. */
 export class Broadcast {
-  readonly #queue: Queue;
+  readonly #origins: Origins;
   readonly #unsubscribe: () => void;
-  /** With the namespace that each asked for, if any. */
-  readonly #readers = new Map<Reader, string | undefined>();
+  readonly #readers = new Map<Reader, Interest>();
 
-  constructor(queue: Queue) {
-    this.#queue = queue;
-    this.#unsubscribe = queue.subscribe((update) => this.#publish(update));
+  constructor(origins: Origins) {
+    this.#origins = origins;
+    this.#unsubscribe = origins.queue.subscribe(({ groups, holds }) => {
+      this.#publishGroups(groups);
+      void this.#publishHolds(holds);
+    });
   }
 
-  add(stream: Writable, namespace: string | undefined): Reader {
+  add(stream: Writable, interest: Interest): Reader {
     const reader = new Reader(stream);
-    this.#readers.set(reader, namespace);
+    this.#readers.set(reader, interest);
     stream.once("close", () => this.#readers.delete(reader));
     return reader;
   }
@@ -49,21 +64,39 @@ export class Broadcast {
     for (const reader of this.#readers.keys()) reader.end();
   }
 
-  #publish(update: Update): void {
-    const wanted = new Set(this.#readers.values());
-    const groups = update.groups.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
+  #publishGroups(changed: readonly GroupView[]): void {
+    const { queue } = this.#origins;
+    const wanted = new Set(Array.from(this.#readers.values(), ({ namespace }) => namespace));
+    const groups = changed.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
     // This runs in the scheduler's cycle, so the line is walked only when a position is needed.
-    const positions = positionsIn(groups.some(({ state }) => state === "queued") ? this.#queue.groups() : []);
-    const events = groups.map((group) => ({
-      namespace: group.namespace,
-      text: `event: group\ndata: ${JSON.stringify(presentGroup(group, positions))}\n\n`,
-    }));
+    const positions = positionsIn(groups.some(({ state }) => state === "queued") ? queue.groups() : []);
+    const presented = groups.map((group) => presentGroup(group, positions));
+    send("group", presented, this.#readers);
+  }
 
-    for (const namespace of wanted) {
-      const theirs = events.filter((event) => !namespace || event.namespace === namespace);
-      if (theirs.length === 0) continue;
-      const chunk = Buffer.from(theirs.map(({ text }) => text).join(""));
-      for (const [reader, asked] of this.#readers) if (asked === namespace) reader.send(chunk);
+  async #publishHolds(changed: Update["holds"]): Promise<void> {
+    const readers = [...this.#readers].filter(([, { holds }]) => holds);
+    if (changed.length === 0 || readers.length === 0) return;
+    try {
+      const live = new Map((await this.#origins.capacity.holds()).map((hold) => [hold.id, hold]));
+      const changes = changed.map(({ id, namespace }): HoldChange => {
+        const hold = live.get(id);
+        return { id, namespace, hold: hold ? presentHold(hold) : null };
+      });
+      send("hold", changes, readers);
+    } catch {
+      // Berth is reading its state anew. They have missed a change, and must list again.
+      for (const [reader] of readers) reader.end();
     }
+  }
+}
+
+function send(name: string, all: readonly { namespace: string }[], to: Iterable<[Reader, Interest]>): void {
+  const texts = all.map((data) => `event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+  for (const [namespace, readers] of groupBy(to, ([, interest]) => interest.namespace)) {
+    const theirs = texts.filter((_, i) => !namespace || all[i]!.namespace === namespace);
+    if (theirs.length === 0) continue;
+    const chunk = Buffer.from(theirs.join(""));
+    for (const [reader] of readers) reader.send(chunk);
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Time } from "./schemas.ts";
+import { ProblemBody, Time } from "./schemas.ts";
 
 // The replies about capacity, holds and the plan. The requests are in capacity-requests.ts.
 
@@ -51,6 +51,10 @@ export type Hold = z.infer<typeof Hold>;
 
 export const HoldList = z.object({ holds: z.array(Hold) });
 export type HoldList = z.infer<typeof HoldList>;
+
+export const HoldRefusal = ProblemBody.extend({
+  shapes: z.array(Fit).optional().describe("Why each shape was refused, if for lack of room"),
+});
 
 /** The data of a `hold` event. `hold` is null once it has been released, used up or has expired. */
 export interface HoldChange {

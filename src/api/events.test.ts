@@ -63,8 +63,8 @@ test("a stream is kept alive until its caller loses access", async () => {
 const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20) } });
 
 test("a reader that has stopped is dropped, and others go on", () => {
-  const { queue } = memoryApi();
-  const broadcast = new Broadcast(queue);
+  const { queue, capacity } = memoryApi();
+  const broadcast = new Broadcast({ queue, capacity });
   let received = 0;
   const stopped = new Writable({ write() {} });
   const healthy = new Writable({
@@ -73,8 +73,8 @@ test("a reader that has stopped is dropped, and others go on", () => {
       done();
     },
   });
-  broadcast.add(stopped, undefined);
-  broadcast.add(healthy, undefined);
+  broadcast.add(stopped, { namespace: undefined, holds: false });
+  broadcast.add(healthy, { namespace: undefined, holds: false });
   for (let i = 0; i < 40; i++) queue.publish([BULKY]);
   expect(stopped.destroyed).toBe(true);
   expect(received).toBe(40);

@@ -1,9 +1,9 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { SECOND } from "../core/duration.ts";
-import type { Permission } from "./access.ts";
+import { allows } from "./access.ts";
 import { Broadcast } from "./broadcast.ts";
-import { EventsQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 /** Well inside the idle limits of common proxies. */
@@ -11,25 +11,29 @@ export const KEEP_ALIVE_MS = 15 * SECOND;
 
 const WATCH = {
   operationId: "watchGroups",
-  summary: "Changes to groups, as they are committed",
-  querystring: EventsQuery,
+  summary: "Changes to groups and holds, as they are committed",
+  querystring: NamespaceQuery,
   response: {
     200: {
-      description: "Server-sent events named `group`, each with a Group as its data",
+      description:
+        "Server-sent events: `group` with a Group as its data, and `hold` with {id, namespace, hold}",
       content: { "text/event-stream": { schema: z.string() } },
     },
     ...PROBLEMS,
   },
 };
 
-export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, access }) => {
-  const broadcast = new Broadcast(queue);
+export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
+  const { queue, access } = sources;
+  const broadcast = new Broadcast(sources);
   app.addHook("preClose", async () => broadcast.close());
 
   app.get("/events", { schema: WATCH, exposeHeadRoute: false }, async ({ headers, query }, reply) => {
-    const permission: Permission = { verb: "watch", resource: "groups", namespace: query.namespace };
+    const { namespace } = query;
+    const interest = { namespace, holds: false };
     const admit = async () => {
-      await access.check(headers, permission);
+      await access.check(headers, { verb: "watch", resource: "groups", namespace });
+      interest.holds = await allows(access, headers, { verb: "watch", resource: "holds", namespace });
       requireReady(queue);
     };
     await admit();
@@ -44,7 +48,7 @@ export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, 
       // Or nginx would hold events back.
       "x-accel-buffering": "no",
     });
-    const reader = broadcast.add(response, query.namespace);
+    const reader = broadcast.add(response, interest);
     reader.send(": open\n\n");
 
     const timer = setInterval(() => {

@@ -1,4 +1,4 @@
-import { formatAmount } from "../core/amounts.ts";
+import { type Amounts, formatAmount } from "../core/amounts.ts";
 import { formatDuration } from "../core/duration.ts";
 import type { Grant } from "../engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
@@ -23,10 +23,6 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
   const over = group.endedAt !== undefined;
   const { wait, estimate, progress }: Partial<GroupView> = over ? {} : group;
   const release = group.standby?.release;
-  const requests: Group["requests"] = {};
-  for (const [resource, amount] of Object.entries(group.requests)) {
-    requests[resource] = formatAmount(resource, amount);
-  }
   return {
     namespace: group.namespace,
     name: group.name,
@@ -36,7 +32,7 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     pods: group.pods ?? 0,
     priority: group.priority,
     position: over ? null : (positions.get(group.id) ?? null),
-    requests,
+    requests: quantities(group.requests),
     timeLimit: group.timeLimitMs === undefined ? null : formatDuration(group.timeLimitMs),
     reason: (over ? group.outcome : wait?.reason) ?? null,
     message: wait?.message ?? null,
@@ -97,7 +93,13 @@ export function presentPool(pool: PoolView): Pool {
   };
 }
 
-function time(ms: number): string {
+export function quantities(amounts: Amounts): Record<string, string> {
+  const written: Record<string, string> = {};
+  for (const resource in amounts) written[resource] = formatAmount(resource, amounts[resource]!);
+  return written;
+}
+
+export function time(ms: number): string {
   return new Date(Math.min(ms, LAST_TIME)).toISOString();
 }
 

@@ -1,14 +1,20 @@
 import { STATUS_CODES } from "node:http";
-import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaValidationError } from "fastify";
+import { NotReady } from "../engine/view.ts";
 import type { ProblemBody } from "./schemas.ts";
+
+const MOST_FAULTS = 10;
 
 /** A refusal whose message is meant for the caller. Its cause goes only to the log. */
 export class Problem extends Error {
   readonly status: number;
+  /** Further members of the reply. */
+  readonly more: object | undefined;
 
-  constructor(status: number, detail: string, options?: ErrorOptions) {
+  constructor(status: number, detail: string, options?: ErrorOptions & { more?: object }) {
     super(detail, options);
     this.status = status;
+    this.more = options?.more;
   }
 }
 
@@ -18,7 +24,7 @@ export function sendProblem(
   request: FastifyRequest,
   reply: FastifyReply,
 ): void {
-  const { status, message, cause } = error instanceof Problem ? error : toProblem(error);
+  const { status, message, cause, more } = error instanceof Problem ? error : toProblem(error);
   if (cause) request.log.error({ err: cause }, `${request.method} ${request.routeOptions.url} failed`);
   if (status === 401) reply.header("www-authenticate", "Bearer");
   if (status === 503) reply.header("retry-after", "1");
@@ -27,16 +33,25 @@ export function sendProblem(
     title: STATUS_CODES[status] ?? "",
     status,
     detail: message,
+    ...more,
   };
   reply.code(status).type("application/problem+json").send(body);
 }
 
 function toProblem(error: FastifyError): Problem {
+  if (error instanceof NotReady) return new Problem(503, error.message);
   const { statusCode = 500, validation, message } = error;
   if (validation) {
-    const faults = validation.map(({ instancePath, message }) => [instancePath.slice(1), message]);
+    const faults = validation
+      .slice(0, MOST_FAULTS)
+      .map((fault) => [fault.instancePath.slice(1), wordsFor(fault)]);
     return new Problem(400, faults.map((fault) => fault.filter(Boolean).join(": ")).join("; "));
   }
   if (statusCode < 500) return new Problem(statusCode, message);
   return new Problem(500, "something went wrong in Berth; its log has the details", { cause: error });
+}
+
+/** Zod says only that a record's key is invalid, and keeps the reason inside. */
+function wordsFor({ keyword, message, params }: FastifySchemaValidationError): string | undefined {
+  return keyword === "invalid_key" ? (params.issues as { message: string }[])[0]?.message : message;
 }

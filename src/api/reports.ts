@@ -2,7 +2,7 @@ import rateLimit from "@fastify/rate-limit";
 import type { V1TokenReview } from "@kubernetes/client-node";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { SECOND } from "../core/duration.ts";
-import { NotReady, type Queue } from "../engine/view.ts";
+import type { Queue } from "../engine/view.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { AUDIENCE } from "../kube/coordination.ts";
 import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
@@ -46,9 +46,7 @@ export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (app, { 
   });
 
   app.post(REPORT_PATH, { schema: { body: Report }, bodyLimit: MOST_REPORT_BYTES }, async (request) => {
-    const reply = await queue.report(request.getDecorator<string>("podUid"), request.body).catch((error) => {
-      throw error instanceof NotReady ? new Problem(503, error.message) : error;
-    });
+    const reply = await queue.report(request.getDecorator<string>("podUid"), request.body);
     if (!reply) throw new Problem(404, "Berth expects no reports from this pod");
     return reply;
   });

@@ -28,7 +28,7 @@ export const GroupsQuery = z.strictObject({
     .describe("The most groups that are over to list; live groups are never cut short"),
 });
 export const GroupPath = z.object({ namespace: Namespace, name: Name });
-export const EventsQuery = z.strictObject({ namespace: Namespace.optional() });
+export const NamespaceQuery = z.strictObject({ namespace: Namespace.optional() });
 
 const Progress = z.object({
   reportedAt: Time,

@@ -50,6 +50,9 @@ describe("GET /v1/groups", () => {
       estimatedStart: "2027-01-15T13:00:00.000Z",
       estimateReserved: true,
       estimateAssumed: false,
+      scaleUp: null,
+      progress: null,
+      release: null,
       createdAt: "2027-01-15T12:00:00.000Z",
       queuedAt: "2027-01-15T12:00:00.000Z",
       startedAt: null,
@@ -172,6 +175,11 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/events",
     "/v1/pools",
     "/v1/pools/{name}/availability",
+    "/v1/capacity",
+    "/v1/capacity/query",
+    "/v1/plan",
+    "/v1/holds",
+    "/v1/holds/{id}",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
     ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),

@@ -3,10 +3,14 @@ import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { NOTHING_KNOWN } from "../kube/catalog.ts";
+import { capacityRoutes } from "./capacity.ts";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { eventRoutes } from "./events.ts";
 import { groupRoutes } from "./groups.ts";
+import { holdRoutes } from "./holds.ts";
+import { planRoutes } from "./plan.ts";
 import { poolRoutes } from "./pools.ts";
 import { Problem } from "./problem.ts";
 import { LONGEST_NAME, PROBLEMS } from "./schemas.ts";
@@ -14,13 +18,17 @@ import { requireReady, type Sources } from "./sources.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
-interface ApiOptions extends Sources {
+/** What only a Kubernetes cluster can supply. */
+type FromKubernetes = "lookup";
+
+interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources, FromKubernetes>> {
   /** False while a configured webhook is not set up. */
   readonly admitting?: () => boolean;
   readonly log: FastifyBaseLogger;
 }
 
-export function createApi({ log, ...sources }: ApiOptions): FastifyInstance {
+export function createApi({ log, admitting, ...given }: ApiOptions): FastifyInstance {
+  const sources: Sources = { lookup: () => NOTHING_KNOWN, ...given };
   const app = fastify({ ...commonOptions(log), routerOptions: { maxParamLength: LONGEST_NAME } });
   useCommonHandlers(app);
   app.setNotFoundHandler(({ method, url }) => {
@@ -36,9 +44,9 @@ export function createApi({ log, ...sources }: ApiOptions): FastifyInstance {
     },
     transform: jsonSchemaTransform,
   });
-  app.register(healthRoutes, sources);
+  app.register(healthRoutes, { queue: sources.queue, admitting });
   app.register(dashboardRoutes);
-  app.register(v1, { ...sources, prefix: "/v1" });
+  app.register(v1, { sources, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {
     await sources.access.check(headers);
     return app.swagger();
@@ -46,7 +54,9 @@ export function createApi({ log, ...sources }: ApiOptions): FastifyInstance {
   return app;
 }
 
-const healthRoutes: FastifyPluginAsyncZod<Omit<ApiOptions, "log">> = async (app, { queue, admitting }) => {
+type Health = Pick<ApiOptions, "queue" | "admitting">;
+
+const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitting }) => {
   const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
   const ok = { status: "ok" } as const;
   app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
@@ -62,13 +72,13 @@ const healthRoutes: FastifyPluginAsyncZod<Omit<ApiOptions, "log">> = async (app,
   );
 };
 
-const v1: FastifyPluginAsyncZod<Sources> = async (app, { queue, archive, access }) => {
+const v1: FastifyPluginAsyncZod<{ sources: Sources }> = async (app, { sources }) => {
+  const { queue, access } = sources;
   // Strangers are turned away before anything is parsed. Each route then asks for its own permission.
   app.addHook("onRequest", async ({ headers }) => {
     requireReady(queue);
     await access.check(headers);
   });
-  app.register(groupRoutes, { queue, archive, access });
-  app.register(eventRoutes, { queue, archive, access });
-  app.register(poolRoutes, { queue, archive, access });
+  for (const routes of [groupRoutes, eventRoutes, poolRoutes, capacityRoutes, planRoutes, holdRoutes])
+    app.register(routes, sources);
 };

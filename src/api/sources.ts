@@ -1,11 +1,16 @@
+import type { Capacity } from "../engine/capacity/port.ts";
 import type { Archive } from "../engine/store.ts";
 import type { Queue } from "../engine/view.ts";
+import type { Lookup } from "../kube/catalog.ts";
 import type { Access } from "./access.ts";
 import { Problem } from "./problem.ts";
 
 /** What the routes read, and who may. */
 export interface Sources {
   readonly queue: Queue;
+  readonly capacity: Capacity;
+  /** The cluster's namespaces and volumes, which a shape can refer to. */
+  readonly lookup: () => Lookup;
   /** Nothing while the database is waited for. */
   readonly archive: () => Archive | undefined;
   readonly access: Access;

@@ -42,6 +42,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const [client, reviewer] = [new KubeClient(connection), new KubeClient(connection)];
   const access = options.auth === "none" ? openAccess(listen.host) : kubernetesAccess(reviewer);
   const scheduler = new Scheduler(settingsFrom(config));
+  const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
   let store: Awaited<ReturnType<typeof openStore>> | undefined;
   const webhook =
     config.webhook &&
@@ -49,7 +50,15 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       await import("./webhook.ts")
     ).openWebhook(config.webhook, config, { client, reviewer, queue: scheduler, log }));
   const admitting = (): boolean => webhook?.ready ?? true;
-  const api = createApi({ queue: scheduler, archive: () => store, access, admitting, log });
+  const api = createApi({
+    queue: scheduler,
+    capacity: scheduler.capacity,
+    lookup: () => cluster.lookup,
+    archive: () => store,
+    access,
+    admitting,
+    log,
+  });
   const url = await api.listen(listen).catch(async (error: Error) => {
     await webhook?.close();
     error.message = `cannot serve the API (${error.message}); pass another --listen`;
@@ -59,7 +68,6 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
   const run = async (): Promise<void> => {
-    const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
     const outside = connectOutside(config);
     void webhook?.run(signal);
     try {

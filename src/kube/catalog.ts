@@ -36,6 +36,8 @@ export interface Lookup {
   ): T | undefined;
 }
 
+export const NOTHING_KNOWN: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
+
 export interface Reader {
   /** Something that it looked up has changed. */
   reread(): void;
@@ -61,6 +63,15 @@ const TIMING = { absentRetryMs: 0 };
 
 /** Watches the objects that pods refer to, notes who looked at what, and has them read again when it changes. */
 export class Catalog {
+  /** For one who reads once, and need not hear of changes. */
+  readonly glance: Lookup = {
+    get: <K>(source: AnySource, namespace: string, name: string) =>
+      this.#entries.get(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
+    all: <K>(source: AnySource, shelf = "") =>
+      Array.from(this.#shelves.get(shelfOf(source, shelf)), ({ kept }) => kept as K),
+    owner: <K>(source: AnySource, _namespace: string, { uid }: { uid: string }) =>
+      this.#entries.get(topicOf(source, uid))?.kept as K | undefined,
+  };
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #throttle = new LogThrottle();
@@ -112,7 +123,7 @@ export class Catalog {
         entryAt(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
       all: <K>(source: AnySource, shelf = "") => {
         topics.add(shelfOf(source, shelf));
-        return Array.from(this.#shelves.get(shelfOf(source, shelf)), ({ kept }) => kept as K);
+        return this.glance.all(source, shelf) as K[];
       },
       owner: <K>(source: AnySource, namespace: string, reference: { name: string; uid: string }) => {
         const entry = entryAt(topicOf(source, reference.uid));

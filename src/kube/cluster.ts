@@ -7,7 +7,7 @@ import type { Attempt, Briefing, Cluster, ClusterEvent, ClusterPod } from "../en
 import type { Grant } from "../engine/outside/port.ts";
 import { bindPod } from "./binding.ts";
 import { briefingAnnotations } from "./briefing.ts";
-import { Catalog } from "./catalog.ts";
+import { Catalog, type Lookup, NOTHING_KNOWN } from "./catalog.ts";
 import { settleClaims } from "./claims.ts";
 import type { KubeClient } from "./client.ts";
 import { GATE } from "./coordination.ts";
@@ -35,6 +35,8 @@ type Report = (event: ClusterEvent) => void;
 export class KubeCluster implements Cluster {
   /** What each of Berth's unbound pods has been told about its wait, by UID. */
   readonly told = new Map<string, Told>();
+  /** The objects that pods refer to, as they were last seen. */
+  lookup: Lookup = NOTHING_KNOWN;
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
@@ -60,6 +62,7 @@ export class KubeCluster implements Cluster {
       translator: Translator<Raw, Value>,
     ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
     this.told.clear();
+    this.lookup = catalog.glance;
     await ready(
       SOURCES.map((source) => catalog.follow(source)),
       signal,

@@ -18,7 +18,7 @@ async function requestsAnsweredWith(...statuses: number[]): Promise<unknown[]> {
     acting: false,
     waiting: () => [{ pod: translated(pod("a")), version: "1", wait, estimate: undefined }],
     subscribe(listener: (update: Update) => void) {
-      listener({ groups: [{ id: 1, wait } as unknown as GroupView], history: [] });
+      listener({ groups: [{ id: 1, wait } as unknown as GroupView], history: [], holds: [] });
       return () => {};
     },
   };

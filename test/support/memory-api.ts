@@ -5,6 +5,8 @@ import { type Access, openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
 import type { Grant } from "../../src/engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../../src/engine/records.ts";
+import { Scheduler } from "../../src/engine/scheduler.ts";
+import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
 import type { Archive } from "../../src/engine/store.ts";
 import type { GroupView, MemberView, PoolReport, PoolView, Queue, Update } from "../../src/engine/view.ts";
 import { group } from "../store/records.ts";
@@ -55,7 +57,7 @@ class MemoryQueue implements Queue {
   }
 
   publish(groups: GroupView[]): void {
-    for (const listener of this.listeners) listener({ groups, history: [] });
+    for (const listener of this.listeners) listener({ groups, history: [], holds: [] });
   }
 }
 
@@ -81,11 +83,19 @@ export function memoryApi(access: Access = openAccess("127.0.0.1")) {
   const archive = new MemoryArchive();
   const database = { open: true };
   const log = pino({ level: "silent" });
-  const app = createApi({ queue, archive: () => (database.open ? archive : undefined), access, log });
+  // One that never runs, and so is never ready. `engineApi` has one that does.
+  const { capacity } = new Scheduler(DEFAULT_SETTINGS);
+  const app = createApi({
+    queue,
+    capacity,
+    archive: () => (database.open ? archive : undefined),
+    access,
+    log,
+  });
   onTestFinished(() => app.close());
   const listen = async () => {
     await app.listen({ host: "127.0.0.1", port: 0 });
     return `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
   };
-  return { app, queue, archive, database, listen };
+  return { app, queue, capacity, archive, database, listen };
 }

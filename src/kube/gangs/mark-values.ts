@@ -4,6 +4,8 @@ type Parse<T> = (text: string) => T | undefined;
 /** Parses a mark, if it is there. A value that does not parse is reported with the rule, and gives nothing. */
 export type ReadMark = <T>(name: string, rule: string, parse: Parse<T>) => T | undefined;
 
+export const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
 export const DURATION_RULE = "a duration such as 90s, 15m or 1h30m";
 export const TRUTH_RULE = '"true" or "false"';
 

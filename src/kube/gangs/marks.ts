@@ -6,14 +6,21 @@ import type { Marks } from "../../engine/cluster.ts";
 import type { Lookup } from "../catalog.ts";
 import type { KubePod } from "../translate/wire.ts";
 import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
-import { DURATION_RULE, matching, type ReadMark, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
+import {
+  DURATION_RULE,
+  LABEL_KEY,
+  matching,
+  type ReadMark,
+  TRUTH_RULE,
+  truth,
+  wholeUpTo,
+} from "./mark-values.ts";
 import { controllerOf, marksOf, ownersOf } from "./owners.ts";
 import { readPoolMarks } from "./pool-marks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
 
 const MOST_PODS = 100_000;
 const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
-const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 /** A label's value is checked by the API server, but a group can be named in an annotation too. */
 const GROUP_NAME = /^[\w.-]{1,253}$/;
 

@@ -19,6 +19,13 @@ const DECIMAL_POWERS: Readonly<Record<string, number>> = {
  */
 const MOST = 2n ** 50n;
 
+/** What a pod can request. */
+export const RESOURCE_NAME =
+  /^(cpu|memory|ephemeral-storage|hugepages-\w{1,16}|[a-z0-9.-]{1,253}\/[A-Za-z0-9][\w.-]{0,62})$/;
+export const RESOURCE_RULE = "a resource such as cpu, memory or nvidia.com/gpu";
+export const QUANTITY_RULE = "a quantity such as 2, 500m or 16Gi";
+const LONGEST_QUANTITY = 64;
+
 /** Thousandths of a unit, by resource. Kubernetes adds these up, and rounds only the total. */
 export type Millis = Map<string, bigint>;
 
@@ -31,6 +38,10 @@ export function parseMillis(text: string): bigint | undefined {
   const power = Math.max(-100, Math.min(100, stated)) + 3 - fraction.length;
   const digits = BigInt(whole + fraction) << BigInt(binary ? 10 * ("KMGTPE".indexOf(binary) + 1) : 0);
   return power >= 0 ? digits * 10n ** BigInt(power) : divideUp(digits, 10n ** BigInt(-power));
+}
+
+export function isQuantity(text: string): boolean {
+  return text.length <= LONGEST_QUANTITY && parseMillis(text) !== undefined;
 }
 
 /** For lists that the API server has already checked. */

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { parseDuration } from "../core/duration.ts";
+import { DURATION_RULE } from "../kube/gangs/mark-values.ts";
+import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/gangs/pool-names.ts";
+import { isQuantity, QUANTITY_RULE, RESOURCE_NAME, RESOURCE_RULE } from "../kube/translate/quantity.ts";
+import { Namespace } from "./schemas.ts";
+import * as rules from "./shape-rules.ts";
+
+// Every question is answered inside the scheduler's cycle, so its size is limited.
+export const MOST_BODY_BYTES = 256 * 1024;
+export const MOST_SHAPES = 32;
+export const MOST_PODS_IN_SHAPE = 10_000;
+const MOST_ROLES = 32;
+const MOST_PODS_IN_ALL = 50_000;
+
+/** In milliseconds. */
+const Duration = z
+  .string(`must be ${DURATION_RULE}`)
+  .refine((text) => Boolean(parseDuration(text)), `must be ${DURATION_RULE}`)
+  .transform((text) => parseDuration(text)!);
+
+const Quantity = z
+  .union([z.string(), z.number()], `must be ${QUANTITY_RULE}`)
+  .transform(String)
+  .refine(isQuantity, `must be ${QUANTITY_RULE}`);
+
+const Role = z.strictObject({
+  count: z.int().min(1).max(MOST_PODS_IN_SHAPE),
+  requests: rules
+    .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
+    .describe("Of one pod. berth.dev/<type> asks for units of a pool"),
+  labels: rules.Labels.optional(),
+  nodeSelector: rules.Labels.optional(),
+  tolerations: rules.Tolerations.optional(),
+  affinity: rules.Affinity.optional(),
+  topologySpreadConstraints: rules.SpreadConstraints.optional(),
+  hostPorts: rules.HostPorts.optional(),
+  volumeClaims: rules.ClaimNames.optional().describe(
+    "Those that are bound keep it in reach of their volumes",
+  ),
+  restartPolicy: z.enum(["Never", "OnFailure", "Always"]).optional().describe("Never, if left out"),
+});
+
+function podsIn(roles: readonly { count: number }[]): number {
+  return roles.reduce((sum, { count }) => sum + count, 0);
+}
+
+const Shape = z.strictObject({
+  name: z.string().regex(/^[^\p{Cc}\p{Cs}]{1,253}$/u, "must be 1 to 253 printable characters"),
+  roles: z
+    .array(Role)
+    .min(1)
+    .max(MOST_ROLES)
+    .refine((roles) => podsIn(roles) <= MOST_PODS_IN_SHAPE, `may have at most ${MOST_PODS_IN_SHAPE} pods`),
+  requiredTopology: rules.LabelKey.optional(),
+  preferredTopology: rules.LabelKey.optional(),
+  groupResources: rules
+    .fewKeyed(z.string().regex(POOL_NAME, "is not the type of a pool"), z.int().min(1).max(MOST_UNITS))
+    .optional()
+    .describe("Units of pools, counted once for the gang"),
+  require: rules
+    .fewKeyed(z.string().regex(ATTRIBUTE_NAME, "is not the name of an attribute"), rules.Text)
+    .optional()
+    .describe("Values that the pools' attributes must have"),
+});
+/** As a client writes it. */
+export type ShapeBody = z.input<typeof Shape>;
+
+const Shapes = z
+  .array(Shape)
+  .min(1)
+  .max(MOST_SHAPES)
+  .refine((shapes) => new Set(shapes.map(({ name }) => name)).size === shapes.length, "must differ in name")
+  .refine(
+    (shapes) => podsIn(shapes.flatMap(({ roles }) => roles)) <= MOST_PODS_IN_ALL,
+    `may have at most ${MOST_PODS_IN_ALL} pods between them`,
+  );
+
+const job = { namespace: Namespace, shapes: Shapes, timeLimit: Duration.optional() };
+
+export const InquiryBody = z.strictObject({
+  ...job,
+  priority: z.int32().default(0),
+  most: z.boolean().default(false).describe("Also count how many such pods would start now"),
+});
+
+export const HoldBody = z.strictObject({
+  ...job,
+  ttl: Duration.describe("For how long it waits to be claimed"),
+  startAt: z.iso.datetime({ offset: true }).transform(Date.parse).optional().describe("If not now"),
+});
+
+export const RenewalBody = z.strictObject({ ttl: Duration.describe("From now, or from its start if later") });
+
+export const HoldPath = z.object({ id: z.string() });

@@ -1,0 +1,36 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { translateShape } from "../kube/translate/shape.ts";
+import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
+import { CapacityReport, FitList } from "./capacity-schemas.ts";
+import { presentFit, presentUsage } from "./present-capacity.ts";
+import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import type { Sources } from "./sources.ts";
+
+const GET = {
+  operationId: "getCapacity",
+  summary: "How much of each resource is used, held, reserved and free, in the whole cluster",
+  querystring: NamespaceQuery,
+  response: { 200: CapacityReport, ...PROBLEMS },
+};
+
+const QUERY = {
+  operationId: "queryCapacity",
+  summary: "Whether and when each shape would start, if it joined the line now. Changes nothing",
+  body: InquiryBody,
+  response: { 200: FitList, ...PROBLEMS },
+};
+
+export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, lookup, access }) => {
+  app.get("/capacity", { schema: GET }, async ({ headers, query: { namespace } }) => {
+    await access.check(headers, { verb: "get", resource: "capacity", namespace });
+    return presentUsage(await capacity.usage());
+  });
+
+  app.post("/capacity/query", { schema: QUERY, bodyLimit: MOST_BODY_BYTES }, async ({ headers, body }) => {
+    const { namespace, timeLimit: timeLimitMs, priority, most } = body;
+    await access.check(headers, { verb: "get", resource: "capacity", namespace });
+    const shapes = body.shapes.map((shape) => translateShape(shape, namespace, lookup()));
+    const fits = await capacity.query({ namespace, shapes, timeLimitMs, priority, most });
+    return { shapes: fits.map(presentFit) };
+  });
+};

@@ -1,0 +1,104 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import type { Amounts } from "../core/amounts.ts";
+import { ensure, SetMap } from "../core/collections.ts";
+import { SECOND } from "../core/duration.ts";
+import type { NodeSpec } from "../core/model.ts";
+import type { PlannedBooking, PlannedNode } from "../engine/capacity/port.ts";
+import { allows, type Permission } from "./access.ts";
+import { Plan } from "./capacity-schemas.ts";
+import { time } from "./present.ts";
+import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import type { Sources } from "./sources.ts";
+
+type OwnerKind = Plan["owners"][number][2];
+
+const GET = {
+  operationId: "getPlan",
+  summary: "Every node and pool, with what is booked on it and until when",
+  querystring: NamespaceQuery,
+  response: { 200: Plan, ...PROBLEMS },
+};
+
+export const planRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, access }) => {
+  app.get("/plan", { schema: GET }, async ({ headers, query }) => {
+    await access.check(headers, { verb: "get", resource: "capacity", namespace: query.namespace });
+    const nodes = await capacity.plan();
+    const now = Date.now();
+    const listable = await listableIn(nodes, query.namespace, (wanted) => allows(access, headers, wanted));
+    return presentPlan(nodes, listable, now);
+  });
+};
+
+/**
+ * For each kind of owner, the namespaces in which the viewer may list it.
+ * @param only spares a review for each other namespace, where the viewer may not list them all
+ */
+async function listableIn(
+  nodes: readonly PlannedNode[],
+  only: string | undefined,
+  may: (permission: Permission) => Promise<boolean>,
+): Promise<SetMap<OwnerKind, string>> {
+  const [present, listable] = [new SetMap<OwnerKind, string>(), new SetMap<OwnerKind, string>()];
+  for (const { bookings } of nodes) for (const it of bookings) present.add(ownerKind(it), it.namespace);
+  for (const kind of present.keys()) {
+    const permission = { verb: "list", resource: `${kind}s` } as const;
+    const everywhere = await may(permission);
+    const reviews = Array.from(present.get(kind), async (namespace) => {
+      if (everywhere || ((only ?? namespace) === namespace && (await may({ ...permission, namespace }))))
+        listable.add(kind, namespace);
+    });
+    await Promise.all(reviews);
+  }
+  return listable;
+}
+
+function presentPlan(nodes: readonly PlannedNode[], listable: SetMap<OwnerKind, string>, now: number): Plan {
+  const amounts = new Table<Plan["amounts"][number]>();
+  const owners = new Table<Plan["owners"][number]>();
+  // Most bookings share their role's one object, which spares working out its key.
+  const seen = new Map<Amounts, number>();
+  const amountsAt = (some: Amounts): number =>
+    ensure(seen, some, () => amounts.indexOf(some.cpu ? { ...some, cpu: some.cpu / 1000 } : some));
+  const ownerAt = (booking: PlannedBooking): number | null => {
+    const { namespace, name } = booking;
+    const kind = ownerKind(booking);
+    return listable.get(kind).has(namespace) ? owners.indexOf([namespace, name, kind]) : null;
+  };
+  const seconds = (at: number): number => Math.round((at - now) / SECOND);
+  return {
+    at: time(now),
+    nodes: nodes.map(({ spec, bookings }) => ({
+      name: spec.name,
+      state: stateOf(spec),
+      capacity: amountsAt(spec.capacity),
+      bookings: bookings.map((booking) => {
+        const { kind, pods, requests, start, end, assumed } = booking;
+        const until = end === Infinity ? null : seconds(end);
+        return [kind, ownerAt(booking), pods, amountsAt(requests), seconds(start), until, assumed];
+      }),
+    })),
+    amounts: amounts.rows,
+    owners: owners.rows,
+  };
+}
+
+function ownerKind({ kind, groupId }: PlannedBooking): OwnerKind {
+  if (kind === "hold") return "hold";
+  return groupId === undefined ? "pod" : "group";
+}
+
+function stateOf({ down, cordoned, excluded }: NodeSpec): Plan["nodes"][number]["state"] {
+  if (down) return "down";
+  if (cordoned) return "cordoned";
+  return excluded ? "excluded" : "ready";
+}
+
+/** Holds each distinct value once. */
+class Table<T> {
+  readonly rows: T[] = [];
+  readonly #indexes = new Map<string, number>();
+
+  indexOf(row: T): number {
+    return ensure(this.#indexes, JSON.stringify(row), () => this.rows.push(row) - 1);
+  }
+}

@@ -1,0 +1,47 @@
+import { formatAmount } from "../core/amounts.ts";
+import { formatDuration } from "../core/duration.ts";
+import type * as port from "../engine/capacity/port.ts";
+import type { CapacityReport, Fit, Hold } from "./capacity-schemas.ts";
+import { quantities, time } from "./present.ts";
+
+export function presentUsage(usage: Readonly<Record<string, port.Usage>>): CapacityReport {
+  const resources: CapacityReport["resources"] = {};
+  for (const resource of Object.keys(usage).sort()) {
+    const part = (name: keyof port.Usage): string => formatAmount(resource, usage[resource]![name]);
+    resources[resource] = {
+      total: part("total"),
+      used: part("used"),
+      held: part("held"),
+      reserved: part("reserved"),
+      unavailable: part("unavailable"),
+      free: part("free"),
+    };
+  }
+  return { resources };
+}
+
+export function presentFit({ name, fits, estimatedStart, message, most }: port.Fit): Fit {
+  return {
+    name,
+    fits,
+    estimatedStart: estimatedStart === undefined ? undefined : time(estimatedStart),
+    message,
+    most,
+  };
+}
+
+export function presentHold(hold: port.HoldView): Hold {
+  return {
+    id: hold.id,
+    namespace: hold.namespace,
+    shape: hold.shape,
+    state: hold.state,
+    startAt: time(hold.startAt),
+    expiresAt: time(hold.expiresAt),
+    timeLimit: hold.timeLimitMs === undefined ? null : formatDuration(hold.timeLimitMs),
+    remaining: quantities(hold.remaining),
+    nodes: [...hold.nodes],
+    claimedPods: hold.claimedPods,
+    automatic: hold.groupId !== undefined,
+  };
+}
