@@ -11,7 +11,7 @@ import type { TranslatedPod } from "./translate/pod.ts";
  * Linux starts no program with a variable over 128 KiB, and all of a pod's annotations may take 256 KiB.
  * This holds 1,000 of Braket's ARNs, and leaves the pod's own annotations more than half.
  */
-export const MOST_ID_BYTES = 100 * 1024;
+const MOST_ID_BYTES = 100 * 1024;
 
 /** What a pod is told as it is bound. The webhook has pointed its variables at these. */
 export function briefingAnnotations(

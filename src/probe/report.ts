@@ -3,7 +3,7 @@ import { z } from "zod";
 export const REPORT_PATH = "/v1/reports";
 
 export const MOST_TASKS = 1000;
-export const LONGEST_MESSAGE = 500;
+const LONGEST_MESSAGE = 500;
 export const MOST_POSITION = 1_000_000;
 export const LONGEST_ESTIMATE_SECONDS = 366 * 24 * 3600;
 /** Room for a report with every field at its limit, and every character escaped. */
