@@ -129,3 +129,9 @@ test.each([
   home.write(".qiskit/qiskit-ibm.json", JSON.stringify(accounts));
   expect(await findAccount({ HOME: home.path })).toMatchObject({ apiKey: "mine", crn: instance, apiUrl });
 });
+
+test("the variables of Fluence's manifests name an account", async () => {
+  const crn = "crn:v1:bluemix:public:quantum-computing:us-east:a/1:2::";
+  const account = await findAccount({ IBM_CLOUD_TOKEN: "mine", IBM_CLOUD_CRN: `${crn}\n` });
+  expect(account).toMatchObject({ apiKey: "mine", crn });
+});

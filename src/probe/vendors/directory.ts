@@ -27,7 +27,7 @@ const SIGNS_OF_USE = [
     "braket",
     /^AWS_(ACCESS_KEY_ID|PROFILE|SHARED_CREDENTIALS_FILE|WEB_IDENTITY_TOKEN_FILE|CONTAINER_CRED.*)$/,
   ],
-  ["ibm", /^QISKIT_IBM_TOKEN$|_QRMI_IBM_Q[CR]S_IAM_APIKEY$/],
+  ["ibm", /^(QISKIT_IBM|IBM_CLOUD)_TOKEN$|_QRMI_IBM_Q[CR]S_IAM_APIKEY$/],
 ] as const;
 
 /** Knows which vendor to ask about a task. */

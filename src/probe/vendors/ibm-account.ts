@@ -24,9 +24,10 @@ const Given = z.object({
 });
 type Given = z.infer<typeof Given>;
 
-/** Finds the account as Qiskit Runtime does, or else as QRMI does. */
+/** Finds the account as Qiskit Runtime does, or else as QRMI or Fluence's manifests do. */
 export async function findAccount(variables: Variables): Promise<Account> {
-  const given = fromQiskit(variables) ?? fromQrmi(variables) ?? (await saved(variables));
+  const given =
+    fromQiskit(variables) ?? fromQrmi(variables) ?? fromFluence(variables) ?? (await saved(variables));
   if (!given) throw new Fault("credentials", "there is no IBM account; set QISKIT_IBM_TOKEN");
   const crn = given.instance ?? variables.QISKIT_IBM_INSTANCE;
   if (!crn?.startsWith("crn:"))
@@ -55,6 +56,10 @@ function fromQrmi(variables: Variables): Given | undefined {
     (name) => variables[prefix + name],
   );
   return { token: token!, instance, url, iamUrl };
+}
+
+function fromFluence({ IBM_CLOUD_TOKEN: token, IBM_CLOUD_CRN: instance }: Variables): Given | undefined {
+  return token === undefined ? undefined : { token, instance };
 }
 
 /** What `QiskitRuntimeService.save_account` writes. */
