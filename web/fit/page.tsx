@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { CapacityReport, FitList, Hold } from "../../src/api/capacity-schemas.ts";
 import { useAction } from "../data/action.ts";
 import { useReading } from "../data/reading.ts";
-import { request } from "../data/request.ts";
+import { request, withQuery } from "../data/request.ts";
 import { offeredIn } from "../scheduler/capacity.tsx";
 import { NAMESPACE_PATTERN } from "../scheduler/scope.tsx";
 import { Card } from "../ui/card.tsx";
@@ -25,7 +25,7 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
   }));
   const [answer, setAnswer] = useState<FitList & { readonly to: Draft }>();
   const { run, error, busy } = useAction();
-  const resources = useResources();
+  const resources = useResources(namespace);
 
   const { shapes } = draft;
   const edit = (change: Partial<Draft>): void => setDraft({ ...draft, ...change });
@@ -105,7 +105,7 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
 }
 
 /** The cluster's GPUs get a field, if the viewer may see that it has any. */
-function useResources(): string[] {
-  const { data } = useReading<CapacityReport>("capacity");
+function useResources(namespace: string): string[] {
+  const { data } = useReading<CapacityReport>(withQuery("capacity", { namespace }));
   return [...offeredIn(data?.resources ?? {}).filter((name) => name.endsWith("/gpu")), "cpu", "memory"];
 }

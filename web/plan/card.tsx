@@ -2,6 +2,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Plan } from "../../src/api/capacity-schemas.ts";
 import { formatDuration, SECOND } from "../../src/core/duration.ts";
 import { useReading } from "../data/reading.ts";
+import { withQuery } from "../data/request.ts";
 import { Card } from "../ui/card.tsx";
 import { resourceLabel } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -9,8 +10,8 @@ import { Chart } from "./chart.tsx";
 import { fittingSpan, SPANS } from "./frame.ts";
 import { findNodes, resourcesOf } from "./rows.ts";
 
-export function PlanCard(_: { readonly namespace: string }) {
-  const reading = useReading<Plan>("plan");
+export function PlanCard({ namespace }: { readonly namespace: string }) {
+  const reading = useReading<Plan>(withQuery("plan", { namespace }));
   const [search, setSearch] = useState("");
   const [wanted, setWanted] = useState("");
   const [span, setSpan] = useState(0);

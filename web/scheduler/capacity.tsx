@@ -1,5 +1,6 @@
 import type { CapacityReport } from "../../src/api/capacity-schemas.ts";
 import { useReading } from "../data/reading.ts";
+import { withQuery } from "../data/request.ts";
 import { href } from "../data/route.ts";
 import { Card } from "../ui/card.tsx";
 import { Meter } from "../ui/meter.tsx";
@@ -15,8 +16,8 @@ const PARTS = [
   ["unavailable", "idle"],
 ] as const;
 
-export function CapacityCard(_: { readonly namespace: string }) {
-  const reading = useReading<CapacityReport>("capacity");
+export function CapacityCard({ namespace }: { readonly namespace: string }) {
+  const reading = useReading<CapacityReport>(withQuery("capacity", { namespace }));
   return (
     <Card title="Free capacity" tools={<a href={href("fit")}>Will it fit?</a>}>
       <Loaded reading={reading}>
