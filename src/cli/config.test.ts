@@ -28,6 +28,20 @@ describe("a config is read", () => {
   });
 });
 
+test("the limits on holds and the provisioning time reach the settings", async () => {
+  const config = await load("holds: {longest: 5m, mostHeld: {cpu: 1.5, memory: 1Ki}}\nautoscaling: {}");
+  expect(settingsFrom(config)).toMatchObject({
+    holds: { perNamespace: 16, longestMs: 5 * MINUTE, mostHeld: { cpu: 1500, memory: 1024 } },
+    autoscaling: { provisioningMs: 5 * MINUTE },
+  });
+});
+
+test.for([
+  ["topologyLevels: [rack, rack]", "topologyLevels: names a label twice"],
+  ["holds: {mostHeld: {gpu: 8}}", "holds.mostHeld.gpu: is not a resource"],
+  ["holds: {mostHeld: {memory: 8GB}}", "holds.mostHeld.memory: must be a quantity"],
+])("%s is refused", ([text, message]) => expect(load(text!)).rejects.toThrow(message));
+
 describe("pools", () => {
   test("are fixed, pushed or a provider's, with attributes as text", async () => {
     const config = await load(`pools:

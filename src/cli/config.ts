@@ -7,6 +7,7 @@ import { selectorFor } from "../core/labels.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
+import { Autoscaling, Holds } from "./config-capacity.ts";
 import { fluencePools } from "./config-fluence.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./config-outside.ts";
 import { Duration, Name } from "./config-values.ts";
@@ -38,7 +39,11 @@ const Keys = z.strictObject({
   forecastDepth: z.int().min(0).max(MOST_RESERVATIONS).default(DEFAULT_SETTINGS.forecastDepth),
   nodeSelector: z.record(Name, z.string("must be text; put it in quotes")).default({}),
   nodePolicy: z.enum(Object.keys(NODE_POLICIES) as (keyof typeof NODE_POLICIES)[]).default("pack"),
-  topologyLevels: z.array(Name).max(8).default([]),
+  topologyLevels: z
+    .array(Name)
+    .max(8)
+    .refine((levels) => new Set(levels).size === levels.length, "names a label twice")
+    .default([]),
   preemption: z.enum(["none", "own", "all"]).default(DEFAULT_SETTINGS.victims),
   assumedDuration: Duration.default(DEFAULT_SETTINGS.assumedMs),
   keepFinished: Duration.default(7 * DAY),
@@ -47,6 +52,8 @@ const Keys = z.strictObject({
   startTimeout: Duration.default(DEFAULT_SETTINGS.startTimeoutMs),
   prologue: Endpoint.optional(),
   standby: Standby.prefault({}),
+  holds: Holds.prefault({}),
+  autoscaling: Autoscaling.optional(),
   webhook: Webhook.optional(),
   fluence: Fluence.prefault({}),
 });
@@ -123,6 +130,7 @@ export function settingsFrom(config: Config): Settings {
       share: config.standby.share,
       longestWaitMs: config.standby.longestWait,
     },
-    holds: DEFAULT_SETTINGS.holds,
+    holds: config.holds,
+    autoscaling: config.autoscaling && { provisioningMs: config.autoscaling.provisioningTime },
   };
 }

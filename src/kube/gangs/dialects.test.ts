@@ -71,9 +71,22 @@ describe("a gang of 4 named g, as it is written for", () => {
       size: { pods: 4 },
     });
   });
+
+  test("Volcano, under an owner of a kind that Berth does not read", () => {
+    const owner = { apiVersion: "kubeflow.org/v1", kind: "PyTorchJob", metadata: { name: "g" } };
+    const member = pod("pod", { annotations: { "scheduling.volcano.sh/group-min-member": "4" } });
+    expect(translated(ownedBy(owner, member)).marks).toMatchObject({ group: "g", size: { pods: 4 } });
+  });
 });
 
 describe("a PodGroup", () => {
+  test("gives its minResources, without the keys that are only a quota's", () => {
+    const quota = { "count/pods": 3, pods: 3, "requests.cpu": 4, "limits.nvidia.com/gpu": 2 };
+    const minResources = { cpu: 4, memory: "1Ki", "nvidia.com/gpu": "2", ...quota };
+    const { marks } = translated(pod("pod", { labels: COSCHEDULED }), object(COSCHEDULING, { minResources }));
+    expect(marks?.minResources).toEqual({ cpu: 4000, memory: 1024, "nvidia.com/gpu": 2 });
+  });
+
   test("is waited for, by name", () => {
     expect(gangOf({ labels: COSCHEDULED }).held).toBe(
       "PodGroup g does not exist. Create it, or set berth.dev/group-size.",

@@ -1,7 +1,8 @@
+import type { Amounts } from "../../core/amounts.ts";
 import type { Lookup, Source } from "../catalog.ts";
 import { COORDINATION } from "../coordination.ts";
 import type { KubePod } from "../translate/wire.ts";
-import type { Owner } from "./owners.ts";
+import { controllerOf, type Owner } from "./owners.ts";
 import { COSCHEDULING, LEADER_WORKER_SETS, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
 
 export interface Subject {
@@ -20,6 +21,7 @@ export interface Membership {
   /** As written, and where. Without one, the pod's owner decides. */
   readonly size?: { readonly text: string; readonly source: string };
   readonly topology?: string;
+  readonly minResources?: Amounts;
   /** What must exist before the size is known. */
   readonly awaits?: string;
 }
@@ -78,8 +80,8 @@ function byPodGroup(
 
 function fromObject(group: string, source: string, podGroup: PodGroup | undefined): Membership | undefined {
   if (!podGroup) return { group, awaits: source };
-  const { minimum, topology } = podGroup;
-  return minimum === undefined ? undefined : { group, size: { text: `${minimum}`, source }, topology };
+  const { minimum, ...terms } = podGroup;
+  return minimum === undefined ? undefined : { group, size: { text: `${minimum}`, source }, ...terms };
 }
 
 /** It shares coscheduling's label, but its users write no PodGroup. */
@@ -88,10 +90,10 @@ function fluxK8s(subject: Subject): Membership | undefined {
   return membership?.size || subject.pod.spec.schedulerName === "fluence" ? membership : undefined;
 }
 
-/** Volcano would make a PodGroup for the owner. */
+/** Volcano would make a PodGroup for the owner, of whatever kind. */
 function volcanoOwner(subject: Subject): Membership | undefined {
   const size = statedBy(subject, "scheduling.volcano.sh/group-min-member");
-  const owner = subject.owners.at(-1);
+  const owner = subject.owners.at(-1) ?? controllerOf(subject.pod);
   return size && owner && { group: owner.name, size };
 }
 

@@ -26,6 +26,7 @@ describe("a bad value holds the group, with a message that names the mark and th
       "a=9999999999",
     ],
     "berth.dev/require-vendor": [""],
+    "berth.dev/hold": ["", "h 1"],
     "berth.dev/requeue-on-exit": ["", "0", "256", "75;76", "75,"],
     "berth.dev/bad-node-on-exit": ["seventy"],
     [KUEUE_LIMIT]: ["1h", "0"],
@@ -56,6 +57,21 @@ describe("a bad value holds the group, with a message that names the mark and th
   });
 });
 
+test.for([
+  ["berth.dev/gruop", "berth.dev/group"],
+  ["berth.io/group", "berth.dev/group"],
+  ["berth.dev/groupSize", "berth.dev/group-size"],
+  ["berth.dev/time_limits", "berth.dev/time-limit"],
+  ["berth.dev/require-topology", undefined],
+  ["berth.dev/role", undefined],
+  ["berth.dev/status", undefined],
+  ["sandbox.berth.dev/group", undefined],
+] as const)("%s is taken for a slip for %s", ([written, meant]) => {
+  expect(read({ annotations: { [written]: "2" } }).obstacle?.message).toBe(
+    meant && `${written} is not one of Berth's marks. Did you mean ${meant}?`,
+  );
+});
+
 describe("good marks", () => {
   test.for<[string, Shape, object]>([
     [
@@ -77,6 +93,10 @@ describe("good marks", () => {
       { limit: "5m", labels: { [KUEUE_LIMIT]: "90" } },
       { timeLimitMs: 5 * MINUTE },
     ],
+    ["a deadline alone is the pod's own", { spec: { activeDeadlineSeconds: 60 } }, { ownLimit: true }],
+    ["a gang's limit is not", { limit: "5m" }, { ownLimit: false }],
+    ["a hold is claimed by its id", { labels: { "berth.dev/hold": "h-1" } }, { marks: { hold: "h-1" } }],
+    ["a slip is mended by adding the mark", { limit: "5m", labels: { "berth.dev/timelimit": "5m" } }, {}],
     ["a sooner deadline wins", { limit: "5m", spec: { activeDeadlineSeconds: 60 } }, { timeLimitMs: MINUTE }],
     [
       "a later one does not",

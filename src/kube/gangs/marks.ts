@@ -15,14 +15,15 @@ import {
   truth,
   wholeUpTo,
 } from "./mark-values.ts";
+import { nearMiss } from "./near-miss.ts";
 import { controllerOf, marksOf, ownersOf } from "./owners.ts";
 import { readPoolMarks } from "./pool-marks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
 
 const MOST_PODS = 100_000;
 const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
-/** A label's value is checked by the API server, but a group can be named in an annotation too. */
-const GROUP_NAME = /^[\w.-]{1,253}$/;
+/** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
+const NAME = /^[\w.-]{1,253}$/;
 
 export interface ExitCodes {
   readonly requeue: readonly number[];
@@ -44,8 +45,11 @@ export interface Reading {
 export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Reading {
   const owners = ownersOf(pod, lookup);
   const layers = [marksOf(pod.metadata), ...owners.map(({ marks }) => marks)];
-  const mark = (name: string): string | undefined =>
-    layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
+  const sought = new Set<string>();
+  const mark = (name: string): string | undefined => {
+    sought.add(name);
+    return layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
+  };
   const subject: Subject = { pod, owners, lookup, mark };
 
   const faults: string[] = [];
@@ -67,7 +71,7 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     membership?.namedBy ?? "The group's name",
     membership?.group,
     "a name of letters, digits, dots and dashes",
-    matching(GROUP_NAME),
+    matching(NAME),
   );
   const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size ?? (membership && jobSetSize(subject));
   const pods = stated && check(stated.source, stated.text, SIZE_RULE, wholeUpTo(MOST_PODS));
@@ -97,6 +101,8 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
     pools: readPoolMarks(ofPools, layers, read),
+    hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
+    minResources: membership?.minResources,
     ...readCoordination(subject, read),
   };
   const seconds = read(
@@ -112,14 +118,16 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     badNode: codes("berth.dev/bad-node-on-exit"),
   };
 
+  // It comes first, since it may be the cause of the others.
+  const fault = nearMiss(layers, sought) ?? faults[0];
   const awaits = stated ? undefined : membership?.awaits;
   return {
     marks,
     timeLimitMs: limit ?? (seconds && seconds * SECOND),
     exitCodes,
     needsPlaced: owners[0]?.needsPlaced ?? false,
-    obstacle: faults[0]
-      ? waitFor("InvalidGroup", faults[0])
+    obstacle: fault
+      ? waitFor("InvalidGroup", fault)
       : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
   };
 }

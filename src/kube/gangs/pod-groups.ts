@@ -1,5 +1,8 @@
+import type { Amounts } from "../../core/amounts.ts";
 import type { Source } from "../catalog.ts";
+import { RESOURCE_NAME, readMillis, toAmounts } from "../translate/quantity.ts";
 import type { Metadata } from "../translate/wire.ts";
+import { poolTypeOf } from "./pool-marks.ts";
 
 // Other projects' objects that state a gang's size. Each CRD may be absent, or installed later.
 
@@ -7,7 +10,10 @@ export interface PodGroup {
   /** Missing if its pods are not meant to be a gang. */
   readonly minimum: number | undefined;
   readonly topology?: string;
+  readonly minResources?: Amounts;
 }
+
+const QUOTA_KEY = /^(requests\.|limits\.|count\/)|\.storageclass\.storage\.k8s\.io\//;
 
 interface Policy {
   gang?: { minCount: number };
@@ -15,8 +21,23 @@ interface Policy {
 
 type WithSpec<T> = { metadata: Metadata; spec?: T };
 
-function byMinMember(path: string): Source<WithSpec<{ minMember?: number }>, PodGroup> {
-  return { path, optional: true, keep: ({ spec }) => ({ minimum: spec?.minMember || 1 }) };
+type ResourceList = Record<string, string | number>;
+type WithMinima = WithSpec<{ minMember?: number; minResources?: ResourceList }>;
+
+function byMinMember(path: string): Source<WithMinima, PodGroup> {
+  const keep = ({ spec }: WithMinima): PodGroup => ({
+    minimum: spec?.minMember || 1,
+    minResources: spec?.minResources && requestsIn(spec.minResources),
+  });
+  return { path, optional: true, keep };
+}
+
+/** Volcano adds a quota's keys, such as `requests.cpu` and `count/pods`. No node has those, nor any pool's units. */
+function requestsIn(list: ResourceList): Amounts {
+  const requests = Object.entries(list)
+    .filter(([name]) => RESOURCE_NAME.test(name) && !QUOTA_KEY.test(name) && !poolTypeOf(name))
+    .map(([name, quantity]) => [name, `${quantity}`]);
+  return toAmounts(readMillis(Object.fromEntries(requests)), "request");
 }
 
 export const COSCHEDULING = byMinMember("/apis/scheduling.x-k8s.io/v1alpha1/podgroups");

@@ -90,8 +90,8 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     podRules: podRules(pod, disks, lookup),
   });
   const reading = ours ? readMarks(pod, ofPools, lookup) : undefined;
-  const limits = [reading?.timeLimitMs, spec.activeDeadlineSeconds && spec.activeDeadlineSeconds * SECOND];
-  const timeLimitMs = Math.min(...limits.map((limit) => limit ?? Infinity));
+  const gangLimitMs = reading?.timeLimitMs ?? Infinity;
+  const timeLimitMs = Math.min(gangLimitMs, (spec.activeDeadlineSeconds ?? Infinity) * SECOND);
   const scheduled = status?.conditions?.find(
     ({ type, status }) => type === "PodScheduled" && status === "True",
   );
@@ -115,6 +115,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
+    ownLimit: timeLimitMs < gangLimitMs,
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
     needsPlaced: reading?.needsPlaced,
