@@ -1,5 +1,6 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { capacity } from "./speed/capacity.ts";
 import { cycle } from "./speed/cycle.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { latency } from "./speed/latency.ts";
@@ -8,7 +9,7 @@ import { trace } from "./speed/trace.ts";
 
 // npm run bench -- [--rounds N] [NAME...]
 
-const BENCHMARKS: Record<string, Benchmark> = { throughput, latency, cycle, trace };
+const BENCHMARKS: Record<string, Benchmark> = { throughput, latency, cycle, capacity, trace };
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "3" } },

@@ -147,9 +147,9 @@ export class Pass {
 
   /** Preemptible owners behind the first blocked demand are on borrowed room; those ahead of it are not. */
   #lendBehind({ spec }: Demand): void {
-    const { timeline } = this.#parts;
+    const { timeline, preemption } = this.#parts;
     for (const owner of timeline.preemptible)
-      timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0);
+      timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
   }
 
   /** A slot no later than the promised one. The matcher may miss a hard packing that it found before. */

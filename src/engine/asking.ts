@@ -39,15 +39,16 @@ export function specFor(
     started && (topology.required || topology.preferred) ? group.where(({ seated }) => seated) : [];
   const pods = members.map(({ pod }) => pod);
   const { minResources } = terms;
+  const endsAt = terms.ownLimits ? undefined : group.deadline;
   const incomplete = minResources && !started && !terms.shared && terms.hold === undefined;
   return {
     owner: ownerOf(state, group, terms),
     pods: incomplete ? [...pods, ...restOf(group, minResources, pods)] : pods,
     pools,
     durationMs,
-    assumed: group.deadline === undefined && durationMs !== timeLimitMs,
+    assumed: endsAt === undefined && durationMs !== timeLimitMs,
     unlimited: timeLimitMs === undefined,
-    endsAt: group.deadline,
+    endsAt,
     beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],
     topology,
     preempts: terms.preempts && settings.victims !== "none",
@@ -86,10 +87,7 @@ function setClaim({ holds }: State, group: Group, id: string | undefined): Wait 
   }
   const hold = id === undefined ? undefined : holds.get(id);
   if (hold?.state !== "scheduled" || hold.terms.namespace !== group.namespace) return undefined;
-  return waitFor(
-    "WaitingForHold",
-    `Waiting for hold ${id}, which starts at ${new Date(hold.terms.startAt).toISOString()}.`,
-  );
+  return waitFor("WaitingForHold", `Waiting for hold ${id} to start.`);
 }
 
 /** For a group that can ask for nothing: says why, if it has anything to wait for. */
@@ -123,6 +121,12 @@ export function ask(
   const { specs, impossible } = specsFor(state, group, terms, sets);
   if (specs.length > 0) offer(state, group, specs);
   else stall(state, group, impossible ?? obstacle);
+  if (group.obstacle?.reason !== "WaitingForHold") return;
+  setEstimate(state, group, {
+    at: state.holds.get(group.claim!)!.terms.startAt,
+    reserved: true,
+    assumed: false,
+  });
 }
 
 export function setEstimate({ journal }: State, group: Group, estimate: Estimate | undefined): void {

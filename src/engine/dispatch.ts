@@ -27,12 +27,18 @@ export function dispatch(state: State, group: Group): void {
     if (group.standby && !dismissed) openGate(state, member);
     if (!dismissed && step !== "withdrawing") continue;
     // A binding that hangs is not waited for: that is what the fence is for.
-    const type = group.outcome !== undefined ? "delete" : step === "bound" ? "evict" : "fence";
+    const type =
+      group.outcome !== undefined || overstays(member, now) ? "delete" : step === "bound" ? "evict" : "fence";
     if (member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
     act(state, member, { type, pod });
   }
   if (unbound.length > 0) bind(state, group, unbound);
+}
+
+/** A budget that refuses a pod's eviction does not lift its time limit. */
+function overstays({ pod: { boundAt, timeLimitMs } }: Member, now: number): boolean {
+  return boundAt !== undefined && timeLimitMs !== undefined && boundAt + timeLimitMs <= now;
 }
 
 /** The producer's opens as it joins the line, and the others' at the release, or once an autoscaler should see them. */

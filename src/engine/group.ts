@@ -101,7 +101,7 @@ export class Group {
   sequence: number | undefined;
   attempt = 1;
   succeeded = 0;
-  owners: Readonly<Record<string, string>> = {};
+  owners: GroupRecord["owners"] = {};
   requests: Amounts = {};
   timeLimitMs: number | undefined;
   queuedAt: number | undefined;
@@ -117,6 +117,8 @@ export class Group {
   owner: Owner | undefined;
   /** What it asks of the planner: the pods that must go together first, then each further pod. */
   demands: readonly GroupDemand[] = [];
+  /** Where each pod has a limit of its own: when the latest of them started. */
+  limitFrom: number | undefined;
   /** Made once, as it joins the line. */
   predictedMs: number | undefined;
   /** Why it waits, where that is not for the planner to say. */
@@ -189,7 +191,7 @@ export class Group {
   get deadline(): number | undefined {
     return this.startedAt === undefined || this.timeLimitMs === undefined || this.standingBy
       ? undefined
-      : this.startedAt + this.timeLimitMs;
+      : (this.limitFrom ?? this.startedAt) + this.timeLimitMs;
   }
 
   /** How many members a started group lacks. One that has succeeded is not missed. */

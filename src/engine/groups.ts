@@ -2,6 +2,7 @@ import { SetMap } from "../core/collections.ts";
 import type { ClusterPod, Marks } from "./cluster.ts";
 import { Group, Member } from "./group.ts";
 import type { Journal } from "./journal.ts";
+import { noteOwner } from "./owners.ts";
 import type { Stored } from "./records.ts";
 
 /** The groups that are not over, and which pod belongs to which. */
@@ -48,11 +49,7 @@ export class Groups {
       this.#open.delete(groupAddress(group), group);
       group.name = pod.name;
     }
-    if (controller && !group.owners[controller.key]) {
-      // A dictionary from the start, or each new key would cost V8 a hidden class.
-      group.owners = Object.assign(Object.create(null), group.owners);
-      (group.owners as Record<string, string>)[controller.key] = controller.uid;
-    }
+    if (controller) noteOwner(this.#journal, group, controller);
     const member = this.attach(group, pod, version);
     this.#journal.saveGroup(group);
     this.#journal.saveMember(member);
@@ -89,7 +86,7 @@ export class Groups {
     return group;
   }
 
-  #find(address: string, { controller, shared }: Marks): Group | undefined {
+  #find(address: string, { controller, shared, size }: Marks): Group | undefined {
     let found: Group | undefined;
     for (const group of this.#open.get(address)) {
       const lingers = group.members.size === 0 && group.standby?.release !== undefined;
@@ -97,10 +94,12 @@ export class Groups {
         group.outcome !== undefined ||
         (group.members.size === 0 && group.expectedUntil === undefined && !lingers);
       if (over || (group.lone && group.where((member) => !member.dismissed).length > 0)) continue;
-      const known = controller && group.owners[controller.key];
+      const known = controller && group.owners[controller.key]?.uid;
       if (known !== undefined && known === controller?.uid) return group;
       // An owner that is made again under the same name starts a new group.
       if (known !== undefined) continue;
+      // So does a new one that brings its own size, and would otherwise start in part.
+      if (controller && group.started && !size && !shared) continue;
       // Nor may a new run be released by an old one's task.
       if (!lingers || (shared?.role === "consumer" && group.standingBy && group.fate === "Succeeded"))
         found = group;
@@ -116,6 +115,6 @@ function addressOf(namespace: string, group: string | undefined, loneKey: string
 
 function groupAddress({ namespace, name, lone, owners }: Group): string {
   return lone
-    ? addressOf(namespace, undefined, Object.values(owners)[0] ?? name)
+    ? addressOf(namespace, undefined, Object.values(owners)[0]?.uid ?? name)
     : addressOf(namespace, name, name);
 }

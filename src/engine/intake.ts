@@ -5,6 +5,7 @@ import type { Allocation } from "./allocations.ts";
 import type { ClusterEvent, ClusterPod } from "./cluster.ts";
 import type { Member } from "./group.ts";
 import { begin, occupy } from "./life.ts";
+import { noteOwner } from "./owners.ts";
 import { hearTrouble } from "./setbacks.ts";
 import type { State } from "./state.ts";
 
@@ -135,7 +136,10 @@ function lose({ groups, agenda, journal }: State, member: Member, fate: Fate): v
   const { group } = member;
   groups.detach(member);
   agenda.add(group);
-  if (fate === "Succeeded" && member.seated) {
+  const succeeded = fate === "Succeeded" && member.seated;
+  const { controller } = member.pod.marks!;
+  if (controller && !group.lone) noteOwner(journal, group, controller, succeeded);
+  if (succeeded) {
     group.succeeded++;
     journal.saveGroup(group);
   } else if (group.fate !== "Failed") {

@@ -1,7 +1,7 @@
 import { type Booking, makeOwner, type Owner } from "../core/booking.ts";
 import { MINUTE } from "../core/duration.ts";
 import { plural } from "../core/reasons.ts";
-import type { Group, Member } from "./group.ts";
+import type { Group, GroupDemand, Member } from "./group.ts";
 import { keepRest } from "./holds/own-hold.ts";
 import type { Outcome } from "./records.ts";
 import { adoptShared, producerOf } from "./standby/cast.ts";
@@ -31,10 +31,12 @@ export function predict({ settings, runTimes }: State, group: Group): void {
 }
 
 /** The owner of the group's bookings: the one it has, unless its standing has changed while it waits. */
-export function ownerOf({ settings }: State, group: Group, terms: Terms): Owner {
+export function ownerOf({ settings, planner }: State, group: Group, terms: Terms): Owner {
   const { owner, priority, sequence = 0 } = group;
   const evictable = settings.victims !== "none";
-  const preemptible = evictable && terms.preemptible;
+  // Room is lent only to a gang that can be made to give it back.
+  const preemptible =
+    evictable && terms.preemptible && group.where(({ pod }) => planner.budgets.covers(pod)).length === 0;
   if (owner && (group.started || (owner.priority === priority && owner.preemptible === preemptible)))
     return owner;
   group.owner = makeOwner({ priority, sequence, evictable, preemptible });
@@ -42,7 +44,7 @@ export function ownerOf({ settings }: State, group: Group, terms: Terms): Owner 
 }
 
 /** Seats members on the room that the planner has booked for them. */
-export function start(state: State, group: Group, all: readonly Booking[]): void {
+export function start(state: State, { group, spec }: GroupDemand, all: readonly Booking[]): void {
   const { groups, allocations, leases, holds, journal, agenda, now } = state;
   const bookings = all.filter(({ pod }) => pod.uid !== "");
   const pools = all.filter(({ node }) => node.spec?.pool);
@@ -50,6 +52,7 @@ export function start(state: State, group: Group, all: readonly Booking[]): void
   const own = group.ownHold === undefined ? undefined : holds.get(group.ownHold);
   if (own) holds.draw(own, bookings, now);
   if (rest.length > 0) keepRest(state, group, rest);
+  if (spec.endsAt === undefined) group.limitFrom = now;
   if (!group.started || group.standingBy) {
     const { standby, standingBy } = group;
     const joined = standby?.release !== undefined;
@@ -172,7 +175,7 @@ export function requeue(state: State, group: Group, setback: Setback, cause: str
   group.state = "provisional";
   group.attempt++;
   group.succeeded = 0;
-  group.startedAt = undefined;
+  group.startedAt = group.limitFrom = undefined;
   group.owner = undefined;
   group.expectedUntil = now + EXPECTED_MS;
   groups.open(group);

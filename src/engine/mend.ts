@@ -7,6 +7,7 @@ import type { Group, Member } from "./group.ts";
 import { PATIENCE_MS } from "./intake.ts";
 import { occupy, requeue } from "./life.ts";
 import { Wants } from "./outside/wants.ts";
+import { withOwners } from "./owners.ts";
 import { failStart } from "./setbacks.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
@@ -19,7 +20,7 @@ export function mend(state: State, group: Group): void {
   const { now } = state;
   const members = group.where(({ dismissed }) => !dismissed);
   const terms = termsOf(members);
-  shrink(state, group, terms, members);
+  shrink(state, group, withOwners(state.journal, group, terms, true), members);
   fillVacancies(state, group, terms);
 
   const { shortfall } = group;
@@ -27,7 +28,9 @@ export function mend(state: State, group: Group): void {
   const ready = waiting.filter((member) => !obstacleOf(member, now));
   const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
   const asks = [...together, ...ready.map((member) => [member])];
-  ask(state, group, terms, asks, firstObstacle(waiting, now));
+  // With no member left to tell the required domain, the first to start picks it for the rest.
+  const adrift = terms.topology.required !== undefined && !members.some(({ seated }) => seated);
+  ask(state, group, terms, adrift ? asks.slice(0, 1) : asks, firstObstacle(waiting, now));
   // With no member on a node, no planned end would bring its time limit to notice.
   if (waiting.length > 0 && group.deadline !== undefined) state.agenda.addAt(group, group.deadline);
   expectCheckouts(group, members, now);

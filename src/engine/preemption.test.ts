@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { selectorFor } from "../core/labels.ts";
 import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
@@ -240,5 +240,38 @@ describe("a preemptible group", () => {
     await stage.pass("10m");
     expect(stage.jobsThat("bound")).toEqual(["running", "filler", "next"]);
     expect(stage.jobsThat("evicted")).toEqual([]);
+  });
+});
+
+describe("a budget that allows no eviction", () => {
+  const budget = { namespace: "default", name: "keep", selector: [], allowed: 0 };
+
+  test("keeps a preemptible gang out of reserved room", async () => {
+    const stage = new Stage(nodes(1, { gpu: 2 }));
+    stage.cluster.setBudget(budget);
+    await stage.job("running", [gpus(1)], { runs: "10m", limit: "10m" });
+    await stage.job("wide", [gpus(2)], { runs: "1m" });
+    await stage.job("borrower", [gpus(1)], { preemptible: true });
+    await stage.pass("1h");
+    expect(stage.startOf("wide")).toBe(ms("10m"));
+  });
+
+  test("that comes later stops the plan from counting on the borrower's room", async () => {
+    const stage = new Stage(nodes(1, { gpu: 2 }));
+    await stage.job("running", [gpus(1)], { runs: "10m", limit: "10m" });
+    await stage.job("wide", [gpus(2)], { runs: "1m" });
+    await stage.job("borrower", [gpus(1)], { preemptible: true, limit: "2h" });
+    stage.cluster.setBudget(budget);
+    await stage.pass("1s");
+    expect(stage.group("wide").estimate.at).toBe(ms("2h"));
+  });
+
+  test("does not lift a victim's time limit", async () => {
+    const stage = new Stage(nodes(1, { gpu: 1 }));
+    vi.spyOn(stage.cluster, "evict").mockResolvedValue({ result: "unknown", cause: "a budget" });
+    await stage.job("victim", [gpus(1)], { limit: "10m" });
+    await stage.job("urgent", [gpus(1)], { priority: 1 });
+    await stage.pass("11m");
+    expect(stage.where("urgent")).toHaveLength(1);
   });
 });

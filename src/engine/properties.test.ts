@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nodeOf, roleOf } from "../sim/job.ts";
-import { GPU, gpus, Stage } from "./stage.fixture.ts";
+import { GPU, gpus, Stage, shape } from "./stage.fixture.ts";
 
 const SEEDED = { seed: 20_261_225, numRuns: 300 };
 const SLOW = { timeout: 120_000 };
@@ -150,4 +150,61 @@ test("preemption starts the preemptor, and would not have with any one victim sp
     }),
     SEEDED,
   );
+});
+
+const podsOf = ({ roles }) => roles.flatMap(([requests, count]) => new Array(count).fill(roleOf(requests)));
+
+/** Stops part of the way through a workload, with some jobs running and some in line. */
+async function midway(nodes, jobs, options) {
+  const stage = new Stage(nodes, options);
+  for (const [i, { gap, runs, slack, roles, ...rest }] of jobs.entries()) {
+    await stage.pass(`${gap}s`);
+    const limit = slack > 10 ? `${runs + slack}s` : undefined;
+    await stage.job(`j${i}`, podsOf({ roles }), { runs: `${runs}s`, limit, ...rest });
+  }
+  return stage;
+}
+
+test('a job starts at once just when its shape fits "now", and asking changes nothing', SLOW, async () => {
+  const seen = { now: 0, later: 0, never: 0 };
+  await fc.assert(
+    fc.asyncProperty(cluster, workload, settings, job, async (nodes, jobs, options, asked) => {
+      const [stage, unasked] = [await midway(nodes, jobs, options), await midway(nodes, jobs, options)];
+      const { topology, runs, slack } = asked;
+      const limit = slack > 20 ? `${runs}s` : undefined;
+      const [{ fits, message }] = await stage.query([shape("asked", podsOf(asked), { topology })], { limit });
+      for (const each of [stage, unasked]) await each.job("asked", podsOf(asked), { limit, topology });
+      if (!message?.includes("preempting")) expect(stage.where("asked").length > 0).toBe(fits === "now");
+      expect(stage.group("asked").wait?.reason === "NeverFits").toBe(fits === "never");
+      for (const each of [stage, unasked]) await each.pass("5m");
+      expect(stage.log).toEqual(unasked.log);
+      seen[fits]++;
+    }),
+    SEEDED,
+  );
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(30);
+});
+
+test("a hold delays no reserved start, and its claimant starts whatever came since", SLOW, async () => {
+  let granted = 0;
+  await fc.assert(
+    fc.asyncProperty(cluster, workload, settings, job, job, async (nodes, jobs, options, asked, rival) => {
+      const limited = jobs.map((each) => ({ ...each, slack: each.slack + 11, preemptible: false }));
+      const stage = await midway(nodes, limited, options);
+      const promised = stage.scheduler.groups().filter(({ estimate }) => estimate?.reserved);
+      const { topology } = asked;
+      const terms = { ttl: "10s", limit: "10s" };
+      const hold = await stage.hold("h", [shape("asked", podsOf(asked), { topology })], terms);
+      if (hold.denied) return;
+      granted++;
+      await stage.job("rival", podsOf(rival), { runs: "1s", limit: "1s" });
+      await stage.pass("9s");
+      await stage.job("asked", podsOf(asked), { limit: "10s", topology, hold: "h" });
+      expect(stage.where("asked")).toHaveLength(podsOf(asked).length);
+      await stage.pass("2h");
+      for (const { name, estimate } of promised) expect(stage.startOf(name)).toBeLessThanOrEqual(estimate.at);
+    }),
+    SEEDED,
+  );
+  expect(granted).toBeGreaterThan(30);
 });

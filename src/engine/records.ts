@@ -39,8 +39,8 @@ export interface GroupRecord {
   readonly attempt: number;
   /** Members that have succeeded in this attempt. */
   readonly succeeded: number;
-  /** The UID of each controller that makes its pods, by `Kind/name`. */
-  readonly owners: Readonly<Record<string, string>>;
+  /** The controllers that make its pods, by `Kind/name`. */
+  readonly owners: Readonly<Record<string, OwnerRecord>>;
   /** Summed over the gang. */
   readonly requests: Amounts;
   readonly timeLimitMs: number | undefined;
@@ -56,6 +56,14 @@ export interface GroupRecord {
   readonly badNodes: readonly string[];
   /** Only a shared gang has one. */
   readonly standby: StandbyRecord | undefined;
+}
+
+export interface OwnerRecord {
+  readonly uid: string;
+  /** How many pods it runs at once, where that is known. */
+  readonly size?: number;
+  /** The last of its pods to leave had succeeded, and it has made none since. */
+  readonly done?: true;
 }
 
 export interface StandbyRecord {

@@ -59,7 +59,13 @@ function resume(
   const members = [...group.members.values()];
   agenda.add(group);
   predict(state, group);
-  if (group.started) ownerOf(state, group, termsOf(members));
+  const terms = termsOf(members);
+  if (group.started) ownerOf(state, group, terms);
+  if (group.started && terms.ownLimits) {
+    const placed = members.filter(({ pod }) => records.get(pod.uid)!.node !== undefined);
+    const starts = placed.map(({ pod }) => pods.get(pod.uid)!.pod.boundAt ?? now);
+    group.limitFrom = starts.reduce((a, b) => Math.max(a, b), group.startedAt!);
+  }
   if (group.state === "provisional" && group.attempt > 1) {
     group.expectedUntil = now + EXPECTED_MS;
     groups.open(group);

@@ -8,6 +8,7 @@ import { close, end, enqueue } from "./life.ts";
 import { mend } from "./mend.ts";
 import { resourceOf } from "./outside/pool.ts";
 import { unitsOf } from "./outside/wants.ts";
+import { withOwners } from "./owners.ts";
 import { watchStart } from "./setbacks.ts";
 import { nominate, sizeOf } from "./standby/cast.ts";
 import { linger } from "./standby/linger.ts";
@@ -47,7 +48,8 @@ function advance(state: State, group: Group): void {
 function assemble(state: State, group: Group): void {
   const { journal, now } = state;
   const present = group.where(({ waiting }) => waiting);
-  const terms = termsOf(present);
+  const own = termsOf(present);
+  const terms = own.shared ? own : withOwners(journal, group, own, (group.expectedUntil ?? now) > now);
   const producer = nominate(group, terms, present, now);
   if (present.length > 0) restate(state, group, terms, present);
 

@@ -1,7 +1,7 @@
 import { parseDuration } from "../core/duration.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import { STRATEGIES } from "../core/strategy.ts";
-import { type Job, JobRun, nodeOf, roleOf } from "../sim/job.ts";
+import { type Job, JobRun, nodeOf, roleOf, shapeOf } from "../sim/job.ts";
 import { World } from "../sim/world.ts";
 import { DEFAULT_SETTINGS } from "./settings.ts";
 
@@ -9,6 +9,7 @@ export const GPU = "nvidia.com/gpu";
 export const ms = (text) => parseDuration(text);
 export const gpus = (count, rest?) => roleOf({ [GPU]: count }, rest);
 export const cpus = (count, rest?) => roleOf({ cpu: count * 1000 }, rest);
+export const shape = shapeOf;
 export const times = (count, role) => new Array(count).fill(role);
 
 /** Nodes `n0`, `n1`, … */
@@ -91,6 +92,33 @@ export class Stage extends World {
       this.log.push({ at: this.clock.now(), what, group: name, pod: name, node: seen.node });
     this.cluster.create(pod, { runMs: runs ? ms(runs) : Infinity, stopMs: ms(stops), observe });
     await this.pass();
+  }
+
+  /** Lets Berth answer a call. */
+  async answer(call) {
+    await this.pass();
+    return call;
+  }
+
+  query(shapes, { limit = undefined, ...rest } = {}) {
+    const inquiry = { namespace: "default", shapes, timeLimitMs: limit && ms(limit), priority: 0, ...rest };
+    return this.answer(this.scheduler.capacity.query(inquiry));
+  }
+
+  hold(id, shapes, { ttl = "10m", limit = undefined, ...rest } = {}) {
+    const request = {
+      id,
+      namespace: "default",
+      shapes,
+      ttlMs: ms(ttl),
+      timeLimitMs: limit && ms(limit),
+      ...rest,
+    };
+    return this.answer(this.scheduler.capacity.hold(request));
+  }
+
+  holds() {
+    return this.answer(this.scheduler.capacity.holds());
   }
 
   pass(duration = "0s") {

@@ -11,10 +11,14 @@ export interface Terms {
   readonly stated: boolean;
   /** How many of `size` will never exist again, since their work is done. */
   readonly spent: number;
+  /** Those that have a pod among the members, by UID. */
+  readonly controllers: ReadonlyMap<string, Controller>;
   /** The highest. */
   readonly priority: number;
   /** The longest. */
   readonly timeLimitMs: number | undefined;
+  /** No member states a limit for the gang, so each pod's runs from its own start. */
+  readonly ownLimits: boolean;
   readonly topology: Topology;
   readonly preemptible: boolean;
   readonly preempts: boolean;
@@ -38,6 +42,8 @@ export function termsOf(members: readonly Member[]): Terms {
   let minResources: Amounts | undefined;
   let priority = -Infinity;
   let timeLimitMs: number | undefined;
+  let ownLimits = true;
+  let unlimited = false;
   let preemptible = true;
   let preempts = true;
   let fault: string | undefined;
@@ -52,7 +58,11 @@ export function termsOf(members: readonly Member[]): Terms {
     hold.hear(pod.name, marks.hold);
     minResources ??= marks.minResources;
     priority = Math.max(priority, pod.priority);
-    if (pod.timeLimitMs !== undefined) timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
+    if (pod.timeLimitMs === undefined) unlimited = true;
+    else {
+      timeLimitMs = Math.max(timeLimitMs ?? 0, pod.timeLimitMs);
+      ownLimits &&= pod.ownLimit === true;
+    }
     preemptible &&= marks.preemptible;
     preempts &&= marks.preempts;
     if (marks.pools) wanting.push(pod);
@@ -72,8 +82,10 @@ export function termsOf(members: readonly Member[]): Terms {
     size: size.value ?? owned,
     stated: size.value !== undefined,
     spent,
+    controllers,
     priority,
-    timeLimitMs,
+    timeLimitMs: ownLimits && unlimited ? undefined : timeLimitMs,
+    ownLimits: ownLimits && timeLimitMs !== undefined,
     topology: { required: required.value, preferred: preferred.value },
     preemptible,
     preempts,

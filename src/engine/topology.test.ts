@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { selectorFor } from "../core/labels.ts";
 import { nodeOf } from "../sim/job.ts";
-import { cpus, GPU, gpus, ms, Stage, times } from "./stage.fixture.ts";
+import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 /** One-GPU nodes named `zone-rack-index`, from the number in each rack of each zone. */
 function racks(zones) {
@@ -161,4 +161,19 @@ describe("pod rules hold over time", () => {
     await stage.job("urgent", [cpus(1, port)], { priority: 1 });
     expect(stage.jobsThat("evicted")).toEqual(["holder"]);
   });
+});
+
+test("pods that follow a gang's first ones still share one required domain", async () => {
+  const stage = new Stage(
+    nodes(4, { gpu: 1 }, (i) => ({ rack: `r${i >> 1}` })),
+    { nodePolicy: "spread" },
+  );
+  await stage.job("tasks", times(6, gpus(1)), { size: 2, runs: "1m", topology: { required: "rack" } });
+  for (let minute = 0; minute < 3; minute++) {
+    expect([
+      ["n0", "n1"],
+      ["n2", "n3"],
+    ]).toContainEqual(stage.where("tasks"));
+    await stage.pass("1m");
+  }
 });

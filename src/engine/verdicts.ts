@@ -11,7 +11,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   const { group } = demand;
   if (verdict.type === "start") {
     const first = !group.started || group.standingBy;
-    start(state, group, verdict.bookings);
+    start(state, demand, verdict.bookings);
     if (!first || group.where(({ waiting }) => waiting).length === 0) return;
     review(state, group);
     demand.followers = group.demands;

@@ -1,7 +1,9 @@
 import type { Amounts } from "../core/amounts.ts";
+import { groupBy } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
 import type { Labels } from "../core/labels.ts";
 import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
+import type { Shape } from "../engine/capacity/port.ts";
 import type { Clock } from "../engine/clock.ts";
 import type { ClusterPod, Marks, PoolMarks, ReleaseTerms, SharedMarks } from "../engine/cluster.ts";
 import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
@@ -13,11 +15,14 @@ export interface Job {
   readonly pods: readonly Role[];
   readonly runMs: number;
   readonly limitMs?: number;
+  /** The limit is each pod's own. */
+  readonly ownLimit?: boolean;
   readonly priority?: number;
   readonly preemptible?: boolean;
   readonly preempts?: boolean;
   readonly topology?: Topology;
   readonly pools?: PoolMarks;
+  readonly hold?: string;
   readonly labels?: Labels;
   readonly stopMs?: number;
   /** The gang's size, if it is not all of its pods. */
@@ -40,6 +45,15 @@ export function nodeOf(name: string, capacity: Amounts, labels: Labels = {}): No
     cordoned: false,
     capacity: { pods: 110, ...capacity },
   };
+}
+
+/** A job that does not exist yet, with one role for each pod. */
+export function shapeOf(name: string, pods: readonly Role[], rest: Partial<Shape> = {}): Shape {
+  const roles = [...groupBy(pods, ({ key }) => key).values()].map((same) => {
+    const { key, nodeRulesKey, ...role } = same[0]!;
+    return { count: same.length, role, labels: {} };
+  });
+  return { name, roles, topology: {}, pools: {}, require: {}, ...rest };
 }
 
 const NO_LABELS: Labels = {};
@@ -71,6 +85,7 @@ export class JobRun {
       preemptible: job.preemptible ?? false,
       preempts: job.preempts ?? true,
       pools: job.pools,
+      hold: job.hold,
     };
   }
 
@@ -103,6 +118,7 @@ export class JobRun {
       goneBy: undefined,
       priority,
       timeLimitMs: limitMs,
+      ownLimit: this.job.ownLimit,
       fixed: false,
       marks: this.#marksWith(spent, shared),
       obstacle: undefined,

@@ -1,6 +1,13 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/amounts.ts";
-import type { GroupState, HoldRecord, LeaseRecord, Outcome, StandbyRecord } from "../engine/records.ts";
+import type {
+  GroupRecord,
+  GroupState,
+  HoldRecord,
+  LeaseRecord,
+  Outcome,
+  StandbyRecord,
+} from "../engine/records.ts";
 import type { Schema } from "./database/migrate.ts";
 import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";
@@ -23,7 +30,7 @@ export interface Tables {
     sequence: number | null;
     attempt: number;
     succeeded: number;
-    owners: Readonly<Record<string, string>>;
+    owners: GroupRecord["owners"];
     requests: Amounts;
     time_limit_ms: number | null;
     created_at: Date;

@@ -9,7 +9,7 @@ import { openDatabase, type Target } from "../../src/store/database/open.ts";
 import { openStore } from "../../src/store/open.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
 import { usePostgres } from "../support/postgres.ts";
-import { changes, entry, finished, group, lease, member, NOON } from "./records.ts";
+import { changes, entry, finished, group, hold, lease, member, NOON } from "./records.ts";
 import { open, QUIET, scratchFolder } from "./setup.ts";
 
 describe("on a Postgres server", () => {
@@ -39,7 +39,7 @@ function contract(newTarget: () => Promise<Target>) {
     return { store, commit, stored, reload: async () => (await store.lead()).stored };
   };
   const ids = (groups: readonly GroupRecord[]) => groups.map(({ id }) => id);
-  const EMPTY = { groups: [], members: [], leases: [], lastId: 0, lastSequence: 0 };
+  const EMPTY = { groups: [], members: [], leases: [], holds: [], lastId: 0, lastSequence: 0 };
 
   test("what was committed is there after a restart, field for field", async () => {
     const target = await newTarget();
@@ -53,13 +53,21 @@ function contract(newTarget: () => Promise<Target>) {
         sequence: 2 ** 41,
         attempt: 3,
         succeeded: 2,
-        owners: { "Job/it's_a-name": "uid-1" },
+        owners: { "Job/it's_a-name": { uid: "uid-1", size: 2, done: true } },
         requests: { cpu: 1500, memory: Number.MAX_SAFE_INTEGER, "nvidia.com/gpu": 8 },
         timeLimitMs: 2 ** 40,
         queuedAt: NOON + 1,
         startedAt: NOON + 999,
         outcome: "Deleted",
         badNodes: ["gpu-2", "gpu-1.example.com"],
+        standby: {
+          producer: { uid: "a", owner: "uid-1" },
+          units: { qpu: 1 },
+          since: NOON,
+          bookedMs: 60_000,
+          release: { at: NOON + 5, ids: ["task/1"], id: "task/1", resultUri: "s3://results/1" },
+          joined: true,
+        },
       }),
     ];
     const members = [member("a", 1), member("b", 2 ** 40, { node: "gpu-1", dismissed: true })];
@@ -67,14 +75,22 @@ function contract(newTarget: () => Promise<Target>) {
       lease("a", 1),
       lease("b", 2 ** 40, { count: 2 ** 31 - 1, state: "held", attributes: { my_ids: 'i-1,"é"' } }),
     ];
+    const holds = [hold("a"), hold("b", { timeLimitMs: 2 ** 40, borrows: true, claimedPods: 2, groupId: 1 })];
     const first = await openStore(target, QUIET);
     const { stored, commit } = await first.lead();
     expect(stored).toEqual(EMPTY);
-    await commit(changes({ groups: groups.toReversed(), members, leases }));
+    await commit(changes({ groups: groups.toReversed(), members, leases, holds }));
     await first.close();
 
     const second = await (await open(target)).lead();
-    expect(second.stored).toStrictEqual({ groups, members, leases, lastId: 2 ** 40, lastSequence: 2 ** 41 });
+    expect(second.stored).toStrictEqual({
+      groups,
+      members,
+      leases,
+      holds,
+      lastId: 2 ** 40,
+      lastSequence: 2 ** 41,
+    });
   });
 
   test("a lease changes state, outlives its pruned group, and goes when it is released", async () => {
@@ -85,6 +101,16 @@ function contract(newTarget: () => Promise<Target>) {
     await store.prune(NOON + 1);
     expect(await store.ended({ limit: 1 })).toEqual([]);
     expect((await reload()).leases).toEqual([ending]);
+  });
+
+  test("a hold is renewed, drawn on and lifted, though not by a deposed leader", async () => {
+    const { commit, reload } = await leading();
+    await commit(changes({ holds: [hold("a"), hold("b")] }));
+    const drawn = hold("a", { slots: [], claimedPods: 2, expiresAt: NOON + 90_000, until: NOON + 990_000 });
+    await commit(changes({ holds: [drawn], lifted: ["b"] }));
+    await reload();
+    await expect(commit(changes({ holds: [hold("c")], lifted: ["a"] }))).rejects.toThrow(Deposed);
+    expect((await reload()).holds).toEqual([drawn]);
   });
 
   test("a deposed leader can neither add a lease nor release one", async () => {
@@ -190,7 +216,7 @@ function contract(newTarget: () => Promise<Target>) {
 
   test("text that Postgres cannot hold does not fail a commit", async () => {
     const { store, commit } = await leading();
-    const groups = [group(1, { owners: { "Job/\0": "uid" } })];
+    const groups = [group(1, { owners: { "Job/\0": { uid: "uid" } } })];
     await commit(changes({ groups, history: [entry(1, "\0 \ud800 \\\0 \\u0000 🚢")] }));
     expect(await store.history(1)).toEqual([entry(1, "\ufffd \ufffd \\\ufffd \\u0000 🚢")]);
   });

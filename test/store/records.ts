@@ -2,6 +2,7 @@ import type {
   Changes,
   GroupRecord,
   HistoryEntry,
+  HoldRecord,
   LeaseRecord,
   MemberRecord,
 } from "../../src/engine/records.ts";
@@ -51,6 +52,25 @@ export function lease(id: string, groupId: number, fields: Partial<LeaseRecord> 
     namespace: "vision",
     state: "intended",
     attributes: {},
+    ...fields,
+  };
+}
+
+export function hold(id: string, fields: Partial<HoldRecord> = {}): HoldRecord {
+  const role = { requests: { cpu: 1000, pods: 1 }, perpetual: false, nodeRules: {} };
+  return {
+    id,
+    namespace: "vision",
+    shape: "2×1",
+    topology: { required: "rack" },
+    slots: [{ role, labels: { app: "train" }, nodes: ["gpu-1", "gpu-1"] }],
+    startAt: NOON,
+    expiresAt: NOON + 60_000,
+    until: NOON + 960_000,
+    timeLimitMs: undefined,
+    borrows: false,
+    claimedPods: 0,
+    groupId: undefined,
     ...fields,
   };
 }

@@ -40,11 +40,18 @@ export class Budgets {
     return [...taken];
   }
 
+  covers(pod: Pod): boolean {
+    return this.#over(pod).length > 0;
+  }
+
+  #over({ namespace, labels }: Pod): Budget[] {
+    const budgets = this.#byNamespace.get(namespace)?.values() ?? [];
+    return [...budgets].filter(({ selector }) => matches(selector, labels));
+  }
+
   #charge(bill: Map<Budget, number>, pods: Iterable<Pod>): void {
-    for (const { namespace, labels } of pods) {
-      const covering = [...(this.#byNamespace.get(namespace)?.values() ?? [])].filter(({ selector }) =>
-        matches(selector, labels),
-      );
+    for (const pod of pods) {
+      const covering = this.#over(pod);
       // The Eviction API refuses a pod that is under more than one budget.
       const price = covering.length > 1 ? Infinity : 1;
       for (const budget of covering) bill.set(budget, (bill.get(budget) ?? 0) + price);

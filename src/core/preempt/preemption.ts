@@ -34,7 +34,8 @@ export class Preemption {
     const { evictable, preemptible } = this.#timeline;
     const ceiling = ceilingOf(demand);
     const reclaims = due && preemptible.size > 0;
-    let outranks = reclaims;
+    // One that has evicted keeps its earmark while any pod is still leaving, or its victims would come back.
+    let outranks = reclaims || demand.verdict?.type === "preempt";
     for (const priority of evictable.keys()) outranks ||= priority < ceiling;
     if (!outranks) return undefined;
     const room = this.#timeline.room(
@@ -43,6 +44,11 @@ export class Preemption {
         !leaving && !(owner.evictable && owner.priority < ceiling) && !(reclaims && owner.preemptible),
     );
     return this.#matcher.shortage(demand, room) ? undefined : { room, reclaims };
+  }
+
+  /** The disruption budgets would let it be evicted. */
+  affords(owner: Owner): boolean {
+    return this.#budgets.afford([[owner]]).length > 0;
   }
 
   /** With no victims if the pods that are already leaving make room enough. */

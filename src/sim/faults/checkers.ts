@@ -79,7 +79,8 @@ export class PartialGangs {
   check(cluster: MemoryCluster, runs: readonly JobRun[], now: number, allowedMs: number): void {
     for (const run of runs) {
       const { bound, needed } = strength(cluster, run);
-      if (run.over || bound === 0 || bound >= needed) this.#since.delete(run);
+      const producers = run.job.shared && run.pods.has(0) ? 1 : 0;
+      if (run.over || bound <= producers || bound >= needed) this.#since.delete(run);
       else if (!this.#since.has(run)) this.#since.set(run, now);
       const lasted = now - (this.#since.get(run) ?? now);
       demand(
@@ -143,5 +144,6 @@ export function checkNothingKept({ scheduler, store, outside }: World): void {
   );
   const kept = [...scheduler.groups(), ...store.groups.values()].map(({ name }) => name);
   demand(kept.length === 0, () => `groups are left over: ${kept}`);
+  demand(store.holds.size === 0, () => `holds are left in the store: ${[...store.holds.keys()]}`);
   demand(store.members.size === 0, () => `members are left in the store: ${[...store.members.keys()]}`);
 }

@@ -61,18 +61,21 @@ export function randomJob(random: Random, name: string): Job {
   const type = (): string => random.pick(Object.keys(POOLS));
   const units = (): Amounts => ({ [type()]: random.int(1, 2), [type()]: 1 });
   const elastic = roles.length === 1 && random.chance(0.15);
+  const shared = !elastic && pods.length > 1 && random.chance(0.15);
   return {
     name,
     namespace: "default",
     pods,
+    shared: shared ? {} : undefined,
     size: elastic ? random.int(1, pods.length) : undefined,
     runMs,
     limitMs: random.chance(0.7) ? Math.round(runMs * random.pick([0.5, 1, 1, 2, 5])) : undefined,
     stopMs: random.pick([0, SECOND, 30 * SECOND]),
     priority: random.pick([0, 0, 0, 1, 2]),
-    pools: random.chance(0.4)
-      ? { once: units(), each: random.chance(0.3) ? { [type()]: 1 } : {}, require: {} }
-      : undefined,
+    pools:
+      !shared && random.chance(0.4)
+        ? { once: units(), each: random.chance(0.3) ? { [type()]: 1 } : {}, require: {} }
+        : undefined,
     preemptible: random.chance(0.15),
     topology: random.pick([{}, {}, {}, { required: "rack" }, { preferred: "rack" }]),
   };

@@ -1,7 +1,8 @@
 import { MINUTE } from "../../core/duration.ts";
-import type { JobRun } from "../job.ts";
+import { type Job, type JobRun, shapeOf } from "../job.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
+import { randomJob } from "./scene.ts";
 
 /** What a fault can reach. */
 export interface Target {
@@ -9,6 +10,7 @@ export interface Target {
   readonly random: Random;
   readonly runs: readonly JobRun[];
   submit(name: string): void;
+  run(job: Job): void;
   /** Berth starts again within a minute. */
   crash(): void;
 }
@@ -43,6 +45,18 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     const { clock } = target.world;
     target.submit(`k${target.runs.length}`);
     clock.at(clock.now() + target.random.int(1, 100), () => target.crash());
+  },
+  // Its claimant may come early or late, or be too large, or never come.
+  "hold asked for": (target) => {
+    const { world, random, runs } = target;
+    const id = `h${world.clock.now()}`;
+    const job = { ...randomJob(random, `${id}-${runs.length}`), hold: id };
+    const { namespace, pods, topology = {}, pools, limitMs: timeLimitMs } = job;
+    const shapes = [shapeOf("any", pods, { topology, pools: pools?.once ?? {} })];
+    const startAt = random.chance(0.3) ? world.clock.now() + MINUTE / 2 : undefined;
+    const request = { id, namespace, shapes, timeLimitMs, ttlMs: random.int(1, MINUTE), startAt };
+    world.scheduler.capacity.hold(request).catch(() => "Berth is down");
+    if (random.chance(0.8)) soon(target, () => target.run(job));
   },
   "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
   "pod failed": oneOf(pods, ({ uid, node }, { world }) => node && world.cluster.finish(uid, "failed")),

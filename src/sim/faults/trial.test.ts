@@ -28,6 +28,8 @@ test(
         "Preempted",
         "Requeued",
         "TimeLimit",
+        "HoldClaimed",
+        "Released",
       ]),
     );
   },
@@ -65,13 +67,14 @@ test.each([
   ],
   [
     "room that is never given back",
-    () => vi.spyOn(Allocations.prototype, "release").mockReturnValue(),
+    () => vi.spyOn(Allocations.prototype, "release").mockReturnValueOnce(),
     /some room has leaked/,
   ],
 ])("the checkers catch %s", SLOW, async (_, sabotage, complaint) => {
-  sabotage();
   let message = "";
   for (let seed = 1; seed <= 2000 && !complaint.test(message); seed++) {
+    vi.restoreAllMocks();
+    sabotage();
     message = await runTrial(seed).then(
       () => "",
       (error) => error.message,

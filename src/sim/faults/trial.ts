@@ -1,8 +1,9 @@
 import { DAY, MINUTE, SECOND } from "../../core/duration.ts";
 import type { ClusterPod, Trouble } from "../../engine/cluster.ts";
-import { type JobRun, roleOf } from "../job.ts";
+import { type Job, type JobRun, roleOf } from "../job.ts";
 import type { Script } from "../memory-cluster.ts";
 import { MemoryProvider } from "../memory-outside.ts";
+import { probe, QueuedTask } from "../producer.ts";
 import { Random } from "../random.ts";
 import { World } from "../world.ts";
 import {
@@ -28,7 +29,7 @@ export type Tally = Record<string, number>;
 /** One seed's run: jobs and faults for a while, then calm until all that can run has. Throws on a violation. */
 export async function runTrial(seed: number, tally: Tally = {}): Promise<void> {
   try {
-    await new Trial(seed, tally).run();
+    await new Trial(seed, tally).play();
   } catch (cause) {
     throw new Error(`seed ${seed}: ${(cause as Error).message}`, { cause });
   }
@@ -76,7 +77,7 @@ class Trial implements Target {
     };
   }
 
-  async run(): Promise<void> {
+  async play(): Promise<void> {
     await this.#storm();
     await this.#calm();
     const banned = ({ job }: JobRun, node: string): boolean => this.#bans.has(`${job.name} ${node}`);
@@ -89,8 +90,13 @@ class Trial implements Target {
   }
 
   submit(name: string): void {
-    const observe: Script["observe"] = ({ node }, what) => {
+    this.run(randomJob(this.random, name));
+  }
+
+  run(job: Job): void {
+    const observe: Script["observe"] = ({ uid, node, marks }, what) => {
       if (what !== "bound") return;
+      if (marks!.shared?.probed) this.#produce(uid);
       try {
         checkNotOverbooked(this.world.cluster, node!);
         checkPoolsSuffice(this.world, this.runs, POOLS);
@@ -98,7 +104,7 @@ class Trial implements Target {
         this.#violation ??= violation;
       }
     };
-    this.runs.push(this.world.submit(randomJob(this.random, name), observe));
+    this.runs.push(this.world.submit(job, observe));
   }
 
   crash(): void {
@@ -154,6 +160,14 @@ class Trial implements Target {
       network.toCluster(cluster),
       unreliableStore(store, this.random, this.#odds),
       network.toOutside(outside),
+    );
+  }
+
+  #produce(uid: string): void {
+    const { world, random } = this;
+    const runsMs = Array.from({ length: random.int(1, 6) }, () => random.int(1, 40) * SECOND);
+    probe(world, uid, new QueuedTask(uid, world.clock.now(), runsMs), () =>
+      world.cluster.finish(uid, "succeeded"),
     );
   }
 
