@@ -169,7 +169,7 @@ export function requeue(state: State, group: Group, setback: Setback, cause: str
   standDown(state, group);
   // A producer that is made again submits again, and the consumers must wait for that.
   if (producer && producer.pod.exited !== "succeeded")
-    group.standby = { ...group.standby!, release: undefined };
+    group.standby = { ...group.standby!, release: undefined, lapsed: group.standby!.release };
   if (group.standby) group.standby = { ...group.standby, since: now };
   group.progress = undefined;
   group.state = "provisional";

@@ -76,6 +76,8 @@ export interface StandbyRecord {
   /** For how long room has been booked on its probe's word. */
   readonly bookedMs: number;
   readonly release?: Tasks & { readonly at: number };
+  /** The last attempt's release, in case its producer finishes before it can be evicted. */
+  readonly lapsed?: StandbyRecord["release"];
   /** The consumers of this attempt have been placed. */
   readonly joined: boolean;
 }

@@ -12,7 +12,7 @@ import { withOwners } from "./owners.ts";
 import { watchStart } from "./setbacks.ts";
 import { nominate, sizeOf } from "./standby/cast.ts";
 import { linger } from "./standby/linger.ts";
-import { askForProducer, standBy, watchWait } from "./standby/standby.ts";
+import { askForProducer, outliveProducer, standBy, watchWait } from "./standby/standby.ts";
 import { NO_PRODUCER } from "./standby/wording.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsOf } from "./terms.ts";
@@ -60,6 +60,9 @@ function assemble(state: State, group: Group): void {
     group.state = "provisional";
     journal.saveGroup(group);
   }
+
+  if (whole && group.standby && !producer) outliveProducer(state, group, terms, present);
+  if (group.outcome !== undefined) return;
 
   const obstacle = whole ? backingOff(state, group) : whyNotWhole(group, terms, present);
   const ready = obstacle ? [] : present.filter((member) => !obstacleOf(member, now));

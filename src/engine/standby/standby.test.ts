@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { DEFAULT_SETTINGS } from "../settings.ts";
 import { cpus, ms, nodes, Stage, times } from "../stage.fixture.ts";
 
@@ -391,4 +391,20 @@ describe("standby", () => {
     expect(reserved).toEqual([true, false, true, false]);
     expect(stage.group("b").wait.message).toMatch(/over 25% of the cluster's cpu on standby/);
   });
+});
+
+test("a producer that finishes just as its gang is preempted still releases the consumers", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  const { pods } = await stage.job("hybrid", times(2, gpus(1)), { shared: {} });
+  const tasks = [{ id: "task", state: "running" }];
+  await stage.answer(
+    stage.scheduler.report(pods.get(0), { tasks, settled: true, signalled: false, final: false }),
+  );
+  vi.spyOn(stage.cluster, "evict").mockImplementationOnce(async ({ uid }) => {
+    stage.cluster.finish(uid, "succeeded");
+    return { result: "done" };
+  });
+  await stage.job("urgent", times(2, gpus(1)), { priority: 1, runs: "1m" });
+  await stage.pass("2m");
+  expect(stage.cluster.pods.get(pods.get(1))).toMatchObject({ briefing: { tasks: { id: "task" } } });
 });

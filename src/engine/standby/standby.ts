@@ -34,6 +34,16 @@ export function askForProducer(
   offer(state, group, [{ ...specs[0]!, ...open, sequel }]);
 }
 
+/** For a whole gang with no producer: if its Job has run that index already, no other will come. */
+export function outliveProducer(state: State, group: Group, terms: Terms, present: readonly Member[]): void {
+  const { release, lapsed } = group.standby!;
+  const indexed = present.every(({ pod }) => pod.marks!.shared?.role === undefined);
+  if (release || group.attempt === 1 || terms.spent === 0 || !indexed) return;
+  if (lapsed) group.standby = { ...group.standby!, release: lapsed };
+  else end(state, group, "NotReleased", "The producer finished before the release.");
+  state.journal.saveGroup(group);
+}
+
 /** Ends a gang that has waited too long for its release, or for a producer. */
 export function watchWait(state: State, group: Group): void {
   const { settings, agenda, now } = state;
