@@ -5,10 +5,13 @@ import { session, signOut } from "./session.ts";
 export class ApiError extends Error {
   /** 0 if no answer came. */
   readonly status: number;
+  /** The whole reply, since some problems say more than their detail. */
+  readonly problem: object;
 
-  constructor(status: number, detail: string) {
+  constructor(status: number, detail: string, problem: object = {}) {
     super(detail);
     this.status = status;
+    this.problem = problem;
   }
 }
 
@@ -40,7 +43,7 @@ export async function send(path: string, { method, body, signal }: Call = {}): P
   const detail = problem?.detail ?? `the server answered ${response.status}`;
   // A late answer about an earlier token says nothing of the present one.
   if (response.status === 401 && session.value === asked) signOut(token && detail);
-  throw new ApiError(response.status, detail);
+  throw new ApiError(response.status, detail, problem ?? {});
 }
 
 export async function request<T>(path: string, call?: Call): Promise<T> {

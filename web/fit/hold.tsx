@@ -51,8 +51,9 @@ function Receipt({ id, namespace, shape, nodes, expiresAt }: Hold) {
   return (
     <div class="receipt">
       <p>
-        <a href={href("holds")}>Held</a> <strong>{shape}</strong> on {nodesText(nodes)}. It expires{" "}
-        <When time={expiresAt} />. To claim it, give your pods in {namespace} this annotation:
+        Held <strong>{shape}</strong> on {nodesText(nodes)}. It expires <When time={expiresAt} due />, unless
+        you <a href={href("holds")}>renew or release it</a>. To claim it, give your pods in {namespace} this
+        annotation:
       </p>
       <pre>berth.dev/hold: {id}</pre>
     </div>

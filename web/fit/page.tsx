@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { CapacityReport, FitList, Hold } from "../../src/api/capacity-schemas.ts";
 import { useAction } from "../data/action.ts";
 import { useReading } from "../data/reading.ts";
-import { request, withQuery } from "../data/request.ts";
+import { type ApiError, request, withQuery } from "../data/request.ts";
 import { offeredIn } from "../scheduler/capacity.tsx";
 import { NAMESPACE_PATTERN } from "../scheduler/scope.tsx";
 import { Card } from "../ui/card.tsx";
@@ -46,7 +46,13 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
   };
   const hold = (terms: object): Promise<Hold> => {
     setAnswer(undefined);
-    return request<Hold>("holds", { method: "POST", body: { ...inquiry, ...terms } });
+    return request<Hold>("holds", { method: "POST", body: { ...inquiry, ...terms } }).catch(
+      (error: ApiError) => {
+        const { shapes }: Partial<FitList> = error.problem;
+        if (shapes) setAnswer({ shapes, to: draft });
+        throw error;
+      },
+    );
   };
 
   return (

@@ -19,8 +19,8 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
   const plan = reading.data;
   const nodes = useMemo(() => (plan ? findNodes(plan, search.trim().toLowerCase()) : []), [plan, search]);
   const resources = useMemo(() => (plan ? resourcesOf(plan) : []), [plan]);
-  const fitting = useMemo(() => (plan ? fittingSpan(plan) : 0), [plan]);
   const resource = resources.includes(wanted) ? wanted : (resources[0] ?? "cpu");
+  const fitting = useMemo(() => (plan ? fittingSpan(plan, resource) : 0), [plan, resource]);
 
   const tools = resources.length > 0 && (
     <>

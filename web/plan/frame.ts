@@ -5,14 +5,16 @@ import type { Plan } from "../../src/api/capacity-schemas.ts";
 const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 
 export const SPANS = [
-  ...[1, 2, 5, 15, 30].map((n) => n * MINUTE),
+  ...[1, 2, 4, 8, 15, 30].map((n) => n * MINUTE),
   ...[1, 2, 4, 8, 12].map((n) => n * HOUR),
   ...[1, 2, 7, 30].map((n) => n * DAY),
 ];
-const TICKS = [5, 10, 15, 30, MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, ...SPANS.slice(3)];
+const TICKS = [5, 10, 15, 30, MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, ...SPANS.slice(4)];
 const TICK_GAP = 72;
 /** The part of the width that shows the past. */
 const PAST = 0.08;
+const IN_VIEW = 0.9;
+const TRIFLE = 1e-9;
 
 export const AXIS_HEIGHT = 26;
 export const TOTALS_HEIGHT = 44;
@@ -56,15 +58,25 @@ export function rowHeightFor(rows: number): number {
   return Math.max(22, Math.min(48, Math.floor(290 / rows)));
 }
 
-/** Shows most of what is planned, without letting a few long limits squeeze the rest. */
-export function fittingSpan({ nodes }: Plan): number {
-  const times: number[] = [];
+/** Shows the end of most of what is booked of the resource, so that a few long limits do not squeeze the rest. */
+export function fittingSpan({ nodes, amounts }: Plan, resource: string): number {
+  const ending = SPANS.map(() => 0);
   for (const { bookings } of nodes) {
-    for (const [, , , , start, end] of bookings) {
-      if (end !== null) times.push(end);
-      else if (start > 0) times.push(2 * start);
+    for (const [, , , index, start, end] of bookings) {
+      // Of what is permanent only a start can be shown.
+      const time = end ?? 2 * start;
+      // What has none of the resource decides only if nothing has any.
+      if (time > 0) ending[spanIndexFor(time)]! += amounts[index]![resource] || TRIFLE;
     }
   }
-  const wanted = Float64Array.from(times).sort()[Math.floor(times.length * 0.8)] ?? HOUR;
-  return SPANS.find((span) => span >= wanted) ?? SPANS.at(-1)!;
+  let left = IN_VIEW * ending.reduce((sum, amount) => sum + amount);
+  if (left === 0) return HOUR;
+  return SPANS.find((_, index) => {
+    left -= ending[index]!;
+    return left <= 0;
+  })!;
+}
+
+function spanIndexFor(time: number): number {
+  return SPANS.findLastIndex((span, index) => span < time && index < SPANS.length - 1) + 1;
 }

@@ -21,6 +21,7 @@ type Pen = CanvasRenderingContext2D;
 
 const MARGIN = 16;
 const LABEL_HEIGHT = 13;
+const LABEL_ROOM = 40;
 /** What is only planned is drawn as an outline, so the kinds differ by more than colour. */
 const DASHES: Partial<Record<Look, number[]>> = { reservation: [], standby: [4, 3] };
 
@@ -115,7 +116,7 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
     pen.beginPath();
     const inset = dashes ? 0.5 : 0;
     pen.roundRect(from + inset, y + inset, to - from - 1 - 2 * inset, drawn - 2 * inset, drawn > 6 ? 3 : 0);
-    pen.fillStyle = bar.assumed && bar.end < Infinity ? fading(pen, colour, from, to) : colour;
+    pen.fillStyle = bar.assumed && to < frame.right ? fading(pen, colour, from, to) : colour;
     pen.globalAlpha = strength * (dashes ? 0.2 : 1);
     pen.fill();
     pen.globalAlpha = strength;
@@ -126,7 +127,8 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
     }
     if (bar.owner && drawn >= LABEL_HEIGHT) {
       // Clear of the line that marks the present.
-      const x = Math.max(from, Math.min(frame.x(frame.now), to - 80)) + 6;
+      const present = frame.x(frame.now);
+      const x = Math.max(from, present < to - LABEL_ROOM ? present : from) + 5;
       write(pen, dashes ? palette.text : palette.onSolid, bar.owner[1], x, y + drawn / 2 + 0.5, to - x - 4);
     }
   }
@@ -151,11 +153,15 @@ function fill(pen: Pen, colour: string, x: number, y: number, width: number, hei
   pen.fillRect(x, y, width, height);
 }
 
-/** Cuts the middle out of what is too long, since names tend to differ at their ends. */
 function write(pen: Pen, colour: string, text: string, x: number, y: number, room: number): void {
   const width = pen.measureText(text).width;
-  const half = Math.floor(((text.length * room) / width - 2) / 2);
-  if (width > room && half < 2) return;
   pen.fillStyle = colour;
-  pen.fillText(width > room ? `${text.slice(0, half)}…${text.slice(-half)}` : text, x, y, room);
+  pen.fillText(width > room ? cut(text, Math.floor((text.length * room) / width) - 2) : text, x, y, room);
+}
+
+/** Keeps both ends where there is room, since names tend to differ in their last letters. */
+function cut(text: string, letters: number): string {
+  if (letters < 3) return "";
+  const last = letters < 10 ? 0 : Math.floor(letters / 2);
+  return `${text.slice(0, letters - last)}…${text.slice(text.length - last)}`;
 }

@@ -34,7 +34,7 @@ export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; rea
       pageSize={pageSize}
       keyOf={({ namespace, name, createdAt }) => `${namespace}/${name}/${createdAt}`}
       columns={{
-        "#": ({ position }) => <span class="hint">{position}</span>,
+        "#": ({ position }) => position,
         Group: ({ namespace, name }) => (
           <div class="name">
             <a href={href("groups", namespace, name)}>{name}</a>
@@ -50,14 +50,15 @@ export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; rea
           </div>
         ),
         Start: (group) => <Start group={group} />,
-        Reason: ({ reason, message, scaleUp }) => (
-          <div class="prose">
-            {reason} {scaleUp && scaleUp.state !== "not-needed" && <ScaleUpBadge state={scaleUp.state} />}
-            <small class="clamped" title={message ?? undefined}>
-              {message}
-            </small>
-          </div>
-        ),
+        Reason: ({ reason, message, scaleUp }) =>
+          reason && (
+            <div class="prose">
+              {reason} {scaleUp && scaleUp.state !== "not-needed" && <ScaleUpBadge state={scaleUp.state} />}
+              <small class="clamped" title={message ?? undefined}>
+                {message}
+              </small>
+            </div>
+          ),
       }}
     />
   );

@@ -110,7 +110,7 @@ function History({ entries }: { readonly entries: GroupDetail["history"] }) {
     <ol class="history" reversed>
       {entries.toReversed().map(({ at, event, message }) => (
         <li key={`${at} ${event} ${message}`}>
-          <strong>{event}</strong>
+          <strong>{event}</strong>{" "}
           <span class="hint">
             <When time={at} />
           </span>

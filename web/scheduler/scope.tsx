@@ -22,18 +22,16 @@ export function scopeAdvice(namespace: string): string | undefined {
 export function ScopeInput() {
   const namespace = useCell(scope);
   return (
-    <label class="inline">
-      Namespace
-      <input
-        class="scope"
-        placeholder="All"
-        pattern={NAMESPACE_PATTERN}
-        spellcheck={false}
-        ref={(input) => {
-          if (input && input !== document.activeElement) input.value = namespace;
-        }}
-        onChange={({ currentTarget }) => currentTarget.reportValidity() && scope.set(currentTarget.value)}
-      />
-    </label>
+    <input
+      class="scope"
+      aria-label="Namespace"
+      placeholder="All namespaces"
+      pattern={NAMESPACE_PATTERN}
+      spellcheck={false}
+      ref={(input) => {
+        if (input && input !== document.activeElement) input.value = namespace;
+      }}
+      onChange={({ currentTarget }) => currentTarget.reportValidity() && scope.set(currentTarget.value)}
+    />
   );
 }

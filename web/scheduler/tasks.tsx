@@ -17,9 +17,9 @@ export function TasksCard({ progress, release, taskIds }: GroupDetail) {
       <Facts
         facts={{
           "At the front": waiting?.estimatedFront && <When time={waiting.estimatedFront} due />,
-          Tasks:
-            progress &&
-            `${count(progress.tasks)} submitted, ${count(progress.outstanding)} outstanding, ${count(progress.failed)} failed`,
+          Submitted: progress && count(progress.tasks, "task"),
+          Outstanding: progress && count(progress.outstanding),
+          Failed: progress?.failed ? count(progress.failed) : undefined,
           Reported: progress && <When time={progress.reportedAt} />,
           Problem: progress?.problem,
           Released: release && <When time={release.at} />,

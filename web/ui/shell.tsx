@@ -44,7 +44,7 @@ export function Shell({ product, pages = {}, tools, children }: ShellProps) {
           <img src="icon.svg" alt="" width="24" height="24" />
           {product}
         </a>
-        <nav>
+        <nav aria-label="Pages">
           {Object.entries(pages).map(([name, label]) => (
             <a key={name} href={href(name)} aria-current={name === page ? "page" : undefined}>
               {label}

@@ -36,7 +36,9 @@ export function Table<T>({ rows, columns, keyOf, pageSize = 50 }: TableProps<T>)
             {shown.map((row, index) => (
               <tr key={keyOf?.(row) ?? index}>
                 {cells.map(([heading, fill]) => (
-                  <td key={heading}>{fill(row)}</td>
+                  <td key={heading} data-heading={heading}>
+                    {fill(row)}
+                  </td>
                 ))}
               </tr>
             ))}
