@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import { groupBy } from "../core/collections.ts";
 import type { GroupView, Update } from "../engine/view.ts";
 import type { HoldChange } from "./capacity-schemas.ts";
-import { positionsIn, presentGroup } from "./present.ts";
+import { contextOf, presentGroup } from "./present.ts";
 import { presentHold } from "./present-capacity.ts";
 import type { Sources } from "./sources.ts";
 
@@ -36,20 +36,23 @@ interface Interest {
   readonly holds: boolean;
 }
 
-type Origins = Pick<Sources, "queue" | "capacity">;
+type Origins = Pick<Sources, "queue" | "capacity" | "scaleUps">;
 
 /** Turns each update into server-sent events once, however many read them. */
 export class Broadcast {
   readonly #origins: Origins;
-  readonly #unsubscribe: () => void;
+  readonly #subscriptions: readonly (() => void)[];
   readonly #readers = new Map<Reader, Interest>();
 
   constructor(origins: Origins) {
     this.#origins = origins;
-    this.#unsubscribe = origins.queue.subscribe(({ groups, holds }) => {
-      this.#publishGroups(groups);
-      void this.#publishHolds(holds);
-    });
+    this.#subscriptions = [
+      origins.queue.subscribe(({ groups, holds }) => {
+        this.#publishGroups(groups);
+        void this.#publishHolds(holds);
+      }),
+      origins.scaleUps.subscribe((groups) => this.#publishGroups(groups)),
+    ];
   }
 
   add(stream: Writable, interest: Interest): Reader {
@@ -60,17 +63,17 @@ export class Broadcast {
   }
 
   close(): void {
-    this.#unsubscribe();
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
     for (const reader of this.#readers.keys()) reader.end();
   }
 
   #publishGroups(changed: readonly GroupView[]): void {
-    const { queue } = this.#origins;
+    const { queue, scaleUps } = this.#origins;
     const wanted = new Set(Array.from(this.#readers.values(), ({ namespace }) => namespace));
     const groups = changed.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
     // This runs in the scheduler's cycle, so the line is walked only when a position is needed.
-    const positions = positionsIn(groups.some(({ state }) => state === "queued") ? queue.groups() : []);
-    const presented = groups.map((group) => presentGroup(group, positions));
+    const context = contextOf(groups.some(({ state }) => state === "queued") ? queue.groups() : [], scaleUps);
+    const presented = groups.map((group) => presentGroup(group, context));
     send("group", presented, this.#readers);
   }
 

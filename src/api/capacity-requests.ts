@@ -63,8 +63,6 @@ const Shape = z.strictObject({
     .optional()
     .describe("Values that the pools' attributes must have"),
 });
-/** As a client writes it. */
-export type ShapeBody = z.input<typeof Shape>;
 
 const Shapes = z
   .array(Shape)

@@ -4,6 +4,7 @@ import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { afterEach, expect, test, vi } from "vitest";
 import { memoryApi, view } from "../../test/support/memory-api.ts";
+import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import { Broadcast } from "./broadcast.ts";
 import { KEEP_ALIVE_MS } from "./events.ts";
 import { Problem } from "./problem.ts";
@@ -64,7 +65,7 @@ const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20
 
 test("a reader that has stopped is dropped, and others go on", () => {
   const { queue, capacity } = memoryApi();
-  const broadcast = new Broadcast({ queue, capacity });
+  const broadcast = new Broadcast({ queue, capacity, scaleUps: NO_AUTOSCALER });
   let received = 0;
   const stopped = new Writable({ write() {} });
   const healthy = new Writable({

@@ -1,6 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { GroupView } from "../engine/view.ts";
-import { positionsIn, presentDetail, presentGroup } from "./present.ts";
+import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { Problem } from "./problem.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery, PROBLEMS } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
@@ -20,7 +20,7 @@ const GET = {
 };
 
 export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
-  const { queue, access } = sources;
+  const { queue, scaleUps, access } = sources;
 
   app.get("/groups", { schema: LIST }, async ({ headers, query: { namespace, state, all, limit } }) => {
     await access.check(headers, { verb: "list", resource: "groups", namespace });
@@ -37,8 +37,8 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     // One that ended while the archive was read is in both.
     const endedIds = new Set(ended.map(({ id }) => id));
     const groups = [...live.filter(({ id }) => !endedIds.has(id)), ...ended];
-    const positions = positionsIn(line);
-    return { groups: groups.map((group) => presentGroup(group, positions)) };
+    const context = contextOf(line, scaleUps);
+    return { groups: groups.map((group) => presentGroup(group, context)) };
   });
 
   app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params: { namespace, name } }) => {
@@ -53,7 +53,7 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
       live ?? (await fromArchive(sources, (archive) => archive.ended({ namespace, name, limit: 1 })))[0];
     if (!group) throw new Problem(404, `there is no group "${name}" in namespace "${namespace}"`);
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
-    return presentDetail(group, positionsIn(line), members, grants, history);
+    return presentDetail(group, contextOf(line, scaleUps), members, grants, history);
   });
 };
 

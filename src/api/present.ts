@@ -4,22 +4,30 @@ import type { Grant } from "../engine/outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
 import type { Progress } from "../engine/standby/report.ts";
 import type { GroupView, MemberView, PoolView } from "../engine/view.ts";
+import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 /** RFC 3339 has four digits for the year, which an estimate behind very long limits can pass. */
 const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
 
-/** Each queued group's position, by id. */
-export type Positions = ReadonlyMap<number, number>;
+/** What is said of a group that its own view does not hold. */
+interface Context {
+  /** Of each queued group, by id. */
+  readonly positions: ReadonlyMap<number, number>;
+  readonly scaleUps: ScaleUps;
+}
 
-export function positionsIn(line: readonly GroupView[]): Positions {
+export function contextOf(line: readonly GroupView[], scaleUps: ScaleUps): Context {
   const positions = new Map<number, number>();
   for (const { id, state } of line) if (state === "queued") positions.set(id, positions.size + 1);
-  return positions;
+  return { positions, scaleUps };
 }
 
 /** A group from the archive has only its record. */
-export function presentGroup(group: GroupRecord & Partial<GroupView>, positions: Positions): Group {
+export function presentGroup(
+  group: GroupRecord & Partial<GroupView>,
+  { positions, scaleUps }: Context,
+): Group {
   const over = group.endedAt !== undefined;
   const { wait, estimate, progress }: Partial<GroupView> = over ? {} : group;
   const release = group.standby?.release;
@@ -39,7 +47,7 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,
     estimateAssumed: estimate?.assumed ?? null,
-    scaleUp: null,
+    scaleUp: presentScaleUp(scaleUpOf({ id: group.id, wait }, scaleUps)),
     progress: progress ? presentProgress(progress) : null,
     release: release
       ? { at: time(release.at), taskId: release.id ?? null, resultUri: release.resultUri ?? null }
@@ -49,6 +57,12 @@ export function presentGroup(group: GroupRecord & Partial<GroupView>, positions:
     startedAt: timeOrNull(group.startedAt),
     endedAt: timeOrNull(group.endedAt),
   };
+}
+
+function presentScaleUp(status: ReturnType<typeof scaleUpOf>): Group["scaleUp"] {
+  if (!status) return null;
+  const { state, source = null, reason = null, message = null, since, updatedAt } = status;
+  return { state, source, reason, message, since: timeOrNull(since), updatedAt: timeOrNull(updatedAt) };
 }
 
 function presentProgress({ reportedAt, position, frontAt, problem, ...counts }: Progress): Group["progress"] {
@@ -63,13 +77,13 @@ function presentProgress({ reportedAt, position, frontAt, problem, ...counts }: 
 
 export function presentDetail(
   group: GroupRecord & Partial<GroupView>,
-  positions: Positions,
+  context: Context,
   members: readonly MemberView[],
   grants: readonly Grant[],
   history: readonly HistoryEntry[],
 ): GroupDetail {
   return {
-    ...presentGroup(group, positions),
+    ...presentGroup(group, context),
     taskIds: [...(group.standby?.release?.ids ?? [])],
     members: members.map(({ name, node }) => ({ name, node: node ?? null })),
     pools: grants.map(({ pool, type, count, attributes }) => ({ name: pool, type, count, attributes })),

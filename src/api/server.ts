@@ -4,6 +4,8 @@ import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { NOTHING_KNOWN } from "../kube/catalog.ts";
+import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
+import type { Metrics } from "../metrics/metrics.ts";
 import { capacityRoutes } from "./capacity.ts";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";
 import { dashboardRoutes } from "./dashboard.ts";
@@ -19,16 +21,17 @@ import { requireReady, type Sources } from "./sources.ts";
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
 /** What only a Kubernetes cluster can supply. */
-type FromKubernetes = "lookup";
+type FromKubernetes = "lookup" | "scaleUps";
 
 interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources, FromKubernetes>> {
   /** False while a configured webhook is not set up. */
   readonly admitting?: () => boolean;
+  readonly metrics?: Metrics;
   readonly log: FastifyBaseLogger;
 }
 
-export function createApi({ log, admitting, ...given }: ApiOptions): FastifyInstance {
-  const sources: Sources = { lookup: () => NOTHING_KNOWN, ...given };
+export function createApi({ log, admitting, metrics, ...given }: ApiOptions): FastifyInstance {
+  const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, ...given };
   const app = fastify({ ...commonOptions(log), routerOptions: { maxParamLength: LONGEST_NAME } });
   useCommonHandlers(app);
   app.setNotFoundHandler(({ method, url }) => {
@@ -45,6 +48,11 @@ export function createApi({ log, admitting, ...given }: ApiOptions): FastifyInst
     transform: jsonSchemaTransform,
   });
   app.register(healthRoutes, { queue: sources.queue, admitting });
+  if (metrics) {
+    app.get("/metrics", { schema: { hide: true } }, async (_, reply) =>
+      reply.type(metrics.registry.contentType).send(await metrics.scrape()),
+    );
+  }
   app.register(dashboardRoutes);
   app.register(v1, { sources, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {

@@ -3,7 +3,7 @@ import { LABEL_KEY } from "../kube/gangs/mark-values.ts";
 
 // The parts of a pod's spec that say where it may go. The API server checks a real pod's, but nobody a shape's.
 
-export const MOST_ENTRIES = 64;
+const MOST_ENTRIES = 64;
 
 function few<T extends z.ZodType>(item: T) {
   return z.array(item).max(MOST_ENTRIES);

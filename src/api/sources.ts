@@ -2,6 +2,7 @@ import type { Capacity } from "../engine/capacity/port.ts";
 import type { Archive } from "../engine/store.ts";
 import type { Queue } from "../engine/view.ts";
 import type { Lookup } from "../kube/catalog.ts";
+import type { ScaleUps } from "../kube/scale-up/status.ts";
 import type { Access } from "./access.ts";
 import { Problem } from "./problem.ts";
 
@@ -11,6 +12,7 @@ export interface Sources {
   readonly capacity: Capacity;
   /** The cluster's namespaces and volumes, which a shape can refer to. */
   readonly lookup: () => Lookup;
+  readonly scaleUps: ScaleUps;
   /** Nothing while the database is waited for. */
   readonly archive: () => Archive | undefined;
   readonly access: Access;

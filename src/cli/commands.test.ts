@@ -48,7 +48,7 @@ async function serve(access?: Access) {
       namespace: "nlp",
       requests: { "nvidia.com/gpu": 8, cpu: 4000 },
       timeLimitMs: 2 * HOUR,
-      wait: { reason: "Resources", message: "needs 8 GPUs" },
+      wait: { reason: "Resources", message: "needs 8 GPUs", moreNodesHelp: true },
       estimate,
     }),
   ];
@@ -152,6 +152,7 @@ describe("berth describe", () => {
       "State:            queued, number 1 in line",
       "Reason:           Resources: needs 8 GPUs",
       "Estimated start:  2027-01-15T13:00:00Z (in 55m), reserved; assumes how long pods without a time limit will run",
+      "Scale-up:         wanted",
       "Pods:             2/2",
       "Priority:         0",
       "Requests:         cpu=4, nvidia.com/gpu=8",

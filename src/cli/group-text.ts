@@ -1,4 +1,4 @@
-import type { Group, GroupDetail } from "../api/schemas.ts";
+import type { Group, GroupDetail, ScaleUp } from "../api/schemas.ts";
 import { formatDuration, SECOND } from "../core/duration.ts";
 import { formatTable, NONE } from "./terminal.ts";
 
@@ -18,7 +18,7 @@ export function formatQueue(groups: readonly Group[], now: number): string {
       pods(group),
       group.timeLimit ?? NONE,
       start(group, now),
-      reason(group) ?? NONE,
+      reasonAndScaleUp(group) ?? NONE,
     ]),
   ]);
   const marked = groups.some((group) => group.estimateAssumed && !hasStarted(group));
@@ -33,6 +33,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
     Reason: reason(group),
     "Estimated start": estimate(group, now),
+    "Scale-up": group.scaleUp && scaleUp(group.scaleUp, now),
     Tasks: group.progress && tasks(group.progress, now),
     "Probe's problem": group.progress?.problem,
     Attempt: group.attempt > 1 ? `${group.attempt}` : null,
@@ -82,6 +83,19 @@ function tasks(progress: NonNullable<Group["progress"]>, now: number): string {
   return `${parts.filter(Boolean).join(", ")} (reported ${ago(reportedAt, now)})`;
 }
 
+function scaleUp({ state, source, reason, message, since }: ScaleUp, now: number): string {
+  const details = [source, reason, since && `since ${ago(since, now)}`].filter(Boolean).join(", ");
+  return `${state.replace("-", " ")}${details && ` (${details})`}${message ? `: ${message}` : ""}`;
+}
+
+/** In a table, only what an autoscaler has answered is worth the room. */
+function reasonAndScaleUp(group: Group): string | null {
+  const { state, source } = group.scaleUp ?? {};
+  return source && state !== "wanted"
+    ? `[scale-up ${state?.replace("-", " ")}] ${reason(group)}`
+    : reason(group);
+}
+
 function newest(ids: readonly string[]): string[][] {
   const hidden = ids.length - TASKS_SHOWN;
   const note = hidden > 0 ? [`(${hidden} earlier; --json has them all)`] : [];
@@ -93,7 +107,7 @@ function hasStarted(group: Group): group is Group & { startedAt: string } {
   return group.startedAt !== null && group.state !== "standby";
 }
 
-function pairs(values: Readonly<Record<string, string>>): string {
+export function pairs(values: Readonly<Record<string, string>>): string {
   return Object.entries(values)
     .map((entry) => entry.join("="))
     .sort()
@@ -126,7 +140,7 @@ function estimate({ estimatedStart, estimateReserved, estimateAssumed }: Group, 
 }
 
 /** An estimate that has passed is waiting for pods that overran. */
-function due(time: string, now: number, mark = ""): string {
+export function due(time: string, now: number, mark = ""): string {
   const leftMs = Date.parse(time) - now;
   return leftMs < SECOND ? `${mark}soon` : `in ${mark}${formatDuration(leftMs, 2)}`;
 }
@@ -135,6 +149,6 @@ function ago(time: string, now: number): string {
   return `${formatDuration(now - Date.parse(time), 2)} ago`;
 }
 
-function toSeconds(time: string): string {
+export function toSeconds(time: string): string {
   return time.replace(/\.\d+Z$/, "Z");
 }

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
+import { collectDefaultMetrics } from "prom-client";
 import { kubernetesAccess, openAccess } from "../api/access.ts";
 import { createApi } from "../api/server.ts";
 import { HOUR } from "../core/duration.ts";
@@ -9,7 +10,9 @@ import type { Archive } from "../engine/store.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeCluster } from "../kube/cluster.ts";
 import { loadConnection } from "../kube/kubeconfig.ts";
+import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
 import { StatusWriter } from "../kube/status.ts";
+import { Metrics } from "../metrics/metrics.ts";
 import type { Target } from "../store/database/open.ts";
 import { openStore } from "../store/open.ts";
 import { type Config, settingsFrom } from "./config.ts";
@@ -43,6 +46,13 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const access = options.auth === "none" ? openAccess(listen.host) : kubernetesAccess(reviewer);
   const scheduler = new Scheduler(settingsFrom(config));
   const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
+  const requests = config.autoscaling?.provisioningRequests;
+  const terms = requests && { ...requests, schedulerName: config.schedulerNames[0]! };
+  const scaleUps = new ScaleUpTracker(client, scheduler, terms, log);
+  const origins = { queue: scheduler, capacity: scheduler.capacity, scaleUps };
+  const metrics = new Metrics(origins);
+  collectDefaultMetrics({ register: metrics.registry });
+  cluster.onBinding = metrics.onBinding;
   let store: Awaited<ReturnType<typeof openStore>> | undefined;
   const webhook =
     config.webhook &&
@@ -51,8 +61,8 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     ).openWebhook(config.webhook, config, { client, reviewer, queue: scheduler, log }));
   const admitting = (): boolean => webhook?.ready ?? true;
   const api = createApi({
-    queue: scheduler,
-    capacity: scheduler.capacity,
+    ...origins,
+    metrics,
     lookup: () => cluster.lookup,
     archive: () => store,
     access,
@@ -74,10 +84,14 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       store = await openStore(options.database, { log, signal });
       const past = config.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
       for (const group of past.reverse()) scheduler.runTimes.learn(group);
-      void new StatusWriter(client, scheduler, cluster.told, log).run(signal);
+      void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(signal);
+      void scaleUps.run(signal);
       void keepPruned(store, config.keepFinished, log, signal);
       const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
-      await scheduler.run({ cluster, outside, store, clock: systemClock, onFailure }, signal);
+      await scheduler.run(
+        { cluster, outside, store, clock: systemClock, onFailure, onCycle: metrics.onCycle },
+        signal,
+      );
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {

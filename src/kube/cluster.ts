@@ -37,6 +37,8 @@ export class KubeCluster implements Cluster {
   readonly told = new Map<string, Told>();
   /** The objects that pods refer to, as they were last seen. */
   lookup: Lookup = NOTHING_KNOWN;
+  /** Told how each binding went, and how long it took. */
+  onBinding: ((outcome: Attempt, tookMs: number) => void) | undefined;
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
@@ -76,7 +78,7 @@ export class KubeCluster implements Cluster {
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
   }
 
-  bind(
+  async bind(
     pod: TranslatedPod,
     version: string,
     node: string,
@@ -85,7 +87,10 @@ export class KubeCluster implements Cluster {
   ): Promise<Attempt> {
     const status = this.told.has(pod.uid) && { [STATUS_ANNOTATION]: `Placed on ${node}.` };
     const annotations = { ...briefingAnnotations(pod, grants, briefing, this.#fluenceRoles), ...status };
-    return attempt(bindPod(this.#client, pod, version, node, annotations));
+    const began = performance.now();
+    const outcome = await attempt(bindPod(this.#client, pod, version, node, annotations));
+    this.onBinding?.(outcome, performance.now() - began);
+    return outcome;
   }
 
   ungate(pod: ClusterPod): Promise<Attempt> {

@@ -6,6 +6,7 @@ import type { Attempt } from "../engine/cluster.ts";
 import type { Queue, Update, WaitingPod } from "../engine/view.ts";
 import type { KubeClient } from "./client.ts";
 import { LogThrottle } from "./log-throttle.ts";
+import { postEvent } from "./pod-events.ts";
 import { saysMuchTheSame, statusPatch, type Told, toTell } from "./told.ts";
 import { attempt, podPath } from "./writes.ts";
 
@@ -26,6 +27,8 @@ const MOST_QUEUED_EVENTS = 1000;
 
 const EVENT_TYPES: Readonly<Record<string, string>> = {
   Started: "Normal",
+  HoldClaimed: "Normal",
+  HoldNotClaimed: "Warning",
   Repairing: "Warning",
   Requeued: "Warning",
   Preempted: "Warning",
@@ -40,6 +43,7 @@ export class StatusWriter {
   readonly #waits: Waits;
   readonly #told: ReadonlyMap<string, Told>;
   readonly #log: Logger;
+  readonly #provisions: boolean;
   readonly #throttle = new LogThrottle();
   /** Ids of groups with news. */
   #changed = new Set<number>();
@@ -48,7 +52,15 @@ export class StatusWriter {
   #events: Write[] = [];
   #refreshCredit = 0;
 
-  constructor(client: KubeClient, waits: Waits, told: ReadonlyMap<string, Told>, log: Logger) {
+  /** @param provisions Berth asks for nodes by ProvisioningRequest */
+  constructor(
+    client: KubeClient,
+    waits: Waits,
+    told: ReadonlyMap<string, Told>,
+    log: Logger,
+    provisions = false,
+  ) {
+    this.#provisions = provisions;
     this.#client = client;
     this.#waits = waits;
     this.#told = told;
@@ -108,7 +120,7 @@ export class StatusWriter {
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
       const was = this.#told.get(waiting.pod.uid);
-      const told = toTell(waiting);
+      const told = toTell(waiting, this.#provisions);
       if (was?.reason === told.reason && (!mayRefresh || !isNews(was, told))) continue;
       if (was?.reason === told.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
@@ -127,20 +139,8 @@ export class StatusWriter {
     }
   }
 
-  #postEvent({ namespace, name, uid }: Pod, type: string, reason: string, message: string): Promise<unknown> {
-    const now = new Date().toISOString();
-    const event = {
-      metadata: { generateName: "berth-" },
-      involvedObject: { apiVersion: "v1", kind: "Pod", namespace, name, uid },
-      source: { component: "berth" },
-      firstTimestamp: now,
-      lastTimestamp: now,
-      count: 1,
-      type,
-      reason,
-      message,
-    };
-    return this.#send(this.#client.post(`/api/v1/namespaces/${namespace}/events`, event));
+  #postEvent(pod: Pod, type: string, reason: string, message: string): Promise<unknown> {
+    return this.#send(postEvent(this.#client, pod, { type, reason, message }));
   }
 
   async #send(write: Promise<unknown>): Promise<Attempt["result"]> {

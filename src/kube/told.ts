@@ -17,9 +17,9 @@ export function toldTo({ spec, status }: KubePod): Told | undefined {
   return { reason: condition.reason ?? "", message: condition.message ?? "" };
 }
 
-export function toTell({ wait, estimate }: Pick<WaitingPod, "wait" | "estimate">): Told {
-  // Autoscalers act on this one word.
-  const reason = wait.moreNodesHelp ? "Unschedulable" : wait.reason;
+export function toTell({ wait, estimate }: Pick<WaitingPod, "wait" | "estimate">, provisions = false): Told {
+  // Autoscalers act on this one word. Beside a ProvisioningRequest it would ask for the nodes twice.
+  const reason = wait.moreNodesHelp && !provisions ? "Unschedulable" : wait.reason;
   if (!estimate) return { reason, message: wait.message };
   const time = new Date(Math.ceil(estimate.at / 1000) * 1000).toISOString().replace(".000Z", "Z");
   const when = estimate.reserved

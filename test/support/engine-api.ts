@@ -6,6 +6,8 @@ import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
 import { systemClock as clock } from "../../src/cli/system-clock.ts";
 import type { NodeSpec } from "../../src/core/model.ts";
 import { Scheduler } from "../../src/engine/scheduler.ts";
+import { NO_AUTOSCALER } from "../../src/kube/scale-up/status.ts";
+import { Metrics } from "../../src/metrics/metrics.ts";
 import { type Job, JobRun, nodeOf, roleOf } from "../../src/sim/job.ts";
 import { MemoryCluster } from "../../src/sim/memory-cluster.ts";
 import { MemoryOutside } from "../../src/sim/memory-outside.ts";
@@ -34,9 +36,11 @@ export async function engineApi(
   const cluster = new MemoryCluster(clock);
   for (const node of nodes) cluster.setNode(node);
   const log = pino({ level: "silent" });
+  const origins = { queue: scheduler, capacity: scheduler.capacity, scaleUps: NO_AUTOSCALER };
+  const metrics = new Metrics(origins);
   const app = createApi({
-    queue: scheduler,
-    capacity: scheduler.capacity,
+    ...origins,
+    metrics,
     archive: () => NO_PAST,
     access,
     log,
@@ -44,7 +48,7 @@ export async function engineApi(
   const stop = new AbortController();
   onTestFinished(() => app.close().finally(() => stop.abort()));
   const ports = { cluster, clock, store: new MemoryStore(), outside: new MemoryOutside() };
-  void scheduler.run({ ...ports, onFailure: console.error }, stop.signal);
+  void scheduler.run({ ...ports, onFailure: console.error, onCycle: metrics.onCycle }, stop.signal);
   await waitFor("the scheduler to be ready", () => scheduler.ready, { pollMs: 1 });
 
   /** Submits a pod for each count of GPUs, and waits until the gang runs or has an estimate. */

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import { SECOND } from "../../core/duration.ts";
+import type { GroupView, Queue, WaitingPod } from "../../engine/view.ts";
+import type { KubeClient } from "../client.ts";
+import { postEvent } from "../pod-events.ts";
+import { watch } from "../watch.ts";
+import { attempt } from "../writes.ts";
+import { AUTOSCALERS, AutoscalerEvents } from "./autoscaler-events.ts";
+import { type Need, Provisioner, type ProvisioningTerms } from "./provisioner.ts";
+import type { ScaleUpState, ScaleUps, Word } from "./status.ts";
+
+const ROUND_MS = SECOND;
+/** A round walks the whole line, so after a long one it rests this many times as long. */
+const REST = 50;
+const MOST_EVENTS_PER_ROUND = 50;
+
+const EVENTS: Partial<Record<ScaleUpState, { type: string; reason: string }>> = {
+  "in-progress": { type: "Normal", reason: "ScaleUpInProgress" },
+  refused: { type: "Warning", reason: "ScaleUpRefused" },
+  failed: { type: "Warning", reason: "ScaleUpFailed" },
+};
+
+interface Line extends Pick<Queue, "ready" | "groups"> {
+  waiting(groupId: number): WaitingPod[];
+}
+
+type Listener = (groups: readonly GroupView[]) => void;
+
+/** Follows what the autoscalers do for the groups that want nodes. Scheduling never waits for it. */
+export class ScaleUpTracker implements ScaleUps {
+  readonly #client: KubeClient;
+  readonly #line: Line;
+  readonly #log: Logger;
+  readonly #provisioner: Provisioner | undefined;
+  readonly #events = new AutoscalerEvents();
+  readonly #listeners = new Set<Listener>();
+  #words = new Map<number, Word>();
+
+  constructor(client: KubeClient, line: Line, terms: ProvisioningTerms | undefined, log: Logger) {
+    this.#client = client;
+    this.#line = line;
+    this.#log = log;
+    this.#provisioner = terms && new Provisioner(client, terms, log);
+  }
+
+  wordOn(groupId: number): Word | undefined {
+    return this.#words.get(groupId);
+  }
+
+  subscribe(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const watches = this.#provisioner
+      ? [this.#provisioner.follow()]
+      : AUTOSCALERS.map((source) =>
+          watch(this.#client, `/api/v1/events?fieldSelector=source%3D${source}`, this.#events, {
+            log: this.#log,
+          }),
+        );
+    while (!signal.aborted) {
+      const began = performance.now();
+      const idle = !this.#provisioner && this.#events.empty && this.#words.size === 0;
+      // A line that is being read anew looks empty, which must not cost anyone their request.
+      const needs = idle || !this.#line.ready ? undefined : this.#needs();
+      const restMs = REST * (performance.now() - began);
+      if (needs) await this.#round(needs, Date.now());
+      await sleep(Math.max(ROUND_MS, restMs), undefined, { signal }).catch(() => {});
+    }
+    for (const each of watches) each.stop();
+  }
+
+  #needs(): Need[] {
+    return this.#line.groups().flatMap((group) => {
+      if (!group.wait?.moreNodesHelp) return [];
+      const pods = this.#line.waiting(group.id).flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
+      pods.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
+      // Those beyond its size join later, and must not make it harder to start.
+      return pods.length > 0
+        ? { group, pods: group.state === "queued" ? pods.slice(0, group.size) : pods }
+        : [];
+    });
+  }
+
+  async #round(needs: readonly Need[], now: number): Promise<void> {
+    const requested = await this.#provisioner?.reconcile(needs, now);
+    const before = this.#words;
+    this.#words = new Map();
+    const changed = new Set<number>();
+    const turned: Need[] = [];
+    for (const need of needs) {
+      const { id } = need.group;
+      const uids = need.pods.map(({ uid }) => uid);
+      const [was, heard] = [before.get(id), requested?.get(id) ?? this.#events.wordOn(uids, now)];
+      const word = was && heard?.state === was.state ? { ...heard, since: was.since } : heard;
+      if (word) this.#words.set(id, word);
+      if (!isDeepStrictEqual(was, word)) changed.add(id);
+      if (word && word.state !== was?.state) turned.push(need);
+    }
+    // Read again, since groups may have started while requests were written.
+    const groups = changed.size > 0 ? this.#line.groups().filter(({ id }) => changed.has(id)) : [];
+    if (groups.length > 0) for (const listener of this.#listeners) listener(groups);
+    for (const need of turned.slice(0, MOST_EVENTS_PER_ROUND)) await this.#announce(need);
+  }
+
+  async #announce({ group, pods }: Need): Promise<void> {
+    const { state, source, reason, message } = this.#words.get(group.id)!;
+    const kind = EVENTS[state];
+    if (!kind) return;
+    const text = `Scale-up for group ${group.name}: ${state} (${source}, ${reason}). ${message ?? ""}`.trim();
+    await attempt(postEvent(this.#client, pods[0]!, { ...kind, message: text }));
+  }
+}

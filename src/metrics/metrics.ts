@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { exponentialBuckets, Histogram, Registry } from "prom-client";
+import { SECOND } from "../core/duration.ts";
+import type { Capacity } from "../engine/capacity/port.ts";
+import type { Attempt } from "../engine/cluster.ts";
+import type { CycleTiming } from "../engine/engine.ts";
+import type { Queue } from "../engine/view.ts";
+import type { ScaleUps } from "../kube/scale-up/status.ts";
+import { levelsIn } from "./levels.ts";
+import { measureWaits } from "./waits.ts";
+
+/** From a millisecond to half a minute. */
+const BUCKETS = exponentialBuckets(0.001, 2, 16);
+/** A cycle that is stuck on its database must not take the other metrics with it. */
+const PATIENCE_MS = 2 * SECOND;
+
+interface Origins {
+  readonly queue: Queue;
+  readonly capacity: Capacity;
+  readonly scaleUps: ScaleUps;
+}
+
+/** What Prometheus reads. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #levels = levelsIn(this.registry);
+  readonly #cycles = new Histogram({
+    name: "berth_cycle_seconds",
+    help: "How long a cycle took to decide, and to commit",
+    labelNames: ["step"],
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+  readonly #bindings = new Histogram({
+    name: "berth_binding_seconds",
+    help: "How long the API server took to bind a pod",
+    labelNames: ["result"],
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+  readonly #origins: Origins;
+  #reading: Promise<string> | undefined;
+  /** The last question to the engine, while it is unanswered. */
+  #asking: ReturnType<typeof askEngine> | undefined;
+
+  constructor(origins: Origins) {
+    this.#origins = origins;
+    origins.queue.subscribe(measureWaits(this.registry));
+  }
+
+  readonly onCycle = ({ decideMs, commitMs }: CycleTiming): void => {
+    this.#cycles.observe({ step: "decide" }, decideMs / SECOND);
+    this.#cycles.observe({ step: "commit" }, commitMs / SECOND);
+  };
+
+  readonly onBinding = ({ result }: Attempt, tookMs: number): void => {
+    this.#bindings.observe({ result }, tookMs / SECOND);
+  };
+
+  /** Anyone may ask, so those who ask together share one reading. */
+  scrape(): Promise<string> {
+    this.#reading ??= this.#read().finally(() => {
+      this.#reading = undefined;
+    });
+    return this.#reading;
+  }
+
+  async #read(): Promise<string> {
+    const { queue, capacity, scaleUps } = this.#origins;
+    this.#asking ??= askEngine(capacity).finally(() => {
+      this.#asking = undefined;
+    });
+    const answer = await Promise.race([this.#asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
+    const line = queue.groups();
+    this.#levels.clear(queue.ready);
+    if (answer) this.#levels.showCapacity(...answer);
+    this.#levels.showLine(line, scaleUps, Date.now());
+    this.#levels.showPools(queue.pools());
+    this.#levels.showTasks(line, queue);
+    return this.registry.metrics();
+  }
+}
+
+/** Nothing while it is not ready. */
+function askEngine(capacity: Capacity) {
+  return Promise.all([capacity.usage(), capacity.holds()]).catch(() => undefined);
+}

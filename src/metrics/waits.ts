@@ -1,0 +1,71 @@
+import { Counter, Histogram, type Registry } from "prom-client";
+import { SECOND } from "../core/duration.ts";
+import type { Estimate } from "../core/verdict.ts";
+import type { GroupView, Update } from "../engine/view.ts";
+
+/** From a second to two days. */
+const BUCKETS = [1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14_400, 43_200, 86_400, 172_800];
+
+/** Measures each group's way through the line. Returns the listener to feed it with. */
+export function measureWaits(registry: Registry): (update: Update) => void {
+  const registers = [registry];
+  const waits = new Histogram({
+    name: "berth_wait_seconds",
+    help: "From when a group joined the line until it first started",
+    buckets: BUCKETS,
+    registers,
+  });
+  const errors = new Histogram({
+    name: "berth_estimate_error_seconds",
+    help: "How far a start was from the first estimate of it",
+    labelNames: ["estimate", "start"],
+    buckets: BUCKETS,
+    registers,
+  });
+  const requeues = new Counter({
+    name: "berth_requeues_total",
+    help: "Groups that were sent back to the queue",
+    labelNames: ["cause"],
+    registers,
+  });
+  const ends = new Counter({
+    name: "berth_groups_ended_total",
+    help: "Groups that are over",
+    labelNames: ["outcome"],
+    registers,
+  });
+  /** By group id. The first estimate is the one that people plan by. */
+  const estimates = new Map<number, Estimate>();
+
+  function noteStart({ id, attempt, queuedAt, startedAt, standby }: GroupView): void {
+    // A shared gang's consumers have waited for an outside queue, and not in line.
+    if (startedAt === undefined || queuedAt === undefined || standby?.joined) return;
+    // A later attempt keeps its first time in line, and has run since.
+    if (attempt === 1) waits.observe((startedAt - queuedAt) / SECOND);
+    const estimate = estimates.get(id);
+    if (!estimate) return;
+    const errorMs = startedAt - estimate.at;
+    const labels = { estimate: basisOf(estimate), start: errorMs > 0 ? "late" : "early" };
+    errors.observe(labels, Math.abs(errorMs) / SECOND);
+  }
+
+  return ({ groups, history }) => {
+    const started = new Set<number>();
+    for (const { groupId, event, setback } of history) {
+      if (setback) requeues.inc({ cause: setback });
+      if (event === "Started") started.add(groupId);
+    }
+    for (const group of groups) {
+      const { id, state, estimate, outcome, endedAt } = group;
+      if (started.has(id)) noteStart(group);
+      if (outcome && endedAt !== undefined) ends.inc({ outcome });
+      if (state !== "queued") estimates.delete(id);
+      else if (estimate && !estimates.has(id)) estimates.set(id, estimate);
+    }
+  };
+}
+
+function basisOf({ assumed, reserved }: Estimate): string {
+  if (assumed) return "assumed";
+  return reserved ? "reserved" : "forecast";
+}
