@@ -52,6 +52,8 @@ export type Hold = z.infer<typeof Hold>;
 export const HoldList = z.object({ holds: z.array(Hold) });
 export type HoldList = z.infer<typeof HoldList>;
 
+export const NoContent = z.undefined().describe("It is done");
+
 export const HoldRefusal = ProblemBody.extend({
   shapes: z.array(Fit).optional().describe("Why each shape was refused, if for lack of room"),
 });

@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { z } from "zod";
 import type { Denial, HoldView } from "../engine/capacity/port.ts";
 import { translateShape } from "../kube/translate/shape.ts";
 import { allows, type Permission } from "./access.ts";
 import { HoldBody, HoldPath, MOST_BODY_BYTES, RenewalBody } from "./capacity-requests.ts";
-import { Hold, HoldList, HoldRefusal } from "./capacity-schemas.ts";
+import { Hold, HoldList, HoldRefusal, NoContent } from "./capacity-schemas.ts";
 import { presentFit, presentHold } from "./present-capacity.ts";
 import { Problem } from "./problem.ts";
 import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
@@ -41,7 +40,7 @@ const RELEASE = {
   operationId: "releaseHold",
   summary: "Gives back what has not been claimed",
   params: HoldPath,
-  response: { 204: z.undefined().describe("It is released"), ...PROBLEMS },
+  response: { 204: NoContent, ...PROBLEMS },
 };
 
 export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, lookup, access }) => {

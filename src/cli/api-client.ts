@@ -12,30 +12,39 @@ const TOKEN_ADVICE = 'Pass --token or set BERTH_TOKEN, for example to "$(kubectl
 /** Berth's answer to a request that it would not serve. */
 export class Refusal extends Error {
   readonly status: number;
+  /** The whole problem document, if there was one. */
+  readonly body: unknown;
 
-  constructor(status: number, detail: string) {
+  constructor(status: number, detail: string, body?: unknown) {
     super(status === 401 ? `${printable(detail)}. ${TOKEN_ADVICE}` : printable(detail));
     this.status = status;
+    this.body = body;
   }
 }
 
 /** Reads a path, such as `v1/groups`. The reply comes back as sent, with any fields that we do not know. */
-export async function getFromBerth<T>(
-  options: ClientOptions,
-  path: string,
-  schema: z.ZodType<T>,
-): Promise<T> {
+export function getFromBerth<T>(options: ClientOptions, path: string, schema: z.ZodType<T>): Promise<T> {
+  return callBerth(options, { method: "GET", path }, schema);
+}
+
+interface Call {
+  readonly method: "GET" | "POST" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly body?: object;
+}
+
+export async function callBerth<T>(options: ClientOptions, call: Call, schema: z.ZodType<T>): Promise<T> {
   const server = parseServer(options.server);
   const token = options.token?.trim();
-  let reply = await send(server, path, token);
+  let reply = await send(server, call, token);
   if (reply.status === 401 && !token && ProblemBody.safeParse(reply.body).success) {
-    reply = await send(server, path, await kubeconfigToken(server, options.kubeconfig));
+    reply = await send(server, call, await kubeconfigToken(server, options.kubeconfig));
   }
 
   const { status, body } = reply;
-  if (status === 200 && schema.safeParse(body).success) return body as T;
+  if (status >= 200 && status < 300 && schema.safeParse(body).success) return body as T;
   const problem = ProblemBody.safeParse(body).data;
-  if (problem) throw new Refusal(status, problem.detail);
+  if (problem) throw new Refusal(status, problem.detail, body);
   throw new Error(
     `${server.origin} does not answer as this version of Berth does (HTTP ${status}). Check --server or BERTH_SERVER.`,
   );
@@ -47,12 +56,17 @@ function parseServer(text: string): URL {
 }
 
 /** Redirects are not followed, so a token goes only where it was meant to. */
-async function send(server: URL, path: string, token: string | undefined) {
+async function send(server: URL, { method, path, body: json }: Call, token: string | undefined) {
   if (token && /[^!-~]/.test(token))
     throw new Error("the token has characters that no bearer token can have");
   try {
     const { statusCode, body } = await request(new URL(path, server), {
-      headers: token ? { authorization: `Bearer ${token}` } : {},
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(json && { "content-type": "application/json" }),
+      },
+      body: JSON.stringify(json),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     return { status: statusCode, body: parseJson(await body.text()) };

@@ -20,3 +20,13 @@ export function clientCommand(name: string, namespaceHelp?: string): Command {
     .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
     .option("--kubeconfig <file>", "the kubeconfig to take a token from, if Berth asks for one");
 }
+
+export const DEFAULT_NAMESPACE = "(default: the kubeconfig context's, else default)";
+
+/** The one that was stated, or else kubectl's. */
+export async function namespaceOr(
+  stated: string | undefined,
+  { kubeconfig }: ClientOptions,
+): Promise<string> {
+  return stated || (await import("../kube/kubeconfig.ts")).contextNamespace(kubeconfig);
+}

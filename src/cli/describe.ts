@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type ClientOptions, clientCommand } from "./client-options.ts";
+import { type ClientOptions, clientCommand, DEFAULT_NAMESPACE, namespaceOr } from "./client-options.ts";
 import { formatGroup } from "./group-text.ts";
 import { formatJson, printable } from "./terminal.ts";
 
@@ -7,7 +7,7 @@ import { formatJson, printable } from "./terminal.ts";
 const GROUP = /^(?:(?<namespace>[^/.]+)\/)?(?<name>(?!\.+$)[^/]+)$/;
 
 export function describeCommand(): Command {
-  return clientCommand("describe", "the group's namespace (default: the kubeconfig context's, else default)")
+  return clientCommand("describe", `the group's namespace ${DEFAULT_NAMESPACE}`)
     .description("show one group, with its members, pools, attempts and history")
     .argument("<group>", "NAME or NAMESPACE/NAME")
     .action(describeGroup);
@@ -22,8 +22,7 @@ async function describeGroup(argument: string, options: ClientOptions): Promise<
   if (options.namespace && stated !== options.namespace) {
     throw new Error(printable(`"${argument}" and -n ${options.namespace} name different namespaces`));
   }
-  const namespace =
-    stated || (await (await import("../kube/kubeconfig.ts")).contextNamespace(options.kubeconfig));
+  const namespace = await namespaceOr(stated, options);
 
   const path = `v1/groups/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
   const group = await getFromBerth(options, path, GroupDetail);

@@ -10,7 +10,7 @@ import type { KubePod } from "./wire.ts";
 
 type Rules = "nodeSelector" | "tolerations" | "affinity" | "topologySpreadConstraints" | "restartPolicy";
 
-interface StatedRole extends Pick<V1PodSpec, Rules> {
+export interface StatedRole extends Pick<V1PodSpec, Rules> {
   readonly count: number;
   readonly requests: Record<string, string>;
   readonly labels?: Record<string, string>;

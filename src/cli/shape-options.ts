@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { type ClientOptions, clientCommand, DEFAULT_NAMESPACE } from "./client-options.ts";
+
+export interface ShapeOptions extends ClientOptions {
+  readonly total?: string;
+  readonly filename?: readonly string[];
+  readonly timeLimit?: string;
+  readonly selector?: string;
+  readonly tolerate?: readonly string[];
+  readonly topology?: string;
+}
+
+/** A command that is told of a job that does not exist yet. */
+export function shapeCommand(name: string): Command {
+  const gather = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+  return clientCommand(name, `the job's namespace ${DEFAULT_NAMESPACE}`)
+    .argument("[shapes...]", "such as 8xnvidia.com/gpu=2,memory=40Gi; join the roles of one with +")
+    .option("--total <requests>", "what the job needs in all, to be split evenly in every way")
+    .option("-f, --filename <file>", "a manifest, with a shape for each gang in it; - for stdin", gather)
+    .option("--time-limit <duration>", "how long the job may run (default: the manifest's, else none)")
+    .option("--selector <labels>", "only nodes with these labels, such as zone=a,disk=ssd")
+    .option("--tolerate <key>", "also nodes with this taint", gather)
+    .option("--topology <label>", "a node label whose value the whole gang must share");
+}
