@@ -1,0 +1,38 @@
+import { MINUTE } from "../core/duration.ts";
+
+const KIB = 1024;
+
+/** Each of these is stated in docs/hub.md. */
+export const MOST = {
+  clusters: 1000,
+  tokens: 1000,
+  namespacesPerToken: 100,
+  stateBytes: 1024 * KIB,
+  submissionBytes: 256 * KIB,
+  /** Of any other body. */
+  bodyBytes: 16 * KIB,
+  /** A job's attributes, shapes and selection, which stay in memory until it ends. */
+  termsBytes: 16 * KIB,
+  levels: 32,
+  waitingPerSubmitter: 10_000,
+  unfinished: 100_000,
+  messageCharacters: 1024,
+  page: 1000,
+  jobsPerTake: 100,
+  pollMs: MINUTE,
+  pollsPerCluster: 4,
+  /** Requests that wait for a commit. */
+  backlog: 4096,
+  decisionsPerJob: 8,
+
+  rules: 8,
+  expressionCharacters: 2048,
+  expressionNodes: 256,
+  /** For all of a job's expressions together, on one cluster. */
+  expressionSteps: 10_000,
+
+  nodes: 20_000,
+  resources: 64,
+  /** Waiting jobs that are played out on a cluster's plan. */
+  forecastJobs: 256,
+} as const;

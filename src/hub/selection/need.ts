@@ -1,0 +1,71 @@
+import { makeOwner } from "../../core/booking.ts";
+import { Demand, poolRole } from "../../core/demand.ts";
+import { HOUR } from "../../core/duration.ts";
+import { labelOf } from "../../core/labels.ts";
+import { makeRole, type NodeRules, type Pod, type Role } from "../../core/model.ts";
+import type { Shape } from "../../engine/capacity/port.ts";
+import type { Report } from "./report.ts";
+
+/** As a scheduler does by default, for a job with no limit. */
+const ASSUMED_MS = HOUR;
+
+export const NOBODY = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
+
+export function podOf(role: Role): Pod {
+  return { uid: "", namespace: "", name: "", labels: {}, role };
+}
+
+/** One shape that a job could take, and for how long. */
+export class Need {
+  readonly name: string;
+  /** Needs with one key get the same answers. */
+  readonly key: string;
+  readonly #shape: Shape;
+  readonly #durationMs: number;
+
+  constructor(shape: Shape, timeLimitMs: number | undefined) {
+    this.name = shape.name;
+    this.#shape = shape;
+    this.#durationMs = timeLimitMs ?? ASSUMED_MS;
+    this.key = JSON.stringify([shape.roles, shape.topology, shape.pools, shape.require, this.#durationMs]);
+  }
+
+  /** What a report cannot settle is left out, for the cluster to judge: labels that it omits, and pod rules. */
+  demandOn({ omittedLabels, pools }: Report): Demand {
+    const { roles, topology, pools: units, require } = this.#shape;
+    const known = (key: string | undefined): boolean => key !== undefined && !omittedLabels.includes(key);
+    const pods = roles.flatMap(({ count, role: { requests, nodeRules } }) => {
+      const rules: NodeRules = {
+        tolerations: nodeRules.tolerations,
+        required: nodeRules.required?.map((terms) =>
+          terms.map(({ labels }) => ({ labels: labels.filter(({ key }) => known(key)) })),
+        ),
+      };
+      return Array<Pod>(count).fill(podOf(makeRole({ requests, perpetual: false, nodeRules: rules })));
+    });
+
+    // A gang may want a QPU from one vendor and also a licence, which has no vendor.
+    const bears = (type: string, [key, value]: [string, string]): boolean =>
+      pools.some(
+        (pool) =>
+          pool.type === type &&
+          (key === "backend" ? pool.name === value : labelOf(pool.attributes, key) !== undefined),
+      );
+    const types = Object.keys(units);
+    const requiredOf = (type: string) =>
+      Object.entries(require).filter(
+        (entry) => bears(type, entry) || !types.some((any) => bears(any, entry)),
+      );
+
+    return new Demand({
+      owner: NOBODY,
+      pods,
+      pools: types.map((type) => poolRole(type, units[type]!, Object.fromEntries(requiredOf(type)), false)),
+      durationMs: this.#durationMs,
+      assumed: false,
+      unlimited: false,
+      topology: known(topology.required) ? { required: topology.required } : {},
+      preempts: false,
+    });
+  }
+}

@@ -1,0 +1,164 @@
+import type { Booking } from "../../core/booking.ts";
+import { ensure } from "../../core/collections.ts";
+import type { Demand } from "../../core/demand.ts";
+import { SECOND } from "../../core/duration.ts";
+import { Matcher } from "../../core/match/matcher.ts";
+import { makeRole, type NodeSpec } from "../../core/model.ts";
+import { NODE_POLICIES } from "../../core/node-policy.ts";
+import { MisfitWait } from "../../core/reasons.ts";
+import { Timeline } from "../../core/timeline.ts";
+import { MOST } from "../limits.ts";
+import { Need, NOBODY, podOf } from "./need.ts";
+import { amountsOf, type Report } from "./report.ts";
+
+const PLENTY = 2 ** 31;
+const NEEDS_PER_SWEEP = 256;
+/** Booking a queue takes time by the pod, and a report can claim any number. */
+const MOST_FORECAST_PODS = 100_000;
+
+interface Answers {
+  readonly demand: Demand;
+  /** Why it could never fit. */
+  readonly never: string | undefined;
+  start?: { readonly revision: number; readonly from: number; readonly at: number };
+}
+
+/** A cluster's report on a timeline of the hub's own, so that the scheduler's matcher can be asked about it. */
+export class Replica {
+  readonly planned: boolean;
+  readonly #report: Report;
+  readonly #reportedAt: number;
+  readonly #timeline = new Timeline({ levels: [], scope: [] });
+  readonly #matcher = new Matcher(this.#timeline, NODE_POLICIES.pack);
+  readonly #answers = new Map<string, Answers>();
+  /** The room of each job that has been played out on the plan. */
+  readonly #booked = new Map<object, Booking[]>();
+  /** Those that are yet to be, in order. */
+  readonly #coming = new Map<object, Need>();
+  /** The plan is laid out only once somebody asks for a start. */
+  #laidOut = false;
+  #pods = 0;
+  #lastStart = 0;
+
+  constructor(report: Report, reportedAt: number) {
+    this.#report = report;
+    this.#reportedAt = reportedAt;
+    const { nodes = [], pools, waiting } = report;
+    this.planned = nodes.every(({ bookings }) => bookings);
+    nodes.forEach(({ count, capacity, labels, taints }, set) => {
+      const spec = { labels, taints, cordoned: false, capacity: { pods: PLENTY, ...amountsOf(capacity) } };
+      for (let i = 0; i < count; i++) this.#add({ ...spec, name: `${set}/${i}` });
+    });
+    pools.forEach(({ name, type, total = PLENTY, attributes }, rank) => {
+      const spec = {
+        labels: { ...attributes, backend: name },
+        taints: [],
+        cordoned: false,
+        pool: { type, rank },
+      };
+      this.#add({ ...spec, name: `pool/${rank}`, capacity: { [`berth.dev/${type}`]: total } });
+    });
+    for (const job of waiting) this.expect(job, needOf(job));
+  }
+
+  /** Why it could not run there even with nothing else running, if it could not. */
+  never(need: Need): string | undefined {
+    return this.#answersFor(need).never;
+  }
+
+  /** When it would start if it joined the line now. Infinite if permanent bookings are in its way. */
+  start(need: Need, now: number): number {
+    this.#playOut(now);
+    const answers = this.#answersFor(need);
+    const { revision } = this.#timeline;
+    let { start } = answers;
+    if (start?.revision !== revision || (start.at < now && start.from + SECOND < now)) {
+      start = {
+        revision,
+        from: now,
+        at: this.#matcher.earliest(answers.demand, now, Infinity)?.at ?? Infinity,
+      };
+      answers.start = start;
+    }
+    // The rest of a line that is too long to play out is taken to move as fast as its head.
+    const rest = this.#coming.size / Math.max(1, this.#booked.size);
+    const behind = rest > 0 ? now + (this.#lastStart - now) * (1 + rest) : now;
+    return Math.max(start.at, behind, now);
+  }
+
+  /** Counts a job that is on its way, and which the report does not show. */
+  expect(job: object, need: Need): void {
+    this.#coming.set(job, need);
+  }
+
+  forget(job: object): void {
+    for (const booking of this.#booked.get(job) ?? []) this.#timeline.release(booking);
+    this.#booked.delete(job);
+    this.#coming.delete(job);
+  }
+
+  #add(spec: NodeSpec): void {
+    this.#timeline.setNode(spec.name, spec);
+  }
+
+  #answersFor(need: Need): Answers {
+    return ensure(this.#answers, need.key, () => {
+      if (this.#answers.size >= NEEDS_PER_SWEEP) {
+        this.#answers.clear();
+        this.#timeline.sweep();
+      }
+      const demand = need.demandOn(this.#report);
+      const match = this.#matcher.within(demand, this.#timeline.empty);
+      if (match.kind === "fit") return { demand, never: undefined };
+      const type = match.kind === "room" ? match.role.nodeRules.pool : undefined;
+      const never = type ? `No pool of type ${type} suits it.` : new MisfitWait(match, "empty").message;
+      return { demand, never };
+    });
+  }
+
+  #playOut(now: number): void {
+    if (!this.#laidOut) this.#layOut();
+    for (const [job, need] of this.#coming) {
+      if (this.#booked.size >= MOST.forecastJobs || this.#pods >= MOST_FORECAST_PODS) return;
+      const { demand, never } = this.#answersFor(need);
+      const slot = never ? undefined : this.#matcher.earliest(demand, now, Infinity);
+      const { at = now, placement = [] } = slot ?? {};
+      const kind = at > now ? "reservation" : "allocation";
+      this.#booked.set(
+        job,
+        placement.map((where) => this.#timeline.book(demand.booking(kind, where, at))),
+      );
+      this.#coming.delete(job);
+      this.#pods += demand.spec.pods.length;
+      this.#lastStart = Math.max(this.#lastStart, at);
+    }
+  }
+
+  #layOut(): void {
+    this.#laidOut = true;
+    const { nodes = [], pools } = this.#report;
+    const all = [
+      ...nodes.flatMap(({ bookings = [] }, set) => bookings.map((it) => [`${set}/${it.node}`, it] as const)),
+      ...pools.flatMap(({ bookings }, rank) => bookings.map((it) => [`pool/${rank}`, it] as const)),
+    ];
+    for (const [name, { requests, start = 0, end = Infinity }] of all) {
+      if (start > 0 && end <= start) continue;
+      this.#timeline.book({
+        kind: start > 0 ? "reservation" : "allocation",
+        pod: podOf(makeRole({ requests: amountsOf(requests), perpetual: false, nodeRules: {} })),
+        node: this.#timeline.graph.node(name),
+        owner: NOBODY,
+        start: this.#reportedAt + start * SECOND,
+        end: this.#reportedAt + end * SECOND,
+        assumed: false,
+        leaving: false,
+      });
+    }
+  }
+}
+
+function needOf({ pods, requests, seconds }: Report["waiting"][number]): Need {
+  const role = { requests: { ...amountsOf(requests), pods: 1 }, perpetual: false, nodeRules: {} };
+  const roles = [{ count: Math.min(pods, MOST_FORECAST_PODS), role, labels: {} }];
+  return new Need({ name: "", roles, topology: {}, pools: {}, require: {} }, seconds && seconds * SECOND);
+}
