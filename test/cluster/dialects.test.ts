@@ -1,35 +1,10 @@
-import type { KubernetesObject } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
+import { install } from "../support/crd.ts";
 import { job, pod, type Shape } from "../support/manifests.ts";
 import { useSite } from "../support/site.ts";
-import { waitFor } from "../support/wait-for.ts";
 
 // Berth starts before any of the CRDs is installed.
 const site = useSite({ config: { schedulerNames: ["berth", "volcano", "scheduler-plugins-scheduler"] } });
-
-/** Installs a CRD under the real one's names, which takes any spec. Returns the way to make its objects. */
-async function install(apiVersion: string, kind: string) {
-  const [group, version] = apiVersion.split("/");
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  await site.create({
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: {
-      name: `${plural}.${group}`,
-      annotations: { "api-approved.kubernetes.io": "unapproved, for a test" },
-    },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, schema }],
-    },
-  });
-  await waitFor(`${kind} to be served`, () => site.client.get(`/apis/${apiVersion}/${plural}`));
-  return (metadata: KubernetesObject["metadata"], spec: object) =>
-    site.create({ apiVersion, kind, metadata, spec });
-}
 
 test("coscheduling's and Volcano's gangs wait for PodGroups whose CRDs are installed later, and follow them", async () => {
   const dialects: { name: string; apiVersion: string; shape: Shape }[] = [
@@ -52,7 +27,7 @@ test("coscheduling's and Volcano's gangs wait for PodGroups whose CRDs are insta
     await site.create(pod(`${name}-0`, shape), pod(`${name}-1`, shape));
     await site.told(name, "InvalidGroup", new RegExp(`PodGroup ${name} does not exist`));
 
-    const createPodGroup = await install(apiVersion, "PodGroup");
+    const createPodGroup = await install(site, apiVersion, "PodGroup");
     await createPodGroup({ name }, { minMember: 3 });
     await site.told(name, "WaitingForPods", /2 of 3 pods exist/);
 
@@ -66,7 +41,7 @@ test("coscheduling's and Volcano's gangs wait for PodGroups whose CRDs are insta
 
 test("a group label on a JobSet makes one gang of all its Jobs", async () => {
   await site.addNodes(1);
-  const createJobSet = await install("jobset.x-k8s.io/v1alpha2", "JobSet");
+  const createJobSet = await install(site, "jobset.x-k8s.io/v1alpha2", "JobSet");
   const jobOf = (role: string, name: string, pods: number) =>
     job(name, pods, { group: undefined, labels: { "jobset.sigs.k8s.io/replicatedjob-name": role } });
   const { apiVersion, kind, metadata } = await createJobSet(
