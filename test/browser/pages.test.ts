@@ -2,6 +2,7 @@ import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { HOUR } from "../../src/core/duration.ts";
 import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
+import { playProbe } from "../../src/sandbox/stand-in-vendor.ts";
 import { World } from "../../src/sim/world.ts";
 import { gpuNode, gpuPods } from "./busy-world.ts";
 import { type LiveWorld, serveWorld } from "./live-world.ts";
@@ -57,6 +58,22 @@ test("a change shows through the event stream, before the page would have asked 
   await expect.poll(queue, { interval: 250, timeout: 15_000 }).toContain("0 waiting · 0 started");
   submit(world, "news");
   await expect.poll(queue, { interval: 250, timeout: 15_000 }).toContain("0 waiting · 1 started");
+});
+
+test("a group's page shows its task's place in the outside queue, and whether more nodes would help", async () => {
+  const world = worldOf(["a"]);
+  const { scheduler, clock } = world;
+  const job = { namespace: "lab", runMs: HOUR, limitMs: HOUR };
+  world.submit({ ...job, name: "hybrid", pods: gpuPods(2, 1), shared: {} }, ({ uid }, what) => {
+    if (what === "bound") playProbe(scheduler, clock, uid);
+  });
+  world.submit({ ...job, name: "wide", pods: gpuPods(2, 8) });
+  const { url } = await serve(world);
+
+  const page = await open(`${url}/#/groups/lab/hybrid`);
+  await textOf(card(page, "Outside queue")).toMatch(/Position \d+ At the front in .*Submitted 1 task/);
+  await page.goto(`${url}/#/groups/lab/wide`);
+  await textOf(card(page, "Scale-up")).toContain("scale-up wanted More nodes would help");
 });
 
 test("the form shows why the server refuses a shape", async () => {
@@ -131,6 +148,9 @@ test("of 5,000 nodes, any can be reached or found, on a canvas no larger than th
   await chart(page).press("End");
   await textOf(caption(page)).toContain("gpu-5000");
   expect((await page.locator("canvas").boundingBox())!.height).toBeLessThan(page.viewportSize()!.height);
+
+  await chart(page).evaluate((view) => view.scrollTo(0, 0));
+  await textOf(caption(page)).toBe("");
 
   await page.getByLabel("Find a node or group").fill("needle");
   await chart(page).press("End");

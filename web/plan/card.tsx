@@ -3,6 +3,7 @@ import type { Plan } from "../../src/api/capacity-schemas.ts";
 import { formatDuration, SECOND } from "../../src/core/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
+import { scopeAdvice } from "../scheduler/scope.tsx";
 import { Card } from "../ui/card.tsx";
 import { resourceLabel } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -32,7 +33,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
         onInput={({ currentTarget }) => setSearch(currentTarget.value)}
       />
       <label class="inline">
-        Height
+        Resource
         <select value={resource} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>
           {resources.map((name) => (
             <option key={name} value={name}>
@@ -42,7 +43,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
         </select>
       </label>
       <label class="inline">
-        Ahead
+        Span
         <select value={span} onChange={({ currentTarget }) => setSpan(Number(currentTarget.value))}>
           <option value={0}>Auto</option>
           {SPANS.map((seconds) => (
@@ -56,7 +57,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
   );
   return (
     <Card title="Plan" note="What each node runs, and what it is promised to" tools={tools}>
-      <Loaded reading={reading}>
+      <Loaded reading={reading} advice={scopeAdvice(namespace)}>
         {(plan) =>
           nodes.length > 0 ? (
             <Chart plan={plan} nodes={nodes} resource={resource} span={span || fitting} />

@@ -74,6 +74,13 @@ export function Chart({ plan, nodes, resource, span }: ChartProps) {
     if (offsetY < HEAD_HEIGHT || !nodes[row]) return undefined;
     return { row, bar: barAt(rowAt(row), frame, rowHeight, offsetX, y % rowHeight) };
   };
+  const onScroll = (): void => {
+    const top = view.current!.scrollTop;
+    setScrolled(top);
+    const inView = ({ row }: Cursor): boolean =>
+      top < (row + 1) * rowHeight && row * rowHeight < top + height - HEAD_HEIGHT;
+    setCursor((at) => (at && inView(at) ? at : undefined));
+  };
   const open = (at: Cursor | undefined): void => {
     const page = pageOf(choose(at)?.bar);
     if (page) location.hash = page;
@@ -100,7 +107,7 @@ export function Chart({ plan, nodes, resource, span }: ChartProps) {
         aria-label="Nodes against time. Arrow keys move among nodes and bookings, and Enter opens one."
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it takes the arrow keys
         tabIndex={0}
-        onScroll={({ currentTarget }) => setScrolled(currentTarget.scrollTop)}
+        onScroll={onScroll}
         onKeyDown={onKeyDown}
         onBlur={() => setCursor(undefined)}
       >

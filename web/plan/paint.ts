@@ -107,7 +107,8 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
   const colour = palette.looks[bar.look];
   const dashes = DASHES[bar.look];
   const kin = bar === chosen?.bar || (bar.owner !== undefined && bar.owner === chosen?.bar?.owner);
-  const strength = chosen?.bar && !kin ? 0.35 : 1;
+  const dimmed = chosen?.bar !== undefined && !kin;
+  const strength = dimmed ? 0.35 : 1;
 
   for (const [upper, lower] of bar.strips) {
     const y = Math.round(top + upper * height);
@@ -129,7 +130,9 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
       // Clear of the line that marks the present.
       const present = frame.x(frame.now);
       const x = Math.max(from, present < to - LABEL_ROOM ? present : from) + 5;
-      write(pen, dashes ? palette.text : palette.onSolid, bar.owner[1], x, y + drawn / 2 + 0.5, to - x - 4);
+      const ink = dashes || dimmed ? palette.text : palette.onSolid;
+      pen.globalAlpha = dimmed ? 0.7 : 1;
+      write(pen, ink, bar.owner[1], x, y + drawn / 2 + 0.5, to - x - 4);
     }
   }
   pen.globalAlpha = 1;

@@ -22,6 +22,11 @@ export function isWaiting({ state }: Group): boolean {
   return state === "provisional" || state === "queued" || state === "standby";
 }
 
+/** Keeps the order of the line within each part. */
+export function waitingFirst(groups: readonly Group[]): Group[] {
+  return groups.toSorted((a, b) => Number(isWaiting(b)) - Number(isWaiting(a)));
+}
+
 export function StateBadge({ group: { state, reason } }: { readonly group: Group }) {
   const outcome = reason === "Succeeded" ? "good" : "bad";
   return <Badge tone={state === "finished" ? outcome : TONES[state]}>{state}</Badge>;
@@ -53,7 +58,7 @@ export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; rea
         Reason: ({ reason, message, scaleUp }) =>
           reason && (
             <div class="prose">
-              {reason} {scaleUp && scaleUp.state !== "not-needed" && <ScaleUpBadge state={scaleUp.state} />}
+              {reason} {scaleUp?.source && <ScaleUpBadge state={scaleUp.state} />}
               <small class="clamped" title={message ?? undefined}>
                 {message}
               </small>

@@ -5,7 +5,7 @@ import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { Card } from "../ui/card.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { GroupTable } from "./group-table.tsx";
+import { GroupTable, waitingFirst } from "./group-table.tsx";
 import { scopeAdvice } from "./scope.tsx";
 
 export function GroupsPage({ namespace }: { readonly namespace: string }) {
@@ -40,11 +40,11 @@ export function GroupsPage({ namespace }: { readonly namespace: string }) {
   return (
     <>
       <h1 class="unseen">Groups</h1>
-      <Card title="Groups" note="In the order of the line, then the last 100 to end" tools={tools}>
+      <Card title="Groups" note="Waiting, then started, then the last 100 to end" tools={tools}>
         <Loaded reading={reading} advice={scopeAdvice(namespace)}>
           {({ groups }) => {
             const found = groups.filter(matches);
-            if (found.length > 0) return <GroupTable key={wanted} groups={found} />;
+            if (found.length > 0) return <GroupTable key={wanted} groups={waitingFirst(found)} />;
             return <Empty title={wanted || state ? "No group matches" : "No groups yet"} />;
           }}
         </Loaded>

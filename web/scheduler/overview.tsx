@@ -7,7 +7,7 @@ import { Card } from "../ui/card.tsx";
 import { count } from "../ui/format.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { CapacityCard } from "./capacity.tsx";
-import { GroupTable, isWaiting } from "./group-table.tsx";
+import { GroupTable, isWaiting, waitingFirst } from "./group-table.tsx";
 import { scopeAdvice } from "./scope.tsx";
 
 export function Overview({ namespace }: { readonly namespace: string }) {
@@ -26,18 +26,17 @@ export function Overview({ namespace }: { readonly namespace: string }) {
 function QueueCard({ namespace }: { readonly namespace: string }) {
   const reading = useReading<{ groups: Group[] }>(withQuery("groups", { namespace }));
   const groups = reading.data?.groups ?? [];
-  const waiting = groups.filter(isWaiting);
-  const started = groups.filter((group) => !isWaiting(group));
+  const waiting = groups.filter(isWaiting).length;
   return (
     <Card
       title="Queue"
-      note={reading.data && `${count(waiting.length)} waiting · ${count(started.length)} started`}
+      note={reading.data && `${count(waiting)} waiting · ${count(groups.length - waiting)} started`}
       tools={<a href={href("groups")}>All groups</a>}
     >
       <Loaded reading={reading} advice={scopeAdvice(namespace)}>
         {() =>
           groups.length > 0 ? (
-            <GroupTable groups={[...waiting, ...started]} pageSize={10} />
+            <GroupTable groups={waitingFirst(groups)} pageSize={10} />
           ) : (
             <Empty title="Nothing is waiting or running">
               Pods with <code>schedulerName: berth</code> appear here as they are made.

@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { formatDuration, MINUTE, SECOND } from "../../src/core/duration.ts";
 import { useCell } from "../data/cell.ts";
 import { clock } from "../data/clock.ts";
 
@@ -19,7 +19,12 @@ export function When({ time, due }: WhenProps) {
 }
 
 export function relative(leftMs: number, due = false): string {
-  if (leftMs >= SECOND) return `in ${formatDuration(leftMs, 2)}`;
+  if (leftMs >= SECOND) return `in ${roughly(leftMs)}`;
   if (due) return "soon";
-  return leftMs > -SECOND ? "just now" : `${formatDuration(-leftMs, 2)} ago`;
+  return leftMs > -SECOND ? "just now" : `${roughly(-leftMs)} ago`;
+}
+
+/** Seconds tick only for what is near, or a page that is left open would never be still. */
+function roughly(ms: number): string {
+  return formatDuration(ms < 10 * MINUTE ? ms : Math.round(ms / MINUTE) * MINUTE, 2);
 }
