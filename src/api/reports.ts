@@ -11,7 +11,7 @@ import { AnswerCache } from "./answer-cache.ts";
 import { Problem } from "./problem.ts";
 
 /** For each pod, since any report may cost a commit. */
-export const REPORT_RATE = { max: 50, timeWindow: 10 * SECOND };
+const REPORT_RATE = { max: 50, timeWindow: 10 * SECOND };
 
 const POD_UID = "authentication.kubernetes.io/pod-uid";
 

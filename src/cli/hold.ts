@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { formatHold, formatHolds } from "./capacity-text.ts";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
 import { type ShapeOptions, shapeCommand } from "./shape-options.ts";
-import { formatJson, formatTable, printable } from "./terminal.ts";
+import { formatJson, formatTable, NONE, printable } from "./terminal.ts";
 
 interface HoldOptions extends ShapeOptions {
   readonly ttl: string;
@@ -47,10 +47,7 @@ async function take(texts: readonly string[], options: HoldOptions): Promise<voi
   const hold = await callBerth(options, { method: "POST", path: "v1/holds", body }, Hold).catch((error) => {
     const shapes = error instanceof Refusal && HoldRefusal.safeParse(error.body).data?.shapes;
     if (!shapes) throw error;
-    const reasons = shapes.map(({ name, message }) => [
-      name,
-      message ?? "Its room is not clear for that long.",
-    ]);
+    const reasons = shapes.map(({ name, message }) => [name, message ?? NONE]);
     throw new Error(`${error.message}\n${formatTable(reasons, "  ")}`);
   });
   console.log(options.json ? formatJson(hold) : formatHold(hold, Date.now()));
