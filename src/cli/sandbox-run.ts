@@ -114,10 +114,18 @@ Ctrl-C removes it all. Submitting the Jobs in examples/:
 `);
   narrate(scheduler, clock, console.log);
   playLicenceServer(scheduler, clock);
-  for (const { group, jobs } of await tourExamples()) {
+  const examples = await tourExamples();
+  for (const { group, jobs } of examples) {
     if (signal.aborted) return;
     for (const job of jobs) await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
     // One at a time, so that they join the line in this order.
     await until((queue) => queue.groups().some(({ name, sequence }) => name === group && sequence));
   }
+  await until((queue) => !queue.groups().some(({ name }) => examples.some(({ group }) => group === name)));
+  if (signal.aborted) return;
+  console.log(`
+The examples are over, and Berth is still running. To play them again, with KUBECONFIG as above:
+
+  for file in examples/[0-9]*.yaml; do ${plane.binaries.kubectl} apply -f $file; done
+`);
 }
