@@ -73,7 +73,7 @@ const PlanOwner = z
 
 const PlanBooking = z
   .tuple([
-    z.enum(["allocation", "reservation", "standby", "hold"]),
+    z.enum(["allocation", "reservation", "standby", "hold", "maintenance"]),
     z.int().nullable(),
     z.int(),
     z.int(),

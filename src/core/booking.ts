@@ -1,3 +1,4 @@
+import type { Account } from "./account.ts";
 import type { Need, Node } from "./graph.ts";
 import type { Pod } from "./model.ts";
 
@@ -41,7 +42,7 @@ export function isPlanned({ kind }: Booking): boolean {
 /** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
 export const GRACE_MS = 30_000;
 
-/** The priority of a hold. What is reserved for one is never lent, and never withdrawn. */
+/** The priority of a hold or a maintenance. What is reserved for one is never lent, and never withdrawn. */
 export const FIRM = Infinity;
 
 export interface Standing {
@@ -61,11 +62,13 @@ export interface Owner extends Standing {
   readonly evictable: boolean;
   /** It may use reserved room, and gives way to any group ahead of it. */
   readonly preemptible: boolean;
+  /** Its tenant's, where the cluster is shared. */
+  readonly account?: Account;
   /** Its allocations and vacancies, kept by the timeline. */
   readonly bookings: Set<Booking>;
 }
 
 export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
-  const { priority, sequence, evictable, preemptible } = traits;
-  return { priority, sequence, evictable, preemptible, bookings: new Set() };
+  const { priority, sequence, evictable, preemptible, account } = traits;
+  return { priority, sequence, evictable, preemptible, account, bookings: new Set() };
 }

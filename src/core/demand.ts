@@ -1,3 +1,4 @@
+import { type Amounts, sumAmounts } from "./amounts.ts";
 import type { Assignment, Booking, Entry, Owner } from "./booking.ts";
 import { groupBy } from "./collections.ts";
 import type { Node } from "./graph.ts";
@@ -68,6 +69,8 @@ export class Demand {
 
   /** It has started or left the line, perhaps in the middle of a pass. */
   forgotten = false;
+  /** It was within its tenant's guarantee when the planner last looked. */
+  entitled = false;
   /** The planner's last word on its shape. */
   note: Note<Refusal> | undefined;
   /** The planner's last word on it. */
@@ -76,6 +79,7 @@ export class Demand {
   followers: readonly Demand[] = NONE;
   #identity: string | undefined;
   #whole: Demand | undefined;
+  #amounts: Amounts | undefined;
 
   constructor(spec: DemandSpec) {
     this.spec = spec;
@@ -98,6 +102,8 @@ export class Demand {
     if (spec.notBefore !== undefined) roles.push("held");
     if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
     if (spec.sequel) roles.push(`of ${this.whole.shape}`);
+    // Its own tenant's guarantee does not keep work from being its victim.
+    if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);
     this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
   }
 
@@ -111,6 +117,14 @@ export class Demand {
       pools: [...pools, ...(sequel.pools ?? [])],
     });
     return this.#whole;
+  }
+
+  /** All that it asks for. A sequel counts, or first pods could use up the quota that their sequels need. */
+  get amounts(): Amounts {
+    this.#amounts ??= sumAmounts(
+      this.whole.roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)),
+    );
+    return this.#amounts;
   }
 
   /** The shape, and all else that a pod rule could tell two demands apart by. */

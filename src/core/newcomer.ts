@@ -44,7 +44,7 @@ export class Newcomer {
 
   /** Where it would start at once, if it would. */
   placement(demand: Demand): Placement | undefined {
-    if (this.#turnAt !== undefined) return undefined;
+    if (this.#turnAt !== undefined || demand.spec.owner.account?.excess(demand, this.#now)) return undefined;
     const { timeline, matcher } = this.#parts;
     const match = timeline.without(this.#overruled, () =>
       matcher.now(demand, this.#now, demand.clearUntil(this.#now)),
@@ -64,7 +64,11 @@ export class Newcomer {
   receive(demand: Demand): Reception {
     const { timeline, matcher, outlook, preemption } = this.#parts;
     const now = this.#now;
+    const { account } = demand.spec.owner;
     return timeline.without(this.#overruled, () => {
+      const over = account?.excess(demand, now);
+      if (over) return { type: over.final ? "hopeless" : "wait", wait: over };
+      demand.entitled = account?.entitles(demand) ?? false;
       const halted = this.#turnAt !== undefined;
       const match = halted
         ? matcher.shortage(demand, timeline.present)
@@ -88,7 +92,7 @@ export class Newcomer {
     );
     const from = Math.max(this.#now, this.#turnAt ?? 0);
     const estimate = (demand: Demand): Estimate | undefined => {
-      const slot = matcher.earliest(demand, from, Infinity);
+      const slot = matcher.earliestAllowed(demand, this.#now, from);
       return slot && estimateOf(slot, false);
     };
     return timeline.without(this.#overruled, () => timeline.with(supposed, () => demands.map(estimate)));

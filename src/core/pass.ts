@@ -1,4 +1,13 @@
-import { type Booking, compareStanding, FIRM, GRACE_MS, type Placement } from "./booking.ts";
+import type { Account } from "./account.ts";
+import {
+  type Booking,
+  compareStanding,
+  FIRM,
+  GRACE_MS,
+  type Owner,
+  type Placement,
+  type Standing,
+} from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Match, Matcher, Slot } from "./match/matcher.ts";
 import type { Outlook } from "./outlook.ts";
@@ -9,7 +18,7 @@ import { MisfitWait, type Wait, waitFor } from "./reasons.ts";
 import type { Sequels } from "./sequels.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Refusal, Verdict } from "./verdict.ts";
 import { viewLater } from "./view.ts";
 
 export interface Workings {
@@ -40,6 +49,8 @@ export class Pass {
   readonly #onRoomFreed: () => void;
   #blocked = false;
   #reservations = 0;
+  /** The furthest back in line of those with a reservation. Only one behind them all can be made to give way. */
+  #lender: Standing | undefined;
 
   constructor(parts: Workings, now: number, onRoomFreed: () => void) {
     this.#parts = parts;
@@ -64,6 +75,25 @@ export class Pass {
   countReservation({ spec }: Demand): void {
     this.#blocked ||= spec.notBefore === undefined;
     if (!spec.assured) this.#reservations++;
+    if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
+  }
+
+  /** The verdict on a demand that would take its tenant past its limit. */
+  ration(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
+    const { matcher, promises } = this.#parts;
+    const { now } = this;
+    const from = Math.max(now, demand.spec.notBefore ?? now);
+    let over = account.excess(demand, now, from);
+    if (over && !account.excess(demand, now, now, now) && promises.withdrawBehind(account)) {
+      this.#onRoomFreed();
+      over = account.excess(demand, now, from);
+    }
+    if (!over) return undefined;
+    // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
+    const at =
+      promised && demand.verdict?.type === "reserve" ? Math.max(promised.at, now + GRACE_MS) : undefined;
+    const slot = at !== undefined && this.isDue(demand) ? matcher.earliest(demand, at, at) : undefined;
+    return slot ? this.#reserve(demand, slot, (demand.verdict as Refusal).wait) : refuse(over);
   }
 
   /** @param promised the reservation that the demand had until now */
@@ -99,6 +129,8 @@ export class Pass {
   }
 
   #reserve(demand: Demand, slot: Slot, wait: Wait): Verdict {
+    const over = demand.spec.owner.account?.excess(demand, this.now, slot.at);
+    if (over) return refuse(over);
     const estimate = estimateOf(slot, true);
     this.#parts.promises.make("reservation", demand, slot);
     this.countReservation(demand);
@@ -115,20 +147,24 @@ export class Pass {
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
     if (due) slot ??= matcher.earliest(demand, from, Infinity);
     if (slot) return this.#reserve(demand, slot, HELD);
-    return { type: "wait", wait: never ?? HELD, hopeless: true, until: Infinity };
+    return refuse(never ?? HELD);
   }
 
   #matchNow(demand: Demand): Match {
     const { matcher } = this.#parts;
     const until = demand.clearUntil(this.now);
     const match = matcher.now(demand, this.now, until);
-    const borrows = match.kind === "reserved" && demand.spec.owner.preemptible && this.#blocked;
+    const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
     const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
     const isFirm = ({ kind, owner, start }: Booking): boolean =>
       kind === "reservation" && owner.priority === FIRM && start < until;
     const barred =
       borrows && lent.kind === "fit" && lent.placement.some(({ node }) => [...node.bookings].some(isFirm));
     return barred ? match : lent;
+  }
+
+  #mayBorrow(owner: Owner): boolean {
+    return owner.preemptible && this.#blocked && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
   }
 
   #start(demand: Demand, proposed: Placement): Verdict {
@@ -141,7 +177,7 @@ export class Pass {
     const bookings = placement.map((assignment) =>
       timeline.book(demand.booking("allocation", assignment, this.now)),
     );
-    if (owner.preemptible && this.#blocked) timeline.setBorrowing(owner, true);
+    if (this.#mayBorrow(owner)) timeline.setBorrowing(owner, true);
     return { type: "start", bookings };
   }
 
@@ -175,4 +211,9 @@ export class Pass {
     this.#blocked ||= !this.#parts.strategy.backfills;
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
   }
+}
+
+/** It gets no reservation, and stands in nobody's way. */
+function refuse(wait: Wait): Refusal {
+  return { type: "wait", wait, hopeless: true, until: Infinity };
 }

@@ -8,7 +8,7 @@ import { Outlook } from "./outlook.ts";
 import { Pass, type Workings } from "./pass.ts";
 import { Budgets } from "./preempt/budgets.ts";
 import { Preemption } from "./preempt/preemption.ts";
-import { estimateOf, Promises } from "./promises.ts";
+import { estimateOf, type Promised, Promises } from "./promises.ts";
 import { Sequels } from "./sequels.ts";
 import type { Strategy } from "./strategy.ts";
 import type { Timeline } from "./timeline.ts";
@@ -82,16 +82,17 @@ export class Planner {
    * One pass. It yields each verdict that is news, and now and then nothing, so that the caller can pause.
    * A long line mostly waits for the same reasons as before, and then costs little more than reading it.
    */
-  *plan<D extends Demand>(line: readonly D[], now: number): Generator<readonly [D, Verdict] | undefined> {
+  *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
     const followers: D[] = [];
-    let order = line;
+    let order = line[Symbol.iterator]();
     let unsorted = this.#shortestFirst;
     let again = false;
-    for (let i = 0; i < order.length || followers.length > 0; ) {
-      if (unsorted && !pass.reserving) [order, i, unsorted] = [order.slice(i).sort(shortestFirst), 0, false];
-      const demand = followers.pop() ?? order[i++];
-      if (!demand || demand.forgotten) continue;
+    for (let i = 1; ; i++) {
+      if (unsorted && !pass.reserving) [order, unsorted] = [shortestFirst(order), false];
+      const demand: D | undefined = followers.pop() ?? order.next().value;
+      if (!demand) break;
+      if (demand.forgotten) continue;
       const before = demand.verdict;
       const verdict = this.#decide(pass, demand, now);
       demand.verdict = verdict;
@@ -118,7 +119,7 @@ export class Planner {
     this.#forecasts.clear();
     try {
       for (const demand of demands) {
-        const slot = this.matcher.earliest(demand, from, Infinity);
+        const slot = this.matcher.earliestAllowed(demand, now, from);
         const estimate = slot && estimateOf(slot, false);
         if (slot) supposed.make("reservation", demand, slot);
         if (slot) this.#forecasts.set(demand, slot);
@@ -166,15 +167,27 @@ export class Planner {
       this.#roomFreed();
     }
 
+    const reservation = promised?.kind === "reservation" && demand.verdict ? promised : undefined;
+    const { account } = demand.spec.owner;
+    const rationed = account && pass.ration(demand, account, reservation);
+    if (account?.assured) demand.entitled = account.entitles(demand);
+    return rationed ?? this.#judge(pass, demand, reservation);
+  }
+
+  /** Asks the pass only what it has not refused already. */
+  #judge(pass: Pass, demand: Demand, reservation: Promised | undefined): Verdict {
+    const { entitled } = demand;
     demand.note ??= this.#refused.note(demand.shape);
-    const known = this.#recall(demand.note, demand, pass);
+    const known = entitled ? undefined : this.#recall(demand.note, demand, pass);
     if (known) return known;
-    const particular = this.matcher.isParticular(demand);
+    const particular = entitled || this.matcher.isParticular(demand);
+    const key = particular ? `${entitled} ${demand.identity}` : demand.shape;
     const verdict =
-      (particular && this.#recall(this.#refused.note(demand.identity), demand, pass)) ||
-      pass.judge(demand, promised?.kind === "reservation" && demand.verdict ? promised : undefined);
-    if (verdict.type === "wait" && particular) this.#refused.remember(demand.identity, verdict);
-    else if (verdict.type === "wait") demand.note = this.#refused.remember(demand.shape, verdict);
+      (particular && this.#recall(this.#refused.note(key), demand, pass)) || pass.judge(demand, reservation);
+    if (verdict.type === "wait" && verdict.wait.reason !== "OverQuota") {
+      const note = this.#refused.remember(key, verdict);
+      if (!particular) demand.note = note;
+    }
     this.#awaitsCompany ||= demand.sociable && verdict.type !== "start";
     return verdict;
   }
@@ -187,8 +200,10 @@ export class Planner {
   }
 }
 
-function shortestFirst({ spec: a }: Demand, { spec: b }: Demand): number {
-  return b.owner.priority - a.owner.priority || a.durationMs - b.durationMs;
+function shortestFirst<D extends Demand>(rest: Iterator<D>): Iterator<D> {
+  return Array.from({ [Symbol.iterator]: () => rest })
+    .sort(({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs)
+    .values();
 }
 
 function isNews(before: Verdict | undefined, verdict: Verdict): boolean {

@@ -1,3 +1,4 @@
+import type { Account } from "./account.ts";
 import type { Booking, Placement } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Slot } from "./match/matcher.ts";
@@ -70,11 +71,12 @@ export class Promises {
     for (const demand of this.#byDemand.keys()) this.withdraw(demand);
   }
 
-  /** Withdraws the reservations of everybody further back in line. True if there were any. */
-  withdrawBehind(): boolean {
-    const any = this.#behind.size > 0;
-    for (const demand of this.#behind) this.withdraw(demand);
-    return any;
+  /** Withdraws the reservations of everybody further back in line, or of one tenant. True if there were any. */
+  withdrawBehind(account?: Account): boolean {
+    const { size } = this.#behind;
+    for (const demand of this.#behind)
+      if (!account || demand.spec.owner.account === account) this.withdraw(demand);
+    return this.#behind.size < size;
   }
 }
 

@@ -16,6 +16,8 @@ const MORE_NODES_HELP = {
   WaitingForTask: false,
   WaitingForStandby: false,
   WaitingForHold: false,
+  OverQuota: false,
+  Suspended: false,
   BackingOff: false,
   InLine: false,
   Preempting: false,
@@ -123,7 +125,7 @@ function explain(misfit: Misfit, when: string): string {
     case "packing":
       return `each of its ${misfit.roles} kinds of pod fits ${when}, but no way was found to fit them all.`;
     case "reserved":
-      return "what is free now is reserved for a group ahead, and this one is not sure to end in time.";
+      return `what is free now is reserved for ${misfit.firm ? "maintenance, a hold or " : ""}a group ahead, and this one is not sure to end in time.`;
   }
 }
 

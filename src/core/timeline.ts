@@ -1,4 +1,4 @@
-import { type Booking, type Entry, isPlanned, type Owner } from "./booking.ts";
+import { type Booking, type Entry, FIRM, isPlanned, type Owner } from "./booking.ts";
 import { Cache, ensure, SetMap } from "./collections.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, type Node, ResourceGraph } from "./graph.ts";
@@ -21,6 +21,8 @@ export class Timeline {
   readonly empty: Room;
   /** Nodes with a reservation. */
   readonly reserved = new Set<Node>();
+  /** How many of the reservations are firm. */
+  firm = 0;
   /** Evictable owners with room, by priority. */
   readonly evictable = new SetMap<number, Owner>();
   /** Preemptible owners with room. */
@@ -188,10 +190,12 @@ export class Timeline {
   #charge(booking: Booking, sign: 1 | -1): void {
     this.revision++;
     this.#plot(booking, sign);
+    booking.owner.account?.charge(booking, sign);
     if (booking.kind === "reservation") {
       const { node } = booking;
       if (node.reservations === 0) this.reserved.add(node);
       node.reservations += sign;
+      if (booking.owner.priority === FIRM) this.firm += sign;
       if (node.reservations === 0) this.reserved.delete(node);
       return;
     }

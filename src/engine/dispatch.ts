@@ -144,7 +144,11 @@ export function fitsOn(
   { booking }: Allocation,
 ): boolean {
   const placement = [{ pod: spec.pods[0]!, node: booking.node }];
-  return timeline.without([booking], () =>
-    planner.matcher.verify(new Demand(spec), viewNow(timeline, now, now), placement),
+  const demand = new Demand(spec);
+  return timeline.without(
+    [booking],
+    () =>
+      !spec.owner.account?.excess(demand, now, now, now) &&
+      planner.matcher.verify(demand, viewNow(timeline, now, now), placement),
   );
 }

@@ -115,9 +115,11 @@ export class Engine {
   /** Yields wherever other work could run. */
   *#decide(): Generator<void> {
     const { state } = this;
-    const { allocations, agenda, nodes, pools, holds, line, now } = state;
+    const { allocations, agenda, nodes, pools, holds, orders, tenants, line, now } = state;
+    tenants.accrue(now);
     for (const event of this.#inbox.take()) yield this.#apply(event);
     holds.tick(now);
+    orders.tick(now);
     for (const { group } of allocations.extendOverdue(now)) if (group) agenda.add(group);
     nodes.readmit(now);
     pools.publish(now);
@@ -127,6 +129,7 @@ export class Engine {
     if (this.#forecaster.dueAt <= now) this.#forecaster.run();
     yield* this.#serve();
     pools.poll(now, (type) => line.wants(type) || holds.wants(type));
+    tenants.save(now);
   }
 
   /** Gives out what room there is: to holds that have lost theirs, to their claimants, and then down the line. */
@@ -165,10 +168,10 @@ export class Engine {
 
   *#plan(): Generator<void> {
     const { state } = this;
-    const { planner, line, now } = state;
+    const { planner, line, tenants, now } = state;
     let evicted = false;
     this.#forecaster.outdate();
-    for (const news of planner.plan(line.beginPass(), now)) {
+    for (const news of planner.plan(tenants.order(line.beginPass(), now), now)) {
       if (news) applyVerdict(state, ...news);
       evicted ||= news?.[1].type === "preempt" && news[1].victims.length > 0;
       yield;
@@ -193,10 +196,10 @@ export class Engine {
   }
 
   #nextCycleAt(): number {
-    const { timeline, agenda, nodes, pools, leases, holds, now } = this.state;
+    const { timeline, agenda, nodes, pools, leases, holds, orders, now } = this.state;
     if (this.#needsPlan() || this.#calls.waiting || holds.changed.size > 0) return now;
     const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
-    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now), holds.dueAt);
+    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now), holds.dueAt, orders.dueAt);
     return Math.min(nextEnd, outsideAt, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
   }
 }

@@ -1,3 +1,4 @@
+import { OverQuota } from "../core/account.ts";
 import { SECOND } from "../core/duration.ts";
 import { setEstimate } from "./asking.ts";
 import type { Clock } from "./clock.ts";
@@ -49,11 +50,12 @@ export class Forecaster {
   }
 
   *#next(): Generator<GroupDemand> {
-    const { line, settings } = this.#state;
+    const { line, tenants, settings, now } = this.#state;
     let left = settings.forecastDepth;
-    for (const demand of line.demands) {
+    for (const demand of tenants.order(line.demands, now)) {
       const { verdict, group } = demand;
-      if (verdict?.type !== "wait" || verdict.hopeless || demand !== group.demands[0]) continue;
+      if (verdict?.type !== "wait" || demand !== group.demands[0]) continue;
+      if (verdict.hopeless && !(verdict.wait instanceof OverQuota && !verdict.wait.final)) continue;
       yield demand;
       if (--left === 0) return;
     }

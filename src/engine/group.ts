@@ -1,6 +1,7 @@
 import type { Amounts } from "../core/amounts.ts";
 import type { Owner } from "../core/booking.ts";
 import { Demand, type DemandSpec } from "../core/demand.ts";
+import { SECOND } from "../core/duration.ts";
 import type { Pod } from "../core/model.ts";
 import type { Wait } from "../core/reasons.ts";
 import type { Estimate } from "../core/verdict.ts";
@@ -12,6 +13,7 @@ import type { Progress } from "./standby/report.ts";
 import type { GroupView, Setback } from "./view.ts";
 
 const NO_PODS: readonly Pod[] = [];
+const NOTHING: Amounts = {};
 
 /** How far a member's placement has got. */
 export type Step =
@@ -110,6 +112,9 @@ export class Group {
   outcome: Outcome | undefined;
   badNodes: readonly string[] = [];
   standby: StandbyRecord | undefined;
+  tenant: string | undefined;
+  suspendedBy: string | undefined;
+  consumed: Amounts = NOTHING;
 
   /** By UID, in the order in which they were seen. */
   readonly members = new Map<string, Member>();
@@ -201,6 +206,14 @@ export class Group {
     return Math.max(0, missing);
   }
 
+  /** Adds to what it has consumed. */
+  bill(amounts: Amounts, ms: number): void {
+    const sum: Record<string, number> = { ...this.consumed };
+    for (const name in amounts)
+      if (amounts[name]) sum[name] = (sum[name] ?? 0) + (amounts[name] * ms) / SECOND;
+    this.consumed = sum;
+  }
+
   where(test: (member: Member) => boolean): Member[] {
     const found: Member[] = [];
     for (const member of this.members.values()) if (test(member)) found.push(member);
@@ -229,6 +242,9 @@ export class Group {
       outcome: this.outcome,
       badNodes: this.badNodes,
       standby: this.standby,
+      tenant: this.tenant,
+      suspendedBy: this.suspendedBy,
+      consumed: this.consumed,
     };
   }
 

@@ -31,8 +31,13 @@ export function applyEvent(state: State, event: ClusterEvent): void {
   }
 }
 
-function seeNode({ nodes, timeline, groups, agenda }: State, name: string, spec: NodeSpec | undefined): void {
+function seeNode(
+  { nodes, orders, timeline, groups, agenda }: State,
+  name: string,
+  spec: NodeSpec | undefined,
+): void {
   nodes.set(name, spec);
+  orders.follow(name);
   if (spec && !spec.down) return;
   for (const { pod } of timeline.graph.find(name)?.bookings ?? []) {
     const member = groups.member(pod.uid);
@@ -70,7 +75,8 @@ function seeStranger(state: State, pod: ClusterPod): void {
 
   if (allocations.get(pod.uid)?.booking.node.name !== pod.node) {
     const evictable = !pod.fixed && (pod.marks ? settings.victims !== "none" : settings.victims === "all");
-    const owner = makeOwner({ priority: pod.priority, sequence: 0, evictable, preemptible: false });
+    const account = pod.marks && state.tenants.of(pod.namespace);
+    const owner = makeOwner({ priority: pod.priority, sequence: 0, evictable, preemptible: false, account });
     const start = Math.min(pod.boundAt ?? now, now);
     const deadline = pod.timeLimitMs === undefined ? undefined : start + pod.timeLimitMs;
     allocations.charge(pod, pod.node, { owner, start, deadline, group: undefined }, now);
@@ -132,10 +138,15 @@ function isMissed({ group, booking, forfeit }: Allocation): boolean {
   return !forfeit && group?.started === true && group.outcome === undefined && group.owner === booking.owner;
 }
 
-function lose({ groups, agenda, journal }: State, member: Member, fate: Fate): void {
+function lose({ groups, agenda, journal, now }: State, member: Member, fate: Fate): void {
   const { group } = member;
   groups.detach(member);
   agenda.add(group);
+  const { boundAt, role } = member.pod;
+  if (boundAt !== undefined) {
+    group.bill(role.requests, Math.max(0, now - boundAt));
+    journal.saveGroup(group);
+  }
   const succeeded = fate === "Succeeded" && member.seated;
   const { controller } = member.pod.marks!;
   if (controller && !group.lone) noteOwner(journal, group, controller, succeeded);

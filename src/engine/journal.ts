@@ -5,7 +5,7 @@ import type { Hold } from "./holds/hold.ts";
 import type { Errand } from "./outside/errands.ts";
 import type { Lease } from "./outside/leases.ts";
 import type { Grant } from "./outside/port.ts";
-import type { Changes, GroupRecord } from "./records.ts";
+import type { Changes, GroupRecord, OrderRecord, UsageRecord } from "./records.ts";
 import type { GroupView, Notice, Setback, Update } from "./view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
@@ -43,6 +43,8 @@ export class Journal {
   readonly #leases = new Map<string, Lease | undefined>();
   readonly #holds = new Map<string, Hold | undefined>();
   readonly #shownHolds = new Set<Hold>();
+  readonly #usage = new Map<string, UsageRecord>();
+  readonly #orders = new Map<string, OrderRecord>();
   readonly #errands: Errand[] = [];
   readonly #history: Notice[] = [];
   readonly #effects: Effect[] = [];
@@ -82,6 +84,14 @@ export class Journal {
     this.#shownHolds.add(hold);
   }
 
+  saveUsage(record: UsageRecord): void {
+    this.#usage.set(record.tenant, record);
+  }
+
+  saveOrder(record: OrderRecord): void {
+    this.#orders.set(record.id, record);
+  }
+
   send(errand: Errand): void {
     this.#errands.push(errand);
   }
@@ -111,13 +121,16 @@ export class Journal {
     const [holds, lifted] = drain(this.#holds, (hold) => hold.record());
     const shownHolds = Array.from(this.#shownHolds, ({ terms: { id, namespace } }) => ({ id, namespace }));
     if (shownHolds.length > 0) this.#shownHolds.clear();
+    const [usage] = drain(this.#usage, (record) => record);
+    const [orders] = drain(this.#orders, (record) => record);
     const history = this.#history.splice(0);
     const effects = this.#effects.splice(0);
     const errands = this.#errands.splice(0);
     // Even an empty commit proves that this is still the leader, which all but a poll needs.
-    const needed = rows + effects.length > 0 || errands.some(({ type }) => type !== "poll");
+    const needed =
+      rows + usage.length + orders.length + effects.length > 0 || errands.some(({ type }) => type !== "poll");
     const changes = needed
-      ? { groups, members, departed, leases, released, holds, lifted, history }
+      ? { groups, members, departed, leases, released, holds, lifted, usage, orders, history }
       : undefined;
     return { changes, effects, errands, update: { groups: shown, history, holds: shownHolds } };
   }

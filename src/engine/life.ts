@@ -6,7 +6,7 @@ import { keepRest } from "./holds/own-hold.ts";
 import type { Outcome } from "./records.ts";
 import { adoptShared, producerOf } from "./standby/cast.ts";
 import type { State } from "./state.ts";
-import { type Terms, termsOf } from "./terms.ts";
+import { type Terms, termsIn } from "./terms.ts";
 import type { Setback } from "./view.ts";
 
 // The steps of a group's life. `review.ts` decides when each is taken.
@@ -18,6 +18,7 @@ export function enqueue(state: State, group: Group): void {
   const { groups, journal, now } = state;
   predict(state, group);
   group.state = "queued";
+  group.tenant ??= state.tenants.of(group.namespace)?.spec.name;
   group.expectedUntil = undefined;
   journal.saveGroup(group);
   if (group.sequence !== undefined) return;
@@ -31,7 +32,7 @@ export function predict({ settings, runTimes }: State, group: Group): void {
 }
 
 /** The owner of the group's bookings: the one it has, unless its standing has changed while it waits. */
-export function ownerOf({ settings, planner }: State, group: Group, terms: Terms): Owner {
+export function ownerOf({ settings, planner, tenants }: State, group: Group, terms: Terms): Owner {
   const { owner, priority, sequence = 0 } = group;
   const evictable = settings.victims !== "none";
   // Room is lent only to a gang that can be made to give it back.
@@ -39,7 +40,13 @@ export function ownerOf({ settings, planner }: State, group: Group, terms: Terms
     evictable && terms.preemptible && group.where(({ pod }) => planner.budgets.covers(pod)).length === 0;
   if (owner && (group.started || (owner.priority === priority && owner.preemptible === preemptible)))
     return owner;
-  group.owner = makeOwner({ priority, sequence, evictable, preemptible });
+  group.owner = makeOwner({
+    priority,
+    sequence,
+    evictable,
+    preemptible,
+    account: tenants.of(group.namespace),
+  });
   return group.owner;
 }
 
@@ -94,7 +101,8 @@ function endStandby({ allowance, planner, now }: State, group: Group): void {
 
 /** Takes up a group whose pods were found already bound. */
 export function begin(state: State, group: Group, startedAt: number): void {
-  const terms = termsOf([...group.members.values()]);
+  const terms = termsIn(state, group, [...group.members.values()]);
+  group.tenant ??= state.tenants.of(group.namespace)?.spec.name;
   group.sequence ??= state.groups.nextSequence();
   group.queuedAt ??= startedAt;
   group.priority = terms.priority;
@@ -115,7 +123,13 @@ export function occupy(state: State, member: Member, node: string): void {
   const current = group.started && !dismissed;
   const owner = current
     ? group.owner!
-    : makeOwner({ priority: group.priority, sequence: 0, evictable: true, preemptible: false });
+    : makeOwner({
+        priority: group.priority,
+        sequence: 0,
+        evictable: true,
+        preemptible: false,
+        account: state.tenants.of(group.namespace),
+      });
   allocations.charge(
     pod,
     node,

@@ -1,6 +1,6 @@
 import type { Amounts } from "../core/amounts.ts";
 import type { Topology } from "../core/demand.ts";
-import type { Labels } from "../core/labels.ts";
+import type { Labels, Selector } from "../core/labels.ts";
 import type { RoleSpec } from "../core/model.ts";
 import type { Tasks } from "./cluster.ts";
 
@@ -33,7 +33,7 @@ export interface GroupRecord {
   /** Unknown until a member or its owner states it. */
   readonly size: number | undefined;
   readonly priority: number;
-  /** The place in line, given when the group first becomes complete. Rises, and is never used again. */
+  /** The place in line, given when the group first becomes complete. Its size is never used again; `top` negates it. */
   readonly sequence: number | undefined;
   /** From 1. Undoing or preempting the group begins the next. */
   readonly attempt: number;
@@ -56,6 +56,11 @@ export interface GroupRecord {
   readonly badNodes: readonly string[];
   /** Only a shared gang has one. */
   readonly standby: StandbyRecord | undefined;
+  /** When it joined the line. Missing where the cluster is not shared. */
+  readonly tenant: string | undefined;
+  readonly suspendedBy: string | undefined;
+  /** Amounts times seconds, of the pods and pools that it has had and given up, in all attempts. */
+  readonly consumed: Amounts;
 }
 
 export interface OwnerRecord {
@@ -132,6 +137,24 @@ export interface HoldRecord {
   readonly groupId: number | undefined;
 }
 
+/** A tenant's faded use, in amounts times seconds, as of a time. */
+export interface UsageRecord {
+  readonly tenant: string;
+  readonly used: Amounts;
+  readonly at: number;
+}
+
+/** An operator's order: a maintenance, or with no window a suspension of the queue. */
+export interface OrderRecord {
+  readonly id: string;
+  readonly by: string;
+  readonly at: number;
+  readonly window?: { readonly selector: Selector; readonly from: number; readonly until: number };
+  readonly endedAt?: number;
+  /** Missing if it ran its time. */
+  readonly endedBy?: string;
+}
+
 export interface HistoryEntry {
   readonly groupId: number;
   readonly at: number;
@@ -140,7 +163,7 @@ export interface HistoryEntry {
   readonly message: string;
 }
 
-/** One cycle's changes, committed together. No group, member, lease or hold appears twice. */
+/** One cycle's changes, committed together. No record appears twice. */
 export interface Changes {
   /** New or changed. */
   readonly groups: readonly GroupRecord[];
@@ -156,6 +179,8 @@ export interface Changes {
   readonly holds: readonly HoldRecord[];
   /** Ids of holds that are over. */
   readonly lifted: readonly string[];
+  readonly usage: readonly UsageRecord[];
+  readonly orders: readonly OrderRecord[];
   readonly history: readonly HistoryEntry[];
 }
 
@@ -165,6 +190,9 @@ export interface Stored {
   readonly members: readonly MemberRecord[];
   readonly leases: readonly LeaseRecord[];
   readonly holds: readonly HoldRecord[];
+  readonly usage: readonly UsageRecord[];
+  /** Those that stand. */
+  readonly orders: readonly OrderRecord[];
   /** The highest ever committed, pruned groups included; 0 at first. */
   readonly lastId: number;
   readonly lastSequence: number;

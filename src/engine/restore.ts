@@ -4,14 +4,14 @@ import { applyEvent } from "./intake.ts";
 import { EXPECTED_MS, occupy, ownerOf, predict, withdraw } from "./life.ts";
 import type { LeaseRecord, MemberRecord, Stored } from "./records.ts";
 import type { State } from "./state.ts";
-import { termsOf } from "./terms.ts";
+import { termsIn } from "./terms.ts";
 
 type PodEvent = ClusterEvent & { type: "pod" };
 
 /** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
 export function restore(
   state: State,
-  { members: stored, leases, holds }: Stored,
+  { members: stored, leases, holds, orders }: Stored,
   events: readonly ClusterEvent[],
 ): void {
   const { groups, journal } = state;
@@ -45,6 +45,7 @@ export function restore(
     state.holds.restore(hold, state.now);
     if (hold.groupId !== undefined) groups.byId.get(hold.groupId)!.ownHold = hold.id;
   }
+  for (const order of orders) state.orders.give(order, state.now);
   for (const event of known) applyEvent(state, event);
   for (const event of found) if (!event.pod.marks || !records.has(event.pod.uid)) applyEvent(state, event);
 }
@@ -59,7 +60,7 @@ function resume(
   const members = [...group.members.values()];
   agenda.add(group);
   predict(state, group);
-  const terms = termsOf(members);
+  const terms = termsIn(state, group, members);
   if (group.started) ownerOf(state, group, terms);
   if (group.started && terms.ownLimits) {
     const placed = members.filter(({ pod }) => records.get(pod.uid)!.node !== undefined);

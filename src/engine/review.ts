@@ -15,7 +15,7 @@ import { linger } from "./standby/linger.ts";
 import { askForProducer, outliveProducer, standBy, watchWait } from "./standby/standby.ts";
 import { NO_PRODUCER } from "./standby/wording.ts";
 import type { State } from "./state.ts";
-import { type Terms, termsOf } from "./terms.ts";
+import { type Terms, termsIn } from "./terms.ts";
 
 /** Looks at a group that something has happened to, and takes it on to where it should be. */
 export function review(state: State, group: Group): void {
@@ -48,7 +48,7 @@ function advance(state: State, group: Group): void {
 function assemble(state: State, group: Group): void {
   const { journal, now } = state;
   const present = group.where(({ waiting }) => waiting);
-  const own = termsOf(present);
+  const own = termsIn(state, group, present);
   const terms = own.shared ? own : withOwners(journal, group, own, (group.expectedUntil ?? now) > now);
   const producer = nominate(group, terms, present, now);
   if (present.length > 0) restate(state, group, terms, present);
@@ -64,7 +64,9 @@ function assemble(state: State, group: Group): void {
   if (whole && group.standby && !producer) outliveProducer(state, group, terms, present);
   if (group.outcome !== undefined) return;
 
-  const obstacle = whole ? backingOff(state, group) : whyNotWhole(group, terms, present);
+  const obstacle = whole
+    ? (suspension(state, group) ?? backingOff(state, group))
+    : whyNotWhole(group, terms, present);
   const ready = obstacle ? [] : present.filter((member) => !obstacleOf(member, now));
   if (producer && ready.includes(producer) && ready.length >= size!) {
     askForProducer(
@@ -85,6 +87,12 @@ function assemble(state: State, group: Group): void {
     sets,
     obstacle ?? firstObstacle(present, now) ?? (headless ? NO_PRODUCER : undefined),
   );
+}
+
+function suspension({ orders }: State, { suspendedBy }: Group): Wait | undefined {
+  return suspendedBy === undefined
+    ? orders.wait
+    : waitFor("Suspended", `It was suspended by ${suspendedBy}.`);
 }
 
 function backingOff({ agenda, now }: State, group: Group): Wait | undefined {

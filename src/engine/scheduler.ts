@@ -15,6 +15,8 @@ import { hearProbe } from "./standby/hearing.ts";
 import type { ProbeReply, ProbeReport } from "./standby/report.ts";
 import { PRODUCER_FIRST } from "./standby/wording.ts";
 import type { State } from "./state.ts";
+import { steeringDesk } from "./steering/desk.ts";
+import type { Steering } from "./steering/port.ts";
 import { Deposed, type Store } from "./store.ts";
 import {
   type GroupView,
@@ -23,6 +25,7 @@ import {
   type PoolReport,
   type PoolView,
   type Queue,
+  type TenantView,
   type Update,
   type WaitingPod,
 } from "./view.ts";
@@ -45,6 +48,7 @@ export class Scheduler implements Queue {
     call: (act) => this.#call(act),
     sleep: (ms) => sleep(this.#clock!, ms, new AbortController().signal),
   });
+  readonly steering: Steering = steeringDesk((act) => this.#call(act));
   readonly #settings: Settings;
   readonly #listeners = new Set<(update: Update) => void>();
   readonly #pushed = new Map<string, Figures & PoolReport>();
@@ -100,6 +104,11 @@ export class Scheduler implements Queue {
 
   pools(): PoolView[] {
     return this.#state?.pools.views(this.#clock!.now()) ?? [];
+  }
+
+  /** None, unless sharing is configured. */
+  tenants(): TenantView[] {
+    return this.#state?.tenants.views(this.#clock!.now()) ?? [];
   }
 
   push(pool: string, report: PoolReport): boolean {

@@ -5,6 +5,7 @@ import { NODE_POLICIES } from "../core/node-policy.ts";
 import type { Policy } from "../core/planner.ts";
 import { STRATEGIES } from "../core/strategy.ts";
 import type { PoolSpec } from "./outside/pool.ts";
+import type { TenantSpec } from "./tenants/tenant.ts";
 
 export interface Settings {
   readonly policy: Policy;
@@ -26,6 +27,17 @@ export interface Settings {
   readonly holds: HoldLimits;
   /** Set if an autoscaler adds nodes, with how long that takes. */
   readonly autoscaling?: { readonly provisioningMs: number };
+  /** Set if any tenant is listed, or the order is by fair share. */
+  readonly sharing?: Sharing;
+}
+
+export interface Sharing {
+  /** No two have the same name, or list the same namespace. */
+  readonly tenants: readonly TenantSpec[];
+  /** Groups of equal priority go by their tenants' past use. */
+  readonly fair: boolean;
+  /** Past use counts half as much after this long. */
+  readonly halfLifeMs: number;
 }
 
 export interface HoldLimits {

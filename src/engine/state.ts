@@ -14,6 +14,8 @@ import type { Stored } from "./records.ts";
 import type { RunTimes } from "./run-times.ts";
 import type { Settings } from "./settings.ts";
 import { Allowance } from "./standby/allowance.ts";
+import { Orders } from "./steering/orders.ts";
+import { Tenants } from "./tenants/tenants.ts";
 
 /** All that the engine has in memory. It is dropped whole after a failed commit. */
 export class State {
@@ -28,6 +30,8 @@ export class State {
   readonly pools: Pools;
   readonly leases: Leases;
   readonly holds: Holds;
+  readonly tenants: Tenants;
+  readonly orders: Orders;
   readonly groups: Groups;
   readonly line: Line;
   readonly allowance: Allowance;
@@ -45,7 +49,9 @@ export class State {
     this.nodes = new Nodes(this.timeline);
     this.pools = new Pools(settings.pools, this.timeline, this.journal);
     this.leases = new Leases(this.pools, this.allocations, this.journal);
-    this.holds = new Holds(this.timeline, this.planner.matcher, this.journal);
+    this.tenants = new Tenants(settings.sharing, stored.usage, this.timeline.graph, this.journal);
+    this.orders = new Orders(this.timeline, this.journal);
+    this.holds = new Holds(this.timeline, this.planner.matcher, this.tenants, this.journal);
     this.groups = new Groups(stored, this.journal);
     this.line = new Line(this.planner);
     this.allowance = new Allowance(settings.standby, this.timeline.graph);

@@ -2,7 +2,8 @@ import type { Amounts } from "../core/amounts.ts";
 import { ensure } from "../core/collections.ts";
 import type { Topology } from "../core/demand.ts";
 import type { ClusterPod, Controller, PoolMarks, ReleaseTerms } from "./cluster.ts";
-import type { Member } from "./group.ts";
+import type { Group, Member } from "./group.ts";
+import type { State } from "./state.ts";
 
 /** What a group's members ask for, taken together. */
 export interface Terms {
@@ -31,6 +32,15 @@ export interface Terms {
   readonly minResources: Amounts | undefined;
   /** A bad mark, or members that disagree. */
   readonly fault: string | undefined;
+}
+
+/** The terms, under the rules of the group's tenant. */
+export function termsIn({ tenants }: State, { namespace }: Group, members: readonly Member[]): Terms {
+  const terms = termsOf(members);
+  const tenant = tenants.of(namespace);
+  if (!tenant) return terms;
+  const fault = terms.fault ?? tenant.objection(terms.timeLimitMs);
+  return { ...terms, timeLimitMs: tenant.timeLimit(terms.timeLimitMs), fault };
 }
 
 export function termsOf(members: readonly Member[]): Terms {
@@ -85,7 +95,7 @@ export function termsOf(members: readonly Member[]): Terms {
     controllers,
     priority,
     timeLimitMs: ownLimits && unlimited ? undefined : timeLimitMs,
-    ownLimits: ownLimits && timeLimitMs !== undefined,
+    ownLimits: ownLimits && !unlimited && timeLimitMs !== undefined,
     topology: { required: required.value, preferred: preferred.value },
     preemptible,
     preempts,

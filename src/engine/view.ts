@@ -1,3 +1,4 @@
+import type { Amounts } from "../core/amounts.ts";
 import type { Labels } from "../core/labels.ts";
 import type { Pod } from "../core/model.ts";
 import type { Wait } from "../core/reasons.ts";
@@ -6,6 +7,7 @@ import type { ClusterPod } from "./cluster.ts";
 import type { Grant } from "./outside/port.ts";
 import type { GroupRecord, HistoryEntry } from "./records.ts";
 import type { ProbeReply, ProbeReport, Progress } from "./standby/report.ts";
+import type { TenantSpec } from "./tenants/tenant.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
 export interface GroupView extends GroupRecord {
@@ -40,6 +42,16 @@ export interface PoolView {
   readonly reportedAt: number | undefined;
   /** Why it cannot be used now. */
   readonly problem: string | undefined;
+}
+
+export interface TenantView extends TenantSpec {
+  /** False for a namespace that is a tenant by itself. */
+  readonly listed: boolean;
+  /** What it has running or held, pools included. */
+  readonly inUse: Amounts;
+  /** Its part of all tenants' weights, and of their faded use. Each is from 0 to 1. */
+  readonly share: number;
+  readonly usage: number;
 }
 
 /** What an outside monitor says of a pool. */

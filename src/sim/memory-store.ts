@@ -1,4 +1,12 @@
-import type { Changes, GroupRecord, HoldRecord, LeaseRecord, MemberRecord } from "../engine/records.ts";
+import type {
+  Changes,
+  GroupRecord,
+  HoldRecord,
+  LeaseRecord,
+  MemberRecord,
+  OrderRecord,
+  UsageRecord,
+} from "../engine/records.ts";
 import { Deposed, type Leadership, type Store } from "../engine/store.ts";
 
 /** Keeps what a restart needs, and forgets groups as they end. */
@@ -7,6 +15,8 @@ export class MemoryStore implements Store {
   readonly members = new Map<string, MemberRecord>();
   readonly leases = new Map<string, LeaseRecord>();
   readonly holds = new Map<string, HoldRecord>();
+  readonly #usage = new Map<string, UsageRecord>();
+  readonly #orders = new Map<string, OrderRecord>();
   #epoch = 0;
   #lastId = 0;
   #lastSequence = 0;
@@ -19,6 +29,8 @@ export class MemoryStore implements Store {
         members: [...this.members.values()],
         leases: [...this.leases.values()],
         holds: [...this.holds.values()],
+        usage: [...this.#usage.values()],
+        orders: [...this.#orders.values()].filter(({ endedAt }) => endedAt === undefined),
         lastId: this.#lastId,
         lastSequence: this.#lastSequence,
       },
@@ -29,12 +41,12 @@ export class MemoryStore implements Store {
     };
   }
 
-  #apply({ groups, members, departed, leases, released, holds, lifted }: Changes): void {
+  #apply({ groups, members, departed, leases, released, holds, lifted, usage, orders }: Changes): void {
     for (const group of groups) {
       if (group.endedAt === undefined) this.groups.set(group.id, group);
       else this.groups.delete(group.id);
       this.#lastId = Math.max(this.#lastId, group.id);
-      this.#lastSequence = Math.max(this.#lastSequence, group.sequence ?? 0);
+      this.#lastSequence = Math.max(this.#lastSequence, Math.abs(group.sequence ?? 0));
     }
     for (const member of members) this.members.set(member.uid, member);
     for (const uid of departed) this.members.delete(uid);
@@ -42,5 +54,7 @@ export class MemoryStore implements Store {
     for (const id of released) this.leases.delete(id);
     for (const hold of holds) this.holds.set(hold.id, hold);
     for (const id of lifted) this.holds.delete(id);
+    for (const record of usage) this.#usage.set(record.tenant, record);
+    for (const order of orders) this.#orders.set(order.id, order);
   }
 }

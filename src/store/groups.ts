@@ -68,6 +68,9 @@ function toRow(group: GroupRecord): Row {
     outcome: group.outcome ?? null,
     bad_nodes: group.badNodes,
     standby: group.standby ?? null,
+    tenant: group.tenant ?? null,
+    suspended_by: group.suspendedBy ?? null,
+    consumed: group.consumed,
   };
 }
 
@@ -93,5 +96,8 @@ function fromRow(row: Row): GroupRecord {
     outcome: row.outcome ?? undefined,
     badNodes: row.bad_nodes,
     standby: row.standby ?? undefined,
+    tenant: row.tenant ?? undefined,
+    suspendedBy: row.suspended_by ?? undefined,
+    consumed: row.consumed,
   };
 }

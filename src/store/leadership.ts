@@ -23,7 +23,7 @@ export async function writeAsLeader(
   writes: readonly Write[],
 ): Promise<void> {
   const highest = (key: "id" | "sequence") =>
-    groups.reduce((max, group) => Math.max(max, group[key] ?? 0), 0);
+    groups.reduce((max, group) => Math.max(max, Math.abs(group[key] ?? 0)), 0);
   const fence = sql`fence as (
     update berth.leadership
     set last_id = greatest(last_id, ${highest("id")}),

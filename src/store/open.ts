@@ -7,7 +7,9 @@ import { allHolds, deleteHolds, saveHolds } from "./holds.ts";
 import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
 import { allLeases, deleteLeases, saveLeases } from "./leases.ts";
 import { allMembers, deleteMembers, saveMembers } from "./members.ts";
+import { saveOrders, standingOrders } from "./orders.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
+import { allUsage, saveUsage } from "./usage.ts";
 
 /** Waits for a server that is not up yet. A later outage rejects calls for as long as it lasts. */
 export async function openStore(
@@ -39,6 +41,8 @@ async function lead(db: Db): Promise<Leadership> {
       members: await allMembers(trx),
       leases: await allLeases(trx),
       holds: await allHolds(trx),
+      usage: await allUsage(trx),
+      orders: await standingOrders(trx),
     }));
   return {
     stored: { ...rows, lastId, lastSequence },
@@ -47,7 +51,7 @@ async function lead(db: Db): Promise<Leadership> {
 }
 
 async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
-  const { groups, members, departed, leases, released, holds, lifted, history } = changes;
+  const { groups, members, departed, leases, released, holds, lifted, usage, orders, history } = changes;
   // Planning is most of a small commit's cost, so a table with no changes is left out.
   const writes = [
     groups.length > 0 && saveGroups(groups),
@@ -57,6 +61,8 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
     released.length > 0 && deleteLeases(released),
     holds.length > 0 && saveHolds(holds),
     lifted.length > 0 && deleteHolds(lifted),
+    usage.length > 0 && saveUsage(usage),
+    orders.length > 0 && saveOrders(orders),
     history.length > 0 && appendHistory(history),
   ].filter((write) => write !== false);
   await writeAsLeader(db, epoch, groups, writes);

@@ -1,5 +1,6 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/amounts.ts";
+import type { Selector } from "../core/labels.ts";
 import type {
   GroupRecord,
   GroupState,
@@ -13,8 +14,9 @@ import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";
 import standby from "./migrations/003-standby.ts";
 import holds from "./migrations/004-holds.ts";
+import sharing from "./migrations/005-sharing.ts";
 
-export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby, holds] };
+export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby, holds, sharing] };
 
 /** The tables as the last migration leaves them. */
 export interface Tables {
@@ -40,6 +42,20 @@ export interface Tables {
     outcome: Outcome | null;
     bad_nodes: readonly string[];
     standby: StandbyRecord | null;
+    tenant: string | null;
+    suspended_by: string | null;
+    consumed: Amounts;
+  };
+  "berth.usage": { tenant: string; used: Amounts; at: Date };
+  "berth.orders": {
+    id: string;
+    given_by: string;
+    given_at: Date;
+    nodes: Selector | null;
+    start_at: Date | null;
+    end_at: Date | null;
+    ended_by: string | null;
+    ended_at: Date | null;
   };
   "berth.leases": Omit<LeaseRecord, "groupId"> & { group_id: number };
   "berth.holds": Pick<HoldRecord, "id" | "namespace" | "shape" | "topology" | "slots" | "borrows"> & {

@@ -39,7 +39,16 @@ function contract(newTarget: () => Promise<Target>) {
     return { store, commit, stored, reload: async () => (await store.lead()).stored };
   };
   const ids = (groups: readonly GroupRecord[]) => groups.map(({ id }) => id);
-  const EMPTY = { groups: [], members: [], leases: [], holds: [], lastId: 0, lastSequence: 0 };
+  const EMPTY = {
+    groups: [],
+    members: [],
+    leases: [],
+    holds: [],
+    usage: [],
+    orders: [],
+    lastId: 0,
+    lastSequence: 0,
+  };
 
   test("what was committed is there after a restart, field for field", async () => {
     const target = await newTarget();
@@ -50,7 +59,7 @@ function contract(newTarget: () => Promise<Target>) {
         state: "running",
         size: 100_000,
         priority: -2_000_000_000,
-        sequence: 2 ** 41,
+        sequence: -(2 ** 41),
         attempt: 3,
         succeeded: 2,
         owners: { "Job/it's_a-name": { uid: "uid-1", size: 2, done: true } },
@@ -60,6 +69,9 @@ function contract(newTarget: () => Promise<Target>) {
         startedAt: NOON + 999,
         outcome: "Deleted",
         badNodes: ["gpu-2", "gpu-1.example.com"],
+        tenant: "vision",
+        suspendedBy: "system:serviceaccount:ops:steering",
+        consumed: { cpu: 1500.5 },
         standby: {
           producer: { uid: "a", owner: "uid-1" },
           units: { qpu: 1 },
@@ -76,10 +88,19 @@ function contract(newTarget: () => Promise<Target>) {
       lease("b", 2 ** 40, { count: 2 ** 31 - 1, state: "held", attributes: { my_ids: 'i-1,"é"' } }),
     ];
     const holds = [hold("a"), hold("b", { timeLimitMs: 2 ** 40, borrows: true, claimedPods: 2, groupId: 1 })];
+    const usage = [{ tenant: "vision", used: { memory: 2 ** 70, cpu: 0.25 }, at: NOON }];
+    const selector = [{ key: "rack", operator: "In", values: ["r1"] }] as const;
+    const orders = [
+      { id: "a", by: "admin", at: NOON },
+      { id: "b", by: "admin", at: NOON + 1, window: { selector, from: NOON + 2, until: NOON + 3 } },
+    ];
+    const lifted = { id: "c", by: "admin", at: NOON, endedAt: NOON, endedBy: "admin" };
     const first = await openStore(target, QUIET);
     const { stored, commit } = await first.lead();
     expect(stored).toEqual(EMPTY);
-    await commit(changes({ groups: groups.toReversed(), members, leases, holds }));
+    await commit(
+      changes({ groups: groups.toReversed(), members, leases, holds, usage, orders: [...orders, lifted] }),
+    );
     await first.close();
 
     const second = await (await open(target)).lead();
@@ -88,6 +109,8 @@ function contract(newTarget: () => Promise<Target>) {
       members,
       leases,
       holds,
+      usage,
+      orders,
       lastId: 2 ** 40,
       lastSequence: 2 ** 41,
     });

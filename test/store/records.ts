@@ -30,6 +30,10 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     endedAt: undefined,
     outcome: undefined,
     badNodes: [],
+    standby: undefined,
+    tenant: undefined,
+    suspendedBy: undefined,
+    consumed: {},
     ...fields,
   };
 }
@@ -88,6 +92,8 @@ export function changes(some: Partial<Changes> = {}): Changes {
     released: [],
     holds: [],
     lifted: [],
+    usage: [],
+    orders: [],
     history: [],
     ...some,
   };

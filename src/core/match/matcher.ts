@@ -37,15 +37,16 @@ export class Matcher {
     const shortage = this.shortage(demand, present);
     if (shortage) return shortage;
     const view = viewNow(this.#timeline, now, until);
+    const firm = this.#timeline.firm > 0;
     const barred = demand.roles.find(
       ({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length,
     );
-    if (barred) return { kind: "reserved", pool: barred.role.nodeRules.pool };
+    if (barred) return { kind: "reserved", pool: barred.role.nodeRules.pool, firm };
     const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
     const match = this.attempt(demand, view, nodes);
     if (match.kind === "fit" || until <= now) return match;
     const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
-    return regardless.kind === "fit" ? { kind: "reserved" } : regardless;
+    return regardless.kind === "fit" ? { kind: "reserved", firm } : regardless;
   }
 
   /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
@@ -58,6 +59,20 @@ export class Matcher {
       if (match.kind === "fit") return { at, placement: match.placement };
     }
     return undefined;
+  }
+
+  /** The same, at a time when its tenant's limit allows it too. */
+  earliestAllowed(demand: Demand, now: number, from: number): Slot | undefined {
+    const { account } = demand.spec.owner;
+    let slot = this.earliest(demand, from, Infinity);
+    while (slot && account?.excess(demand, now, slot.at)) {
+      const { at } = slot;
+      const next = this.#timeline.endings.times.find(
+        (time) => time > at && !account.excess(demand, now, time),
+      );
+      slot = next === undefined ? undefined : this.earliest(demand, next, Infinity);
+    }
+    return slot;
   }
 
   /** A placement in a room, at no time in particular. Where counting is enough to tell, it is left empty. */

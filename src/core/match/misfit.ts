@@ -18,4 +18,5 @@ export type Misfit =
   /** Each role fits, but no way was found to fit them together. */
   | { readonly kind: "packing"; readonly roles: number }
   /** It fits now, but not for long enough. */
-  | { readonly kind: "reserved"; readonly pool?: string };
+  /** `firm`: some room is reserved for a maintenance or a hold, and not only for groups. */
+  | { readonly kind: "reserved"; readonly pool?: string; readonly firm?: boolean };

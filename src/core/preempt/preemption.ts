@@ -1,10 +1,11 @@
-import { compareStanding, type Owner } from "../booking.ts";
+import type { Owner } from "../booking.ts";
 import type { Demand } from "../demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import type { Room } from "../room.ts";
 import type { Timeline } from "../timeline.ts";
 import type { Budgets } from "./budgets.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
+import { ceilingOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
 import { type Eviction, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
@@ -32,7 +33,7 @@ export class Preemption {
    */
   prospect(demand: Demand, due: boolean): Prospect | undefined {
     const { evictable, preemptible } = this.#timeline;
-    const ceiling = ceilingOf(demand);
+    const ceiling = takesBack(demand) ? Infinity : ceilingOf(demand);
     const reclaims = due && preemptible.size > 0;
     // One that has evicted keeps its earmark while any pod is still leaving, or its victims would come back.
     let outranks = reclaims || demand.verdict?.type === "preempt";
@@ -57,14 +58,11 @@ export class Preemption {
     const patient = trial.without([]);
     if (patient) return patient;
 
-    const yields = (owner: Owner): boolean =>
-      (owner.evictable && owner.priority < ceilingOf(demand)) ||
-      (reclaims && owner.preemptible && compareStanding(demand.spec.owner, owner) < 0);
     const losses = new Map<Owner, Loss>();
     for (const node of trial.nodes) {
       for (const { owner, leaving } of node.bookings) {
-        if (leaving || losses.has(owner) || owner.bookings.size === 0 || !yields(owner)) continue;
-        losses.set(owner, lossOf(owner, this.#timeline.graph, now));
+        if (leaving || losses.has(owner) || owner.bookings.size === 0) continue;
+        if (yieldsTo(demand, owner, reclaims)) losses.set(owner, lossOf(owner, this.#timeline.graph, now));
       }
     }
     const priorities = [...new Set([...losses.keys()].map((owner) => owner.priority))].sort((a, b) => a - b);
@@ -91,15 +89,10 @@ export class Preemption {
 
     let best: Eviction | undefined;
     for (const order of victimOrders(field)) {
-      const enough = trial.shortestPrefix(this.#budgets.afford(order));
+      const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(order)));
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (eviction && (!best || work(eviction.victims) < work(best.victims))) best = eviction;
     }
     return best;
   }
-}
-
-/** Priorities below this may be evicted. */
-function ceilingOf({ spec }: Demand): number {
-  return spec.preempts ? spec.owner.priority : -Infinity;
 }

@@ -11,20 +11,28 @@ const MOST_TRIED = 4096;
 
 /** Says of each shape whether, and when, it would start if it joined the line now. */
 export function answer(state: State, inquiry: Inquiry): Fit[] {
-  const { planner, now } = state;
+  const { planner, tenants, orders, now } = state;
   const owner = makeOwner({
     priority: inquiry.priority,
     sequence: Infinity,
     evictable: false,
     preemptible: false,
+    account: tenants.of(inquiry.namespace),
   });
   const newcomer = planner.newcomer(owner, now);
   const waiting = new Map<number, Demand>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
     const spec = specOfShape(state, inquiry, shape, owner);
-    if ("reason" in spec) return { name: shape.name, fits: "never", message: spec.message };
+    if ("reason" in spec)
+      return {
+        name: shape.name,
+        fits: spec.reason === "Resources" ? "later" : "never",
+        message: spec.message,
+      };
     const demand = new Demand(spec);
     const reception = newcomer.receive(demand);
+    if (orders.wait && reception.type !== "hopeless")
+      return { name: shape.name, fits: "later", message: orders.wait.message };
     if (reception.type === "wait") waiting.set(i, demand);
     const counted = inquiry.most && shape.roles.length === 1 && !demand.sociable;
     return {
@@ -56,12 +64,13 @@ function verdictOf(reception: Reception, now: number): Omit<Fit, "name"> {
 }
 
 /** The most pods of a shape's one role that would start now. */
-function most({ planner }: State, newcomer: Newcomer, spec: DemandSpec): number {
+function most({ planner, now }: State, newcomer: Newcomer, spec: DemandSpec): number {
   const of = (count: number): Demand => new Demand({ ...spec, pods: new Array(count).fill(spec.pods[0]) });
   const one = of(1);
   if (!newcomer.placement(one)) return 0;
   const counted = newcomer.count(one);
-  if (!spec.topology.required && !planner.matcher.isParticular(one)) return counted;
+  const plain = !spec.topology.required && !planner.matcher.isParticular(one);
+  if (plain && !spec.owner.account?.excess(of(counted), now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];
   while (fit + 1 < misfit) {
     const guess = Math.min(2 * fit, (fit + misfit) >> 1);

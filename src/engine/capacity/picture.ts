@@ -14,13 +14,16 @@ function inScope({ timeline: { graph } }: State): Node[] {
 
 export function usageOf(state: State): Record<string, Usage> {
   const { timeline, now } = state;
+  const maintenance = state.orders.owners();
   const usage = new Map<string, { -readonly [Part in keyof Usage]: number }>();
   for (const node of inScope(state)) {
     const { pool, capacity, cordoned, down, excluded } = node.spec!;
     if (pool) continue;
     const [running, holding]: [number[], number[]] = [[], []];
-    for (const { kind, needs } of node.bookings) {
-      if (kind === "reservation" || kind === "earmark") continue;
+    let closed = cordoned || down || excluded;
+    for (const { kind, needs, owner } of node.bookings) {
+      closed ||= kind === "hold" && maintenance.has(owner);
+      if (kind === "reservation" || kind === "earmark" || maintenance.has(owner)) continue;
       const sums = kind === "hold" ? holding : running;
       for (const { resource, amount } of needs) sums[resource] = (sums[resource] ?? 0) + amount;
     }
@@ -39,7 +42,6 @@ export function usageOf(state: State): Record<string, Usage> {
       const used = Math.min(total, running[resource] ?? 0);
       const held = Math.min(total - used, holding[resource] ?? 0);
       const idle = total - used - held;
-      const closed = cordoned || down || excluded;
       const free = closed ? 0 : Math.min(idle, Math.max(0, timeline.free(node, resource, now, Infinity)));
       sum.total += total;
       sum.used += used;
@@ -66,6 +68,8 @@ export function planOf(state: State): PlannedNode[] {
   }
   for (const { owner, terms } of holds.all())
     promised.set(owner, { kind: "hold", namespace: terms.namespace, name: terms.id, groupId: undefined });
+  for (const [owner, name] of state.orders.owners())
+    promised.set(owner, { kind: "maintenance", namespace: "", name, groupId: undefined });
 
   const whose = ({ kind, pod, owner }: Booking): Whose => {
     if (kind !== "allocation" && kind !== "vacancy") return promised.get(owner)!;

@@ -28,7 +28,7 @@ export interface Usage {
   readonly held: number;
   /** Idle now, and promised to a waiting group or an advance hold. Backfill may use it meanwhile. */
   readonly reserved: number;
-  /** Idle, on nodes that are cordoned or not ready. */
+  /** Idle, on nodes that are cordoned, not ready or under maintenance. */
   readonly unavailable: number;
   readonly free: number;
 }
@@ -41,9 +41,9 @@ export interface PlannedNode {
 }
 
 export interface PlannedBooking {
-  readonly kind: "allocation" | "reservation" | "standby" | "hold";
+  readonly kind: "allocation" | "reservation" | "standby" | "hold" | "maintenance";
   readonly namespace: string;
-  /** Of its group or hold, or of another scheduler's pod. */
+  /** Of its group, hold or maintenance, or of another scheduler's pod. */
   readonly name: string;
   readonly groupId: number | undefined;
   readonly pods: number;

@@ -3,7 +3,7 @@ import type { Owner } from "../../core/booking.ts";
 import type { DemandSpec } from "../../core/demand.ts";
 import type { Labels } from "../../core/labels.ts";
 import { makeRole, type Pod, type Role } from "../../core/model.ts";
-import type { Wait } from "../../core/reasons.ts";
+import { type Wait, waitFor } from "../../core/reasons.ts";
 import { resourceOf } from "../outside/pool.ts";
 import { poolRoles } from "../outside/wants.ts";
 import type { State } from "../state.ts";
@@ -14,13 +14,22 @@ export function placeholder(namespace: string, labels: Labels, role: Role): Pod 
   return { uid: "", namespace, name: "", labels, role };
 }
 
-/** What a job of that shape would ask of the planner, or why no pool will ever do. */
+/** What a job of that shape would ask of the planner, or why it could not ask. */
 export function specOfShape(
-  { pools, settings }: State,
-  { namespace, timeLimitMs }: Pick<Inquiry, "namespace" | "timeLimitMs">,
+  { pools, tenants, timeline, settings }: State,
+  { namespace, timeLimitMs: statedMs }: Pick<Inquiry, "namespace" | "timeLimitMs">,
   shape: Shape,
   owner: Owner,
 ): DemandSpec | Wait {
+  const tenant = tenants.of(namespace);
+  const objection = tenant?.objection(statedMs);
+  if (objection) return waitFor("InvalidGroup", objection);
+  // The graph keeps every resource that it is asked about, so a made-up one must not reach it.
+  const alien = shape.roles
+    .flatMap(({ role }) => Object.entries(role.requests))
+    .find(([name, amount]) => amount > 0 && timeline.graph.total(name) === 0);
+  if (alien) return waitFor(settings.autoscaling ? "Resources" : "NeverFits", `No node has any ${alien[0]}.`);
+  const timeLimitMs = tenant ? tenant.timeLimit(statedMs) : statedMs;
   const perpetual = shape.roles.some(({ role }) => role.perpetual);
   const wanted = poolRoles(pools, { units: shape.pools, required: shape.require, perpetual, leases: [] });
   if (!Array.isArray(wanted)) return wanted;

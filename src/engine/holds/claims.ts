@@ -57,6 +57,10 @@ function claim({ timeline, planner, now }: State, hold: Hold, demand: Demand): P
   const { id, groupId, until, timeLimitMs, borrows } = hold.terms;
   const lack = groupId === undefined ? lackOf(hold, demand) : undefined;
   if (lack) return `Hold ${id} is too small: ${lack}.`;
+  const over = timeline.without(hold.bookings, () =>
+    demand.spec.owner.account?.excess(demand, now, now, now),
+  );
+  if (over) return `Hold ${id} does not cover all that the gang needs, and its tenant is at its limit.`;
   const end = demand.clearUntil(now);
   // Those who were promised the room after the hold count on its time limit.
   const overstays = end > until && (demand.spec.unlimited ? borrows : timeLimitMs !== undefined);

@@ -15,8 +15,10 @@ const LAST = makeOwner({ priority: -Infinity, sequence: Infinity, evictable: fal
 
 /** Holds the first shape that fits, within the namespace's limits. */
 export function grant(state: State, request: HoldRequest): HoldView | Denial {
-  const { holds, settings, now } = state;
-  const { id, namespace, timeLimitMs, ttlMs } = request;
+  const { holds, tenants, orders, settings, now } = state;
+  const { id, namespace, ttlMs } = request;
+  const tenant = tenants.of(namespace);
+  const timeLimitMs = tenant ? tenant.timeLimit(request.timeLimitMs) : request.timeLimitMs;
   const { longestMs, furthestMs, perNamespace } = settings.holds;
   const startAt = Math.max(now, request.startAt ?? now);
   const expiresAt = (request.startAt ?? now) + ttlMs;
@@ -30,12 +32,20 @@ export function grant(state: State, request: HoldRequest): HoldView | Denial {
   if (live.length >= perNamespace)
     return deny("quota", `Namespace ${namespace} may have ${plural(perNamespace, "hold")} at once.`);
 
+  const objection = tenant?.objection(timeLimitMs);
+  if (objection) return deny("terms", objection);
+  if (orders.wait) return deny("room", orders.wait.message);
+
   const until = expiresAt + (timeLimitMs ?? settings.assumedMs);
-  const excesses = request.shapes.map((shape) => excessOf(state, live, shape));
-  for (const shape of request.shapes.filter((_, i) => !excesses[i])) {
-    const spec = specOfShape(state, request, shape, LAST);
-    const found =
-      "reason" in spec ? undefined : place(state, { ...spec, durationMs: until - startAt }, startAt);
+  const owner = makeOwner({ ...LAST, account: tenant });
+  const excesses: (string | undefined)[] = [];
+  for (const shape of request.shapes) {
+    const asked = specOfShape(state, request, shape, owner);
+    const spec = "reason" in asked ? undefined : { ...asked, durationMs: until - startAt };
+    const excess =
+      excessOf(state, live, shape) ?? (spec && tenant?.excess(new Demand(spec), now, startAt)?.message);
+    excesses.push(excess);
+    const found = spec && !excess ? place(state, spec, startAt) : undefined;
     if (!found) continue;
     const { name, topology } = shape;
     const terms = { id, namespace, shape: name, topology, startAt, expiresAt, until, timeLimitMs };
@@ -74,17 +84,14 @@ function excessOf({ settings }: State, live: readonly Hold[], shape: Shape): str
 }
 
 function whyNot(state: State, request: HoldRequest, excesses: readonly (string | undefined)[]): Denial {
-  const { namespace, shapes, timeLimitMs, ttlMs, startAt = 0 } = request;
+  const { namespace, shapes, timeLimitMs, startAt = 0 } = request;
   const advance = startAt > state.now;
-  const inquiry = {
-    namespace,
-    shapes,
-    priority: LAST.priority,
-    timeLimitMs: timeLimitMs && timeLimitMs + ttlMs,
-  };
+  const inquiry = { namespace, shapes, priority: LAST.priority, timeLimitMs };
   const fits = answer(state, inquiry).map((fit, i) => {
+    const booked = advance ? fit.fits !== "never" : fit.fits === "now";
     const message =
-      excesses[i] ?? (advance && fit.fits !== "never" ? "Its room is booked for that time." : undefined);
+      excesses[i] ??
+      (booked ? "Its room is booked before the hold and its time limit would end." : undefined);
     return message ? { name: fit.name, fits: "later" as const, message } : fit;
   });
   return { ...deny("room", advance ? "No shape fits at that time." : "No shape fits now."), shapes: fits };
@@ -101,12 +108,20 @@ export function renew(state: State, id: string, ttlMs: number): HoldView | Denia
   const expiresAt = from + ttlMs;
   if (expiresAt > terms.startAt + settings.holds.longestMs) return tooLong(state);
   const until = terms.until + expiresAt - terms.expiresAt;
+  const demand = hold.demand(from);
   const clear =
     until <= terms.until ||
-    timeline.without(bookings, () =>
-      planner.matcher.verify(hold.demand(from), viewLater(timeline, terms.until, until), bookings),
+    timeline.without(
+      bookings,
+      () =>
+        !hold.owner.account?.excess(demand, now, terms.until, until) &&
+        planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
     );
-  if (!clear) return deny("room", "It cannot be held for longer, since its room is reserved from then on.");
+  if (!clear)
+    return deny(
+      "room",
+      "It cannot be held for longer, since its room or its quota is reserved from then on.",
+    );
   holds.amend(hold, { expiresAt, until }, bookings, now);
   return hold.view();
 }

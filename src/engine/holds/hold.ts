@@ -1,5 +1,13 @@
+import type { Account } from "../../core/account.ts";
 import { type Amounts, sumAmounts } from "../../core/amounts.ts";
-import { type Assignment, type Booking, FIRM, makeOwner, type Placement } from "../../core/booking.ts";
+import {
+  type Assignment,
+  type Booking,
+  FIRM,
+  makeOwner,
+  type Owner,
+  type Placement,
+} from "../../core/booking.ts";
 import { groupBy } from "../../core/collections.ts";
 import { Demand } from "../../core/demand.ts";
 import { makeRole } from "../../core/model.ts";
@@ -14,10 +22,11 @@ export class Hold {
   terms: HoldTerms;
   state: HoldView["state"] = "scheduled";
   bookings: readonly Booking[] = [];
-  readonly owner = makeOwner({ priority: FIRM, sequence: 0, evictable: false, preemptible: false });
+  readonly owner: Owner;
   readonly #timeline: Timeline;
 
-  constructor(timeline: Timeline, terms: HoldTerms) {
+  constructor(timeline: Timeline, terms: HoldTerms, account: Account | undefined) {
+    this.owner = makeOwner({ priority: FIRM, sequence: 0, evictable: false, preemptible: false, account });
     this.#timeline = timeline;
     this.terms = terms;
   }

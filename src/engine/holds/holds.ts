@@ -8,6 +8,7 @@ import { placeholder } from "../capacity/shapes.ts";
 import type { Group } from "../group.ts";
 import type { Journal } from "../journal.ts";
 import type { HoldRecord } from "../records.ts";
+import type { Tenants } from "../tenants/tenants.ts";
 import { Hold, type HoldTerms } from "./hold.ts";
 
 /** The live holds. It starts them, ends them, and moves one that has lost its room. */
@@ -19,10 +20,12 @@ export class Holds {
   readonly #byId = new Map<string, Hold>();
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
+  readonly #tenants: Tenants;
   readonly #journal: Journal;
   #checkedAt = -1;
 
-  constructor(timeline: Timeline, matcher: Matcher, journal: Journal) {
+  constructor(timeline: Timeline, matcher: Matcher, tenants: Tenants, journal: Journal) {
+    this.#tenants = tenants;
     this.#timeline = timeline;
     this.#matcher = matcher;
     this.#journal = journal;
@@ -50,7 +53,7 @@ export class Holds {
   }
 
   open(terms: HoldTerms, placement: Placement, now: number): Hold {
-    const hold = new Hold(this.#timeline, terms);
+    const hold = new Hold(this.#timeline, terms, this.#tenants.of(terms.namespace));
     this.#byId.set(terms.id, hold);
     this.amend(hold, {}, placement, now);
     return hold;

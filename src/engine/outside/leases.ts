@@ -145,7 +145,13 @@ export class Leases {
 
   /** Its units stay booked until its users have gone, since a pod that is stopping still has its licence. */
   end(lease: Lease, users: readonly string[], now: number): void {
-    if (lease.group) lease.group.leases = lease.group.leases.filter((other) => other !== lease);
+    const { group, pool, count, state } = lease;
+    const { booking } = this.#allocations.get(lease.id)!;
+    if (group) group.leases = group.leases.filter((other) => other !== lease);
+    if (group && state === "held") {
+      group.bill({ [resourceOf(pool.spec.type)]: count }, now - booking.start);
+      this.#journal.saveGroup(group);
+    }
     lease.state = "ending";
     lease.users = users;
     this.#ending.add(lease);

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { DEFAULT_SETTINGS } from "../settings.ts";
-import { cpus, ms, nodes, Stage, times } from "../stage.fixture.ts";
+import { cpus, gpus, ms, nodes, Stage, times } from "../stage.fixture.ts";
 
 const whole = cpus(4);
 const cluster = (count) => nodes(count, { cpu: 4 });

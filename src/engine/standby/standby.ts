@@ -6,11 +6,11 @@ import { firstObstacle, obstacleOf, offer, setEstimate, specsFor, stall } from "
 import type { Group, Member } from "../group.ts";
 import { end, requeue } from "../life.ts";
 import type { State } from "../state.ts";
-import { type Terms, termsOf } from "../terms.ts";
+import { type Terms, termsIn, termsOf } from "../terms.ts";
 import { producerOf, sizeOf } from "./cast.ts";
 import { askForNodes, waitForTask } from "./wording.ts";
 
-/** A probe reports every 10 s. After this long a silence, its estimate books nothing. */
+/** A probe reports every few seconds. After this long a silence, its estimate books nothing. */
 const SILENCE_MS = 2 * MINUTE;
 /** A booking stays where it is for an estimate that has moved by less than this. */
 const STEADY_MS = 5 * SECOND;
@@ -79,7 +79,7 @@ export function standBy(state: State, group: Group): void {
   }
 
   const members = group.where(({ dismissed }) => !dismissed);
-  const terms = termsOf(members);
+  const terms = termsIn(state, group, members);
   const consumers = consumersOf(state, group, terms, members);
   const {
     specs: [spec],

@@ -66,6 +66,30 @@ export function checkPoolsSuffice(
   }
 }
 
+type Tenants = readonly { name: string; namespaces: readonly string[]; limit: Record<string, number> }[];
+
+/** What some of a job's pods ask for between them, with pools under their resource names. */
+function amountOf(run: JobRun, pods: readonly Pod[], resource: string): number {
+  const units = pods.length > 0 ? unitsFor(run, pods.length)[resource.replace("berth.dev/", "")] : 0;
+  return pods.reduce((sum, { role }) => sum + (role.requests[resource] ?? 0), units ?? 0);
+}
+
+/** To be called as each pod is bound. A pod that is stopping still has its node, and so counts. */
+export function checkLimitsKept(cluster: MemoryCluster, runs: readonly JobRun[], tenants: Tenants): void {
+  const bound = podsOf(cluster).filter(({ node }) => node !== undefined);
+  for (const { name, namespaces, limit } of tenants) {
+    const own = bound.filter(({ namespace }) => namespaces.includes(namespace));
+    for (const [resource, most] of Object.entries(limit)) {
+      const live = (run: JobRun): Pod[] =>
+        own.filter(({ uid, goneBy }) => goneBy === undefined && [...run.pods.values()].includes(uid));
+      const used = resource.startsWith("berth.dev/")
+        ? runs.reduce((sum, run) => sum + amountOf(run, live(run), resource), 0)
+        : own.reduce((sum, { role }) => sum + (role.requests[resource] ?? 0), 0);
+      demand(used <= most, () => `tenant ${name} has ${used} of ${resource}, past its limit of ${most}`);
+    }
+  }
+}
+
 /** How many of a job's pods run, and how many have to. */
 function strength(cluster: MemoryCluster, { job, pods }: JobRun): { bound: number; needed: number } {
   const bound = [...pods.values()].filter((uid) => cluster.pods.get(uid)?.pod.node !== undefined).length;
@@ -96,6 +120,7 @@ export function checkNothingStranded(
   cluster: MemoryCluster,
   runs: readonly JobRun[],
   sizes: Record<string, number>,
+  tenants: Tenants,
   banned: (run: JobRun, node: string) => boolean,
 ): void {
   const pods = podsOf(cluster);
@@ -106,6 +131,8 @@ export function checkNothingStranded(
     const { bound, needed } = strength(cluster, run);
     const gang = waiting.toSorted((a, b) => a.createdAt - b.createdAt).slice(0, Math.max(1, needed - bound));
     if (Object.entries(unitsFor(run, gang.length)).some(([type, units]) => units > sizes[type]!)) continue;
+    const { limit = {} } = tenants.find(({ namespaces }) => namespaces.includes(run.job.namespace)) ?? {};
+    if (Object.entries(limit).some(([resource, most]) => amountOf(run, gang, resource) > most)) continue;
     const key = run.job.topology?.required;
     const nodes = [...cluster.nodes.values()].filter(({ name, cordoned }) => !cordoned && !banned(run, name));
     for (const domain of new Set(nodes.map(({ labels }) => key && labels[key]))) {

@@ -3,7 +3,8 @@ import { MINUTE, SECOND } from "../../core/duration.ts";
 import type { NodeSpec, Role } from "../../core/model.ts";
 import { NODE_POLICIES } from "../../core/node-policy.ts";
 import { STRATEGIES } from "../../core/strategy.ts";
-import { DEFAULT_SETTINGS, type Settings } from "../../engine/settings.ts";
+import { DEFAULT_SETTINGS, type Settings, type Sharing } from "../../engine/settings.ts";
+import type { TenantSpec } from "../../engine/tenants/tenant.ts";
 import { type Job, nodeOf, roleOf } from "../job.ts";
 import type { Random } from "../random.ts";
 
@@ -35,7 +36,18 @@ export function randomSettings(random: Random): Settings {
     })),
     startTimeoutMs: MINUTE,
     prologue: random.chance(0.3),
+    sharing: random.chance(0.5) ? randomSharing(random) : undefined,
   };
+}
+
+/** Two namespaces make one tenant, one is a tenant of its own, and one is not listed. */
+function randomSharing(random: Random): Sharing {
+  const tenants = [["a", "b"], ["c"]].map((namespaces): TenantSpec => {
+    const guaranteed = random.pick<Amounts>([{}, { [GPU]: 2 }, { [GPU]: 4 }, { cpu: 6000 }]);
+    const limit = random.pick<Amounts>([{}, { [GPU]: 6 }, { cpu: 9000, "berth.dev/seat": 2 }]);
+    return { name: namespaces.join(""), namespaces, weight: random.int(1, 3), guaranteed, limit };
+  });
+  return { tenants, fair: random.chance(0.5), halfLifeMs: 10 * MINUTE };
 }
 
 export function randomNodes(random: Random): NodeSpec[] {
@@ -64,7 +76,7 @@ export function randomJob(random: Random, name: string): Job {
   const shared = !elastic && pods.length > 1 && random.chance(0.15);
   return {
     name,
-    namespace: "default",
+    namespace: random.pick(["a", "b", "c", "d"]),
     pods,
     shared: shared ? {} : undefined,
     size: elastic ? random.int(1, pods.length) : undefined,

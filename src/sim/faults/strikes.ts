@@ -1,4 +1,5 @@
 import { MINUTE } from "../../core/duration.ts";
+import { selectorFor } from "../../core/labels.ts";
 import { type Job, type JobRun, shapeOf } from "../job.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
@@ -9,7 +10,7 @@ export interface Target {
   readonly world: World;
   readonly random: Random;
   readonly runs: readonly JobRun[];
-  submit(name: string): void;
+  submit(name: string, namespace?: string): void;
   run(job: Job): void;
   /** Berth starts again within a minute. */
   crash(): void;
@@ -58,12 +59,22 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     world.scheduler.capacity.hold(request).catch(() => "Berth is down");
     if (random.chance(0.8)) soon(target, () => target.run(job));
   },
+  maintenance: ({ world: { scheduler, clock }, random }) => {
+    const from = clock.now() + random.int(0, MINUTE);
+    const window = { selector: selectorFor({ rack: "r0" }), from, until: from + random.int(1, MINUTE) };
+    scheduler.steering.bookMaintenance(`m${from}`, window, "operator").catch(() => "Berth is down");
+  },
+  top: oneOf(
+    ({ world }) => world.scheduler.groups(),
+    ({ id }, { world }) =>
+      void world.scheduler.steering.steer(id, "top", "operator").catch(() => "Berth is down"),
+  ),
   "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
   "pod failed": oneOf(pods, ({ uid, node }, { world }) => node && world.cluster.finish(uid, "failed")),
   "job deleted": oneOf(runs, (run) => run.delete()),
   "job made again": oneOf(runs, (run, target) => {
     run.delete();
-    target.submit(run.job.name);
+    target.submit(run.job.name, run.job.namespace);
   }),
   "node lost": oneOf(nodes, (node, target) => {
     const { cluster } = target.world;

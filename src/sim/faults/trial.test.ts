@@ -1,4 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
+import { Account } from "../../core/account.ts";
 import { Allocations } from "../../engine/allocations.ts";
 import { Line } from "../../engine/line.ts";
 import { MemoryCluster } from "../memory-cluster.ts";
@@ -59,6 +60,11 @@ test.each([
     "a pod that is bound without its lease",
     () => vi.spyOn(MemoryProvider.prototype, "lease").mockReturnValue({ attributes: {} }),
     /running pods need \d of/,
+  ],
+  [
+    "a tenant that is let past its limit",
+    () => vi.spyOn(Account.prototype, "excess").mockReturnValue(),
+    /tenant \w+ has \d+ of .* past its limit/,
   ],
   [
     "a job that is forgotten",

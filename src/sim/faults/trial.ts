@@ -1,5 +1,6 @@
 import { DAY, MINUTE, SECOND } from "../../core/duration.ts";
 import type { ClusterPod, Trouble } from "../../engine/cluster.ts";
+import type { TenantSpec } from "../../engine/tenants/tenant.ts";
 import { type Job, type JobRun, roleOf } from "../job.ts";
 import type { Script } from "../memory-cluster.ts";
 import { MemoryProvider } from "../memory-outside.ts";
@@ -7,6 +8,7 @@ import { probe, QueuedTask } from "../producer.ts";
 import { Random } from "../random.ts";
 import { World } from "../world.ts";
 import {
+  checkLimitsKept,
   checkNothingKept,
   checkNothingStranded,
   checkNotOverbooked,
@@ -39,6 +41,7 @@ class Trial implements Target {
   readonly random: Random;
   readonly world: World;
   readonly runs: JobRun[] = [];
+  readonly #tenants: readonly TenantSpec[];
   readonly #odds: Odds;
   readonly #tally: Tally;
   /** `job node`, for each node that a job's pod has judged bad. */
@@ -51,7 +54,9 @@ class Trial implements Target {
     const odds = (): number => random.pick([0, 0.02, 0.1]);
     this.random = random;
     this.#tally = tally;
-    this.world = new World(randomNodes(random), randomSettings(random));
+    const [nodes, settings] = [randomNodes(random), randomSettings(random)];
+    this.#tenants = settings.sharing?.tenants ?? [];
+    this.world = new World(nodes, settings);
     this.#odds = {
       late: odds(),
       lost: odds(),
@@ -81,7 +86,7 @@ class Trial implements Target {
     await this.#storm();
     await this.#calm();
     const banned = ({ job }: JobRun, node: string): boolean => this.#bans.has(`${job.name} ${node}`);
-    checkNothingStranded(this.world.cluster, this.runs, POOLS, banned);
+    checkNothingStranded(this.world.cluster, this.runs, POOLS, this.#tenants, banned);
 
     for (const run of this.runs) run.delete();
     await this.#pass(16 * MINUTE);
@@ -89,8 +94,8 @@ class Trial implements Target {
     await this.#checkAllRoomIsFree();
   }
 
-  submit(name: string): void {
-    this.run(randomJob(this.random, name));
+  submit(name: string, namespace?: string): void {
+    this.run({ ...randomJob(this.random, name), ...(namespace && { namespace }) });
   }
 
   run(job: Job): void {
@@ -100,6 +105,7 @@ class Trial implements Target {
       try {
         checkNotOverbooked(this.world.cluster, node!);
         checkPoolsSuffice(this.world, this.runs, POOLS);
+        checkLimitsKept(this.world.cluster, this.runs, this.#tenants);
       } catch (violation) {
         this.#violation ??= violation;
       }

@@ -1,0 +1,112 @@
+import type { Account } from "../../core/account.ts";
+import { isDevice } from "../../core/amounts.ts";
+import { ensure } from "../../core/collections.ts";
+import type { Demand } from "../../core/demand.ts";
+import { MINUTE } from "../../core/duration.ts";
+import type { ResourceGraph } from "../../core/graph.ts";
+import { byFairShare, entitledFirst } from "../../core/turns.ts";
+import type { Journal } from "../journal.ts";
+import type { UsageRecord } from "../records.ts";
+import type { Sharing } from "../settings.ts";
+import type { TenantView } from "../view.ts";
+import { Tenant, type TenantSpec } from "./tenant.ts";
+
+/** A crash forgets at most this much of what was used by work that has ended since. */
+const SAVE_MS = MINUTE;
+
+/** Who shares the cluster. Unless sharing is configured, nobody has an account and the line is the order. */
+export class Tenants {
+  readonly #sharing: Sharing | undefined;
+  readonly #graph: ResourceGraph;
+  readonly #journal: Journal;
+  readonly #stored: ReadonlyMap<string, UsageRecord>;
+  readonly #byNamespace = new Map<string, Tenant>();
+  readonly #byName = new Map<string, Tenant>();
+  readonly #busy = new Set<Tenant>();
+  readonly #anyAssured: boolean;
+  #accruedAt: number | undefined;
+  #savedAt = -Infinity;
+
+  constructor(
+    sharing: Sharing | undefined,
+    stored: readonly UsageRecord[],
+    graph: ResourceGraph,
+    journal: Journal,
+  ) {
+    this.#sharing = sharing;
+    this.#graph = graph;
+    this.#journal = journal;
+    this.#stored = new Map(stored.map((record) => [record.tenant, record]));
+    const specs = sharing?.tenants ?? [];
+    // A tenant that is guaranteed cores must not get another's guaranteed GPUs along with them.
+    const devices = specs.flatMap(({ guaranteed }) => Object.keys(guaranteed).filter(isDevice));
+    const none = Object.fromEntries(devices.map((device) => [device, 0]));
+    for (const spec of specs) {
+      const assured = Object.keys(spec.guaranteed).length > 0;
+      this.#found(assured ? { ...spec, guaranteed: { ...none, ...spec.guaranteed } } : spec);
+    }
+    this.#anyAssured = [...this.#byName.values()].some(({ assured }) => assured);
+  }
+
+  /** A namespace that is not listed is a tenant by itself. */
+  of(namespace: string): Tenant | undefined {
+    if (!this.#sharing) return undefined;
+    return ensure(this.#byNamespace, namespace, () => {
+      const name = this.#byName.has(namespace) ? `namespace/${namespace}` : namespace;
+      return this.#found({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} });
+    });
+  }
+
+  /** The order in which a pass takes the line. */
+  order<D extends Demand>(line: readonly D[], now: number): Iterable<D> {
+    const score = (account: Account): number => (account as Tenant).score(this.#graph, now);
+    const order = (some: readonly D[]): Iterable<D> =>
+      this.#sharing?.fair ? byFairShare(some, score) : some;
+    return this.#anyAssured ? entitledFirst(line, order) : order(line);
+  }
+
+  /** Charges each for what it has had since the last cycle, or after a restart since it was last stored. */
+  accrue(now: number): void {
+    if (!this.#sharing || this.#accruedAt === now) return;
+    for (const [name, tenant] of this.#byName)
+      if (tenant.taken.size > 0) tenant.accrue(this.#accruedAt ?? this.#stored.get(name)?.at ?? now, now);
+    this.#accruedAt = now;
+  }
+
+  /** Stores a tenant's use as it begins or ceases to use anything, and once a minute in between. */
+  save(now: number): void {
+    if (!this.#sharing) return;
+    const due = now >= this.#savedAt + SAVE_MS;
+    if (due) this.#savedAt = now;
+    for (const tenant of this.#byName.values()) {
+      const busy = tenant.taken.size > 0;
+      if (busy === this.#busy.has(tenant) && !(busy && due)) continue;
+      if (busy) this.#busy.add(tenant);
+      else this.#busy.delete(tenant);
+      tenant.accrue(now, now);
+      this.#journal.saveUsage(tenant.record());
+    }
+  }
+
+  views(now: number): TenantView[] {
+    const tenants = [...this.#byName.values()];
+    const uses = tenants.map((tenant) => tenant.dominantUse(this.#graph, now));
+    const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0) || Infinity;
+    const [allUse, allWeight] = [sum(uses), sum(tenants.map(({ spec }) => spec.weight))];
+    const listed = new Map(this.#sharing?.tenants.map((spec) => [spec.name, spec]));
+    return tenants.map(({ spec, taken }, i) => ({
+      ...(listed.get(spec.name) ?? spec),
+      listed: listed.has(spec.name),
+      inUse: Object.fromEntries(taken),
+      share: spec.weight / allWeight,
+      usage: uses[i]! / allUse,
+    }));
+  }
+
+  #found(spec: TenantSpec): Tenant {
+    const tenant = new Tenant(spec, this.#sharing!.halfLifeMs, this.#stored.get(spec.name));
+    this.#byName.set(spec.name, tenant);
+    for (const namespace of spec.namespaces) this.#byNamespace.set(namespace, tenant);
+    return tenant;
+  }
+}

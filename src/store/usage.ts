@@ -1,0 +1,16 @@
+import { sql } from "kysely";
+import type { UsageRecord } from "../engine/records.ts";
+import { batch, type Write } from "./batch.ts";
+import type { Db } from "./schema.ts";
+
+export function saveUsage(usage: readonly UsageRecord[]): Write {
+  const rows = usage.map((record) => ({ ...record, at: new Date(record.at) }));
+  return (leading) => sql`
+    insert into berth.usage select * from ${batch("berth.usage", rows)} where ${leading}
+    on conflict (tenant) do update set used = excluded.used, at = excluded.at`;
+}
+
+export async function allUsage(db: Db): Promise<UsageRecord[]> {
+  const rows = await db.selectFrom("berth.usage").selectAll().orderBy("tenant").execute();
+  return rows.map((row) => ({ ...row, at: row.at.getTime() }));
+}
