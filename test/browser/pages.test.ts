@@ -115,7 +115,11 @@ test("a name that looks like markup or a path stays text", async () => {
 });
 
 test("the keyboard alone reaches the plan, moves among its bookings and opens one", async () => {
-  const page = await open((await serve(worldOf(["a"], ["first", "second"]))).url);
+  const world = worldOf(["a"], ["first", "second"]);
+  const { url } = await serve(world);
+  const from = Date.now() + 3 * HOUR;
+  await world.scheduler.steering.bookMaintenance("m", { selector: [], from, until: from + HOUR }, "ada");
+  const page = await open(url);
   const press = async (...keys: string[]) => {
     for (const key of keys) await page.keyboard.press(key);
   };
@@ -123,7 +127,9 @@ test("the keyboard alone reaches the plan, moves among its bookings and opens on
   // The first stop skips the bar, and three controls come before the picture.
   await press("Tab", "Enter", "Tab", "Tab", "Tab", "Tab", "ArrowDown");
   await textOf(caption(page)).toContain("lab/first Running");
-  await press("ArrowRight");
+  await press("ArrowRight", "ArrowRight");
+  await textOf(caption(page)).toMatch(/^Maintenance a · starts in (3h|2h59m)/);
+  await press("ArrowLeft");
   await textOf(caption(page)).toContain("lab/second Reserved");
   await press("Enter");
   await textOf(page.getByRole("heading", { level: 1 })).toBe("second");

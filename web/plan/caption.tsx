@@ -10,6 +10,7 @@ const LOOKS: Record<Look, readonly [Tone, string]> = {
   reservation: ["reserved", "Reserved"],
   standby: ["standby", "Standby"],
   hold: ["held", "Held"],
+  maintenance: ["bad", "Maintenance"],
   foreign: ["idle", "Others"],
 };
 
@@ -44,11 +45,19 @@ export function Caption({ row: { node, bars }, bar, now }: CaptionProps) {
   const { owner, look, pods, amounts, start, end, assumed } = bar;
   const from = relative((start - now) * SECOND);
   const until = end === Infinity ? "no end" : `ends ${relative((end - now) * SECOND, true)}`;
+  const times = `${start > now ? "starts" : "started"} ${from}, ${until}${assumed ? " (assumed)" : ""}`;
+  if (look === "maintenance") {
+    return (
+      <>
+        <strong>Maintenance</strong> {node.name} · {times}
+      </>
+    );
+  }
   const parts = [
     owner?.[2] === "pod" ? "Another scheduler's" : LOOKS[look === "foreign" ? "allocation" : look][1],
     isPool(node) ? node.name : `${count(pods, "pod")} on ${node.name}`,
     amountsText(amounts),
-    `${start > now ? "starts" : "started"} ${from}, ${until}${assumed ? " (assumed)" : ""}`,
+    times,
   ];
   return (
     <>

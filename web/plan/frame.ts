@@ -62,7 +62,9 @@ export function rowHeightFor(rows: number): number {
 export function fittingSpan({ nodes, amounts }: Plan, resource: string): number {
   const ending = SPANS.map(() => 0);
   for (const { bookings } of nodes) {
-    for (const [, , , index, start, end] of bookings) {
+    for (const [kind, , , index, start, end] of bookings) {
+      // It takes whole nodes and may be weeks off, so it would outweigh all the work.
+      if (kind === "maintenance") continue;
       // Of what is permanent only a start can be shown.
       const time = end ?? 2 * start;
       // What has none of the resource decides only if nothing has any.

@@ -23,7 +23,7 @@ const MARGIN = 16;
 const LABEL_HEIGHT = 13;
 const LABEL_ROOM = 40;
 /** What is only planned is drawn as an outline, so the kinds differ by more than colour. */
-const DASHES: Partial<Record<Look, number[]>> = { reservation: [], standby: [4, 3] };
+const DASHES: Partial<Record<Look, number[]>> = { reservation: [], standby: [4, 3], maintenance: [1, 2] };
 
 export function paint(pen: Pen, scene: Scene): void {
   const { frame, palette, height } = scene;
@@ -106,6 +106,7 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
   const [from, to] = edges;
   const colour = palette.looks[bar.look];
   const dashes = DASHES[bar.look];
+  const label = bar.look === "maintenance" ? bar.look : bar.owner?.[1];
   const kin = bar === chosen?.bar || (bar.owner !== undefined && bar.owner === chosen?.bar?.owner);
   const dimmed = chosen?.bar !== undefined && !kin;
   const strength = dimmed ? 0.35 : 1;
@@ -117,6 +118,12 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
     pen.beginPath();
     const inset = dashes ? 0.5 : 0;
     pen.roundRect(from + inset, y + inset, to - from - 1 - 2 * inset, drawn - 2 * inset, drawn > 6 ? 3 : 0);
+    if (dashes) {
+      // It may lie over running work, which must show through without hiding its label.
+      pen.globalAlpha = 0.6;
+      pen.fillStyle = palette.card;
+      pen.fill();
+    }
     pen.fillStyle = bar.assumed && to < frame.right ? fading(pen, colour, from, to) : colour;
     pen.globalAlpha = strength * (dashes ? 0.2 : 1);
     pen.fill();
@@ -126,13 +133,13 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
       pen.strokeStyle = bar === chosen?.bar ? palette.text : colour;
       pen.stroke();
     }
-    if (bar.owner && drawn >= LABEL_HEIGHT) {
+    if (label && drawn >= LABEL_HEIGHT) {
       // Clear of the line that marks the present.
       const present = frame.x(frame.now);
       const x = Math.max(from, present < to - LABEL_ROOM ? present : from) + 5;
       const ink = dashes || dimmed ? palette.text : palette.onSolid;
       pen.globalAlpha = dimmed ? 0.7 : 1;
-      write(pen, ink, bar.owner[1], x, y + drawn / 2 + 0.5, to - x - 4);
+      write(pen, ink, label, x, y + drawn / 2 + 0.5, to - x - 4);
     }
   }
   pen.globalAlpha = 1;

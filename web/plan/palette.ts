@@ -18,6 +18,7 @@ const VARIABLES: Record<Look, string> = {
   hold: "held",
   standby: "standby",
   reservation: "reserved",
+  maintenance: "bad",
 };
 
 /** A canvas knows no CSS variables, so the style sheet's colours are read back from an element. */

@@ -6,7 +6,7 @@ export type PlanNode = Plan["nodes"][number];
 type Booking = PlanNode["bookings"][number];
 
 /** `foreign` is an allocation of another scheduler, or of a namespace that the viewer may not list. */
-export const LOOKS = ["foreign", "allocation", "hold", "standby", "reservation"] as const;
+export const LOOKS = ["foreign", "allocation", "hold", "standby", "reservation", "maintenance"] as const;
 export type Look = (typeof LOOKS)[number];
 
 export interface Bar {
