@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { clientCommands } from "./client-commands.ts";
+import { hubCommand } from "./hub.ts";
 import { probeCommand } from "./probe.ts";
 import { providerCommand } from "./provider.ts";
 import { sandboxCommand } from "./sandbox.ts";
@@ -18,6 +19,7 @@ for (const command of [
   sandboxCommand(),
   providerCommand(),
   probeCommand(),
+  hubCommand(),
 ])
   program.addCommand(command);
 

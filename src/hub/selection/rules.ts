@@ -31,7 +31,7 @@ function expression(type: "bool" | "double") {
 
 const filter = expression("bool").describe("CEL. Only clusters for which it is true are considered");
 
-const RuleSpec = z.discriminatedUnion(
+export const RuleSpec = z.discriminatedUnion(
   "algorithm",
   [
     z.strictObject({ algorithm: z.literal("random"), filter }),

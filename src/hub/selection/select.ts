@@ -28,7 +28,7 @@ export interface Candidate {
 
 export interface Choice<C> {
   readonly winner?: { readonly cluster: C; readonly need: Need | undefined; readonly rule: number };
-  readonly verdicts: readonly Verdict[];
+  readonly verdicts: Verdict[];
 }
 
 interface Circumstances<C> {

@@ -1,0 +1,28 @@
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { parse } from "yaml";
+import type { z } from "zod";
+import { describeFaults } from "../hub/faults.ts";
+import { printable } from "./terminal.ts";
+
+/** Reads a user's file, or for `-` stdin. Any fault is named after its path. */
+export async function readUserFile<T>(path: string, read: (text: string) => T): Promise<T> {
+  try {
+    return read(new TextDecoder().decode(await (path === "-" ? buffer(process.stdin) : readFile(path))));
+  } catch (error) {
+    throw new Error(printable(`${path}: ${(error as Error).message}`));
+  }
+}
+
+/** YAML, and so JSON too. */
+export function readYamlFile<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+  return readUserFile(path, (text) =>
+    conforming(schema, parse(text.replace(/\r\n?/g, "\n"), { merge: true }) ?? {}),
+  );
+}
+
+export function conforming<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (error) throw new Error(describeFaults(error.issues));
+  return data;
+}

@@ -1,0 +1,126 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { NoContent } from "../../api/capacity-schemas.ts";
+import { time } from "../../api/present.ts";
+import { PROBLEMS } from "../../api/schemas.ts";
+import { addToken, register, removeToken, setSecret, unregister } from "../exchange/registry.ts";
+import { ClusterBody, NamePath, TokenBody } from "../requests.ts";
+import { ClusterDetail, ClusterList, Credential, TokenList } from "../schemas.ts";
+import { hashOf, newSecret } from "../secrets.ts";
+import { presentCluster } from "./present.ts";
+import type { Sources } from "./sources.ts";
+
+const DONE = { params: NamePath, response: { 204: NoContent, ...PROBLEMS } };
+
+const REGISTER = {
+  operationId: "registerCluster",
+  summary: "Adds a cluster, and shows its secret",
+  body: ClusterBody,
+  response: { 201: Credential, ...PROBLEMS },
+};
+const LIST = {
+  operationId: "listClusters",
+  summary: "Every cluster",
+  response: { 200: ClusterList, ...PROBLEMS },
+};
+const GET = {
+  operationId: "getCluster",
+  summary: "A cluster, with its whole state",
+  params: NamePath,
+  response: { 200: ClusterDetail, ...PROBLEMS },
+};
+const REMOVE = {
+  operationId: "removeCluster",
+  summary: "Removes a cluster. Its accepted jobs fail",
+  ...DONE,
+};
+const ROTATE = {
+  operationId: "rotateSecret",
+  summary: "Gives a cluster a new secret. The old one stops working at once",
+  params: NamePath,
+  response: { 200: Credential, ...PROBLEMS },
+};
+const REVOKE = {
+  operationId: "revokeSecret",
+  summary: "Shuts a cluster out until it has a new secret",
+  ...DONE,
+};
+
+const ADD_TOKEN = {
+  operationId: "addToken",
+  summary: "Makes a submit token for some namespaces",
+  body: TokenBody,
+  response: { 201: Credential, ...PROBLEMS },
+};
+const LIST_TOKENS = {
+  operationId: "listTokens",
+  summary: "Every submit token",
+  response: { 200: TokenList, ...PROBLEMS },
+};
+const REMOVE_TOKEN = {
+  operationId: "removeToken",
+  summary: "Revokes a submit token. Its jobs go on",
+  ...DONE,
+};
+
+const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
+
+export const adminRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, callers }) => {
+  app.addHook("onRequest", callers.only("admin"));
+
+  app.post("/clusters", { schema: REGISTER }, async ({ body: { name } }, reply) => {
+    const secret = newSecret({ role: "cluster", name });
+    await hub.call((exchange) => register(exchange, name, hashOf(secret)));
+    return reply.code(201).send({ name, secret });
+  });
+
+  app.get("/clusters", { schema: LIST }, () =>
+    hub.call((exchange) => ({
+      clusters: Array.from(exchange.clusters.values(), (it) => presentCluster(exchange, it)).sort(byName),
+    })),
+  );
+
+  app.get("/clusters/:name", { schema: GET }, ({ params: { name } }) =>
+    hub.call((exchange) => {
+      const cluster = exchange.cluster(name);
+      return { ...presentCluster(exchange, cluster), state: cluster.state?.document ?? null };
+    }),
+  );
+
+  app.delete("/clusters/:name", { schema: REMOVE }, async ({ params: { name } }, reply) => {
+    await hub.call((exchange) => unregister(exchange, name));
+    return reply.code(204).send();
+  });
+
+  app.post("/clusters/:name/secret", { schema: ROTATE }, async ({ params: { name } }) => {
+    const secret = newSecret({ role: "cluster", name });
+    await hub.call((exchange) => setSecret(exchange, name, hashOf(secret)));
+    return { name, secret };
+  });
+
+  app.delete("/clusters/:name/secret", { schema: REVOKE }, async ({ params: { name } }, reply) => {
+    await hub.call((exchange) => setSecret(exchange, name, null));
+    return reply.code(204).send();
+  });
+
+  app.post("/tokens", { schema: ADD_TOKEN }, async ({ body: { name, namespaces } }, reply) => {
+    const secret = newSecret({ role: "submitter", name });
+    await hub.call((exchange) => addToken(exchange, name, namespaces, hashOf(secret)));
+    return reply.code(201).send({ name, secret });
+  });
+
+  app.get("/tokens", { schema: LIST_TOKENS }, async () => {
+    const tokens = await hub.call((exchange) => [...exchange.tokens.values()].sort(byName));
+    return {
+      tokens: tokens.map((it) => ({
+        name: it.name,
+        namespaces: [...it.namespaces],
+        createdAt: time(it.createdAt),
+      })),
+    };
+  });
+
+  app.delete("/tokens/:name", { schema: REMOVE_TOKEN }, async ({ params: { name } }, reply) => {
+    await hub.call((exchange) => removeToken(exchange, name));
+    return reply.code(204).send();
+  });
+};

@@ -1,0 +1,122 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { Problem } from "../../api/problem.ts";
+import { PROBLEMS } from "../../api/schemas.ts";
+import type { Exchange } from "../exchange/exchange.ts";
+import { hear, type Work, workFor } from "../exchange/life.ts";
+import { report } from "../exchange/registry.ts";
+import type { Hub } from "../hub.ts";
+import { MOST } from "../limits.ts";
+import { ClusterJobPath, ClusterJobsQuery, NamePath, StateBody, TakeBody, WordBody } from "../requests.ts";
+import { Cluster, Job, JobList, Taken } from "../schemas.ts";
+import { presentCluster, presentDelivery, presentJob } from "./present.ts";
+import type { Sources } from "./sources.ts";
+
+// What a cluster does for itself.
+
+const REPORT = {
+  operationId: "reportState",
+  summary: "Replaces the cluster's state",
+  params: NamePath,
+  body: StateBody,
+  response: { 200: Cluster, ...PROBLEMS },
+};
+const TAKE = {
+  operationId: "takeJobs",
+  summary: "The jobs that the cluster has yet to start or to stop. Each comes again until it has",
+  params: NamePath,
+  body: TakeBody,
+  response: { 200: Taken, ...PROBLEMS },
+};
+const LIST = {
+  operationId: "listClusterJobs",
+  summary: "The cluster's jobs, as the hub has them",
+  params: NamePath,
+  querystring: ClusterJobsQuery,
+  response: { 200: JobList, ...PROBLEMS },
+};
+const TELL = {
+  operationId: "reportJob",
+  summary: "Accepts or declines a job, or says how it is doing. Start one only after a 200 to `accepted`",
+  params: ClusterJobPath,
+  body: WordBody,
+  response: { 200: Job, ...PROBLEMS },
+};
+
+export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, callers }) => {
+  // Each checks again when its turn comes: a body can be slow and a poll long, and the secret revoked meanwhile.
+  app.addHook("onRequest", callers.only("cluster"));
+
+  app.put("/clusters/:name/state", { schema: REPORT, bodyLimit: MOST.stateBytes }, (request) =>
+    hub.call((exchange) => {
+      const { name } = request.params;
+      callers.cluster(request);
+      report(exchange, name, request.body);
+      return presentCluster(exchange, exchange.cluster(name));
+    }),
+  );
+
+  const bodyLimit = MOST.stateBytes + MOST.bodyBytes;
+  app.post("/clusters/:name/take", { schema: TAKE, bodyLimit }, async (request, reply) => {
+    const { name } = request.params;
+    const { state, wait = 0, limit } = request.body;
+    if (state && Buffer.byteLength(JSON.stringify(state)) > MOST.stateBytes)
+      throw new Problem(413, `a state may take ${MOST.stateBytes} bytes`);
+    let unsaid = state;
+    const look = (exchange: Exchange): Work => {
+      callers.cluster(request);
+      if (unsaid) report(exchange, name, unsaid);
+      unsaid = undefined;
+      exchange.line.advance();
+      return workFor(exchange, name, limit);
+    };
+    const over = new AbortController();
+    const timer = setTimeout(() => over.abort(), wait);
+    reply.raw.once("close", () => over.abort());
+    const { jobs, cancel } = await poll(hub, name, look, over.signal).finally(() => clearTimeout(timer));
+    const contents = await hub.read((store) => store.contents(jobs.map(({ id }) => id)));
+    return {
+      jobs: jobs.map((job) => presentDelivery(job, contents.get(job.id)!)),
+      cancel: cancel.map(presentJob),
+    };
+  });
+
+  app.get("/clusters/:name/jobs", { schema: LIST }, async ({ params, query }) => ({
+    jobs: (await hub.read((store) => store.list({ ...query, cluster: params.name }))).map(presentJob),
+  }));
+
+  app.put("/clusters/:name/jobs/:id", { schema: TELL }, (request) => {
+    const { name, id } = request.params;
+    return hub.call(
+      (exchange, job) => {
+        callers.cluster(request);
+        if (!job) throw new Problem(404, "there is no such job");
+        return presentJob(hear(exchange, name, job, request.body));
+      },
+      { id },
+    );
+  });
+};
+
+/** Looks until there is work, or it is over. It listens before each look, so that no news falls between two. */
+async function poll(
+  hub: Hub,
+  cluster: string,
+  look: (exchange: Exchange) => Work,
+  over: AbortSignal,
+): Promise<Work> {
+  let wake = (): void => {};
+  const stop = hub.listen(cluster, () => wake());
+  over.addEventListener("abort", () => wake());
+  try {
+    for (;;) {
+      const news = new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+      const work = await hub.call(look);
+      if (work.jobs.length + work.cancel.length > 0 || over.aborted) return work;
+      await news;
+    }
+  } finally {
+    stop();
+  }
+}

@@ -1,0 +1,109 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { Problem } from "../../api/problem.ts";
+import { PROBLEMS } from "../../api/schemas.ts";
+import { whyNone } from "../exchange/decision.ts";
+import type { Exchange } from "../exchange/exchange.ts";
+import { cancel, submit } from "../exchange/life.ts";
+import { askOf } from "../exchange/live-job.ts";
+import { MOST } from "../limits.ts";
+import type { JobRecord, TokenRecord } from "../records.ts";
+import { IdPath, JobBody, JobHeaders, JobsQuery } from "../requests.ts";
+import { Decision, Job, JobDetail, JobList } from "../schemas.ts";
+import { presentJob } from "./present.ts";
+import type { Sources } from "./sources.ts";
+import { submissionOf } from "./submission.ts";
+
+const SUBMIT = {
+  operationId: "submitJob",
+  summary: "Assigns a job to the best cluster, or lets it wait for one",
+  headers: JobHeaders,
+  body: JobBody,
+  response: { 201: Job, ...PROBLEMS },
+};
+const DRY_RUN = {
+  operationId: "dryRun",
+  summary: "Where a job would go, and why. Changes nothing",
+  body: JobBody,
+  response: { 200: Decision, ...PROBLEMS },
+};
+const LIST = {
+  operationId: "listJobs",
+  summary: "A token's own jobs, or for the admin everyone's",
+  querystring: JobsQuery,
+  response: { 200: JobList, ...PROBLEMS },
+};
+const GET = {
+  operationId: "getJob",
+  summary: "A job, with its decisions. For one that waits, the last is made now",
+  params: IdPath,
+  response: { 200: JobDetail, ...PROBLEMS },
+};
+const CANCEL = {
+  operationId: "cancelJob",
+  summary: "Cancels a job at once or, if a cluster has accepted it, asks that cluster to",
+  params: IdPath,
+  response: { 200: Job, ...PROBLEMS },
+};
+
+export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, callers, readGang }) => {
+  app.addHook("onRequest", callers.only("submitter"));
+  const bodyLimit = MOST.submissionBytes;
+
+  app.post("/jobs", { schema: SUBMIT, bodyLimit }, async (request, reply) => {
+    const { body, headers } = request;
+    const submission = submissionOf(body, callers.submitter(request), readGang, headers["idempotency-key"]);
+    const { key } = submission;
+    const job = await hub.call(
+      (exchange, earlier) => submit(exchange, submission, earlier),
+      key ? { key } : undefined,
+    );
+    return reply.code(201).send(presentJob(job));
+  });
+
+  app.post("/jobs/dry-run", { schema: DRY_RUN, bodyLimit }, async (request) => {
+    const job = submissionOf(request.body, callers.submitter(request), readGang);
+    return hub.call((exchange) => exchange.decide(askOf(job, job.terms, exchange.settings.selection)));
+  });
+
+  app.get("/jobs", { schema: LIST }, async (request) => {
+    const filter = { ...request.query, submitter: callers.submitter(request)?.name };
+    return { jobs: (await hub.read((store) => store.list(filter))).map(presentJob) };
+  });
+
+  app.get("/jobs/:id", { schema: GET }, async (request) => {
+    const { id } = request.params;
+    const token = callers.submitter(request);
+    const [job, present] = await hub.call(
+      (exchange, job) => [own(job, token), whyWaiting(exchange, id)] as const,
+      { id },
+    );
+    const [contents, made] = await hub.read((store) =>
+      Promise.all([store.contents([id]), store.decisions(id)]),
+    );
+    const { attributes = {}, selection } = contents.get(id)?.terms ?? {};
+    return {
+      ...presentJob(present ? { ...job, message: whyNone(present) } : job),
+      attributes,
+      selection: selection ? [...selection] : null,
+      decisions: present ? [...made, present].slice(-MOST.decisionsPerJob) : made,
+    };
+  });
+
+  app.delete("/jobs/:id", { schema: CANCEL }, async (request) => {
+    const token = callers.submitter(request);
+    return presentJob(await hub.call((exchange, job) => cancel(exchange, own(job, token)), request.params));
+  });
+};
+
+/** Another's job is as good as none. */
+function own(job: JobRecord | undefined, token: TokenRecord | undefined): JobRecord {
+  if (!job || (token && job.submitter !== token.name)) throw new Problem(404, "there is no such job");
+  return job;
+}
+
+/** Tries that fail are not recorded, so the stored reasons may be old. */
+function whyWaiting(exchange: Exchange, id: string): Decision | undefined {
+  const job = exchange.jobs.get(id);
+  const decision = job?.record.state === "waiting" ? exchange.decide(job.ask, job.spurned) : undefined;
+  return decision?.cluster === null ? decision : undefined;
+}

@@ -1,0 +1,40 @@
+import { collectDefaultMetrics, Gauge, Registry } from "prom-client";
+import { groupBy } from "../../core/collections.ts";
+import type { Exchange } from "../exchange/exchange.ts";
+import type { Hub } from "../hub.ts";
+import { isFinal } from "../records.ts";
+import { Cluster, JOB_STATES } from "../schemas.ts";
+
+/** They are open to all, so they name no cluster or namespace. */
+export function hubMetrics(hub: Hub): Registry {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const tally = (
+    name: string,
+    help: string,
+    label: string,
+    values: string[],
+    read: (it: Exchange) => string[],
+  ) =>
+    new Gauge({
+      name,
+      help,
+      labelNames: [label],
+      registers: [registry],
+      collect() {
+        this.reset();
+        if (!hub.ready) return;
+        const counted = groupBy(read(hub.exchange), (value) => value);
+        for (const value of values) this.set({ [label]: value }, counted.get(value)?.length ?? 0);
+      },
+    });
+
+  const unfinished = JOB_STATES.filter((state) => !isFinal(state));
+  tally("berth_hub_jobs", "Unfinished jobs", "state", unfinished, ({ jobs }) =>
+    Array.from(jobs.values(), ({ record }) => record.state),
+  );
+  tally("berth_hub_clusters", "Registered clusters", "status", Cluster.shape.status.options, (exchange) =>
+    Array.from(exchange.clusters.values(), (cluster) => exchange.statusOf(cluster)),
+  );
+  return registry;
+}

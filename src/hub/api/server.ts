@@ -1,0 +1,68 @@
+import { createRequire } from "node:module";
+import swagger from "@fastify/swagger";
+import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
+import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
+import { z } from "zod";
+import { commonOptions, useCommonHandlers } from "../../api/conventions.ts";
+import { Problem } from "../../api/problem.ts";
+import { PROBLEMS } from "../../api/schemas.ts";
+import { MINUTE } from "../../core/duration.ts";
+import type { Hub } from "../hub.ts";
+import { MOST } from "../limits.ts";
+import { adminRoutes } from "./admin.ts";
+import { Callers } from "./callers.ts";
+import { clusterRoutes } from "./clusters.ts";
+import { jobRoutes } from "./jobs.ts";
+import { hubMetrics } from "./metrics.ts";
+import type { ReadGang, Sources } from "./sources.ts";
+
+const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+
+interface HubApiOptions {
+  readonly hub: Hub;
+  readonly adminSecret: string;
+  readonly readGang: ReadGang;
+  readonly log: FastifyBaseLogger;
+}
+
+export function createHubApi({ hub, adminSecret, readGang, log }: HubApiOptions): FastifyInstance {
+  const callers = new Callers(hub, adminSecret);
+  const app = fastify({ ...commonOptions(log), bodyLimit: MOST.bodyBytes, requestTimeout: MINUTE });
+  useCommonHandlers(app);
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new Problem(404, `there is no route ${method} ${url.split("?")[0]}; see /openapi.json`);
+  });
+
+  app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Berth hub", version },
+      components: { securitySchemes: { hub: { type: "http", scheme: "bearer" } } },
+      security: [{ hub: [] }],
+    },
+    transform: jsonSchemaTransform,
+  });
+  app.register(openRoutes, { hub });
+  for (const routes of [adminRoutes, clusterRoutes, jobRoutes])
+    app.register(routes, { hub, callers, readGang, prefix: "/v1" });
+  app.get("/openapi.json", { schema: { hide: true }, onRequest: callers.only("anyone") }, async () =>
+    app.swagger(),
+  );
+  return app;
+}
+
+const openRoutes: FastifyPluginAsyncZod<Pick<Sources, "hub">> = async (app, { hub }) => {
+  const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
+  const ok = { status: "ok" } as const;
+  const metrics = hubMetrics(hub);
+  app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
+  app.get("/readyz", { schema: { ...open, summary: "Whether it has read its database" } }, async () => {
+    if (!hub.ready) throw new Problem(503, "the hub is not ready: it is reading its database");
+    return ok;
+  });
+  app.get("/metrics", { schema: { hide: true } }, async (_, reply) => {
+    // A cycle brings the hub's time up to date, which tells who is quiet.
+    if (hub.ready) await hub.call(() => {});
+    return reply.type(metrics.contentType).send(await metrics.metrics());
+  });
+};

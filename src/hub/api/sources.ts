@@ -1,0 +1,13 @@
+import type { Hub } from "../hub.ts";
+import type { Manifest } from "../requests.ts";
+import type { Callers } from "./callers.ts";
+
+/** The gang that a manifest makes, if that can be told. Its shape is not checked yet. */
+export type ReadGang = (manifest: Manifest) => { shape: unknown; timeLimitMs?: number } | undefined;
+
+/** What the routes are given. */
+export interface Sources {
+  readonly hub: Hub;
+  readonly callers: Callers;
+  readonly readGang: ReadGang;
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import { Problem } from "../../api/problem.ts";
+import { NOTHING_KNOWN } from "../../kube/catalog.ts";
+import { translateShape } from "../../kube/translate/shape.ts";
+import type { Submission } from "../exchange/life.ts";
+import { describeFaults } from "../faults.ts";
+import { MOST } from "../limits.ts";
+import type { Terms, TokenRecord } from "../records.ts";
+import { type JobBody, Shapes } from "../requests.ts";
+import { hashOf } from "../secrets.ts";
+import type { ReadGang } from "./sources.ts";
+
+/** @param token nothing for the admin */
+export function submissionOf(
+  body: JobBody,
+  token: TokenRecord | undefined,
+  readGang: ReadGang,
+  key?: string,
+): Submission {
+  const { manifest, payload, attributes = {}, selection } = body;
+  const namespace = namespaceOf(body, token);
+  const gang = manifest && readGang(manifest);
+  const shapes = body.shapes ?? (gang && checked(gang.shape));
+  const terms: Terms = {
+    attributes,
+    shapes: shapes?.map((shape) => translateShape(shape, namespace, NOTHING_KNOWN)) ?? [],
+    timeLimitMs: body.timeLimit ?? gang?.timeLimitMs,
+    selection,
+  };
+  if (Buffer.byteLength(JSON.stringify(terms)) > MOST.termsBytes)
+    throw new Problem(413, `attributes, shapes and selection may take ${MOST.termsBytes} bytes between them`);
+
+  const id = randomUUID();
+  return {
+    id,
+    namespace,
+    name:
+      body.name ?? manifest?.metadata.name ?? `${manifest?.metadata.generateName ?? "job-"}${id.slice(0, 8)}`,
+    kind: manifest ? `${manifest.apiVersion}/${manifest.kind}` : "payload",
+    submitter: token?.name ?? null,
+    key: key === undefined ? null : `${token?.name ?? ""}/${key}`,
+    digest: key === undefined ? null : hashOf(JSON.stringify(body)),
+    terms,
+    cargo: { manifest, payload, shapes },
+  };
+}
+
+function namespaceOf({ namespace: asked, manifest }: JobBody, token: TokenRecord | undefined): string {
+  const written = manifest?.metadata.namespace;
+  if (asked && written && asked !== written)
+    throw new Problem(400, `the namespace is "${asked}", but the manifest's is "${written}"`);
+  const namespace = asked ?? written ?? (token?.namespaces.length === 1 ? token.namespaces[0]! : "default");
+  if (token && !token.namespaces.includes(namespace))
+    throw new Problem(
+      403,
+      `this token may submit to ${token.namespaces.join(", ")}, and not to ${namespace}`,
+    );
+  return namespace;
+}
+
+function checked(shape: unknown): JobBody["shapes"] {
+  const { data, error } = Shapes.safeParse([shape]);
+  if (error)
+    throw new Problem(
+      400,
+      `the manifest's pods make no valid shape: ${describeFaults(error.issues.slice(0, 1))}`,
+    );
+  return data;
+}

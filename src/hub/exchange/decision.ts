@@ -1,0 +1,27 @@
+import { groupBy } from "../../core/collections.ts";
+import { plural } from "../../core/reasons.ts";
+import type { Decision } from "../schemas.ts";
+import type { Ask, Candidate, Choice } from "../selection/select.ts";
+
+const REASONS_TO_NAME = 3;
+
+export function decisionOf(ask: Ask, { winner, verdicts }: Choice<Candidate>, now: number): Decision {
+  return {
+    at: new Date(now).toISOString(),
+    cluster: winner?.cluster.name ?? null,
+    shape: winner?.need?.name ?? null,
+    rule: winner ? winner.rule + 1 : null,
+    algorithm: winner ? ask.rules[winner.rule]!.algorithm : null,
+    verdicts,
+  };
+}
+
+/** The commonest reasons why nobody won. */
+export function whyNone({ verdicts }: Decision): string {
+  if (verdicts.length === 0) return "No cluster is registered.";
+  const reasons = [...groupBy(verdicts, ({ message = "" }) => message.replace(/\.$/, ""))]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([why, same]) => `${same.length > 1 ? plural(same.length, "cluster") : same[0]!.cluster}: ${why}`);
+  const rest = reasons.length > REASONS_TO_NAME ? "; and others" : "";
+  return `No cluster can take it now (${reasons.slice(0, REASONS_TO_NAME).join("; ")}${rest}).`;
+}

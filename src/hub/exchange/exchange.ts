@@ -1,0 +1,170 @@
+import { Problem } from "../../api/problem.ts";
+import { formatDuration, MINUTE } from "../../core/duration.ts";
+import { Changes, isFinal, type JobRecord, type Stored, type Terms, type TokenRecord } from "../records.ts";
+import type { Cluster, Decision } from "../schemas.ts";
+import { DEFAULT_SELECTION, type RuleSpec } from "../selection/rules.ts";
+import { type Ask, type Choice, select } from "../selection/select.ts";
+import { Deadlines } from "./deadlines.ts";
+import { decisionOf, whyNone } from "./decision.ts";
+import { Line } from "./line.ts";
+import { LiveCluster } from "./live-cluster.ts";
+import { LiveJob } from "./live-job.ts";
+
+export interface HubSettings {
+  /** For a job that brings none. */
+  readonly selection: readonly RuleSpec[];
+  /** Also how long a cluster that declined a job, or let it lapse, is not offered it again. */
+  readonly acceptWithinMs: number;
+  readonly quietAfterMs: number;
+}
+
+export const DEFAULT_HUB_SETTINGS: HubSettings = {
+  selection: DEFAULT_SELECTION,
+  acceptWithinMs: MINUTE,
+  quietAfterMs: 2 * MINUTE,
+};
+
+/**
+ * All that the hub knows, and the moves of a job between the line and the clusters. It does no I/O and reads
+ * no clock. Requests act on it between `begin` and `end`, and are answered once the changes are committed.
+ */
+export class Exchange {
+  readonly settings: HubSettings;
+  readonly clusters = new Map<string, LiveCluster>();
+  readonly tokens = new Map<string, TokenRecord>();
+  readonly jobs = new Map<string, LiveJob>();
+  readonly line = new Line((job, changed) => this.#retry(job, changed));
+  changes = new Changes();
+  now: number;
+  lastSequence: number;
+  readonly #random: () => number;
+  readonly #offers: Deadlines<LiveJob>;
+  readonly #spurns: Deadlines<readonly [LiveJob, LiveCluster]>;
+
+  constructor(stored: Stored, settings: HubSettings, now: number, random: () => number) {
+    this.settings = settings;
+    this.now = now;
+    this.lastSequence = stored.lastSequence;
+    this.#random = random;
+    this.#offers = new Deadlines(settings.acceptWithinMs);
+    this.#spurns = new Deadlines(settings.acceptWithinMs);
+    for (const token of stored.tokens) this.tokens.set(token.name, token);
+    for (const cluster of stored.clusters) this.clusters.set(cluster.name, new LiveCluster(cluster));
+    // Nobody could accept while the hub was down, so each offer gets its whole time again.
+    for (const { record, terms } of stored.jobs) this.#attach(this.admit(record, terms));
+    for (const cluster of this.clusters.values()) this.line.noteChange(cluster);
+  }
+
+  /** When a cycle is needed, even if no request comes. */
+  get nextDue(): number {
+    return this.line.busy ? this.now : Math.min(this.#offers.next, this.#spurns.next);
+  }
+
+  begin(now: number): void {
+    this.now = now;
+    this.line.beginCycle();
+    for (const [job, cluster] of this.#spurns.takeDue(now)) {
+      job.spurned.delete(cluster.name);
+      this.line.noteChange(cluster);
+    }
+    const why = `it did not accept the job within ${formatDuration(this.settings.acceptWithinMs)}`;
+    for (const job of this.#offers.takeDue(now)) this.takeBack(job, why);
+  }
+
+  end(): Changes {
+    this.line.advance();
+    const { changes } = this;
+    this.changes = new Changes();
+    return changes;
+  }
+
+  cluster(name: string): LiveCluster {
+    const cluster = this.clusters.get(name);
+    if (!cluster) throw new Problem(404, `there is no cluster "${name}"`);
+    return cluster;
+  }
+
+  statusOf({ secretHash, state }: LiveCluster): Cluster["status"] {
+    if (secretHash === null) return "revoked";
+    return state && this.now - state.at <= this.settings.quietAfterMs ? "ready" : "quiet";
+  }
+
+  admit(record: JobRecord, terms: Terms): LiveJob {
+    const job = new LiveJob(record, terms, this.settings.selection);
+    this.jobs.set(record.id, job);
+    return job;
+  }
+
+  /** Changes nothing. */
+  decide(ask: Ask, spurned?: LiveJob["spurned"]): Decision {
+    return decisionOf(ask, this.#select(ask, [...this.clusters.values()], spurned), this.now);
+  }
+
+  /** Offers it to the best cluster, or puts it in the line. */
+  place(job: LiveJob): void {
+    const decision = this.decide(job.ask, job.spurned);
+    const { cluster, shape } = decision;
+    const number = job.record.decisions + 1;
+    this.changes.decisions.push({ jobId: job.record.id, number, decision });
+    const message = cluster === null ? whyNone(decision) : null;
+    this.move(job, { state: cluster === null ? "waiting" : "assigned", cluster, shape, message });
+    this.amend(job, { decisions: number });
+  }
+
+  /** From a cluster that has certainly not started it. */
+  takeBack(job: LiveJob, why: string): void {
+    const cluster = this.cluster(job.record.cluster!);
+    job.spurned.set(cluster.name, why);
+    this.#spurns.add([job, cluster], this.now);
+    this.#detach(job);
+    job.record = { ...job.record, state: "waiting", cluster: null };
+    this.place(job);
+  }
+
+  /** For a change of cluster, or an end. */
+  move(job: LiveJob, change: Partial<JobRecord>): void {
+    this.#detach(job);
+    this.amend(job, change);
+    if (isFinal(job.record.state)) this.jobs.delete(job.record.id);
+    else this.#attach(job);
+  }
+
+  /** For any other change. */
+  amend(job: LiveJob, change: Partial<JobRecord>): void {
+    job.record = { ...job.record, ...change, updatedAt: this.now };
+    this.changes.jobs.set(job.record.id, job.record);
+    if (job.record.state !== "assigned") this.#offers.remove(job);
+  }
+
+  #attach(job: LiveJob): void {
+    const { cluster, state } = job.record;
+    if (cluster === null) return this.line.add(job);
+    this.cluster(cluster).add(job);
+    this.changes.called.add(cluster);
+    if (state === "assigned") this.#offers.add(job, this.now);
+  }
+
+  #detach(job: LiveJob): void {
+    if (job.record.cluster === null) return this.line.remove(job);
+    const cluster = this.cluster(job.record.cluster);
+    cluster.remove(job);
+    this.#offers.remove(job);
+    this.line.noteChange(cluster);
+  }
+
+  #retry(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {
+    if (!this.#select(job.ask, changed, job.spurned).winner) return { work: changed.length, placed: false };
+    this.place(job);
+    return { work: changed.length + this.clusters.size, placed: true };
+  }
+
+  #select(ask: Ask, clusters: readonly LiveCluster[], spurned?: LiveJob["spurned"]): Choice<LiveCluster> {
+    const barred = (cluster: LiveCluster): string | undefined => {
+      const status = this.statusOf(cluster);
+      if (status === "revoked") return "its secret is revoked";
+      if (status === "ready" || !cluster.state) return spurned?.get(cluster.name);
+      return `it has not reported for over ${formatDuration(this.settings.quietAfterMs)}`;
+    };
+    return select(ask, clusters, { now: this.now, random: this.#random, barred });
+  }
+}

@@ -1,0 +1,71 @@
+import { SetMap } from "../../core/collections.ts";
+import type { LiveCluster } from "./live-cluster.ts";
+import type { LiveJob } from "./live-job.ts";
+
+/** In verdicts. A longer pass goes on in the next cycle, so that requests are served meanwhile. */
+const WORK_PER_CYCLE = 10_000;
+
+/** Gives a job to a cluster if any of these would take it. Returns how many verdicts that took, and whether it did. */
+type Retry = (job: LiveJob, changed: readonly LiveCluster[]) => { work: number; placed: boolean };
+
+/** The jobs that no cluster can take. They are tried again, oldest first, on just the clusters that have changed. */
+export class Line {
+  readonly #jobs = new Set<LiveJob>();
+  readonly #bySubmitter = new SetMap<string | null, LiveJob>();
+  readonly #changed = new Set<LiveCluster>();
+  readonly #retry: Retry;
+  #pass: Iterator<number> | undefined;
+  #work = 0;
+
+  constructor(retry: Retry) {
+    this.#retry = retry;
+  }
+
+  /** There is more to try. */
+  get busy(): boolean {
+    return this.#pass !== undefined || this.#changed.size > 0;
+  }
+
+  countOf(submitter: string | null): number {
+    return this.#bySubmitter.get(submitter).size;
+  }
+
+  add(job: LiveJob): void {
+    this.#jobs.add(job);
+    this.#bySubmitter.add(job.record.submitter, job);
+  }
+
+  remove(job: LiveJob): void {
+    this.#jobs.delete(job);
+    this.#bySubmitter.delete(job.record.submitter, job);
+  }
+
+  noteChange(cluster: LiveCluster): void {
+    if (this.#jobs.size > 0) this.#changed.add(cluster);
+  }
+
+  beginCycle(): void {
+    this.#work = 0;
+  }
+
+  advance(): void {
+    while (this.busy && this.#work < WORK_PER_CYCLE) {
+      this.#pass ??= this.#walk();
+      const { done, value } = this.#pass.next();
+      if (done) this.#pass = undefined;
+      else this.#work += value;
+    }
+  }
+
+  *#walk(): Iterator<number> {
+    const changed = [...this.#changed];
+    this.#changed.clear();
+    const refused = new Set<string>();
+    for (const job of [...this.#jobs].sort((a, b) => a.record.sequence - b.record.sequence)) {
+      if (!this.#jobs.has(job) || refused.has(job.likeness)) continue;
+      const { work, placed } = this.#retry(job, changed);
+      if (!placed && job.spurned.size === 0) refused.add(job.likeness);
+      yield work;
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import type { JobRecord, Terms } from "../records.ts";
+import { toCel } from "../selection/expression.ts";
+import { Need } from "../selection/need.ts";
+import { type RuleSpec, rulesOf } from "../selection/rules.ts";
+import type { Ask } from "../selection/select.ts";
+
+/** A job that has not ended. */
+export class LiveJob {
+  /** Replaced on each change, so one that has been handed out stays as it was. */
+  record: JobRecord;
+  readonly ask: Ask;
+  /** Jobs that are alike in this get the same verdicts. */
+  readonly likeness: string;
+  /** Why it is not offered to a cluster again just yet, by that cluster's name. */
+  readonly spurned = new Map<string, string>();
+
+  constructor(record: JobRecord, terms: Terms, fallback: readonly RuleSpec[]) {
+    this.record = record;
+    this.ask = askOf(record, terms, fallback);
+    this.likeness = JSON.stringify([record.kind, record.namespace, terms]);
+  }
+
+  /** The shape that was found to fit on its cluster. */
+  get need(): Need | undefined {
+    return this.ask.needs.find(({ name }) => name === this.record.shape);
+  }
+
+  /** Its cluster has not said that it is in line there. */
+  get undelivered(): boolean {
+    return this.record.state === "assigned" || this.record.state === "accepted";
+  }
+}
+
+export function askOf(
+  { kind, namespace }: Pick<JobRecord, "kind" | "namespace">,
+  { attributes, shapes, timeLimitMs, selection }: Terms,
+  fallback: readonly RuleSpec[],
+): Ask {
+  return {
+    kind,
+    namespace,
+    needs: shapes.map((shape) => new Need(shape, timeLimitMs)),
+    attributes: toCel(attributes),
+    rules: rulesOf(selection ?? fallback),
+  };
+}

@@ -1,0 +1,39 @@
+import { type Insertable, type Kysely, sql } from "kysely";
+import type { Schema } from "../../store/database/migrate.ts";
+import type { JobRecord } from "../records.ts";
+import hub from "./migrations/001-hub.ts";
+
+export const SCHEMA: Schema = { name: "berth_hub", migrations: [hub] };
+
+export interface Tables {
+  "berth_hub.tenure": { holder: string | null; epoch: number; last_sequence: number };
+  "berth_hub.clusters": {
+    name: string;
+    secret_hash: string | null;
+    registered_at: Date;
+    reported_at: Date | null;
+    state: string | null;
+  };
+  "berth_hub.tokens": { name: string; secret_hash: string; namespaces: readonly string[]; created_at: Date };
+  "berth_hub.jobs": Omit<JobRecord, "submittedAt" | "updatedAt"> & { submitted_at: Date; updated_at: Date };
+  "berth_hub.contents": { job_id: string; terms: string; cargo: string };
+  "berth_hub.decisions": { job_id: string; slot: number; number: number; decision: string };
+}
+
+export type Db = Kysely<Tables>;
+
+/** Any number of rows in one statement. A row replaces the one that has its key. */
+export async function save<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  key: readonly (keyof Tables[Table] & string)[],
+  rows: readonly Insertable<Tables[Table]>[],
+): Promise<void> {
+  if (!rows[0]) return;
+  const updates = Object.keys(rows[0]).map((column) => sql`${sql.id(column)} = excluded.${sql.id(column)}`);
+  await sql`
+    insert into ${sql.table(table)}
+    select * from json_populate_recordset(null::${sql.table(table)}, ${JSON.stringify(rows)})
+    on conflict (${sql.join(key.map((column) => sql.id(column)))}) do update set ${sql.join(updates)}
+  `.execute(db);
+}
