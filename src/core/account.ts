@@ -52,29 +52,38 @@ export class Account {
     return undefined;
   }
 
-  /** The demand asks for something that is guaranteed, and for no more than the guarantee has left. */
-  entitles(demand: Demand): boolean {
+  /**
+   * The demand is within the guarantee. A preemptible one never is, since it has agreed to give way.
+   * @param gone owners that are to be evicted for it
+   */
+  entitles(demand: Demand, gone?: readonly Owner[]): boolean {
+    const used = gone ? this.leftWithout(gone) : this.taken;
+    return !demand.spec.owner.preemptible && this.covers((resource) => demand.amounts[resource] ?? 0, used);
+  }
+
+  /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */
+  covers(wanted: (resource: string) => number, used: ReadonlyMap<string, number>): boolean {
     const { guaranteed } = this.quota;
     let covered = false;
     for (const resource in guaranteed) {
-      const wanted = demand.amounts[resource];
-      if (!wanted) continue;
-      if ((this.taken.get(resource) ?? 0) + wanted > guaranteed[resource]!) return false;
-      covered = true;
+      const amount = wanted(resource);
+      if (amount > 0 && (used.get(resource) ?? 0) + amount > guaranteed[resource]!) return false;
+      covered ||= amount > 0;
     }
     return covered;
   }
 
-  /** One of its owners is within the guarantee, once the others that are `gone` have left. */
-  protects(owner: Owner, gone: readonly Owner[] = []): boolean {
-    const { guaranteed } = this.quota;
-    const covered = Object.keys(guaranteed).filter((resource) => stayingOf(owner, resource) > 0);
-    const staying = (resource: string): number =>
-      gone.reduce(
-        (left, other) => left - stayingOf(other, resource),
-        (this.taken.get(resource) ?? 0) - (this.#leaving.get(resource) ?? 0),
+  /** How much it will have of each guaranteed resource, once these and all that is leaving have gone. */
+  leftWithout(gone: readonly Owner[]): Map<string, number> {
+    const left = new Map<string, number>();
+    for (const resource in this.quota.guaranteed) {
+      const staying = (this.taken.get(resource) ?? 0) - (this.#leaving.get(resource) ?? 0);
+      left.set(
+        resource,
+        gone.reduce((sum, owner) => sum - stayingOf(owner, resource), staying),
       );
-    return covered.length > 0 && covered.every((resource) => staying(resource) <= guaranteed[resource]!);
+    }
+    return left;
   }
 
   /** The most that is booked in that time. Exact only where it takes that to tell whether it is above `bound`. */

@@ -24,7 +24,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   else if (verdict.hopeless || group.estimate?.reserved) setEstimate(state, group, undefined);
 }
 
-function evict(state: State, victim: Owner, { group: preemptor, spec }: GroupDemand): void {
+function evict(state: State, victim: Owner, { group: preemptor, spec, entitled }: GroupDemand): void {
   const { allocations, planner, journal, now } = state;
   const [booking] = victim.bookings;
   const allocation = allocations.get(booking!.pod.uid)!;
@@ -33,8 +33,9 @@ function evict(state: State, victim: Owner, { group: preemptor, spec }: GroupDem
     // Who preempted is told only within a namespace, as kube-scheduler does.
     const who =
       group.namespace === preemptor.namespace ? `group ${preemptor.name}` : "a group in another namespace";
-    const why =
-      spec.owner.priority > victim.priority ? `has priority ${spec.owner.priority}` : "had reserved the room";
+    const otherwise =
+      entitled && !victim.preemptible ? "is within its tenant's guarantee" : "had reserved the room";
+    const why = spec.owner.priority > victim.priority ? `has priority ${spec.owner.priority}` : otherwise;
     requeue(state, group, "Preempted", `Evicted for ${who}, which ${why}.`);
     // So that the next preemptor in this pass finds the budgets already charged.
     review(state, group);

@@ -48,7 +48,10 @@ export function victimOrders(field: Field): Owner[][][] {
     .flatMap((node) => clearing(field, node) ?? [])
     .sort((a, b) => a.work - b.work)
     .map(({ owners }) => owners);
-  return [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
+  const orders = [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
+  // A tenant gives up only what it has borrowed, and a small victim can use that up before the one that counts.
+  const bounded = [...field.losses.keys()].some(({ account }) => account?.assured);
+  return bounded ? [...orders, by(({ share }) => -share)] : orders;
 }
 
 /** The cheapest way found to make room for one pod on a node. */

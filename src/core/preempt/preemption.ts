@@ -5,7 +5,7 @@ import type { Room } from "../room.ts";
 import type { Timeline } from "../timeline.ts";
 import type { Budgets } from "./budgets.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
-import { ceilingOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
+import { ceilingOf, keepsGuarantee, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
 import { type Eviction, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
@@ -91,7 +91,12 @@ export class Preemption {
     for (const order of victimOrders(field)) {
       const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(order)));
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
-      if (eviction && (!best || work(eviction.victims) < work(best.victims))) best = eviction;
+      if (
+        eviction &&
+        keepsGuarantee(demand, eviction.victims) &&
+        (!best || work(eviction.victims) < work(best.victims))
+      )
+        best = eviction;
     }
     return best;
   }

@@ -3,8 +3,8 @@ import { compareStanding, type Owner } from "../booking.ts";
 import { ensure } from "../collections.ts";
 import type { Demand } from "../demand.ts";
 
-// Who may evict whom. Work within a guarantee is safe from other tenants, and only such work takes room
-// back, so two tenants never evict each other in turn.
+// Who may evict whom. Only work within a guarantee takes room back, and no eviction leaves its victim within
+// one, unless for other such work of the same tenant. So tenants never evict each other in turn.
 
 /** Priorities below this may be evicted. */
 export function ceilingOf({ spec }: Demand): number {
@@ -20,30 +20,40 @@ export function takesBack({ entitled, spec }: Demand): boolean {
 export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boolean {
   const own = demand.spec.owner;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
-  if (!owner.evictable || isSafe(demand, owner, [])) return false;
+  if (!owner.evictable) return false;
+  if (owner.account === own.account) return owner.priority < ceilingOf(demand);
+  if (!areBorrowers([owner])) return false;
   if (owner.priority < ceilingOf(demand)) return true;
-  if (!takesBack(demand) || !owner.account || owner.account === own.account) return false;
+  if (!takesBack(demand) || !owner.account) return false;
   return Object.keys(own.account!.quota.guaranteed).some(
     (resource) => demand.amounts[resource] && stayingOf(owner, resource) > 0,
   );
 }
 
-/** Leaves out each victim whose tenant is back within its guarantee once those before it have gone. */
-export function whileBorrowing(demand: Demand, victims: readonly Owner[]): Owner[] {
+/** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */
+export function whileBorrowing({ spec }: Demand, victims: readonly Owner[]): Owner[] {
   const gone = new Map<Account, Owner[]>();
   return victims.filter((owner) => {
-    if (!owner.account?.assured) return true;
-    const before = ensure(gone, owner.account, () => []);
-    return !isSafe(demand, owner, before) && before.push(owner);
+    const { account } = owner;
+    if (!account?.assured || account === spec.owner.account) return true;
+    const before = ensure(gone, account, () => []);
+    return areBorrowers([...before, owner]) && before.push(owner);
   });
 }
 
-function isSafe({ spec }: Demand, owner: Owner, gone: readonly Owner[]): boolean {
-  const { account, preemptible } = owner;
-  return (
-    account?.assured === true &&
-    account !== spec.owner.account &&
-    !preemptible &&
-    account.protects(owner, gone)
+/** A tenant's own guaranteed work gives way only to a demand that the guarantee then covers. */
+export function keepsGuarantee(demand: Demand, victims: readonly Owner[]): boolean {
+  const { account } = demand.spec.owner;
+  const own = account?.assured ? victims.filter((owner) => owner.account === account) : [];
+  return areBorrowers(own) || account!.entitles(demand, own);
+}
+
+/** With all of these gone from one tenant, none of them could come back within its guarantee. */
+function areBorrowers(owners: readonly Owner[]): boolean {
+  const account = owners[0]?.account;
+  if (!account?.assured) return true;
+  const left = account.leftWithout(owners);
+  return owners.every(
+    (owner) => owner.preemptible || !account.covers((resource) => stayingOf(owner, resource), left),
   );
 }

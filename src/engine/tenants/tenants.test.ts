@@ -96,6 +96,26 @@ describe("a guarantee", () => {
     expect(stage.jobsThat("evicted")).toEqual(["c1"]);
   });
 
+  test("gives way to its own tenant's priority, but only to work that it then covers", async () => {
+    const stage = shared(nodes(2, { gpu: 8 }), halves);
+    await stage.job("low", [gpus(8)], A());
+    await stage.job("wide", times(2, gpus(8)), A({ priority: 1 }));
+    expect(stage.jobsThat("evicted")).toEqual([]);
+    await stage.job("b1", [gpus(8)], B({ priority: 2 }));
+    await stage.job("urgent", [gpus(8)], A({ priority: 2 }));
+    expect(stage.jobsThat("evicted")).toEqual(["low"]);
+  });
+
+  test("is not lost along with a borrower, for the victim to take it back again", async () => {
+    const stage = shared(nodes(1, { gpu: 16 }), halves);
+    await stage.job("small", [gpus(2)], A());
+    await stage.job("large", [gpus(14)], A());
+    await stage.job("whole", [gpus(16)], C({ priority: 1 }));
+    expect(stage.jobsThat("evicted")).toEqual([]);
+    await stage.job("b1", [gpus(8)], B());
+    expect(stage.jobsThat("evicted")).toEqual(["large"]);
+  });
+
   test("of cores gives no right to another's guaranteed GPUs", async () => {
     const stage = shared(nodes(1, { gpu: 8 }), { a: halves.a, b: { guaranteed: { cpu: 64_000 } } });
     const both = { ...gpus(8), key: "both", requests: { ...gpus(8).requests, ...cpus(1).requests } };
