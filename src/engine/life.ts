@@ -239,13 +239,17 @@ export function close(state: State, group: Group): void {
   state.journal.note(group, state.now, cancelled ? "Cancelled" : "Finished", CLOSING_WORDS[outcome]);
 }
 
-/** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
-export function standDown(state: State, group: Group): void {
-  const { line, allocations, leases, holds, lastChances, agenda, now } = state;
-  if (group.standby) endStandby(state, group);
+export function endLeases({ leases, now }: State, group: Group): void {
   const users = group.leases.length > 0 ? Array.from(group.owner!.bookings, ({ pod }) => pod) : [];
   const uids = users.filter(({ role }) => !role.nodeRules.pool).map(({ uid }) => uid);
   for (const lease of group.leases) leases.end(lease, uids, now);
+}
+
+/** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
+export function standDown(state: State, group: Group): void {
+  const { line, allocations, holds, lastChances, agenda } = state;
+  if (group.standby) endStandby(state, group);
+  endLeases(state, group);
   line.ask(group, []);
   if (group.claim !== undefined) holds.claimants.delete(group.claim, group);
   if (group.ownHold !== undefined) holds.drop(group.ownHold);

@@ -5,7 +5,7 @@ import { ask, firstObstacle, obstacleOf, specFor } from "./asking.ts";
 import { fitsOn } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
 import { PATIENCE_MS } from "./intake.ts";
-import { occupy, requeue } from "./life.ts";
+import { endLeases, occupy, requeue } from "./life.ts";
 import { Wants } from "./outside/wants.ts";
 import { withOwners } from "./owners.ts";
 import { failStart } from "./setbacks.ts";
@@ -24,12 +24,15 @@ export function mend(state: State, group: Group): void {
   fillVacancies(state, group, terms);
 
   const { shortfall } = group;
+  const idle = !members.some(({ seated }) => seated);
+  // Its further pods may be behind a group that waits for these very pools.
+  if (idle && shortfall === 0) endLeases(state, group);
   const waiting = members.filter((member) => member.waiting);
   const ready = waiting.filter((member) => !obstacleOf(member, now));
   const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
   const asks = [...together, ...ready.map((member) => [member])];
   // With no member left to tell the required domain, the first to start picks it for the rest.
-  const adrift = terms.topology.required !== undefined && !members.some(({ seated }) => seated);
+  const adrift = idle && terms.topology.required !== undefined;
   ask(state, group, terms, adrift ? asks.slice(0, 1) : asks, firstObstacle(waiting, now));
   // With no member on a node, no planned end would bring its time limit to notice.
   if (waiting.length > 0 && group.deadline !== undefined) state.agenda.addAt(group, group.deadline);

@@ -307,3 +307,21 @@ describe("a provider", () => {
     expect([spot.leases.size, spot.leases.has(first)]).toEqual([1, false]);
   });
 });
+
+test("a group with no pod running gives its pool to the one that its further pods wait behind", async () => {
+  const seat = {
+    name: "seat",
+    type: "seat",
+    attributes: {},
+    rank: 0,
+    headroom: 0,
+    source: { kind: "fixed", capacity: 1 },
+  };
+  const stage = new Stage(nodes(1, { cpu: 1 }), { pools: [seat] });
+  const terms = { runs: "1m", pools: { once: { seat: 1 }, each: {}, require: {} } };
+  await stage.job("tasks", times(2, cpus(1)), { ...terms, size: 1 });
+  await stage.job("urgent", [cpus(1)], { ...terms, priority: 1, preempts: false });
+  await stage.pass("3m");
+  expect(stage.startOf("urgent")).toBe(ms("1m"));
+  expect(stage.group("tasks").outcome).toBe("Succeeded");
+});
