@@ -1,15 +1,24 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { capacity } from "./speed/capacity.ts";
-import { cycle } from "./speed/cycle.ts";
+import { cycle, tenants } from "./speed/cycle.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { latency } from "./speed/latency.ts";
+import { sharing } from "./speed/sharing.ts";
 import { throughput } from "./speed/throughput.ts";
 import { trace } from "./speed/trace.ts";
 
 // npm run bench -- [--rounds N] [NAME...]
 
-const BENCHMARKS: Record<string, Benchmark> = { throughput, latency, cycle, capacity, trace };
+const BENCHMARKS: Record<string, Benchmark> = {
+  throughput,
+  latency,
+  cycle,
+  tenants,
+  sharing,
+  capacity,
+  trace,
+};
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "3" } },

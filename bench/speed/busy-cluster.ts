@@ -24,11 +24,14 @@ const LAUNCHER = roleOf({ cpu: 1000, memory: GIB });
 export class BusyCluster {
   readonly world: World;
   readonly #size: number;
+  readonly #namespaces: number;
   readonly #random = new Random(1);
   #waiting = 0;
   #jobs = 0;
 
-  constructor(size: number, settings: Partial<Settings>) {
+  /** @param namespaces how many the jobs come from, in turn */
+  constructor(size: number, settings: Partial<Settings>, namespaces = 1) {
+    this.#namespaces = namespaces;
     const nodes = Array.from({ length: size }, (_, i) => {
       const capacity = { cpu: 96_000, memory: 768 * GIB, [GPU]: i % 5 === 0 ? 0 : 8 };
       return nodeOf(`node-${i}`, capacity, { rack: `rack-${Math.floor(i / 40)}` });
@@ -65,6 +68,7 @@ export class BusyCluster {
     const runMs = STEP_MS * Math.ceil(random.exponential(HOUR) / STEP_MS);
     const limitMs = random.chance(0.8) ? runMs * random.int(1, 3) : undefined;
     const topology = pods.length > 1 && random.chance(0.1) ? { required: "rack" } : {};
-    return { name: `job-${this.#jobs++}`, namespace: "default", pods, runMs, limitMs, topology };
+    const namespace = `team-${this.#jobs % this.#namespaces}`;
+    return { name: `job-${this.#jobs++}`, namespace, pods, runMs, limitMs, topology };
   }
 }

@@ -1,3 +1,4 @@
+import { DAY } from "../../src/core/duration.ts";
 import { BusyCluster, GPU } from "./busy-cluster.ts";
 import type { CycleFigures } from "./cycle.ts";
 import { median, percentile } from "./figures.ts";
@@ -7,7 +8,9 @@ import { median, percentile } from "./figures.ts";
 
 const CYCLES = 1000;
 
-const busy = new BusyCluster(Number(process.argv[2]), { forecastDepth: 0 });
+const [nodes, tenants] = process.argv.slice(2).map(Number);
+const sharing = tenants ? { tenants: [], fair: true, halfLifeMs: DAY } : undefined;
+const busy = new BusyCluster(nodes!, { forecastDepth: 0, sharing }, tenants);
 const { scheduler, cluster } = busy.world;
 await busy.warmUp();
 
