@@ -10,7 +10,8 @@ export async function readUserFile<T>(path: string, read: (text: string) => T): 
   try {
     return read(new TextDecoder().decode(await (path === "-" ? buffer(process.stdin) : readFile(path))));
   } catch (error) {
-    throw new Error(printable(`${path}: ${(error as Error).message}`));
+    // YAML's errors go on to quote the line.
+    throw new Error(printable(`${path}: ${(error as Error).message.split(":\n")[0]}`));
   }
 }
 

@@ -1,13 +1,17 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { agentCommand } from "./agent.ts";
 import { clientCommands } from "./client-commands.ts";
+import { clustersCommand } from "./clusters.ts";
 import { hubCommand } from "./hub.ts";
+import { jobsCommand } from "./jobs.ts";
 import { probeCommand } from "./probe.ts";
 import { providerCommand } from "./provider.ts";
 import { sandboxCommand } from "./sandbox.ts";
 import { serveCommand } from "./serve.ts";
 import { simulateCommand } from "./simulate.ts";
+import { submitCommand } from "./submit.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
@@ -20,6 +24,10 @@ for (const command of [
   providerCommand(),
   probeCommand(),
   hubCommand(),
+  agentCommand(),
+  submitCommand(),
+  clustersCommand(),
+  jobsCommand(),
 ])
   program.addCommand(command);
 

@@ -58,7 +58,7 @@ export const Decision = z.object({
   shape: z.string().nullable().describe("The name of the shape that fits there"),
   rule: z.int().nullable().describe("From 1: which rule of the selection chose it"),
   algorithm: z.string().nullable().describe("That rule's"),
-  verdicts: z.array(Verdict).describe("One for each cluster, under the last rule that was tried"),
+  verdicts: z.array(Verdict).describe("One for each cluster, best first, under the last rule that was tried"),
 });
 export type Decision = z.infer<typeof Decision>;
 

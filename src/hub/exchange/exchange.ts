@@ -138,18 +138,22 @@ export class Exchange {
 
   #attach(job: LiveJob): void {
     const { cluster, state } = job.record;
-    if (cluster === null) return this.line.add(job);
-    this.cluster(cluster).add(job);
-    this.changes.called.add(cluster);
     if (state === "assigned") this.#offers.add(job, this.now);
+    if (cluster === null) this.line.add(job);
+    else {
+      this.cluster(cluster).add(job);
+      this.changes.called.add(cluster);
+    }
   }
 
   #detach(job: LiveJob): void {
-    if (job.record.cluster === null) return this.line.remove(job);
-    const cluster = this.cluster(job.record.cluster);
-    cluster.remove(job);
     this.#offers.remove(job);
-    this.line.noteChange(cluster);
+    if (job.record.cluster === null) this.line.remove(job);
+    else {
+      const cluster = this.cluster(job.record.cluster);
+      cluster.remove(job);
+      this.line.noteChange(cluster);
+    }
   }
 
   #retry(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {

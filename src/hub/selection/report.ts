@@ -94,3 +94,9 @@ export function amountsOf(quantities: z.infer<typeof Quantities>): Amounts {
   const millis = Object.entries(quantities).map(([name, value]) => [name, parseMillis(`${value}`)!] as const);
   return toAmounts(new Map(millis), "capacity");
 }
+
+/** What an operator adds to an agent's reports. Here a misspelt key is a mistake, not a newer version. */
+export const OwnKeys = z.looseObject(
+  { berth: z.strictObject(Keys.pick({ maxJobs: true, nodes: true }).shape).optional() },
+  "must be a mapping of keys to values",
+);

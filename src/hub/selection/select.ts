@@ -64,7 +64,7 @@ export function select<C extends Candidate>(
     for (const i of best) judged[i]!.message = "it tied, and lost the draw";
     judged[won] = { cluster: judged[won]!.cluster, outcome: "won", value: judged[won]!.value };
     const { cluster, need } = entrants[won]!;
-    return { winner: { cluster, need, rule: index }, verdicts: [...judged, ...verdicts] };
+    return { winner: { cluster, need, rule: index }, verdicts: [...bestFirst(rule, judged), ...verdicts] };
   }
   return { verdicts: [...judged, ...verdicts] };
 }
@@ -146,4 +146,12 @@ function leaders(rule: Rule, entrants: readonly Scope[], judged: Verdict[]): num
   if (!rule.balances) return tied;
   for (const i of tied) judged[i]!.message = "it tied, and has more of the hub's jobs";
   return lowest(tied, (i) => entrants[i]!.assigned);
+}
+
+function bestFirst({ highestWins }: Rule, judged: readonly Verdict[]): Verdict[] {
+  const having = (wanted: Verdict["outcome"]) => judged.filter(({ outcome }) => outcome === wanted);
+  const losers = having("outranked").sort(
+    (a, b) => ((a.value ?? 0) - (b.value ?? 0)) * (highestWins ? -1 : 1),
+  );
+  return [...having("won"), ...losers, ...having("filtered"), ...having("error")];
 }

@@ -1,0 +1,52 @@
+import { once } from "node:events";
+import { pino } from "pino";
+import { z } from "zod";
+import { Namespace } from "../api/schemas.ts";
+import { Agent, type AgentOptions } from "../hub/agent/agent.ts";
+import { HubClient } from "../hub/client.ts";
+import { Name } from "../hub/requests.ts";
+import { OwnKeys } from "../hub/selection/report.ts";
+import { KubeClient } from "../kube/client.ts";
+import { loadConnection } from "../kube/kubeconfig.ts";
+import type { AgentCommandOptions } from "./agent.ts";
+import { getFromBerth } from "./api-client.ts";
+import { conforming, readUserFile, readYamlFile } from "./hub-files.ts";
+import { stopSignal } from "./stop-signal.ts";
+import { systemClock } from "./system-clock.ts";
+
+const Flags = z.object({
+  name: Name,
+  namespaces: z.array(Namespace),
+  kinds: z.array(z.string().regex(/^([a-z0-9.-]+\/)?v\w+\/\w+$/, "must be written as batch/v1/Job is")),
+});
+
+export async function runAgent(options: AgentCommandOptions): Promise<void> {
+  const { name, ...allowed } = conforming(Flags, options);
+  const { state, secretFile, server, kubeconfig } = options;
+  const secret = (): Promise<string> => readUserFile(secretFile, (text) => text);
+  const ownKeys: AgentOptions["ownKeys"] = async () =>
+    state === undefined ? {} : readYamlFile(state, OwnKeys);
+  const hub = new HubClient(options.hub, secret);
+  // A mistake in either file should stop it now. Later, one is only logged.
+  await Promise.all([secret(), ownKeys()]);
+
+  const signal = stopSignal();
+  const kube = new KubeClient(await loadConnection(kubeconfig));
+  const agent = new Agent(
+    {
+      name,
+      allowed,
+      hub,
+      kube,
+      ownKeys,
+      askScheduler: (path, schema) =>
+        getFromBerth({ server, kubeconfig, token: process.env.BERTH_TOKEN }, path, schema),
+      reportEveryMs: options.reportEvery,
+      clock: systemClock,
+      log: pino(),
+    },
+    signal,
+  );
+  // It keeps nothing, so it can stop at any point.
+  await Promise.race([agent.run(), once(signal, "abort")]).finally(() => kube.close());
+}
