@@ -11,7 +11,7 @@ import {
 } from "../kube/translate/quantity.ts";
 import { Duration, Name } from "./config-values.ts";
 
-const Amounts = z
+export const Amounts = z
   .record(
     z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`),
     z.coerce.string().refine(isQuantity, `must be ${QUANTITY_RULE}`),

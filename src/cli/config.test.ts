@@ -77,7 +77,7 @@ describe("the defaults hold for", () => {
       schedulerNames: ["berth"],
       strategy: "easy",
       preemption: "own",
-      keepFinished: 7 * DAY,
+      keepFinished: 62 * DAY,
     });
   });
 

@@ -10,6 +10,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
 import { Autoscaling, Holds } from "./config-capacity.ts";
 import { fluencePools } from "./config-fluence.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./config-outside.ts";
+import { checkTenants, sharingFrom, Tenant } from "./config-tenants.ts";
 import { Duration, Name } from "./config-values.ts";
 import { Webhook } from "./config-webhook.ts";
 
@@ -46,7 +47,11 @@ const Keys = z.strictObject({
     .default([]),
   preemption: z.enum(["none", "own", "all"]).default(DEFAULT_SETTINGS.victims),
   assumedDuration: Duration.default(DEFAULT_SETTINGS.assumedMs),
-  keepFinished: Duration.default(7 * DAY),
+  // All of last month is there until this one ends.
+  keepFinished: Duration.default(62 * DAY),
+  tenants: z.array(Tenant).default([]),
+  order: z.enum(["arrival", "fairshare"]).default("arrival"),
+  usageHalfLife: Duration.default(DAY),
   pools: Pools.default([]),
   rankPoolsBy: z.record(Name, Name).default({}),
   startTimeout: Duration.default(DEFAULT_SETTINGS.startTimeoutMs),
@@ -57,7 +62,13 @@ const Keys = z.strictObject({
   webhook: Webhook.optional(),
   fluence: Fluence.prefault({}),
 });
-const Config = Keys.superRefine(checkPools, { when: ({ issues }) => issues.length === 0 });
+const Config = Keys.superRefine(
+  (config, context) => {
+    checkPools(config, context);
+    checkTenants(config, context);
+  },
+  { when: ({ issues }) => issues.length === 0 },
+);
 
 export type Config = z.infer<typeof Config>;
 
@@ -132,5 +143,6 @@ export function settingsFrom(config: Config): Settings {
     },
     holds: config.holds,
     autoscaling: config.autoscaling && { provisioningMs: config.autoscaling.provisioningTime },
+    sharing: sharingFrom(config),
   };
 }

@@ -1,0 +1,59 @@
+import { expect, test } from "vitest";
+import { DAY, HOUR } from "../core/duration.ts";
+import { parseConfig, settingsFrom } from "./config.ts";
+
+const sharingIn = (text: string) => settingsFrom(parseConfig(text)).sharing;
+
+test("nothing is shared until a tenant is listed, or the order is by fair share", () => {
+  expect(sharingIn("usageHalfLife: 1h\ntenants:")).toBeUndefined();
+  expect(sharingIn("order: fairshare")).toEqual({ tenants: [], fair: true, halfLifeMs: DAY });
+});
+
+test("a tenant's quantities, pools and time limits are read", () => {
+  const sharing = sharingIn(`
+    usageHalfLife: 7d
+    pools: [{name: campus, type: matlab, capacity: 4}]
+    tenants:
+      - name: vision
+        namespaces: [vision, vision-dev]
+        weight: 2
+        guaranteed: {nvidia.com/gpu: 8, cpu: 500m}
+        limit: {nvidia.com/gpu: 8, memory: 1Ki, berth.dev/matlab: 2}
+        defaultTimeLimit: 1h
+        longestTimeLimit: 1d
+      - {name: nlp, namespaces: [nlp]}`);
+  expect(sharing).toEqual({
+    fair: false,
+    halfLifeMs: 7 * DAY,
+    tenants: [
+      {
+        name: "vision",
+        namespaces: ["vision", "vision-dev"],
+        weight: 2,
+        guaranteed: { "nvidia.com/gpu": 8, cpu: 500 },
+        limit: { "nvidia.com/gpu": 8, memory: 1024, "berth.dev/matlab": 2 },
+        defaultTimeLimitMs: HOUR,
+        longestTimeLimitMs: DAY,
+      },
+      { name: "nlp", namespaces: ["nlp"], weight: 1, guaranteed: {}, limit: {} },
+    ],
+  });
+});
+
+test.for([
+  [{ name: "a" }, "tenants.1.name: another tenant is called a"],
+  [{ namespaces: ["b", "a"] }, "tenants.1.namespaces: a belongs to tenant a already"],
+  [{ namespaces: [] }, "tenants.1.namespaces: must list a namespace"],
+  [{ namespaces: ["team-*"] }, "tenants.1.namespaces.0: is not the name of a namespace"],
+  [{ weight: 0 }, "tenants.1.weight: must be above 0"],
+  [{ guaranteed: { cpu: 3 }, limit: { cpu: "2500m" } }, "guaranteed.cpu: is above its limit of 2500m"],
+  [{ limit: { "berth.dev/matlab": 1 } }, "limit.berth.dev/matlab: no pool has the type matlab"],
+  [{ limit: { gpu: 1 } }, "limit.gpu: is not a resource such as"],
+  [{ defaultTimeLimit: "2h", longestTimeLimit: "1h" }, "defaultTimeLimit: is above longestTimeLimit"],
+] as const)("a second tenant with %j is refused", ([fields, cause]) => {
+  const tenants = [
+    { name: "a", namespaces: ["a"] },
+    { name: "b", namespaces: ["b"], ...fields },
+  ];
+  expect(() => parseConfig(JSON.stringify({ tenants }))).toThrow(cause);
+});
