@@ -1,0 +1,50 @@
+# docs/install.md explains these, and values.schema.json checks them.
+
+image:
+  repository: berth
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Berth's config file, as in docs/operating.md. The chart fills in the webhook's route, image and certificate.
+config: {}
+
+replicas: 1
+resources:
+  requests: { cpu: 500m, memory: 512Mi }
+
+# For all of the chart's pods.
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+# More for the scheduler's container, such as the token of a provider that runs elsewhere.
+env: []
+volumes: []
+volumeMounts: []
+
+api:
+  tlsSecret: "" # a kubernetes.io/tls Secret; without one, the API is plain HTTP
+
+webhook:
+  enabled: true
+
+# Who may use the command line, besides the cluster's admins.
+access:
+  groups: []
+  users: []
+  namespaces: [] # each gets a service account for its users who have only a client certificate
+
+database:
+  urlSecret: "" # a Secret whose key `url` leads to your own Postgres; the chart then runs none
+
+postgres:
+  image: postgres:17-bookworm
+  passwordSecret: "" # a Secret with the key `password`; without one, the chart makes it
+  storage: 8Gi
+  storageClassName: "" # the cluster's default
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+
+# By name: kind, config, and optionally urlSecret, env, volumes, volumeMounts, resources and accountAnnotations.
+providers: {}
