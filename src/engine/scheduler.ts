@@ -49,9 +49,9 @@ export class Scheduler implements Queue {
     sleep: (ms) => sleep(this.#clock!, ms, new AbortController().signal),
   });
   readonly steering: Steering = steeringDesk((act) => this.#call(act));
-  readonly #settings: Settings;
   readonly #listeners = new Set<(update: Update) => void>();
   readonly #pushed = new Map<string, Figures & PoolReport>();
+  #settings: Settings;
   #clock: Clock | undefined;
   /** Set once it has made its first plan. */
   #engine: Engine | undefined;
@@ -71,6 +71,15 @@ export class Scheduler implements Queue {
 
   get #state(): State | undefined {
     return this.#engine?.state;
+  }
+
+  /** For the next `run`. */
+  configure(settings: Settings): void {
+    this.#settings = settings;
+    for (const pool of this.#pushed.keys()) {
+      if (settings.pools.find(({ name }) => name === pool)?.source.kind !== "pushed")
+        this.#pushed.delete(pool);
+    }
   }
 
   /** Until the signal aborts. Rejects only with `Deposed`. */
@@ -157,7 +166,11 @@ export class Scheduler implements Queue {
     onProgress: () => void,
   ): Promise<void> {
     const term = new AbortController();
-    const end = (): void => term.abort();
+    // At once, though a commit may still be under way: nothing is to be read from a term that is over.
+    const end = (): void => {
+      this.#engine = undefined;
+      term.abort();
+    };
     stop.addEventListener("abort", end);
     try {
       const leadership = await store.lead();
@@ -180,7 +193,6 @@ export class Scheduler implements Queue {
       });
       if (!term.signal.aborted) await engine.run();
     } finally {
-      this.#engine = undefined;
       stop.removeEventListener("abort", end);
       end();
     }

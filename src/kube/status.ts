@@ -76,9 +76,9 @@ export class StatusWriter {
       const writes = this.#round(changed);
       const writer = async (): Promise<void> => {
         for (const write of writes) {
+          if (signal.aborted) return;
           await write();
           if (this.#waits.acting) await sleep(YIELD_MS);
-          if (signal.aborted) return;
         }
       };
       await Promise.all(Array.from({ length: WRITERS }, writer));

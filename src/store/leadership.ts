@@ -2,17 +2,19 @@ import { sql } from "kysely";
 import type { GroupRecord } from "../engine/records.ts";
 import { Deposed } from "../engine/store.ts";
 import type { Write } from "./batch.ts";
+import { isOpenTo } from "./election.ts";
 import type { Db } from "./schema.ts";
 
 // Taking the lead and committing both update this table's one row, so its lock puts them in order. A commit
 // that gets there first is whole before the new leader reads; one that comes second finds its epoch gone.
 
-export function takeNextEpoch(db: Db) {
+export function takeNextEpoch(db: Db, me: string) {
   return db
     .updateTable("berth.leadership")
     .set((row) => ({ epoch: row("epoch", "+", 1) }))
+    .where(isOpenTo(me))
     .returning(["epoch", "last_id as lastId", "last_sequence as lastSequence"])
-    .executeTakeFirstOrThrow();
+    .executeTakeFirstOrThrow(() => new Deposed());
 }
 
 /** Runs the writes as one statement: a transaction in one round trip. `groups` raise the counters. */

@@ -1,6 +1,8 @@
+import { randomUUID } from "node:crypto";
 import type { Changes } from "../engine/records.ts";
 import type { Archive, Leadership, Store } from "../engine/store.ts";
 import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
+import { type Election, electionFor } from "./election.ts";
 import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";
 import { appendHistory, latestHistory, trimHistory } from "./history.ts";
 import { allHolds, deleteHolds, saveHolds } from "./holds.ts";
@@ -8,17 +10,22 @@ import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
 import { allLeases, deleteLeases, saveLeases } from "./leases.ts";
 import { allMembers, deleteMembers, saveMembers } from "./members.ts";
 import { saveOrders, standingOrders } from "./orders.ts";
+import { type PoolMemory, poolMemoryFor } from "./pools.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
 import { allUsage, saveUsage } from "./usage.ts";
 
+export interface OpenStore extends Store, Archive, Election, PoolMemory {
+  close(): Promise<void>;
+}
+
 /** Waits for a server that is not up yet. A later outage rejects calls for as long as it lasts. */
-export async function openStore(
-  target: Target,
-  options: OpenOptions,
-): Promise<Store & Archive & { close(): Promise<void> }> {
+export async function openStore(target: Target, options: OpenOptions): Promise<OpenStore> {
   const { db, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
+  const me = randomUUID();
   return {
-    lead: () => lead(db),
+    ...electionFor(db, me),
+    ...poolMemoryFor(db, me),
+    lead: () => lead(db, me),
     ended: (filter) => endedGroups(db, filter),
     history: (groupId) => latestHistory(db, groupId),
     async prune(endedBefore) {
@@ -30,8 +37,8 @@ export async function openStore(
   };
 }
 
-async function lead(db: Db): Promise<Leadership> {
-  const { epoch, lastId, lastSequence } = await takeNextEpoch(db);
+async function lead(db: Db, me: string): Promise<Leadership> {
+  const { epoch, lastId, lastSequence } = await takeNextEpoch(db, me);
   // One snapshot, so that groups and members agree even if we are deposed while we read.
   const rows = await db
     .transaction()

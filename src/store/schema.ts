@@ -15,12 +15,27 @@ import leases from "./migrations/002-leases.ts";
 import standby from "./migrations/003-standby.ts";
 import holds from "./migrations/004-holds.ts";
 import sharing from "./migrations/005-sharing.ts";
+import replicas from "./migrations/006-replicas.ts";
+import type { KnownPool } from "./pools.ts";
 
-export const SCHEMA: Schema = { name: "berth", migrations: [queue, leases, standby, holds, sharing] };
+export const SCHEMA: Schema = {
+  name: "berth",
+  migrations: [queue, leases, standby, holds, sharing, replicas],
+};
 
 /** The tables as the last migration leaves them. */
 export interface Tables {
-  "berth.leadership": { epoch: number; last_id: number; last_sequence: number };
+  "berth.leadership": {
+    epoch: number;
+    last_id: number;
+    last_sequence: number;
+    holder: string | null;
+    seat: string | null;
+    url: string | null;
+    certificates: readonly string[] | null;
+    expires_at: Date | null;
+  };
+  "berth.pools": KnownPool;
   "berth.groups": {
     id: number;
     namespace: string;

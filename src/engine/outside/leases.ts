@@ -110,7 +110,7 @@ export class Leases {
    */
   restore(record: LeaseRecord, group: Group | undefined, users: readonly string[], now: number): void {
     const pool = this.#pools.get(record.pool);
-    // It stays in the store, and is given back if its pool is ever configured again.
+    // Not even as a retired pool. It stays in the store, and is given back if its pool is configured again.
     if (!pool) return;
     const lease = this.#register(pool, group, record);
     const perpetual = group?.where(({ pod }) => pod.role.perpetual).length !== 0;

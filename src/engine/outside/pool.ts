@@ -11,6 +11,8 @@ export interface PoolSpec {
   readonly rank: number;
   /** Units that are always left free for outside users. */
   readonly headroom: number;
+  /** It has left the config, and is here only until its leases have been given back. */
+  readonly retired?: boolean;
   readonly source:
     | { readonly kind: "fixed"; readonly capacity: number }
     /** A job is taken to have checked out `checkoutMs` after its pods began to run. */
@@ -80,7 +82,7 @@ export class Pool {
 
   /** What Berth's own jobs may have between them. Unknown is never taken for free. */
   capacity(now: number): number | undefined {
-    if (this.fault !== undefined || this.staleAt <= now) return undefined;
+    if (this.spec.retired || this.fault !== undefined || this.staleAt <= now) return undefined;
     return Math.max(0, this.total! - this.spec.headroom - this.ledger.outside);
   }
 
@@ -97,8 +99,9 @@ export class Pool {
   }
 
   view(now: number, booked: number): PoolView {
-    const { name, type, attributes, headroom, source } = this.spec;
+    const { name, type, attributes, headroom, source, retired } = this.spec;
     const capacity = this.capacity(now);
+    const fault = retired ? "it has been removed from the config" : this.fault;
     const silence = this.figures ? "its last report is stale" : "it has not been reported yet";
     const idle =
       source.kind === "provider" && this.pollAt !== Infinity
@@ -115,7 +118,7 @@ export class Pool {
       outside: this.total === undefined ? undefined : this.ledger.outside,
       free: capacity === undefined ? undefined : Math.max(0, capacity - booked),
       reportedAt: this.figures?.at,
-      problem: capacity === undefined ? (this.fault ?? idle) : undefined,
+      problem: capacity === undefined ? (fault ?? idle) : undefined,
     };
   }
 }

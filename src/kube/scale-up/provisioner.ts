@@ -54,6 +54,8 @@ export class Provisioner {
   }
 
   follow(): Watch {
+    // A new watch does not say what went while another replica led.
+    this.#requests.clear();
     const labelSelector = `${LABEL}=${this.#terms.schedulerName}`;
     return watch<ProvisioningRequest>(
       this.#client,

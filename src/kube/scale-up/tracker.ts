@@ -34,8 +34,8 @@ export class ScaleUpTracker implements ScaleUps {
   readonly #line: Line;
   readonly #log: Logger;
   readonly #provisioner: Provisioner | undefined;
-  readonly #events = new AutoscalerEvents();
   readonly #listeners = new Set<Listener>();
+  #events = new AutoscalerEvents();
   #words = new Map<number, Word>();
 
   constructor(client: KubeClient, line: Line, terms: ProvisioningTerms | undefined, log: Logger) {
@@ -55,6 +55,7 @@ export class ScaleUpTracker implements ScaleUps {
   }
 
   async run(signal: AbortSignal): Promise<void> {
+    this.#events = new AutoscalerEvents();
     const watches = this.#provisioner
       ? [this.#provisioner.follow()]
       : AUTOSCALERS.map((source) =>

@@ -1,0 +1,39 @@
+import { sql } from "kysely";
+import type { Labels } from "../core/labels.ts";
+import { batch } from "./batch.ts";
+import { isOpenTo } from "./election.ts";
+import type { Db } from "./schema.ts";
+
+/** What it takes to give back a pool's leases once the config no longer names it. */
+export interface KnownPool {
+  readonly name: string;
+  readonly type: string;
+  readonly attributes: Labels;
+  readonly provider: { readonly url: string; readonly tokenFile?: string; readonly timeout: number } | null;
+}
+
+export interface PoolMemory {
+  /** Does nothing while another leads. */
+  rememberPools(pools: readonly KnownPool[]): Promise<void>;
+  /** Those that have leases, as they were last remembered. */
+  leasedPools(): Promise<KnownPool[]>;
+}
+
+export function poolMemoryFor(db: Db, me: string): PoolMemory {
+  return {
+    async rememberPools(pools) {
+      await sql`
+        insert into berth.pools select * from ${batch("berth.pools", pools)}
+        where exists (select from berth.leadership where ${isOpenTo(me)})
+        on conflict (name) do update
+        set type = excluded.type, attributes = excluded.attributes, provider = excluded.provider`.execute(db);
+    },
+    leasedPools: () =>
+      db
+        .selectFrom("berth.pools")
+        .selectAll()
+        .where("name", "in", db.selectFrom("berth.leases").select("pool"))
+        .orderBy("name")
+        .execute(),
+  };
+}
