@@ -1,5 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { V1SubjectAccessReview, V1TokenReview, V1UserInfo } from "@kubernetes/client-node";
+import type {
+  V1ResourceAttributes,
+  V1SubjectAccessReview,
+  V1TokenReview,
+  V1UserInfo,
+} from "@kubernetes/client-node";
+import type { GroupAction } from "../engine/steering/port.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { isLoopback } from "./loopback.ts";
@@ -8,19 +14,30 @@ import { Problem } from "./problem.ts";
 const API_GROUP = "berth.dev";
 export const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
 const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+const NAMELESS = "anonymous";
+/** These belong to no namespace. */
+const CLUSTER_WIDE: readonly Permission["resource"][] = ["pools", "queue", "maintenances"];
 
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
 export interface Permission {
-  readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete";
+  readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete" | GroupAction;
   /** `pods` are Kubernetes' own. */
-  readonly resource: "groups" | "pools" | "capacity" | "holds" | "pods";
+  readonly resource:
+    | "groups"
+    | "pools"
+    | "capacity"
+    | "holds"
+    | "tenants"
+    | "queue"
+    | "maintenances"
+    | "pods";
   readonly namespace?: string;
   readonly name?: string;
 }
 
 export interface Access {
-  /** Rejects with a `Problem` unless the caller is known and has the permission, if one is named. */
-  check(headers: IncomingHttpHeaders, permission?: Permission): Promise<void>;
+  /** Gives the caller's name. Rejects with a `Problem` unless they are known and have the permission, if any. */
+  check(headers: IncomingHttpHeaders, permission?: Permission): Promise<string>;
 }
 
 /** Like `check`, for where a refusal is an answer. */
@@ -38,38 +55,41 @@ export async function allows(
   }
 }
 
-/** Leaves to the API server both who a bearer token belongs to and what they may do. */
-export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
+/** A way to ask the API server who a bearer token belongs to, and what they may do. */
+interface Reviewer {
+  identify(token: string): Promise<V1UserInfo | undefined>;
+  authorize(caller: { token: string; user: V1UserInfo }, wanted: V1ResourceAttributes): Promise<boolean>;
+}
+
+export function accessThrough({ identify, authorize }: Reviewer): Access {
   const users = new AnswerCache<V1UserInfo | undefined>();
   const verdicts = new AnswerCache<boolean>();
-
-  async function identify(token: string): Promise<V1UserInfo | undefined> {
-    const { status } = await review<V1TokenReview>(client, TOKEN_REVIEWS, { token });
-    return status?.authenticated ? status.user : undefined;
-  }
-
-  async function authorize({ username, uid, groups, extra }: V1UserInfo, permission: Permission) {
-    const spec = {
-      user: username,
-      uid,
-      groups,
-      extra,
-      resourceAttributes: { group: permission.resource === "pods" ? "" : API_GROUP, ...permission },
-    };
-    const { status } = await review<V1SubjectAccessReview>(client, ACCESS_REVIEWS, spec);
-    return status?.allowed === true;
-  }
-
   return {
     async check(headers, permission) {
       const token = bearerToken(headers);
       const user = await users.get(token, () => identify(token));
       if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
-      if (!permission || (await verdicts.get([user, permission], () => authorize(user, permission)))) return;
-
-      throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
+      const wanted = { group: permission?.resource === "pods" ? "" : API_GROUP, ...permission };
+      if (permission && !(await verdicts.get([user, wanted], () => authorize({ token, user }, wanted))))
+        throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
+      return user.username ?? NAMELESS;
     },
   };
+}
+
+/** Asks as Berth, whose account must be allowed to create both kinds of review. */
+export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
+  return accessThrough({
+    async identify(token) {
+      const { status } = await review<V1TokenReview>(client, TOKEN_REVIEWS, { token });
+      return status?.authenticated ? status.user : undefined;
+    },
+    async authorize({ user: { username, uid, groups, extra } }, resourceAttributes) {
+      const spec = { user: username, uid, groups, extra, resourceAttributes };
+      const { status } = await review<V1SubjectAccessReview>(client, ACCESS_REVIEWS, spec);
+      return status?.allowed === true;
+    },
+  });
 }
 
 export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string {
@@ -79,14 +99,16 @@ export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string
 }
 
 export function review<T>(client: Pick<KubeClient, "post">, path: string, spec: object): Promise<T> {
-  return client.post<T>(path, { spec }).catch((cause) => {
-    throw new Problem(503, "Berth cannot ask the Kubernetes API server about your access", { cause });
-  });
+  return client.post<T>(path, { spec }).catch(cannotAsk);
+}
+
+export function cannotAsk(cause: unknown): never {
+  throw new Problem(503, "Berth cannot ask the Kubernetes API server about your access", { cause });
 }
 
 function inWords({ verb, resource, namespace, name }: Permission): string {
   const action = `${verb} ${resource}.${API_GROUP}`;
-  if (resource === "pools") return name ? `${action} "${name}"` : action;
+  if (CLUSTER_WIDE.includes(resource)) return name ? `${action} "${name}"` : action;
   return namespace ? `${action} in namespace "${namespace}"` : `${action} across all namespaces`;
 }
 
@@ -105,9 +127,10 @@ export function openAccess(listenHost: string): Access {
       if (!isLoopback(host.replace(/:\d+$/, ""))) {
         throw new Problem(403, "with --auth none, the Host header must name a loopback address");
       }
-      if (origin !== undefined && origin !== `http://${host}`) {
+      if (origin !== undefined && origin.replace(/^https?:/, "") !== `//${host}`) {
         throw new Problem(403, "with --auth none, requests from another Origin are refused");
       }
+      return NAMELESS;
     },
   };
 }

@@ -3,7 +3,7 @@ import { parseDuration } from "../core/duration.ts";
 import { DURATION_RULE } from "../kube/gangs/mark-values.ts";
 import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/gangs/pool-names.ts";
 import { isQuantity, QUANTITY_RULE, RESOURCE_NAME, RESOURCE_RULE } from "../kube/translate/quantity.ts";
-import { Namespace } from "./schemas.ts";
+import { Instant, Namespace } from "./schemas.ts";
 import * as rules from "./shape-rules.ts";
 
 // Every question is answered inside the scheduler's cycle, so its size is limited.
@@ -14,7 +14,7 @@ const MOST_ROLES = 32;
 const MOST_PODS_IN_ALL = 50_000;
 
 /** In milliseconds. */
-const Duration = z
+export const Duration = z
   .string(`must be ${DURATION_RULE}`)
   .refine((text) => Boolean(parseDuration(text)), `must be ${DURATION_RULE}`)
   .transform((text) => parseDuration(text)!);
@@ -85,7 +85,7 @@ export const InquiryBody = z.strictObject({
 export const HoldBody = z.strictObject({
   ...job,
   ttl: Duration.describe("For how long it waits to be claimed"),
-  startAt: z.iso.datetime({ offset: true }).transform(Date.parse).optional().describe("If not now"),
+  startAt: Instant.optional().describe("If not now"),
 });
 
 export const RenewalBody = z.strictObject({ ttl: Duration.describe("From now, or from its start if later") });

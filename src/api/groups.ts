@@ -45,7 +45,7 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     await access.check(headers, { verb: "get", resource: "groups", namespace, name });
     requireReady(queue);
     const line = queue.groups();
-    const live = newest(line.filter((group) => group.namespace === namespace && group.name === name));
+    const live = newestNamed(line, namespace, name);
     const members = live ? queue.members(live.id) : [];
     const grants = live ? queue.grants(live.id) : [];
 
@@ -57,6 +57,11 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
   });
 };
 
-function newest(groups: readonly GroupView[]): GroupView | undefined {
-  return groups.toSorted((a, b) => b.id - a.id)[0];
+export function newestNamed(
+  line: readonly GroupView[],
+  namespace: string,
+  name: string,
+): GroupView | undefined {
+  const named = line.filter((group) => group.namespace === namespace && group.name === name);
+  return named.sort((a, b) => b.id - a.id)[0];
 }

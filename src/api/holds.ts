@@ -43,7 +43,10 @@ const RELEASE = {
   response: { 204: NoContent, ...PROBLEMS },
 };
 
-export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, lookup, access }) => {
+export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (
+  app,
+  { capacity, lookup, access, shadow },
+) => {
   async function find(id: string, verb: Permission["verb"], headers: IncomingHttpHeaders): Promise<HoldView> {
     const hold = (await capacity.holds()).find((some) => some.id === id);
     if (!hold) throw missing(id);
@@ -56,6 +59,8 @@ export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity
   app.post("/holds", { schema: CREATE, bodyLimit: MOST_BODY_BYTES }, async ({ headers, body }, reply) => {
     const { namespace, timeLimit: timeLimitMs, ttl: ttlMs, startAt } = body;
     await access.check(headers, { verb: "create", resource: "holds", namespace });
+    if (shadow)
+      throw new Problem(409, "this Berth is a shadow, and cannot keep room from the real scheduler");
     const shapes = body.shapes.map((shape) => translateShape(shape, namespace, lookup()));
     // With a letter that no number has, so that YAML never reads it as one.
     const id = `h-${randomBytes(8).toString("hex")}`;

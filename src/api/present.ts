@@ -8,7 +8,7 @@ import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 /** RFC 3339 has four digits for the year, which an estimate behind very long limits can pass. */
-const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
+export const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
 
 /** What is said of a group that its own view does not hold. */
 interface Context {
@@ -34,6 +34,7 @@ export function presentGroup(
   return {
     namespace: group.namespace,
     name: group.name,
+    tenant: group.tenant ?? null,
     state: group.state,
     attempt: group.attempt,
     size: group.size ?? null,
@@ -41,9 +42,10 @@ export function presentGroup(
     priority: group.priority,
     position: over ? null : (positions.get(group.id) ?? null),
     requests: quantities(group.requests),
-    timeLimit: group.timeLimitMs === undefined ? null : formatDuration(group.timeLimitMs),
+    timeLimit: durationOrNull(group.timeLimitMs),
     reason: (over ? group.outcome : wait?.reason) ?? null,
     message: wait?.message ?? null,
+    suspendedBy: over ? null : (group.suspendedBy ?? null),
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,
     estimateAssumed: estimate?.assumed ?? null,
@@ -117,6 +119,10 @@ export function time(ms: number): string {
   return new Date(Math.min(ms, LAST_TIME)).toISOString();
 }
 
-function timeOrNull(ms: number | undefined): string | null {
+export function durationOrNull(ms: number | undefined): string | null {
+  return ms === undefined ? null : formatDuration(ms);
+}
+
+export function timeOrNull(ms: number | undefined): string | null {
   return ms === undefined ? null : time(ms);
 }

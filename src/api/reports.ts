@@ -9,6 +9,7 @@ import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
 import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { Problem } from "./problem.ts";
+import { atTheLeader, type Replicas } from "./replicas.ts";
 
 /** For each pod, since any report may cost a commit. */
 const REPORT_RATE = { max: 50, timeWindow: 10 * SECOND };
@@ -18,10 +19,14 @@ const POD_UID = "authentication.kubernetes.io/pod-uid";
 export interface ReportSources {
   readonly queue: Pick<Queue, "report">;
   readonly reviewer: Pick<KubeClient, "post">;
+  readonly replicas: Replicas;
 }
 
 /** A report is about the pod that its token is bound to. Nothing that it says can name another. */
-export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (app, { queue, reviewer }) => {
+export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (
+  app,
+  { queue, reviewer, replicas },
+) => {
   const pods = new AnswerCache<string | undefined>();
 
   async function podBoundTo(token: string): Promise<string | undefined> {
@@ -31,6 +36,7 @@ export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (app, { 
     return valid ? status.user?.extra?.[POD_UID]?.[0] : undefined;
   }
 
+  app.addHook("onRequest", atTheLeader(replicas));
   // Strangers and floods are turned away before the body is read.
   app.decorateRequest("podUid", "");
   app.addHook("onRequest", async (request) => {
@@ -45,7 +51,8 @@ export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (app, { 
     keyGenerator: (request) => request.getDecorator<string>("podUid"),
   });
 
-  app.post(REPORT_PATH, { schema: { body: Report }, bodyLimit: MOST_REPORT_BYTES }, async (request) => {
+  const schema = { body: Report, hide: true };
+  app.post(REPORT_PATH, { schema, bodyLimit: MOST_REPORT_BYTES }, async (request) => {
     const reply = await queue.report(request.getDecorator<string>("podUid"), request.body);
     if (!reply) throw new Problem(404, "Berth expects no reports from this pod");
     return reply;

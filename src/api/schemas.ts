@@ -2,6 +2,8 @@ import { z } from "zod";
 import { GROUP_STATES } from "../engine/records.ts";
 import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
+/** On every reply of a shadow, so that no client takes its word for a real scheduler's. */
+export const SHADOW_HEADER = "berth-shadow";
 export const DEFAULT_LIMIT = 100;
 const HIGHEST_LIMIT = 1000;
 export const LONGEST_NAME = 253;
@@ -12,6 +14,10 @@ export const Namespace = z
 const Name = z.string().regex(/^[^\0]+$/, "is not the name of a group");
 const State = z.enum(GROUP_STATES);
 export const Time = z.iso.datetime();
+/** A time that a caller gives, as milliseconds. */
+export const Instant = z.iso
+  .datetime({ offset: true, error: "must be a time with its offset, such as 2027-01-15T09:00:00Z" })
+  .transform(Date.parse);
 const Attributes = z.record(z.string(), z.string());
 const Units = z.int32().min(0);
 
@@ -59,6 +65,7 @@ export type ScaleUp = z.infer<typeof ScaleUp>;
 export const Group = z.object({
   namespace: z.string(),
   name: z.string(),
+  tenant: z.string().nullable().describe("From when it joins the line, if the cluster is shared"),
   state: State,
   attempt: z.int().describe("From 1; it rises each time that the group is undone or preempted"),
   size: z.int().nullable().describe("How many pods it needs to start"),
@@ -69,6 +76,7 @@ export const Group = z.object({
   timeLimit: z.string().nullable().describe("A duration, such as 1h30m"),
   reason: z.string().nullable().describe("Why it waits or, once it is over, its outcome"),
   message: z.string().nullable().describe("Why it waits, in a sentence"),
+  suspendedBy: z.string().nullable().describe("Who suspended it, while it is suspended"),
   estimatedStart: Time.nullable(),
   estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),
   estimateAssumed: z.boolean().nullable().describe("Whether that start rests on an assumed duration"),

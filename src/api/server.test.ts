@@ -37,6 +37,8 @@ describe("GET /v1/groups", () => {
     expect(body.groups[0]).toEqual({
       namespace: "vision",
       name: "train-1",
+      tenant: null,
+      suspendedBy: null,
       state: "queued",
       attempt: 1,
       size: 2,
@@ -180,6 +182,14 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/plan",
     "/v1/holds",
     "/v1/holds/{id}",
+    "/v1/tenants",
+    ...["suspend", "resume", "top"].map((verb) => `/v1/groups/{namespace}/{name}/${verb}`),
+    "/v1/queue",
+    "/v1/queue/suspend",
+    "/v1/queue/resume",
+    "/v1/maintenances",
+    "/v1/maintenances/{id}",
+    "/v1/history",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
     ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),

@@ -1,3 +1,4 @@
+import type { Server } from "node:https";
 import { createRequire } from "node:module";
 import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
@@ -5,35 +6,67 @@ import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-pr
 import { z } from "zod";
 import { NOTHING_KNOWN } from "../kube/catalog.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
+import type { KeyPair } from "../kube/webhook/keyring.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import { capacityRoutes } from "./capacity.ts";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { eventRoutes } from "./events.ts";
+import { FORWARDED, requireLeaderReady } from "./forward.ts";
 import { groupRoutes } from "./groups.ts";
+import { historyRoutes } from "./history.ts";
 import { holdRoutes } from "./holds.ts";
+import { maintenanceRoutes } from "./maintenances.ts";
 import { planRoutes } from "./plan.ts";
 import { poolRoutes } from "./pools.ts";
 import { Problem } from "./problem.ts";
-import { LONGEST_NAME, PROBLEMS } from "./schemas.ts";
+import { atTheLeader, type Replicas } from "./replicas.ts";
+import { LONGEST_NAME, PROBLEMS, SHADOW_HEADER } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
+import { steeringRoutes } from "./steering.ts";
+import { tenantRoutes } from "./tenants.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
+const ROUTES = [
+  groupRoutes,
+  eventRoutes,
+  poolRoutes,
+  capacityRoutes,
+  planRoutes,
+  holdRoutes,
+  tenantRoutes,
+  steeringRoutes,
+  maintenanceRoutes,
+  historyRoutes,
+];
+
 /** What only a Kubernetes cluster can supply. */
-type FromKubernetes = "lookup" | "scaleUps";
+type FromKubernetes = "lookup" | "scaleUps" | "shadow";
 
 interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources, FromKubernetes>> {
   /** False while a configured webhook is not set up. */
   readonly admitting?: () => boolean;
   readonly metrics?: Metrics;
+  /** Without it, nothing is forwarded or waited for. */
+  readonly replicas?: Replicas;
+  readonly tls?: KeyPair;
   readonly log: FastifyBaseLogger;
 }
 
-export function createApi({ log, admitting, metrics, ...given }: ApiOptions): FastifyInstance {
-  const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, ...given };
-  const app = fastify({ ...commonOptions(log), routerOptions: { maxParamLength: LONGEST_NAME } });
+export function createApi({
+  log,
+  admitting,
+  metrics,
+  replicas,
+  tls,
+  ...given
+}: ApiOptions): FastifyInstance<Server> {
+  const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, shadow: false, ...given };
+  const routerOptions = { maxParamLength: LONGEST_NAME };
+  const app = fastify({ ...commonOptions(log), routerOptions, https: tls ?? null });
   useCommonHandlers(app);
+  if (sources.shadow) app.addHook("onRequest", async (_, reply) => void reply.header(SHADOW_HEADER, "true"));
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem(404, `there is no route ${method} ${url.split("?")[0]}; see /openapi.json`);
   });
@@ -47,14 +80,14 @@ export function createApi({ log, admitting, metrics, ...given }: ApiOptions): Fa
     },
     transform: jsonSchemaTransform,
   });
-  app.register(healthRoutes, { queue: sources.queue, admitting });
+  app.register(healthRoutes, { queue: sources.queue, admitting, replicas });
   if (metrics) {
     app.get("/metrics", { schema: { hide: true } }, async (_, reply) =>
       reply.type(metrics.registry.contentType).send(await metrics.scrape()),
     );
   }
   app.register(dashboardRoutes);
-  app.register(v1, { sources, prefix: "/v1" });
+  app.register(v1, { sources, replicas, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {
     await sources.access.check(headers);
     return app.swagger();
@@ -62,17 +95,19 @@ export function createApi({ log, admitting, metrics, ...given }: ApiOptions): Fa
   return app;
 }
 
-type Health = Pick<ApiOptions, "queue" | "admitting">;
+type Health = Pick<ApiOptions, "queue" | "admitting" | "replicas">;
 
-const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitting }) => {
+const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitting, replicas }) => {
   const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
   const ok = { status: "ok" } as const;
   app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
   app.get(
     "/readyz",
-    { schema: { ...open, summary: "Whether it has read the cluster and the store" } },
-    async () => {
-      requireReady(queue);
+    { schema: { ...open, summary: "Whether it can answer, itself or through the leader" } },
+    async ({ headers }) => {
+      const leader = headers[FORWARDED] ? undefined : replicas?.leader();
+      if (leader) await requireLeaderReady(leader);
+      else requireReady(queue);
       if (admitting?.() === false)
         throw new Problem(503, "Berth is not ready: it is still setting up its webhook");
       return ok;
@@ -80,13 +115,16 @@ const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitti
   );
 };
 
-const v1: FastifyPluginAsyncZod<{ sources: Sources }> = async (app, { sources }) => {
+const v1: FastifyPluginAsyncZod<{ sources: Sources; replicas?: Replicas }> = async (
+  app,
+  { sources, replicas },
+) => {
   const { queue, access } = sources;
+  if (replicas) app.addHook("onRequest", atTheLeader(replicas));
   // Strangers are turned away before anything is parsed. Each route then asks for its own permission.
   app.addHook("onRequest", async ({ headers }) => {
     requireReady(queue);
     await access.check(headers);
   });
-  for (const routes of [groupRoutes, eventRoutes, poolRoutes, capacityRoutes, planRoutes, holdRoutes])
-    app.register(routes, sources);
+  for (const routes of ROUTES) app.register(routes, sources);
 };

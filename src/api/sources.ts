@@ -1,6 +1,8 @@
 import type { Capacity } from "../engine/capacity/port.ts";
+import type { Scheduler } from "../engine/scheduler.ts";
+import type { Steering } from "../engine/steering/port.ts";
 import type { Archive } from "../engine/store.ts";
-import type { Queue } from "../engine/view.ts";
+import type { Queue, TenantView } from "../engine/view.ts";
 import type { Lookup } from "../kube/catalog.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import type { Access } from "./access.ts";
@@ -10,12 +12,24 @@ import { Problem } from "./problem.ts";
 export interface Sources {
   readonly queue: Queue;
   readonly capacity: Capacity;
+  readonly steering: Steering;
+  readonly tenants: () => TenantView[];
+  /** This Berth only watches and plans. */
+  readonly shadow: boolean;
   /** The cluster's namespaces and volumes, which a shape can refer to. */
   readonly lookup: () => Lookup;
   readonly scaleUps: ScaleUps;
   /** Nothing while the database is waited for. */
   readonly archive: () => Archive | undefined;
   readonly access: Access;
+}
+
+/** Those that a scheduler supplies. */
+export function sourcesIn(
+  scheduler: Scheduler,
+): Pick<Sources, "queue" | "capacity" | "steering" | "tenants"> {
+  const { capacity, steering } = scheduler;
+  return { queue: scheduler, capacity, steering, tenants: () => scheduler.tenants() };
 }
 
 /** Call it again after an `await`: a queue that is being read anew would look empty. */

@@ -1,7 +1,7 @@
 import type { Changes, GroupRecord, GroupState, HistoryEntry, Stored } from "./records.ts";
 
 export interface Store {
-  /** Takes the next epoch, which deposes any earlier leader, and reads what that leader left. */
+  /** Takes the next epoch, which ends any earlier term, and reads what that left. May reject with `Deposed`. */
   lead(): Promise<Leadership>;
 }
 
@@ -17,15 +17,29 @@ export class Deposed extends Error {
   }
 }
 
+/** A place in the order in which groups ended. */
+export interface Bookmark {
+  readonly endedAt: number;
+  readonly id: number;
+}
+
+export interface EndedFilter {
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly state?: GroupState;
+  readonly tenant?: string;
+  /** Those that ended at `since` or later, and before `until`. */
+  readonly since?: number;
+  readonly until?: number;
+  /** The last of the page before. */
+  readonly after?: Bookmark;
+  readonly limit: number;
+}
+
 /** The store's side for readers: what is no longer, or never was, in the engine's memory. */
 export interface Archive {
   /** Groups that are over, the latest to end first. */
-  ended(filter: {
-    namespace?: string;
-    name?: string;
-    state?: GroupState;
-    limit: number;
-  }): Promise<GroupRecord[]>;
+  ended(filter: EndedFilter): Promise<GroupRecord[]>;
   /** A group's latest 100 entries, oldest first. */
   history(groupId: number): Promise<HistoryEntry[]>;
   /** Forgets groups that ended before a time, and history past each group's latest 100 entries. */

@@ -51,12 +51,17 @@ export class KubeClient {
     return this.#request("POST", path, body);
   }
 
+  /** With another's token, whose refusal says nothing of our own credentials. */
+  postAs<T>(token: string, path: string, body: unknown): Promise<T> {
+    return this.#request("POST", path, body, { token });
+  }
+
   put<T>(path: string, body: unknown): Promise<T> {
     return this.#request("PUT", path, body);
   }
 
   patch<T>(path: string, body: unknown, type: keyof typeof PATCH_TYPES = "merge"): Promise<T> {
-    return this.#request("PATCH", path, body, PATCH_TYPES[type]);
+    return this.#request("PATCH", path, body, { type: PATCH_TYPES[type] });
   }
 
   async delete(path: string, body?: unknown): Promise<void> {
@@ -93,14 +98,20 @@ export class KubeClient {
     await this.#transport.destroy();
   }
 
-  async #request<T>(method: string, path: string, json?: unknown, type = "application/json"): Promise<T> {
+  async #request<T>(
+    method: string,
+    path: string,
+    json?: unknown,
+    { type = "application/json", token }: { type?: string; token?: string } = {},
+  ): Promise<T> {
     const body = JSON.stringify(json);
+    const bearer = token && { authorization: `Bearer ${token}` };
     const send = async ({ pool, headers }: Session, signal: EventEmitter): Promise<Reply<string>> => {
       const response = await pool.request({
         origin: this.#origin,
         path: this.#prefix + path,
         method,
-        headers: body ? { ...headers, "content-type": type } : headers,
+        headers: body ? { ...headers, ...bearer, "content-type": type } : headers,
         body,
         signal,
       });
@@ -109,6 +120,7 @@ export class KubeClient {
     const text = await this.#retrying(
       (session) => this.#withDeadline(`${method} ${path}`, (signal) => send(session, signal)),
       this.closed,
+      !bearer,
     );
     try {
       return text ? JSON.parse(text) : (undefined as T);
@@ -132,15 +144,19 @@ export class KubeClient {
     });
   }
 
-  async #retrying<T>(attempt: (session: Session) => Promise<Reply<T>>, signal: AbortSignal): Promise<T> {
-    let renewed = false;
+  async #retrying<T>(
+    attempt: (session: Session) => Promise<Reply<T>>,
+    signal: AbortSignal,
+    renews = true,
+  ): Promise<T> {
+    let renewable = renews;
     for (let tries = 1; ; tries++) {
       signal.throwIfAborted();
       const session = await this.#transport.session();
       const reply = await attempt(session);
       if ("value" in reply) return reply.value;
-      if (reply.error.status === 401 && !renewed) {
-        renewed = true;
+      if (reply.error.status === 401 && renewable) {
+        renewable = false;
         await this.#transport.renew(session);
       } else if (isOverload(reply.error) && tries < MAX_TRIES) {
         await sleep(reply.retryAfterMs, undefined, { signal });

@@ -39,6 +39,8 @@ export class KubeCluster implements Cluster {
   lookup: Lookup = NOTHING_KNOWN;
   /** Told how each binding went, and how long it took. */
   onBinding: ((outcome: Attempt, tookMs: number) => void) | undefined;
+  /** Picks pods that count as Berth's though they name another scheduler. Set it before `watch`. */
+  alsoOurs: (pod: KubePod) => boolean = () => false;
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
@@ -146,7 +148,8 @@ export class KubeCluster implements Cluster {
   }
 
   #pods(report: Report): Translator<KubePod, ClusterPod> {
-    const ours = ({ spec }: KubePod): boolean => this.#schedulerNames.includes(spec.schedulerName ?? "");
+    const ours = (pod: KubePod): boolean =>
+      this.#schedulerNames.includes(pod.spec.schedulerName ?? "") || this.alsoOurs(pod);
     const roles = new Cache<Role>();
     let translated = 0;
     return {

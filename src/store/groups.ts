@@ -1,5 +1,6 @@
 import { sql } from "kysely";
-import type { GroupRecord, GroupState } from "../engine/records.ts";
+import type { GroupRecord } from "../engine/records.ts";
+import type { EndedFilter } from "../engine/store.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db, Tables } from "./schema.ts";
 
@@ -26,13 +27,18 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
 
 export async function endedGroups(
   db: Db,
-  { namespace, name, state, limit }: { namespace?: string; name?: string; state?: GroupState; limit: number },
+  { namespace, name, state, tenant, since, until, after, limit }: EndedFilter,
 ): Promise<GroupRecord[]> {
   const rows = await db
     .selectFrom("berth.groups")
     .selectAll()
     .where("ended_at", "is not", null)
-    .where((where) => where.and({ namespace, name, state }))
+    .where((where) => where.and({ namespace, name, state, tenant }))
+    .$if(since !== undefined, (query) => query.where("ended_at", ">=", new Date(since!)))
+    .$if(until !== undefined, (query) => query.where("ended_at", "<", new Date(until!)))
+    .$if(after !== undefined, (query) =>
+      query.where(sql<boolean>`(ended_at, id) < (${new Date(after!.endedAt)}, ${after!.id})`),
+    )
     .orderBy("ended_at", "desc")
     .orderBy("id", "desc")
     .limit(limit)

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pino } from "pino";
 import { openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
+import { sourcesIn } from "../../src/api/sources.ts";
 import type { Archive } from "../../src/engine/store.ts";
 import type { World } from "../../src/sim/world.ts";
 
@@ -14,11 +15,10 @@ export interface LiveWorld {
 }
 
 /** Serves the real API and dashboard over an in-memory cluster, whose clock keeps up with the wall's. */
-export async function serveWorld(world: World, port = 0): Promise<LiveWorld> {
-  const { scheduler } = world;
+export async function serveWorld(world: World, port = 0, shadow = false): Promise<LiveWorld> {
   const api = createApi({
-    queue: scheduler,
-    capacity: scheduler.capacity,
+    ...sourcesIn(world.scheduler),
+    shadow,
     archive: () => NO_PAST,
     access: openAccess("127.0.0.1"),
     log: pino({ level: "silent" }),

@@ -13,6 +13,7 @@ export interface BerthOptions {
   /** Without one, it has an embedded database of its own, which takes some seconds to make. */
   databaseUrl?: string;
   auth?: "none" | "kubernetes";
+  shadow?: boolean;
 }
 
 /** `berth serve` in a process of its own, which keeps its address and its database across restarts. */
@@ -33,7 +34,7 @@ export class Berth {
   /** Like `start`, but does not wait. */
   static async launch(
     { kubeconfig }: { kubeconfig: string },
-    { config = {}, databaseUrl, auth = "none" }: BerthOptions = {},
+    { config = {}, databaseUrl, auth = "none", shadow }: BerthOptions = {},
   ): Promise<Berth> {
     const folder = await mkdtemp(join(tmpdir(), "berth-serve-"));
     const address = `127.0.0.1:${await freePort()}`;
@@ -45,6 +46,7 @@ export class Berth {
       `--listen=${address}`,
       `--auth=${auth}`,
       databaseUrl ? `--database-url=${databaseUrl}` : `--data-dir=${join(folder, "data")}`,
+      ...(shadow ? ["--shadow"] : []),
     ]);
   }
 

@@ -2,6 +2,7 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { type Access, openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
+import { sourcesIn } from "../../src/api/sources.ts";
 import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
 import { systemClock as clock } from "../../src/cli/system-clock.ts";
 import type { NodeSpec } from "../../src/core/model.ts";
@@ -25,18 +26,20 @@ export function gpuNode(name: string, fields: Partial<NodeSpec> = {}): NodeSpec 
 interface Options {
   readonly config?: object;
   readonly access?: Access;
+  /** Only the API takes it for one. */
+  readonly shadow?: boolean;
 }
 
 /** The real API and scheduler over an in-memory cluster, until the test ends. */
 export async function engineApi(
   nodes: readonly NodeSpec[],
-  { config = {}, access = openAccess("127.0.0.1") }: Options = {},
+  { config = {}, access = openAccess("127.0.0.1"), shadow = false }: Options = {},
 ) {
   const scheduler = new Scheduler(settingsFrom(parseConfig(JSON.stringify(config))));
   const cluster = new MemoryCluster(clock);
   for (const node of nodes) cluster.setNode(node);
   const log = pino({ level: "silent" });
-  const origins = { queue: scheduler, capacity: scheduler.capacity, scaleUps: NO_AUTOSCALER };
+  const origins = { ...sourcesIn(scheduler), scaleUps: NO_AUTOSCALER, shadow };
   const metrics = new Metrics(origins);
   const app = createApi({
     ...origins,

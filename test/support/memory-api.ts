@@ -84,10 +84,13 @@ export function memoryApi(access: Access = openAccess("127.0.0.1")) {
   const database = { open: true };
   const log = pino({ level: "silent" });
   // One that never runs, and so is never ready. `engineApi` has one that does.
-  const { capacity } = new Scheduler(DEFAULT_SETTINGS);
+  const { capacity, steering } = new Scheduler(DEFAULT_SETTINGS);
+  const tenants = () => [];
   const app = createApi({
     queue,
     capacity,
+    steering: { ...steering, orders: async () => [] },
+    tenants,
     archive: () => (database.open ? archive : undefined),
     access,
     log,
@@ -97,5 +100,5 @@ export function memoryApi(access: Access = openAccess("127.0.0.1")) {
     await app.listen({ host: "127.0.0.1", port: 0 });
     return `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
   };
-  return { app, queue, capacity, archive, database, listen };
+  return { app, queue, capacity, tenants, archive, database, listen };
 }

@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { parseSelector, SELECTOR_RULE } from "../kube/translate/selector-text.ts";
+import { Duration } from "./capacity-requests.ts";
+import { Instant, Time } from "./schemas.ts";
+
+const LONGEST_SELECTOR = 4096;
+
+const By = z.string().describe("The user who ordered it");
+
+export const QueueStatus = z.object({
+  shadow: z.boolean().describe("This Berth only watches and plans"),
+  suspended: z.object({ by: By, at: Time }).nullable().describe("Set while no waiting group may start"),
+});
+export type QueueStatus = z.infer<typeof QueueStatus>;
+
+export const MaintenanceBody = z.strictObject({
+  nodes: z
+    .string()
+    .max(LONGEST_SELECTOR)
+    .transform(parseSelector)
+    .refine((selector) => selector !== undefined, `must be ${SELECTOR_RULE}`)
+    .describe("A label selector, as kubectl takes it"),
+  from: Instant.optional().describe("If not now"),
+  for: Duration,
+});
+
+export const Maintenance = z.object({
+  id: z.string(),
+  nodes: z.string().describe("A label selector"),
+  from: Time,
+  until: Time,
+  by: By,
+  at: Time.describe("When it was booked"),
+  matchingNodes: z.int(),
+  podsInTheWay: z.int().describe("Pods on those nodes that are expected to outlast its start"),
+});
+export type Maintenance = z.infer<typeof Maintenance>;
+
+export const MaintenanceList = z.object({ maintenances: z.array(Maintenance).describe("The soonest first") });
+export type MaintenanceList = z.infer<typeof MaintenanceList>;
+
+export const MaintenancePath = z.object({ id: z.string() });

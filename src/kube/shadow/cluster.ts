@@ -1,0 +1,61 @@
+import type { Pod } from "../../core/model.ts";
+import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../../engine/cluster.ts";
+
+type Report = (event: ClusterEvent) => void;
+type Sighting = Extract<ClusterEvent, { type: "pod" }>;
+
+const done = async (): Promise<Attempt> => ({ result: "done" });
+
+/**
+ * A real cluster that is watched and never touched. A binding counts as done, until the pod is seen on the node
+ * that its real scheduler chose. A pod that Berth would remove goes on running, as another scheduler's.
+ */
+export class ShadowCluster implements Cluster {
+  readonly bind = done;
+  readonly ungate = done;
+  readonly fence = done;
+  readonly claim = done;
+  readonly #real: Pick<Cluster, "watch">;
+  #disown: (uid: string) => void = () => {};
+
+  constructor(real: Pick<Cluster, "watch">) {
+    this.#real = real;
+  }
+
+  watch(report: Report, signal: AbortSignal): Promise<void> {
+    const own = new Map<string, Sighting>();
+    const disowned = new Set<string>();
+    const pass = (event: ClusterEvent): void => {
+      if (event.type === "podGone") {
+        own.delete(event.uid);
+        disowned.delete(event.uid);
+      }
+      const ours = event.type === "pod" && event.pod.marks;
+      if (ours && !disowned.has(event.pod.uid)) own.set(event.pod.uid, event);
+      report(ours && disowned.has(event.pod.uid) ? { ...event, pod: asStranger(event.pod) } : event);
+    };
+    this.#disown = (uid) => {
+      const last = own.get(uid);
+      if (!last) return;
+      pass({ type: "podGone", uid });
+      disowned.add(uid);
+      pass(last);
+    };
+    return this.#real.watch(pass, signal);
+  }
+
+  /** Left as it is, the pod would be expected to leave at any moment, and every estimate would count on that. */
+  evict({ uid }: Pod): Promise<Attempt> {
+    this.#disown(uid);
+    return done();
+  }
+
+  delete(pod: Pod): Promise<Attempt> {
+    return this.evict(pod);
+  }
+}
+
+/** Only a limit that its kubelet enforces still holds. */
+function asStranger(pod: ClusterPod): ClusterPod {
+  return { ...pod, marks: undefined, timeLimitMs: pod.ownLimit ? pod.timeLimitMs : undefined };
+}
