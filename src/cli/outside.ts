@@ -1,10 +1,15 @@
 import type { Outside } from "../engine/outside/port.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";
 import { PrologueClient } from "../providers/prologue.ts";
-import type { Config } from "./config.ts";
+import type { KnownPool } from "../store/pools.ts";
 
-/** The engine's outside world: a client for each provider in the config, and one for the prologue. */
-export function connectOutside({ pools, prologue }: Config): Outside & { close(): Promise<unknown> } {
+type Endpoint = NonNullable<KnownPool["provider"]>;
+
+/** The engine's outside world: a client for each pool's provider, and one for the prologue. */
+export function connectOutside(
+  pools: readonly { name: string; provider?: Endpoint | null }[],
+  prologue: Endpoint | undefined,
+): Outside & { close(): Promise<unknown> } {
   const providers = new Map(
     pools.flatMap(({ name, provider }) =>
       provider ? [[name, new ProviderClient(optionsOf(provider))]] : [],
@@ -13,7 +18,7 @@ export function connectOutside({ pools, prologue }: Config): Outside & { close()
   const checker = prologue && new PrologueClient(optionsOf(prologue));
   return {
     availability: (pool) => providers.get(pool)!.availability(),
-    // A lease that was intended before a restart can outlast its provider's place in the config.
+    // A lease that was intended before a restart can outlast all memory of its provider.
     lease: async (pool, id, count, group) =>
       providers.get(pool)?.lease(id, count, group) ?? { failure: "it has no provider any more" },
     release: (pool, id) => providers.get(pool)!.release(id),
@@ -22,6 +27,6 @@ export function connectOutside({ pools, prologue }: Config): Outside & { close()
   };
 }
 
-function optionsOf({ url, tokenFile, timeout }: NonNullable<Config["prologue"]>): ProviderClientOptions {
+function optionsOf({ url, tokenFile, timeout }: Endpoint): ProviderClientOptions {
   return { url, tokenFile, timeoutMs: timeout };
 }

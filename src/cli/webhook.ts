@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { createPodListener } from "../api/pod-listener.ts";
+import type { Replicas } from "../api/replicas.ts";
 import type { Queue } from "../engine/view.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { DEVICE } from "../kube/gangs/pool-names.ts";
@@ -20,16 +21,18 @@ interface Parts {
   readonly client: KubeClient;
   readonly reviewer: KubeClient;
   readonly queue: Queue;
+  readonly replicas: Replicas;
   readonly log: Logger;
 }
 
 /** Wires the webhook together. Resolves once it listens, which is before it has a certificate. */
 export async function openWebhook(
   webhook: WebhookConfig,
-  { pools, schedulerNames }: Config,
-  { client, reviewer, queue, log }: Parts,
+  config: { readonly current: Config },
+  { client, log, ...sources }: Parts,
 ): Promise<RunningWebhook> {
   const { name, url, service, image, failurePolicy, certFile, keyFile, caFile, secret } = webhook;
+  const { schedulerNames } = config.current;
   const route = service ? { service } : { url: url! };
   const reportUrl = webhook.reportUrl ?? urlOf(route);
   const certificates =
@@ -46,10 +49,13 @@ export async function openWebhook(
 
   let ca = "";
   let ready = false;
-  const attributes = attributeNames(pools);
-  const reports = () => ({ url: reportUrl, ca });
-  const kit = () => ({ image, helping: webhook.probeResources, attributes, reports: reports() });
-  const app = createPodListener({ kit, queue, reviewer, log });
+  const kit = () => ({
+    image,
+    helping: webhook.probeResources,
+    attributes: attributeNames(config.current.pools),
+    reports: { url: reportUrl, ca },
+  });
+  const app = createPodListener({ ...sources, kit, log });
   await app.listen(webhook.listen).catch((cause: Error) => {
     throw new Error(`cannot serve the webhook (${cause.message}); set another webhook.listen`, { cause });
   });

@@ -55,6 +55,7 @@ export class Scheduler implements Queue {
   #clock: Clock | undefined;
   /** Set once it has made its first plan. */
   #engine: Engine | undefined;
+  #term: AbortSignal | undefined;
 
   constructor(settings: Settings) {
     this.#settings = settings;
@@ -62,6 +63,11 @@ export class Scheduler implements Queue {
 
   get ready(): boolean {
     return this.#engine !== undefined;
+  }
+
+  /** While it is ready. Aborts when the state is dropped. */
+  get term(): AbortSignal | undefined {
+    return this.#engine && this.#term;
   }
 
   /** Bindings or evictions are under way. */
@@ -166,6 +172,7 @@ export class Scheduler implements Queue {
     onProgress: () => void,
   ): Promise<void> {
     const term = new AbortController();
+    this.#term = term.signal;
     // At once, though a commit may still be under way: nothing is to be read from a term that is over.
     const end = (): void => {
       this.#engine = undefined;

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { exponentialBuckets, Histogram, Registry } from "prom-client";
+import { exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
 import { SECOND } from "../core/duration.ts";
 import type { Capacity } from "../engine/capacity/port.ts";
 import type { Attempt } from "../engine/cluster.ts";
 import type { CycleTiming } from "../engine/engine.ts";
-import type { Queue } from "../engine/view.ts";
+import { resourceOf } from "../engine/outside/pool.ts";
+import type { Queue, TenantView } from "../engine/view.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import { levelsIn } from "./levels.ts";
 import { measureWaits } from "./waits.ts";
@@ -18,6 +19,9 @@ interface Origins {
   readonly queue: Queue;
   readonly capacity: Capacity;
   readonly scaleUps: ScaleUps;
+  readonly tenants: () => TenantView[];
+  /** Without it, a lone process with a fixed config. */
+  readonly replica?: () => { readonly leads: boolean; readonly configRefused: boolean };
 }
 
 /** What Prometheus reads. */
@@ -36,6 +40,16 @@ export class Metrics {
     help: "How long the API server took to bind a pod",
     labelNames: ["result"],
     buckets: BUCKETS,
+    registers: [this.registry],
+  });
+  readonly #leader = new Gauge({
+    name: "berth_leader",
+    help: "1 on the replica that leads, and 0 on a standby",
+    registers: [this.registry],
+  });
+  readonly #configRefused = new Gauge({
+    name: "berth_config_refused",
+    help: "1 while the config file has a change that was refused",
     registers: [this.registry],
   });
   readonly #origins: Origins;
@@ -66,16 +80,24 @@ export class Metrics {
   }
 
   async #read(): Promise<string> {
-    const { queue, capacity, scaleUps } = this.#origins;
+    const { queue, capacity, scaleUps, tenants } = this.#origins;
     this.#asking ??= askEngine(capacity).finally(() => {
       this.#asking = undefined;
     });
     const answer = await Promise.race([this.#asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
-    const line = queue.groups();
+    const [line, pools] = [queue.groups(), queue.pools()];
+    const offered = new Set([
+      ...Object.keys(answer?.[0] ?? {}),
+      ...pools.map(({ type }) => resourceOf(type)),
+    ]);
+    const { leads = true, configRefused = false } = this.#origins.replica?.() ?? {};
+    this.#leader.set(Number(leads));
+    this.#configRefused.set(Number(configRefused));
     this.#levels.clear(queue.ready);
     if (answer) this.#levels.showCapacity(...answer);
     this.#levels.showLine(line, scaleUps, Date.now());
-    this.#levels.showPools(queue.pools());
+    this.#levels.showPools(pools);
+    this.#levels.showTenants(tenants(), line, offered);
     this.#levels.showTasks(line, queue);
     return this.registry.metrics();
   }

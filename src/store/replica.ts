@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { SECOND } from "../core/duration.ts";
+import { Deposed } from "../engine/store.ts";
+import type { Candidate, Election, Peer, Standing } from "./election.ts";
+
+/** Long enough to outlast a database's restart, and short enough to be scheduling again 15 s after a crash. */
+const TTL_MS = 10 * SECOND;
+const RENEW_EVERY_MS = SECOND;
+/** Polled, since LISTEN does not work behind a transaction pooler. A poll that loses writes nothing. */
+const STAND_EVERY_MS = SECOND / 4;
+
+export interface Leader extends Peer {
+  /** Aborts once this replica no longer takes it for the leader. */
+  readonly gone: AbortSignal;
+}
+
+/** All that only a leader may do, until the signal aborts. It rejects with `Deposed` if it finds out first. */
+export type Duties = (tenure: AbortSignal) => Promise<void>;
+
+/** One of the processes that share a database: it stands for election, and leads whenever it wins. */
+export class Replica {
+  readonly #log: Logger;
+  #standing: Standing | undefined;
+  #tenure = new AbortController();
+  #expiry: NodeJS.Timeout | undefined;
+  #duties: Promise<void> = Promise.resolve();
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  get leads(): boolean {
+    return this.#standing?.ours ?? false;
+  }
+
+  /** The other replica that leads, as last seen. */
+  get leader(): Leader | undefined {
+    return this.#standing?.ours === false ? { ...this.#standing, gone: this.#tenure.signal } : undefined;
+  }
+
+  /** Until the signal aborts. Outlasts any outage of the database. */
+  async run(election: Election, self: () => Candidate, duties: Duties, signal: AbortSignal): Promise<void> {
+    signal.addEventListener("abort", () => this.#forget());
+    let complaint: string | undefined;
+    while (!signal.aborted) {
+      // Counted from before the row is written, so this replica stops leading before another may start.
+      const expiresAt = performance.now() + TTL_MS;
+      try {
+        const standing = await election.campaign(self(), TTL_MS);
+        if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), duties);
+        complaint = undefined;
+      } catch (error) {
+        const { message, code } = error as NodeJS.ErrnoException;
+        if (complaint === undefined)
+          this.#log.warn(`cannot reach the election, and will keep trying: ${message || code}`);
+        complaint = message;
+      }
+      await sleep(this.leads ? RENEW_EVERY_MS : STAND_EVERY_MS, undefined, { signal }).catch(() => {});
+    }
+    await this.#duties;
+    await election.resign().catch(({ message }) => this.#log.warn(`cannot hand over the lead: ${message}`));
+  }
+
+  #accept(standing: Standing | undefined, leftMs: number, duties: Duties): void {
+    if (standing?.ours && leftMs <= 0) return;
+    const changed = standing?.holder !== this.#standing?.holder;
+    if (changed) this.#stepDown("another replica has taken over");
+    this.#standing = standing;
+    if (standing?.ours) {
+      clearTimeout(this.#expiry);
+      this.#expiry = setTimeout(() => this.#stepDown("the lead could not be renewed in time"), leftMs);
+      if (changed) this.#lead(duties);
+    } else if (standing && changed) this.#log.info(`standing by for the leader at ${standing.url}`);
+  }
+
+  #lead(duties: Duties): void {
+    const { signal } = this.#tenure;
+    this.#log.info("leading");
+    // One after another, since the last tenure may still be waiting for a commit.
+    this.#duties = this.#duties
+      .then(() => (signal.aborted ? undefined : duties(signal)))
+      .catch((err) => {
+        if (signal.aborted) return;
+        if (!(err instanceof Deposed)) this.#log.error({ err }, "cannot lead");
+        this.#stepDown(err.message);
+      });
+  }
+
+  #stepDown(why: string): void {
+    if (this.leads) this.#log.warn(`no longer leading: ${why}`);
+    this.#forget();
+  }
+
+  #forget(): void {
+    clearTimeout(this.#expiry);
+    this.#standing = undefined;
+    this.#tenure.abort();
+    this.#tenure = new AbortController();
+  }
+}
