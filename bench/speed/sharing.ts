@@ -1,3 +1,4 @@
+import type { Amounts } from "../../src/core/amounts.ts";
 import { DAY, formatDuration, MINUTE } from "../../src/core/duration.ts";
 import { DEFAULT_SETTINGS, type Sharing } from "../../src/engine/settings.ts";
 import { type Job, nodeOf, roleOf } from "../../src/sim/job.ts";
@@ -44,7 +45,7 @@ export async function* sharing(rounds: number): AsyncGenerator<string> {
 }
 
 function sharingOf(weights: readonly number[], gpus = 0): Sharing {
-  const guaranteed = gpus > 0 ? { [GPU]: gpus } : {};
+  const guaranteed: Amounts = gpus > 0 ? { [GPU]: gpus } : {};
   const tenants = TENANTS.map((name, i) => ({
     name,
     namespaces: [name],
