@@ -1,7 +1,12 @@
 import { Command, Option } from "commander";
 
+export const LOCAL_SERVER = "http://127.0.0.1:8080";
+export const DEFAULT_RELEASE = "berth";
+
+const SERVER_HELP = `Berth's API, or helm/RELEASE (default: ${LOCAL_SERVER}, else helm/${DEFAULT_RELEASE})`;
+
 export interface ClientOptions {
-  readonly server: string;
+  readonly server?: string;
   readonly token?: string;
   readonly kubeconfig?: string;
   readonly namespace?: string;
@@ -14,11 +19,9 @@ export function clientCommand(name: string, namespaceHelp?: string): Command {
   if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
   return command
     .option("--json", "print the API's reply")
-    .addOption(
-      new Option("--server <url>", "Berth's API").env("BERTH_SERVER").default("http://127.0.0.1:8080"),
-    )
+    .addOption(new Option("--server <url>", SERVER_HELP).env("BERTH_SERVER"))
     .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
-    .option("--kubeconfig <file>", "the kubeconfig to take a token from, if Berth asks for one");
+    .option("--kubeconfig <file>", "the cluster to look in, and the user to be (default: kubectl's)");
 }
 
 export const DEFAULT_NAMESPACE = "(default: the kubeconfig context's, else default)";

@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { agentCommand } from "./agent.ts";
 import { clientCommands } from "./client-commands.ts";
 import { clustersCommand } from "./clusters.ts";
+import { doctorCommand } from "./doctor.ts";
 import { hubCommand } from "./hub.ts";
 import { jobsCommand } from "./jobs.ts";
 import { probeCommand } from "./probe.ts";
@@ -21,6 +22,7 @@ for (const command of [
   ...clientCommands(),
   simulateCommand(),
   sandboxCommand(),
+  doctorCommand(),
   providerCommand(),
   probeCommand(),
   hubCommand(),

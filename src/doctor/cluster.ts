@@ -1,0 +1,28 @@
+import type { V1Node, VersionInfo } from "@kubernetes/client-node";
+import { type Finding, failed, ok } from "./finding.ts";
+import type { Patient } from "./patient.ts";
+
+/** The first with a webhook's match conditions. */
+const OLDEST_MINOR_FOR_WEBHOOK = 30;
+
+export async function checkCluster({ client, setup }: Patient): Promise<Finding> {
+  const { gitVersion, minor } = await client.get<VersionInfo>("/version");
+  if (setup.webhook && Number.parseInt(minor, 10) < OLDEST_MINOR_FOR_WEBHOOK) {
+    return failed(
+      `the webhook needs Kubernetes 1.${OLDEST_MINOR_FOR_WEBHOOK} or later, and this is ${gitVersion}`,
+      "Upgrade the cluster, or turn the webhook off.",
+    );
+  }
+
+  const labelSelector = Object.entries(setup.nodeSelector)
+    .map(([label, value]) => `${label}=${value}`)
+    .join();
+  const query = new URLSearchParams({ labelSelector, resourceVersion: "0" });
+  const { items: nodes } = await client.get<{ items: V1Node[] }>(`/api/v1/nodes?${query}`);
+  const open = nodes.filter(({ spec }) => !spec?.unschedulable).length;
+  const which = labelSelector ? `nodes with ${labelSelector}` : "nodes";
+  if (open > 0) return ok(`Kubernetes ${gitVersion}, and ${open} of ${nodes.length} ${which} take pods`);
+  return nodes.length > 0
+    ? failed(`all ${nodes.length} ${which} are cordoned`, 'Open one with "kubectl uncordon".')
+    : failed(`there are no ${which}`, labelSelector ? "Label some, or change nodeSelector." : "Add one.");
+}

@@ -1,0 +1,27 @@
+import { checkCluster } from "./cluster.ts";
+import { causeOf, type Finding, skipped } from "./finding.ts";
+import type { Patient } from "./patient.ts";
+import { checkRbac } from "./rbac.ts";
+import { checkDatabase, checkProviders, checkScheduler } from "./services.ts";
+import { checkWebhook } from "./webhook.ts";
+
+export type Entry = { readonly check: string } & Finding;
+
+/** Each depends on those above it, so the first failure is the one to mend. */
+const CHECKS: Record<string, (patient: Patient) => Promise<Finding | Finding[]>> = {
+  cluster: checkCluster,
+  rbac: checkRbac,
+  database: checkDatabase,
+  scheduler: checkScheduler,
+  webhook: checkWebhook,
+  providers: checkProviders,
+};
+
+/** Changes nothing. A check that cannot be made, as when the user may not look, is skipped with the cause. */
+export async function examine(patient: Patient): Promise<Entry[]> {
+  const entries = Object.entries(CHECKS).map(async ([check, run]) => {
+    const found = await run(patient).catch((error) => skipped(causeOf(error)));
+    return [found].flat().map((finding) => ({ check, ...finding }));
+  });
+  return (await Promise.all(entries)).flat();
+}

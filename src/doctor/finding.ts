@@ -1,0 +1,22 @@
+/** What one check has to say. */
+export type Finding =
+  | { readonly result: "ok" | "skipped"; readonly message: string }
+  | { readonly result: "failed"; readonly message: string; readonly mend: string };
+
+export function ok(message: string): Finding {
+  return { result: "ok", message };
+}
+
+export function skipped(message: string): Finding {
+  return { result: "skipped", message };
+}
+
+export function failed(message: string, mend: string): Finding {
+  return { result: "failed", message, mend };
+}
+
+/** A host with several addresses fails with an AggregateError, which has only a code. */
+export function causeOf(error: unknown): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return message || String(code);
+}

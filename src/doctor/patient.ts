@@ -1,0 +1,26 @@
+import type { z } from "zod";
+import type { Installation } from "../installation/installation.ts";
+import type { KubeClient } from "../kube/client.ts";
+
+/** The parts of Berth's config that decide what it needs. */
+export interface Setup {
+  readonly schedulerNames: readonly string[];
+  readonly nodeSelector: Readonly<Record<string, string>>;
+  readonly provisioningRequests: boolean;
+  readonly webhook?: {
+    readonly name: string;
+    /** Where Berth keeps a certificate of its own making. */
+    readonly secret?: { readonly namespace: string; readonly name: string };
+  };
+}
+
+/** The Berth that is being checked. */
+export interface Patient {
+  /** With the credentials of whoever asks. */
+  readonly client: KubeClient;
+  /** Nothing for a Berth that the chart did not install. */
+  readonly installation: Installation | undefined;
+  readonly setup: Setup;
+  /** Reads a path of its API. */
+  ask<T>(path: string, schema: z.ZodType<T>): Promise<T>;
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { GroupList, PoolList } from "../api/schemas.ts";
+import { type Installation, isReady } from "../installation/installation.ts";
+import { causeOf, type Finding, failed, ok, skipped } from "./finding.ts";
+import type { Patient } from "./patient.ts";
+import { ailmentOf, lastComplaint } from "./pods.ts";
+
+const DATABASE_MEND =
+  "Check that Postgres runs, and that the URL and the password which Berth has are right.";
+
+export async function checkScheduler({ installation, ask }: Patient): Promise<Finding> {
+  const ailment = installation && (await ailmentOf(installation, "scheduler"));
+  if (ailment) return ailment;
+  return ask("readyz", z.object({})).then(
+    () =>
+      ok(
+        installation
+          ? `helm/${installation.name} is ready, in namespace ${installation.namespace}`
+          : "it is ready",
+      ),
+    (error) => failed(causeOf(error), "Berth's log says what it is waiting for."),
+  );
+}
+
+/** Through Berth, since only its way to the database matters. It reads finished groups from there. */
+export async function checkDatabase({ installation, ask }: Patient): Promise<Finding> {
+  const ailment = installation && (await databaseAilment(installation));
+  if (ailment) return ailment;
+  return ask("v1/groups?state=finished&limit=1", GroupList).then(
+    () => ok("Berth can read it"),
+    (error) => {
+      const cause = causeOf(error);
+      const atFault = cause.includes("database") && !cause.includes("not ready");
+      return atFault ? failed(cause, DATABASE_MEND) : skipped(cause);
+    },
+  );
+}
+
+async function databaseAilment(installation: Installation): Promise<Finding | undefined> {
+  const ownPostgres = (await installation.pods("postgres")).length > 0;
+  const ailment = ownPostgres ? await ailmentOf(installation, "postgres") : undefined;
+  if (ailment) return ailment;
+  const stuck = (await installation.pods("scheduler")).find((pod) => !isReady(pod));
+  const complaint = stuck && (await lastComplaint(installation, stuck));
+  return complaint?.includes("database") ? failed(complaint, DATABASE_MEND) : undefined;
+}
+
+/** One finding for each pool that cannot be used. */
+export async function checkProviders({ ask }: Patient): Promise<Finding[]> {
+  const pools = (await ask("v1/pools", PoolList)).pools.filter(({ kind }) => kind !== "fixed");
+  if (pools.length === 0) return [skipped("no pool has a provider or a monitor")];
+  const failures = pools.flatMap(({ name, kind, problem }) => {
+    const mend =
+      kind === "pushed"
+        ? `Check that its monitor runs, and may update the pool "${name}".`
+        : "Check the pool's provider.url and tokenFile, and read the provider's log.";
+    return problem ? [failed(`pool ${name}: ${problem}`, mend)] : [];
+  });
+  return failures.length > 0
+    ? failures
+    : [ok(`${pools.map(({ name }) => name).join(", ")}: figures are fresh`)];
+}
