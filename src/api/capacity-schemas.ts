@@ -68,8 +68,10 @@ export interface HoldChange {
 // A plan can have 100,000 bookings, so they are tuples that point into tables.
 
 const PlanOwner = z
-  .tuple([z.string(), z.string(), z.enum(["group", "hold", "pod"])])
-  .describe("[namespace, name, what it is]; a `pod` is another scheduler's");
+  .tuple([z.string(), z.string(), z.enum(["group", "hold", "pod", "maintenance"])])
+  .describe(
+    "[namespace, name, what it is]; a `pod` is another scheduler's, and a `maintenance` has no namespace",
+  );
 
 const PlanBooking = z
   .tuple([

@@ -44,7 +44,10 @@ async function listableIn(
     const permission = { verb: "list", resource: `${kind}s` } as const;
     const everywhere = await may(permission);
     const reviews = Array.from(present.get(kind), async (namespace) => {
-      if (everywhere || ((only ?? namespace) === namespace && (await may({ ...permission, namespace }))))
+      if (
+        everywhere ||
+        (namespace !== "" && (only ?? namespace) === namespace && (await may({ ...permission, namespace })))
+      )
         listable.add(kind, namespace);
     });
     await Promise.all(reviews);
@@ -83,7 +86,7 @@ function presentPlan(nodes: readonly PlannedNode[], listable: SetMap<OwnerKind, 
 }
 
 function ownerKind({ kind, groupId }: PlannedBooking): OwnerKind {
-  if (kind === "hold") return "hold";
+  if (kind === "hold" || kind === "maintenance") return kind;
   return groupId === undefined ? "pod" : "group";
 }
 

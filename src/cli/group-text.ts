@@ -1,6 +1,6 @@
 import type { Group, GroupDetail, ScaleUp } from "../api/schemas.ts";
 import { formatDuration, SECOND } from "../core/duration.ts";
-import { formatTable, NONE } from "./terminal.ts";
+import { formatTable, NONE, printable } from "./terminal.ts";
 
 /** The events that end an attempt, and begin the next. */
 const UNDOINGS = ["Requeued", "Preempted"];
@@ -8,12 +8,14 @@ const TASKS_SHOWN = 10;
 const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatQueue(groups: readonly Group[], now: number): string {
+  const shared = groups.some(({ tenant }) => tenant);
   const table = formatTable([
-    ["POS", "NAMESPACE", "NAME", "STATE", "PODS", "LIMIT", "START", "REASON"],
+    ["POS", "NAMESPACE", "NAME", ...(shared ? ["TENANT"] : []), "STATE", "PODS", "LIMIT", "START", "REASON"],
     ...groups.map((group) => [
       `${group.position ?? NONE}`,
       group.namespace,
       group.name,
+      ...(shared ? [group.tenant ?? NONE] : []),
       group.state,
       pods(group),
       group.timeLimit ?? NONE,
@@ -25,13 +27,19 @@ export function formatQueue(groups: readonly Group[], now: number): string {
   return marked ? `${table}\n\n~ ${ASSUMED}` : table;
 }
 
+export function formatSuspension({ by, at }: { by: string; at: string }, now: number): string {
+  return `The queue was suspended by ${printable(by)} ${ago(at, now)}. No waiting group starts until "berth resume --queue".`;
+}
+
 export function formatGroup(group: GroupDetail, now: number): string {
   const when = (time: string | null) => time && `${toSeconds(time)} (${ago(time, now)})`;
   const facts = Object.entries({
     Name: group.name,
     Namespace: group.namespace,
+    Tenant: group.tenant,
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
     Reason: reason(group),
+    "Suspended by": group.suspendedBy,
     "Estimated start": estimate(group, now),
     "Scale-up": group.scaleUp && scaleUp(group.scaleUp, now),
     Tasks: group.progress && tasks(group.progress, now),

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
-import { formatQueue } from "./group-text.ts";
+import { formatQueue, formatSuspension } from "./group-text.ts";
 import { formatJson } from "./terminal.ts";
 
 export function queueCommand(): Command {
@@ -11,18 +11,18 @@ export function queueCommand(): Command {
 }
 
 async function showQueue(options: ClientOptions & { all?: boolean }): Promise<void> {
-  const { getFromBerth, Refusal } = await import("./api-client.ts");
+  const { adviseNamespace, getFromBerth } = await import("./api-client.ts");
   const { DEFAULT_LIMIT, GroupList } = await import("../api/schemas.ts");
+  const { QueueStatus } = await import("../api/steering-schemas.ts");
   const { namespace, all, json } = options;
 
   const query = new URLSearchParams({ ...(namespace && { namespace }), ...(all && { all: "true" }) });
-  const reply = await getFromBerth(options, `v1/groups?${query}`, GroupList).catch((error) => {
-    if (namespace || !(error instanceof Refusal) || error.status !== 403) throw error;
-    throw new Error(`${error.message}. Pass -n NAMESPACE to see one that you may read.`);
-  });
+  const reply = await getFromBerth(options, `v1/groups?${query}`, GroupList).catch(adviseNamespace(options));
 
   const { groups } = reply;
   if (json) return console.log(formatJson(reply));
+  const { suspended } = await getFromBerth(options, "v1/queue", QueueStatus);
+  if (suspended) console.log(`${formatSuspension(suspended, Date.now())}\n`);
   if (groups.length === 0)
     return console.log(namespace ? `No groups in namespace ${namespace}.` : "No groups.");
   console.log(formatQueue(groups, Date.now()));

@@ -1,5 +1,6 @@
-import { access, constants, writeFile } from "node:fs/promises";
-import { basename, dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { appendFile, realpath, rm, writeFile } from "node:fs/promises";
+import { basename } from "node:path";
 import type { StrategyName } from "../core/strategy.ts";
 import { renderPage } from "../sim/report/page.ts";
 import { type Report, type Run, toJson } from "../sim/report/report.ts";
@@ -8,7 +9,11 @@ import { generate, SCENARIOS, type ScenarioName } from "../sim/scenarios.ts";
 import { simulate } from "../sim/simulate.ts";
 import { readCsvFiles, readSwfFile } from "../sim/traces/read.ts";
 import { type Config, loadConfig, settingsFrom } from "./config.ts";
-import { COMPARISONS, isComparison } from "./simulate-comparisons.ts";
+import { compareSelections } from "../sim/hub/compare.ts";
+import { Federation } from "../sim/hub/federation.ts";
+import { readYamlFile } from "./hub-files.ts";
+import { COMPARISONS, formatSelections, isComparison } from "./simulate-comparisons.ts";
+import { poolsToReplay } from "./simulate-pools.ts";
 import { showProgress } from "./simulate-progress.ts";
 import { formatJson, formatTable, printable } from "./terminal.ts";
 
@@ -16,6 +21,7 @@ export interface SimulateOptions {
   readonly nodes?: string;
   readonly processors?: number;
   readonly scenario?: ScenarioName | keyof typeof COMPARISONS;
+  readonly clusters?: string;
   readonly seed: number;
   readonly config?: string;
   readonly strategy?: readonly StrategyName[];
@@ -35,6 +41,7 @@ export async function runSimulation(trace: string | undefined, options: Simulate
     predictRunTimes: options.predictRunTimes ?? file.predictRunTimes,
     forecastDepth: options.forecasts ? file.forecastDepth : 0,
   };
+  if (options.clusters !== undefined) return runOverClusters(options.clusters, trace, config, options);
   if (isComparison(options.scenario) && trace === undefined) {
     const [strategy = config.strategy, ...more] = options.strategy ?? [];
     if (options.html || more.length > 0)
@@ -43,13 +50,13 @@ export async function runSimulation(trace: string | undefined, options: Simulate
     console.log(await compare(settingsFrom({ ...config, strategy }), options.seed, options.json ?? false));
     return;
   }
-  // Better to hear of a mistyped folder before a long run than after it.
-  if (options.html) await access(dirname(options.html), constants.W_OK);
+  if (options.html) await requireWritable(options.html);
   const { title, workload } = trace === undefined ? generated(options) : await recorded(trace, options);
 
+  const pools = poolsToReplay(config, workload, warn);
   const runs: Run[] = [];
   for (const strategy of options.strategy ?? [config.strategy]) {
-    const settings = settingsFrom({ ...config, strategy });
+    const settings = settingsFrom({ ...config, strategy, pools });
     const progress = showProgress(strategy, workload.jobs.length);
     const outcome = await simulate(workload, settings, progress.update).finally(progress.clear);
     runs.push({ strategy, settings, ...outcome });
@@ -58,6 +65,26 @@ export async function runSimulation(trace: string | undefined, options: Simulate
   const report: Report = { title, workload, runs };
   console.log(options.json ? formatJson(toJson(report)) : formatReport(report));
   if (options.html) await writeFile(options.html, await renderPage(report));
+}
+
+async function runOverClusters(path: string, trace: string | undefined, config: Config, options: SimulateOptions): Promise<void> {
+  const [strategy = config.strategy, ...more] = options.strategy ?? [];
+  if (more.length > 0 || isComparison(options.scenario))
+    throw new Error("--clusters takes one strategy, and a scenario that is not a comparison itself");
+  const federation = await readYamlFile(path, Federation);
+  const { title, workload } = trace === undefined ? generated(options) : await recorded(trace, options, federation);
+  const selections = await compareSelections(workload.jobs, federation, settingsFrom({ ...config, strategy }), options.seed);
+  const leftOut = Object.fromEntries(workload.leftOut);
+  console.log(options.json ? formatJson({ selections, leftOut }) : formatSelections(title, selections));
+}
+
+/** Better to hear of it before a long run than after. Only opening a path tells, but no empty file is left. */
+async function requireWritable(path: string): Promise<void> {
+  const existed = existsSync(path);
+  await appendFile(path, "").catch(({ message }: Error) => {
+    throw new Error(`cannot write the --html report: ${message}`);
+  });
+  if (!existed) await rm(await realpath(path));
 }
 
 type Subject = Omit<Report, "runs">;
@@ -70,13 +97,16 @@ function generated({ scenario = "training", seed, nodes, processors }: SimulateO
   };
 }
 
-async function recorded(path: string, { scenario, nodes, processors }: SimulateOptions): Promise<Subject> {
+async function recorded(path: string, options: SimulateOptions, federation?: Federation): Promise<Subject> {
+  const { scenario, nodes, processors } = options;
+  const csv = /\.[ct]sv(\.gz)?$/i.test(path);
   if (scenario) throw new Error("give a trace or --scenario, not both");
-  if (!nodes && /\.[ct]sv(\.gz)?$/i.test(path)) throw new Error("a CSV of jobs needs --nodes FILE");
+  if (csv && !nodes && !federation) throw new Error("a CSV of jobs needs --nodes FILE");
   if (nodes && /\.swf(\.gz)?$/i.test(path)) throw new Error("an SWF log takes --processors, not --nodes");
   const warn = (message: string): void => console.error(`berth: ${printable(message)}`);
+  const machines = nodes ?? (csv ? federation?.clusters.flatMap(({ nodes }) => nodes) : undefined);
   try {
-    const workload = await (nodes ? readCsvFiles(path, nodes, warn) : readSwfFile(path, processors));
+    const workload = await (machines ? readCsvFiles(path, machines, warn) : readSwfFile(path, processors));
     return { title: basename(path), workload };
   } catch (error) {
     // The message quotes the file.

@@ -2,16 +2,18 @@ import { Gauge, type Registry } from "prom-client";
 import { SECOND } from "../core/duration.ts";
 import type { HoldView, Usage } from "../engine/capacity/port.ts";
 import { GROUP_STATES } from "../engine/records.ts";
-import type { GroupView, PoolView, Queue } from "../engine/view.ts";
+import type { GroupView, PoolView, Queue, TenantView } from "../engine/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 
 const LIVE_STATES = GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled");
 const USAGE_STATES = ["used", "held", "reserved", "unavailable", "free"] as const;
 const POOL_STATES = ["booked", "outside", "headroom", "free"] as const;
+/** Stands for all the namespaces that are tenants by themselves. No listed tenant can have this name. */
+const UNLISTED = "(unlisted)";
 
 /**
- * The gauges, which are set anew for each scrape. A label is a word of Berth's, a pool in the config or a
- * resource that nodes offer, and never a name that a tenant chose.
+ * The gauges, which are set anew for each scrape. A label is a word of Berth's, a pool or a tenant in the
+ * config, or a resource that nodes offer, and never a name that a user chose.
  */
 export function levelsIn(registry: Registry) {
   const all: Gauge[] = [];
@@ -30,6 +32,10 @@ export function levelsIn(registry: Registry) {
   const poolUsable = gauge("pool_usable", "0 while a pool has no recent figures", "pool");
   const tasks = gauge("outside_tasks", "Tasks that are queued or running at a vendor", "pool");
   const position = gauge("outside_queue_position", "In a vendor's queue, of the task furthest back", "pool");
+  const share = gauge("tenant_share_ratio", "A tenant's part of all tenants' weights", "tenant");
+  const usage = gauge("tenant_usage_ratio", "A tenant's part of all tenants' faded use", "tenant");
+  const amounts = gauge("tenant_resources", "What a tenant has, and may have", "tenant", "resource", "kind");
+  const queued = gauge("tenant_queued_groups", "A tenant's groups that are in line", "tenant");
 
   return {
     clear(isReady: boolean): void {
@@ -37,10 +43,9 @@ export function levelsIn(registry: Registry) {
       ready.set(Number(isReady));
     },
 
-    showCapacity(usage: Readonly<Record<string, Usage>>, live: readonly HoldView[]): void {
-      for (const [resource, parts] of Object.entries(usage)) {
-        const unit = resource === "cpu" ? 1000 : 1;
-        for (const state of USAGE_STATES) capacity.set({ resource, state }, parts[state] / unit);
+    showCapacity(resources: Readonly<Record<string, Usage>>, live: readonly HoldView[]): void {
+      for (const [resource, parts] of Object.entries(resources)) {
+        for (const state of USAGE_STATES) capacity.set({ resource, state }, inUnits(resource, parts[state]));
       }
       for (const { state } of live) holds.inc({ state });
     },
@@ -66,6 +71,30 @@ export function levelsIn(registry: Registry) {
       }
     },
 
+    showTenants(
+      tenants: readonly TenantView[],
+      line: readonly GroupView[],
+      offered: ReadonlySet<string>,
+    ): void {
+      const labels = new Map<string, string>();
+      for (const view of tenants) {
+        const tenant = view.listed ? view.name : UNLISTED;
+        for (const namespace of view.namespaces) labels.set(namespace, tenant);
+        share.inc({ tenant }, view.share);
+        usage.inc({ tenant }, view.usage);
+        queued.set({ tenant }, 0);
+        const kinds = { used: view.inUse, guaranteed: view.guaranteed, limit: view.limit };
+        for (const [kind, some] of Object.entries(kinds)) {
+          // A pod that names its own node can have any resource that it makes up.
+          for (const [resource, amount] of Object.entries(some))
+            if (kind !== "used" || offered.has(resource))
+              amounts.inc({ tenant, resource, kind }, inUnits(resource, amount));
+        }
+      }
+      for (const { state, namespace } of line)
+        if (state === "queued" && labels.has(namespace)) queued.inc({ tenant: labels.get(namespace) });
+    },
+
     showTasks(line: readonly GroupView[], queue: Pick<Queue, "grants">): void {
       const furthest = new Map<string, number>();
       for (const { id, progress } of line) {
@@ -79,4 +108,8 @@ export function levelsIn(registry: Registry) {
       for (const [pool, place] of furthest) position.set({ pool }, place);
     },
   };
+}
+
+function inUnits(resource: string, amount: number): number {
+  return resource === "cpu" ? amount / 1000 : amount;
 }

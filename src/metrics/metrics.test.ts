@@ -32,8 +32,8 @@ test("a scrape shows capacity, the line and pools, and no name that a tenant cho
 });
 
 test("tasks are counted by pool, and a series goes with its groups", async () => {
-  const { queue, capacity } = memoryApi();
-  const metrics = new Metrics({ queue, capacity, scaleUps: NO_AUTOSCALER });
+  const { queue, capacity, tenants } = memoryApi();
+  const metrics = new Metrics({ queue, capacity, tenants, scaleUps: NO_AUTOSCALER });
   queue.line = [7, 3].map((position) => view(position, { progress: { outstanding: 2, position } }));
   for (const { id } of queue.line) queue.grantsOf.set(id, [{ pool: "garnet", type: "qpu" }]);
   expect(await metrics.scrape()).toMatch(/tasks\{pool="garnet"\} 4\n.*position\{pool="garnet"\} 7\n/s);

@@ -1,35 +1,16 @@
-import { expect, test } from "vitest";
-import { kubernetesAccess } from "../../src/api/access.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { type Access, kubernetesAccess } from "../../src/api/access.ts";
+import { selfReviewedAccess, withoutIdentity } from "../../src/api/self-review.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { loadConnection } from "../../src/kube/kubeconfig.ts";
+import { accountsOn, RBAC } from "../support/accounts.ts";
 import { useControlPlane } from "../support/control-plane.ts";
+import { engineApi, gpuNode } from "../support/engine-api.ts";
 import { memoryApi, poolView, view } from "../support/memory-api.ts";
 import { waitFor } from "../support/wait-for.ts";
 
-const RBAC = "/apis/rbac.authorization.k8s.io/v1";
-const ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts";
-
 const plane = useControlPlane({ controllers: [] });
-
-/** Makes a service account, and returns its token. */
-async function account(name: string): Promise<string> {
-  const { client } = plane();
-  await client.post(ACCOUNTS, { metadata: { name } });
-  return (await client.post<{ status: { token: string } }>(`${ACCOUNTS}/${name}/token`, { spec: {} })).status
-    .token;
-}
-
-async function grant(name: string, kind: "Role" | "ClusterRole", rule: object, subject?: object) {
-  const { client } = plane();
-  const roles = kind === "Role" ? `${RBAC}/namespaces/default/role` : `${RBAC}/clusterrole`;
-  await client.post(`${roles}s`, {
-    metadata: { name },
-    rules: [{ apiGroups: ["berth.dev"], resources: ["groups"], ...rule }],
-  });
-  await client.post(`${roles}bindings`, {
-    metadata: { name },
-    roleRef: { kind, name },
-    subjects: [subject ?? { kind: "ServiceAccount", name, namespace: "default" }],
-  });
-}
+const { account, grant } = accountsOn(plane);
 
 function serve() {
   const api = memoryApi(kubernetesAccess(plane().client));
@@ -106,6 +87,81 @@ test("a monitor may report just the pools that its rule names, and needs another
   expect((await get("/v1/pools", token)).json().detail).toMatch(/may not list pools.berth.dev$/);
   expect([...queue.reports.keys()]).toEqual(["ansys"]);
 });
+
+const JOB = { namespace: "default", shapes: [{ name: "one", roles: [{ count: 1, requests: { cpu: 1 } }] }] };
+
+/** The one permission that each takes, in an order in which all succeed. `ID` is that of the last thing made. */
+const GUARDED: [permission: string, method: string, path: string, body?: object][] = [
+  ["get capacity", "GET", "capacity?namespace=default"],
+  ["get capacity", "GET", "plan?namespace=default"],
+  ["get capacity", "POST", "capacity/query", JOB],
+  ["create holds", "POST", "holds", { ...JOB, ttl: "10m" }],
+  ["list holds", "GET", "holds?namespace=default"],
+  ["get holds", "GET", "holds/ID"],
+  ["patch holds", "PATCH", "holds/ID", { ttl: "5m" }],
+  ["delete holds", "DELETE", "holds/ID"],
+  ["list tenants", "GET", "tenants?namespace=default"],
+  ["list groups", "GET", "history?namespace=default"],
+  ["suspend groups", "POST", "groups/default/waiting/suspend"],
+  ["resume groups", "POST", "groups/default/waiting/resume"],
+  ["top groups", "POST", "groups/default/waiting/top"],
+  ["suspend queue", "POST", "queue/suspend"],
+  ["resume queue", "POST", "queue/resume"],
+  ["create maintenances", "POST", "maintenances", { nodes: "!spot", for: "1h" }],
+  ["list maintenances", "GET", "maintenances"],
+  ["delete maintenances", "DELETE", "maintenances/ID"],
+];
+
+async function reviewers(): Promise<Record<string, Access>> {
+  const nobody = new KubeClient(withoutIdentity(await loadConnection(plane().kubeconfig)));
+  onTestFinished(() => nobody.close());
+  return { berth: kubernetesAccess(plane().client), caller: selfReviewedAccess(nobody) };
+}
+
+test.for(["berth", "caller"])(
+  "each route opens to its own verb and no other, asking as the %s",
+  async (asker) => {
+    const tokens = new Map<string, string>();
+    for (const permission of new Set(GUARDED.map(([permission]) => permission))) {
+      const [verb, resource] = permission.split(" ");
+      const name = `${asker}-${verb}-${resource}`;
+      const kind = resource === "queue" || resource === "maintenances" ? "ClusterRole" : "Role";
+      await grant(name, kind, { verbs: [verb], resources: [resource] });
+      tokens.set(permission, await account(name));
+    }
+    const { app, submit, scheduler } = await engineApi([gpuNode("n")], {
+      access: (await reviewers())[asker],
+    });
+    for (const name of ["running", "waiting"]) await submit(name, [8]);
+    const call = (token: string, method: string, path: string, body?: object) =>
+      app.inject({ method, url: `/v1/${path}`, headers: { authorization: `Bearer ${token}` }, body });
+
+    let id = "";
+    for (const [needed, method, template, body] of GUARDED) {
+      const path = template.replace("ID", id);
+      for (const [permission, token] of tokens) {
+        if (permission === needed) continue;
+        expect((await call(token, method, path, body)).statusCode, `${path} with ${permission}`).toBe(403);
+      }
+      const reply = await waitFor(path, () => call(tokens.get(needed)!, method, path, body), {
+        until: ({ statusCode }) => statusCode < 300,
+      });
+      if (reply.statusCode === 201) id = reply.json().id;
+      if (path.endsWith("waiting/suspend"))
+        expect(scheduler.groups()[1].suspendedBy).toBe(
+          `system:serviceaccount:default:${asker}-suspend-groups`,
+        );
+    }
+
+    for (const [permission, method, path, body] of [
+      ["list tenants", "GET", "tenants"],
+      ["list groups", "GET", "history"],
+      ["top groups", "POST", "groups/other/waiting/top"],
+      ["create holds", "POST", "holds", { ...JOB, namespace: "other", ttl: "10m" }],
+    ] as const)
+      expect((await call(tokens.get(permission)!, method, path, body)).statusCode, path).toBe(403);
+  },
+);
 
 test("a ClusterRole opens every namespace, and a stream ends once it is taken away", async () => {
   const { allowed, listen } = serve();

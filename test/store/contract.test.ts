@@ -261,6 +261,17 @@ function contract(newTarget: () => Promise<Target>) {
     expect(await store.ended(onlyCancelled)).toEqual([cancelled]);
   });
 
+  test("ended groups are found by tenant and time, and a page at a time", async () => {
+    const { store, commit } = await leading();
+    const times = [NOON, NOON + 1, NOON + 1, NOON + 1, NOON + 2];
+    await commit(
+      changes({ groups: times.map((at, i) => finished(i + 1, at, { tenant: i % 2 ? "b" : "a" })) }),
+    );
+    expect(ids(await store.ended({ tenant: "b", limit: 10 }))).toEqual([4, 2]);
+    expect(ids(await store.ended({ since: NOON + 1, until: NOON + 2, limit: 10 }))).toEqual([4, 3, 2]);
+    expect(ids(await store.ended({ after: { endedAt: NOON + 1, id: 3 }, limit: 10 }))).toEqual([2, 1]);
+  });
+
   test("pruning forgets old groups and long histories, but never an id or a place in line", async () => {
     const target = await newTarget();
     const store = await openStore(target, QUIET);

@@ -66,10 +66,11 @@ class MemoryArchive implements Archive {
   groups: GroupRecord[] = [];
   entries: HistoryEntry[] = [];
 
-  async ended({ limit, ...fields }: Parameters<Archive["ended"]>[0]) {
+  async ended({ limit, after, ...fields }: Parameters<Archive["ended"]>[0]) {
     const wanted = Object.entries(fields).filter(([, value]) => value !== undefined);
     return this.groups
       .filter((group) => wanted.every(([key, value]) => Reflect.get(group, key) === value))
+      .filter(({ endedAt, id }) => !after || (endedAt! - after.endedAt || id - after.id) < 0)
       .slice(0, limit);
   }
 

@@ -1,5 +1,7 @@
 import type { Amounts } from "../../core/amounts.ts";
 import type { NodeSpec } from "../../core/model.ts";
+import type { PoolMarks } from "../../engine/cluster.ts";
+import { MOST_UNITS } from "../../kube/gangs/pool-names.ts";
 import { toAmounts } from "../../kube/translate/quantity.ts";
 import type { Workload } from "../workload.ts";
 import { JobList } from "./job-list.ts";
@@ -10,7 +12,13 @@ import { DATE, DURATION, type Kind, QUANTITY, SECONDS, TEXT, TRUTH, whole } from
 
 const RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-\w+|[\w.-]+\/[\w.-]+)$/i;
 const LABEL = /^label:\s*/i;
+const POOL = /^berth\.dev\//i;
+/** What `berth history` says of how a job fared, which a replay works out anew. */
+const RESULT = /^(tenant|outcome|attempts|(start|end|wait)[\s_-]?time|[^/]+[\s_-]hours)$/i;
 
+/** An apostrophe keeps a name such as 007 as text in a spreadsheet. */
+const NAME: Kind<string> = { ...TEXT, parse: (text) => TEXT.parse(text.replace(/^'/, "")) };
+const UNITS = whole(0, MOST_UNITS);
 const NODE_COUNT = whole(0, MOST.nodes);
 const POD_COUNT = whole(1, MOST.podsPerJob);
 const PRIORITY = whole(-(2 ** 31), 2 ** 31 - 1);
@@ -37,18 +45,21 @@ export function readNodes(table: Table): NodeSpec[] {
 
 export function readJobs(table: Table, nodes: readonly NodeSpec[]): Workload {
   const rows = [...table.rows("submit_time", "run_time")];
-  const resources = resourceColumns(table);
+  const resources = resourceColumns(table).filter((column) => !POOL.test(column));
+  const pools = table.columns.filter((column) => POOL.test(column));
+  table.skip(table.columns.filter((column) => RESULT.test(column)));
   const time = timesLike(rows[0]);
   const label = labelKeys(nodes);
   const list = new JobList();
   for (const row of rows) {
     const runMs = row.optional("run_time", DURATION);
     const job = {
-      name: row.optional("name", TEXT) ?? `job-${row.line}`,
-      namespace: row.optional("namespace", TEXT) ?? "default",
+      name: row.optional("name", NAME) ?? `job-${row.line}`,
+      namespace: row.optional("namespace", NAME) ?? "default",
       submitAt: row.get("submit_time", time),
       pods: row.optional("pods", POD_COUNT) ?? 1,
       requests: amountsOf(row, resources, "request"),
+      pools: poolsOf(row, pools),
       limitMs: row.optional("time_limit", LIMIT),
       priority: row.optional("priority", PRIORITY),
       preemptible: row.optional("preemptible", TRUTH),
@@ -72,6 +83,14 @@ function resourceColumns(table: Table): string[] {
 function amountsOf(row: Row, columns: readonly string[], side: "capacity" | "request"): Amounts {
   const stated = filled(row, columns, QUANTITY).filter(([, millis]) => millis > 0n);
   return toAmounts(new Map(stated.map(([column, millis]) => [column.toLowerCase(), millis])), side);
+}
+
+/** Units for the whole job. */
+function poolsOf(row: Row, columns: readonly string[]): PoolMarks | undefined {
+  const stated = filled(row, columns, UNITS).filter(([, units]) => units > 0);
+  if (stated.length === 0) return undefined;
+  const once = Object.fromEntries(stated.map(([column, units]) => [column.replace(POOL, ""), units]));
+  return { each: {}, once, require: {} };
 }
 
 function filled<T>(row: Row, columns: readonly string[], kind: Kind<T>): [column: string, value: T][] {

@@ -2,6 +2,8 @@ import { parse } from "csv-parse/sync";
 import { type Kind, quote, readValue } from "./values.ts";
 
 const MOST_ROW_CHARACTERS = 64_000;
+/** Excel's way to name the delimiter. */
+const SEPARATOR_LINE = /^"?sep=([,;\t|])"?$/i;
 const TOTALS = /^(grand )?totals?:?$/i;
 
 /** `submit_time`, `Submit Time` and `submitTime` are one column. Resources and labels are named exactly. */
@@ -32,8 +34,10 @@ export class Table {
   readonly #read = new Set<string>();
 
   constructor(lines: readonly string[]) {
-    const text = lines.join("\n");
-    this.#delimiter = /[,;\t]/.exec(text)?.[0] ?? ",";
+    const stated = SEPARATOR_LINE.exec(lines[0] ?? "")?.[1];
+    // That line is emptied and not dropped, so that the rest keep their numbers.
+    const text = (stated ? lines.with(0, "") : lines).join("\n");
+    this.#delimiter = stated ?? /[,;\t]/.exec(text)?.[0] ?? ",";
     const [header, ...body] = split(text, this.#delimiter);
     if (!header) throw new Error("the file is empty");
     this.#header = header;
@@ -49,6 +53,11 @@ export class Table {
   get unread(): string[] {
     const read = new Set(Array.from(this.#read, keyOf));
     return this.columns.filter((column) => !read.has(keyOf(column)));
+  }
+
+  /** Counts columns that are known, and of no use, as read. */
+  skip(columns: readonly string[]): void {
+    for (const column of columns) this.#read.add(column);
   }
 
   has(column: string): boolean {

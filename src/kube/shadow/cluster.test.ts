@@ -1,0 +1,64 @@
+import { expect, test, vi } from "vitest";
+import { shadowOutside } from "../../cli/shadow.ts";
+import { HOUR, MINUTE } from "../../core/duration.ts";
+import { DEFAULT_SETTINGS } from "../../engine/settings.ts";
+import { type Job, nodeOf, roleOf } from "../../sim/job.ts";
+import { MemoryProvider } from "../../sim/memory-outside.ts";
+import { World } from "../../sim/world.ts";
+import { ShadowCluster } from "./cluster.ts";
+
+const GPU = "nvidia.com/gpu";
+
+function shadowed(settings = {}) {
+  const nodes = ["a", "b"].map((name) => nodeOf(name, { [GPU]: 8 }));
+  const world = new World(nodes, { ...DEFAULT_SETTINGS, victims: "none", ...settings });
+  world.start(new ShadowCluster(world.cluster), world.store, shadowOutside(world.outside));
+  const submit = (name: string, gpus: number[], fields: Partial<Job> = {}) => {
+    const pods = gpus.map((count) => roleOf({ [GPU]: count }));
+    return [...world.submit({ name, namespace: "default", pods, runMs: Infinity, ...fields }).pods.values()];
+  };
+  const group = (name: string) => world.scheduler.groups().find((it) => it.name === name);
+  const nodesOf = (name: string) => world.scheduler.members(group(name)!.id).map(({ node }) => node);
+  return { world, submit, group, nodesOf };
+}
+
+test("a pod has the node that Berth would give it, until its real scheduler gives it another", async () => {
+  const { world, submit, nodesOf } = shadowed();
+  const [uid] = submit("train", [8]);
+  await world.run(HOUR);
+  expect(nodesOf("train")).toEqual(["a"]);
+  expect(world.cluster.pods.get(uid)!.pod.node).toBeUndefined();
+
+  world.cluster.update(uid, { node: "b", boundAt: HOUR, started: true });
+  submit("next", [8]);
+  await world.run(HOUR + MINUTE);
+  expect([nodesOf("train"), nodesOf("next")]).toEqual([["b"], ["a"]]);
+});
+
+test("a group that Berth would end runs on, and its room is not expected back at once", async () => {
+  const { world, submit, group } = shadowed();
+  const [uid] = submit("overdue", [8], { limitMs: MINUTE });
+  world.cluster.update(uid, { node: "a", boundAt: 0, started: true });
+  submit("wide", [8, 8]);
+  await world.run(10 * MINUTE);
+  expect(group("overdue")).toBeUndefined();
+  expect(group("wide")).toMatchObject({ state: "queued", estimate: { at: HOUR, assumed: true } });
+
+  world.cluster.stop(uid, "deleted");
+  await world.run(11 * MINUTE);
+  expect(group("wide")).toMatchObject({ state: "running" });
+});
+
+test("a lease is only pretended, and still counts against the provider's real figures", async () => {
+  const source = { kind: "provider", pollMs: MINUTE };
+  const pool = { name: "campus", type: "matlab", attributes: {}, rank: 0, headroom: 0, source };
+  const { world, submit, group } = shadowed({ pools: [pool] });
+  const provider = Object.assign(new MemoryProvider(3), { outside: 2 });
+  const lease = vi.spyOn(provider, "lease");
+  world.outside.providers.set("campus", provider);
+  for (const name of ["first", "second"])
+    submit(name, [1], { pools: { each: {}, once: { matlab: 1 }, require: {} } });
+  await world.run(10 * MINUTE);
+  expect([group("first")!.state, group("second")!.state]).toEqual(["running", "queued"]);
+  expect(lease).not.toHaveBeenCalled();
+});
