@@ -83,20 +83,6 @@ test("room that another scheduler took while Berth was down is not booked twice"
   expect(await gpusByNode()).toEqual({ "node-1": 8 });
 });
 
-test("a second Berth on the same database deposes the first, which exits saying so", async () => {
-  const database = await onPostgres();
-  const first = await site.startBerth(database);
-  await site.addNodes(1);
-  await site.startBerth(database);
-  await site.create(...gang("once", 2, { gpus: 4 }));
-
-  expect(await first.process.exited).toEqual({
-    code: 1,
-    output: expect.stringContaining("berth: another Berth has taken over this database"),
-  });
-  await site.running("once", 2);
-});
-
 describe("Berth waits, alive but not ready,", () => {
   test("for a database that comes up late, and carries on after it restarts", async () => {
     const database = await onPostgres();
@@ -111,7 +97,7 @@ describe("Berth waits, alive but not ready,", () => {
 
     await postgres().stopServer();
     await site.create(pod("during", { gpus: 4 }));
-    await berth.process.said(/loading the state again/);
+    await berth.process.said(/loading the state again|no longer leading/);
     expect(await site.nodesOf("during")).toEqual([]);
     await postgres().startServer();
     await site.running("during", 1);

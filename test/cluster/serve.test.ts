@@ -23,6 +23,18 @@ describe("berth serve exits with 1, naming the cause,", () => {
       { flags: () => ["--database-url=mysql://x"] },
       /database URL is malformed/,
     ],
+    ["for a certificate without its key", { flags: () => ["--tls-cert=tls.crt"] }, /--tls-key go together/],
+    [
+      "for a certificate that is not there",
+      { flags: () => ["--tls-cert=a", "--tls-key=b"] },
+      /--tls-cert a .*ENOENT/,
+    ],
+    [
+      "for an address with a path",
+      { flags: () => ["--advertise=http://localhost:1/v1"] },
+      /http:\/\/HOST:PORT/,
+    ],
+    ["for an https address without TLS", { flags: () => ["--advertise=https://localhost:1"] }, /without TLS/],
     ["for a port that is taken", { flags: (port) => [`--listen=127.0.0.1:${port}`] }, /--listen/],
   ])("%s", async ([, { config = "", cluster, flags }, cause]) => {
     const [folder, server] = [scratchFolder(), await serve()];

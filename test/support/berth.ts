@@ -14,6 +14,7 @@ export interface BerthOptions {
   databaseUrl?: string;
   auth?: "none" | "kubernetes";
   shadow?: boolean;
+  flags?: string[];
 }
 
 /** `berth serve` in a process of its own, which keeps its address and its database across restarts. */
@@ -34,7 +35,7 @@ export class Berth {
   /** Like `start`, but does not wait. */
   static async launch(
     { kubeconfig }: { kubeconfig: string },
-    { config = {}, databaseUrl, auth = "none", shadow }: BerthOptions = {},
+    { config = {}, databaseUrl, auth = "none", shadow, flags = [] }: BerthOptions = {},
   ): Promise<Berth> {
     const folder = await mkdtemp(join(tmpdir(), "berth-serve-"));
     const address = `127.0.0.1:${await freePort()}`;
@@ -47,6 +48,7 @@ export class Berth {
       `--auth=${auth}`,
       databaseUrl ? `--database-url=${databaseUrl}` : `--data-dir=${join(folder, "data")}`,
       ...(shadow ? ["--shadow"] : []),
+      ...flags,
     ]);
   }
 
@@ -63,6 +65,16 @@ export class Berth {
       throw new Error(`${error.message}\n${this.process.output}`);
     });
     if (!this.process.running) throw new Error(`berth serve has ended:\n${this.process.output}`);
+  }
+
+  get configFile(): string {
+    return join(this.#folder, "config.yaml");
+  }
+
+  /** The value of a metric that has no labels. */
+  async metric(name: string): Promise<number> {
+    const text = await (await fetch(`${this.url}/metrics`)).text();
+    return Number(new RegExp(`^${name} (.*)$`, "m").exec(text)?.[1]);
   }
 
   async status(path: string): Promise<number> {

@@ -52,6 +52,11 @@ export class Command {
     this.#child.kill("SIGSTOP");
   }
 
+  /** For one that does not end it, such as SIGCONT after a `freeze`. */
+  signal(signal: NodeJS.Signals): void {
+    this.#child.kill(signal);
+  }
+
   kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Exit> {
     this.#child.kill(signal);
     return this.exited;
