@@ -48,3 +48,22 @@ postgres:
 
 # By name: kind, config, and optionally urlSecret, env, volumes, volumeMounts, resources and accountAnnotations.
 providers: {}
+
+hub:
+  enabled: false
+  adminSecret: "" # a Secret with the key `secret`; without one, the chart makes it
+  args: [] # more flags for `berth hub`
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+
+agent:
+  enabled: false
+  hub: "" # the hub's URL
+  cluster: "" # this cluster's name there
+  clusterSecret: "" # a Secret whose key `secret` is what the hub gave for it
+  namespaces: [] # where the hub's jobs may be created
+  kinds: # what they may be
+    - { apiVersion: batch/v1, kind: Job, resource: jobs }
+  state: {} # your own keys, such as a price
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
