@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { capacity } from "./speed/capacity.ts";
 import { cycle, tenants } from "./speed/cycle.ts";
 import type { Benchmark } from "./speed/figures.ts";
+import { hub } from "./speed/hub.ts";
 import { latency } from "./speed/latency.ts";
 import { sharing } from "./speed/sharing.ts";
 import { throughput } from "./speed/throughput.ts";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   sharing,
   capacity,
   trace,
+  hub,
 };
 
 const { values, positionals } = parseArgs({

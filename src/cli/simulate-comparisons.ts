@@ -1,8 +1,9 @@
 import type { Settings } from "../engine/settings.ts";
+import type { SelectionFigures } from "../sim/hub/figures.ts";
 import { compareLicencePolicies } from "../sim/licences.ts";
-import { count, duration } from "../sim/report/summary.ts";
+import { count, duration, percent } from "../sim/report/summary.ts";
 import { compareTwoQueuePolicies } from "../sim/two-queue.ts";
-import { formatJson, formatTable } from "./terminal.ts";
+import { formatJson, formatTable, printable } from "./terminal.ts";
 
 /** Plays one workload under several policies, and gives the text to print. */
 type Comparison = (settings: Settings, seed: number, json: boolean) => Promise<string>;
@@ -38,10 +39,34 @@ function comparison<Figures>(
   return async (settings, seed, json) => {
     const policies = await play(settings, seed);
     if (json) return formatJson({ policies });
-    const table = formatTable([
-      ["", ...Object.keys(policies)],
-      ...Object.entries(rows).map(([label, cell]) => [label, ...Object.values(policies).map(cell)]),
-    ]);
-    return `${title} (seed ${seed})\n\n${table}`;
+    return `${title} (seed ${seed})\n\n${sideBySide(policies, rows)}`;
   };
+}
+
+export function formatSelections(title: string, selections: Record<string, SelectionFigures>): string {
+  const perCluster = Object.keys(Object.values(selections)[0]!.clusters).map((name) => [
+    `${name}: jobs, utilization`,
+    ({ clusters }: SelectionFigures) =>
+      `${count(clusters[name]!.jobs)}, ${percent(clusters[name]!.utilization)}`,
+  ]);
+  const table = sideBySide(selections, {
+    jobs: ({ jobs }) => count(jobs),
+    "never started": ({ neverStarted }) => count(neverStarted),
+    cost: ({ cost }) => count(Math.round(cost)),
+    "mean wait": ({ meanWaitSeconds }) => duration(meanWaitSeconds),
+    "95th percentile": ({ waitSeconds }) => duration(waitSeconds?.p95),
+    imbalance: ({ imbalance }) => percent(imbalance),
+    ...(Object.fromEntries(perCluster) as object),
+  });
+  return `${printable(title)}, through a hub\n\n${table}`;
+}
+
+function sideBySide<Figures>(
+  columns: Record<string, Figures>,
+  rows: Record<string, (figures: Figures) => string>,
+): string {
+  return formatTable([
+    ["", ...Object.keys(columns)],
+    ...Object.entries(rows).map(([label, cell]) => [label, ...Object.values(columns).map(cell)]),
+  ]);
 }

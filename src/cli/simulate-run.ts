@@ -2,6 +2,9 @@ import { existsSync } from "node:fs";
 import { appendFile, realpath, rm, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import type { StrategyName } from "../core/strategy.ts";
+import { Federation } from "../sim/hub/federation.ts";
+import { figuresOf, type SelectionFigures } from "../sim/hub/figures.ts";
+import { Play } from "../sim/hub/play.ts";
 import { renderPage } from "../sim/report/page.ts";
 import { type Report, type Run, toJson } from "../sim/report/report.ts";
 import { summarize } from "../sim/report/summary.ts";
@@ -9,8 +12,6 @@ import { generate, SCENARIOS, type ScenarioName } from "../sim/scenarios.ts";
 import { simulate } from "../sim/simulate.ts";
 import { readCsvFiles, readSwfFile } from "../sim/traces/read.ts";
 import { type Config, loadConfig, settingsFrom } from "./config.ts";
-import { compareSelections } from "../sim/hub/compare.ts";
-import { Federation } from "../sim/hub/federation.ts";
 import { readYamlFile } from "./hub-files.ts";
 import { COMPARISONS, formatSelections, isComparison } from "./simulate-comparisons.ts";
 import { poolsToReplay } from "./simulate-pools.ts";
@@ -67,13 +68,27 @@ export async function runSimulation(trace: string | undefined, options: Simulate
   if (options.html) await writeFile(options.html, await renderPage(report));
 }
 
-async function runOverClusters(path: string, trace: string | undefined, config: Config, options: SimulateOptions): Promise<void> {
+async function runOverClusters(
+  path: string,
+  trace: string | undefined,
+  config: Config,
+  options: SimulateOptions,
+): Promise<void> {
   const [strategy = config.strategy, ...more] = options.strategy ?? [];
   if (more.length > 0 || isComparison(options.scenario))
     throw new Error("--clusters takes one strategy, and a scenario that is not a comparison itself");
   const federation = await readYamlFile(path, Federation);
-  const { title, workload } = trace === undefined ? generated(options) : await recorded(trace, options, federation);
-  const selections = await compareSelections(workload.jobs, federation, settingsFrom({ ...config, strategy }), options.seed);
+  const { title, workload } =
+    trace === undefined ? generated(options) : await recorded(trace, options, federation);
+  const settings = settingsFrom({ ...config, strategy, pools: poolsToReplay(config, workload, warn) });
+
+  const selections: Record<string, SelectionFigures> = {};
+  for (const [name, selection] of Object.entries(federation.selections)) {
+    const play = new Play(federation.clusters, selection, settings, options.seed);
+    const progress = showProgress(name, workload.jobs.length);
+    await play.run(workload.jobs, progress.update).finally(progress.clear);
+    selections[name] = figuresOf(play, federation.priced);
+  }
   const leftOut = Object.fromEntries(workload.leftOut);
   console.log(options.json ? formatJson({ selections, leftOut }) : formatSelections(title, selections));
 }
@@ -103,7 +118,6 @@ async function recorded(path: string, options: SimulateOptions, federation?: Fed
   if (scenario) throw new Error("give a trace or --scenario, not both");
   if (csv && !nodes && !federation) throw new Error("a CSV of jobs needs --nodes FILE");
   if (nodes && /\.swf(\.gz)?$/i.test(path)) throw new Error("an SWF log takes --processors, not --nodes");
-  const warn = (message: string): void => console.error(`berth: ${printable(message)}`);
   const machines = nodes ?? (csv ? federation?.clusters.flatMap(({ nodes }) => nodes) : undefined);
   try {
     const workload = await (machines ? readCsvFiles(path, machines, warn) : readSwfFile(path, processors));
@@ -112,6 +126,10 @@ async function recorded(path: string, options: SimulateOptions, federation?: Fed
     // The message quotes the file.
     throw new Error(printable((error as Error).message));
   }
+}
+
+function warn(message: string): void {
+  console.error(`berth: ${printable(message)}`);
 }
 
 function formatReport(report: Report): string {

@@ -83,6 +83,22 @@ test("the same seed gives the same bytes, and another seed others", async () => 
   expect(figures(await output(["--seed", "2"]))).not.toBe(figures(first[0]));
 });
 
+test("a trace is replayed over clusters, under each selection", async () => {
+  const clusters = join(folder, "clusters.yaml");
+  const nodes = [{ count: 8, capacity: { cpu: 1 } }];
+  await writeFile(
+    clusters,
+    JSON.stringify({ clusters: [1, 3].map((price) => ({ name: `at-${price}`, price, nodes })) }),
+  );
+  const { selections } = await json(SWF, "--clusters", clusters);
+  // All on one cluster, it is the same as without a hub.
+  expect(selections["least-cost"]).toMatchObject({
+    cost: expect.closeTo(41_400 / 3600),
+    meanWaitSeconds: (await json(SWF)).meanWaitSeconds,
+  });
+  expect(await output([SWF, "--clusters", clusters])).toMatch(/random +least-cost +earliest/);
+});
+
 test.each([
   [[SWF, "--scenario", "hpc"], "give a trace or --scenario, not both"],
   [[CSV[0]!], "a CSV of jobs needs --nodes FILE"],
@@ -91,6 +107,9 @@ test.each([
   [["--strategy", "easy,constructor"], "Choose from fcfs, easy, hybrid, conservative"],
   [["--seed", "1.5"], "whole number"],
   [["--html", join(folder, "absent", "report.html")], "ENOENT"],
+  [["--html", folder], "cannot write the --html report: EISDIR"],
+  [["--clusters", SWF], "small.swf: "],
+  [["--clusters", SWF, "--scenario", "licences"], "--clusters takes one strategy"],
 ])("a mistake is refused before any run (%#)", async (args, message) => {
   await expect(output(args)).rejects.toThrow(message);
   expect(console.log).not.toHaveBeenCalled();

@@ -21,6 +21,12 @@ export function simulateCommand(): Command {
         .choices([...Object.keys(SCENARIOS), "licences", "two-queue"])
         .conflicts(["nodes", "processors"]),
     )
+    .addOption(
+      new Option(
+        "--clusters <file>",
+        "send the jobs through a hub to these clusters, in YAML, and compare selections",
+      ).conflicts(["nodes", "processors", "html"]),
+    )
     .option("--seed <number>", "for the generated workload", whole(0, 2 ** 32 - 1), 1)
     .option("--config <file>", "settings, in YAML, as for serve")
     .option("--strategy <names>", `one, or several to compare: ${STRATEGY_LIST}`, addStrategies)

@@ -23,6 +23,7 @@ export const Name = z
     /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/,
     "must be 1 to 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end",
   );
+export const OBJECT_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
 const Id = z.uuid("is not the id of a job");
 const Line = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,253}$/u, "must be 1 to 253 printable characters");
 const Document = shallow(z.record(z.string(), z.unknown(), "must be a JSON object"));

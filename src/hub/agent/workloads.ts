@@ -2,6 +2,7 @@ import type { V1APIResourceList } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { ApiError, type KubeClient } from "../../kube/client.ts";
 import { watch } from "../../kube/watch.ts";
+import { OBJECT_NAME } from "../requests.ts";
 import type { Delivery, Job } from "../schemas.ts";
 import { CLUSTER_LABEL, FINALIZER, objectFor, type Workload } from "./workload.ts";
 
@@ -45,8 +46,9 @@ export class Workloads {
     }
   }
 
-  allows({ kind, namespace }: Place): boolean {
-    return this.#collections.has(`${kind} ${namespace}`);
+  /** The hub has checked the name, but it goes into a path, and the hub is not this cluster's to trust. */
+  allows({ kind, namespace, name }: Place): boolean {
+    return this.#collections.has(`${kind} ${namespace}`) && OBJECT_NAME.test(name);
   }
 
   /** Whatever has that name now, the hub's or not. */
@@ -88,7 +90,7 @@ export class Workloads {
   }
 
   #pathOf(place: Place): string {
-    return `${this.#collectionOf(place)}/${encodeURIComponent(place.name)}`;
+    return `${this.#collectionOf(place)}/${place.name}`;
   }
 }
 

@@ -6,7 +6,7 @@ import type { Submission } from "../exchange/life.ts";
 import { describeFaults } from "../faults.ts";
 import { MOST } from "../limits.ts";
 import type { Terms, TokenRecord } from "../records.ts";
-import { type JobBody, Shapes } from "../requests.ts";
+import { type JobBody, OBJECT_NAME, Shapes } from "../requests.ts";
 import { hashOf } from "../secrets.ts";
 import type { ReadGang } from "./sources.ts";
 
@@ -34,8 +34,7 @@ export function submissionOf(
   return {
     id,
     namespace,
-    name:
-      body.name ?? manifest?.metadata.name ?? `${manifest?.metadata.generateName ?? "job-"}${id.slice(0, 8)}`,
+    name: nameOf(body, id),
     kind: manifest ? `${manifest.apiVersion}/${manifest.kind}` : "payload",
     submitter: token?.name ?? null,
     key: key === undefined ? null : `${token?.name ?? ""}/${key}`,
@@ -43,6 +42,17 @@ export function submissionOf(
     terms,
     cargo: { manifest, payload, shapes },
   };
+}
+
+function nameOf({ name: asked, manifest }: JobBody, id: string): string {
+  const name =
+    asked ?? manifest?.metadata.name ?? (manifest?.metadata.generateName ?? "job-") + id.slice(0, 8);
+  if (manifest && !OBJECT_NAME.test(name))
+    throw new Problem(
+      400,
+      `"${name}" is no name for a Kubernetes object: use lower-case letters, digits, - and .`,
+    );
+  return name;
 }
 
 function namespaceOf({ namespace: asked, manifest }: JobBody, token: TokenRecord | undefined): string {

@@ -36,6 +36,15 @@ describe("Berth's own columns", () => {
     expect(nodes[2]!.capacity).toEqual({ cpu: 500, pods: 110 });
   });
 
+  test.each([",", ";"])(
+    "Excel's line sep=%s changes nothing, and is counted in line numbers",
+    async (separator) => {
+      const excel = `sep=${separator}\r\n${JOBS.replaceAll(",", separator)}`;
+      expect(await read(excel)).toEqual(await read(JOBS));
+      await expect(read(excel.replace("1h30m", "long"))).rejects.toThrow("line 4");
+    },
+  );
+
   test("every column reaches the job", async () => {
     const { jobs } = await read(
       "name,namespace,submit_time,run_time,pods,memory,nvidia.com/gpu,time_limit,priority,preemptible," +

@@ -1,3 +1,4 @@
+import type { NodeSpec } from "../../core/model.ts";
 import type { Workload } from "../workload.ts";
 import { readJobs, readNodes } from "./berth-csv.ts";
 import { readLines } from "./lines.ts";
@@ -13,7 +14,7 @@ export function readSwfFile(path: string, processors?: number): Promise<Workload
 /** @param warn told of columns that mean nothing to Berth, since one may be a misspelt resource or limit */
 export async function readCsvFiles(
   jobsPath: string,
-  nodesPath: string,
+  nodesOrPath: string | readonly NodeSpec[],
   warn: (message: string) => void,
 ): Promise<Workload> {
   const fromTable = <T>(path: string, ours: (table: Table) => T, openb: (table: Table) => T): Promise<T> =>
@@ -24,7 +25,8 @@ export async function readCsvFiles(
       for (const column of table.unread) warn(`${path}: the column ${quote(column)} is ignored`);
       return read;
     });
-  const nodes = await fromTable(nodesPath, readNodes, readOpenbNodes);
+  const nodes =
+    typeof nodesOrPath === "string" ? await fromTable(nodesOrPath, readNodes, readOpenbNodes) : nodesOrPath;
   return fromTable(
     jobsPath,
     (table) => readJobs(table, nodes),

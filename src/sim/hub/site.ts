@@ -1,0 +1,61 @@
+import type { Settings } from "../../engine/settings.ts";
+import { describeCluster } from "../../hub/agent/describe.ts";
+import type { Document } from "../../hub/records.ts";
+import type { JobResult } from "../replay.ts";
+import { World } from "../world.ts";
+import type { Member } from "./federation.ts";
+
+/** One simulated cluster: the production engine, and what its agent would see and say. */
+export class Site {
+  readonly member: Member;
+  readonly world: World;
+  readonly results: JobResult[] = [];
+  /** The hub's ids of the jobs that have ended, until it is told. */
+  readonly ended: string[] = [];
+  reportedAt = -Infinity;
+
+  constructor(member: Member, settings: Settings) {
+    this.member = member;
+    this.world = new World(member.nodes, settings).start();
+  }
+
+  /** The time of its last report that is not after `time`. */
+  reportBefore(time: number): number {
+    return time - (time % this.member.reportEvery);
+  }
+
+  async state(): Promise<Document> {
+    const { scheduler, clock } = this.world;
+    const plan = scheduler.capacity.plan();
+    await this.world.run(clock.now());
+    const groups = scheduler.groups();
+    const queued = groups
+      .filter(({ state }) => state === "queued")
+      .map(({ size, pods, requests, timeLimitMs, wait, estimate }) => ({
+        size: size ?? pods,
+        requests,
+        timeLimitMs,
+        reason: wait?.reason,
+        reserved: estimate?.reserved ?? false,
+      }));
+    const { price, state } = this.member;
+    const berth = { ...describeCluster({ at: clock.now(), nodes: await plan, queued }), ...state.berth };
+    const running = groups.filter(({ state }) => state === "running").length;
+    return { queued: queued.length, running, price, ...state, berth };
+  }
+
+  start(id: string, result: JobResult): void {
+    const { job, stays } = result;
+    this.results.push(result);
+    let running = 0;
+    const run = this.world.submit(job, ({ node }, what) => {
+      if (node === undefined) return;
+      const now = this.world.clock.now();
+      if (what === "bound" && running === 0)
+        stays.push({ start: now, end: now, ending: "succeeded", nodes: [] });
+      running += what === "bound" ? 1 : -1;
+      stays.at(-1)!.end = now;
+      if (running === 0 && run.over) this.ended.push(id);
+    });
+  }
+}

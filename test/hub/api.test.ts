@@ -1,0 +1,263 @@
+import { randomUUID } from "node:crypto";
+import { afterAll, afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import type {
+  ClusterDetail,
+  ClusterList,
+  Credential,
+  Decision,
+  Job,
+  JobList,
+  Taken,
+} from "../../src/hub/schemas.ts";
+import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { GPU, job as manifest } from "../support/manifests.ts";
+import { query, usePostgres } from "../support/postgres.ts";
+import { waitFor } from "../support/wait-for.ts";
+import { ADMIN, HubProcess } from "./hub-process.ts";
+
+const CHEAPEST = { payload: "work", selection: { algorithm: "constraint", minimize: "state.price" } };
+
+const postgres = usePostgres();
+let hub: HubProcess;
+let database: string;
+
+beforeEach(async () => {
+  database ??= await postgres().createDatabase();
+  hub ??= await HubProcess.start(`--database-url=${database}`);
+});
+afterEach(async () => {
+  if (!hub) return;
+  for (const { id } of (await hub.must<JobList>(ADMIN, "GET jobs")).jobs)
+    await hub.must(ADMIN, `DELETE jobs/${id}`);
+  for (const { name } of (await hub.must<ClusterList>(ADMIN, "GET clusters")).clusters)
+    await hub.must(ADMIN, `DELETE clusters/${name}`);
+});
+afterAll(() => hub?.kill());
+
+const status = async (...call: Parameters<HubProcess["call"]>) => (await hub.call(...call)).status;
+const nested = (levels: number): object => (levels > 1 ? { a: nested(levels - 1) } : {});
+
+describe("access", () => {
+  test("each secret opens its own routes and no others", async () => {
+    const [own, other] = [await hub.addCluster("a", {}), await hub.addCluster("b")];
+    const token = await hub.addToken("team", "default");
+    const { id } = await hub.submit(CHEAPEST, token);
+    const forged = own.replace(/.$/, (last) => (last === "0" ? "1" : "0"));
+    const routes: [route: string, body: unknown, ...allowed: string[]][] = [
+      ["GET clusters", undefined, ADMIN],
+      ["GET clusters/a", undefined, ADMIN],
+      ["GET tokens", undefined, ADMIN],
+      ["PUT clusters/a/state", {}, own],
+      ["POST clusters/a/take", {}, own],
+      ["GET clusters/a/jobs", undefined, own],
+      ["POST jobs/dry-run", CHEAPEST, ADMIN, token],
+      [`GET jobs/${id}`, undefined, ADMIN, token],
+    ];
+    for (const [route, body, ...allowed] of routes) {
+      for (const secret of [ADMIN, own, other, token])
+        expect(await status(secret, route, body), route).toBe(allowed.includes(secret) ? 200 : 403);
+      for (const secret of ["", forged, other.replace(".b.", ".a."), own.replace("cluster", "submitter")])
+        expect(await status(secret, route, body), route).toBe(401);
+    }
+    for (const path of ["healthz", "readyz", "metrics"])
+      expect((await fetch(`${hub.url}/${path}`)).status).toBe(200);
+    const stored = JSON.stringify(
+      await query(database, "select * from berth_hub.clusters, berth_hub.tokens t (n, h)"),
+    );
+    for (const secret of [own, token]) expect(stored).not.toContain(secret.slice(-64));
+  });
+
+  test("a token is bound to its namespaces and its own jobs", async () => {
+    const [vision, speech] = [
+      await hub.addToken("vision", "vision"),
+      await hub.addToken("speech", "vision", "speech"),
+    ];
+    const job = await hub.submit(CHEAPEST, vision);
+    expect(job).toMatchObject({ namespace: "vision", submitter: "vision" });
+    const elsewhere = { ...manifest("train", 1), metadata: { name: "train", namespace: "speech" } };
+    expect(await status(vision, "POST jobs", { manifest: elsewhere })).toBe(403);
+    expect(await status(vision, "POST jobs", { manifest: elsewhere, namespace: "vision" })).toBe(400);
+    for (const method of ["GET", "DELETE"])
+      expect(await status(speech, `${method} jobs/${job.id}`)).toBe(404);
+    expect(await hub.must(speech, "GET jobs")).toEqual({ jobs: [] });
+    await hub.must(ADMIN, "DELETE tokens/vision");
+    expect(await status(vision, "GET jobs")).toBe(401);
+  });
+
+  test("a secret that is replaced or revoked stops at once, even in a poll", async () => {
+    const first = await hub.addCluster("a");
+    const poll = status(first, "POST clusters/a/take", { state: { polling: true }, wait: "1m" });
+    await waitFor("the poll", async () => (await hub.must<ClusterDetail>(ADMIN, "GET clusters/a")).state);
+    const { secret } = await hub.must<Credential>(ADMIN, "POST clusters/a/secret");
+    expect(await poll).toBe(401);
+    expect(await status(secret, "PUT clusters/a/state", {})).toBe(200);
+    await hub.must(ADMIN, "DELETE clusters/a/secret");
+    expect(await status(secret, "PUT clusters/a/state", {})).toBe(401);
+  });
+});
+
+describe("requests", () => {
+  test("state is any object within the limits, and what Postgres cannot hold as JSON survives a restart", async () => {
+    const secret = await hub.addCluster("a");
+    const put = (state: unknown) => status(secret, "PUT clusters/a/state", state);
+    expect([await put(nested(32)), await put(nested(33)), await put([]), await put(7)]).toEqual([
+      200, 400, 400, 400,
+    ]);
+    const sized = (bytes: number) => ({ a: "x".repeat(bytes - '{"a":""}'.length) });
+    expect([await put(sized(2 ** 20)), await put(sized(2 ** 20 + 1))]).toEqual([200, 413]);
+    expect(await status(secret, "POST clusters/a/take", { state: sized(2 ** 20 + 1) })).toBe(413);
+
+    const odd = { "\0": "\ud800", constructor: 1, price: 1 };
+    await put(odd);
+    const { id } = await hub.submit({ ...CHEAPEST, payload: odd, attributes: odd });
+    await hub.must(secret, `PUT clusters/a/jobs/${id}`, { state: "accepted", message: "\0\ud800" });
+    await hub.restart();
+    expect((await hub.must<ClusterDetail>(ADMIN, "GET clusters/a")).state).toEqual(odd);
+    expect((await hub.must<Taken>(secret, "POST clusters/a/take", {})).jobs).toMatchObject([
+      { id, state: "accepted", payload: odd },
+    ]);
+  });
+
+  test.each([
+    [{}, /a manifest or a payload/],
+    [{ payload: 1, selection: { algorithm: "best" } }, /random, constraint or earliest/],
+    [
+      { payload: 1, selection: [{ algorithm: "random" }, { algorithm: "earliest", filter: "1 < " }] },
+      /^selection\/1\/filter: .*at character 5$/,
+    ],
+    [{ payload: nested(33) }, /at most 32 levels/],
+    [{ payload: 1, shapes: [{ name: "a", roles: [{ count: 1, requests: { cpu: "lots" } }] }] }, /quantity/],
+    [{ payload: 1, attributes: { a: "x".repeat(20_000) } }, /16384 bytes/],
+    [{ manifest: manifest("fine", 1), name: "../pods" }, /no name for a Kubernetes object/],
+    [{ manifest: manifest("wide", 10_001) }, /no valid shape/],
+  ])("faulty job %# is refused with the cause", async (job, cause) => {
+    expect((await hub.call(ADMIN, "POST jobs", job)).body.detail).toMatch(cause);
+  });
+
+  test("a manifest's own pods say where it fits, and a dry run changes nothing", async () => {
+    for (const count of [1, 4])
+      await hub.addCluster(`has-${count}`, { berth: { nodes: [{ count, capacity: { [GPU]: 8 } }] } });
+    const decision = await hub.must<Decision>(ADMIN, "POST jobs/dry-run", {
+      manifest: manifest("train", 2, { gpus: 8 }),
+    });
+    expect(decision).toMatchObject({
+      cluster: "has-4",
+      algorithm: "random",
+      verdicts: [{ outcome: "won" }, { outcome: "unfit" }],
+    });
+    expect(await hub.must(ADMIN, "GET clusters/has-4")).toMatchObject({ assigned: 0 });
+  });
+
+  test("one key is one job, when sent at once and after its end", async () => {
+    const secret = await hub.addCluster("a", { price: 1 });
+    const key = { "idempotency-key": randomUUID() };
+    const send = (token = ADMIN) => hub.must<Job>(token, "POST jobs", CHEAPEST, key);
+    const ids = new Set((await Promise.all(Array.from({ length: 20 }, () => send()))).map(({ id }) => id));
+    expect(ids.size).toBe(1);
+    for (const state of ["accepted", "succeeded"])
+      await hub.must(secret, `PUT clusters/a/jobs/${[...ids][0]}`, { state });
+    expect(await send()).toMatchObject({ id: [...ids][0], state: "succeeded" });
+    expect(await status(ADMIN, "POST jobs", { payload: "other" }, key)).toBe(422);
+    expect(ids).not.toContain((await send(await hub.addToken("keyed", "default"))).id);
+  });
+
+  test("a burst fills each cluster to its limit, and the rest are listed by page", async () => {
+    await hub.addCluster("a", { price: 1, berth: { maxJobs: 5 } });
+    await hub.addCluster("b", { price: 2, berth: { maxJobs: 7 } });
+    const jobs = await Promise.all(Array.from({ length: 40 }, () => hub.submit(CHEAPEST)));
+    expect(["a", "b", null].map((name) => jobs.filter(({ cluster }) => cluster === name).length)).toEqual([
+      5, 7, 28,
+    ]);
+    const first = await hub.must<JobList>(ADMIN, "GET jobs?state=waiting&limit=20");
+    const rest = await hub.must<JobList>(ADMIN, `GET jobs?state=waiting&before=${first.jobs.at(-1)!.id}`);
+    expect(new Set([...first.jobs, ...rest.jobs].map(({ id }) => id)).size).toBe(28);
+    expect(await (await fetch(`${hub.url}/metrics`)).text()).toContain('berth_hub_jobs{state="waiting"} 28');
+  });
+
+  test("a long poll hears of a job and of its cancellation, and another cluster cannot touch it", async () => {
+    const [secret, other] = [await hub.addCluster("a"), await hub.addCluster("b")];
+    const take = (body = {}) => hub.must<Taken>(secret, "POST clusters/a/take", { wait: "1m", ...body });
+    const polling = take({ state: { price: 1 } });
+    await waitFor("the poll", async () => (await hub.must<ClusterDetail>(ADMIN, "GET clusters/a")).state);
+    const { id } = await hub.submit(CHEAPEST);
+    expect((await polling).jobs).toMatchObject([{ id, payload: "work" }]);
+    expect(await status(other, `PUT clusters/b/jobs/${id}`, { state: "accepted" })).toBe(409);
+    for (const state of ["accepted", "running"])
+      await hub.must(secret, `PUT clusters/a/jobs/${id}`, { state });
+    const [taken] = await Promise.all([take(), hub.must(ADMIN, `DELETE jobs/${id}`)]);
+    expect(taken).toMatchObject({ jobs: [], cancel: [{ id }] });
+  });
+
+  test("OpenAPI describes the routes", async () => {
+    const response = await fetch(`${hub.url}/openapi.json`, {
+      headers: { authorization: `Bearer ${ADMIN}` },
+    });
+    const { paths } = (await response.json()) as { paths: Record<string, object> };
+    expect(JSON.stringify(paths["/v1/jobs"])).toContain("minimize");
+  });
+});
+
+describe("failures", () => {
+  test("while its database is down it promises nothing, and it goes on afterwards", async () => {
+    const secret = await hub.addCluster("a", { price: 1 });
+    const { id } = await hub.submit(CHEAPEST);
+    await postgres().stopServer();
+    expect(await status(secret, `PUT clusters/a/jobs/${id}`, { state: "accepted" })).toBe(503);
+    await postgres().startServer();
+    await hub.ready();
+    expect(await hub.job({ id })).toMatchObject({ state: "assigned", cluster: "a" });
+  });
+
+  test("a second hub on the database displaces the first, and then moves an offer that lapses", async () => {
+    const slow = await hub.addCluster("slow", { price: 1 });
+    const { id } = await hub.submit(CHEAPEST);
+    const quick = await hub.addCluster("quick", { price: 2 });
+    const second = await HubProcess.start(
+      `--database-url=${database}`,
+      "--accept-within=1s",
+      "--keep-finished=1s",
+    );
+    onTestFinished(async () => void (await second.kill()));
+    expect(await status(slow, `PUT clusters/slow/jobs/${id}`, { state: "accepted" }).catch(() => 503)).toBe(
+      503,
+    );
+    expect(await hub.process.exited).toMatchObject({
+      code: 1,
+      output: expect.stringContaining("another hub has taken"),
+    });
+
+    const { jobs } = await second.must<Taken>(quick, "POST clusters/quick/take", { wait: "1m" });
+    expect(jobs).toMatchObject([{ id, state: "assigned" }]);
+    await second.must(ADMIN, `DELETE jobs/${id}`);
+    await waitFor("it to be pruned", async () => (await second.call(ADMIN, `GET jobs/${id}`)).status === 404);
+    expect(await second.kill("SIGTERM")).toMatchObject({ code: 0 });
+    await hub.restart();
+  });
+});
+
+test("the commands register, submit, explain and cancel", async () => {
+  const { write } = scratchFolder();
+  const secret = (await hub.ask("clusters", "add", "slurm")).output.trim();
+  await hub.must(secret, "PUT clusters/slurm/state", { price: 1.5, note: "\x1b[2J" });
+  const yaml =
+    "apiVersion: v1\nkind: Thing\nmetadata: {name: odd}\nspec: {mode: 0755, day: 2026-01-02, at: 12:30}\n";
+  const flags = ["--shape=2xcpu=4", "--attribute=hours=2", "--minimize=state.price * job.hours"];
+  const { output } = await hub.ask("submit", "-f", write("thing.yaml", yaml), ...flags);
+  const [, id = ""] = /^Job (\S+) is assigned to slurm\.\n$/.exec(output) ?? [output];
+  expect((await hub.must<Taken>(secret, "POST clusters/slurm/take", {})).jobs).toMatchObject([
+    { id, manifest: { spec: { mode: 0o755, day: "2026-01-02", at: "12:30" } }, shape: { name: "2xcpu=4" } },
+  ]);
+
+  const [clusters, described, refused] = await Promise.all([
+    hub.ask("clusters"),
+    hub.ask("jobs", id),
+    hub.ask("submit", "--payload", write("job.sh", "true"), "--filter=state.price <"),
+  ]);
+  expect(clusters.output).toMatch(/slurm +ready +\S+ +1 +price=1.5 note=\\u001b\[2J/);
+  expect(described.output).toMatch(/slurm wins by rule 1 \(constraint\).*\n.*\n +slurm +won +3/);
+  expect(refused).toMatchObject({
+    code: 1,
+    output: expect.stringMatching(/^berth: filter: .*at character 14/),
+  });
+  expect((await hub.ask("jobs", id, "--cancel")).output).toMatch(/odd +cancelled/);
+});
