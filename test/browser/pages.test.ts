@@ -37,6 +37,7 @@ test("with nothing to show, each page says what would fill it", async () => {
   await textOf(main).toMatch(/Nothing to plan on.*Nothing is waiting or running.*No nodes/);
   for (const [path, text] of Object.entries({
     groups: "No groups yet",
+    tenants: "No tenants",
     pools: "No pools",
     holds: "No holds",
     "groups/lab/gone": 'There is no group "gone" in namespace "lab"',

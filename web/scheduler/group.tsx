@@ -87,6 +87,8 @@ function Summary({ group }: { readonly group: GroupDetail }) {
       <Facts
         facts={{
           Outcome: group.endedAt && group.reason,
+          Tenant: group.tenant,
+          "Suspended by": group.suspendedBy,
           "Place in line": group.position,
           "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
           Size: podsText(group),

@@ -10,12 +10,21 @@ import { Gate } from "../ui/sign-in.tsx";
 import { GroupPage } from "./group.tsx";
 import { GroupsPage } from "./groups.tsx";
 import { HoldsPage } from "./holds.tsx";
+import { Notices } from "./notices.tsx";
 import { Overview } from "./overview.tsx";
 import { PoolsPage } from "./pools.tsx";
 import { ScopeInput, scope } from "./scope.tsx";
+import { TenantsPage } from "./tenants.tsx";
 
 const PRODUCT = "Berth";
-const PAGES = { "": "Overview", groups: "Groups", pools: "Pools", holds: "Holds", fit: "Will it fit?" };
+const PAGES = {
+  "": "Overview",
+  groups: "Groups",
+  tenants: "Tenants",
+  pools: "Pools",
+  holds: "Holds",
+  fit: "Will it fit?",
+};
 
 const LIVENESS: Record<Liveness, readonly [Tone, string]> = {
   connecting: ["idle", "Connecting"],
@@ -37,6 +46,7 @@ function Dashboard() {
   );
   return (
     <Shell product={PRODUCT} pages={PAGES} tools={tools}>
+      <Notices />
       <Page namespace={namespace} />
     </Shell>
   );
@@ -47,6 +57,7 @@ function Page({ namespace }: { readonly namespace: string }) {
   if (page === "groups" && rest.length === 2) return <GroupPage namespace={rest[0]!} name={rest[1]!} />;
   if (page === "") return <Overview namespace={namespace} />;
   if (page === "groups") return <GroupsPage namespace={namespace} />;
+  if (page === "tenants") return <TenantsPage namespace={namespace} />;
   if (page === "pools") return <PoolsPage />;
   if (page === "holds") return <HoldsPage namespace={namespace} />;
   if (page === "fit") return <FitPage key={namespace} namespace={namespace} />;

@@ -44,11 +44,14 @@ export function byInterest(resources: Iterable<string>): string[] {
 }
 
 /** Takes Kubernetes quantities or plain numbers, and gives `8 GPU · 4 CPU · 16 GiB`. */
-export function amountsText(amounts: Readonly<Record<string, number | string>>): string {
+export function amountsText(
+  amounts: Readonly<Record<string, number | string>>,
+  zeros?: "with zeros",
+): string {
   const texts = byInterest(Object.keys(amounts)).flatMap((resource) => {
     const given = amounts[resource]!;
     const amount = typeof given === "string" ? fromQuantity(given) : given;
-    if (amount === 0) return [];
+    if (amount === 0 && !zeros) return [];
     const text = amountText(resource, amount);
     return resource === "memory" ? text : `${text}\u00a0${resourceLabel(resource)}`;
   });
