@@ -4,8 +4,8 @@ import { SECOND } from "../core/duration.ts";
 import { Deposed } from "../engine/store.ts";
 import type { Candidate, Election, Peer, Standing } from "./election.ts";
 
-/** Long enough to outlast a database's restart, and short enough to be scheduling again 15 s after a crash. */
-const TTL_MS = 10 * SECOND;
+/** It outlasts a quick restart of the database, and leaves a successor half of 15 s to read the cluster. */
+const TTL_MS = 8 * SECOND;
 const RENEW_EVERY_MS = SECOND;
 /** Polled, since LISTEN does not work behind a transaction pooler. A poll that loses writes nothing. */
 const STAND_EVERY_MS = SECOND / 4;

@@ -31,21 +31,24 @@ export interface Postgres {
 
 /** Runs one throwaway Postgres server for the tests of this file or `describe` block. */
 export function usePostgres(): () => Postgres {
-  return useComponent(async () => {
-    const bin = await findServerFolder();
-    // Postgres refuses to run as root.
-    const user = process.getuid?.() === 0 ? NOBODY : undefined;
-    const supervisor = await Supervisor.create("berth-postgres-", user);
-    try {
-      return await startPostgres(supervisor, bin, user);
-    } catch (error) {
-      await supervisor.stop();
-      throw error;
-    }
-  });
+  return useComponent(startPostgres);
 }
 
-async function startPostgres(supervisor: Supervisor, bin: string, user: User | undefined): Promise<Postgres> {
+/** The caller must `stop` it. */
+export async function startPostgres(): Promise<Postgres> {
+  const bin = await findServerFolder();
+  // Postgres refuses to run as root.
+  const user = process.getuid?.() === 0 ? NOBODY : undefined;
+  const supervisor = await Supervisor.create("berth-postgres-", user);
+  try {
+    return await startServer(supervisor, bin, user);
+  } catch (error) {
+    await supervisor.stop();
+    throw error;
+  }
+}
+
+async function startServer(supervisor: Supervisor, bin: string, user: User | undefined): Promise<Postgres> {
   const data = join(supervisor.dir, "data");
   const port = await freePort();
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;

@@ -1,0 +1,82 @@
+import { readFile } from "node:fs/promises";
+import { pino } from "pino";
+import { parse } from "yaml";
+import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
+import { addNode, playKubelet } from "../../src/sandbox/stand-in-nodes.ts";
+import { Random } from "../../src/sim/random.ts";
+import { serveJson } from "../../test/support/json-server.ts";
+import { GPU } from "../../test/support/manifests.ts";
+import type { Postgres } from "../../test/support/postgres.ts";
+import { chartAccount } from "./account.ts";
+import { Customer } from "./customer.ts";
+import { Fleet } from "./fleet.ts";
+import { LicenceDesk } from "./licence-desk.ts";
+import { type Admin, feed } from "./pod-feed.ts";
+import { GPUS_PER_NODE, SEATS, Witness } from "./witness.ts";
+import { insist, Workload } from "./workload.ts";
+
+export const CONTROLLERS = ["job-controller", "garbage-collector-controller"];
+
+export interface Servers {
+  readonly plane: ControlPlane;
+  readonly postgres: Postgres;
+}
+
+export type Stage = Awaited<ReturnType<typeof setStage>>;
+
+/** All that surrounds Berth, with no replica started yet. The caller must `clear` it. */
+export async function setStage({ plane, postgres }: Servers, nodeCount: number, seed: number) {
+  const [kubeconfig, databaseUrl] = [await chartAccount(plane), await postgres.createDatabase()];
+  const nodes = Array.from({ length: nodeCount }, (_, i) => `node-${i}`);
+  const allocatable = { cpu: "64", memory: "512Gi", [GPU]: `${GPUS_PER_NODE}` };
+  const join = (name: string) =>
+    insist(`${name} to join`, () => addNode(plane.client, { name, allocatable }));
+  for (const name of nodes) await join(name);
+  const kubelet = playKubelet(plane.client, { log: pino({ level: "silent" }) });
+
+  const desk = new LicenceDesk(SEATS);
+  const provider = await serveJson(desk.answer);
+  const pools = [
+    { name: "fixed", type: "fixed", capacity: SEATS },
+    { name: "leased", type: "leased", provider: { url: provider.url, pollInterval: "1s" } },
+  ];
+  const fleet = new Fleet({ kubeconfig, databaseUrl, dir: plane.dir, pools });
+  const admin = await adminOf(plane);
+  const random = new Random(seed);
+  const witness = new Witness((gang) => desk.served.has(`default/${gang}`));
+  const workload = new Workload(plane.client, witness, random);
+  const customer = new Customer(fleet, workload, admin.token);
+
+  const over = new AbortController();
+  const running = [
+    feed(witness, admin, over.signal),
+    workload.run(over.signal),
+    customer.listen(over.signal),
+  ];
+  const clear = async (): Promise<void> => {
+    over.abort();
+    kubelet.stop();
+    provider.close();
+    await Promise.all([fleet.stop(), ...running]);
+  };
+  return {
+    plane,
+    postgres,
+    databaseUrl,
+    nodes,
+    join,
+    desk,
+    fleet,
+    random,
+    witness,
+    workload,
+    customer,
+    clear,
+  };
+}
+
+async function adminOf({ kubeconfig }: ControlPlane): Promise<Admin> {
+  const { clusters, users } = parse(await readFile(kubeconfig, "utf8"));
+  const { server, "certificate-authority": caFile } = clusters[0].cluster;
+  return { server, ca: await readFile(caFile, "utf8"), token: users[0].user.token };
+}

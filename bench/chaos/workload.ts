@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { V1Job } from "@kubernetes/client-node";
+import { ApiError, type KubeClient } from "../../src/kube/client.ts";
+import type { Random } from "../../src/sim/random.ts";
+import { job, type Shape } from "../../test/support/manifests.ts";
+import { waitFor } from "../../test/support/wait-for.ts";
+import type { SeenPod, Witness } from "./witness.ts";
+
+const JOBS = "/apis/batch/v1/namespaces/default/jobs";
+export const PODS = "/api/v1/namespaces/default/pods";
+const POOLS = ["fixed=1", "leased=1"];
+
+/** Submits gangs as Jobs. As with MPI, no pod ends until all of its gang have run together. */
+export class Workload {
+  readonly submitted: string[] = [];
+  readonly completed = new Set<string>();
+  pods = 0;
+  readonly #client: KubeClient;
+  readonly #witness: Witness;
+  readonly #random: Random;
+  /** When each gang that is whole has done its work. */
+  readonly #doneAt = new Map<string, number>();
+
+  constructor(client: KubeClient, witness: Witness, random: Random) {
+    this.#client = client;
+    this.#witness = witness;
+    this.#random = random;
+  }
+
+  get unfinished(): string[] {
+    return this.submitted.filter((name) => !this.completed.has(name));
+  }
+
+  async submitSome(count: number, overMs = 0): Promise<void> {
+    const random = this.#random;
+    for (let n = 0; n < count; n++) {
+      const annotations = random.chance(0.3)
+        ? { "berth.dev/group-resources": random.pick(POOLS) }
+        : undefined;
+      await this.submit(random.int(2, 4), { gpus: random.pick([1, 2, 4, 8]), annotations });
+      await sleep(overMs / count);
+    }
+  }
+
+  async submit(size: number, shape: Shape): Promise<void> {
+    const name = `gang-${this.submitted.length}`;
+    this.submitted.push(name);
+    this.pods += size;
+    const retries = { backoffLimit: undefined, backoffLimitPerIndex: 20 };
+    const manifest = job(name, size, { ...shape, limit: "20m", labels: { size: `${size}` } }, retries);
+    await insist(`Job ${name} to be made`, () => this.#client.post(JOBS, manifest));
+  }
+
+  /** Ends the gangs that have done their work, and clears away complete Jobs. A write that fails is made again. */
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      this.#witness.tick(Date.now());
+      await Promise.allSettled([this.#clearAway(), ...this.#due().map((pod) => this.#end(pod))]);
+      await sleep(500);
+    }
+  }
+
+  #due(): SeenPod[] {
+    const pods = [...this.#witness.pods.values()];
+    return pods.filter(({ gang, size, phase, toldToEnd }) => {
+      if (phase !== "Running" || toldToEnd) return false;
+      const peers = pods.filter(
+        (pod) => pod.gang === gang && (pod.phase === "Running" || pod.phase === "Succeeded"),
+      );
+      if (new Set(peers.map(({ index }) => index)).size < size) return false;
+      if (!this.#doneAt.has(gang)) this.#doneAt.set(gang, Date.now() + this.#random.int(0, 3000));
+      return this.#doneAt.get(gang)! <= Date.now();
+    });
+  }
+
+  #end({ name }: SeenPod): Promise<unknown> {
+    return this.#client.patch(`${PODS}/${name}`, {
+      metadata: { annotations: { "sandbox.berth.dev/run-for": "0s" } },
+    });
+  }
+
+  async #clearAway(): Promise<void> {
+    const { items } = await this.#client.get<{ items: V1Job[] }>(`${JOBS}?resourceVersion=0`);
+    for (const { metadata, status } of items) {
+      if (!status?.conditions?.some(({ type }) => type === "Complete")) continue;
+      this.completed.add(metadata!.name!);
+      await this.#client.delete(`${JOBS}/${metadata!.name}`, { propagationPolicy: "Background" });
+    }
+  }
+}
+
+/** Repeats a write through an outage. One that turns out to have been done already is done. */
+export async function insist(what: string, write: () => Promise<unknown>): Promise<void> {
+  const attempt = () =>
+    write().then(
+      () => true,
+      (error) => (error instanceof ApiError && [404, 409].includes(error.status)) || Promise.reject(error),
+    );
+  await waitFor(what, attempt, { timeoutMs: 120_000, pollMs: 500 });
+}
