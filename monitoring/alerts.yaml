@@ -10,6 +10,14 @@ groups:
           summary: Berth is not scheduling.
           description: It is down, or cannot read the cluster or its database. Its log says which.
 
+      - alert: BerthConfigRefused
+        expr: berth_config_refused == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Berth has refused a change to its config.
+          description: It runs on the old one, and may not start again. Its log says why.
+
       - alert: BerthCyclesSlow
         expr: histogram_quantile(0.99, sum by (le, step) (rate(berth_cycle_seconds_bucket[10m]))) > 2
         for: 15m

@@ -1,0 +1,84 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import { expect, test } from "vitest";
+import { audit, auditHeap, type Remains } from "../bench/chaos/audit.ts";
+import { SEATS, Witness } from "../bench/chaos/witness.ts";
+import { MINUTE } from "../src/core/duration.ts";
+import { pod } from "./support/manifests.ts";
+
+function member(
+  group: string,
+  index: number,
+  { node = "", gpus = 1, size = 1, pool = "", phase = "Running" },
+): V1Pod {
+  const annotations = {
+    "batch.kubernetes.io/job-completion-index": `${index}`,
+    "berth.dev/group-resources": pool,
+  };
+  const made = pod(`${group}-${index}`, {
+    group,
+    gpus,
+    annotations,
+    labels: { size: `${size}` },
+    spec: { nodeName: node },
+  });
+  return { ...made, metadata: { ...made.metadata, uid: made.metadata!.name }, status: { phase } };
+}
+
+const seated = (count: number) =>
+  Array.from({ length: count }, (_, i) => member(`g${i}`, 0, { node: `n${i}`, pool: "fixed=1" }));
+
+test.for<[string, V1Pod[], string[]]>([
+  ["a full pool", seated(SEATS), []],
+  ["a pool with a gang too many", seated(SEATS + 1), ["overbooked pool"]],
+  [
+    "a node with a GPU too many",
+    [member("a", 0, { node: "n", gpus: 8 }), member("b", 0, { node: "n" })],
+    ["overbooked node"],
+  ],
+  [
+    "room that a finished pod has left",
+    [member("a", 0, { node: "n", gpus: 8, phase: "Succeeded" }), member("b", 0, { node: "n" })],
+    [],
+  ],
+  [
+    "a gang that stays half bound",
+    [member("a", 0, { node: "n", size: 2 }), member("a", 1, { size: 2 })],
+    ["lasting partial gang"],
+  ],
+  ["a gang that is bound pod by pod", [0, 1].map((i) => member("a", i, { node: "n", size: 2 })), []],
+  [
+    "a gang that runs unlicensed",
+    [member("a", 0, { node: "n", pool: "leased=1" })],
+    ["bound without a lease"],
+  ],
+])("the witness judges %s", ([, pods, faults]) => {
+  const witness = new Witness(() => false);
+  for (const each of pods) witness.see(each, 0);
+  witness.tick(3 * MINUTE);
+  expect([...witness.violations].map((text) => text.split(":")[0])).toEqual(faults);
+});
+
+const RECORD = { name: "a", made: new Date(0), state: "finished" };
+const CLEAN: Remains = {
+  submitted: ["a"],
+  unfinished: [],
+  shown: ["a 1970-01-01T00:00:00.000Z"],
+  stored: [RECORD],
+  leases: [],
+  logs: "",
+};
+
+test.for<[string, Partial<Remains>]>([
+  ["never completed", { unfinished: ["a"] }],
+  ["never recorded", { submitted: ["a", "b"] }],
+  ["lost group", { stored: [{ ...RECORD, made: new Date(1) }] }],
+  ["left running", { stored: [{ ...RECORD, state: "running" }] }],
+  ["leaked lease", { leases: ["l"] }],
+  ["forbidden", { logs: 'User \\"system:serviceaccount:berth:berth\\" cannot list resource \\"pods\\"\n' }],
+])("the audit finds: %s", ([fault, change]) => {
+  expect(audit({ ...CLEAN, ...change }).map((text) => text.split(":")[0])).toEqual([fault]);
+});
+
+test("a heap may grow a little, and no more", () => {
+  expect([auditHeap(100, 105).length, auditHeap(100, 130).length]).toEqual([0, 1]);
+});
