@@ -34,7 +34,7 @@ function callTo({ url, certificates, gone }: Leader, request: RequestOptions): C
   if (certificates.length === 0) return http.request(url, options);
   // The leader has published its own certificate. That alone is trusted, whatever names it bears.
   const trust = { ca: [...certificates], allowPartialTrustChain: true, checkServerIdentity: () => undefined };
-  return https.request(url, { ...options, ...trust });
+  return https.request(url, { ...options, ...trust, servername: "" });
 }
 
 async function responseTo(call: ClientRequest, leader: Leader): Promise<IncomingMessage> {

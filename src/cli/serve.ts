@@ -1,3 +1,4 @@
+import { stat } from "node:fs/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { type Address, parseAddress } from "./address.ts";
@@ -68,6 +69,8 @@ async function serve({
     import("./service.ts"),
     import("./shadow.ts"),
   ]);
+  // A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools.
+  const followed = options.config && (await stat(options.config).catch(() => undefined))?.isFile();
   const load = async () => {
     const file = await loadConfig(options.config);
     const config = { ...file, strategy: options.strategy ?? file.strategy };
@@ -81,8 +84,10 @@ async function serve({
     { config: await load(), kubeconfig, listen, advertise, tls, auth, database, shadow, log },
     signal,
   );
-  reload = () => config.reload(load);
-  if (options.config) void config.follow(load, signal);
+  if (followed) {
+    reload = () => config.reload(load);
+    void config.follow(load, signal);
+  }
   scheduler.subscribe(({ groups, history }) => {
     const names = new Map(groups.map(({ id, namespace, name }) => [id, `${namespace}/${name}`]));
     for (const { groupId, event, message } of history)
