@@ -121,7 +121,7 @@ async function callInside(installation: Installation, call: Call, options: Clien
     return await openTunnel(installation)
       .then((tunnel) => send(tunnel, call, token).finally(tunnel.close))
       .catch((error) => {
-        throw unreachable("in the cluster", error, '"berth doctor" looks for the cause.');
+        throw unreachable("in the cluster", error, `See "kubectl get pods -n ${installation.namespace}".`);
       });
   } finally {
     await installation.close();

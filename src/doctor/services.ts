@@ -18,7 +18,7 @@ export async function checkScheduler({ installation, ask }: Patient): Promise<Fi
           ? `helm/${installation.name} is ready, in namespace ${installation.namespace}`
           : "it is ready",
       ),
-    (error) => failed(causeOf(error), "Berth's log says what it is waiting for."),
+    (error) => failed(causeOf(error), "If it runs, its log says what it is waiting for."),
   );
 }
 

@@ -43,7 +43,7 @@ export async function openTunnel(installation: Installation): Promise<Tunnel> {
     // Not as the WebSocket's own headers, which would join an impersonated user's groups into one.
     const dispatcher = pool.compose(
       (dispatch) => (request, handler) =>
-        dispatch({ ...request, headers: { ...request.headers, ...headers } }, handler),
+        dispatch({ ...request, headers: { ...headers, ...request.headers } }, handler),
     );
     const socket = new WebSocket(address, { protocols: PROTOCOL, dispatcher });
     const stream = streamOver(socket);

@@ -10,18 +10,21 @@ export interface Image {
   readonly name: string;
   /** By path. All are executable. */
   readonly files: Readonly<Record<string, string | Buffer>>;
+  /** Adds to them, below that folder. */
+  fill?(root: string): Promise<unknown>;
   /** As in an OCI image's config. */
   readonly config: { readonly Entrypoint?: string[]; readonly Env?: string[]; readonly User?: string };
 }
 
 /** Writes an image of one layer, as `docker save` would, and returns the archive's path. */
-export async function buildImage({ name, files, config }: Image, scratch: string): Promise<string> {
+export async function buildImage({ name, files, fill, config }: Image, scratch: string): Promise<string> {
   const dir = await mkdtemp(join(scratch, "image-"));
   const root = join(dir, "root");
   for (const [path, content] of Object.entries(files)) {
     await mkdir(dirname(join(root, path)), { recursive: true });
     await writeFile(join(root, path), content, { mode: 0o755 });
   }
+  await fill?.(root);
   // For the host's programs, whose /usr every container borrows.
   for (const lib of ["lib", "lib64"]) await symlink(`usr/${lib}`, join(root, lib));
   await run("tar", ["-cf", "layer.tar", "-C", root, "."], { cwd: dir });

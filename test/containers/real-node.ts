@@ -10,7 +10,7 @@ import { buildImage, type Image } from "./image.ts";
 const run = promisify(execFile);
 
 /** The address that `isolate` gives its bridge. */
-const NODE_IP = "10.77.0.1";
+export const NODE_IP = "10.77.0.1";
 const NODE = "real";
 const SOCKET = "/run/containerd/containerd.sock";
 const PAUSE = "berth.test/pause:1";
@@ -24,7 +24,7 @@ interface Options {
   readonly borrowed: readonly string[];
 }
 
-/** Starts containerd and a kubelet, and resolves once the node is ready. Its pods must use the host's network. */
+/** Starts containerd and a kubelet, and resolves once the node is ready. */
 export async function startRealNode(plane: ControlPlane, { images, borrowed }: Options): Promise<Supervisor> {
   if (process.env.BERTH_ISOLATED !== "true")
     throw new Error("A kubelet would change this machine. Run these tests with `npm run test:containers`.");
@@ -37,11 +37,7 @@ export async function startRealNode(plane: ControlPlane, { images, borrowed }: O
   };
 
   const spec = await write("base-spec.json", await baseSpec(borrowed));
-  const network = await write("cni/lo.conflist", {
-    cniVersion: "1.0.0",
-    name: "lo",
-    plugins: [{ type: "loopback" }],
-  });
+  const network = await write("cni/pods.conflist", POD_NETWORK);
   const config = await write("containerd.toml", containerdConfig(dir, spec, dirname(network)));
   await supervisor.start("containerd", [`--config=${config}`], () => ctr("--connect-timeout=1s", "version"));
 
@@ -109,11 +105,27 @@ containerd.runtimes.runc = { runtime_type = "io.containerd.runc.v2", base_runtim
 `;
 }
 
+const POD_NETWORK = {
+  cniVersion: "1.0.0",
+  name: "pods",
+  plugins: [
+    {
+      type: "bridge",
+      bridge: "berth0",
+      ipam: { type: "host-local", subnet: "10.77.0.0/24", gateway: NODE_IP, routes: [{ dst: "0.0.0.0/0" }] },
+    },
+  ],
+};
+
 const KUBELET_CONFIG = {
   apiVersion: "kubelet.config.k8s.io/v1beta1",
   kind: "KubeletConfiguration",
   containerRuntimeEndpoint: `unix://${SOCKET}`,
-  enableServer: false,
+  // For logs and forwarded ports. Nothing outside the test's own network can reach it.
+  authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
+  authorization: { mode: "AlwaysAllow" },
+  clusterDNS: [NODE_IP],
+  clusterDomain: "cluster.local",
   cgroupDriver: "cgroupfs",
   cgroupsPerQOS: false,
   enforceNodeAllocatable: [],

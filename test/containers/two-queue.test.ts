@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeEach, expect, onTestFailed, test } from "vitest";
 import { Berth } from "../support/berth.ts";
@@ -12,22 +11,14 @@ import { findVirtualenv } from "../support/python.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { admitting, DEFAULT_ACCOUNT, localWebhook } from "../support/webhook.ts";
+import { BERTH_IMAGE } from "./berth-image.ts";
 import type { Image } from "./image.ts";
-import { BUSYBOX, logOf, startRealNode } from "./real-node.ts";
+import { logOf, startRealNode } from "./real-node.ts";
 
 const VENV = findVirtualenv();
 const PYTHON_HOME = execFileSync(`${VENV}/bin/python3`, ["-c", "import sys; print(sys.base_prefix)"], {
   encoding: "utf8",
 }).trim();
-
-const BERTH_IMAGE: Image = {
-  name: "berth.test/berth:1",
-  files: {
-    [BUSYBOX]: readFileSync(BUSYBOX),
-    "/bin/berth": `#!${BUSYBOX} sh\nexec ${process.execPath} ${resolve("dist/cli/main.js")} "$@"\n`,
-  },
-  config: { User: "65532", Env: ["PATH=/bin"] },
-};
 
 /** It has no shell and a user of its own, and sets a PYTHONPATH with a sitecustomize on it. */
 const APPLICATION_IMAGE: Image = {
@@ -61,7 +52,7 @@ useComponent(async () => {
     webhook: { ...(await localWebhook()), image: BERTH_IMAGE.name },
     pools: [{ name: "garnet", type: "qpu", capacity: 1, attributes: { vendor: "braket", arn: DEVICE_ARN } }],
   };
-  const borrowed = new Set(["/usr", dirname(process.execPath), resolve("."), PYTHON_HOME, VENV]);
+  const borrowed = new Set(["/usr", dirname(process.execPath), PYTHON_HOME, VENV]);
   const [node] = await Promise.all([
     startRealNode(plane(), {
       images: [BERTH_IMAGE, APPLICATION_IMAGE, AWS_CLI_IMAGE],

@@ -1,0 +1,73 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { waitFor } from "../support/wait-for.ts";
+
+// Of the last commit, with the Node and npm that are first on PATH.
+
+const scratch = await mkdtemp(join(tmpdir(), "berth-package-"));
+const clone = join(scratch, "clone");
+/** As in a user's shell: without what `npm run` has added, which leads back to this checkout. */
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_|NODE_ENV|BERTH_)/.test(name))),
+  PATH: process.env.PATH!.replace(/[^:]*node_modules\/\.bin:/g, ""),
+};
+
+async function run(program: string, args: string[], cwd = scratch): Promise<string> {
+  return (await promisify(execFile)(program, args, { cwd, env })).stdout;
+}
+
+const SOURCES: Record<string, () => Promise<string>> = {
+  tarball: async () => join(clone, (await run("npm", ["pack", "--silent"], clone)).trim()),
+  git: async () => `git+file://${clone}`,
+};
+
+beforeAll(() => run("git", ["clone", "--quiet", process.cwd(), clone]));
+afterAll(() => rm(scratch, { recursive: true, force: true }), 120_000);
+
+describe.each(Object.entries(SOURCES))(`on Node ${process.version}, from %s`, (name, source) => {
+  const prefix = join(scratch, name);
+  const berth = join(prefix, "bin/berth");
+  beforeAll(async () => {
+    await run("npm", ["install", "--global", `--prefix=${prefix}`, "--no-audit", await source()]);
+  });
+
+  test("has both commands, and what is not code", async () => {
+    const root = join(prefix, "lib/node_modules/berth-scheduler");
+    const { version } = JSON.parse(await readFile(join(clone, "package.json"), "utf8"));
+    expect(await run(join(prefix, "bin/kubectl-berth"), ["--version"])).toBe(`${version}\n`);
+    const files = ["charts/berth/Chart.yaml", "monitoring/alerts.yaml", "python/berth_hook.py"];
+    expect(files.filter((file) => !existsSync(join(root, file)))).toEqual([]);
+  });
+
+  test("simulates, and draws the schedule", async () => {
+    const page = join(scratch, `${name}.html`);
+    const figures = JSON.parse(await run(berth, ["simulate", "--json", `--html=${page}`]));
+    expect(figures.jobs).toBeGreaterThan(0);
+    expect(await readFile(page, "utf8")).toContain("<svg");
+  });
+
+  test("runs the sandbox, and serves the dashboard", async () => {
+    const sandbox = spawn(berth, ["sandbox"], { cwd: scratch, env, stdio: ["ignore", "pipe", "inherit"] });
+    const exited = once(sandbox, "exit");
+    onTestFinished(() => void sandbox.kill());
+    let output = "";
+    sandbox.stdout.on("data", (text) => {
+      output += text;
+    });
+    await waitFor("a gang to start", () => output, { until: (it) => it.includes("Started"), timeoutMs: 150_000 });
+
+    const [url] = /http:\/\/127\.0\.0\.1:\d+\/$/m.exec(output)!;
+    const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text())!;
+    expect((await fetch(new URL(script!, url))).headers.get("content-type")).toContain("javascript");
+    expect(await run(berth, ["queue", "--all", `--server=${url}`])).toContain("simulation");
+
+    sandbox.kill("SIGINT");
+    expect(await exited).toEqual([0, null]);
+  });
+});
