@@ -27,4 +27,5 @@ if (inGlobalInstall && basename(process.cwd()).startsWith("git-clone")) {
 if (inGlobalInstall || npm_command === "pack")
   execFileSync(process.execPath, ["scripts/start.install.js"], { env, stdio: ["ignore", 2, 2] });
 // An install that leaves out the development dependencies has nothing to build with.
-if (existsSync("node_modules/.bin/tsc")) execFileSync("npm", ["run", "build"], { env, stdio: ["ignore", 2, 2] });
+if (existsSync("node_modules/.bin/tsc"))
+  execFileSync("npm", ["run", "build"], { env, stdio: ["ignore", 2, 2] });

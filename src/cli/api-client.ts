@@ -118,7 +118,7 @@ async function callInside(installation: Installation, call: Call, options: Clien
   try {
     const token =
       statedToken(options) ?? (await installation.token(await namespaceOr(options.namespace, options)));
-    return await openTunnel(installation)
+    return await openTunnel(installation, "scheduler")
       .then((tunnel) => send(tunnel, call, token).finally(tunnel.close))
       .catch((error) => {
         throw unreachable("in the cluster", error, `See "kubectl get pods -n ${installation.namespace}".`);

@@ -78,7 +78,7 @@ async function installedConfig({ client, namespace, name }: Installation): Promi
   return data?.["config.yaml"] ?? "";
 }
 
-export function setupOf({ schedulerNames, nodeSelector, autoscaling, webhook }: Config): Setup {
+export function setupOf({ schedulerNames, nodeSelector, autoscaling, pools, webhook }: Config): Setup {
   const secret = webhook && {
     namespace: webhook.secret.namespace ?? webhook.service?.namespace ?? "kube-system",
     name: webhook.secret.name ?? `${webhook.name}-webhook-tls`,
@@ -87,6 +87,11 @@ export function setupOf({ schedulerNames, nodeSelector, autoscaling, webhook }: 
     schedulerNames,
     nodeSelector,
     provisioningRequests: autoscaling?.provisioningRequests !== undefined,
+    providers: new Map(
+      pools.flatMap(({ name, provider }) =>
+        provider ? [[name, { ...provider, timeoutMs: provider.timeout }]] : [],
+      ),
+    ),
     webhook: webhook && { name: webhook.name, secret: webhook.certFile ? undefined : secret },
   };
 }

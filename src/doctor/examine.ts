@@ -1,8 +1,9 @@
 import { checkCluster } from "./cluster.ts";
 import { causeOf, type Finding, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
+import { checkProviders } from "./providers.ts";
 import { checkRbac } from "./rbac.ts";
-import { checkDatabase, checkProviders, checkScheduler } from "./services.ts";
+import { checkDatabase, checkScheduler } from "./services.ts";
 import { checkWebhook } from "./webhook.ts";
 
 export type Entry = { readonly check: string } & Finding;

@@ -1,12 +1,15 @@
 import type { z } from "zod";
 import type { Installation } from "../installation/installation.ts";
 import type { KubeClient } from "../kube/client.ts";
+import type { ProviderClientOptions } from "../providers/client.ts";
 
 /** The parts of Berth's config that decide what it needs. */
 export interface Setup {
   readonly schedulerNames: readonly string[];
   readonly nodeSelector: Readonly<Record<string, string>>;
   readonly provisioningRequests: boolean;
+  /** By the pool's name. */
+  readonly providers: ReadonlyMap<string, ProviderClientOptions>;
   readonly webhook?: {
     readonly name: string;
     /** Where Berth keeps a certificate of its own making. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { GroupList, PoolList } from "../api/schemas.ts";
+import { GroupList } from "../api/schemas.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
 import { causeOf, type Finding, failed, ok, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
@@ -43,20 +43,4 @@ async function databaseAilment(installation: Installation): Promise<Finding | un
   const stuck = (await installation.pods("scheduler")).find((pod) => !isReady(pod));
   const complaint = stuck && (await lastComplaint(installation, stuck));
   return complaint?.includes("database") ? failed(complaint, DATABASE_MEND) : undefined;
-}
-
-/** One finding for each pool that cannot be used. */
-export async function checkProviders({ ask }: Patient): Promise<Finding[]> {
-  const pools = (await ask("v1/pools", PoolList)).pools.filter(({ kind }) => kind !== "fixed");
-  if (pools.length === 0) return [skipped("no pool has a provider or a monitor")];
-  const failures = pools.flatMap(({ name, kind, problem }) => {
-    const mend =
-      kind === "pushed"
-        ? `Check that its monitor runs, and may update the pool "${name}".`
-        : "Check the pool's provider.url and tokenFile, and read the provider's log.";
-    return problem ? [failed(`pool ${name}: ${problem}`, mend)] : [];
-  });
-  return failures.length > 0
-    ? failures
-    : [ok(`${pools.map(({ name }) => name).join(", ")}: figures are fresh`)];
 }

@@ -15,7 +15,7 @@ const OPEN_WITHIN_MS = 30 * SECOND;
 const PROTOCOL = "v4.channel.k8s.io";
 const DATA_CHANNEL = 0;
 
-/** A way to the API of an installation's scheduler. */
+/** A way to the API of an installation's scheduler, or of one of its providers. */
 export interface Tunnel {
   readonly url: URL;
   readonly dispatcher: Dispatcher;
@@ -26,12 +26,12 @@ export interface Tunnel {
  * Forwards a port, as kubectl does, but opens none here. A request travels encrypted as far as the pod's
  * node. The API server's proxy for Services would not do: it drops the `Authorization` header.
  */
-export async function openTunnel(installation: Installation): Promise<Tunnel> {
+export async function openTunnel(installation: Installation, component: string): Promise<Tunnel> {
   const { namespace, connection } = installation;
-  const pods = await installation.pods("scheduler");
+  const pods = await installation.pods(component);
   // One that is not ready can at least say why.
   const pod = pods.find(isReady) ?? pods.find(({ status }) => status?.containerStatuses?.[0]?.state?.running);
-  if (!pod) throw new Error(`none of Berth's pods in namespace "${namespace}" is running`);
+  if (!pod) throw new Error(`no ${component} pod is running in namespace "${namespace}"`);
   const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata!.name}/portforward?ports=${API_PORT}`;
   const secure = pod.spec?.containers[0]?.readinessProbe?.httpGet?.scheme === "HTTPS";
 

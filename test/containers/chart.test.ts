@@ -20,11 +20,11 @@ import { playServices, SERVICE_RANGE } from "./services.ts";
 
 const POSTGRES = "/usr/lib/postgresql";
 
-/** The host's server, under the name and the user of the official image. */
+/** The host's server, with the name, user and stop signal of the official image. */
 const POSTGRES_IMAGE: Image = {
   name: parse(readFileSync(`${CHART}/values.yaml`, "utf8")).postgres.image,
   files: { "/bin/sh": readFileSync(BUSYBOX), "/etc/passwd": "postgres:x:999:999::/:/bin/sh\n" },
-  config: { Env: [`PATH=${POSTGRES}/${readdirSync(POSTGRES).at(-1)}/bin:/usr/bin`] },
+  config: { Env: [`PATH=${POSTGRES}/${readdirSync(POSTGRES).at(-1)}/bin:/usr/bin`], StopSignal: "SIGINT" },
 };
 
 const LMUTIL = `#!${BUSYBOX} sh

@@ -13,7 +13,12 @@ export interface Image {
   /** Adds to them, below that folder. */
   fill?(root: string): Promise<unknown>;
   /** As in an OCI image's config. */
-  readonly config: { readonly Entrypoint?: string[]; readonly Env?: string[]; readonly User?: string };
+  readonly config: {
+    readonly Entrypoint?: string[];
+    readonly Env?: string[];
+    readonly User?: string;
+    readonly StopSignal?: string;
+  };
 }
 
 /** Writes an image of one layer, as `docker save` would, and returns the archive's path. */

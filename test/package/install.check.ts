@@ -14,7 +14,9 @@ const scratch = await mkdtemp(join(tmpdir(), "berth-package-"));
 const clone = join(scratch, "clone");
 /** As in a user's shell: without what `npm run` has added, which leads back to this checkout. */
 const env = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_|NODE_ENV|BERTH_)/.test(name))),
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(npm_|NODE_ENV|BERTH_)/.test(name)),
+  ),
   PATH: process.env.PATH!.replace(/[^:]*node_modules\/\.bin:/g, ""),
 };
 
@@ -60,7 +62,10 @@ describe.each(Object.entries(SOURCES))(`on Node ${process.version}, from %s`, (n
     sandbox.stdout.on("data", (text) => {
       output += text;
     });
-    await waitFor("a gang to start", () => output, { until: (it) => it.includes("Started"), timeoutMs: 150_000 });
+    await waitFor("a gang to start", () => output, {
+      until: (it) => it.includes("Started"),
+      timeoutMs: 150_000,
+    });
 
     const [url] = /http:\/\/127\.0\.0\.1:\d+\/$/m.exec(output)!;
     const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text())!;

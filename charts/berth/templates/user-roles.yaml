@@ -19,7 +19,7 @@ kind: ClusterRole
 metadata: {{- include "berth.metadata" (list . "operator") | nindent 2 }}
 rules:
   {{- include "berth.userRules" . | nindent 2 }}
-  - { apiGroups: [berth.dev], resources: [groups], verbs: [top] }
+  - { apiGroups: [berth.dev], resources: [groups], verbs: [suspend, resume, top] }
   - { apiGroups: [berth.dev], resources: [queue], verbs: [suspend, resume] }
   - { apiGroups: [berth.dev], resources: [maintenances], verbs: [create, delete] }
 {{- range .Values.config.pools }}
@@ -44,5 +44,4 @@ rules:
 {{- define "berth.userRules" -}}
 {{ include "berth.viewerRules" . }}
 - { apiGroups: [berth.dev], resources: [holds], verbs: [create, patch, delete] }
-- { apiGroups: [berth.dev], resources: [groups], verbs: [suspend, resume] }
 {{- end }}

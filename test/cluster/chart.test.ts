@@ -1,0 +1,217 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { V1ClusterRole, V1ConfigMap, V1Deployment, V1Secret } from "@kubernetes/client-node";
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { parseConfig } from "../../src/cli/config.ts";
+import { setupOf } from "../../src/cli/doctor-run.ts";
+import { needsOf } from "../../src/doctor/permissions.ts";
+import { startControlPlane } from "../../src/sandbox/control-plane.ts";
+import { freePort } from "../../src/sandbox/free-port.ts";
+import { Command } from "../support/command.ts";
+import { useComponent } from "../support/component.ts";
+import { CHART, deploy, findHelm, helm, RESTRICTED_NAMESPACE } from "../support/helm.ts";
+import { Site } from "../support/site.ts";
+import { waitFor } from "../support/wait-for.ts";
+
+// What needs no kubelet. test/containers runs the chart's pods.
+
+const RBAC = "/apis/rbac.authorization.k8s.io/v1";
+const OWN = "/api/v1/namespaces/berth";
+const WORKLOADS = "/apis/apps/v1/namespaces/berth";
+
+const EVERYTHING = {
+  replicas: 3,
+  api: { tlsSecret: "tls" },
+  access: { users: ["alice"], namespaces: ["default"] },
+  config: {
+    autoscaling: { provisioningRequests: {} },
+    pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" } }],
+  },
+  providers: { spot: { kind: "ec2-spot", config: { features: [] } } },
+  hub: { enabled: true },
+  agent: { enabled: true, hub: "https://hub", cluster: "a", clusterSecret: "a", namespaces: ["default"] },
+};
+
+const plane = useComponent(
+  async () => {
+    findHelm();
+    return startControlPlane({ controllers: ["clusterrole-aggregation-controller"] });
+  },
+  ({ client }) => client.post("/api/v1/namespaces", RESTRICTED_NAMESPACE),
+);
+const site = new Site(plane, () => expect.unreachable("no Berth runs here"));
+
+async function secret(name: string): Promise<V1Secret["data"]> {
+  return (await site.client.get<V1Secret>(`${OWN}/secrets/${name}`)).data;
+}
+
+async function may(user: string, verb: string, resource: string, more: object = {}): Promise<boolean> {
+  const spec = { user, resourceAttributes: { group: "berth.dev", verb, resource, ...more } };
+  const { status } = await site.client.post<{ status: { allowed: boolean } }>(
+    "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+    { spec },
+  );
+  return status.allowed;
+}
+
+/** What the scheduler's roles grant, and what its config needs, in the same words. */
+async function grantedAndNeeded(): Promise<[string[], string[]]> {
+  const roles = [`${RBAC}/clusterroles/berth`, `${RBAC}/namespaces/berth/roles/berth-webhook`];
+  const found = await Promise.all(
+    roles.map((path) => site.client.get<V1ClusterRole>(path).catch(() => null)),
+  );
+  const granted = found
+    .flatMap((role) => role?.rules ?? [])
+    .flatMap(({ verbs, apiGroups = [], resources = [], resourceNames = "" }) =>
+      apiGroups.flatMap((group) =>
+        resources.flatMap((resource) => verbs.map((verb) => `${verb} ${resource}.${group} ${resourceNames}`)),
+      ),
+    );
+  const { data } = await site.client.get<V1ConfigMap>(`${OWN}/configmaps/berth`);
+  const needed = needsOf(setupOf(parseConfig(data!["config.yaml"]!))).map(
+    ({ verb, resource, group, name = "" }) => `${verb} ${resource}.${group} ${name}`,
+  );
+  return [granted.sort(), needed.sort()];
+}
+
+function doctor() {
+  return new Command(["doctor", "--server=helm/berth", `--kubeconfig=${plane().kubeconfig}`]).exited;
+}
+
+test.each([
+  ["no webhook", { webhook: { enabled: false } }],
+  ["no values", {}],
+  ["everything", EVERYTHING],
+])("with %s, the scheduler is allowed just what it needs", async (_, values) => {
+  await deploy(plane(), values);
+  const [granted, needed] = await grantedAndNeeded();
+  expect(granted).toEqual(needed);
+});
+
+describe("with everything", () => {
+  test("the restricted Pod Security level admits each kind of pod", async () => {
+    const lists = ["deployments", "statefulsets"].map((kind) =>
+      site.client.get<{ items: V1Deployment[] }>(`${WORKLOADS}/${kind}`),
+    );
+    const workloads = (await Promise.all(lists)).flatMap(({ items }) => items);
+    expect(workloads).toHaveLength(5);
+    for (const { metadata, spec } of workloads) {
+      const pod = spec!.template.spec!;
+      // The StatefulSet's controller would add this one.
+      const volumes = [
+        ...(pod.volumes ?? []),
+        { name: "data", persistentVolumeClaim: { claimName: "data" } },
+      ];
+      await site.client.post(`${OWN}/pods?dryRun=All`, {
+        metadata: { name: metadata!.name },
+        spec: { ...pod, volumes },
+      });
+    }
+  });
+
+  test("Kubernetes' view and edit roles reach Berth, and a monitor only its own pool", async () => {
+    await site.kubectl("create", "rolebinding", "reader", "--clusterrole=view", "--user=reader");
+    await site.kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor");
+    await site.kubectl("create", "clusterrolebinding", "m", "--clusterrole=berth-monitor-ansys", "--user=m");
+    const here = { namespace: "default" };
+    await waitFor("the monitor's role to count", () => may("m", "update", "pools", { name: "ansys" }));
+    await waitFor("edit to take Berth's rules", () => may("editor", "create", "holds", here));
+    await waitFor("view to take Berth's rules", () => may("reader", "list", "groups", here));
+
+    expect(await may("m", "update", "pools", { name: "matlab" })).toBe(false);
+    expect(await may("reader", "create", "holds", here)).toBe(false);
+    expect(await may("editor", "resume", "groups", here)).toBe(false);
+  });
+
+  test("a change of pools leaves the pods alone, and a change to the webhook replaces them", async () => {
+    const template = async () =>
+      (await site.client.get<V1Deployment>(`${WORKLOADS}/deployments/berth`)).spec!.template;
+    const before = await template();
+    await deploy(plane(), { ...EVERYTHING, config: { ...EVERYTHING.config, pools: [] } });
+    expect(await template()).toEqual(before);
+    await deploy(plane(), {
+      ...EVERYTHING,
+      config: { ...EVERYTHING.config, webhook: { certLifetime: "9d" } },
+    });
+    expect(await template()).not.toEqual(before);
+  });
+
+  test("secrets survive an upgrade, and the password an uninstall too, which removes the webhook", async () => {
+    await site.client.patch(`${OWN}/secrets/berth-webhook-tls`, { stringData: { "tls.crt": "Berth's own" } });
+    const names = ["berth-postgres", "berth-hub", "berth-provider-spot", "berth-webhook-tls"];
+    const before = await Promise.all(names.map(secret));
+    expect(atob(before[0]!.password!)).toMatch(/^\w{40}$/);
+    await deploy(plane(), EVERYTHING);
+    expect(await Promise.all(names.map(secret))).toEqual(before);
+
+    await helm(plane(), "uninstall", "berth");
+    expect(await site.kubectl("get", "mutatingwebhookconfigurations,clusterroles")).not.toContain("berth");
+    await deploy(plane());
+    expect(await secret("berth-postgres")).toEqual(before[0]);
+  });
+});
+
+test("with a Postgres of your own, the chart runs none", async () => {
+  const manifests = await helm(plane(), "template", "berth", CHART, "--set=database.urlSecret=mine");
+  expect(manifests).toContain("secretKeyRef: { name: mine, key: url }");
+  expect(manifests).not.toContain("berth-postgres");
+});
+
+test.each([
+  ["--set=replica=2", /'replica' not allowed|replica is not allowed/],
+  ["--set=agent.enabled=true", /agent.namespaces/],
+  ["--set=config.webhook.listen=:1", /listen/],
+  ["--set=access.users={alice} --namespace=kube-system", /install it in one of its own/],
+])("%s is refused", async (flags, message) => {
+  await expect(helm(plane(), "template", "berth", CHART, ...flags.split(" "))).rejects.toThrow(message);
+});
+
+test("the chart names this version's image", async () => {
+  const { appVersion } = parse(await helm(plane(), "show", "chart", CHART));
+  expect((await new Command(["--version"]).exited).output.trim()).toBe(appVersion);
+});
+
+describe("berth doctor", () => {
+  test("names each fault of an installation, and how to mend it", async () => {
+    await deploy(plane(), { config: { strategy: "eazy" } });
+    await site.client.delete(`${RBAC}/clusterrolebindings/berth`);
+    const { spec } = await site.client.get<V1Deployment>(`${WORKLOADS}/deployments/berth`);
+    await site.client.post(`${OWN}/pods`, {
+      metadata: { name: "berth-1", labels: spec!.template.metadata!.labels },
+      spec: { ...spec!.template.spec, nodeName: "gone" },
+    });
+    const containerStatuses = [{ name: "berth", state: { waiting: { reason: "ImagePullBackOff" } } }];
+    await site.client.patch(`${OWN}/pods/berth-1/status`, { status: { containerStatuses } });
+
+    const { code, output } = await doctor();
+    expect(code).toBe(1);
+    expect(output).toMatch(/FAILED +config +strategy: .*\n +Correct it under "config"/);
+    expect(output).toMatch(/FAILED +cluster +there are no nodes\n +Add one/);
+    expect(output).toMatch(
+      /FAILED +rbac +service account berth\/berth may not list pods .*\n +Run "helm upgrade"/,
+    );
+    expect(output).toMatch(/FAILED +scheduler +pod berth-1 cannot get the image berth:.*\n +Put it where/);
+  });
+
+  test("checks a Berth that the chart did not install, and its providers", async () => {
+    const url = `http://127.0.0.1:${await freePort()}`;
+    const config = { pools: [{ name: "matlab", type: "matlab", provider: { url } }] };
+    const file = join(plane().dir, "berth.json");
+    await writeFile(file, JSON.stringify(config));
+    await site.addNodes(1);
+    const berth = await site.startBerth({ config });
+
+    const { output } = await berth.ask("doctor", `--kubeconfig=${plane().kubeconfig}`, `--config=${file}`);
+    expect(output.match(/^\w+ +\w+/gm)?.map((line) => line.split(/ +/).join(" "))).toEqual([
+      "ok config",
+      "ok cluster",
+      "ok rbac",
+      "ok database",
+      "ok scheduler",
+      "skipped webhook",
+      "FAILED providers",
+    ]);
+    expect(output).toMatch(/pool matlab: .*\n +Check the pool's provider.url/);
+  });
+});
