@@ -58,7 +58,10 @@ export class Account {
    */
   entitles(demand: Demand, gone?: readonly Owner[]): boolean {
     const used = gone ? this.leftWithout(gone) : this.taken;
-    return !demand.spec.owner.preemptible && this.covers((resource) => demand.amounts[resource] ?? 0, used);
+    const { owner, grewTo } = demand.spec;
+    const wanted = (resource: string): number =>
+      Math.max(demand.amounts[resource] ?? 0, grewTo?.[resource] ?? 0);
+    return !owner.preemptible && this.covers(wanted, used);
   }
 
   /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */

@@ -43,6 +43,8 @@ export interface DemandSpec {
   readonly assured?: boolean;
   /** It may not start yet, and its reservation begins no earlier than this. */
   readonly notBefore?: number;
+  /** What its group had grown to when it was last evicted. A guarantee must cover that, or it would be again. */
+  readonly grewTo?: Amounts;
   /** Pods that are to follow later, and for which these wait on their nodes. */
   readonly sequel?: DemandSpec;
 }

@@ -97,6 +97,7 @@ export class Planner {
       const verdict = this.#decide(pass, demand, now);
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
+      again ||= givesWay(demand, before, verdict);
       if (isNews(before, verdict)) yield [demand, verdict];
       else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
       if (verdict.type !== "start") continue;
@@ -204,6 +205,14 @@ function shortestFirst<D extends Demand>(rest: Iterator<D>): Iterator<D> {
   return Array.from({ [Symbol.iterator]: () => rest })
     .sort(({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs)
     .values();
+}
+
+/** It has given up room that those before it in this pass planned around. A reservation does so only as tenants' turns change. */
+function givesWay({ spec }: Demand, before: Verdict | undefined, verdict: Verdict): boolean {
+  if (!before || before.type === "wait" || verdict.type === "start") return false;
+  if (before.type === "preempt") return verdict.type !== "preempt";
+  if (before.type !== "reserve" || !spec.owner.account) return false;
+  return verdict.type === "wait" || verdict.estimate.at > before.estimate.at;
 }
 
 function isNews(before: Verdict | undefined, verdict: Verdict): boolean {

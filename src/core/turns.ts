@@ -11,11 +11,13 @@ export function* entitledFirst<D extends Demand>(
   order: (rest: readonly D[]) => Iterable<D>,
 ): Generator<D> {
   const rest: D[] = [];
+  // Its own earmark is among its tenant's bookings, so the last answer has to stand.
+  const takers = new Set(line.filter(({ entitled, verdict }) => entitled && verdict?.type === "preempt"));
+  yield* takers;
   for (const demand of line) {
     const { account } = demand.spec.owner;
-    // Its own earmark is among the tenant's bookings, so the last answer has to stand.
-    if (account?.assured && (demand.verdict?.type === "preempt" ? demand.entitled : account.entitles(demand)))
-      yield demand;
+    if (takers.has(demand)) continue;
+    if (account?.assured && account.entitles(demand)) yield demand;
     else rest.push(demand);
   }
   yield* order(rest);

@@ -124,6 +124,8 @@ export class Group {
   demands: readonly GroupDemand[] = [];
   /** Where each pod has a limit of its own: when the latest of them started. */
   limitFrom: number | undefined;
+  /** All that it had when it was last preempted, if it had more pods than its size. */
+  grewTo: Amounts | undefined;
   /** Made once, as it joins the line. */
   predictedMs: number | undefined;
   /** Why it waits, where that is not for the planner to say. */

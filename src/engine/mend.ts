@@ -31,8 +31,8 @@ export function mend(state: State, group: Group): void {
   const ready = waiting.filter((member) => !obstacleOf(member, now));
   const together = shortfall > 0 && ready.length > 0 ? [ready.splice(0, shortfall)] : [];
   const asks = [...together, ...ready.map((member) => [member])];
-  // With no member left to tell the required domain, the first to start picks it for the rest.
-  const adrift = idle && terms.topology.required !== undefined;
+  // With no member left, the first to start picks the domain and takes the pools for the rest.
+  const adrift = idle && (terms.topology.required !== undefined || terms.pools !== undefined);
   ask(state, group, terms, adrift ? asks.slice(0, 1) : asks, firstObstacle(waiting, now));
   // With no member on a node, no planned end would bring its time limit to notice.
   if (waiting.length > 0 && group.deadline !== undefined) state.agenda.addAt(group, group.deadline);

@@ -1,3 +1,4 @@
+import { sumAmounts } from "../core/amounts.ts";
 import { GRACE_MS, type Owner } from "../core/booking.ts";
 import type { Verdict } from "../core/verdict.ts";
 import { setEstimate } from "./asking.ts";
@@ -36,6 +37,8 @@ function evict(state: State, victim: Owner, { group: preemptor, spec, entitled }
     const otherwise =
       entitled && !victim.preemptible ? "is within its tenant's guarantee" : "had reserved the room";
     const why = spec.owner.priority > victim.priority ? `has priority ${spec.owner.priority}` : otherwise;
+    const grown = group.where(({ seated }) => seated).length > (group.size ?? 0);
+    if (grown) group.grewTo = sumAmounts(Array.from(victim.bookings, ({ pod }) => pod.role.requests));
     requeue(state, group, "Preempted", `Evicted for ${who}, which ${why}.`);
     // So that the next preemptor in this pass finds the budgets already charged.
     review(state, group);

@@ -138,11 +138,11 @@ export class JobRun {
     if (this.over) return;
     const spent = this.job.pods.length - this.pods.size;
     if (why !== "succeeded") this.makePod(index, spent);
-    // Pods that were made again are waiting, and must learn that the gang is now smaller.
-    if (why !== "succeeded" || (this.#made === this.job.pods.length && !this.job.shared)) return;
-    for (const uid of this.pods.values()) {
-      const shared = this.#cluster.pods.get(uid)?.pod.marks?.shared;
-      this.#cluster.update(uid, { marks: this.#marksWith(spent, shared) });
+    // Pods that are waiting must learn that the gang is now smaller.
+    for (const uid of why === "succeeded" ? this.pods.values() : []) {
+      const pod = this.#cluster.pods.get(uid)?.pod;
+      if (pod && (pod.node === undefined || this.job.shared))
+        this.#cluster.update(uid, { marks: this.#marksWith(spent, pod.marks!.shared) });
     }
   }
 

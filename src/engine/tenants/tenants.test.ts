@@ -116,6 +116,15 @@ describe("a guarantee", () => {
     expect(stage.jobsThat("evicted")).toEqual(["large"]);
   });
 
+  test("does not let a gang that has outgrown it take its room back by its least size", async () => {
+    const stage = shared(nodes(1, { gpu: 16 }), halves);
+    await stage.job("elastic", times(4, gpus(4)), A({ size: 1, stops: "1s" }));
+    await stage.job("urgent", [gpus(16)], C({ priority: 1, stops: "1s" }));
+    await stage.pass("1m");
+    expect(stage.jobsThat("evicted")).toEqual(["elastic"]);
+    expect(stage.where("urgent")).toHaveLength(1);
+  });
+
   test("of cores gives no right to another's guaranteed GPUs", async () => {
     const stage = shared(nodes(1, { gpu: 8 }), { a: halves.a, b: { guaranteed: { cpu: 64_000 } } });
     const both = { ...gpus(8), key: "both", requests: { ...gpus(8).requests, ...cpus(1).requests } };
