@@ -184,7 +184,7 @@ test("an upgrade keeps the data, and adds replicas, TLS, a provider, the hub and
   const manifest = join(scratch, "licensed.json");
   const seats = { "berth.dev/group-resources": "matlab=2" };
   writeFileSync(manifest, JSON.stringify(busyboxJob("licensed", 'test "$BERTH_BACKEND" = matlab', seats)));
-  expect(await admin("submit", manifest, ...hub)).toMatchObject({ code: 0 });
+  expect(await admin("submit", "-f", manifest, ...hub)).toMatchObject({ code: 0 });
   await site.job("licensed", "Complete", 90_000);
 });
 
