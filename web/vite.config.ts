@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vite";
 
 export default defineConfig({
@@ -9,9 +10,11 @@ export default defineConfig({
     // The names never change, so a server that is running goes on finding its files during a build.
     emptyOutDir: false,
     rolldownOptions: {
+      input: ["index.html", "hub.html"].map((page) => fileURLToPath(new URL(page, import.meta.url))),
       output: {
+        chunkFileNames: "assets/shared.js",
         entryFileNames: "assets/[name].js",
-        assetFileNames: "assets/[name][extname]",
+        assetFileNames: "assets/shared[extname]",
       },
     },
     // The content security policy allows no data: URLs.

@@ -24,6 +24,13 @@ const WARM_UP_JOBS = 1000;
 const JOBS = 5000;
 const GPU = "nvidia.com/gpu";
 
+interface Run {
+  readonly rate: number;
+  readonly p95: number;
+  /** Of the hub's processor time, for each job. */
+  readonly cpuMs: number;
+}
+
 const SELECTIONS = {
   constraint: {
     algorithm: "constraint",
@@ -37,16 +44,17 @@ const SELECTIONS = {
 export async function* hub(rounds: number): AsyncGenerator<string> {
   yield `${CLUSTERS} clusters of ${NODES} busy nodes, ${JOBS} jobs of 8 shapes, on a Postgres server`;
   for (const [name, selection] of Object.entries(SELECTIONS)) {
-    const runs = [];
+    const runs: Run[] = [];
     for (let round = 0; round < rounds; round++)
       runs.push(await withPostgres((url) => measure(url, selection)));
     const rates = runs.map(({ rate }) => rate);
     const slow = median(runs.map(({ p95 }) => p95));
-    yield `${name}: ${spread(rates)} selections/s ${against("500", median(rates) >= 500)}, p95 ${slow.toFixed(0)} ms`;
+    yield `${name}: ${spread(rates)} selections/s ${against("500", median(rates) >= 500)}, ` +
+      `p95 ${slow.toFixed(0)} ms, ${median(runs.map(({ cpuMs }) => cpuMs)).toFixed(2)} ms of the hub's CPU each`;
   }
 }
 
-async function measure(databaseUrl: string, selection: object): Promise<{ rate: number; p95: number }> {
+async function measure(databaseUrl: string, selection: object): Promise<Run> {
   const server = await HubProcess.start(`--database-url=${databaseUrl}`, "--accept-within=1h");
   const pool = new Pool(server.url);
   const random = new Random(1);
@@ -86,13 +94,24 @@ async function measure(databaseUrl: string, selection: object): Promise<{ rate: 
           sleep(REPORT_EVERY_MS / CLUSTERS),
         ]);
     };
+    const cpuBefore = await cpuMsOf(server);
     const began = performance.now();
     const [ended] = await Promise.all([inParallel(JOBS, submit).then(() => performance.now()), report()]);
-    return { rate: (JOBS * SECOND) / (ended - began), p95: percentile(times.slice(WARM_UP_JOBS), 0.95) };
+    const cpuMs = ((await cpuMsOf(server)) - cpuBefore) / JOBS;
+    return {
+      cpuMs,
+      rate: (JOBS * SECOND) / (ended - began),
+      p95: percentile(times.slice(WARM_UP_JOBS), 0.95),
+    };
   } finally {
     await pool.destroy();
     await server.kill();
   }
+}
+
+async function cpuMsOf({ url }: HubProcess): Promise<number> {
+  const metrics = await (await fetch(`${url}/metrics`)).text();
+  return Number(/^process_cpu_seconds_total (\S+)/m.exec(metrics)![1]) * SECOND;
 }
 
 /** As an agent would write it. */

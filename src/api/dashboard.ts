@@ -17,7 +17,10 @@ const POLICY = [
 ].join("; ");
 
 /** The built pages hold no data, so anyone may load them. */
-export const dashboardRoutes: FastifyPluginAsync = async (app) => {
+export const dashboardRoutes: FastifyPluginAsync<{ page?: string }> = async (
+  app,
+  { page = "index.html" },
+) => {
   app.addHook("onRequest", async (_, reply) => {
     reply.headers({
       "content-security-policy": POLICY,
@@ -26,5 +29,5 @@ export const dashboardRoutes: FastifyPluginAsync = async (app) => {
     });
   });
   const root = fileURLToPath(new URL("../../dist/web", import.meta.url));
-  await app.register(files, { root, wildcard: false });
+  await app.register(files, { root, index: page, wildcard: false });
 };

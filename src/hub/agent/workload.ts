@@ -3,7 +3,7 @@ import { MOST } from "../limits.ts";
 import type { Manifest } from "../requests.ts";
 import type { Delivery } from "../schemas.ts";
 
-export const JOB_LABEL = "berth.dev/hub-job";
+const JOB_LABEL = "berth.dev/hub-job";
 export const CLUSTER_LABEL = "berth.dev/hub-cluster";
 /**
  * Keeps a workload until the hub has heard of its end. Without it, one that ran and was cleaned up while the

@@ -4,6 +4,7 @@ import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { commonOptions, useCommonHandlers } from "../../api/conventions.ts";
+import { dashboardRoutes } from "../../api/dashboard.ts";
 import { Problem } from "../../api/problem.ts";
 import { PROBLEMS } from "../../api/schemas.ts";
 import { MINUTE } from "../../core/duration.ts";
@@ -43,6 +44,7 @@ export function createHubApi({ hub, adminSecret, readGang, log }: HubApiOptions)
     transform: jsonSchemaTransform,
   });
   app.register(openRoutes, { hub });
+  app.register(dashboardRoutes, { page: "hub.html" });
   for (const routes of [adminRoutes, clusterRoutes, jobRoutes])
     app.register(routes, { hub, callers, readGang, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true }, onRequest: callers.only("anyone") }, async () =>

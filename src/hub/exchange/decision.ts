@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections.ts";
 import { plural } from "../../core/reasons.ts";
-import type { Decision } from "../schemas.ts";
+import type { Decision, Verdict } from "../schemas.ts";
 import type { Ask, Candidate, Choice } from "../selection/select.ts";
 
 const REASONS_TO_NAME = 3;
@@ -19,7 +19,11 @@ export function decisionOf(ask: Ask, { winner, verdicts }: Choice<Candidate>, no
 /** The commonest reasons why nobody won. */
 export function whyNone({ verdicts }: Decision): string {
   if (verdicts.length === 0) return "No cluster is registered.";
-  const reasons = [...groupBy(verdicts, ({ message = "" }) => message.replace(/\.$/, ""))]
+  // Each misfit has a long sentence with counts of its own.
+  const brief = verdicts.filter(({ outcome }) => outcome === "unfit").length > 1;
+  const reasonOf = ({ outcome, message = "" }: Verdict): string =>
+    brief && outcome === "unfit" ? "it could never run there" : message.replace(/\.$/, "");
+  const reasons = [...groupBy(verdicts, reasonOf)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([why, same]) => `${same.length > 1 ? plural(same.length, "cluster") : same[0]!.cluster}: ${why}`);
   const rest = reasons.length > REASONS_TO_NAME ? "; and others" : "";

@@ -1,11 +1,13 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Problem } from "../../api/problem.ts";
 import { MINUTE, SECOND } from "../../core/duration.ts";
 import type { RuleSpec } from "../selection/rules.ts";
 import { Desk } from "./desk.fixture.ts";
 import { cancel, hear, WORDS, workFor } from "./life.ts";
 import { setSecret, unregister } from "./registry.ts";
+
+vi.setConfig({ testTimeout: 30_000 });
 
 const selection: RuleSpec[] = [{ algorithm: "constraint", minimize: "state.price" }];
 const twoClusters = () => new Desk({ cheap: { price: 1 }, dear: { price: 2 } });

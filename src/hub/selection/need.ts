@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { makeOwner } from "../../core/booking.ts";
 import { Demand, poolRole } from "../../core/demand.ts";
 import { HOUR } from "../../core/duration.ts";
@@ -27,7 +28,9 @@ export class Need {
     this.name = shape.name;
     this.#shape = shape;
     this.#durationMs = timeLimitMs ?? ASSUMED_MS;
-    this.key = JSON.stringify([shape.roles, shape.topology, shape.pools, shape.require, this.#durationMs]);
+    const asked = [shape.roles, shape.topology, shape.pools, shape.require, this.#durationMs];
+    // It is looked up on every cluster, and a short one compares quickly.
+    this.key = createHash("sha256").update(JSON.stringify(asked)).digest().toString("latin1", 0, 16);
   }
 
   /** What a report cannot settle is left out, for the cluster to judge: labels that it omits, and pod rules. */

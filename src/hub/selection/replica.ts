@@ -2,8 +2,8 @@ import type { Booking } from "../../core/booking.ts";
 import { ensure } from "../../core/collections.ts";
 import type { Demand } from "../../core/demand.ts";
 import { SECOND } from "../../core/duration.ts";
-import { Matcher } from "../../core/match/matcher.ts";
-import { makeRole, type NodeSpec } from "../../core/model.ts";
+import { Matcher, type Slot } from "../../core/match/matcher.ts";
+import { makeRole, type NodeSpec, type Pod } from "../../core/model.ts";
 import { NODE_POLICIES } from "../../core/node-policy.ts";
 import { MisfitWait } from "../../core/reasons.ts";
 import { Timeline } from "../../core/timeline.ts";
@@ -20,7 +20,8 @@ interface Answers {
   readonly demand: Demand;
   /** Why it could never fit. */
   readonly never: string | undefined;
-  start?: { readonly revision: number; readonly from: number; readonly at: number };
+  /** Its earliest slot, as found at `from`. More bookings leave it the earliest, unless they are in its way. */
+  found?: { readonly from: number; readonly slot: Slot | undefined };
 }
 
 /** A cluster's report on a timeline of the hub's own, so that the scheduler's matcher can be asked about it. */
@@ -69,21 +70,11 @@ export class Replica {
   /** When it would start if it joined the line now. Infinite if permanent bookings are in its way. */
   start(need: Need, now: number): number {
     this.#playOut(now);
-    const answers = this.#answersFor(need);
-    const { revision } = this.#timeline;
-    let { start } = answers;
-    if (start?.revision !== revision || (start.at < now && start.from + SECOND < now)) {
-      start = {
-        revision,
-        from: now,
-        at: this.#matcher.earliest(answers.demand, now, Infinity)?.at ?? Infinity,
-      };
-      answers.start = start;
-    }
+    const at = this.#slotFor(this.#answersFor(need), now)?.at ?? Infinity;
     // The rest of a line that is too long to play out is taken to move as fast as its head.
     const rest = this.#coming.size / Math.max(1, this.#booked.size);
     const behind = rest > 0 ? now + (this.#lastStart - now) * (1 + rest) : now;
-    return Math.max(start.at, behind, now);
+    return Math.max(at, behind, now);
   }
 
   /** Counts a job that is on its way, and which the report does not show. */
@@ -93,7 +84,7 @@ export class Replica {
 
   forget(job: object): void {
     for (const booking of this.#booked.get(job) ?? []) this.#timeline.release(booking);
-    this.#booked.delete(job);
+    if (this.#booked.delete(job)) for (const answers of this.#answers.values()) answers.found = undefined;
     this.#coming.delete(job);
   }
 
@@ -116,22 +107,36 @@ export class Replica {
     });
   }
 
+  #slotFor(answers: Answers, now: number): Slot | undefined {
+    const { found, never, demand } = answers;
+    const outrun = found?.slot && found.slot.at < now && found.from + SECOND < now;
+    if (!found || outrun)
+      answers.found = { from: now, slot: never ? undefined : this.#matcher.earliest(demand, now, Infinity) };
+    return answers.found!.slot;
+  }
+
   #playOut(now: number): void {
     if (!this.#laidOut) this.#layOut();
     for (const [job, need] of this.#coming) {
       if (this.#booked.size >= MOST.forecastJobs || this.#pods >= MOST_FORECAST_PODS) return;
-      const { demand, never } = this.#answersFor(need);
-      const slot = never ? undefined : this.#matcher.earliest(demand, now, Infinity);
-      const { at = now, placement = [] } = slot ?? {};
-      const kind = at > now ? "reservation" : "allocation";
-      this.#booked.set(
-        job,
-        placement.map((where) => this.#timeline.book(demand.booking(kind, where, at))),
-      );
+      const answers = this.#answersFor(need);
+      const slot = this.#slotFor(answers, now);
+      this.#booked.set(job, slot ? this.#book(answers.demand, slot, now) : []);
       this.#coming.delete(job);
-      this.#pods += demand.spec.pods.length;
-      this.#lastStart = Math.max(this.#lastStart, at);
     }
+  }
+
+  #book(demand: Demand, { at, placement }: Slot, now: number): Booking[] {
+    this.#pods += placement.length;
+    this.#lastStart = Math.max(this.#lastStart, at);
+    const taken = new Set(placement.map(({ node }) => node));
+    for (const other of this.#answers.values()) {
+      const slot = other.found?.slot;
+      const overlaps = slot && slot.at < demand.clearUntil(at) && at < other.demand.clearUntil(slot.at);
+      if (overlaps && slot.placement.some(({ node }) => taken.has(node))) other.found = undefined;
+    }
+    const kind = at > now ? "reservation" : "allocation";
+    return placement.map((where) => this.#timeline.book(demand.booking(kind, where, at)));
   }
 
   #layOut(): void {
@@ -141,11 +146,14 @@ export class Replica {
       ...nodes.flatMap(({ bookings = [] }, set) => bookings.map((it) => [`${set}/${it.node}`, it] as const)),
       ...pools.flatMap(({ bookings }, rank) => bookings.map((it) => [`pool/${rank}`, it] as const)),
     ];
+    const pods = new Map<string, Pod>();
     for (const [name, { requests, start = 0, end = Infinity }] of all) {
       if (start > 0 && end <= start) continue;
       this.#timeline.book({
         kind: start > 0 ? "reservation" : "allocation",
-        pod: podOf(makeRole({ requests: amountsOf(requests), perpetual: false, nodeRules: {} })),
+        pod: ensure(pods, JSON.stringify(requests), () =>
+          podOf(makeRole({ requests: amountsOf(requests), perpetual: false, nodeRules: {} })),
+        ),
         node: this.#timeline.graph.node(name),
         owner: NOBODY,
         start: this.#reportedAt + start * SECOND,

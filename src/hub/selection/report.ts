@@ -1,15 +1,18 @@
 import { z } from "zod";
 import type { Amounts } from "../../core/amounts.ts";
 import { LONGEST_DURATION_MS, SECOND } from "../../core/duration.ts";
-import { parseMillis, toAmounts } from "../../kube/translate/quantity.ts";
+import { isQuantity, parseMillis, toAmounts } from "../../kube/translate/quantity.ts";
 import { MOST } from "../limits.ts";
 
 // The one key of a cluster's state that the hub reads for itself, `berth`. Every part is optional.
 // Unknown keys are let through, so that an agent may be newer than its hub.
 
 const Quantity = z
-  .union([z.string().max(64), z.number()], "must be a number or a Kubernetes quantity")
-  .refine((value) => parseMillis(`${value}`) !== undefined, "must be a number or a Kubernetes quantity");
+  .union([z.string(), z.number()], "must be a number or a Kubernetes quantity")
+  .refine(
+    (value) => (typeof value === "number" ? value >= 0 : isQuantity(value)),
+    "must be a number or a Kubernetes quantity",
+  );
 const Quantities = z.record(z.string(), Quantity);
 const Labels = z.record(z.string(), z.string());
 const Seconds = z.number().max(LONGEST_DURATION_MS / SECOND);

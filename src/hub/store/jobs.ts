@@ -25,6 +25,23 @@ function toRecord({ submitted_at, updated_at, ...rest }: Row): JobRecord {
   return { ...rest, submittedAt: submitted_at.getTime(), updatedAt: updated_at.getTime() };
 }
 
+/** Verdicts are most of what the hub writes, and as tuples they take half the room. */
+function pack({ verdicts, ...rest }: Decision): string {
+  const tuples = verdicts.map(({ cluster, outcome, value, message }) => [cluster, outcome, value, message]);
+  return JSON.stringify({ ...rest, verdicts: tuples });
+}
+
+function unpack(text: string): Decision {
+  const { verdicts, ...rest } = JSON.parse(text);
+  const verdictOf = ([cluster, outcome, value, message]: unknown[]) => ({
+    cluster,
+    outcome,
+    value: value ?? undefined,
+    message: message ?? undefined,
+  });
+  return { ...rest, verdicts: verdicts.map(verdictOf) };
+}
+
 export async function saveJobs(db: Db, { jobs, contents, decisions }: Changes): Promise<void> {
   const contentRows = Array.from(contents, ([job_id, { terms, cargo }]) => ({
     job_id,
@@ -37,7 +54,7 @@ export async function saveJobs(db: Db, { jobs, contents, decisions }: Changes): 
       job_id: jobId,
       slot: number % MOST.decisionsPerJob,
       number,
-      decision: JSON.stringify(decision),
+      decision: pack(decision),
     }));
   await save(db, "berth_hub.jobs", ["id"], Array.from(jobs.values(), toRow));
   await save(db, "berth_hub.contents", ["job_id"], contentRows);
@@ -98,7 +115,7 @@ export async function decisionsOf(db: Db, id: string): Promise<Decision[]> {
     .where("job_id", "=", id)
     .orderBy("number")
     .execute();
-  return rows.map(({ decision }) => JSON.parse(decision));
+  return rows.map(({ decision }) => unpack(decision));
 }
 
 /** Some at a time, to stay within a statement's time limit. */
