@@ -1,7 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -24,25 +24,52 @@ async function run(program: string, args: string[], cwd = scratch): Promise<stri
   return (await promisify(execFile)(program, args, { cwd, env })).stdout;
 }
 
-const SOURCES: Record<string, () => Promise<string>> = {
-  tarball: async () => join(clone, (await run("npm", ["pack", "--silent"], clone)).trim()),
-  git: async () => `git+file://${clone}`,
+/** Each installs below a folder, and says where the commands and the package then are. */
+const WAYS = {
+  tarball: {
+    commands: "bin",
+    root: "lib/node_modules/berth-scheduler",
+    async install(prefix: string) {
+      const tarball = (await run("npm", ["pack", "--silent"], clone)).trim();
+      await run("npm", ["install", "--global", `--prefix=${prefix}`, "--no-audit", join(clone, tarball)]);
+    },
+  },
+  git: {
+    commands: "node_modules/.bin",
+    root: "node_modules/berth-scheduler",
+    async install(prefix: string) {
+      await mkdir(prefix);
+      await run("npm", ["init", "--yes"], prefix);
+      await run("npm", ["install", "--no-audit", `git+file://${clone}`], prefix);
+    },
+  },
 };
 
 beforeAll(() => run("git", ["clone", "--quiet", process.cwd(), clone]));
 afterAll(() => rm(scratch, { recursive: true, force: true }), 120_000);
 
-describe.each(Object.entries(SOURCES))(`on Node ${process.version}, from %s`, (name, source) => {
+test("a global install from a git URL, which npm would botch, says what to do instead", async () => {
+  const prefix = join(scratch, "refused");
+  const install = run("npm", [
+    "install",
+    "--global",
+    `--prefix=${prefix}`,
+    "--loglevel=error",
+    `git+file://${clone}`,
+  ]);
+  await expect(install).rejects.toThrow("Pack it first");
+  expect(existsSync(join(prefix, "bin/berth"))).toBe(false);
+}, 900_000);
+
+describe.each(Object.entries(WAYS))(`on Node ${process.version}, from %s`, (name, way) => {
   const prefix = join(scratch, name);
-  const berth = join(prefix, "bin/berth");
-  beforeAll(async () => {
-    await run("npm", ["install", "--global", `--prefix=${prefix}`, "--no-audit", await source()]);
-  });
+  const berth = join(prefix, way.commands, "berth");
+  beforeAll(() => way.install(prefix));
 
   test("has both commands, and what is not code", async () => {
-    const root = join(prefix, "lib/node_modules/berth-scheduler");
+    const root = join(prefix, way.root);
     const { version } = JSON.parse(await readFile(join(clone, "package.json"), "utf8"));
-    expect(await run(join(prefix, "bin/kubectl-berth"), ["--version"])).toBe(`${version}\n`);
+    expect(await run(join(prefix, way.commands, "kubectl-berth"), ["--version"])).toBe(`${version}\n`);
     const files = ["charts/berth/Chart.yaml", "monitoring/alerts.yaml", "python/berth_hook.py"];
     expect(files.filter((file) => !existsSync(join(root, file)))).toEqual([]);
   });
