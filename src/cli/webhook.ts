@@ -56,7 +56,8 @@ export async function openWebhook(
     reports: { url: reportUrl, ca },
   });
   const app = createPodListener({ ...sources, kit, log });
-  await app.listen(webhook.listen).catch((cause: Error) => {
+  // A copy, since Fastify writes to it, and the config would then differ from its file.
+  await app.listen({ ...webhook.listen }).catch((cause: Error) => {
     throw new Error(`cannot serve the webhook (${cause.message}); set another webhook.listen`, { cause });
   });
 
