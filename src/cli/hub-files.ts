@@ -15,10 +15,13 @@ export async function readUserFile<T>(path: string, read: (text: string) => T): 
   }
 }
 
-/** YAML, and so JSON too. */
+/** YAML, and so JSON too. A key with nothing after it is a key left out. */
 export function readYamlFile<T>(path: string, schema: z.ZodType<T>): Promise<T> {
   return readUserFile(path, (text) =>
-    conforming(schema, parse(text.replace(/\r\n?/g, "\n"), { merge: true }) ?? {}),
+    conforming(
+      schema,
+      parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined, { merge: true }) ?? {},
+    ),
   );
 }
 
