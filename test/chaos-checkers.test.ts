@@ -58,14 +58,21 @@ test.for<[string, V1Pod[], string[]]>([
   expect([...witness.violations].map((text) => text.split(":")[0])).toEqual(faults);
 });
 
-const RECORD = { name: "a", made: new Date(0), state: "finished" };
+const refusalAt = (time: number) =>
+  JSON.stringify({
+    level: 40,
+    time,
+    msg: 'User "system:serviceaccount:berth:berth" cannot list resource "pods"',
+  });
+const RECORD = { name: "a", made: new Date(0), state: "finished", attempt: 1 };
 const CLEAN: Remains = {
   submitted: ["a"],
   unfinished: [],
   shown: ["a 1970-01-01T00:00:00.000Z"],
   stored: [RECORD],
   leases: [],
-  logs: "",
+  logs: refusalAt(15),
+  restarts: [[10, 20]],
 };
 
 test.for<[string, Partial<Remains>]>([
@@ -74,7 +81,8 @@ test.for<[string, Partial<Remains>]>([
   ["lost group", { stored: [{ ...RECORD, made: new Date(1) }] }],
   ["left running", { stored: [{ ...RECORD, state: "running" }] }],
   ["leaked lease", { leases: ["l"] }],
-  ["forbidden", { logs: 'User \\"system:serviceaccount:berth:berth\\" cannot list resource \\"pods\\"\n' }],
+  ["left provisional", { stored: [{ ...RECORD, state: "provisional" }] }],
+  ["forbidden", { logs: refusalAt(21) }],
 ])("the audit finds: %s", ([fault, change]) => {
   expect(audit({ ...CLEAN, ...change }).map((text) => text.split(":")[0])).toEqual([fault]);
 });

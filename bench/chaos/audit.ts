@@ -10,14 +10,26 @@ export interface Remains {
   readonly unfinished: readonly string[];
   /** Groups as the event stream showed them, and as they are stored: a name and when it was made. */
   readonly shown: readonly string[];
-  readonly stored: readonly { name: string; made: Date; state: string }[];
+  readonly stored: readonly { name: string; made: Date; state: string; attempt: number }[];
   /** The ids that the provider has out, and that the database has. */
   readonly leases: readonly string[];
   readonly logs: string;
+  /** When the API server was starting, which refuses everybody until it has read the roles. */
+  readonly restarts: readonly (readonly [from: number, to: number])[];
 }
 
-export async function remainsOn({ workload, customer, desk, fleet, databaseUrl }: Stage): Promise<Remains> {
-  const stored = await query(databaseUrl, "select name, created_at as made, state from berth.groups");
+export async function remainsOn({
+  workload,
+  customer,
+  desk,
+  fleet,
+  databaseUrl,
+  restarts,
+}: Stage): Promise<Remains> {
+  const stored = await query(
+    databaseUrl,
+    "select name, created_at as made, state, attempt from berth.groups",
+  );
   const leases = (await query(databaseUrl, "select id from berth.leases")) as { id: string }[];
   return {
     submitted: workload.submitted,
@@ -26,20 +38,28 @@ export async function remainsOn({ workload, customer, desk, fleet, databaseUrl }
     stored: stored as Remains["stored"],
     leases: [...desk.leases.keys(), ...leases.map(({ id }) => id)],
     logs: fleet.all.map(({ process }) => process.output).join(""),
+    restarts,
   };
 }
 
-export function audit({ submitted, unfinished, shown, stored, leases, logs }: Remains): string[] {
+export function audit({ submitted, unfinished, shown, stored, leases, logs, restarts }: Remains): string[] {
   const names = new Set(stored.map(({ name }) => name));
   const known = new Set(stored.map(({ name, made }) => `${name} ${made.toISOString()}`));
-  const live = stored.filter(({ state }) => state !== "finished" && state !== "cancelled");
+  // One that was sent back keeps its place for 15 minutes, with no pod and no room, even if its Job has gone.
+  const live = stored.filter(
+    ({ state, attempt }) =>
+      state !== "finished" && state !== "cancelled" && (state !== "provisional" || attempt === 1),
+  );
+  const refusals = [
+    ...logs.matchAll(/^\{"level":[45]0,"time":(\d+).*system:serviceaccount:.* cannot .*$/gm),
+  ].filter(([, time]) => !restarts.some(([from, to]) => from <= Number(time) && Number(time) <= to));
   return [
     ...unfinished.map((name) => `never completed: ${name}`),
     ...submitted.filter((name) => !names.has(name)).map((name) => `never recorded: ${name}`),
     ...shown.filter((group) => !known.has(group)).map((group) => `lost group: ${group}`),
     ...live.map(({ name, state }) => `left ${state}: ${name}`),
     ...leases.map((id) => `leaked lease: ${id}`),
-    ...(logs.match(/^.*system:serviceaccount:.* cannot .*$/gm) ?? []).map((line) => `forbidden: ${line}`),
+    ...refusals.map(([line]) => `forbidden: ${line}`),
   ];
 }
 

@@ -71,6 +71,7 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
     witness,
     workload,
     customer,
+    restarts: [] as [from: number, to: number][],
     clear,
   };
 }

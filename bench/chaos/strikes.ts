@@ -5,6 +5,9 @@ import { insist, PODS } from "./workload.ts";
 
 const SIGNALS = { kill: "SIGKILL", pause: "SIGSTOP", stop: "SIGTERM" } as const;
 
+/** A refusal is logged a little after it is given. */
+const LOG_LAG_MS = 5000;
+
 export type Blow = keyof typeof SIGNALS;
 
 /** Returns how long it was until another replica had made a plan. */
@@ -29,9 +32,11 @@ export async function restartPostgres({ postgres }: Stage, downMs: number): Prom
   await postgres.startServer();
 }
 
-export async function restartApiServer({ plane }: Stage): Promise<void> {
+export async function restartApiServer({ plane, restarts }: Stage): Promise<void> {
+  const from = Date.now();
   await plane.stopApiServer();
   await plane.startApiServer();
+  restarts.push([from, Date.now() + LOG_LAG_MS]);
 }
 
 /** Takes one node after another away with its pods, and brings it back under the same name. Returns how many. */

@@ -6,7 +6,9 @@ import { FakeProvider } from "../support/fake-provider.ts";
 import { pod } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { useSite } from "../support/site.ts";
+import { variablesOf } from "../support/stand-in-probe.ts";
 import { waitFor } from "../support/wait-for.ts";
+import { admitting, DEFAULT_ACCOUNT, dryRun, localWebhook } from "../support/webhook.ts";
 
 const postgres = usePostgres();
 const site = useSite();
@@ -29,20 +31,28 @@ async function poolsOf(berth: Berth) {
 }
 
 test("a new pool serves a gang that waits, and a bad change leaves it in force", async () => {
-  const berth = await site.startBerth({ databaseUrl: await postgres().createDatabase() });
-  await site.addNodes(1);
+  const webhook = await localWebhook();
+  const berth = await site.startBerth({
+    databaseUrl: await postgres().createDatabase(),
+    config: { webhook },
+  });
+  onTestFinished(() =>
+    site.client.delete("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"),
+  );
+  await Promise.all([site.addNodes(1), site.create(DEFAULT_ACCOUNT), admitting(site)]);
   await site.create(pod("waiting", LICENSED));
   await berth.group("waiting", { state: "queued" });
-  await swapIn(berth, { pools: [CAMPUS] });
+  await swapIn(berth, { webhook, pools: [{ ...CAMPUS, attributes: { host: "flex" } }] });
   await site.running("waiting", 1);
+  expect(variablesOf(await dryRun(site, pod("next", LICENSED)))).toHaveProperty("BERTH_HOST");
 
-  await swapIn(berth, { pools: [{ ...CAMPUS, capacity: -1 }] });
+  await swapIn(berth, { webhook, pools: [{ ...CAMPUS, capacity: -1 }] });
   berth.process.signal("SIGHUP");
   await berth.process.said(/the old config stays: .*pools\.0\.capacity/);
   expect(await berth.metric("berth_config_refused")).toBe(1);
   expect(await poolsOf(berth)).toMatchObject([{ name: "campus", total: 1, booked: 1 }]);
 
-  await swapIn(berth, { pools: [CAMPUS] });
+  await swapIn(berth, { webhook, pools: [CAMPUS] });
   await expect.poll(() => berth.metric("berth_config_refused"), { timeout: 30_000 }).toBe(0);
 });
 
