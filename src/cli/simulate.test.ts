@@ -134,8 +134,11 @@ test("with no control plane, the sandbox says what to install and plays the exam
   expect(story.filter((line) => /Started|Backfilled/.test(line))).toEqual([
     expect.stringMatching(/ 0s +simulation +Started. Placed 3 pods on 3 nodes/),
     expect.stringMatching(/ 0s +smoke-test +Backfilled ahead of training and sweep/),
+    expect.stringMatching(/ 0s +quantum +Backfilled .* its producer/),
+    expect.stringMatching(/12s +solver +Backfilled .* with pool/),
     expect.stringMatching(/20s +training +Started/),
     expect.stringMatching(/30s +sweep +Started/),
+    expect.stringMatching(/55s +quantum +Started. Placed 2 consumers/),
   ]);
-  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(4);
+  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(6);
 });
