@@ -8,6 +8,9 @@ import { DAY, HOUR, MINUTE } from "../core/duration.ts";
 import type { GroupRecord } from "../engine/records.ts";
 import { scratchFolder } from "../kube/loopback.fixture.ts";
 
+// The first commands load the client and the simulator.
+vi.setConfig({ testTimeout: 60_000 });
+
 afterEach(() => {
   vi.restoreAllMocks();
   vi.unstubAllEnvs();

@@ -42,12 +42,18 @@ export function serveCommand(): Command {
         .default("kubernetes"),
     )
     .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-data"))
-    .addOption(
-      new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
-    )
+    .addOption(new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL"))
     .addOption(new Option("--strategy <name>", "overrides the config").choices(Object.keys(STRATEGIES)))
     .option("--shadow", "plan and explain, default-scheduler's batch pods too, and change nothing")
+    .hook("preAction", checkDatabaseFlags)
     .action(serve);
+}
+
+/** A shadow ignores the URL, which it may have from a real Berth's settings, and still needs a folder. */
+function checkDatabaseFlags(command: Command): void {
+  const { databaseUrl, shadow } = command.opts<ServeOptions>();
+  if (!shadow && databaseUrl !== undefined && command.getOptionValueSource("dataDir") !== "default")
+    throw new Error("--data-dir cannot be used with --database-url or BERTH_DATABASE_URL");
 }
 
 async function serve({

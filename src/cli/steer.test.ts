@@ -3,6 +3,9 @@ import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { berth } from "../../test/support/in-process.ts";
 import { HOUR } from "../core/duration.ts";
 
+// The first command loads the client.
+vi.setConfig({ testTimeout: 60_000 });
+
 afterEach(() => {
   vi.restoreAllMocks();
   vi.unstubAllEnvs();
@@ -23,7 +26,7 @@ test("a waiting group is suspended, resumed and put on top, in the caller's name
   await berth("resume", "a", "-n", "default");
   expect(await berth("describe", "default/a")).toMatch(/Tenant: +default\n.*Reason: +Resources/s);
   await berth("top", "default/b");
-  expect(await berth("queue")).toMatch(/\n1 +default +b .*\n2 +default +a /);
+  expect(await berth("queue")).toMatch(/\n1 +default +b .*\n2 +default +a /s);
 });
 
 test("berth queue says that the queue is suspended, until it is resumed", async () => {

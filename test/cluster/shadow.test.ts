@@ -95,7 +95,7 @@ test("with every right and a real Berth's config and database, it touches none o
     );
   const before = await everything();
 
-  const shadow = await site.startBerth({ config, databaseUrl, shadow: true });
+  const shadow = await site.startBerth({ config, shadow: true, flags: [`--database-url=${databaseUrl}`] });
   await shadow.group("licensed", { state: "running" });
   await shadow.group("wide", { state: "queued" });
   expect((await shadow.kill("SIGTERM")).code).toBe(0);

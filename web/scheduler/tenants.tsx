@@ -63,7 +63,7 @@ function Share({ tenant: { usage, share }, scale }: { readonly tenant: Tenant; r
   return (
     <div class="share">
       <div class="meter" aria-hidden="true">
-        <span class="running" style={{ width: along(Math.min(usage, share)) }} />
+        {usage > 0 && <span class="running" style={{ width: along(Math.min(usage, share)) }} />}
         {usage > share && <span class="reserved" style={{ width: along(usage - share) }} />}
       </div>
       <i style={{ left: along(share) }} />
