@@ -82,6 +82,7 @@ test.for<[string, Partial<Remains>]>([
   ["left running", { stored: [{ ...RECORD, state: "running" }] }],
   ["leaked lease", { leases: ["l"] }],
   ["left provisional", { stored: [{ ...RECORD, state: "provisional" }] }],
+  ["bug", { logs: JSON.stringify({ err: { type: "TypeError", message: "x is undefined" } }) }],
   ["forbidden", { logs: refusalAt(21) }],
 ])("the audit finds: %s", ([fault, change]) => {
   expect(audit({ ...CLEAN, ...change }).map((text) => text.split(":")[0])).toEqual([fault]);

@@ -59,6 +59,10 @@ export function audit({ submitted, unfinished, shown, stored, leases, logs, rest
     ...shown.filter((group) => !known.has(group)).map((group) => `lost group: ${group}`),
     ...live.map(({ name, state }) => `left ${state}: ${name}`),
     ...leases.map((id) => `leaked lease: ${id}`),
+    // A cycle that throws is handled like a crash, which would hide it.
+    ...new Set(
+      logs.match(/"type":"(Type|Reference|Range)Error","message":"[^"]*"/g)?.map((it) => `bug: ${it}`),
+    ),
     ...refusals.map(([line]) => `forbidden: ${line}`),
   ];
 }

@@ -34,7 +34,8 @@ test("a standby answers through the leader, and on SIGTERM takes over its holds 
     const body = JSON.stringify({ namespace: "default", shapes, ttl: "10m" });
     const headers = { "content-type": "application/json" };
     const response = await fetch(`${standby.url}/v1/holds`, { method: "POST", headers, body });
-    return response.status === 201 && response.json();
+    if (response.status !== 201) throw new Error(await response.text());
+    return response.json();
   });
   await site.create(...gang("z", 2, { gpus: 8 }), ...gang("a", 2, { gpus: 8 }));
   await waitFor("the stream to show the line", () => /"name":"a".*"state":"queued"/.test(heard));
