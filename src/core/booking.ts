@@ -45,6 +45,14 @@ export const GRACE_MS = 30_000;
 /** The priority of a hold or a maintenance. What is reserved for one is never lent, and never withdrawn. */
 export const FIRM = Infinity;
 
+/** A maintenance or an advance hold is to begin on the node before that time. */
+export function isFirmlyBooked({ reservations, bookings }: Node, before: number): boolean {
+  for (const { kind, owner, start } of reservations > 0 ? bookings : []) {
+    if (kind === "reservation" && owner.priority === FIRM && start < before) return true;
+  }
+  return false;
+}
+
 export interface Standing {
   readonly priority: number;
   /** The place in line, among equal priorities. */
@@ -62,6 +70,8 @@ export interface Owner extends Standing {
   readonly evictable: boolean;
   /** It may use reserved room, and gives way to any group ahead of it. */
   readonly preemptible: boolean;
+  /** For now, nobody may evict it. */
+  shielded?: boolean;
   /** Its tenant's, where the cluster is shared. */
   readonly account?: Account;
   /** Its allocations and vacancies, kept by the timeline. */
@@ -70,5 +80,5 @@ export interface Owner extends Standing {
 
 export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
   const { priority, sequence, evictable, preemptible, account } = traits;
-  return { priority, sequence, evictable, preemptible, account, bookings: new Set() };
+  return { priority, sequence, evictable, preemptible, shielded: false, account, bookings: new Set() };
 }

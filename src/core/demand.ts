@@ -28,6 +28,8 @@ export interface DemandSpec {
   readonly assumed: boolean;
   /** They state no limit, so they keep clear of every reservation, however far off. */
   readonly unlimited: boolean;
+  /** Though unlimited, they are gone after this long. */
+  readonly longestMs?: number;
   /** For pods that join a running group: its planned end, which is theirs too. */
   readonly endsAt?: number;
   /** For pods that join a running group: where its members are. */
@@ -139,8 +141,8 @@ export class Demand {
 
   /** Started at `start`, the pods must not be in the way of any reservation that begins before this. */
   clearUntil(start: number): number {
-    const { unlimited, endsAt, durationMs } = this.spec;
-    return unlimited ? Infinity : (endsAt ?? start + durationMs);
+    const { unlimited, longestMs = Infinity, endsAt, durationMs } = this.spec;
+    return unlimited ? start + longestMs : (endsAt ?? start + durationMs);
   }
 
   booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number): Entry {

@@ -1,4 +1,4 @@
-import { type Booking, compareStanding, type Placement, type Standing } from "./booking.ts";
+import type { Booking, Placement } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import type { Slot } from "./match/matcher.ts";
 import { IN_LINE, type Workings } from "./pass.ts";
@@ -11,6 +11,9 @@ export type Reception =
   | { readonly type: "preempt"; readonly victims: number }
   | { readonly type: "wait" | "hopeless"; readonly wait: Wait };
 
+/** Whether a pass would come to a demand of the line before the newcomer. */
+export type Precedes = (other: Demand) => boolean;
+
 /** Tells what a pass would do with a demand that joined the line now, and leaves the plan as it is. */
 export class Newcomer {
   readonly #parts: Workings;
@@ -22,10 +25,9 @@ export class Newcomer {
   /** When the last of those that it may not pass would start, if there are any. */
   readonly #turnAt: number | undefined;
 
-  constructor(parts: Workings, forecasts: ReadonlyMap<Demand, Slot>, standing: Standing, now: number) {
+  constructor(parts: Workings, forecasts: ReadonlyMap<Demand, Slot>, precedes: Precedes, now: number) {
     const { promises, strategy } = parts;
-    const isAhead = ([{ spec }]: readonly [Demand, Slot]): boolean =>
-      compareStanding(spec.owner, standing) < 0;
+    const isAhead = ([demand]: readonly [Demand, Slot]): boolean => precedes(demand);
     const ahead = [...promises.all].filter(isAhead);
     const reserved = ahead.filter(([{ spec }, { kind }]) => kind === "reservation" && !spec.assured);
     const blocking = strategy.backfills ? [] : ahead.filter(([{ spec }]) => spec.notBefore === undefined);
@@ -68,7 +70,6 @@ export class Newcomer {
     return timeline.without(this.#overruled, () => {
       const over = account?.excess(demand, now);
       if (over) return { type: over.final ? "hopeless" : "wait", wait: over };
-      demand.entitled = account?.entitles(demand) ?? false;
       const halted = this.#turnAt !== undefined;
       const match = halted
         ? matcher.shortage(demand, timeline.present)

@@ -4,6 +4,7 @@ import {
   compareStanding,
   FIRM,
   GRACE_MS,
+  isFirmlyBooked,
   type Owner,
   type Placement,
   type Standing,
@@ -125,6 +126,9 @@ export class Pass {
     if (eviction) return this.#preempt(demand, eviction);
     const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
     if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
+    // That may be weeks off, and the line must not stand behind it until then.
+    if (timeline.firm > 0 && !kept && waitsForFirm(slot))
+      return { type: "wait", wait, hopeless: true, until };
     return this.#reserve(demand, slot, wait);
   }
 
@@ -156,10 +160,8 @@ export class Pass {
     const match = matcher.now(demand, this.now, until);
     const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
     const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
-    const isFirm = ({ kind, owner, start }: Booking): boolean =>
-      kind === "reservation" && owner.priority === FIRM && start < until;
     const barred =
-      borrows && lent.kind === "fit" && lent.placement.some(({ node }) => [...node.bookings].some(isFirm));
+      borrows && lent.kind === "fit" && lent.placement.some(({ node }) => isFirmlyBooked(node, until));
     return barred ? match : lent;
   }
 
@@ -216,4 +218,11 @@ export class Pass {
 /** It gets no reservation, and stands in nobody's way. */
 function refuse(wait: Wait): Refusal {
   return { type: "wait", wait, hopeless: true, until: Infinity };
+}
+
+/** It begins just as a maintenance or an advance hold ends, which has yet to begin itself. */
+function waitsForFirm({ at, placement }: Slot): boolean {
+  const ends = ({ kind, owner, end }: Booking): boolean =>
+    kind === "reservation" && owner.priority === FIRM && end === at;
+  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(ends));
 }

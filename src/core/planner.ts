@@ -1,8 +1,7 @@
-import type { Standing } from "./booking.ts";
 import type { Demand } from "./demand.ts";
 import { Matcher, type Slot } from "./match/matcher.ts";
 import { Memo, type Note } from "./memo.ts";
-import { Newcomer } from "./newcomer.ts";
+import { Newcomer, type Precedes } from "./newcomer.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { Outlook } from "./outlook.ts";
 import { Pass, type Workings } from "./pass.ts";
@@ -133,9 +132,9 @@ export class Planner {
     }
   }
 
-  /** For questions about a demand of that standing that has not joined the line. */
-  newcomer(standing: Standing, now: number): Newcomer {
-    return new Newcomer(this.#parts, this.#forecasts, standing, now);
+  /** For questions about a demand that has not joined the line. */
+  newcomer(precedes: Precedes, now: number): Newcomer {
+    return new Newcomer(this.#parts, this.#forecasts, precedes, now);
   }
 
   #begin(now: number): Pass {

@@ -51,7 +51,7 @@ export function specFor(
     endsAt,
     beside: [...new Set(anchors.map(({ pod }) => allocations.get(pod.uid)!.booking.node))],
     topology,
-    preempts: terms.preempts && settings.victims !== "none",
+    preempts: terms.preempts && settings.victims !== "none" && (group.setback?.meekUntil ?? 0) <= state.now,
     avoid: refused.length + group.avoided.size > 0 ? new Set([...refused, ...group.avoided]) : undefined,
     banned: group.badNodes,
     grewTo: started ? undefined : group.grewTo,

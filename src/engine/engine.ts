@@ -18,6 +18,7 @@ import type { Settings } from "./settings.ts";
 import { type Report, Starter } from "./starter.ts";
 import { State } from "./state.ts";
 import type { Leadership } from "./store.ts";
+import { nextTurns } from "./turns.ts";
 import { applyVerdict } from "./verdicts.ts";
 import type { Update } from "./view.ts";
 
@@ -168,10 +169,10 @@ export class Engine {
 
   *#plan(): Generator<void> {
     const { state } = this;
-    const { planner, line, tenants, now } = state;
+    const { planner, now } = state;
     let evicted = false;
     this.#forecaster.outdate();
-    for (const news of planner.plan(tenants.order(line.beginPass(), now), now)) {
+    for (const news of planner.plan(nextTurns(state), now)) {
       if (news) applyVerdict(state, ...news);
       evicted ||= news?.[1].type === "preempt" && news[1].victims.length > 0;
       yield;

@@ -115,6 +115,7 @@ export class Group {
   tenant: string | undefined;
   suspendedBy: string | undefined;
   consumed: Amounts = NOTHING;
+  shieldedUntil: number | undefined;
 
   /** By UID, in the order in which they were seen. */
   readonly members = new Map<string, Member>();
@@ -140,9 +141,9 @@ export class Group {
   /** Why some of its pods are being placed again, and how often that has happened in this attempt. */
   repair: Grounds | undefined;
   repairs = 0;
-  /** How many of its starts have failed, and the last, after which it backs off. */
+  /** How many of its starts have failed, and the last, after which it backs off, and for longer evicts nobody. */
   failedStarts = 0;
-  setback: { readonly cause: string; readonly retryAt: number } | undefined;
+  setback: { readonly cause: string; readonly retryAt: number; readonly meekUntil: number } | undefined;
   /** UIDs of lost members whose room is kept. */
   vacancies: string[] = [];
   /** While members are missing from a started group: how long the rest wait for them. */
@@ -247,6 +248,7 @@ export class Group {
       tenant: this.tenant,
       suspendedBy: this.suspendedBy,
       consumed: this.consumed,
+      shieldedUntil: this.shieldedUntil,
     };
   }
 

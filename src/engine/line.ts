@@ -8,6 +8,8 @@ import { type Group, GroupDemand } from "./group.ts";
 export class Line {
   /** A demand has joined since the last pass began. */
   changed = false;
+  /** Shared gangs whose consumers are released, and ask for room. */
+  readonly released = new Set<Group>();
   #demands: GroupDemand[] = [];
   /** By pool type. */
   readonly #wanting = new SetMap<string, Group>();
@@ -45,6 +47,8 @@ export class Line {
     // Room that has been drained for a gang on standby must outlast each new estimate.
     const heir = group.demands.find(({ spec }) => spec.assured);
     for (const demand of old.values()) this.#planner.forget(demand, demand.spec.assured ? heir : undefined);
+    if (group.standingBy && group.standby!.release && specs.length > 0) this.released.add(group);
+    else this.released.delete(group);
     for (const type of poolTypes(before)) this.#wanting.delete(type, group);
     for (const type of poolTypes(group.demands)) this.#wanting.add(type, group);
     if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
@@ -74,6 +78,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.pods.every((pod, i) => pod === b.pods[i]) &&
     a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&
     a.banned === b.banned &&
+    a.preempts === b.preempts &&
     a.assured === b.assured &&
     a.notBefore === b.notBefore &&
     (a.sequel && b.sequel ? same(a.sequel, b.sequel) : a.sequel === b.sequel) &&

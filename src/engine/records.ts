@@ -61,6 +61,8 @@ export interface GroupRecord {
   readonly suspendedBy: string | undefined;
   /** Amounts times seconds, of the pods and pools that it has had and given up, in all attempts. */
   readonly consumed: Amounts;
+  /** It has claimed a hold, and is not preempted before this. */
+  readonly shieldedUntil: number | undefined;
 }
 
 export interface OwnerRecord {

@@ -4,6 +4,7 @@ import { type Wait, waitFor } from "../core/reasons.ts";
 import { ask, firstObstacle, obstacleOf } from "./asking.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";
+import { watchShield } from "./holds/shield.ts";
 import { close, end, enqueue } from "./life.ts";
 import { mend } from "./mend.ts";
 import { resourceOf } from "./outside/pool.ts";
@@ -37,6 +38,7 @@ function advance(state: State, group: Group): void {
     end(state, group, "TimeLimit", `Passed its time limit of ${formatDuration(group.timeLimitMs!)}.`);
     return;
   }
+  if (group.shieldedUntil !== undefined) watchShield(state, group);
   if (group.started) watchStart(state, group);
   if (group.standingBy) standBy(state, group);
   else if (group.started) mend(state, group);
@@ -96,6 +98,7 @@ function suspension({ orders }: State, { suspendedBy }: Group): Wait | undefined
 }
 
 function backingOff({ agenda, now }: State, group: Group): Wait | undefined {
+  if (group.setback && group.setback.meekUntil > now) agenda.addAt(group, group.setback.meekUntil);
   if (!group.setback || group.setback.retryAt <= now) return undefined;
   agenda.addAt(group, group.setback.retryAt);
   return waitFor(

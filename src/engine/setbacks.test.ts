@@ -169,3 +169,12 @@ describe("the operator's prologue", () => {
     expect(stage.log).toEqual([]);
   });
 });
+
+test("a gang whose starts keep failing does not evict others for each try", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }), { prologue: true });
+  stage.outside.check = ({ group }) => (group === "doomed" ? { failure: "no", exclude: [] } : undefined);
+  await stage.job("victim", [gpus(1)], { runs: "5m" });
+  await stage.job("doomed", [gpus(1)], { priority: 9 });
+  await stage.pass("10m");
+  expect(stage.jobsThat("succeeded")).toEqual(["victim"]);
+});

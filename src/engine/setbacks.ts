@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
+import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
 import { backoff } from "./clock.ts";
 import type { Trouble } from "./cluster.ts";
 import type { Group, Member } from "./group.ts";
@@ -16,7 +16,14 @@ const MOST_REPAIRS = 3;
 export function failStart(state: State, group: Group, setback: Setback, cause: string): void {
   for (const { pool } of group.leases) state.pools.outdate(pool);
   requeue(state, group, setback, cause);
-  group.setback = { cause, retryAt: state.now + backoff(++group.failedStarts, SECOND, MINUTE) };
+  const failures = ++group.failedStarts;
+  // One that keeps failing, as on spot capacity that is never there, must not evict others for each try.
+  const meekMs = failures > 1 ? backoff(failures - 1, 10 * MINUTE, 8 * HOUR) : 0;
+  group.setback = {
+    cause,
+    retryAt: state.now + backoff(failures, SECOND, MINUTE),
+    meekUntil: state.now + meekMs,
+  };
 }
 
 /** Gives up one member's placement, which is tried again after a while. */

@@ -77,6 +77,7 @@ function toRow(group: GroupRecord): Row {
     tenant: group.tenant ?? null,
     suspended_by: group.suspendedBy ?? null,
     consumed: group.consumed,
+    shielded_until: date(group.shieldedUntil),
   };
 }
 
@@ -105,5 +106,6 @@ function fromRow(row: Row): GroupRecord {
     tenant: row.tenant ?? undefined,
     suspendedBy: row.suspended_by ?? undefined,
     consumed: row.consumed,
+    shieldedUntil: row.shielded_until?.getTime(),
   };
 }

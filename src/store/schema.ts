@@ -59,6 +59,7 @@ export interface Tables {
     standby: StandbyRecord | null;
     tenant: string | null;
     suspended_by: string | null;
+    shielded_until: Date | null;
     consumed: Amounts;
   };
   "berth.usage": { tenant: string; used: Amounts; at: Date };

@@ -72,6 +72,7 @@ function contract(newTarget: () => Promise<Target>) {
         tenant: "vision",
         suspendedBy: "system:serviceaccount:ops:steering",
         consumed: { cpu: 1500.5 },
+        shieldedUntil: NOON + 7,
         standby: {
           producer: { uid: "a", owner: "uid-1" },
           units: { qpu: 1 },

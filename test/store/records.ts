@@ -34,6 +34,7 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     tenant: undefined,
     suspendedBy: undefined,
     consumed: {},
+    shieldedUntil: undefined,
     ...fields,
   };
 }

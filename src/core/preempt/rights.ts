@@ -19,6 +19,7 @@ export function takesBack({ entitled, spec }: Demand): boolean {
 /** @param reclaims the demand is due a reservation, so preemptible owners behind it must give way */
 export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boolean {
   const own = demand.spec.owner;
+  if (owner.shielded) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   if (owner.account === own.account) return owner.priority < ceilingOf(demand);

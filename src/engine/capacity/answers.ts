@@ -1,4 +1,5 @@
 import { GRACE_MS, makeOwner } from "../../core/booking.ts";
+import { ensure } from "../../core/collections.ts";
 import { Demand, type DemandSpec } from "../../core/demand.ts";
 import type { Newcomer, Reception } from "../../core/newcomer.ts";
 import { plural } from "../../core/reasons.ts";
@@ -19,8 +20,8 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
     preemptible: false,
     account: tenants.of(inquiry.namespace),
   });
-  const newcomer = planner.newcomer(owner, now);
-  const waiting = new Map<number, Demand>();
+  // Shapes differ in their place only by whether a guarantee covers them.
+  const places = new Map<boolean, { newcomer: Newcomer; waiting: Map<number, Demand> }>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
     const spec = specOfShape(state, inquiry, shape, owner);
     if ("reason" in spec)
@@ -30,6 +31,11 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
         message: spec.message,
       };
     const demand = new Demand(spec);
+    demand.entitled = owner.account?.entitles(demand) ?? false;
+    const { newcomer, waiting } = ensure(places, demand.entitled, () => ({
+      newcomer: planner.newcomer((other) => tenants.precedes(other, demand, now), now),
+      waiting: new Map(),
+    }));
     const reception = newcomer.receive(demand);
     if (orders.wait && reception.type !== "hopeless")
       return { name: shape.name, fits: "later", message: orders.wait.message };
@@ -41,13 +47,14 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
       ...(counted && { most: most(state, newcomer, spec) }),
     };
   });
-  const estimates = newcomer.estimates([...waiting.values()]);
-  [...waiting.keys()].forEach((i, nth) => {
-    const estimate = estimates[nth];
-    if (!estimate) return;
-    const guess = estimate.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
-    fits[i] = { ...fits[i]!, estimatedStart: estimate.at, message: fits[i]!.message + guess };
-  });
+  for (const { newcomer, waiting } of places.values()) {
+    const estimates = newcomer.estimates([...waiting.values()]);
+    for (const [nth, i] of [...waiting.keys()].entries()) {
+      const estimate = estimates[nth];
+      const guess = estimate?.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
+      if (estimate) fits[i] = { ...fits[i]!, estimatedStart: estimate.at, message: fits[i]!.message + guess };
+    }
+  }
   return fits;
 }
 

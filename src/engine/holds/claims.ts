@@ -1,5 +1,5 @@
 import { formatAmount, isDevice, sumAmounts } from "../../core/amounts.ts";
-import type { Placement } from "../../core/booking.ts";
+import { isFirmlyBooked, type Placement } from "../../core/booking.ts";
 import { ensure } from "../../core/collections.ts";
 import type { Demand } from "../../core/demand.ts";
 import type { Node } from "../../core/graph.ts";
@@ -44,7 +44,10 @@ function honour(state: State, group: Group, id: string): void {
     if (!group.started) journal.note(group, now, "HoldClaimed", `Claimed hold ${id}.`);
     group.remark = undefined;
     // A group draws on its own hold wherever it starts.
-    if (group.ownHold === undefined) holds.draw(hold!, found, now);
+    if (group.ownHold === undefined) {
+      if (!demand.spec.owner.preemptible) group.shieldedUntil = hold!.terms.until;
+      holds.draw(hold!, found, now);
+    }
     planner.forget(demand);
     const bookings = found.map((assignment) => timeline.book(demand.booking("allocation", assignment, now)));
     applyVerdict(state, demand, { type: "start", bookings });
@@ -92,7 +95,8 @@ function claim({ timeline, planner, now }: State, hold: Hold, demand: Demand): P
     meets: ({ kind }) => kind !== "reservation",
   };
   const placement = timeline.without(hold.bookings, () => {
-    const within = overstays ? undefined : attempt(inside, own);
+    const within =
+      overstays || own.some((node) => isFirmlyBooked(node, end)) ? undefined : attempt(inside, own);
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });
   if (placement) return placement;
@@ -103,10 +107,12 @@ function claim({ timeline, planner, now }: State, hold: Hold, demand: Demand): P
 }
 
 /** A hold that names only devices leaves the rest to what its nodes have free. */
-function lackOf({ remaining }: Hold, { roles }: Demand): string | undefined {
+function lackOf({ remaining, terms }: Hold, { roles }: Demand): string | undefined {
+  // So does one whose cores have gone to a driver that it did not foresee.
+  const lenient = terms.claimedPods > 0 && Object.keys(remaining).some(isDevice);
   const wanted = sumAmounts(roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)));
   for (const [name, amount] of Object.entries(wanted)) {
-    const held = remaining[name] ?? (isDevice(name) ? 0 : Infinity);
+    const held = isDevice(name) ? (remaining[name] ?? 0) : lenient ? Infinity : (remaining[name] ?? Infinity);
     if (name !== "pods" && amount > held)
       return `the gang needs ${formatAmount(name, amount)} of ${name}, and it has ${formatAmount(name, held)}`;
   }

@@ -63,7 +63,7 @@ function place(
   from: number,
 ): { placement: Placement; borrows: boolean } | undefined {
   const { holds, planner, timeline, now } = state;
-  const newcomer = planner.newcomer(LAST, now);
+  const newcomer = planner.newcomer(() => true, now);
   const doubtful =
     from > now
       ? timeline.graph.nodes.filter((node) => [...node.bookings].some(({ assumed }) => assumed))

@@ -1,9 +1,10 @@
 import type { Account } from "../../core/account.ts";
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
+import { type Amounts, isDevice, sumAmounts } from "../../core/amounts.ts";
 import {
   type Assignment,
   type Booking,
   FIRM,
+  isFirmlyBooked,
   makeOwner,
   type Owner,
   type Placement,
@@ -36,11 +37,13 @@ export class Hold {
   }
 
   /** Its nodes are still open to it, and nothing has come to take its room. */
-  get sound(): boolean {
+  isSound(now: number): boolean {
     const { present } = this.#timeline;
     return this.bookings.every(({ kind, pod, node, needs, start, end }) => {
       const free = (resource: number): number =>
-        kind === "hold" ? present.free(node, resource) : this.#timeline.free(node, resource, start, end);
+        kind === "hold" && !isFirmlyBooked(node, end)
+          ? present.free(node, resource)
+          : this.#timeline.free(node, resource, Math.max(start, now), end);
       return (
         node.spec &&
         present.census(pod.role).allows(node) &&
@@ -94,15 +97,19 @@ export class Hold {
       const twin = byNode
         .get(node)
         ?.find(({ left }) => Object.keys(left).every((name) => left[name] === due[name]));
-      if (twin) pay(due, [twin]);
+      if (!twin) continue;
+      pay(due, [twin]);
+      // What its slot did not name comes from the free room, not from the other slots.
+      for (const name in due) if (!isDevice(name)) due[name] = 0;
     }
     for (const { node, due } of owed) pay(due, byNode.get(node) ?? []);
     pay({ ...sumAmounts(owed.map(({ due }) => due)) }, slots);
     return slots.flatMap(({ pod, node, left }): Assignment[] => {
       const { key, nodeRulesKey, ...role } = pod.role;
       const asked = Object.keys(left).filter((name) => name !== "pods" && role.requests[name]! > 0);
-      // Memory without its GPU is no use to anybody.
-      if (asked.length === 0 ? left.pods === 0 : asked.some((name) => left[name] === 0)) return [];
+      // Memory without its GPU is no use to anybody, while a GPU may yet find its cores.
+      const vital = asked.some(isDevice) ? asked.filter(isDevice) : asked;
+      if (vital.length === 0 ? left.pods === 0 : vital.some((name) => left[name] === 0)) return [];
       if (asked.every((name) => left[name] === role.requests[name])) return [{ pod, node }];
       const requests = { ...role.requests, ...Object.fromEntries(asked.map((name) => [name, left[name]!])) };
       return [{ pod: { ...pod, role: makeRole({ ...role, requests }) }, node }];

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { roleOf } from "../../sim/job.ts";
 import { DEFAULT_HOLD_LIMITS } from "../settings.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, shape, times } from "../stage.fixture.ts";
 
@@ -68,12 +69,32 @@ describe("a hold", () => {
 
   test("outlasts a restart, and its claimant starts ahead of a higher priority", async () => {
     const stage = await held(1);
-    await stage.job("urgent", [gpus(8)], { priority: 9, preempts: false });
+    await stage.job("urgent", [gpus(8)], { priority: 9 });
     await stage.restart("1m");
     await stage.job("mine", [gpus(8)], { hold: "h" });
-    expect(stage.jobsThat("bound")).toEqual(["mine"]);
     expect(await stage.holds()).toEqual([]);
     expect(stage.store.holds.size).toBe(0);
+    await stage.restart();
+    await stage.pass("2h");
+    expect(["mine", "urgent"].map((name) => stage.startOf(name))).toEqual([ms("1m"), ms("70m")]);
+  });
+
+  test("keeps its GPUs when a driver that it did not foresee takes their cores", async () => {
+    const stage = new Stage(nodes(1, { gpu: 8 }));
+    const executor = roleOf({ cpu: 2000, [GPU]: 8 });
+    await stage.pass();
+    await stage.hold("h", [shape("executor", [executor])]);
+    await stage.job("rival", [gpus(8)]);
+    await stage.job("driver", [cpus(2)], { hold: "h" });
+    await stage.job("executor", [executor], { hold: "h" });
+    expect(stage.jobsThat("bound")).toEqual(["driver", "executor"]);
+  });
+
+  test("does not take its claimant through an advance hold", async () => {
+    const stage = await held(1);
+    await stage.hold("later", NODE, { namespace: "other", startAt: ms("2h") });
+    await stage.job("long", [gpus(8)], { hold: "h", limit: "10h" });
+    expect(stage.where("long")).toEqual([]);
   });
 
   test("is not preempted", async () => {

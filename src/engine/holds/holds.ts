@@ -106,7 +106,7 @@ export class Holds {
     if (this.#checkedAt === this.#timeline.revision) return;
     for (const hold of this.all()) {
       const from = Math.max(now, hold.terms.startAt);
-      const { sound } = hold;
+      const sound = hold.isSound(now);
       const placement = sound
         ? undefined
         : this.#timeline.without(hold.bookings, () => this.find(hold.demand(from), from, now));

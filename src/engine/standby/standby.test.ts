@@ -408,3 +408,14 @@ test("a producer that finishes just as its gang is preempted still releases the 
   await stage.pass("2m");
   expect(stage.cluster.pods.get(pods.get(1))).toMatchObject({ briefing: { tasks: { id: "task" } } });
 });
+
+test("released consumers pass a reservation that waits for their own producer", async () => {
+  const stage = new Stage(nodes(4, { gpu: 1 }));
+  const { pods } = await stage.job("hybrid", times(3, gpus(1)), { shared: {} });
+  await stage.job("wide", times(4, gpus(1)), { priority: 1, preempts: false });
+  const tasks = [{ id: "task", state: "running" }];
+  await stage.answer(
+    stage.scheduler.report(pods.get(0), { tasks, settled: true, signalled: false, final: false }),
+  );
+  expect(stage.where("hybrid")).toHaveLength(3);
+});

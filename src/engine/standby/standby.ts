@@ -29,7 +29,8 @@ export function askForProducer(
     return;
   }
   // The gang's time limit is for the consumers. How long the producer runs is up to the vendor.
-  const open = { durationMs: state.settings.assumedMs, assumed: true, unlimited: true };
+  const longestMs = longestWait(state, terms) + (terms.timeLimitMs ?? Infinity);
+  const open = { durationMs: state.settings.assumedMs, assumed: true, unlimited: true, longestMs };
   const sequel = consumers.length > 0 && !state.settings.autoscaling ? specs[1] : undefined;
   offer(state, group, [{ ...specs[0]!, ...open, sequel }]);
 }
@@ -44,16 +45,17 @@ export function outliveProducer(state: State, group: Group, terms: Terms, presen
   state.journal.saveGroup(group);
 }
 
+function longestWait({ settings }: State, { shared }: Terms): number {
+  return Math.min(settings.standby.longestWaitMs, shared?.longestWaitMs ?? Infinity);
+}
+
 /** Ends a gang that has waited too long for its release, or for a producer. */
 export function watchWait(state: State, group: Group): void {
-  const { settings, agenda, now } = state;
+  const { agenda, now } = state;
   const { since, release } = group.standby!;
   if (release || (!group.started && producerOf(group))) return;
   const members = group.where(({ dismissed }) => !dismissed);
-  const longestMs = Math.min(
-    settings.standby.longestWaitMs,
-    termsOf(members).shared?.longestWaitMs ?? Infinity,
-  );
+  const longestMs = longestWait(state, termsOf(members));
   const what = group.started ? "was not released" : "had no producer";
   if (since + longestMs > now) agenda.addAt(group, since + longestMs);
   else

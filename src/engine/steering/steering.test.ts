@@ -76,11 +76,21 @@ describe("a maintenance", () => {
     const stage = new Stage(racks);
     await stage.pass();
     await stage.hold("h", [shape("node", [gpus(8)])]);
-    await book(stage, { ...window, from: 0 });
+    await book(stage);
     expect(await stage.holds()).toMatchObject([{ nodes: ["n2"] }]);
     await stage.job("waiting", [gpus(8)]);
     await stage.answer(stage.scheduler.steering.lift("m", "ops"));
     expect(stage.where("waiting")).toHaveLength(1);
+  });
+
+  test("that is far off holds up neither a shared gang, nor the line behind a job with no limit", async () => {
+    const stage = new Stage([racks[0]], { strategy: "fcfs" });
+    await stage.pass();
+    await book(stage, { ...window, from: ms("30d"), until: ms("31d") });
+    await stage.job("unlimited", [gpus(1)]);
+    await stage.job("limited", [gpus(1)], { limit: "1h" });
+    await stage.job("hybrid", times(2, gpus(1)), { limit: "15m", shared: {} });
+    expect(stage.jobsThat("bound")).toEqual(["limited", "hybrid"]);
   });
 
   test("is refused for no nodes, or for the past", async () => {

@@ -125,6 +125,16 @@ describe("a guarantee", () => {
     expect(stage.where("urgent")).toHaveLength(1);
   });
 
+  test("counts in capacity answers, for its tenant and against others", async () => {
+    const stage = shared(nodes(2, { gpu: 8 }), halves, { victims: "none" });
+    await stage.job("running", times(2, gpus(6)), C({ limit: "1h" }));
+    await stage.job("borrower", times(2, gpus(8)), C({ priority: 5 }));
+    const two = [shape("two", times(2, gpus(2)))];
+    expect(await stage.query(two, A())).toMatchObject([{ fits: "now" }]);
+    await stage.job("entitled", [gpus(8)], B());
+    expect(await stage.query(two, C({ priority: 9 }))).toMatchObject([{ fits: "later" }]);
+  });
+
   test("of cores gives no right to another's guaranteed GPUs", async () => {
     const stage = shared(nodes(1, { gpu: 8 }), { a: halves.a, b: { guaranteed: { cpu: 64_000 } } });
     const both = { ...gpus(8), key: "both", requests: { ...gpus(8).requests, ...cpus(1).requests } };

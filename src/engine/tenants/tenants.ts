@@ -65,6 +65,15 @@ export class Tenants {
     return this.#anyAssured ? entitledFirst(line, order) : order(line);
   }
 
+  /** Whether that order would put a demand of the line ahead of one that joined now. */
+  precedes(other: Demand, { entitled, spec: { owner } }: Demand, now: number): boolean {
+    const { priority, sequence, account } = other.spec.owner;
+    if (other.entitled !== entitled) return other.entitled;
+    if (priority !== owner.priority) return priority > owner.priority;
+    if (!this.#sharing?.fair || entitled || sequence < 0 || other.verdict?.type !== "wait") return true;
+    return (account as Tenant).score(this.#graph, now) <= (owner.account as Tenant).score(this.#graph, now);
+  }
+
   /** Charges each for what it has had since the last cycle, or after a restart since it was last stored. */
   accrue(now: number): void {
     if (!this.#sharing || this.#accruedAt === now) return;

@@ -2,6 +2,7 @@ export default `
   alter table berth.groups
     add column tenant text,
     add column suspended_by text,
+    add column shielded_until timestamptz,
     add column consumed jsonb not null default '{}';
 
   create table berth.usage (
