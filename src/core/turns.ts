@@ -11,8 +11,8 @@ export function* entitledFirst<D extends Demand>(
   order: (rest: readonly D[]) => Iterable<D>,
 ): Generator<D> {
   const rest: D[] = [];
-  // Its own earmark is among its tenant's bookings, so the last answer has to stand.
-  const takers = new Set(line.filter(({ entitled, verdict }) => entitled && verdict?.type === "preempt"));
+  // Those who have evicted come before even that, or others would plan around room that they then lose.
+  const takers = new Set(line.filter(({ verdict }) => verdict?.type === "preempt"));
   yield* takers;
   for (const demand of line) {
     const { account } = demand.spec.owner;

@@ -95,7 +95,7 @@ async function issue(signer: KeyPair, { hosts, lifetimeMs }: Wanted, now: number
     extensions: [
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
       new x509.SubjectAlternativeNameExtension(
-        hosts.map((value) => ({ type: isIP(value) ? "ip" : "dns", value })),
+        hosts.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? "ip" : "dns", value })),
       ),
     ],
   });
