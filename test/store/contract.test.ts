@@ -200,7 +200,7 @@ function contract(newTarget: () => Promise<Target>) {
       departed: ["a"],
       history: [entry(1, "late")],
     };
-    await expect(commit(late)).rejects.toThrow(Deposed);
+    await expect(commit(changes(late))).rejects.toThrow(Deposed);
     await expect(commit(changes())).rejects.toThrow(Deposed);
     expect(await reload()).toEqual(before);
     expect(await store.history(1)).toEqual([]);
@@ -220,7 +220,7 @@ function contract(newTarget: () => Promise<Target>) {
     const { commit } = await leading();
     const save = (fields: Partial<GroupRecord>) => commit(changes({ groups: [group(1, fields)] }));
     for (const state of GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled")) {
-      await save({ state, startedAt: NOON });
+      await save({ state, startedAt: NOON, standby: { units: {}, since: NOON, bookedMs: 0, joined: false } });
     }
     for (const outcome of OUTCOMES) {
       const state = outcome === "Deleted" || outcome === "Abandoned" ? "cancelled" : "finished";
@@ -291,9 +291,8 @@ function contract(newTarget: () => Promise<Target>) {
     expect(ids(await store.ended({ limit: 10 }))).toEqual([2]);
     expect(await store.history(1)).toEqual(long.slice(30));
     expect((await store.lead()).stored).toEqual({
+      ...EMPTY,
       groups: [group(1)],
-      members: [],
-      leases: [],
       lastId: 3,
       lastSequence: 7,
     });
