@@ -49,9 +49,11 @@ export class Courier {
       // After any other failure it may exist, so the job stays accepted, and comes again.
       if (!(error instanceof ApiError)) throw error;
       if (INVALID.includes(error.status)) return this.#say(job, { state: "failed", message: error.message });
-      if (REFUSED_HERE.includes(error.status))
-        return this.#say(job, { state: "declined", message: error.message });
-      throw error;
+      if (!REFUSED_HERE.includes(error.status)) throw error;
+      // An earlier try may have landed late, and be the very thing that has used up the quota.
+      const landed = await this.#find(job);
+      if (!landed) return this.#say(job, { state: "declined", message: error.message });
+      workload = landed;
     }
     this.#log.info({ job: id }, `created ${kind} ${namespace}/${name}`);
     await this.follow({ place: job, workload });
