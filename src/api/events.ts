@@ -1,13 +1,19 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { SetMap } from "../core/collections.ts";
 import { SECOND } from "../core/duration.ts";
 import { allows } from "./access.ts";
 import { Broadcast } from "./broadcast.ts";
+import { Problem } from "./problem.ts";
+import { callerOf } from "./rate.ts";
 import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 /** Well inside the idle limits of common proxies. */
 export const KEEP_ALIVE_MS = 15 * SECOND;
+
+/** For one caller. Each open dashboard takes one, and a team may share an account. */
+export const MOST_STREAMS = 256;
 
 const WATCH = {
   operationId: "watchGroups",
@@ -26,10 +32,12 @@ const WATCH = {
 export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
   const { queue, access } = sources;
   const broadcast = new Broadcast(sources);
+  const streams = new SetMap<string, object>();
   app.addHook("preClose", async () => broadcast.close());
 
-  app.get("/events", { schema: WATCH, exposeHeadRoute: false }, async ({ headers, query }, reply) => {
-    const { namespace } = query;
+  app.get("/events", { schema: WATCH, exposeHeadRoute: false }, async (request, reply) => {
+    const { headers } = request;
+    const { namespace } = request.query;
     const interest = { namespace, holds: false };
     const admit = async () => {
       await access.check(headers, { verb: "watch", resource: "groups", namespace });
@@ -37,6 +45,9 @@ export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
       requireReady(queue);
     };
     await admit();
+    const caller = callerOf(request);
+    if (streams.get(caller).size >= MOST_STREAMS)
+      throw new Problem(429, `a caller may have ${MOST_STREAMS} streams open at once`);
 
     const response = reply.hijack().raw;
     // The caller may have left during the check, and then "close" has passed.
@@ -55,6 +66,10 @@ export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
       reader.send(": keep-alive\n\n");
       admit().catch(() => reader.end());
     }, KEEP_ALIVE_MS);
-    response.once("close", () => clearInterval(timer));
+    streams.add(caller, reader);
+    response.once("close", () => {
+      clearInterval(timer);
+      streams.delete(caller, reader);
+    });
   });
 };

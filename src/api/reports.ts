@@ -1,7 +1,5 @@
-import rateLimit from "@fastify/rate-limit";
 import type { V1TokenReview } from "@kubernetes/client-node";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { SECOND } from "../core/duration.ts";
 import type { Queue } from "../engine/view.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { AUDIENCE } from "../kube/coordination.ts";
@@ -9,10 +7,11 @@ import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
 import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { Problem } from "./problem.ts";
+import { admitCallers, callerOf } from "./rate.ts";
 import { atTheLeader, type Replicas } from "./replicas.ts";
 
 /** For each pod, since any report may cost a commit. */
-const REPORT_RATE = { max: 50, timeWindow: 10 * SECOND };
+const MOST_REPORTS = 50;
 
 const POD_UID = "authentication.kubernetes.io/pod-uid";
 
@@ -37,23 +36,16 @@ export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (
   }
 
   app.addHook("onRequest", atTheLeader(replicas));
-  // Strangers and floods are turned away before the body is read.
-  app.decorateRequest("podUid", "");
-  app.addHook("onRequest", async (request) => {
-    const token = bearerToken(request.headers);
+  await admitCallers(app, MOST_REPORTS, async ({ headers }) => {
+    const token = bearerToken(headers);
     const uid = await pods.get(token, () => podBoundTo(token));
     if (!uid) throw new Problem(401, `the token must be bound to a pod, and for the audience ${AUDIENCE}`);
-    request.setDecorator("podUid", uid);
-  });
-  await app.register(rateLimit, {
-    ...REPORT_RATE,
-    hook: "preParsing",
-    keyGenerator: (request) => request.getDecorator<string>("podUid"),
+    return uid;
   });
 
   const schema = { body: Report, hide: true };
   app.post(REPORT_PATH, { schema, bodyLimit: MOST_REPORT_BYTES }, async (request) => {
-    const reply = await queue.report(request.getDecorator<string>("podUid"), request.body);
+    const reply = await queue.report(callerOf(request), request.body);
     if (!reply) throw new Problem(404, "Berth expects no reports from this pod");
     return reply;
   });

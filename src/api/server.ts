@@ -4,6 +4,7 @@ import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
+import { MINUTE } from "../core/duration.ts";
 import { NOTHING_KNOWN } from "../kube/catalog.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import type { KeyPair } from "../kube/webhook/keyring.ts";
@@ -20,6 +21,7 @@ import { maintenanceRoutes } from "./maintenances.ts";
 import { planRoutes } from "./plan.ts";
 import { poolRoutes } from "./pools.ts";
 import { Problem } from "./problem.ts";
+import { admitCallers } from "./rate.ts";
 import { atTheLeader, type Replicas } from "./replicas.ts";
 import { LONGEST_NAME, PROBLEMS, SHADOW_HEADER } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
@@ -27,6 +29,10 @@ import { steeringRoutes } from "./steering.ts";
 import { tenantRoutes } from "./tenants.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+/** For a route that states no limit of its own. */
+const MOST_OTHER_BYTES = 4096;
+const MOST_REQUESTS = 5000;
 
 const ROUTES = [
   groupRoutes,
@@ -64,7 +70,13 @@ export function createApi({
 }: ApiOptions): FastifyInstance<Server> {
   const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, shadow: false, ...given };
   const routerOptions = { maxParamLength: LONGEST_NAME };
-  const app = fastify({ ...commonOptions(log), routerOptions, https: tls ?? null });
+  const app = fastify({
+    ...commonOptions(log),
+    routerOptions,
+    https: tls ?? null,
+    bodyLimit: MOST_OTHER_BYTES,
+    requestTimeout: MINUTE,
+  });
   useCommonHandlers(app);
   if (sources.shadow) app.addHook("onRequest", async (_, reply) => void reply.header(SHADOW_HEADER, "true"));
   app.setNotFoundHandler(({ method, url }) => {
@@ -122,9 +134,9 @@ const v1: FastifyPluginAsyncZod<{ sources: Sources; replicas?: Replicas }> = asy
   const { queue, access } = sources;
   if (replicas) app.addHook("onRequest", atTheLeader(replicas));
   // Strangers are turned away before anything is parsed. Each route then asks for its own permission.
-  app.addHook("onRequest", async ({ headers }) => {
+  await admitCallers(app, MOST_REQUESTS, ({ headers }) => {
     requireReady(queue);
-    await access.check(headers);
+    return access.check(headers);
   });
   for (const routes of ROUTES) app.register(routes, sources);
 };

@@ -21,6 +21,8 @@ export const MOST = {
   jobsPerTake: 100,
   pollMs: MINUTE,
   pollsPerCluster: 4,
+  /** From one caller, in 10 seconds. */
+  requests: 20_000,
   /** Requests that wait for a commit. */
   backlog: 4096,
   decisionsPerJob: 8,

@@ -35,6 +35,13 @@ export class Callers {
     return role === "cluster" ? { role, name } : { role: "submitter", token: tokens.get(name)! };
   }
 
+  /** Unique among all three kinds of caller. */
+  nameOf(request: Request): string {
+    const caller = this.anyone(request);
+    if (caller.role === "admin") return caller.role;
+    return `${caller.role} ${caller.role === "cluster" ? caller.name : caller.token.name}`;
+  }
+
   admin(request: Request): void {
     if (this.anyone(request).role !== "admin") throw new Problem(403, "this needs the hub's admin secret");
   }

@@ -6,6 +6,7 @@ import { z } from "zod";
 import { commonOptions, useCommonHandlers } from "../../api/conventions.ts";
 import { dashboardRoutes } from "../../api/dashboard.ts";
 import { Problem } from "../../api/problem.ts";
+import { admitCallers } from "../../api/rate.ts";
 import { PROBLEMS } from "../../api/schemas.ts";
 import { MINUTE } from "../../core/duration.ts";
 import type { Hub } from "../hub.ts";
@@ -45,13 +46,17 @@ export function createHubApi({ hub, adminSecret, readGang, log }: HubApiOptions)
   });
   app.register(openRoutes, { hub });
   app.register(dashboardRoutes, { page: "hub.html" });
-  for (const routes of [adminRoutes, clusterRoutes, jobRoutes])
-    app.register(routes, { hub, callers, readGang, prefix: "/v1" });
+  app.register(v1, { sources: { hub, callers, readGang }, prefix: "/v1" });
   app.get("/openapi.json", { schema: { hide: true }, onRequest: callers.only("anyone") }, async () =>
     app.swagger(),
   );
   return app;
 }
+
+const v1: FastifyPluginAsyncZod<{ sources: Sources }> = async (app, { sources }) => {
+  await admitCallers(app, MOST.requests, async (request) => sources.callers.nameOf(request));
+  for (const routes of [adminRoutes, clusterRoutes, jobRoutes]) app.register(routes, sources);
+};
 
 const openRoutes: FastifyPluginAsyncZod<Pick<Sources, "hub">> = async (app, { hub }) => {
   const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
@@ -62,9 +67,17 @@ const openRoutes: FastifyPluginAsyncZod<Pick<Sources, "hub">> = async (app, { hu
     if (!hub.ready) throw new Problem(503, "the hub is not ready: it is reading its database");
     return ok;
   });
-  app.get("/metrics", { schema: { hide: true } }, async (_, reply) => {
+  const scrape = async (): Promise<string> => {
     // A cycle brings the hub's time up to date, which tells who is quiet.
     if (hub.ready) await hub.call(() => {});
-    return reply.type(metrics.contentType).send(await metrics.metrics());
+    return metrics.metrics();
+  };
+  // Anyone may scrape, so those who come together share one, and cannot fill the backlog.
+  let scraping: Promise<string> | undefined;
+  app.get("/metrics", { schema: { hide: true } }, async (_, reply) => {
+    scraping ??= scrape().finally(() => {
+      scraping = undefined;
+    });
+    return reply.type(metrics.contentType).send(await scraping);
   });
 };
