@@ -1,4 +1,4 @@
-import { pino } from "pino";
+import { type Logger, pino } from "pino";
 import { onTestFinished } from "vitest";
 import { type Access, openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
@@ -7,6 +7,7 @@ import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
 import { systemClock as clock } from "../../src/cli/system-clock.ts";
 import type { NodeSpec } from "../../src/core/model.ts";
 import { Scheduler } from "../../src/engine/scheduler.ts";
+import type { Archive, Store } from "../../src/engine/store.ts";
 import { NO_AUTOSCALER } from "../../src/kube/scale-up/status.ts";
 import { Metrics } from "../../src/metrics/metrics.ts";
 import { type Job, JobRun, nodeOf, roleOf } from "../../src/sim/job.ts";
@@ -28,30 +29,40 @@ interface Options {
   readonly access?: Access;
   /** Only the API takes it for one. */
   readonly shadow?: boolean;
+  /** In place of one in memory. */
+  readonly store?: Store & Archive;
+  readonly log?: Logger;
+  readonly onFailure?: (error: unknown) => void;
 }
 
 /** The real API and scheduler over an in-memory cluster, until the test ends. */
 export async function engineApi(
   nodes: readonly NodeSpec[],
-  { config = {}, access = openAccess("127.0.0.1"), shadow = false }: Options = {},
+  {
+    config = {},
+    access = openAccess("127.0.0.1"),
+    shadow = false,
+    store,
+    log = pino({ level: "silent" }),
+    onFailure = console.error,
+  }: Options = {},
 ) {
   const scheduler = new Scheduler(settingsFrom(parseConfig(JSON.stringify(config))));
   const cluster = new MemoryCluster(clock);
   for (const node of nodes) cluster.setNode(node);
-  const log = pino({ level: "silent" });
   const origins = { ...sourcesIn(scheduler), scaleUps: NO_AUTOSCALER, shadow };
   const metrics = new Metrics(origins);
   const app = createApi({
     ...origins,
     metrics,
-    archive: () => NO_PAST,
+    archive: () => store ?? NO_PAST,
     access,
     log,
   });
   const stop = new AbortController();
   onTestFinished(() => app.close().finally(() => stop.abort()));
-  const ports = { cluster, clock, store: new MemoryStore(), outside: new MemoryOutside() };
-  void scheduler.run({ ...ports, onFailure: console.error, onCycle: metrics.onCycle }, stop.signal);
+  const ports = { cluster, clock, store: store ?? new MemoryStore(), outside: new MemoryOutside() };
+  void scheduler.run({ ...ports, onFailure, onCycle: metrics.onCycle }, stop.signal);
   await waitFor("the scheduler to be ready", () => scheduler.ready, { pollMs: 1 });
 
   /** Submits a pod for each count of GPUs, and waits until the gang runs or has an estimate. */

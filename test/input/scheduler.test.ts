@@ -1,0 +1,204 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
+import { kubernetesAccess, TOKEN_REVIEWS } from "../../src/api/access.ts";
+import { MOST_STREAMS } from "../../src/api/events.ts";
+import { createPodListener } from "../../src/api/pod-listener.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
+import { AUDIENCE } from "../../src/kube/coordination.ts";
+import { ADMIT_PATH } from "../../src/kube/webhook/review.ts";
+import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../../src/probe/report.ts";
+import { open } from "../store/setup.ts";
+import { engineApi, gpuNode } from "../support/engine-api.ts";
+import { usePostgres } from "../support/postgres.ts";
+import { everyRow } from "./every-row.ts";
+import { type Hints, type Operation, operationsIn, Requests, type Schema } from "./requests.ts";
+import { SEED } from "./seed.ts";
+import { answersTo, expectLimits, keptLog, senderTo, withRoutes, withstands } from "./trials.ts";
+
+const [ADMIN, NEIGHBOUR, PROBE] = ["token-of-admin", "token-of-neighbour", "token-of-probe"];
+const KIB = 1024;
+
+interface Review {
+  readonly token?: string;
+  readonly audiences?: readonly string[];
+  readonly user?: string;
+  readonly resourceAttributes?: { readonly namespace?: string };
+}
+
+/** The neighbour may do anything in its own namespace. A probe's token is good only for its audience. */
+const reviewer = {
+  async post(path: string, { spec: { token = "", audiences, user, resourceAttributes } }: { spec: Review }) {
+    if (path !== TOKEN_REVIEWS)
+      return {
+        status: { allowed: user?.startsWith("admin") || resourceAttributes?.namespace === "neighbour" },
+      };
+    const authenticated = (audiences?.includes(AUDIENCE) ? [PROBE] : [ADMIN, NEIGHBOUR]).some((it) =>
+      token.startsWith(it),
+    );
+    const extra = { "authentication.kubernetes.io/pod-uid": ["pod"] };
+    return { status: { authenticated, audiences, user: { username: token.split("-").at(-1), extra } } };
+  },
+} as Pick<KubeClient, "post">;
+
+const HINTS: Hints = {
+  namespace: ["default"],
+  ttl: ["1m", "10m"],
+  timeLimit: ["1h"],
+  for: ["1h"],
+  nodes: ["rack=r1", "rack in (r1,r2)", "!spot"],
+  "requests.*": ["1", "500m", 2],
+};
+const postgres = usePostgres();
+
+/** With a running group, a waiting one, a pool, a hold and a maintenance for requests to name. */
+async function scene() {
+  const databaseUrl = await postgres().createDatabase();
+  const { log, lines } = keptLog();
+  const failures: unknown[] = [];
+  const options = {
+    config: { pools: [{ name: "ansys", type: "ansys", push: { ttl: "1h" } }] },
+    access: kubernetesAccess(reviewer),
+    store: await open({ databaseUrl }),
+    onFailure: (error: unknown) => void failures.push(error),
+    log,
+  };
+  const nodes = [gpuNode("a"), gpuNode("b", { labels: { rack: "r1" } })];
+  const { app, routes, submit } = await withRoutes(() => engineApi(nodes, options));
+  await submit("running", [8]);
+  await submit("waiting", [8, 8]);
+  const send = senderTo(app);
+  const create = async (url: string, payload: object): Promise<string> =>
+    JSON.parse((await send(ADMIN, { method: "POST", url, payload })).body).id;
+  const shapes = [{ name: "one", roles: [{ count: 1, requests: { cpu: 1 } }] }];
+  const hold = await create("/v1/holds", { namespace: "default", shapes, ttl: "10m" });
+  const maintenance = await create("/v1/maintenances", {
+    nodes: "rack=r1",
+    from: "2999-01-01T00:00:00Z",
+    for: "1h",
+  });
+  const requestsFor = ({ route }: Operation) => {
+    const name = route.includes("pools") ? ["ansys"] : ["waiting", "running"];
+    return new Requests(SEED, { ...HINTS, name, id: [route.includes("holds") ? hold : maintenance] });
+  };
+  const operations = operationsIn(app.swagger()).filter(({ route }) => route.includes(" /v1/"));
+  return { app, routes, send, operations, requestsFor, failures, lines, databaseUrl };
+}
+
+describe("the API", () => {
+  test("no request gives a 5xx or fails a cycle, and no token is logged or stored", async () => {
+    const { send, operations, requestsFor, failures, lines, databaseUrl } = await scene();
+    for (const [i, operation] of operations.entries()) {
+      const count = operation.requestBody ? 100 : 15;
+      // A caller for each, or a long search would meet the rate.
+      const served = await withstands(send, `${ADMIN}${i}`, requestsFor(operation), operation, count);
+      expect(served, operation.route).toBe(true);
+    }
+    expect(failures).toEqual([]);
+    for (const kept of [lines.join(), await everyRow(databaseUrl)]) {
+      expect(kept).toContain("admin");
+      expect(kept).not.toContain(ADMIN);
+    }
+  });
+
+  test("every route turns away strangers, probes and other namespaces", async () => {
+    const { routes, send, operations, requestsFor } = await scene();
+    const described = operations.map(({ route }) => route);
+    const others = routes.filter((route) => !described.includes(route));
+    expect(others.sort()).toEqual(["GET /healthz", "GET /metrics", "GET /openapi.json", "GET /readyz"]);
+
+    const forAnyone = ["GET /openapi.json", "GET /v1/queue"];
+    for (const operation of [...operations, { route: "GET /openapi.json" }]) {
+      const answers = (token?: string) => answersTo(send, token, requestsFor(operation), operation);
+      for (const token of [undefined, "unknown", PROBE])
+        expect(await answers(token), operation.route).toEqual([401]);
+      expect(await answers(NEIGHBOUR), operation.route).toEqual([
+        forAnyone.includes(operation.route) ? 200 : 403,
+      ]);
+    }
+  });
+
+  test("every route has a rate, and the limit on its body that the docs state", async () => {
+    const { send, operations, requestsFor } = await scene();
+    const limits: [RegExp, number][] = [
+      [/POST \/v1\/(holds|capacity)/, 256 * KIB],
+      [/POST \/v1\/maintenances/, 8 * KIB],
+      [/suspend|resume|top/, 64],
+    ];
+    for (const operation of operations) {
+      if (operation.route === "GET /v1/events") continue;
+      const [, bytes = 4 * KIB] = limits.find(([routes]) => routes.test(operation.route)) ?? [];
+      await expectLimits(send, ADMIN, requestsFor(operation).make(operation), bytes);
+    }
+  });
+
+  test("a caller's streams are limited, and one that closes makes room", async () => {
+    const { app } = await engineApi([], { access: kubernetesAccess(reviewer) });
+    const watch = (token: string) =>
+      app.inject({
+        url: "/v1/events?namespace=neighbour",
+        headers: { authorization: `Bearer ${token}` },
+        payloadAsStream: true,
+      });
+    const [first] = await Promise.all(Array.from({ length: MOST_STREAMS }, () => watch(ADMIN)));
+    expect((await watch(ADMIN)).statusCode).toBe(429);
+    expect((await watch(NEIGHBOUR)).statusCode).toBe(200);
+    first!.raw.res.emit("close");
+    expect((await watch(ADMIN)).statusCode).toBe(200);
+  });
+});
+
+describe("the probes' reports", () => {
+  const schema = z.toJSONSchema(Report) as Schema;
+  const operation = {
+    route: `POST ${REPORT_PATH}`,
+    requestBody: { content: { "application/json": { schema } } },
+  };
+  const requests = new Requests(SEED, {});
+
+  async function listener() {
+    // The rate's window ends only when the test says so.
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const term = () => new AbortController().signal;
+    const { app, routes } = await withRoutes(() => ({
+      app: createPodListener({
+        queue: { report: async () => ({ done: false, producerExited: false }) },
+        replicas: { term, leader: () => undefined },
+        kit: () => expect.unreachable(),
+        log: keptLog().log,
+        reviewer,
+      }),
+    }));
+    onTestFinished(() => app.close());
+    await app.ready();
+    return { send: senderTo(app), routes };
+  }
+
+  test("only a probe's token is taken, and no route but the webhook is open", async () => {
+    const { send, routes } = await listener();
+    expect(routes).toEqual([`POST ${ADMIT_PATH}`, operation.route]);
+    for (const token of [undefined, ADMIN, NEIGHBOUR])
+      expect(await answersTo(send, token, requests, operation)).toEqual([401]);
+    await expectLimits(send, PROBE, requests.make(operation), MOST_REPORT_BYTES);
+  });
+
+  test("no report gives a 5xx", async () => {
+    const { send } = await listener();
+    const slowly: typeof send = (...call) => {
+      vi.setSystemTime(Date.now() + 1000);
+      return send(...call);
+    };
+    expect(await withstands(slowly, PROBE, requests, operation, 100)).toBe(true);
+  });
+
+  test("a flood is refused until its window ends", async () => {
+    const { send } = await listener();
+    const request = requests.make(operation);
+    for (let i = 0; i < 50; i++) expect((await send(PROBE, request)).statusCode).toBe(200);
+    const { statusCode, headers, body } = await send(PROBE, request);
+    expect([statusCode, headers["retry-after"]]).toEqual([429, "10"]);
+    expect(body).toContain("50 requests in 10s");
+    vi.setSystemTime(Date.now() + 10_001);
+    expect((await send(PROBE, request)).statusCode).toBe(200);
+  });
+});
