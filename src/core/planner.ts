@@ -38,6 +38,7 @@ export class Planner {
   /** Some refusal rests on pod rules, which a pod that starts can satisfy. */
   #awaitsCompany = false;
   #passes = 0;
+  #retries = 0;
   readonly #forecasts = new Map<Demand, Slot>();
 
   /** @param grows an autoscaler adds nodes */
@@ -87,6 +88,7 @@ export class Planner {
     let order = line[Symbol.iterator]();
     let unsorted = this.#shortestFirst;
     let again = false;
+    let gaveWay = false;
     for (let i = 1; ; i++) {
       if (unsorted && !pass.reserving) [order, unsorted] = [shortestFirst(order), false];
       const demand: D | undefined = followers.pop() ?? order.next().value;
@@ -96,13 +98,16 @@ export class Planner {
       const verdict = this.#decide(pass, demand, now);
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
-      again ||= givesWay(demand, before, verdict);
+      gaveWay ||= givesWay(demand, before, verdict);
       if (isNews(before, verdict)) yield [demand, verdict];
       else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
       if (verdict.type !== "start") continue;
       again ||= this.#awaitsCompany;
       for (const follower of demand.followers.toReversed()) followers.push(follower as D);
     }
+    // Twice at most, since two demands can give way to each other for ever.
+    this.#retries = gaveWay ? this.#retries + 1 : 0;
+    again ||= gaveWay && this.#retries <= 2;
     this.#settledAt = again ? -1 : this.#parts.timeline.revision;
   }
 
