@@ -5,6 +5,7 @@ import { MINUTE } from "../core/duration.ts";
 import type { Kit } from "../kube/webhook/mutate.ts";
 import { ADMIT_PATH, AdmissionReview, answer } from "../kube/webhook/review.ts";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";
+import { Problem } from "./problem.ts";
 import { type ReportSources, reportRoutes } from "./reports.ts";
 
 /** The API server takes objects of up to 3 MiB. */
@@ -31,6 +32,14 @@ const admissionRoutes: FastifyPluginAsyncZod<Sources> = async (app, { kit }) => 
   app.post(
     ADMIT_PATH,
     { schema: { body: AdmissionReview }, bodyLimit: MOST_REVIEW_BYTES },
-    async ({ body }) => answer(body, kit()),
+    async ({ body }) => {
+      const offered = kit();
+      try {
+        return answer(body, offered);
+      } catch (error) {
+        // The pod is taken on trust as one that the API server has decoded, but anyone can send one.
+        throw new Problem(400, `Berth cannot read this pod: ${(error as Error).message}`);
+      }
+    },
   );
 };

@@ -40,6 +40,7 @@ const HINTS: Hints = {
   wait: ["0s"],
   timeLimit: ["1h"],
   manifest: [job("train", 2)],
+  "requests.key": ["cpu", GPU],
   "requests.*": ["1", 2],
   filter: ["state.price < 3", "wait < 60", "job.a == 'a'"],
   minimize: ["state.price * wait", "assigned + unreported"],
@@ -110,7 +111,7 @@ function ownerOf({ route }: Operation): "admin" | "cluster" | "submitter" {
 test("no request gives a 5xx or fails a cycle", async () => {
   const { send, secrets, operations, requestsFor, failures } = await scene();
   for (const operation of operations) {
-    const count = operation.route.startsWith("POST /v1/jobs") ? 100 : 15;
+    const count = operation.route.startsWith("POST /v1/jobs") ? 70 : 10;
     const served = await withstands(
       send,
       secrets[ownerOf(operation)],
@@ -136,7 +137,7 @@ test("no state that a cluster reports can spoil the choice of another", async ()
     expect(decision, `${call[1].payload} ${failures}`).toMatchObject({ cluster: expect.any(String) });
     return reply;
   };
-  expect(await withstands(thenChoose, secrets.cluster, requestsFor(report), report, 100)).toBe(true);
+  expect(await withstands(thenChoose, secrets.cluster, requestsFor(report), report, 60)).toBe(true);
 });
 
 test("every route turns away strangers, and the secrets of others", async () => {

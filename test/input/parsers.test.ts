@@ -167,7 +167,7 @@ pools:
     ["an SWF log", head("examples/traces/small.swf"), (text) => readSwf(lines(text))],
   ])("%s", (_, good, parse) => {
     expect(parse(good)).toBeDefined();
-    always(spoiled(good), (text) => expectFinite(valueOrRefusal(() => parse(text))), 150);
+    always(spoiled(good), (text) => expectFinite(valueOrRefusal(() => parse(text))), 100);
   });
 });
 

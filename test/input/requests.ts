@@ -60,6 +60,8 @@ export type Hints = Readonly<Record<string, readonly unknown[]>>;
 export class Requests {
   readonly #random: Random;
   readonly #hints: Hints;
+  /** The chance of each optional field. A request with many is seldom granted. */
+  #fullness = 0;
 
   constructor(seed: number, hints: Hints) {
     this.#random = new Random(seed);
@@ -68,6 +70,7 @@ export class Requests {
 
   /** As its schema asks, and then with that many parts spoiled. */
   make({ route, parameters = [], requestBody }: Operation, faults = 0): InjectOptions {
+    this.#fullness = this.#pick([0.05, 0.35]);
     const [method, path] = route.split(" ") as ["GET", string];
     const fields = (place: string) =>
       Object.fromEntries(
@@ -106,12 +109,12 @@ export class Requests {
     if (type !== "object") return this.#pick([...WORDS, ...TIMES].filter((word) => pattern.test(word)));
     if (properties) {
       const given = Object.entries(properties).filter(
-        ([key]) => required.includes(key) || this.#chance(0.35),
+        ([key]) => required.includes(key) || this.#chance(this.#fullness),
       );
       return Object.fromEntries(given.map(([key, field]) => [key, this.#valid(field, key)]));
     }
     const entry = () => [
-      this.#valid(schema.propertyNames ?? {}, ""),
+      this.#valid(schema.propertyNames ?? {}, `${name}.key`),
       this.#valid(typeof rest === "object" ? rest : {}, `${name}.*`),
     ];
     return Object.fromEntries(this.#few(entry));

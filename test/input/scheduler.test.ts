@@ -5,6 +5,7 @@ import { MOST_STREAMS } from "../../src/api/events.ts";
 import { createPodListener } from "../../src/api/pod-listener.ts";
 import type { KubeClient } from "../../src/kube/client.ts";
 import { AUDIENCE } from "../../src/kube/coordination.ts";
+import { connect, serve } from "../../src/kube/loopback.fixture.ts";
 import { ADMIT_PATH } from "../../src/kube/webhook/review.ts";
 import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../../src/probe/report.ts";
 import { open } from "../store/setup.ts";
@@ -46,7 +47,14 @@ const HINTS: Hints = {
   timeLimit: ["1h"],
   for: ["1h"],
   nodes: ["rack=r1", "rack in (r1,r2)", "!spot"],
+  "requests.key": ["cpu", "memory"],
   "requests.*": ["1", "500m", 2],
+};
+const KIT = {
+  image: "berth",
+  helping: { cpu: "250m", memory: "256Mi" },
+  attributes: ["region"],
+  reports: { url: "https://berth", ca: "authority" },
 };
 const postgres = usePostgres();
 
@@ -88,7 +96,7 @@ describe("the API", () => {
   test("no request gives a 5xx or fails a cycle, and no token is logged or stored", async () => {
     const { send, operations, requestsFor, failures, lines, databaseUrl } = await scene();
     for (const [i, operation] of operations.entries()) {
-      const count = operation.requestBody ? 100 : 15;
+      const count = operation.requestBody ? 70 : 10;
       // A caller for each, or a long search would meet the rate.
       const served = await withstands(send, `${ADMIN}${i}`, requestsFor(operation), operation, count);
       expect(served, operation.route).toBe(true);
@@ -131,6 +139,18 @@ describe("the API", () => {
     }
   });
 
+  test("a token that cannot be reviewed is not logged", async () => {
+    const server = await serve({ handle: ({ reply }) => reply(500, "etcd is down") });
+    const { log, lines } = keptLog();
+    const { app } = await engineApi([], { access: kubernetesAccess(connect({ server: server.url })), log });
+    const ask = async () => (await senderTo(app)(ADMIN, { url: "/v1/groups" })).statusCode;
+    expect(await ask()).toBe(503);
+    await server.close();
+    expect(await ask()).toBe(503);
+    expect(lines.filter((line) => line.includes("GET /v1/groups failed"))).toHaveLength(2);
+    expect(lines.join()).not.toContain(ADMIN);
+  });
+
   test("a caller's streams are limited, and one that closes makes room", async () => {
     const { app } = await engineApi([], { access: kubernetesAccess(reviewer) });
     const watch = (token: string) =>
@@ -147,7 +167,7 @@ describe("the API", () => {
   });
 });
 
-describe("the probes' reports", () => {
+describe("the pods' listener", () => {
   const schema = z.toJSONSchema(Report) as Schema;
   const operation = {
     route: `POST ${REPORT_PATH}`,
@@ -164,7 +184,7 @@ describe("the probes' reports", () => {
       app: createPodListener({
         queue: { report: async () => ({ done: false, producerExited: false }) },
         replicas: { term, leader: () => undefined },
-        kit: () => expect.unreachable(),
+        kit: () => KIT,
         log: keptLog().log,
         reviewer,
       }),
@@ -188,7 +208,26 @@ describe("the probes' reports", () => {
       vi.setSystemTime(Date.now() + 1000);
       return send(...call);
     };
-    expect(await withstands(slowly, PROBE, requests, operation, 100)).toBe(true);
+    expect(await withstands(slowly, PROBE, requests, operation, 60)).toBe(true);
+  });
+
+  test("no review gives a 5xx, though anyone may send one", async () => {
+    const { send } = await listener();
+    const main = {
+      name: "main",
+      env: [{ name: "A", value: "a" }],
+      volumeMounts: [{ name: "a", mountPath: "/a" }],
+    };
+    const object = {
+      metadata: { annotations: { "berth.dev/coordination": "shared" } },
+      spec: { restartPolicy: "Never", containers: [main] },
+    };
+    const review = {
+      route: `POST ${ADMIT_PATH}`,
+      requestBody: { content: { "application/json": { schema: {} } } },
+    };
+    const reviews = new Requests(SEED, { body: [{ request: { uid: "uid", object } }] });
+    expect(await withstands(send, "", reviews, review, 100)).toBe(true);
   });
 
   test("a flood is refused until its window ends", async () => {

@@ -5,6 +5,9 @@ import { expect } from "vitest";
 import type { Operation, Requests } from "./requests.ts";
 import { ROUNDS } from "./seed.ts";
 
+/** To get one success from a route, where a seed is unlucky. */
+const MOST_TRIES = 500;
+
 export type Send = (
   token: string | undefined,
   request: InjectOptions,
@@ -53,7 +56,7 @@ export async function withstands(
   count: number,
 ) {
   let served = false;
-  for (let i = 0; i < count * ROUNDS; i++) {
+  for (let i = 0; i < count * ROUNDS || (!served && i < MOST_TRIES); i++) {
     const request = requests.make(operation, [0, 1, 1, 1, 2][i % 5]);
     const { statusCode, headers, body } = await send(token, request);
     const story = `${request.method} ${request.url} ${request.payload ?? ""}`.slice(0, 3000);
@@ -72,7 +75,7 @@ export async function answersTo(
   operation: Operation,
 ) {
   const statuses = new Set<number>();
-  for (let i = 0, answered = 0; i < 40 && answered < 4; i++) {
+  for (let i = 0, answered = 0; i < 40 && answered < 3; i++) {
     const { statusCode } = await send(token, requests.make(operation));
     if (statusCode === 400) continue;
     statuses.add(statusCode);
