@@ -31,7 +31,11 @@ describe("reports", () => {
     await pod.start({ BRAKET_ENDPOINT: silent.url });
     pod.record(pod.braket.submit().quantumTaskArn);
     pod.clock.loops = 1;
-    await Promise.all([silent.next(), pod.clock.pass(MINUTE)]);
+    let asked = false;
+    void silent.next().then(() => (asked = true));
+    // Virtual time can run out on a request before it has really left.
+    do await pod.clock.pass(MINUTE);
+    while (!asked);
     expect(Math.max(...gaps(pod))).toBe(5);
     expect(pod.last.at).toBeGreaterThan(START + 50 * SECOND);
   });

@@ -1,8 +1,6 @@
-import { cp, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { cp } from "node:fs/promises";
 import { sql } from "kysely";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { GROUP_STATES, type GroupRecord, OUTCOMES } from "../../src/engine/records.ts";
 import { Deposed } from "../../src/engine/store.ts";
 import { openDatabase, type Target } from "../../src/store/database/open.ts";
@@ -18,16 +16,9 @@ describe("on a Postgres server", () => {
 });
 
 describe("on the embedded database", () => {
-  // A copy takes a fraction of the time that a first start does.
-  let blank: string;
-  beforeAll(async () => {
-    blank = await mkdtemp(join(tmpdir(), "berth-store-"));
-    await (await openDatabase({ dataDir: blank }, { name: "blank", migrations: [] }, QUIET)).close();
-  });
-  afterAll(() => rm(blank, { recursive: true }));
   contract(async () => {
     const dataDir = await scratchFolder();
-    await cp(blank, dataDir, { recursive: true });
+    await cp(process.env.BERTH_TEST_BLANK_DATA, dataDir, { recursive: true });
     return { dataDir };
   });
 });

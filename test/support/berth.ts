@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -10,7 +10,7 @@ import { waitFor } from "./wait-for.ts";
 export interface BerthOptions {
   /** The contents of its `--config` file. */
   config?: object;
-  /** Without one, it has an embedded database of its own, which takes some seconds to make. */
+  /** Without one, it has an embedded database of its own. */
   databaseUrl?: string;
   auth?: "none" | "kubernetes";
   shadow?: boolean;
@@ -40,6 +40,8 @@ export class Berth {
     const folder = await mkdtemp(join(tmpdir(), "berth-serve-"));
     const address = `127.0.0.1:${await freePort()}`;
     await writeFile(join(folder, "config.yaml"), stringify(config));
+    const blank = process.env.BERTH_TEST_BLANK_DATA;
+    if (blank && !databaseUrl) await cp(blank, join(folder, "data"), { recursive: true });
     return new Berth(`http://${address}`, folder, [
       "serve",
       `--kubeconfig=${kubeconfig}`,

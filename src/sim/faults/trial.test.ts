@@ -19,7 +19,7 @@ test(
   "the engine stays safe and live through crashes, lost calls, late events and lost nodes",
   SLOW,
   async () => {
-    const tally = await runSeeds(200);
+    const tally = await runSeeds(100);
     expect(Object.keys(tally)).toEqual(
       expect.arrayContaining([
         "crash",

@@ -25,7 +25,14 @@ export async function askBerth(client: KubeClient): Promise<Map<string, Answer>>
   await cluster.watch((event) => events.push(event), watching.signal);
   watching.abort();
 
-  const state = new State(DEFAULT_SETTINGS, { groups: [], members: [], lastId: 0, lastSequence: 0 });
+  const state = new State(DEFAULT_SETTINGS, {
+    groups: [],
+    members: [],
+    usage: [],
+    orders: [],
+    lastId: 0,
+    lastSequence: 0,
+  });
   state.now = Date.now();
   const asked: ClusterPod[] = [];
   for (const event of events) {
