@@ -30,12 +30,9 @@ describe("reports", () => {
     const silent = await serve();
     await pod.start({ BRAKET_ENDPOINT: silent.url });
     pod.record(pod.braket.submit().quantumTaskArn);
-    pod.clock.loops = 1;
-    let asked = false;
-    void silent.next().then(() => (asked = true));
-    // Virtual time can run out on a request before it has really left.
-    do await pod.clock.pass(MINUTE);
-    while (!asked);
+    // Once its request has left, the asking loop sleeps no more, and time must not wait for it.
+    const asked = silent.next().then(() => (pod.clock.loops = 1));
+    await Promise.all([asked, pod.clock.pass(MINUTE)]);
     expect(Math.max(...gaps(pod))).toBe(5);
     expect(pod.last.at).toBeGreaterThan(START + 50 * SECOND);
   });
