@@ -1,3 +1,4 @@
+import { tuneCollector } from "../../src/cli/collector.ts";
 import { DAY } from "../../src/core/duration.ts";
 import { BusyCluster, GPU } from "./busy-cluster.ts";
 import type { CycleFigures } from "./cycle.ts";
@@ -8,6 +9,7 @@ import { median, percentile } from "./figures.ts";
 
 const CYCLES = 1000;
 
+tuneCollector();
 const [nodes, tenants] = process.argv.slice(2).map(Number);
 const sharing = tenants ? { tenants: [], fair: true, halfLifeMs: DAY } : undefined;
 const busy = new BusyCluster(nodes!, { forecastDepth: 0, sharing }, tenants);

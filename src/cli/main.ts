@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { agentCommand } from "./agent.ts";
 import { clientCommands } from "./client-commands.ts";
 import { clustersCommand } from "./clusters.ts";
+import { tuneCollector } from "./collector.ts";
 import { doctorCommand } from "./doctor.ts";
 import { hubCommand } from "./hub.ts";
 import { jobsCommand } from "./jobs.ts";
@@ -33,6 +34,7 @@ for (const command of [
 ])
   program.addCommand(command);
 
+tuneCollector();
 try {
   await program.parseAsync();
 } catch (error) {
