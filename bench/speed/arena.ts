@@ -5,18 +5,20 @@ import { type ControlPlane, startControlPlane } from "../../src/sandbox/control-
 import { addNode } from "../../src/sandbox/stand-in-nodes.ts";
 import { Berth } from "../../test/support/berth.ts";
 import { sibling } from "./figures.ts";
+import { withPostgres } from "./postgres.ts";
 
 export const NODES = 1000;
 export const NODE = { cpu: "64", memory: "512Gi", "nvidia.com/gpu": "8" };
 export const POD = { cpu: "4", memory: "32Gi", "nvidia.com/gpu": "1" };
 const SCHEDULER = "contender";
+const CONFIG = { schedulerNames: [SCHEDULER] };
 
-export interface Contender {
+interface Contender {
   stop(): unknown;
   metrics?(): Promise<string>;
 }
 
-export const CONTENDERS = {
+const CONTENDERS = {
   "bare binder": async ({ kubeconfig }) => {
     const child = spawn(process.execPath, [sibling("bare-binder"), kubeconfig, `${NODES}`], {
       stdio: "inherit",
@@ -24,29 +26,40 @@ export const CONTENDERS = {
     return { stop: () => child.kill() };
   },
   "kube-scheduler": (plane) => plane.startKubeScheduler({ schedulerName: SCHEDULER }),
-  Berth: (plane) => Berth.start(plane, { config: { schedulerNames: [SCHEDULER] } }),
-} satisfies Record<string, (plane: ControlPlane) => Promise<Contender>>;
+  Berth: (plane, databaseUrl) => Berth.start(plane, { config: CONFIG, databaseUrl }),
+  "Berth, embedded database": (plane) => Berth.start(plane, { config: CONFIG }),
+} satisfies Record<string, (plane: ControlPlane, databaseUrl: string) => Promise<Contender>>;
 
-/** A new control plane with idle nodes and no controllers, on which bindings are timed from outside. */
+export type ContenderName = keyof typeof CONTENDERS;
+
+/** A new Postgres server and a control plane with idle nodes and no controllers, on which bindings are timed from outside. */
 export class Arena {
   readonly plane: ControlPlane;
   /** When each binding was seen. */
   readonly boundAt: number[] = [];
+  readonly #databaseUrl: string;
   #onBound = (): void => {};
 
-  private constructor(plane: ControlPlane) {
+  private constructor(plane: ControlPlane, databaseUrl: string) {
     this.plane = plane;
+    this.#databaseUrl = databaseUrl;
   }
 
-  static async use<T>(play: (arena: Arena) => Promise<T>): Promise<T> {
-    const arena = new Arena(await startControlPlane({ controllers: [] }));
-    try {
-      await inParallel(NODES, (i) => addNode(arena.plane.client, { name: `node-${i}`, allocatable: NODE }));
-      await arena.#observe();
-      return await play(arena);
-    } finally {
-      await arena.plane.stop();
-    }
+  static use<T>(play: (arena: Arena) => Promise<T>): Promise<T> {
+    return withPostgres(async (url) => {
+      const arena = new Arena(await startControlPlane({ controllers: [] }), url);
+      try {
+        await inParallel(NODES, (i) => addNode(arena.plane.client, { name: `node-${i}`, allocatable: NODE }));
+        await arena.#observe();
+        return await play(arena);
+      } finally {
+        await arena.plane.stop();
+      }
+    });
+  }
+
+  admit(name: ContenderName): Promise<Contender> {
+    return CONTENDERS[name](this.plane, this.#databaseUrl);
   }
 
   createPod(gang: string, size: number, index: number): Promise<unknown> {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Arena, CONTENDERS, inParallel, NODES } from "./arena.ts";
+import { Arena, type ContenderName, inParallel, NODES } from "./arena.ts";
 import { against, median, spread } from "./figures.ts";
 
 const SIZE = 64;
@@ -30,9 +30,9 @@ export async function* latency(rounds: number): AsyncGenerator<string> {
   }
 }
 
-function measure(name: keyof typeof CONTENDERS, create: Create, gangs: number): Promise<number[]> {
+function measure(name: ContenderName, create: Create, gangs: number): Promise<number[]> {
   return Arena.use(async (arena) => {
-    const contender = await CONTENDERS[name](arena.plane);
+    const contender = await arena.admit(name);
     const delays: number[] = [];
     try {
       for (let gang = 1; gang <= WARM_UP_GANGS + gangs; gang++) {

@@ -1,4 +1,4 @@
-import { Arena, CONTENDERS, type Contender, inParallel, NODES } from "./arena.ts";
+import { Arena, type ContenderName, inParallel, NODES } from "./arena.ts";
 import { against, measureApart, median, sibling, spread } from "./figures.ts";
 
 const PODS = 4800;
@@ -6,11 +6,16 @@ const GANG = 16;
 
 /** Binding a backlog on a real API server, and the part of that which is deciding. */
 export async function* throughput(rounds: number): AsyncGenerator<string> {
-  const rates = { "bare binder": [] as number[], "kube-scheduler": [] as number[], Berth: [] as number[] };
+  const rates: Record<ContenderName, number[]> = {
+    "bare binder": [],
+    "kube-scheduler": [],
+    Berth: [],
+    "Berth, embedded database": [],
+  };
   const deciding = { "kube-scheduler": [] as number[], Berth: [] as number[] };
   for (let round = 0; round < rounds; round++) {
-    for (const name of Object.keys(rates) as (keyof typeof rates)[]) {
-      const { rate, metrics } = await drain(CONTENDERS[name]);
+    for (const name of Object.keys(rates) as ContenderName[]) {
+      const { rate, metrics } = await drain(name);
       rates[name].push(rate);
       if (metrics) deciding["kube-scheduler"].push(algorithmMicroseconds(metrics));
     }
@@ -19,22 +24,22 @@ export async function* throughput(rounds: number): AsyncGenerator<string> {
 
   yield `${NODES} nodes, ${PODS} waiting pods in gangs of ${GANG}, first binding to last`;
   for (const [name, values] of Object.entries(rates)) yield `${name}: ${spread(values)} pods/s`;
-  const ofBare = median(rates.Berth) / median(rates["bare binder"]);
-  const ofKube = median(rates.Berth) / median(rates["kube-scheduler"]);
-  yield `${(100 * ofBare).toFixed(0)}% of the bare binder ${against("70%", ofBare >= 0.7)}`;
-  yield `${ofKube.toFixed(1)} × kube-scheduler ${against("2.5 ×", ofKube >= 2.5)}`;
+  for (const name of ["Berth", "Berth, embedded database"] as const) {
+    const ofBare = median(rates[name]) / median(rates["bare binder"]);
+    const ofKube = median(rates[name]) / median(rates["kube-scheduler"]);
+    yield `${name}: ${(100 * ofBare).toFixed(0)}% of the bare binder ${against("70%", ofBare >= 0.7)}, ` +
+      `${ofKube.toFixed(1)} × kube-scheduler ${against("2.5 ×", ofKube >= 2.5)}`;
+  }
   for (const [name, values] of Object.entries(deciding))
     yield `${name} decides in ${spread(values, 1)} µs a pod`;
   const faster = median(deciding["kube-scheduler"]) / median(deciding.Berth);
   yield `deciding is ${faster.toFixed(0)} × faster ${against("50 ×", faster >= 50)}`;
 }
 
-function drain(
-  start: (plane: Arena["plane"]) => Promise<Contender>,
-): Promise<{ rate: number; metrics?: string }> {
+function drain(name: ContenderName): Promise<{ rate: number; metrics?: string }> {
   return Arena.use(async (arena) => {
     await inParallel(PODS, (i) => arena.createPod(`gang-${Math.floor(i / GANG)}`, GANG, i % GANG));
-    const contender = await start(arena.plane);
+    const contender = await arena.admit(name);
     try {
       await arena.bound(PODS);
       const seconds = (arena.boundAt.at(-1)! - arena.boundAt[0]!) / 1000;
