@@ -1,8 +1,15 @@
 import { z } from "zod";
+import { isDevice } from "../core/amounts.ts";
 import { parseDuration } from "../core/duration.ts";
 import { DURATION_RULE } from "../kube/gangs/mark-values.ts";
 import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/gangs/pool-names.ts";
-import { isQuantity, QUANTITY_RULE, RESOURCE_NAME, RESOURCE_RULE } from "../kube/translate/quantity.ts";
+import {
+  isQuantity,
+  parseMillis,
+  QUANTITY_RULE,
+  RESOURCE_NAME,
+  RESOURCE_RULE,
+} from "../kube/translate/quantity.ts";
 import { Instant, Namespace } from "./schemas.ts";
 import * as rules from "./shape-rules.ts";
 
@@ -24,10 +31,16 @@ const Quantity = z
   .transform(String)
   .refine(isQuantity, `must be ${QUANTITY_RULE}`);
 
+/** Kubernetes refuses a pod that asks for part of a device. */
+export function splitsDevice([resource, quantity]: readonly [string, string]): boolean {
+  return isDevice(resource) && (parseMillis(quantity) ?? 0n) % 1000n !== 0n;
+}
+
 const Role = z.strictObject({
   count: z.int().min(1).max(MOST_PODS_IN_SHAPE),
   requests: rules
     .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
+    .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices")
     .describe("Of one pod. berth.dev/<type> asks for units of a pool"),
   labels: rules.Labels.optional(),
   nodeSelector: rules.Labels.optional(),

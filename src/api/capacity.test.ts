@@ -79,6 +79,7 @@ describe("a query", () => {
     ],
     ["a bad quantity", [shape(1, 1, { requests: { memory: "4GB" } })], /memory: must be a quantity/],
     ["a negative quantity", [shape(1, -1)], /gpu: must be a quantity/],
+    ["part of a device", [shape(1, 0.5)], /requests: must have whole numbers of devices/],
     ["a misspelt rule", [shape(1, 1, { nodeSelecter: {} })], /nodeSelecter/],
     ["a name that the database could not store", [shape(1, 1, {}, { name: "a\0" })], /name: must be/],
     ["too large a shape", [shape(10_001, 1)], /count: .*10000/],
@@ -86,6 +87,17 @@ describe("a query", () => {
   ])("is refused for %s", async ([, shapes, detail]) => {
     const reply = await memoryApi().app.inject(query(shapes));
     expect(reply.json()).toMatchObject({ status: 400, detail: expect.stringMatching(detail) });
+  });
+
+  test("does not count pods that each take a pool's units as if they shared them", async () => {
+    const config = { pools: [{ name: "m", type: "matlab", capacity: 2 }] };
+    const { app } = await engineApi([gpuNode("a")], { config });
+    const each = shape(1, 1, { requests: { [GPU]: 1, "berth.dev/matlab": 1 } });
+    const once = shape(2, 1, {}, { groupResources: { matlab: 1 } });
+    expect((await app.inject(query([each, once], { most: true }))).json().shapes).toEqual([
+      { name: "1x1", fits: "now" },
+      { name: "2x1", fits: "now", most: 8 },
+    ]);
   });
 
   test("gives 503 if the scheduler stops before it has answered", async () => {

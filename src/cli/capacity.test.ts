@@ -4,10 +4,11 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { GPU, job, pod } from "../../test/support/manifests.ts";
+import { Problem } from "../api/problem.ts";
 import { HOUR } from "../core/duration.ts";
 import { clientCommands } from "./client-commands.ts";
 import { gangsIn } from "./manifest.ts";
-import { parseShape, splitTotal } from "./shape-text.ts";
+import { parseShape, parseToleration, splitTotal } from "./shape-text.ts";
 
 afterEach(() => {
   vi.restoreAllMocks();
@@ -40,7 +41,19 @@ describe("shapes that are typed", () => {
     ["2xmemory=1GB", 'memory is "1GB"'],
     ["2xcpu=1,cpu=2", "names cpu twice"],
     ["2xcpu=1,5", '"5" in'],
+    ["2xcpu!=1", "is not of the form NAME=VALUE"],
+    [`2x${GPU}=0.5`, "must be a whole number"],
   ])("refuse %s", ([text, message]) => expect(() => parseShape(text!)).toThrow(message));
+
+  test.for<[string, object]>([
+    ["spot", { key: "spot", operator: "Exists" }],
+    [`${GPU}:NoSchedule`, { key: GPU, operator: "Exists", effect: "NoSchedule" }],
+    ["team=ml:NoExecute", { key: "team", operator: "Equal", value: "ml", effect: "NoExecute" }],
+  ])("tolerate the taint %s", ([text, toleration]) => expect(parseToleration(text)).toEqual(toleration));
+
+  test.for(["a,b", "team=ml:Never"])("refuse the taint %s", (text) =>
+    expect(() => parseToleration(text)).toThrow("is not a taint"),
+  );
 
   test.for<[string, string[]]>([
     [`${GPU}=3,memory=1Gi`, [`1xmemory=1Gi,${GPU}=3`, `3xmemory=342Mi,${GPU}=1`]],
@@ -125,7 +138,15 @@ test("berth capacity, hold and release", async () => {
     /^No shape fits now\.\n {2}1x\S+ +Waiting for room/,
   );
 
-  const taken = await berth("hold", "--total", `${GPU}=10`, "--tolerate", "spot", "--time-limit", "30m");
+  const taken = await berth(
+    "hold",
+    "--total",
+    `${GPU}=10`,
+    "--tolerate",
+    "spot:NoSchedule",
+    "--time-limit",
+    "30m",
+  );
   expect(taken).toMatch(/Shape: +5xnvidia.com\/gpu=2\nNodes: +a, b\n/);
   const [, id] = /berth.dev\/hold: +(\S+)$/.exec(taken)!;
   expect(await berth("capacity")).toMatch(/^nvidia.com\/gpu +16 +6 +10 +0 +0 +0$/m);
@@ -133,4 +154,13 @@ test("berth capacity, hold and release", async () => {
   expect(await berth("hold", "--list")).toMatch(new RegExp(`^${id} +default +held +- +in 4[45]m`, "m"));
   await berth("release", id!);
   await expect(berth("release", id!)).rejects.toThrow("there is no hold");
+});
+
+test("berth hold --list tells someone who may not list every namespace's what to do", async () => {
+  const check = async (_: unknown, wanted?: object) => {
+    if (wanted) throw new Problem(403, "alice may not");
+    return "alice";
+  };
+  const { listen } = await engineApi([], { access: { check } });
+  await expect(berth("hold", "--list", "--server", await listen())).rejects.toThrow("Pass -n NAMESPACE");
 });

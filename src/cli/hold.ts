@@ -64,13 +64,13 @@ async function renew(id: string, options: HoldOptions): Promise<void> {
 }
 
 async function list(options: ClientOptions): Promise<void> {
-  const { getFromBerth, HoldList } = await api();
+  const { adviseNamespace, getFromBerth, HoldList } = await api();
   const { namespace } = options;
   const reply = await getFromBerth(
     options,
     `v1/holds?${new URLSearchParams(namespace && { namespace })}`,
     HoldList,
-  );
+  ).catch(adviseNamespace(options));
   if (options.json) console.log(formatJson(reply));
   else console.log(reply.holds.length > 0 ? formatHolds(reply.holds, Date.now()) : "No holds.");
 }

@@ -19,6 +19,6 @@ export function shapeCommand(name: string): Command {
     .option("-f, --filename <file>", "a manifest, with a shape for each gang in it; - for stdin", gather)
     .option("--time-limit <duration>", "how long the job may run (default: the manifest's, else none)")
     .option("--selector <labels>", "only nodes with these labels, such as zone=a,disk=ssd")
-    .option("--tolerate <key>", "also nodes with this taint", gather)
+    .option("--tolerate <taint>", "also nodes with this taint: KEY, or KEY=VALUE:EFFECT", gather)
     .option("--topology <label>", "a node label whose value the whole gang must share");
 }

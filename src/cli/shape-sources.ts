@@ -5,7 +5,7 @@ import type { StatedShape } from "../kube/translate/shape.ts";
 import { namespaceOr } from "./client-options.ts";
 import { type Gang, gangsIn } from "./manifest.ts";
 import type { ShapeOptions } from "./shape-options.ts";
-import { parsePairs, parseShape, splitTotal } from "./shape-text.ts";
+import { parsePairs, parseShape, parseToleration, splitTotal } from "./shape-text.ts";
 import { printable } from "./terminal.ts";
 
 /** What a query and a hold have in common. */
@@ -49,7 +49,7 @@ function withRules(shape: StatedShape, { selector, tolerate = [], topology }: Sh
   const roles = shape.roles.map((role) => ({
     ...role,
     nodeSelector: selector ? { ...role.nodeSelector, ...parsePairs(selector) } : role.nodeSelector,
-    tolerations: [...(role.tolerations ?? []), ...tolerate.map((key) => ({ key, operator: "Exists" }))],
+    tolerations: [...(role.tolerations ?? []), ...tolerate.map(parseToleration)],
   }));
   return { ...shape, roles, requiredTopology: topology ?? shape.requiredTopology };
 }

@@ -1,5 +1,7 @@
-import { MOST_PODS_IN_SHAPE, MOST_SHAPES } from "../api/capacity-requests.ts";
+import type { V1Toleration } from "@kubernetes/client-node";
+import { MOST_PODS_IN_SHAPE, MOST_SHAPES, splitsDevice } from "../api/capacity-requests.ts";
 import { type Amounts, formatAmount, isDevice } from "../core/amounts.ts";
+import { LABEL_KEY } from "../kube/gangs/mark-values.ts";
 import { splitRequests } from "../kube/gangs/pool-marks.ts";
 import {
   isQuantity,
@@ -12,6 +14,7 @@ import {
 import type { StatedShape } from "../kube/translate/shape.ts";
 
 const MEBIBYTE = 2 ** 20;
+const TAINT = /^([^=:]+)(?:=([\w.-]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?$/;
 
 /** Reads `1xcpu=2+4xnvidia.com/gpu=8,memory=64Gi`, which is also its name. */
 export function parseShape(text: string): StatedShape {
@@ -53,11 +56,19 @@ function shareOf(total: Amounts, pods: number): Record<string, string> {
   return Object.fromEntries(shares);
 }
 
+/** Reads a taint as kubectl writes it, `key=value:Effect`. A part that is left out matches any. */
+export function parseToleration(text: string): V1Toleration {
+  const [, key = "", value, effect] = TAINT.exec(text) ?? [];
+  if (!LABEL_KEY.test(key))
+    throw new Error(`"${text}" is not a taint: write KEY, or in full such as spot=true:NoSchedule`);
+  return { key, operator: value === undefined ? "Exists" : "Equal", value, effect };
+}
+
 /** Reads `a=1,b=2`. */
 export function parsePairs(text: string): Record<string, string> {
   const pairs = new Map<string, string>();
   for (const pair of text.split(",")) {
-    const [, key, value = ""] = /^\s*([^\s=]+)\s*=\s*([^\s=]*)\s*$/.exec(pair) ?? [];
+    const [, key, value = ""] = /^\s*([^\s=!]+)\s*=\s*([^\s=]*)\s*$/.exec(pair) ?? [];
     if (!key) throw new Error(`"${pair}" in "${text}" is not of the form NAME=VALUE`);
     if (pairs.has(key)) throw new Error(`"${text}" names ${key} twice`);
     pairs.set(key, value);
@@ -70,6 +81,8 @@ function parseRequests(text: string): Record<string, string> {
   for (const [resource, quantity] of Object.entries(requests)) {
     if (!RESOURCE_NAME.test(resource)) throw new Error(`"${resource}" is not ${RESOURCE_RULE}`);
     if (!isQuantity(quantity)) throw new Error(`${resource} is "${quantity}", but must be ${QUANTITY_RULE}`);
+    if (splitsDevice([resource, quantity]))
+      throw new Error(`${resource} is "${quantity}", but must be a whole number`);
   }
   return requests;
 }
