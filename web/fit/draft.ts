@@ -36,6 +36,14 @@ export function shapeName(index: number): string {
   return `shape-${index + 1}`;
 }
 
+/** The server points at a fault by its path in the request, which counts from 0 where the form counts from 1. */
+export function inFormWords(detail: string): string {
+  return detail.replace(
+    /shapes\/(\d+)\/roles(?:\/\d+\/(?:requests\/)?)?/g,
+    (path, index) => `${shapeName(Number(index))}${path.endsWith("/") ? ", " : ""}`,
+  );
+}
+
 export function toShapes(shapes: readonly ShapeDraft[]): object[] {
   return shapes.map((roles, index) => ({
     name: shapeName(index),

@@ -7,7 +7,7 @@ import { offeredIn } from "../scheduler/capacity.tsx";
 import { NAMESPACE_PATTERN } from "../scheduler/scope.tsx";
 import { Card } from "../ui/card.tsx";
 import { Alert } from "../ui/states.tsx";
-import { alternativeTo, newRole, type ShapeDraft, shapeName, toShapes } from "./draft.ts";
+import { alternativeTo, inFormWords, newRole, type ShapeDraft, shapeName, toShapes } from "./draft.ts";
 import { HoldForm } from "./hold.tsx";
 import { ShapeFields } from "./shape.tsx";
 
@@ -39,7 +39,7 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
     run(async () => {
       setAnswer(undefined);
       setAnswer({
-        ...(await request<FitList>("capacity/query", { method: "POST", body: inquiry })),
+        ...(await request<FitList>("capacity/query", { method: "POST", body: inquiry }).catch(reword)),
         to: draft,
       });
     });
@@ -50,7 +50,7 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
       (error: ApiError) => {
         const { shapes }: Partial<FitList> = error.problem;
         if (shapes) setAnswer({ shapes, to: draft });
-        throw error;
+        return reword(error);
       },
     );
   };
@@ -108,6 +108,10 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
       <HoldForm take={hold} />
     </>
   );
+}
+
+function reword({ message }: Error): never {
+  throw new Error(inFormWords(message));
 }
 
 /** The cluster's GPUs get a field, if the viewer may see that it has any. */
