@@ -1,4 +1,5 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
+import { parseDocument } from "yaml";
 import { type Entry, examine } from "../doctor/examine.ts";
 import { causeOf, failed, ok } from "../doctor/finding.ts";
 import type { Setup } from "../doctor/patient.ts";
@@ -6,6 +7,7 @@ import { Installation } from "../installation/installation.ts";
 import { ApiError, KubeClient } from "../kube/client.ts";
 import { loadConnection } from "../kube/kubeconfig.ts";
 import { getFromBerth, locateBerth } from "./api-client.ts";
+import { DEFAULT_RELEASE } from "./client-options.ts";
 import { type Config, loadConfig, parseConfig } from "./config.ts";
 import type { DoctorOptions } from "./doctor.ts";
 import { formatJson, formatTable } from "./terminal.ts";
@@ -16,28 +18,36 @@ export async function runDoctor(options: DoctorOptions): Promise<void> {
   if (checks.some(({ result }) => result === "failed")) process.exitCode = 1;
 }
 
-async function checkAll(options: DoctorOptions): Promise<Entry[]> {
+export async function checkAll(options: DoctorOptions): Promise<Entry[]> {
   const client = await reachCluster(options.kubeconfig).catch(causeOf);
   if (typeof client === "string") {
     const mend = 'Choose a kubeconfig and a context with which "kubectl version" works.';
     return [{ check: "cluster", ...failed(client, mend) }];
   }
   // If Berth is not found, the scheduler's check says so, and the others still show whether it could run.
-  const found = await locateBerth(options).catch(() => undefined);
+  const found = await locate(options).catch(() => undefined);
   const installation = found instanceof Installation ? found : undefined;
+  const server = found instanceof Installation ? `helm/${found.name}` : (options.server ?? found?.origin);
   try {
     const { config, entry } = await readConfig(installation, options.config);
     const setup = setupOf(config);
     const rest = await examine({
       client,
       installation,
+      server,
       setup,
-      ask: (path, schema) => getFromBerth(options, path, schema),
+      ask: (path, schema) => getFromBerth({ ...options, server }, path, schema),
     });
     return [entry, ...rest];
   } finally {
     await Promise.all([client.close(), installation?.close()]);
   }
+}
+
+/** Unlike other commands, the release first: a sandbox or a forwarded port would pass for it, and hide its faults. */
+function locate(options: DoctorOptions): Promise<URL | Installation> {
+  if (options.server || options.config) return locateBerth(options);
+  return locateBerth({ ...options, server: `helm/${DEFAULT_RELEASE}` }).catch(() => locateBerth(options));
 }
 
 async function reachCluster(kubeconfig: string | undefined): Promise<KubeClient> {
@@ -57,10 +67,8 @@ async function readConfig(
   file: string | undefined,
 ): Promise<{ config: Config; entry: Entry }> {
   const check = "config";
-  const source = installation ? `ConfigMap ${installation.namespace}/${installation.name}` : file;
   try {
-    const config = installation ? parseConfig(await installedConfig(installation)) : await loadConfig(file);
-    const message = source ? `${source} is valid` : "the defaults are assumed; pass --config for Berth's own";
+    const { config, message } = await (installation ? installedConfig(installation) : givenConfig(file));
     return { config, entry: { check, ...ok(message) } };
   } catch (error) {
     if (error instanceof ApiError && error.status === 403)
@@ -73,9 +81,24 @@ async function readConfig(
   }
 }
 
-async function installedConfig({ client, namespace, name }: Installation): Promise<string> {
+async function givenConfig(file: string | undefined) {
+  const message = file ? `${file} is valid` : "the defaults are assumed; pass --config for Berth's own";
+  return { config: await loadConfig(file), message };
+}
+
+async function installedConfig({ client, namespace, name }: Installation) {
   const { data } = await client.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
-  return data?.["config.yaml"] ?? "";
+  const text = data?.["config.yaml"] ?? "";
+  const valid = `ConfigMap ${namespace}/${name} is valid`;
+  const document = parseDocument(text);
+  const resources = document.getIn(["fluence", "resources"]);
+  if (!resources) return { config: parseConfig(text), message: valid };
+
+  // These may name the pools of that file, which only the pod has.
+  const keys = ["tenants", "rankPoolsBy"];
+  for (const key of keys) document.delete(key);
+  const message = `${valid}; ${keys.join(", ")} and ${resources} were not checked`;
+  return { config: parseConfig(document.toString()), message };
 }
 
 export function setupOf({ schedulerNames, nodeSelector, autoscaling, pools, webhook }: Config): Setup {

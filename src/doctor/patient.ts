@@ -23,6 +23,8 @@ export interface Patient {
   readonly client: KubeClient;
   /** Nothing for a Berth that the chart did not install. */
   readonly installation: Installation | undefined;
+  /** As `--server` takes it. Nothing if no Berth was found. */
+  readonly server: string | undefined;
   readonly setup: Setup;
   /** Reads a path of its API. */
   ask<T>(path: string, schema: z.ZodType<T>): Promise<T>;

@@ -8,16 +8,11 @@ import { ailmentOf, lastComplaint } from "./pods.ts";
 const DATABASE_MEND =
   "Check that Postgres runs, and that the URL and the password which Berth has are right.";
 
-export async function checkScheduler({ installation, ask }: Patient): Promise<Finding> {
+export async function checkScheduler({ installation, server, ask }: Patient): Promise<Finding> {
   const ailment = installation && (await ailmentOf(installation, "scheduler"));
   if (ailment) return ailment;
   return ask("readyz", z.object({})).then(
-    () =>
-      ok(
-        installation
-          ? `helm/${installation.name} is ready, in namespace ${installation.namespace}`
-          : "it is ready",
-      ),
+    () => ok(`${server ?? "it"} is ready${installation ? `, in namespace ${installation.namespace}` : ""}`),
     (error) => failed(causeOf(error), "If it runs, its log says what it is waiting for."),
   );
 }

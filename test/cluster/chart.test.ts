@@ -1,10 +1,12 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { V1ClusterRole, V1ConfigMap, V1Deployment, V1Secret } from "@kubernetes/client-node";
-import { describe, expect, test } from "vitest";
+import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { LOCAL_SERVER } from "../../src/cli/client-options.ts";
 import { parseConfig } from "../../src/cli/config.ts";
-import { setupOf } from "../../src/cli/doctor-run.ts";
+import { checkAll, setupOf } from "../../src/cli/doctor-run.ts";
 import { needsOf } from "../../src/doctor/permissions.ts";
 import { startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
@@ -26,7 +28,7 @@ const EVERYTHING = {
   access: { users: ["alice"], namespaces: ["default"] },
   config: {
     autoscaling: { provisioningRequests: {} },
-    pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" } }],
+    pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" }, provider: null }],
   },
   providers: { spot: { kind: "ec2-spot", config: { features: [] } } },
   hub: { enabled: true },
@@ -162,6 +164,7 @@ test.each([
   ["--set=replica=2", /'replica' not allowed|replica is not allowed/],
   ["--set=agent.enabled=true", /agent.namespaces/],
   ["--set=config.webhook.listen=:1", /listen/],
+  ["--set=config.fluence.resources=resources.yaml", /must be the absolute path/],
   ["--set=access.users={alice} --namespace=kube-system", /install it in one of its own/],
 ])("%s is refused", async (flags, message) => {
   await expect(helm(plane(), "template", "berth", CHART, ...flags.split(" "))).rejects.toThrow(message);
@@ -192,6 +195,23 @@ describe("berth doctor", () => {
       /FAILED +rbac +service account berth\/berth may not list pods .*\n +Run "helm upgrade"/,
     );
     expect(output).toMatch(/FAILED +scheduler +pod berth-1 cannot get the image berth:.*\n +Put it where/);
+  });
+
+  test("checks the release though a sandbox answers here, and not against pools that it cannot see", async () => {
+    const tenants = [{ name: "a", namespaces: ["a"], limit: { "berth.dev/qpu": 1 } }];
+    await deploy(plane(), { config: { fluence: { resources: "/fluence/resources.yaml" }, tenants } });
+    const [real, sandbox] = [getGlobalDispatcher(), new MockAgent()];
+    sandbox.disableNetConnect();
+    sandbox.get(LOCAL_SERVER).intercept({ path: /z$/ }).reply(200, { status: "ok" }).persist();
+    setGlobalDispatcher(sandbox);
+    onTestFinished(() => setGlobalDispatcher(real));
+
+    const checks = await checkAll({ kubeconfig: plane().kubeconfig });
+    expect(checks[0]).toMatchObject({
+      result: "ok",
+      message: expect.stringMatching(/^ConfigMap berth\/berth/),
+    });
+    expect(checks.find(({ check }) => check === "scheduler")).toMatchObject({ result: "failed" });
   });
 
   test("checks a Berth that the chart did not install, and its providers", async () => {

@@ -122,9 +122,14 @@ projected:
   {{- $ours := dict "name" .Release.Name "service" $service "image" (include "berth.image" .) -}}
   {{- $_ = set $config "webhook" (merge $webhook $ours) -}}
 {{- end -}}
+{{- with ($config.fluence | default dict).resources -}}
+  {{- if not (hasPrefix "/" (toString .)) -}}
+    {{- fail "config.fluence.resources must be the absolute path of a file that volumes and volumeMounts supply" -}}
+  {{- end -}}
+{{- end -}}
 {{- range $pool := $config.pools -}}
   {{- range $name, $_ := $.Values.providers -}}
-    {{- if regexMatch (printf "^http://%s-provider-%s(/|$)" $.Release.Name $name) (dig "provider" "url" "" $pool) -}}
+    {{- if regexMatch (printf "^http://%s-provider-%s(/|$)" $.Release.Name $name) (dig "url" "" ($pool.provider | default dict)) -}}
       {{- $_ = set $pool.provider "tokenFile" (print "/etc/berth/providers/" $name "/token") -}}
     {{- end -}}
   {{- end -}}
