@@ -60,7 +60,10 @@ export class Account {
     const used = gone ? this.leftWithout(gone) : this.taken;
     const { owner, grewTo } = demand.spec;
     const wanted = (resource: string): number =>
-      Math.max(demand.amounts[resource] ?? 0, grewTo?.[resource] ?? 0);
+      Math.max(
+        demand.amounts[resource] ?? 0,
+        grewTo ? (grewTo[resource] ?? 0) - stayingOf(owner, resource) : 0,
+      );
     return !owner.preemptible && this.covers(wanted, used);
   }
 

@@ -54,7 +54,7 @@ export function specFor(
     preempts: terms.preempts && settings.victims !== "none" && (group.setback?.meekUntil ?? 0) <= state.now,
     avoid: refused.length + group.avoided.size > 0 ? new Set([...refused, ...group.avoided]) : undefined,
     banned: group.badNodes,
-    grewTo: started ? undefined : group.grewTo,
+    grewTo: group.grewTo,
   };
 }
 

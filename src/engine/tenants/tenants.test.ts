@@ -116,14 +116,17 @@ describe("a guarantee", () => {
     expect(stage.jobsThat("evicted")).toEqual(["large"]);
   });
 
-  test("does not let a gang that has outgrown it take its room back by its least size", async () => {
-    const stage = shared(nodes(1, { gpu: 16 }), halves);
-    await stage.job("elastic", times(4, gpus(4)), A({ size: 1, stops: "1s" }));
-    await stage.job("urgent", [gpus(16)], C({ priority: 1, stops: "1s" }));
-    await stage.pass("1m");
-    expect(stage.jobsThat("evicted")).toEqual(["elastic"]);
-    expect(stage.where("urgent")).toHaveLength(1);
-  });
+  test.each([16, 12])(
+    "does not let a gang that has outgrown it take %i GPUs back pod by pod",
+    async (count) => {
+      const stage = shared(nodes(1, { gpu: 16 }), halves);
+      await stage.job("elastic", times(4, gpus(4)), A({ size: 1, stops: "1s" }));
+      await stage.job("urgent", [gpus(count)], C({ priority: 1, stops: "1s" }));
+      await stage.pass("1m");
+      expect(stage.jobsThat("evicted")).toEqual(["elastic"]);
+      expect(stage.where("urgent")).toHaveLength(1);
+    },
+  );
 
   test("counts in capacity answers, for its tenant and against others", async () => {
     const stage = shared(nodes(2, { gpu: 8 }), halves, { victims: "none" });
