@@ -13,6 +13,7 @@ import type { Outside } from "../engine/outside/port.ts";
 import { Scheduler } from "../engine/scheduler.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeCluster } from "../kube/cluster.ts";
+import { Contact } from "../kube/contact.ts";
 import { loadConnection } from "../kube/kubeconfig.ts";
 import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
 import { ReadOnlyClient } from "../kube/shadow/client.ts";
@@ -122,12 +123,15 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     url: options.advertise ?? originOf(bound, certificate !== undefined),
     certificates: certificate?.published ?? [],
   });
+  const contact = replica && new Contact(connection, log);
+  const candidate = (): Candidate | undefined => (contact?.live ? self() : undefined);
   const run = async (): Promise<void> => {
+    void contact?.run(signal);
     void webhook?.run(signal);
     void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openStore(options.database, { log, signal });
-      await (replica ? replica.run(store, self, duties, signal) : duties(signal));
+      await (replica ? replica.run(store, candidate, duties, signal) : duties(signal));
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {

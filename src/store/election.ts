@@ -23,6 +23,8 @@ export interface Standing extends Peer {
 export interface Election {
   /** Takes or keeps the lead for `ttlMs`, unless another has it. Returns who leads. */
   campaign(candidate: Candidate, ttlMs: number): Promise<Standing | undefined>;
+  /** Takes nothing, and keeps the lead only until another stands. Returns who leads. */
+  abstain(): Promise<Standing | undefined>;
   /** Lets another take the lead at once. */
   resign(): Promise<void>;
 }
@@ -45,6 +47,16 @@ export function electionFor(db: Db, me: string): Election {
         select holder, url, certificates, false from berth.leadership
         where holder <> ${me} and not exists (select from won)`.execute(db);
       newcomer = false;
+      return rows[0];
+    },
+    async abstain() {
+      const { rows } = await sql<Standing>`
+        with kept as (
+          update berth.leadership set expires_at = clock_timestamp() where holder = ${me}
+          returning holder, url, certificates)
+        select *, true as ours from kept
+        union all
+        select holder, url, certificates, false from berth.leadership where holder <> ${me}`.execute(db);
       return rows[0];
     },
     async resign() {

@@ -39,15 +39,24 @@ export class Replica {
     return this.#standing?.ours === false ? { ...this.#standing, gone: this.#tenure.signal } : undefined;
   }
 
-  /** Until the signal aborts. Outlasts any outage of the database. */
-  async run(election: Election, self: () => Candidate, duties: Duties, signal: AbortSignal): Promise<void> {
+  /**
+   * Until the signal aborts. Outlasts any outage of the database.
+   * @param self gives nothing while this replica could not do a leader's work
+   */
+  async run(
+    election: Election,
+    self: () => Candidate | undefined,
+    duties: Duties,
+    signal: AbortSignal,
+  ): Promise<void> {
     signal.addEventListener("abort", () => this.#forget());
     let complaint: string | undefined;
     while (!signal.aborted) {
       // Counted from before the row is written, so this replica stops leading before another may start.
       const expiresAt = performance.now() + TTL_MS;
       try {
-        const standing = await election.campaign(self(), TTL_MS);
+        const candidate = self();
+        const standing = await (candidate ? election.campaign(candidate, TTL_MS) : election.abstain());
         if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), duties);
         complaint = undefined;
       } catch (error) {

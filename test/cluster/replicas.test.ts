@@ -1,7 +1,10 @@
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { Agent, request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { certificate, scratchFolder } from "../../src/kube/loopback.fixture.ts";
-import type { Berth, BerthOptions } from "../support/berth.ts";
+import { Berth, type BerthOptions } from "../support/berth.ts";
 import { GPU, gang, job, pod } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { useSite } from "../support/site.ts";
@@ -71,6 +74,32 @@ test("a paused leader is replaced, and wakes as a standby; neither ends with the
   await postgres().startServer();
   await site.finish("first");
   for (const berth of [leader, standby]) await berth.group("second", { state: "running" });
+});
+
+test("a leader that alone is cut off from the API server gives way, and a restart does not win it back", async () => {
+  const config = await readFile(site.plane.kubeconfig, "utf8");
+  const [address, port] = /127\.0\.0\.1:(\d+)/.exec(config)!;
+  const sockets: Socket[] = [];
+  const relay = createServer((near) => {
+    const far = connect(Number(port), "127.0.0.1");
+    for (const socket of [near, far]) sockets.push(socket.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  const relayed = config.replace(address, `127.0.0.1:${(relay.address() as AddressInfo).port}`);
+  const databaseUrl = await postgres().createDatabase();
+  const leader = await Berth.start({ kubeconfig: scratchFolder().write("config", relayed) }, { databaseUrl });
+  onTestFinished(() => leader.stop());
+  const standby = await site.startBerth({ databaseUrl });
+  expect(await leading(leader, standby)).toEqual([1, 0]);
+
+  relay.close();
+  for (const socket of sockets) socket.destroy();
+  await site.addNodes(1);
+  await site.create(pod("first", { gpus: 8 }));
+  await site.running("first", 1);
+  await leader.restart();
+  expect(await leading(leader, standby)).toEqual([0, 1]);
 });
 
 test("over TLS, a standby admits pods and forwards reports, also after the leader's certificate is renewed", async () => {

@@ -47,6 +47,19 @@ test("winning an expired row fences the old leader, even before the winner has r
   expect(await a!.stand()).toMatchObject({ ours: false, url: "http://b" });
 });
 
+test("one that abstains takes no empty row, and keeps its own only until another stands", async () => {
+  const [a, b] = await replicas("a", "b");
+  expect(await a!.abstain()).toBeUndefined();
+  await a!.stand();
+  const { commit } = await a!.lead();
+  expect(await a!.abstain()).toMatchObject({ ours: true });
+  expect(await b!.abstain()).toMatchObject({ ours: false, url: "http://a" });
+  await commit(changes({ groups: [group(1)] }));
+  expect(await b!.stand()).toMatchObject({ ours: true });
+  expect(await a!.abstain()).toMatchObject({ ours: false, url: "http://b" });
+  await expect(commit(changes({ groups: [group(2)] }))).rejects.toThrow(Deposed);
+});
+
 test("one that resigns can commit nothing more, and is followed at once", async () => {
   const [a, b] = await replicas("a", "b");
   await a!.stand();
