@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { DAY, HOUR } from "../core/duration.ts";
-import { parseConfig, settingsFrom } from "./config.ts";
+import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { loadConfig, parseConfig, settingsFrom } from "./config.ts";
 
 const sharingIn = (text: string) => settingsFrom(parseConfig(text)).sharing;
 
@@ -56,4 +57,14 @@ test.for([
     { name: "b", namespaces: ["b"], ...fields },
   ];
   expect(() => parseConfig(JSON.stringify({ tenants }))).toThrow(cause);
+});
+
+test("a tenant may name a spare pool, as the sandbox's are, and the file's own replace those", async () => {
+  const file = scratchFolder().write(
+    "berth.yaml",
+    `pools: [{name: own, type: qpu, capacity: 1}]
+tenants: [{name: vision, namespaces: [vision], limit: {berth.dev/matlab: 2}}]`,
+  );
+  const spare = ["matlab", "qpu"].map((type) => ({ name: `spare-${type}`, type, capacity: 4 }));
+  expect((await loadConfig(file, spare)).pools.map(({ name }) => name)).toEqual(["own", "spare-matlab"]);
 });

@@ -72,17 +72,21 @@ const Config = Keys.superRefine(
 
 export type Config = z.infer<typeof Config>;
 
-/** With no path, the defaults. */
-export async function loadConfig(path: string | undefined): Promise<Config> {
-  if (path === undefined) return parseConfig("");
+type PoolName = { readonly name: string; readonly type: string };
+
+/**
+ * With no path, the defaults.
+ * @param spare pools to add, unless the file has one of the same name or type
+ */
+export async function loadConfig(path: string | undefined, spare: readonly PoolName[] = []): Promise<Config> {
+  if (path === undefined) return parseConfig("", spare);
   return readAs("config", path, async (text) => {
-    const { resources } = checked(() => Keys.parse(documentIn(text))).fluence;
-    if (resources === undefined) return parseConfig(text);
-    const file = resolve(dirname(path), resources);
-    return parseConfig(
-      text,
-      await readAs("fluence.resources", file, (it) => checked(() => fluencePools(it))),
-    );
+    const { fluence, pools } = checked(() => Keys.parse(documentIn(text)));
+    const file = fluence.resources === undefined ? undefined : resolve(dirname(path), fluence.resources);
+    const more = file ? await readAs("fluence.resources", file, (it) => checked(() => fluencePools(it))) : [];
+    const missing = ({ name, type }: PoolName): boolean =>
+      ![...pools, ...more].some((own) => own.type === type || own.name === name);
+    return parseConfig(text, [...more, ...spare.filter(missing)]);
   });
 }
 

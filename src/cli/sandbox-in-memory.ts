@@ -1,11 +1,10 @@
-import { EXAMPLE_NODES, STAND_INS, tourExamples } from "../sandbox/examples.ts";
+import { EXAMPLE_NODES, EXAMPLE_POOLS, STAND_INS, tourExamples } from "../sandbox/examples.ts";
 import { rehearse } from "../sandbox/rehearsal.ts";
-import { settingsFrom } from "./config.ts";
-import { loadSandboxConfig } from "./sandbox-config.ts";
+import { loadConfig, settingsFrom } from "./config.ts";
 
 /** The sandbox's tour for a machine that has only Node. */
 export async function runInMemory(configPath: string | undefined, missing: Error): Promise<void> {
-  const settings = settingsFrom(await loadSandboxConfig(configPath));
+  const settings = settingsFrom(await loadConfig(configPath, EXAMPLE_POOLS));
   console.log(
     `${missing.message} Until then, here are the Jobs in examples/ on an in-memory cluster. ${STAND_INS}\n`,
   );

@@ -5,15 +5,14 @@ import { destination, pino } from "pino";
 import type { Clock } from "../engine/clock.ts";
 import type { Queue } from "../engine/view.ts";
 import { type ControlPlane, startControlPlane } from "../sandbox/control-plane.ts";
-import { EXAMPLE_NODES, STAND_INS, tourExamples } from "../sandbox/examples.ts";
+import { EXAMPLE_NODES, EXAMPLE_POOLS, STAND_INS, tourExamples } from "../sandbox/examples.ts";
 import { freePort } from "../sandbox/free-port.ts";
 import { narrate } from "../sandbox/narrator.ts";
 import { playLicenceServer } from "../sandbox/stand-in-licences.ts";
 import { addNode, playKubelet } from "../sandbox/stand-in-nodes.ts";
 import { playProbes } from "../sandbox/stand-in-vendor.ts";
-import type { Config } from "./config.ts";
+import { type Config, loadConfig } from "./config.ts";
 import { Webhook, type WebhookConfig } from "./config-webhook.ts";
-import { loadSandboxConfig } from "./sandbox-config.ts";
 import { type Service, type ServiceOptions, startService } from "./service.ts";
 import { systemClock } from "./system-clock.ts";
 
@@ -21,7 +20,7 @@ import { systemClock } from "./system-clock.ts";
 const USUAL_PORT = 8080;
 
 export async function runSandbox(configPath: string | undefined, signal: AbortSignal): Promise<void> {
-  const config = await loadSandboxConfig(configPath);
+  const config = await loadConfig(configPath, EXAMPLE_POOLS);
   console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
   const plane = await startControlPlane();
   try {
