@@ -1,5 +1,5 @@
-import { Command, Option } from "commander";
-import { type ClientOptions, LOCAL_SERVER } from "./client-options.ts";
+import { Command } from "commander";
+import { type ClientOptions, serverOption } from "./client-options.ts";
 import { durationOption, hubOption } from "./hub-options.ts";
 
 export interface AgentCommandOptions extends Pick<ClientOptions, "server" | "kubeconfig"> {
@@ -23,7 +23,7 @@ export function agentCommand(): Command {
     .option("--kinds <kinds>", "what they may be, as APIVERSION/KIND", list, ["batch/v1/Job"])
     .option("--state <file>", "your own keys, such as a price, in YAML; read again for each report")
     .addOption(durationOption("--report-every", "how often to report", "10s"))
-    .addOption(new Option("--server <url>", "Berth's API").env("BERTH_SERVER").default(LOCAL_SERVER))
+    .addOption(serverOption())
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
     .action(async (options: AgentCommandOptions) => (await import("./agent-run.ts")).runAgent(options));
 }

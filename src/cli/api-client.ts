@@ -110,7 +110,13 @@ async function callAt(server: URL, call: Call, options: ClientOptions): Promise<
   const token = statedToken(options);
   const reply = await sendWith(token);
   const asksForToken = reply.status === 401 && !token && ProblemBody.safeParse(reply.body).success;
-  return asksForToken ? sendWith(await kubeconfigToken(server, options.kubeconfig)) : reply;
+  if (!asksForToken) return reply;
+  // Any user of this machine could be listening at the default address.
+  if (!options.server) {
+    const why = `your kubeconfig's goes only to a server that you name, as with --server ${server.origin}`;
+    throw new Refusal(401, `Berth asks for a token, and ${why}`);
+  }
+  return sendWith(await kubeconfigToken(server, options.kubeconfig));
 }
 
 async function callInside(installation: Installation, call: Call, options: ClientOptions): Promise<Reply> {

@@ -13,13 +13,17 @@ export interface ClientOptions {
   readonly json?: boolean;
 }
 
+export function serverOption(): Option {
+  return new Option("--server <url>", SERVER_HELP).env("BERTH_SERVER");
+}
+
 /** A command that asks a running Berth. What a missing `--namespace` means differs, so each that takes one says. */
 export function clientCommand(name: string, namespaceHelp?: string): Command {
   const command = new Command(name);
   if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
   return command
     .option("--json", "print the API's reply")
-    .addOption(new Option("--server <url>", SERVER_HELP).env("BERTH_SERVER"))
+    .addOption(serverOption())
     .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
     .option("--kubeconfig <file>", "the cluster to look in, and the user to be (default: kubectl's)");
 }

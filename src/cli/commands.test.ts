@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
+import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { entry, finished, NOON } from "../../test/store/records.ts";
 import { memoryApi, poolView, view } from "../../test/support/memory-api.ts";
@@ -9,6 +10,7 @@ import type { Access } from "../api/access.ts";
 import { Problem } from "../api/problem.ts";
 import { HOUR, MINUTE } from "../core/duration.ts";
 import { kubeconfigToken } from "./api-client.ts";
+import { LOCAL_SERVER } from "./client-options.ts";
 import { describeCommand } from "./describe.ts";
 import { poolsCommand } from "./pools.ts";
 import { queueCommand } from "./queue.ts";
@@ -204,6 +206,28 @@ describe("tokens", () => {
     await serve(onlyNlp);
     expect(await berth("queue", "-n", "nlp", "--kubeconfig", kubeconfig)).toContain("train-2");
     await expect(berth("queue", "--token", "bad", "--kubeconfig", kubeconfig)).rejects.toThrow("unknown");
+  });
+
+  test("the kubeconfig's is not sent to whatever listens at the default address", async () => {
+    const [real, stranger] = [getGlobalDispatcher(), new MockAgent()];
+    stranger.disableNetConnect();
+    const seen: unknown[] = [];
+    const local = stranger.get(LOCAL_SERVER);
+    local.intercept({ path: "/healthz" }).reply(200, { status: "ok" }).persist();
+    local
+      .intercept({ path: /^\/v1/ })
+      .reply(401, ({ headers }) => {
+        seen.push((headers as Record<string, string>).authorization);
+        return { type: "about:blank", title: "Unauthorized", status: 401, detail: "who?" };
+      })
+      .persist();
+    setGlobalDispatcher(stranger);
+    onTestFinished(() => setGlobalDispatcher(real));
+    vi.stubEnv("BERTH_SERVER", undefined);
+
+    const kubeconfig = await writeKubeconfig({ token: "good" });
+    await expect(berth("queue", "--kubeconfig", kubeconfig)).rejects.toThrow(`--server ${LOCAL_SERVER}`);
+    expect(seen).toEqual([undefined]);
   });
 
   test("the kubeconfig's never crosses a network in the clear", async () => {

@@ -36,7 +36,7 @@ export async function checkAll(options: DoctorOptions): Promise<Entry[]> {
       installation,
       server,
       setup,
-      ask: (path, schema) => getFromBerth({ ...options, server }, path, schema),
+      ask: (path, schema) => getFromBerth(installation ? { ...options, server } : options, path, schema),
     });
     return [entry, ...rest];
   } finally {
