@@ -155,9 +155,18 @@ describe("with everything", () => {
 });
 
 test("with a Postgres of your own, the chart runs none", async () => {
-  const manifests = await helm(plane(), "template", "berth", CHART, "--set=database.urlSecret=mine");
-  expect(manifests).toContain("secretKeyRef: { name: mine, key: url }");
+  const manifests = await helm(plane(), "template", "berth", CHART, "--set-string=database.urlSecret=007");
+  expect(manifests).toContain('secretKeyRef: { name: "007", key: url }');
   expect(manifests).not.toContain("berth-postgres");
+});
+
+test("a provider's token goes to the pools that name its Service, in any form, and to no others", async () => {
+  const hosts = ["", ".berth.svc:80", ".berth.svc.cluster.local", ".berth.example.com", "ty"];
+  const pools = hosts.map((rest) => ({ provider: { url: `http://berth-provider-spot${rest}/a` } }));
+  const values = JSON.stringify({ providers: EVERYTHING.providers, config: { pools } });
+  const manifests = await helm(plane(), "template", "berth", CHART, `--set-json=${values}`);
+  const trusted = Array.from(manifests.matchAll(/tokenFile: .*\n +url: http:..berth-provider-spot(.*)\/a/g));
+  expect(trusted.map(([, rest]) => rest)).toEqual(hosts.slice(0, 3));
 });
 
 test.each([

@@ -93,11 +93,11 @@ projected:
 {{- $ := first . -}}
 - name: BERTH_DATABASE_URL
 {{- with index . 1 }}
-  valueFrom: { secretKeyRef: { name: {{ . }}, key: url } }
+  valueFrom: { secretKeyRef: { name: {{ quote . }}, key: url } }
 {{- else }}
   value: postgres://berth@{{ $.Release.Name }}-postgres.{{ $.Release.Namespace }}.svc:5432/{{ last . }}
 - name: PGPASSWORD
-  valueFrom: { secretKeyRef: { name: {{ include "berth.passwordSecret" $ }}, key: password } }
+  valueFrom: { secretKeyRef: { name: {{ include "berth.passwordSecret" $ | quote }}, key: password } }
 {{- end }}
 {{- end }}
 
@@ -129,7 +129,7 @@ projected:
 {{- end -}}
 {{- range $pool := $config.pools -}}
   {{- range $name, $_ := $.Values.providers -}}
-    {{- if regexMatch (printf "^http://%s-provider-%s(/|$)" $.Release.Name $name) (dig "url" "" ($pool.provider | default dict)) -}}
+    {{- if regexMatch (printf `^http://%s-provider-%s(\.%s(\.svc(\.cluster\.local\.?)?)?)?(:80)?(/|$)` $.Release.Name $name $.Release.Namespace) (dig "url" "" ($pool.provider | default dict)) -}}
       {{- $_ = set $pool.provider "tokenFile" (print "/etc/berth/providers/" $name "/token") -}}
     {{- end -}}
   {{- end -}}

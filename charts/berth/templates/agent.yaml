@@ -86,6 +86,6 @@ spec:
             - { name: state, mountPath: /etc/berth/state }
       volumes:
         - {{ include "berth.accountVolume" . | indent 10 | trim }}
-        - { name: cluster, secret: { secretName: {{ $agent.clusterSecret }} } }
+        - { name: cluster, secret: { secretName: {{ quote $agent.clusterSecret }} } }
         - { name: state, configMap: { name: {{ $name }} } }
 {{- end }}

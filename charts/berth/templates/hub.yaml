@@ -36,7 +36,7 @@ spec:
             {{- include "berth.databaseEnv" (list . .Values.database.urlSecret "berth") | nindent 12 }}
             - name: BERTH_HUB_SECRET
               valueFrom:
-                secretKeyRef: { name: {{ .Values.hub.adminSecret | default (print .Release.Name "-hub") }}, key: secret }
+                secretKeyRef: { name: {{ .Values.hub.adminSecret | default (print .Release.Name "-hub") | quote }}, key: secret }
           ports:
             - { name: api, containerPort: 8090 }
           {{- include "berth.probes" (list "HTTP" "/readyz") | nindent 10 }}

@@ -66,7 +66,7 @@ spec:
             - { name: data, mountPath: /data }
             - { name: password, mountPath: /etc/berth }
       volumes:
-        - { name: password, secret: { secretName: {{ include "berth.passwordSecret" . }} } }
+        - { name: password, secret: { secretName: {{ include "berth.passwordSecret" . | quote }} } }
   volumeClaimTemplates:
     - metadata: { name: data }
       spec:

@@ -81,7 +81,7 @@ spec:
         - {{ include "berth.accountVolume" . | indent 10 | trim }}
         - { name: config, configMap: { name: {{ .Release.Name }} } }
         {{- if $tls }}
-        - { name: tls, secret: { secretName: {{ $tls }} } }
+        - { name: tls, secret: { secretName: {{ quote $tls }} } }
         {{- end }}
         {{- range $name, $_ := .Values.providers }}
         - { name: provider-{{ $name }}, secret: { secretName: {{ $.Release.Name }}-provider-{{ $name }} } }
