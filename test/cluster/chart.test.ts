@@ -162,7 +162,10 @@ test("with a Postgres of your own, the chart runs none", async () => {
 
 test("a provider's token goes to the pools that name its Service, in any form, and to no others", async () => {
   const hosts = ["", ".berth.svc:80", ".berth.svc.cluster.local", ".berth.example.com", "ty"];
-  const pools = hosts.map((rest) => ({ provider: { url: `http://berth-provider-spot${rest}/a` } }));
+  const pools = hosts.map((rest, i) => ({
+    name: `p${i}`,
+    provider: { url: `http://berth-provider-spot${rest}/a` },
+  }));
   const values = JSON.stringify({ providers: EVERYTHING.providers, config: { pools } });
   const manifests = await helm(plane(), "template", "berth", CHART, `--set-json=${values}`);
   const trusted = Array.from(manifests.matchAll(/tokenFile: .*\n +url: http:..berth-provider-spot(.*)\/a/g));
