@@ -99,7 +99,7 @@ export class Pass {
 
   /** @param promised the reservation that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
-    const { timeline, matcher, promises, outlook, preemption } = this.#parts;
+    const { timeline, matcher, promises, outlook, preemption, sequels } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
     const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
     if (match?.kind === "fit") return this.#start(demand, match.placement);
@@ -123,7 +123,7 @@ export class Pass {
     }
 
     const eviction = prospect && preemption.plan(demand, this.now, prospect);
-    if (eviction) return this.#preempt(demand, eviction);
+    if (eviction && sequels.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
     if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
     // That may be weeks off, and the line must not stand behind it until then.

@@ -3,6 +3,7 @@ import { ensure } from "./collections.ts";
 import { Demand, type DemandSpec } from "./demand.ts";
 import type { Node } from "./graph.ts";
 import type { Matcher } from "./match/matcher.ts";
+import type { Eviction } from "./preempt/trial.ts";
 import type { Timeline } from "./timeline.ts";
 import { type View, viewNow } from "./view.ts";
 
@@ -37,6 +38,16 @@ export class Sequels {
       this.#strandsNobody(demand, placement, now)
       ? placement
       : undefined;
+  }
+
+  /** Whether a demand that evicts could then start. If not, its victims would come back, to be evicted again. */
+  allow(demand: Demand, { placement, victims }: Eviction, now: number): boolean {
+    if (!demand.spec.sequel) return true;
+    const theirs = victims.map((owner) => [owner, this.#byOwner.get(owner)] as const);
+    for (const owner of victims) this.set(owner, undefined);
+    const allowed = this.#strandsNobody(demand, placement, now);
+    for (const [owner, sequel] of theirs) this.set(owner, sequel);
+    return allowed;
   }
 
   #strandsNobody(demand: Demand, placement: Placement, now: number): boolean {

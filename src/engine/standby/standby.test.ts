@@ -301,6 +301,15 @@ describe("a producer", () => {
     expect(stage.group("second").state).toBe("standby");
   });
 
+  test("evicts nobody for a start that would strand a gang on standby", async () => {
+    const stage = new Hybrid(4);
+    await stage.gang("first", 3, {}, { priority: 2 });
+    await stage.job("low", times(3, whole), { stops: "1s" });
+    await stage.gang("second", 1, {}, { priority: 1 });
+    await stage.pass("10s");
+    expect(stage.jobsThat("evicted")).toEqual([]);
+  });
+
   test("takes the node that its consumers do not need", async () => {
     const [small] = nodes(1, { cpu: 4 });
     const stage = new Stage([small, { ...nodes(2, { cpu: 8 })[1] }], { nodePolicy: "spread" });
