@@ -31,7 +31,7 @@ export class Contact {
       if (!failure) this.#answeredAt = performance.now();
       else if (!this.live && !warned && !signal.aborted)
         this.#log.warn(
-          `cannot reach the API server, so the lead is left to any replica that can: ${failure}`,
+          `cannot reach the API server, and will keep trying; another replica may lead: ${failure}`,
         );
       warned = !this.live;
       await sleep(SECOND, undefined, { signal }).catch(() => {});

@@ -108,7 +108,7 @@ describe("Berth waits, alive but not ready,", () => {
     await site.create(pod("early", { gpus: 8 }));
     await site.plane.stopApiServer();
     const berth = await site.launchBerth(await onPostgres());
-    await berth.process.said(/cannot watch .* will keep trying/);
+    await berth.process.said(/cannot reach the API server, and will keep trying.*ECONNREFUSED/);
     expect([await berth.status("/healthz"), await berth.status("/readyz")]).toEqual([200, 503]);
     await site.plane.startApiServer();
     await berth.group("early", { state: "running" });
