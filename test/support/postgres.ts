@@ -34,21 +34,26 @@ export function usePostgres(): () => Postgres {
   return useComponent(startPostgres);
 }
 
-/** The caller must `stop` it. */
-export async function startPostgres(): Promise<Postgres> {
+/** The caller must `stop` it. Only with `fsync` does a commit wait for the disk. */
+export async function startPostgres({ fsync = false } = {}): Promise<Postgres> {
   const bin = await findServerFolder();
   // Postgres refuses to run as root.
   const user = process.getuid?.() === 0 ? NOBODY : undefined;
   const supervisor = await Supervisor.create("berth-postgres-", user);
   try {
-    return await startServer(supervisor, bin, user);
+    return await startServer(supervisor, bin, user, fsync);
   } catch (error) {
     await supervisor.stop();
     throw error;
   }
 }
 
-async function startServer(supervisor: Supervisor, bin: string, user: User | undefined): Promise<Postgres> {
+async function startServer(
+  supervisor: Supervisor,
+  bin: string,
+  user: User | undefined,
+  fsync: boolean,
+): Promise<Postgres> {
   const data = join(supervisor.dir, "data");
   const port = await freePort();
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
@@ -63,7 +68,7 @@ async function startServer(supervisor: Supervisor, bin: string, user: User | und
     "127.0.0.1",
     `--port=${port}`,
     "--unix-socket-directories=",
-    "--fsync=off",
+    `--fsync=${fsync}`,
   ];
   const start = () =>
     supervisor.start(join(bin, "postgres"), flags, () => query(urlOf("postgres"), "select 1"));
