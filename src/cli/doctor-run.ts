@@ -81,12 +81,17 @@ async function readConfig(
   }
 }
 
-async function givenConfig(file: string | undefined) {
+interface ValidConfig {
+  readonly config: Config;
+  readonly message: string;
+}
+
+async function givenConfig(file: string | undefined): Promise<ValidConfig> {
   const message = file ? `${file} is valid` : "the defaults are assumed; pass --config for Berth's own";
   return { config: await loadConfig(file), message };
 }
 
-async function installedConfig({ client, namespace, name }: Installation) {
+async function installedConfig({ client, namespace, name }: Installation): Promise<ValidConfig> {
   const { data } = await client.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
   const text = data?.["config.yaml"] ?? "";
   const valid = `ConfigMap ${namespace}/${name} is valid`;

@@ -53,6 +53,7 @@ export class Replica {
     let complaint: string | undefined;
     while (!signal.aborted) {
       // Counted from before the row is written, so this replica stops leading before another may start.
+      // One that abstains may be replaced sooner, and then only its epoch stops it until the next poll.
       const expiresAt = performance.now() + TTL_MS;
       try {
         const candidate = self();
