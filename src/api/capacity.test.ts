@@ -89,16 +89,19 @@ describe("a query", () => {
     expect(reply.json()).toMatchObject({ status: 400, detail: expect.stringMatching(detail) });
   });
 
-  test("does not count pods that each take a pool's units as if they shared them", async () => {
-    const config = { pools: [{ name: "m", type: "matlab", capacity: 2 }] };
-    const { app } = await engineApi([gpuNode("a")], { config });
-    const each = shape(1, 1, { requests: { [GPU]: 1, "berth.dev/matlab": 1 } });
-    const once = shape(2, 1, {}, { groupResources: { matlab: 1 } });
-    expect((await app.inject(query([each, once], { most: true }))).json().shapes).toEqual([
-      { name: "1x1", fits: "now" },
-      { name: "2x1", fits: "now", most: 8 },
-    ]);
-  });
+  test.for(["berth.dev/matlab", "fluxion.flux-framework.org/matlab"])(
+    "does not count pods that each take %s as if they shared it",
+    async (pool) => {
+      const config = { pools: [{ name: "m", type: "matlab", capacity: 2 }] };
+      const { app } = await engineApi([gpuNode("a")], { config });
+      const each = shape(1, 1, { requests: { [GPU]: 1, [pool]: 1 } });
+      const once = shape(2, 1, {}, { groupResources: { matlab: 1 } });
+      expect((await app.inject(query([each, once], { most: true }))).json().shapes).toEqual([
+        { name: "1x1", fits: "now" },
+        { name: "2x1", fits: "now", most: 8 },
+      ]);
+    },
+  );
 
   test("gives 503 if the scheduler stops before it has answered", async () => {
     expect((await memoryApi().app.inject(query([shape(1, 1)]))).statusCode).toBe(503);

@@ -1,5 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { resourceOf } from "../engine/outside/pool.ts";
+import { poolTypeOf } from "../kube/gangs/pool-marks.ts";
 import { parseMillis } from "../kube/translate/quantity.ts";
 import { type StatedShape, translateShape } from "../kube/translate/shape.ts";
 import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
@@ -44,5 +44,5 @@ export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capa
 function takesUnitsByPod({ roles }: StatedShape): boolean {
   return roles
     .flatMap(({ requests }) => Object.entries(requests))
-    .some(([resource, quantity]) => resource.startsWith(resourceOf("")) && parseMillis(quantity));
+    .some(([resource, quantity]) => poolTypeOf(resource) && parseMillis(quantity));
 }
