@@ -78,8 +78,9 @@ async function addVolume(name: string, nodes: string[], spec: object): Promise<v
 async function addLocalVolume(name: string, node: string, storage = "1Gi"): Promise<void> {
   const spec = { storageClassName: "local", accessModes: ["ReadWriteOnce"], local: { path: "/data" } };
   await addVolume(name, [node], { ...spec, capacity: { storage } });
-  await waitFor(`${name} to be available`, () => read<KubeVolume>(`${VOLUMES}/${name}`), {
-    until: ({ status }) => status?.phase === "Available",
+  // A gang that waits can take it before it is ever seen as available.
+  await waitFor(`${name} to be in service`, () => read<KubeVolume>(`${VOLUMES}/${name}`), {
+    until: ({ status }) => status?.phase === "Available" || status?.phase === "Bound",
   });
 }
 
