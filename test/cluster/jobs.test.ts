@@ -79,7 +79,7 @@ describe("a time limit", () => {
   test("ends the whole gang, and its room goes to the next", async () => {
     await site.addNodes(2);
     await site.create(job("overrun", 2, { gpus: 8, limit: "2s" }));
-    await site.berth.group("overrun", { state: "running" });
+    await site.berth.recalls("overrun", /^Placed/);
     await site.create(...gang("next", 2, { gpus: 8 }));
 
     await site.running("next", 2);

@@ -55,6 +55,10 @@ describe("stand-in nodes", () => {
       until: (job) => job.status?.completionTime,
     });
 
+  /** Given once the pod has been seen running, so that it cannot end unseen. */
+  const runFor = (name: string, time: string) =>
+    plane().client.patch(`${PODS}/${name}`, { metadata: template({ "run-for": time }).metadata });
+
   /** Keeps a deleted pod there to be looked at. */
   const keep = (name: string) =>
     plane().client.patch(`${PODS}/${name}`, { metadata: { finalizers: ["berth.dev/test"] } });
@@ -80,12 +84,13 @@ describe("stand-in nodes", () => {
 
   test("a pod runs for its time, and then ends with its exit code", async () => {
     const createdAt = Date.now();
-    await createPod("crash", { "run-for": "2s", "exit-code": "42" });
+    await createPod("crash", { "exit-code": "42" });
     expect((await podIn("Running", "crash")).status).toMatchObject({
       startTime: expect.any(String),
       conditions: expect.arrayContaining([expect.objectContaining({ type: "Ready", status: "True" })]),
       containerStatuses: [{ name: "main", ready: true }],
     });
+    await runFor("crash", "2s");
     expect(exitCodeOf(await podIn("Failed", "crash"))).toBe(42);
     expect(Date.now() - createdAt).toBeGreaterThanOrEqual(2000);
   });
@@ -134,13 +139,15 @@ describe("stand-in nodes", () => {
       spec: {
         backoffLimit: 0,
         podFailurePolicy: { rules: [{ action: "Ignore", onPodConditions: [{ type: "DisruptionTarget" }] }] },
-        template: template({ "run-for": "3s" }, { nodeName: "gpu-1" }),
+        template: template({}, { nodeName: "gpu-1" }),
       },
     });
-    const name = await waitFor("the Job's pod to run", async () => {
-      const { items } = await client.get<V1PodList>(`${PODS}?labelSelector=job-name=evicted`);
-      return items.find((pod) => pod.status?.phase === "Running")?.metadata?.name;
-    });
+    const running = () =>
+      waitFor("the Job's pod to run", async () => {
+        const { items } = await client.get<V1PodList>(`${PODS}?labelSelector=job-name=evicted`);
+        return items.find((pod) => pod.status?.phase === "Running")?.metadata?.name;
+      });
+    const name = await running();
     await keep(name);
     await client.post(`${PODS}/${name}/eviction`, {
       apiVersion: "policy/v1",
@@ -149,6 +156,7 @@ describe("stand-in nodes", () => {
     });
 
     expect(exitCodeOf(await podIn("Failed", name))).toBe(143);
+    await runFor(await running(), "0s");
     expect((await completed("evicted")).status?.failed).toBeUndefined();
   });
 
@@ -163,8 +171,9 @@ describe("stand-in nodes", () => {
   });
 
   test("a pod that ends during an outage of the API server is reported after it", async () => {
-    await createPod("patient", { "run-for": "2s" });
+    await createPod("patient", {});
     await podIn("Running", "patient");
+    await runFor("patient", "2s");
     await plane().stopApiServer();
     await expect(getPod("patient")).rejects.toThrow();
     await plane().startApiServer();

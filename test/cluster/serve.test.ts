@@ -86,7 +86,9 @@ describe("berth serve", () => {
     const berth = await startBerth({ keepFinished: "2s" });
     await site.addNodes(1);
     await site.create(pod("lasting"), pod("brief", { runFor: "0s" }));
-    await berth.group("brief", { state: "finished" });
+    await waitFor("the pod to succeed", () => site.pods("brief"), {
+      until: ([brief]) => brief?.status?.phase === "Succeeded",
+    });
 
     const left = await waitFor("pruning", () => berth.groups("all=true"), { until: (all) => all.length < 2 });
     expect(left).toMatchObject([{ name: "lasting", state: "running" }]);

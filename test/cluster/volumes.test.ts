@@ -181,8 +181,8 @@ describe("a gang whose volumes are provisioned", () => {
     const first = await provision("retry-0-data");
     await failToProvision("retry-1-data");
 
-    const { message } = await berth.group("retry", { state: "queued", reason: "BackingOff" });
-    expect(message).toContain("PersistentVolumeClaim retry-1-data could not be provisioned");
+    const { history } = await berth.recalls("retry", /retry-1-data could not be provisioned/);
+    expect(history.map(({ event }) => event)).toContain("Requeued");
     expect(await placement()).toEqual({});
 
     const second = await provision("retry-1-data");
