@@ -90,16 +90,22 @@ describe("a query", () => {
   });
 
   test.for(["berth.dev/matlab", "fluxion.flux-framework.org/matlab"])(
-    "does not count pods that each take %s as if they shared it",
+    "counts only as many pods that each take %s as there are units for",
     async (pool) => {
-      const config = { pools: [{ name: "m", type: "matlab", capacity: 2 }] };
+      const config = { pools: [{ name: "m", type: "matlab", capacity: 5 }] };
       const { app } = await engineApi([gpuNode("a")], { config });
       const each = shape(1, 1, { requests: { [GPU]: 1, [pool]: 1 } });
       const once = shape(2, 1, {}, { groupResources: { matlab: 1 } });
-      expect((await app.inject(query([each, once], { most: true }))).json().shapes).toEqual([
-        { name: "1x1", fits: "now" },
-        { name: "2x1", fits: "now", most: 8 },
-      ]);
+      const both = shape(3, 1, { requests: { [GPU]: 1, [pool]: 1 } }, { groupResources: { matlab: 2 } });
+      const wide = shape(1, 4, { requests: { [GPU]: 4, [pool]: 1 } });
+      const counts = async () => {
+        const reply = await app.inject(query([each, once, both, wide], { most: true }));
+        return reply.json().shapes.map(({ most }) => most);
+      };
+      expect(await counts()).toEqual([5, 8, 3, 2]);
+
+      await app.inject(hold([shape(1, 1, {}, { groupResources: { matlab: 3 } })]));
+      expect(await counts()).toEqual([2, 7, 0, 1]);
     },
   );
 

@@ -1,7 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { poolTypeOf } from "../kube/gangs/pool-marks.ts";
-import { parseMillis } from "../kube/translate/quantity.ts";
-import { type StatedShape, translateShape } from "../kube/translate/shape.ts";
+import { translateShape } from "../kube/translate/shape.ts";
 import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
 import { CapacityReport, FitList } from "./capacity-schemas.ts";
 import { presentFit, presentUsage } from "./present-capacity.ts";
@@ -33,16 +31,6 @@ export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capa
     await access.check(headers, { verb: "get", resource: "capacity", namespace });
     const shapes = body.shapes.map((shape) => translateShape(shape, namespace, lookup()));
     const fits = await capacity.query({ namespace, shapes, timeLimitMs, priority, most });
-    const honest = fits.map((fit, i) =>
-      takesUnitsByPod(body.shapes[i]!) ? { ...fit, most: undefined } : fit,
-    );
-    return { shapes: honest.map(presentFit) };
+    return { shapes: fits.map(presentFit) };
   });
 };
-
-/** The engine knows only the gang's units of a pool, and counts as if more pods would need no more. */
-function takesUnitsByPod({ roles }: StatedShape): boolean {
-  return roles
-    .flatMap(({ requests }) => Object.entries(requests))
-    .some(([resource, quantity]) => poolTypeOf(resource) && parseMillis(quantity));
-}

@@ -9,6 +9,10 @@ export function sumAmounts(all: Iterable<Amounts>): Amounts {
   return Object.fromEntries(sum);
 }
 
+export function scaleAmounts(amounts: Amounts, times: number): Amounts {
+  return Object.fromEntries(Object.entries(amounts).map(([resource, amount]) => [resource, amount * times]));
+}
+
 /** Extended resources, such as GPUs, have a domain in their name. */
 export function isDevice(resource: string): boolean {
   return resource.includes("/");

@@ -2,10 +2,10 @@ import { GRACE_MS, makeOwner } from "../../core/booking.ts";
 import { ensure } from "../../core/collections.ts";
 import { Demand, type DemandSpec } from "../../core/demand.ts";
 import type { Newcomer, Reception } from "../../core/newcomer.ts";
-import { plural } from "../../core/reasons.ts";
+import { plural, type Wait } from "../../core/reasons.ts";
 import type { State } from "../state.ts";
-import type { Fit, Inquiry } from "./port.ts";
-import { specOfShape } from "./shapes.ts";
+import type { Fit, Inquiry, Shape } from "./port.ts";
+import { resized, specOfShape } from "./shapes.ts";
 
 /** Where counting is not enough, each guess at the most that fit takes a placement. */
 const MOST_TRIED = 4096;
@@ -20,10 +20,11 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
     preemptible: false,
     account: tenants.of(inquiry.namespace),
   });
+  const specOf = (shape: Shape): DemandSpec | Wait => specOfShape(state, inquiry, shape, owner);
   // Shapes differ in their place only by whether a guarantee covers them.
   const places = new Map<boolean, { newcomer: Newcomer; waiting: Map<number, Demand> }>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
-    const spec = specOfShape(state, inquiry, shape, owner);
+    const spec = specOf(shape);
     if ("reason" in spec)
       return {
         name: shape.name,
@@ -44,7 +45,7 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
     return {
       name: shape.name,
       ...verdictOf(reception, now),
-      ...(counted && { most: most(state, newcomer, spec) }),
+      ...(counted && { most: most(state, newcomer, shape, specOf) }),
     };
   });
   for (const { newcomer, waiting } of places.values()) {
@@ -71,17 +72,27 @@ function verdictOf(reception: Reception, now: number): Omit<Fit, "name"> {
 }
 
 /** The most pods of a shape's one role that would start now. */
-function most({ planner, now }: State, newcomer: Newcomer, spec: DemandSpec): number {
-  const of = (count: number): Demand => new Demand({ ...spec, pods: new Array(count).fill(spec.pods[0]) });
+function most(
+  { planner, now }: State,
+  newcomer: Newcomer,
+  shape: Shape,
+  specOf: (shape: Shape) => DemandSpec | Wait,
+): number {
+  const of = (count: number): Demand | undefined => {
+    const spec = specOf(resized(shape, count));
+    return "reason" in spec ? undefined : new Demand(spec);
+  };
+  const starts = (demand: Demand | undefined): demand is Demand => !!demand && !!newcomer.placement(demand);
   const one = of(1);
-  if (!newcomer.placement(one)) return 0;
+  if (!starts(one)) return 0;
   const counted = newcomer.count(one);
-  const plain = !spec.topology.required && !planner.matcher.isParticular(one);
-  if (plain && !spec.owner.account?.excess(of(counted), now)) return counted;
+  const takesUnits = Object.keys(shape.roles[0]!.units ?? {}).length > 0;
+  const plain = !takesUnits && !shape.topology.required && !planner.matcher.isParticular(one);
+  if (plain && !one.spec.owner.account?.excess(of(counted)!, now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];
   while (fit + 1 < misfit) {
     const guess = Math.min(2 * fit, (fit + misfit) >> 1);
-    if (newcomer.placement(of(guess))) fit = guess;
+    if (starts(of(guess))) fit = guess;
     else misfit = guess;
   }
   return fit;

@@ -63,6 +63,8 @@ export interface Shape {
     /** As for a real pod: with one of `pods`, and without pools. */
     readonly role: RoleSpec;
     readonly labels: Labels;
+    /** Units by pool type that each pod adds. The shape's `pools` include them. */
+    readonly units?: Amounts;
   }[];
   readonly topology: Topology;
   /** Units by pool type, for the whole gang. */

@@ -1,4 +1,4 @@
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
+import { type Amounts, scaleAmounts, sumAmounts } from "../../core/amounts.ts";
 import type { Owner } from "../../core/booking.ts";
 import type { DemandSpec } from "../../core/demand.ts";
 import type { Labels } from "../../core/labels.ts";
@@ -48,10 +48,15 @@ export function specOfShape(
 }
 
 export function amountsOf({ roles, pools }: Shape): Amounts {
-  const scaled = (amounts: Amounts, times: number, name = (key: string): string => key): Amounts =>
-    Object.fromEntries(Object.entries(amounts).map(([key, amount]) => [name(key), amount * times]));
   return sumAmounts([
-    ...roles.map(({ count, role }) => scaled(role.requests, count)),
-    scaled(pools, 1, resourceOf),
+    ...roles.map(({ count, role }) => scaleAmounts(role.requests, count)),
+    Object.fromEntries(Object.entries(pools).map(([type, units]) => [resourceOf(type), units])),
   ]);
+}
+
+/** A shape of one role, with another number of pods. */
+export function resized(shape: Shape, count: number): Shape {
+  const only = shape.roles[0]!;
+  const more = scaleAmounts(only.units ?? {}, count - only.count);
+  return { ...shape, roles: [{ ...only, count }], pools: sumAmounts([shape.pools, more]) };
 }

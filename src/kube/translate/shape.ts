@@ -1,5 +1,5 @@
 import type { V1Affinity, V1ContainerPort, V1PodAffinityTerm, V1PodSpec } from "@kubernetes/client-node";
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
+import { type Amounts, scaleAmounts, sumAmounts } from "../../core/amounts.ts";
 import { type Labels, labelOf } from "../../core/labels.ts";
 import type { Shape } from "../../engine/capacity/port.ts";
 import type { Lookup } from "../catalog.ts";
@@ -30,20 +30,19 @@ export interface StatedShape {
 
 /** Makes a pod of each role and reads it as any other, so that an answer about a shape holds for its job. */
 export function translateShape(shape: StatedShape, namespace: string, lookup: Lookup): Shape {
-  const units: Amounts[] = [shape.groupResources ?? {}];
   const roles = shape.roles.map((stated) => {
     const pod = podOf(stated, namespace);
-    for (const [type, each] of Object.entries(splitRequests(effectiveRequests(pod)).ofPools))
-      units.push({ [type]: each * stated.count });
+    const units = splitRequests(effectiveRequests(pod)).ofPools;
     const { role: made, labels } = translatePod(pod, false, lookup);
     const { key, nodeRulesKey, ...role } = made;
-    return { count: stated.count, role, labels };
+    return { count: stated.count, role, labels, units };
   });
+  const ofPods = roles.map(({ count, units }) => scaleAmounts(units, count));
   return {
     name: shape.name,
     roles,
     topology: { required: shape.requiredTopology, preferred: shape.preferredTopology },
-    pools: sumAmounts(units),
+    pools: sumAmounts([shape.groupResources ?? {}, ...ofPods]),
     require: shape.require ?? {},
   };
 }
