@@ -10,9 +10,9 @@ import { KubeClient } from "../kube/client.ts";
 import { loadConnection } from "../kube/kubeconfig.ts";
 import type { AgentCommandOptions } from "./agent.ts";
 import { getFromBerth } from "./api-client.ts";
-import { conforming, readUserFile, readYamlFile } from "./hub-files.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { systemClock } from "./system-clock.ts";
+import { conforming, readUserFile, readYamlFile } from "./user-files.ts";
 
 const Flags = z.object({
   name: Name,

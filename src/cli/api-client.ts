@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { isLoopback } from "../api/loopback.ts";
 import { ProblemBody, SHADOW_HEADER } from "../api/schemas.ts";
 import { SECOND } from "../core/duration.ts";
+import { causeOf } from "../core/errors.ts";
 import type { Installation } from "../installation/installation.ts";
 import { ApiError } from "../kube/api-error.ts";
 import { type ClientOptions, DEFAULT_RELEASE, LOCAL_SERVER, namespaceOr } from "./client-options.ts";
@@ -135,10 +136,9 @@ async function callInside(installation: Installation, call: Call, options: Clien
 }
 
 function unreachable(where: string, error: unknown, advice: string): Error {
-  const { code, message } = error as NodeJS.ErrnoException;
   const shutOut = error instanceof ApiError && error.status === 403;
   const remedy = shutOut ? "Ask to be listed in the chart's access.users or access.groups." : advice;
-  return new Error(`cannot reach Berth ${where} (${printable(message || String(code))}). ${remedy}`);
+  return new Error(`cannot reach Berth ${where} (${printable(causeOf(error))}). ${remedy}`);
 }
 
 function statedToken(options: ClientOptions): string | undefined {

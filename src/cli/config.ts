@@ -7,6 +7,7 @@ import { selectorFor } from "../core/labels.ts";
 import { NODE_POLICIES } from "../core/node-policy.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
+import { describeFaults } from "../hub/faults.ts";
 import { Autoscaling, Holds } from "./config-capacity.ts";
 import { fluencePools } from "./config-fluence.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./config-outside.ts";
@@ -115,13 +116,8 @@ function checked<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof z.ZodError ? new Error(error.issues.map(describeIssue).join("; ")) : error;
+    throw error instanceof z.ZodError ? new Error(describeFaults(error.issues)) : error;
   }
-}
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;
-  return [issue.path.join("."), message].filter(Boolean).join(": ");
 }
 
 export function settingsFrom(config: Config): Settings {

@@ -1,7 +1,8 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import { parseDocument } from "yaml";
+import { causeOf } from "../core/errors.ts";
 import { type Entry, examine } from "../doctor/examine.ts";
-import { causeOf, failed, ok } from "../doctor/finding.ts";
+import { failed, ok } from "../doctor/finding.ts";
 import type { Setup } from "../doctor/patient.ts";
 import { Installation } from "../installation/installation.ts";
 import { ApiError, KubeClient } from "../kube/client.ts";

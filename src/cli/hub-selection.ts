@@ -28,7 +28,7 @@ export function withSelectionOptions(command: Command): Command {
 /** Nothing if no flag states one. */
 export async function selectionFrom(options: SelectionOptions): Promise<RuleSpec[] | undefined> {
   const { RuleSpec, Selection } = await import("../hub/selection/rules.ts");
-  const { conforming, readYamlFile } = await import("./hub-files.ts");
+  const { conforming, readYamlFile } = await import("./user-files.ts");
   const { algorithm, filter, minimize, maximize, selection } = options;
   if (selection !== undefined) return readYamlFile(selection, Selection);
   const stated = Object.entries({ algorithm, filter, minimize, maximize }).filter(

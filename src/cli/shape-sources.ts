@@ -1,5 +1,3 @@
-import { readFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
 import { formatDuration } from "../core/duration.ts";
 import type { StatedShape } from "../kube/translate/shape.ts";
 import { namespaceOr } from "./client-options.ts";
@@ -7,6 +5,7 @@ import { type Gang, gangsIn } from "./manifest.ts";
 import type { ShapeOptions } from "./shape-options.ts";
 import { parsePairs, parseShape, parseToleration, splitTotal } from "./shape-text.ts";
 import { printable } from "./terminal.ts";
+import { readUserFile } from "./user-files.ts";
 
 /** What a query and a hold have in common. */
 interface Question {
@@ -22,7 +21,7 @@ export async function questionFrom(
 ): Promise<Question | undefined> {
   const typed = [...texts.map(parseShape), ...(options.total === undefined ? [] : splitTotal(options.total))];
   const gangs: Gang[] = typed.map((shape) => ({ shape }));
-  for (const path of options.filename ?? []) gangs.push(...(await readGangs(path)));
+  for (const path of options.filename ?? []) gangs.push(...(await readUserFile(path, gangsIn)));
   if (gangs.length === 0) return undefined;
 
   const namespaces = new Set([options.namespace, ...gangs.map((gang) => gang.namespace)].filter(Boolean));
@@ -35,14 +34,6 @@ export async function questionFrom(
     shapes: distinct(gangs.map(({ shape }) => withRules(shape, options))),
     timeLimit: options.timeLimit ?? longestLimit(gangs),
   };
-}
-
-async function readGangs(path: string): Promise<Gang[]> {
-  try {
-    return gangsIn(new TextDecoder().decode(await (path === "-" ? buffer(process.stdin) : readFile(path))));
-  } catch (error) {
-    throw new Error(printable(`${path}: ${(error as Error).message}`));
-  }
 }
 
 function withRules(shape: StatedShape, { selector, tolerate = [], topology }: ShapeOptions): StatedShape {

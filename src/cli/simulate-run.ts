@@ -12,11 +12,11 @@ import { generate, SCENARIOS, type ScenarioName } from "../sim/scenarios.ts";
 import { simulate } from "../sim/simulate.ts";
 import { readCsvFiles, readSwfFile } from "../sim/traces/read.ts";
 import { type Config, loadConfig, settingsFrom } from "./config.ts";
-import { readYamlFile } from "./hub-files.ts";
 import { COMPARISONS, formatSelections, isComparison } from "./simulate-comparisons.ts";
 import { poolsToReplay } from "./simulate-pools.ts";
 import { showProgress } from "./simulate-progress.ts";
 import { formatJson, formatTable, printable } from "./terminal.ts";
+import { readYamlFile } from "./user-files.ts";
 
 export interface SimulateOptions {
   readonly nodes?: string;

@@ -4,7 +4,6 @@ import { parseAllDocuments, type Tags } from "yaml";
 import { SECOND } from "../core/duration.ts";
 import { type HubClient, HubRefusal } from "../hub/client.ts";
 import { Decision, Job } from "../hub/schemas.ts";
-import { readUserFile } from "./hub-files.ts";
 import { askHub } from "./hub-options.ts";
 import { selectionFrom } from "./hub-selection.ts";
 import { formatDecision } from "./hub-text.ts";
@@ -13,6 +12,7 @@ import { manifestsIn } from "./manifest-workloads.ts";
 import { parseShape } from "./shape-text.ts";
 import type { SubmitOptions } from "./submit.ts";
 import { formatJson, printable } from "./terminal.ts";
+import { readUserFile } from "./user-files.ts";
 
 const TRIES = 3;
 

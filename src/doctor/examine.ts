@@ -1,5 +1,6 @@
+import { causeOf } from "../core/errors.ts";
 import { checkCluster } from "./cluster.ts";
-import { causeOf, type Finding, skipped } from "./finding.ts";
+import { type Finding, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
 import { checkProviders } from "./providers.ts";
 import { checkRbac } from "./rbac.ts";

@@ -14,9 +14,3 @@ export function skipped(message: string): Finding {
 export function failed(message: string, mend: string): Finding {
   return { result: "failed", message, mend };
 }
-
-/** A host with several addresses fails with an AggregateError, which has only a code. */
-export function causeOf(error: unknown): string {
-  const { code, message } = error as NodeJS.ErrnoException;
-  return message || String(code);
-}

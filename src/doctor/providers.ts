@@ -1,12 +1,13 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import { request } from "undici";
 import { type Pool, PoolList, ProblemBody } from "../api/schemas.ts";
+import { causeOf } from "../core/errors.ts";
 import type { Availability, Failure } from "../engine/outside/port.ts";
 import type { Installation } from "../installation/installation.ts";
 import { openTunnel } from "../installation/tunnel.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";
 import { AvailabilityReply } from "../providers/protocol.ts";
-import { causeOf, type Finding, failed, ok, skipped } from "./finding.ts";
+import { type Finding, failed, ok, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
 import { ailmentOf } from "./pods.ts";
 

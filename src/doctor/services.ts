@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { GroupList } from "../api/schemas.ts";
+import { causeOf } from "../core/errors.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
-import { causeOf, type Finding, failed, ok, skipped } from "./finding.ts";
+import { type Finding, failed, ok, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
 import { ailmentOf, lastComplaint } from "./pods.ts";
 

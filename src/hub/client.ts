@@ -2,6 +2,7 @@ import { request } from "undici";
 import type { z } from "zod";
 import { ProblemBody } from "../api/schemas.ts";
 import { SECOND } from "../core/duration.ts";
+import { causeOf } from "../core/errors.ts";
 import { MOST } from "./limits.ts";
 
 const TIMEOUT_MS = MOST.pollMs + 15 * SECOND;
@@ -58,8 +59,8 @@ export class HubClient {
       signal,
     })
       .then(async (response) => ({ status: response.statusCode, text: await response.body.text() }))
-      .catch(({ message, code }: NodeJS.ErrnoException) => {
-        throw new Error(`cannot reach the hub at ${origin} (${message || code})`);
+      .catch((error: unknown) => {
+        throw new Error(`cannot reach the hub at ${origin} (${causeOf(error)})`);
       });
 
     const reply = parseJson(text);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { SECOND } from "../core/duration.ts";
+import { causeOf } from "../core/errors.ts";
 import { ApiError, KubeClient } from "./client.ts";
 import type { Connection } from "./connection.ts";
 
@@ -44,8 +45,7 @@ export class Contact {
       await this.#client.get("/version");
       return undefined;
     } catch (error) {
-      const { message, code } = error as NodeJS.ErrnoException;
-      return error instanceof ApiError && error.status === 403 ? undefined : message || String(code);
+      return error instanceof ApiError && error.status === 403 ? undefined : causeOf(error);
     }
   }
 }

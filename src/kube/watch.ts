@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { formatDuration, MINUTE, SECOND } from "../core/duration.ts";
+import { causeOf } from "../core/errors.ts";
 import { ApiError, type KubeClient } from "./client.ts";
 import { jsonLines } from "./json-lines.ts";
 import { LogThrottle } from "./log-throttle.ts";
@@ -163,10 +164,8 @@ class WatchLoop<T extends Versioned> {
   }
 
   #describe(error: unknown): string {
-    const { code, message } = error as NodeJS.ErrnoException;
-    if (code === "UND_ERR_BODY_TIMEOUT") return `silent for ${formatDuration(this.#timing.silenceMs)}`;
-    // A host with several addresses fails with an AggregateError, which has only a code.
-    return message || String(code);
+    const silent = (error as NodeJS.ErrnoException).code === "UND_ERR_BODY_TIMEOUT";
+    return silent ? `silent for ${formatDuration(this.#timing.silenceMs)}` : causeOf(error);
   }
 
   #isAbsent(error: unknown): boolean {

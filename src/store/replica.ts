@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { SECOND } from "../core/duration.ts";
+import { causeOf } from "../core/errors.ts";
 import { Deposed } from "../engine/store.ts";
 import type { Candidate, Election, Peer, Standing } from "./election.ts";
 
@@ -61,10 +62,9 @@ export class Replica {
         if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), duties);
         complaint = undefined;
       } catch (error) {
-        const { message, code } = error as NodeJS.ErrnoException;
         if (complaint === undefined)
-          this.#log.warn(`cannot reach the election, and will keep trying: ${message || code}`);
-        complaint = message;
+          this.#log.warn(`cannot reach the election, and will keep trying: ${causeOf(error)}`);
+        complaint = causeOf(error);
       }
       await sleep(this.leads ? RENEW_EVERY_MS : STAND_EVERY_MS, undefined, { signal }).catch(() => {});
     }

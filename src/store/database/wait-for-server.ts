@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Logger } from "pino";
 import { SECOND } from "../../core/duration.ts";
+import { causeOf } from "../../core/errors.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10 * SECOND;
@@ -47,8 +48,7 @@ function willPass({ code = "", message }: NodeJS.ErrnoException): boolean {
   return NOT_READY.test(code) || NOT_REACHABLE.test(code) || NO_ANSWER.test(message);
 }
 
-function explain({ code, message }: NodeJS.ErrnoException): string {
-  if (message.includes("client password must be")) return "it asks for a password, and the URL has none";
-  // A host with several addresses fails with an AggregateError, which has only a code.
-  return message || String(code);
+function explain(error: Error): string {
+  const cause = causeOf(error);
+  return cause.includes("client password must be") ? "it asks for a password, and the URL has none" : cause;
 }
