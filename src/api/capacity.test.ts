@@ -100,12 +100,12 @@ describe("a query", () => {
       const wide = shape(1, 4, { requests: { [GPU]: 4, [pool]: 1 } });
       const counts = async () => {
         const reply = await app.inject(query([each, once, both, wide], { most: true }));
-        return reply.json().shapes.map(({ most }) => most);
+        return reply.json().shapes.map(({ fits, most }) => `${fits} ${most}`);
       };
-      expect(await counts()).toEqual([5, 8, 3, 2]);
+      expect(await counts()).toEqual(["now 5", "now 8", "now 3", "now 2"]);
 
       await app.inject(hold([shape(1, 1, {}, { groupResources: { matlab: 3 } })]));
-      expect(await counts()).toEqual([2, 7, 0, 1]);
+      expect(await counts()).toEqual(["now 2", "now 7", "later 0", "now 1"]);
     },
   );
 

@@ -91,7 +91,7 @@ test("berth queue and berth describe tell the same story", async () => {
 
   expect(queue.output).toMatch(/- +default +before-tune +running +3\/3 +10m /);
   expect(queue.output).toMatch(
-    /1 +default +tune +queued +3\/3 +1h +in (10m|9m)\S* \(reserved\) +Resources: Waiting/,
+    /1 +default +tune +queued +3\/3 +1h +in (10m|9m(\d+s)?) \(reserved\) +Resources: Waiting/,
   );
   expect(described.output).toMatch(/State: +queued, number 1 in line/);
   expect(described.output).toMatch(/Requests: +nvidia.com\/gpu=24/);

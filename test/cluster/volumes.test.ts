@@ -181,8 +181,10 @@ describe("a gang whose volumes are provisioned", () => {
     const first = await provision("retry-0-data");
     await failToProvision("retry-1-data");
 
-    const { history } = await berth.recalls("retry", /retry-1-data could not be provisioned/);
-    expect(history.map(({ event }) => event)).toContain("Requeued");
+    const cause = /PersistentVolumeClaim retry-1-data could not be provisioned/;
+    expect((await berth.recalls("retry", cause)).history).toContainEqual(
+      expect.objectContaining({ event: "Requeued", message: expect.stringMatching(cause) }),
+    );
     expect(await placement()).toEqual({});
 
     const second = await provision("retry-1-data");
