@@ -51,7 +51,7 @@ export class Replica {
     signal: AbortSignal,
   ): Promise<void> {
     signal.addEventListener("abort", () => this.#forget());
-    let complaint: string | undefined;
+    let warned = false;
     while (!signal.aborted) {
       // Counted from before the row is written, so this replica stops leading before another may start.
       // One that abstains may be replaced sooner, and then only its epoch stops it until the next poll.
@@ -60,11 +60,10 @@ export class Replica {
         const candidate = self();
         const standing = await (candidate ? election.campaign(candidate, TTL_MS) : election.abstain());
         if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), duties);
-        complaint = undefined;
+        warned = false;
       } catch (error) {
-        if (complaint === undefined)
-          this.#log.warn(`cannot reach the election, and will keep trying: ${causeOf(error)}`);
-        complaint = causeOf(error);
+        if (!warned) this.#log.warn(`cannot reach the election, and will keep trying: ${causeOf(error)}`);
+        warned = true;
       }
       await sleep(this.leads ? RENEW_EVERY_MS : STAND_EVERY_MS, undefined, { signal }).catch(() => {});
     }
