@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { parse } from "yaml";
 import type { z } from "zod";
-import { describeFaults } from "../hub/faults.ts";
+import { describeFaults } from "../api/faults.ts";
 import { printable } from "./terminal.ts";
 
 /** Reads a user's file, or for `-` stdin. Any fault is named after its path. */

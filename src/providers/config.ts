@@ -1,5 +1,6 @@
 import { parse } from "yaml";
 import { z } from "zod";
+import { describeFaults } from "../api/faults.ts";
 import { MINUTE, parseDuration, SECOND } from "../core/duration.ts";
 import type { Client } from "./clients.ts";
 import { SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
@@ -49,7 +50,5 @@ export function parseProviderConfig(kind: Kind, text: string): ProviderConfig {
   const document = parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
   const { data, error } = kind.safeParse(document);
   if (data) return data;
-  throw new Error(
-    error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": ")).join("; "),
-  );
+  throw new Error(describeFaults(error.issues));
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { describeFaults } from "../../api/faults.ts";
 import { Problem } from "../../api/problem.ts";
 import { NOTHING_KNOWN } from "../../kube/catalog.ts";
 import { translateShape } from "../../kube/translate/shape.ts";
 import type { Submission } from "../exchange/life.ts";
-import { describeFaults } from "../faults.ts";
 import { MOST } from "../limits.ts";
 import type { Terms, TokenRecord } from "../records.ts";
 import { type JobBody, OBJECT_NAME, Shapes } from "../requests.ts";
