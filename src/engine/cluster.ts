@@ -56,6 +56,9 @@ export type ClusterEvent =
   /** `pod`, and each object in it, is the same object as last time unless it has changed. */
   | { readonly type: "pod"; readonly pod: ClusterPod; readonly version: string }
   | { readonly type: "podGone"; readonly uid: string }
+  /** A workload is reported before any of its pods. Later changes to the two can come in either order. */
+  | { readonly type: "workload"; readonly workload: Workload }
+  | { readonly type: "workloadGone"; readonly uid: string }
   | { readonly type: "node"; readonly name: string; readonly node: NodeSpec | undefined }
   | {
       readonly type: "budget";
@@ -69,6 +72,8 @@ export interface ClusterPod extends Pod {
   readonly node: string | undefined;
   readonly boundAt: number | undefined;
   readonly phase: "live" | "succeeded" | "failed";
+  /** When its last container stopped, once it has ended. */
+  readonly endedAt?: number;
   /** Its node has got it going: a container has begun, and none is stuck on its image or config. */
   readonly started: boolean;
   readonly trouble?: Trouble;
@@ -152,8 +157,42 @@ export interface Controller {
   readonly uid: string;
   /** `Kind/name` */
   readonly key: string;
+  /** The pod set that the pod belongs to. Missing if Berth does not read workloads of this kind. */
+  readonly podSet?: string;
   /** How many pods it runs at once, where that is known. */
   readonly size: number | undefined;
   /** How many of those it will not run again, because its work is nearly done. */
   readonly spent: number;
+}
+
+/** The object that a user submits, such as a Job. It says what pods there will be, and outlives each of them. */
+export interface Workload {
+  readonly uid: string;
+  readonly namespace: string;
+  /** `Kind/name` */
+  readonly key: string;
+  readonly createdAt: number;
+  /** The UID of the CronJob that made it. No two workloads of one series are in the same run. */
+  readonly series: string | undefined;
+  readonly podSets: readonly PodSetSpec[];
+  readonly suspended: boolean;
+  /** It has made a pod. */
+  readonly begun: boolean;
+  /** Its controller's verdict. */
+  readonly outcome: "Succeeded" | "Failed" | undefined;
+}
+
+/** The pods that a workload makes from one template. */
+export interface PodSetSpec {
+  readonly name: string;
+  /** How many it runs at once. */
+  readonly count: number;
+  /** How many of those it will not run again, because its work is nearly done. */
+  readonly spent: number;
+  /** It has more tasks than it runs at once, so its pods cannot depend on each other. */
+  readonly waves: boolean;
+  /** Pod sets of one stage are made together. Those of the stage `""` are made first. */
+  readonly stage: string;
+  /** What the template says. Missing if it names another scheduler. */
+  readonly marks: Marks | undefined;
 }
