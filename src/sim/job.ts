@@ -1,37 +1,16 @@
 import type { Amounts } from "../core/amounts.ts";
 import { groupBy } from "../core/collections.ts";
-import type { Topology } from "../core/demand.ts";
 import type { Labels } from "../core/labels.ts";
 import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
 import type { Shape } from "../engine/capacity/port.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { ClusterPod, Marks, PoolMarks, ReleaseTerms, SharedMarks } from "../engine/cluster.ts";
+import type { ClusterPod } from "../engine/cluster.ts";
+import { JobObjects } from "./job-objects.ts";
+import type { Job } from "./job-spec.ts";
+import { JobStatus } from "./job-status.ts";
 import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
 
-export interface Job {
-  readonly name: string;
-  readonly namespace: string;
-  /** One role for each pod. */
-  readonly pods: readonly Role[];
-  readonly runMs: number;
-  readonly limitMs?: number;
-  /** The limit is each pod's own. */
-  readonly ownLimit?: boolean;
-  readonly priority?: number;
-  readonly preemptible?: boolean;
-  readonly preempts?: boolean;
-  readonly topology?: Topology;
-  readonly pools?: PoolMarks;
-  readonly hold?: string;
-  readonly labels?: Labels;
-  readonly stopMs?: number;
-  /** The gang's size, if it is not all of its pods. */
-  readonly size?: number;
-  /** Its group, if that is not named after it. */
-  readonly group?: string;
-  /** Makes it a shared gang, or with a role a part of one. Its producer runs until it is told to finish. */
-  readonly shared?: ReleaseTerms & Pick<SharedMarks, "role">;
-}
+export type { Job };
 
 export function roleOf(requests: Amounts, rest: Partial<RoleSpec> = {}): Role {
   return makeRole({ requests: { ...requests, pods: 1 }, perpetual: false, nodeRules: {}, ...rest });
@@ -56,103 +35,177 @@ export function shapeOf(name: string, pods: readonly Role[], rest: Partial<Shape
   return { name, roles, topology: {}, pools: {}, require: {}, ...rest };
 }
 
-const NO_LABELS: Labels = {};
-
-/** Plays the Job controller for one job: makes its pods, and makes again any that is lost before its work is done. */
+/** Plays the Job controller for one job. */
 export class JobRun {
   readonly job: Job;
-  /** The UID of each index's present pod, while it has work left. */
+  readonly uid: string;
+  readonly status: JobStatus;
+  /** The UID of each index's pod that has neither ended nor begun to stop. */
   readonly pods = new Map<number, string>();
-  /** Set when its work is done, its limit has passed or it is deleted. */
+  /** It makes no more pods. Set when it has a verdict or is deleted. */
   over = false;
+  deleted = false;
+  suspended: boolean;
   readonly #cluster: MemoryCluster;
   readonly #clock: Clock;
-  readonly #marks: Marks;
+  readonly #objects: JobObjects;
   readonly #observe: Script["observe"];
-  #made = 0;
+  /** How many pods each index has had. */
+  readonly #tries: number[] = [];
+  /** The indexes that have lost their pod, and are free to get another. */
+  readonly #lost: number[] = [];
+  /** How many indexes are held by a pod that is stopping. */
+  #stopping = 0;
+  #nextIndex = 0;
+  #createdAt: number | undefined;
+  #syncAt: number | undefined;
 
   /** @param uid tells it from another job of the same name */
   constructor(job: Job, uid: string, cluster: MemoryCluster, clock: Clock, observe?: Script["observe"]) {
     this.job = job;
+    this.uid = uid;
+    this.status = new JobStatus(job);
+    this.suspended = job.suspended ?? false;
     this.#cluster = cluster;
     this.#clock = clock;
+    this.#objects = new JobObjects(job, uid);
     this.#observe = observe;
-    this.#marks = {
-      group: job.group ?? job.name,
-      size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
-      controller: { uid, key: `Job/${job.name}`, size: job.pods.length, spent: 0 },
-      topology: job.topology ?? {},
-      preemptible: job.preemptible ?? false,
-      preempts: job.preempts ?? true,
-      pools: job.pools,
-      hold: job.hold,
-    };
   }
 
-  start(): this {
-    for (let index = 0; index < this.job.pods.length; index++) this.makePod(index);
+  /** Creates the Job, whose controller has yet to see it. */
+  create(): this {
+    this.#report();
     return this;
   }
 
-  delete(): void {
-    this.over = true;
-    for (const uid of this.pods.values()) this.#cluster.stop(uid, "deleted");
+  /** Creates the Job if need be, and makes its pods. */
+  start(): this {
+    if (this.suspended) this.#report();
+    this.#makePods();
+    return this;
   }
 
-  makePod(index: number, spent = 0): void {
-    const { name, namespace, pods, runMs, stopMs = 0, limitMs, priority = 0, labels = NO_LABELS } = this.job;
-    const shared = this.job.shared && admitted(this.job.shared, index);
-    const pod: ClusterPod = {
-      uid: `${this.#marks.controller!.uid}-${this.#made++}`,
-      namespace,
-      name: `${name}-${index}`,
-      labels,
-      role: pods[index]!,
-      volumes: undefined,
-      createdAt: this.#clock.now(),
-      node: undefined,
-      boundAt: undefined,
-      phase: "live",
-      started: false,
-      trouble: undefined,
-      goneBy: undefined,
-      priority,
-      timeLimitMs: limitMs,
-      ownLimit: this.job.ownLimit,
-      fixed: false,
-      marks: this.#marksWith(spent, shared),
-      obstacle: undefined,
+  /** The Job goes at once, and the garbage collector then deletes its pods. */
+  delete(): void {
+    this.over = this.deleted = true;
+    this.#cluster.removeWorkload(this.uid);
+    this.#stopPods();
+  }
+
+  /** Its pods are deleted, and do not count as failures. */
+  suspend(): void {
+    if (this.over || this.suspended) return;
+    this.suspended = true;
+    this.#report();
+    this.#stopPods();
+  }
+
+  resume(): void {
+    if (this.over || !this.suspended) return;
+    this.suspended = false;
+    this.#report();
+    this.#makePods();
+  }
+
+  makePod(index: number): void {
+    const { runMs, stopMs = 0, task } = this.job;
+    const retry = this.#tries[index] ?? 0;
+    const begins = this.#tries.length === 0;
+    this.#tries[index] = retry + 1;
+    this.#nextIndex = Math.max(this.#nextIndex, index + 1);
+    if (retry > 0 && this.#lost.includes(index)) this.#lost.splice(this.#lost.indexOf(index), 1);
+    if (begins) this.#report();
+
+    const pod = this.#objects.pod(index, this.status.spent, this.#clock.now());
+    const own = task?.(index, retry);
+    const script: Script = {
+      runMs: pod.marks?.shared?.probed ? Infinity : (own?.runMs ?? runMs),
+      fails: own?.fails,
+      stopMs,
+      observe: (seen, what) => {
+        if (what !== "bound") this.#lose(index, seen, what);
+        this.#observe?.(seen, what);
+      },
     };
     this.pods.set(index, pod.uid);
-    const observe: Script["observe"] = (seen, what) => {
-      if (what !== "bound") this.#ended(index, what);
-      this.#observe?.(seen, what);
-    };
-    this.#cluster.create(pod, { runMs: shared?.probed ? Infinity : runMs, stopMs, observe });
+    this.#cluster.create(pod, script);
   }
 
-  #ended(index: number, why: Ending): void {
-    if (why === "succeeded") this.pods.delete(index);
-    if (why === "expired" && !this.over) this.#clock.at(this.#clock.now(), () => this.delete());
-    this.over ||= why === "expired" || this.pods.size === 0;
-    if (this.over) return;
-    const spent = this.job.pods.length - this.pods.size;
-    if (why !== "succeeded") this.makePod(index, spent);
-    // Pods that are waiting must learn that the gang is now smaller.
-    for (const uid of why === "succeeded" ? this.pods.values() : []) {
+  #lose(index: number, pod: ClusterPod, ending: Ending): void {
+    this.pods.delete(index);
+    const counts = !this.suspended && !this.deleted;
+    if (!this.job.failurePolicy || pod.goneBy === undefined) {
+      this.#settle(index, pod, ending, counts);
+      return;
+    }
+    this.#stopping++;
+    // The cluster has set its own timer for the same time, so the pod goes first.
+    this.#clock.at(pod.goneBy, () => {
+      this.#stopping--;
+      this.#settle(index, pod, ending, counts);
+    });
+  }
+
+  #settle(index: number, pod: ClusterPod, ending: Ending, counts: boolean): void {
+    const now = this.#clock.now();
+    if (counts) this.status.record(pod, ending, now);
+    if (ending !== "succeeded") this.#lost.push(index);
+    this.over ||= this.status.outcome !== undefined;
+    if (ending === "succeeded" || this.over) this.#syncBy(now);
+    // Pods that are lost together must all be counted before the back-off is known.
+    if (this.job.backsOff) this.#syncBy(now);
+    else this.#makePods();
+  }
+
+  #makePods(): void {
+    const { status } = this;
+    if (this.over || this.suspended) return;
+    if (status.retryAt > this.#clock.now()) {
+      this.#syncBy(status.retryAt);
+      return;
+    }
+    while (this.pods.size + this.#stopping < status.count - status.spent)
+      this.makePod(this.#lost.length > 0 ? Math.min(...this.#lost) : this.#nextIndex);
+  }
+
+  #stopPods(): void {
+    for (const uid of [...this.pods.values()]) this.#cluster.stop(uid, "deleted");
+  }
+
+  /** One sync serves all the pods that end at one instant. */
+  #syncBy(time: number): void {
+    if (this.deleted || (this.#syncAt !== undefined && this.#syncAt <= time)) return;
+    this.#syncAt = time;
+    this.#clock.at(time, () => {
+      if (this.#syncAt !== time) return;
+      this.#syncAt = undefined;
+      this.#sync();
+    });
+  }
+
+  #sync(): void {
+    this.#report();
+    if (this.status.outcome === undefined) {
+      this.#tellSpent();
+      this.#makePods();
+    } else if (this.#cluster.keepsFinishedJobs) this.#stopPods();
+    else this.delete();
+  }
+
+  /** Pods that are waiting must learn that the gang is now smaller. */
+  #tellSpent(): void {
+    const { spent } = this.status;
+    for (const uid of this.pods.values()) {
       const pod = this.#cluster.pods.get(uid)?.pod;
-      if (pod && (pod.node === undefined || this.job.shared))
-        this.#cluster.update(uid, { marks: this.#marksWith(spent, pod.marks!.shared) });
+      if (pod && (pod.node === undefined || this.job.shared) && pod.marks?.controller?.spent !== spent)
+        this.#cluster.update(uid, { marks: this.#objects.marks(spent, pod.marks?.shared) });
     }
   }
 
-  #marksWith(spent: number, shared: SharedMarks | undefined): Marks {
-    if (spent === 0 && !shared) return this.#marks;
-    return { ...this.#marks, shared, controller: { ...this.#marks.controller!, spent } };
+  #report(): void {
+    if (this.deleted) return;
+    this.#createdAt ??= this.#clock.now();
+    const begun = this.#tries.length > 0;
+    this.#cluster.setWorkload(this.#objects.workload(this.status, this.#createdAt, this.suspended, begun));
   }
-}
-
-/** As the webhook leaves a pod of an Indexed Job. */
-function admitted(terms: NonNullable<Job["shared"]>, index: number): SharedMarks {
-  return { ...terms, index, gated: true, probed: terms.role ? terms.role === "producer" : index === 0 };
 }

@@ -2,13 +2,23 @@ import { matches } from "../core/labels.ts";
 import type { NodeSpec, Pod } from "../core/model.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Clock } from "../engine/clock.ts";
-import type { Attempt, Briefing, Cluster, ClusterEvent, ClusterPod, Trouble } from "../engine/cluster.ts";
+import type {
+  Attempt,
+  Briefing,
+  Cluster,
+  ClusterEvent,
+  ClusterPod,
+  Trouble,
+  Workload,
+} from "../engine/cluster.ts";
 import type { Grant } from "../engine/outside/port.ts";
 
 /** How a pod behaves on a node. */
 export interface Script {
   /** Infinite to run until it is stopped. */
   readonly runMs: number;
+  /** It exits with an error at the end of its run. */
+  readonly fails?: boolean;
   readonly stopMs: number;
   /** Hears of its binding, and of why it ended or began to stop. */
   observe?(pod: ClusterPod, what: "bound" | Ending): void;
@@ -27,14 +37,20 @@ export interface LivePod {
 
 const DONE: Attempt = { result: "done" };
 
-/** An API server and its kubelets, with the same preconditions on writes. A pod that ends is removed at once. */
+/** An API server and its kubelets, with the same preconditions on writes. */
 export class MemoryCluster implements Cluster {
   readonly nodes = new Map<string, NodeSpec>();
+  readonly workloads = new Map<string, Workload>();
+  /** The pods that have not ended, those that are stopping included. */
   readonly pods = new Map<string, LivePod>();
+  /** False to delete each Job as it ends, as `ttlSecondsAfterFinished: 0` does, so that a long trace fits in memory. */
+  keepsFinishedJobs = true;
   /** Plays an admission webhook: returns why a binding is refused. */
   admit: ((pod: ClusterPod, node: string) => string | undefined) | undefined;
   /** Says how the start of a pod that has just been bound goes wrong, if it does. */
   kubelet: ((pod: ClusterPod) => Trouble | "stalls" | undefined) | undefined;
+  /** The pods that have ended and are still listed, by their controller's UID, or else their own. */
+  readonly #ended = new Map<string, LivePod[]>();
   readonly #budgets = new Map<string, Budget>();
   readonly #watchers = new Set<(event: ClusterEvent) => void>();
   readonly #clock: Clock;
@@ -60,6 +76,17 @@ export class MemoryCluster implements Cluster {
     this.#report({ type: "budget", namespace, name, budget });
   }
 
+  setWorkload(workload: Workload): void {
+    this.workloads.set(workload.uid, workload);
+    this.#report({ type: "workload", workload });
+  }
+
+  /** Its pods that have ended go with it. The others stay until someone ends them. */
+  removeWorkload(uid: string): void {
+    if (this.workloads.delete(uid)) this.#report({ type: "workloadGone", uid });
+    this.#removeEnded(uid);
+  }
+
   create(pod: ClusterPod, script: Script): void {
     const live = { pod, version: 0, grants: [], script };
     this.pods.set(pod.uid, live);
@@ -76,13 +103,18 @@ export class MemoryCluster implements Cluster {
     const live = this.pods.get(uid);
     if (!live || live.pod.goneBy !== undefined) return;
     this.pods.delete(uid);
-    this.#write(live, { ...live.pod, phase, trouble });
+    const owner = live.pod.marks?.controller?.uid ?? uid;
+    const siblings = this.#ended.get(owner);
+    if (siblings) siblings.push(live);
+    else this.#ended.set(owner, [live]);
+    this.#write(live, { ...live.pod, phase, trouble, endedAt: this.#clock.now() });
     live.script.observe?.(live.pod, phase);
   }
 
-  /** A graceful deletion. */
+  /** A graceful deletion. A pod with no controller that has already ended goes at once. */
   stop(uid: string, why: "evicted" | "expired" | "deleted"): void {
     const live = this.pods.get(uid);
+    if (!live) this.#removeEnded(uid);
     if (!live || live.pod.goneBy !== undefined) return;
     const goneBy = this.#clock.now() + (live.pod.node === undefined ? 0 : live.script.stopMs);
     this.#write(live, { ...live.pod, goneBy });
@@ -96,7 +128,9 @@ export class MemoryCluster implements Cluster {
   async watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
     for (const [name, node] of this.nodes) report({ type: "node", name, node });
     for (const budget of this.#budgets.values()) report({ type: "budget", ...budget, budget });
-    for (const { pod, version } of this.pods.values()) report({ type: "pod", pod, version: `${version}` });
+    for (const workload of this.workloads.values()) report({ type: "workload", workload });
+    for (const { pod, version } of [...this.#ended.values(), [...this.pods.values()]].flat())
+      report({ type: "pod", pod, version: `${version}` });
     this.#watchers.add(report);
     signal.addEventListener("abort", () => this.#watchers.delete(report));
   }
@@ -168,7 +202,15 @@ export class MemoryCluster implements Cluster {
     if (mishap && mishap !== "stalls")
       this.#clock.at(this.#clock.now(), () => this.finish(pod.uid, "failed", mishap));
     if (mishap || script.runMs === Infinity) return;
-    this.#clock.at(this.#clock.now() + script.runMs, () => this.finish(pod.uid, "succeeded"));
+    this.#clock.at(this.#clock.now() + script.runMs, () =>
+      this.finish(pod.uid, script.fails ? "failed" : "succeeded"),
+    );
+  }
+
+  #removeEnded(owner: string): void {
+    const ended = this.#ended.get(owner) ?? [];
+    this.#ended.delete(owner);
+    for (const { pod } of ended) this.#report({ type: "podGone", uid: pod.uid });
   }
 
   #write(live: LivePod, pod: ClusterPod): void {

@@ -33,6 +33,7 @@ export async function replay(
 ): Promise<JobResult[]> {
   const world = new World(nodes, settings).start();
   const { clock, scheduler } = world;
+  world.cluster.keepsFinishedJobs = false;
   const results = jobs.map((job): JobResult => ({ job, stays: [], estimate: undefined, stuck: undefined }));
   const byName = new Map(results.map((result) => [`${result.job.namespace}/${result.job.name}`, result]));
   scheduler.subscribe(({ groups }) => {

@@ -17,6 +17,7 @@ export class Site {
   constructor(member: Member, settings: Settings) {
     this.member = member;
     this.world = new World(member.nodes, settings).start();
+    this.world.cluster.keepsFinishedJobs = false;
   }
 
   /** The time of its last report that is not after `time`. */

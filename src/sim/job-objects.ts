@@ -1,0 +1,89 @@
+import type { Labels } from "../core/labels.ts";
+import type { ClusterPod, Marks, SharedMarks, Workload } from "../engine/cluster.ts";
+import type { Job } from "./job-spec.ts";
+import type { JobStatus } from "./job-status.ts";
+
+const POD_SET = "main";
+const NO_LABELS: Labels = {};
+
+/** Writes a Job and its pods as Berth would read them from a cluster. */
+export class JobObjects {
+  readonly #job: Job;
+  readonly #uid: string;
+  readonly #key: string;
+  readonly #marks: Marks;
+  #made = 0;
+
+  constructor(job: Job, uid: string) {
+    this.#job = job;
+    this.#uid = uid;
+    this.#key = `Job/${job.name}`;
+    this.#marks = {
+      group: job.group ?? job.name,
+      size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
+      controller: { uid, key: this.#key, podSet: POD_SET, size: job.pods.length, spent: 0 },
+      topology: job.topology ?? {},
+      preemptible: job.preemptible ?? false,
+      preempts: job.preempts ?? true,
+      pools: job.pools,
+      hold: job.hold,
+    };
+  }
+
+  workload(status: JobStatus, createdAt: number, suspended: boolean, begun: boolean): Workload {
+    const { namespace, series, shared } = this.#job;
+    const { count, spent, completions, outcome } = status;
+    // The webhook changes pods, and leaves the template alone.
+    const marks = this.marks(0, shared && { ...shared, gated: false, probed: false });
+    return {
+      uid: this.#uid,
+      namespace,
+      key: this.#key,
+      createdAt,
+      series,
+      podSets: [{ name: POD_SET, count, spent, waves: completions > count, stage: "", marks }],
+      suspended,
+      begun,
+      outcome,
+    };
+  }
+
+  pod(index: number, spent: number, now: number): ClusterPod {
+    const { name, namespace, pods, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
+    const role = pods[index % pods.length];
+    if (!role) throw new Error(`the job ${name} has no pods`);
+    return {
+      uid: `${this.#uid}-${this.#made++}`,
+      namespace,
+      name: `${name}-${index}`,
+      labels,
+      role,
+      volumes: undefined,
+      createdAt: now,
+      node: undefined,
+      boundAt: undefined,
+      phase: "live",
+      endedAt: undefined,
+      started: false,
+      trouble: undefined,
+      goneBy: undefined,
+      priority,
+      timeLimitMs: limitMs,
+      ownLimit,
+      fixed: false,
+      marks: this.marks(spent, shared && admitted(shared, index)),
+      obstacle: undefined,
+    };
+  }
+
+  marks(spent: number, shared: SharedMarks | undefined): Marks {
+    if (spent === 0 && !shared) return this.#marks;
+    const { controller } = this.#marks;
+    return { ...this.#marks, shared, controller: controller && { ...controller, spent } };
+  }
+}
+
+/** As the webhook leaves a pod of an Indexed Job. */
+function admitted(terms: NonNullable<Job["shared"]>, index: number): SharedMarks {
+  return { ...terms, index, gated: true, probed: terms.role ? terms.role === "producer" : index === 0 };
+}

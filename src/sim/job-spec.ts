@@ -1,0 +1,50 @@
+import type { Topology } from "../core/demand.ts";
+import type { Labels } from "../core/labels.ts";
+import type { Role } from "../core/model.ts";
+import type { PoolMarks, ReleaseTerms, SharedMarks } from "../engine/cluster.ts";
+
+/** An Indexed Job, and what its pods do. With none of `RetryTerms`, a lost pod is replaced at once and for ever. */
+export interface Job extends RetryTerms {
+  readonly name: string;
+  readonly namespace: string;
+  /** One role for each pod that it runs at once. */
+  readonly pods: readonly Role[];
+  /** How many tasks it has, if that is more than its pods. */
+  readonly completions?: number;
+  readonly runMs: number;
+  /** What one pod does instead of succeeding after `runMs`. `retry` counts the earlier pods of its index. */
+  readonly task?: (index: number, retry: number) => { readonly runMs?: number; readonly fails?: boolean };
+  readonly limitMs?: number;
+  /** The limit is each pod's own. */
+  readonly ownLimit?: boolean;
+  readonly priority?: number;
+  readonly preemptible?: boolean;
+  readonly preempts?: boolean;
+  readonly topology?: Topology;
+  readonly pools?: PoolMarks;
+  readonly hold?: string;
+  readonly labels?: Labels;
+  readonly stopMs?: number;
+  /** The gang's size, if it is not all of its pods. */
+  readonly size?: number;
+  /** Its group, if that is not named after it. */
+  readonly group?: string;
+  /** The UID of the CronJob that made it. */
+  readonly series?: string;
+  /** It is created suspended. */
+  readonly suspended?: boolean;
+  /** Makes it a shared gang, or with a role a part of one. Its producer runs until it is told to finish. */
+  readonly shared?: ReleaseTerms & Pick<SharedMarks, "role">;
+}
+
+export interface RetryTerms {
+  /** It fails once more pods than this have failed. Without one, it fails only when Berth deletes a pod. */
+  readonly backoffLimit?: number;
+  /**
+   * It has the `podFailurePolicy` of docs/failed-starts.md, so evictions and failed starts do not count. As with any
+   * such policy, a pod that is stopping is neither counted nor replaced until it has gone.
+   */
+  readonly failurePolicy?: boolean;
+  /** After a failure it waits as Kubernetes does: 10 seconds, doubled each time up to 10 minutes. */
+  readonly backsOff?: boolean;
+}

@@ -1,0 +1,57 @@
+import { MINUTE, SECOND } from "../core/duration.ts";
+import type { ClusterPod, Workload } from "../engine/cluster.ts";
+import type { Job } from "./job-spec.ts";
+import type { Ending } from "./memory-cluster.ts";
+
+const FIRST_BACKOFF_MS = 10 * SECOND;
+const LONGEST_BACKOFF_MS = 10 * MINUTE;
+
+/** What the Job controller concludes from the pods that have ended: its counts, its back-off and its verdict. */
+export class JobStatus {
+  succeeded = 0;
+  /** The failures that count against `backoffLimit`. */
+  failed = 0;
+  outcome: Workload["outcome"];
+  /** No pod is made before this time. */
+  retryAt = -Infinity;
+  readonly completions: number;
+  readonly #job: Job;
+  #failuresSinceSuccess = 0;
+
+  constructor(job: Job) {
+    this.#job = job;
+    this.completions = job.completions ?? job.pods.length;
+  }
+
+  /** How many pods the Job runs at once. */
+  get count(): number {
+    return Math.min(this.#job.pods.length, this.completions);
+  }
+
+  /** How many of those it has no work left for. */
+  get spent(): number {
+    return Math.max(0, this.count - (this.completions - this.succeeded));
+  }
+
+  record(pod: ClusterPod, ending: Ending, now: number): void {
+    if (ending === "succeeded") this.#succeed();
+    else this.#fail(pod, ending, now);
+  }
+
+  #succeed(): void {
+    this.#failuresSinceSuccess = 0;
+    this.retryAt = -Infinity;
+    if (++this.succeeded === this.completions) this.outcome ??= "Succeeded";
+  }
+
+  #fail({ trouble }: ClusterPod, ending: Ending, now: number): void {
+    const { backoffLimit, failurePolicy, backsOff } = this.#job;
+    const ignored = failurePolicy && (ending === "evicted" || trouble !== undefined);
+    if (!ignored) this.failed++;
+    // A failure that the policy ignores still lengthens the back-off.
+    if (backsOff)
+      this.retryAt = now + Math.min(FIRST_BACKOFF_MS * 2 ** this.#failuresSinceSuccess++, LONGEST_BACKOFF_MS);
+    if (backoffLimit === undefined ? ending === "expired" : this.failed > backoffLimit)
+      this.outcome ??= "Failed";
+  }
+}
