@@ -2,7 +2,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { audit, auditHeap, type Remains } from "../bench/chaos/audit.ts";
 import { SEATS, Witness } from "../bench/chaos/witness.ts";
-import { MINUTE } from "../src/core/duration.ts";
+import { MINUTE } from "../src/core/base/duration.ts";
 import { pod } from "./support/manifests.ts";
 
 function member(

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Job } from "@kubernetes/client-node";
-import { ApiError, type KubeClient } from "../../src/kube/client.ts";
+import { ApiError, type KubeClient } from "../../src/kube/client/client.ts";
 import type { Random } from "../../src/sim/random.ts";
 import { job, type Shape } from "../../test/support/manifests.ts";
 import { waitFor } from "../../test/support/wait-for.ts";

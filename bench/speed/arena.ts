@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { pino } from "pino";
-import { watch } from "../../src/kube/watch.ts";
+import { watch } from "../../src/kube/client/watch.ts";
 import { type ControlPlane, startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { addNode } from "../../src/sandbox/stand-in-nodes.ts";
 import { Berth } from "../../test/support/berth.ts";

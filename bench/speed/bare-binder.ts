@@ -1,8 +1,8 @@
 import { pino } from "pino";
-import { KubeClient } from "../../src/kube/client.ts";
-import { loadConnection } from "../../src/kube/kubeconfig.ts";
-import type { KubePod } from "../../src/kube/translate/wire.ts";
-import { watch } from "../../src/kube/watch.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
+import { watch } from "../../src/kube/client/watch.ts";
+import type { KubePod } from "../../src/kube/objects/wire.ts";
 
 // The ceiling for any scheduler: it watches pods, and binds them to one node after another, 64 at a time.
 

@@ -1,6 +1,6 @@
-import { HOUR, SECOND } from "../../src/core/duration.ts";
-import type { Role } from "../../src/core/model.ts";
-import { DEFAULT_SETTINGS, type Settings } from "../../src/engine/settings.ts";
+import { HOUR, SECOND } from "../../src/core/base/duration.ts";
+import type { Role } from "../../src/core/model/specs.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../src/engine/ports/settings.ts";
 import { type Job, nodeOf, roleOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { World } from "../../src/sim/world.ts";

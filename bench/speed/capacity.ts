@@ -1,4 +1,4 @@
-import { HOUR } from "../../src/core/duration.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
 import { shapeOf } from "../../src/sim/job.ts";
 import { BusyCluster } from "./busy-cluster.ts";
 import { against, median, percentile } from "./figures.ts";

@@ -1,9 +1,9 @@
-import { makeOwner } from "../../src/core/booking.ts";
-import { Demand } from "../../src/core/demand.ts";
-import { Planner } from "../../src/core/planner.ts";
-import { Timeline } from "../../src/core/timeline.ts";
-import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
-import { readMillis, toAmounts } from "../../src/kube/translate/quantity.ts";
+import { Demand } from "../../src/core/match/demand.ts";
+import { Planner } from "../../src/core/queue/planner.ts";
+import { makeOwner } from "../../src/core/timeline/booking.ts";
+import { Timeline } from "../../src/core/timeline/timeline.ts";
+import { DEFAULT_SETTINGS } from "../../src/engine/ports/settings.ts";
+import { readMillis, toAmounts } from "../../src/kube/objects/quantity.ts";
 import { nodeOf, roleOf } from "../../src/sim/job.ts";
 import { NODE, NODES, POD } from "./arena.ts";
 

@@ -1,6 +1,6 @@
-import type { Amounts } from "../../src/core/amounts.ts";
-import { DAY, formatDuration, MINUTE } from "../../src/core/duration.ts";
-import { DEFAULT_SETTINGS, type Sharing } from "../../src/engine/settings.ts";
+import { DAY, formatDuration, MINUTE } from "../../src/core/base/duration.ts";
+import type { Amounts } from "../../src/core/model/amounts.ts";
+import { DEFAULT_SETTINGS, type Sharing } from "../../src/engine/ports/settings.ts";
 import { type Job, nodeOf, roleOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { World } from "../../src/sim/world.ts";

@@ -5,8 +5,8 @@ import type {
   V1TokenReview,
   V1UserInfo,
 } from "@kubernetes/client-node";
-import type { GroupAction } from "../engine/steering/port.ts";
-import type { KubeClient } from "../kube/client.ts";
+import type { GroupAction } from "../engine/ports/steering.ts";
+import type { KubeClient } from "../kube/client/client.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { isLoopback } from "./loopback.ts";
 import { Problem } from "./problem.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OUTCOMES } from "../engine/records.ts";
+import { OUTCOMES } from "../engine/ports/records.ts";
 import { Instant, LONGEST_NAME, Namespace, Time } from "./schemas.ts";
 
 // Who may have what, and who has had what.

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 
 export const ANSWER_TTL_MS = 10 * SECOND;
 export const MAX_ANSWERS = 4096;

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
-import { groupBy } from "../core/collections.ts";
-import type { GroupView, Update } from "../engine/view.ts";
+import { groupBy } from "../core/base/collections.ts";
+import type { GroupView, Update } from "../engine/ports/view.ts";
 import type { HoldChange } from "./capacity-schemas.ts";
 import { contextOf, presentGroup } from "./present.ts";
 import { presentHold } from "./present-capacity.ts";

@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { isDevice } from "../core/amounts.ts";
-import { parseDuration } from "../core/duration.ts";
-import { DURATION_RULE } from "../kube/gangs/mark-values.ts";
-import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/gangs/pool-names.ts";
+import { parseDuration } from "../core/base/duration.ts";
+import { isDevice } from "../core/model/amounts.ts";
+import { DURATION_RULE } from "../kube/marks/mark-values.ts";
+import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
 import {
   isQuantity,
   parseMillis,
   QUANTITY_RULE,
   RESOURCE_NAME,
   RESOURCE_RULE,
-} from "../kube/translate/quantity.ts";
+} from "../kube/objects/quantity.ts";
 import { Instant, Namespace } from "./schemas.ts";
 import * as rules from "./shape-rules.ts";
 

@@ -5,7 +5,7 @@ import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { GPU } from "../../test/support/manifests.ts";
 import { memoryApi } from "../../test/support/memory-api.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
-import { HOUR } from "../core/duration.ts";
+import { HOUR } from "../core/base/duration.ts";
 import type { Access } from "./access.ts";
 import { CapacityReport, FitList, Hold, HoldRefusal, Plan } from "./capacity-schemas.ts";
 import { Problem } from "./problem.ts";

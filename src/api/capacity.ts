@@ -1,5 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { translateShape } from "../kube/translate/shape.ts";
+import { translateShape } from "../kube/pods/shape.ts";
 import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
 import { CapacityReport, FitList } from "./capacity-schemas.ts";
 import { presentFit, presentUsage } from "./present-capacity.ts";

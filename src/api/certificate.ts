@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { SECOND } from "../core/duration.ts";
-import { LogThrottle } from "../kube/log-throttle.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { LogThrottle } from "../kube/client/log-throttle.ts";
 import type { KeyPair } from "../kube/webhook/keyring.ts";
 
 /** Also how long the other replicas have to learn of a new certificate before it is presented. */

@@ -1,7 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { SetMap } from "../core/collections.ts";
-import { SECOND } from "../core/duration.ts";
+import { SetMap } from "../core/base/collections.ts";
+import { SECOND } from "../core/base/duration.ts";
 import { allows } from "./access.ts";
 import { Broadcast } from "./broadcast.ts";
 import { Problem } from "./problem.ts";

@@ -1,5 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { GroupView } from "../engine/view.ts";
+import type { GroupView } from "../engine/ports/view.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { Problem } from "./problem.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery, PROBLEMS } from "./schemas.ts";

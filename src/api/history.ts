@@ -1,8 +1,8 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { type Amounts, isDevice } from "../core/amounts.ts";
-import { HOUR, SECOND } from "../core/duration.ts";
-import type { GroupRecord } from "../engine/records.ts";
-import type { Bookmark } from "../engine/store.ts";
+import { HOUR, SECOND } from "../core/base/duration.ts";
+import { type Amounts, isDevice } from "../core/model/amounts.ts";
+import type { GroupRecord } from "../engine/ports/records.ts";
+import type { Bookmark } from "../engine/ports/store.ts";
 import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.ts";
 import { durationOrNull, quantities, time, timeOrNull } from "./present.ts";
 import { PROBLEMS } from "./schemas.ts";

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { Denial, HoldView } from "../engine/capacity/port.ts";
-import { translateShape } from "../kube/translate/shape.ts";
+import type { Denial, HoldView } from "../engine/ports/capacity.ts";
+import { translateShape } from "../kube/pods/shape.ts";
 import { allows, type Permission } from "./access.ts";
 import { HoldBody, HoldPath, MOST_BODY_BYTES, RenewalBody } from "./capacity-requests.ts";
 import { Hold, HoldList, HoldRefusal, NoContent } from "./capacity-schemas.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { OrderView } from "../engine/steering/port.ts";
-import { formatSelector } from "../kube/translate/selector-text.ts";
+import type { OrderView } from "../engine/ports/steering.ts";
+import { formatSelector } from "../kube/objects/selector-text.ts";
 import { NoContent } from "./capacity-schemas.ts";
 import { LAST_TIME, time } from "./present.ts";
 import { Problem } from "./problem.ts";

@@ -1,9 +1,9 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { Amounts } from "../core/amounts.ts";
-import { ensure, SetMap } from "../core/collections.ts";
-import { SECOND } from "../core/duration.ts";
-import type { NodeSpec } from "../core/model.ts";
-import type { PlannedBooking, PlannedNode } from "../engine/capacity/port.ts";
+import { ensure, SetMap } from "../core/base/collections.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Amounts } from "../core/model/amounts.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
+import type { PlannedBooking, PlannedNode } from "../engine/ports/capacity.ts";
 import { allows, type Permission } from "./access.ts";
 import { Plan } from "./capacity-schemas.ts";
 import { time } from "./present.ts";

@@ -1,7 +1,7 @@
 import type { Server } from "node:https";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { MINUTE } from "../core/duration.ts";
+import { MINUTE } from "../core/base/duration.ts";
 import type { Kit } from "../kube/webhook/mutate.ts";
 import { ADMIT_PATH, AdmissionReview, answer } from "../kube/webhook/review.ts";
 import { commonOptions, useCommonHandlers } from "./conventions.ts";

@@ -1,6 +1,6 @@
-import { formatAmount } from "../core/amounts.ts";
-import { formatDuration } from "../core/duration.ts";
-import type * as port from "../engine/capacity/port.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import { formatAmount } from "../core/model/amounts.ts";
+import type * as port from "../engine/ports/capacity.ts";
 import type { CapacityReport, Fit, Hold } from "./capacity-schemas.ts";
 import { quantities, time } from "./present.ts";
 

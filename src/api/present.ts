@@ -1,9 +1,9 @@
-import { type Amounts, formatAmount } from "../core/amounts.ts";
-import { formatDuration } from "../core/duration.ts";
-import type { Grant } from "../engine/outside/port.ts";
-import type { GroupRecord, HistoryEntry } from "../engine/records.ts";
-import type { Progress } from "../engine/standby/report.ts";
-import type { GroupView, MemberView, PoolView } from "../engine/view.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import { type Amounts, formatAmount } from "../core/model/amounts.ts";
+import type { Grant } from "../engine/ports/outside.ts";
+import type { Progress } from "../engine/ports/probe.ts";
+import type { GroupRecord, HistoryEntry } from "../engine/ports/records.ts";
+import type { GroupView, MemberView, PoolView } from "../engine/ports/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaValidationError } from "fastify";
-import { NotReady } from "../engine/view.ts";
+import { NotReady } from "../engine/ports/view.ts";
 import type { ProblemBody } from "./schemas.ts";
 
 const MOST_FAULTS = 10;

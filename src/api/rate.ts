@@ -1,6 +1,6 @@
 import rateLimit from "@fastify/rate-limit";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatDuration, SECOND } from "../core/base/duration.ts";
 import { Problem } from "./problem.ts";
 
 const WINDOW_MS = 10 * SECOND;

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { fastify } from "fastify";
 import { expect, onTestFinished, test } from "vitest";
-import { certificate, serve } from "../kube/loopback.fixture.ts";
+import { certificate, serve } from "../kube/client/loopback.fixture.ts";
 import { renewed } from "../kube/webhook/keyring.ts";
 import type { Leader } from "../store/replica.ts";
 import { useCommonHandlers } from "./conventions.ts";

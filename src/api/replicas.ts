@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { Leader } from "../store/replica.ts";
 import { FORWARDED, forward } from "./forward.ts";
 import { Problem } from "./problem.ts";

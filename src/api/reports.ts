@@ -1,8 +1,8 @@
 import type { V1TokenReview } from "@kubernetes/client-node";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { Queue } from "../engine/view.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { AUDIENCE } from "../kube/coordination.ts";
+import type { Queue } from "../engine/ports/view.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { AUDIENCE } from "../kube/marks/coordination.ts";
 import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
 import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { GROUP_STATES } from "../engine/records.ts";
+import { GROUP_STATES } from "../engine/ports/records.ts";
 import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
 /** On every reply of a shadow, so that no client takes its word for a real scheduler's. */

@@ -1,6 +1,6 @@
 import type { V1SelfSubjectAccessReview, V1SelfSubjectReview, V1UserInfo } from "@kubernetes/client-node";
-import { ApiError, type KubeClient } from "../kube/client.ts";
-import type { Connection } from "../kube/connection.ts";
+import { ApiError, type KubeClient } from "../kube/client/client.ts";
+import type { Connection } from "../kube/client/connection.ts";
 import { type Access, accessThrough, cannotAsk } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { Problem } from "./problem.ts";

@@ -2,7 +2,7 @@ import type { LightMyRequestResponse } from "fastify";
 import { describe, expect, test } from "vitest";
 import { entry, finished, NOON } from "../../test/store/records.ts";
 import { memoryApi, view } from "../../test/support/memory-api.ts";
-import { HOUR, MINUTE } from "../core/duration.ts";
+import { HOUR, MINUTE } from "../core/base/duration.ts";
 import { openAccess } from "./access.ts";
 import { GroupDetail, GroupList } from "./schemas.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { LABEL_KEY } from "../kube/gangs/mark-values.ts";
+import { LABEL_KEY } from "../kube/marks/mark-values.ts";
 
 // The parts of a pod's spec that say where it may go. The API server checks a real pod's, but nobody a shape's.
 

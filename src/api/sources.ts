@@ -1,9 +1,9 @@
-import type { Capacity } from "../engine/capacity/port.ts";
+import type { Capacity } from "../engine/ports/capacity.ts";
+import type { Steering } from "../engine/ports/steering.ts";
+import type { Archive } from "../engine/ports/store.ts";
+import type { Queue, TenantView } from "../engine/ports/view.ts";
 import type { Scheduler } from "../engine/scheduler.ts";
-import type { Steering } from "../engine/steering/port.ts";
-import type { Archive } from "../engine/store.ts";
-import type { Queue, TenantView } from "../engine/view.ts";
-import type { Lookup } from "../kube/catalog.ts";
+import type { Lookup } from "../kube/cache/catalog.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import type { Access } from "./access.ts";
 import { Problem } from "./problem.ts";

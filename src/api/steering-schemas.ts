@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseSelector, SELECTOR_RULE } from "../kube/translate/selector-text.ts";
+import { parseSelector, SELECTOR_RULE } from "../kube/objects/selector-text.ts";
 import { Duration } from "./capacity-requests.ts";
 import { Instant, Time } from "./schemas.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { GroupAction, OrderView } from "../engine/steering/port.ts";
+import type { GroupAction, OrderView } from "../engine/ports/steering.ts";
 import { NoContent } from "./capacity-schemas.ts";
 import { newestNamed } from "./groups.ts";
 import { time } from "./present.ts";

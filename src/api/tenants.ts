@@ -1,5 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { TenantView } from "../engine/view.ts";
+import type { TenantView } from "../engine/ports/view.ts";
 import { type Tenant, TenantList } from "./accounting-schemas.ts";
 import { durationOrNull, quantities } from "./present.ts";
 import { NamespaceQuery, PROBLEMS } from "./schemas.ts";

@@ -2,10 +2,10 @@ import { type Dispatcher, request } from "undici";
 import type { z } from "zod";
 import { isLoopback } from "../api/loopback.ts";
 import { ProblemBody, SHADOW_HEADER } from "../api/schemas.ts";
-import { SECOND } from "../core/duration.ts";
-import { causeOf } from "../core/errors.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { causeOf } from "../core/base/errors.ts";
 import type { Installation } from "../installation/installation.ts";
-import { ApiError } from "../kube/api-error.ts";
+import { ApiError } from "../kube/client/api-error.ts";
 import { type ClientOptions, DEFAULT_RELEASE, LOCAL_SERVER, namespaceOr } from "./client-options.ts";
 import { printable } from "./terminal.ts";
 
@@ -81,7 +81,7 @@ export async function locateBerth({ server, kubeconfig }: ClientOptions): Promis
 
   const [{ Installation }, { loadConnection }] = await Promise.all([
     import("../installation/installation.ts"),
-    import("../kube/kubeconfig.ts"),
+    import("../kube/client/kubeconfig.ts"),
   ]);
   try {
     return await Installation.find(await loadConnection(kubeconfig), release ?? DEFAULT_RELEASE);
@@ -184,7 +184,7 @@ export async function kubeconfigToken(server: URL, kubeconfig: string | undefine
       `your kubeconfig's is not sent over plain http to ${server.hostname}; use https or a forwarded port`,
     );
   }
-  const { bearerToken, loadConnection } = await import("../kube/kubeconfig.ts");
+  const { bearerToken, loadConnection } = await import("../kube/client/kubeconfig.ts");
   const token = await loadConnection(kubeconfig)
     .then(bearerToken)
     .catch((error: Error) => Promise.reject(refuse(`none could be read: ${error.message}`)));

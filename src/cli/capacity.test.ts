@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { GPU, job, pod } from "../../test/support/manifests.ts";
 import { Problem } from "../api/problem.ts";
-import { HOUR } from "../core/duration.ts";
+import { HOUR } from "../core/base/duration.ts";
 import { clientCommands } from "./client-commands.ts";
 import { gangsIn } from "./manifest.ts";
 import { parseShape, parseToleration, splitTotal } from "./shape-text.ts";

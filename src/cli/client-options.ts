@@ -35,5 +35,5 @@ export async function namespaceOr(
   stated: string | undefined,
   { kubeconfig }: ClientOptions,
 ): Promise<string> {
-  return stated || (await import("../kube/kubeconfig.ts")).contextNamespace(kubeconfig);
+  return stated || (await import("../kube/client/kubeconfig.ts")).contextNamespace(kubeconfig);
 }

@@ -8,7 +8,7 @@ import { entry, finished, NOON } from "../../test/store/records.ts";
 import { memoryApi, poolView, view } from "../../test/support/memory-api.ts";
 import type { Access } from "../api/access.ts";
 import { Problem } from "../api/problem.ts";
-import { HOUR, MINUTE } from "../core/duration.ts";
+import { HOUR, MINUTE } from "../core/base/duration.ts";
 import { kubeconfigToken } from "./api-client.ts";
 import { LOCAL_SERVER } from "./client-options.ts";
 import { describeCommand } from "./describe.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { MINUTE } from "../core/duration.ts";
-import { DEFAULT_HOLD_LIMITS, type HoldLimits } from "../engine/settings.ts";
+import { MINUTE } from "../core/base/duration.ts";
+import { DEFAULT_HOLD_LIMITS, type HoldLimits } from "../engine/ports/settings.ts";
 import {
   isQuantity,
   QUANTITY_RULE,
@@ -8,7 +8,7 @@ import {
   RESOURCE_RULE,
   readMillis,
   toAmounts,
-} from "../kube/translate/quantity.ts";
+} from "../kube/objects/quantity.ts";
 import { Duration, Name } from "./config-values.ts";
 
 export const Amounts = z

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { type Config, loadConfig } from "./config.ts";
 
 const EXAMPLE = readFileSync(new URL("../../examples/fluence-resources.yaml", import.meta.url), "utf8");

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
-import type { Labels } from "../core/labels.ts";
-import { DEVICE, MOST_UNITS, NAMESAKE_TYPE } from "../kube/gangs/pool-names.ts";
+import type { Labels } from "../core/model/labels.ts";
+import { DEVICE, MOST_UNITS, NAMESAKE_TYPE } from "../kube/marks/pool-names.ts";
 import { Attribute, Word } from "./config-outside.ts";
 
 const COUNT_RULE = `must be a whole number up to ${MOST_UNITS.toLocaleString("en")}`;

@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import { labelOf } from "../core/labels.ts";
-import { BACKEND, type PoolSpec } from "../engine/outside/pool.ts";
-import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/gangs/pool-names.ts";
+import { HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
+import { labelOf } from "../core/model/labels.ts";
+import { BACKEND } from "../engine/outside/pool.ts";
+import type { PoolSpec } from "../engine/ports/settings.ts";
+import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
 import { Duration, Name } from "./config-values.ts";
 
 const wordRule = (most: number): string =>

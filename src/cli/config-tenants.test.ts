@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { DAY, HOUR } from "../core/duration.ts";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { DAY, HOUR } from "../core/base/duration.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { loadConfig, parseConfig, settingsFrom } from "./config.ts";
 
 const sharingIn = (text: string) => settingsFrom(parseConfig(text)).sharing;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { Namespace } from "../api/schemas.ts";
-import { formatAmount } from "../core/amounts.ts";
+import { formatAmount } from "../core/model/amounts.ts";
 import { resourceOf } from "../engine/outside/pool.ts";
-import type { Sharing } from "../engine/settings.ts";
+import type { Sharing } from "../engine/ports/settings.ts";
 import { Amounts } from "./config-capacity.ts";
 import { Word } from "./config-outside.ts";
 import { Duration } from "./config-values.ts";

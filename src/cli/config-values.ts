@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseDuration } from "../core/duration.ts";
+import { parseDuration } from "../core/base/duration.ts";
 
 const DURATION_RULE = "must be a duration such as 90s, 15m or 1h30m";
 

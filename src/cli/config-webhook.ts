@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DAY, SECOND } from "../core/duration.ts";
+import { DAY, SECOND } from "../core/base/duration.ts";
 import { ADDRESS_RULE, parseAddress } from "./address.ts";
 import { Duration, Name } from "./config-values.ts";
 

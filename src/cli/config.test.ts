@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { DAY, MINUTE, SECOND } from "../core/duration.ts";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { loadConfig, settingsFrom } from "./config.ts";
 
 const SAMPLE = `schedulerNames: [berth, volcano]

@@ -1,12 +1,12 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import { parseDocument } from "yaml";
-import { causeOf } from "../core/errors.ts";
+import { causeOf } from "../core/base/errors.ts";
 import { type Entry, examine } from "../doctor/examine.ts";
 import { failed, ok } from "../doctor/finding.ts";
 import type { Setup } from "../doctor/patient.ts";
 import { Installation } from "../installation/installation.ts";
-import { ApiError, KubeClient } from "../kube/client.ts";
-import { loadConnection } from "../kube/kubeconfig.ts";
+import { ApiError, KubeClient } from "../kube/client/client.ts";
+import { loadConnection } from "../kube/client/kubeconfig.ts";
 import { getFromBerth, locateBerth } from "./api-client.ts";
 import { DEFAULT_RELEASE } from "./client-options.ts";
 import { type Config, loadConfig, parseConfig } from "./config.ts";

@@ -1,5 +1,5 @@
 import type { Group, GroupDetail, ScaleUp } from "../api/schemas.ts";
-import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatDuration, SECOND } from "../core/base/duration.ts";
 import { formatTable, NONE, printable } from "./terminal.ts";
 
 /** The events that end an attempt, and begin the next. */

@@ -1,8 +1,8 @@
 import type { PastGroup } from "../api/accounting-schemas.ts";
-import { formatAmount } from "../core/amounts.ts";
-import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatDuration, SECOND } from "../core/base/duration.ts";
+import { formatAmount } from "../core/model/amounts.ts";
 import { resourceOf } from "../engine/outside/pool.ts";
-import { readMillis, toAmounts } from "../kube/translate/quantity.ts";
+import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
 import { toSeconds } from "./group-text.ts";
 import { formatTable, NONE } from "./terminal.ts";
 

@@ -4,9 +4,9 @@ import { berth } from "../../test/support/in-process.ts";
 import { GPU } from "../../test/support/manifests.ts";
 import { memoryApi } from "../../test/support/memory-api.ts";
 import { LONGEST_PAGE } from "../api/accounting-schemas.ts";
-import { DAY, HOUR, MINUTE } from "../core/duration.ts";
-import type { GroupRecord } from "../engine/records.ts";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { DAY, HOUR, MINUTE } from "../core/base/duration.ts";
+import type { GroupRecord } from "../engine/ports/records.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 
 // The first commands load the client and the simulator.
 vi.setConfig({ testTimeout: 60_000 });

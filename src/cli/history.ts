@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { HistoryPage, PastGroup } from "../api/accounting-schemas.ts";
-import { parseDuration } from "../core/duration.ts";
+import { parseDuration } from "../core/base/duration.ts";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
 import { formatJson } from "./terminal.ts";
 

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration, SECOND } from "../core/duration.ts";
+import { parseDuration, SECOND } from "../core/base/duration.ts";
 import type { HubClient } from "../hub/client.ts";
 import { printable } from "./terminal.ts";
 

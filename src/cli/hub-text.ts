@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../core/duration.ts";
+import { formatDuration, SECOND } from "../core/base/duration.ts";
 import type { Cluster, Decision, Job, JobDetail, Verdict } from "../hub/schemas.ts";
 import { formatTable, NONE, printable } from "./terminal.ts";
 

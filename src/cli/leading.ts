@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { HOUR, SECOND } from "../core/duration.ts";
-import type { Outside } from "../engine/outside/port.ts";
+import { HOUR, SECOND } from "../core/base/duration.ts";
+import type { Outside } from "../engine/ports/outside.ts";
 import type { Ports, Scheduler } from "../engine/scheduler.ts";
 import type { OpenStore } from "../store/open.ts";
 import type { KnownPool } from "../store/pools.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { Config } from "./config.ts";
 
 /** Polled, since a ConfigMap swaps a link further up, which a watch on the file does not notice. */

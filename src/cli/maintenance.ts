@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Maintenance } from "../api/steering-schemas.ts";
-import { formatDuration } from "../core/duration.ts";
+import { formatDuration } from "../core/base/duration.ts";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
 import { toSeconds } from "./group-text.ts";
 import { formatJson, formatTable, printable } from "./terminal.ts";

@@ -1,8 +1,8 @@
 import { parseAllDocuments } from "yaml";
 import { z } from "zod";
-import type { Labels } from "../core/labels.ts";
-import { marksOf } from "../kube/gangs/owners.ts";
-import { isQuantity, QUANTITY_RULE } from "../kube/translate/quantity.ts";
+import type { Labels } from "../core/model/labels.ts";
+import { isQuantity, QUANTITY_RULE } from "../kube/objects/quantity.ts";
+import { marksOf } from "../kube/workloads/owners.ts";
 
 // Only what Berth reads before it asks is checked here. Berth's API checks the placement rules.
 

@@ -1,11 +1,11 @@
-import { type Amounts, formatAmount } from "../core/amounts.ts";
-import { groupBy } from "../core/collections.ts";
-import { plural } from "../core/reasons.ts";
-import type { AnySource, Lookup } from "../kube/catalog.ts";
-import type { Owner } from "../kube/gangs/owners.ts";
-import { type TranslatedPod, translatePod } from "../kube/translate/pod.ts";
-import type { StatedRole, StatedShape } from "../kube/translate/shape.ts";
-import type { KubePod } from "../kube/translate/wire.ts";
+import { groupBy } from "../core/base/collections.ts";
+import { plural } from "../core/base/plural.ts";
+import { type Amounts, formatAmount } from "../core/model/amounts.ts";
+import type { AnySource, Lookup } from "../kube/cache/catalog.ts";
+import type { KubePod } from "../kube/objects/wire.ts";
+import { type TranslatedPod, translatePod } from "../kube/pods/pod.ts";
+import type { StatedRole, StatedShape } from "../kube/pods/shape.ts";
+import type { Owner } from "../kube/workloads/owners.ts";
 import { type Manifest, manifestsIn, nameOf, type PodSet, podSetsOf } from "./manifest-workloads.ts";
 
 export interface Gang {

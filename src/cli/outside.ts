@@ -1,4 +1,4 @@
-import type { Outside } from "../engine/outside/port.ts";
+import type { Outside } from "../engine/ports/outside.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";
 import { PrologueClient } from "../providers/prologue.ts";
 import type { KnownPool } from "../store/pools.ts";

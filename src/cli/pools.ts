@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Pool } from "../api/schemas.ts";
-import { formatDuration } from "../core/duration.ts";
+import { formatDuration } from "../core/base/duration.ts";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
 import { formatJson, formatTable, NONE } from "./terminal.ts";
 

@@ -1,5 +1,5 @@
-import { SECOND } from "../core/duration.ts";
-import type { PoolSpec } from "../engine/outside/pool.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { PoolSpec } from "../engine/ports/settings.ts";
 import type { KnownPool, PoolMemory } from "../store/pools.ts";
 import type { Config } from "./config.ts";
 

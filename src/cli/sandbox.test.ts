@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { DEFAULT_SETTINGS } from "../engine/settings.ts";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { DEFAULT_SETTINGS } from "../engine/ports/settings.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { EXAMPLE_NODES, tourExamples } from "../sandbox/examples.ts";
 import { rehearse } from "../sandbox/rehearsal.ts";
 import { sandboxCommand } from "./sandbox.ts";

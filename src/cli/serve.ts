@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { STRATEGIES, type StrategyName } from "../core/strategy.ts";
+import { STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { parseOrigin } from "./advertise.ts";
 import { stopSignal } from "./stop-signal.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Outside } from "../engine/outside/port.ts";
-import type { KubePod } from "../kube/translate/wire.ts";
+import type { Outside } from "../engine/ports/outside.ts";
+import type { KubePod } from "../kube/objects/wire.ts";
 import type { Target } from "../store/database/open.ts";
 import type { Config } from "./config.ts";
 

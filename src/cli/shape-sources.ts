@@ -1,5 +1,5 @@
-import { formatDuration } from "../core/duration.ts";
-import type { StatedShape } from "../kube/translate/shape.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import type { StatedShape } from "../kube/pods/shape.ts";
 import { namespaceOr } from "./client-options.ts";
 import { type Gang, gangsIn } from "./manifest.ts";
 import type { ShapeOptions } from "./shape-options.ts";

@@ -1,8 +1,8 @@
 import type { V1Toleration } from "@kubernetes/client-node";
 import { MOST_PODS_IN_SHAPE, MOST_SHAPES, splitsDevice } from "../api/capacity-requests.ts";
-import { type Amounts, formatAmount, isDevice } from "../core/amounts.ts";
-import { LABEL_KEY } from "../kube/gangs/mark-values.ts";
-import { splitRequests } from "../kube/gangs/pool-marks.ts";
+import { type Amounts, formatAmount, isDevice } from "../core/model/amounts.ts";
+import { LABEL_KEY } from "../kube/marks/mark-values.ts";
+import { splitRequests } from "../kube/marks/pool-marks.ts";
 import {
   isQuantity,
   QUANTITY_RULE,
@@ -10,8 +10,8 @@ import {
   RESOURCE_RULE,
   readMillis,
   toAmounts,
-} from "../kube/translate/quantity.ts";
-import type { StatedShape } from "../kube/translate/shape.ts";
+} from "../kube/objects/quantity.ts";
+import type { StatedShape } from "../kube/pods/shape.ts";
 
 const MEBIBYTE = 2 ** 20;
 const TAINT = /^([^=:]+)(?:=([\w.-]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?$/;

@@ -1,4 +1,4 @@
-import type { Settings } from "../engine/settings.ts";
+import type { Settings } from "../engine/ports/settings.ts";
 import type { SelectionFigures } from "../sim/hub/figures.ts";
 import { compareLicencePolicies } from "../sim/licences.ts";
 import { count, duration, percent } from "../sim/report/summary.ts";

@@ -1,4 +1,4 @@
-import { MOST_UNITS } from "../kube/gangs/pool-names.ts";
+import { MOST_UNITS } from "../kube/marks/pool-names.ts";
 import type { Workload } from "../sim/workload.ts";
 import type { Config } from "./config.ts";
 

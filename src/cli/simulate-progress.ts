@@ -1,4 +1,4 @@
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 
 const QUIET_MS = 2 * SECOND;
 const ERASE_LINE = "\r\x1b[K";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { appendFile, realpath, rm, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
-import type { StrategyName } from "../core/strategy.ts";
+import type { StrategyName } from "../core/queue/strategy.ts";
 import { Federation } from "../sim/hub/federation.ts";
 import { figuresOf, type SelectionFigures } from "../sim/hub/figures.ts";
 import { Play } from "../sim/hub/play.ts";

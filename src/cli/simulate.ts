@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { STRATEGIES, type StrategyName } from "../core/strategy.ts";
+import { STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { SCENARIOS } from "../sim/scenarios.ts";
 import { MOST } from "../sim/traces/limits.ts";
 import type { SimulateOptions } from "./simulate-run.ts";

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { berth } from "../../test/support/in-process.ts";
-import { HOUR } from "../core/duration.ts";
+import { HOUR } from "../core/base/duration.ts";
 
 // The first command loads the client.
 vi.setConfig({ testTimeout: 60_000 });

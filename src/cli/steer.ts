@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { GroupAction } from "../engine/steering/port.ts";
+import type { GroupAction } from "../engine/ports/steering.ts";
 import { type ClientOptions, clientCommand } from "./client-options.ts";
 import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup } from "./group-argument.ts";
 import { formatSuspension } from "./group-text.ts";

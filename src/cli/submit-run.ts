@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseAllDocuments, type Tags } from "yaml";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../hub/client.ts";
 import { Decision, Job } from "../hub/schemas.ts";
 import { askHub } from "./hub-options.ts";

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Clock } from "../engine/clock.ts";
+import type { Clock } from "../engine/ports/clock.ts";
 
 /** `setTimeout` fires at once if it is given more than 24 days. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

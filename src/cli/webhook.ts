@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import { createPodListener } from "../api/pod-listener.ts";
 import type { Replicas } from "../api/replicas.ts";
-import type { Queue } from "../engine/view.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { DEVICE } from "../kube/gangs/pool-names.ts";
+import type { Queue } from "../engine/ports/view.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { DEVICE } from "../kube/marks/pool-names.ts";
 import { givenCertificates, type Identity, ownCertificates } from "../kube/webhook/certificates.ts";
 import { register, urlOf } from "../kube/webhook/registration.ts";
 import { keepUp } from "../kube/webhook/upkeep.ts";

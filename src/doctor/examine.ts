@@ -1,4 +1,4 @@
-import { causeOf } from "../core/errors.ts";
+import { causeOf } from "../core/base/errors.ts";
 import { checkCluster } from "./cluster.ts";
 import { type Finding, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";

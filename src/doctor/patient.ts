@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Installation } from "../installation/installation.ts";
-import type { KubeClient } from "../kube/client.ts";
+import type { KubeClient } from "../kube/client/client.ts";
 import type { ProviderClientOptions } from "../providers/client.ts";
 
 /** The parts of Berth's config that decide what it needs. */

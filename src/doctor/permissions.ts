@@ -1,6 +1,6 @@
-import { OWNERS } from "../kube/gangs/owners.ts";
-import { POD_GROUP_SOURCES } from "../kube/gangs/pod-groups.ts";
+import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
+import { OWNERS } from "../kube/workloads/owners.ts";
 import type { Setup } from "./patient.ts";
 
 /** One thing that Berth must be allowed. With no namespace or name, for any. */

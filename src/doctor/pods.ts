@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import type { V1Pod } from "@kubernetes/client-node";
 import { z } from "zod";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
 import { type Finding, failed } from "./finding.ts";
 

@@ -1,8 +1,8 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import { request } from "undici";
 import { type Pool, PoolList, ProblemBody } from "../api/schemas.ts";
-import { causeOf } from "../core/errors.ts";
-import type { Availability, Failure } from "../engine/outside/port.ts";
+import { causeOf } from "../core/base/errors.ts";
+import type { Availability, Failure } from "../engine/ports/outside.ts";
 import type { Installation } from "../installation/installation.ts";
 import { openTunnel } from "../installation/tunnel.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";

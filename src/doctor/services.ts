@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { GroupList } from "../api/schemas.ts";
-import { causeOf } from "../core/errors.ts";
+import { causeOf } from "../core/base/errors.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";

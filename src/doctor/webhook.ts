@@ -1,7 +1,7 @@
 import type { V1MutatingWebhookConfiguration, V1Pod } from "@kubernetes/client-node";
-import { causeOf } from "../core/errors.ts";
-import { ApiError } from "../kube/client.ts";
-import { COORDINATION, GATE, ROLE } from "../kube/coordination.ts";
+import { causeOf } from "../core/base/errors.ts";
+import { ApiError } from "../kube/client/client.ts";
+import { COORDINATION, GATE, ROLE } from "../kube/marks/coordination.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
 import type { Patient } from "./patient.ts";
 

@@ -1,4 +1,4 @@
-import { Heap } from "../core/heap.ts";
+import { Heap } from "../core/base/heap.ts";
 import type { Group } from "./group.ts";
 
 /** The groups that need looking at, now or at a set time. */

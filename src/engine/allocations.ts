@@ -1,9 +1,9 @@
-import { type Booking, type Entry, GRACE_MS, makeOwner, type Owner } from "../core/booking.ts";
-import { DAY } from "../core/duration.ts";
-import type { Pod } from "../core/model.ts";
-import type { Timeline } from "../core/timeline.ts";
-import type { ClusterPod } from "./cluster.ts";
+import { DAY } from "../core/base/duration.ts";
+import type { Pod } from "../core/model/specs.ts";
+import { type Booking, type Entry, GRACE_MS, makeOwner, type Owner } from "../core/timeline/booking.ts";
+import type { Timeline } from "../core/timeline/timeline.ts";
 import type { Group } from "./group.ts";
+import type { ClusterPod } from "./ports/cluster.ts";
 
 export interface Allocation {
   booking: Booking;

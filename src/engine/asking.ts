@@ -1,7 +1,7 @@
-import type { DemandSpec } from "../core/demand.ts";
-import type { Role } from "../core/model.ts";
-import { type Wait, waitFor } from "../core/reasons.ts";
-import type { Estimate } from "../core/verdict.ts";
+import type { DemandSpec } from "../core/match/demand.ts";
+import type { Estimate } from "../core/match/verdict.ts";
+import { type Wait, waitFor } from "../core/model/reasons.ts";
+import type { Role } from "../core/model/specs.ts";
 import type { Group, Member } from "./group.ts";
 import { restOf } from "./holds/own-hold.ts";
 import { ownerOf } from "./life.ts";

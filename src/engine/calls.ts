@@ -1,5 +1,5 @@
+import { NotReady } from "./ports/view.ts";
 import type { State } from "./state.ts";
-import { NotReady } from "./view.ts";
 
 interface Call {
   run(state: State): void;

@@ -1,12 +1,12 @@
-import { Demand, type DemandSpec } from "../core/demand.ts";
-import { SECOND } from "../core/duration.ts";
-import { viewNow } from "../core/view.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { Demand, type DemandSpec } from "../core/match/demand.ts";
+import { viewNow } from "../core/timeline/view.ts";
 import type { Allocation } from "./allocations.ts";
 import { specFor } from "./asking.ts";
-import { backoff } from "./clock.ts";
 import type { Group, Member } from "./group.ts";
 import type { Effect } from "./journal.ts";
 import { unseat, withdraw } from "./life.ts";
+import { backoff } from "./ports/clock.ts";
 import { refuse } from "./setbacks.ts";
 import { briefingOf, isHeld } from "./standby/cast.ts";
 import type { Report } from "./starter.ts";

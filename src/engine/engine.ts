@@ -1,6 +1,4 @@
 import { Calls } from "./calls.ts";
-import type { Clock } from "./clock.ts";
-import type { Cluster, ClusterEvent } from "./cluster.ts";
 import { applyReport } from "./dispatch.ts";
 import { Forecaster } from "./forecaster.ts";
 import { honourClaims } from "./holds/claims.ts";
@@ -10,17 +8,19 @@ import { undoUnmended } from "./mend.ts";
 import { applyAnswer } from "./outside/answers.ts";
 import { type Answer, runErrand } from "./outside/errands.ts";
 import type { Figures } from "./outside/pool.ts";
-import type { Outside } from "./outside/port.ts";
+import type { Clock } from "./ports/clock.ts";
+import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
+import type { Outside } from "./ports/outside.ts";
+import type { Settings } from "./ports/settings.ts";
+import type { Leadership } from "./ports/store.ts";
+import type { Update } from "./ports/view.ts";
 import { restore } from "./restore.ts";
 import { review } from "./review.ts";
 import type { RunTimes } from "./run-times.ts";
-import type { Settings } from "./settings.ts";
 import { type Report, Starter } from "./starter.ts";
 import { State } from "./state.ts";
-import type { Leadership } from "./store.ts";
 import { nextTurns } from "./turns.ts";
 import { applyVerdict } from "./verdicts.ts";
-import type { Update } from "./view.ts";
 
 export interface Surroundings {
   readonly cluster: Cluster;

@@ -1,8 +1,8 @@
-import { OverQuota } from "../core/account.ts";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { OverQuota } from "../core/quota/account.ts";
 import { setEstimate } from "./asking.ts";
-import type { Clock } from "./clock.ts";
 import type { Group, GroupDemand } from "./group.ts";
+import type { Clock } from "./ports/clock.ts";
 import type { State } from "./state.ts";
 
 const INTERVAL_MS = SECOND;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { waitFor } from "../core/reasons.ts";
+import { waitFor } from "../core/model/reasons.ts";
 import { Random } from "../sim/random.ts";
 import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 

@@ -1,16 +1,16 @@
-import type { Amounts } from "../core/amounts.ts";
-import type { Owner } from "../core/booking.ts";
-import { Demand, type DemandSpec } from "../core/demand.ts";
-import { SECOND } from "../core/duration.ts";
-import type { Pod } from "../core/model.ts";
-import type { Wait } from "../core/reasons.ts";
-import type { Estimate } from "../core/verdict.ts";
-import type { ClusterPod } from "./cluster.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { Demand, type DemandSpec } from "../core/match/demand.ts";
+import type { Estimate } from "../core/match/verdict.ts";
+import type { Amounts } from "../core/model/amounts.ts";
+import type { Wait } from "../core/model/reasons.ts";
+import type { Pod } from "../core/model/specs.ts";
+import type { Owner } from "../core/timeline/booking.ts";
 import type { Effect } from "./journal.ts";
 import type { Lease } from "./outside/leases.ts";
-import type { GroupRecord, GroupState, MemberRecord, Outcome, StandbyRecord } from "./records.ts";
-import type { Progress } from "./standby/report.ts";
-import type { GroupView, Setback } from "./view.ts";
+import type { ClusterPod } from "./ports/cluster.ts";
+import type { Progress } from "./ports/probe.ts";
+import type { GroupRecord, GroupState, MemberRecord, Outcome, StandbyRecord } from "./ports/records.ts";
+import type { GroupView, Setback } from "./ports/view.ts";
 
 const NO_PODS: readonly Pod[] = [];
 const NOTHING: Amounts = {};

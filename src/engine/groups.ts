@@ -1,9 +1,9 @@
-import { SetMap } from "../core/collections.ts";
-import type { ClusterPod, Marks } from "./cluster.ts";
+import { SetMap } from "../core/base/collections.ts";
 import { Group, Member } from "./group.ts";
 import type { Journal } from "./journal.ts";
 import { noteOwner } from "./owners.ts";
-import type { Stored } from "./records.ts";
+import type { ClusterPod, Marks } from "./ports/cluster.ts";
+import type { Stored } from "./ports/records.ts";
 
 /** The groups that are not over, and which pod belongs to which. */
 export class Groups {

@@ -1,4 +1,4 @@
-import type { Clock } from "./clock.ts";
+import type { Clock } from "./ports/clock.ts";
 
 /** Holds events between cycles, so that nothing changes under a plan that is being made. */
 export class Inbox<T> {

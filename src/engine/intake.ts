@@ -1,11 +1,11 @@
-import { makeOwner } from "../core/booking.ts";
-import { MINUTE } from "../core/duration.ts";
-import type { NodeSpec } from "../core/model.ts";
+import { MINUTE } from "../core/base/duration.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
+import { makeOwner } from "../core/timeline/booking.ts";
 import type { Allocation } from "./allocations.ts";
-import type { ClusterEvent, ClusterPod } from "./cluster.ts";
 import type { Member } from "./group.ts";
 import { begin, occupy } from "./life.ts";
 import { noteOwner } from "./owners.ts";
+import type { ClusterEvent, ClusterPod } from "./ports/cluster.ts";
 import { hearTrouble } from "./setbacks.ts";
 import type { State } from "./state.ts";
 

@@ -1,12 +1,12 @@
-import type { Pod } from "../core/model.ts";
-import type { Briefing, ClusterPod } from "./cluster.ts";
+import type { Pod } from "../core/model/specs.ts";
 import type { Group, Member } from "./group.ts";
 import type { Hold } from "./holds/hold.ts";
 import type { Errand } from "./outside/errands.ts";
 import type { Lease } from "./outside/leases.ts";
-import type { Grant } from "./outside/port.ts";
-import type { Changes, GroupRecord, OrderRecord, UsageRecord } from "./records.ts";
-import type { GroupView, Notice, Setback, Update } from "./view.ts";
+import type { Briefing, ClusterPod } from "./ports/cluster.ts";
+import type { Grant } from "./ports/outside.ts";
+import type { Changes, GroupRecord, OrderRecord, UsageRecord } from "./ports/records.ts";
+import type { GroupView, Notice, Setback, Update } from "./ports/view.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
 export type Effect =

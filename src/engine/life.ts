@@ -1,13 +1,13 @@
-import { type Booking, makeOwner, type Owner } from "../core/booking.ts";
-import { MINUTE } from "../core/duration.ts";
-import { plural } from "../core/reasons.ts";
+import { MINUTE } from "../core/base/duration.ts";
+import { plural } from "../core/base/plural.ts";
+import { type Booking, makeOwner, type Owner } from "../core/timeline/booking.ts";
 import type { Group, GroupDemand, Member } from "./group.ts";
 import { keepRest } from "./holds/own-hold.ts";
-import type { Outcome } from "./records.ts";
+import type { Outcome } from "./ports/records.ts";
+import type { Setback } from "./ports/view.ts";
 import { adoptShared, producerOf } from "./standby/cast.ts";
 import type { State } from "./state.ts";
 import { type Terms, termsIn } from "./terms.ts";
-import type { Setback } from "./view.ts";
 
 // The steps of a group's life. `review.ts` decides when each is taken.
 
@@ -94,7 +94,7 @@ function join(state: State, group: Group, joined: boolean): void {
 
 function endStandby({ allowance, planner, now }: State, group: Group): void {
   allowance.settle(group, now);
-  if (group.owner) planner.sequels.set(group.owner, undefined);
+  if (group.owner) planner.laterPodSets.set(group.owner, undefined);
   planner.unsettle();
   group.obstacle = undefined;
 }

@@ -1,7 +1,7 @@
-import { compareStanding } from "../core/booking.ts";
-import { bisect, SetMap } from "../core/collections.ts";
-import type { DemandSpec } from "../core/demand.ts";
-import type { Planner } from "../core/planner.ts";
+import { bisect, SetMap } from "../core/base/collections.ts";
+import type { DemandSpec } from "../core/match/demand.ts";
+import type { Planner } from "../core/queue/planner.ts";
+import { compareStanding } from "../core/timeline/booking.ts";
 import { type Group, GroupDemand } from "./group.ts";
 
 /** What the groups ask for, by priority and then by place. A group's demands stand together. */
@@ -81,7 +81,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.preempts === b.preempts &&
     a.assured === b.assured &&
     a.notBefore === b.notBefore &&
-    (a.sequel && b.sequel ? same(a.sequel, b.sequel) : a.sequel === b.sequel) &&
+    (a.laterPodSet && b.laterPodSet ? same(a.laterPodSet, b.laterPodSet) : a.laterPodSet === b.laterPodSet) &&
     a.topology.required === b.topology.required &&
     a.beside?.length === b.beside?.length
   );

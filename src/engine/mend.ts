@@ -1,6 +1,6 @@
-import { sumAmounts } from "../core/amounts.ts";
-import { groupBy } from "../core/collections.ts";
-import { formatDuration } from "../core/duration.ts";
+import { groupBy } from "../core/base/collections.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import { sumAmounts } from "../core/model/amounts.ts";
 import { ask, firstObstacle, obstacleOf, specFor } from "./asking.ts";
 import { fitsOn } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";

@@ -1,5 +1,5 @@
-import type { NodeSpec } from "../core/model.ts";
-import type { Timeline } from "../core/timeline.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
+import type { Timeline } from "../core/timeline/timeline.ts";
 
 /** Passes the cluster's nodes on to the timeline, marking those that the prologue has had left out. */
 export class Nodes {

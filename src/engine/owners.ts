@@ -1,6 +1,6 @@
-import type { Controller } from "./cluster.ts";
 import type { Group } from "./group.ts";
 import type { Journal } from "./journal.ts";
+import type { Controller } from "./ports/cluster.ts";
 import type { Terms } from "./terms.ts";
 
 // A gang can be several Jobs, and one that has no pod just now cannot speak for itself. So each is remembered.

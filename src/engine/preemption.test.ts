@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { selectorFor } from "../core/labels.ts";
+import { selectorFor } from "../core/model/labels.ts";
 import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 const HIGH = { priority: 10 };

@@ -1,8 +1,8 @@
-import type { ClusterEvent, ClusterPod } from "./cluster.ts";
 import type { Group } from "./group.ts";
 import { applyEvent } from "./intake.ts";
 import { EXPECTED_MS, occupy, ownerOf, predict, withdraw } from "./life.ts";
-import type { LeaseRecord, MemberRecord, Stored } from "./records.ts";
+import type { ClusterEvent, ClusterPod } from "./ports/cluster.ts";
+import type { LeaseRecord, MemberRecord, Stored } from "./ports/records.ts";
 import type { State } from "./state.ts";
 import { termsIn } from "./terms.ts";
 

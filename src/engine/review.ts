@@ -1,6 +1,6 @@
-import { sumAmounts } from "../core/amounts.ts";
-import { formatDuration } from "../core/duration.ts";
-import { type Wait, waitFor } from "../core/reasons.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import { sumAmounts } from "../core/model/amounts.ts";
+import { type Wait, waitFor } from "../core/model/reasons.ts";
 import { ask, firstObstacle, obstacleOf } from "./asking.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Group, Member } from "./group.ts";

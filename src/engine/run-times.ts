@@ -1,5 +1,5 @@
-import { SECOND } from "../core/duration.ts";
-import type { GroupRecord } from "./records.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { GroupRecord } from "./ports/records.ts";
 
 const MOST_KEYS = 10_000;
 

@@ -1,23 +1,17 @@
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import { obstacleOf } from "./asking.ts";
 import { capacityDesk } from "./capacity/desk.ts";
-import type { Capacity } from "./capacity/port.ts";
-import { backoff, type Clock, sleep } from "./clock.ts";
-import type { Cluster } from "./cluster.ts";
 import { type CycleTiming, Engine } from "./engine.ts";
 import type { Group } from "./group.ts";
 import type { Figures } from "./outside/pool.ts";
-import type { Grant, Outside } from "./outside/port.ts";
-import { RunTimes } from "./run-times.ts";
-import type { Settings } from "./settings.ts";
-import { isHeld } from "./standby/cast.ts";
-import { hearProbe } from "./standby/hearing.ts";
-import type { ProbeReply, ProbeReport } from "./standby/report.ts";
-import { PRODUCER_FIRST } from "./standby/wording.ts";
-import type { State } from "./state.ts";
-import { steeringDesk } from "./steering/desk.ts";
-import type { Steering } from "./steering/port.ts";
-import { Deposed, type Store } from "./store.ts";
+import type { Capacity } from "./ports/capacity.ts";
+import { backoff, type Clock, sleep } from "./ports/clock.ts";
+import type { Cluster } from "./ports/cluster.ts";
+import type { Grant, Outside } from "./ports/outside.ts";
+import type { ProbeReply, ProbeReport } from "./ports/probe.ts";
+import type { Settings } from "./ports/settings.ts";
+import type { Steering } from "./ports/steering.ts";
+import { Deposed, type Store } from "./ports/store.ts";
 import {
   type GroupView,
   type MemberView,
@@ -28,7 +22,13 @@ import {
   type TenantView,
   type Update,
   type WaitingPod,
-} from "./view.ts";
+} from "./ports/view.ts";
+import { RunTimes } from "./run-times.ts";
+import { isHeld } from "./standby/cast.ts";
+import { hearProbe } from "./standby/hearing.ts";
+import { PRODUCER_FIRST } from "./standby/wording.ts";
+import type { State } from "./state.ts";
+import { steeringDesk } from "./steering/desk.ts";
 
 export interface Ports {
   readonly cluster: Cluster;

@@ -1,10 +1,10 @@
-import { formatDuration, HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import { backoff } from "./clock.ts";
-import type { Trouble } from "./cluster.ts";
+import { formatDuration, HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
 import type { Group, Member } from "./group.ts";
 import { dismiss, orphanWarning, requeue, withdraw } from "./life.ts";
+import { backoff } from "./ports/clock.ts";
+import type { Trouble } from "./ports/cluster.ts";
+import type { Setback } from "./ports/view.ts";
 import type { State } from "./state.ts";
-import type { Setback } from "./view.ts";
 
 // Whatever goes wrong between the decision and a healthy start ends here: the pods that it touched are
 // placed elsewhere if that can be done, and otherwise the whole gang goes back to the queue.

@@ -1,9 +1,9 @@
-import { parseDuration } from "../core/duration.ts";
-import { NODE_POLICIES } from "../core/node-policy.ts";
-import { STRATEGIES } from "../core/strategy.ts";
+import { parseDuration } from "../core/base/duration.ts";
+import { NODE_POLICIES } from "../core/match/node-policy.ts";
+import { STRATEGIES } from "../core/queue/strategy.ts";
 import { type Job, JobRun, nodeOf, roleOf, shapeOf } from "../sim/job.ts";
 import { World } from "../sim/world.ts";
-import { DEFAULT_SETTINGS } from "./settings.ts";
+import { DEFAULT_SETTINGS } from "./ports/settings.ts";
 
 export const GPU = "nvidia.com/gpu";
 export const ms = (text) => parseDuration(text);

@@ -1,7 +1,7 @@
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { backoff, type Clock, sleep } from "./clock.ts";
-import type { Cluster } from "./cluster.ts";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
 import type { Effect } from "./journal.ts";
+import { backoff, type Clock, sleep } from "./ports/clock.ts";
+import type { Cluster } from "./ports/cluster.ts";
 
 export interface Report {
   readonly type: "report";

@@ -1,8 +1,8 @@
-import type { Amounts } from "../core/amounts.ts";
-import { ensure } from "../core/collections.ts";
-import type { Topology } from "../core/demand.ts";
-import type { ClusterPod, Controller, PoolMarks, ReleaseTerms } from "./cluster.ts";
+import { ensure } from "../core/base/collections.ts";
+import type { Topology } from "../core/match/demand.ts";
+import type { Amounts } from "../core/model/amounts.ts";
 import type { Group, Member } from "./group.ts";
+import type { ClusterPod, Controller, PoolMarks, ReleaseTerms } from "./ports/cluster.ts";
 import type { State } from "./state.ts";
 
 /** What a group's members ask for, taken together. */

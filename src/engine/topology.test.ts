@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { selectorFor } from "../core/labels.ts";
+import { selectorFor } from "../core/model/labels.ts";
 import { nodeOf } from "../sim/job.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 

@@ -1,5 +1,5 @@
-import type { Booking } from "../core/booking.ts";
-import type { Timeline } from "../core/timeline.ts";
+import type { Booking } from "../core/timeline/booking.ts";
+import type { Timeline } from "../core/timeline/timeline.ts";
 import type { GroupDemand } from "./group.ts";
 import type { State } from "./state.ts";
 

@@ -1,6 +1,6 @@
-import { sumAmounts } from "../core/amounts.ts";
-import { GRACE_MS, type Owner } from "../core/booking.ts";
-import type { Verdict } from "../core/verdict.ts";
+import type { Verdict } from "../core/match/verdict.ts";
+import { sumAmounts } from "../core/model/amounts.ts";
+import { GRACE_MS, type Owner } from "../core/timeline/booking.ts";
 import { setEstimate } from "./asking.ts";
 import type { GroupDemand } from "./group.ts";
 import { requeue, start } from "./life.ts";

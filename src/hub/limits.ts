@@ -1,4 +1,4 @@
-import { MINUTE } from "../core/duration.ts";
+import { MINUTE } from "../core/base/duration.ts";
 
 const KIB = 1024;
 

@@ -1,5 +1,5 @@
-import type { Shape } from "../engine/capacity/port.ts";
-import type { StatedShape } from "../kube/translate/shape.ts";
+import type { Shape } from "../engine/ports/capacity.ts";
+import type { StatedShape } from "../kube/pods/shape.ts";
 import type { Decision, JobState } from "./schemas.ts";
 import type { RuleSpec } from "./selection/rules.ts";
 

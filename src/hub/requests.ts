@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InquiryBody } from "../api/capacity-requests.ts";
 import { DEFAULT_LIMIT, Namespace } from "../api/schemas.ts";
-import { formatDuration, parseDuration } from "../core/duration.ts";
+import { formatDuration, parseDuration } from "../core/base/duration.ts";
 import { WORDS } from "./exchange/life.ts";
 import { MOST } from "./limits.ts";
 import { JOB_STATES } from "./schemas.ts";

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
-import { HOUR } from "../core/duration.ts";
-import { type Clock, sleep } from "../engine/clock.ts";
+import { HOUR } from "../core/base/duration.ts";
+import { type Clock, sleep } from "../engine/ports/clock.ts";
 import type { Target } from "../store/database/open.ts";
 import { createHubApi } from "./api/server.ts";
 import type { ReadGang } from "./api/sources.ts";

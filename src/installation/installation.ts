@@ -1,6 +1,6 @@
 import type { AuthenticationV1TokenRequest, V1ClusterRole, V1Pod } from "@kubernetes/client-node";
-import { ApiError, KubeClient } from "../kube/client.ts";
-import { bearerToken, type Connection } from "../kube/kubeconfig.ts";
+import { ApiError, KubeClient } from "../kube/client/client.ts";
+import { bearerToken, type Connection } from "../kube/client/kubeconfig.ts";
 
 const NAMESPACE_ANNOTATION = "berth.dev/namespace";
 /** The least that Kubernetes allows. */

@@ -3,9 +3,9 @@ import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { connect as startTls } from "node:tls";
 import { Client, type Dispatcher, WebSocket } from "undici";
-import { SECOND } from "../core/duration.ts";
-import { ApiError } from "../kube/client.ts";
-import { Transport } from "../kube/transport.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { ApiError } from "../kube/client/client.ts";
+import { Transport } from "../kube/client/transport.ts";
 import { type Installation, isReady } from "./installation.ts";
 
 const API_PORT = 8080;

@@ -1,30 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
-import { Cache } from "../core/collections.ts";
-import type { NodeSpec, Pod, Role } from "../core/model.ts";
+import { Cache } from "../core/base/collections.ts";
+import type { NodeSpec, Pod, Role } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
-import type { Attempt, Briefing, Cluster, ClusterEvent, ClusterPod } from "../engine/cluster.ts";
-import type { Grant } from "../engine/outside/port.ts";
-import { bindPod } from "./binding.ts";
-import { briefingAnnotations } from "./briefing.ts";
-import { Catalog, type Lookup, NOTHING_KNOWN } from "./catalog.ts";
-import { settleClaims } from "./claims.ts";
-import type { KubeClient } from "./client.ts";
-import { GATE } from "./coordination.ts";
-import { Feed, type Translator } from "./feed.ts";
-import type { FluenceRoles } from "./fluence.ts";
-import { OWNERS } from "./gangs/owners.ts";
-import { POD_GROUP_SOURCES } from "./gangs/pod-groups.ts";
-import { LogThrottle } from "./log-throttle.ts";
-import { STATUS_ANNOTATION, type Told, toldTo } from "./told.ts";
-import { type KubeBudget, translateBudget } from "./translate/budget.ts";
-import { translateNode, trimNode } from "./translate/node.ts";
-import { type TranslatedPod, translatePod, trimPod } from "./translate/pod.ts";
-import { NAMESPACES } from "./translate/pod-rules.ts";
-import type { KubeNode, KubePod, Metadata } from "./translate/wire.ts";
+import type { Briefing, Cluster, ClusterEvent, ClusterPod, WriteResult } from "../engine/ports/cluster.ts";
+import type { Grant } from "../engine/ports/outside.ts";
+import { Catalog, type Lookup, NOTHING_KNOWN } from "./cache/catalog.ts";
+import { Feed, type Translator } from "./cache/feed.ts";
+import type { KubeClient } from "./client/client.ts";
+import { LogThrottle } from "./client/log-throttle.ts";
+import { type Watch, watch } from "./client/watch.ts";
+import { attempt, podIsGone, podPath } from "./client/writes.ts";
+import { GATE } from "./marks/coordination.ts";
+import type { FluenceRoles } from "./marks/fluence.ts";
+import { POD_GROUP_SOURCES } from "./marks/pod-groups.ts";
+import { translateNode, trimNode } from "./nodes/node.ts";
+import type { KubeNode, KubePod, Metadata } from "./objects/wire.ts";
+import { bindPod } from "./pods/binding.ts";
+import { briefingAnnotations } from "./pods/briefing.ts";
+import { type KubeBudget, translateBudget } from "./pods/budget.ts";
+import { type TranslatedPod, translatePod, trimPod } from "./pods/pod.ts";
+import { NAMESPACES } from "./pods/pod-rules.ts";
+import { STATUS_ANNOTATION, type Told, toldTo } from "./status/told.ts";
+import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
-import { type Watch, watch } from "./watch.ts";
-import { attempt, podIsGone, podPath } from "./writes.ts";
+import { OWNERS } from "./workloads/owners.ts";
 
 const SOURCES = [NAMESPACES, ...OWNERS.values(), ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
 const ROLES_PER_SWEEP = 10_000;
@@ -38,7 +38,7 @@ export class KubeCluster implements Cluster {
   /** The objects that pods refer to, as they were last seen. */
   lookup: Lookup = NOTHING_KNOWN;
   /** Told how each binding went, and how long it took. */
-  onBinding: ((outcome: Attempt, tookMs: number) => void) | undefined;
+  onBinding: ((outcome: WriteResult, tookMs: number) => void) | undefined;
   /** Picks pods that count as Berth's though they name another scheduler. Set it before `watch`. */
   alsoOurs: (pod: KubePod) => boolean = () => false;
   readonly #client: KubeClient;
@@ -86,7 +86,7 @@ export class KubeCluster implements Cluster {
     node: string,
     grants: readonly Grant[],
     briefing?: Briefing,
-  ): Promise<Attempt> {
+  ): Promise<WriteResult> {
     const status = this.told.has(pod.uid) && { [STATUS_ANNOTATION]: `Placed on ${node}.` };
     const annotations = { ...briefingAnnotations(pod, grants, briefing, this.#fluenceRoles), ...status };
     const began = performance.now();
@@ -95,7 +95,7 @@ export class KubeCluster implements Cluster {
     return outcome;
   }
 
-  ungate(pod: ClusterPod): Promise<Attempt> {
+  ungate(pod: ClusterPod): Promise<WriteResult> {
     const patch = {
       metadata: { uid: pod.uid },
       spec: { schedulingGates: [{ name: GATE, $patch: "delete" }] },
@@ -115,11 +115,15 @@ export class KubeCluster implements Cluster {
     return bound ? { result: "bound" } : outcome;
   }
 
-  claim(_pod: ClusterPod, node: string, volumes: ReadonlyMap<string, string | undefined>): Promise<Attempt> {
+  claim(
+    _pod: ClusterPod,
+    node: string,
+    volumes: ReadonlyMap<string, string | undefined>,
+  ): Promise<WriteResult> {
     return settleClaims(this.#client, node, volumes);
   }
 
-  evict(pod: Pod): Promise<Attempt> {
+  evict(pod: Pod): Promise<WriteResult> {
     const { name, namespace, uid } = pod;
     const eviction = {
       apiVersion: "policy/v1",
@@ -130,7 +134,7 @@ export class KubeCluster implements Cluster {
     return this.#logged("evict", pod, this.#client.post(`${podPath(pod)}/eviction`, eviction));
   }
 
-  delete(pod: Pod): Promise<Attempt> {
+  delete(pod: Pod): Promise<WriteResult> {
     return this.#logged(
       "delete",
       pod,
@@ -139,7 +143,7 @@ export class KubeCluster implements Cluster {
   }
 
   /** For the writes that are tried again until they succeed, whose failures would otherwise go unseen. */
-  async #logged(verb: string, pod: Pod, write: Promise<unknown>): Promise<Attempt> {
+  async #logged(verb: string, pod: Pod, write: Promise<unknown>): Promise<WriteResult> {
     const outcome = await attempt(write, podIsGone);
     if (outcome.result === "done" || this.#client.closed.aborted) return outcome;
     const message = `cannot ${verb} ${pod.namespace}/${pod.name}, and will keep trying: ${outcome.cause}`;

@@ -1,8 +1,8 @@
 import type { KubernetesObject, V1Pod } from "@kubernetes/client-node";
-import type { AnySource, Lookup } from "./catalog.ts";
-import { OWNERS } from "./gangs/owners.ts";
-import { translatePod, trimPod } from "./translate/pod.ts";
-import type { KubePod, Metadata } from "./translate/wire.ts";
+import type { AnySource, Lookup } from "./cache/catalog.ts";
+import type { KubePod, Metadata } from "./objects/wire.ts";
+import { translatePod, trimPod } from "./pods/pod.ts";
+import { OWNERS } from "./workloads/owners.ts";
 
 /** An object in the cluster, and the collection that it is in. */
 export type Known = readonly [AnySource, { metadata: Metadata }];

@@ -1,8 +1,8 @@
 import { Gauge, type Registry } from "prom-client";
-import { SECOND } from "../core/duration.ts";
-import type { HoldView, Usage } from "../engine/capacity/port.ts";
-import { GROUP_STATES } from "../engine/records.ts";
-import type { GroupView, PoolView, Queue, TenantView } from "../engine/view.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { HoldView, Usage } from "../engine/ports/capacity.ts";
+import { GROUP_STATES } from "../engine/ports/records.ts";
+import type { GroupView, PoolView, Queue, TenantView } from "../engine/ports/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 
 const LIVE_STATES = GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled");

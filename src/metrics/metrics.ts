@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
-import { SECOND } from "../core/duration.ts";
-import type { Capacity } from "../engine/capacity/port.ts";
-import type { Attempt } from "../engine/cluster.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { CycleTiming } from "../engine/engine.ts";
 import { resourceOf } from "../engine/outside/pool.ts";
-import type { Queue, TenantView } from "../engine/view.ts";
+import type { Capacity } from "../engine/ports/capacity.ts";
+import type { WriteResult } from "../engine/ports/cluster.ts";
+import type { Queue, TenantView } from "../engine/ports/view.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import { levelsIn } from "./levels.ts";
 import { measureWaits } from "./waits.ts";
@@ -67,7 +67,7 @@ export class Metrics {
     this.#cycles.observe({ step: "commit" }, commitMs / SECOND);
   };
 
-  readonly onBinding = ({ result }: Attempt, tookMs: number): void => {
+  readonly onBinding = ({ result }: WriteResult, tookMs: number): void => {
     this.#bindings.observe({ result }, tookMs / SECOND);
   };
 

@@ -1,7 +1,7 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { SECOND } from "../core/duration.ts";
-import type { Estimate } from "../core/verdict.ts";
-import type { GroupView, Update } from "../engine/view.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Estimate } from "../core/match/verdict.ts";
+import type { GroupView, Update } from "../engine/ports/view.ts";
 
 /** From a second to two days. */
 const BUCKETS = [1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14_400, 43_200, 86_400, 172_800];

@@ -1,4 +1,4 @@
-import { DAY, SECOND } from "../core/duration.ts";
+import { DAY, SECOND } from "../core/base/duration.ts";
 import type { Report } from "./report.ts";
 import { TagSearch } from "./tag-search.ts";
 import type { Task } from "./task.ts";

@@ -1,5 +1,5 @@
-import { SECOND } from "../core/duration.ts";
-import { sleep } from "../engine/clock.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { sleep } from "../engine/ports/clock.ts";
 import { Observer } from "./observer.ts";
 import { Reporter } from "./reporter.ts";
 import { type Context, codeOf } from "./vendors/vendor.ts";

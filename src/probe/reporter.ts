@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { Agent, request } from "undici";
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { backoff } from "../engine/clock.ts";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
+import { backoff } from "../engine/ports/clock.ts";
 import { REPORT_PATH, type Report, ReportReply } from "./report.ts";
 import { type Context, codeOf } from "./vendors/vendor.ts";
 

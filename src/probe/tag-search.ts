@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from "../core/duration.ts";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
 import { type ProbeProblem, TaskId } from "./report.ts";
 import type { Tracker } from "./tracker.ts";
 import type { Directory } from "./vendors/directory.ts";

@@ -1,6 +1,6 @@
-import { Drain } from "../core/drain.ts";
-import { MINUTE, SECOND } from "../core/duration.ts";
-import { backoff } from "../engine/clock.ts";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
+import { QueuePace } from "../core/queue/queue-pace.ts";
+import { backoff } from "../engine/ports/clock.ts";
 import { MOST_POSITION, type ProbeProblem, ResultUri, type TaskReport } from "./report.ts";
 import type { Sighting } from "./vendors/vendor.ts";
 
@@ -18,8 +18,8 @@ export class Task {
   #failures = 0;
   /** Overrides the usual pace. */
   #retryAt: number | undefined;
-  #drain = new Drain();
-  /** The drain's clock, which stands still while the device is closed. */
+  #pace = new QueuePace();
+  /** The clock that the queue's pace is measured by. It stands still while the device is closed. */
   #openMs = 0;
 
   constructor(id: string, front: number, now: number) {
@@ -67,8 +67,8 @@ export class Task {
   saw(now: number, sighting: Sighting): void {
     const before = this.#last;
     if (before && isOpen(before.sighting) && isOpen(sighting)) this.#openMs += now - before.at;
-    if (sighting.depth === undefined) this.#drain = new Drain();
-    else this.#drain.observe(this.#openMs, sighting.depth);
+    if (sighting.depth === undefined) this.#pace = new QueuePace();
+    else this.#pace.observe(this.#openMs, sighting.depth);
     this.#last = {
       at: now,
       sighting: { ...sighting, resultUri: ResultUri.safeParse(sighting.resultUri).data },
@@ -90,7 +90,7 @@ export class Task {
     if (this.stage !== "waiting") return 0;
     const { at, sighting } = this.#last;
     if (sighting.estimateMs !== undefined) return Math.max(0, at + sighting.estimateMs - now);
-    const workMs = this.#drain.untilMs(this.#openMs, this.#front);
+    const workMs = this.#pace.untilMs(this.#openMs, this.#front);
     if (workMs === undefined || !sighting.hours) return workMs;
     const time = sighting.hours.after(now, workMs);
     return time === undefined ? undefined : time - now;

@@ -1,5 +1,5 @@
-import { SECOND } from "../core/duration.ts";
-import { backoff } from "../engine/clock.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { backoff } from "../engine/ports/clock.ts";
 import { LONGEST_ESTIMATE_SECONDS, MOST_TASKS, type Report } from "./report.ts";
 import { Task } from "./task.ts";
 import type { Directory } from "./vendors/directory.ts";

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { SECOND } from "../core/duration.ts";
-import type { Clock } from "../engine/clock.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Clock } from "../engine/ports/clock.ts";
 import { PATHS } from "./layout.ts";
 import type { ProbeProblem } from "./report.ts";
 import { parseTaskList, type TaskList } from "./task-list.ts";

@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { Agent, request } from "undici";
 import { z } from "zod";
-import { SECOND } from "../core/duration.ts";
-import type { Labels } from "../core/labels.ts";
-import type { Availability, Failure } from "../engine/outside/port.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Labels } from "../core/model/labels.ts";
+import type { Availability, Failure } from "../engine/ports/outside.ts";
 import { AvailabilityReply, LeaseReply, parseReply } from "./protocol.ts";
 
 const MOST_REPLY_BYTES = 1024 * 1024;

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { type Answer, type Call, serveJson } from "../../test/support/json-server.ts";
-import { DAY, MINUTE, SECOND } from "../core/duration.ts";
-import { scratchFolder } from "../kube/loopback.fixture.ts";
+import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
+import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { PrologueClient } from "./prologue.ts";
 
 const PLACEMENT = {

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { Agent, request } from "undici";
 import { z } from "zod";
-import { DAY, parseDuration, SECOND } from "../core/duration.ts";
-import type { Objection, Proposal } from "../engine/outside/port.ts";
+import { DAY, parseDuration, SECOND } from "../core/base/duration.ts";
+import type { Objection, Proposal } from "../engine/ports/outside.ts";
 import type { ProviderClientOptions } from "./client.ts";
 import { parseReply } from "./protocol.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { MINUTE } from "../core/duration.ts";
+import { MINUTE } from "../core/base/duration.ts";
 import { openDatabase, type Target } from "../store/database/open.ts";
 import { Book, SCHEMA, type Tables, TakenOver } from "./book.ts";
 import { admitClients } from "./clients.ts";

@@ -1,4 +1,4 @@
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { Freshness } from "./supply.ts";
 
 const RECENT_MS = 5 * SECOND;

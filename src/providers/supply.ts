@@ -1,6 +1,6 @@
-import { MINUTE } from "../core/duration.ts";
-import type { Labels } from "../core/labels.ts";
-import type { Availability } from "../engine/outside/port.ts";
+import { MINUTE } from "../core/base/duration.ts";
+import type { Labels } from "../core/model/labels.ts";
+import type { Availability } from "../engine/ports/outside.ts";
 
 /** By then a call that timed out, or was cut off by a crash, has had whatever effect it will have. */
 export const SETTLES_WITHIN_MS = 5 * MINUTE;

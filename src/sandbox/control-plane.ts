@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { KubeClient } from "../kube/client.ts";
-import { loadConnection } from "../kube/kubeconfig.ts";
+import { KubeClient } from "../kube/client/client.ts";
+import { loadConnection } from "../kube/client/kubeconfig.ts";
 import { type Binaries, findBinaries } from "./binaries.ts";
 import {
   apiServerFlags,

@@ -1,8 +1,8 @@
-import { compareStanding } from "../core/booking.ts";
-import { formatDuration } from "../core/duration.ts";
-import type { Reason } from "../core/reasons.ts";
-import type { Clock } from "../engine/clock.ts";
-import type { GroupView, Queue } from "../engine/view.ts";
+import { formatDuration } from "../core/base/duration.ts";
+import type { Reason } from "../core/model/reasons.ts";
+import { compareStanding } from "../core/timeline/booking.ts";
+import type { Clock } from "../engine/ports/clock.ts";
+import type { GroupView, Queue } from "../engine/ports/view.ts";
 
 /** A group that waits for one of these could run here, in its turn. */
 const TURN_WILL_COME: readonly Reason[] = ["Resources", "Reserved", "InLine"];

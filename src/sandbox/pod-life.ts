@@ -1,5 +1,5 @@
 import type { V1ContainerState, V1Node, V1Pod, V1PodStatus } from "@kubernetes/client-node";
-import { SECOND } from "../core/duration.ts";
+import { SECOND } from "../core/base/duration.ts";
 import { type PodScript, readScript } from "./pod-script.ts";
 
 const EXIT_ON_SIGTERM = 143;

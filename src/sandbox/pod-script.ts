@@ -1,5 +1,5 @@
 import type { V1Node, V1Pod } from "@kubernetes/client-node";
-import { parseDuration, SECOND } from "../core/duration.ts";
+import { parseDuration, SECOND } from "../core/base/duration.ts";
 
 const RUN_FOR = "sandbox.berth.dev/run-for";
 const EXIT_CODE = "sandbox.berth.dev/exit-code";

@@ -1,9 +1,9 @@
 import type { V1Container, V1Job } from "@kubernetes/client-node";
-import type { Settings } from "../engine/settings.ts";
-import type { Lookup } from "../kube/catalog.ts";
-import { translatePod } from "../kube/translate/pod.ts";
-import { readMillis, toAmounts } from "../kube/translate/quantity.ts";
-import type { KubePod } from "../kube/translate/wire.ts";
+import type { Settings } from "../engine/ports/settings.ts";
+import type { Lookup } from "../kube/cache/catalog.ts";
+import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
+import type { KubePod } from "../kube/objects/wire.ts";
+import { translatePod } from "../kube/pods/pod.ts";
 import { type Kit, mutate, type NewPod } from "../kube/webhook/mutate.ts";
 import { nodeOf } from "../sim/job.ts";
 import { World } from "../sim/world.ts";

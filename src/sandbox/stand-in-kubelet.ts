@@ -1,7 +1,7 @@
 import type { V1Node, V1Pod } from "@kubernetes/client-node";
 import type { Logger } from "pino";
-import { DAY, SECOND } from "../core/duration.ts";
-import { ApiError, type KubeClient } from "../kube/client.ts";
+import { DAY, SECOND } from "../core/base/duration.ts";
+import { ApiError, type KubeClient } from "../kube/client/client.ts";
 import { nextStep, type PodTimes, type Step } from "./pod-life.ts";
 
 const RETRY_MS = SECOND;

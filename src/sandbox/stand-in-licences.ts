@@ -1,6 +1,6 @@
-import { SECOND } from "../core/duration.ts";
-import type { Clock } from "../engine/clock.ts";
-import type { Queue } from "../engine/view.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Clock } from "../engine/ports/clock.ts";
+import type { Queue } from "../engine/ports/view.ts";
 
 const TOTAL = 4;
 const RETURN_AFTER_MS = 12 * SECOND;

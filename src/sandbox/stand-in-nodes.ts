@@ -1,7 +1,7 @@
 import type { V1Node, V1Taint } from "@kubernetes/client-node";
 import type { Logger } from "pino";
-import type { KubeClient } from "../kube/client.ts";
-import { type Watch, watch } from "../kube/watch.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { type Watch, watch } from "../kube/client/watch.ts";
 import { type BoundPod, StandInKubelet, type StoredNode } from "./stand-in-kubelet.ts";
 
 /** Marks the nodes that have no kubelet of their own. */

@@ -1,11 +1,11 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Logger } from "pino";
-import { SECOND } from "../core/duration.ts";
-import type { Clock } from "../engine/clock.ts";
-import type { Queue } from "../engine/view.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { PROBE_CONTAINER } from "../kube/coordination.ts";
-import { type Watch, watch } from "../kube/watch.ts";
+import { SECOND } from "../core/base/duration.ts";
+import type { Clock } from "../engine/ports/clock.ts";
+import type { Queue } from "../engine/ports/view.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { type Watch, watch } from "../kube/client/watch.ts";
+import { PROBE_CONTAINER } from "../kube/marks/coordination.ts";
 import { QueuedTask } from "../sim/producer.ts";
 import type { BoundPod } from "./stand-in-kubelet.ts";
 

@@ -1,5 +1,5 @@
-import { groupBy } from "../core/collections.ts";
-import { SECOND } from "../core/duration.ts";
+import { groupBy } from "../core/base/collections.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { JobResult } from "./replay.ts";
 import type { Usage } from "./usage.ts";
 

@@ -1,5 +1,5 @@
-import type { Labels } from "../core/labels.ts";
-import type { ClusterPod, Marks, SharedMarks, Workload } from "../engine/cluster.ts";
+import type { Labels } from "../core/model/labels.ts";
+import type { ClusterPod, Marks, SharedMarks, Workload } from "../engine/ports/cluster.ts";
 import type { Job } from "./job-spec.ts";
 import type { JobStatus } from "./job-status.ts";
 

@@ -1,7 +1,7 @@
-import type { Topology } from "../core/demand.ts";
-import type { Labels } from "../core/labels.ts";
-import type { Role } from "../core/model.ts";
-import type { PoolMarks, ReleaseTerms, SharedMarks } from "../engine/cluster.ts";
+import type { Topology } from "../core/match/demand.ts";
+import type { Labels } from "../core/model/labels.ts";
+import type { Role } from "../core/model/specs.ts";
+import type { PoolMarks, ReleaseTerms, SharedMarks } from "../engine/ports/cluster.ts";
 
 /** An Indexed Job, and what its pods do. With none of `RetryTerms`, a lost pod is replaced at once and for ever. */
 export interface Job extends RetryTerms {

@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from "../core/duration.ts";
-import type { ClusterPod, Workload } from "../engine/cluster.ts";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
+import type { ClusterPod, Workload } from "../engine/ports/cluster.ts";
 import type { Job } from "./job-spec.ts";
 import type { Ending } from "./memory-cluster.ts";
 

@@ -1,10 +1,10 @@
-import type { Amounts } from "../core/amounts.ts";
-import { groupBy } from "../core/collections.ts";
-import type { Labels } from "../core/labels.ts";
-import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model.ts";
-import type { Shape } from "../engine/capacity/port.ts";
-import type { Clock } from "../engine/clock.ts";
-import type { ClusterPod } from "../engine/cluster.ts";
+import { groupBy } from "../core/base/collections.ts";
+import type { Amounts } from "../core/model/amounts.ts";
+import type { Labels } from "../core/model/labels.ts";
+import { makeRole, type NodeSpec, type Role, type RoleSpec } from "../core/model/specs.ts";
+import type { Shape } from "../engine/ports/capacity.ts";
+import type { Clock } from "../engine/ports/clock.ts";
+import type { ClusterPod } from "../engine/ports/cluster.ts";
 import { JobObjects } from "./job-objects.ts";
 import type { Job } from "./job-spec.ts";
 import { JobStatus } from "./job-status.ts";

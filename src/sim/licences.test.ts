@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../engine/settings.ts";
+import { DEFAULT_SETTINGS } from "../engine/ports/settings.ts";
 import { compareLicencePolicies } from "./licences.ts";
 
 test("knowing the licence server's figures spares failed starts and idle nodes", {

@@ -1,8 +1,7 @@
-import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import { Ledger } from "../core/ledger.ts";
-import type { Clock } from "../engine/clock.ts";
-import type { PoolSpec } from "../engine/outside/pool.ts";
-import type { Settings } from "../engine/settings.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
+import { Ledger } from "../core/quota/ledger.ts";
+import type { Clock } from "../engine/ports/clock.ts";
+import type { PoolSpec, Settings } from "../engine/ports/settings.ts";
 import { type JobRun, nodeOf, roleOf } from "./job.ts";
 import { MemoryProvider } from "./memory-outside.ts";
 import { Random } from "./random.ts";

@@ -1,17 +1,17 @@
-import { matches } from "../core/labels.ts";
-import type { NodeSpec, Pod } from "../core/model.ts";
+import { matches } from "../core/model/labels.ts";
+import type { NodeSpec, Pod } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
-import type { Clock } from "../engine/clock.ts";
+import type { Clock } from "../engine/ports/clock.ts";
 import type {
-  Attempt,
   Briefing,
   Cluster,
   ClusterEvent,
   ClusterPod,
   Trouble,
   Workload,
-} from "../engine/cluster.ts";
-import type { Grant } from "../engine/outside/port.ts";
+  WriteResult,
+} from "../engine/ports/cluster.ts";
+import type { Grant } from "../engine/ports/outside.ts";
 
 /** How a pod behaves on a node. */
 export interface Script {
@@ -35,7 +35,7 @@ export interface LivePod {
   readonly script: Script;
 }
 
-const DONE: Attempt = { result: "done" };
+const DONE: WriteResult = { result: "done" };
 
 /** An API server and its kubelets, with the same preconditions on writes. */
 export class MemoryCluster implements Cluster {
@@ -141,7 +141,7 @@ export class MemoryCluster implements Cluster {
     node: string,
     grants: readonly Grant[],
     briefing?: Briefing,
-  ): Promise<Attempt> {
+  ): Promise<WriteResult> {
     const live = this.pods.get(uid);
     if (
       !live ||
@@ -162,7 +162,7 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
-  async ungate({ uid }: Pod): Promise<Attempt> {
+  async ungate({ uid }: Pod): Promise<WriteResult> {
     const marks = this.pods.get(uid)?.pod.marks;
     if (marks?.shared?.gated)
       this.update(uid, { marks: { ...marks, shared: { ...marks.shared, gated: false } } });
@@ -175,12 +175,12 @@ export class MemoryCluster implements Cluster {
     return live?.pod.node === undefined ? DONE : { result: "bound" };
   }
 
-  async claim({ uid, volumes }: ClusterPod): Promise<Attempt> {
+  async claim({ uid, volumes }: ClusterPod): Promise<WriteResult> {
     this.update(uid, { volumes: volumes && { ...volumes, open: [] } });
     return DONE;
   }
 
-  async evict({ uid }: Pod): Promise<Attempt> {
+  async evict({ uid }: Pod): Promise<WriteResult> {
     const pod = this.pods.get(uid)?.pod;
     if (!pod || pod.goneBy !== undefined) return DONE;
     const budget = [...this.#budgets.values()].find(
@@ -192,7 +192,7 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
-  async delete({ uid }: Pod): Promise<Attempt> {
+  async delete({ uid }: Pod): Promise<WriteResult> {
     this.stop(uid, "expired");
     return DONE;
   }

@@ -1,5 +1,5 @@
-import type { Labels } from "../core/labels.ts";
-import type { Availability, Failure, Objection, Outside, Proposal } from "../engine/outside/port.ts";
+import type { Labels } from "../core/model/labels.ts";
+import type { Availability, Failure, Objection, Outside, Proposal } from "../engine/ports/outside.ts";
 
 /** A provider as the protocol describes it. */
 export class MemoryProvider {

@@ -6,8 +6,8 @@ import type {
   MemberRecord,
   OrderRecord,
   UsageRecord,
-} from "../engine/records.ts";
-import { Deposed, type Leadership, type Store } from "../engine/store.ts";
+} from "../engine/ports/records.ts";
+import { Deposed, type Leadership, type Store } from "../engine/ports/store.ts";
 
 /** Keeps what a restart needs, and forgets groups as they end. */
 export class MemoryStore implements Store {

@@ -1,6 +1,6 @@
-import { Drain } from "../core/drain.ts";
-import { SECOND } from "../core/duration.ts";
-import type { ProbeReport, Task } from "../engine/standby/report.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { QueuePace } from "../core/queue/queue-pace.ts";
+import type { ProbeReport, Task } from "../engine/ports/probe.ts";
 import type { World } from "./world.ts";
 
 export const POLL_MS = 10 * SECOND;
@@ -32,14 +32,14 @@ export class QueuedTask {
 /** Plays a producer's probe, for as long as its pod is there and until Berth says that it is done. */
 export function probe(world: World, podUid: string, task: QueuedTask, onDone: () => void): void {
   const { clock, cluster, scheduler } = world;
-  const drain = new Drain();
+  const pace = new QueuePace();
   let final = false;
   const poll = async (): Promise<void> => {
     if (!cluster.pods.has(podUid)) return;
     const now = clock.now();
     const seen = task.look(now);
-    drain.observe(now, seen.position ?? 0);
-    const estimateSeconds = drain.untilMs(now, 1)! / SECOND;
+    pace.observe(now, seen.position ?? 0);
+    const estimateSeconds = pace.untilMs(now, 1)! / SECOND;
     const report: ProbeReport = { tasks: [seen], settled: true, signalled: false, final, estimateSeconds };
     const reply = await scheduler.report(podUid, report).catch(() => undefined);
     final ||= reply?.producerExited ?? false;

@@ -1,4 +1,4 @@
-import type { Settings } from "../engine/settings.ts";
+import type { Settings } from "../engine/ports/settings.ts";
 import type { Ending } from "./memory-cluster.ts";
 import type { Arrival, Workload } from "./workload.ts";
 import { World } from "./world.ts";

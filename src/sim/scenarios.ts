@@ -1,6 +1,6 @@
-import type { Amounts } from "../core/amounts.ts";
-import { HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import type { NodeSpec } from "../core/model.ts";
+import { HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
+import type { Amounts } from "../core/model/amounts.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
 import { type Job, nodeOf, roleOf } from "./job.ts";
 import { Random } from "./random.ts";
 import type { Arrival, Workload } from "./workload.ts";

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { SECOND } from "../core/duration.ts";
-import { selectorFor } from "../core/labels.ts";
-import { DEFAULT_SETTINGS, type Settings } from "../engine/settings.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { selectorFor } from "../core/model/labels.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { nodeOf, roleOf } from "./job.ts";
 import { generate, SCENARIOS } from "./scenarios.ts";
 import { simulate } from "./simulate.ts";

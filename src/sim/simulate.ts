@@ -1,5 +1,5 @@
-import { matches } from "../core/labels.ts";
-import type { Settings } from "../engine/settings.ts";
+import { matches } from "../core/model/labels.ts";
+import type { Settings } from "../engine/ports/settings.ts";
 import { type Figures, measure } from "./figures.ts";
 import { type JobResult, replay } from "./replay.ts";
 import { Usage } from "./usage.ts";

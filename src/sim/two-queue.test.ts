@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { DAY } from "../core/duration.ts";
-import { DEFAULT_SETTINGS } from "../engine/settings.ts";
+import { DAY } from "../core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../engine/ports/settings.ts";
 import { compareTwoQueuePolicies } from "./two-queue.ts";
 
 test("standby idles far fewer nodes than no gate, starts sooner than a plain gate, and evicts nobody", async () => {

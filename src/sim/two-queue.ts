@@ -1,5 +1,5 @@
-import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.ts";
-import type { Settings } from "../engine/settings.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
+import type { Settings } from "../engine/ports/settings.ts";
 import { type Job, type JobRun, nodeOf, roleOf } from "./job.ts";
 import { POLL_MS, probe, QueuedTask } from "./producer.ts";
 import { Random } from "./random.ts";

@@ -1,5 +1,5 @@
-import { type Amounts, sumAmounts } from "../core/amounts.ts";
-import type { NodeSpec } from "../core/model.ts";
+import { type Amounts, sumAmounts } from "../core/model/amounts.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
 import type { JobResult } from "./replay.ts";
 
 /** How much of a cluster's resources the jobs of one run held, and when. */

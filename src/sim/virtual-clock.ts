@@ -1,6 +1,6 @@
 import { nextTick } from "node:process";
-import { Heap } from "../core/heap.ts";
-import type { Clock } from "../engine/clock.ts";
+import { Heap } from "../core/base/heap.ts";
+import type { Clock } from "../engine/ports/clock.ts";
 
 interface Timer {
   readonly time: number;

@@ -1,4 +1,4 @@
-import type { NodeSpec } from "../core/model.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
 import type { Job } from "./job.ts";
 
 export interface Arrival extends Job {

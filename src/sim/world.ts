@@ -1,9 +1,9 @@
-import type { NodeSpec } from "../core/model.ts";
-import type { Cluster } from "../engine/cluster.ts";
-import type { Outside } from "../engine/outside/port.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
+import type { Cluster } from "../engine/ports/cluster.ts";
+import type { Outside } from "../engine/ports/outside.ts";
+import type { Settings } from "../engine/ports/settings.ts";
+import type { Store } from "../engine/ports/store.ts";
 import { Scheduler } from "../engine/scheduler.ts";
-import type { Settings } from "../engine/settings.ts";
-import type { Store } from "../engine/store.ts";
 import { type Job, JobRun } from "./job.ts";
 import { MemoryCluster, type Script } from "./memory-cluster.ts";
 import { MemoryOutside } from "./memory-outside.ts";

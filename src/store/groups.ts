@@ -1,6 +1,6 @@
 import { sql } from "kysely";
-import type { GroupRecord } from "../engine/records.ts";
-import type { EndedFilter } from "../engine/store.ts";
+import type { GroupRecord } from "../engine/ports/records.ts";
+import type { EndedFilter } from "../engine/ports/store.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db, Tables } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { HoldRecord } from "../engine/records.ts";
+import type { HoldRecord } from "../engine/ports/records.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 

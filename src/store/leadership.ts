@@ -1,6 +1,6 @@
 import { sql } from "kysely";
-import type { GroupRecord } from "../engine/records.ts";
-import { Deposed } from "../engine/store.ts";
+import type { GroupRecord } from "../engine/ports/records.ts";
+import { Deposed } from "../engine/ports/store.ts";
 import type { Write } from "./batch.ts";
 import { isOpenTo } from "./election.ts";
 import type { Db } from "./schema.ts";

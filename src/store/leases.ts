@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { LeaseRecord } from "../engine/records.ts";
+import type { LeaseRecord } from "../engine/ports/records.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Changes } from "../engine/records.ts";
-import type { Archive, Leadership, Store } from "../engine/store.ts";
+import type { Changes } from "../engine/ports/records.ts";
+import type { Archive, Leadership, Store } from "../engine/ports/store.ts";
 import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
 import { type Election, electionFor } from "./election.ts";
 import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";

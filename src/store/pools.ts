@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Labels } from "../core/labels.ts";
+import type { Labels } from "../core/model/labels.ts";
 import { batch } from "./batch.ts";
 import { isOpenTo } from "./election.ts";
 import type { Db } from "./schema.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { SECOND } from "../core/duration.ts";
-import { causeOf } from "../core/errors.ts";
-import { Deposed } from "../engine/store.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { causeOf } from "../core/base/errors.ts";
+import { Deposed } from "../engine/ports/store.ts";
 import type { Candidate, Election, Peer, Standing } from "./election.ts";
 
 /** It outlasts a quick restart of the database, and leaves a successor half of 15 s to read the cluster. */

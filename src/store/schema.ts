@@ -1,6 +1,6 @@
 import type { Generated, Kysely } from "kysely";
-import type { Amounts } from "../core/amounts.ts";
-import type { Selector } from "../core/labels.ts";
+import type { Amounts } from "../core/model/amounts.ts";
+import type { Selector } from "../core/model/labels.ts";
 import type {
   GroupRecord,
   GroupState,
@@ -8,7 +8,7 @@ import type {
   LeaseRecord,
   Outcome,
   StandbyRecord,
-} from "../engine/records.ts";
+} from "../engine/ports/records.ts";
 import type { Schema } from "./database/migrate.ts";
 import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";

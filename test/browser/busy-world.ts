@@ -1,5 +1,5 @@
-import { HOUR, MINUTE } from "../../src/core/duration.ts";
-import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
+import { HOUR, MINUTE } from "../../src/core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../../src/engine/ports/settings.ts";
 import { nodeOf, roleOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { World } from "../../src/sim/world.ts";

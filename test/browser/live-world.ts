@@ -3,7 +3,7 @@ import { pino } from "pino";
 import { openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
 import { sourcesIn } from "../../src/api/sources.ts";
-import type { Archive } from "../../src/engine/store.ts";
+import type { Archive } from "../../src/engine/ports/store.ts";
 import type { World } from "../../src/sim/world.ts";
 
 const TICK_MS = 10;

@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
-import { HOUR } from "../../src/core/duration.ts";
-import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../../src/engine/ports/settings.ts";
 import { playProbe } from "../../src/sandbox/stand-in-vendor.ts";
 import { World } from "../../src/sim/world.ts";
 import { gpuNode, gpuPods } from "./busy-world.ts";

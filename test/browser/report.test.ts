@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { Command } from "../support/command.ts";
 import { textOf, useChromium } from "./tabs.ts";
 

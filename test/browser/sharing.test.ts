@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
-import { HOUR } from "../../src/core/duration.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
 import { World } from "../../src/sim/world.ts";
 import { gpuNode, gpuPods } from "./busy-world.ts";
 import { serveWorld } from "./live-world.ts";

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { type Access, kubernetesAccess } from "../../src/api/access.ts";
 import { selfReviewedAccess, withoutIdentity } from "../../src/api/self-review.ts";
-import { KubeClient } from "../../src/kube/client.ts";
-import { loadConnection } from "../../src/kube/kubeconfig.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
 import { accountsOn, RBAC } from "../support/accounts.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { engineApi, gpuNode } from "../support/engine-api.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { runChaos } from "../../bench/chaos/run.ts";
 import { CONTROLLERS } from "../../bench/chaos/stage.ts";
-import { MINUTE } from "../../src/core/duration.ts";
+import { MINUTE } from "../../src/core/base/duration.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { usePostgres } from "../support/postgres.ts";
 

@@ -1,9 +1,9 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { pino } from "pino";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { KubeClient } from "../../src/kube/client.ts";
-import { loadConnection } from "../../src/kube/kubeconfig.ts";
-import { watch } from "../../src/kube/watch.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
+import { watch } from "../../src/kube/client/watch.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 
 const plane = useControlPlane({ controllers: [] });

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { MINUTE } from "../../src/core/duration.ts";
+import { MINUTE } from "../../src/core/base/duration.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { askBerth } from "./differential/ask-berth.ts";
 import { askKubeScheduler } from "./differential/ask-kube-scheduler.ts";

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { Agent, request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
-import { certificate, scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { certificate, scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { Berth, type BerthOptions } from "../support/berth.ts";
 import { GPU, gang, job, pod } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";

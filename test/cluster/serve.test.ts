@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { kubeconfig, scratchFolder, serve } from "../../src/kube/loopback.fixture.ts";
+import { kubeconfig, scratchFolder, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { Command } from "../support/command.ts";
 import { gang, pod } from "../support/manifests.ts";
 import { usePostgres } from "../support/postgres.ts";

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { accountsOn } from "../support/accounts.ts";
 import { Command } from "../support/command.ts";

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { findBinaries } from "../../src/sandbox/binaries.ts";
 import { Command } from "../support/command.ts";
 import { useComponent } from "../support/component.ts";

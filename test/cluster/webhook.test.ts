@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { connect } from "node:tls";
 import type { V1Container, V1Pod, V1Secret } from "@kubernetes/client-node";
 import { beforeEach, describe, expect, test } from "vitest";
-import { certificate, serve } from "../../src/kube/loopback.fixture.ts";
+import { certificate, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { exampleJobs } from "../support/examples.ts";
 import { gang, job, pod, type Shape } from "../support/manifests.ts";
 import { PODS, useLastingSite } from "../support/site.ts";

@@ -5,9 +5,9 @@ import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import type { V1EndpointSlice, V1Service, V1ServicePort } from "@kubernetes/client-node";
 import { pino } from "pino";
-import { loadConnection } from "../../src/kube/kubeconfig.ts";
-import type { Metadata } from "../../src/kube/translate/wire.ts";
-import { watch } from "../../src/kube/watch.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
+import { watch } from "../../src/kube/client/watch.ts";
+import type { Metadata } from "../../src/kube/objects/wire.ts";
 import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
 import { NODE_IP } from "./real-node.ts";
 

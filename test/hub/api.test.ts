@@ -9,7 +9,7 @@ import type {
   JobList,
   Taken,
 } from "../../src/hub/schemas.ts";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { GPU, job as manifest } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { waitFor } from "../support/wait-for.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/core/duration.ts";
+import { HOUR, MINUTE, SECOND } from "../../src/core/base/duration.ts";
 import type { Report } from "../../src/probe/report.ts";
 import { DEVICE_ARN } from "../support/fake-braket.ts";
 import { makePod, POD_UID, type Pod, START } from "./pod.ts";

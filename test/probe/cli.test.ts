@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { certificate, scratchFolder, serve } from "../../src/kube/loopback.fixture.ts";
+import { certificate, scratchFolder, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { PATHS, SHARED_DIR, TAG_KEY, VARIABLES } from "../../src/probe/layout.ts";
 import type { Report } from "../../src/probe/report.ts";
 import { Command } from "../support/command.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MINUTE } from "../../src/core/duration.ts";
+import { MINUTE } from "../../src/core/base/duration.ts";
 import { makePod } from "./pod.ts";
 
 const shell = (script: string) => ({ BERTH_PROBE_COMMAND: JSON.stringify(["/bin/sh", "-c", script]) });

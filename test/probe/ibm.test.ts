@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/core/duration.ts";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { HOUR, MINUTE, SECOND } from "../../src/core/base/duration.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import type { Report } from "../../src/probe/report.ts";
 import { findAccount } from "../../src/probe/vendors/ibm-account.ts";
 import { makePod, POD_UID } from "./pod.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../../src/engine/clock.ts";
+import type { Clock } from "../../src/engine/ports/clock.ts";
 
 /** Time that passes only while every loop sleeps, so that real I/O takes none of it. */
 export class LockstepClock implements Clock {

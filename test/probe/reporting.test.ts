@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { MINUTE, SECOND } from "../../src/core/duration.ts";
-import { serve } from "../../src/kube/loopback.fixture.ts";
+import { MINUTE, SECOND } from "../../src/core/base/duration.ts";
+import { serve } from "../../src/kube/client/loopback.fixture.ts";
 import { makePod, type Pod, START } from "./pod.ts";
 
 const RUNNING = { BERTH_PROBE_COMMAND: JSON.stringify(["echo", '{"state": "running"}']) };

@@ -1,6 +1,6 @@
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder, serve } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { ProviderClient, type ProviderClientOptions } from "../../src/providers/client.ts";
 
 function connect(url: string, options?: Partial<ProviderClientOptions>): ProviderClient {

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import { EC2 } from "@aws-sdk/client-ec2";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { MINUTE } from "../../src/core/duration.ts";
-import { serve } from "../../src/kube/loopback.fixture.ts";
+import { MINUTE } from "../../src/core/base/duration.ts";
+import { serve } from "../../src/kube/client/loopback.fixture.ts";
 import { ec2Spot } from "../../src/providers/kinds/ec2-spot.ts";
 import { SETTLES_WITHIN_MS } from "../../src/providers/supply.ts";
 import { useMoto } from "./moto.ts";

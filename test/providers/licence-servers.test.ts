@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { flexlm, parseLmstat } from "../../src/providers/kinds/flexlm.ts";
 import { seatsOf } from "../../src/providers/kinds/licence-server.ts";
 import { parseRlmstat, rlm } from "../../src/providers/kinds/rlm.ts";

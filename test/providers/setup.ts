@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { afterEach, onTestFinished, vi } from "vitest";
 import { stringify } from "yaml";
-import { scratchFolder } from "../../src/kube/loopback.fixture.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { Book, SCHEMA, type Tables } from "../../src/providers/book.ts";
 import { type Kind, parseProviderConfig } from "../../src/providers/config.ts";
 import { Desk } from "../../src/providers/desk.ts";

@@ -1,8 +1,8 @@
 import { cp } from "node:fs/promises";
 import { sql } from "kysely";
 import { describe, expect, test } from "vitest";
-import { GROUP_STATES, type GroupRecord, OUTCOMES } from "../../src/engine/records.ts";
-import { Deposed } from "../../src/engine/store.ts";
+import { GROUP_STATES, type GroupRecord, OUTCOMES } from "../../src/engine/ports/records.ts";
+import { Deposed } from "../../src/engine/ports/store.ts";
 import { openDatabase, type Target } from "../../src/store/database/open.ts";
 import { openStore } from "../../src/store/open.ts";
 import { SCHEMA } from "../../src/store/schema.ts";

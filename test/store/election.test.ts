@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { HOUR } from "../../src/core/duration.ts";
-import { Deposed } from "../../src/engine/store.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
+import { Deposed } from "../../src/engine/ports/store.ts";
 import { usePostgres } from "../support/postgres.ts";
 import { changes, group, lease } from "./records.ts";
 import { open } from "./setup.ts";

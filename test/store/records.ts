@@ -5,7 +5,7 @@ import type {
   HoldRecord,
   LeaseRecord,
   MemberRecord,
-} from "../../src/engine/records.ts";
+} from "../../src/engine/ports/records.ts";
 
 export const NOON = Date.parse("2027-01-15T12:00:00Z");
 

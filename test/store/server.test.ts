@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import pg from "pg";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { Deposed } from "../../src/engine/store.ts";
+import { Deposed } from "../../src/engine/ports/store.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { changes, group } from "./records.ts";

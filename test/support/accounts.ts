@@ -1,4 +1,4 @@
-import type { KubeClient } from "../../src/kube/client.ts";
+import type { KubeClient } from "../../src/kube/client/client.ts";
 
 export const RBAC = "/apis/rbac.authorization.k8s.io/v1";
 const ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts";

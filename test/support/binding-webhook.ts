@@ -1,6 +1,6 @@
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { certificate, type Exchange, serve } from "../../src/kube/loopback.fixture.ts";
+import { certificate, type Exchange, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { PODS, type useSite } from "./site.ts";
 import { waitFor } from "./wait-for.ts";
 

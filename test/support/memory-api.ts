@@ -3,12 +3,19 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { type Access, openAccess } from "../../src/api/access.ts";
 import { createApi } from "../../src/api/server.ts";
-import type { Grant } from "../../src/engine/outside/port.ts";
-import type { GroupRecord, HistoryEntry } from "../../src/engine/records.ts";
+import type { Grant } from "../../src/engine/ports/outside.ts";
+import type { GroupRecord, HistoryEntry } from "../../src/engine/ports/records.ts";
+import { DEFAULT_SETTINGS } from "../../src/engine/ports/settings.ts";
+import type { Archive } from "../../src/engine/ports/store.ts";
+import type {
+  GroupView,
+  MemberView,
+  PoolReport,
+  PoolView,
+  Queue,
+  Update,
+} from "../../src/engine/ports/view.ts";
 import { Scheduler } from "../../src/engine/scheduler.ts";
-import { DEFAULT_SETTINGS } from "../../src/engine/settings.ts";
-import type { Archive } from "../../src/engine/store.ts";
-import type { GroupView, MemberView, PoolReport, PoolView, Queue, Update } from "../../src/engine/view.ts";
 import { group } from "../store/records.ts";
 
 export function view(id: number, fields: Partial<GroupView> = {}): GroupView {

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { useEffect, useState } from "preact/hooks";
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { Cell } from "./cell.ts";
 import { ApiError, send } from "./request.ts";
 

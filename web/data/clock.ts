@@ -1,4 +1,4 @@
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { Cell } from "./cell.ts";
 
 /** A `Date` header has only whole seconds, and takes a moment to arrive. */

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { changes, useVisible } from "./changes.ts";
 import { type ApiError, request } from "./request.ts";
 

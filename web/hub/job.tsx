@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import type { Decision, JobDetail, Verdict } from "../../src/hub/schemas.ts";
 import { useReading } from "../data/reading.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";

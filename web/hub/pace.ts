@@ -1,4 +1,4 @@
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 
 /** The hub has no event stream. */
 export const POLL_MS = 3 * SECOND;

@@ -1,4 +1,4 @@
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import type { Tone } from "../ui/badge.tsx";
 import { count } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";

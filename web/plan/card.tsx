@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Plan } from "../../src/api/capacity-schemas.ts";
-import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { scopeAdvice } from "../scheduler/scope.tsx";

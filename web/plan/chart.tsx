@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Plan } from "../../src/api/capacity-schemas.ts";
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { useCell } from "../data/cell.ts";
 import { clock } from "../data/clock.ts";
 import { count } from "../ui/format.ts";

@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../../src/core/duration.ts";
+import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { amountText, resourceLabel } from "../ui/resources.ts";
 import { AXIS_HEIGHT, type Frame, HEAD_HEIGHT, ROW_GAP, TOTALS_HEIGHT } from "./frame.ts";
 import type { Palette } from "./palette.ts";

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Group } from "../../src/api/schemas.ts";
-import { GROUP_STATES } from "../../src/engine/records.ts";
+import { GROUP_STATES } from "../../src/engine/ports/records.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { Card } from "../ui/card.tsx";

@@ -1,5 +1,5 @@
 import type { Pool } from "../../src/api/schemas.ts";
-import { SECOND } from "../../src/core/duration.ts";
+import { SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/card.tsx";

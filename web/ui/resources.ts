@@ -1,5 +1,5 @@
-import { isDevice } from "../../src/core/amounts.ts";
-import { parseMillis } from "../../src/kube/translate/quantity.ts";
+import { isDevice } from "../../src/core/model/amounts.ts";
+import { parseMillis } from "../../src/kube/objects/quantity.ts";
 import { count } from "./format.ts";
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];

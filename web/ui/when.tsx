@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE, SECOND } from "../../src/core/duration.ts";
+import { formatDuration, MINUTE, SECOND } from "../../src/core/base/duration.ts";
 import { useCell } from "../data/cell.ts";
 import { clock } from "../data/clock.ts";
 

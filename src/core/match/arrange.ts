@@ -1,4 +1,4 @@
-import type { DemandSpec } from "../demand.ts";
+import type { DemandSpec } from "./demand.ts";
 import { cover, domainsOf, holders, within } from "./domains.ts";
 import type { Draft, Part } from "./draft.ts";
 import { placeGreedily } from "./greedy.ts";

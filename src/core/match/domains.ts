@@ -1,5 +1,5 @@
-import { ensure } from "../collections.ts";
-import type { Node } from "../graph.ts";
+import { ensure } from "../base/collections.ts";
+import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 
 /** The nodes that share one value of a label, and the room on them, both by part. */

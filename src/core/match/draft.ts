@@ -1,10 +1,9 @@
-import type { Assignment, Placement } from "../booking.ts";
-import type { Census } from "../census.ts";
-import type { Node } from "../graph.ts";
-import type { Pod } from "../model.ts";
-import { type NodePolicy, POLICY_RANGE } from "../node-policy.ts";
+import type { Pod } from "../model/specs.ts";
 import type { Rule } from "../rules/rule.ts";
-import type { View } from "../view.ts";
+import type { Assignment, Node, Placement } from "../timeline/booking.ts";
+import type { Census } from "../timeline/census.ts";
+import type { View } from "../timeline/view.ts";
+import { type NodePolicy, POLICY_RANGE } from "./node-policy.ts";
 
 /** A gang's pods of one role, and the nodes that might take them. */
 export interface Part {

@@ -1,8 +1,8 @@
-import type { Node } from "../graph.ts";
-import { Heap } from "../heap.ts";
-import type { Pod } from "../model.ts";
-import { POLICY_RANGE } from "../node-policy.ts";
+import { Heap } from "../base/heap.ts";
+import type { Pod } from "../model/specs.ts";
+import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
+import { POLICY_RANGE } from "./node-policy.ts";
 
 export interface Option {
   readonly node: Node;

@@ -1,17 +1,16 @@
-import type { Placement } from "../booking.ts";
-import type { Census } from "../census.ts";
-import type { Demand } from "../demand.ts";
-import type { Node } from "../graph.ts";
-import type { Role } from "../model.ts";
-import type { NodePolicy } from "../node-policy.ts";
-import type { Room } from "../room.ts";
+import type { Role } from "../model/specs.ts";
 import { rulesFor } from "../rules/index.ts";
-import type { Timeline } from "../timeline.ts";
-import { type View, viewLater, viewNow, viewOf } from "../view.ts";
+import type { Node, Placement } from "../timeline/booking.ts";
+import type { Census } from "../timeline/census.ts";
+import type { Room } from "../timeline/room.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { type View, viewLater, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
+import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
 import { optionsFor, placeGreedily } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
+import type { NodePolicy } from "./node-policy.ts";
 import { Sweep } from "./sweep.ts";
 
 export type Match = { readonly kind: "fit"; readonly placement: Placement } | Misfit;
@@ -133,8 +132,8 @@ export class Matcher {
   }
 
   /** Whether the answer depends on who the pods are, and not on their shape alone. */
-  isParticular(demand: Demand): boolean {
-    return demand.sociable || this.#timeline.neighbours.concerns(demand.spec.pods);
+  dependsOnPodRules(demand: Demand): boolean {
+    return demand.hasPodRules || this.#timeline.neighbours.concerns(demand.spec.pods);
   }
 
   /** How many pods of a role could start now, pod rules and topology aside. */
@@ -160,12 +159,14 @@ export class Matcher {
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
     const { pools = [], topology } = demand.spec;
-    return demand.roles.length === pools.length + 1 && !topology.required && !this.isParticular(demand);
+    return demand.roles.length === pools.length + 1 && !topology.required && !this.dependsOnPodRules(demand);
   }
 
   #draft(demand: Demand, view: View): Draft {
     const { pods, avoid, banned = [] } = demand.spec;
-    const rules = this.isParticular(demand) ? rulesFor({ pods, banned, view, timeline: this.#timeline }) : [];
+    const rules = this.dependsOnPodRules(demand)
+      ? rulesFor({ pods, banned, view, timeline: this.#timeline })
+      : [];
     return new Draft(view, rules, { policy: this.#policy, avoid });
   }
 }

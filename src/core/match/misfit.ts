@@ -1,5 +1,5 @@
-import type { Refusals } from "../census.ts";
-import type { Role } from "../model.ts";
+import type { Role } from "../model/specs.ts";
+import type { Refusals } from "../timeline/census.ts";
 
 /** Why a gang has no placement, with the counts that the search gathered. */
 export type Misfit =

@@ -1,4 +1,4 @@
-import type { Node } from "../graph.ts";
+import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { cheapestFirst, optionsFor } from "./greedy.ts";
 

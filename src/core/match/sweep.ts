@@ -1,9 +1,8 @@
-import type { Booking } from "../booking.ts";
-import type { Census } from "../census.ts";
-import { ensure } from "../collections.ts";
-import type { Demand } from "../demand.ts";
-import type { Node } from "../graph.ts";
-import type { Timeline } from "../timeline.ts";
+import { ensure } from "../base/collections.ts";
+import type { Booking, Node } from "../timeline/booking.ts";
+import type { Census } from "../timeline/census.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import type { Demand } from "./demand.ts";
 
 /** After this many placements have failed where the counts allowed one, ever more times are skipped. */
 const PATIENCE = 16;

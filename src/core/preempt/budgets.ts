@@ -1,7 +1,7 @@
-import type { Owner } from "../booking.ts";
-import { ensure } from "../collections.ts";
-import { matches, type Selector } from "../labels.ts";
-import type { Pod } from "../model.ts";
+import { ensure } from "../base/collections.ts";
+import { matches, type Selector } from "../model/labels.ts";
+import type { Pod } from "../model/specs.ts";
+import type { Owner } from "../timeline/booking.ts";
 
 export interface Budget {
   readonly namespace: string;

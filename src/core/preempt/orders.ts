@@ -1,8 +1,8 @@
-import type { Owner } from "../booking.ts";
-import { ensure } from "../collections.ts";
-import { SECOND } from "../duration.ts";
-import type { Need, Node, ResourceGraph } from "../graph.ts";
-import type { View } from "../view.ts";
+import { ensure } from "../base/collections.ts";
+import { SECOND } from "../base/duration.ts";
+import type { Need, Node, Owner } from "../timeline/booking.ts";
+import type { ResourceGraph } from "../timeline/graph.ts";
+import type { View } from "../timeline/view.ts";
 
 /** What evicting an owner throws away. */
 export interface Loss {
@@ -24,7 +24,7 @@ export function lossOf(owner: Owner, graph: ResourceGraph, now: number): Loss {
   return { work, share };
 }
 
-export interface Field {
+export interface Candidates {
   /** The owners that may be evicted. */
   readonly losses: ReadonlyMap<Owner, Loss>;
   /** Of the preemptor's largest role. */
@@ -38,24 +38,27 @@ export interface Field {
  * Orders in which to take victims, in batches. The least loss is NP-hard to find, and each order is
  * best for some case: a pod that needs one node cleared, a small shortfall, and a wide one.
  */
-export function victimOrders(field: Field): Owner[][][] {
+export function victimOrders(candidates: Candidates): Owner[][][] {
   const by = (measure: (loss: Loss) => number): Owner[][] =>
-    [...field.losses]
+    [...candidates.losses]
       .sort(([a, lossA], [b, lossB]) => measure(lossA) - measure(lossB) || b.sequence - a.sequence)
       .map(([owner]) => [owner]);
   const cheapest = by(({ work }) => work);
-  const clearings = field.nodes
-    .flatMap((node) => clearing(field, node) ?? [])
+  const clearings = candidates.nodes
+    .flatMap((node) => clearing(candidates, node) ?? [])
     .sort((a, b) => a.work - b.work)
     .map(({ owners }) => owners);
   const orders = [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
   // A tenant gives up only what it has borrowed, and a small victim can use that up before the one that counts.
-  const bounded = [...field.losses.keys()].some(({ account }) => account?.assured);
+  const bounded = [...candidates.losses.keys()].some(({ account }) => account?.assured);
   return bounded ? [...orders, by(({ share }) => -share)] : orders;
 }
 
 /** The cheapest way found to make room for one pod on a node. */
-function clearing({ losses, needs, view }: Field, node: Node): { owners: Owner[]; work: number } | undefined {
+function clearing(
+  { losses, needs, view }: Candidates,
+  node: Node,
+): { owners: Owner[]; work: number } | undefined {
   const held = new Map<Owner, number[]>();
   for (const { owner, needs: taken, leaving } of node.bookings) {
     if (leaving || !losses.has(owner)) continue;

@@ -1,15 +1,15 @@
-import type { Owner } from "../booking.ts";
-import type { Demand } from "../demand.ts";
+import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
-import type { Room } from "../room.ts";
-import type { Timeline } from "../timeline.ts";
+import type { Owner } from "../timeline/booking.ts";
+import type { Room } from "../timeline/room.ts";
+import type { Timeline } from "../timeline/timeline.ts";
 import type { Budgets } from "./budgets.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
 import { ceilingOf, keepsGuarantee, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
 import { type Eviction, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
-export interface Prospect {
+export interface Precheck {
   /** Free if every possible victim went. */
   readonly room: Room;
   readonly reclaims: boolean;
@@ -31,7 +31,7 @@ export class Preemption {
    * The quick refusal, from counts alone.
    * @param due the demand is due a reservation, so preemptible owners behind it must give way
    */
-  prospect(demand: Demand, due: boolean): Prospect | undefined {
+  precheck(demand: Demand, due: boolean): Precheck | undefined {
     const { evictable, preemptible } = this.#timeline;
     const ceiling = takesBack(demand) ? Infinity : ceilingOf(demand);
     const reclaims = due && preemptible.size > 0;
@@ -53,10 +53,10 @@ export class Preemption {
   }
 
   /** With no victims if the pods that are already leaving make room enough. */
-  plan(demand: Demand, now: number, { room, reclaims }: Prospect): Eviction | undefined {
+  plan(demand: Demand, now: number, { room, reclaims }: Precheck): Eviction | undefined {
     const trial = new Trial(this.#timeline, this.#matcher, demand, now, room);
-    const patient = trial.without([]);
-    if (patient) return patient;
+    const withoutVictims = trial.without([]);
+    if (withoutVictims) return withoutVictims;
 
     const losses = new Map<Owner, Loss>();
     for (const node of trial.nodes) {
@@ -77,7 +77,7 @@ export class Preemption {
   #cheapest(demand: Demand, trial: Trial, losses: ReadonlyMap<Owner, Loss>): Eviction | undefined {
     const { graph } = this.#timeline;
     const largest = demand.roles.reduce((a, b) => (graph.share(b.role) > graph.share(a.role) ? b : a));
-    const field = {
+    const candidates = {
       losses,
       needs: graph.needs(largest.role),
       nodes: trial.nodes,
@@ -88,7 +88,7 @@ export class Preemption {
     const dearestFirst = (a: Owner, b: Owner): number => b.priority - a.priority || work([b]) - work([a]);
 
     let best: Eviction | undefined;
-    for (const order of victimOrders(field)) {
+    for (const order of victimOrders(candidates)) {
       const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(order)));
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (

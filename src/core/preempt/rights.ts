@@ -1,7 +1,7 @@
-import { type Account, stayingOf } from "../account.ts";
-import { compareStanding, type Owner } from "../booking.ts";
-import { ensure } from "../collections.ts";
-import type { Demand } from "../demand.ts";
+import { ensure } from "../base/collections.ts";
+import type { Demand } from "../match/demand.ts";
+import { type Account, stayingOf } from "../quota/account.ts";
+import { compareStanding, type Owner } from "../timeline/booking.ts";
 
 // Who may evict whom. Only work within a guarantee takes room back, and no eviction leaves its victim within
 // one, unless for other such work of the same tenant. So tenants never evict each other in turn.

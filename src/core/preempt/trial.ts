@@ -1,11 +1,10 @@
-import type { Booking, Owner, Placement } from "../booking.ts";
-import { groupBy } from "../collections.ts";
-import type { Demand } from "../demand.ts";
-import type { Node } from "../graph.ts";
+import { groupBy } from "../base/collections.ts";
+import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
-import type { Room } from "../room.ts";
-import type { Timeline } from "../timeline.ts";
-import { type View, viewWithout } from "../view.ts";
+import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
+import type { Room } from "../timeline/room.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { type View, viewWithout } from "../timeline/view.ts";
 
 export interface Eviction {
   readonly victims: readonly Owner[];
@@ -72,11 +71,11 @@ export class Trial {
     const victims = new Set(dearestFirst);
     const view = this.view(victims);
     const byNode = groupBy(placement, ({ node }) => node);
-    const particular = this.#matcher.isParticular(this.#demand);
+    const ruled = this.#matcher.dependsOnPodRules(this.#demand);
     for (const owner of dearestFirst) {
       const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
       victims.delete(owner);
-      if (!this.#matcher.verify(this.#demand, view, particular ? placement : [...shared])) victims.add(owner);
+      if (!this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared])) victims.add(owner);
     }
     let best: Eviction = { victims: [...victims], placement };
     for (const owner of victims.size <= FEW_VICTIMS ? victims : []) {

@@ -1,6 +1,6 @@
-import type { Assignment } from "../booking.ts";
-import type { Pod, PodTerm } from "../model.ts";
-import { selects } from "./neighbours.ts";
+import type { Pod, PodTerm } from "../model/specs.ts";
+import type { Assignment } from "../timeline/booking.ts";
+import { selects } from "../timeline/neighbours.ts";
 import { allowIf, DomainCount, type RuleMaker } from "./rule.ts";
 
 /** The pods that match all of one role's required affinity terms, counted for each term. */

@@ -1,7 +1,7 @@
-import type { Booking } from "../booking.ts";
-import { ensure } from "../collections.ts";
-import type { Pod, Repulsion } from "../model.ts";
-import { type Repeller, selects, termKey } from "./neighbours.ts";
+import { ensure } from "../base/collections.ts";
+import type { Pod, Repulsion } from "../model/specs.ts";
+import type { Booking } from "../timeline/booking.ts";
+import { type Repeller, selects, termKey } from "../timeline/neighbours.ts";
 import { DomainCount, type RuleMaker } from "./rule.ts";
 
 /** A term works both ways: pods that state it keep from those it selects, and those keep from them. */

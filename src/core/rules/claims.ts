@@ -1,7 +1,6 @@
-import type { Assignment } from "../booking.ts";
-import type { Node } from "../graph.ts";
-import type { OpenClaim, Pod } from "../model.ts";
-import { matchesAll } from "../node-filter.ts";
+import type { OpenClaim, Pod } from "../model/specs.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
+import { matchesAll } from "../timeline/node-filter.ts";
 import { allowIf, type RuleMaker } from "./rule.ts";
 
 /** A `ReadWriteOncePod` claim serves one pod in the whole cluster. */

@@ -2,8 +2,8 @@ import { affinity } from "./affinity.ts";
 import { antiAffinity } from "./anti-affinity.ts";
 import { bans } from "./bans.ts";
 import { exclusiveClaims, openClaims } from "./claims.ts";
-import { attachLimits, locks } from "./roommates.ts";
 import type { Rule, RuleMaker, Setting } from "./rule.ts";
+import { attachLimits, locks } from "./same-node.ts";
 import { spread } from "./spread.ts";
 
 const MAKERS: readonly RuleMaker[] = [

@@ -1,8 +1,7 @@
-import type { Assignment } from "../booking.ts";
-import type { Node } from "../graph.ts";
-import type { Pod } from "../model.ts";
-import type { Timeline } from "../timeline.ts";
-import type { View } from "../view.ts";
+import type { Pod } from "../model/specs.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import type { View } from "../timeline/view.ts";
 
 /** A rule about other pods, set up for one gang in one view. It treats the gang's own pods like any other. */
 export interface Rule {

@@ -1,8 +1,7 @@
-import type { Assignment } from "../booking.ts";
-import type { Node } from "../graph.ts";
-import type { Pod, Role, Spread } from "../model.ts";
-import { matchesAll, toleratesNode } from "../node-filter.ts";
-import { selects } from "./neighbours.ts";
+import type { Pod, Role, Spread } from "../model/specs.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
+import { selects } from "../timeline/neighbours.ts";
+import { matchesAll, toleratesNode } from "../timeline/node-filter.ts";
 import { allowIf, DomainCount, type RuleMaker, type Setting } from "./rule.ts";
 
 /** Each pod already in a domain counts against it like a preference of middling weight. */

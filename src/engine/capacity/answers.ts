@@ -1,10 +1,11 @@
-import { GRACE_MS, makeOwner } from "../../core/booking.ts";
-import { ensure } from "../../core/collections.ts";
-import { Demand, type DemandSpec } from "../../core/demand.ts";
-import type { Newcomer, Reception } from "../../core/newcomer.ts";
-import { plural, type Wait } from "../../core/reasons.ts";
+import { ensure } from "../../core/base/collections.ts";
+import { plural } from "../../core/base/plural.ts";
+import { Demand, type DemandSpec } from "../../core/match/demand.ts";
+import type { Wait } from "../../core/model/reasons.ts";
+import type { DryRun, DryRunResult } from "../../core/queue/dry-run.ts";
+import { GRACE_MS, makeOwner } from "../../core/timeline/booking.ts";
+import type { Fit, Inquiry, Shape } from "../ports/capacity.ts";
 import type { State } from "../state.ts";
-import type { Fit, Inquiry, Shape } from "./port.ts";
 import { resized, specOfShape } from "./shapes.ts";
 
 /** Where counting is not enough, each guess at the most that fit takes a placement. */
@@ -22,7 +23,7 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
   });
   const specOf = (shape: Shape): DemandSpec | Wait => specOfShape(state, inquiry, shape, owner);
   // Shapes differ in their place only by whether a guarantee covers them.
-  const places = new Map<boolean, { newcomer: Newcomer; waiting: Map<number, Demand> }>();
+  const places = new Map<boolean, { dryRun: DryRun; waiting: Map<number, Demand> }>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
     const spec = specOf(shape);
     if ("reason" in spec)
@@ -33,23 +34,23 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
       };
     const demand = new Demand(spec);
     demand.entitled = owner.account?.entitles(demand) ?? false;
-    const { newcomer, waiting } = ensure(places, demand.entitled, () => ({
-      newcomer: planner.newcomer((other) => tenants.precedes(other, demand, now), now),
+    const { dryRun, waiting } = ensure(places, demand.entitled, () => ({
+      dryRun: planner.dryRun((other) => tenants.precedes(other, demand, now), now),
       waiting: new Map(),
     }));
-    const reception = newcomer.receive(demand);
-    if (orders.wait && reception.type !== "hopeless")
+    const result = dryRun.evaluate(demand);
+    if (orders.wait && result.type !== "hopeless")
       return { name: shape.name, fits: "later", message: orders.wait.message };
-    if (reception.type === "wait") waiting.set(i, demand);
-    const counted = inquiry.most && shape.roles.length === 1 && !demand.sociable;
+    if (result.type === "wait") waiting.set(i, demand);
+    const counted = inquiry.most && shape.roles.length === 1 && !demand.hasPodRules;
     return {
       name: shape.name,
-      ...verdictOf(reception, now),
-      ...(counted && { most: most(state, newcomer, shape, specOf) }),
+      ...verdictOf(result, now),
+      ...(counted && { most: most(state, dryRun, shape, specOf) }),
     };
   });
-  for (const { newcomer, waiting } of places.values()) {
-    const estimates = newcomer.estimates([...waiting.values()]);
+  for (const { dryRun, waiting } of places.values()) {
+    const estimates = dryRun.estimates([...waiting.values()]);
     for (const [nth, i] of [...waiting.keys()].entries()) {
       const estimate = estimates[nth];
       const guess = estimate?.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
@@ -59,22 +60,22 @@ export function answer(state: State, inquiry: Inquiry): Fit[] {
   return fits;
 }
 
-function verdictOf(reception: Reception, now: number): Omit<Fit, "name"> {
-  if (reception.type === "start") return { fits: "now" };
-  if (reception.type === "preempt") {
-    const message = `It would start by preempting ${plural(reception.victims, "group")}.`;
+function verdictOf(result: DryRunResult, now: number): Omit<Fit, "name"> {
+  if (result.type === "start") return { fits: "now" };
+  if (result.type === "preempt") {
+    const message = `It would start by preempting ${plural(result.victims, "group")}.`;
     return { fits: "later", estimatedStart: now + GRACE_MS, message };
   }
-  const { reason, message } = reception.wait;
+  const { reason, message } = result.wait;
   // Outside users give licences back, and an autoscaler adds nodes.
-  const final = reception.type === "hopeless" && reason !== "WaitingForPool" && reason !== "Resources";
+  const final = result.type === "hopeless" && reason !== "WaitingForPool" && reason !== "Resources";
   return { fits: final ? "never" : "later", message };
 }
 
 /** The most pods of a shape's one role that would start now. */
 function most(
   { planner, now }: State,
-  newcomer: Newcomer,
+  dryRun: DryRun,
   shape: Shape,
   specOf: (shape: Shape) => DemandSpec | Wait,
 ): number {
@@ -82,12 +83,12 @@ function most(
     const spec = specOf(resized(shape, count));
     return "reason" in spec ? undefined : new Demand(spec);
   };
-  const starts = (demand: Demand | undefined): demand is Demand => !!demand && !!newcomer.placement(demand);
+  const starts = (demand: Demand | undefined): demand is Demand => !!demand && !!dryRun.placement(demand);
   const one = of(1);
   if (!starts(one)) return 0;
-  const counted = newcomer.count(one);
+  const counted = dryRun.count(one);
   const takesUnits = Object.keys(shape.roles[0]!.units ?? {}).length > 0;
-  const plain = !takesUnits && !shape.topology.required && !planner.matcher.isParticular(one);
+  const plain = !takesUnits && !shape.topology.required && !planner.matcher.dependsOnPodRules(one);
   if (plain && !one.spec.owner.account?.excess(of(counted)!, now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];
   while (fit + 1 < misfit) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { selectorFor } from "../../core/labels.ts";
+import { selectorFor } from "../../core/model/labels.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, shape, times } from "../stage.fixture.ts";
 
 const WAYS = [

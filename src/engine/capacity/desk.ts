@@ -1,9 +1,9 @@
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { grant, renew } from "../holds/granting.ts";
+import type { Capacity, Shape } from "../ports/capacity.ts";
 import type { State } from "../state.ts";
 import { answer } from "./answers.ts";
 import { planOf, usageOf } from "./picture.ts";
-import type { Capacity, Shape } from "./port.ts";
 
 /** How long an answer waits for a provider that nobody has asked lately, and how often it looks. */
 const PATIENCE_MS = 3 * SECOND;

@@ -1,10 +1,9 @@
-import { sumAmounts } from "../../core/amounts.ts";
-import type { Booking, Owner } from "../../core/booking.ts";
-import { ensure, groupBy } from "../../core/collections.ts";
-import type { Node } from "../../core/graph.ts";
-import { matches } from "../../core/labels.ts";
+import { ensure, groupBy } from "../../core/base/collections.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
+import { matches } from "../../core/model/labels.ts";
+import type { Booking, Node, Owner } from "../../core/timeline/booking.ts";
+import type { PlannedBooking, PlannedNode, Usage } from "../ports/capacity.ts";
 import type { State } from "../state.ts";
-import type { PlannedBooking, PlannedNode, Usage } from "./port.ts";
 
 type Whose = Pick<PlannedBooking, "kind" | "namespace" | "name" | "groupId">;
 

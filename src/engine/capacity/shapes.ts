@@ -1,13 +1,13 @@
-import { type Amounts, scaleAmounts, sumAmounts } from "../../core/amounts.ts";
-import type { Owner } from "../../core/booking.ts";
-import type { DemandSpec } from "../../core/demand.ts";
-import type { Labels } from "../../core/labels.ts";
-import { makeRole, type Pod, type Role } from "../../core/model.ts";
-import { type Wait, waitFor } from "../../core/reasons.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
+import { type Amounts, scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import { makeRole, type Pod, type Role } from "../../core/model/specs.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
 import { resourceOf } from "../outside/pool.ts";
 import { poolRoles } from "../outside/wants.ts";
+import type { Inquiry, Shape } from "../ports/capacity.ts";
 import type { State } from "../state.ts";
-import type { Inquiry, Shape } from "./port.ts";
 
 /** Stands in for a pod that does not exist yet. */
 export function placeholder(namespace: string, labels: Labels, role: Role): Pod {

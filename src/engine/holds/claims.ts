@@ -1,9 +1,9 @@
-import { formatAmount, isDevice, sumAmounts } from "../../core/amounts.ts";
-import { isFirmlyBooked, type Placement } from "../../core/booking.ts";
-import { ensure } from "../../core/collections.ts";
-import type { Demand } from "../../core/demand.ts";
-import type { Node } from "../../core/graph.ts";
-import { type View, viewNow } from "../../core/view.ts";
+import { ensure } from "../../core/base/collections.ts";
+import type { Demand } from "../../core/match/demand.ts";
+import { formatAmount, isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import type { Node } from "../../core/timeline/booking.ts";
+import { isFirmlyBooked, type Placement } from "../../core/timeline/booking.ts";
+import { type View, viewNow } from "../../core/timeline/view.ts";
 import type { Group } from "../group.ts";
 import { review } from "../review.ts";
 import type { State } from "../state.ts";

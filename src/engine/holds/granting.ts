@@ -1,12 +1,12 @@
-import { formatAmount, sumAmounts } from "../../core/amounts.ts";
-import { makeOwner, type Placement } from "../../core/booking.ts";
-import { Demand, type DemandSpec } from "../../core/demand.ts";
-import { formatDuration } from "../../core/duration.ts";
-import { plural } from "../../core/reasons.ts";
-import { viewLater } from "../../core/view.ts";
+import { formatDuration } from "../../core/base/duration.ts";
+import { plural } from "../../core/base/plural.ts";
+import { Demand, type DemandSpec } from "../../core/match/demand.ts";
+import { formatAmount, sumAmounts } from "../../core/model/amounts.ts";
+import { makeOwner, type Placement } from "../../core/timeline/booking.ts";
+import { viewLater } from "../../core/timeline/view.ts";
 import { answer } from "../capacity/answers.ts";
-import type { Denial, HoldRequest, HoldView, Shape } from "../capacity/port.ts";
 import { amountsOf, specOfShape } from "../capacity/shapes.ts";
+import type { Denial, HoldRequest, HoldView, Shape } from "../ports/capacity.ts";
 import type { State } from "../state.ts";
 import type { Hold } from "./hold.ts";
 
@@ -63,7 +63,7 @@ function place(
   from: number,
 ): { placement: Placement; borrows: boolean } | undefined {
   const { holds, planner, timeline, now } = state;
-  const newcomer = planner.newcomer(() => true, now);
+  const dryRun = planner.dryRun(() => true, now);
   const doubtful =
     from > now
       ? timeline.graph.nodes.filter((node) => [...node.bookings].some(({ assumed }) => assumed))
@@ -71,7 +71,7 @@ function place(
   const avoid = new Set(doubtful.map(({ name }) => name));
   for (const unlimited of new Set([true, spec.unlimited])) {
     const demand = new Demand({ ...spec, unlimited, avoid });
-    const placement = from > now ? holds.find(demand, from, now) : newcomer.placement(demand);
+    const placement = from > now ? holds.find(demand, from, now) : dryRun.placement(demand);
     if (placement) return { placement, borrows: !unlimited };
   }
   return undefined;

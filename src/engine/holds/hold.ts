@@ -1,5 +1,8 @@
-import type { Account } from "../../core/account.ts";
-import { type Amounts, isDevice, sumAmounts } from "../../core/amounts.ts";
+import { groupBy } from "../../core/base/collections.ts";
+import { Demand } from "../../core/match/demand.ts";
+import { type Amounts, isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import { makeRole } from "../../core/model/specs.ts";
+import type { Account } from "../../core/quota/account.ts";
 import {
   type Assignment,
   type Booking,
@@ -8,13 +11,10 @@ import {
   makeOwner,
   type Owner,
   type Placement,
-} from "../../core/booking.ts";
-import { groupBy } from "../../core/collections.ts";
-import { Demand } from "../../core/demand.ts";
-import { makeRole } from "../../core/model.ts";
-import type { Timeline } from "../../core/timeline.ts";
-import type { HoldView } from "../capacity/port.ts";
-import type { HoldRecord } from "../records.ts";
+} from "../../core/timeline/booking.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { HoldView } from "../ports/capacity.ts";
+import type { HoldRecord } from "../ports/records.ts";
 
 export type HoldTerms = Omit<HoldRecord, "slots">;
 

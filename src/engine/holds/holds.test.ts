@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { roleOf } from "../../sim/job.ts";
-import { DEFAULT_HOLD_LIMITS } from "../settings.ts";
+import { DEFAULT_HOLD_LIMITS } from "../ports/settings.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, shape, times } from "../stage.fixture.ts";
 
 const NODE = [shape("node", [gpus(8)])];

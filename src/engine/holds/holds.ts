@@ -1,13 +1,13 @@
-import type { Placement } from "../../core/booking.ts";
-import { SetMap } from "../../core/collections.ts";
-import type { Demand } from "../../core/demand.ts";
+import { SetMap } from "../../core/base/collections.ts";
+import type { Demand } from "../../core/match/demand.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
-import { makeRole } from "../../core/model.ts";
-import type { Timeline } from "../../core/timeline.ts";
+import { makeRole } from "../../core/model/specs.ts";
+import type { Placement } from "../../core/timeline/booking.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
 import { placeholder } from "../capacity/shapes.ts";
 import type { Group } from "../group.ts";
 import type { Journal } from "../journal.ts";
-import type { HoldRecord } from "../records.ts";
+import type { HoldRecord } from "../ports/records.ts";
 import type { Tenants } from "../tenants/tenants.ts";
 import { Hold, type HoldTerms } from "./hold.ts";
 

@@ -1,6 +1,6 @@
-import { type Amounts, isDevice, sumAmounts } from "../../core/amounts.ts";
-import type { Booking } from "../../core/booking.ts";
-import { makeRole, type Pod } from "../../core/model.ts";
+import { type Amounts, isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import { makeRole, type Pod } from "../../core/model/specs.ts";
+import type { Booking } from "../../core/timeline/booking.ts";
 import { placeholder } from "../capacity/shapes.ts";
 import type { Group } from "../group.ts";
 import type { State } from "../state.ts";

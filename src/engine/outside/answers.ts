@@ -1,7 +1,7 @@
 import type { Group } from "../group.ts";
+import type { Setback } from "../ports/view.ts";
 import { failStart, refuse, relocate } from "../setbacks.ts";
 import type { State } from "../state.ts";
-import type { Setback } from "../view.ts";
 import type { Answer } from "./errands.ts";
 import type { Lease } from "./leases.ts";
 

@@ -1,4 +1,4 @@
-import type { Availability, Failure, Objection, Outside, Proposal } from "./port.ts";
+import type { Availability, Failure, Objection, Outside, Proposal } from "../ports/outside.ts";
 
 /** A call to the world outside. Each runs by itself, so a slow provider holds up nobody else. */
 export type Errand =

@@ -1,16 +1,16 @@
-import { type Booking, GRACE_MS } from "../../core/booking.ts";
-import { poolPod, poolRole } from "../../core/demand.ts";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import type { Labels } from "../../core/labels.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { poolPod, poolRole } from "../../core/match/demand.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import { type Booking, GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Allocations } from "../allocations.ts";
-import { backoff } from "../clock.ts";
 import type { Group } from "../group.ts";
 import type { Journal } from "../journal.ts";
-import type { LeaseRecord, LeaseState } from "../records.ts";
+import { backoff } from "../ports/clock.ts";
+import type { Grant } from "../ports/outside.ts";
+import type { LeaseRecord, LeaseState } from "../ports/records.ts";
 import type { Answer } from "./errands.ts";
 import { BACKEND, type Pool, resourceOf } from "./pool.ts";
 import type { Pools } from "./pools.ts";
-import type { Grant } from "./port.ts";
 
 /** Units of one pool that one attempt of a group has. Only a provider's has to be asked for, and given back. */
 export class Lease {

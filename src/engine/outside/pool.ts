@@ -1,24 +1,8 @@
-import type { Labels } from "../../core/labels.ts";
-import { Ledger } from "../../core/ledger.ts";
-import type { NodeSpec } from "../../core/model.ts";
-import type { PoolView } from "../view.ts";
-
-export interface PoolSpec {
-  readonly name: string;
-  readonly type: string;
-  readonly attributes: Labels;
-  /** Among pools of one type, the lowest is taken first. */
-  readonly rank: number;
-  /** Units that are always left free for outside users. */
-  readonly headroom: number;
-  /** It has left the config, and is here only until its leases have been given back. */
-  readonly retired?: boolean;
-  readonly source:
-    | { readonly kind: "fixed"; readonly capacity: number }
-    /** A job is taken to have checked out `checkoutMs` after its pods began to run. */
-    | { readonly kind: "pushed"; readonly ttlMs: number; readonly checkoutMs: number }
-    | { readonly kind: "provider"; readonly pollMs: number };
-}
+import type { Labels } from "../../core/model/labels.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import { Ledger } from "../../core/quota/ledger.ts";
+import type { PoolSpec } from "../ports/settings.ts";
+import type { PoolView } from "../ports/view.ts";
 
 /** What a monitor or a provider has said of a pool. */
 export interface Figures {

@@ -1,10 +1,11 @@
-import { groupBy } from "../../core/collections.ts";
-import { MINUTE } from "../../core/duration.ts";
-import type { Timeline } from "../../core/timeline.ts";
+import { groupBy } from "../../core/base/collections.ts";
+import { MINUTE } from "../../core/base/duration.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { Journal } from "../journal.ts";
-import type { PoolView } from "../view.ts";
+import type { PoolSpec } from "../ports/settings.ts";
+import type { PoolView } from "../ports/view.ts";
 import type { Answer } from "./errands.ts";
-import { Pool, type PoolSpec, resourceOf } from "./pool.ts";
+import { Pool, resourceOf } from "./pool.ts";
 
 /** Whoever asks what fits is likely to submit or hold it next. */
 const INTEREST_MS = MINUTE;

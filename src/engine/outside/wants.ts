@@ -1,10 +1,10 @@
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
-import { poolRole } from "../../core/demand.ts";
-import { type Labels, labelOf } from "../../core/labels.ts";
-import type { Role } from "../../core/model.ts";
-import { type Wait, waitFor } from "../../core/reasons.ts";
-import type { ClusterPod } from "../cluster.ts";
+import { poolRole } from "../../core/match/demand.ts";
+import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
+import { type Labels, labelOf } from "../../core/model/labels.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import type { Role } from "../../core/model/specs.ts";
 import type { Group, Member } from "../group.ts";
+import type { ClusterPod } from "../ports/cluster.ts";
 import type { Terms } from "../terms.ts";
 import type { Lease } from "./leases.ts";
 import { BACKEND } from "./pool.ts";

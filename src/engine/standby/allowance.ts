@@ -1,9 +1,9 @@
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
-import { SetMap } from "../../core/collections.ts";
-import { formatDuration } from "../../core/duration.ts";
-import type { ResourceGraph } from "../../core/graph.ts";
+import { SetMap } from "../../core/base/collections.ts";
+import { formatDuration } from "../../core/base/duration.ts";
+import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
+import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Group } from "../group.ts";
-import type { StandbyLimits } from "../settings.ts";
+import type { StandbyLimits } from "../ports/settings.ts";
 
 /** Keeps count of the room that is booked on probes' word, and for how long, against the operator's limits. */
 export class Allowance {

@@ -1,5 +1,5 @@
-import type { Briefing, ClusterPod } from "../cluster.ts";
 import type { Group, Member } from "../group.ts";
+import type { Briefing, ClusterPod } from "../ports/cluster.ts";
 import type { Terms } from "../terms.ts";
 
 // Who is the producer of a shared gang, and who are its consumers.

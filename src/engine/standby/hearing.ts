@@ -1,10 +1,10 @@
 import type { Group, Member } from "../group.ts";
 import { end } from "../life.ts";
+import { type ProbeReply, type ProbeReport, progressOf } from "../ports/probe.ts";
 import type { State } from "../state.ts";
 import { termsOf } from "../terms.ts";
 import { producerOf } from "./cast.ts";
 import { ruleOn, tasksOf } from "./release.ts";
-import { type ProbeReply, type ProbeReport, progressOf } from "./report.ts";
 
 /** Takes in a probe's report, which may release its gang. */
 export function hearProbe(state: State, podUid: string, report: ProbeReport): ProbeReply | undefined {

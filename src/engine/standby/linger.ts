@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import { waitFor } from "../../core/reasons.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { waitFor } from "../../core/model/reasons.ts";
 import type { Group } from "../group.ts";
 import { EXPECTED_MS, standDown } from "../life.ts";
 import type { State } from "../state.ts";

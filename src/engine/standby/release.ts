@@ -1,6 +1,6 @@
-import { plural } from "../../core/reasons.ts";
-import type { ClusterPod, ReleaseTerms, Tasks } from "../cluster.ts";
-import { hasFailed, isOutstanding, type ProbeReport, type Task } from "./report.ts";
+import { plural } from "../../core/base/plural.ts";
+import type { ClusterPod, ReleaseTerms, Tasks } from "../ports/cluster.ts";
+import { hasFailed, isOutstanding, type ProbeReport, type Task } from "../ports/probe.ts";
 
 export type Ruling =
   | { readonly type: "wait" }

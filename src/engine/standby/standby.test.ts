@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { DEFAULT_SETTINGS } from "../settings.ts";
+import { DEFAULT_SETTINGS } from "../ports/settings.ts";
 import { cpus, gpus, ms, nodes, Stage, times } from "../stage.fixture.ts";
 
 const whole = cpus(4);

@@ -1,7 +1,7 @@
-import { sumAmounts } from "../../core/amounts.ts";
-import type { DemandSpec } from "../../core/demand.ts";
-import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
-import { type Wait, waitFor } from "../../core/reasons.ts";
+import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { firstObstacle, obstacleOf, offer, setEstimate, specsFor, stall } from "../asking.ts";
 import type { Group, Member } from "../group.ts";
 import { end, requeue } from "../life.ts";
@@ -31,8 +31,8 @@ export function askForProducer(
   // The gang's time limit is for the consumers. How long the producer runs is up to the vendor.
   const longestMs = longestWait(state, terms) + (terms.timeLimitMs ?? Infinity);
   const open = { durationMs: state.settings.assumedMs, assumed: true, unlimited: true, longestMs };
-  const sequel = consumers.length > 0 && !state.settings.autoscaling ? specs[1] : undefined;
-  offer(state, group, [{ ...specs[0]!, ...open, sequel }]);
+  const laterPodSet = consumers.length > 0 && !state.settings.autoscaling ? specs[1] : undefined;
+  offer(state, group, [{ ...specs[0]!, ...open, laterPodSet }]);
 }
 
 /** For a whole gang with no producer: if its Job has run that index already, no other will come. */
@@ -87,7 +87,7 @@ export function standBy(state: State, group: Group): void {
     specs: [spec],
     impossible,
   } = specsFor(state, group, terms, Array.isArray(consumers) ? [consumers] : []);
-  planner.sequels.set(group.owner!, spec);
+  planner.laterPodSets.set(group.owner!, spec);
   if (spec && group.standby!.release) offer(state, group, [assure(state, group, spec).spec]);
   else if (spec) book(state, group, terms, spec);
   else stall(state, group, impossible ?? (consumers as Wait | undefined));

@@ -1,6 +1,7 @@
-import { plural, type Wait, waitFor } from "../../core/reasons.ts";
-import type { ReleaseTerms } from "../cluster.ts";
-import type { Progress } from "./report.ts";
+import { plural } from "../../core/base/plural.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import type { ReleaseTerms } from "../ports/cluster.ts";
+import type { Progress } from "../ports/probe.ts";
 
 export const NO_PRODUCER = waitFor(
   "WaitingForPods",

@@ -1,7 +1,7 @@
-import { matches } from "../../core/labels.ts";
+import { matches } from "../../core/model/labels.ts";
 import type { Group } from "../group.ts";
+import type { GroupAction, OrderView, Steering, Window } from "../ports/steering.ts";
 import type { State } from "../state.ts";
-import type { GroupAction, OrderView, Steering, Window } from "./port.ts";
 
 const MOST_ORDERS = 100;
 

@@ -1,13 +1,13 @@
-import { type Booking, FIRM, makeOwner, type Owner } from "../../core/booking.ts";
-import type { Node } from "../../core/graph.ts";
-import { matches } from "../../core/labels.ts";
-import { makeRole } from "../../core/model.ts";
-import { type Wait, waitFor } from "../../core/reasons.ts";
-import type { Timeline } from "../../core/timeline.ts";
+import { matches } from "../../core/model/labels.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import { makeRole } from "../../core/model/specs.ts";
+import type { Node } from "../../core/timeline/booking.ts";
+import { type Booking, FIRM, makeOwner, type Owner } from "../../core/timeline/booking.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
 import { placeholder } from "../capacity/shapes.ts";
 import type { Journal } from "../journal.ts";
-import type { OrderRecord } from "../records.ts";
-import type { OrderView } from "./port.ts";
+import type { OrderRecord } from "../ports/records.ts";
+import type { OrderView } from "../ports/steering.ts";
 
 interface Order {
   readonly record: OrderRecord;

@@ -1,16 +1,9 @@
-import { Account, type Quota } from "../../core/account.ts";
-import type { Amounts } from "../../core/amounts.ts";
-import { formatDuration, MINUTE, SECOND } from "../../core/duration.ts";
-import type { ResourceGraph } from "../../core/graph.ts";
-import type { UsageRecord } from "../records.ts";
-
-export interface TenantSpec extends Quota {
-  readonly namespaces: readonly string[];
-  readonly weight: number;
-  /** For a group that states no time limit. Without it, such a group gets the longest. */
-  readonly defaultTimeLimitMs?: number;
-  readonly longestTimeLimitMs?: number;
-}
+import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { Account } from "../../core/quota/account.ts";
+import type { ResourceGraph } from "../../core/timeline/graph.ts";
+import type { UsageRecord } from "../ports/records.ts";
+import type { TenantSpec } from "../ports/settings.ts";
 
 /** What a tenant has now counts as this much use already, so that one pass shares out room too. */
 const AHEAD_MS = 10 * MINUTE;

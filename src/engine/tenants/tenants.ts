@@ -1,15 +1,15 @@
-import type { Account } from "../../core/account.ts";
-import { isDevice } from "../../core/amounts.ts";
-import { ensure } from "../../core/collections.ts";
-import type { Demand } from "../../core/demand.ts";
-import { MINUTE } from "../../core/duration.ts";
-import type { ResourceGraph } from "../../core/graph.ts";
-import { byFairShare, entitledFirst } from "../../core/turns.ts";
+import { ensure } from "../../core/base/collections.ts";
+import { MINUTE } from "../../core/base/duration.ts";
+import type { Demand } from "../../core/match/demand.ts";
+import { isDevice } from "../../core/model/amounts.ts";
+import { byFairShare, entitledFirst } from "../../core/queue/fair-share.ts";
+import type { Account } from "../../core/quota/account.ts";
+import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Journal } from "../journal.ts";
-import type { UsageRecord } from "../records.ts";
-import type { Sharing } from "../settings.ts";
-import type { TenantView } from "../view.ts";
-import { Tenant, type TenantSpec } from "./tenant.ts";
+import type { UsageRecord } from "../ports/records.ts";
+import type { Sharing, TenantSpec } from "../ports/settings.ts";
+import type { TenantView } from "../ports/view.ts";
+import { Tenant } from "./tenant.ts";
 
 /** A crash forgets at most this much of what was used by work that has ended since. */
 const SAVE_MS = MINUTE;

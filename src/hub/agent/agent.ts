@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import { backoff, type Clock, sleep } from "../../engine/clock.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { LogThrottle } from "../../kube/log-throttle.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { backoff, type Clock, sleep } from "../../engine/ports/clock.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
+import { LogThrottle } from "../../kube/client/log-throttle.ts";
 import type { HubClient } from "../client.ts";
 import type { Document } from "../records.ts";
 import { Courier } from "./courier.ts";

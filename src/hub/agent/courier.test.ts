@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { ApiError } from "../../kube/client.ts";
+import { ApiError } from "../../kube/client/client.ts";
 import type { Delivery } from "../schemas.ts";
 import { Courier } from "./courier.ts";
 import type { Uplink } from "./uplink.ts";

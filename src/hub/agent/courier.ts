@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { ApiError } from "../../kube/client.ts";
+import { ApiError } from "../../kube/client/client.ts";
 import type { Word } from "../exchange/life.ts";
 import { isFinal } from "../records.ts";
 import type { Delivery, Job } from "../schemas.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOUR, MINUTE } from "../../core/duration.ts";
+import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { nodeOf } from "../../sim/job.ts";
 import { Desk, GPU, gang } from "../exchange/desk.fixture.ts";
 import { MOST } from "../limits.ts";

@@ -1,8 +1,8 @@
-import { type Amounts, sumAmounts } from "../../core/amounts.ts";
-import { groupBy, SetMap } from "../../core/collections.ts";
-import { DAY, MINUTE, SECOND } from "../../core/duration.ts";
-import type { NodeSpec } from "../../core/model.ts";
-import type { PlannedBooking } from "../../engine/capacity/port.ts";
+import { groupBy, SetMap } from "../../core/base/collections.ts";
+import { DAY, MINUTE, SECOND } from "../../core/base/duration.ts";
+import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import type { PlannedBooking } from "../../engine/ports/capacity.ts";
 import { MOST } from "../limits.ts";
 import type { WrittenReport } from "../selection/report.ts";
 

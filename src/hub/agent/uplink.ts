@@ -1,4 +1,4 @@
-import { formatDuration } from "../../core/duration.ts";
+import { formatDuration } from "../../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../client.ts";
 import type { Word } from "../exchange/life.ts";
 import { MOST } from "../limits.ts";

@@ -1,7 +1,7 @@
 import type { V1APIResourceList } from "@kubernetes/client-node";
 import type { Logger } from "pino";
-import { ApiError, type KubeClient } from "../../kube/client.ts";
-import { watch } from "../../kube/watch.ts";
+import { ApiError, type KubeClient } from "../../kube/client/client.ts";
+import { watch } from "../../kube/client/watch.ts";
 import { OBJECT_NAME } from "../requests.ts";
 import type { Delivery, Job } from "../schemas.ts";
 import { CLUSTER_LABEL, FINALIZER, objectFor, type Workload } from "./workload.ts";

@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Gauge, Registry } from "prom-client";
-import { groupBy } from "../../core/collections.ts";
+import { groupBy } from "../../core/base/collections.ts";
 import type { Exchange } from "../exchange/exchange.ts";
 import type { Hub } from "../hub.ts";
 import { isFinal } from "../records.ts";

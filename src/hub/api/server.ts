@@ -8,7 +8,7 @@ import { dashboardRoutes } from "../../api/dashboard.ts";
 import { Problem } from "../../api/problem.ts";
 import { admitCallers } from "../../api/rate.ts";
 import { PROBLEMS } from "../../api/schemas.ts";
-import { MINUTE } from "../../core/duration.ts";
+import { MINUTE } from "../../core/base/duration.ts";
 import type { Hub } from "../hub.ts";
 import { MOST } from "../limits.ts";
 import { adminRoutes } from "./admin.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { describeFaults } from "../../api/faults.ts";
 import { Problem } from "../../api/problem.ts";
-import { NOTHING_KNOWN } from "../../kube/catalog.ts";
-import { translateShape } from "../../kube/translate/shape.ts";
+import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
+import { translateShape } from "../../kube/pods/shape.ts";
 import type { Submission } from "../exchange/life.ts";
 import { MOST } from "../limits.ts";
 import type { Terms, TokenRecord } from "../records.ts";

@@ -1,5 +1,5 @@
-import { groupBy } from "../../core/collections.ts";
-import { plural } from "../../core/reasons.ts";
+import { groupBy } from "../../core/base/collections.ts";
+import { plural } from "../../core/base/plural.ts";
 import type { Decision, Verdict } from "../schemas.ts";
 import type { Ask, Candidate, Choice } from "../selection/select.ts";
 

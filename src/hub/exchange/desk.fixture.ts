@@ -1,5 +1,5 @@
-import { NOTHING_KNOWN } from "../../kube/catalog.ts";
-import { type StatedShape, translateShape } from "../../kube/translate/shape.ts";
+import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
+import { type StatedShape, translateShape } from "../../kube/pods/shape.ts";
 import { Random } from "../../sim/random.ts";
 import type { Changes, Document, JobRecord, Terms } from "../records.ts";
 import type { Decision } from "../schemas.ts";

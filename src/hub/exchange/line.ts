@@ -1,4 +1,4 @@
-import { SetMap } from "../../core/collections.ts";
+import { SetMap } from "../../core/base/collections.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import type { LiveJob } from "./live-job.ts";
 

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { makeOwner } from "../../core/booking.ts";
-import { Demand, poolRole } from "../../core/demand.ts";
-import { HOUR } from "../../core/duration.ts";
-import { labelOf } from "../../core/labels.ts";
-import { makeRole, type NodeRules, type Pod, type Role } from "../../core/model.ts";
-import type { Shape } from "../../engine/capacity/port.ts";
+import { HOUR } from "../../core/base/duration.ts";
+import { Demand, poolRole } from "../../core/match/demand.ts";
+import { labelOf } from "../../core/model/labels.ts";
+import { makeRole, type NodeRules, type Pod, type Role } from "../../core/model/specs.ts";
+import { makeOwner } from "../../core/timeline/booking.ts";
+import type { Shape } from "../../engine/ports/capacity.ts";
 import type { Report } from "./report.ts";
 
 /** As a scheduler does by default, for a job with no limit. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Amounts } from "../../core/amounts.ts";
-import { LONGEST_DURATION_MS, SECOND } from "../../core/duration.ts";
-import { isQuantity, parseMillis, toAmounts } from "../../kube/translate/quantity.ts";
+import { LONGEST_DURATION_MS, SECOND } from "../../core/base/duration.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { isQuantity, parseMillis, toAmounts } from "../../kube/objects/quantity.ts";
 import { MOST } from "../limits.ts";
 
 // The one key of a cluster's state that the hub reads for itself, `berth`. Every part is optional.

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Cache } from "../../core/collections.ts";
+import { Cache } from "../../core/base/collections.ts";
 import { MOST } from "../limits.ts";
 import { type Allowance, Expression, type Scope } from "./expression.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { groupBy } from "../../core/collections.ts";
-import { HOUR, MINUTE } from "../../core/duration.ts";
+import { groupBy } from "../../core/base/collections.ts";
+import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { Desk, GPU, gang } from "../exchange/desk.fixture.ts";
 import type { RuleSpec } from "./rules.ts";
 

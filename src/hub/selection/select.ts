@@ -1,4 +1,4 @@
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { MOST } from "../limits.ts";
 import type { Verdict } from "../schemas.ts";
 import type { Allowance, CelMap, Scope } from "./expression.ts";

@@ -1,8 +1,8 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
-import { SetMap } from "../../core/collections.ts";
-import { MINUTE } from "../../core/duration.ts";
-import type { Stored } from "../translate/wire.ts";
-import type { Watcher } from "../watch.ts";
+import { SetMap } from "../../core/base/collections.ts";
+import { MINUTE } from "../../core/base/duration.ts";
+import type { Watcher } from "../client/watch.ts";
+import type { Stored } from "../objects/wire.ts";
 import { SCALE_UP_STATES, type ScaleUpState, type Word } from "./status.ts";
 
 export const AUTOSCALERS = ["cluster-autoscaler", "karpenter"] as const;

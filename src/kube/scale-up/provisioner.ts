@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import type { Logger } from "pino";
-import { groupBy } from "../../core/collections.ts";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import type { Pod } from "../../core/model.ts";
-import type { GroupView } from "../../engine/view.ts";
-import { ApiError, type KubeClient } from "../client.ts";
-import { LogThrottle } from "../log-throttle.ts";
-import type { KubePod } from "../translate/wire.ts";
-import { type Watch, watch } from "../watch.ts";
-import { podPath } from "../writes.ts";
+import { groupBy } from "../../core/base/collections.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { Pod } from "../../core/model/specs.ts";
+import type { GroupView } from "../../engine/ports/view.ts";
+import { ApiError, type KubeClient } from "../client/client.ts";
+import { LogThrottle } from "../client/log-throttle.ts";
+import { type Watch, watch } from "../client/watch.ts";
+import { podPath } from "../client/writes.ts";
+import type { KubePod } from "../objects/wire.ts";
 import { type ProvisioningRequest, templateOf, wordOf } from "./request-objects.ts";
 import type { Word } from "./status.ts";
 

@@ -1,6 +1,6 @@
 import type { V1Container, V1PodTemplateSpec } from "@kubernetes/client-node";
-import { poolTypeOf } from "../gangs/pool-marks.ts";
-import type { KubePod, Metadata, Wire } from "../translate/wire.ts";
+import { poolTypeOf } from "../marks/pool-marks.ts";
+import type { KubePod, Metadata, Wire } from "../objects/wire.ts";
 import type { ScaleUpState, Word } from "./status.ts";
 
 interface Condition {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { pod } from "../../../test/support/manifests.ts";
-import { MINUTE } from "../../core/duration.ts";
+import { MINUTE } from "../../core/base/duration.ts";
+import type { KubePod } from "../objects/wire.ts";
 import { stored } from "../objects.fixture.ts";
-import type { KubePod } from "../translate/wire.ts";
 import { AutoscalerEvents, WORD_LASTS_MS } from "./autoscaler-events.ts";
 import { type ProvisioningRequest, templateOf, wordOf } from "./request-objects.ts";
 

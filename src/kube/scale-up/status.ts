@@ -1,4 +1,4 @@
-import type { GroupView } from "../../engine/view.ts";
+import type { GroupView } from "../../engine/ports/view.ts";
 
 /** From the best news to the worst. */
 export const SCALE_UP_STATES = ["not-needed", "wanted", "in-progress", "refused", "failed"] as const;

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { SECOND } from "../../core/duration.ts";
-import type { GroupView, Queue, WaitingPod } from "../../engine/view.ts";
-import type { KubeClient } from "../client.ts";
-import { postEvent } from "../pod-events.ts";
-import { watch } from "../watch.ts";
-import { attempt } from "../writes.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import type { GroupView, Queue, WaitingPod } from "../../engine/ports/view.ts";
+import type { KubeClient } from "../client/client.ts";
+import { postEvent } from "../client/pod-events.ts";
+import { watch } from "../client/watch.ts";
+import { attempt } from "../client/writes.ts";
 import { AUTOSCALERS, AutoscalerEvents } from "./autoscaler-events.ts";
 import { type Need, Provisioner, type ProvisioningTerms } from "./provisioner.ts";
 import type { ScaleUpState, ScaleUps, Word } from "./status.ts";

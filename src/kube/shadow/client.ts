@@ -1,4 +1,4 @@
-import { KubeClient } from "../client.ts";
+import { KubeClient } from "../client/client.ts";
 
 /** Whatever a shadow's account is allowed, and whichever part asks, no write leaves the process. */
 export class ReadOnlyClient extends KubeClient {

@@ -1,10 +1,10 @@
-import type { Pod } from "../../core/model.ts";
-import type { Attempt, Cluster, ClusterEvent, ClusterPod } from "../../engine/cluster.ts";
+import type { Pod } from "../../core/model/specs.ts";
+import type { Cluster, ClusterEvent, ClusterPod, WriteResult } from "../../engine/ports/cluster.ts";
 
 type Report = (event: ClusterEvent) => void;
 type Sighting = Extract<ClusterEvent, { type: "pod" }>;
 
-const done = async (): Promise<Attempt> => ({ result: "done" });
+const done = async (): Promise<WriteResult> => ({ result: "done" });
 
 /**
  * A real cluster that is watched and never touched. A binding counts as done, until the pod is seen on the node
@@ -45,12 +45,12 @@ export class ShadowCluster implements Cluster {
   }
 
   /** Left as it is, the pod would be expected to leave at any moment, and every estimate would count on that. */
-  evict({ uid }: Pod): Promise<Attempt> {
+  evict({ uid }: Pod): Promise<WriteResult> {
     this.#disown(uid);
     return done();
   }
 
-  delete(pod: Pod): Promise<Attempt> {
+  delete(pod: Pod): Promise<WriteResult> {
     return this.evict(pod);
   }
 }

@@ -1,9 +1,9 @@
 import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
-import type { Selector } from "../../core/labels.ts";
-import type { Source } from "../catalog.ts";
-import { parseMillis } from "../translate/quantity.ts";
-import { labelSelector } from "../translate/selectors.ts";
-import type { Stored } from "../translate/wire.ts";
+import type { Selector } from "../../core/model/labels.ts";
+import type { Source } from "../cache/catalog.ts";
+import { parseMillis } from "../objects/quantity.ts";
+import { labelSelector } from "../objects/selectors.ts";
+import type { Stored } from "../objects/wire.ts";
 
 export type KubeClaim = Stored<V1PersistentVolumeClaim>;
 

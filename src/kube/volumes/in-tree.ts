@@ -1,6 +1,6 @@
 import type { V1Volume } from "@kubernetes/client-node";
-import type { Attachment, Lock } from "../../core/model.ts";
-import type { Wire } from "../translate/wire.ts";
+import type { Attachment, Lock } from "../../core/model/specs.ts";
+import type { Wire } from "../objects/wire.ts";
 
 /** The ways to name a cloud disk without CSI, which are the same in a pod and in a PersistentVolume. */
 type Disk = Pick<V1Volume, "awsElasticBlockStore" | "gcePersistentDisk" | "azureDisk" | "portworxVolume"> & {

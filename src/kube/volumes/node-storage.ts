@@ -1,7 +1,7 @@
 import type { V1CSINode, V1VolumeAttachment } from "@kubernetes/client-node";
-import type { NodeSpec } from "../../core/model.ts";
-import type { Lookup, Source } from "../catalog.ts";
-import type { KubeNode, Stored } from "../translate/wire.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import type { Lookup, Source } from "../cache/catalog.ts";
+import type { KubeNode, Stored } from "../objects/wire.ts";
 import { VOLUMES } from "./volume.ts";
 
 export const ATTACH_LIMITS: Source<Stored<V1CSINode>, NodeSpec["attachLimits"]> = {

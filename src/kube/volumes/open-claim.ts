@@ -1,6 +1,6 @@
-import { matches } from "../../core/labels.ts";
-import type { OpenClaim } from "../../core/model.ts";
-import type { Lookup } from "../catalog.ts";
+import { matches } from "../../core/model/labels.ts";
+import type { OpenClaim } from "../../core/model/specs.ts";
+import type { Lookup } from "../cache/catalog.ts";
 import type { Claim } from "./claim.ts";
 import { type StorageClass, whereToProvision } from "./provisioning.ts";
 import { isKeptFor, VOLUMES, type Volume } from "./volume.ts";

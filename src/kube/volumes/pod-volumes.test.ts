@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import type { AnySource, Lookup } from "../catalog.ts";
-import type { KubePod } from "../translate/wire.ts";
+import type { AnySource, Lookup } from "../cache/catalog.ts";
+import type { KubePod } from "../objects/wire.ts";
 import { CLAIMS } from "./claim.ts";
 import { volumeRules } from "./pod-volumes.ts";
 import { CLASSES } from "./provisioning.ts";

@@ -1,7 +1,7 @@
-import type { Attachment, Lock, NodeChoice, OpenClaim, Volumes } from "../../core/model.ts";
-import { type Wait, waitFor } from "../../core/reasons.ts";
-import type { Lookup } from "../catalog.ts";
-import type { KubePod } from "../translate/wire.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import type { Attachment, Lock, NodeChoice, OpenClaim, Volumes } from "../../core/model/specs.ts";
+import type { Lookup } from "../cache/catalog.ts";
+import type { KubePod } from "../objects/wire.ts";
 import { CLAIMS, type Claim } from "./claim.ts";
 import { diskLocks, driverFor, migratedAttachment } from "./in-tree.ts";
 import { openClaim, smallestFirst } from "./open-claim.ts";

@@ -1,9 +1,9 @@
 import type { V1CSIDriver, V1CSIStorageCapacity, V1StorageClass } from "@kubernetes/client-node";
-import { MATCH_NOTHING } from "../../core/labels.ts";
-import type { NodeChoice, NodeTerm } from "../../core/model.ts";
-import type { Lookup, Source } from "../catalog.ts";
-import { labelSelector } from "../translate/selectors.ts";
-import type { Stored } from "../translate/wire.ts";
+import { MATCH_NOTHING } from "../../core/model/labels.ts";
+import type { NodeChoice, NodeTerm } from "../../core/model/specs.ts";
+import type { Lookup, Source } from "../cache/catalog.ts";
+import { labelSelector } from "../objects/selectors.ts";
+import type { Stored } from "../objects/wire.ts";
 import { type Claim, sizeOf } from "./claim.ts";
 
 export interface StorageClass {

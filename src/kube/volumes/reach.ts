@@ -1,8 +1,8 @@
 import type { V1PersistentVolume } from "@kubernetes/client-node";
-import type { Labels, Requirement } from "../../core/labels.ts";
-import type { NodeChoice } from "../../core/model.ts";
-import { nodeChoice } from "../translate/selectors.ts";
-import type { Stored } from "../translate/wire.ts";
+import type { Labels, Requirement } from "../../core/model/labels.ts";
+import type { NodeChoice } from "../../core/model/specs.ts";
+import { nodeChoice } from "../objects/selectors.ts";
+import type { Stored } from "../objects/wire.ts";
 import { migrationOf } from "./in-tree.ts";
 
 const ZONE = "topology.kubernetes.io/zone";

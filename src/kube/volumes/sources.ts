@@ -1,4 +1,4 @@
-import type { AnySource } from "../catalog.ts";
+import type { AnySource } from "../cache/catalog.ts";
 import { CLAIMS } from "./claim.ts";
 import { ATTACH_LIMITS, ATTACHMENTS } from "./node-storage.ts";
 import { CAPACITIES, CLASSES, DRIVERS } from "./provisioning.ts";

@@ -1,8 +1,8 @@
 import type { V1PersistentVolume } from "@kubernetes/client-node";
-import type { Labels } from "../../core/labels.ts";
-import type { Attachment, NodeChoice } from "../../core/model.ts";
-import type { Source } from "../catalog.ts";
-import type { Stored } from "../translate/wire.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Attachment, NodeChoice } from "../../core/model/specs.ts";
+import type { Source } from "../cache/catalog.ts";
+import type { Stored } from "../objects/wire.ts";
 import { type Claim, OLD_CLASS, sizeOf } from "./claim.ts";
 import { migratedAttachment } from "./in-tree.ts";
 import { affinityOf, zonesOf } from "./reach.ts";

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { V1Secret } from "@kubernetes/client-node";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import { ApiError, type KubeClient } from "../client.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { ApiError, type KubeClient } from "../client/client.ts";
 import { type KeyPair, type Keyring, renewed, type Wanted } from "./keyring.ts";
 
 /** What the listener presents, and what its clients are to trust. */

@@ -1,6 +1,6 @@
 import type { V1Container, V1EnvVar } from "@kubernetes/client-node";
 import { PATHS, SHARED_DIR } from "../../probe/layout.ts";
-import { RECORDER_PREFIX, STAGE_CONTAINER } from "../coordination.ts";
+import { RECORDER_PREFIX, STAGE_CONTAINER } from "../marks/coordination.ts";
 import { SHARED_MOUNT, type Trappings } from "./trappings.ts";
 
 const PYTHONPATH = "PYTHONPATH";

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { expect, test } from "vitest";
-import { DAY } from "../../core/duration.ts";
+import { DAY } from "../../core/base/duration.ts";
 import { AUTHORITY_LIFE_MS, type KeyPair, type Keyring, renewed } from "./keyring.ts";
 
 const START = Date.parse("2026-03-04T12:00:00Z");

@@ -2,7 +2,7 @@ import "reflect-metadata";
 import { createPrivateKey, KeyObject, randomUUID, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
-import { DAY, HOUR } from "../../core/duration.ts";
+import { DAY, HOUR } from "../../core/base/duration.ts";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 export const AUTHORITY_LIFE_MS = 3650 * DAY;

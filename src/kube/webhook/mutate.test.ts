@@ -1,6 +1,6 @@
 import type { V1Container, V1EnvVar, V1PodSpec } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
-import type { Labels } from "../../core/labels.ts";
+import type { Labels } from "../../core/model/labels.ts";
 import { type Kit, mutate, type Verdict } from "./mutate.ts";
 
 const KIT: Kit = {

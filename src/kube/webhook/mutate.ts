@@ -1,5 +1,5 @@
 import type { V1Container, V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
-import type { Labels } from "../../core/labels.ts";
+import type { Labels } from "../../core/model/labels.ts";
 import { SHARED_DIR, VARIABLES } from "../../probe/layout.ts";
 import {
   COORDINATION,
@@ -9,11 +9,11 @@ import {
   OBSERVE,
   PROBE_CONTAINER,
   ROLE,
-} from "../coordination.ts";
-import { writtenForFluence } from "../fluence.ts";
-import { truth } from "../gangs/mark-values.ts";
-import { marksOf } from "../gangs/owners.ts";
-import { poolTypeOf } from "../gangs/pool-marks.ts";
+} from "../marks/coordination.ts";
+import { writtenForFluence } from "../marks/fluence.ts";
+import { truth } from "../marks/mark-values.ts";
+import { poolTypeOf } from "../marks/pool-marks.ts";
+import { marksOf } from "../workloads/owners.ts";
 import { hidesPythonPath, recorderContainer, stageContainer, withHook } from "./hook.ts";
 import { withDefaults, withOverrides } from "./named-lists.ts";
 import { alongside, bareProbe, type ReportTarget, TOKEN_VOLUME } from "./probe.ts";

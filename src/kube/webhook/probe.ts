@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1Container, V1EnvVar, V1PodSpec, V1Volume } from "@kubernetes/client-node";
 import { VARIABLES } from "../../probe/layout.ts";
-import { AUDIENCE, BRIEFED, PROBE_CONTAINER } from "../coordination.ts";
+import { AUDIENCE, BRIEFED, PROBE_CONTAINER } from "../marks/coordination.ts";
 import { withOverrides } from "./named-lists.ts";
 import { SHARED_MOUNT, type Trappings } from "./trappings.ts";
 import { fromAnnotation } from "./variables.ts";

@@ -1,7 +1,7 @@
 import type { V1MutatingWebhookConfiguration } from "@kubernetes/client-node";
-import type { KubeClient } from "../client.ts";
-import { COORDINATION, OBSERVE } from "../coordination.ts";
-import { GROUP_RESOURCES, REQUEST_PREFIXES } from "../gangs/pool-marks.ts";
+import type { KubeClient } from "../client/client.ts";
+import { COORDINATION, OBSERVE } from "../marks/coordination.ts";
+import { GROUP_RESOURCES, REQUEST_PREFIXES } from "../marks/pool-marks.ts";
 import { ADMIT_PATH } from "./review.ts";
 
 const CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";

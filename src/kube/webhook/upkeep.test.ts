@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { certificate, scratchFolder } from "../loopback.fixture.ts";
+import { certificate, scratchFolder } from "../client/loopback.fixture.ts";
 import { givenCertificates } from "./certificates.ts";
 import { keepUp } from "./upkeep.ts";
 

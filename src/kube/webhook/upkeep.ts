@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import { backoff } from "../../engine/clock.ts";
-import { LogThrottle } from "../log-throttle.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { backoff } from "../../engine/ports/clock.ts";
+import { LogThrottle } from "../client/log-throttle.ts";
 import type { Certificates, Identity } from "./certificates.ts";
 
 /** How soon a configuration that someone has changed or deleted is put back. */

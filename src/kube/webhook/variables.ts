@@ -1,7 +1,7 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
 import { VARIABLES } from "../../probe/layout.ts";
-import { annotationPath, BRIEFED } from "../coordination.ts";
-import { FLUENCE_BRIEFED } from "../fluence.ts";
+import { annotationPath, BRIEFED } from "../marks/coordination.ts";
+import { FLUENCE_BRIEFED } from "../marks/fluence.ts";
 
 // A pod's variables are fixed at admission, before anything is decided. So each one points at an
 // annotation, which the binding fills in.

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOUR } from "../../core/duration.ts";
+import { HOUR } from "../../core/base/duration.ts";
 import { hoursOf } from "./braket-hours.ts";
 
 /** In March 2026, whose 2nd is a Monday. */

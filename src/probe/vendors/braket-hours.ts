@@ -1,6 +1,6 @@
 import type { GetDeviceResponse } from "@aws-sdk/client-braket";
 import { z } from "zod";
-import { DAY, HOUR, MINUTE, SECOND } from "../../core/duration.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Hours } from "./vendor.ts";
 
 const DAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];

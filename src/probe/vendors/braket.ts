@@ -8,8 +8,8 @@ import {
   type QuantumTaskStatus,
   type QuantumTaskSummary,
 } from "@aws-sdk/client-braket";
-import { SECOND } from "../../core/duration.ts";
-import { sleep } from "../../engine/clock.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import { sleep } from "../../engine/ports/clock.ts";
 import { TAG_KEY, VARIABLES } from "../layout.ts";
 import type { TaskState } from "../report.ts";
 import { hoursOf } from "./braket-hours.ts";

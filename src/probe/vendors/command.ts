@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { runProgram } from "../../providers/kinds/program.ts";
 import { VARIABLES } from "../layout.ts";
 import { ResultUri, TaskState } from "../report.ts";

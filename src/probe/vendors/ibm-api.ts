@@ -1,6 +1,6 @@
 import { request } from "undici";
 import { z } from "zod";
-import { MINUTE, SECOND } from "../../core/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { type Account, findAccount } from "./ibm-account.ts";
 import { CALL_TIMEOUT_MS, type Context, codeOf, Fault, kindOfStatus } from "./vendor.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { TAG_KEY } from "../layout.ts";
 import type { TaskState } from "../report.ts";
 import { IbmApi } from "./ibm-api.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../../engine/clock.ts";
+import type { Clock } from "../../engine/ports/clock.ts";
 
 /** Shares one answer about a device, or one failure, among all the tasks that wait for it. */
 export class Recent<T> {

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
-import { SECOND } from "../../core/duration.ts";
-import type { Clock } from "../../engine/clock.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import type { Clock } from "../../engine/ports/clock.ts";
 import type { ProbeProblem, TaskState } from "../report.ts";
 import type { Settings } from "../settings.ts";
 

@@ -9,7 +9,7 @@ import {
   TerminateInstancesCommand,
 } from "@aws-sdk/client-ec2";
 import { Problem } from "../../api/problem.ts";
-import type { Labels } from "../../core/labels.ts";
+import type { Labels } from "../../core/model/labels.ts";
 
 /** What may be launched. An empty list leaves the choice to the template. */
 interface Offer {

@@ -1,10 +1,10 @@
-import type { Amounts } from "../../core/amounts.ts";
-import { MINUTE, SECOND } from "../../core/duration.ts";
-import type { NodeSpec, Role } from "../../core/model.ts";
-import { NODE_POLICIES } from "../../core/node-policy.ts";
-import { STRATEGIES } from "../../core/strategy.ts";
-import { DEFAULT_SETTINGS, type Settings, type Sharing } from "../../engine/settings.ts";
-import type { TenantSpec } from "../../engine/tenants/tenant.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { NODE_POLICIES } from "../../core/match/node-policy.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { NodeSpec, Role } from "../../core/model/specs.ts";
+import { STRATEGIES } from "../../core/queue/strategy.ts";
+import type { TenantSpec } from "../../engine/ports/settings.ts";
+import { DEFAULT_SETTINGS, type Settings, type Sharing } from "../../engine/ports/settings.ts";
 import { type Job, nodeOf, roleOf } from "../job.ts";
 import type { Random } from "../random.ts";
 

@@ -1,5 +1,5 @@
-import { MINUTE } from "../../core/duration.ts";
-import { selectorFor } from "../../core/labels.ts";
+import { MINUTE } from "../../core/base/duration.ts";
+import { selectorFor } from "../../core/model/labels.ts";
 import { type Job, type JobRun, shapeOf } from "../job.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";

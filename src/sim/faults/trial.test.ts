@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Account } from "../../core/account.ts";
+import { Account } from "../../core/quota/account.ts";
 import { Allocations } from "../../engine/allocations.ts";
 import { Line } from "../../engine/line.ts";
 import { MemoryCluster } from "../memory-cluster.ts";

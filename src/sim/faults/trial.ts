@@ -1,6 +1,6 @@
-import { DAY, MINUTE, SECOND } from "../../core/duration.ts";
-import type { ClusterPod, Trouble } from "../../engine/cluster.ts";
-import type { TenantSpec } from "../../engine/tenants/tenant.ts";
+import { DAY, MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { ClusterPod, Trouble } from "../../engine/ports/cluster.ts";
+import type { TenantSpec } from "../../engine/ports/settings.ts";
 import { type Job, type JobRun, roleOf } from "../job.ts";
 import type { Script } from "../memory-cluster.ts";
 import { MemoryProvider } from "../memory-outside.ts";

@@ -1,8 +1,8 @@
-import { SECOND } from "../../core/duration.ts";
-import type { Clock } from "../../engine/clock.ts";
-import type { Cluster, ClusterEvent } from "../../engine/cluster.ts";
-import type { Outside } from "../../engine/outside/port.ts";
-import type { Store } from "../../engine/store.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import type { Clock } from "../../engine/ports/clock.ts";
+import type { Cluster, ClusterEvent } from "../../engine/ports/cluster.ts";
+import type { Outside } from "../../engine/ports/outside.ts";
+import type { Store } from "../../engine/ports/store.ts";
 import type { Random } from "../random.ts";
 import { InjectedFault } from "../world.ts";
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { parseDuration } from "../../core/duration.ts";
-import type { NodeSpec } from "../../core/model.ts";
+import { parseDuration } from "../../core/base/duration.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
 import { Name } from "../../hub/requests.ts";
 import { amountsOf, NodeSet, OwnKeys } from "../../hub/selection/report.ts";
 import { type RuleSpec, Selection } from "../../hub/selection/rules.ts";
-import { DURATION_RULE } from "../../kube/gangs/mark-values.ts";
-import { RESOURCE_NAME, RESOURCE_RULE } from "../../kube/translate/quantity.ts";
+import { DURATION_RULE } from "../../kube/marks/mark-values.ts";
+import { RESOURCE_NAME, RESOURCE_RULE } from "../../kube/objects/quantity.ts";
 import { nodeOf } from "../job.ts";
 import { MOST } from "../traces/limits.ts";
 

@@ -1,4 +1,4 @@
-import { HOUR } from "../../core/duration.ts";
+import { HOUR } from "../../core/base/duration.ts";
 import { type Figures, measure } from "../figures.ts";
 import type { JobResult } from "../replay.ts";
 import { Usage } from "../usage.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { HOUR, MINUTE } from "../../core/duration.ts";
-import { DEFAULT_SETTINGS } from "../../engine/settings.ts";
+import { HOUR, MINUTE } from "../../core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
 import { roleOf } from "../job.ts";
 import { generate, SCENARIOS } from "../scenarios.ts";
 import type { Arrival } from "../workload.ts";

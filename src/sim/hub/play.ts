@@ -1,4 +1,4 @@
-import type { Settings } from "../../engine/settings.ts";
+import type { Settings } from "../../engine/ports/settings.ts";
 import { Exchange } from "../../hub/exchange/exchange.ts";
 import { cancel, hear, submit } from "../../hub/exchange/life.ts";
 import { register, report } from "../../hub/exchange/registry.ts";

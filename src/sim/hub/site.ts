@@ -1,4 +1,4 @@
-import type { Settings } from "../../engine/settings.ts";
+import type { Settings } from "../../engine/ports/settings.ts";
 import { describeCluster } from "../../hub/agent/describe.ts";
 import type { Document } from "../../hub/records.ts";
 import type { JobResult } from "../replay.ts";

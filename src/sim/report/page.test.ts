@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../engine/settings.ts";
+import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
 import { nodeOf, roleOf } from "../job.ts";
 import { simulate } from "../simulate.ts";
 import { renderPage } from "./page.ts";

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { html, Markup } from "./markup.ts";
 import type { Report, Run } from "./report.ts";
 import { type ScheduleData, scheduleData } from "./schedule-data.ts";

@@ -1,4 +1,4 @@
-import type { Settings } from "../../engine/settings.ts";
+import type { Settings } from "../../engine/ports/settings.ts";
 import type { Outcome } from "../simulate.ts";
 import type { Workload } from "../workload.ts";
 

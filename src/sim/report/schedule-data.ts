@@ -1,6 +1,6 @@
-import { sumAmounts } from "../../core/amounts.ts";
-import { ensure } from "../../core/collections.ts";
-import { SECOND } from "../../core/duration.ts";
+import { ensure } from "../../core/base/collections.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Stay } from "../replay.ts";
 import type { Arrival } from "../workload.ts";
 import type { Report } from "./report.ts";

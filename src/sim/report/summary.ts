@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from "../../core/duration.ts";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import type { Accuracy, Figures, Percentiles } from "../figures.ts";
 import type { JobResult } from "../replay.ts";
 import type { Report, Run } from "./report.ts";

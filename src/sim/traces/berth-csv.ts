@@ -1,8 +1,8 @@
-import type { Amounts } from "../../core/amounts.ts";
-import type { NodeSpec } from "../../core/model.ts";
-import type { PoolMarks } from "../../engine/cluster.ts";
-import { MOST_UNITS } from "../../kube/gangs/pool-names.ts";
-import { toAmounts } from "../../kube/translate/quantity.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import type { PoolMarks } from "../../engine/ports/cluster.ts";
+import { MOST_UNITS } from "../../kube/marks/pool-names.ts";
+import { toAmounts } from "../../kube/objects/quantity.ts";
 import type { Workload } from "../workload.ts";
 import { JobList } from "./job-list.ts";
 import { MOST } from "./limits.ts";

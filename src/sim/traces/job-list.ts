@@ -1,6 +1,6 @@
-import type { Amounts } from "../../core/amounts.ts";
-import { ensure } from "../../core/collections.ts";
-import type { NodeRules, NodeSpec, Role } from "../../core/model.ts";
+import { ensure } from "../../core/base/collections.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { NodeRules, NodeSpec, Role } from "../../core/model/specs.ts";
 import { roleOf } from "../job.ts";
 import type { Arrival, Workload } from "../workload.ts";
 import { MOST, tooMany } from "./limits.ts";

@@ -1,6 +1,6 @@
-import type { Amounts } from "../../core/amounts.ts";
-import type { Labels } from "../../core/labels.ts";
-import type { NodeSpec } from "../../core/model.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
 import { nodeOf } from "../job.ts";
 import { MOST, tooMany } from "./limits.ts";
 import { quote } from "./values.ts";

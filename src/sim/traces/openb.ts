@@ -1,5 +1,5 @@
-import type { Labels } from "../../core/labels.ts";
-import type { NodeRules, NodeSpec } from "../../core/model.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { NodeRules, NodeSpec } from "../../core/model/specs.ts";
 import type { Workload } from "../workload.ts";
 import { JobList } from "./job-list.ts";
 import { listNodes } from "./node-list.ts";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { HOUR, MINUTE } from "../../core/duration.ts";
+import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { MOST } from "./limits.ts";
 import { readCsvFiles, readSwfFile } from "./read.ts";
 

@@ -1,4 +1,4 @@
-import type { NodeSpec } from "../../core/model.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
 import type { Workload } from "../workload.ts";
 import { readJobs, readNodes } from "./berth-csv.ts";
 import { readLines } from "./lines.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/duration.ts";
-import { parseMillis } from "../../kube/translate/quantity.ts";
+import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
+import { parseMillis } from "../../kube/objects/quantity.ts";
 
 /** A kind of value that a trace holds. */
 export interface Kind<T> {

@@ -1,7 +1,7 @@
 import type { PostgresPoolClient } from "kysely";
 import pg from "pg";
 import type { Logger } from "pino";
-import { SECOND } from "../../core/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { type Connection, types } from "./connection.ts";
 import { waitForServer } from "./wait-for-server.ts";
 

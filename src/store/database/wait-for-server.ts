@@ -2,8 +2,8 @@ import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Logger } from "pino";
-import { SECOND } from "../../core/duration.ts";
-import { causeOf } from "../../core/errors.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import { causeOf } from "../../core/base/errors.ts";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10 * SECOND;

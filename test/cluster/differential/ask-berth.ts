@@ -1,12 +1,12 @@
 import { pino } from "pino";
-import { makeOwner } from "../../../src/core/booking.ts";
-import { Demand } from "../../../src/core/demand.ts";
-import { viewNow } from "../../../src/core/view.ts";
-import type { ClusterEvent, ClusterPod } from "../../../src/engine/cluster.ts";
+import { Demand } from "../../../src/core/match/demand.ts";
+import { makeOwner } from "../../../src/core/timeline/booking.ts";
+import { viewNow } from "../../../src/core/timeline/view.ts";
 import { applyEvent } from "../../../src/engine/intake.ts";
-import { DEFAULT_SETTINGS } from "../../../src/engine/settings.ts";
+import type { ClusterEvent, ClusterPod } from "../../../src/engine/ports/cluster.ts";
+import { DEFAULT_SETTINGS } from "../../../src/engine/ports/settings.ts";
 import { State } from "../../../src/engine/state.ts";
-import type { KubeClient } from "../../../src/kube/client.ts";
+import type { KubeClient } from "../../../src/kube/client/client.ts";
 import { KubeCluster } from "../../../src/kube/cluster.ts";
 import { SCHEDULER_NAME } from "./world.ts";
 

@@ -1,6 +1,6 @@
 import type { V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
-import type { KubeClient } from "../../../src/kube/client.ts";
-import type { Metadata, Wire } from "../../../src/kube/translate/wire.ts";
+import type { KubeClient } from "../../../src/kube/client/client.ts";
+import type { Metadata, Wire } from "../../../src/kube/objects/wire.ts";
 import { Random } from "../../../src/sim/random.ts";
 
 /** The pods that both schedulers are asked about name this one. Neither ever binds them. */

@@ -1,0 +1,152 @@
+import { groupBy } from "../base/collections.ts";
+import type { Note } from "../base/memo.ts";
+import { type Amounts, sumAmounts } from "../model/amounts.ts";
+import { type Labels, selectorFor } from "../model/labels.ts";
+import { makeRole, type Pod, type Role } from "../model/specs.ts";
+import type { Assignment, Booking, Entry, Node, Owner } from "../timeline/booking.ts";
+import type { Refusal, Verdict } from "./verdict.ts";
+
+const NONE: readonly Demand[] = [];
+
+export interface Topology {
+  /** A node label whose value the whole gang must share. */
+  readonly required?: string;
+  /** A node label of which the gang should span few values. */
+  readonly preferred?: string;
+}
+
+export interface DemandSpec {
+  readonly owner: Owner;
+  /** They start together or not at all. */
+  readonly pods: readonly Pod[];
+  /** What they need of pools, from `poolRole`. It is granted with their nodes or not at all. */
+  readonly pools?: readonly Role[];
+  /** How long their room is booked for. */
+  readonly durationMs: number;
+  /** The duration is assumed or predicted, not a limit. */
+  readonly assumed: boolean;
+  /** They state no limit, so they keep clear of every reservation, however far off. */
+  readonly unlimited: boolean;
+  /** Though unlimited, they are gone after this long. */
+  readonly longestMs?: number;
+  /** For pods that join a running group: its planned end, which is theirs too. */
+  readonly endsAt?: number;
+  /** For pods that join a running group: where its members are. */
+  readonly beside?: readonly Node[];
+  readonly topology: Topology;
+  /** It may evict lower priorities. */
+  readonly preempts: boolean;
+  /** Nodes to take only if no others will do. */
+  readonly avoid?: ReadonlySet<string>;
+  /** Nodes not to take at all. */
+  readonly banned?: readonly string[];
+  /** If it is blocked it gets a reservation, outside the strategy's depth. */
+  readonly assured?: boolean;
+  /** It may not start yet, and its reservation begins no earlier than this. */
+  readonly notBefore?: number;
+  /** What its group had grown to when it was last evicted. A guarantee must cover that, or it would be again. */
+  readonly grewTo?: Amounts;
+  /** Pods that are to follow later, and for which these wait on their nodes. */
+  readonly laterPodSet?: DemandSpec;
+}
+
+/** Units of one pool are matched and booked like one more pod, whose only nodes are the pools of that type. */
+export function poolRole(type: string, units: number, attributes: Labels, perpetual: boolean): Role {
+  const nodeRules = { pool: type, required: [[{ labels: selectorFor(attributes) }]] };
+  return makeRole({ requests: { [`berth.dev/${type}`]: units }, perpetual, nodeRules });
+}
+
+export function poolPod(role: Role): Pod {
+  return { uid: "", namespace: "", name: role.nodeRules.pool!, labels: {}, role };
+}
+
+/** What a group asks of the planner. It is made anew when the group changes. */
+export class Demand {
+  readonly spec: DemandSpec;
+  /** Pools come first, so that they are named as the cause when both they and nodes are short. */
+  readonly roles: readonly { readonly role: Role; readonly pods: readonly Pod[] }[];
+  /** Where one demand is short of room, so is every other of the same shape. */
+  readonly shape: string;
+  /** It has bans, or some pod has volumes or rules about other pods. */
+  readonly hasPodRules: boolean;
+
+  /** It has started or left the line, perhaps in the middle of a pass. */
+  forgotten = false;
+  /** It was within its tenant's guarantee when the planner last looked. */
+  entitled = false;
+  /** The planner's last word on its shape. */
+  note: Note<Refusal> | undefined;
+  /** The planner's last word on it. */
+  verdict: Verdict | undefined;
+  /** Set on hearing that it has started, for demands that are to come next in the same pass. */
+  followers: readonly Demand[] = NONE;
+  #identity: string | undefined;
+  #whole: Demand | undefined;
+  #amounts: Amounts | undefined;
+
+  constructor(spec: DemandSpec) {
+    this.spec = spec;
+    this.roles = [
+      ...groupBy(
+        spec.pools?.length ? [...spec.pools.map(poolPod), ...spec.pods] : spec.pods,
+        (pod) => pod.role.key,
+      ).values(),
+    ].map((pods) => ({
+      role: pods[0]!.role,
+      pods,
+    }));
+    this.hasPodRules =
+      Boolean(spec.banned?.length) ||
+      spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
+      (spec.laterPodSet !== undefined && this.whole.hasPodRules);
+    const { owner, topology, preempts, beside = [] } = spec;
+    const domain = topology.required && beside[0]?.domain(topology.required);
+    const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
+    if (spec.notBefore !== undefined) roles.push("held");
+    if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
+    if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
+    // Its own tenant's guarantee does not keep work from being its victim.
+    if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);
+    this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
+  }
+
+  /** With its later pod set, if it has one. */
+  get whole(): Demand {
+    const { laterPodSet, pods, pools = [] } = this.spec;
+    if (!laterPodSet) return this;
+    this.#whole ??= new Demand({
+      ...laterPodSet,
+      pods: [...pods, ...laterPodSet.pods],
+      pools: [...pools, ...(laterPodSet.pools ?? [])],
+    });
+    return this.#whole;
+  }
+
+  /** All that it asks for. Its later pod set counts, or first pods could use up the quota that later ones need. */
+  get amounts(): Amounts {
+    this.#amounts ??= sumAmounts(
+      this.whole.roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)),
+    );
+    return this.#amounts;
+  }
+
+  /** The shape, and all else that a pod rule could tell two demands apart by. */
+  get identity(): string {
+    const { pods, banned } = this.whole.spec;
+    this.#identity ??=
+      this.shape + JSON.stringify([banned, pods.map((pod) => [pod.namespace, pod.labels, pod.volumes])]);
+    return this.#identity;
+  }
+
+  /** Started at `start`, the pods must not be in the way of any reservation that begins before this. */
+  clearUntil(start: number): number {
+    const { unlimited, longestMs = Infinity, endsAt, durationMs } = this.spec;
+    return unlimited ? start + longestMs : (endsAt ?? start + durationMs);
+  }
+
+  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number): Entry {
+    const { owner, unlimited, assumed, endsAt, durationMs } = this.spec;
+    const end = unlimited && pod.role.perpetual ? Infinity : (endsAt ?? start + durationMs);
+    return { kind, pod, node, volumes, owner, start, end, assumed, leaving: false };
+  }
+}

@@ -1,0 +1,33 @@
+import type { Wait } from "../model/reasons.ts";
+import type { Booking, Owner } from "../timeline/booking.ts";
+
+export interface Estimate {
+  readonly at: number;
+  /** Room is booked for it. Otherwise it is a forecast, which backfill and new arrivals can upset. */
+  readonly reserved: boolean;
+  /** It waits for a pod whose run time is assumed or predicted, not limited. */
+  readonly assumed: boolean;
+}
+
+export type Verdict =
+  /** The allocations are booked. */
+  | { readonly type: "start"; readonly bookings: readonly Booking[] }
+  /** Room is reserved. */
+  | { readonly type: "reserve"; readonly wait: Wait; readonly estimate: Estimate }
+  /** Room is earmarked. The victims must be marked as leaving before the pass goes on. */
+  | {
+      readonly type: "preempt";
+      readonly wait: Wait;
+      readonly estimate: Estimate;
+      readonly victims: readonly Owner[];
+    }
+  | Refusal;
+
+export interface Refusal {
+  readonly type: "wait";
+  readonly wait: Wait;
+  /** No time could be found for it, so it uses no depth and blocks nobody. */
+  readonly hopeless: boolean;
+  /** It stands for any demand of the shape that needs its room until then or longer. */
+  readonly until: number;
+}

@@ -1,0 +1,229 @@
+import type { Demand } from "../match/demand.ts";
+import type { Match, Matcher, Slot } from "../match/matcher.ts";
+import { MisfitWait } from "../match/misfit-wait.ts";
+import type { Refusal, Verdict } from "../match/verdict.ts";
+import { type Wait, waitFor } from "../model/reasons.ts";
+import type { Preemption } from "../preempt/preemption.ts";
+import type { Eviction } from "../preempt/trial.ts";
+import type { Account } from "../quota/account.ts";
+import {
+  type Booking,
+  compareStanding,
+  FIRM,
+  GRACE_MS,
+  isFirmlyBooked,
+  type Owner,
+  type Placement,
+  type Standing,
+} from "../timeline/booking.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { viewLater } from "../timeline/view.ts";
+import type { Feasibility } from "./feasibility.ts";
+import type { LaterPodSets } from "./later-pod-sets.ts";
+import { estimateOf, type Promised, type Promises } from "./promises.ts";
+import type { Strategy } from "./strategy.ts";
+
+export interface PlannerParts {
+  readonly timeline: Timeline;
+  readonly strategy: Strategy;
+  readonly matcher: Matcher;
+  readonly promises: Promises;
+  readonly feasibility: Feasibility;
+  readonly preemption: Preemption;
+  readonly laterPodSets: LaterPodSets;
+}
+
+export const IN_LINE = waitFor(
+  "InLine",
+  "Waiting its turn: a group ahead is blocked, and this queue does not backfill.",
+);
+const PREEMPTING = waitFor("Preempting", "Room is set aside for it, and the pods that have it are leaving.");
+const HELD = waitFor("WaitingForTask", "Waiting for its release.");
+const WOULD_STRAND = waitFor(
+  "WaitingForStandby",
+  "Its producer would leave too little room for its consumers, or for those of a gang on standby.",
+);
+
+/** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
+export class Pass {
+  readonly #parts: PlannerParts;
+  readonly now: number;
+  readonly #onRoomFreed: () => void;
+  #blocked = false;
+  #reservations = 0;
+  /** The furthest back in line of those with a reservation. Only one behind them all can be made to give way. */
+  #lender: Standing | undefined;
+
+  constructor(parts: PlannerParts, now: number, onRoomFreed: () => void) {
+    this.#parts = parts;
+    this.now = now;
+    this.#onRoomFreed = onRoomFreed;
+  }
+
+  /** The next demand that is blocked gets a reservation. */
+  get reserving(): boolean {
+    return !this.#halted && this.#reservations < this.#parts.strategy.depth;
+  }
+
+  get #halted(): boolean {
+    return this.#blocked && !this.#parts.strategy.backfills;
+  }
+
+  /** If it is blocked, it gets a reservation. */
+  isDue({ spec }: Demand): boolean {
+    return spec.assured ? !this.#halted : this.reserving;
+  }
+
+  countReservation({ spec }: Demand): void {
+    this.#blocked ||= spec.notBefore === undefined;
+    if (!spec.assured) this.#reservations++;
+    if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
+  }
+
+  /** The verdict on a demand that would take its tenant past its limit. */
+  enforceLimit(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
+    const { matcher, promises } = this.#parts;
+    const { now } = this;
+    const from = Math.max(now, demand.spec.notBefore ?? now);
+    let over = account.excess(demand, now, from);
+    if (over && !account.excess(demand, now, now, now) && promises.withdrawBehind(account)) {
+      this.#onRoomFreed();
+      over = account.excess(demand, now, from);
+    }
+    if (!over) return undefined;
+    // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
+    const at =
+      promised && demand.verdict?.type === "reserve" ? Math.max(promised.at, now + GRACE_MS) : undefined;
+    const slot = at !== undefined && this.isDue(demand) ? matcher.earliest(demand, at, at) : undefined;
+    return slot ? this.#reserve(demand, slot, (demand.verdict as Refusal).wait) : refuse(over);
+  }
+
+  /** @param promised the reservation that the demand had until now */
+  judge(demand: Demand, promised: Promised | undefined): Verdict {
+    const { timeline, matcher, promises, feasibility, preemption, laterPodSets } = this.#parts;
+    if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
+    const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
+    if (match?.kind === "fit") return this.#start(demand, match.placement);
+    const never = feasibility.hopeless(demand.whole);
+    const wait = never ?? (match ? new MisfitWait(match, "present") : IN_LINE);
+    const due = this.isDue(demand) && !never;
+    const precheck =
+      this.#halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
+    const until = demand.clearUntil(this.now);
+    if (!due && !precheck) {
+      const timeless = never !== undefined || match?.kind !== "reserved";
+      return { type: "wait", wait, hopeless: never !== undefined, until: timeless ? -Infinity : until };
+    }
+
+    if (due && !this.#blocked) this.#lendBehind(demand);
+    const kept = due && promised ? this.#keep(demand, promised) : undefined;
+    // Promises to those behind stand only while they cost this demand nothing that it was promised.
+    if ((precheck || !kept) && promises.withdrawBehind()) {
+      this.#onRoomFreed();
+      return this.judge(demand, promised);
+    }
+
+    const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
+    const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
+    if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
+    // That may be weeks off, and the line must not stand behind it until then.
+    if (timeline.firm > 0 && !kept && waitsForFirm(slot))
+      return { type: "wait", wait, hopeless: true, until };
+    return this.#reserve(demand, slot, wait);
+  }
+
+  #reserve(demand: Demand, slot: Slot, wait: Wait): Verdict {
+    const over = demand.spec.owner.account?.excess(demand, this.now, slot.at);
+    if (over) return refuse(over);
+    const estimate = estimateOf(slot, true);
+    this.#parts.promises.make("reservation", demand, slot);
+    this.countReservation(demand);
+    return { type: "reserve", wait, estimate };
+  }
+
+  /** Promises to those behind stand unless they would make it late. */
+  #standBy(demand: Demand, notBefore: number): Verdict {
+    const { matcher, promises, feasibility } = this.#parts;
+    const from = Math.max(this.now, notBefore);
+    const never = feasibility.hopeless(demand);
+    const due = this.isDue(demand) && !never;
+    let slot = due ? matcher.earliest(demand, from, from) : undefined;
+    if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
+    if (due) slot ??= matcher.earliest(demand, from, Infinity);
+    if (slot) return this.#reserve(demand, slot, HELD);
+    return refuse(never ?? HELD);
+  }
+
+  #matchNow(demand: Demand): Match {
+    const { matcher } = this.#parts;
+    const until = demand.clearUntil(this.now);
+    const match = matcher.now(demand, this.now, until);
+    const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
+    const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
+    const barred =
+      borrows && lent.kind === "fit" && lent.placement.some(({ node }) => isFirmlyBooked(node, until));
+    return barred ? match : lent;
+  }
+
+  #mayBorrow(owner: Owner): boolean {
+    return owner.preemptible && this.#blocked && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
+  }
+
+  #start(demand: Demand, proposed: Placement): Verdict {
+    const { timeline, laterPodSets, feasibility } = this.#parts;
+    const { owner, laterPodSet } = demand.spec;
+    const never = laterPodSet && feasibility.hopeless(demand.whole);
+    const placement = laterPodSet ? !never && laterPodSets.clear(demand, proposed, this.now) : proposed;
+    if (!placement) return { type: "wait", wait: never ?? WOULD_STRAND, hopeless: true, until: -Infinity };
+    if (laterPodSet) laterPodSets.set(owner, laterPodSet);
+    const bookings = placement.map((assignment) =>
+      timeline.book(demand.booking("allocation", assignment, this.now)),
+    );
+    if (this.#mayBorrow(owner)) timeline.setBorrowing(owner, true);
+    return { type: "start", bookings };
+  }
+
+  /** Preemptible owners behind the first blocked demand are on borrowed room; those ahead of it are not. */
+  #lendBehind({ spec }: Demand): void {
+    const { timeline, preemption } = this.#parts;
+    for (const owner of timeline.preemptible)
+      timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
+  }
+
+  /** A slot no later than the promised one. The matcher may miss a hard packing that it found before. */
+  #keep(demand: Demand, promised: Promised): Slot | undefined {
+    const { timeline, matcher } = this.#parts;
+    const { at, placement } = promised;
+    if (at < this.now) return undefined;
+    const slot = matcher.earliest(demand, this.now, at);
+    if (slot) return slot;
+    const stands =
+      at > this.now && matcher.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
+    return stands ? promised : undefined;
+  }
+
+  #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
+    const now = this.now;
+    let at = victims.length > 0 ? now + GRACE_MS : now;
+    for (const { node } of placement) {
+      for (const { leaving, end } of node.bookings) if (leaving) at = Math.max(at, end);
+    }
+    this.#parts.promises.make("earmark", demand, { at: now, placement });
+    if (victims.length > 0) this.#onRoomFreed();
+    this.#blocked ||= !this.#parts.strategy.backfills;
+    return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
+  }
+}
+
+/** It gets no reservation, and stands in nobody's way. */
+function refuse(wait: Wait): Refusal {
+  return { type: "wait", wait, hopeless: true, until: Infinity };
+}
+
+/** It begins just as a maintenance or an advance hold ends, which has yet to begin itself. */
+function waitsForFirm({ at, placement }: Slot): boolean {
+  const ends = ({ kind, owner, end }: Booking): boolean =>
+    kind === "reservation" && owner.priority === FIRM && end === at;
+  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(ends));
+}

@@ -1,0 +1,239 @@
+import { Memo, type Note } from "../base/memo.ts";
+import type { Demand } from "../match/demand.ts";
+import { Matcher, type Slot } from "../match/matcher.ts";
+import type { NodePolicy } from "../match/node-policy.ts";
+import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
+import { Budgets } from "../preempt/budgets.ts";
+import { Preemption } from "../preempt/preemption.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { DryRun, type Precedes } from "./dry-run.ts";
+import { Feasibility } from "./feasibility.ts";
+import { LaterPodSets } from "./later-pod-sets.ts";
+import { Pass, type PlannerParts } from "./pass.ts";
+import { estimateOf, type Promised, Promises } from "./promises.ts";
+import type { Strategy } from "./strategy.ts";
+
+export interface Policy {
+  readonly strategy: Strategy;
+  readonly nodePolicy: NodePolicy;
+  /** Backfill takes the shortest first, not the next in line. */
+  readonly shortestFirst: boolean;
+}
+
+const PASSES_PER_SWEEP = 64;
+const DEMANDS_PER_PAUSE = 32;
+
+/** Makes the plan, pass after pass, and does again only the work that a change has made stale. */
+export class Planner {
+  readonly matcher: Matcher;
+  readonly budgets = new Budgets();
+  readonly laterPodSets: LaterPodSets;
+  readonly #parts: PlannerParts;
+  readonly #shortestFirst: boolean;
+  readonly #refused = new Memo<Refusal>();
+  /** The timeline's revision at the end of the last pass. */
+  #settledAt = -1;
+  /** Room has been freed since the last pass, so reservations may move forward. */
+  #freed = false;
+  /** Some refusal rests on pod rules, which a pod that starts can satisfy. */
+  #blockedByPodRules = false;
+  #passes = 0;
+  #retries = 0;
+  readonly #forecasts = new Map<Demand, Slot>();
+
+  /** @param grows an autoscaler adds nodes */
+  constructor(timeline: Timeline, { strategy, nodePolicy, shortestFirst }: Policy, grows = false) {
+    const matcher = new Matcher(timeline, nodePolicy);
+    const feasibility = new Feasibility(timeline, matcher, grows);
+    const preemption = new Preemption(timeline, matcher, this.budgets);
+    this.matcher = matcher;
+    this.laterPodSets = new LaterPodSets(timeline, matcher);
+    const promises = new Promises(timeline);
+    this.#parts = {
+      timeline,
+      strategy,
+      matcher,
+      feasibility,
+      preemption,
+      promises,
+      laterPodSets: this.laterPodSets,
+    };
+    this.#shortestFirst = shortestFirst;
+  }
+
+  /** Something has changed that could turn a "no" into a "yes". */
+  get stale(): boolean {
+    return this.#settledAt !== this.#parts.timeline.revision;
+  }
+
+  /** For changes that the timeline does not show. */
+  unsettle(): void {
+    this.#settledAt = -1;
+  }
+
+  /** When a pass is next due even if nothing changes. */
+  dueAfter(now: number): number {
+    return this.#parts.promises.nextAfter(now);
+  }
+
+  /**
+   * To be called for every demand that leaves the line other than by starting.
+   * @param heir takes its place, and keeps others out of its room until the pass comes to it
+   */
+  forget(demand: Demand, heir?: Demand): void {
+    demand.forgotten = true;
+    if (heir) this.#parts.promises.transfer(demand, heir);
+    this.#parts.promises.withdraw(demand);
+  }
+
+  /**
+   * One pass. It yields each verdict that is news, and now and then nothing, so that the caller can pause.
+   * A long line mostly waits for the same reasons as before, and then costs little more than reading it.
+   */
+  *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
+    const pass = this.#begin(now);
+    const followers: D[] = [];
+    let order = line[Symbol.iterator]();
+    let unsorted = this.#shortestFirst;
+    let again = false;
+    let gaveWay = false;
+    for (let i = 1; ; i++) {
+      if (unsorted && !pass.reserving) [order, unsorted] = [shortestFirst(order), false];
+      const demand: D | undefined = followers.pop() ?? order.next().value;
+      if (!demand) break;
+      if (demand.forgotten) continue;
+      const before = demand.verdict;
+      const verdict = this.#decide(pass, demand, now);
+      demand.verdict = verdict;
+      demand.forgotten = verdict.type === "start";
+      gaveWay ||= givesWay(demand, before, verdict);
+      if (isNews(before, verdict)) yield [demand, verdict];
+      else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
+      if (verdict.type !== "start") continue;
+      again ||= this.#blockedByPodRules;
+      for (const follower of demand.followers.toReversed()) followers.push(follower as D);
+    }
+    // Twice at most, since two demands can give way to each other for ever.
+    this.#retries = gaveWay ? this.#retries + 1 : 0;
+    again ||= gaveWay && this.#retries <= 2;
+    this.#settledAt = again ? -1 : this.#parts.timeline.revision;
+  }
+
+  /** When each of these would start if it were given a reservation in its turn. Leaves the plan as it was. */
+  *forecast<D extends Demand>(
+    demands: Iterable<D>,
+    now: number,
+  ): Generator<readonly [D, Estimate | undefined]> {
+    const { timeline, strategy } = this.#parts;
+    const { stale } = this;
+    const supposed = new Promises(timeline);
+    const head = this.dueAfter(now);
+    let from = strategy.backfills || head === Infinity ? now : head;
+    this.#forecasts.clear();
+    try {
+      for (const demand of demands) {
+        const slot = this.matcher.earliestAllowed(demand, now, from);
+        const estimate = slot && estimateOf(slot, false);
+        if (slot) supposed.make("reservation", demand, slot);
+        if (slot) this.#forecasts.set(demand, slot);
+        if (slot && !strategy.backfills) from = slot.at;
+        yield [demand, estimate];
+      }
+    } finally {
+      supposed.withdrawAll();
+      if (!stale) this.#settledAt = timeline.revision;
+    }
+  }
+
+  /** For questions about a demand that has not joined the line. */
+  dryRun(precedes: Precedes, now: number): DryRun {
+    return new DryRun(this.#parts, this.#forecasts, precedes, now);
+  }
+
+  #begin(now: number): Pass {
+    const { timeline, promises, feasibility } = this.#parts;
+    this.#freed = false;
+    if (this.stale) this.#roomFreed();
+    promises.beginPass();
+    if (++this.#passes % PASSES_PER_SWEEP === 0) {
+      timeline.sweep();
+      feasibility.sweep();
+      this.#refused.sweep();
+    }
+    return new Pass(this.#parts, now, () => this.#roomFreed());
+  }
+
+  #roomFreed(): void {
+    this.#freed = true;
+    this.#blockedByPodRules = false;
+    this.#refused.clear();
+  }
+
+  #decide(pass: Pass, demand: Demand, now: number): Verdict {
+    const promised = this.#parts.promises.visit(demand);
+    if (promised && promised.at > now && demand.verdict && pass.isDue(demand) && !this.#freed) {
+      pass.countReservation(demand);
+      return demand.verdict;
+    }
+    if (promised) {
+      this.#parts.promises.withdraw(demand);
+      this.#roomFreed();
+    }
+
+    const reservation = promised?.kind === "reservation" && demand.verdict ? promised : undefined;
+    const { account } = demand.spec.owner;
+    const overLimit = account && pass.enforceLimit(demand, account, reservation);
+    if (account?.assured) demand.entitled = account.entitles(demand);
+    return overLimit ?? this.#judge(pass, demand, reservation);
+  }
+
+  /** Asks the pass only what it has not refused already. */
+  #judge(pass: Pass, demand: Demand, reservation: Promised | undefined): Verdict {
+    const { entitled } = demand;
+    demand.note ??= this.#refused.note(demand.shape);
+    const known = entitled ? undefined : this.#recall(demand.note, demand, pass);
+    if (known) return known;
+    const ruled = entitled || this.matcher.dependsOnPodRules(demand);
+    const key = ruled ? `${entitled} ${demand.identity}` : demand.shape;
+    const verdict =
+      (ruled && this.#recall(this.#refused.note(key), demand, pass)) || pass.judge(demand, reservation);
+    if (verdict.type === "wait" && verdict.wait.reason !== "OverQuota") {
+      const note = this.#refused.remember(key, verdict);
+      if (!ruled) demand.note = note;
+    }
+    this.#blockedByPodRules ||= demand.hasPodRules && verdict.type !== "start";
+    return verdict;
+  }
+
+  /** One that got no reservation only because the depth was used up says nothing for a demand within it. */
+  #recall(note: Note<Refusal>, demand: Demand, pass: Pass): Refusal | undefined {
+    const known = this.#refused.recall(note);
+    if (!known || (pass.isDue(demand) && !known.hopeless)) return undefined;
+    return known.until === -Infinity || known.until <= demand.clearUntil(pass.now) ? known : undefined;
+  }
+}
+
+function shortestFirst<D extends Demand>(rest: Iterator<D>): Iterator<D> {
+  return Array.from({ [Symbol.iterator]: () => rest })
+    .sort(({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs)
+    .values();
+}
+
+/** It has given up room that those before it in this pass planned around. A reservation does so only as tenants' turns change. */
+function givesWay({ spec }: Demand, before: Verdict | undefined, verdict: Verdict): boolean {
+  if (!before || before.type === "wait" || verdict.type === "start") return false;
+  if (before.type === "preempt") return verdict.type !== "preempt";
+  if (before.type !== "reserve" || !spec.owner.account) return false;
+  return verdict.type === "wait" || verdict.estimate.at > before.estimate.at;
+}
+
+function isNews(before: Verdict | undefined, verdict: Verdict): boolean {
+  if (before?.type === "wait" && verdict.type === "wait") {
+    return before.wait.reason !== verdict.wait.reason || before.hopeless !== verdict.hopeless;
+  }
+  if (before?.type === "reserve" && verdict.type === "reserve") {
+    const [old, fresh] = [before.estimate, verdict.estimate];
+    return before.wait.reason !== verdict.wait.reason || old.at !== fresh.at || old.assumed !== fresh.assumed;
+  }
+  return true;
+}

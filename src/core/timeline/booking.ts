@@ -1,0 +1,119 @@
+import type { Track } from "../base/track.ts";
+import { labelOf } from "../model/labels.ts";
+import type { NodeSpec, Pod } from "../model/specs.ts";
+import type { Account } from "../quota/account.ts";
+
+/** One resource that a role requests. `resource` indexes the flat arrays. */
+export interface Need {
+  readonly name: string;
+  readonly resource: number;
+  readonly amount: number;
+  readonly device: boolean;
+}
+
+/** A node and its bookings refer to each other, so they share this file. */
+export class Node {
+  /** Missing while pods are bound to a name that no node has. */
+  spec: NodeSpec | undefined;
+  /** By resource. */
+  capacity: readonly number[] = [];
+  readonly tracks: (Track | undefined)[] = [];
+  /** How many kinds of device it offers. */
+  devices = 0;
+  readonly bookings = new Set<Booking>();
+  reservations = 0;
+  readonly name: string;
+  /** Its index in the flat arrays. */
+  readonly slot: number;
+
+  constructor(name: string, slot: number) {
+    this.name = name;
+    this.slot = slot;
+  }
+
+  /** Its value for a topology label. */
+  domain(key: string): string | undefined {
+    return this.spec && !this.spec.pool ? labelOf(this.spec.labels, key) : undefined;
+  }
+}
+
+/** A pod on a node. */
+export interface Assignment {
+  readonly pod: Pod;
+  readonly node: Node;
+  /** For each open claim that this pod settles: an existing volume, or `undefined` to have one made. */
+  volumes?: ReadonlyMap<string, string | undefined>;
+}
+
+export type Placement = readonly Assignment[];
+
+/** A pod's room on a node, over an interval, for an owner. Only the timeline changes one. */
+export interface Booking extends Assignment {
+  /**
+   * A reservation is for later; the others take room now. A vacancy keeps a lost member's room for its
+   * replacement, an earmark keeps the victims' room for their preemptor, and a hold keeps room for a client.
+   */
+  readonly kind: "allocation" | "vacancy" | "earmark" | "hold" | "reservation";
+  /** Of its pod's role. */
+  readonly needs: readonly Need[];
+  readonly owner: Owner;
+  readonly start: number;
+  /** Only an estimate, unless this is a reservation: room is freed by releasing it. Infinite if permanent. */
+  readonly end: number;
+  /** The end rests on an assumed or predicted run time, not on a limit. */
+  readonly assumed: boolean;
+  /** Its pod is being ended, so there is no point in evicting it. */
+  readonly leaving: boolean;
+}
+
+/** What it takes to make a booking. */
+export type Entry = Omit<Booking, "needs">;
+
+/** The planner makes these anew with each plan; the others last until the engine releases them. */
+export function isPlanned({ kind }: Booking): boolean {
+  return kind === "reservation" || kind === "earmark";
+}
+
+/** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
+export const GRACE_MS = 30_000;
+
+/** The priority of a hold or a maintenance. What is reserved for one is never lent, and never withdrawn. */
+export const FIRM = Infinity;
+
+/** A maintenance or an advance hold is to begin on the node before that time. */
+export function isFirmlyBooked({ reservations, bookings }: Node, before: number): boolean {
+  for (const { kind, owner, start } of reservations > 0 ? bookings : []) {
+    if (kind === "reservation" && owner.priority === FIRM && start < before) return true;
+  }
+  return false;
+}
+
+export interface Standing {
+  readonly priority: number;
+  /** The place in line, among equal priorities. */
+  readonly sequence: number;
+}
+
+/** Negative if `a` is ahead of `b` in the line. */
+export function compareStanding(a: Standing, b: Standing): number {
+  return b.priority - a.priority || a.sequence - b.sequence;
+}
+
+/** Who holds bookings, and loses them together: one attempt of a group, or a pod of another scheduler. */
+export interface Owner extends Standing {
+  /** Higher priorities may preempt it. */
+  readonly evictable: boolean;
+  /** It may use reserved room, and gives way to any group ahead of it. */
+  readonly preemptible: boolean;
+  /** For now, nobody may evict it. */
+  shielded?: boolean;
+  /** Its tenant's, where the cluster is shared. */
+  readonly account?: Account;
+  /** Its allocations and vacancies, kept by the timeline. */
+  readonly bookings: Set<Booking>;
+}
+
+export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
+  const { priority, sequence, evictable, preemptible, account } = traits;
+  return { priority, sequence, evictable, preemptible, shielded: false, account, bookings: new Set() };
+}

@@ -1,0 +1,122 @@
+import { ChangeLog, grown } from "../base/change-log.ts";
+import { ensure } from "../base/collections.ts";
+import { isDevice } from "../model/amounts.ts";
+import type { Selector } from "../model/labels.ts";
+import type { NodeSpec, Role } from "../model/specs.ts";
+import { type Need, Node } from "./booking.ts";
+
+export interface Layout {
+  /** Node labels that nest, widest first, such as zone and then rack. */
+  readonly levels: readonly string[];
+  /** The nodes that Berth may use. The others still count as neighbours. */
+  readonly scope: Selector;
+}
+
+const MOST_SCRATCH = 16;
+
+/** The nodes and the resources that they offer, each numbered so that amounts can live in flat arrays. */
+export class ResourceGraph {
+  /** By slot. A node that has gone stays, without a spec, until its slot is used again. */
+  readonly nodes: Node[] = [];
+  readonly changes = new ChangeLog();
+  /** The whole cluster's capacity, by resource. */
+  readonly totals: number[] = [];
+  readonly layout: Layout;
+  readonly #byName = new Map<string, Node>();
+  readonly #spareSlots: number[] = [];
+  readonly #resources = new Map<string, number>();
+  readonly #needs = new WeakMap<Role, readonly Need[]>();
+  readonly #scratch: Float64Array<ArrayBuffer>[] = [];
+  #last: { role: Role; needs: readonly Need[] } | undefined;
+
+  constructor(layout: Layout) {
+    this.layout = layout;
+  }
+
+  find(name: string): Node | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** The node of that name, which need not exist yet: its pods may be seen first. */
+  node(name: string): Node {
+    return ensure(this.#byName, name, () => {
+      const node = new Node(name, this.#spareSlots.pop() ?? this.nodes.length);
+      this.nodes[node.slot] = node;
+      return node;
+    });
+  }
+
+  describe(node: Node, spec: NodeSpec | undefined): void {
+    const offered = Object.entries(spec?.capacity ?? {}).map(([name, amount]) => this.#need(name, amount));
+    const capacity = this.totals.map(() => 0);
+    for (const { resource, amount } of offered) capacity[resource] = amount;
+    capacity.forEach((amount, resource) => {
+      this.totals[resource]! += amount - (node.capacity[resource] ?? 0);
+    });
+    node.spec = spec;
+    node.capacity = capacity;
+    node.devices = offered.filter(({ device, amount }) => device && amount > 0).length;
+    this.changes.note(node.slot);
+  }
+
+  /** Frees the slot of a node that has gone, once nothing is booked on it. */
+  retire(node: Node): void {
+    if (node.spec || node.bookings.size > 0 || this.#byName.get(node.name) !== node) return;
+    this.#byName.delete(node.name);
+    this.#spareSlots.push(node.slot);
+  }
+
+  /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
+  needs(role: Role): readonly Need[] {
+    // The pods of a gang come one after another, and a WeakMap is slow.
+    if (role === this.#last?.role) return this.#last.needs;
+    let needs = this.#needs.get(role);
+    if (!needs) {
+      needs = Object.entries(role.requests)
+        .filter(([, amount]) => amount > 0)
+        .map(([name, amount]) => this.#need(name, amount))
+        .sort((a, b) => plenty(a) - plenty(b));
+      this.#needs.set(role, needs);
+    }
+    this.#last = { role, needs };
+    return needs;
+  }
+
+  /** Its index in the flat arrays. */
+  resource(name: string): number {
+    return ensure(this.#resources, name, () => this.totals.push(0) - 1);
+  }
+
+  total(resource: string): number {
+    return this.totals[this.#resources.get(resource) ?? -1] ?? 0;
+  }
+
+  /** The largest part of the cluster that one pod of the role takes, of any resource. */
+  share(role: Role): number {
+    let share = 0;
+    for (const { amount, resource } of this.needs(role))
+      share = Math.max(share, amount / (this.totals[resource] || Infinity));
+    return share;
+  }
+
+  /** A working array by slot, zeroed or copied from `values`. Asking for the same number again takes it back. */
+  scratch(number: number, values?: Float64Array): Float64Array {
+    const array = grown(
+      this.#scratch[number] ?? new Float64Array(),
+      Math.max(this.nodes.length, values?.length ?? 0),
+    );
+    if (number < MOST_SCRATCH) this.#scratch[number] = array;
+    array.fill(0);
+    if (values) array.set(values);
+    return array;
+  }
+
+  #need(name: string, amount: number): Need {
+    return { name, resource: this.resource(name), amount, device: isDevice(name) };
+  }
+}
+
+function plenty({ name, device }: Need): number {
+  if (device) return 0;
+  return name === "pods" ? 2 : 1;
+}

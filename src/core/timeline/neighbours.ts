@@ -1,0 +1,108 @@
+import { ensure, SetMap } from "../base/collections.ts";
+import { labelOf, matches, type Requirement } from "../model/labels.ts";
+import type { Pod, PodTerm, Repulsion } from "../model/specs.ts";
+import type { Booking } from "./booking.ts";
+import type { ResourceGraph } from "./graph.ts";
+
+export function selects({ namespaces, selector }: PodTerm, pod: Pod): boolean {
+  return (namespaces === "all" || namespaces.includes(pod.namespace)) && matches(selector, pod.labels);
+}
+
+/** One anti-affinity term, and the bookings whose pods state it. */
+export interface Repeller {
+  readonly term: Repulsion;
+  readonly bookings: Set<Booking>;
+}
+
+/** Finds bookings by their pods' labels and rules. A label is indexed only once some rule has asked for it. */
+export class Neighbours {
+  /** Bookings whose pods have an exclusive or open claim, by its key. */
+  readonly claims = new SetMap<string, Booking>();
+  readonly #graph: ResourceGraph;
+  /** By label key, then value. */
+  readonly #labelled = new Map<string, SetMap<string, Booking>>();
+  readonly #repellers = new Map<string, Repeller>();
+  /** By a `key=value` that the pods they select must have, or else under the empty string. */
+  readonly #aimedAt = new SetMap<string, Repeller>();
+
+  constructor(graph: ResourceGraph) {
+    this.#graph = graph;
+  }
+
+  add(booking: Booking): void {
+    this.#index(booking, "add");
+    for (const term of booking.pod.role.podRules?.repel ?? []) {
+      const repeller = ensure(this.#repellers, termKey(term), () => ({ term, bookings: new Set<Booking>() }));
+      repeller.bookings.add(booking);
+      for (const target of targets(term)) this.#aimedAt.add(target, repeller);
+    }
+  }
+
+  delete(booking: Booking): void {
+    this.#index(booking, "delete");
+    for (const term of booking.pod.role.podRules?.repel ?? []) {
+      const repeller = this.#repellers.get(termKey(term));
+      if (!repeller?.bookings.delete(booking) || repeller.bookings.size > 0) continue;
+      this.#repellers.delete(termKey(term));
+      for (const target of targets(term)) this.#aimedAt.delete(target, repeller);
+    }
+  }
+
+  /** The bookings whose pods a term selects. */
+  selected(term: PodTerm): Booking[] {
+    const anchor = anchorOf(term);
+    const candidates = anchor
+      ? [...new Set(anchor.values)].flatMap((value) => [...this.#withLabel(anchor.key).get(value)])
+      : this.#graph.nodes.flatMap((node) => [...node.bookings]);
+    return candidates.filter((booking) => selects(term, booking.pod));
+  }
+
+  /** The terms of booked pods that select this pod. */
+  repellersOf(pod: Pod): Repeller[] {
+    const labels = Object.entries(pod.labels).map(([key, value]) => `${key}=${value}`);
+    return ["", ...labels]
+      .flatMap((target) => [...this.#aimedAt.get(target)])
+      .filter(({ term }) => selects(term, pod));
+  }
+
+  /** Whether any booked pod has a rule about one of these. */
+  concerns(pods: readonly Pod[]): boolean {
+    return this.#repellers.size > 0 && pods.some((pod) => this.repellersOf(pod).length > 0);
+  }
+
+  #index(booking: Booking, change: "add" | "delete"): void {
+    const { labels, volumes } = booking.pod;
+    for (const [key, index] of this.#labelled) {
+      const value = labelOf(labels, key);
+      if (value !== undefined) index[change](value, booking);
+    }
+    if (!volumes) return;
+    for (const key of [...volumes.exclusive, ...volumes.open.map((claim) => claim.key)]) {
+      this.claims[change](key, booking);
+    }
+  }
+
+  #withLabel(key: string): SetMap<string, Booking> {
+    return ensure(this.#labelled, key, () => {
+      const index = new SetMap<string, Booking>();
+      for (const booking of this.#graph.nodes.flatMap((node) => [...node.bookings])) {
+        const value = labelOf(booking.pod.labels, key);
+        if (value !== undefined) index.add(value, booking);
+      }
+      return index;
+    });
+  }
+}
+
+export function termKey(term: Repulsion): string {
+  return JSON.stringify(term);
+}
+
+function anchorOf({ selector }: PodTerm): Requirement | undefined {
+  return selector.find(({ operator }) => operator === "In");
+}
+
+function targets(term: PodTerm): string[] {
+  const anchor = anchorOf(term);
+  return anchor?.values.map((value) => `${anchor.key}=${value}`) ?? [""];
+}

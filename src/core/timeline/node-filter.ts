@@ -1,0 +1,100 @@
+import { grown } from "../base/change-log.ts";
+import { matches, satisfies } from "../model/labels.ts";
+import type { NodeChoice, NodeRules, NodeSpec, NodeTerm, Taint } from "../model/specs.ts";
+import type { ResourceGraph } from "./graph.ts";
+
+/** What a node can be to a role, whatever runs on it. */
+export const VERDICTS = [
+  "gone",
+  "outside",
+  "excluded",
+  "cordoned",
+  "down",
+  "taint",
+  "selector",
+  "volume",
+  "open",
+] as const;
+type Verdict = (typeof VERDICTS)[number];
+export const OPEN = VERDICTS.indexOf("open");
+
+const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
+
+const NOT_READY: Taint = { ...CORDON, key: "node.kubernetes.io/not-ready" };
+
+/** Outweighs any one preference, whose weights go up to 100, as it does in kube-scheduler. */
+const SOFT_TAINT_COST = 150;
+
+/** Judges each node once for all roles with the same node rules, and again only when the node changes. */
+export class NodeFilter {
+  /** By slot: an index into `VERDICTS`. */
+  verdicts = new Uint8Array();
+  /** By slot: how much the soft rules dislike the node. */
+  costs = new Float64Array();
+  #version = -1;
+  readonly #graph: ResourceGraph;
+  readonly #rules: NodeRules;
+
+  constructor(graph: ResourceGraph, rules: NodeRules) {
+    this.#graph = graph;
+    this.#rules = rules;
+  }
+
+  refresh(): this {
+    const { nodes, changes } = this.#graph;
+    if (this.#version === changes.version) return this;
+    this.verdicts = grown(this.verdicts, nodes.length);
+    changes.replay(this.#version, nodes.length, (slot) => {
+      const { spec } = nodes[slot]!;
+      this.verdicts[slot] = VERDICTS.indexOf(this.#judge(spec));
+      const cost = spec && this.verdicts[slot] === OPEN ? softCost(this.#rules, spec) : 0;
+      // Most roles have no soft rule, and then need no array.
+      if (cost !== 0) this.costs = grown(this.costs, nodes.length);
+      if (slot < this.costs.length) this.costs[slot] = cost;
+    });
+    this.#version = changes.version;
+    return this;
+  }
+
+  #judge(node: NodeSpec | undefined): Verdict {
+    if (!node || node.pool?.type !== this.#rules.pool) return "gone";
+    if (node.excluded) return "excluded";
+    if (node.down && !tolerates(this.#rules, NOT_READY)) return "down";
+    if (!node.pool && !matches(this.#graph.layout.scope, node.labels)) return "outside";
+    if (node.pool && !matchesAll(this.#rules.required, node)) return "selector";
+    if (node.cordoned && !tolerates(this.#rules, CORDON)) return "cordoned";
+    if (!toleratesNode(this.#rules, node)) return "taint";
+    if (!matchesAll(this.#rules.required, node)) return "selector";
+    return matchesAll(this.#rules.reach, node) ? "open" : "volume";
+  }
+}
+
+export function toleratesNode(rules: NodeRules, node: NodeSpec): boolean {
+  return node.taints.every((taint) => taint.effect === "PreferNoSchedule" || tolerates(rules, taint));
+}
+
+export function matchesAll(choices: readonly NodeChoice[] | undefined, node: NodeSpec): boolean {
+  return choices?.every((terms) => terms.some((term) => matchesTerm(term, node))) ?? true;
+}
+
+function matchesTerm({ labels, name }: NodeTerm, node: NodeSpec): boolean {
+  return matches(labels, node.labels) && (name?.every((part) => satisfies(part, node.name)) ?? true);
+}
+
+function tolerates({ tolerations = [] }: NodeRules, taint: Taint): boolean {
+  return tolerations.some(
+    ({ key = taint.key, value = taint.value, effect = taint.effect }) =>
+      key === taint.key && value === taint.value && effect === taint.effect,
+  );
+}
+
+function softCost(rules: NodeRules, node: NodeSpec): number {
+  let cost = node.pool?.rank ?? 0;
+  for (const taint of node.taints) {
+    if (taint.effect === "PreferNoSchedule" && !tolerates(rules, taint)) cost += SOFT_TAINT_COST;
+  }
+  for (const { term, weight } of rules.preferred ?? []) {
+    if (matchesTerm(term, node)) cost -= weight;
+  }
+  return cost;
+}

@@ -1,0 +1,214 @@
+import { Cache, ensure, SetMap } from "../base/collections.ts";
+import { Track } from "../base/track.ts";
+import type { NodeSpec } from "../model/specs.ts";
+import { type Booking, type Entry, FIRM, isPlanned, type Node, type Owner } from "./booking.ts";
+import { Endings } from "./endings.ts";
+import { type Layout, ResourceGraph } from "./graph.ts";
+import { Neighbours } from "./neighbours.ts";
+import type { NodeFilter } from "./node-filter.ts";
+import { Room } from "./room.ts";
+
+/** Every booking, and the indexes that follow them. */
+export class Timeline {
+  readonly graph: ResourceGraph;
+  readonly endings = new Endings();
+  readonly neighbours: Neighbours;
+  /** Free beside all that runs. */
+  readonly present: Room;
+  /** Free beside the pods that never end. */
+  readonly lasting: Room;
+  /** Free with nothing running. */
+  readonly empty: Room;
+  /** Nodes with a reservation. */
+  readonly reserved = new Set<Node>();
+  /** How many of the reservations are firm. */
+  firm = 0;
+  /** Evictable owners with room, by priority. */
+  readonly evictable = new SetMap<number, Owner>();
+  /** Preemptible owners with room. */
+  readonly preemptible = new Set<Owner>();
+  /** Preemptible owners that must give way to a waiting group. Plans for later do not see their bookings. */
+  readonly borrowers = new Set<Owner>();
+  /** Rises with every change that lasts. */
+  revision = 0;
+  readonly #filters = new Cache<NodeFilter>();
+  readonly #rooms = new Map<string, Room>();
+  readonly #askedFor = new Set<string>();
+
+  constructor(layout: Layout) {
+    this.graph = new ResourceGraph(layout);
+    this.neighbours = new Neighbours(this.graph);
+    this.present = this.room("present", () => true);
+    this.lasting = this.room("lasting", ({ end, owner }) => end === Infinity && !owner.preemptible);
+    this.empty = this.room("empty", () => false);
+  }
+
+  /** The room beside those bookings that count, reservations aside. It is kept up to date while it is asked for. */
+  room(name: string, counts: (booking: Booking) => boolean): Room {
+    this.#askedFor.add(name);
+    const taken = (booking: Booking): boolean => booking.kind !== "reservation" && counts(booking);
+    return ensure(this.#rooms, name, () => new Room(this.graph, this.#filters, taken));
+  }
+
+  /** Adds or changes a node, or with no spec removes it. What is booked on it stays. */
+  setNode(name: string, spec: NodeSpec | undefined): void {
+    const node = this.graph.node(name);
+    const before = node.capacity;
+    this.graph.describe(node, spec);
+    for (const room of this.#rooms.values()) room.resize(node, before);
+    this.graph.retire(node);
+    this.revision++;
+  }
+
+  book({ kind, pod, node, volumes, owner, start, end, assumed, leaving }: Entry): Booking {
+    const needs = this.graph.needs(pod.role);
+    const booking = { kind, pod, node, needs, volumes, owner, start, end, assumed, leaving };
+    this.#enter(booking);
+    return booking;
+  }
+
+  release(booking: Booking): void {
+    this.#leave(booking);
+    this.graph.retire(booking.node);
+  }
+
+  /** Replaces a booking with a changed copy. */
+  amend(booking: Booking, changes: Partial<Omit<Entry, "node">>): Booking {
+    this.#leave(booking);
+    return this.book({ ...booking, ...changes });
+  }
+
+  /** Asks a question of the timeline as it would be without some bookings. */
+  without<T>(bookings: readonly Booking[], ask: () => T): T {
+    const borrowing = bookings.filter(({ owner }) => this.borrowers.has(owner));
+    return this.#suppose(ask, () => {
+      for (const booking of bookings) this.#leave(booking);
+      return () => {
+        for (const booking of bookings) this.#enter(booking);
+        for (const { owner } of borrowing) this.setBorrowing(owner, true);
+      };
+    });
+  }
+
+  /** The same, with some more. */
+  with<T>(entries: readonly Entry[], ask: () => T): T {
+    return this.#suppose(ask, () => {
+      const bookings = entries.map((entry) => this.book(entry));
+      return () => {
+        for (const booking of bookings) this.#leave(booking);
+      };
+    });
+  }
+
+  /** The same, had the borrowers a right to their room. */
+  unlent<T>(ask: () => T): T {
+    const borrowers = [...this.borrowers];
+    return this.#suppose(ask, () => {
+      for (const owner of borrowers) this.setBorrowing(owner, false);
+      return () => {
+        for (const owner of borrowers) this.setBorrowing(owner, true);
+      };
+    });
+  }
+
+  setBorrowing(owner: Owner, borrowing: boolean): void {
+    if (this.borrowers.has(owner) === borrowing) return;
+    for (const booking of owner.bookings) this.#plot(booking, -1);
+    if (borrowing) this.borrowers.add(owner);
+    else this.borrowers.delete(owner);
+    for (const booking of owner.bookings) this.#plot(booking, 1);
+    this.revision++;
+  }
+
+  isBorrowed(booking: Booking): boolean {
+    const { owner, leaving } = booking;
+    return owner.preemptible && !leaving && !isPlanned(booking) && this.borrowers.has(owner);
+  }
+
+  /** The least that is free at `from`, or at any later time before `to`, if all goes as planned. */
+  free(node: Node, resource: number, from: number, to: number): number {
+    return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
+  }
+
+  /** Allocations and vacancies that are still there though their planned end has come. */
+  overdue(now: number): Booking[] {
+    const found: Booking[] = [];
+    for (const time of this.endings.times) {
+      if (time > now) break;
+      for (const booking of this.endings.at(time)) if (!isPlanned(booking)) found.push(booking);
+    }
+    return found;
+  }
+
+  /** Drops the indexes of roles and the rooms that nobody has asked about lately. */
+  sweep(): void {
+    this.#filters.sweep();
+    for (const [name, room] of this.#rooms) {
+      const standing = room === this.present || room === this.lasting || room === this.empty;
+      if (standing || this.#askedFor.has(name)) room.sweep();
+      else this.#rooms.delete(name);
+    }
+    this.#askedFor.clear();
+  }
+
+  /** @param change returns its own undoing */
+  #suppose<T>(ask: () => T, change: () => () => void): T {
+    const { revision } = this;
+    const undo = change();
+    try {
+      return ask();
+    } finally {
+      undo();
+      this.revision = revision;
+    }
+  }
+
+  #enter(booking: Booking): void {
+    const { node, owner } = booking;
+    node.bookings.add(booking);
+    this.endings.add(booking);
+    this.neighbours.add(booking);
+    this.#charge(booking, 1);
+    if (isPlanned(booking) || owner.bookings.add(booking).size > 1) return;
+    if (owner.evictable) this.evictable.add(owner.priority, owner);
+    if (owner.preemptible) this.preemptible.add(owner);
+  }
+
+  #leave(booking: Booking): void {
+    const { node, owner } = booking;
+    if (!node.bookings.delete(booking))
+      throw new Error(`${booking.pod.name} has no such booking on ${node.name}`);
+    this.endings.delete(booking);
+    this.neighbours.delete(booking);
+    this.#charge(booking, -1);
+    if (!owner.bookings.delete(booking) || owner.bookings.size > 0) return;
+    this.evictable.delete(owner.priority, owner);
+    this.preemptible.delete(owner);
+    this.borrowers.delete(owner);
+  }
+
+  #charge(booking: Booking, sign: 1 | -1): void {
+    this.revision++;
+    this.#plot(booking, sign);
+    booking.owner.account?.charge(booking, sign);
+    if (booking.kind === "reservation") {
+      const { node } = booking;
+      if (node.reservations === 0) this.reserved.add(node);
+      node.reservations += sign;
+      if (booking.owner.priority === FIRM) this.firm += sign;
+      if (node.reservations === 0) this.reserved.delete(node);
+      return;
+    }
+    for (const room of this.#rooms.values()) room.charge(booking, sign);
+  }
+
+  #plot(booking: Booking, sign: 1 | -1): void {
+    if (this.isBorrowed(booking)) return;
+    const { tracks } = booking.node;
+    const start = booking.kind === "reservation" ? booking.start : -Infinity;
+    for (const { resource, amount } of booking.needs) {
+      tracks[resource] ??= new Track();
+      tracks[resource].add(start, booking.end, sign * amount);
+    }
+  }
+}

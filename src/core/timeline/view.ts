@@ -1,0 +1,83 @@
+import type { Booking, Node } from "./booking.ts";
+import type { Room } from "./room.ts";
+import type { Timeline } from "./timeline.ts";
+
+/** The cluster as one question sees it: now, at a later time, once all has ended, or without some victims. */
+export interface View {
+  /** The placement will be acted on, not only reserved. */
+  readonly immediate: boolean;
+  free(node: Node, resource: number): number;
+  /** The booking would be there at some time beside the new pods, so they must keep out of its way. */
+  meets(booking: Booking): boolean;
+  /** Its pod is there when the new pods start, so they can count on it. */
+  finds(booking: Booking): boolean;
+}
+
+/** For pods that start now, and must keep clear of reservations that begin before `until`. */
+export function viewNow(timeline: Timeline, now: number, until: number): View {
+  return {
+    immediate: true,
+    free(node, resource) {
+      const free = timeline.present.free(node, resource);
+      if (node.reservations === 0 || until <= now) return free;
+      return Math.min(free, timeline.free(node, resource, now, until));
+    },
+    meets: (booking) => booking.kind !== "reservation" || (until > now && overlaps(booking, now, until)),
+    finds: (booking) => booking.kind === "allocation",
+  };
+}
+
+export function viewLater(timeline: Timeline, from: number, until: number): View {
+  const meets = (booking: Booking): boolean =>
+    overlaps(booking, from, until) && !timeline.isBorrowed(booking);
+  return {
+    immediate: false,
+    free: (node, resource) => timeline.free(node, resource, from, until),
+    meets,
+    finds: (booking) =>
+      booking.kind !== "vacancy" && booking.kind !== "hold" && booking.start <= from && meets(booking),
+  };
+}
+
+/** At no time in particular. Any pod that runs now may still be there to be joined. */
+export function viewOf(room: Room): View {
+  return {
+    immediate: false,
+    free: (node, resource) => room.free(node, resource),
+    meets: room.counts,
+    finds: (booking) => booking.kind === "allocation",
+  };
+}
+
+/** As from now, had the bookings that are `gone` been released. */
+export function viewWithout(now: number, until: number, gone: (booking: Booking) => boolean): View {
+  const meets = (booking: Booking): boolean =>
+    booking.kind === "reservation" ? overlaps(booking, now, until) : !gone(booking);
+  const bookedAt = (node: Node, resource: number, time: number): number => {
+    let sum = 0;
+    for (const booking of node.bookings) {
+      if (booking.end <= time || (booking.kind === "reservation" && booking.start > time) || !meets(booking))
+        continue;
+      for (const need of booking.needs) if (need.resource === resource) sum += need.amount;
+    }
+    return sum;
+  };
+  return {
+    immediate: false,
+    free(node, resource) {
+      // Use can only rise where a reservation begins.
+      let peak = bookedAt(node, resource, now);
+      for (const booking of node.reservations > 0 ? node.bookings : []) {
+        if (booking.start > now && meets(booking))
+          peak = Math.max(peak, bookedAt(node, resource, booking.start));
+      }
+      return (node.capacity[resource] ?? 0) - peak;
+    },
+    meets,
+    finds: (booking) => booking.kind === "allocation" && !gone(booking),
+  };
+}
+
+function overlaps({ start, end }: Booking, from: number, until: number): boolean {
+  return end > from && (start < until || start <= from);
+}

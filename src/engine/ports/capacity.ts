@@ -1,0 +1,123 @@
+import type { Topology } from "../../core/match/demand.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { NodeSpec, RoleSpec } from "../../core/model/specs.ts";
+
+/** What fits, and holds on it. Any promise may reject with `NotReady`. */
+export interface Capacity {
+  /** By resource, on the nodes that Berth may use. */
+  usage(): Promise<Record<string, Usage>>;
+  /** Every node and pool, with what is booked on it. */
+  plan(): Promise<PlannedNode[]>;
+  /** For each shape alone, as if it joined the line now. Changes nothing. */
+  query(inquiry: Inquiry): Promise<Fit[]>;
+  /** Takes the first shape that fits now, or at `startAt`. */
+  hold(request: HoldRequest): Promise<HoldView | Denial>;
+  /** Makes it expire `ttlMs` from now, or from its start if that is later. Nothing if there is no such hold. */
+  renew(id: string, ttlMs: number): Promise<HoldView | Denial | undefined>;
+  /** False if there is no such hold. */
+  release(id: string): Promise<boolean>;
+  /** Those that are live: one is gone once it is released, used up or expired. */
+  holds(): Promise<HoldView[]>;
+}
+
+/** The others add up to the total. */
+export interface Usage {
+  readonly total: number;
+  readonly used: number;
+  readonly held: number;
+  /** Idle now, and promised to a waiting group or an advance hold. Backfill may use it meanwhile. */
+  readonly reserved: number;
+  /** Idle, on nodes that are cordoned, not ready or under maintenance. */
+  readonly unavailable: number;
+  readonly free: number;
+}
+
+export interface PlannedNode {
+  /** A pool's is named `pool/<name>`. */
+  readonly spec: NodeSpec;
+  /** One for each owner, kind and interval. */
+  readonly bookings: readonly PlannedBooking[];
+}
+
+export interface PlannedBooking {
+  readonly kind: "allocation" | "reservation" | "standby" | "hold" | "maintenance";
+  readonly namespace: string;
+  /** Of its group, hold or maintenance, or of another scheduler's pod. */
+  readonly name: string;
+  readonly groupId: number | undefined;
+  readonly pods: number;
+  readonly requests: Amounts;
+  readonly start: number;
+  /** Infinite if permanent. */
+  readonly end: number;
+  /** The end rests on a guess, not on a limit. */
+  readonly assumed: boolean;
+}
+
+/** A job that does not exist yet. It is plain data, since a hold's is stored. */
+export interface Shape {
+  readonly name: string;
+  readonly roles: readonly {
+    readonly count: number;
+    /** As for a real pod: with one of `pods`, and without pools. */
+    readonly role: RoleSpec;
+    readonly labels: Labels;
+    /** Units by pool type that each pod adds. The shape's `pools` include them. */
+    readonly units?: Amounts;
+  }[];
+  readonly topology: Topology;
+  /** Units by pool type, for the whole gang. */
+  readonly pools: Amounts;
+  /** Values that the pools' attributes must have. */
+  readonly require: Labels;
+}
+
+export interface Inquiry {
+  readonly namespace: string;
+  readonly shapes: readonly Shape[];
+  readonly timeLimitMs: number | undefined;
+  readonly priority: number;
+  /** Also count, for each shape of one role, the most such pods that would start now. */
+  readonly most?: boolean;
+}
+
+export interface Fit {
+  readonly name: string;
+  readonly fits: "now" | "later" | "never";
+  readonly estimatedStart?: number;
+  readonly message?: string;
+  readonly most?: number;
+}
+
+export interface HoldRequest extends Pick<Inquiry, "namespace" | "shapes" | "timeLimitMs"> {
+  /** Unique, and fit to be a label's value. */
+  readonly id: string;
+  readonly ttlMs: number;
+  readonly startAt: number | undefined;
+}
+
+export interface Denial {
+  /** `terms`: it could never be granted. `quota`: the namespace holds too much. `room`: nothing fits. */
+  readonly denied: "terms" | "quota" | "room";
+  readonly message: string;
+  /** Why each shape was refused, for `room`. */
+  readonly shapes?: readonly Fit[];
+}
+
+export interface HoldView {
+  readonly id: string;
+  readonly namespace: string;
+  readonly shape: string;
+  /** `scheduled` before its start. `displaced` while it has lost its room and no other is free. */
+  readonly state: "scheduled" | "held" | "displaced";
+  readonly startAt: number;
+  readonly expiresAt: number;
+  readonly timeLimitMs: number | undefined;
+  /** What has not been claimed. */
+  readonly remaining: Amounts;
+  readonly nodes: readonly string[];
+  readonly claimedPods: number;
+  /** Set if it was made for a group's `minResources`. */
+  readonly groupId: number | undefined;
+}

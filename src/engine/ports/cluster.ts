@@ -1,0 +1,202 @@
+import type { Topology } from "../../core/match/demand.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Wait } from "../../core/model/reasons.ts";
+import type { NodeSpec, Pod } from "../../core/model/specs.ts";
+import type { Budget } from "../../core/preempt/budgets.ts";
+import type { Grant } from "./outside.ts";
+
+/** All that the engine asks of a cluster. No call rejects, and each can be repeated safely. */
+export interface Cluster {
+  /** Reports everything, then each change, until the signal aborts. Resolves once everything has been reported. */
+  watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void>;
+  /** Binds the pod only if it is still at that version, and tells it of its gang's pools and its part in the gang. */
+  bind(
+    pod: ClusterPod,
+    version: string,
+    node: string,
+    grants: readonly Grant[],
+    briefing?: Briefing,
+  ): Promise<WriteResult>;
+  /** Takes Berth's own scheduling gate off the pod. */
+  ungate(pod: ClusterPod): Promise<WriteResult>;
+  /** Changes the pod's version, so that no binding in flight can land, and tells whether one already has. */
+  fence(pod: ClusterPod): Promise<WriteResult | { readonly result: "bound" }>;
+  /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
+  claim(
+    pod: ClusterPod,
+    node: string,
+    volumes: ReadonlyMap<string, string | undefined>,
+  ): Promise<WriteResult>;
+  /** Within the pod's disruption budget. */
+  evict(pod: Pod): Promise<WriteResult>;
+  delete(pod: Pod): Promise<WriteResult>;
+}
+
+/** What a member of a shared gang is told as it is bound. */
+export interface Briefing {
+  readonly role: Part;
+  /** Missing before the release. */
+  readonly tasks?: Tasks;
+}
+
+export type Part = "producer" | "consumer";
+
+export interface Tasks {
+  /** In order of submission. */
+  readonly ids: readonly string[];
+  /** The newest that has not failed, and where its result will be. */
+  readonly id: string | undefined;
+  readonly resultUri: string | undefined;
+}
+
+export type WriteResult =
+  | { readonly result: "done" }
+  /** It may or may not have happened. */
+  | { readonly result: "unknown"; readonly cause: string }
+  | { readonly result: "refused"; readonly cause: string };
+
+export type ClusterEvent =
+  /** `pod`, and each object in it, is the same object as last time unless it has changed. */
+  | { readonly type: "pod"; readonly pod: ClusterPod; readonly version: string }
+  | { readonly type: "podGone"; readonly uid: string }
+  /** A workload is reported before any of its pods. Later changes to the two can come in either order. */
+  | { readonly type: "workload"; readonly workload: Workload }
+  | { readonly type: "workloadGone"; readonly uid: string }
+  | { readonly type: "node"; readonly name: string; readonly node: NodeSpec | undefined }
+  | {
+      readonly type: "budget";
+      readonly namespace: string;
+      readonly name: string;
+      readonly budget: Budget | undefined;
+    };
+
+export interface ClusterPod extends Pod {
+  readonly createdAt: number;
+  readonly node: string | undefined;
+  readonly boundAt: number | undefined;
+  readonly phase: "live" | "succeeded" | "failed";
+  /** When its last container stopped, once it has ended. */
+  readonly endedAt?: number;
+  /** Its node has got it going: a container has begun, and none is stuck on its image or config. */
+  readonly started: boolean;
+  readonly trouble?: Trouble;
+  /** In a pod with a probe: how the application has ended for good, while the probe may run on. */
+  readonly exited?: "succeeded" | "failed";
+  /** Set once it is being deleted: when it should be gone. */
+  readonly goneBy: number | undefined;
+  readonly priority: number;
+  readonly timeLimitMs: number | undefined;
+  /** That limit is for this pod alone, from its own start, as `activeDeadlineSeconds` is. */
+  readonly ownLimit?: boolean;
+  /** It belongs to its node, as a DaemonSet's pod does, so evicting it frees nothing. */
+  readonly fixed: boolean;
+  /** Only Berth's own pods have marks. */
+  readonly marks: Marks | undefined;
+  /** Why it cannot be placed yet, whatever room there is. */
+  readonly obstacle: Wait | undefined;
+}
+
+/** A way of failing that is not the job's own fault. */
+export interface Trouble {
+  /** The kubelet refused it, or it exited with one of the codes that its marks name. */
+  readonly kind: "rejected" | "requeue" | "bad-node";
+  /** Completes "Pod P on N …". */
+  readonly cause: string;
+}
+
+/** Units by pool type, without the `berth.dev/`. A pod's role leaves these out, since no node offers them. */
+export interface PoolMarks {
+  /** For this pod. */
+  readonly each: Amounts;
+  /** For the whole gang, however many of its pods say so. */
+  readonly once: Amounts;
+  /** Values that the pool's attributes must have. */
+  readonly require: Labels;
+}
+
+export interface Marks {
+  /** Without one, the pod is a gang of one. */
+  readonly group: string | undefined;
+  /** The size that is stated for the whole group, and by which mark. */
+  readonly size: { readonly pods: number; readonly source: string } | undefined;
+  readonly controller: Controller | undefined;
+  readonly topology: Topology;
+  readonly preemptible: boolean;
+  readonly preempts: boolean;
+  readonly pools?: PoolMarks;
+  /** The id of a hold that the gang claims. */
+  readonly hold?: string;
+  /** What the gang needs in all, with pods that are made only once the first ones run. */
+  readonly minResources?: Amounts;
+  /** Set in a shared gang, where one producer submits outside work and the rest wait for it. */
+  readonly shared?: SharedMarks;
+  /** It has a probe only to show how its tasks are getting on, and nobody waits for them. */
+  readonly observed?: boolean;
+}
+
+export const RELEASES = ["front", "completed", "producer-exit", "signal"] as const;
+
+/** When a shared gang's consumers start. */
+export interface ReleaseTerms {
+  readonly release?: (typeof RELEASES)[number];
+  /** The position that counts as the front. */
+  readonly front?: number;
+  readonly longestWaitMs?: number;
+}
+
+export interface SharedMarks extends ReleaseTerms {
+  /** As stated. */
+  readonly role?: Part;
+  /** Its completion index, in an Indexed Job. */
+  readonly index?: number;
+  /** It has a probe, and so could be the producer. */
+  readonly probed: boolean;
+  /** Berth's own gate is on it. That is no obstacle, and its absence releases nobody. */
+  readonly gated: boolean;
+}
+
+/** What makes the pod, and would make it again. */
+export interface Controller {
+  readonly uid: string;
+  /** `Kind/name` */
+  readonly key: string;
+  /** The pod set that the pod belongs to. Missing if Berth does not read workloads of this kind. */
+  readonly podSet?: string;
+  /** How many pods it runs at once, where that is known. */
+  readonly size: number | undefined;
+  /** How many of those it will not run again, because its work is nearly done. */
+  readonly spent: number;
+}
+
+/** The object that a user submits, such as a Job. It says what pods there will be, and outlives each of them. */
+export interface Workload {
+  readonly uid: string;
+  readonly namespace: string;
+  /** `Kind/name` */
+  readonly key: string;
+  readonly createdAt: number;
+  /** The UID of the CronJob that made it. No two workloads of one series are in the same run. */
+  readonly series: string | undefined;
+  readonly podSets: readonly PodSetSpec[];
+  readonly suspended: boolean;
+  /** It has made a pod. */
+  readonly begun: boolean;
+  /** Its controller's verdict. */
+  readonly outcome: "Succeeded" | "Failed" | undefined;
+}
+
+/** The pods that a workload makes from one template. */
+export interface PodSetSpec {
+  readonly name: string;
+  /** How many it runs at once. */
+  readonly count: number;
+  /** How many of those it will not run again, because its work is nearly done. */
+  readonly spent: number;
+  /** It has more tasks than it runs at once, so its pods cannot depend on each other. */
+  readonly waves: boolean;
+  /** Pod sets of one stage are made together. Those of the stage `""` are made first. */
+  readonly stage: string;
+  /** What the template says. Missing if it names another scheduler. */
+  readonly marks: Marks | undefined;
+}

@@ -1,0 +1,109 @@
+import { DAY, HOUR, MINUTE } from "../../core/base/duration.ts";
+import { NODE_POLICIES } from "../../core/match/node-policy.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Policy } from "../../core/queue/planner.ts";
+import { STRATEGIES } from "../../core/queue/strategy.ts";
+import type { Quota } from "../../core/quota/account.ts";
+import type { Layout } from "../../core/timeline/graph.ts";
+
+export interface PoolSpec {
+  readonly name: string;
+  readonly type: string;
+  readonly attributes: Labels;
+  /** Among pools of one type, the lowest is taken first. */
+  readonly rank: number;
+  /** Units that are always left free for outside users. */
+  readonly headroom: number;
+  /** It has left the config, and is here only until its leases have been given back. */
+  readonly retired?: boolean;
+  readonly source:
+    | { readonly kind: "fixed"; readonly capacity: number }
+    /** A job is taken to have checked out `checkoutMs` after its pods began to run. */
+    | { readonly kind: "pushed"; readonly ttlMs: number; readonly checkoutMs: number }
+    | { readonly kind: "provider"; readonly pollMs: number };
+}
+
+export interface TenantSpec extends Quota {
+  readonly namespaces: readonly string[];
+  readonly weight: number;
+  /** For a group that states no time limit. Without it, such a group gets the longest. */
+  readonly defaultTimeLimitMs?: number;
+  readonly longestTimeLimitMs?: number;
+}
+
+export interface Settings {
+  readonly policy: Policy;
+  readonly layout: Layout;
+  /** How long a pod without a limit is first assumed to run. */
+  readonly assumedMs: number;
+  /** Plan with run times predicted from history, where there is any. */
+  readonly predicts: boolean;
+  /** Whose pods may be preempted. */
+  readonly victims: "none" | "own" | "all";
+  /** How many groups behind the reservations get a forecast start. */
+  readonly forecastDepth: number;
+  readonly pools: readonly PoolSpec[];
+  /** How long a bound pod may take to start. */
+  readonly startTimeoutMs: number;
+  /** Placements are sent to the operator's check before they are bound. */
+  readonly prologue: boolean;
+  readonly standby: StandbyLimits;
+  readonly holds: HoldLimits;
+  /** Set if an autoscaler adds nodes, with how long that takes. */
+  readonly autoscaling?: { readonly provisioningMs: number };
+  /** Set if any tenant is listed, or the order is by fair share. */
+  readonly sharing?: Sharing;
+}
+
+export interface Sharing {
+  /** No two have the same name, or list the same namespace. */
+  readonly tenants: readonly TenantSpec[];
+  /** Groups of equal priority go by their tenants' past use. */
+  readonly fair: boolean;
+  /** Past use counts half as much after this long. */
+  readonly halfLifeMs: number;
+}
+
+export interface HoldLimits {
+  readonly perNamespace: number;
+  /** From its start to its expiry, renewals included. */
+  readonly longestMs: number;
+  /** How far off its start can be. */
+  readonly furthestMs: number;
+  /** What one namespace's holds can have between them. A resource that is left out has no cap. */
+  readonly mostHeld: Amounts;
+}
+
+export const DEFAULT_HOLD_LIMITS: HoldLimits = {
+  perNamespace: 16,
+  longestMs: HOUR,
+  furthestMs: 7 * DAY,
+  mostHeld: {},
+};
+
+/** An estimate comes from a tenant's pod, so what it can keep drained is limited. */
+export interface StandbyLimits {
+  /** Room is booked only for a release that is expected within this time. */
+  readonly lookAheadMs: number;
+  /** For how long in all one gang's room can be booked. */
+  readonly longestBookingMs: number;
+  /** The part of any one of the cluster's resources that one namespace's gangs can have booked. */
+  readonly share: number;
+  /** A gang that is not released within this time is ended. */
+  readonly longestWaitMs: number;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  policy: { strategy: STRATEGIES.easy(), nodePolicy: NODE_POLICIES.pack, shortestFirst: false },
+  layout: { levels: [], scope: [] },
+  assumedMs: HOUR,
+  predicts: false,
+  victims: "own",
+  forecastDepth: 50,
+  pools: [],
+  startTimeoutMs: 30 * MINUTE,
+  prologue: false,
+  standby: { lookAheadMs: 2 * HOUR, longestBookingMs: 4 * HOUR, share: 0.5, longestWaitMs: 3 * DAY },
+  holds: DEFAULT_HOLD_LIMITS,
+};

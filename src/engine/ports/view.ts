@@ -1,0 +1,123 @@
+import type { Estimate } from "../../core/match/verdict.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Wait } from "../../core/model/reasons.ts";
+import type { Pod } from "../../core/model/specs.ts";
+import type { ClusterPod } from "./cluster.ts";
+import type { Grant } from "./outside.ts";
+import type { ProbeReply, ProbeReport, Progress } from "./probe.ts";
+import type { GroupRecord, HistoryEntry } from "./records.ts";
+import type { TenantSpec } from "./settings.ts";
+
+/** A group as people see it: its record, and what the plan says of it. */
+export interface GroupView extends GroupRecord {
+  /** How many of its pods exist and have not ended. */
+  readonly pods: number;
+  /** Why it, or some of its pods, wait. */
+  readonly wait: Wait | undefined;
+  readonly estimate: Estimate | undefined;
+  /** From its probe's last report. */
+  readonly progress?: Progress;
+}
+
+export interface MemberView {
+  readonly name: string;
+  readonly node: string | undefined;
+}
+
+export interface PoolView {
+  readonly name: string;
+  readonly type: string;
+  readonly kind: "fixed" | "pushed" | "provider";
+  readonly attributes: Labels;
+  readonly headroom: number;
+  /** Missing, like `outside`, until it has been reported. */
+  readonly total: number | undefined;
+  /** Units that Berth's jobs have. */
+  readonly booked: number;
+  /** Units that others have. */
+  readonly outside: number | undefined;
+  /** Units that Berth could still give out. Missing just when there is a `problem`. */
+  readonly free: number | undefined;
+  readonly reportedAt: number | undefined;
+  /** Why it cannot be used now. */
+  readonly problem: string | undefined;
+}
+
+export interface TenantView extends TenantSpec {
+  /** False for a namespace that is a tenant by itself. */
+  readonly listed: boolean;
+  /** What it has running or held, pools included. */
+  readonly inUse: Amounts;
+  /** Its part of all tenants' weights, and of their faded use. Each is from 0 to 1. */
+  readonly share: number;
+  readonly usage: number;
+}
+
+/** What an outside monitor says of a pool. */
+export interface PoolReport {
+  readonly sequence: number;
+  readonly total: number;
+  readonly inUse: number;
+}
+
+export interface WaitingPod {
+  readonly pod: ClusterPod;
+  readonly version: string;
+  readonly wait: Wait;
+  readonly estimate: Estimate | undefined;
+}
+
+/** Why an attempt was undone. */
+export type Setback =
+  | "Preempted"
+  | "MemberLost"
+  | "ProducerLost"
+  | "BindingRefused"
+  | "LeaseRefused"
+  | "LeaseLost"
+  | "PrologueObjected"
+  | "NodeLost"
+  | "StartTimeout"
+  | "PodFailed";
+
+export interface Notice extends HistoryEntry {
+  /** Set where the group has gone back to the queue. */
+  readonly setback?: Setback;
+  /** One of the group's pods, if it has any left. */
+  readonly pod: Pod | undefined;
+}
+
+/** What one committed cycle changed. */
+export interface Update {
+  /** Groups with a new state, reason, estimate or number of pods, those that have just ended included. */
+  readonly groups: readonly GroupView[];
+  readonly history: readonly Notice[];
+  /** Holds that have been made, changed or ended. */
+  readonly holds: readonly { readonly id: string; readonly namespace: string }[];
+}
+
+/** A call found the scheduler not ready, or it stopped before the call was committed. */
+export class NotReady extends Error {
+  constructor() {
+    super("Berth is reading the cluster and its database.");
+  }
+}
+
+/** The scheduler's side for its clients. Any promise may reject with `NotReady`. */
+export interface Queue {
+  /** False until the cluster and the store have been read, and again while they are read anew. */
+  readonly ready: boolean;
+  /** Every group that is not over, in the order of the line; those without a place yet come last. */
+  groups(): GroupView[];
+  members(groupId: number): MemberView[];
+  /** The pools that a group has now. */
+  grants(groupId: number): Grant[];
+  pools(): PoolView[];
+  /** For a pool of the kind `pushed`. False if the report is no newer than the last, and so is ignored. */
+  push(pool: string, report: PoolReport): boolean;
+  /** Answers once what follows from the report is committed: with nothing if the pod has no probe or is unknown. */
+  report(podUid: string, report: ProbeReport): Promise<ProbeReply | undefined>;
+  /** Returns the way to unsubscribe. */
+  subscribe(listener: (update: Update) => void): () => void;
+}

@@ -1,0 +1,232 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import { ensure, SetMap } from "../../core/base/collections.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import { backoff } from "../../engine/ports/clock.ts";
+import { ApiError, type KubeClient } from "../client/client.ts";
+import { LogThrottle } from "../client/log-throttle.ts";
+import { type Watch, watch } from "../client/watch.ts";
+import type { Metadata } from "../objects/wire.ts";
+
+/** A kind of object that pods and nodes are read together with. */
+export interface Source<Raw extends { metadata: Metadata }, Kept> {
+  /** Of the collection, across namespaces. */
+  readonly path: string;
+  /** A CRD that may not be installed. */
+  readonly optional?: boolean;
+  /** Found through owner references. One that is deleted is remembered for as long as its pods remain. */
+  readonly byUid?: boolean;
+  /** The part that matters. Readers hear of a change only if this changes. */
+  keep(object: Raw): Kept;
+  /** What `all` finds it under, if not the empty string. */
+  shelf?(object: Raw): string;
+}
+
+export type AnySource = Source<never, unknown>;
+
+export interface Lookup {
+  /** `namespace` is empty for an object that has none. */
+  get<T>(source: Source<never, T>, namespace: string, name: string): T | undefined;
+  all<T>(source: Source<never, T>, shelf?: string): T[];
+  owner<T>(
+    source: Source<never, T>,
+    namespace: string,
+    reference: { name: string; uid: string },
+  ): T | undefined;
+}
+
+export const NOTHING_KNOWN: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
+
+export interface Reader {
+  /** Something that it looked up has changed. */
+  reread(): void;
+}
+
+export interface Reading<T> {
+  readonly value: T;
+  /** False while an owner is being fetched. The reader is called again when it is known. */
+  readonly complete: boolean;
+  /** Whether anything was looked up. */
+  readonly dependent: boolean;
+}
+
+interface Entry {
+  readonly kept: unknown;
+  readonly shelf: string;
+  /** An owner that is deleted or was never there, kept only for its readers. */
+  gone: boolean;
+}
+
+/** Pods may be waiting for a CRD that is absent, so it is looked for as often as a watch's backoff allows. */
+const TIMING = { absentRetryMs: 0 };
+
+/** Watches the objects that pods refer to, notes who looked at what, and has them read again when it changes. */
+export class Catalog {
+  /** For one who reads once, and need not hear of changes. */
+  readonly glance: Lookup = {
+    get: <K>(source: AnySource, namespace: string, name: string) =>
+      this.#entries.get(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
+    all: <K>(source: AnySource, shelf = "") =>
+      Array.from(this.#shelves.get(shelfOf(source, shelf)), ({ kept }) => kept as K),
+    owner: <K>(source: AnySource, _namespace: string, { uid }: { uid: string }) =>
+      this.#entries.get(topicOf(source, uid))?.kept as K | undefined,
+  };
+  readonly #client: KubeClient;
+  readonly #log: Logger;
+  readonly #throttle = new LogThrottle();
+  /** By topic: a source's path, and then a name, a UID or a shelf. */
+  readonly #entries = new Map<string, Entry>();
+  readonly #shelves = new SetMap<string, Entry>();
+  readonly #readers = new SetMap<string, Reader>();
+  readonly #topics = new Map<Reader, ReadonlySet<string>>();
+  readonly #fetching = new Map<string, Promise<void>>();
+  readonly #outdated = new Set<Reader>();
+
+  constructor(client: KubeClient, log: Logger) {
+    this.#client = client;
+    this.#log = log;
+  }
+
+  follow(source: AnySource): Watch {
+    const topics = new Map<string, string>();
+    const put = (object: { metadata: Metadata }): void => {
+      const { uid, namespace = "", name } = object.metadata;
+      topics.set(uid, topicOf(source, source.byUid ? uid : `${namespace}/${name}`));
+      this.#set(source, topics.get(uid)!, object, false);
+    };
+    const remove = (uid: string): void => {
+      const topic = topics.get(uid)!;
+      topics.delete(uid);
+      if (source.byUid && this.#readers.get(topic).size > 0) this.#entries.get(topic)!.gone = true;
+      else this.#drop(topic);
+    };
+    return watch(
+      this.#client,
+      source.path,
+      { put, remove },
+      { log: this.#log, optional: source.optional, timing: TIMING },
+    );
+  }
+
+  /** Resolves once no owner is being fetched. */
+  async settled(): Promise<void> {
+    while (this.#fetching.size > 0) await Promise.all(this.#fetching.values());
+  }
+
+  read<T>(reader: Reader, translate: (lookup: Lookup) => T): Reading<T> {
+    const topics = new Set<string>();
+    let complete = true;
+    const entryAt = (topic: string): Entry | undefined => topics.add(topic) && this.#entries.get(topic);
+    const value = translate({
+      get: <K>(source: AnySource, namespace: string, name: string) =>
+        entryAt(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
+      all: <K>(source: AnySource, shelf = "") => {
+        topics.add(shelfOf(source, shelf));
+        return this.glance.all(source, shelf) as K[];
+      },
+      owner: <K>(source: AnySource, namespace: string, reference: { name: string; uid: string }) => {
+        const entry = entryAt(topicOf(source, reference.uid));
+        if (!entry) this.#fetch(source, namespace, reference);
+        complete &&= entry !== undefined;
+        return entry?.kept as K | undefined;
+      },
+    });
+    this.#subscribe(reader, topics);
+    return { value, complete, dependent: topics.size > 0 };
+  }
+
+  forget(reader: Reader): void {
+    this.#subscribe(reader, new Set());
+    this.#outdated.delete(reader);
+  }
+
+  #subscribe(reader: Reader, topics: ReadonlySet<string>): void {
+    for (const topic of topics) this.#readers.add(topic, reader);
+    for (const topic of this.#topics.get(reader) ?? []) {
+      if (topics.has(topic)) continue;
+      this.#readers.delete(topic, reader);
+      if (this.#entries.get(topic)?.gone && this.#readers.get(topic).size === 0) this.#drop(topic);
+    }
+    if (topics.size > 0) this.#topics.set(reader, topics);
+    else this.#topics.delete(reader);
+  }
+
+  /** A pod can be seen before its owner, whose marks it must not be judged without. */
+  #fetch(source: AnySource, namespace: string, { name, uid }: { name: string; uid: string }): void {
+    const topic = topicOf(source, uid);
+    const path = source.path.replace(
+      /\/[^/]+$/,
+      (plural) => `/namespaces/${namespace}${plural}/${encodeURIComponent(name)}`,
+    );
+    const wanted = (): boolean =>
+      !this.#entries.has(topic) && this.#readers.get(topic).size > 0 && !this.#client.closed.aborted;
+    void ensure(this.#fetching, topic, async () => {
+      const found = await this.#getWhile(wanted, path);
+      this.#fetching.delete(topic);
+      if (!wanted()) return;
+      // Counted as gone until the watch delivers it, since only then will the watch report its deletion.
+      this.#set(source, topic, found?.metadata.uid === uid ? found : undefined, true);
+    });
+  }
+
+  /** Nothing if it is not there. An outage does not say so: taken for that, it would let a gang's pods go singly. */
+  async #getWhile(wanted: () => boolean, path: string): Promise<{ metadata: Metadata } | undefined> {
+    let failures = 0;
+    do {
+      try {
+        return await this.#client.get(path);
+      } catch (error) {
+        if (!wanted() || (error instanceof ApiError && error.status === 404)) return undefined;
+        const message = `cannot read a pod's owner, and will keep trying: ${(error as Error).message}`;
+        if (this.#throttle.allows(message)) this.#log.warn({ path }, message);
+      }
+      await sleep(backoff(++failures, 100, 10 * SECOND), undefined, { ref: false });
+    } while (wanted());
+    return undefined;
+  }
+
+  #set(source: AnySource, topic: string, object: { metadata: Metadata } | undefined, gone: boolean): void {
+    const kept = object && source.keep(object as never);
+    const shelf = shelfOf(source, (object && source.shelf?.(object as never)) ?? "");
+    const old = this.#entries.get(topic);
+    if (old?.shelf === shelf && isDeepStrictEqual(old.kept, kept)) {
+      old.gone = gone;
+      return;
+    }
+    this.#drop(topic);
+    const entry = { kept, shelf, gone };
+    this.#entries.set(topic, entry);
+    this.#shelves.add(shelf, entry);
+    this.#announce(topic, shelf);
+  }
+
+  #drop(topic: string): void {
+    const entry = this.#entries.get(topic);
+    if (!entry) return;
+    this.#entries.delete(topic);
+    this.#shelves.delete(entry.shelf, entry);
+    this.#announce(topic, entry.shelf);
+  }
+
+  /** Readers are called together, so that the engine never sees half a gang changed. */
+  #announce(...topics: string[]): void {
+    const idle = this.#outdated.size === 0;
+    for (const topic of topics) for (const reader of this.#readers.get(topic)) this.#outdated.add(reader);
+    if (!idle || this.#outdated.size === 0) return;
+    queueMicrotask(() => {
+      for (const reader of this.#outdated) {
+        this.#outdated.delete(reader);
+        reader.reread();
+      }
+    });
+  }
+}
+
+function topicOf({ path }: AnySource, key: string): string {
+  return `${path} ${key}`;
+}
+
+function shelfOf({ path }: AnySource, shelf: string): string {
+  return `${path}#${shelf}`;
+}

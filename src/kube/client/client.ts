@@ -1,0 +1,185 @@
+import { EventEmitter, setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Dispatcher } from "undici";
+import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import { ApiError } from "./api-error.ts";
+import type { Connection } from "./connection.ts";
+import { type Session, Transport } from "./transport.ts";
+
+export { ApiError };
+
+const MAX_TRIES = 10;
+
+const PATCH_TYPES = {
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  json: "application/json-patch+json",
+  apply: "application/apply-patch+yaml",
+} as const;
+
+type Refusal = { readonly error: ApiError; readonly retryAfterMs: number };
+type Reply<T> = { readonly value: T } | Refusal;
+
+/**
+ * JSON requests to one API server. It repeats a request only after a 401 or a 429, which say that
+ * nothing was done. After a timeout or a reset a write may have landed, so the caller decides.
+ */
+export class KubeClient {
+  readonly #closing = new AbortController();
+  /** Aborted by `close`. */
+  readonly closed: AbortSignal = this.#closing.signal;
+  readonly #transport: Transport;
+  readonly #origin: string;
+  readonly #prefix: string;
+  readonly #timeoutMs: number;
+
+  constructor(connection: Connection, { timeoutMs = 30 * SECOND } = {}) {
+    const { origin, pathname } = new URL(connection.server);
+    this.#origin = origin;
+    this.#prefix = pathname.replace(/\/+$/, "");
+    this.#timeoutMs = timeoutMs;
+    this.#transport = new Transport(connection, this.closed);
+    // Every request that waits out a 429 listens to it.
+    setMaxListeners(0, this.closed);
+  }
+
+  get<T>(path: string): Promise<T> {
+    return this.#request("GET", path);
+  }
+
+  post<T>(path: string, body: unknown): Promise<T> {
+    return this.#request("POST", path, body);
+  }
+
+  /** With another's token, whose refusal says nothing of our own credentials. */
+  postAs<T>(token: string, path: string, body: unknown): Promise<T> {
+    return this.#request("POST", path, body, { token });
+  }
+
+  put<T>(path: string, body: unknown): Promise<T> {
+    return this.#request("PUT", path, body);
+  }
+
+  patch<T>(path: string, body: unknown, type: keyof typeof PATCH_TYPES = "merge"): Promise<T> {
+    return this.#request("PATCH", path, body, { type: PATCH_TYPES[type] });
+  }
+
+  async delete(path: string, body?: unknown): Promise<void> {
+    await this.#request("DELETE", path, body);
+  }
+
+  /**
+   * Opens a long reply on a connection of its own, where a burst of writes cannot hold it up. It fails
+   * after `silenceMs` without a byte. The caller must read it to its end, break off, or abort it.
+   */
+  stream(path: string, silenceMs: number, signal: AbortSignal): Promise<AsyncIterable<Buffer>> {
+    return this.#retrying(async ({ headers, secureContext }) => {
+      const dispatcher = this.#transport.open(secureContext);
+      try {
+        const response = await dispatcher.request({
+          origin: this.#origin,
+          path: this.#prefix + path,
+          method: "GET",
+          headers,
+          headersTimeout: this.#timeoutMs,
+          bodyTimeout: silenceMs,
+          signal,
+        });
+        return succeeded(response) ? { value: response.body } : await refusal(response);
+      } finally {
+        this.#transport.release(dispatcher);
+      }
+    }, signal);
+  }
+
+  /** Aborts what is in flight, watches included. */
+  async close(): Promise<void> {
+    this.#closing.abort(new Error("the Kubernetes client is closed"));
+    await this.#transport.destroy();
+  }
+
+  async #request<T>(
+    method: string,
+    path: string,
+    json?: unknown,
+    { type = "application/json", token }: { type?: string; token?: string } = {},
+  ): Promise<T> {
+    const body = JSON.stringify(json);
+    const bearer = token && { authorization: `Bearer ${token}` };
+    const send = async ({ pool, headers }: Session, signal: EventEmitter): Promise<Reply<string>> => {
+      const response = await pool.request({
+        origin: this.#origin,
+        path: this.#prefix + path,
+        method,
+        headers: body ? { ...headers, ...bearer, "content-type": type } : headers,
+        body,
+        signal,
+      });
+      return succeeded(response) ? { value: await response.body.text() } : refusal(response);
+    };
+    const text = await this.#retrying(
+      (session) => this.#withDeadline(`${method} ${path}`, (signal) => send(session, signal)),
+      this.closed,
+      !bearer,
+    );
+    try {
+      return text ? JSON.parse(text) : (undefined as T);
+    } catch {
+      throw new Error(`${method} ${path}: the reply is not JSON; is ${this.#origin} an API server?`);
+    }
+  }
+
+  /** undici's own timeouts leave out the wait for a free connection, and a reply that trickles. */
+  #withDeadline<T>(what: string, work: (signal: EventEmitter) => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      // undici takes an emitter in place of an AbortSignal, which costs far more to make.
+      const signal = new EventEmitter();
+      const timer = setTimeout(() => {
+        reject(new Error(`${what}: no reply within ${formatDuration(this.#timeoutMs)}`));
+        signal.emit("abort");
+      }, this.#timeoutMs);
+      work(signal)
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+  }
+
+  async #retrying<T>(
+    attempt: (session: Session) => Promise<Reply<T>>,
+    signal: AbortSignal,
+    renews = true,
+  ): Promise<T> {
+    let renewable = renews;
+    for (let tries = 1; ; tries++) {
+      signal.throwIfAborted();
+      const session = await this.#transport.session();
+      const reply = await attempt(session);
+      if ("value" in reply) return reply.value;
+      if (reply.error.status === 401 && renewable) {
+        renewable = false;
+        await this.#transport.renew(session);
+      } else if (isOverload(reply.error) && tries < MAX_TRIES) {
+        await sleep(reply.retryAfterMs, undefined, { signal });
+      } else {
+        throw reply.error;
+      }
+    }
+  }
+}
+
+function succeeded({ statusCode }: Dispatcher.ResponseData): boolean {
+  return statusCode >= 200 && statusCode < 300;
+}
+
+async function refusal({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<Refusal> {
+  const seconds = Number(headers["retry-after"]);
+  return {
+    error: new ApiError(statusCode, await body.text()),
+    retryAfterMs: seconds >= 0 ? Math.min(seconds * SECOND, MINUTE) : SECOND,
+  };
+}
+
+/** A disruption budget also says 429, but that is an answer, which may stand for hours. */
+function isOverload({ status, causes }: ApiError): boolean {
+  return status === 429 && !causes.includes("DisruptionBudget");
+}

@@ -1,0 +1,19 @@
+import type { Pod } from "../../core/model/specs.ts";
+import type { KubeClient } from "./client.ts";
+
+export function postEvent(
+  client: KubeClient,
+  { namespace, name, uid }: Pod,
+  event: { readonly type: string; readonly reason: string; readonly message: string },
+): Promise<unknown> {
+  const now = new Date().toISOString();
+  return client.post(`/api/v1/namespaces/${namespace}/events`, {
+    metadata: { generateName: "berth-" },
+    involvedObject: { apiVersion: "v1", kind: "Pod", namespace, name, uid },
+    source: { component: "berth" },
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+    ...event,
+  });
+}

@@ -1,0 +1,199 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import { causeOf } from "../../core/base/errors.ts";
+import { ApiError, type KubeClient } from "./client.ts";
+import { jsonLines } from "./json-lines.ts";
+import { LogThrottle } from "./log-throttle.ts";
+import { Mirror, type Versioned, type Watcher } from "./mirror.ts";
+
+export type { Watcher };
+
+export interface Watch {
+  /** Resolves when the first complete list has been delivered. It never rejects, even after `stop`. */
+  readonly ready: Promise<void>;
+  stop(): void;
+}
+
+export interface WatchOptions {
+  log: Logger;
+  /** The resource is a CRD that may not be installed: a 404 counts as an empty list. */
+  optional?: boolean;
+  timing?: Partial<typeof TIMING>;
+}
+
+const TIMING = {
+  /** A stream that is quiet for this long is taken for dead. */
+  silenceMs: MINUTE,
+  firstRetryMs: 100,
+  longestRetryMs: 10 * SECOND,
+  /** How often to look for an optional resource that is absent. */
+  absentRetryMs: 30 * SECOND,
+};
+
+const PAGE_SIZE = 500;
+/** A stream that ends sooner does not reset the backoff, or a server that hangs up at once would spin us. */
+const STEADY_MS = SECOND;
+
+interface Page<T> {
+  metadata: { resourceVersion: string; continue?: string };
+  items: T[] | null;
+}
+
+type WatchEvent<T> =
+  | { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T }
+  | { type: "ERROR"; object: { code: number } };
+
+/** Keeps `watcher` in step with the collection at `path`, through any outage, until it or the client is stopped. */
+export function watch<T extends Versioned>(
+  client: KubeClient,
+  path: string,
+  watcher: Watcher<T>,
+  options: WatchOptions,
+): Watch {
+  const stopping = new AbortController();
+  const stopped = AbortSignal.any([stopping.signal, client.closed]);
+  const loop = new WatchLoop(client, path, watcher, options, stopped);
+  return { ready: new Promise((resolve) => void loop.run(resolve)), stop: () => stopping.abort() };
+}
+
+class WatchLoop<T extends Versioned> {
+  readonly #client: KubeClient;
+  readonly #path: string;
+  readonly #optional: boolean;
+  readonly #timing: typeof TIMING;
+  readonly #log: Logger;
+  readonly #stopped: AbortSignal;
+  readonly #mirror: Mirror<T>;
+  readonly #throttle = new LogThrottle();
+  /** Where the stream resumes. Without one, the next step is a list. */
+  #resourceVersion: string | undefined;
+  #retries = 0;
+  #warned = false;
+
+  constructor(
+    client: KubeClient,
+    path: string,
+    watcher: Watcher<T>,
+    options: WatchOptions,
+    stopped: AbortSignal,
+  ) {
+    this.#client = client;
+    this.#path = path;
+    this.#optional = options.optional ?? false;
+    this.#timing = { ...TIMING, ...options.timing };
+    this.#log = options.log.child({ watch: path });
+    this.#stopped = stopped;
+    this.#mirror = new Mirror(watcher, this.#log, stopped);
+  }
+
+  async run(onListed: () => void): Promise<void> {
+    while (!this.#stopped.aborted) {
+      try {
+        this.#resourceVersion ??= await this.#list();
+        onListed();
+        if (this.#resourceVersion === undefined) await this.#pause(this.#timing.absentRetryMs);
+        else await this.#follow(this.#resourceVersion);
+      } catch (error) {
+        if (cannotResume(error)) this.#resourceVersion = undefined;
+        if (!this.#stopped.aborted) this.#report(error);
+      }
+      await this.#backOff();
+    }
+  }
+
+  /** Gives the list's resourceVersion, or nothing if the resource is optional and absent. */
+  async #list(): Promise<string | undefined> {
+    try {
+      const first = await this.#page();
+      await this.#mirror.replace(this.#pagesFrom(first));
+      return first.metadata.resourceVersion;
+    } catch (error) {
+      if (!this.#isAbsent(error)) throw error;
+      await this.#mirror.replace([]);
+      return undefined;
+    }
+  }
+
+  async *#pagesFrom(first: Page<T>): AsyncGenerator<T[]> {
+    for (let page = first; ; page = await this.#page(page.metadata.continue)) {
+      yield page.items ?? [];
+      if (!page.metadata.continue) return;
+    }
+  }
+
+  /** Names no resourceVersion: a stale list from a lagging replica would show booked room as free. */
+  #page(token?: string): Promise<Page<T>> {
+    this.#stopped.throwIfAborted();
+    return this.#client.get(this.#url({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }));
+  }
+
+  async #follow(resourceVersion: string): Promise<void> {
+    const { silenceMs } = this.#timing;
+    // Bookmarks are not promised. With the server ending each stream in time, silence is always a fault.
+    const timeoutSeconds = `${Math.ceil((0.75 * silenceMs) / SECOND)}`;
+    const url = this.#url({ watch: "true", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds });
+    const stream = await this.#client.stream(url, silenceMs, this.#stopped);
+    if (this.#warned) this.#log.info("watching again");
+    this.#warned = false;
+
+    const openedAt = performance.now();
+    try {
+      for await (const event of jsonLines<WatchEvent<T>>(stream)) this.#apply(event);
+    } finally {
+      if (performance.now() - openedAt >= STEADY_MS) this.#retries = 0;
+    }
+  }
+
+  #apply({ type, object }: WatchEvent<T>): void {
+    if (type === "ERROR") throw new ApiError(object.code, JSON.stringify(object));
+    if (type === "DELETED") this.#mirror.remove(object.metadata.uid);
+    else if (type !== "BOOKMARK") this.#mirror.put(object);
+    this.#resourceVersion = object.metadata.resourceVersion;
+  }
+
+  #report(error: unknown): void {
+    if (this.#isAbsent(error) || (error instanceof ApiError && error.status === 410)) {
+      this.#log.debug(`listing again: ${this.#describe(error)}`);
+      return;
+    }
+    const message = `cannot watch ${this.#path}, and will keep trying: ${this.#describe(error)}`;
+    if (!this.#throttle.allows(message)) return;
+    this.#log.warn(message);
+    this.#warned = true;
+  }
+
+  #describe(error: unknown): string {
+    const silent = (error as NodeJS.ErrnoException).code === "UND_ERR_BODY_TIMEOUT";
+    return silent ? `silent for ${formatDuration(this.#timing.silenceMs)}` : causeOf(error);
+  }
+
+  #isAbsent(error: unknown): boolean {
+    return this.#optional && error instanceof ApiError && error.status === 404;
+  }
+
+  #backOff(): Promise<void> {
+    const { firstRetryMs, longestRetryMs } = this.#timing;
+    const ceilingMs = Math.min(firstRetryMs * 2 ** this.#retries++, longestRetryMs);
+    return this.#pause(ceilingMs * (0.5 + Math.random() / 2));
+  }
+
+  /** Cut short by a stop, which the loop then sees. */
+  #pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.#stopped }).catch(() => {});
+  }
+
+  #url(query: Record<string, string>): string {
+    return `${this.#path}${this.#path.includes("?") ? "&" : "?"}${new URLSearchParams(query)}`;
+  }
+}
+
+/**
+ * 404: the resource is gone. 410: our version is too old. 504: it is too new, as after a restore of etcd.
+ * After a 500 or a garbled line, resuming could meet the same event for ever.
+ */
+function cannotResume(error: unknown): boolean {
+  return error instanceof ApiError
+    ? [404, 410, 500, 504].includes(error.status)
+    : error instanceof SyntaxError;
+}

@@ -1,0 +1,133 @@
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Lookup, Source } from "../cache/catalog.ts";
+import type { KubePod } from "../objects/wire.ts";
+import { controllerOf, type Owner } from "../workloads/owners.ts";
+import { COORDINATION } from "./coordination.ts";
+import { COSCHEDULING, LEADER_WORKER_SETS, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
+
+export interface Subject {
+  readonly pod: KubePod;
+  readonly owners: readonly Owner[];
+  readonly lookup: Lookup;
+  /** An annotation or label of the pod, or else of its owners. */
+  mark(name: string): string | undefined;
+}
+
+/** The gang that one dialect puts a pod in. */
+export interface Membership {
+  readonly group: string;
+  /** The mark that holds the name, where a user wrote it. */
+  readonly namedBy?: string;
+  /** As written, and where. Without one, the pod's owner decides. */
+  readonly size?: { readonly text: string; readonly source: string };
+  readonly topology?: string;
+  readonly minResources?: Amounts;
+  /** What must exist before the size is known. */
+  readonly awaits?: string;
+}
+
+type Dialect = (subject: Subject) => Membership | undefined;
+
+export const GROUP = "berth.dev/group";
+export const GROUP_SIZE = "berth.dev/group-size";
+const FLUENCE_SIZE = "fluence.flux-framework.org/group-size";
+const POD_GROUP = "scheduling.x-k8s.io/pod-group";
+const LWS = "leaderworkerset.sigs.k8s.io";
+
+/** Every way to mark a gang. The first that claims a pod decides. */
+export const DIALECTS: readonly Dialect[] = [
+  byMarks(GROUP, GROUP_SIZE),
+  byMarks("fluence.flux-framework.org/group", FLUENCE_SIZE),
+  byMarks("fluxnetes.group-name", "fluxnetes.group-size"),
+  fluxK8s,
+  byPodGroup(({ mark }) => mark(POD_GROUP), [COSCHEDULING]),
+  byMarks("pod-group.scheduling.x-k8s.io/name", "pod-group.scheduling.x-k8s.io/min-available"),
+  byPodGroup(
+    ({ mark }) => mark("scheduling.k8s.io/group-name") ?? mark("scheduling.volcano.sh/group-name"),
+    [VOLCANO],
+  ),
+  volcanoOwner,
+  byPodGroup(({ pod }) => pod.spec.schedulingGroup?.podGroupName, NATIVE),
+  nativeWorkload,
+  leaderWorkerSet,
+  byMarks("kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"),
+  sharedOwner,
+];
+
+export function statedBy({ mark }: Subject, source: string): Membership["size"] {
+  const text = mark(source);
+  return text === undefined ? undefined : { text, source };
+}
+
+function byMarks(groupMark: string, sizeMark: string): Dialect {
+  return (subject) => {
+    const group = subject.mark(groupMark);
+    return group === undefined ? undefined : { group, namedBy: groupMark, size: statedBy(subject, sizeMark) };
+  };
+}
+
+function byPodGroup(
+  nameOf: (subject: Subject) => string | undefined,
+  sources: readonly Source<never, PodGroup>[],
+): Dialect {
+  return (subject) => {
+    const name = nameOf(subject);
+    if (!name) return undefined;
+    const found = sources.map((source) => subject.lookup.get(source, subject.pod.metadata.namespace, name));
+    return fromObject(name, `PodGroup ${name}`, found.find(Boolean));
+  };
+}
+
+function fromObject(group: string, source: string, podGroup: PodGroup | undefined): Membership | undefined {
+  if (!podGroup) return { group, awaits: source };
+  const { minimum, ...terms } = podGroup;
+  return minimum === undefined ? undefined : { group, size: { text: `${minimum}`, source }, ...terms };
+}
+
+/** It shares coscheduling's label, but its users write no PodGroup. */
+function fluxK8s(subject: Subject): Membership | undefined {
+  const membership = byMarks(POD_GROUP, "fluence.group-size")(subject);
+  return membership?.size || subject.pod.spec.schedulerName === "fluence" ? membership : undefined;
+}
+
+/** Volcano would make a PodGroup for the owner, of whatever kind. */
+function volcanoOwner(subject: Subject): Membership | undefined {
+  const size = statedBy(subject, "scheduling.volcano.sh/group-min-member");
+  const owner = subject.owners.at(-1) ?? controllerOf(subject.pod);
+  return size && owner && { group: owner.name, size };
+}
+
+/** As gangs of one, a shared Job's pods would each be a producer. */
+function sharedOwner(subject: Subject): Membership | undefined {
+  const coordination = COORDINATION.map(subject.mark).find(Boolean);
+  const [owner] = subject.owners;
+  if (coordination?.trim() !== "shared" || !owner) return undefined;
+  return { group: owner.name, size: statedBy(subject, FLUENCE_SIZE) };
+}
+
+function nativeWorkload({ pod, lookup }: Subject): Membership | undefined {
+  if (!pod.spec.workloadRef) return undefined;
+  const { name, podGroup, podGroupReplicaKey } = pod.spec.workloadRef;
+  const found = lookup.get(WORKLOADS, pod.metadata.namespace, name)?.get(podGroup);
+  const group = [name, podGroup, podGroupReplicaKey].filter(Boolean).join("-");
+  return fromObject(group, `Pod group ${podGroup} of Workload ${name}`, found);
+}
+
+function leaderWorkerSet(subject: Subject): Membership | undefined {
+  const { mark, lookup, pod } = subject;
+  const [name, index] = [mark(`${LWS}/name`), mark(`${LWS}/group-index`)];
+  if (!name || !index) return undefined;
+  // The revision keeps a rolling update's new leader apart from the old workers.
+  const group = [name, index, mark(`${LWS}/template-revision-hash`)].filter(Boolean).join("-");
+  const size = statedBy(subject, `${LWS}/size`);
+  const leaderFirst =
+    mark(`${LWS}/exclusive-topology`) ||
+    lookup.get(LEADER_WORKER_SETS, pod.metadata.namespace, name)?.leaderFirst;
+  if (!leaderFirst || !size || !(Number(size.text) > 1)) return { group, size };
+  // The workers are made only once the leader has a node, so it cannot wait for them.
+  const leads = mark(`${LWS}/worker-index`) === "0";
+  return {
+    group: leads ? `${group}-leader` : group,
+    size: { ...size, text: leads ? "1" : `${Number(size.text) - 1}` },
+  };
+}

@@ -1,0 +1,32 @@
+import type { V1PodSpec } from "@kubernetes/client-node";
+import type { Part } from "../../engine/ports/cluster.ts";
+import type { Metadata } from "../objects/wire.ts";
+import { marksOf } from "../workloads/owners.ts";
+import { FLUENCE } from "./coordination.ts";
+import { FLUENCE_REQUEST_PREFIX } from "./pool-marks.ts";
+
+/** The annotations behind Fluence's variables, under its own names where it has them. */
+export const FLUENCE_BRIEFED = {
+  backend: `${FLUENCE}backend`,
+  attributePrefix: `${FLUENCE}attr-`,
+  taskId: `${FLUENCE}quantum-job-id`,
+  role: "berth.dev/assigned-fluence-role",
+} as const;
+
+/** The values of `FLUENCE_COORDINATION_ROLE`, which differ between Fluence's versions. */
+export type FluenceRoles = Readonly<Record<Part, string>>;
+
+interface Manifest {
+  readonly metadata?: Pick<Metadata, "labels" | "annotations">;
+  readonly spec: Pick<V1PodSpec, "schedulerName" | "containers">;
+}
+
+/** Such a pod gets Fluence's annotations and variables beside Berth's. */
+export function writtenForFluence({ metadata, spec }: Manifest): boolean {
+  const requested = spec.containers.flatMap(({ resources }) => Object.keys(resources?.requests ?? {}));
+  return (
+    spec.schedulerName === "fluence" ||
+    requested.some((name) => name.startsWith(FLUENCE_REQUEST_PREFIX)) ||
+    Object.keys(marksOf(metadata)).some((name) => name.startsWith(FLUENCE))
+  );
+}

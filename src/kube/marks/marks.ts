@@ -1,0 +1,164 @@
+import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { labelOf } from "../../core/model/labels.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import type { Marks } from "../../engine/ports/cluster.ts";
+import type { Lookup } from "../cache/catalog.ts";
+import type { KubePod } from "../objects/wire.ts";
+import { controllerOf, marksOf, ownersOf } from "../workloads/owners.ts";
+import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
+import {
+  DURATION_RULE,
+  LABEL_KEY,
+  matching,
+  type ReadMark,
+  TRUTH_RULE,
+  truth,
+  wholeUpTo,
+} from "./mark-values.ts";
+import { nearMiss } from "./near-miss.ts";
+import { readPoolMarks } from "./pool-marks.ts";
+import { missedWebhook, readCoordination } from "./shared-marks.ts";
+
+const MOST_PODS = 100_000;
+const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
+/** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
+const NAME = /^[\w.-]{1,253}$/;
+
+export interface ExitCodes {
+  readonly requeue: readonly number[];
+  readonly badNode: readonly number[];
+}
+
+export interface Reading {
+  readonly marks: Marks;
+  readonly timeLimitMs: number | undefined;
+  readonly exitCodes: ExitCodes;
+  readonly needsPlaced: boolean;
+  readonly obstacle: Wait | undefined;
+}
+
+/**
+ * Reads what one of Berth's pods says about its gang. A bad mark holds the gang, and is named with its value.
+ * @param ofPools its requests for pools
+ */
+export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Reading {
+  const owners = ownersOf(pod, lookup);
+  const layers = [marksOf(pod.metadata), ...owners.map(({ marks }) => marks)];
+  const sought = new Set<string>();
+  const mark = (name: string): string | undefined => {
+    sought.add(name);
+    return layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
+  };
+  const subject: Subject = { pod, owners, lookup, mark };
+
+  const faults: string[] = [];
+  const check = <T>(
+    source: string,
+    text: string | undefined,
+    rule: string,
+    parse: (text: string) => T | undefined,
+  ): T | undefined => {
+    const value = text === undefined ? undefined : parse(text.trim());
+    if (text !== undefined && value === undefined)
+      faults.push(`${source} is ${JSON.stringify(text)}, but must be ${rule}.`);
+    return value;
+  };
+  const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
+
+  const membership = membershipOf(subject);
+  const group = check(
+    membership?.namedBy ?? "The group's name",
+    membership?.group,
+    "a name of letters, digits, dots and dashes",
+    matching(NAME),
+  );
+  const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size ?? (membership && jobSetSize(subject));
+  const pods = stated && check(stated.source, stated.text, SIZE_RULE, wholeUpTo(MOST_PODS));
+  if (!membership && pods !== undefined && pods > 1)
+    faults.push(`${GROUP_SIZE} is "${pods}", but ${GROUP} is not set.`);
+
+  const reference = controllerOf(pod);
+  const [owner] = group === undefined ? [] : owners;
+  if (!stated && owner?.size)
+    check(`The size of ${owner.name}`, `${owner.size}`, SIZE_RULE, wholeUpTo(MOST_PODS));
+
+  const topology = (name: string): string | undefined =>
+    read(name, "the key of a node label", matching(LABEL_KEY));
+  const marks: Marks = {
+    group,
+    size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
+    controller: reference && {
+      uid: reference.uid,
+      key: `${reference.kind}/${reference.name}`,
+      size: membership?.awaits ? undefined : owner?.size,
+      spent: owner?.spent ?? 0,
+    },
+    topology: {
+      required: topology("berth.dev/required-topology") ?? membership?.topology,
+      preferred: topology("berth.dev/preferred-topology"),
+    },
+    preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
+    preempts: pod.spec.preemptionPolicy !== "Never",
+    pools: readPoolMarks(ofPools, layers, read),
+    hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
+    minResources: membership?.minResources,
+    ...readCoordination(subject, read),
+  };
+  const seconds = read(
+    "kueue.x-k8s.io/max-exec-time-seconds",
+    "a number of seconds",
+    wholeUpTo(LONGEST_DURATION_MS / SECOND),
+  );
+  const limit = read("berth.dev/time-limit", DURATION_RULE, (text) => parseDuration(text) || undefined);
+  const codes = (name: string): number[] =>
+    read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
+  const exitCodes = {
+    requeue: codes("berth.dev/requeue-on-exit"),
+    badNode: codes("berth.dev/bad-node-on-exit"),
+  };
+
+  // It comes first, since it may be the cause of the others.
+  const fault = nearMiss(layers, sought) ?? faults[0];
+  const awaits = stated ? undefined : membership?.awaits;
+  return {
+    marks,
+    timeLimitMs: limit ?? (seconds && seconds * SECOND),
+    exitCodes,
+    needsPlaced: owners[0]?.needsPlaced ?? false,
+    obstacle: fault
+      ? waitFor("InvalidGroup", fault)
+      : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
+  };
+}
+
+function membershipOf(subject: Subject): Membership | undefined {
+  for (const dialect of DIALECTS) {
+    const membership = dialect(subject);
+    if (membership) return membership;
+  }
+  return undefined;
+}
+
+/** The pods of those replicated jobs that are made together with this pod's, and are in its group. */
+function jobSetSize({ owners, mark }: Subject): Membership["size"] {
+  const set = owners.find(({ jobs }) => jobs);
+  const own = set?.jobs?.find(({ name }) => name === mark("jobset.sigs.k8s.io/replicatedjob-name"));
+  if (!set?.jobs || !own) return undefined;
+  const groupOf = (job: typeof own): string | undefined => job.marks[GROUP] ?? set.marks[GROUP];
+  const together = set.jobs.filter((job) => job.stage === own.stage && groupOf(job) === groupOf(own));
+  return {
+    text: `${together.reduce((sum, { size }) => sum + size, 0)}`,
+    source: `The size of JobSet ${set.name}`,
+  };
+}
+
+function awaited(object: string | undefined): Wait | undefined {
+  if (!object) return undefined;
+  return waitFor("InvalidGroup", `${object} does not exist. Create it, or set ${GROUP_SIZE}.`);
+}
+
+function codeList(text: string): number[] | undefined {
+  const codes = text.split(",").map((code) => wholeUpTo(255)(code.trim()));
+  return codes.every((code) => code !== undefined) ? codes : undefined;
+}

@@ -1,0 +1,80 @@
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Source } from "../cache/catalog.ts";
+import { RESOURCE_NAME, readMillis, toAmounts } from "../objects/quantity.ts";
+import type { Metadata } from "../objects/wire.ts";
+import { poolTypeOf } from "./pool-marks.ts";
+
+// Other projects' objects that state a gang's size. Each CRD may be absent, or installed later.
+
+export interface PodGroup {
+  /** Missing if its pods are not meant to be a gang. */
+  readonly minimum: number | undefined;
+  readonly topology?: string;
+  readonly minResources?: Amounts;
+}
+
+const QUOTA_KEY = /^(requests\.|limits\.|count\/)|\.storageclass\.storage\.k8s\.io\//;
+
+interface Policy {
+  gang?: { minCount: number };
+}
+
+type WithSpec<T> = { metadata: Metadata; spec?: T };
+
+type ResourceList = Record<string, string | number>;
+type WithMinima = WithSpec<{ minMember?: number; minResources?: ResourceList }>;
+
+function byMinMember(path: string): Source<WithMinima, PodGroup> {
+  const keep = ({ spec }: WithMinima): PodGroup => ({
+    minimum: spec?.minMember || 1,
+    minResources: spec?.minResources && requestsIn(spec.minResources),
+  });
+  return { path, optional: true, keep };
+}
+
+/** Volcano adds a quota's keys, such as `requests.cpu` and `count/pods`. No node has those, nor any pool's units. */
+function requestsIn(list: ResourceList): Amounts {
+  const requests = Object.entries(list)
+    .filter(([name]) => RESOURCE_NAME.test(name) && !QUOTA_KEY.test(name) && !poolTypeOf(name))
+    .map(([name, quantity]) => [name, `${quantity}`]);
+  return toAmounts(readMillis(Object.fromEntries(requests)), "request");
+}
+
+export const COSCHEDULING = byMinMember("/apis/scheduling.x-k8s.io/v1alpha1/podgroups");
+export const VOLCANO = byMinMember("/apis/scheduling.volcano.sh/v1beta1/podgroups");
+
+type Native = WithSpec<{
+  schedulingPolicy?: Policy;
+  schedulingConstraints?: { topology?: { key: string }[] };
+}>;
+
+/** Each Kubernetes release from 1.36 serves it under another version. */
+export const NATIVE = ["v1beta1", "v1alpha3", "v1alpha2"].map(
+  (version): Source<Native, PodGroup> => ({
+    path: `/apis/scheduling.k8s.io/${version}/podgroups`,
+    optional: true,
+    keep: ({ spec }) => ({
+      minimum: spec?.schedulingPolicy?.gang?.minCount,
+      topology: spec?.schedulingConstraints?.topology?.[0]?.key,
+    }),
+  }),
+);
+
+/** Kubernetes 1.35 keeps the groups inside one object. */
+export const WORKLOADS: Source<
+  WithSpec<{ podGroups?: { name: string; policy?: Policy }[] }>,
+  Map<string, PodGroup>
+> = {
+  path: "/apis/scheduling.k8s.io/v1alpha1/workloads",
+  optional: true,
+  keep: ({ spec }) =>
+    new Map(spec?.podGroups?.map(({ name, policy }) => [name, { minimum: policy?.gang?.minCount }])),
+};
+
+export const LEADER_WORKER_SETS: Source<WithSpec<{ startupPolicy?: string }>, { leaderFirst: boolean }> = {
+  path: "/apis/leaderworkerset.x-k8s.io/v1/leaderworkersets",
+  optional: true,
+  keep: ({ spec }) => ({ leaderFirst: spec?.startupPolicy === "LeaderReady" }),
+};
+
+export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, ...NATIVE, WORKLOADS, LEADER_WORKER_SETS];

@@ -1,0 +1,69 @@
+import { ensure } from "../../core/base/collections.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Briefing } from "../../engine/ports/cluster.ts";
+import type { Grant } from "../../engine/ports/outside.ts";
+import { BRIEFED } from "../marks/coordination.ts";
+import { FLUENCE_BRIEFED, type FluenceRoles } from "../marks/fluence.ts";
+import { DEVICE } from "../marks/pool-names.ts";
+import type { TranslatedPod } from "./pod.ts";
+
+/**
+ * Linux starts no program with a variable over 128 KiB, and all of a pod's annotations may take 256 KiB.
+ * This holds 1,000 of Braket's ARNs, and leaves the pod's own annotations more than half.
+ */
+const MOST_ID_BYTES = 100 * 1024;
+
+/** What a pod is told as it is bound. The webhook has pointed its variables at these. */
+export function briefingAnnotations(
+  pod: Pick<TranslatedPod, "marks" | "fluent">,
+  grants: readonly Grant[],
+  briefing?: Briefing,
+  fluenceRoles?: FluenceRoles,
+): Labels {
+  const own = {
+    ...describeGrants(grants, BRIEFED, ({ pool }) => pool),
+    ...(briefing && describe(briefing, pod)),
+  };
+  if (!pod.fluent) return own;
+  return {
+    ...own,
+    ...describeGrants(grants, FLUENCE_BRIEFED, ({ pool, attributes }) => attributes[DEVICE] ?? pool),
+    ...(briefing && {
+      [FLUENCE_BRIEFED.role]: fluenceRoles?.[briefing.role] ?? briefing.role,
+      [FLUENCE_BRIEFED.taskId]: briefing.tasks?.id ?? "",
+    }),
+  };
+}
+
+/** Every one is written, even if empty, so that nothing survives of what the pod came with. */
+function describe({ role, tasks }: Briefing, { marks }: Pick<TranslatedPod, "marks">): Labels {
+  return {
+    [BRIEFED.role]: role,
+    [BRIEFED.front]: `${marks?.shared?.front ?? 1}`,
+    [BRIEFED.taskId]: tasks?.id ?? "",
+    [BRIEFED.taskIds]: newestThatFit(tasks?.ids ?? []),
+    [BRIEFED.resultUri]: tasks?.resultUri ?? "",
+  };
+}
+
+/** Ids are ASCII, and hold no comma. */
+function newestThatFit(ids: readonly string[]): string {
+  const all = ids.join(",");
+  return all.length <= MOST_ID_BYTES ? all : all.slice(all.indexOf(",", all.length - MOST_ID_BYTES - 1) + 1);
+}
+
+/** Where grants differ on a value, it lists them all. */
+function describeGrants(
+  grants: readonly Grant[],
+  names: { readonly backend: string; readonly attributePrefix: string },
+  backendOf: (grant: Grant) => string,
+): Labels {
+  const values = new Map<string, Set<string>>();
+  const add = (key: string, value: string) => ensure(values, key, () => new Set()).add(value);
+  for (const grant of grants.toSorted((a, b) => a.type.localeCompare(b.type, "en"))) {
+    add(names.backend, backendOf(grant));
+    for (const [name, value] of Object.entries(grant.attributes))
+      if (name !== DEVICE) add(names.attributePrefix + name, value);
+  }
+  return Object.fromEntries(Array.from(values, ([key, all]) => [key, [...all].join(",")]));
+}

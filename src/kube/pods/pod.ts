@@ -1,0 +1,145 @@
+import type { V1Container, V1ContainerState, V1ContainerStatus } from "@kubernetes/client-node";
+import { SECOND } from "../../core/base/duration.ts";
+import { type Wait, waitFor } from "../../core/model/reasons.ts";
+import { makeRole } from "../../core/model/specs.ts";
+import type { ClusterPod } from "../../engine/ports/cluster.ts";
+import type { Lookup } from "../cache/catalog.ts";
+import { GATE } from "../marks/coordination.ts";
+import { writtenForFluence } from "../marks/fluence.ts";
+import { readMarks } from "../marks/marks.ts";
+import { splitRequests } from "../marks/pool-marks.ts";
+import { isRoleVariable } from "../marks/shared-marks.ts";
+import type { KubePod, Wire } from "../objects/wire.ts";
+import { volumeRules } from "../volumes/pod-volumes.ts";
+import { keepMarks } from "../workloads/owners.ts";
+import { nodeRules } from "./node-rules.ts";
+import { podRules } from "./pod-rules.ts";
+import { effectiveRequests } from "./requests.ts";
+import { exitOf, hasStarted, troubleOf } from "./start.ts";
+
+const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"];
+
+export interface TranslatedPod extends ClusterPod {
+  /** Its Job's failure policy looks for the condition `PLACED`. */
+  readonly needsPlaced?: boolean;
+  /** It was written for Fluence, and may read that one's annotations. */
+  readonly fluent?: boolean;
+}
+
+/** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
+export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
+  const container = ({
+    name,
+    env,
+    resources,
+    ports,
+    restartPolicy,
+  }: Wire<V1Container>): Wire<V1Container> => ({
+    name,
+    env: env?.filter(isRoleVariable),
+    resources: { requests: resources?.requests },
+    ports: ports?.filter(({ hostPort }) => hostPort),
+    restartPolicy,
+  });
+  return {
+    metadata: { ...metadata, annotations: keepMarks(metadata.annotations), managedFields: undefined },
+    spec: {
+      ...spec,
+      containers: spec.containers.map(container),
+      initContainers: spec.initContainers?.map(container),
+      ephemeralContainers: undefined,
+      volumes: spec.volumes?.filter((volume) => !(volume.projected ?? volume.configMap ?? volume.secret)),
+    },
+    status: {
+      phase: status.phase,
+      reason: status.reason,
+      message: status.message,
+      startTime: status.startTime,
+      conditions: status.conditions?.filter(({ type }) => CONDITIONS_READ.includes(type)),
+      containerStatuses: status.containerStatuses?.map(trimContainerStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(trimContainerStatus),
+    },
+  };
+}
+
+function trimContainerStatus(status: Wire<V1ContainerStatus>): Wire<V1ContainerStatus> {
+  const trim = ({ waiting, running, terminated }: Wire<V1ContainerState> = {}): Wire<V1ContainerState> => ({
+    waiting: waiting && { reason: waiting.reason },
+    running,
+    terminated: terminated && { exitCode: terminated.exitCode },
+  });
+  const { name, resources, allocatedResources, state, lastState } = status;
+  return {
+    name,
+    resources,
+    allocatedResources,
+    state: trim(state),
+    lastState: trim(lastState),
+  } as typeof status;
+}
+
+/** @param ours it names one of Berth's scheduler names */
+export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): TranslatedPod {
+  const { metadata, spec, status } = pod;
+  const { reach, disks, volumes, obstacle } = volumeRules(pod, lookup);
+  const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
+  const role = makeRole({
+    requests: ofNode,
+    perpetual: (spec.restartPolicy ?? "Always") === "Always",
+    nodeRules: nodeRules(pod, reach),
+    podRules: podRules(pod, disks, lookup),
+  });
+  const reading = ours ? readMarks(pod, ofPools, lookup) : undefined;
+  const gangLimitMs = reading?.timeLimitMs ?? Infinity;
+  const timeLimitMs = Math.min(gangLimitMs, (spec.activeDeadlineSeconds ?? Infinity) * SECOND);
+  const scheduled = status?.conditions?.find(
+    ({ type, status }) => type === "PodScheduled" && status === "True",
+  );
+  const bound = Boolean(spec.nodeName);
+  return {
+    uid: metadata.uid,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    role,
+    volumes,
+    createdAt: time(metadata.creationTimestamp) ?? 0,
+    node: spec.nodeName || undefined,
+    boundAt: bound
+      ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
+      : undefined,
+    phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
+    started: hasStarted(pod),
+    trouble: reading && troubleOf(pod, reading.exitCodes),
+    exited: reading && exitOf(pod),
+    goneBy: time(metadata.deletionTimestamp),
+    priority: spec.priority ?? 0,
+    timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
+    ownLimit: timeLimitMs < gangLimitMs,
+    fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
+    marks: reading?.marks,
+    needsPlaced: reading?.needsPlaced,
+    fluent: ours && writtenForFluence(pod),
+    obstacle:
+      ours && !bound
+        ? (reading?.obstacle ?? unsupported(pod) ?? gated(pod, Boolean(reading?.marks.shared)) ?? obstacle)
+        : undefined,
+  };
+}
+
+function unsupported({ spec }: KubePod): Wait | undefined {
+  if (!spec.resourceClaims?.length) return undefined;
+  return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
+}
+
+/** Berth opens its own gate, but only for a pod that is still in a shared gang. */
+function gated({ spec }: KubePod, shared: boolean): Wait | undefined {
+  const gates = spec.schedulingGates?.map(({ name }) => name).filter((name) => !shared || name !== GATE);
+  return gates?.length
+    ? waitFor("SchedulingGated", `Held by a scheduling gate (${gates.join(", ")}).`)
+    : undefined;
+}
+
+function time(text: string | undefined): number | undefined {
+  return text ? Date.parse(text) : undefined;
+}

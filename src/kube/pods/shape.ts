@@ -1,0 +1,82 @@
+import type { V1Affinity, V1ContainerPort, V1PodAffinityTerm, V1PodSpec } from "@kubernetes/client-node";
+import { type Amounts, scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
+import { type Labels, labelOf } from "../../core/model/labels.ts";
+import type { Shape } from "../../engine/ports/capacity.ts";
+import type { Lookup } from "../cache/catalog.ts";
+import { splitRequests } from "../marks/pool-marks.ts";
+import type { KubePod } from "../objects/wire.ts";
+import { translatePod } from "./pod.ts";
+import { effectiveRequests } from "./requests.ts";
+
+type Rules = "nodeSelector" | "tolerations" | "affinity" | "topologySpreadConstraints" | "restartPolicy";
+
+export interface StatedRole extends Pick<V1PodSpec, Rules> {
+  readonly count: number;
+  readonly requests: Record<string, string>;
+  readonly labels?: Record<string, string>;
+  readonly hostPorts?: Omit<V1ContainerPort, "containerPort">[];
+  readonly volumeClaims?: string[];
+}
+
+/** A job that does not exist yet, in Kubernetes' words. */
+export interface StatedShape {
+  readonly name: string;
+  readonly roles: readonly StatedRole[];
+  readonly requiredTopology?: string;
+  readonly preferredTopology?: string;
+  readonly groupResources?: Amounts;
+  readonly require?: Labels;
+}
+
+/** Makes a pod of each role and reads it as any other, so that an answer about a shape holds for its job. */
+export function translateShape(shape: StatedShape, namespace: string, lookup: Lookup): Shape {
+  const roles = shape.roles.map((stated) => {
+    const pod = podOf(stated, namespace);
+    const units = splitRequests(effectiveRequests(pod)).ofPools;
+    const { role: made, labels } = translatePod(pod, false, lookup);
+    const { key, nodeRulesKey, ...role } = made;
+    return { count: stated.count, role, labels, units };
+  });
+  const ofPods = roles.map(({ count, units }) => scaleAmounts(units, count));
+  return {
+    name: shape.name,
+    roles,
+    topology: { required: shape.requiredTopology, preferred: shape.preferredTopology },
+    pools: sumAmounts([shape.groupResources ?? {}, ...ofPods]),
+    require: shape.require ?? {},
+  };
+}
+
+function podOf(role: StatedRole, namespace: string): KubePod {
+  const { count, requests, labels = {}, hostPorts, volumeClaims, affinity, ...rules } = role;
+  const ports = hostPorts?.map((port) => ({ ...port, containerPort: port.hostPort! }));
+  return {
+    metadata: { uid: "", resourceVersion: "", name: "", namespace, labels },
+    spec: {
+      restartPolicy: "Never",
+      ...rules,
+      affinity: affinity && admitted(affinity, labels),
+      containers: [{ name: "main", resources: { requests }, ports }],
+      volumes: volumeClaims?.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } })),
+    },
+  };
+}
+
+/** With each term's label keys merged into its selector, as the API server does for a real pod. */
+function admitted(stated: V1Affinity, labels: Labels): V1Affinity {
+  const affinity = structuredClone(stated);
+  const terms = [affinity.podAffinity, affinity.podAntiAffinity].flatMap((some): V1PodAffinityTerm[] => [
+    ...(some?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...(some?.preferredDuringSchedulingIgnoredDuringExecution ?? []).map((it) => it.podAffinityTerm),
+  ]);
+  const own = (operator: string, keys: string[] = []) =>
+    keys.flatMap((key) =>
+      labelOf(labels, key) === undefined ? [] : { key, operator, values: [labels[key]!] },
+    );
+  for (const { labelSelector, matchLabelKeys, mismatchLabelKeys } of terms) {
+    if (!labelSelector) continue;
+    labelSelector.matchExpressions ??= [];
+    labelSelector.matchExpressions.push(...own("In", matchLabelKeys), ...own("NotIn", mismatchLabelKeys));
+  }
+  return affinity;
+}

@@ -1,0 +1,159 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { SECOND } from "../../core/base/duration.ts";
+import type { Pod } from "../../core/model/specs.ts";
+import type { WriteResult } from "../../engine/ports/cluster.ts";
+import type { Queue, Update, WaitingPod } from "../../engine/ports/view.ts";
+import type { KubeClient } from "../client/client.ts";
+import { LogThrottle } from "../client/log-throttle.ts";
+import { postEvent } from "../client/pod-events.ts";
+import { attempt, podPath } from "../client/writes.ts";
+import { saysMuchTheSame, statusPatch, type Told, toTell } from "./told.ts";
+
+export interface Waits extends Pick<Queue, "subscribe"> {
+  readonly acting: boolean;
+  waiting(groupId: number): WaitingPod[];
+}
+
+/** Most gangs are complete and bound within this, and then need no status at all. */
+const SETTLE_MS = SECOND / 2;
+const WRITERS = 8;
+/** While bindings are under way, each writer pauses this long before a write. */
+const YIELD_MS = 250;
+/** Messages change with every pod that ends, so where the reason stays they are refreshed at this many pods a second. */
+const REFRESHES_PER_SECOND = 20;
+const GROUPS_CHECKED_PER_ROUND = 200;
+const MOST_QUEUED_EVENTS = 1000;
+
+const EVENT_TYPES: Readonly<Record<string, string>> = {
+  Started: "Normal",
+  HoldClaimed: "Normal",
+  HoldNotClaimed: "Warning",
+  Repairing: "Warning",
+  Requeued: "Warning",
+  Preempted: "Warning",
+  TimeLimit: "Warning",
+};
+
+type Write = () => Promise<unknown>;
+
+/** Tells waiting pods why they wait: only on change, behind bindings, and with one event per group. */
+export class StatusWriter {
+  readonly #client: KubeClient;
+  readonly #waits: Waits;
+  readonly #told: ReadonlyMap<string, Told>;
+  readonly #log: Logger;
+  readonly #provisions: boolean;
+  readonly #throttle = new LogThrottle();
+  /** Ids of groups with news. */
+  #changed = new Set<number>();
+  /** Ids of all groups that wait, the least lately checked first. */
+  readonly #waiting = new Set<number>();
+  #events: Write[] = [];
+  #refreshCredit = 0;
+
+  /** @param provisions Berth asks for nodes by ProvisioningRequest */
+  constructor(
+    client: KubeClient,
+    waits: Waits,
+    told: ReadonlyMap<string, Told>,
+    log: Logger,
+    provisions = false,
+  ) {
+    this.#provisions = provisions;
+    this.#client = client;
+    this.#waits = waits;
+    this.#told = told;
+    this.#log = log;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const unsubscribe = this.#waits.subscribe((update) => this.#hear(update));
+    while (!signal.aborted) {
+      const changed = this.#changed;
+      this.#changed = new Set();
+      await sleep(SETTLE_MS);
+      const writes = this.#round(changed);
+      const writer = async (): Promise<void> => {
+        for (const write of writes) {
+          if (signal.aborted) return;
+          await write();
+          if (this.#waits.acting) await sleep(YIELD_MS);
+        }
+      };
+      await Promise.all(Array.from({ length: WRITERS }, writer));
+    }
+    unsubscribe();
+  }
+
+  #hear({ groups, history }: Update): void {
+    for (const { id, wait } of groups) {
+      for (const ids of [this.#changed, this.#waiting]) ids[wait ? "add" : "delete"](id);
+    }
+    for (const { pod, event, message } of history) {
+      const type = EVENT_TYPES[event];
+      if (!pod || !type || this.#events.length >= MOST_QUEUED_EVENTS) continue;
+      this.#events.push(() => this.#postEvent(pod, type, event, message));
+    }
+  }
+
+  *#round(changed: ReadonlySet<number>): Generator<Write> {
+    const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
+    this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
+    for (const id of changed) yield* this.#writesFor(id);
+    yield* this.#events.splice(0);
+
+    let checks = Math.min(GROUPS_CHECKED_PER_ROUND, this.#waiting.size);
+    for (const id of this.#waiting) {
+      if (checks-- === 0 || this.#refreshCredit <= 0) break;
+      this.#waiting.delete(id);
+      this.#waiting.add(id);
+      if (changed.has(id) || this.#changed.has(id)) continue;
+      yield* this.#writesFor(id);
+    }
+  }
+
+  *#writesFor(groupId: number): Generator<Write> {
+    // Behind someone else's gate, the API server's own condition says all there is to say.
+    const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.obstacle?.reason !== "SchedulingGated");
+    if (pods.length === 0) this.#waiting.delete(groupId);
+    const mayRefresh = this.#refreshCredit > 0;
+    for (const waiting of pods) {
+      const was = this.#told.get(waiting.pod.uid);
+      const told = toTell(waiting, this.#provisions);
+      if (was?.reason === told.reason && (!mayRefresh || !isNews(was, told))) continue;
+      if (was?.reason === told.reason) this.#refreshCredit--;
+      // A group that has started meanwhile is not written to: that would make its bindings stale.
+      if (!this.#waiting.has(groupId)) return;
+      const patch = statusPatch(waiting, told, was === undefined);
+      yield async () => {
+        const result = await this.#send(
+          this.#client.patch(`${podPath(waiting.pod)}/status`, patch, "strategic"),
+        );
+        // One that is refused waits for the next refresh.
+        if (result === "unknown") this.#changed.add(groupId);
+        if (result === "done" && waiting === pods[0] && was?.reason !== told.reason) {
+          await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", told.message);
+        }
+      };
+    }
+  }
+
+  #postEvent(pod: Pod, type: string, reason: string, message: string): Promise<unknown> {
+    return this.#send(postEvent(this.#client, pod, { type, reason, message }));
+  }
+
+  async #send(write: Promise<unknown>): Promise<WriteResult["result"]> {
+    const outcome = await attempt(write);
+    if (outcome.result === "refused" && this.#throttle.allows(outcome.cause)) {
+      this.#log.warn(`cannot tell a pod why it waits: ${outcome.cause}`);
+    }
+    return outcome.result;
+  }
+}
+
+function isNews(was: Told, { reason, message }: Told): boolean {
+  return reason === "WaitingForTask"
+    ? !saysMuchTheSame(was.message, message, Date.now())
+    : was.message !== message;
+}

@@ -1,0 +1,64 @@
+import { MINUTE } from "../../core/base/duration.ts";
+import type { WaitingPod } from "../../engine/ports/view.ts";
+import type { KubePod } from "../objects/wire.ts";
+
+/** `kubectl describe pod` leaves out a condition's message, but prints annotations. */
+export const STATUS_ANNOTATION = "berth.dev/status";
+
+/** What a pod's `PodScheduled=False` condition says. */
+export interface Told {
+  readonly reason: string;
+  readonly message: string;
+}
+
+export function toldTo({ spec, status }: KubePod): Told | undefined {
+  const condition = status?.conditions?.find(({ type }) => type === "PodScheduled");
+  if (spec.nodeName || !condition) return undefined;
+  return { reason: condition.reason ?? "", message: condition.message ?? "" };
+}
+
+export function toTell({ wait, estimate }: Pick<WaitingPod, "wait" | "estimate">, provisions = false): Told {
+  // Autoscalers act on this one word. Beside a ProvisioningRequest it would ask for the nodes twice.
+  const reason = wait.moreNodesHelp && !provisions ? "Unschedulable" : wait.reason;
+  if (!estimate) return { reason, message: wait.message };
+  const time = new Date(Math.ceil(estimate.at / 1000) * 1000).toISOString().replace(".000Z", "Z");
+  const when = estimate.reserved
+    ? `Room is reserved for it to start by ${time}`
+    : `It should start around ${time}`;
+  const caveat = estimate.assumed ? ", assuming how long the pods in its way will run" : "";
+  return { reason, message: `${wait.message} ${when}${caveat}.` };
+}
+
+/** A time, or else a whole number. */
+const FIGURE = /(\d{4}-\d\d-\d\dT[\d:]+Z|\d+)/;
+const LEAST_MOVE = 0.2;
+
+/**
+ * Whether two messages differ only in figures that have hardly moved: a count by less than a fifth, or a time
+ * by less than a minute or a fifth of what is left. Every report of a probe moves them a little.
+ */
+export function saysMuchTheSame(was: string, is: string, now: number): boolean {
+  const [old, fresh] = [was.split(FIGURE), is.split(FIGURE)];
+  const isNear = (from: string, to: string): boolean =>
+    from.endsWith("Z")
+      ? Math.abs(Date.parse(to) - Date.parse(from)) < Math.max(MINUTE, LEAST_MOVE * (Date.parse(from) - now))
+      : Math.abs(Number(to) - Number(from)) < LEAST_MOVE * Number(from);
+  // The figures are at the odd places.
+  return (
+    old.length === fresh.length &&
+    old.every((part, i) => part === fresh[i] || (i % 2 === 1 && isNear(part, fresh[i]!)))
+  );
+}
+
+/** kubectl cuts an annotation's lines at 140 characters. */
+export function statusPatch({ pod, version }: WaitingPod, { reason, message }: Told, first: boolean): object {
+  const lastTransitionTime = first ? new Date().toISOString() : undefined;
+  return {
+    metadata: {
+      uid: pod.uid,
+      resourceVersion: version,
+      annotations: { [STATUS_ANNOTATION]: message.replace(/(.{1,110})(?: |$)/g, "$1\n").trimEnd() },
+    },
+    status: { conditions: [{ type: "PodScheduled", status: "False", reason, message, lastTransitionTime }] },
+  };
+}
