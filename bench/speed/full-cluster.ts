@@ -1,5 +1,5 @@
-import { tuneCollector } from "../../src/cli/collector.ts";
 import { DAY } from "../../src/core/base/duration.ts";
+import { tuneCollector } from "../../src/service/collector.ts";
 import { BusyCluster, GPU } from "./busy-cluster.ts";
 import type { CycleFigures } from "./cycle.ts";
 import { median, percentile } from "./figures.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
+import { describeCluster } from "../../src/agent/describe.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/core/base/duration.ts";
-import { describeCluster } from "../../src/hub/agent/describe.ts";
 import { nodeOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { ADMIN, HubProcess } from "../../test/hub/hub-process.ts";

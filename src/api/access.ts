@@ -6,10 +6,10 @@ import type {
   V1UserInfo,
 } from "@kubernetes/client-node";
 import type { GroupAction } from "../engine/ports/steering.ts";
+import { isLoopback } from "../http/loopback.ts";
+import { Problem } from "../http/problem.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { AnswerCache } from "./answer-cache.ts";
-import { isLoopback } from "./loopback.ts";
-import { Problem } from "./problem.ts";
 
 const API_GROUP = "berth.dev";
 export const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";

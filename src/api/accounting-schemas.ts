@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { OUTCOMES } from "../engine/ports/records.ts";
-import { Instant, LONGEST_NAME, Namespace, Time } from "./schemas.ts";
+import { Namespace, Time } from "../http/schemas.ts";
+import { Instant, LONGEST_NAME } from "./schemas.ts";
 
 // Who may have what, and who has had what.
 

@@ -1,91 +1,10 @@
 import { z } from "zod";
-import { parseDuration } from "../core/base/duration.ts";
-import { isDevice } from "../core/model/amounts.ts";
-import { DURATION_RULE } from "../kube/marks/mark-values.ts";
-import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
-import {
-  isQuantity,
-  parseMillis,
-  QUANTITY_RULE,
-  RESOURCE_NAME,
-  RESOURCE_RULE,
-} from "../kube/objects/quantity.ts";
-import { Instant, Namespace } from "./schemas.ts";
-import * as rules from "./shape-rules.ts";
+import { Namespace } from "../http/schemas.ts";
+import { Duration, Shapes } from "../kube/shapes/schema.ts";
+import { Instant } from "./schemas.ts";
 
 // Every question is answered inside the scheduler's cycle, so its size is limited.
 export const MOST_BODY_BYTES = 256 * 1024;
-export const MOST_SHAPES = 32;
-export const MOST_PODS_IN_SHAPE = 10_000;
-const MOST_ROLES = 32;
-const MOST_PODS_IN_ALL = 50_000;
-
-/** In milliseconds. */
-export const Duration = z
-  .string(`must be ${DURATION_RULE}`)
-  .refine((text) => Boolean(parseDuration(text)), `must be ${DURATION_RULE}`)
-  .transform((text) => parseDuration(text)!);
-
-const Quantity = z
-  .union([z.string(), z.number()], `must be ${QUANTITY_RULE}`)
-  .transform(String)
-  .refine(isQuantity, `must be ${QUANTITY_RULE}`);
-
-/** Kubernetes refuses a pod that asks for part of a device. */
-export function splitsDevice([resource, quantity]: readonly [string, string]): boolean {
-  return isDevice(resource) && (parseMillis(quantity) ?? 0n) % 1000n !== 0n;
-}
-
-const Role = z.strictObject({
-  count: z.int().min(1).max(MOST_PODS_IN_SHAPE),
-  requests: rules
-    .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
-    .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices")
-    .describe("Of one pod. berth.dev/<type> asks for units of a pool"),
-  labels: rules.Labels.optional(),
-  nodeSelector: rules.Labels.optional(),
-  tolerations: rules.Tolerations.optional(),
-  affinity: rules.Affinity.optional(),
-  topologySpreadConstraints: rules.SpreadConstraints.optional(),
-  hostPorts: rules.HostPorts.optional(),
-  volumeClaims: rules.ClaimNames.optional().describe(
-    "Those that are bound keep it in reach of their volumes",
-  ),
-  restartPolicy: z.enum(["Never", "OnFailure", "Always"]).optional().describe("Never, if left out"),
-});
-
-function podsIn(roles: readonly { count: number }[]): number {
-  return roles.reduce((sum, { count }) => sum + count, 0);
-}
-
-const Shape = z.strictObject({
-  name: z.string().regex(/^[^\p{Cc}\p{Cs}]{1,253}$/u, "must be 1 to 253 printable characters"),
-  roles: z
-    .array(Role)
-    .min(1)
-    .max(MOST_ROLES)
-    .refine((roles) => podsIn(roles) <= MOST_PODS_IN_SHAPE, `may have at most ${MOST_PODS_IN_SHAPE} pods`),
-  requiredTopology: rules.LabelKey.optional(),
-  preferredTopology: rules.LabelKey.optional(),
-  groupResources: rules
-    .fewKeyed(z.string().regex(POOL_NAME, "is not the type of a pool"), z.int().min(1).max(MOST_UNITS))
-    .optional()
-    .describe("Units of pools, counted once for the gang"),
-  require: rules
-    .fewKeyed(z.string().regex(ATTRIBUTE_NAME, "is not the name of an attribute"), rules.Text)
-    .optional()
-    .describe("Values that the pools' attributes must have"),
-});
-
-const Shapes = z
-  .array(Shape)
-  .min(1)
-  .max(MOST_SHAPES)
-  .refine((shapes) => new Set(shapes.map(({ name }) => name)).size === shapes.length, "must differ in name")
-  .refine(
-    (shapes) => podsIn(shapes.flatMap(({ roles }) => roles)) <= MOST_PODS_IN_ALL,
-    `may have at most ${MOST_PODS_IN_ALL} pods between them`,
-  );
 
 const job = { namespace: Namespace, shapes: Shapes, timeLimit: Duration.optional() };
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ProblemBody, Time } from "./schemas.ts";
+import { ProblemBody, Time } from "../http/schemas.ts";
 
 // The replies about capacity, holds and the plan. The requests are in capacity-requests.ts.
 
@@ -51,8 +51,6 @@ export type Hold = z.infer<typeof Hold>;
 
 export const HoldList = z.object({ holds: z.array(Hold) });
 export type HoldList = z.infer<typeof HoldList>;
-
-export const NoContent = z.undefined().describe("It is done");
 
 export const HoldRefusal = ProblemBody.extend({
   shapes: z.array(Fit).optional().describe("Why each shape was refused, if for lack of room"),

@@ -6,9 +6,9 @@ import { GPU } from "../../test/support/manifests.ts";
 import { memoryApi } from "../../test/support/memory-api.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
 import { HOUR } from "../core/base/duration.ts";
+import { Problem } from "../http/problem.ts";
 import type { Access } from "./access.ts";
 import { CapacityReport, FitList, Hold, HoldRefusal, Plan } from "./capacity-schemas.ts";
-import { Problem } from "./problem.ts";
 
 function shape(count: number, gpus: number, role: object = {}, fields: object = {}) {
   return { name: `${count}x${gpus}`, roles: [{ count, requests: { [GPU]: gpus }, ...role }], ...fields };

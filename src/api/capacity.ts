@@ -1,9 +1,10 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { PROBLEMS } from "../http/schemas.ts";
 import { translateShape } from "../kube/pods/shape.ts";
 import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
 import { CapacityReport, FitList } from "./capacity-schemas.ts";
 import { presentFit, presentUsage } from "./present-capacity.ts";
-import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 
 const GET = {

@@ -4,10 +4,10 @@ import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { afterEach, expect, test, vi } from "vitest";
 import { memoryApi, view } from "../../test/support/memory-api.ts";
+import { Problem } from "../http/problem.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import { Broadcast } from "./broadcast.ts";
 import { KEEP_ALIVE_MS } from "./events.ts";
-import { Problem } from "./problem.ts";
 import { Group } from "./schemas.ts";
 
 afterEach(() => vi.useRealTimers());

@@ -2,11 +2,12 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { SetMap } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
+import { Problem } from "../http/problem.ts";
+import { callerOf } from "../http/rate.ts";
+import { PROBLEMS } from "../http/schemas.ts";
 import { allows } from "./access.ts";
 import { Broadcast } from "./broadcast.ts";
-import { Problem } from "./problem.ts";
-import { callerOf } from "./rate.ts";
-import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 /** Well inside the idle limits of common proxies. */

@@ -1,8 +1,9 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { GroupView } from "../engine/ports/view.ts";
+import { Problem } from "../http/problem.ts";
+import { PROBLEMS } from "../http/schemas.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
-import { Problem } from "./problem.ts";
-import { GroupDetail, GroupList, GroupPath, GroupsQuery, PROBLEMS } from "./schemas.ts";
+import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
 const LIST = {

@@ -3,9 +3,10 @@ import { HOUR, SECOND } from "../core/base/duration.ts";
 import { type Amounts, isDevice } from "../core/model/amounts.ts";
 import type { GroupRecord } from "../engine/ports/records.ts";
 import type { Bookmark } from "../engine/ports/store.ts";
+import { PROBLEMS } from "../http/schemas.ts";
+import { time } from "../http/time.ts";
 import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.ts";
-import { durationOrNull, quantities, time, timeOrNull } from "./present.ts";
-import { PROBLEMS } from "./schemas.ts";
+import { durationOrNull, quantities, timeOrNull } from "./present.ts";
 import { fromArchive, type Sources } from "./sources.ts";
 
 const LIST = {

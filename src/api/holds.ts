@@ -2,13 +2,14 @@ import { randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { Denial, HoldView } from "../engine/ports/capacity.ts";
+import { Problem } from "../http/problem.ts";
+import { NoContent, PROBLEMS } from "../http/schemas.ts";
 import { translateShape } from "../kube/pods/shape.ts";
 import { allows, type Permission } from "./access.ts";
 import { HoldBody, HoldPath, MOST_BODY_BYTES, RenewalBody } from "./capacity-requests.ts";
-import { Hold, HoldList, HoldRefusal, NoContent } from "./capacity-schemas.ts";
+import { Hold, HoldList, HoldRefusal } from "./capacity-schemas.ts";
 import { presentFit, presentHold } from "./present-capacity.ts";
-import { Problem } from "./problem.ts";
-import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 
 const CREATE = {

@@ -1,11 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { OrderView } from "../engine/ports/steering.ts";
+import { Problem } from "../http/problem.ts";
+import { NoContent, PROBLEMS } from "../http/schemas.ts";
+import { LAST_TIME, time } from "../http/time.ts";
 import { formatSelector } from "../kube/objects/selector-text.ts";
-import { NoContent } from "./capacity-schemas.ts";
-import { LAST_TIME, time } from "./present.ts";
-import { Problem } from "./problem.ts";
-import { PROBLEMS } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 import { Maintenance, MaintenanceBody, MaintenanceList, MaintenancePath } from "./steering-schemas.ts";
 

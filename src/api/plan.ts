@@ -4,10 +4,11 @@ import { SECOND } from "../core/base/duration.ts";
 import type { Amounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
 import type { PlannedBooking, PlannedNode } from "../engine/ports/capacity.ts";
+import { PROBLEMS } from "../http/schemas.ts";
+import { time } from "../http/time.ts";
 import { allows, type Permission } from "./access.ts";
 import { Plan } from "./capacity-schemas.ts";
-import { time } from "./present.ts";
-import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 
 type OwnerKind = Plan["owners"][number][2];

@@ -2,10 +2,10 @@ import type { Server } from "node:https";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { MINUTE } from "../core/base/duration.ts";
+import { commonOptions, useCommonHandlers } from "../http/conventions.ts";
+import { Problem } from "../http/problem.ts";
 import type { Kit } from "../kube/webhook/mutate.ts";
 import { ADMIT_PATH, AdmissionReview, answer } from "../kube/webhook/review.ts";
-import { commonOptions, useCommonHandlers } from "./conventions.ts";
-import { Problem } from "./problem.ts";
 import { type ReportSources, reportRoutes } from "./reports.ts";
 
 /** The API server takes objects of up to 3 MiB. */

@@ -1,7 +1,8 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { Problem } from "../http/problem.ts";
+import { PROBLEMS } from "../http/schemas.ts";
 import { presentPool } from "./present.ts";
-import { Problem } from "./problem.ts";
-import { PoolList, PoolPath, PoolReport, PROBLEMS, ReportReceipt } from "./schemas.ts";
+import { PoolList, PoolPath, PoolReport, ReportReceipt } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 const MOST_REPORT_BYTES = 4096;

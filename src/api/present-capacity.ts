@@ -1,8 +1,9 @@
 import { formatDuration } from "../core/base/duration.ts";
 import { formatAmount } from "../core/model/amounts.ts";
 import type * as port from "../engine/ports/capacity.ts";
+import { time } from "../http/time.ts";
 import type { CapacityReport, Fit, Hold } from "./capacity-schemas.ts";
-import { quantities, time } from "./present.ts";
+import { quantities } from "./present.ts";
 
 export function presentUsage(usage: Readonly<Record<string, port.Usage>>): CapacityReport {
   const resources: CapacityReport["resources"] = {};

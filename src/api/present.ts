@@ -4,11 +4,9 @@ import type { Grant } from "../engine/ports/outside.ts";
 import type { Progress } from "../engine/ports/probe.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/ports/records.ts";
 import type { GroupView, MemberView, PoolView } from "../engine/ports/view.ts";
+import { time } from "../http/time.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
-
-/** RFC 3339 has four digits for the year, which an estimate behind very long limits can pass. */
-export const LAST_TIME = Date.parse("9999-12-31T23:59:59Z");
 
 /** What is said of a group that its own view does not hold. */
 interface Context {
@@ -113,10 +111,6 @@ export function quantities(amounts: Amounts): Record<string, string> {
   const written: Record<string, string> = {};
   for (const resource in amounts) written[resource] = formatAmount(resource, amounts[resource]!);
   return written;
-}
-
-export function time(ms: number): string {
-  return new Date(Math.min(ms, LAST_TIME)).toISOString();
 }
 
 export function durationOrNull(ms: number | undefined): string | null {

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { SECOND } from "../core/base/duration.ts";
+import { Problem } from "../http/problem.ts";
 import type { Leader } from "../store/replica.ts";
 import { FORWARDED, forward } from "./forward.ts";
-import { Problem } from "./problem.ts";
 
 /** A request sits out a hand-over or a reload that takes no longer than this. */
 const PATIENCE_MS = 3 * SECOND;

@@ -1,19 +1,15 @@
 import { z } from "zod";
 import { GROUP_STATES } from "../engine/ports/records.ts";
+import { DEFAULT_LIMIT, Namespace, Time } from "../http/schemas.ts";
 import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
 /** On every reply of a shadow, so that no client takes its word for a real scheduler's. */
 export const SHADOW_HEADER = "berth-shadow";
-export const DEFAULT_LIMIT = 100;
 const HIGHEST_LIMIT = 1000;
 export const LONGEST_NAME = 253;
 
-export const Namespace = z
-  .string()
-  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "is not the name of a namespace");
 const Name = z.string().regex(/^[^\0]+$/, "is not the name of a group");
 const State = z.enum(GROUP_STATES);
-export const Time = z.iso.datetime();
 /** A time that a caller gives, as milliseconds. */
 export const Instant = z.iso
   .datetime({ offset: true, error: "must be a time with its offset, such as 2027-01-15T09:00:00Z" })
@@ -134,19 +130,3 @@ export const ReportReceipt = z.object({
     .boolean()
     .describe("False if the sequence is no higher than the last, so the report was ignored"),
 });
-
-export const ProblemBody = z.object({
-  type: z.string(),
-  title: z.string(),
-  status: z.int(),
-  detail: z.string(),
-});
-export type ProblemBody = z.infer<typeof ProblemBody>;
-
-/** Every route's other replies. */
-export const PROBLEMS = {
-  default: {
-    description: "An RFC 9457 problem",
-    content: { "application/problem+json": { schema: ProblemBody } },
-  },
-};

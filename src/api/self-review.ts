@@ -1,9 +1,9 @@
 import type { V1SelfSubjectAccessReview, V1SelfSubjectReview, V1UserInfo } from "@kubernetes/client-node";
+import { Problem } from "../http/problem.ts";
 import { ApiError, type KubeClient } from "../kube/client/client.ts";
 import type { Connection } from "../kube/client/connection.ts";
 import { type Access, accessThrough, cannotAsk } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
-import { Problem } from "./problem.ts";
 
 const WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 const CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";

@@ -3,10 +3,10 @@ import type { Steering } from "../engine/ports/steering.ts";
 import type { Archive } from "../engine/ports/store.ts";
 import type { Queue, TenantView } from "../engine/ports/view.ts";
 import type { Scheduler } from "../engine/scheduler.ts";
+import { Problem } from "../http/problem.ts";
 import type { Lookup } from "../kube/cache/catalog.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import type { Access } from "./access.ts";
-import { Problem } from "./problem.ts";
 
 /** What the routes read, and who may. */
 export interface Sources {

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { Time } from "../http/schemas.ts";
 import { parseSelector, SELECTOR_RULE } from "../kube/objects/selector-text.ts";
-import { Duration } from "./capacity-requests.ts";
-import { Instant, Time } from "./schemas.ts";
+import { Duration } from "../kube/shapes/schema.ts";
+import { Instant } from "./schemas.ts";
 
 const LONGEST_SELECTOR = 4096;
 

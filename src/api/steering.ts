@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { GroupAction, OrderView } from "../engine/ports/steering.ts";
-import { NoContent } from "./capacity-schemas.ts";
+import { Problem } from "../http/problem.ts";
+import { NoContent, PROBLEMS } from "../http/schemas.ts";
+import { time } from "../http/time.ts";
 import { newestNamed } from "./groups.ts";
-import { time } from "./present.ts";
-import { Problem } from "./problem.ts";
-import { GroupPath, PROBLEMS } from "./schemas.ts";
+import { GroupPath } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 import { QueueStatus } from "./steering-schemas.ts";
 

@@ -1,8 +1,9 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { TenantView } from "../engine/ports/view.ts";
+import { PROBLEMS } from "../http/schemas.ts";
 import { type Tenant, TenantList } from "./accounting-schemas.ts";
 import { durationOrNull, quantities } from "./present.ts";
-import { NamespaceQuery, PROBLEMS } from "./schemas.ts";
+import { NamespaceQuery } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
 const LIST = {

@@ -1,19 +1,19 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
-import { agentCommand } from "./agent.ts";
-import { clientCommands } from "./client-commands.ts";
-import { clustersCommand } from "./clusters.ts";
-import { tuneCollector } from "./collector.ts";
-import { doctorCommand } from "./doctor.ts";
-import { hubCommand } from "./hub.ts";
-import { jobsCommand } from "./jobs.ts";
-import { probeCommand } from "./probe.ts";
-import { providerCommand } from "./provider.ts";
-import { sandboxCommand } from "./sandbox.ts";
-import { serveCommand } from "./serve.ts";
-import { simulateCommand } from "./simulate.ts";
-import { submitCommand } from "./submit.ts";
+import { tuneCollector } from "../service/collector.ts";
+import { agentCommand } from "./commands/agent.ts";
+import { clientCommands } from "./commands/client-commands.ts";
+import { clustersCommand } from "./commands/clusters.ts";
+import { doctorCommand } from "./commands/doctor.ts";
+import { hubCommand } from "./commands/hub.ts";
+import { jobsCommand } from "./commands/jobs.ts";
+import { probeCommand } from "./commands/probe.ts";
+import { providerCommand } from "./commands/provider.ts";
+import { sandboxCommand } from "./commands/sandbox.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { simulateCommand } from "./commands/simulate.ts";
+import { submitCommand } from "./commands/submit.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 

@@ -1,8 +1,9 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import { request } from "undici";
-import { type Pool, PoolList, ProblemBody } from "../api/schemas.ts";
+import { type Pool, PoolList } from "../api/schemas.ts";
 import { causeOf } from "../core/base/errors.ts";
 import type { Availability, Failure } from "../engine/ports/outside.ts";
+import { ProblemBody } from "../http/schemas.ts";
 import type { Installation } from "../installation/installation.ts";
 import { openTunnel } from "../installation/tunnel.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";

@@ -1,8 +1,8 @@
 import { request } from "undici";
 import type { z } from "zod";
-import { ProblemBody } from "../api/schemas.ts";
 import { SECOND } from "../core/base/duration.ts";
 import { causeOf } from "../core/base/errors.ts";
+import { ProblemBody } from "../http/schemas.ts";
 import { MOST } from "./limits.ts";
 
 const TIMEOUT_MS = MOST.pollMs + 15 * SECOND;

@@ -1,7 +1,7 @@
-import { Problem } from "../api/problem.ts";
 import { SetMap } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
 import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
+import { Problem } from "../http/problem.ts";
 import { Exchange, type HubSettings } from "./exchange/exchange.ts";
 import { MOST } from "./limits.ts";
 import { Displaced, type HubStore, type JobRecord } from "./records.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { InquiryBody } from "../api/capacity-requests.ts";
-import { DEFAULT_LIMIT, Namespace } from "../api/schemas.ts";
 import { formatDuration, parseDuration } from "../core/base/duration.ts";
+import { DEFAULT_LIMIT, Namespace } from "../http/schemas.ts";
+import { Duration, Shapes } from "../kube/shapes/schema.ts";
 import { WORDS } from "./exchange/life.ts";
 import { MOST } from "./limits.ts";
 import { JOB_STATES } from "./schemas.ts";
@@ -55,8 +55,6 @@ export const Manifest = z.looseObject({
 });
 export type Manifest = z.infer<typeof Manifest>;
 
-export const Shapes = InquiryBody.shape.shapes;
-
 export const JobBody = z
   .strictObject({
     manifest: shallow(Manifest).optional().describe("One Kubernetes object"),
@@ -64,7 +62,7 @@ export const JobBody = z
     namespace: Namespace.optional().describe("Else the manifest's, else a token's only one, else default"),
     name: Line.optional().describe("In place of the manifest's"),
     shapes: Shapes.optional().describe("As in a capacity query, in order of preference. Else the manifest's"),
-    timeLimit: InquiryBody.shape.timeLimit,
+    timeLimit: Duration.optional(),
     attributes: Document.optional().describe("What expressions see as `job`"),
     selection: Selection.optional(),
   })

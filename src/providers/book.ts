@@ -1,5 +1,5 @@
 import type { Kysely, Selectable } from "kysely";
-import { Problem } from "../api/problem.ts";
+import { Problem } from "../http/problem.ts";
 import type { Schema } from "../store/database/migrate.ts";
 import type { Lease } from "./supply.ts";
 

@@ -2,8 +2,8 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Logger } from "pino";
-import { isLoopback } from "../api/loopback.ts";
-import { Problem } from "../api/problem.ts";
+import { isLoopback } from "../http/loopback.ts";
+import { Problem } from "../http/problem.ts";
 
 /** Leases belong to its name, so they outlive its token. */
 export interface Client {

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
-import { describeFaults } from "../api/faults.ts";
 import { MINUTE, parseDuration, SECOND } from "../core/base/duration.ts";
+import { describeFaults } from "../http/schema-faults.ts";
 import type { Client } from "./clients.ts";
 import { SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
 

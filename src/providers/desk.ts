@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
-import { Problem } from "../api/problem.ts";
 import { DAY } from "../core/base/duration.ts";
 import type { Labels } from "../core/model/labels.ts";
 import { Ledger } from "../core/quota/ledger.ts";
 import type { Availability } from "../engine/ports/outside.ts";
+import { Problem } from "../http/problem.ts";
 import type { Book } from "./book.ts";
 import { type Freshness, type Lease, type Reading, SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
 import { Turns } from "./turns.ts";

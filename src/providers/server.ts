@@ -1,7 +1,7 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify, LogController } from "fastify";
 import { type FastifyPluginAsyncZod, validatorCompiler } from "fastify-type-provider-zod";
 import { z } from "zod";
-import { Problem, sendProblem } from "../api/problem.ts";
+import { Problem, sendProblem } from "../http/problem.ts";
 import type { Identify } from "./clients.ts";
 import type { Desk } from "./desk.ts";
 import { LeaseId, LeaseRequest, LONGEST_LEASE_ID } from "./protocol.ts";

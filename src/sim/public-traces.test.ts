@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseConfig, settingsFrom } from "../cli/config.ts";
+import { parseConfig, settingsFrom } from "../config/config.ts";
 import { simulate } from "./simulate.ts";
 import { readCsvFiles, readSwfFile } from "./traces/read.ts";
 import type { Workload } from "./workload.ts";

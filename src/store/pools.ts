@@ -1,16 +1,8 @@
 import { sql } from "kysely";
-import type { Labels } from "../core/model/labels.ts";
 import { batch } from "./batch.ts";
 import { isOpenTo } from "./election.ts";
+import type { KnownPool } from "./known-pool.ts";
 import type { Db } from "./schema.ts";
-
-/** What it takes to give back a pool's leases once the config no longer names it. */
-export interface KnownPool {
-  readonly name: string;
-  readonly type: string;
-  readonly attributes: Labels;
-  readonly provider: { readonly url: string; readonly tokenFile?: string; readonly timeout: number } | null;
-}
 
 export interface PoolMemory {
   /** Does nothing while another leads. */

@@ -10,13 +10,13 @@ import type {
   StandbyRecord,
 } from "../engine/ports/records.ts";
 import type { Schema } from "./database/migrate.ts";
+import type { KnownPool } from "./known-pool.ts";
 import queue from "./migrations/001-queue.ts";
 import leases from "./migrations/002-leases.ts";
 import standby from "./migrations/003-standby.ts";
 import holds from "./migrations/004-holds.ts";
 import sharing from "./migrations/005-sharing.ts";
 import replicas from "./migrations/006-replicas.ts";
-import type { KnownPool } from "./pools.ts";
 
 export const SCHEMA: Schema = {
   name: "berth",

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
+import { parseConfig, settingsFrom } from "../../src/config/config.ts";
 import { HOUR } from "../../src/core/base/duration.ts";
 import { World } from "../../src/sim/world.ts";
 import { gpuNode, gpuPods } from "./busy-world.ts";

@@ -4,9 +4,9 @@ import type { V1ClusterRole, V1ConfigMap, V1Deployment, V1Secret } from "@kubern
 import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { LOCAL_SERVER } from "../../src/cli/client-options.ts";
-import { parseConfig } from "../../src/cli/config.ts";
-import { checkAll, setupOf } from "../../src/cli/doctor-run.ts";
+import { checkAll, setupOf } from "../../src/cli/commands/doctor-run.ts";
+import { LOCAL_SERVER } from "../../src/cli/input/client-options.ts";
+import { parseConfig } from "../../src/config/config.ts";
 import { needsOf } from "../../src/doctor/permissions.ts";
 import { startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";

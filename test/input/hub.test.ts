@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { readGang } from "../../src/cli/hub-gang.ts";
-import { systemClock } from "../../src/cli/system-clock.ts";
+import { readGang } from "../../src/hub/api/read-gang.ts";
 import { createHubApi } from "../../src/hub/api/server.ts";
 import { DEFAULT_HUB_SETTINGS } from "../../src/hub/exchange/exchange.ts";
 import { Hub } from "../../src/hub/hub.ts";
 import { MOST } from "../../src/hub/limits.ts";
 import { openHubStore } from "../../src/hub/store/open.ts";
+import { systemClock } from "../../src/service/system-clock.ts";
 import { GPU, job } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { waitFor } from "../support/wait-for.ts";

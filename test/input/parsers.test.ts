@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseConfig, settingsFrom } from "../../src/cli/config.ts";
-import { gangsIn } from "../../src/cli/manifest.ts";
+import { parseConfig, settingsFrom } from "../../src/config/config.ts";
 import { formatDuration, LONGEST_DURATION_MS, parseDuration } from "../../src/core/base/duration.ts";
+import { gangsIn } from "../../src/kube/manifests/manifest.ts";
 import { isQuantity, parseMillis, toAmounts } from "../../src/kube/objects/quantity.ts";
 import { formatSelector, parseSelector } from "../../src/kube/objects/selector-text.ts";
 import { translated } from "../../src/kube/objects.fixture.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
-import { Problem } from "../../src/api/problem.ts";
 import { DAY, MINUTE } from "../../src/core/base/duration.ts";
+import { Problem } from "../../src/http/problem.ts";
 import { admitClients } from "../../src/providers/clients.ts";
 import { createServer } from "../../src/providers/server.ts";
 import { type Lease, SETTLES_WITHIN_MS } from "../../src/providers/supply.ts";

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { vi } from "vitest";
-import { clientCommands } from "../../src/cli/client-commands.ts";
-import { simulateCommand } from "../../src/cli/simulate.ts";
+import { clientCommands } from "../../src/cli/commands/client-commands.ts";
+import { simulateCommand } from "../../src/cli/commands/simulate.ts";
 
 /** Runs a command in the test's own process, and gives what it printed. */
 export async function berth(...args: string[]): Promise<string> {

@@ -1,4 +1,4 @@
-import type { ProblemBody } from "../../src/api/schemas.ts";
+import type { ProblemBody } from "../../src/http/schemas.ts";
 import { setClockBy } from "./clock.ts";
 import { session, signOut } from "./session.ts";
 

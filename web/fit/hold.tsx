@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import type { Hold } from "../../src/api/capacity-schemas.ts";
 import { useAction } from "../data/action.ts";
 import { href } from "../data/route.ts";
-import { nodesText } from "../scheduler/holds.tsx";
 import { Card } from "../ui/card.tsx";
+import { nodesText } from "../ui/format.ts";
 import { Alert } from "../ui/states.tsx";
 import { When } from "../ui/when.tsx";
 

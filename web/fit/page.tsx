@@ -3,9 +3,9 @@ import type { CapacityReport, FitList, Hold } from "../../src/api/capacity-schem
 import { useAction } from "../data/action.ts";
 import { useReading } from "../data/reading.ts";
 import { type ApiError, request, withQuery } from "../data/request.ts";
-import { offeredIn } from "../scheduler/capacity.tsx";
-import { NAMESPACE_PATTERN } from "../scheduler/scope.tsx";
 import { Card } from "../ui/card.tsx";
+import { offeredIn } from "../ui/resources.ts";
+import { NAMESPACE_PATTERN } from "../ui/scope.tsx";
 import { Alert } from "../ui/states.tsx";
 import { alternativeTo, inFormWords, newRole, type ShapeDraft, shapeName, toShapes } from "./draft.ts";
 import { HoldForm } from "./hold.tsx";

@@ -4,7 +4,7 @@ import { withQuery } from "../data/request.ts";
 import { href } from "../data/route.ts";
 import { Card } from "../ui/card.tsx";
 import { Meter } from "../ui/meter.tsx";
-import { amountText, byInterest, fromQuantity, resourceLabel } from "../ui/resources.ts";
+import { amountText, fromQuantity, offeredIn, resourceLabel } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 
 type Usage = CapacityReport["resources"][string];
@@ -29,11 +29,6 @@ export function CapacityCard({ namespace }: { readonly namespace: string }) {
       </Loaded>
     </Card>
   );
-}
-
-/** Nodes list every size of huge page, even with none of it. */
-export function offeredIn(resources: CapacityReport["resources"]): string[] {
-  return byInterest(Object.keys(resources)).filter((name) => fromQuantity(resources[name]!.total) > 0);
 }
 
 function Resource({ name, usage }: { readonly name: string; readonly usage: Usage }) {

@@ -4,9 +4,9 @@ import { GROUP_STATES } from "../../src/engine/ports/records.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { Card } from "../ui/card.tsx";
+import { scopeAdvice } from "../ui/scope.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { GroupTable, waitingFirst } from "./group-table.tsx";
-import { scopeAdvice } from "./scope.tsx";
 
 export function GroupsPage({ namespace }: { readonly namespace: string }) {
   const [state, setState] = useState("");

@@ -7,15 +7,14 @@ import { send, withQuery } from "../data/request.ts";
 import { href } from "../data/route.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { Card } from "../ui/card.tsx";
-import { count, NONE } from "../ui/format.ts";
+import { count, nodesText } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
+import { scopeAdvice } from "../ui/scope.tsx";
 import { Alert, Empty, Loaded } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { When } from "../ui/when.tsx";
-import { scopeAdvice } from "./scope.tsx";
 
 const TONES: Record<Hold["state"], Tone> = { scheduled: "reserved", held: "held", displaced: "bad" };
-const NODES_NAMED = 3;
 
 export function HoldsPage({ namespace }: { readonly namespace: string }) {
   const reading = useReading<HoldList>(withQuery("holds", { namespace }));
@@ -76,11 +75,6 @@ function HoldTable({ holds, ttl }: { readonly holds: readonly Hold[]; readonly t
       }}
     />
   );
-}
-
-export function nodesText(nodes: readonly string[]): string {
-  const more = nodes.length - NODES_NAMED;
-  return `${nodes.slice(0, NODES_NAMED).join(", ") || NONE}${more > 0 ? ` and ${count(more)} more` : ""}`;
 }
 
 function Actions({ id, ttl }: { readonly id: string; readonly ttl: string }) {

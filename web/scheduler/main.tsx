@@ -5,6 +5,7 @@ import { withQuery } from "../data/request.ts";
 import { route } from "../data/route.ts";
 import { FitPage } from "../fit/page.tsx";
 import type { Tone } from "../ui/badge.tsx";
+import { ScopeInput, scope } from "../ui/scope.tsx";
 import { NoSuchPage, Shell } from "../ui/shell.tsx";
 import { Gate } from "../ui/sign-in.tsx";
 import { GroupPage } from "./group.tsx";
@@ -13,7 +14,6 @@ import { HoldsPage } from "./holds.tsx";
 import { Notices } from "./notices.tsx";
 import { Overview } from "./overview.tsx";
 import { PoolsPage } from "./pools.tsx";
-import { ScopeInput, scope } from "./scope.tsx";
 import { TenantsPage } from "./tenants.tsx";
 
 const PRODUCT = "Berth";

@@ -5,10 +5,10 @@ import { href } from "../data/route.ts";
 import { PlanCard } from "../plan/card.tsx";
 import { Card } from "../ui/card.tsx";
 import { count } from "../ui/format.ts";
+import { scopeAdvice } from "../ui/scope.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { CapacityCard } from "./capacity.tsx";
 import { GroupTable, isWaiting, waitingFirst } from "./group-table.tsx";
-import { scopeAdvice } from "./scope.tsx";
 
 export function Overview({ namespace }: { readonly namespace: string }) {
   return (

@@ -4,9 +4,9 @@ import { withQuery } from "../data/request.ts";
 import { Card } from "../ui/card.tsx";
 import { count, NONE } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
+import { scopeAdvice } from "../ui/scope.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
-import { scopeAdvice } from "./scope.tsx";
 
 const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2 });
 

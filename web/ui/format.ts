@@ -17,3 +17,10 @@ export function pairs(values: Readonly<Record<string, string>>): string {
     .map((entry) => entry.join("="))
     .join(", ");
 }
+
+const NODES_NAMED = 3;
+
+export function nodesText(nodes: readonly string[]): string {
+  const more = nodes.length - NODES_NAMED;
+  return `${nodes.slice(0, NODES_NAMED).join(", ") || NONE}${more > 0 ? ` and ${count(more)} more` : ""}`;
+}

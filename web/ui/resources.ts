@@ -1,3 +1,4 @@
+import type { CapacityReport } from "../../src/api/capacity-schemas.ts";
 import { isDevice } from "../../src/core/model/amounts.ts";
 import { parseMillis } from "../../src/kube/objects/quantity.ts";
 import { count } from "./format.ts";
@@ -56,4 +57,9 @@ export function amountsText(
     return resource === "memory" ? text : `${text}\u00a0${resourceLabel(resource)}`;
   });
   return texts.join(" · ");
+}
+
+/** Nodes list every size of huge page, even with none of it. */
+export function offeredIn(resources: CapacityReport["resources"]): string[] {
+  return byInterest(Object.keys(resources)).filter((name) => fromQuantity(resources[name]!.total) > 0);
 }

@@ -1,7 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { NoContent } from "../../api/capacity-schemas.ts";
-import { time } from "../../api/present.ts";
-import { PROBLEMS } from "../../api/schemas.ts";
+import { NoContent, PROBLEMS } from "../../http/schemas.ts";
+import { time } from "../../http/time.ts";
 import { addToken, register, removeToken, setSecret, unregister } from "../exchange/registry.ts";
 import { ClusterBody, NamePath, TokenBody } from "../requests.ts";
 import { ClusterDetail, ClusterList, Credential, TokenList } from "../schemas.ts";

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { Problem } from "../../api/problem.ts";
+import { Problem } from "../../http/problem.ts";
 import type { Hub } from "../hub.ts";
 import type { TokenRecord } from "../records.ts";
 import { hasHash, hashOf, holderOf } from "../secrets.ts";

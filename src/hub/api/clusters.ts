@@ -1,6 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { Problem } from "../../api/problem.ts";
-import { PROBLEMS } from "../../api/schemas.ts";
+import { Problem } from "../../http/problem.ts";
+import { PROBLEMS } from "../../http/schemas.ts";
 import type { Exchange } from "../exchange/exchange.ts";
 import { hear, type Work, workFor } from "../exchange/life.ts";
 import { report } from "../exchange/registry.ts";

@@ -1,5 +1,5 @@
-import { time } from "../../api/present.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { time } from "../../http/time.ts";
 import type { Exchange } from "../exchange/exchange.ts";
 import type { LiveCluster } from "../exchange/live-cluster.ts";
 import type { Contents, Document, JobRecord } from "../records.ts";

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { describeFaults } from "../../api/faults.ts";
-import { Problem } from "../../api/problem.ts";
+import { Problem } from "../../http/problem.ts";
+import { describeFaults } from "../../http/schema-faults.ts";
 import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
 import { translateShape } from "../../kube/pods/shape.ts";
+import { Shapes } from "../../kube/shapes/schema.ts";
 import type { Submission } from "../exchange/life.ts";
 import { MOST } from "../limits.ts";
 import type { Terms, TokenRecord } from "../records.ts";
-import { type JobBody, OBJECT_NAME, Shapes } from "../requests.ts";
+import { type JobBody, OBJECT_NAME } from "../requests.ts";
 import { hashOf } from "../secrets.ts";
 import type { ReadGang } from "./sources.ts";
 

@@ -1,5 +1,5 @@
-import { Problem } from "../../api/problem.ts";
 import { formatDuration, MINUTE } from "../../core/base/duration.ts";
+import { Problem } from "../../http/problem.ts";
 import { Changes, isFinal, type JobRecord, type Stored, type Terms, type TokenRecord } from "../records.ts";
 import type { Cluster, Decision } from "../schemas.ts";
 import { DEFAULT_SELECTION, type RuleSpec } from "../selection/rules.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { Problem } from "../../api/problem.ts";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { Problem } from "../../http/problem.ts";
 import type { RuleSpec } from "../selection/rules.ts";
 import { Desk } from "./desk.fixture.ts";
 import { cancel, hear, WORDS, workFor } from "./life.ts";

@@ -1,4 +1,4 @@
-import { Problem } from "../../api/problem.ts";
+import { Problem } from "../../http/problem.ts";
 import { MOST } from "../limits.ts";
 import { type Contents, isFinal, type JobRecord } from "../records.ts";
 import type { Exchange } from "./exchange.ts";

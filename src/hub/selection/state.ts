@@ -1,4 +1,4 @@
-import { describeFaults } from "../../api/faults.ts";
+import { describeFaults } from "../../http/schema-faults.ts";
 import { type CelMap, toCel } from "./expression.ts";
 import { Replica } from "./replica.ts";
 import { Report } from "./report.ts";

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { shadowOutside } from "../../cli/shadow.ts";
 import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
+import { shadowOutside } from "../../service/shadow.ts";
 import { type Job, nodeOf, roleOf } from "../../sim/job.ts";
 import { MemoryProvider } from "../../sim/memory-outside.ts";
 import { World } from "../../sim/world.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { Problem } from "../../api/problem.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import { Problem } from "../../http/problem.ts";
 import { COMMON, featureList, type Kind, Name } from "../config.ts";
 import { SharedRun } from "../shared-run.ts";
 import { type Freshness, type Lease, type Reading, SETTLES_WITHIN_MS, type Supply } from "../supply.ts";

@@ -8,8 +8,8 @@ import {
   paginateDescribeInstances,
   TerminateInstancesCommand,
 } from "@aws-sdk/client-ec2";
-import { Problem } from "../../api/problem.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import { Problem } from "../../http/problem.ts";
 
 /** What may be launched. An empty list leaves the choice to the template. */
 interface Offer {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Problem } from "../../api/problem.ts";
+import { Problem } from "../../http/problem.ts";
 import { COMMON, DEFAULT_CHECKOUT_MS, Duration, featureList, type Kind, Name } from "../config.ts";
 import { SharedRun } from "../shared-run.ts";
 import type { Supply } from "../supply.ts";

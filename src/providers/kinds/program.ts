@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { basename } from "node:path";
-import { Problem } from "../../api/problem.ts";
 import { SECOND } from "../../core/base/duration.ts";
+import { Problem } from "../../http/problem.ts";
 
 /** Room for some 100,000 checkouts. */
 const MOST_OUTPUT_BYTES = 16 * 1024 * 1024;

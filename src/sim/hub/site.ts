@@ -1,5 +1,5 @@
+import { describeCluster } from "../../agent/describe.ts";
 import type { Settings } from "../../engine/ports/settings.ts";
-import { describeCluster } from "../../hub/agent/describe.ts";
 import type { Document } from "../../hub/records.ts";
 import type { JobResult } from "../replay.ts";
 import { World } from "../world.ts";

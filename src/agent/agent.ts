@@ -1,0 +1,113 @@
+import type { Logger } from "pino";
+import { MINUTE, SECOND } from "../core/base/duration.ts";
+import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
+import type { HubClient } from "../hub/client.ts";
+import type { Document } from "../hub/records.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { LogThrottle } from "../kube/client/log-throttle.ts";
+import { Courier } from "./courier.ts";
+import { type AskScheduler, Surveyor } from "./surveyor.ts";
+import { Uplink } from "./uplink.ts";
+import { type Allowed, Workloads } from "./workloads.ts";
+
+/** While it has workloads a poll ends this soon, so that their status can be passed on. */
+const BUSY_POLL_MS = SECOND;
+const IDLE_POLL_MS = 30 * SECOND;
+const AUDIT_MS = MINUTE;
+const LONGEST_BACKOFF_MS = 10 * SECOND;
+
+export interface AgentOptions {
+  readonly name: string;
+  readonly allowed: Allowed;
+  readonly reportEveryMs: number;
+  readonly hub: HubClient;
+  readonly kube: KubeClient;
+  readonly askScheduler: AskScheduler;
+  /** The operator's keys, which override the agent's. Asked for each report. */
+  ownKeys(): Promise<Document & { readonly berth?: Document }>;
+  readonly clock: Clock;
+  readonly log: Logger;
+}
+
+/** Joins one Berth cluster to a hub. */
+export class Agent {
+  readonly #options: AgentOptions;
+  readonly #signal: AbortSignal;
+  readonly #hub: Uplink;
+  readonly #workloads: Workloads;
+  readonly #surveyor: Surveyor;
+  readonly #courier: Courier;
+  readonly #throttle = new LogThrottle();
+  /** The last poll brought work, which the watch may not have shown yet. */
+  #stirred = true;
+  #auditAt = 0;
+
+  constructor(options: AgentOptions, signal: AbortSignal) {
+    const { name, hub, kube, askScheduler, log } = options;
+    this.#options = options;
+    this.#signal = signal;
+    this.#hub = new Uplink(hub, name, signal);
+    this.#workloads = new Workloads(kube, name);
+    this.#surveyor = new Surveyor(kube, askScheduler);
+    this.#courier = new Courier(this.#hub, this.#workloads, log);
+  }
+
+  /** Until the signal aborts. Rejects only at the start, if the cluster will not let it work. */
+  async run(): Promise<void> {
+    const { name, allowed, reportEveryMs, log } = this.#options;
+    await this.#workloads.open(allowed, log);
+    await this.#surveyor.open(log);
+    log.info(`serving the hub as cluster ${name}`);
+    await Promise.all([
+      this.#repeat("report the state", reportEveryMs, () => this.#report()),
+      this.#repeat("work for the hub", 0, () => this.#work()),
+    ]);
+  }
+
+  /** A cluster whose scheduler is down reports nothing, and so goes quiet. */
+  async #report(): Promise<void> {
+    const [survey, own] = [await this.#surveyor.survey(), await this.#options.ownKeys()];
+    const berth = { ...survey.berth, ...own.berth, ...this.#options.allowed };
+    const { problem } = await this.#hub.report({ ...survey, ...own, berth });
+    if (problem) throw new Error(`the hub cannot read it: ${problem}`);
+  }
+
+  /** One step at a time, so that the hub hears of each job in order. A step that fails holds up no other. */
+  async #work(): Promise<void> {
+    const [courier, { held }] = [this.#courier, this.#workloads];
+    const { jobs, cancel } = await this.#hub.take(
+      this.#stirred || held.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
+    );
+    this.#stirred = jobs.length > 0;
+    const failures: unknown[] = [];
+    const note = (error: unknown): void => void failures.push(error);
+    for (const job of cancel) await courier.cancel(job).catch(note);
+    for (const job of jobs) await courier.start(job).catch(note);
+    for (const one of [...held.values()]) await courier.follow(one).catch(note);
+    const now = this.#options.clock.now();
+    if (now >= this.#auditAt) {
+      await courier.audit();
+      this.#auditAt = now + AUDIT_MS;
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  async #repeat(what: string, restMs: number, round: () => Promise<void>): Promise<void> {
+    const { clock, log } = this.#options;
+    for (let failures = 0; !this.#signal.aborted; ) {
+      try {
+        await round();
+        failures = 0;
+      } catch (error) {
+        const message = `cannot ${what}: ${(error as Error).message}`;
+        if (!this.#signal.aborted && this.#throttle.allows(message)) log.warn(message);
+        failures++;
+      }
+      await sleep(
+        clock,
+        failures > 0 ? backoff(failures, SECOND / 2, LONGEST_BACKOFF_MS) : restMs,
+        this.#signal,
+      );
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { HOUR, MINUTE } from "../core/base/duration.ts";
+import { Desk, GPU, gang } from "../hub/exchange/desk.fixture.ts";
+import { MOST } from "../hub/limits.ts";
+import { nodeOf } from "../sim/job.ts";
+import { type BookedNode, describeCluster } from "./describe.ts";
+
+const AT = 10 * HOUR;
+const CAPACITY = { cpu: 63_500, memory: 2 ** 39, [GPU]: 8 };
+
+function waitFor(
+  nodes: readonly BookedNode[],
+  pods: number,
+  queued: Parameters<typeof describeCluster>[0]["queued"] = [],
+) {
+  const berth = describeCluster({ at: AT, nodes, queued });
+  const desk = new Desk({ a: JSON.parse(JSON.stringify({ berth })) });
+  return {
+    berth,
+    verdict: desk.verdicts(desk.submit({ shapes: [gang(pods)], selection: [{ algorithm: "earliest" }] })).a,
+  };
+}
+
+test("the hub reads back the plan, the line and the nodes that can be used", () => {
+  const nodes = [
+    {
+      spec: nodeOf("busy", CAPACITY),
+      bookings: [{ requests: { cpu: 500, [GPU]: 2 }, start: 0, end: AT + 10 * MINUTE }],
+    },
+    { spec: nodeOf("idle", CAPACITY), bookings: [] },
+    { spec: { ...nodeOf("cordoned", CAPACITY), cordoned: true }, bookings: [] },
+  ];
+  const group = {
+    size: 2,
+    requests: { [GPU]: 16, pods: 2 },
+    timeLimitMs: 5 * MINUTE,
+    reason: "InLine",
+    reserved: false,
+  };
+  const { berth, verdict } = waitFor(nodes, 2, [
+    group,
+    { ...group, reason: "Suspended" },
+    { ...group, reserved: true },
+  ]);
+  expect(berth.capacity).toMatchObject({ cpu: { total: 127, free: 126.5 }, [GPU]: { total: 16, free: 14 } });
+  expect(verdict).toBe("won: 900");
+  expect(waitFor(nodes, 3).verdict).toMatch(/^unfit/);
+});
+
+test("5,000 full nodes fit in a state, with a coarser plan", () => {
+  const nodes = Array.from({ length: 5000 }, (_, n) => ({
+    spec: nodeOf(`node-${n}`, CAPACITY, { rack: `${n >> 5}` }),
+    bookings: Array.from({ length: 8 }, (_, i) => ({
+      requests: { cpu: 4000, memory: 2 ** 35, [GPU]: 1, pods: 1 },
+      start: 0,
+      end: AT + (i + 1) * MINUTE,
+    })),
+  }));
+  const { berth, verdict } = waitFor(nodes, 4);
+  expect(JSON.stringify(berth).length).toBeLessThan(MOST.stateBytes);
+  expect(berth.omittedLabels).toEqual(["kubernetes.io/hostname"]);
+  expect(verdict).toBe("won: 900");
+}, 30_000);

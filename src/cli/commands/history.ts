@@ -1,0 +1,59 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { HistoryPage, PastGroup } from "../../api/accounting-schemas.ts";
+import { parseDuration } from "../../core/base/duration.ts";
+import { formatJson } from "../format/terminal.ts";
+import { type ClientOptions, clientCommand } from "../input/client-options.ts";
+
+interface HistoryOptions extends ClientOptions {
+  readonly tenant?: string;
+  readonly since?: string;
+  readonly until?: string;
+  readonly csv?: boolean;
+}
+
+export function historyCommand(): Command {
+  return clientCommand("history", "show only this namespace")
+    .description("show the groups that are over, with what each waited and used")
+    .option("--tenant <name>", "show only this tenant")
+    .option("--since <when>", "those that ended then or later: a date (UTC), a time, or how long ago", toTime)
+    .option("--until <when>", "those that ended before then", toTime)
+    .addOption(new Option("--csv", "for a spreadsheet, or for berth simulate").conflicts("json"))
+    .action(showHistory);
+}
+
+/** Whether it is a real date is left to the API. */
+function toTime(text: string): string {
+  const agoMs = parseDuration(text);
+  if (agoMs !== undefined) return new Date(Date.now() - agoMs).toISOString();
+  if (/^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
+  if (/^\d{4}-\d\d-\d\dT/.test(text)) return text;
+  throw new InvalidArgumentError("Write it as 2027-01-15, 2027-01-15T09:00:00Z or 30d.");
+}
+
+async function showHistory(options: HistoryOptions): Promise<void> {
+  const { formatHistory, historyCsv } = await import("../format/history-text.ts");
+  const groups = await readHistory(options);
+  if (options.json) console.log(formatJson({ groups }));
+  else if (options.csv) console.log(historyCsv(groups));
+  else console.log(groups.length > 0 ? formatHistory(groups) : "No such groups have ended.");
+}
+
+/** Every page, oldest first. */
+async function readHistory(options: HistoryOptions): Promise<PastGroup[]> {
+  const { adviseNamespace, getFromBerth } = await import("./api-client.ts");
+  const schemas = await import("../../api/accounting-schemas.ts");
+
+  const query = new URLSearchParams();
+  for (const key of ["namespace", "tenant", "since", "until"] as const)
+    if (options[key] !== undefined) query.set(key, options[key]);
+  const groups: PastGroup[] = [];
+  let page: HistoryPage;
+  do {
+    page = await getFromBerth(options, `v1/history?${query}`, schemas.HistoryPage).catch(
+      adviseNamespace(options),
+    );
+    groups.push(...page.groups);
+    query.set("continue", page.continue ?? "");
+  } while (page.continue);
+  return groups.reverse();
+}

@@ -1,0 +1,76 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { ADDRESS_RULE, type Address, parseAddress } from "../../config/address.ts";
+import { stopSignal } from "../../service/stop-signal.ts";
+import { systemClock } from "../../service/system-clock.ts";
+import { durationOption, HUB_ADDRESS } from "../input/hub-options.ts";
+import { type SelectionOptions, selectionFrom, withSelectionOptions } from "../input/hub-selection.ts";
+
+const SHORT_SECRET = 16;
+
+interface Options extends SelectionOptions {
+  readonly listen: Address;
+  readonly dataDir: string;
+  readonly databaseUrl?: string;
+  readonly acceptWithin: number;
+  readonly quietAfter: number;
+  readonly keepFinished: number;
+}
+
+export function hubCommand(): Command {
+  const command = new Command("hub")
+    .description("send each job to the best of several clusters; the admin secret is $BERTH_HUB_SECRET")
+    .addOption(
+      new Option("--listen <host:port>", "the API's address")
+        .argParser(addressArgument)
+        .default(parseAddress(HUB_ADDRESS), HUB_ADDRESS),
+    )
+    .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-hub-data"))
+    .addOption(
+      new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
+    )
+    .addOption(
+      durationOption("--accept-within", "a job that is not accepted in this time goes elsewhere", "1m"),
+    )
+    .addOption(durationOption("--quiet-after", "a cluster whose state is older is passed over", "2m"))
+    .addOption(durationOption("--keep-finished", "how long ended jobs and their keys are kept", "7d"));
+  return withSelectionOptions(command).action(runHub);
+}
+
+async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Promise<void> {
+  const adminSecret = process.env.BERTH_HUB_SECRET?.trim() ?? "";
+  if (!/^[!-~]+$/.test(adminSecret)) {
+    throw new Error(
+      'set BERTH_HUB_SECRET to the admin secret, in ASCII without spaces, for example to "$(openssl rand -hex 32)"',
+    );
+  }
+  const signal = stopSignal();
+  const [{ pino }, { startHub }, { DEFAULT_SELECTION }, { readGang }] = await Promise.all([
+    import("pino"),
+    import("../../hub/service.ts"),
+    import("../../hub/selection/rules.ts"),
+    import("../../hub/api/read-gang.ts"),
+  ]);
+  const selection = (await selectionFrom(options)) ?? DEFAULT_SELECTION;
+  const log = pino();
+  if (adminSecret.length < SHORT_SECRET) log.warn("BERTH_HUB_SECRET is short enough to be guessed");
+  const { stopped } = await startHub(
+    {
+      settings: { selection, acceptWithinMs: options.acceptWithin, quietAfterMs: options.quietAfter },
+      keepFinishedMs: options.keepFinished,
+      database: databaseUrl === undefined ? { dataDir } : { databaseUrl },
+      clock: systemClock,
+      adminSecret,
+      listen,
+      readGang,
+      log,
+    },
+    signal,
+  );
+  await stopped;
+}
+
+function addressArgument(text: string): Address {
+  const address = parseAddress(text);
+  if (!address) throw new InvalidArgumentError(`It ${ADDRESS_RULE}.`);
+  return address;
+}

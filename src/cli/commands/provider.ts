@@ -1,0 +1,61 @@
+import { readFile } from "node:fs/promises";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { stopSignal } from "../../service/stop-signal.ts";
+
+/** Each is loaded only when it is run, and the AWS SDK with it. */
+const KINDS = {
+  flexlm: async () => (await import("../../providers/kinds/flexlm.ts")).flexlm,
+  rlm: async () => (await import("../../providers/kinds/rlm.ts")).rlm,
+  "ec2-spot": async () => (await import("../../providers/kinds/ec2-spot.ts")).ec2Spot,
+  command: async () => (await import("../../providers/kinds/command.ts")).command,
+};
+
+interface Options {
+  readonly config: string;
+  readonly listen: { host: string; port: number };
+  readonly dataDir: string;
+  readonly databaseUrl?: string;
+}
+
+export function providerCommand(): Command {
+  return new Command("provider")
+    .description("lease licences, spot instances or a site's own resources to schedulers")
+    .addArgument(new Argument("<kind>", "where they come from").choices(Object.keys(KINDS)))
+    .requiredOption("--config <file>", "its features and clients, in YAML")
+    .addOption(
+      new Option("--listen <host:port>", "its address")
+        .argParser(parseAddress)
+        .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
+    )
+    .addOption(
+      new Option("--data-dir <dir>", "the embedded database's folder").default("berth-provider-data"),
+    )
+    .addOption(
+      new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
+    )
+    .action(provide);
+}
+
+async function provide(name: keyof typeof KINDS, options: Options): Promise<void> {
+  const signal = stopSignal();
+  const [kind, { pino }, { parseProviderConfig }, { runProvider }] = await Promise.all([
+    KINDS[name](),
+    import("pino"),
+    import("../../providers/config.ts"),
+    import("../../providers/service.ts"),
+  ]);
+  const config = await readFile(options.config)
+    .then((bytes) => parseProviderConfig(kind, new TextDecoder().decode(bytes)))
+    .catch(({ message }: Error) => Promise.reject(new Error(`config ${options.config}: ${message}`)));
+  const { listen, dataDir, databaseUrl } = options;
+  const database = databaseUrl === undefined ? { dataDir } : { databaseUrl };
+  await runProvider({ config, listen, database, log: pino() }, signal).catch((error: Error) => {
+    if (!signal.aborted) throw error;
+  });
+}
+
+function parseAddress(text: string): { host: string; port: number } {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535) throw new InvalidArgumentError("Write it as HOST:PORT.");
+  return { host: bracketed ?? (plain || "0.0.0.0"), port: Number(port) };
+}

@@ -1,0 +1,130 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { destination, pino } from "pino";
+import { type Config, loadConfig } from "../../config/config.ts";
+import { Webhook, type WebhookConfig } from "../../config/webhook.ts";
+import type { Clock } from "../../engine/ports/clock.ts";
+import type { Queue } from "../../engine/ports/view.ts";
+import { type ControlPlane, startControlPlane } from "../../sandbox/control-plane.ts";
+import { EXAMPLE_NODES, EXAMPLE_POOLS, STAND_INS, tourExamples } from "../../sandbox/examples.ts";
+import { freePort } from "../../sandbox/free-port.ts";
+import { narrate } from "../../sandbox/narrator.ts";
+import { playLicenceServer } from "../../sandbox/stand-in-licences.ts";
+import { addNode, playKubelet } from "../../sandbox/stand-in-nodes.ts";
+import { playProbes } from "../../sandbox/stand-in-vendor.ts";
+import { type Service, type ServiceOptions, startService } from "../../service/service.ts";
+import { systemClock } from "../../service/system-clock.ts";
+
+/** Where `berth queue` looks unless it is told otherwise. */
+const USUAL_PORT = 8080;
+
+export async function runSandbox(configPath: string | undefined, signal: AbortSignal): Promise<void> {
+  const config = await loadConfig(configPath, EXAMPLE_POOLS);
+  console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
+  const plane = await startControlPlane();
+  try {
+    if (!signal.aborted) await runOn(plane, config, signal);
+  } finally {
+    await plane.stop();
+    console.log("\nThe sandbox is removed.");
+  }
+}
+
+async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Promise<void> {
+  const log = pino(destination({ dest: join(plane.dir, "berth.log"), sync: true }));
+  for (const node of EXAMPLE_NODES) await addNode(plane.client, node);
+  const kubelet = playKubelet(plane.client, { log });
+  const ending = new AbortController();
+  const signal = AbortSignal.any([stop, ending.signal]);
+  const database = { dataDir: join(plane.dir, "berth-data") };
+  const service = await listenSomewhere(
+    {
+      config: { ...config, webhook: config.webhook ?? (await localWebhook()) },
+      kubeconfig: plane.kubeconfig,
+      auth: "none",
+      database,
+      log,
+    },
+    signal,
+  );
+  const clock = clockUntil(signal);
+  const probes = playProbes(plane.client, service.scheduler, clock, log);
+  try {
+    const crashed = plane.crashed.then((error) => Promise.reject(error));
+    await Promise.race([
+      service.stopped,
+      crashed,
+      tour(plane, service, clock, signal).then(() => once(signal, "abort")),
+    ]);
+  } finally {
+    ending.abort();
+    kubelet.stop();
+    probes.stop();
+    await service.stopped;
+  }
+}
+
+/** What is still to come is dropped at the end, so that no timer keeps the process alive. */
+function clockUntil(signal: AbortSignal): Clock {
+  const at: Clock["at"] = (time, callback) => {
+    const timer = setTimeout(() => signal.aborted || callback(), time - systemClock.now()).unref();
+    return () => clearTimeout(timer);
+  };
+  return { ...systemClock, at };
+}
+
+/** Stand-in nodes pull no image, so any name will do. */
+async function localWebhook(): Promise<WebhookConfig> {
+  const listen = `127.0.0.1:${await freePort()}`;
+  return Webhook.parse({ listen, url: `https://${listen}`, image: "berth" });
+}
+
+function listenSomewhere(options: Omit<ServiceOptions, "listen">, signal: AbortSignal): Promise<Service> {
+  const on = (port: number): Promise<Service> =>
+    startService({ ...options, listen: { host: "127.0.0.1", port } }, signal);
+  return on(USUAL_PORT).catch((error) => (error.code === "EADDRINUSE" ? on(0) : Promise.reject(error)));
+}
+
+async function tour(
+  plane: ControlPlane,
+  { scheduler, url }: Service,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<void> {
+  const until = async (test: (queue: Queue) => boolean): Promise<void> => {
+    while (!signal.aborted && !test(scheduler)) await sleep(50);
+  };
+  await until(({ ready }) => ready);
+  if (signal.aborted) return;
+  console.log(`
+Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes of 8 GPUs each. Watch its plan in the dashboard:
+
+  ${url}/
+
+Or in another terminal:
+
+  npx berth queue${url.endsWith(`:${USUAL_PORT}`) ? "" : ` --server ${url}`}
+  export KUBECONFIG=${plane.kubeconfig}
+  ${plane.binaries.kubectl} apply -f examples/2-training.yaml
+
+${STAND_INS}
+Ctrl-C removes it all. Submitting the Jobs in examples/:
+`);
+  narrate(scheduler, clock, console.log);
+  playLicenceServer(scheduler, clock);
+  const examples = await tourExamples();
+  for (const { group, jobs } of examples) {
+    if (signal.aborted) return;
+    for (const job of jobs) await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
+    // One at a time, so that they join the line in this order.
+    await until((queue) => queue.groups().some(({ name, sequence }) => name === group && sequence));
+  }
+  await until((queue) => !queue.groups().some(({ name }) => examples.some(({ group }) => group === name)));
+  if (signal.aborted) return;
+  console.log(`
+The examples are over, and Berth is still running. To play them again, with KUBECONFIG as above:
+
+  for file in examples/[0-9]*.yaml; do ${plane.binaries.kubectl} apply -f $file; done
+`);
+}

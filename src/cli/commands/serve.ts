@@ -1,0 +1,125 @@
+import { stat } from "node:fs/promises";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { type Address, parseAddress } from "../../config/address.ts";
+import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
+import { parseOrigin } from "../../service/advertise.ts";
+import { stopSignal } from "../../service/stop-signal.ts";
+
+interface ServeOptions {
+  readonly kubeconfig?: string;
+  readonly config?: string;
+  readonly listen: Address;
+  readonly advertise?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly auth: "kubernetes" | "none";
+  readonly dataDir: string;
+  readonly databaseUrl?: string;
+  readonly strategy?: StrategyName;
+  readonly shadow?: boolean;
+}
+
+export function serveCommand(): Command {
+  return new Command("serve")
+    .description("run the scheduler")
+    .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
+    .option("--config <file>", "settings, in YAML; read again when it changes")
+    .addOption(
+      new Option("--listen <host:port>", "the API's address")
+        .argParser(addressArgument)
+        .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
+    )
+    .addOption(
+      new Option("--advertise <url>", "where other replicas reach the API (default: from --listen)")
+        .env("BERTH_ADVERTISE_URL")
+        .argParser(originArgument),
+    )
+    .option("--tls-cert <file>", "serve the API over TLS, with this certificate chain in PEM")
+    .option("--tls-key <file>", "the certificate's private key")
+    .addOption(
+      new Option("--auth <mode>", "how the API checks callers; none is for loopback only")
+        .choices(["kubernetes", "none"])
+        .default("kubernetes"),
+    )
+    .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-data"))
+    .addOption(new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL"))
+    .addOption(new Option("--strategy <name>", "overrides the config").choices(Object.keys(STRATEGIES)))
+    .option("--shadow", "plan and explain, default-scheduler's batch pods too, and change nothing")
+    .hook("preAction", checkDatabaseFlags)
+    .action(serve);
+}
+
+/** A shadow ignores the URL, which it may have from a real Berth's settings, and still needs a folder. */
+function checkDatabaseFlags(command: Command): void {
+  const { databaseUrl, shadow } = command.opts<ServeOptions>();
+  if (!shadow && databaseUrl !== undefined && command.getOptionValueSource("dataDir") !== "default")
+    throw new Error("--data-dir cannot be used with --database-url or BERTH_DATABASE_URL");
+}
+
+async function serve({
+  kubeconfig,
+  listen,
+  advertise,
+  auth,
+  dataDir,
+  databaseUrl,
+  shadow,
+  ...options
+}: ServeOptions): Promise<void> {
+  let reload: (() => Promise<void>) | undefined;
+  const signal = stopSignal(() => void reload?.());
+  const tls = tlsIn({ advertise, ...options });
+  const [{ pino }, { loadConfig }, { startService }, { shadowConfig, shadowDatabase }] = await Promise.all([
+    import("pino"),
+    import("../../config/config.ts"),
+    import("../../service/service.ts"),
+    import("../../service/shadow.ts"),
+  ]);
+  // A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools.
+  const followed = options.config && (await stat(options.config).catch(() => undefined))?.isFile();
+  const load = async () => {
+    const file = await loadConfig(options.config);
+    const config = { ...file, strategy: options.strategy ?? file.strategy };
+    return shadow ? shadowConfig(config) : config;
+  };
+  const given = databaseUrl === undefined ? { dataDir } : { databaseUrl };
+  const database = shadow ? shadowDatabase(dataDir) : given;
+  const log = pino().child({ shadow });
+  if (shadow) log.info(database, "a shadow changes nothing, and uses no database but its own embedded one");
+  const { scheduler, config, stopped } = await startService(
+    { config: await load(), kubeconfig, listen, advertise, tls, auth, database, shadow, log },
+    signal,
+  );
+  if (followed) {
+    reload = () => config.reload(load);
+    void config.follow(load, signal);
+  }
+  scheduler.subscribe(({ groups, history }) => {
+    const names = new Map(groups.map(({ id, namespace, name }) => [id, `${namespace}/${name}`]));
+    for (const { groupId, event, message } of history)
+      log.info({ group: names.get(groupId), event }, message);
+  });
+  await stopped;
+}
+
+function tlsIn({ tlsCert: cert, tlsKey: key, advertise }: Partial<ServeOptions>) {
+  if (!cert !== !key) throw new Error("--tls-cert and --tls-key go together");
+  const scheme = cert ? "https://" : "http://";
+  if (advertise?.startsWith(scheme) === false)
+    throw new Error(
+      `--advertise must begin with ${scheme}, since the API is served ${cert ? "with" : "without"} TLS`,
+    );
+  return cert && key ? { cert, key } : undefined;
+}
+
+function originArgument(text: string): string {
+  const origin = parseOrigin(text);
+  if (!origin) throw new InvalidArgumentError("Write it as http://HOST:PORT or https://HOST:PORT.");
+  return origin;
+}
+
+function addressArgument(text: string): Address {
+  const address = parseAddress(text);
+  if (!address) throw new InvalidArgumentError("Write it as HOST:PORT.");
+  return address;
+}

@@ -1,0 +1,144 @@
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { showProgress } from "../format/simulate-progress.ts";
+import { sandboxCommand } from "./sandbox.ts";
+import { simulateCommand } from "./simulate.ts";
+
+vi.setConfig({ testTimeout: 60_000 });
+
+const example = (name: string) => fileURLToPath(new URL(`../../../examples/traces/${name}`, import.meta.url));
+const SWF = example("small.swf");
+const CSV = [example("jobs.csv"), "--nodes", example("nodes.csv")];
+
+const folder = await mkdtemp(join(tmpdir(), "berth-simulate-"));
+afterAll(() => rm(folder, { recursive: true }));
+afterEach(() => {
+  vi.restoreAllMocks();
+  vi.unstubAllEnvs();
+  vi.useRealTimers();
+});
+
+async function output(args: string[], command = simulateCommand()): Promise<string> {
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  log.mockClear();
+  await command
+    .exitOverride()
+    .configureOutput({ writeErr() {} })
+    .parseAsync(args, { from: "user" });
+  return log.mock.calls.join("\n");
+}
+
+const json = async (...args: string[]) => JSON.parse(await output([...args, "--json"]));
+
+test("one run's figures are at the top of its JSON", async () => {
+  expect(await json(SWF)).toMatchObject({
+    strategy: "easy",
+    jobs: 6,
+    meanWaitSeconds: (0 + 3540 + 5280 + 0 + 0 + 4200) / 6,
+    meanBoundedSlowdown: expect.closeTo((1 + 5340 / 1800 + 6180 / 900 + 1 + 1 + 4500 / 300) / 6),
+    utilization: expect.closeTo(41_400 / (8 * 6300)),
+    endedAtLimit: 1,
+    leftOut: { "cancelled before it started": 1 },
+  });
+});
+
+test("strategies are compared in the order given, and each as it is alone", async () => {
+  const { runs } = await json(...CSV, "--strategy", "fcfs,easy", "--strategy", "hybrid,fcfs");
+  expect(runs).toMatchObject([{ strategy: "fcfs" }, { strategy: "easy" }, { strategy: "hybrid" }]);
+  expect(runs[1]).toEqual(await json(...CSV));
+  expect(await output([SWF, "--strategy", "fcfs,easy"])).toMatch(/fcfs +easy\nWait\n +mean +1h\S* +36m10s\n/);
+});
+
+test("flags override the config, and forecasts are made only when asked for", async () => {
+  const config = join(folder, "config.yaml");
+  await writeFile(config, "strategy: fcfs\nforecastDepth: 5\nbackfillOrder: shortest\npredictRunTimes: true");
+  const args = [SWF, "--config", config];
+  expect(await json(...args)).toMatchObject({ strategy: "fcfs", startEstimates: { forecast: null } });
+  expect((await json(...args, "--forecasts")).startEstimates.forecast.jobs).toBeGreaterThan(0);
+  expect(await output(args)).toMatch(/shortest first, with predicted run times.*Only reserved starts/s);
+  expect(await output([...args, "--backfill-order", "line"])).toContain("8 nodes, with predicted");
+  expect(await output([SWF, "--predict-run-times"])).toContain("with predicted run times");
+});
+
+test("jobs that never start are named, as text", async () => {
+  const jobs = join(folder, "jobs.csv");
+  await writeFile(jobs, "name,submit_time,run_time,cpu\nbig\x1b[2J,0,1,999\nsmall,0,1,1");
+  expect(await output([jobs, ...CSV.slice(1)])).toContain(
+    "1 job never started (NeverFits): default/big\\u001b[2J.",
+  );
+});
+
+test("the same seed gives the same bytes, and another seed others", async () => {
+  const html = join(folder, "report.html");
+  const bytes = async (...args: string[]) => [
+    await output([...args, "--html", html]),
+    await readFile(html, "utf8"),
+  ];
+  const first = await bytes();
+  expect(await bytes("--scenario", "training", "--seed", "1")).toEqual(first);
+  const figures = (text = "") => text.slice(text.indexOf("Wait"));
+  expect(figures(await output(["--seed", "2"]))).not.toBe(figures(first[0]));
+});
+
+test("a trace is replayed over clusters, under each selection", async () => {
+  const clusters = join(folder, "clusters.yaml");
+  const nodes = [{ count: 8, capacity: { cpu: 1 } }];
+  await writeFile(
+    clusters,
+    JSON.stringify({ clusters: [1, 3].map((price) => ({ name: `at-${price}`, price, nodes })) }),
+  );
+  const { selections } = await json(SWF, "--clusters", clusters);
+  // All on one cluster, it is the same as without a hub.
+  expect(selections["least-cost"]).toMatchObject({
+    cost: expect.closeTo(41_400 / 3600),
+    meanWaitSeconds: (await json(SWF)).meanWaitSeconds,
+  });
+  expect(await output([SWF, "--clusters", clusters])).toMatch(/random +least-cost +earliest/);
+});
+
+test.each([
+  [[SWF, "--scenario", "hpc"], "give a trace or --scenario, not both"],
+  [[CSV[0]!], "a CSV of jobs needs --nodes FILE"],
+  [[SWF, ...CSV.slice(1)], "an SWF log takes --processors"],
+  [CSV.slice(1), "--nodes needs a trace"],
+  [["--strategy", "easy,constructor"], "Choose from fcfs, easy, hybrid, conservative"],
+  [["--seed", "1.5"], "whole number"],
+  [["--html", join(folder, "absent", "report.html")], "ENOENT"],
+  [["--html", folder], "cannot write the --html report: EISDIR"],
+  [["--clusters", SWF], "small.swf: "],
+  [["--clusters", SWF, "--scenario", "licences"], "--clusters takes one strategy"],
+])("a mistake is refused before any run (%#)", async (args, message) => {
+  await expect(output(args)).rejects.toThrow(message);
+  expect(console.log).not.toHaveBeenCalled();
+});
+
+test("progress is silent at first, and sparing afterwards", () => {
+  vi.useFakeTimers();
+  const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  const progress = showProgress("easy", 2000);
+  progress.update(1);
+  vi.advanceTimersByTime(3000);
+  progress.update(1000);
+  progress.update(1001);
+  expect(write.mock.calls).toEqual([[expect.stringContaining("easy: 1,000 of 2,000 jobs started (50%)")]]);
+});
+
+test("with no control plane, the sandbox says what to install and plays the examples in memory", async () => {
+  vi.stubEnv("PATH", folder);
+  vi.stubEnv("XDG_CACHE_HOME", folder);
+  const [notice, ...story] = (await output([], sandboxCommand())).split("\n");
+  expect(notice).toMatch(/needs etcd.*install micromamba.*in-memory cluster/);
+  expect(story.filter((line) => /Started|Backfilled/.test(line))).toEqual([
+    expect.stringMatching(/ 0s +simulation +Started. Placed 3 pods on 3 nodes/),
+    expect.stringMatching(/ 0s +smoke-test +Backfilled ahead of training and sweep/),
+    expect.stringMatching(/ 0s +quantum +Backfilled .* its producer/),
+    expect.stringMatching(/12s +solver +Backfilled .* with pool/),
+    expect.stringMatching(/20s +training +Started/),
+    expect.stringMatching(/30s +sweep +Started/),
+    expect.stringMatching(/55s +quantum +Started. Placed 2 consumers/),
+  ]);
+  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(6);
+});

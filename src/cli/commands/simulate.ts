@@ -1,0 +1,58 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
+import { SCENARIOS } from "../../sim/scenarios.ts";
+import { MOST } from "../../sim/traces/limits.ts";
+import type { SimulateOptions } from "./simulate-run.ts";
+
+const STRATEGY_LIST = Object.keys(STRATEGIES).join(", ");
+
+export function simulateCommand(): Command {
+  return new Command("simulate")
+    .description("replay a trace or a generated workload through the scheduler, on a virtual clock")
+    .argument("[trace]", "a Standard Workload Format log, or a CSV of jobs; either may be gzipped")
+    .option("--nodes <file>", "a CSV of the nodes for a CSV of jobs")
+    .addOption(
+      new Option("--processors <count>", "the size of a log's machine; default: from its header")
+        .argParser(whole(1, MOST.nodes))
+        .conflicts("nodes"),
+    )
+    .addOption(
+      new Option("--scenario <name>", "a generated workload; training if there is no trace")
+        .choices([...Object.keys(SCENARIOS), "licences", "two-queue"])
+        .conflicts(["nodes", "processors"]),
+    )
+    .addOption(
+      new Option(
+        "--clusters <file>",
+        "send the jobs through a hub to these clusters, in YAML, and compare selections",
+      ).conflicts(["nodes", "processors", "html"]),
+    )
+    .option("--seed <number>", "for the generated workload", whole(0, 2 ** 32 - 1), 1)
+    .option("--config <file>", "settings, in YAML, as for serve")
+    .option("--strategy <names>", `one, or several to compare: ${STRATEGY_LIST}`, addStrategies)
+    .addOption(new Option("--backfill-order <order>", "overrides the config").choices(["line", "shortest"]))
+    .option("--predict-run-times", "plan with run times predicted from each owner's history")
+    .option("--forecasts", "measure the start estimates behind the reservations too; several times slower")
+    .option("--json", "print the figures as JSON")
+    .option("--html <file>", "also write a report with charts")
+    .action(async (trace: string | undefined, options: SimulateOptions) => {
+      const { runSimulation } = await import("./simulate-run.ts");
+      await runSimulation(trace, options);
+    });
+}
+
+function addStrategies(text: string, earlier: StrategyName[] = []): StrategyName[] {
+  const names = text.split(",").map((name) => name.trim());
+  if (!names.every((name): name is StrategyName => Object.hasOwn(STRATEGIES, name)))
+    throw new InvalidArgumentError(`Choose from ${STRATEGY_LIST}, with commas between.`);
+  return [...new Set([...earlier, ...names])];
+}
+
+function whole(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(
+      `It must be a whole number from ${least} to ${most.toLocaleString("en")}.`,
+    );
+  };
+}

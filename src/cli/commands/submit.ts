@@ -1,0 +1,42 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { hubClientCommand } from "../input/hub-options.ts";
+import { withSelectionOptions } from "../input/hub-selection.ts";
+import type { SubmitOptions } from "./submit-run.ts";
+
+export function submitCommand(): Command {
+  const gather = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+  const command = hubClientCommand("submit")
+    .description("send a job to a hub, which chooses its cluster")
+    .option("-f, --filename <file>", "a manifest of one object; - for stdin")
+    .addOption(
+      new Option("--payload <file>", "text for another system, such as a batch script").conflicts("filename"),
+    )
+    .option("-n, --namespace <name>", "default: the manifest's, else the token's only one, else default")
+    .option("--name <name>", "in place of the manifest's")
+    .option(
+      "--shape <shape>",
+      "such as 8xnvidia.com/gpu=2, in place of the manifest's; repeat for others that would do",
+      gather,
+    )
+    .option("--time-limit <duration>", "how long to plan for (default: the manifest's, else 1h)")
+    .option(
+      "--attribute <key=value>",
+      "for expressions to read as job.KEY; the value is JSON, or else text",
+      addAttribute,
+    )
+    .option("--key <text>", "an idempotency key: the same job under the same key is submitted only once")
+    .option("--dry-run", "only show where it would go, and why");
+  return withSelectionOptions(command).action(async (options: SubmitOptions) =>
+    (await import("./submit-run.ts")).submit(options),
+  );
+}
+
+function addAttribute(pair: string, earlier: SubmitOptions["attribute"] = {}): SubmitOptions["attribute"] {
+  const [, key, text = ""] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+  if (key === undefined) throw new InvalidArgumentError("Write it as KEY=VALUE.");
+  try {
+    return { ...earlier, [key]: JSON.parse(text) };
+  } catch {
+    return { ...earlier, [key]: text };
+  }
+}

@@ -1,0 +1,94 @@
+import type { PastGroup } from "../../api/accounting-schemas.ts";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { formatAmount } from "../../core/model/amounts.ts";
+import { resourceOf } from "../../engine/outside/pool.ts";
+import { readMillis, toAmounts } from "../../kube/objects/quantity.ts";
+import { toSeconds } from "./group-text.ts";
+import { formatTable, NONE } from "./terminal.ts";
+
+/** What a spreadsheet would take for a number, a formula, a truth value or a date such as `mar-1`. */
+const NOT_TEXT =
+  /^[^a-z]|^(true|false)$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.]?\d[-.\d]*$/i;
+
+export function formatHistory(groups: readonly PastGroup[]): string {
+  const kinds = kindsIn(groups);
+  const span = (seconds: number | null) => (seconds === null ? NONE : formatDuration(seconds * SECOND, 2));
+  const hours = (some: readonly PastGroup[]) => kinds.map((kind) => hoursOf(some, kind).toFixed(2));
+  const headings = kinds.map((kind) => `${kind.toUpperCase()}-HOURS`);
+  return formatTable([
+    ["ENDED", "NAMESPACE", "NAME", "TENANT", "OUTCOME", "PODS", "WAIT", "RUN", ...headings],
+    ...groups.map((group) => [
+      toSeconds(group.endedAt),
+      group.namespace,
+      group.name,
+      group.tenant ?? NONE,
+      group.outcome,
+      `${group.size ?? "?"}`,
+      span(group.waitSeconds),
+      span(group.runSeconds),
+      ...hours([group]),
+    ]),
+    ["Total", ...Array<string>(7).fill(""), ...hours(groups)],
+  ]);
+}
+
+/** The simulator's job list, with more columns. */
+export function historyCsv(groups: readonly PastGroup[]): string {
+  const resources = new Set(["cpu", ...groups.flatMap(({ requests }) => Object.keys(requests)).sort()]);
+  resources.delete("pods");
+  const columns: [string, (group: PastGroup) => string | number | null][] = [
+    ["name", ({ name }) => asText(name)],
+    ["namespace", ({ namespace }) => asText(namespace)],
+    ["tenant", ({ tenant }) => tenant && asText(tenant)],
+    ["outcome", ({ outcome }) => outcome],
+    ["attempts", ({ attempts }) => attempts],
+    ["submit_time", ({ submittedAt }) => submittedAt],
+    ["start_time", ({ startedAt }) => startedAt],
+    ["end_time", ({ endedAt }) => endedAt],
+    ["wait_time", ({ waitSeconds }) => Math.round(waitSeconds)],
+    ["run_time", ({ runSeconds }) => runSeconds && Math.round(runSeconds)],
+    ["time_limit", ({ timeLimit }) => timeLimit],
+    ["priority", ({ priority }) => priority],
+    ["pods", podsOf],
+  ];
+  for (const resource of resources) columns.push([resource, (group) => requestOf(group, resource)]);
+  for (const kind of kindsIn(groups))
+    columns.push([`${kind}_hours`, (group) => Number(hoursOf([group], kind).toFixed(6))]);
+
+  // Kubernetes allows no comma, quote or line break in any of these names, so no cell needs quoting.
+  const rows = groups.map((group) => columns.map(([, cell]) => cell(group)));
+  return [columns.map(([heading]) => heading), ...rows].map((row) => row.join(",")).join("\n");
+}
+
+function asText(name: string): string {
+  return NOT_TEXT.test(name) ? `'${name}` : name;
+}
+
+/** How many pods its requests were summed over. */
+function podsOf({ requests, size }: PastGroup): number {
+  return Number(requests.pods ?? size ?? 1);
+}
+
+/** A pool's units are the gang's. The rest is one pod's: where they differ, the mean, rounded up. */
+function requestOf(group: PastGroup, resource: string): string | null {
+  const quantity = group.requests[resource] ?? null;
+  if (quantity === null || resource.startsWith(resourceOf(""))) return quantity;
+  const total = toAmounts(readMillis({ [resource]: quantity }), "request")[resource]!;
+  return formatAmount(resource, Math.ceil(total / podsOf(group)));
+}
+
+/** `nvidia.com/gpu` and `amd.com/gpu` are both `gpu`, and `berth.dev/matlab` is `matlab`. */
+function kindOf(resource: string): string {
+  return resource.slice(resource.indexOf("/") + 1).toLowerCase();
+}
+
+function kindsIn(groups: readonly PastGroup[]): string[] {
+  return [
+    ...new Set(["cpu", "gpu", ...groups.flatMap(({ hours }) => Object.keys(hours).map(kindOf)).sort()]),
+  ];
+}
+
+function hoursOf(groups: readonly PastGroup[], kind: string): number {
+  const all = groups.flatMap(({ hours }) => Object.entries(hours));
+  return all.reduce((sum, [resource, hours]) => sum + (kindOf(resource) === kind ? hours : 0), 0);
+}

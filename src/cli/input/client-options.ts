@@ -1,0 +1,39 @@
+import { Command, Option } from "commander";
+
+export const LOCAL_SERVER = "http://127.0.0.1:8080";
+export const DEFAULT_RELEASE = "berth";
+
+const SERVER_HELP = `Berth's API, or helm/RELEASE (default: ${LOCAL_SERVER}, else helm/${DEFAULT_RELEASE})`;
+
+export interface ClientOptions {
+  readonly server?: string;
+  readonly token?: string;
+  readonly kubeconfig?: string;
+  readonly namespace?: string;
+  readonly json?: boolean;
+}
+
+export function serverOption(): Option {
+  return new Option("--server <url>", SERVER_HELP).env("BERTH_SERVER");
+}
+
+/** A command that asks a running Berth. What a missing `--namespace` means differs, so each that takes one says. */
+export function clientCommand(name: string, namespaceHelp?: string): Command {
+  const command = new Command(name);
+  if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
+  return command
+    .option("--json", "print the API's reply")
+    .addOption(serverOption())
+    .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
+    .option("--kubeconfig <file>", "the cluster to look in, and the user to be (default: kubectl's)");
+}
+
+export const DEFAULT_NAMESPACE = "(default: the kubeconfig context's, else default)";
+
+/** The one that was stated, or else kubectl's. */
+export async function namespaceOr(
+  stated: string | undefined,
+  { kubeconfig }: ClientOptions,
+): Promise<string> {
+  return stated || (await import("../../kube/client/kubeconfig.ts")).contextNamespace(kubeconfig);
+}

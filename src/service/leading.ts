@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { settingsFrom } from "../config/config.ts";
+import { HOUR, SECOND } from "../core/base/duration.ts";
+import type { Outside } from "../engine/ports/outside.ts";
+import type { Ports, Scheduler } from "../engine/scheduler.ts";
+import type { KnownPool } from "../store/known-pool.ts";
+import type { OpenStore } from "../store/open.ts";
+import type { LiveConfig } from "./live-config.ts";
+import { connectOutside } from "./outside.ts";
+import { apartFrom, retiredPools, retiredSpec } from "./retired-pools.ts";
+import { systemClock } from "./system-clock.ts";
+
+const RUNS_TO_LEARN = 10_000;
+const DRAIN_CHECK_MS = 2 * SECOND;
+
+interface Parts {
+  readonly scheduler: Scheduler;
+  readonly store: OpenStore;
+  readonly config: LiveConfig;
+  /** The engine's other ports, given the real providers. */
+  ports(outside: Outside): Pick<Ports, "cluster" | "outside" | "onCycle">;
+  readonly log: Logger;
+}
+
+/** Schedules until the tenure ends. A new config is handled like a crash: the state is dropped and read again. */
+export async function lead(parts: Parts, tenure: AbortSignal): Promise<void> {
+  const { scheduler, store, config } = parts;
+  const past = config.current.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
+  for (const group of past.reverse()) scheduler.runTimes.learn(group);
+  void keepPruned(parts, tenure);
+  while (!tenure.aborted) await scheduleAsConfigured(parts, tenure);
+}
+
+async function scheduleAsConfigured(parts: Parts, tenure: AbortSignal): Promise<void> {
+  const { scheduler, store, log } = parts;
+  const { current: config, outdated } = parts.config;
+  const retired = await retiredPools(store, config.pools);
+  const settings = settingsFrom(config);
+  scheduler.configure({
+    ...settings,
+    pools: [...apartFrom(retired, settings.pools), ...retired.map(retiredSpec)],
+  });
+  const outside = connectOutside([...apartFrom(retired, config.pools), ...retired], config.prologue);
+
+  const over = new AbortController();
+  const signal = AbortSignal.any([tenure, outdated, over.signal]);
+  if (retired.length > 0) {
+    log.info(`keeping pools until their leases are back: ${retired.map(({ name }) => name).join(", ")}`);
+    void oneDrained(store, retired, signal).then(() => over.abort());
+  }
+  const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
+  try {
+    await scheduler.run({ ...parts.ports(outside), store, clock: systemClock, onFailure }, signal);
+  } finally {
+    over.abort();
+    await outside.close();
+  }
+}
+
+async function oneDrained(store: OpenStore, pools: readonly KnownPool[], signal: AbortSignal): Promise<void> {
+  while (await sleep(DRAIN_CHECK_MS, true, { signal }).catch(() => false)) {
+    const leased = await store.leasedPools().catch(() => pools);
+    if (apartFrom(leased, pools).length > 0) return;
+  }
+}
+
+async function keepPruned({ store, config, log }: Parts, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    const keepMs = config.current.keepFinished;
+    await store
+      .prune(systemClock.now() - keepMs)
+      .catch((err) => log.warn({ err }, "cannot prune finished groups"));
+    await sleep(Math.min(keepMs, HOUR / 6), undefined, { signal }).catch(() => {});
+  }
+}

@@ -1,0 +1,146 @@
+import { setMaxListeners } from "node:events";
+import type { AddressInfo } from "node:net";
+import { hostname } from "node:os";
+import type { Logger } from "pino";
+import { collectDefaultMetrics } from "prom-client";
+import { kubernetesAccess, openAccess } from "../api/access.ts";
+import { ApiCertificate, type TlsFiles } from "../api/certificate.ts";
+import { reportRoutes } from "../api/reports.ts";
+import { selfReviewedAccess, withoutIdentity } from "../api/self-review.ts";
+import { createApi } from "../api/server.ts";
+import { sourcesIn } from "../api/sources.ts";
+import { type Config, settingsFrom } from "../config/config.ts";
+import type { Outside } from "../engine/ports/outside.ts";
+import { Scheduler } from "../engine/scheduler.ts";
+import { KubeClient } from "../kube/client/client.ts";
+import { Contact } from "../kube/client/contact.ts";
+import { loadConnection } from "../kube/client/kubeconfig.ts";
+import { KubeCluster } from "../kube/cluster.ts";
+import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
+import { ReadOnlyClient } from "../kube/shadow/client.ts";
+import { ShadowCluster } from "../kube/shadow/cluster.ts";
+import { StatusWriter } from "../kube/status/status.ts";
+import { Metrics } from "../metrics/metrics.ts";
+import type { Target } from "../store/database/open.ts";
+import type { Candidate } from "../store/election.ts";
+import { type OpenStore, openStore } from "../store/open.ts";
+import { type Duties, Replica } from "../store/replica.ts";
+import { originOf } from "./advertise.ts";
+import { lead } from "./leading.ts";
+import { LiveConfig } from "./live-config.ts";
+import { isDefaultBatch, shadowOutside } from "./shadow.ts";
+
+export interface ServiceOptions {
+  readonly config: Config;
+  readonly kubeconfig: string | undefined;
+  readonly listen: { readonly host: string; readonly port: number };
+  /** Where other replicas reach the API, if not where it listens. */
+  readonly advertise?: string;
+  readonly tls?: TlsFiles;
+  readonly auth: "kubernetes" | "none";
+  readonly database: Target;
+  /** Only watches and plans. Its database must be its own, and its config a `shadowConfig`. */
+  readonly shadow?: boolean;
+  readonly log: Logger;
+}
+
+export interface Service {
+  readonly url: string;
+  readonly scheduler: Scheduler;
+  readonly config: LiveConfig;
+  /** Settles once all is closed again: after the signal aborts, or with what made it impossible to go on. */
+  readonly stopped: Promise<void>;
+}
+
+/** Wires the parts together. Resolves once the API listens, which is before the database or the cluster is up. */
+export async function startService(options: ServiceOptions, stop: AbortSignal): Promise<Service> {
+  const { config, listen, log, shadow = false } = options;
+  const live = new LiveConfig(options.config, log);
+  const certificate = options.tls && (await ApiCertificate.load(options.tls));
+  const connection = await loadConnection(options.kubeconfig);
+  const client = shadow ? new ReadOnlyClient(connection) : new KubeClient(connection);
+  // Reviews have connections of their own, so that a flood of bad tokens cannot hold up bindings.
+  const reviewer = new KubeClient(shadow ? withoutIdentity(connection) : connection);
+  const reviewed = shadow ? selfReviewedAccess : kubernetesAccess;
+  const access = options.auth === "none" ? openAccess(listen.host) : reviewed(reviewer);
+  const scheduler = new Scheduler(settingsFrom(config));
+  const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
+  if (shadow) cluster.alsoOurs = isDefaultBatch;
+  const requests = config.autoscaling?.provisioningRequests;
+  const terms = requests && { ...requests, schedulerName: config.schedulerNames[0]! };
+  const scaleUps = new ScaleUpTracker(client, scheduler, terms, log);
+  const origins = { ...sourcesIn(scheduler), scaleUps, shadow };
+  // Only one process can open the embedded database, so it needs no election.
+  const replica = "databaseUrl" in options.database ? new Replica(log) : undefined;
+  const replicas = { term: () => scheduler.term, leader: () => replica?.leader };
+  const metrics = new Metrics({
+    ...origins,
+    replica: () => ({ leads: replica?.leads ?? true, configRefused: live.refusal !== undefined }),
+  });
+  collectDefaultMetrics({ register: metrics.registry });
+  cluster.onBinding = metrics.onBinding;
+  let store: OpenStore | undefined;
+  const reports = { queue: scheduler, reviewer, replicas };
+  const webhook =
+    config.webhook &&
+    (await (await import("./webhook.ts")).openWebhook(config.webhook, live, { client, ...reports, log }));
+  const admitting = (): boolean => webhook?.ready ?? true;
+  const api = createApi({
+    ...origins,
+    metrics,
+    lookup: () => cluster.lookup,
+    archive: () => store,
+    access,
+    admitting,
+    replicas,
+    tls: certificate?.presented,
+    log,
+  });
+  // A standby knows only this address of the leader's, so the probes' reports that it forwards come here.
+  if (webhook && replica) api.register(reportRoutes, reports);
+  const url = await api.listen(listen).catch(async (error: Error) => {
+    await webhook?.close();
+    error.message = `cannot serve the API (${error.message}); pass another --listen`;
+    throw error;
+  });
+
+  const ending = new AbortController();
+  const signal = AbortSignal.any([stop, ending.signal]);
+  const ports = (outside: Outside) => ({
+    ...(shadow
+      ? { cluster: new ShadowCluster(cluster), outside: shadowOutside(outside) }
+      : { cluster, outside }),
+    onCycle: metrics.onCycle,
+  });
+  const duties: Duties = (tenure) => {
+    if (!shadow) void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
+    void scaleUps.run(tenure);
+    return lead({ scheduler, store: store!, config: live, ports, log }, tenure);
+  };
+  const bound = api.server.address() as AddressInfo;
+  const self = (): Candidate => ({
+    seat: `${hostname()} ${bound.address} ${bound.port}`,
+    url: options.advertise ?? originOf(bound, certificate !== undefined),
+    certificates: certificate?.published ?? [],
+  });
+  const contact = replica && new Contact(connection, log);
+  const candidate = (): Candidate | undefined => (contact?.live ? self() : undefined);
+  const run = async (): Promise<void> => {
+    void contact?.run(signal);
+    void webhook?.run(signal);
+    void certificate?.keepFresh(api.server, log, signal);
+    try {
+      store = await openStore(options.database, { log, signal });
+      await (replica ? replica.run(store, candidate, duties, signal) : duties(signal));
+    } catch (error) {
+      if (!stop.aborted) throw error;
+    } finally {
+      ending.abort();
+      await Promise.all([api.close(), webhook?.close(), client.close(), reviewer.close()]);
+      await store?.close();
+    }
+  };
+  // Every eviction that is waiting to be tried again listens for the end.
+  setMaxListeners(0);
+  return { url, scheduler, config: live, stopped: run() };
+}
