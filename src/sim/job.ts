@@ -35,7 +35,7 @@ export function shapeOf(name: string, pods: readonly Role[], rest: Partial<Shape
   return { name, roles, topology: {}, pools: {}, require: {}, ...rest };
 }
 
-/** Plays the Job controller for one job. */
+/** Plays the Job controller for one job. test/cluster/job-model.test.ts compares it with the real one. */
 export class JobRun {
   readonly job: Job;
   readonly uid: string;
