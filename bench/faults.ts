@@ -1,20 +1,55 @@
 import { parseArgs } from "node:util";
-import { runTrial, type Tally } from "../src/sim/faults/trial.ts";
+import { CHECKERS, type Checker } from "../src/sim/faults/checkers/findings.ts";
+import { ENFORCED, runTrial, type Tally } from "../src/sim/faults/trial.ts";
 
-// npm run faults -- [--from SEED] [--seeds COUNT]
+// npm run faults -- [--long] [--from SEED] [--seeds COUNT] [--enforce-all] [--trace]
 
 const { values } = parseArgs({
-  options: { from: { type: "string", default: "1" }, seeds: { type: "string", default: "10000" } },
+  options: {
+    long: { type: "boolean", default: false },
+    from: { type: "string", default: "1" },
+    seeds: { type: "string" },
+    trace: { type: "boolean", default: false },
+    "enforce-all": { type: "boolean", default: false },
+  },
 });
-const [from, seeds] = [Number(values.from), Number(values.seeds)];
+const { long } = values;
+const [from, seeds] = [Number(values.from), Number(values.seeds ?? (long ? 200 : 10_000))];
+if (!Number.isInteger(from) || !Number.isInteger(seeds) || seeds < 1)
+  throw new Error("--from takes a whole number, and --seeds one from 1 up");
+const enforced: readonly Checker[] = values["enforce-all"] ? CHECKERS : ENFORCED;
+
 const tally: Tally = {};
+const failedSeeds = new Map(CHECKERS.map((checker): [Checker, number[]] => [checker, []]));
 let failures = 0;
 for (let seed = from; seed < from + seeds; seed++) {
-  await runTrial(seed, tally).catch((error: Error) => {
-    failures++;
-    console.error(seeds === 1 ? error : error.message);
+  const findings = await runTrial(seed, {
+    long,
+    enforced,
+    tally,
+    trace: values.trace ? console.log : undefined,
   });
+  for (const [checker, complaint] of findings) {
+    failedSeeds.get(checker)?.push(seed);
+    if (enforced.includes(checker) || seeds === 1) console.error(`seed ${seed}: ${checker}: ${complaint}`);
+  }
+  if (enforced.some((checker) => findings.has(checker))) failures++;
 }
+
 console.table(tally);
-console.log(`${seeds} seeds from ${from}: ${failures} failed`);
+console.table(
+  Object.fromEntries(
+    Array.from(failedSeeds, ([checker, failed]) => [
+      checker,
+      {
+        enforced: enforced.includes(checker),
+        failed: failed.length,
+        "first seeds": failed.slice(0, 5).join(" "),
+      },
+    ]),
+  ),
+);
+console.log(`${seeds} ${long ? "long" : "short"} trials from seed ${from}: ${failures} failed`);
+if (failures > 0)
+  console.log(`To replay one: npm run faults --${long ? " --long" : ""} --from SEED --seeds 1 --trace`);
 process.exitCode = failures > 0 ? 1 : 0;

@@ -46,6 +46,8 @@ export class JobRun {
   over = false;
   deleted = false;
   suspended: boolean;
+  /** Called whenever it is reported with a verdict. */
+  onVerdict: (() => void) | undefined;
   readonly #cluster: MemoryCluster;
   readonly #clock: Clock;
   readonly #objects: JobObjects;
@@ -188,8 +190,11 @@ export class JobRun {
     if (this.status.outcome === undefined) {
       this.#tellSpent();
       this.#makePods();
-    } else if (this.#cluster.keepsFinishedJobs) this.#stopPods();
+      return;
+    }
+    if (this.#cluster.keepsFinishedJobs) this.#stopPods();
     else this.delete();
+    this.onVerdict?.();
   }
 
   /** Pods that are waiting must learn that the gang is now smaller. */

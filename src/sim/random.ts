@@ -6,6 +6,18 @@ export class Random {
     this.#state = seed | 0;
   }
 
+  /** Numbers for one purpose, which do not depend on how many others have been drawn. */
+  static keyed(seed: number, key: string): Random {
+    let state = new Random(seed).int(0, 2 ** 31);
+    for (let i = 0; i < key.length; i++) state = Math.imul(state ^ key.charCodeAt(i), 0x01000193);
+    return new Random(state);
+  }
+
+  /** It gives the same numbers as this one is about to. */
+  copy(): Random {
+    return new Random(this.#state);
+  }
+
   /** From 0 up to, not including, 1. SplitMix32, so that neighbouring seeds are unrelated. */
   next(): number {
     this.#state = (this.#state + 0x9e3779b9) | 0;

@@ -1,21 +1,56 @@
-import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { NODE_POLICIES } from "../../core/match/node-policy.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import type { NodeSpec, Role } from "../../core/model/specs.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
 import { STRATEGIES } from "../../core/queue/strategy.ts";
-import type { TenantSpec } from "../../engine/ports/settings.ts";
-import { DEFAULT_SETTINGS, type Settings, type Sharing } from "../../engine/ports/settings.ts";
-import { type Job, nodeOf, roleOf } from "../job.ts";
-import type { Random } from "../random.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../engine/ports/settings.ts";
+import type { Job, RetryTerms } from "../job-spec.ts";
+import { Random } from "../random.ts";
+import type { Odds } from "./unreliable.ts";
 
-// Small clusters and small gangs, so that the checkers can try every placement, and jobs get in each other's way.
+export const GPU = "nvidia.com/gpu";
 
-const GPU = "nvidia.com/gpu";
+/** All that one seed decides before a trial begins. */
+export interface Scene {
+  readonly nodes: readonly NodeSpec[];
+  readonly settings: Settings;
+  /** Units in each pool, by type. `seat` is fixed; the others have a provider. */
+  readonly pools: Amounts;
+  readonly arrivals: readonly Arrival[];
+  /** Jobs arrive and faults strike until this time. */
+  readonly stormMs: number;
+  readonly strikes: number;
+  /** The times at which calls and starts go wrong, in order. */
+  readonly spells: readonly Spell[];
+  /** The network delivers at multiples of this, as a real watch brings many events at once. */
+  readonly tickMs: number;
+  /** How often the line and the idle room are looked at. */
+  readonly sampleMs: number;
+  readonly longestStopMs: number;
+  /** All work is done by then. */
+  readonly longestMs: number;
+  /** One more job, for a fault that brings its own. */
+  job(random: Random, name: string): Job;
+  /** How long something stays broken or suspended, or how far off a maintenance is. */
+  delayMs(random: Random): number;
+}
 
-/** Units in each pool. `seat` is fixed; the others have a provider. */
-export const POOLS = { seat: 3, spot: 4, licence: 3 };
+/** One run: the Jobs of one gang. */
+export interface Arrival {
+  readonly at: number;
+  readonly jobs: readonly [Job, ...Job[]];
+  /** The time between the creation of one Job and the next. */
+  readonly gapMs?: number;
+  /** As `ttlSecondsAfterFinished`. */
+  readonly ttlMs?: number;
+}
 
-export function randomSettings(random: Random): Settings {
+export interface Spell {
+  readonly from: number;
+  readonly until: number;
+  readonly odds: Odds;
+}
+
+export function randomSettings(random: Random, pools: Amounts, pollMs: number): Settings {
   return {
     ...DEFAULT_SETTINGS,
     policy: {
@@ -24,71 +59,71 @@ export function randomSettings(random: Random): Settings {
       shortestFirst: random.chance(0.25),
     },
     layout: { levels: random.pick([[], ["rack"]]), scope: [] },
-    assumedMs: random.pick([MINUTE, 60 * MINUTE]),
     victims: random.pick(["none", "own", "own"]),
-    pools: Object.entries(POOLS).map(([name, capacity]) => ({
+    pools: Object.entries(pools).map(([name, capacity]) => ({
       name,
       type: name,
       attributes: {},
       rank: 0,
       headroom: 0,
-      source: name === "seat" ? { kind: "fixed", capacity } : { kind: "provider", pollMs: 30 * SECOND },
+      source: name === "seat" ? { kind: "fixed", capacity } : { kind: "provider", pollMs },
     })),
-    startTimeoutMs: MINUTE,
     prologue: random.chance(0.3),
-    sharing: random.chance(0.5) ? randomSharing(random) : undefined,
   };
 }
 
-/** Two namespaces make one tenant, one is a tenant of its own, and one is not listed. */
-function randomSharing(random: Random): Sharing {
-  const tenants = [["a", "b"], ["c"]].map((namespaces): TenantSpec => {
-    const guaranteed = random.pick<Amounts>([{}, { [GPU]: 2 }, { [GPU]: 4 }, { cpu: 6000 }]);
-    const limit = random.pick<Amounts>([{}, { [GPU]: 6 }, { cpu: 9000, "berth.dev/seat": 2 }]);
-    return { name: namespaces.join(""), namespaces, weight: random.int(1, 3), guaranteed, limit };
+/**
+ * Kubernetes' defaults, the manual's advice, a Job that allows no failure, or one that fails only at its time limit.
+ * A shared gang never runs again after its time limit, since its producer may have succeeded and would not come back.
+ */
+export function randomRetries(random: Random, shared: boolean): RetryTerms {
+  const terms = random.pick<RetryTerms>([
+    { backoffLimit: 6, backsOff: true },
+    { backoffLimit: random.int(0, 2), backsOff: true, failurePolicy: true },
+    { backoffLimit: 0, backsOff: true },
+    { backsOff: true },
+    {},
+    {},
+  ]);
+  return shared && terms.backoffLimit ? { ...terms, backoffLimit: undefined } : terms;
+}
+
+/** Tasks that take from half of `runMs` to all of it, and sometimes fail. Each draw is its own, so order is no matter. */
+export function unevenTasks(random: Random, runMs: number, failureOdds: number): Job["task"] {
+  const seed = random.int(0, 2 ** 30);
+  return (index, retry) => {
+    const own = Random.keyed(seed, `${index} ${retry}`);
+    return { runMs: own.int(Math.ceil(runMs / 2), runMs), fails: own.chance(failureOdds) };
+  };
+}
+
+/**
+ * The same gang as two Jobs, a launcher and its workers. They do not run again after their time limit, since nobody
+ * could then say which of several runs under one name their new pods belong to.
+ */
+export function inTwoJobs(job: Job, sized: boolean): [Job, Job] {
+  const { name, group = name, pods } = job;
+  const common = { ...job, group, size: sized ? pods.length : undefined, backoffLimit: undefined };
+  return [
+    { ...common, name: `${name}-launcher`, pods: pods.slice(0, 1) },
+    { ...common, name: `${name}-workers`, pods: pods.slice(1) },
+  ];
+}
+
+/** Runs under one name, which may overlap: a CronJob's, or a user's who submits the same manifest again. */
+export function repeated(random: Random, job: Job, first: number, everyMs: number, count: number): Arrival[] {
+  const kind = random.pick(["cron", "cron", "by hand", "two Jobs"]);
+  const sized = random.chance(0.5);
+  const simple = { ...job, group: job.name, size: sized && !job.completions ? job.pods.length : undefined };
+  // With neither a size nor a series, only the time between Jobs tells their runs apart.
+  const gapMs = kind === "cron" ? everyMs : Math.max(everyMs, 10_000);
+  return Array.from({ length: count }, (_, i): Arrival => {
+    const run = { ...simple, name: `${job.name}-${i}`, series: kind === "cron" ? job.name : undefined };
+    const divides = kind === "two Jobs" && isDivisible(job);
+    return { at: first + i * gapMs, jobs: divides ? inTwoJobs(run, sized) : [run] };
   });
-  return { tenants, fair: random.chance(0.5), halfLifeMs: 10 * MINUTE };
 }
 
-export function randomNodes(random: Random): NodeSpec[] {
-  return Array.from({ length: random.int(2, 5) }, (_, i) =>
-    nodeOf(
-      `n${i}`,
-      { cpu: random.pick([4000, 8000]), [GPU]: random.pick([0, 4, 8]), pods: 6 },
-      { rack: `r${i % 2}` },
-    ),
-  );
-}
-
-export function randomJob(random: Random, name: string): Job {
-  const locks = [{ name: "TCP/80" }];
-  const role = (): Role =>
-    roleOf(
-      { cpu: random.int(1, 4) * 1000, [GPU]: random.pick([0, 0, 1, 2, 4]) },
-      random.chance(0.1) ? { podRules: { attract: [], repel: [], spread: [], locks } } : {},
-    );
-  const roles = random.chance(0.3) ? [role(), role()] : [role()];
-  const pods = Array.from({ length: random.int(1, 4) }, () => random.pick(roles));
-  const runMs = random.int(5, random.chance(0.2) ? 1500 : 300) * SECOND;
-  const type = (): string => random.pick(Object.keys(POOLS));
-  const units = (): Amounts => ({ [type()]: random.int(1, 2), [type()]: 1 });
-  const elastic = roles.length === 1 && random.chance(0.15);
-  const shared = !elastic && pods.length > 1 && random.chance(0.15);
-  return {
-    name,
-    namespace: random.pick(["a", "b", "c", "d"]),
-    pods,
-    shared: shared ? {} : undefined,
-    size: elastic ? random.int(1, pods.length) : undefined,
-    runMs,
-    limitMs: random.chance(0.7) ? Math.round(runMs * random.pick([0.5, 1, 1, 2, 5])) : undefined,
-    stopMs: random.pick([0, SECOND, 30 * SECOND]),
-    priority: random.pick([0, 0, 0, 1, 2]),
-    pools:
-      !shared && random.chance(0.4)
-        ? { once: units(), each: random.chance(0.3) ? { [type()]: 1 } : {}, require: {} }
-        : undefined,
-    preemptible: random.chance(0.15),
-    topology: random.pick([{}, {}, {}, { required: "rack" }, { preferred: "rack" }]),
-  };
+export function isDivisible({ pods, size, shared, completions }: Job): boolean {
+  return pods.length > 1 && size === undefined && !shared && completions === undefined;
 }

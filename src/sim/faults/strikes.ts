@@ -1,107 +1,140 @@
 import { MINUTE } from "../../core/base/duration.ts";
 import { selectorFor } from "../../core/model/labels.ts";
-import { type Job, type JobRun, shapeOf } from "../job.ts";
+import { shapeOf } from "../job.ts";
+import type { Job } from "../job-spec.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
-import { randomJob } from "./scene.ts";
+import type { Audit } from "./checkers/audit.ts";
+import type { Scene } from "./scene.ts";
+import type { Users } from "./users.ts";
 
 /** What a fault can reach. */
 export interface Target {
   readonly world: World;
-  readonly random: Random;
-  readonly runs: readonly JobRun[];
-  submit(name: string, namespace?: string): void;
-  run(job: Job): void;
-  /** Berth starts again within a minute. */
-  crash(): void;
+  readonly scene: Scene;
+  readonly users: Users;
+  /** Told of the faults that excuse Berth for a while. */
+  readonly audit: Audit;
+  /** The trial does not end before the action has been taken. Returns its time. */
+  after(ms: number, action: () => void): number;
+  crash(downMs: number): void;
 }
 
-function soon({ world: { clock }, random }: Target, action: () => void): void {
-  clock.at(clock.now() + random.int(1, MINUTE), action);
-}
+/** Each has random numbers of its own, so that it is the same whatever came before. */
+type Strike = (target: Target, random: Random) => void;
 
 /** Strikes one of some things, if there are any. */
 function oneOf<T>(
   things: (target: Target) => Iterable<T>,
-  strike: (thing: T, target: Target) => void,
+  strike: (thing: T, target: Target, random: Random) => void,
 ): Strike {
-  return (target) => {
+  return (target, random) => {
     const all = [...things(target)];
-    if (all.length > 0) strike(target.random.pick(all), target);
+    if (all.length > 0) strike(random.pick(all), target, random);
   };
 }
 
-const pods = ({ world }: Target) => Array.from(world.cluster.pods.values(), ({ pod }) => pod);
+/** By name, since pods that are replaced at one instant can be made in any order. */
+const pods = ({ world }: Target) =>
+  Array.from(world.cluster.pods.values(), ({ pod }) => pod).sort(
+    (a, b) => Number(a.name > b.name) - Number(a.name < b.name),
+  );
 const nodes = ({ world }: Target) => world.cluster.nodes.values();
-const runs = (target: Target) => target.runs;
+const runs = ({ audit }: Target) => audit.evidence.witness.runs.filter((run) => run.deletedAt === undefined);
+const liveRuns = (target: Target) => runs(target).filter(({ active }) => active);
 const providers = ({ world }: Target) => world.outside.providers.values();
+const ignoreIfDown = (): void => {};
 
-type Strike = (target: Target) => void;
+function disturbPools({ audit }: Target, until: number): void {
+  audit.idleRoom.disturbPools(until);
+  audit.starvation.disturb(until);
+}
 
 /** Faults that happen at a moment. Those that befall calls are in `unreliable.ts`. All but a lost node mend by themselves. */
 export const STRIKES: Readonly<Record<string, Strike>> = {
-  crash: (target) => target.crash(),
+  crash: (target, random) => target.crash(target.scene.delayMs(random)),
   // Right after an arrival is when leases and bindings are in flight.
-  "crash while starting": (target) => {
-    const { clock } = target.world;
-    target.submit(`k${target.runs.length}`);
-    clock.at(clock.now() + target.random.int(1, 100), () => target.crash());
+  "crash while starting": (target, random) => {
+    const { scene, users, world } = target;
+    users.submit({ jobs: [scene.job(random, `k${world.clock.now()}`)] });
+    target.after(random.int(1, 100 + 3 * scene.tickMs), () => target.crash(random.int(1, MINUTE)));
   },
   // Its claimant may come early or late, or be too large, or never come.
-  "hold asked for": (target) => {
-    const { world, random, runs } = target;
+  "hold asked for": (target, random) => {
+    const { world, scene, users, audit } = target;
     const id = `h${world.clock.now()}`;
-    const job = { ...randomJob(random, `${id}-${runs.length}`), hold: id };
+    const job: Job = { ...scene.job(random, id), hold: id };
     const { namespace, pods, topology = {}, pools, limitMs: timeLimitMs } = job;
     const shapes = [shapeOf("any", pods, { topology, pools: pools?.once ?? {} })];
     const startAt = random.chance(0.3) ? world.clock.now() + MINUTE / 2 : undefined;
     const request = { id, namespace, shapes, timeLimitMs, ttlMs: random.int(1, MINUTE), startAt };
-    world.scheduler.capacity.hold(request).catch(() => "Berth is down");
-    if (random.chance(0.8)) soon(target, () => target.run(job));
+    world.scheduler.capacity.hold(request).catch(ignoreIfDown);
+    audit.starvation.disturb(world.clock.now() + 2 * MINUTE);
+    if (random.chance(0.8)) target.after(random.int(1, MINUTE), () => users.submit({ jobs: [job] }));
   },
-  maintenance: ({ world: { scheduler, clock }, random }) => {
-    const from = clock.now() + random.int(0, MINUTE);
-    const window = { selector: selectorFor({ rack: "r0" }), from, until: from + random.int(1, MINUTE) };
-    scheduler.steering.bookMaintenance(`m${from}`, window, "operator").catch(() => "Berth is down");
+  maintenance: (target, random) => {
+    const { world, scene, audit } = target;
+    const [noticeMs, lastsMs] = [scene.delayMs(random), scene.delayMs(random)];
+    const until = target.after(noticeMs + lastsMs, () => {});
+    const window = { selector: selectorFor({ rack: "r0" }), from: until - lastsMs, until };
+    world.scheduler.steering.bookMaintenance(`m${window.from}`, window, "operator").catch(ignoreIfDown);
+    audit.starvation.expectMaintenance(window);
   },
   top: oneOf(
     ({ world }) => world.scheduler.groups(),
-    ({ id }, { world }) =>
-      void world.scheduler.steering.steer(id, "top", "operator").catch(() => "Berth is down"),
+    ({ id }, { world }) => void world.scheduler.steering.steer(id, "top", "operator").catch(ignoreIfDown),
   ),
   "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
   "pod failed": oneOf(pods, ({ uid, node }, { world }) => node && world.cluster.finish(uid, "failed")),
-  "job deleted": oneOf(runs, (run) => run.delete()),
-  "job made again": oneOf(runs, (run, target) => {
-    run.delete();
-    target.submit(run.job.name, run.job.namespace);
+  "job deleted": oneOf(liveRuns, (run, { users }) => users.delete(run)),
+  "job made again": oneOf(runs, (run, { users, scene }, random) => {
+    users.delete(run);
+    users.submit({ jobs: [{ ...scene.job(random, run.job.name), namespace: run.job.namespace }] });
   }),
-  "node lost": oneOf(nodes, (node, target) => {
-    const { cluster } = target.world;
+  "job suspended": oneOf(liveRuns, ({ jobs }, target, random) => {
+    for (const job of jobs) job.suspend();
+    target.after(target.scene.delayMs(random), () => {
+      for (const job of jobs) job.resume();
+    });
+  }),
+  "node lost": oneOf(nodes, (node, target, random) => {
+    const { cluster, clock } = target.world;
     cluster.removeNode(node.name);
-    for (const pod of pods(target)) if (pod.node === node.name) cluster.stop(pod.uid, "deleted");
-    if (target.random.chance(0.7)) soon(target, () => cluster.setNode({ ...node, down: false }));
+    target.audit.starvation.disturb(clock.now());
+    for (const pod of pods(target)) if (pod.node === node.name) cluster.stop(pod.uid, "evicted");
+    if (random.chance(0.7))
+      target.after(target.scene.delayMs(random), () => cluster.setNode({ ...node, down: false }));
   }),
-  "node not ready": oneOf(nodes, (node, target) => {
+  "node not ready": oneOf(nodes, (node, target, random) => {
     const { cluster } = target.world;
     cluster.setNode({ ...node, down: true });
-    soon(target, () => cluster.nodes.has(node.name) && cluster.setNode({ ...node, down: false }));
-  }),
-  "node cordoned": oneOf(nodes, (node, { world }) =>
-    world.cluster.setNode({ ...node, cordoned: !node.cordoned }),
-  ),
-  "provider down": oneOf(providers, (provider, target) => {
-    provider.down = "connection refused";
-    soon(target, () => {
-      provider.down = undefined;
+    target.after(random.int(1, MINUTE), () => {
+      const present = cluster.nodes.get(node.name);
+      if (present) cluster.setNode({ ...present, down: false });
     });
   }),
-  "outsiders take a pool": oneOf(providers, (provider, target) => {
+  "node cordoned": oneOf(nodes, (node, { world, audit }) => {
+    world.cluster.setNode({ ...node, cordoned: !node.cordoned });
+    audit.starvation.disturb(world.clock.now());
+  }),
+};
+
+/** Berth learns of these by polling. A restart polls at once and so rightly learns sooner, which twins must not. */
+export const PROVIDER_STRIKES: Readonly<Record<string, Strike>> = {
+  "provider down": oneOf(providers, (provider, target, random) => {
+    provider.down = "connection refused";
+    const mend = (): void => {
+      provider.down = undefined;
+    };
+    disturbPools(target, target.after(target.scene.delayMs(random), mend));
+  }),
+  "outsiders take a pool": oneOf(providers, (provider, target, random) => {
     const units = provider.total - provider.inUse;
     provider.outside += units;
-    soon(target, () => {
+    const mend = (): void => {
       provider.outside -= units;
-    });
+    };
+    disturbPools(target, target.after(target.scene.delayMs(random), mend));
   }),
   "lease lost": oneOf(providers, (provider) => {
     for (const id of provider.leases.keys()) provider.lose(id);

@@ -5,8 +5,9 @@ import type { Outside } from "../../engine/ports/outside.ts";
 import type { Store } from "../../engine/ports/store.ts";
 import type { Random } from "../random.ts";
 import { InjectedFault } from "../world.ts";
+import type { Books } from "./checkers/books.ts";
 
-/** How likely each fault is, for each call or event. The run sets all of them to zero once it wants calm. */
+/** How likely each fault is, for each call or event. */
 export interface Odds {
   /** A call or event is held up for some seconds. */
   late: number;
@@ -22,6 +23,8 @@ export interface Odds {
   mishap: number;
 }
 
+export const CALM: Readonly<Odds> = { late: 0, lost: 0, stale: 0, commit: 0, refusal: 0, mishap: 0 };
+
 /** No call lands, and no event arrives, later than this. */
 export const LONGEST_DELAY_MS = 20 * SECOND;
 
@@ -30,8 +33,10 @@ export class Network {
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #odds: Odds;
+  readonly #tickMs: number;
 
-  constructor(clock: Clock, random: Random, odds: Odds) {
+  constructor(clock: Clock, random: Random, odds: Odds, tickMs: number) {
+    this.#tickMs = tickMs;
     this.#clock = clock;
     this.#random = random;
     this.#odds = odds;
@@ -65,7 +70,7 @@ export class Network {
     let lastAt = 0;
     await cluster.watch((event) => {
       if (!listed) return report(event);
-      lastAt = Math.max(lastAt, this.#clock.now() + this.#delay());
+      lastAt = Math.max(lastAt, this.#arrival());
       this.#clock.at(lastAt, () => report(event));
     }, signal);
     listed = true;
@@ -85,27 +90,34 @@ export class Network {
   }
 
   #travel(): Promise<void> {
-    return new Promise((resolve) => this.#clock.at(this.#clock.now() + this.#delay(), resolve));
+    return new Promise((resolve) => this.#clock.at(this.#arrival(), resolve));
   }
 
-  #delay(): number {
-    return this.#random.int(0, this.#random.chance(this.#odds.late) ? LONGEST_DELAY_MS : 20);
+  #arrival(): number {
+    const delayMs = this.#random.int(0, this.#random.chance(this.#odds.late) ? LONGEST_DELAY_MS : 20);
+    return Math.ceil((this.#clock.now() + delayMs) / this.#tickMs) * this.#tickMs;
   }
 }
 
-export function unreliableStore(store: Store, random: Random, odds: Odds): Store {
+/** @param books told of every commit that lands, whatever Berth is told */
+export function unreliableStore(store: Store, random: Random, odds: Odds, books: Books): Store {
   const mayFail = (): void => {
-    if (random.chance(odds.commit)) throw new InjectedFault("the connection to the database was lost");
+    if (!random.chance(odds.commit)) return;
+    books.down("commit");
+    throw new InjectedFault("the connection to the database was lost");
   };
   return {
     async lead() {
       const { stored, commit } = await store.lead();
+      books.up();
       return {
         stored,
         async commit(changes) {
           mayFail();
           await commit(changes);
+          books.read(changes);
           mayFail();
+          books.acknowledged();
         },
       };
     },

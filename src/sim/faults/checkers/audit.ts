@@ -1,0 +1,74 @@
+import type { World } from "../../world.ts";
+import { POOL_PREFIX } from "./amounts.ts";
+import { Books } from "./books.ts";
+import { checkCapacity } from "./capacity.ts";
+import type { Evidence } from "./evidence.ts";
+import { checkHours } from "./hours.ts";
+import { IdleRoom } from "./idle-room.ts";
+import { checkNothingStranded } from "./leftovers.ts";
+import { checkAllEnded, checkOutcome, checkOwnGroup } from "./outcomes.ts";
+import { Starvation } from "./starvation.ts";
+import { WholeGangs } from "./whole-gangs.ts";
+import { Witness } from "./witness.ts";
+
+export type Terms = Pick<Evidence, "settings" | "lagMs" | "settleMs" | "complain"> & {
+  /** Units by pool type. */
+  readonly pools: Readonly<Record<string, number>>;
+};
+
+/** Calls each checker when its time comes. */
+export class Audit {
+  readonly evidence: Evidence;
+  readonly wholeGangs: WholeGangs;
+  readonly starvation: Starvation;
+  readonly idleRoom: IdleRoom;
+  readonly #world: World;
+
+  constructor(world: World, { pools, ...terms }: Terms) {
+    const witness = new Witness(world.cluster, () => world.clock.now());
+    const books = new Books(witness);
+    const sizes = Object.entries(pools).map(([type, units]) => [POOL_PREFIX + type, units]);
+    const evidence = {
+      ...terms,
+      witness,
+      books,
+      outside: world.outside,
+      poolSizes: Object.fromEntries(sizes),
+    };
+    this.#world = world;
+    this.evidence = evidence;
+    this.wholeGangs = new WholeGangs(evidence);
+    this.starvation = new Starvation(evidence);
+    this.idleRoom = new IdleRoom(evidence);
+    witness.onChange = (run, bound) => {
+      if (bound) checkCapacity(evidence, bound);
+      this.wholeGangs.follow(run);
+    };
+    books.onJoin = (entry, run) => checkOwnGroup(evidence, entry, run);
+    books.onEnd = (entry) => {
+      checkOutcome(evidence, entry);
+      checkHours(evidence, entry);
+    };
+  }
+
+  /** To be called now and then, between instants. */
+  async sample(): Promise<void> {
+    const { scheduler, clock } = this.#world;
+    this.wholeGangs.check();
+    this.starvation.check((run) => {
+      const id = this.evidence.books.entryOf(run)?.record.id;
+      return scheduler.groups().find((group) => group.id === id)?.wait?.reason;
+    });
+    await this.idleRoom.check(async () => {
+      const plan = scheduler.capacity.plan().catch(() => undefined);
+      await this.#world.run(clock.now());
+      return plan;
+    });
+  }
+
+  /** To be called once nothing more happens. */
+  conclude(): void {
+    checkNothingStranded(this.evidence);
+    checkAllEnded(this.evidence);
+  }
+}

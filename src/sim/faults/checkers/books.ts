@@ -1,0 +1,117 @@
+import type { Changes, GroupRecord, MemberRecord } from "../../../engine/ports/records.ts";
+import type { PodLife, Run } from "./run.ts";
+import type { Witness } from "./witness.ts";
+
+/** What Berth has committed about one group. */
+export interface Entry {
+  record: GroupRecord;
+  /** Every pod that has been one of its members. */
+  readonly pods: Set<PodLife>;
+  /** When a pod was first placed in each attempt. */
+  readonly placedAt: Map<number, number>;
+  /** When its outcome was first committed. */
+  decidedAt?: number;
+}
+
+/** A time for which Berth was down, or had dropped its state. */
+export interface Outage {
+  /** The last time up to which it could know that it had watched. */
+  readonly watchedUntil: number;
+  readonly from: number;
+  /** When it read the cluster again. */
+  until: number;
+}
+
+/** Reads each commit as the store takes it, so that one whose reply was lost is not missed. */
+export class Books {
+  readonly entries = new Map<number, Entry>();
+  readonly outages: Outage[] = [];
+  onJoin: (entry: Entry, run: Run) => void = () => {};
+  onEnd: (entry: Entry) => void = () => {};
+  readonly #witness: Witness;
+  readonly #latest = new Map<Run, Entry>();
+  readonly #places = new Map<Entry, number>();
+  #committedAt = -Infinity;
+
+  constructor(witness: Witness) {
+    this.#witness = witness;
+  }
+
+  /** Since when Berth has been up. Infinite while it is down. */
+  get upSince(): number {
+    return this.outages.at(-1)?.until ?? -Infinity;
+  }
+
+  /** The newest group that has had one of the run's pods. */
+  entryOf(run: Run): Entry | undefined {
+    return this.#latest.get(run);
+  }
+
+  /** The run of its first Job. A group that never had a pod has one too. */
+  runOf({ record }: Entry): Run | undefined {
+    return this.#witness.runOf(Object.values(record.owners)[0]?.uid);
+  }
+
+  /** The outage that may have kept from Berth what happened at this time. */
+  outageAround(time: number, lagMs: number): Outage | undefined {
+    return this.outages.find(({ from, until }) => from - lagMs <= time && time <= until);
+  }
+
+  /** The best place in line that its group has had, so that a place that is wrongly lost still counts. */
+  placeOf(run: Run): number | undefined {
+    const entry = this.#latest.get(run);
+    return entry && this.#places.get(entry);
+  }
+
+  /** A crash leaves the time of the last heartbeat, and a failed commit only that of the commit before. */
+  down(cause: "crash" | "commit"): void {
+    const from = this.#witness.now();
+    const watchedUntil = cause === "crash" ? from : this.#committedAt;
+    // A term whose first commit fails has stored nothing of what it read, so the outage goes on.
+    const last = this.outages.at(-1);
+    if (last?.until === from && this.#committedAt < from) last.until = Infinity;
+    if (this.upSince !== Infinity) this.outages.push({ watchedUntil, from, until: Infinity });
+  }
+
+  up(): void {
+    const outage = this.outages.at(-1);
+    if (outage?.until === Infinity) outage.until = this.#witness.now();
+  }
+
+  acknowledged(): void {
+    this.#committedAt = this.#witness.now();
+  }
+
+  read({ groups, members }: Changes): void {
+    const entries = groups.map((record) => this.#readGroup(record));
+    for (const member of members) this.#readMember(member);
+    for (const entry of entries) if (entry.record.endedAt !== undefined) this.onEnd(entry);
+  }
+
+  #readGroup(record: GroupRecord): Entry {
+    const entry: Entry = this.entries.get(record.id) ?? { record, pods: new Set(), placedAt: new Map() };
+    this.entries.set(record.id, entry);
+    entry.record = record;
+    if (record.outcome !== undefined) entry.decidedAt ??= this.#witness.now();
+    if (record.sequence !== undefined)
+      this.#places.set(entry, Math.min(record.sequence, this.#places.get(entry) ?? Infinity));
+    return entry;
+  }
+
+  #readMember({ uid, groupId, node }: MemberRecord): void {
+    const [pod, entry, now] = [this.#witness.pods.get(uid), this.entries.get(groupId), this.#witness.now()];
+    if (!pod || !entry) return;
+    const { run } = pod;
+    if (!entry.pods.has(pod)) {
+      if (this.#latest.get(run) !== entry) this.onJoin(entry, run);
+      entry.pods.add(pod);
+      this.#latest.set(run, entry);
+    }
+    if (node !== undefined && !entry.placedAt.has(entry.record.attempt))
+      entry.placedAt.set(entry.record.attempt, now);
+    if (run.waiting.has(pod) && pod.placedOn !== node) {
+      pod.placedOn = node;
+      run.changedAt = now;
+    }
+  }
+}

@@ -1,0 +1,242 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { DAY, HOUR, MINUTE } from "../../../core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../../../engine/ports/settings.ts";
+import { nodeOf, roleOf } from "../../job.ts";
+import { Random } from "../../random.ts";
+import { Play } from "../play.ts";
+import { randomSettings } from "../scene.ts";
+import { checkTwins } from "./twins.ts";
+
+// Each checker is silent on a small scene, and complains once Berth is misled so that it does the wrong thing.
+
+const POOLS = { spot: 2 };
+const SETTINGS = { ...DEFAULT_SETTINGS, pools: randomSettings(new Random(1), POOLS, MINUTE).pools };
+const CORE = roleOf({ cpu: 1000 });
+
+function arrival(name, pods, { at = 0, ...rest } = {}) {
+  return { at, jobs: [{ name, namespace: "a", pods: Array(pods).fill(CORE), runMs: 20 * MINUTE, ...rest }] };
+}
+
+/** Plays jobs on two nodes of one core, with no faults. */
+async function play(arrivals, { settings = {}, prepare = (_play) => {}, restartsAt = [] }) {
+  const findings = {};
+  const scene = {
+    nodes: ["n0", "n1"].map((name) => nodeOf(name, { cpu: 1000 })),
+    settings: { ...SETTINGS, ...settings },
+    pools: POOLS,
+    arrivals,
+    strikes: 0,
+    spells: [],
+    tickMs: 1,
+    sampleMs: MINUTE,
+    longestStopMs: 0,
+    longestMs: DAY,
+  };
+  const complain = (checker, complaint) => {
+    findings[checker] ??= complaint;
+  };
+  const played = new Play(scene, {
+    seed: 1,
+    reliable: true,
+    restartsAt,
+    complain,
+    count() {},
+    failed: () => false,
+  });
+  prepare(played);
+  await played.run();
+  return { findings, decisions: played.users.decisions };
+}
+
+/** Changes or drops each event on its way to Berth. The checkers are watching already, and see the truth. */
+const misreport =
+  (change) =>
+  ({ world: { cluster } }) => {
+    const watch = cluster.watch.bind(cluster);
+    cluster.watch = (report, signal) =>
+      watch((event) => {
+        const changed = change(event);
+        if (changed) report(changed);
+      }, signal);
+  };
+
+/** Replaces fields of a name wherever they are in an event about a pod or a Job. */
+const rewrite = (changes, only = /./) =>
+  misreport((event) => {
+    if (!only.test(event.pod?.name ?? event.workload?.key ?? "")) return event;
+    const visit = (value, key) => {
+      if (key in changes) return changes[key](value);
+      if (Array.isArray(value)) return value.map((item) => visit(item, ""));
+      if (typeof value !== "object" || key === "role") return value;
+      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, visit(item, name)]));
+    };
+    return visit(event, "");
+  });
+
+const PAIR = [arrival("pair", 2)];
+const THREE = ["x", "y", "z"].map((name) => arrival(name, 1));
+const LICENSED = [arrival("licensed", 1, { pools: { once: { spot: 1 }, each: {}, require: {} } })];
+const TENANT = { name: "a", namespaces: ["a"], weight: 1, guaranteed: {}, limit: { cpu: 1000 } };
+/** One small job is always running, unless room is kept for the wide one. */
+const STREAM = [
+  ...Array.from({ length: 12 }, (_, i) =>
+    arrival(`small${i}`, 1, { at: i * 10 * MINUTE, limitMs: 21 * MINUTE }),
+  ),
+  arrival("wide", 2, { at: MINUTE }),
+];
+const hideNode = misreport((event) => (event.name === "n1" ? undefined : event));
+
+function bookMaintenance(played) {
+  const window = { selector: [], from: HOUR, until: 2 * HOUR };
+  played.after(1, () => void played.world.scheduler.steering.bookMaintenance("m", window, "operator"));
+  played.after(window.until, () => {});
+  played.audit.starvation.expectMaintenance(window);
+}
+
+test.for([
+  {
+    checker: "node-capacity",
+    fault: "a node that is given more than it has",
+    arrivals: THREE,
+    sabotage: misreport((event) =>
+      event.node ? { ...event, node: nodeOf(event.name, { cpu: 2000 }) } : event,
+    ),
+    complaint: /n\d is overbooked/,
+  },
+  {
+    checker: "pool-capacity",
+    fault: "a pod that is bound without its lease",
+    arrivals: LICENSED,
+    sabotage: ({ world }) => Object.assign(world.outside, { lease: async () => ({ attributes: {} }) }),
+    complaint: /need 1 of berth.dev\/spot, and have 0/,
+  },
+  {
+    checker: "tenant-limit",
+    fault: "a tenant that is let past its limit",
+    arrivals: THREE,
+    settings: { sharing: { tenants: [TENANT], fair: false, halfLifeMs: DAY } },
+    sabotage: ({ world }) => world.scheduler.configure(SETTINGS),
+    complaint: /has 2000 of cpu, past its limit of 1000/,
+  },
+  {
+    checker: "whole-gangs",
+    fault: "a gang that is left partly bound",
+    arrivals: [arrival("first", 1), arrival("pair", 2, { size: 2 })],
+    sabotage: rewrite({ pods: () => 1 }, /pair/),
+    complaint: /pair has had 1 of 2 pods/,
+  },
+  {
+    checker: "nothing-stranded",
+    fault: "a job that never starts",
+    arrivals: PAIR,
+    sabotage: hideNode,
+    complaint: /pair could run, but waits/,
+  },
+  {
+    checker: "nothing-left",
+    fault: "a lease that is never given back",
+    arrivals: LICENSED,
+    sabotage: ({ world }) => Object.assign(world.outside, { release: async () => undefined }),
+    complaint: /leases are left over/,
+  },
+  {
+    checker: "nothing-left",
+    fault: "room that is never given out",
+    arrivals: THREE,
+    sabotage: hideNode,
+    complaint: /some room has leaked/,
+  },
+  {
+    checker: "own-group",
+    fault: "two runs that are merged",
+    arrivals: THREE.slice(0, 2),
+    sabotage: rewrite({ group: () => "one" }),
+    complaint: /has two runs, a\/x and a\/y/,
+  },
+  {
+    checker: "true-outcome",
+    fault: "a success that is recorded as a failure",
+    arrivals: PAIR,
+    sabotage: rewrite({
+      phase: (phase) => (phase === "live" ? phase : "failed"),
+      outcome: (outcome) => outcome && "Failed",
+    }),
+    complaint: /is Failed, but its Jobs have Succeeded/,
+  },
+  {
+    checker: "true-outcome",
+    fault: "a time limit that comes early",
+    arrivals: [arrival("pair", 2, { limitMs: HOUR })],
+    sabotage: rewrite({ timeLimitMs: () => MINUTE }),
+    complaint: /is TimeLimit, but it ran for 60000 ms of 3600000/,
+  },
+  {
+    checker: "true-hours",
+    fault: "one second too many on the bill",
+    arrivals: [arrival("one", 1, { at: MINUTE })],
+    sabotage: rewrite({ boundAt: (at) => at && at - 1000 }),
+    complaint: /billed 1201000 cpu-seconds, and held 1200000/,
+  },
+  {
+    checker: "no-starvation",
+    fault: "a wide gang that small jobs keep passing",
+    arrivals: STREAM,
+    sabotage: rewrite({ priority: () => -1 }, /wide/),
+    complaint: /wide has been first in line/,
+  },
+  {
+    checker: "no-idle-room",
+    fault: "a job that waits beside an idle node",
+    arrivals: THREE,
+    sabotage: hideNode,
+    complaint: /could start and delay no promise/,
+  },
+  {
+    checker: "no-idling-for-far-promise",
+    fault: "a job with no limit that waits for a maintenance two days off",
+    arrivals: [arrival("unlimited", 1, { at: MINUTE })],
+    arrange: bookMaintenance,
+    sabotage: ({ world: { scheduler } }) => {
+      const { plan } = scheduler.capacity;
+      const postpone = (some) => ({ ...some, start: some.start + 2 * DAY, end: some.end + 2 * DAY });
+      scheduler.capacity.plan = async () =>
+        (await plan()).map(({ spec, bookings }) => ({ spec, bookings: bookings.map(postpone) }));
+    },
+    complaint: /could start but for a promise that is over a day off/,
+  },
+])("$checker catches $fault", async ({ checker, arrivals, settings, arrange, sabotage, complaint }) => {
+  expect((await play(arrivals, { settings, prepare: arrange })).findings).toEqual({});
+  const prepare = (played) => {
+    arrange?.(played);
+    sabotage(played);
+  };
+  expect((await play(arrivals, { settings, prepare })).findings[checker]).toMatch(complaint);
+});
+
+test("restart-changes-nothing catches a restart that forgets the order of the line", async () => {
+  const arrivals = [arrival("first", 2), arrival("x", 2, { at: 1 }), arrival("y", 2, { at: 2 })];
+  const restartsAt = [MINUTE, 2 * MINUTE, 3 * MINUTE];
+  const steady = await play(arrivals, {});
+  const compare = async (prepare?) => {
+    const complaints = [];
+    const { decisions } = await play(arrivals, { restartsAt, prepare });
+    checkTwins(steady.decisions, decisions, restartsAt, (_, complaint) => complaints.push(complaint));
+    return complaints;
+  };
+  const swapPlaces = (played) =>
+    played.after(MINUTE, () => {
+      const { groups } = played.world.store;
+      for (const [id, group] of groups) groups.set(id, { ...group, sequence: 10 - group.sequence });
+    });
+  expect(await compare()).toEqual([]);
+  expect(await compare(swapPlaces)).toEqual([expect.stringMatching(/y-0 .* is bound .* without it, x-0/)]);
+});
+
+test("the checkers take only types from outside their folder", () => {
+  const sources = readdirSync(new URL(".", import.meta.url)).filter((name) => !name.endsWith(".test.ts"));
+  for (const name of sources) {
+    const text = readFileSync(new URL(name, import.meta.url), "utf8");
+    expect(text, name).not.toMatch(/^import (?!type )[^;]* from "\.\.\//m);
+  }
+});

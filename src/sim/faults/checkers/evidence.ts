@@ -1,0 +1,37 @@
+import type { Settings } from "../../../engine/ports/settings.ts";
+import type { MemoryOutside } from "../../memory-outside.ts";
+import type { Amounts } from "./amounts.ts";
+import type { Books } from "./books.ts";
+import type { Complain } from "./findings.ts";
+import type { Run } from "./run.ts";
+import type { Witness } from "./witness.ts";
+
+/** What the checkers have to go by. */
+export interface Evidence {
+  readonly witness: Witness;
+  readonly books: Books;
+  readonly outside: MemoryOutside;
+  readonly settings: Settings;
+  /** Units in each pool, by resource name. */
+  readonly poolSizes: Amounts;
+  /** No event reaches Berth later than this. */
+  readonly lagMs: number;
+  /**
+   * How long Berth may take to act on a change: a pod's grace, the minute for which a replacement is waited for or a
+   * group backs off, a victim's grace, and the slowest calls.
+   */
+  readonly settleMs: number;
+  readonly complain: Complain;
+}
+
+export interface Tenant {
+  readonly name: string;
+  readonly namespaces: readonly string[];
+  readonly limit: Amounts;
+  readonly guaranteed: Amounts;
+}
+
+export function tenantOf({ settings }: Evidence, { job: { namespace } }: Run): Tenant {
+  const listed = settings.sharing?.tenants.find(({ namespaces }) => namespaces.includes(namespace));
+  return listed ?? { name: namespace, namespaces: [namespace], limit: {}, guaranteed: {} };
+}

@@ -1,0 +1,44 @@
+// The files in this folder read the cluster as it really is, and what Berth stores and publishes. They import only
+// types from the engine and the core, so that they cannot share their mistakes.
+
+export const CHECKERS = [
+  "no-exception",
+  "node-capacity",
+  "pool-capacity",
+  "tenant-limit",
+  "whole-gangs",
+  "nothing-stranded",
+  "nothing-left",
+  "own-group",
+  "true-outcome",
+  "true-hours",
+  "no-starvation",
+  "no-idle-room",
+  "no-idling-for-far-promise",
+  "restart-changes-nothing",
+] as const;
+
+export type Checker = (typeof CHECKERS)[number];
+
+/** The checkers that Berth does not pass yet. They run and are counted, but fail no trial unless asked to. */
+export const NOT_ENFORCED: readonly Checker[] = [
+  // These five fail only where the engine merges two runs of one name, or splits a run of two Jobs.
+  "pool-capacity",
+  "tenant-limit",
+  "whole-gangs",
+  "nothing-stranded",
+  "nothing-left",
+  "own-group",
+  "true-outcome",
+  "true-hours",
+  "no-starvation",
+  "no-idle-room",
+  "no-idling-for-far-promise",
+  "restart-changes-nothing",
+];
+
+/** Takes a checker's complaint. */
+export type Complain = (checker: Checker, complaint: string) => void;
+
+/** Each checker's first complaint in one trial. */
+export type Findings = Map<Checker, string>;

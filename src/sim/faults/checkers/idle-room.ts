@@ -1,0 +1,135 @@
+import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
+import { type Amounts, add, excess, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
+import { type Evidence, tenantOf } from "./evidence.ts";
+import { demandOf, fits, type Room, take } from "./packing.ts";
+import { Promises } from "./promises.ts";
+import type { Run } from "./run.ts";
+
+/** A hold or a maintenance that is further off than this should not keep out a job with no limit. */
+const FAR_MS = 24 * 3_600_000;
+const NO_PROMISES = new Promises([]);
+/** No group has this id, so a run that Berth has not stored owns no promise. */
+const NO_GROUP = 0;
+
+/** What has really been free for as long as Berth may take to notice. */
+interface Idle {
+  readonly rooms: ReadonlyMap<string, Room>;
+  readonly units: Sums;
+  /** By namespace, what pods have had in that time or are about to have. */
+  readonly used: ReadonlyMap<string, Sums>;
+}
+
+/** No gang, and no further pod of one, waits beside room that it could use without touching a promise in the plan. */
+export class IdleRoom {
+  readonly #evidence: Evidence;
+  #poolsDisturbedUntil = -Infinity;
+
+  constructor(evidence: Evidence) {
+    this.#evidence = evidence;
+  }
+
+  /** Berth's figures for a provider's pool may be wrong until its first poll after that time. */
+  disturbPools(until: number): void {
+    const polls = this.#evidence.settings.pools.map(({ source }) => ("pollMs" in source ? source.pollMs : 0));
+    this.#poolsDisturbedUntil = Math.max(this.#poolsDisturbedUntil, until + Math.max(0, ...polls));
+  }
+
+  /** @param readPlan called only if some room is idle, since a call wakes the engine and could hide that it slept */
+  async check(readPlan: () => Promise<readonly PlannedNode[] | undefined>): Promise<void> {
+    const { witness, books, settings, settleMs, complain } = this.#evidence;
+    const [now, since] = [witness.now(), witness.now() - settleMs];
+    if (!settings.policy.strategy.backfills || books.upSince > since) return;
+    const waiters = [...witness.present].filter((run) => isSettled(run, since));
+    if (waiters.length === 0) return;
+    const idle = this.#findIdle(since);
+    const suspects = waiters.filter((run) => this.#couldStart(run, idle, NO_PROMISES));
+    const plan = suspects.length > 0 ? await readPlan() : undefined;
+    if (!plan) return;
+
+    const isFar = ({ kind, start }: PlannedBooking): boolean =>
+      (kind === "hold" || kind === "maintenance") && start > now + FAR_MS;
+    const all = new Promises(plan);
+    const near =
+      plan.some(({ bookings }) => bookings.some(isFar)) && new Promises(plan, (some) => !isFar(some));
+    for (const run of suspects) {
+      const waits = `${run.name} has waited since ${run.changedAt} ms, and could start`;
+      if (this.#couldStart(run, idle, all)) complain("no-idle-room", `${waits} and delay no promise`);
+      else if (near && run.job.limitMs === undefined && this.#couldStart(run, idle, near))
+        complain("no-idling-for-far-promise", `${waits} but for a promise that is over a day off`);
+    }
+  }
+
+  #findIdle(since: number): Idle {
+    const { witness, outside, poolSizes } = this.#evidence;
+    const recent = witness.departures.slice(
+      witness.departures.findLastIndex(({ stay }) => (stay?.until ?? 0) < since) + 1,
+    );
+    const holders = [...witness.present]
+      .flatMap(({ running, stopping, waiting }) => [...running, ...stopping, ...waiting])
+      .filter(({ stay, placedOn }) => stay || placedOn !== undefined)
+      .concat(recent);
+
+    const rooms = new Map<string, Room>();
+    for (const { name, labels, capacity, cordoned, down } of witness.cluster.nodes.values()) {
+      const usable = !cordoned && !down && witness.node(name).changedAt <= since;
+      rooms.set(name, { name, labels, free: usable ? { ...capacity } : {}, locks: 0 });
+    }
+    const used = new Map<string, Sums>();
+    const charge = ({ job: { namespace } }: Run, amounts: Amounts): unknown =>
+      used.set(namespace, add(used.get(namespace) ?? {}, amounts));
+    for (const pod of holders) {
+      charge(pod.run, pod.requests);
+      const room = rooms.get(pod.stay?.node ?? pod.placedOn ?? "");
+      if (room) take(room, pod, 1);
+    }
+
+    // A gang keeps all of its units until its attempt is over.
+    const units = { ...poolSizes };
+    for (const run of new Set(holders.map((pod) => pod.run))) {
+      const taken = unitsFor(run.job, run.width);
+      add(units, taken, -1);
+      charge(run, taken);
+    }
+    for (const [type, { total, inUse }] of outside.providers) {
+      const free = this.#poolsDisturbedUntil > since ? 0 : total - inUse;
+      units[POOL_PREFIX + type] = Math.min(units[POOL_PREFIX + type] ?? 0, free);
+    }
+    return { rooms, units, used };
+  }
+
+  #couldStart(run: Run, idle: Idle, promises: Promises): boolean {
+    const { witness, books } = this.#evidence;
+    const { limitMs = Infinity, stopMs = 0 } = run.job;
+    const until = witness.now() + limitMs + stopMs;
+    const groupId = books.entryOf(run)?.record.id ?? NO_GROUP;
+    const pods = run.next();
+
+    const { namespaces, limit } = tenantOf(this.#evidence, run);
+    if (Object.keys(limit).length > 0) {
+      const used = add(demandOf(run, pods), promises.madeTo(namespaces, groupId, until));
+      for (const namespace of namespaces) add(used, idle.used.get(namespace) ?? {});
+      if (excess(used, limit)) return false;
+    }
+
+    const [rooms, units] = [new Map(idle.rooms), { ...idle.units }];
+    promises.deduct(groupId, until, (name) => {
+      const room = rooms.get(name);
+      if (!room) return units;
+      const free = { ...room.free };
+      // The plan does not say which pods need the host port.
+      rooms.set(name, { ...room, free, locks: 1 });
+      return free;
+    });
+    const short = Object.entries(unitsFor(run.job, pods.length)).some(
+      ([pool, count]) => count > (units[pool] ?? 0),
+    );
+    return !short && fits(run, pods, [...rooms.values()]);
+  }
+}
+
+/** It has had pods to place all this while, and no gap in its gang. A shared gang waits for its task instead. */
+function isSettled(run: Run, since: number): boolean {
+  const whole = run.running.size === 0 || run.running.size + run.succeeded >= run.size;
+  const unplaced = [...run.waiting].every(({ placedOn }) => placedOn === undefined);
+  return run.changedAt <= since && whole && unplaced && !run.job.shared && run.next().length > 0;
+}

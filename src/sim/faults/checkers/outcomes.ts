@@ -1,0 +1,71 @@
+import type { Entry } from "./books.ts";
+import type { Evidence } from "./evidence.ts";
+import type { Run } from "./run.ts";
+
+/** The outcomes that are Berth's own doing, and outrank the Jobs' verdict. */
+function isOwnCause({ record: { outcome } }: Entry): boolean {
+  return outcome === "TimeLimit" || outcome === "NotReleased";
+}
+
+function titleOf({ record: { namespace, name, id } }: Entry): string {
+  return `group ${id} (${namespace}/${name})`;
+}
+
+/** To be called as a pod joins a group that its run's last pod did not join. */
+export function checkOwnGroup({ books, complain }: Evidence, entry: Entry, run: Run): void {
+  const stranger = [...entry.pods].find((pod) => pod.run !== run)?.run;
+  if (stranger) complain("own-group", `${titleOf(entry)} has two runs, ${stranger.name} and ${run.name}`);
+  // A Job that Berth has ended makes pods again if its backoffLimit allows, and those are a new group.
+  const earlier = books.entryOf(run);
+  if (earlier && !isOwnCause(earlier))
+    complain("own-group", `${run.name} is in ${titleOf(earlier)} and in ${titleOf(entry)}`);
+}
+
+/** To be called as a group ends. */
+export function checkOutcome(evidence: Evidence, entry: Entry): void {
+  const run = evidence.books.runOf(entry);
+  const untruth = run && (isOwnCause(entry) ? doubtOwnCause : doubtVerdict)(evidence, entry, run);
+  if (untruth)
+    evidence.complain("true-outcome", `${titleOf(entry)} is ${entry.record.outcome}, but ${untruth}`);
+  if ([...entry.pods].some(({ stay }) => stay && stay.until === undefined))
+    evidence.complain("true-outcome", `${titleOf(entry)} has ended, but a pod of it is still on its node`);
+}
+
+/** Once nothing more happens. */
+export function checkAllEnded({ books, complain }: Evidence): void {
+  for (const entry of books.entries.values()) {
+    if (entry.record.endedAt === undefined && books.runOf(entry)?.overAt !== undefined)
+      complain("true-outcome", `${titleOf(entry)} has no outcome, but its Jobs are over`);
+  }
+}
+
+function doubtOwnCause(
+  { lagMs }: Evidence,
+  entry: Entry,
+  { job, overAt = Infinity }: Run,
+): string | undefined {
+  const { record, placedAt, decidedAt = Infinity } = entry;
+  if (overAt < decidedAt - lagMs) return `its Jobs had been over for ${decidedAt - overAt} ms`;
+  if (record.outcome === "NotReleased") return job.shared ? undefined : "it is not shared";
+  const ranMs = decidedAt - (placedAt.get(record.attempt) ?? decidedAt);
+  return ranMs < (job.limitMs ?? Infinity) ? `it ran for ${ranMs} ms of ${job.limitMs}` : undefined;
+}
+
+function doubtVerdict(evidence: Evidence, { record, pods }: Entry, run: Run): string | undefined {
+  if (run.overAt === undefined) return "its Jobs are not over";
+  // Elsewhere a pod can have a limit of its own, and is then deleted alone.
+  const oneLimit = !run.waves && !run.job.ownLimit && run.size === run.width;
+  if (oneLimit && [...pods].some(({ ending }) => ending === "expired")) return "Berth deleted its pods";
+  if (record.outcome === (run.verdict ?? "Deleted")) return undefined;
+  if (record.outcome === "Deleted" && missedVerdict(evidence, run)) return undefined;
+  return `its Jobs ${run.verdict ? `have ${run.verdict}` : "were deleted"}`;
+}
+
+/** Berth went down before it could hear of the verdict, and the Jobs were gone when it came back. */
+function missedVerdict(
+  { books, lagMs }: Evidence,
+  { verdictAt = Infinity, deletedAt = Infinity }: Run,
+): boolean {
+  const outage = books.outageAround(verdictAt, lagMs);
+  return outage !== undefined && deletedAt <= outage.until;
+}

@@ -1,0 +1,85 @@
+import { type Amounts, add, excess, type Sums, unitsFor } from "./amounts.ts";
+import { type Evidence, tenantOf } from "./evidence.ts";
+import type { PodLife, Run } from "./run.ts";
+
+/** What one node has to give. */
+export interface Room {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly free: Sums;
+  /** How many of its pods have the host port. */
+  locks: number;
+}
+
+/** What the pods ask for between them, pools included. */
+export function demandOf(run: Run, pods: readonly PodLife[]): Sums {
+  return pods.reduce((sums, { requests }) => add(sums, requests), unitsFor(run.job, pods.length));
+}
+
+/** Whether the pods would start if nothing else ran. A node that is not ready counts, since that is a blip. */
+export function couldRun(evidence: Evidence, run: Run, pods: readonly PodLife[]): boolean {
+  const demand = demandOf(run, pods);
+  if (excess(demand, evidence.poolSizes) || excess(demand, tenantOf(evidence, run).limit)) return false;
+  const nodes = [...evidence.witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
+  const rooms = nodes.map(({ name, labels, capacity }) => ({
+    name,
+    labels,
+    free: { ...capacity },
+    locks: 0,
+  }));
+  return fits(run, pods, rooms);
+}
+
+/** Whether there is any way to place the pods, beside those that the run has running. */
+export function fits(run: Run, pods: readonly PodLife[], rooms: readonly Room[]): boolean {
+  const usable = rooms.filter(({ name }) => !run.badNodes.has(name));
+  const key = run.job.topology?.required;
+  if (pods.length === 0) return false;
+  if (key === undefined) return packs(pods, usable);
+  const homes = new Set(Array.from(run.running, ({ stay }) => stay?.node));
+  const anchors = homes.size > 0 ? rooms.filter(({ name }) => homes.has(name)) : usable;
+  return [...new Set(anchors.map(({ labels }) => labels[key]))].some((domain) =>
+    packs(
+      pods,
+      usable.filter(({ labels }) => labels[key] === domain),
+    ),
+  );
+}
+
+/** Tries every place for each pod, but for those of the commonest kind, which need only be counted. */
+function packs(pods: readonly PodLife[], rooms: readonly Room[]): boolean {
+  const kinds = new Map<Amounts, PodLife[]>();
+  for (const pod of pods) {
+    const kind = kinds.get(pod.requests) ?? [];
+    kinds.set(pod.requests, kind);
+    kind.push(pod);
+  }
+  const [common = [], ...others] = [...kinds.values()].sort((a, b) => b.length - a.length);
+  const [sample] = common;
+  const place = ([pod, ...rest]: readonly PodLife[]): boolean => {
+    if (sample && rooms.reduce((sum, room) => sum + countOn(room, sample), 0) < common.length) return false;
+    if (!pod) return true;
+    return rooms.some((room) => {
+      if (countOn(room, pod) === 0) return false;
+      take(room, pod, 1);
+      const placed = place(rest);
+      take(room, pod, -1);
+      return placed;
+    });
+  };
+  return place(others.flat());
+}
+
+export function take(room: Room, { requests, locks }: PodLife, sign: 1 | -1): void {
+  add(room.free, requests, -sign);
+  if (locks) room.locks += sign;
+}
+
+function countOn(room: Room, { requests, locks }: PodLife): number {
+  let count = locks ? 1 - room.locks : Infinity;
+  for (const resource in requests) {
+    const amount = requests[resource] ?? 0;
+    if (amount > 0) count = Math.min(count, Math.floor((room.free[resource] ?? 0) / amount));
+  }
+  return Math.max(0, count);
+}

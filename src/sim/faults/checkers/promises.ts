@@ -1,0 +1,60 @@
+import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
+import { add, type Sums } from "./amounts.ts";
+
+interface Promised {
+  readonly name: string;
+  readonly promises: readonly PlannedBooking[];
+  /** What the node has to spare at the start of each promise. It has no less at any time between. */
+  readonly steps: readonly { readonly at: number; readonly spare: Sums }[];
+}
+
+/** The room that Berth's published plan has promised: reservations, holds and maintenances. */
+export class Promises {
+  readonly #nodes: Promised[] = [];
+
+  /** @param counts whether a promise has to be respected */
+  constructor(plan: readonly PlannedNode[], counts: (promise: PlannedBooking) => boolean = () => true) {
+    for (const { spec, bookings: all } of plan) {
+      const bookings = all.filter((booking) => booking.kind === "allocation" || counts(booking));
+      const promises = bookings.filter(({ kind }) => kind !== "allocation");
+      const steps = promises.map(({ start: at }) => {
+        const spare = { ...spec.capacity };
+        for (const booking of bookings) if (covers(booking, at)) add(spare, booking.requests, -1);
+        return { at, spare };
+      });
+      if (promises.length > 0) this.#nodes.push({ name: spec.name, promises, steps });
+    }
+  }
+
+  /**
+   * Lowers what each node or pool has free now to what one group could keep until then.
+   * @param freeOf called only for those on which somebody else has a promise
+   */
+  deduct(groupId: number, until: number, freeOf: (node: string) => Sums): void {
+    for (const { name, promises, steps } of this.#nodes) {
+      if (!promises.some((promise) => promise.groupId !== groupId && promise.start < until)) continue;
+      const own = promises.filter((promise) => promise.groupId === groupId);
+      const free = freeOf(name);
+      for (const { at, spare } of steps) {
+        if (at >= until) continue;
+        const left = own.length > 0 ? { ...spare } : spare;
+        for (const promise of own) if (covers(promise, at)) add(left, promise.requests);
+        for (const resource in left) free[resource] = Math.min(free[resource] ?? 0, left[resource] ?? 0);
+      }
+    }
+  }
+
+  /** What other groups of these namespaces are promised before then. */
+  madeTo(namespaces: readonly string[], groupId: number, until: number): Sums {
+    const sums: Sums = {};
+    for (const { promises } of this.#nodes) {
+      for (const { namespace, groupId: id, start, requests } of promises)
+        if (id !== groupId && start < until && namespaces.includes(namespace)) add(sums, requests);
+    }
+    return sums;
+  }
+}
+
+function covers({ start, end }: PlannedBooking, time: number): boolean {
+  return start <= time && time < end;
+}

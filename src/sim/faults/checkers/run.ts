@@ -1,0 +1,97 @@
+import type { JobRun } from "../../job.ts";
+import type { Job } from "../../job-spec.ts";
+import type { Ending } from "../../memory-cluster.ts";
+import type { Amounts, Sums } from "./amounts.ts";
+
+/** What really became of one pod. */
+export interface PodLife {
+  readonly uid: string;
+  readonly name: string;
+  readonly run: Run;
+  readonly requests: Amounts;
+  /** It needs a host port. All such pods need the same one. */
+  readonly locks: boolean;
+  readonly runMs: number;
+  /** The node that Berth has committed it to, until it is bound. */
+  placedOn?: string;
+  stay?: { readonly node: string; readonly from: number; until?: number };
+  ending?: Ending;
+  /** When the API server stopped listing it. */
+  removedAt?: number;
+}
+
+/** The Jobs that a user submitted as one gang, and so what ought to be one group. */
+export class Run {
+  /** The first of its Jobs. They differ only in their names and pods. */
+  readonly job: Job;
+  readonly specs: readonly Job[];
+  /** Those that have been created so far. */
+  readonly jobs: JobRun[] = [];
+  /** Its pods that are not bound, oldest first. */
+  readonly waiting = new Set<PodLife>();
+  readonly running = new Set<PodLife>();
+  readonly stopping = new Set<PodLife>();
+  /** What its running and stopping pods have of their nodes. */
+  readonly used: Sums = {};
+  /** The nodes that its pods have judged bad. */
+  readonly badNodes = new Set<string>();
+  /** When one of its Jobs or pods last changed, or Berth last placed a pod or took a placement back. */
+  changedAt = -Infinity;
+  /** The last time that it had a pod waiting, if it has none now. */
+  waitedAt = -Infinity;
+  /** When it last lost a bound pod that had not succeeded. */
+  lostAt = -Infinity;
+  /** When a Job first failed, or the last succeeded. */
+  verdictAt: number | undefined;
+  deletedAt: number | undefined;
+
+  constructor(specs: readonly [Job, ...Job[]]) {
+    this.job = specs[0];
+    this.specs = specs;
+  }
+
+  get name(): string {
+    return `${this.job.namespace}/${this.job.name}`;
+  }
+
+  get verdict(): "Succeeded" | "Failed" | undefined {
+    const outcomes = this.specs.map((_, index) => this.jobs[index]?.status.outcome);
+    if (outcomes.includes("Failed")) return "Failed";
+    return outcomes.every((outcome) => outcome === "Succeeded") ? "Succeeded" : undefined;
+  }
+
+  get overAt(): number | undefined {
+    return this.verdictAt ?? this.deletedAt;
+  }
+
+  /** All of its Jobs exist, and it has work left that is not suspended. */
+  get active(): boolean {
+    const whole = this.jobs.length === this.specs.length;
+    return whole && this.overAt === undefined && !this.jobs.some(({ suspended }) => suspended);
+  }
+
+  get waves(): boolean {
+    return (this.job.completions ?? 0) > this.job.pods.length;
+  }
+
+  /** The most pods that it runs at once. */
+  get width(): number {
+    return this.specs.reduce((sum, { pods }) => sum + pods.length, 0);
+  }
+
+  get size(): number {
+    return this.job.size ?? this.width;
+  }
+
+  get succeeded(): number {
+    return this.jobs.reduce((sum, { status }) => sum + status.succeeded, 0);
+  }
+
+  /** The fewest waiting pods that may start now: the rest of the gang, or else one more. None if some are missing. */
+  next(): PodLife[] {
+    const spent = this.jobs.reduce((sum, { status }) => sum + status.spent, 0);
+    const lacking = this.size - (this.running.size > 0 ? this.succeeded + this.running.size : spent);
+    const count = Math.max(1, lacking);
+    return this.active && this.waiting.size >= count ? [...this.waiting].slice(0, count) : [];
+  }
+}

@@ -1,0 +1,146 @@
+import type { ClusterEvent, ClusterPod } from "../../../engine/ports/cluster.ts";
+import type { Ending, MemoryCluster } from "../../memory-cluster.ts";
+import { add, type Sums } from "./amounts.ts";
+import type { PodLife, Run } from "./run.ts";
+
+export interface NodeUse {
+  readonly used: Sums;
+  /** How many of its pods need the host port. */
+  locks: number;
+  /** When the node itself last changed, or will stop being left out by the prologue. */
+  changedAt: number;
+}
+
+/** Watches the cluster with no delay and no gap, and remembers what really happened. */
+export class Witness {
+  readonly cluster: MemoryCluster;
+  readonly now: () => number;
+  readonly runs: Run[] = [];
+  /** The runs that have a pod that has not ended. */
+  readonly present = new Set<Run>();
+  readonly pods = new Map<string, PodLife>();
+  /** The pods that have left their nodes, in that order. */
+  readonly departures: PodLife[] = [];
+  /** Told of each change to a run's pods or Jobs, with the pod if it has just been bound. */
+  onChange: (run: Run, bound?: PodLife) => void = () => {};
+  readonly #runOf = new Map<string, Run>();
+  readonly #nodes = new Map<string, NodeUse>();
+
+  constructor(cluster: MemoryCluster, now: () => number) {
+    this.cluster = cluster;
+    this.now = now;
+    void cluster.watch((event) => this.#see(event), new AbortController().signal);
+  }
+
+  /** To be called before the Job is created. */
+  expect(run: Run, jobUid: string): void {
+    this.#runOf.set(jobUid, run);
+  }
+
+  runOf(jobUid: string | undefined): Run | undefined {
+    return jobUid === undefined ? undefined : this.#runOf.get(jobUid);
+  }
+
+  /** The API server does not say who ended a pod, so the pod's script does. */
+  hear(podUid: string, ending: Ending): void {
+    const pod = this.pods.get(podUid);
+    if (!pod) return;
+    pod.ending = ending;
+    if (pod.stay && ending !== "succeeded") pod.run.lostAt = this.now();
+  }
+
+  node(name: string): NodeUse {
+    const use = this.#nodes.get(name) ?? { used: {}, locks: 0, changedAt: -Infinity };
+    this.#nodes.set(name, use);
+    return use;
+  }
+
+  #see(event: ClusterEvent): void {
+    if (event.type === "pod") this.#seePod(event.pod);
+    else if (event.type === "podGone") this.#seeRemoval(event.uid);
+    else if (event.type === "workload") this.#seeJob(event.workload.uid, false);
+    else if (event.type === "workloadGone") this.#seeJob(event.uid, true);
+    else if (event.type === "node") {
+      const node = this.node(event.name);
+      node.changedAt = Math.max(node.changedAt, this.now());
+    }
+  }
+
+  #seeJob(uid: string, gone: boolean): void {
+    const run = this.#runOf.get(uid);
+    if (!run) return;
+    if (run.verdict) run.verdictAt ??= this.now();
+    if (gone) run.deletedAt ??= this.now();
+    this.#changed(run);
+  }
+
+  #seePod(seen: ClusterPod): void {
+    const pod = this.pods.get(seen.uid) ?? this.#meet(seen);
+    if (!pod) return;
+    const { run } = pod;
+    if (seen.phase !== "live") this.#leave(pod);
+    else if (seen.goneBy !== undefined) {
+      this.#stopWaiting(pod);
+      if (run.running.delete(pod)) run.stopping.add(pod);
+      this.#changed(run);
+    } else if (seen.node !== undefined && !pod.stay) {
+      this.#stopWaiting(pod);
+      pod.stay = { node: seen.node, from: this.now() };
+      run.running.add(pod);
+      this.#charge(pod, seen.node, 1);
+      this.#changed(run, pod);
+    }
+  }
+
+  #meet({ uid, name, role, marks }: ClusterPod): PodLife | undefined {
+    const run = this.runOf(marks?.controller?.uid);
+    if (!run) return undefined;
+    const runMs = this.cluster.pods.get(uid)?.script.runMs ?? Infinity;
+    const locks = (role.podRules?.locks.length ?? 0) > 0;
+    const pod: PodLife = { uid, name, run, requests: role.requests, locks, runMs };
+    this.pods.set(uid, pod);
+    run.waiting.add(pod);
+    this.#changed(run);
+    return pod;
+  }
+
+  #seeRemoval(uid: string): void {
+    const pod = this.pods.get(uid);
+    if (!pod) return;
+    pod.removedAt = this.now();
+    this.#leave(pod);
+  }
+
+  #leave(pod: PodLife): void {
+    const { run, stay } = pod;
+    if (stay?.until !== undefined) return;
+    this.#stopWaiting(pod);
+    if (stay) {
+      stay.until = this.now();
+      run.running.delete(pod);
+      run.stopping.delete(pod);
+      this.#charge(pod, stay.node, -1);
+      this.departures.push(pod);
+    }
+    this.#changed(run);
+  }
+
+  #stopWaiting(pod: PodLife): void {
+    pod.placedOn = undefined;
+    if (pod.run.waiting.delete(pod)) pod.run.waitedAt = this.now();
+  }
+
+  #charge({ run, requests, locks }: PodLife, node: string, sign: 1 | -1): void {
+    const use = this.node(node);
+    add(use.used, requests, sign);
+    add(run.used, requests, sign);
+    if (locks) use.locks += sign;
+  }
+
+  #changed(run: Run, bound?: PodLife): void {
+    run.changedAt = this.now();
+    if (run.waiting.size + run.running.size + run.stopping.size > 0) this.present.add(run);
+    else this.present.delete(run);
+    this.onChange(run, bound);
+  }
+}
