@@ -5,9 +5,9 @@ import type { HubClient } from "../hub/client.ts";
 import type { Document } from "../hub/records.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { LogThrottle } from "../kube/client/log-throttle.ts";
-import { Courier } from "./courier.ts";
-import { type AskScheduler, Surveyor } from "./surveyor.ts";
-import { Uplink } from "./uplink.ts";
+import { HubApi } from "./hub-api.ts";
+import { JobRunner } from "./job-runner.ts";
+import { type AskScheduler, StateCollector } from "./state-collector.ts";
 import { type Allowed, Workloads } from "./workloads.ts";
 
 /** While it has workloads a poll ends this soon, so that their status can be passed on. */
@@ -33,30 +33,30 @@ export interface AgentOptions {
 export class Agent {
   readonly #options: AgentOptions;
   readonly #signal: AbortSignal;
-  readonly #hub: Uplink;
+  readonly #hub: HubApi;
   readonly #workloads: Workloads;
-  readonly #surveyor: Surveyor;
-  readonly #courier: Courier;
+  readonly #collector: StateCollector;
+  readonly #runner: JobRunner;
   readonly #throttle = new LogThrottle();
-  /** The last poll brought work, which the watch may not have shown yet. */
-  #stirred = true;
+  /** Whether the last poll brought work, which the watch may not have shown yet. */
+  #hadWork = true;
   #auditAt = 0;
 
   constructor(options: AgentOptions, signal: AbortSignal) {
     const { name, hub, kube, askScheduler, log } = options;
     this.#options = options;
     this.#signal = signal;
-    this.#hub = new Uplink(hub, name, signal);
+    this.#hub = new HubApi(hub, name, signal);
     this.#workloads = new Workloads(kube, name);
-    this.#surveyor = new Surveyor(kube, askScheduler);
-    this.#courier = new Courier(this.#hub, this.#workloads, log);
+    this.#collector = new StateCollector(kube, askScheduler);
+    this.#runner = new JobRunner(this.#hub, this.#workloads, log);
   }
 
   /** Until the signal aborts. Rejects only at the start, if the cluster will not let it work. */
   async run(): Promise<void> {
     const { name, allowed, reportEveryMs, log } = this.#options;
     await this.#workloads.open(allowed, log);
-    await this.#surveyor.open(log);
+    await this.#collector.open(log);
     log.info(`serving the hub as cluster ${name}`);
     await Promise.all([
       this.#repeat("report the state", reportEveryMs, () => this.#report()),
@@ -66,27 +66,27 @@ export class Agent {
 
   /** A cluster whose scheduler is down reports nothing, and so goes quiet. */
   async #report(): Promise<void> {
-    const [survey, own] = [await this.#surveyor.survey(), await this.#options.ownKeys()];
-    const berth = { ...survey.berth, ...own.berth, ...this.#options.allowed };
-    const { problem } = await this.#hub.report({ ...survey, ...own, berth });
+    const [collected, own] = [await this.#collector.collect(), await this.#options.ownKeys()];
+    const berth = { ...collected.berth, ...own.berth, ...this.#options.allowed };
+    const { problem } = await this.#hub.report({ ...collected, ...own, berth });
     if (problem) throw new Error(`the hub cannot read it: ${problem}`);
   }
 
   /** One step at a time, so that the hub hears of each job in order. A step that fails holds up no other. */
   async #work(): Promise<void> {
-    const [courier, { held }] = [this.#courier, this.#workloads];
+    const [runner, { held }] = [this.#runner, this.#workloads];
     const { jobs, cancel } = await this.#hub.take(
-      this.#stirred || held.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
+      this.#hadWork || held.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
     );
-    this.#stirred = jobs.length > 0;
+    this.#hadWork = jobs.length > 0;
     const failures: unknown[] = [];
     const note = (error: unknown): void => void failures.push(error);
-    for (const job of cancel) await courier.cancel(job).catch(note);
-    for (const job of jobs) await courier.start(job).catch(note);
-    for (const one of [...held.values()]) await courier.follow(one).catch(note);
+    for (const job of cancel) await runner.cancel(job).catch(note);
+    for (const job of jobs) await runner.start(job).catch(note);
+    for (const one of [...held.values()]) await runner.follow(one).catch(note);
     const now = this.#options.clock.now();
     if (now >= this.#auditAt) {
-      await courier.audit();
+      await runner.audit();
       this.#auditAt = now + AUDIT_MS;
     }
     if (failures.length > 0) throw failures[0];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { HOUR, MINUTE } from "../core/base/duration.ts";
-import { Desk, GPU, gang } from "../hub/exchange/desk.fixture.ts";
+import { GPU, gang, TestHub } from "../hub/dispatch/test-hub.fixture.ts";
 import { MOST } from "../hub/limits.ts";
 import { nodeOf } from "../sim/job.ts";
 import { type BookedNode, describeCluster } from "./describe.ts";
@@ -14,10 +14,10 @@ function waitFor(
   queued: Parameters<typeof describeCluster>[0]["queued"] = [],
 ) {
   const berth = describeCluster({ at: AT, nodes, queued });
-  const desk = new Desk({ a: JSON.parse(JSON.stringify({ berth })) });
+  const hub = new TestHub({ a: JSON.parse(JSON.stringify({ berth })) });
   return {
     berth,
-    verdict: desk.verdicts(desk.submit({ shapes: [gang(pods)], selection: [{ algorithm: "earliest" }] })).a,
+    verdict: hub.verdicts(hub.submit({ shapes: [gang(pods)], selection: [{ algorithm: "earliest" }] })).a,
   };
 }
 

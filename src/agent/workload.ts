@@ -1,4 +1,4 @@
-import type { Word } from "../hub/exchange/life.ts";
+import type { StatusUpdate } from "../hub/dispatch/life.ts";
 import { MOST } from "../hub/limits.ts";
 import type { Manifest } from "../hub/requests.ts";
 import type { Delivery } from "../hub/schemas.ts";
@@ -49,7 +49,7 @@ export function jobIdOf({ metadata }: Workload): string | undefined {
 }
 
 /** By the conventions that pods, Jobs, JobSets and Kubeflow's jobs share. */
-export function wordOn({ metadata, status = {} }: Workload): Word {
+export function statusUpdateFor({ metadata, status = {} }: Workload): StatusUpdate {
   const { conditions = [], phase, ready, replicatedJobsStatus = [] } = status;
   const condition = (...types: string[]) =>
     conditions.find((it) => types.includes(it.type) && it.status === "True");

@@ -4,7 +4,7 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { MINUTE } from "../core/base/duration.ts";
 import { commonOptions, useCommonHandlers } from "../http/conventions.ts";
 import { Problem } from "../http/problem.ts";
-import type { Kit } from "../kube/webhook/mutate.ts";
+import type { Injection } from "../kube/webhook/mutate.ts";
 import { ADMIT_PATH, AdmissionReview, answer } from "../kube/webhook/review.ts";
 import { type ReportSources, reportRoutes } from "./reports.ts";
 
@@ -12,7 +12,7 @@ import { type ReportSources, reportRoutes } from "./reports.ts";
 const MOST_REVIEW_BYTES = 4 * 1024 * 1024;
 
 interface Sources extends ReportSources {
-  kit(): Kit;
+  injection(): Injection;
 }
 
 /** The webhook and the probes' reports, over TLS. Handshakes fail until its server is given a certificate. */
@@ -28,12 +28,12 @@ export function createPodListener({
 }
 
 /** It is open to all, since it changes nothing and tells only what any pod's spec shows. */
-const admissionRoutes: FastifyPluginAsyncZod<Sources> = async (app, { kit }) => {
+const admissionRoutes: FastifyPluginAsyncZod<Sources> = async (app, { injection }) => {
   app.post(
     ADMIT_PATH,
     { schema: { body: AdmissionReview }, bodyLimit: MOST_REVIEW_BYTES },
     async ({ body }) => {
-      const offered = kit();
+      const offered = injection();
       try {
         return answer(body, offered);
       } catch (error) {

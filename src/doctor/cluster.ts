@@ -1,11 +1,11 @@
 import type { V1Node, VersionInfo } from "@kubernetes/client-node";
 import { type Finding, failed, ok } from "./finding.ts";
-import type { Patient } from "./patient.ts";
+import type { Target } from "./target.ts";
 
 /** The first with a webhook's match conditions. */
 const OLDEST_MINOR_FOR_WEBHOOK = 30;
 
-export async function checkCluster({ client, setup }: Patient): Promise<Finding> {
+export async function checkCluster({ client, setup }: Target): Promise<Finding> {
   const { gitVersion, minor } = await client.get<VersionInfo>("/version");
   if (setup.webhook && Number.parseInt(minor, 10) < OLDEST_MINOR_FOR_WEBHOOK) {
     return failed(

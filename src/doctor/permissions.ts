@@ -1,7 +1,7 @@
 import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
 import { OWNERS } from "../kube/workloads/owners.ts";
-import type { Setup } from "./patient.ts";
+import type { Setup } from "./target.ts";
 
 /** One thing that Berth must be allowed. With no namespace or name, for any. */
 export interface Need {

@@ -10,7 +10,7 @@ const PINO_WARN = 40;
 const Warning = z.object({ level: z.number().min(PINO_WARN), msg: z.string() });
 
 /** What is wrong with a component of the chart, if any of its pods is not ready. */
-export async function ailmentOf(installation: Installation, component: string): Promise<Finding | undefined> {
+export async function failureOf(installation: Installation, component: string): Promise<Finding | undefined> {
   const { namespace } = installation;
   const pods = await installation.pods(component);
   if (pods.length === 0) {
@@ -51,22 +51,22 @@ async function diagnose(installation: Installation, pod: V1Pod): Promise<Finding
   if ((state?.terminated ?? lastState?.terminated)?.reason === "OOMKilled")
     return failed(`${name} ran out of memory`, "Raise its resources in the chart's values.");
 
-  const complaint = await lastComplaint(installation, pod);
-  return failed(`${name} is not ready${complaint ? `: ${complaint}` : ""}`, `See "kubectl logs ${target}".`);
+  const warning = await lastWarning(installation, pod);
+  return failed(`${name} is not ready${warning ? `: ${warning}` : ""}`, `See "kubectl logs ${target}".`);
 }
 
 /** The latest warning in the log, or the message that Berth ended with. */
-export async function lastComplaint(
+export async function lastWarning(
   { client }: Installation,
   { metadata }: V1Pod,
 ): Promise<string | undefined> {
   const path = `/api/v1/namespaces/${metadata!.namespace}/pods/${metadata!.name}/log?tailLines=${LOG_LINES}`;
-  // The finding stands without it.
+  // The finding stands without the log, so a failure to read it is ignored.
   const log = await client.stream(path, 10 * SECOND, client.closed).then(text, () => "");
-  return log.split("\n").map(complaintIn).findLast(Boolean);
+  return log.split("\n").map(warningIn).findLast(Boolean);
 }
 
-function complaintIn(line: string): string | undefined {
+function warningIn(line: string): string | undefined {
   try {
     return Warning.safeParse(JSON.parse(line)).data?.msg;
   } catch {

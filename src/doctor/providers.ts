@@ -9,26 +9,26 @@ import { openTunnel } from "../installation/tunnel.ts";
 import { ProviderClient, type ProviderClientOptions } from "../providers/client.ts";
 import { AvailabilityReply } from "../providers/protocol.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
-import type { Patient } from "./patient.ts";
-import { ailmentOf } from "./pods.ts";
+import { failureOf } from "./pods.ts";
+import type { Target } from "./target.ts";
 
 /** Berth's word for a provider that it has had no cause to poll. */
 const IDLE = /not asked/;
 const PROVIDER_MEND = "Check the pool's provider.url and tokenFile, and read the provider's log.";
 
 /** One finding for each pool whose figures come from outside. */
-export async function checkProviders(patient: Patient): Promise<Finding[]> {
-  const pools = (await patient.ask("v1/pools", PoolList)).pools.filter(({ kind }) => kind !== "fixed");
+export async function checkProviders(target: Target): Promise<Finding[]> {
+  const pools = (await target.ask("v1/pools", PoolList)).pools.filter(({ kind }) => kind !== "fixed");
   if (pools.length === 0) return [skipped("no pool has a provider or a monitor")];
   return Promise.all(
     pools.map(async (pool) => {
-      const finding = await checkPool(patient, pool).catch((error) => skipped(causeOf(error)));
+      const finding = await checkPool(target, pool).catch((error) => skipped(causeOf(error)));
       return { ...finding, message: `pool ${pool.name}: ${finding.message}` };
     }),
   );
 }
 
-async function checkPool({ installation, setup }: Patient, { name, kind, problem }: Pool): Promise<Finding> {
+async function checkPool({ installation, setup }: Target, { name, kind, problem }: Pool): Promise<Finding> {
   if (!problem) return ok("its figures are fresh");
   if (kind === "pushed") return failed(problem, "Check that its monitor runs, and may update this pool.");
   if (!IDLE.test(problem)) return failed(problem, PROVIDER_MEND);
@@ -42,7 +42,7 @@ async function checkPool({ installation, setup }: Patient, { name, kind, problem
   if (!url.host.startsWith(`${installation.name}-provider-`) || url.host.includes("."))
     return skipped(problem);
   const component = url.hostname.slice(`${installation.name}-`.length);
-  return (await ailmentOf(installation, component)) ?? judge(await askInside(installation, component, url));
+  return (await failureOf(installation, component)) ?? judge(await askInside(installation, component, url));
 }
 
 function judge(reply: Pick<Availability, "total" | "inUse"> | Failure): Finding {

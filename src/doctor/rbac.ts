@@ -1,14 +1,14 @@
 import type { V1SubjectAccessReview } from "@kubernetes/client-node";
 import type { Installation } from "../installation/installation.ts";
 import { type Finding, failed, ok } from "./finding.ts";
-import type { Patient } from "./patient.ts";
 import { type Need, needsOf } from "./permissions.ts";
+import type { Target } from "./target.ts";
 
 const REVIEWS = "/apis/authorization.k8s.io/v1";
 const MOST_NAMED = 5;
 
 /** Of the chart's service account; else of the kubeconfig's user, as `berth serve` would be with it. */
-export async function checkRbac({ client, installation, setup }: Patient): Promise<Finding> {
+export async function checkRbac({ client, installation, setup }: Target): Promise<Finding> {
   async function allowed({ resource: path, purpose: _, ...rest }: Need): Promise<boolean> {
     const [resource, subresource] = path.split("/");
     const spec = {

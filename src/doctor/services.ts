@@ -3,15 +3,15 @@ import { GroupList } from "../api/schemas.ts";
 import { causeOf } from "../core/base/errors.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
-import type { Patient } from "./patient.ts";
-import { ailmentOf, lastComplaint } from "./pods.ts";
+import { failureOf, lastWarning } from "./pods.ts";
+import type { Target } from "./target.ts";
 
 const DATABASE_MEND =
   "Check that Postgres runs, and that the URL and the password which Berth has are right.";
 
-export async function checkScheduler({ installation, server, ask }: Patient): Promise<Finding> {
-  const ailment = installation && (await ailmentOf(installation, "scheduler"));
-  if (ailment) return ailment;
+export async function checkScheduler({ installation, server, ask }: Target): Promise<Finding> {
+  const failure = installation && (await failureOf(installation, "scheduler"));
+  if (failure) return failure;
   return ask("readyz", z.object({})).then(
     () => ok(`${server ?? "it"} is ready${installation ? `, in namespace ${installation.namespace}` : ""}`),
     (error) => failed(causeOf(error), "If it runs, its log says what it is waiting for."),
@@ -19,9 +19,9 @@ export async function checkScheduler({ installation, server, ask }: Patient): Pr
 }
 
 /** Through Berth, since only its way to the database matters. It reads finished groups from there. */
-export async function checkDatabase({ installation, ask }: Patient): Promise<Finding> {
-  const ailment = installation && (await databaseAilment(installation));
-  if (ailment) return ailment;
+export async function checkDatabase({ installation, ask }: Target): Promise<Finding> {
+  const failure = installation && (await databaseFailure(installation));
+  if (failure) return failure;
   return ask("v1/groups?state=finished&limit=1", GroupList).then(
     () => ok("Berth can read it"),
     (error) => {
@@ -32,11 +32,11 @@ export async function checkDatabase({ installation, ask }: Patient): Promise<Fin
   );
 }
 
-async function databaseAilment(installation: Installation): Promise<Finding | undefined> {
+async function databaseFailure(installation: Installation): Promise<Finding | undefined> {
   const ownPostgres = (await installation.pods("postgres")).length > 0;
-  const ailment = ownPostgres ? await ailmentOf(installation, "postgres") : undefined;
-  if (ailment) return ailment;
+  const failure = ownPostgres ? await failureOf(installation, "postgres") : undefined;
+  if (failure) return failure;
   const stuck = (await installation.pods("scheduler")).find((pod) => !isReady(pod));
-  const complaint = stuck && (await lastComplaint(installation, stuck));
-  return complaint?.includes("database") ? failed(complaint, DATABASE_MEND) : undefined;
+  const warning = stuck && (await lastWarning(installation, stuck));
+  return warning?.includes("database") ? failed(warning, DATABASE_MEND) : undefined;
 }

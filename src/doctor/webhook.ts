@@ -3,14 +3,14 @@ import { causeOf } from "../core/base/errors.ts";
 import { ApiError } from "../kube/client/client.ts";
 import { COORDINATION, GATE, ROLE } from "../kube/marks/coordination.ts";
 import { type Finding, failed, ok, skipped } from "./finding.ts";
-import type { Patient } from "./patient.ts";
+import type { Target } from "./target.ts";
 
 const CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 const REACH_MEND =
   "Berth must be ready, and the API server must reach its webhook port, 8443 by default. A private cluster's firewall often closes it.";
 
 /** By a dry run, which takes the same way as a real pod. */
-export async function checkWebhook({ client, installation, setup }: Patient): Promise<Finding> {
+export async function checkWebhook({ client, installation, setup }: Target): Promise<Finding> {
   if (!setup.webhook) return skipped("the config has none; shared gangs need it");
   const { name } = setup.webhook;
   const configuration = await client

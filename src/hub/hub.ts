@@ -2,7 +2,7 @@ import { SetMap } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
 import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
 import { Problem } from "../http/problem.ts";
-import { Exchange, type HubSettings } from "./exchange/exchange.ts";
+import { Dispatcher, type HubSettings } from "./dispatch/dispatcher.ts";
 import { MOST } from "./limits.ts";
 import { Displaced, type HubStore, type JobRecord } from "./records.ts";
 
@@ -14,17 +14,17 @@ type Subject = { readonly id: string } | { readonly key: string };
 interface Call {
   readonly about: Subject | undefined;
   /** Acts, and returns the way to answer. */
-  act(exchange: Exchange, job: JobRecord | undefined): () => void;
+  act(dispatcher: Dispatcher, job: JobRecord | undefined): () => void;
   reject(error: unknown): void;
 }
 
-/** Puts requests to the exchange one at a time, and answers each batch after one commit. */
+/** Puts requests to the dispatcher one at a time, and answers each batch after one commit. */
 export class Hub {
   readonly #settings: HubSettings;
   readonly #clock: Clock;
   readonly #calls: Call[] = [];
   readonly #listeners = new SetMap<string, () => void>();
-  #running: { readonly exchange: Exchange; readonly store: HubStore } | undefined;
+  #running: { readonly dispatcher: Dispatcher; readonly store: HubStore } | undefined;
   #wake = (): void => {};
 
   constructor(settings: HubSettings, clock: Clock) {
@@ -37,9 +37,9 @@ export class Hub {
   }
 
   /** For a glance, which may see what is not committed yet. */
-  get exchange(): Exchange {
+  get dispatcher(): Dispatcher {
     if (!this.#running) throw unavailable();
-    return this.#running.exchange;
+    return this.#running.dispatcher;
   }
 
   /** Reads the store, past the batches. */
@@ -49,13 +49,13 @@ export class Hub {
   }
 
   /** @param act may throw a `Problem`, but only before it changes anything */
-  call<T>(act: (exchange: Exchange, job: JobRecord | undefined) => T, about?: Subject): Promise<T> {
+  call<T>(act: (dispatcher: Dispatcher, job: JobRecord | undefined) => T, about?: Subject): Promise<T> {
     return new Promise((resolve, reject) => {
       if (!this.#running) throw unavailable();
       if (this.#calls.length >= MOST.backlog) throw new Problem(503, "the hub has too many requests");
-      const attempt: Call["act"] = (exchange, job) => {
+      const attempt: Call["act"] = (dispatcher, job) => {
         try {
-          const result = act(exchange, job);
+          const result = act(dispatcher, job);
           return () => resolve(result);
         } catch (error) {
           if (error instanceof Problem) return () => reject(error);
@@ -80,12 +80,12 @@ export class Hub {
     signal.addEventListener("abort", () => this.#wake());
     for (let failures = 1; !signal.aborted; failures++) {
       try {
-        const exchange = new Exchange(await store.load(), this.#settings, this.#clock.now(), Math.random);
-        this.#running = { exchange, store };
+        const dispatcher = new Dispatcher(await store.load(), this.#settings, this.#clock.now(), Math.random);
+        this.#running = { dispatcher, store };
         while (!signal.aborted) {
-          await this.#cycle(exchange, store);
+          await this.#cycle(dispatcher, store);
           failures = 1;
-          if (!signal.aborted) await this.#rest(exchange.nextDue);
+          if (!signal.aborted) await this.#rest(dispatcher.nextDue);
         }
       } catch (error) {
         if (error instanceof Displaced) throw error;
@@ -99,16 +99,16 @@ export class Hub {
     }
   }
 
-  async #cycle(exchange: Exchange, store: HubStore): Promise<void> {
+  async #cycle(dispatcher: Dispatcher, store: HubStore): Promise<void> {
     const calls = this.#calls.slice(0, CALLS_PER_CYCLE);
     const subjects = calls.flatMap(({ about }) => about ?? []);
-    const ids = subjects.flatMap((it) => ("id" in it && !exchange.jobs.has(it.id) ? it.id : []));
+    const ids = subjects.flatMap((it) => ("id" in it && !dispatcher.jobs.has(it.id) ? it.id : []));
     const keys = subjects.flatMap((it) => ("key" in it ? it.key : []));
     const found = ids.length + keys.length > 0 ? await store.find(ids, keys) : [];
 
-    exchange.begin(this.#clock.now());
-    const answers = calls.map(({ act, about }) => act(exchange, about && latest(exchange, found, about)));
-    const changes = exchange.end();
+    dispatcher.begin(this.#clock.now());
+    const answers = calls.map(({ act, about }) => act(dispatcher, about && latest(dispatcher, found, about)));
+    const changes = dispatcher.end();
     if (!changes.empty) await store.commit(changes);
 
     this.#calls.splice(0, calls.length);
@@ -135,7 +135,7 @@ export class Hub {
 }
 
 /** An earlier call of the same batch may have made the job, or changed it. */
-function latest({ jobs, changes }: Exchange, found: readonly JobRecord[], about: Subject) {
+function latest({ jobs, changes }: Dispatcher, found: readonly JobRecord[], about: Subject) {
   const id =
     "id" in about ? about.id : [...found, ...changes.jobs.values()].find(({ key }) => key === about.key)?.id;
   if (id === undefined) return undefined;

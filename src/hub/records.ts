@@ -59,7 +59,7 @@ export interface Terms {
   readonly selection?: readonly RuleSpec[];
 }
 
-/** What only its cluster needs. */
+/** The parts of a job that only its cluster needs, which stay in the database. */
 export interface Cargo {
   readonly manifest?: Document;
   readonly payload?: unknown;
@@ -78,7 +78,7 @@ export class Changes {
   readonly jobs = new Map<string, JobRecord>();
   readonly contents = new Map<string, Contents>();
   readonly decisions: { readonly jobId: string; readonly number: number; readonly decision: Decision }[] = [];
-  /** Clusters that have something new to hear. */
+  /** Clusters with new work, whose waiting polls are to be answered. */
   readonly called = new Set<string>();
 
   get empty(): boolean {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { formatDuration, parseDuration } from "../core/base/duration.ts";
 import { DEFAULT_LIMIT, Namespace } from "../http/schemas.ts";
 import { Duration, Shapes } from "../kube/shapes/schema.ts";
-import { WORDS } from "./exchange/life.ts";
+import { REPORTED_STATES } from "./dispatch/life.ts";
 import { MOST } from "./limits.ts";
 import { JOB_STATES } from "./schemas.ts";
 import { Selection } from "./selection/rules.ts";
@@ -102,7 +102,7 @@ export const TakeBody = z.strictObject({
   limit: z.int().min(1).max(MOST.jobsPerTake).default(MOST.jobsPerTake),
 });
 
-export const WordBody = z.strictObject({
-  state: z.enum(WORDS),
+export const StatusUpdateBody = z.strictObject({
+  state: z.enum(REPORTED_STATES),
   message: z.string().max(MOST.messageCharacters).optional(),
 });

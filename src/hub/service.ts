@@ -4,7 +4,7 @@ import { type Clock, sleep } from "../engine/ports/clock.ts";
 import type { Target } from "../store/database/open.ts";
 import { createHubApi } from "./api/server.ts";
 import type { ReadGang } from "./api/sources.ts";
-import type { HubSettings } from "./exchange/exchange.ts";
+import type { HubSettings } from "./dispatch/dispatcher.ts";
 import { Hub } from "./hub.ts";
 import type { HubStore } from "./records.ts";
 import { openHubStore } from "./store/open.ts";

@@ -21,7 +21,11 @@ import { briefingAnnotations } from "./pods/briefing.ts";
 import { type KubeBudget, translateBudget } from "./pods/budget.ts";
 import { type TranslatedPod, translatePod, trimPod } from "./pods/pod.ts";
 import { NAMESPACES } from "./pods/pod-rules.ts";
-import { STATUS_ANNOTATION, type Told, toldTo } from "./status/told.ts";
+import {
+  STATUS_ANNOTATION,
+  type ScheduledCondition as Told,
+  conditionOf as toldTo,
+} from "./status/condition.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
 import { OWNERS } from "./workloads/owners.ts";

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from "../core/base/duration.ts";
 import { QueuePace } from "../core/queue/queue-pace.ts";
 import { backoff } from "../engine/ports/clock.ts";
 import { MOST_POSITION, type ProbeProblem, ResultUri, type TaskReport } from "./report.ts";
-import type { Sighting } from "./vendors/vendor.ts";
+import type { TaskStatus } from "./vendors/vendor.ts";
 
 /** A vendor may take a moment to know a task that it has just accepted. */
 const NEW_TASK_MS = 30 * SECOND;
@@ -14,7 +14,7 @@ export class Task {
   problem: ProbeProblem | undefined;
   readonly #front: number;
   readonly #foundAt: number;
-  #last: { readonly at: number; readonly sighting: Sighting } | undefined;
+  #last: { readonly at: number; readonly status: TaskStatus } | undefined;
   #failures = 0;
   /** Overrides the usual pace. */
   #retryAt: number | undefined;
@@ -29,7 +29,7 @@ export class Task {
   }
 
   get report(): TaskReport {
-    const { state = "queued", position, resultUri } = this.#last?.sighting ?? {};
+    const { state = "queued", position, resultUri } = this.#last?.status ?? {};
     // A position that could not be confirmed must release nobody.
     const placed = position !== undefined && state === "queued" && this.#failures === 0;
     return {
@@ -54,7 +54,7 @@ export class Task {
   dueAt(newest: boolean): number {
     if (this.#retryAt !== undefined) return this.#retryAt;
     if (!this.#last) return newest ? 0 : this.#foundAt;
-    const { state, depth = Infinity, hours } = this.#last.sighting;
+    const { state, depth = Infinity, hours } = this.#last.status;
     const behind = hours?.open === false ? Infinity : Math.max(1, depth - this.#front);
     const wanted = state === "running" ? LOOK_EVERY_MS.running : behind * LOOK_EVERY_MS.place;
     return this.#last.at + Math.min(wanted, newest ? LOOK_EVERY_MS.newest : LOOK_EVERY_MS.other);
@@ -64,14 +64,14 @@ export class Task {
     this.#retryAt ??= now;
   }
 
-  saw(now: number, sighting: Sighting): void {
+  saw(now: number, status: TaskStatus): void {
     const before = this.#last;
-    if (before && isOpen(before.sighting) && isOpen(sighting)) this.#openMs += now - before.at;
-    if (sighting.depth === undefined) this.#pace = new QueuePace();
-    else this.#pace.observe(this.#openMs, sighting.depth);
+    if (before && isOpen(before.status) && isOpen(status)) this.#openMs += now - before.at;
+    if (status.depth === undefined) this.#pace = new QueuePace();
+    else this.#pace.observe(this.#openMs, status.depth);
     this.#last = {
       at: now,
-      sighting: { ...sighting, resultUri: ResultUri.safeParse(sighting.resultUri).data },
+      status: { ...status, resultUri: ResultUri.safeParse(status.resultUri).data },
     };
     this.#failures = 0;
     this.#retryAt = undefined;
@@ -88,15 +88,15 @@ export class Task {
   estimateMs(now: number): number | undefined {
     if (!this.#last) return undefined;
     if (this.stage !== "waiting") return 0;
-    const { at, sighting } = this.#last;
-    if (sighting.estimateMs !== undefined) return Math.max(0, at + sighting.estimateMs - now);
+    const { at, status } = this.#last;
+    if (status.estimateMs !== undefined) return Math.max(0, at + status.estimateMs - now);
     const workMs = this.#pace.untilMs(this.#openMs, this.#front);
-    if (workMs === undefined || !sighting.hours) return workMs;
-    const time = sighting.hours.after(now, workMs);
+    if (workMs === undefined || !status.hours) return workMs;
+    const time = status.hours.after(now, workMs);
     return time === undefined ? undefined : time - now;
   }
 }
 
-function isOpen({ hours }: Sighting): boolean {
+function isOpen({ hours }: TaskStatus): boolean {
   return hours?.open ?? true;
 }

@@ -78,8 +78,8 @@ export class Tracker {
     const { clock } = this.#context;
     const before = task.stage;
     try {
-      const sighting = await (await this.#directory.vendorOf(task.id)).look(task.id);
-      task.saw(clock.now(), sighting);
+      const status = await (await this.#directory.vendorOf(task.id)).look(task.id);
+      task.saw(clock.now(), status);
     } catch (error) {
       return task.missed(clock.now(), problemOf(error));
     }

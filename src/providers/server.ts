@@ -3,13 +3,13 @@ import { type FastifyPluginAsyncZod, validatorCompiler } from "fastify-type-prov
 import { z } from "zod";
 import { Problem, sendProblem } from "../http/problem.ts";
 import type { Identify } from "./clients.ts";
-import type { Desk } from "./desk.ts";
+import type { LeaseManager } from "./lease-manager.ts";
 import { LeaseId, LeaseRequest, LONGEST_LEASE_ID } from "./protocol.ts";
 
 const MOST_REQUEST_BYTES = 16 * 1024;
 
 export function createServer(
-  desks: ReadonlyMap<string, Desk>,
+  managers: ReadonlyMap<string, LeaseManager>,
   identify: Identify,
   log: FastifyBaseLogger,
 ): FastifyInstance {
@@ -26,7 +26,7 @@ export function createServer(
   app.setErrorHandler(sendProblem);
   app.setNotFoundHandler(async ({ method, headers }) => {
     await identify(headers);
-    const paths = Array.from(desks.keys(), (name) => `/${name}`).join(", ");
+    const paths = Array.from(managers.keys(), (name) => `/${name}`).join(", ");
     // To a DELETE, 404 means "released", and a wrong URL would leak the lease.
     throw new Problem(
       method === "DELETE" ? 400 : 404,
@@ -35,16 +35,16 @@ export function createServer(
   });
 
   app.get("/healthz", async () => ({ status: "ok" }));
-  for (const [name, desk] of desks) {
-    app.register(featureRoutes, { desk, identify, prefix: `/${name}` });
-    if (desks.size === 1) app.register(featureRoutes, { desk, identify });
+  for (const [name, manager] of managers) {
+    app.register(featureRoutes, { manager, identify, prefix: `/${name}` });
+    if (managers.size === 1) app.register(featureRoutes, { manager, identify });
   }
   return app;
 }
 
-const featureRoutes: FastifyPluginAsyncZod<{ desk: Desk; identify: Identify }> = async (
+const featureRoutes: FastifyPluginAsyncZod<{ manager: LeaseManager; identify: Identify }> = async (
   app,
-  { desk, identify },
+  { manager, identify },
 ) => {
   // Strangers are turned away before anything is parsed.
   app.decorateRequest("client", "");
@@ -53,15 +53,15 @@ const featureRoutes: FastifyPluginAsyncZod<{ desk: Desk; identify: Identify }> =
   );
   const params = z.object({ id: LeaseId });
 
-  app.get("/availability", (request) => desk.availability(request.getDecorator("client")));
+  app.get("/availability", (request) => manager.availability(request.getDecorator("client")));
 
   app.put("/leases/:id", { schema: { params, body: LeaseRequest } }, async (request) => {
     const owner = request.getDecorator<string>("client");
-    return { attributes: await desk.lease({ ...request.body, id: request.params.id, owner }) };
+    return { attributes: await manager.lease({ ...request.body, id: request.params.id, owner }) };
   });
 
   app.delete("/leases/:id", { schema: { params } }, async (request, reply) => {
-    await desk.release(request.params.id, request.getDecorator("client"));
+    await manager.release(request.params.id, request.getDecorator("client"));
     return reply.code(204).send();
   });
 };

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { MINUTE } from "../core/base/duration.ts";
 import { openDatabase, type Target } from "../store/database/open.ts";
-import { Book, SCHEMA, type Tables, TakenOver } from "./book.ts";
 import { admitClients } from "./clients.ts";
 import type { ProviderConfig } from "./config.ts";
-import { Desk } from "./desk.ts";
+import { LeaseManager } from "./lease-manager.ts";
+import { LeaseStore, SCHEMA, type Tables, TakenOver } from "./lease-store.ts";
 import { createServer } from "./server.ts";
 
 export interface ProviderOptions {
@@ -23,18 +23,21 @@ export async function runProvider(
   const identify = await admitClients(config.clients, listen.host, log);
   const { db, reclaim, close } = await openDatabase<Tables>(database, SCHEMA, { log, signal });
   try {
-    const desks = new Map<string, Desk>();
+    const managers = new Map<string, LeaseManager>();
     for (const [feature, supply] of config.supplies) {
-      desks.set(feature, await Desk.open(supply, await Book.open(db, feature), log.child({ feature })));
+      managers.set(
+        feature,
+        await LeaseManager.open(supply, await LeaseStore.open(db, feature), log.child({ feature })),
+      );
     }
-    const server = createServer(desks, identify, log);
+    const server = createServer(managers, identify, log);
     await server.listen(listen).catch(({ message }: Error) => {
       throw new Error(`cannot listen (${message}); pass another --listen`);
     });
 
-    await keepTidy([...desks.values()], reclaim, log, signal).finally(async () => {
+    await keepTidy([...managers.values()], reclaim, log, signal).finally(async () => {
       await server.close();
-      await Promise.all(Array.from(desks.values(), (desk) => desk.idle()));
+      await Promise.all(Array.from(managers.values(), (manager) => manager.idle()));
     });
   } finally {
     await close();
@@ -43,14 +46,14 @@ export async function runProvider(
 
 /** Rejects only once another process has taken over, since this one is then of no more use. */
 async function keepTidy(
-  desks: readonly Desk[],
+  managers: readonly LeaseManager[],
   reclaim: () => Promise<void>,
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
   while (!signal.aborted) {
     try {
-      await Promise.all(desks.map((desk) => desk.tidy()));
+      await Promise.all(managers.map((manager) => manager.tidy()));
       await reclaim();
     } catch (err) {
       if (err instanceof TakenOver) throw err;

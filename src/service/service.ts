@@ -12,8 +12,8 @@ import { sourcesIn } from "../api/sources.ts";
 import { type Config, settingsFrom } from "../config/config.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import { Scheduler } from "../engine/scheduler.ts";
+import { ApiServerHealth } from "../kube/client/api-server-health.ts";
 import { KubeClient } from "../kube/client/client.ts";
-import { Contact } from "../kube/client/contact.ts";
 import { loadConnection } from "../kube/client/kubeconfig.ts";
 import { KubeCluster } from "../kube/cluster.ts";
 import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
@@ -24,7 +24,7 @@ import { Metrics } from "../metrics/metrics.ts";
 import type { Target } from "../store/database/open.ts";
 import type { Candidate } from "../store/election.ts";
 import { type OpenStore, openStore } from "../store/open.ts";
-import { type Duties, Replica } from "../store/replica.ts";
+import { type LeaderWork, Replica } from "../store/replica.ts";
 import { originOf } from "./advertise.ts";
 import { lead } from "./leading.ts";
 import { LiveConfig } from "./live-config.ts";
@@ -112,7 +112,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       : { cluster, outside }),
     onCycle: metrics.onCycle,
   });
-  const duties: Duties = (tenure) => {
+  const leaderWork: LeaderWork = (tenure) => {
     if (!shadow) void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
     void scaleUps.run(tenure);
     return lead({ scheduler, store: store!, config: live, ports, log }, tenure);
@@ -123,15 +123,15 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     url: options.advertise ?? originOf(bound, certificate !== undefined),
     certificates: certificate?.published ?? [],
   });
-  const contact = replica && new Contact(connection, log);
-  const candidate = (): Candidate | undefined => (contact?.live ? self() : undefined);
+  const health = replica && new ApiServerHealth(connection, log);
+  const candidate = (): Candidate | undefined => (health?.live ? self() : undefined);
   const run = async (): Promise<void> => {
-    void contact?.run(signal);
+    void health?.run(signal);
     void webhook?.run(signal);
     void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openStore(options.database, { log, signal });
-      await (replica ? replica.run(store, candidate, duties, signal) : duties(signal));
+      await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {

@@ -49,13 +49,13 @@ export async function openWebhook(
 
   let ca = "";
   let ready = false;
-  const kit = () => ({
+  const injection = () => ({
     image,
-    helping: webhook.probeResources,
+    sidecarResources: webhook.probeResources,
     attributes: attributeNames(config.current.pools),
     reports: { url: reportUrl, ca },
   });
-  const app = createPodListener({ ...sources, kit, log });
+  const app = createPodListener({ ...sources, injection, log });
   // A copy, since Fastify writes to it, and the config would then differ from its file.
   await app.listen({ ...webhook.listen }).catch((cause: Error) => {
     throw new Error(`cannot serve the webhook (${cause.message}); set another webhook.listen`, { cause });

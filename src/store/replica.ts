@@ -17,7 +17,7 @@ export interface Leader extends Peer {
 }
 
 /** All that only a leader may do, until the signal aborts. It rejects with `Deposed` if it finds out first. */
-export type Duties = (tenure: AbortSignal) => Promise<void>;
+export type LeaderWork = (tenure: AbortSignal) => Promise<void>;
 
 /** One of the processes that share a database: it stands for election, and leads whenever it wins. */
 export class Replica {
@@ -25,7 +25,7 @@ export class Replica {
   #standing: Standing | undefined;
   #tenure = new AbortController();
   #expiry: NodeJS.Timeout | undefined;
-  #duties: Promise<void> = Promise.resolve();
+  #leaderWork: Promise<void> = Promise.resolve();
 
   constructor(log: Logger) {
     this.#log = log;
@@ -47,7 +47,7 @@ export class Replica {
   async run(
     election: Election,
     self: () => Candidate | undefined,
-    duties: Duties,
+    leaderWork: LeaderWork,
     signal: AbortSignal,
   ): Promise<void> {
     signal.addEventListener("abort", () => this.#forget());
@@ -59,7 +59,7 @@ export class Replica {
       try {
         const candidate = self();
         const standing = await (candidate ? election.campaign(candidate, TTL_MS) : election.abstain());
-        if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), duties);
+        if (!signal.aborted) this.#accept(standing, expiresAt - performance.now(), leaderWork);
         warned = false;
       } catch (error) {
         if (!warned) this.#log.warn(`cannot reach the election, and will keep trying: ${causeOf(error)}`);
@@ -67,11 +67,11 @@ export class Replica {
       }
       await sleep(this.leads ? RENEW_EVERY_MS : STAND_EVERY_MS, undefined, { signal }).catch(() => {});
     }
-    await this.#duties;
+    await this.#leaderWork;
     await election.resign().catch(({ message }) => this.#log.warn(`cannot hand over the lead: ${message}`));
   }
 
-  #accept(standing: Standing | undefined, leftMs: number, duties: Duties): void {
+  #accept(standing: Standing | undefined, leftMs: number, leaderWork: LeaderWork): void {
     if (standing?.ours && leftMs <= 0) return;
     const changed = standing?.holder !== this.#standing?.holder;
     if (changed) this.#stepDown("another replica has taken over");
@@ -79,16 +79,16 @@ export class Replica {
     if (standing?.ours) {
       clearTimeout(this.#expiry);
       this.#expiry = setTimeout(() => this.#stepDown("the lead could not be renewed in time"), leftMs);
-      if (changed) this.#lead(duties);
+      if (changed) this.#lead(leaderWork);
     } else if (standing && changed) this.#log.info(`standing by for the leader at ${standing.url}`);
   }
 
-  #lead(duties: Duties): void {
+  #lead(leaderWork: LeaderWork): void {
     const { signal } = this.#tenure;
     this.#log.info("leading");
     // One after another, since the last tenure may still be waiting for a commit.
-    this.#duties = this.#duties
-      .then(() => (signal.aborted ? undefined : duties(signal)))
+    this.#leaderWork = this.#leaderWork
+      .then(() => (signal.aborted ? undefined : leaderWork(signal)))
       .catch((err) => {
         if (signal.aborted) return;
         if (!(err instanceof Deposed)) this.#log.error({ err }, "cannot lead");

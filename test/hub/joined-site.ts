@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pino } from "pino";
 import { parse, stringify } from "yaml";
-import type { Word } from "../../src/hub/exchange/life.ts";
+import type { StatusUpdate } from "../../src/hub/dispatch/life.ts";
 import { watch } from "../../src/kube/client/watch.ts";
 import type { KubePod } from "../../src/kube/objects/wire.ts";
 import { Berth } from "../support/berth.ts";
@@ -17,8 +17,8 @@ import type { HubProcess } from "./hub-process.ts";
 const ACCOUNT = "/api/v1/namespaces/kube-system/serviceaccounts/berth-agent";
 
 interface Ambush {
-  readonly word: Word["state"];
-  /** Whether the hub gets to hear the word. The agent never hears the reply. */
+  readonly update: StatusUpdate["state"];
+  /** Whether the hub gets to hear the update. The agent never hears the reply. */
   readonly heard: boolean;
   strike(): Promise<unknown>;
 }
@@ -73,10 +73,10 @@ export class JoinedSite {
     this.agent = new Command(this.#args);
   }
 
-  /** Resolves once the agent has next said this word, and the strike is done. */
-  ambush(word: Ambush["word"], heard: boolean, strike: Ambush["strike"]): Promise<unknown> {
+  /** Resolves once the agent has next sent this update, and the strike is done. */
+  ambush(update: Ambush["update"], heard: boolean, strike: Ambush["strike"]): Promise<unknown> {
     return new Promise((resolve) => {
-      this.#ambush = { word, heard, strike: () => strike().then(resolve) };
+      this.#ambush = { update, heard, strike: () => strike().then(resolve) };
     });
   }
 
@@ -97,7 +97,7 @@ export class JoinedSite {
         const forward = () =>
           fetch(hub.url + request.url, { method: request.method, headers, body, signal: gone.signal });
         const ambush = this.#ambush;
-        if (ambush && body?.startsWith(`{"state":"${ambush.word}"`)) {
+        if (ambush && body?.startsWith(`{"state":"${ambush.update}"`)) {
           this.#ambush = undefined;
           if (ambush.heard) await forward();
           await ambush.strike();

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readGang } from "../../src/hub/api/read-gang.ts";
 import { createHubApi } from "../../src/hub/api/server.ts";
-import { DEFAULT_HUB_SETTINGS } from "../../src/hub/exchange/exchange.ts";
+import { DEFAULT_HUB_SETTINGS } from "../../src/hub/dispatch/dispatcher.ts";
 import { Hub } from "../../src/hub/hub.ts";
 import { MOST } from "../../src/hub/limits.ts";
 import { openHubStore } from "../../src/hub/store/open.ts";

@@ -50,9 +50,9 @@ const HINTS: Hints = {
   "requests.key": ["cpu", "memory"],
   "requests.*": ["1", "500m", 2],
 };
-const KIT = {
+const INJECTION = {
   image: "berth",
-  helping: { cpu: "250m", memory: "256Mi" },
+  sidecarResources: { cpu: "250m", memory: "256Mi" },
   attributes: ["region"],
   reports: { url: "https://berth", ca: "authority" },
 };
@@ -184,7 +184,7 @@ describe("the pods' listener", () => {
       app: createPodListener({
         queue: { report: async () => ({ done: false, producerExited: false }) },
         replicas: { term, leader: () => undefined },
-        kit: () => KIT,
+        injection: () => INJECTION,
         log: keptLog().log,
         reviewer,
       }),

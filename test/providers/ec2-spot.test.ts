@@ -63,20 +63,20 @@ describe("against moto", () => {
 
   test("a lease launches its instances, is lost with one of them, and ends only its own", async () => {
     const { ec2, running } = await account();
-    const desk = await provider(moto().url);
-    const ids = (await desk.lease(terms("a", 3)))["instance-ids"]!.split(",");
+    const manager = await provider(moto().url);
+    const ids = (await manager.lease(terms("a", 3)))["instance-ids"]!.split(",");
     expect(ids).toHaveLength(3);
     expect(await running()).toEqual(ids);
-    const other = (await desk.lease(terms("b")))["instance-ids"];
-    await expect(desk.lease(terms("c", 5))).rejects.toThrow("4 of 8 free");
-    expect(await desk.availability("east")).toEqual({ total: 8, inUse: 4 });
+    const other = (await manager.lease(terms("b")))["instance-ids"];
+    await expect(manager.lease(terms("c", 5))).rejects.toThrow("4 of 8 free");
+    expect(await manager.availability("east")).toEqual({ total: 8, inUse: 4 });
 
     await ec2.terminateInstances({ InstanceIds: [ids[0]!] });
     skipAhead(MINUTE);
-    expect(await desk.availability("east")).toEqual({ total: 8, inUse: 4, lost: ["a"] });
-    await desk.release("a", "east");
+    expect(await manager.availability("east")).toEqual({ total: 8, inUse: 4, lost: ["a"] });
+    await manager.release("a", "east");
     expect(await running()).toEqual([other]);
-    expect(await desk.availability("east")).toEqual({ total: 8, inUse: 1 });
+    expect(await manager.availability("east")).toEqual({ total: 8, inUse: 1 });
   });
 
   test("instances whose launch was never heard of are found by tag, to be used or ended", async () => {
@@ -88,9 +88,9 @@ describe("against moto", () => {
       const reply = await fetch(moto().url, { method: "POST", body: form, headers });
       return form.get("Action") === "CreateFleet" ? undefined : reply;
     });
-    const desk = await provider(lossy.url);
+    const manager = await provider(lossy.url);
     for (const id of ["a", "b"])
-      await expect(desk.lease(terms(id, 2))).rejects.toMatchObject({ status: 502 });
+      await expect(manager.lease(terms(id, 2))).rejects.toMatchObject({ status: 502 });
     expect(await running()).toHaveLength(4);
 
     const restarted = await provider(moto().url);
@@ -120,13 +120,13 @@ describe("against a fake that lists no instances", () => {
       calls[action] = Object.fromEntries(form);
       return action === "CreateFleet" ? reply : new Response(`<${action}Response/>`);
     });
-    return { calls, desk: await provider(server.url, feature) };
+    return { calls, manager: await provider(server.url, feature) };
   }
 
   test("the fleet is instant, all or nothing, and tagged", async () => {
     const feature = { instanceTypes: ["c5.large", "m5.large"], subnets: ["subnet-1", "subnet-2"] };
-    const { calls, desk } = await launching(fleet(["i-2", "i-1"]), feature);
-    expect(await desk.lease(terms("a", 2))).toEqual({ "instance-ids": "i-1,i-2" });
+    const { calls, manager } = await launching(fleet(["i-2", "i-1"]), feature);
+    expect(await manager.lease(terms("a", 2))).toEqual({ "instance-ids": "i-1,i-2" });
     expect(calls.CreateFleet).toMatchObject({
       Type: "instant",
       ClientToken: expect.stringMatching(/^[0-9a-f]{64}$/),
@@ -140,19 +140,19 @@ describe("against a fake that lists no instances", () => {
   });
 
   test("an instance that is not listed is lost only once it has had time to appear", async () => {
-    const { desk } = await launching(fleet(["i-1"]));
-    await desk.lease(terms("a"));
+    const { manager } = await launching(fleet(["i-1"]));
+    await manager.lease(terms("a"));
     skipAhead(MINUTE);
-    expect((await desk.availability("east")).lost).toBeUndefined();
+    expect((await manager.availability("east")).lost).toBeUndefined();
     skipAhead(SETTLES_WITHIN_MS);
-    expect((await desk.availability("east")).lost).toEqual(["a"]);
+    expect((await manager.availability("east")).lost).toEqual(["a"]);
   });
 
   test("a partial fleet is ended and refused", async () => {
-    const { calls, desk } = await launching(fleet(["i-1"], ["InsufficientInstanceCapacity"]));
-    await expect(desk.lease(terms("a", 2))).rejects.toMatchObject({ status: 409 });
+    const { calls, manager } = await launching(fleet(["i-1"], ["InsufficientInstanceCapacity"]));
+    await expect(manager.lease(terms("a", 2))).rejects.toMatchObject({ status: 409 });
     expect(calls.TerminateInstances).toMatchObject({ "InstanceId.1": "i-1" });
-    expect((await desk.availability("east")).inUse).toBe(0);
+    expect((await manager.availability("east")).inUse).toBe(0);
   });
 
   test.for<[string, number, (code: string) => Response]>([
@@ -161,8 +161,8 @@ describe("against a fake that lists no instances", () => {
     ["InvalidAMIID.NotFound", 502, (code) => fleet([], [code])],
     ["UnauthorizedOperation", 502, error],
   ])("%s is a %i that gives the code and no more", async ([code, status, reply]) => {
-    const { desk } = await launching(reply(code));
-    const problem = await desk.lease(terms("a")).catch((thrown) => thrown);
+    const { manager } = await launching(reply(code));
+    const problem = await manager.lease(terms("a")).catch((thrown) => thrown);
     expect(problem).toMatchObject({ status, message: expect.stringContaining(code) });
     expect(problem.message).not.toContain("1234");
   });

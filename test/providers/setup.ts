@@ -4,17 +4,17 @@ import { pino } from "pino";
 import { afterEach, onTestFinished, vi } from "vitest";
 import { stringify } from "yaml";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
-import { Book, SCHEMA, type Tables } from "../../src/providers/book.ts";
 import { type Kind, parseProviderConfig } from "../../src/providers/config.ts";
-import { Desk } from "../../src/providers/desk.ts";
+import { LeaseManager } from "../../src/providers/lease-manager.ts";
+import { LeaseStore, SCHEMA, type Tables } from "../../src/providers/lease-store.ts";
 import type { Supply } from "../../src/providers/supply.ts";
 import { type Database, openDatabase } from "../../src/store/database/open.ts";
 import { usePostgres } from "../support/postgres.ts";
 
 export const log = pino({ level: "silent" });
 
-/** A test has one database, so to open a desk again within it is to restart its provider. */
-export function useDesks(): (supply: Supply, feature?: string) => Promise<Desk> {
+/** A test has one database, so to open a lease manager again within it is to restart its provider. */
+export function useDesks(): (supply: Supply, feature?: string) => Promise<LeaseManager> {
   const postgres = usePostgres();
   let database: Database<Tables> | undefined;
   afterEach(async () => {
@@ -26,7 +26,7 @@ export function useDesks(): (supply: Supply, feature?: string) => Promise<Desk> 
       log,
       signal: new AbortController().signal,
     });
-    return Desk.open(supply, await Book.open(database.db, feature), log);
+    return LeaseManager.open(supply, await LeaseStore.open(database.db, feature), log);
   };
 }
 

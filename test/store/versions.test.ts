@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { DEFAULT_HUB_SETTINGS, Exchange } from "../../src/hub/exchange/exchange.ts";
-import { hear } from "../../src/hub/exchange/life.ts";
+import { DEFAULT_HUB_SETTINGS, Dispatcher } from "../../src/hub/dispatch/dispatcher.ts";
+import { applyUpdate } from "../../src/hub/dispatch/life.ts";
 import { openHubStore } from "../../src/hub/store/open.ts";
 import { SCHEMA as HUB } from "../../src/hub/store/schema.ts";
-import { Book, SCHEMA as PROVIDER, type Tables } from "../../src/providers/book.ts";
+import { LeaseStore, SCHEMA as PROVIDER, type Tables } from "../../src/providers/lease-store.ts";
 import type { Schema } from "../../src/store/database/migrate.ts";
 import { openDatabase } from "../../src/store/database/open.ts";
 import { SCHEMA } from "../../src/store/schema.ts";
@@ -123,9 +123,9 @@ describe("a database opens whole, and can be written to", () => {
       { cluster: "west", outcome: "unavailable", message: "it has never reported" },
     ]);
 
-    const exchange = new Exchange(stored, DEFAULT_HUB_SETTINGS, LATER, () => 0);
-    hear(exchange, "east", stored.jobs[0]!.record, { state: "cancelled" });
-    await store.commit(exchange.end());
+    const dispatcher = new Dispatcher(stored, DEFAULT_HUB_SETTINGS, LATER, () => 0);
+    applyUpdate(dispatcher, "east", stored.jobs[0]!.record, { state: "cancelled" });
+    await store.commit(dispatcher.end());
     expect(await store.list({ limit: 9 })).toMatchObject([
       { id: "over", state: "failed", message: "It broke." },
       { id: "live", state: "cancelled" },
@@ -135,7 +135,7 @@ describe("a database opens whole, and can be written to", () => {
   test.each(versionsOf(PROVIDER))("a provider's of version %i", async (version) => {
     const { db, close } = await openDatabase<Tables>(await writtenBy(PROVIDER, version), PROVIDER, QUIET);
     onTestFinished(close);
-    const book = await Book.open(db, "matlab");
+    const book = await LeaseStore.open(db, "matlab");
     const held = {
       id: "a",
       owner: "east",

@@ -2,9 +2,9 @@ import type { V1ConfigMap } from "@kubernetes/client-node";
 import { parseDocument } from "yaml";
 import { type Config, loadConfig, parseConfig } from "../../config/config.ts";
 import { causeOf } from "../../core/base/errors.ts";
-import { type Entry, examine } from "../../doctor/examine.ts";
+import { type Entry, runChecks } from "../../doctor/checks.ts";
 import { failed, ok } from "../../doctor/finding.ts";
-import type { Setup } from "../../doctor/patient.ts";
+import type { Setup } from "../../doctor/target.ts";
 import { Installation } from "../../installation/installation.ts";
 import { ApiError, KubeClient } from "../../kube/client/client.ts";
 import { loadConnection } from "../../kube/client/kubeconfig.ts";
@@ -36,7 +36,7 @@ export async function checkAll(options: DoctorOptions): Promise<Entry[]> {
   try {
     const { config, entry } = await readConfig(installation, options.config);
     const setup = setupOf(config);
-    const rest = await examine({
+    const rest = await runChecks({
       client,
       installation,
       server,

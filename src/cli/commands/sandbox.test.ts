@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
 import { scratchFolder } from "../../kube/client/loopback.fixture.ts";
 import { EXAMPLE_NODES, tourExamples } from "../../sandbox/examples.ts";
-import { rehearse } from "../../sandbox/rehearsal.ts";
+import { playInMemory } from "../../sandbox/in-memory.ts";
 import { sandboxCommand } from "./sandbox.ts";
 
 test("with no control plane, the sandbox says what to install and plays the examples in memory", async () => {
@@ -30,7 +30,7 @@ test("with no control plane, the sandbox says what to install and plays the exam
 test("nobody is said to be backfilled ahead of a group that can never fit", async () => {
   const story: string[] = [];
   const examples = (await tourExamples()).slice(0, 4);
-  await rehearse(EXAMPLE_NODES.slice(0, 1), examples, DEFAULT_SETTINGS, (line) => story.push(line));
+  await playInMemory(EXAMPLE_NODES.slice(0, 1), examples, DEFAULT_SETTINGS, (line) => story.push(line));
 
   expect(story).toContainEqual(expect.stringMatching(/training +Can never fit/));
   expect(story).toContainEqual(expect.stringMatching(/sweep +Started/));

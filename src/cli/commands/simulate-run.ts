@@ -4,8 +4,8 @@ import { basename } from "node:path";
 import { type Config, loadConfig, settingsFrom } from "../../config/config.ts";
 import type { StrategyName } from "../../core/queue/strategy.ts";
 import { Federation } from "../../sim/hub/federation.ts";
+import { FederationRun } from "../../sim/hub/federation-run.ts";
 import { figuresOf, type SelectionFigures } from "../../sim/hub/figures.ts";
-import { Play } from "../../sim/hub/play.ts";
 import { renderPage } from "../../sim/report/page.ts";
 import { type Report, type Run, toJson } from "../../sim/report/report.ts";
 import { summarize } from "../../sim/report/summary.ts";
@@ -84,7 +84,7 @@ async function runOverClusters(
 
   const selections: Record<string, SelectionFigures> = {};
   for (const [name, selection] of Object.entries(federation.selections)) {
-    const play = new Play(federation.clusters, selection, settings, options.seed);
+    const play = new FederationRun(federation.clusters, selection, settings, options.seed);
     const progress = showProgress(name, workload.jobs.length);
     await play.run(workload.jobs, progress.update).finally(progress.clear);
     selections[name] = figuresOf(play, federation.priced);

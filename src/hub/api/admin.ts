@@ -1,7 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { NoContent, PROBLEMS } from "../../http/schemas.ts";
 import { time } from "../../http/time.ts";
-import { addToken, register, removeToken, setSecret, unregister } from "../exchange/registry.ts";
+import { addToken, register, removeToken, setSecret, unregister } from "../dispatch/registry.ts";
 import { ClusterBody, NamePath, TokenBody } from "../requests.ts";
 import { ClusterDetail, ClusterList, Credential, TokenList } from "../schemas.ts";
 import { hashOf, newSecret } from "../secrets.ts";
@@ -68,47 +68,47 @@ export const adminRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, ca
 
   app.post("/clusters", { schema: REGISTER }, async ({ body: { name } }, reply) => {
     const secret = newSecret({ role: "cluster", name });
-    await hub.call((exchange) => register(exchange, name, hashOf(secret)));
+    await hub.call((dispatcher) => register(dispatcher, name, hashOf(secret)));
     return reply.code(201).send({ name, secret });
   });
 
   app.get("/clusters", { schema: LIST }, () =>
-    hub.call((exchange) => ({
-      clusters: Array.from(exchange.clusters.values(), (it) => presentCluster(exchange, it)).sort(byName),
+    hub.call((dispatcher) => ({
+      clusters: Array.from(dispatcher.clusters.values(), (it) => presentCluster(dispatcher, it)).sort(byName),
     })),
   );
 
   app.get("/clusters/:name", { schema: GET }, ({ params: { name } }) =>
-    hub.call((exchange) => {
-      const cluster = exchange.cluster(name);
-      return { ...presentCluster(exchange, cluster), state: cluster.state?.document ?? null };
+    hub.call((dispatcher) => {
+      const cluster = dispatcher.cluster(name);
+      return { ...presentCluster(dispatcher, cluster), state: cluster.state?.document ?? null };
     }),
   );
 
   app.delete("/clusters/:name", { schema: REMOVE }, async ({ params: { name } }, reply) => {
-    await hub.call((exchange) => unregister(exchange, name));
+    await hub.call((dispatcher) => unregister(dispatcher, name));
     return reply.code(204).send();
   });
 
   app.post("/clusters/:name/secret", { schema: ROTATE }, async ({ params: { name } }) => {
     const secret = newSecret({ role: "cluster", name });
-    await hub.call((exchange) => setSecret(exchange, name, hashOf(secret)));
+    await hub.call((dispatcher) => setSecret(dispatcher, name, hashOf(secret)));
     return { name, secret };
   });
 
   app.delete("/clusters/:name/secret", { schema: REVOKE }, async ({ params: { name } }, reply) => {
-    await hub.call((exchange) => setSecret(exchange, name, null));
+    await hub.call((dispatcher) => setSecret(dispatcher, name, null));
     return reply.code(204).send();
   });
 
   app.post("/tokens", { schema: ADD_TOKEN }, async ({ body: { name, namespaces } }, reply) => {
     const secret = newSecret({ role: "submitter", name });
-    await hub.call((exchange) => addToken(exchange, name, namespaces, hashOf(secret)));
+    await hub.call((dispatcher) => addToken(dispatcher, name, namespaces, hashOf(secret)));
     return reply.code(201).send({ name, secret });
   });
 
   app.get("/tokens", { schema: LIST_TOKENS }, async () => {
-    const tokens = await hub.call((exchange) => [...exchange.tokens.values()].sort(byName));
+    const tokens = await hub.call((dispatcher) => [...dispatcher.tokens.values()].sort(byName));
     return {
       tokens: tokens.map((it) => ({
         name: it.name,
@@ -119,7 +119,7 @@ export const adminRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, ca
   });
 
   app.delete("/tokens/:name", { schema: REMOVE_TOKEN }, async ({ params: { name } }, reply) => {
-    await hub.call((exchange) => removeToken(exchange, name));
+    await hub.call((dispatcher) => removeToken(dispatcher, name));
     return reply.code(204).send();
   });
 };

@@ -29,7 +29,7 @@ export class Callers {
     if (!secret) throw new Problem(401, "a bearer token is needed");
     if (hasHash(secret, this.#adminHash)) return { role: "admin" };
     const { role, name = "" } = holderOf(secret) ?? {};
-    const { clusters, tokens } = this.#hub.exchange;
+    const { clusters, tokens } = this.#hub.dispatcher;
     const hash = (role === "cluster" ? clusters : tokens).get(name)?.secretHash;
     if (!hash || !hasHash(secret, hash)) throw new Problem(401, "the hub does not accept this token");
     return role === "cluster" ? { role, name } : { role: "submitter", token: tokens.get(name)! };

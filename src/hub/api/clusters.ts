@@ -1,12 +1,19 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { Problem } from "../../http/problem.ts";
 import { PROBLEMS } from "../../http/schemas.ts";
-import type { Exchange } from "../exchange/exchange.ts";
-import { hear, type Work, workFor } from "../exchange/life.ts";
-import { report } from "../exchange/registry.ts";
+import type { Dispatcher } from "../dispatch/dispatcher.ts";
+import { applyUpdate, type Work, workFor } from "../dispatch/life.ts";
+import { report } from "../dispatch/registry.ts";
 import type { Hub } from "../hub.ts";
 import { MOST } from "../limits.ts";
-import { ClusterJobPath, ClusterJobsQuery, NamePath, StateBody, TakeBody, WordBody } from "../requests.ts";
+import {
+  ClusterJobPath,
+  ClusterJobsQuery,
+  NamePath,
+  StateBody,
+  StatusUpdateBody,
+  TakeBody,
+} from "../requests.ts";
 import { Cluster, Job, JobList, Taken } from "../schemas.ts";
 import { presentCluster, presentDelivery, presentJob } from "./present.ts";
 import type { Sources } from "./sources.ts";
@@ -34,11 +41,11 @@ const LIST = {
   querystring: ClusterJobsQuery,
   response: { 200: JobList, ...PROBLEMS },
 };
-const TELL = {
+const REPORT_JOB = {
   operationId: "reportJob",
   summary: "Accepts or declines a job, or says how it is doing. Start one only after a 200 to `accepted`",
   params: ClusterJobPath,
-  body: WordBody,
+  body: StatusUpdateBody,
   response: { 200: Job, ...PROBLEMS },
 };
 
@@ -47,11 +54,11 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
   app.addHook("onRequest", callers.only("cluster"));
 
   app.put("/clusters/:name/state", { schema: REPORT, bodyLimit: MOST.stateBytes }, (request) =>
-    hub.call((exchange) => {
+    hub.call((dispatcher) => {
       const { name } = request.params;
       callers.cluster(request);
-      report(exchange, name, request.body);
-      return presentCluster(exchange, exchange.cluster(name));
+      report(dispatcher, name, request.body);
+      return presentCluster(dispatcher, dispatcher.cluster(name));
     }),
   );
 
@@ -62,12 +69,12 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
     if (state && Buffer.byteLength(JSON.stringify(state)) > MOST.stateBytes)
       throw new Problem(413, `a state may take ${MOST.stateBytes} bytes`);
     let unsaid = state;
-    const look = (exchange: Exchange): Work => {
+    const look = (dispatcher: Dispatcher): Work => {
       callers.cluster(request);
-      if (unsaid) report(exchange, name, unsaid);
+      if (unsaid) report(dispatcher, name, unsaid);
       unsaid = undefined;
-      exchange.line.advance();
-      return workFor(exchange, name, limit);
+      dispatcher.line.advance();
+      return workFor(dispatcher, name, limit);
     };
     const over = new AbortController();
     const timer = setTimeout(() => over.abort(), wait);
@@ -84,13 +91,13 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
     jobs: (await hub.read((store) => store.list({ ...query, cluster: params.name }))).map(presentJob),
   }));
 
-  app.put("/clusters/:name/jobs/:id", { schema: TELL }, (request) => {
+  app.put("/clusters/:name/jobs/:id", { schema: REPORT_JOB }, (request) => {
     const { name, id } = request.params;
     return hub.call(
-      (exchange, job) => {
+      (dispatcher, job) => {
         callers.cluster(request);
         if (!job) throw new Problem(404, "there is no such job");
-        return presentJob(hear(exchange, name, job, request.body));
+        return presentJob(applyUpdate(dispatcher, name, job, request.body));
       },
       { id },
     );
@@ -101,7 +108,7 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
 async function poll(
   hub: Hub,
   cluster: string,
-  look: (exchange: Exchange) => Work,
+  look: (dispatcher: Dispatcher) => Work,
   over: AbortSignal,
 ): Promise<Work> {
   let wake = (): void => {};

@@ -1,10 +1,10 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { Problem } from "../../http/problem.ts";
 import { PROBLEMS } from "../../http/schemas.ts";
-import { whyNone } from "../exchange/decision.ts";
-import type { Exchange } from "../exchange/exchange.ts";
-import { cancel, submit } from "../exchange/life.ts";
-import { askOf } from "../exchange/live-job.ts";
+import { whyNone } from "../dispatch/decision.ts";
+import type { Dispatcher } from "../dispatch/dispatcher.ts";
+import { cancel, submit } from "../dispatch/life.ts";
+import { askOf } from "../dispatch/live-job.ts";
 import { MOST } from "../limits.ts";
 import type { JobRecord, TokenRecord } from "../records.ts";
 import { IdPath, JobBody, JobHeaders, JobsQuery } from "../requests.ts";
@@ -54,7 +54,7 @@ export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, call
     const submission = submissionOf(body, callers.submitter(request), readGang, headers["idempotency-key"]);
     const { key } = submission;
     const job = await hub.call(
-      (exchange, earlier) => submit(exchange, submission, earlier),
+      (dispatcher, earlier) => submit(dispatcher, submission, earlier),
       key ? { key } : undefined,
     );
     return reply.code(201).send(presentJob(job));
@@ -62,7 +62,7 @@ export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, call
 
   app.post("/jobs/dry-run", { schema: DRY_RUN, bodyLimit }, async (request) => {
     const job = submissionOf(request.body, callers.submitter(request), readGang);
-    return hub.call((exchange) => exchange.decide(askOf(job, job.terms, exchange.settings.selection)));
+    return hub.call((dispatcher) => dispatcher.decide(askOf(job, job.terms, dispatcher.settings.selection)));
   });
 
   app.get("/jobs", { schema: LIST }, async (request) => {
@@ -74,7 +74,7 @@ export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, call
     const { id } = request.params;
     const token = callers.submitter(request);
     const [job, present] = await hub.call(
-      (exchange, job) => [own(job, token), whyWaiting(exchange, id)] as const,
+      (dispatcher, job) => [own(job, token), whyWaiting(dispatcher, id)] as const,
       { id },
     );
     const [contents, made] = await hub.read((store) =>
@@ -91,7 +91,9 @@ export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, call
 
   app.delete("/jobs/:id", { schema: CANCEL }, async (request) => {
     const token = callers.submitter(request);
-    return presentJob(await hub.call((exchange, job) => cancel(exchange, own(job, token)), request.params));
+    return presentJob(
+      await hub.call((dispatcher, job) => cancel(dispatcher, own(job, token)), request.params),
+    );
   });
 };
 
@@ -102,8 +104,8 @@ function own(job: JobRecord | undefined, token: TokenRecord | undefined): JobRec
 }
 
 /** Tries that fail are not recorded, so the stored reasons may be old. */
-function whyWaiting(exchange: Exchange, id: string): Decision | undefined {
-  const job = exchange.jobs.get(id);
-  const decision = job?.record.state === "waiting" ? exchange.decide(job.ask, job.spurned) : undefined;
+function whyWaiting(dispatcher: Dispatcher, id: string): Decision | undefined {
+  const job = dispatcher.jobs.get(id);
+  const decision = job?.record.state === "waiting" ? dispatcher.decide(job.ask, job.backoffs) : undefined;
   return decision?.cluster === null ? decision : undefined;
 }

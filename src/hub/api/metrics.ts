@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Gauge, Registry } from "prom-client";
 import { groupBy } from "../../core/base/collections.ts";
-import type { Exchange } from "../exchange/exchange.ts";
+import type { Dispatcher } from "../dispatch/dispatcher.ts";
 import type { Hub } from "../hub.ts";
 import { isFinal } from "../records.ts";
 import { Cluster, JOB_STATES } from "../schemas.ts";
@@ -14,7 +14,7 @@ export function hubMetrics(hub: Hub): Registry {
     help: string,
     label: string,
     values: string[],
-    read: (it: Exchange) => string[],
+    read: (it: Dispatcher) => string[],
   ) =>
     new Gauge({
       name,
@@ -24,7 +24,7 @@ export function hubMetrics(hub: Hub): Registry {
       collect() {
         this.reset();
         if (!hub.ready) return;
-        const counted = groupBy(read(hub.exchange), (value) => value);
+        const counted = groupBy(read(hub.dispatcher), (value) => value);
         for (const value of values) this.set({ [label]: value }, counted.get(value)?.length ?? 0);
       },
     });
@@ -33,8 +33,8 @@ export function hubMetrics(hub: Hub): Registry {
   tally("berth_hub_jobs", "Unfinished jobs", "state", unfinished, ({ jobs }) =>
     Array.from(jobs.values(), ({ record }) => record.state),
   );
-  tally("berth_hub_clusters", "Registered clusters", "status", Cluster.shape.status.options, (exchange) =>
-    Array.from(exchange.clusters.values(), (cluster) => exchange.statusOf(cluster)),
+  tally("berth_hub_clusters", "Registered clusters", "status", Cluster.shape.status.options, (dispatcher) =>
+    Array.from(dispatcher.clusters.values(), (cluster) => dispatcher.statusOf(cluster)),
   );
   return registry;
 }

@@ -1,22 +1,22 @@
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { time } from "../../http/time.ts";
-import type { Exchange } from "../exchange/exchange.ts";
-import type { LiveCluster } from "../exchange/live-cluster.ts";
+import type { Dispatcher } from "../dispatch/dispatcher.ts";
+import type { LiveCluster } from "../dispatch/live-cluster.ts";
 import type { Contents, Document, JobRecord } from "../records.ts";
 import type { Cluster, Delivery, Job } from "../schemas.ts";
 
 const SUMMARY_KEYS = 8;
 const SHORT_CHARACTERS = 40;
 
-export function presentCluster(exchange: Exchange, cluster: LiveCluster): Cluster {
+export function presentCluster(dispatcher: Dispatcher, cluster: LiveCluster): Cluster {
   const { name, registeredAt, state, assigned, unreported } = cluster;
   const report = state?.report;
   return {
     name,
-    status: exchange.statusOf(cluster),
+    status: dispatcher.statusOf(cluster),
     registeredAt: time(registeredAt),
     reportedAt: state ? time(state.at) : null,
-    ageSeconds: state ? Math.round((exchange.now - state.at) / SECOND) : null,
+    ageSeconds: state ? Math.round((dispatcher.now - state.at) / SECOND) : null,
     assigned,
     unreported,
     summary: summaryOf(state?.document ?? {}),

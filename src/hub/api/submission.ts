@@ -4,7 +4,7 @@ import { describeFaults } from "../../http/schema-faults.ts";
 import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
 import { translateShape } from "../../kube/pods/shape.ts";
 import { Shapes } from "../../kube/shapes/schema.ts";
-import type { Submission } from "../exchange/life.ts";
+import type { Submission } from "../dispatch/life.ts";
 import { MOST } from "../limits.ts";
 import type { Terms, TokenRecord } from "../records.ts";
 import { type JobBody, OBJECT_NAME } from "../requests.ts";

@@ -1,6 +1,6 @@
 import { Environment, type SourceRange } from "@marcbachmann/cel-js";
 import { MOST } from "../limits.ts";
-import { Misworded, Rewrite } from "./metering.ts";
+import { ExpressionError, Rewrite } from "./metering.ts";
 
 /** What an expression sees of one job and one cluster. */
 export interface Scope {
@@ -89,11 +89,12 @@ export class Expression<Type extends keyof typeof RESULTS> {
       checked = new Rewrite(ast, false);
       const { error, type: gives } = REWRITTEN.check(checked.text);
       if (error) throw error;
-      if (gives !== type && gives !== "dyn") throw new Misworded(`it must give ${RESULTS[type]}`, 0);
+      if (gives !== type && gives !== "dyn") throw new ExpressionError(`it must give ${RESULTS[type]}`, 0);
       this.#run = REWRITTEN.parse(new Rewrite(ast, true).text);
     } catch (error) {
       const start = (error as { range?: SourceRange }).range?.start ?? 0;
-      const offset = error instanceof Misworded ? error.offset : (checked?.originalOffset(start) ?? start);
+      const offset =
+        error instanceof ExpressionError ? error.offset : (checked?.originalOffset(start) ?? start);
       throw new Error(`${summaryOf(error)}, at character ${offset + 1}`);
     }
   }

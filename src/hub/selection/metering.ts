@@ -21,7 +21,7 @@ const GIVE_INTEGERS = ["size", "int"];
 const READERS = ["+", "==", "!=", "<", "<=", ">", ">="];
 
 /** A fault at an offset into the expression as its author wrote it. */
-export class Misworded extends Error {
+export class ExpressionError extends Error {
   readonly offset: number;
 
   constructor(message: string, offset: number) {
@@ -104,7 +104,7 @@ export class Rewrite {
   #call(node: ASTNode, name: string, receiver: ASTNode | undefined, args: readonly ASTNode[]): void {
     const known = receiver ? [...METHODS, ...LOOPS] : FUNCTIONS;
     if (!known.includes(name))
-      throw new Misworded(
+      throw new ExpressionError(
         `there is no ${receiver ? "method" : "function"} ${name}; use ${known.join(", ")}`,
         node.start,
       );
@@ -149,7 +149,7 @@ function countNodes(part: unknown): number {
 function literal({ args, input, start, end }: ASTNode & { op: "value" }): string {
   if (typeof args === "bigint") return `${args}.0`;
   if (typeof args === "object" && args !== null)
-    throw new Misworded("bytes and unsigned numbers are not supported", start);
+    throw new ExpressionError("bytes and unsigned numbers are not supported", start);
   return input.slice(start, end);
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { groupBy } from "../../core/base/collections.ts";
 import { HOUR, MINUTE } from "../../core/base/duration.ts";
-import { Desk, GPU, gang } from "../exchange/desk.fixture.ts";
+import { GPU, gang, TestHub } from "../dispatch/test-hub.fixture.ts";
 import type { RuleSpec } from "./rules.ts";
 
 const CHEAPEST: RuleSpec[] = [{ algorithm: "constraint", minimize: "state.price" }];
@@ -18,9 +18,9 @@ const cluster = (...sets: object[]) => ({ berth: { nodes: sets } });
 const busy = (...ends: (number | undefined)[]) =>
   cluster(nodes(ends.length, { bookings: ends.map((end, node) => ({ node, requests: { [GPU]: 8 }, end })) }));
 
-function tally(desk: Desk, jobs: number, asked: Parameters<Desk["submit"]>[0]): Record<string, number> {
+function tally(hub: TestHub, jobs: number, asked: Parameters<TestHub["submit"]>[0]): Record<string, number> {
   const placed = groupBy(
-    Array.from({ length: jobs }, () => desk.submit(asked)),
+    Array.from({ length: jobs }, () => hub.submit(asked)),
     ({ cluster }) => cluster,
   );
   return Object.fromEntries(Array.from(placed, ([name, all]) => [name, all.length]));
@@ -29,13 +29,13 @@ function tally(desk: Desk, jobs: number, asked: Parameters<Desk["submit"]>[0]): 
 describe("which clusters could ever run a job", () => {
   test("nodes count one by one, and a cluster that reports none is given the benefit", () => {
     const small = cluster(nodes(8, { capacity: { [GPU]: 4 } }));
-    const desk = new Desk({
+    const hub = new TestHub({
       small: { ...small, price: 1 },
       large: { ...cluster(nodes(2)), price: 2 },
       opaque: { price: 3 },
     });
-    const job = desk.submit({ shapes: [gang(2)], selection: CHEAPEST });
-    expect(desk.verdicts(job)).toEqual({
+    const job = hub.submit({ shapes: [gang(2)], selection: CHEAPEST });
+    expect(hub.verdicts(job)).toEqual({
       large: "won: 2",
       opaque: "outranked: 3",
       small: expect.stringMatching(/^unfit: .*gpu/),
@@ -52,48 +52,50 @@ describe("which clusters could ever run a job", () => {
     ["a taint", gang(2), { taints: [{ key: "reserved", effect: "NoSchedule" }] }, {}],
     ["a required topology", gang(2, 8, { requiredTopology: "rack" }), {}, { labels: { rack: "1" } }],
   ])("%s is honoured", (_, shape, wrong, right) => {
-    const desk = new Desk({ wrong: cluster(nodes(2, wrong)), right: cluster(nodes(2, right)) });
-    expect(desk.verdicts(desk.submit({ shapes: [shape] }))).toEqual({
+    const hub = new TestHub({ wrong: cluster(nodes(2, wrong)), right: cluster(nodes(2, right)) });
+    expect(hub.verdicts(hub.submit({ shapes: [shape] }))).toEqual({
       right: "won: 0",
       wrong: expect.stringMatching(/^unfit/),
     });
   });
 
   test("a label that the report omits is not held against it", () => {
-    const desk = new Desk({ a: { berth: { nodes: [nodes(1)], omittedLabels: ["host"] } } });
-    expect(desk.submit({ shapes: [gang(1, 8, {}, { nodeSelector: { host: "n7" } })] }).cluster).toBe("a");
+    const hub = new TestHub({ a: { berth: { nodes: [nodes(1)], omittedLabels: ["host"] } } });
+    expect(hub.submit({ shapes: [gang(1, 8, {}, { nodeSelector: { host: "n7" } })] }).cluster).toBe("a");
   });
 
   test("a pool must have the size and the attributes", () => {
     const having = (total: number, vendor: string) => ({
       berth: { nodes: [nodes(1)], pools: [{ name: "q", type: "qpu", total, attributes: { vendor } }] },
     });
-    const desk = new Desk({
+    const hub = new TestHub({
       none: cluster(nodes(1)),
       few: having(1, "ibm"),
       other: having(2, "aws"),
       right: having(2, "ibm"),
     });
-    const job = desk.submit({
+    const job = hub.submit({
       shapes: [gang(1, 8, { groupResources: { qpu: 2 }, require: { vendor: "ibm" } })],
     });
     const unfit = "unfit: No pool of type qpu suits it.";
-    expect(desk.verdicts(job)).toEqual({ right: "won: 0", none: unfit, few: unfit, other: unfit });
+    expect(hub.verdicts(job)).toEqual({ right: "won: 0", none: unfit, few: unfit, other: unfit });
   });
 
   test("the first shape that fits is the one assigned", () => {
-    const job = new Desk({ a: cluster(nodes(2)) }).submit({ shapes: [gang(1, 16), gang(2, 8), gang(4, 4)] });
+    const job = new TestHub({ a: cluster(nodes(2)) }).submit({
+      shapes: [gang(1, 16), gang(2, 8), gang(4, 4)],
+    });
     expect(job.shape).toBe("2x8");
   });
 
   test("kinds, namespaces and a faulty report each rule out one cluster", () => {
-    const desk = new Desk({
+    const hub = new TestHub({
       a: { berth: { kinds: ["v1/Pod"] } },
       b: { berth: { namespaces: ["ml"] } },
       c: { berth: { maxJobs: "3" } },
       d: {},
     });
-    expect(desk.verdicts(desk.submit())).toEqual({
+    expect(hub.verdicts(hub.submit())).toEqual({
       a: "unfit: it does not take payload",
       b: "unfit: it takes no jobs in namespace default",
       c: expect.stringMatching(/^error: its state is faulty: berth.maxJobs/),
@@ -104,7 +106,7 @@ describe("which clusters could ever run a job", () => {
 
 describe("constraint", () => {
   test("each cluster's verdict says why, best first", () => {
-    const desk = new Desk({
+    const hub = new TestHub({
       vague: { up: true },
       down: { up: false, price: 0 },
       dear: { up: true, price: 9 },
@@ -112,10 +114,10 @@ describe("constraint", () => {
       fair: { up: true, price: 2 },
       cheap: { up: true, price: 0.5 },
     });
-    const job = desk.submit({
+    const job = hub.submit({
       selection: [{ algorithm: "constraint", filter: "state.up", minimize: "state.price" }],
     });
-    expect(Object.entries(desk.verdicts(job))).toEqual([
+    expect(Object.entries(hub.verdicts(job))).toEqual([
       ["cheap", "won: 0.5"],
       ["fair", "outranked: 2"],
       ["dear", "outranked: 9"],
@@ -126,26 +128,26 @@ describe("constraint", () => {
   });
 
   test("a later rule is tried only if the one before leaves nothing", () => {
-    const desk = new Desk({ a: { price: 2, speed: 1 }, b: { price: 3, speed: 5 } });
+    const hub = new TestHub({ a: { price: 2, speed: 1 }, b: { price: 3, speed: 5 } });
     const selection: RuleSpec[] = [
       { algorithm: "constraint", filter: "state.price <= job.budget" },
       { algorithm: "constraint", maximize: "state.speed" },
     ];
-    const decide = (budget: number) => desk.decision(desk.submit({ selection, attributes: { budget } }));
+    const decide = (budget: number) => hub.decision(hub.submit({ selection, attributes: { budget } }));
     expect(decide(2)).toMatchObject({ cluster: "a", rule: 1 });
     expect(decide(1)).toMatchObject({ cluster: "b", rule: 2 });
   });
 
   test("a burst passes no limit, whether in a filter or in maxJobs", () => {
-    const desk = new Desk({ a: { price: 1, most: 3 }, b: { price: 2, most: 9, berth: { maxJobs: 2 } } });
+    const hub = new TestHub({ a: { price: 1, most: 3 }, b: { price: 2, most: 9, berth: { maxJobs: 2 } } });
     const selection: RuleSpec[] = [
       { algorithm: "constraint", filter: "assigned < state.most", minimize: "state.price" },
     ];
-    expect(tally(desk, 9, { selection })).toEqual({ a: 3, b: 2, null: 4 });
+    expect(tally(hub, 9, { selection })).toEqual({ a: 3, b: 2, null: 4 });
   });
 
   test("equals share a burst", () => {
-    expect(tally(new Desk({ a: { price: 1 }, b: { price: 1 } }), 10, { selection: CHEAPEST })).toEqual({
+    expect(tally(new TestHub({ a: { price: 1 }, b: { price: 1 } }), 10, { selection: CHEAPEST })).toEqual({
       a: 5,
       b: 5,
     });
@@ -154,14 +156,14 @@ describe("constraint", () => {
 
 describe("earliest", () => {
   test("a gang waits for its last node, and never for one that is taken for good", () => {
-    const desk = new Desk({
+    const hub = new TestHub({
       late: busy(10, 900),
       soon: busy(600, 600),
       stuck: busy(1, undefined),
       silent: {},
     });
-    desk.pass(MINUTE);
-    expect(desk.verdicts(desk.submit({ shapes: [gang(2)], selection: EARLIEST }))).toEqual({
+    hub.pass(MINUTE);
+    expect(hub.verdicts(hub.submit({ shapes: [gang(2)], selection: EARLIEST }))).toEqual({
       soon: "won: 540",
       late: "outranked: 840",
       stuck: expect.stringMatching(/^error: .*never end/),
@@ -172,44 +174,44 @@ describe("earliest", () => {
   test("a short job fits before a reservation, and a long one after", () => {
     const state = cluster(nodes(1, { bookings: [{ requests: { [GPU]: 8 }, start: 600, end: 1200 }] }));
     const wait = (timeLimitMs: number) => {
-      const desk = new Desk({ a: state });
-      return desk.verdicts(desk.submit({ shapes: [gang(1)], timeLimitMs })).a;
+      const hub = new TestHub({ a: state });
+      return hub.verdicts(hub.submit({ shapes: [gang(1)], timeLimitMs })).a;
     };
     expect([wait(5 * MINUTE), wait(HOUR)]).toEqual(["won: 0", "won: 1200"]);
   });
 
   test("the cluster's own line goes first", () => {
     const waiting = [{ pods: 1, requests: { [GPU]: 8 }, seconds: 100 }];
-    const desk = new Desk({ a: { berth: { ...busy(50).berth, waiting } } });
-    expect(desk.verdicts(desk.submit({ shapes: [gang(1)] })).a).toBe("won: 150");
+    const hub = new TestHub({ a: { berth: { ...busy(50).berth, waiting } } });
+    expect(hub.verdicts(hub.submit({ shapes: [gang(1)] })).a).toBe("won: 150");
   });
 
   test("a burst between two reports is shared by size", () => {
-    const desk = new Desk({ large: cluster(nodes(6)), small: cluster(nodes(2)) });
-    expect(tally(desk, 24, { shapes: [gang(1)] })).toEqual({ large: 18, small: 6 });
+    const hub = new TestHub({ large: cluster(nodes(6)), small: cluster(nodes(2)) });
+    expect(tally(hub, 24, { shapes: [gang(1)] })).toEqual({ large: 18, small: 6 });
   });
 
   test("a job counts until a report can show it, and not twice after", () => {
-    const desk = new Desk({ a: cluster(nodes(1)) });
-    const first = desk.submit({ shapes: [gang(1)] });
+    const hub = new TestHub({ a: cluster(nodes(1)) });
+    const first = hub.submit({ shapes: [gang(1)] });
     const wait = () => {
-      const probe = desk.submit({ shapes: [gang(1)] });
-      const { a } = desk.verdicts(probe);
-      desk.say(probe, "accepted", "cancelled");
+      const probe = hub.submit({ shapes: [gang(1)] });
+      const { a } = hub.verdicts(probe);
+      hub.say(probe, "accepted", "cancelled");
       return a;
     };
-    desk.say(first, "accepted");
-    desk.report("a", cluster(nodes(1)));
+    hub.say(first, "accepted");
+    hub.report("a", cluster(nodes(1)));
     expect(wait()).toBe("won: 3600");
-    desk.say(first, "queued");
-    desk.report("a", busy(3000));
+    hub.say(first, "queued");
+    hub.report("a", busy(3000));
     expect(wait()).toBe("won: 3000");
   });
 });
 
 test("random is even among those that pass its filter", () => {
-  const desk = new Desk({ a: { ok: true }, b: { ok: true }, c: { ok: false } });
-  const counts = tally(desk, 1000, { selection: [{ algorithm: "random", filter: "state.ok" }] });
+  const hub = new TestHub({ a: { ok: true }, b: { ok: true }, c: { ok: false } });
+  const counts = tally(hub, 1000, { selection: [{ algorithm: "random", filter: "state.ok" }] });
   expect(Object.keys(counts).sort()).toEqual(["a", "b"]);
   expect(Math.abs(counts.a! - 500)).toBeLessThan(60);
 });

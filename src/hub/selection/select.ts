@@ -1,9 +1,9 @@
 import { SECOND } from "../../core/base/duration.ts";
 import { MOST } from "../limits.ts";
 import type { Verdict } from "../schemas.ts";
+import type { ClusterModel } from "./cluster-model.ts";
 import type { Allowance, CelMap, Scope } from "./expression.ts";
 import type { Need } from "./need.ts";
-import type { Replica } from "./replica.ts";
 import type { Rule } from "./rules.ts";
 import type { State } from "./state.ts";
 
@@ -17,11 +17,11 @@ export interface Ask {
   readonly rules: readonly Rule[];
 }
 
-/** What it knows of a cluster. */
+/** What selection knows of a cluster. */
 export interface Candidate {
   readonly name: string;
   readonly state: State | undefined;
-  readonly replica: Replica | undefined;
+  readonly model: ClusterModel | undefined;
   readonly assigned: number;
   readonly unreported: number;
 }
@@ -31,7 +31,7 @@ export interface Choice<C> {
   readonly verdicts: Verdict[];
 }
 
-interface Circumstances<C> {
+interface SelectionContext<C> {
   readonly now: number;
   /** From 0 up to 1. */
   random(): number;
@@ -43,27 +43,27 @@ interface Circumstances<C> {
 export function select<C extends Candidate>(
   ask: Ask,
   clusters: readonly C[],
-  { now, random, barred }: Circumstances<C>,
+  { now, random, barred }: SelectionContext<C>,
 ): Choice<C> {
   const verdicts: Verdict[] = [];
-  const entrants: Entrant<C>[] = [];
+  const eligible: EligibleCluster<C>[] = [];
   for (const cluster of clusters) {
     const message = barred(cluster);
     const admitted =
       message === undefined ? admit(ask, cluster) : ({ outcome: "unavailable", message } as const);
     if ("outcome" in admitted) verdicts.push({ cluster: cluster.name, ...admitted });
-    else entrants.push(new Entrant(ask, cluster, admitted.need, now));
+    else eligible.push(new EligibleCluster(ask, cluster, admitted.need, now));
   }
 
   let judged: Verdict[] = [];
   for (const [index, rule] of ask.rules.entries()) {
-    judged = entrants.map((entrant) => judge(rule, entrant));
-    const best = leaders(rule, entrants, judged);
+    judged = eligible.map((one) => judge(rule, one));
+    const best = leaders(rule, eligible, judged);
     if (best.length === 0) continue;
     const won = best[Math.floor(random() * best.length)]!;
     for (const i of best) judged[i]!.message = "it tied, and lost the draw";
     judged[won] = { cluster: judged[won]!.cluster, outcome: "won", value: judged[won]!.value };
-    const { cluster, need } = entrants[won]!;
+    const { cluster, need } = eligible[won]!;
     return { winner: { cluster, need, rule: index }, verdicts: [...bestFirst(rule, judged), ...verdicts] };
   }
   return { verdicts: [...judged, ...verdicts] };
@@ -81,16 +81,16 @@ function admit(ask: Ask, cluster: Candidate): { need: Need | undefined } | Omit<
     return { outcome: "unfit", message: `it takes no jobs in namespace ${ask.namespace}` };
 
   const [first] = ask.needs;
-  const need = ask.needs.find((need) => !cluster.replica?.never(need));
-  if (first && !need) return { outcome: "unfit", message: cluster.replica!.never(first) };
+  const need = ask.needs.find((need) => !cluster.model?.never(need));
+  if (first && !need) return { outcome: "unfit", message: cluster.model!.never(first) };
   if (cluster.assigned >= maxJobs)
     return { outcome: "unavailable", message: `it is at its maxJobs of ${maxJobs}` };
   return { need };
 }
 
-class Entrant<C extends Candidate> implements Scope, Allowance {
+class EligibleCluster<C extends Candidate> implements Scope, Allowance {
   readonly cluster: C;
-  /** The first that could ever fit there. */
+  /** The job's first shape that could ever fit on the cluster. */
   readonly need: Need | undefined;
   readonly job: CelMap;
   steps: number = MOST.expressionSteps;
@@ -117,26 +117,26 @@ class Entrant<C extends Candidate> implements Scope, Allowance {
 
   get wait(): number {
     if (!this.need) throw new Error("the job has no shapes, so its start is unknown");
-    const { replica } = this.cluster;
-    if (!replica?.planned) throw new Error("the cluster reports no plan");
-    const start = replica.start(this.need, this.#now);
+    const { model } = this.cluster;
+    if (!model?.planned) throw new Error("the cluster reports no plan");
+    const start = model.start(this.need, this.#now);
     if (start === Infinity) throw new Error("the job does not fit beside the cluster's pods that never end");
     return Math.round((start - this.#now) / SECOND);
   }
 }
 
-function judge({ filter, value: rank }: Rule, entrant: Entrant<Candidate>): Verdict {
-  const cluster = entrant.cluster.name;
-  const passes = filter?.evaluate(entrant, entrant) ?? true;
+function judge({ filter, value: rank }: Rule, eligible: EligibleCluster<Candidate>): Verdict {
+  const cluster = eligible.cluster.name;
+  const passes = filter?.evaluate(eligible, eligible) ?? true;
   if (passes instanceof Error) return { cluster, outcome: "error", message: `filter: ${passes.message}` };
   if (!passes) return { cluster, outcome: "filtered", message: "the filter is false" };
-  const value = rank?.(entrant, entrant);
+  const value = rank?.(eligible, eligible);
   if (value instanceof Error) return { cluster, outcome: "error", message: `value: ${value.message}` };
   return { cluster, outcome: "outranked", value };
 }
 
 /** The indexes of those that only chance can tell apart. */
-function leaders(rule: Rule, entrants: readonly Scope[], judged: Verdict[]): number[] {
+function leaders(rule: Rule, eligible: readonly Scope[], judged: Verdict[]): number[] {
   const lowest = (indexes: number[], cost: (i: number) => number): number[] => {
     const least = indexes.reduce((min, i) => Math.min(min, cost(i)), Infinity);
     return indexes.filter((i) => cost(i) === least);
@@ -145,7 +145,7 @@ function leaders(rule: Rule, entrants: readonly Scope[], judged: Verdict[]): num
   const tied = lowest(ranked, (i) => (judged[i]!.value ?? 0) * (rule.highestWins ? -1 : 1));
   if (!rule.balances) return tied;
   for (const i of tied) judged[i]!.message = "it tied, and has more of the hub's jobs";
-  return lowest(tied, (i) => entrants[i]!.assigned);
+  return lowest(tied, (i) => eligible[i]!.assigned);
 }
 
 function bestFirst({ highestWins }: Rule, judged: readonly Verdict[]): Verdict[] {

@@ -1,6 +1,6 @@
 import { describeFaults } from "../../http/schema-faults.ts";
+import { ClusterModel } from "./cluster-model.ts";
 import { type CelMap, toCel } from "./expression.ts";
-import { Replica } from "./replica.ts";
 import { Report } from "./report.ts";
 
 /** What a cluster last said of itself. Many are replaced before any job comes, so each form is made on demand. */
@@ -30,8 +30,8 @@ export class State {
   }
 
   /** Nothing if it reports no nodes. */
-  replicate(): Replica | undefined {
+  toModel(): ClusterModel | undefined {
     const { report } = this;
-    return typeof report !== "string" && report.nodes ? new Replica(report, this.at) : undefined;
+    return typeof report !== "string" && report.nodes ? new ClusterModel(report, this.at) : undefined;
   }
 }

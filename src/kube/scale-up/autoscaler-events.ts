@@ -3,12 +3,12 @@ import { SetMap } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Watcher } from "../client/watch.ts";
 import type { Stored } from "../objects/wire.ts";
-import { SCALE_UP_STATES, type ScaleUpState, type Word } from "./status.ts";
+import { SCALE_UP_STATES, type ScaleUpReport, type ScaleUpState } from "./status.ts";
 
 export const AUTOSCALERS = ["cluster-autoscaler", "karpenter"] as const;
 
 /** Both repeat a refusal well within this, and give up on a node that has not come after 15 minutes. */
-export const WORD_LASTS_MS = 20 * MINUTE;
+export const REPORT_LASTS_MS = 20 * MINUTE;
 const LONGEST_MESSAGE = 1024;
 
 const FAILURES = [
@@ -22,18 +22,18 @@ const FAILURES = [
 
 type KubeEvent = Stored<CoreV1Event>;
 
-interface Heard {
+interface ParsedEvent {
   /** A pod's UID, or the name of a node group or a NodeClaim. */
   readonly about: string;
-  readonly word: Word;
+  readonly report: ScaleUpReport;
   /** The node groups or NodeClaims that the pod waits for. A failure names those, and not the pod. */
   readonly awaits: readonly string[];
 }
 
 /** What the autoscalers' events say of pods. Each is kept for as long as the API server keeps it. */
 export class AutoscalerEvents implements Watcher<KubeEvent> {
-  readonly #byUid = new Map<string, Heard>();
-  readonly #about = new SetMap<string, Heard>();
+  readonly #byUid = new Map<string, ParsedEvent>();
+  readonly #about = new SetMap<string, ParsedEvent>();
 
   get empty(): boolean {
     return this.#byUid.size === 0;
@@ -41,45 +41,47 @@ export class AutoscalerEvents implements Watcher<KubeEvent> {
 
   put(event: KubeEvent): void {
     this.remove(event.metadata.uid);
-    const heard = hear(event);
-    if (!heard) return;
-    this.#byUid.set(event.metadata.uid, heard);
-    this.#about.add(heard.about, heard);
+    const parsed = parseEvent(event);
+    if (!parsed) return;
+    this.#byUid.set(event.metadata.uid, parsed);
+    this.#about.add(parsed.about, parsed);
   }
 
   remove(uid: string): void {
-    const heard = this.#byUid.get(uid);
-    if (heard) this.#about.delete(heard.about, heard);
+    const parsed = this.#byUid.get(uid);
+    if (parsed) this.#about.delete(parsed.about, parsed);
     this.#byUid.delete(uid);
   }
 
-  /** A gang needs all of its pods, so the worst word on any of them stands for it. */
-  wordOn(podUids: readonly string[], now: number): Word | undefined {
-    const words = podUids.flatMap((uid) => this.#wordOnPod(uid, now) ?? []);
-    return words.sort((a, b) => badness(b) - badness(a) || b.updatedAt - a.updatedAt)[0];
+  /** A gang needs all of its pods, so the worst report on any of them stands for it. */
+  reportOn(podUids: readonly string[], now: number): ScaleUpReport | undefined {
+    const reports = podUids.flatMap((uid) => this.#reportOnPod(uid, now) ?? []);
+    return reports.sort((a, b) => badness(b) - badness(a) || b.updatedAt - a.updatedAt)[0];
   }
 
-  #wordOnPod(uid: string, now: number): Word | undefined {
-    const recent = (about: string): Heard[] =>
-      [...this.#about.get(about)].filter(({ word }) => word.updatedAt > now - WORD_LASTS_MS);
+  #reportOnPod(uid: string, now: number): ScaleUpReport | undefined {
+    const recent = (about: string): ParsedEvent[] =>
+      [...this.#about.get(about)].filter(({ report }) => report.updatedAt > now - REPORT_LASTS_MS);
     const own = recent(uid).sort(
-      ({ word: a }, { word: b }) => b.updatedAt - a.updatedAt || badness(b) - badness(a),
+      ({ report: a }, { report: b }) => b.updatedAt - a.updatedAt || badness(b) - badness(a),
     );
     // Karpenter names the node as soon as it has registered, which can be minutes before it is of use.
-    const latest = own.find(({ word }) => word.state !== "wanted") ?? own[0];
+    const latest = own.find(({ report }) => report.state !== "wanted") ?? own[0];
     if (!latest) return undefined;
     // A failure says more than the backoff that follows it.
-    const asked = latest.word.state === "failed" ? own.find(({ awaits }) => awaits.length > 0) : latest;
-    const failure = asked?.awaits.flatMap(recent).find(({ word }) => word.updatedAt >= asked.word.updatedAt);
-    return (failure ?? latest).word;
+    const asked = latest.report.state === "failed" ? own.find(({ awaits }) => awaits.length > 0) : latest;
+    const failure = asked?.awaits
+      .flatMap(recent)
+      .find(({ report }) => report.updatedAt >= asked.report.updatedAt);
+    return (failure ?? latest).report;
   }
 }
 
-function badness({ state }: Word): number {
+function badness({ state }: ScaleUpReport): number {
   return SCALE_UP_STATES.indexOf(state);
 }
 
-function hear(event: KubeEvent): Heard | undefined {
+function parseEvent(event: KubeEvent): ParsedEvent | undefined {
   const { involvedObject: subject, reason = "", message = "", eventTime, metadata } = event;
   const source = AUTOSCALERS.find((name) => name === (event.source?.component || event.reportingComponent));
   const state = stateOf(reason, message);
@@ -90,7 +92,7 @@ function hear(event: KubeEvent): Heard | undefined {
   const times = { since: Date.parse(first), updatedAt: Date.parse(last) };
   return {
     about,
-    word: { state, source, reason, message: message.slice(0, LONGEST_MESSAGE), ...times },
+    report: { state, source, reason, message: message.slice(0, LONGEST_MESSAGE), ...times },
     awaits: state === "in-progress" ? suppliesIn(message) : [],
   };
 }

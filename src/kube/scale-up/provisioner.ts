@@ -9,8 +9,8 @@ import { LogThrottle } from "../client/log-throttle.ts";
 import { type Watch, watch } from "../client/watch.ts";
 import { podPath } from "../client/writes.ts";
 import type { KubePod } from "../objects/wire.ts";
-import { type ProvisioningRequest, templateOf, wordOf } from "./request-objects.ts";
-import type { Word } from "./status.ts";
+import { type ProvisioningRequest, reportOf, templateOf } from "./request-objects.ts";
+import type { ScaleUpReport } from "./status.ts";
 
 const API = "autoscaling.x-k8s.io/v1";
 /** Tells this Berth's requests from those of another, and of other programs. */
@@ -43,9 +43,9 @@ export class Provisioner {
   /** By UID. */
   readonly #requests = new Map<string, ProvisioningRequest>();
   /** By name: why a request could not be made. */
-  #faults = new Map<string, Word>();
+  #faults = new Map<string, ScaleUpReport>();
   /** The names of the requests that were not wanted last time. */
-  #doubted = new Set<string>();
+  #unwantedBefore = new Set<string>();
 
   constructor(client: KubeClient, terms: ProvisioningTerms, log: Logger) {
     this.#client = client;
@@ -65,38 +65,42 @@ export class Provisioner {
     );
   }
 
-  /** Makes and removes requests. Returns the word on each group, by id. @param needs in the order of the line */
-  async reconcile(needs: readonly Need[], now: number): Promise<Map<number, Word>> {
+  /** Makes and removes requests. Returns the report on each group, by id. @param needs in the order of the line */
+  async reconcile(needs: readonly Need[], now: number): Promise<Map<number, ScaleUpReport>> {
     const unwanted = new Map(Array.from(this.#requests.values(), (it) => [it.metadata.name, it]));
-    const [words, faults] = [new Map<number, Word>(), new Map<string, Word>()];
+    const [reports, faults] = [new Map<number, ScaleUpReport>(), new Map<string, ScaleUpReport>()];
     let open = 0;
     for (const { group, pods } of needs) {
       const roles = [...groupBy(pods, ({ role }) => role.key).values()];
       const name = nameOf(group, roles);
       const request = unwanted.get(name);
       if (request) {
-        const { final, ...word } = wordOf(request);
-        words.set(group.id, word);
-        if (!final || now < word.since + ASK_AGAIN_MS) unwanted.delete(name);
-        if (word.state !== "refused" && word.state !== "failed") open++;
+        const { final, ...report } = reportOf(request);
+        reports.set(group.id, report);
+        if (!final || now < report.since + ASK_AGAIN_MS) unwanted.delete(name);
+        if (report.state !== "refused" && report.state !== "failed") open++;
       } else if (open < this.#terms.mostAtOnce) {
         const fault = await this.#ask(name, roles, now);
         open++;
         if (!fault) continue;
         faults.set(name, fault);
-        words.set(group.id, fault);
+        reports.set(group.id, fault);
       }
     }
     this.#faults = faults;
     // A group has no verdict while it is planned anew, so once is not enough.
     for (const [name, request] of unwanted)
-      if (this.#doubted.has(name)) await this.#remove(request).catch((error) => this.#warn(error));
-    this.#doubted = new Set(unwanted.keys());
-    return words;
+      if (this.#unwantedBefore.has(name)) await this.#remove(request).catch((error) => this.#warn(error));
+    this.#unwantedBefore = new Set(unwanted.keys());
+    return reports;
   }
 
-  /** Returns why it could not. */
-  async #ask(name: string, roles: readonly (readonly Pod[])[], now: number): Promise<Word | undefined> {
+  /** Makes the request. If that fails, returns a report that says why. */
+  async #ask(
+    name: string,
+    roles: readonly (readonly Pod[])[],
+    now: number,
+  ): Promise<ScaleUpReport | undefined> {
     const earlier = this.#faults.get(name);
     if (earlier && now < earlier.updatedAt + RETRY_MS) return earlier;
     try {

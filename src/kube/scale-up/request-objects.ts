@@ -1,7 +1,7 @@
 import type { V1Container, V1PodTemplateSpec } from "@kubernetes/client-node";
 import { poolTypeOf } from "../marks/pool-marks.ts";
 import type { KubePod, Metadata, Wire } from "../objects/wire.ts";
-import type { ScaleUpState, Word } from "./status.ts";
+import type { ScaleUpReport, ScaleUpState } from "./status.ts";
 
 interface Condition {
   readonly type: string;
@@ -30,7 +30,10 @@ const MEANINGS: readonly (readonly [type: string, status: string, state: ScaleUp
   ["Accepted", "True", "in-progress"],
 ];
 
-export function wordOf({ metadata, status }: ProvisioningRequest): Word & { readonly final: boolean } {
+export function reportOf({
+  metadata,
+  status,
+}: ProvisioningRequest): ScaleUpReport & { readonly final: boolean } {
   const [state, condition] = meaningOf(status?.conditions ?? []);
   const at = Date.parse(condition?.lastTransitionTime ?? metadata.creationTimestamp);
   const { type = "", reason, message } = condition ?? {};

@@ -3,8 +3,8 @@ import { pod } from "../../../test/support/manifests.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { stored } from "../objects.fixture.ts";
-import { AutoscalerEvents, WORD_LASTS_MS } from "./autoscaler-events.ts";
-import { type ProvisioningRequest, templateOf, wordOf } from "./request-objects.ts";
+import { AutoscalerEvents, REPORT_LASTS_MS } from "./autoscaler-events.ts";
+import { type ProvisioningRequest, reportOf, templateOf } from "./request-objects.ts";
 
 /** An event, as `[source, Kind/name, reason, message]`. A pod's UID is its name. */
 type Said = readonly [string, string, string, string];
@@ -81,15 +81,15 @@ test.for<[string, Said[], string | undefined]>([
   ["a scheduler's", [["berth", "Pod/a", "FailedScheduling", "Waiting for room"]], undefined],
   ["a word on another pod", [FULL.with(1, "Pod/c") as never], undefined],
 ])("the word after %s", ([, said, wanted]) => {
-  const word = hearing(said).wordOn(["a", "b"], 5 * MINUTE);
-  expect(word && `${word.state} ${word.reason}`).toBe(wanted);
+  const report = hearing(said).reportOn(["a", "b"], 5 * MINUTE);
+  expect(report && `${report.state} ${report.reason}`).toBe(wanted);
 });
 
 test("a word lapses, and is forgotten with its event", () => {
   const events = hearing([TRIGGERED]);
-  expect(events.wordOn(["a"], WORD_LASTS_MS)).toBeUndefined();
+  expect(events.reportOn(["a"], REPORT_LASTS_MS)).toBeUndefined();
   events.remove("0");
-  expect(events.wordOn(["a"], 0)).toBeUndefined();
+  expect(events.reportOn(["a"], 0)).toBeUndefined();
 });
 
 test.for([
@@ -105,7 +105,7 @@ test.for([
     const [type, status, reason] = text.split("=");
     return { type, status, reason };
   });
-  expect(wordOf({ metadata: {}, status: { conditions } } as ProvisioningRequest)).toMatchObject({
+  expect(reportOf({ metadata: {}, status: { conditions } } as ProvisioningRequest)).toMatchObject({
     state,
     final,
   });

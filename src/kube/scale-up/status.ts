@@ -7,7 +7,7 @@ export const SCALE_UP_SOURCES = ["cluster-autoscaler", "karpenter", "provisionin
 export type ScaleUpState = (typeof SCALE_UP_STATES)[number];
 
 /** What an autoscaler has said. */
-export interface Word {
+export interface ScaleUpReport {
   readonly state: ScaleUpState;
   readonly source: (typeof SCALE_UP_SOURCES)[number];
   readonly reason: string | undefined;
@@ -16,20 +16,20 @@ export interface Word {
   readonly updatedAt: number;
 }
 
-/** The autoscalers' word on the groups that want nodes. */
+/** The autoscalers' reports on the groups that want nodes. */
 export interface ScaleUps {
-  wordOn(groupId: number): Word | undefined;
-  /** Tells of groups on which the word has changed. Returns the way to unsubscribe. */
+  reportOn(groupId: number): ScaleUpReport | undefined;
+  /** Tells of groups whose report has changed. Returns the way to unsubscribe. */
   subscribe(listener: (groups: readonly GroupView[]) => void): () => void;
 }
 
-export const NO_AUTOSCALER: ScaleUps = { wordOn: () => undefined, subscribe: () => () => {} };
+export const NO_AUTOSCALER: ScaleUps = { reportOn: () => undefined, subscribe: () => () => {} };
 
 /** Whether the cluster is growing for a group. Nothing unless it waits. */
 export function scaleUpOf(
   { id, wait }: Pick<GroupView, "id"> & Partial<GroupView>,
   scaleUps: ScaleUps,
-): (Partial<Word> & Pick<Word, "state">) | undefined {
+): (Partial<ScaleUpReport> & Pick<ScaleUpReport, "state">) | undefined {
   if (!wait) return undefined;
-  return wait.moreNodesHelp ? (scaleUps.wordOn(id) ?? { state: "wanted" }) : { state: "not-needed" };
+  return wait.moreNodesHelp ? (scaleUps.reportOn(id) ?? { state: "wanted" }) : { state: "not-needed" };
 }

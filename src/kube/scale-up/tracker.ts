@@ -9,7 +9,7 @@ import { watch } from "../client/watch.ts";
 import { attempt } from "../client/writes.ts";
 import { AUTOSCALERS, AutoscalerEvents } from "./autoscaler-events.ts";
 import { type Need, Provisioner, type ProvisioningTerms } from "./provisioner.ts";
-import type { ScaleUpState, ScaleUps, Word } from "./status.ts";
+import type { ScaleUpReport, ScaleUpState, ScaleUps } from "./status.ts";
 
 const ROUND_MS = SECOND;
 /** A round walks the whole line, so after a long one it rests this many times as long. */
@@ -36,7 +36,7 @@ export class ScaleUpTracker implements ScaleUps {
   readonly #provisioner: Provisioner | undefined;
   readonly #listeners = new Set<Listener>();
   #events = new AutoscalerEvents();
-  #words = new Map<number, Word>();
+  #reports = new Map<number, ScaleUpReport>();
 
   constructor(client: KubeClient, line: Line, terms: ProvisioningTerms | undefined, log: Logger) {
     this.#client = client;
@@ -45,8 +45,8 @@ export class ScaleUpTracker implements ScaleUps {
     this.#provisioner = terms && new Provisioner(client, terms, log);
   }
 
-  wordOn(groupId: number): Word | undefined {
-    return this.#words.get(groupId);
+  reportOn(groupId: number): ScaleUpReport | undefined {
+    return this.#reports.get(groupId);
   }
 
   subscribe(listener: Listener): () => void {
@@ -65,7 +65,7 @@ export class ScaleUpTracker implements ScaleUps {
         );
     while (!signal.aborted) {
       const began = performance.now();
-      const idle = !this.#provisioner && this.#events.empty && this.#words.size === 0;
+      const idle = !this.#provisioner && this.#events.empty && this.#reports.size === 0;
       // A line that is being read anew looks empty, which must not cost anyone their request.
       const needs = idle || !this.#line.ready ? undefined : this.#needs();
       const restMs = REST * (performance.now() - began);
@@ -89,27 +89,27 @@ export class ScaleUpTracker implements ScaleUps {
 
   async #round(needs: readonly Need[], now: number): Promise<void> {
     const requested = await this.#provisioner?.reconcile(needs, now);
-    const before = this.#words;
-    this.#words = new Map();
+    const before = this.#reports;
+    this.#reports = new Map();
     const changed = new Set<number>();
-    const turned: Need[] = [];
+    const newInState: Need[] = [];
     for (const need of needs) {
       const { id } = need.group;
       const uids = need.pods.map(({ uid }) => uid);
-      const [was, heard] = [before.get(id), requested?.get(id) ?? this.#events.wordOn(uids, now)];
-      const word = was && heard?.state === was.state ? { ...heard, since: was.since } : heard;
-      if (word) this.#words.set(id, word);
-      if (!isDeepStrictEqual(was, word)) changed.add(id);
-      if (word && word.state !== was?.state) turned.push(need);
+      const [was, latest] = [before.get(id), requested?.get(id) ?? this.#events.reportOn(uids, now)];
+      const report = was && latest?.state === was.state ? { ...latest, since: was.since } : latest;
+      if (report) this.#reports.set(id, report);
+      if (!isDeepStrictEqual(was, report)) changed.add(id);
+      if (report && report.state !== was?.state) newInState.push(need);
     }
     // Read again, since groups may have started while requests were written.
     const groups = changed.size > 0 ? this.#line.groups().filter(({ id }) => changed.has(id)) : [];
     if (groups.length > 0) for (const listener of this.#listeners) listener(groups);
-    for (const need of turned.slice(0, MOST_EVENTS_PER_ROUND)) await this.#announce(need);
+    for (const need of newInState.slice(0, MOST_EVENTS_PER_ROUND)) await this.#announce(need);
   }
 
   async #announce({ group, pods }: Need): Promise<void> {
-    const { state, source, reason, message } = this.#words.get(group.id)!;
+    const { state, source, reason, message } = this.#reports.get(group.id)!;
     const kind = EVENTS[state];
     if (!kind) return;
     const text = `Scale-up for group ${group.name}: ${state} (${source}, ${reason}). ${message ?? ""}`.trim();

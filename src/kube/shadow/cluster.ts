@@ -2,7 +2,7 @@ import type { Pod } from "../../core/model/specs.ts";
 import type { Cluster, ClusterEvent, ClusterPod, WriteResult } from "../../engine/ports/cluster.ts";
 
 type Report = (event: ClusterEvent) => void;
-type Sighting = Extract<ClusterEvent, { type: "pod" }>;
+type PodEvent = Extract<ClusterEvent, { type: "pod" }>;
 
 const done = async (): Promise<WriteResult> => ({ result: "done" });
 
@@ -23,7 +23,7 @@ export class ShadowCluster implements Cluster {
   }
 
   watch(report: Report, signal: AbortSignal): Promise<void> {
-    const own = new Map<string, Sighting>();
+    const own = new Map<string, PodEvent>();
     const disowned = new Set<string>();
     const pass = (event: ClusterEvent): void => {
       if (event.type === "podGone") {
@@ -32,7 +32,7 @@ export class ShadowCluster implements Cluster {
       }
       const ours = event.type === "pod" && event.pod.marks;
       if (ours && !disowned.has(event.pod.uid)) own.set(event.pod.uid, event);
-      report(ours && disowned.has(event.pod.uid) ? { ...event, pod: asStranger(event.pod) } : event);
+      report(ours && disowned.has(event.pod.uid) ? { ...event, pod: asForeignPod(event.pod) } : event);
     };
     this.#disown = (uid) => {
       const last = own.get(uid);
@@ -56,6 +56,6 @@ export class ShadowCluster implements Cluster {
 }
 
 /** Only a limit that its kubelet enforces still holds. */
-function asStranger(pod: ClusterPod): ClusterPod {
+function asForeignPod(pod: ClusterPod): ClusterPod {
   return { ...pod, marks: undefined, timeLimitMs: pod.ownLimit ? pod.timeLimitMs : undefined };
 }

@@ -8,7 +8,7 @@ import type { KubeClient } from "../client/client.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { postEvent } from "../client/pod-events.ts";
 import { attempt, podPath } from "../client/writes.ts";
-import { saysMuchTheSame, statusPatch, type Told, toTell } from "./told.ts";
+import { conditionFor, type ScheduledCondition, saysMuchTheSame, statusPatch } from "./condition.ts";
 
 export interface Waits extends Pick<Queue, "subscribe"> {
   readonly acting: boolean;
@@ -41,7 +41,7 @@ type Write = () => Promise<unknown>;
 export class StatusWriter {
   readonly #client: KubeClient;
   readonly #waits: Waits;
-  readonly #told: ReadonlyMap<string, Told>;
+  readonly #conditions: ReadonlyMap<string, ScheduledCondition>;
   readonly #log: Logger;
   readonly #provisions: boolean;
   readonly #throttle = new LogThrottle();
@@ -56,14 +56,14 @@ export class StatusWriter {
   constructor(
     client: KubeClient,
     waits: Waits,
-    told: ReadonlyMap<string, Told>,
+    conditions: ReadonlyMap<string, ScheduledCondition>,
     log: Logger,
     provisions = false,
   ) {
     this.#provisions = provisions;
     this.#client = client;
     this.#waits = waits;
-    this.#told = told;
+    this.#conditions = conditions;
     this.#log = log;
   }
 
@@ -119,21 +119,21 @@ export class StatusWriter {
     if (pods.length === 0) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
-      const was = this.#told.get(waiting.pod.uid);
-      const told = toTell(waiting, this.#provisions);
-      if (was?.reason === told.reason && (!mayRefresh || !isNews(was, told))) continue;
-      if (was?.reason === told.reason) this.#refreshCredit--;
+      const was = this.#conditions.get(waiting.pod.uid);
+      const condition = conditionFor(waiting, this.#provisions);
+      if (was?.reason === condition.reason && (!mayRefresh || !isNews(was, condition))) continue;
+      if (was?.reason === condition.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
       if (!this.#waiting.has(groupId)) return;
-      const patch = statusPatch(waiting, told, was === undefined);
+      const patch = statusPatch(waiting, condition, was === undefined);
       yield async () => {
         const result = await this.#send(
           this.#client.patch(`${podPath(waiting.pod)}/status`, patch, "strategic"),
         );
         // One that is refused waits for the next refresh.
         if (result === "unknown") this.#changed.add(groupId);
-        if (result === "done" && waiting === pods[0] && was?.reason !== told.reason) {
-          await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", told.message);
+        if (result === "done" && waiting === pods[0] && was?.reason !== condition.reason) {
+          await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", condition.message);
         }
       };
     }
@@ -152,7 +152,7 @@ export class StatusWriter {
   }
 }
 
-function isNews(was: Told, { reason, message }: Told): boolean {
+function isNews(was: ScheduledCondition, { reason, message }: ScheduledCondition): boolean {
   return reason === "WaitingForTask"
     ? !saysMuchTheSame(was.message, message, Date.now())
     : was.message !== message;

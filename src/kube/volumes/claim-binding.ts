@@ -20,7 +20,7 @@ export async function settleClaims(
   volumes: ReadonlyMap<string, string | undefined>,
 ): Promise<WriteResult> {
   const startedAt = performance.now();
-  let pending = Array.from(volumes, ([key, volume]) => new Settlement(client, key, node, volume));
+  let pending = Array.from(volumes, ([key, volume]) => new ClaimBinding(client, key, node, volume));
   while (!client.closed.aborted) {
     // A conflict or an outage only means another look.
     const outcomes = await Promise.all(pending.map((claim) => attempt(claim.advance())));
@@ -41,12 +41,12 @@ export async function settleClaims(
   return { result: "unknown", cause: "the Kubernetes client is closed" };
 }
 
-function refused({ name }: Settlement, failure: string): WriteResult {
+function refused({ name }: ClaimBinding, failure: string): WriteResult {
   return { result: "refused", cause: `PersistentVolumeClaim ${name} ${failure}` };
 }
 
 /** One claim on its way to a volume. Each write is decided from a fresh read, and lands only on that version. */
-class Settlement {
+class ClaimBinding {
   readonly name: string;
   bound = false;
   failure: string | undefined;

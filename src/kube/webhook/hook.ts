@@ -1,7 +1,7 @@
 import type { V1Container, V1EnvVar } from "@kubernetes/client-node";
 import { PATHS, SHARED_DIR } from "../../probe/layout.ts";
 import { RECORDER_PREFIX, STAGE_CONTAINER } from "../marks/coordination.ts";
-import { SHARED_MOUNT, type Trappings } from "./trappings.ts";
+import { SHARED_MOUNT, type SidecarSettings } from "./sidecar-settings.ts";
 
 const PYTHONPATH = "PYTHONPATH";
 const USERS_PYTHONPATH = "BERTH_OWN_PYTHONPATH";
@@ -41,13 +41,13 @@ function mayBeAbsent({ valueFrom }: V1EnvVar): boolean {
   return (valueFrom?.configMapKeyRef ?? valueFrom?.secretKeyRef)?.optional ?? false;
 }
 
-export function stageContainer(image: string, trappings: Trappings): V1Container {
+export function stageContainer(image: string, sidecar: SidecarSettings): V1Container {
   return {
     name: STAGE_CONTAINER,
     image,
     command: [BUSYBOX, "sh", "-c", `${BUSYBOX} cp ${BUSYBOX} ${STAGED_BUSYBOX} && exec berth probe stage`],
     volumeMounts: [SHARED_MOUNT],
-    ...trappings,
+    ...sidecar,
   };
 }
 
@@ -55,7 +55,7 @@ export function stageContainer(image: string, trappings: Trappings): V1Container
 export function recorderContainer(
   application: V1Container,
   number: number,
-  trappings: Trappings,
+  sidecar: SidecarSettings,
 ): V1Container {
   const { name, image, imagePullPolicy, env, envFrom } = application;
   return {
@@ -66,6 +66,6 @@ export function recorderContainer(
     env: env?.filter((variable) => variable.name === PYTHONPATH),
     envFrom,
     volumeMounts: [SHARED_MOUNT],
-    ...trappings,
+    ...sidecar,
   };
 }

@@ -1,11 +1,11 @@
 import type { V1Container, V1EnvVar, V1PodSpec } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import type { Labels } from "../../core/model/labels.ts";
-import { type Kit, mutate, type Verdict } from "./mutate.ts";
+import { type Injection, mutate, type Verdict } from "./mutate.ts";
 
-const KIT: Kit = {
+const INJECTION: Injection = {
   image: "berth",
-  helping: { cpu: "250m", memory: "256Mi" },
+  sidecarResources: { cpu: "250m", memory: "256Mi" },
   attributes: ["region", "role"],
   reports: { url: "https://berth", ca: "authority" },
 };
@@ -20,7 +20,7 @@ interface Sketch {
 function judge({ marks, main, spec }: Sketch): Verdict {
   const metadata = { annotations: { "berth.dev/coordination": "shared", ...marks } };
   const containers = [{ name: "main", image: "lab", ...main }];
-  return mutate({ metadata, spec: { restartPolicy: "Never", containers, ...spec } }, KIT);
+  return mutate({ metadata, spec: { restartPolicy: "Never", containers, ...spec } }, INJECTION);
 }
 
 /** Also checks that a second pass changes nothing. */

@@ -17,7 +17,7 @@ import { marksOf } from "../workloads/owners.ts";
 import { hidesPythonPath, recorderContainer, stageContainer, withHook } from "./hook.ts";
 import { withDefaults, withOverrides } from "./named-lists.ts";
 import { alongside, bareProbe, type ReportTarget, TOKEN_VOLUME } from "./probe.ts";
-import { type Helping, SHARED_MOUNT, trappingsFor } from "./trappings.ts";
+import { SHARED_MOUNT, type SidecarResources, sidecarSettingsFor } from "./sidecar-settings.ts";
 import { fromField, poolVariables, sharedVariables } from "./variables.ts";
 
 /** A pod on its way in. It has no UID yet, and may have no name. */
@@ -26,10 +26,10 @@ export interface NewPod {
   readonly spec: V1PodSpec;
 }
 
-/** What the webhook has to give. */
-export interface Kit {
+/** What the webhook adds to pods. */
+export interface Injection {
   readonly image: string;
-  readonly helping: Helping;
+  readonly sidecarResources: SidecarResources;
   /** The names of all pools' attributes. */
   readonly attributes: readonly string[];
   readonly reports: ReportTarget;
@@ -38,7 +38,7 @@ export interface Kit {
 export type Verdict = { readonly spec: V1PodSpec } | { readonly refusal: string };
 
 /** The spec that a pod is to have. It depends on nothing but its arguments, and a second call changes nothing. */
-export function mutate(pod: NewPod, kit: Kit): Verdict {
+export function mutate(pod: NewPod, injection: Injection): Verdict {
   const marks = marksOf(pod.metadata);
   const firstOf = (names: readonly string[]): string =>
     names
@@ -47,29 +47,29 @@ export function mutate(pod: NewPod, kit: Kit): Verdict {
       ?.trim() ?? "";
   const shared = firstOf(COORDINATION) === "shared";
   const probed = shared ? couldProduce(marks) : truth(firstOf(OBSERVE)) === true;
-  const refusal = objection(pod.spec, shared, probed);
+  const refusal = whyRefused(pod.spec, shared, probed);
   if (refusal) return { refusal };
 
   const fluent = writtenForFluence(pod);
-  const defaults = poolVariables(kit.attributes, fluent);
+  const defaults = poolVariables(injection.attributes, fluent);
   const overrides = shared ? sharedVariables(fluent) : [];
-  const brief = (container: V1Container): V1Container =>
+  const withVariables = (container: V1Container): V1Container =>
     isBerthContainer(container)
       ? container
       : { ...container, env: withOverrides(withDefaults(container.env, defaults), overrides) };
   const spec: V1PodSpec = {
     ...pod.spec,
-    containers: pod.spec.containers.map(brief),
-    initContainers: pod.spec.initContainers?.map(brief),
+    containers: pod.spec.containers.map(withVariables),
+    initContainers: pod.spec.initContainers?.map(withVariables),
     ...(shared && { schedulingGates: withDefaults(pod.spec.schedulingGates, [{ name: GATE }]) }),
   };
   if (!probed) return { spec };
-  const equipped = spec.containers.some(isProbe) ? spec : equip(spec, marks, kit);
-  const application = applicationOf(equipped, marks);
-  const containers = equipped.containers.map((container) =>
-    isProbe(container) ? alongside(application, container, kit.reports) : container,
+  const injected = spec.containers.some(isProbe) ? spec : injectProbe(spec, marks, injection);
+  const application = applicationOf(injected, marks);
+  const containers = injected.containers.map((container) =>
+    isProbe(container) ? alongside(application, container, injection.reports) : container,
   );
-  return { spec: { ...equipped, containers } };
+  return { spec: { ...injected, containers } };
 }
 
 /** The engine elects the producer: by its role, else completion index 0, else the oldest. */
@@ -78,7 +78,7 @@ function couldProduce(marks: Labels): boolean {
   return role ? role === "producer" : (completionIndex(marks) ?? 0) === 0;
 }
 
-function objection(spec: V1PodSpec, shared: boolean, probed: boolean): string | undefined {
+function whyRefused(spec: V1PodSpec, shared: boolean, probed: boolean): string | undefined {
   if (shared && spec.nodeName)
     return "A pod of a shared gang waits for Berth to place it. Remove spec.nodeName.";
   if (!probed) return undefined;
@@ -97,15 +97,15 @@ function objection(spec: V1PodSpec, shared: boolean, probed: boolean): string | 
 }
 
 /** Adds the shared volume, the hook and the probe. */
-function equip(spec: V1PodSpec, marks: Labels, { image, helping }: Kit): V1PodSpec {
+function injectProbe(spec: V1PodSpec, marks: Labels, { image, sidecarResources }: Injection): V1PodSpec {
   const wants = (mark: string): boolean => truth(marks[mark]?.trim() ?? "") ?? true;
   const hooked = wants("berth.dev/hook");
   const application = applicationOf(spec, marks);
-  const trappings = trappingsFor(spec, application, helping);
+  const sidecar = sidecarSettingsFor(spec, application, sidecarResources);
 
   const recorders = spec.containers.flatMap((container, i) =>
     wants("berth.dev/record-pythonpath") && hidesPythonPath(container)
-      ? [recorderContainer(container, i, trappingsFor(spec, container, helping))]
+      ? [recorderContainer(container, i, sidecarSettingsFor(spec, container, sidecarResources))]
       : [],
   );
   const connect = (container: V1Container): V1Container => ({
@@ -125,9 +125,9 @@ function equip(spec: V1PodSpec, marks: Labels, { image, helping }: Kit): V1PodSp
     volumes: withDefaults(spec.volumes, [{ name: SHARED_MOUNT.name, emptyDir: {} }, TOKEN_VOLUME]),
     initContainers: withDefaults(
       spec.initContainers,
-      hooked ? [stageContainer(image, trappings), ...recorders] : [],
+      hooked ? [stageContainer(image, sidecar), ...recorders] : [],
     ),
-    containers: [...spec.containers.map(connect), bareProbe(probeImage, spec, application, trappings)],
+    containers: [...spec.containers.map(connect), bareProbe(probeImage, spec, application, sidecar)],
   };
 }
 

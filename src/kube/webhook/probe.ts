@@ -3,7 +3,7 @@ import type { V1Container, V1EnvVar, V1PodSpec, V1Volume } from "@kubernetes/cli
 import { VARIABLES } from "../../probe/layout.ts";
 import { AUDIENCE, BRIEFED, PROBE_CONTAINER } from "../marks/coordination.ts";
 import { withOverrides } from "./named-lists.ts";
-import { SHARED_MOUNT, type Trappings } from "./trappings.ts";
+import { SHARED_MOUNT, type SidecarSettings } from "./sidecar-settings.ts";
 import { fromAnnotation } from "./variables.ts";
 
 const TOKEN_MOUNT = { name: "berth-token", mountPath: "/var/run/secrets/berth.dev", readOnly: true };
@@ -33,15 +33,15 @@ export function bareProbe(
   image: string,
   spec: V1PodSpec,
   application: V1Container,
-  trappings: Trappings,
+  sidecar: SidecarSettings,
 ): V1Container {
   const root = mayMountForRoot(spec, application) && { runAsUser: 0 };
   return {
     name: PROBE_CONTAINER,
     image,
     command: ["berth", "probe"],
-    ...trappings,
-    securityContext: { ...trappings.securityContext, ...root },
+    ...sidecar,
+    securityContext: { ...sidecar.securityContext, ...root },
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
 }

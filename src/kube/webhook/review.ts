@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { z } from "zod";
-import { type Kit, mutate, type NewPod } from "./mutate.ts";
+import { type Injection, mutate, type NewPod } from "./mutate.ts";
 
 export const ADMIT_PATH = "/v1/admit";
 
@@ -15,8 +15,11 @@ export const AdmissionReview = z.object({
   }),
 });
 
-export function answer({ request: { uid, object } }: z.infer<typeof AdmissionReview>, kit: Kit): object {
-  const verdict = mutate(object, kit);
+export function answer(
+  { request: { uid, object } }: z.infer<typeof AdmissionReview>,
+  injection: Injection,
+): object {
+  const verdict = mutate(object, injection);
   const response =
     "refusal" in verdict
       ? { allowed: false, status: { code: 400, message: verdict.refusal } }

@@ -13,7 +13,7 @@ import { sleep } from "../../engine/ports/clock.ts";
 import { TAG_KEY, VARIABLES } from "../layout.ts";
 import type { TaskState } from "../report.ts";
 import { hoursOf } from "./braket-hours.ts";
-import { Recent } from "./recent.ts";
+import { TtlCache } from "./ttl-cache.ts";
 import {
   CALL_TIMEOUT_MS,
   type Context,
@@ -22,7 +22,7 @@ import {
   type Hours,
   kindOfStatus,
   problemOf,
-  type Sighting,
+  type TaskStatus,
   type Vendor,
 } from "./vendor.ts";
 
@@ -55,14 +55,14 @@ export class Braket implements Vendor {
   readonly looksPerSecond = 10;
   readonly #context: Context;
   readonly #clients = new Map<string, BraketClient>();
-  readonly #devices: Recent<Device | undefined>;
+  readonly #devices: TtlCache<Device | undefined>;
 
   constructor(context: Context) {
     this.#context = context;
-    this.#devices = new Recent(context.clock);
+    this.#devices = new TtlCache(context.clock);
   }
 
-  async look(arn: string): Promise<Sighting> {
+  async look(arn: string): Promise<TaskStatus> {
     const client = this.#client(regionOf(arn)!);
     const command = new GetQuantumTaskCommand({
       quantumTaskArn: arn,
@@ -92,7 +92,7 @@ export class Braket implements Vendor {
     return tasks.sort((a, b) => +a.createdAt! - +b.createdAt!).map((task) => task.quantumTaskArn!);
   }
 
-  async #place(client: BraketClient, task: GetQuantumTaskResponse): Promise<Partial<Sighting>> {
+  async #place(client: BraketClient, task: GetQuantumTaskResponse): Promise<Partial<TaskStatus>> {
     const { clock, front } = this.#context;
     const { queue, position: text, queuePriority } = task.queueInfo ?? {};
     const own = queue === "QUANTUM_TASKS_QUEUE" ? count(text) : undefined;

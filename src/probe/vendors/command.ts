@@ -3,7 +3,7 @@ import { SECOND } from "../../core/base/duration.ts";
 import { runProgram } from "../../providers/kinds/program.ts";
 import { VARIABLES } from "../layout.ts";
 import { ResultUri, TaskState } from "../report.ts";
-import { CALL_TIMEOUT_MS, type Context, Fault, type Sighting, type Vendor } from "./vendor.ts";
+import { CALL_TIMEOUT_MS, type Context, Fault, type TaskStatus, type Vendor } from "./vendor.ts";
 
 /** EX_NOINPUT and EX_NOPERM. Any other failure is an outage. */
 const KINDS = new Map<number, Fault["kind"]>([
@@ -25,7 +25,7 @@ const Output = z.object({
 export function command({ variables }: Context): Vendor {
   const program = parseProgram(variables[VARIABLES.command] ?? "");
 
-  async function look(id: string): Promise<Sighting> {
+  async function look(id: string): Promise<TaskStatus> {
     // In a variable, where no id can pass for a flag.
     const { code, stdout } = await runProgram(program, CALL_TIMEOUT_MS, { BERTH_TASK_ID: id }).catch(
       ({ message }: Error) => Promise.reject(new Fault("outage", message)),

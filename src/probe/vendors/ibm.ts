@@ -3,8 +3,8 @@ import { SECOND } from "../../core/base/duration.ts";
 import { TAG_KEY } from "../layout.ts";
 import type { TaskState } from "../report.ts";
 import { IbmApi } from "./ibm-api.ts";
-import { Recent } from "./recent.ts";
-import { type Context, type Hours, problemOf, type Sighting, type Vendor } from "./vendor.ts";
+import { TtlCache } from "./ttl-cache.ts";
+import { type Context, type Hours, problemOf, type TaskStatus, type Vendor } from "./vendor.ts";
 
 const PAGE = 200;
 const MOST_PAGES = 25;
@@ -33,16 +33,16 @@ export class Ibm implements Vendor {
   readonly looksPerSecond = 2;
   readonly #context: Context;
   readonly #api: IbmApi;
-  readonly #backends: Recent<Backend | undefined>;
+  readonly #backends: TtlCache<Backend | undefined>;
   readonly #guesses = new Map<string, { length: number; depth: number }>();
 
   constructor(context: Context) {
     this.#context = context;
     this.#api = new IbmApi(context);
-    this.#backends = new Recent(context.clock);
+    this.#backends = new TtlCache(context.clock);
   }
 
-  async look(id: string): Promise<Sighting> {
+  async look(id: string): Promise<TaskStatus> {
     const path = `/jobs/${encodeURIComponent(id)}`;
     const job = await this.#api.get(`${path}?exclude_params=true`, Job);
     const seen = { state: STATES[job.status], resultUri: await this.#api.url(`${path}/results`) };

@@ -12,7 +12,7 @@ export interface Context extends Settings {
 }
 
 /** One look at one task. */
-export interface Sighting {
+export interface TaskStatus {
   readonly state: TaskState;
   readonly resultUri?: string;
   /** Places from the front, where that is certain and the device is taking tasks. It can release a gang. */
@@ -35,7 +35,7 @@ export interface Hours {
 export interface Vendor {
   /** How many looks a probe may take each second. Quotas are shared by a whole account. */
   readonly looksPerSecond: number;
-  look(id: string): Promise<Sighting>;
+  look(id: string): Promise<TaskStatus>;
   /** The ids of the tasks with this pod's tag, oldest first. It may leave out those made before `since`. */
   search?(since: number): Promise<string[]>;
 }

@@ -2,7 +2,7 @@ import { HOUR } from "../../core/base/duration.ts";
 import { type Figures, measure } from "../figures.ts";
 import type { JobResult } from "../replay.ts";
 import { Usage } from "../usage.ts";
-import type { Play } from "./play.ts";
+import type { FederationRun } from "./federation-run.ts";
 
 /** These names are those of `--json`. */
 export interface SelectionFigures
@@ -21,7 +21,7 @@ export interface SelectionFigures
   >;
 }
 
-export function figuresOf({ sites, results }: Play, priced: string): SelectionFigures {
+export function figuresOf({ sites, results }: FederationRun, priced: string): SelectionFigures {
   const usage = new Usage(
     sites.flatMap(({ member }) => member.nodes),
     results,

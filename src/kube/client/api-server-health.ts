@@ -9,13 +9,13 @@ import type { Connection } from "./connection.ts";
 const PATIENCE_MS = 8 * SECOND;
 
 /** Whether this process can reach the API server. A watch would take a minute to tell silence from calm. */
-export class Contact {
+export class ApiServerHealth {
   readonly #client: KubeClient;
   readonly #log: Logger;
   #answeredAt = -Infinity;
 
   constructor(connection: Connection, log: Logger) {
-    // Its own, so that it never waits behind bindings.
+    // A client of its own, so that the check never waits behind bindings.
     this.#client = new KubeClient(connection, { timeoutMs: PATIENCE_MS / 2 });
     this.#log = log;
   }

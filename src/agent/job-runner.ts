@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
-import type { Word } from "../hub/exchange/life.ts";
+import type { StatusUpdate } from "../hub/dispatch/life.ts";
 import { isFinal } from "../hub/records.ts";
 import type { Delivery, Job } from "../hub/schemas.ts";
 import { ApiError } from "../kube/client/client.ts";
-import type { Uplink } from "./uplink.ts";
-import { jobIdOf, type Workload, wordOn } from "./workload.ts";
+import type { HubApi } from "./hub-api.ts";
+import { jobIdOf, statusUpdateFor, type Workload } from "./workload.ts";
 import type { Held, Workloads } from "./workloads.ts";
 
 /** What no cluster would take. */
@@ -16,14 +16,14 @@ const REFUSED_HERE = [403, 404, 405, 413];
  * Carries jobs into the cluster, and their status back. It stores nothing: the hub knows what was accepted and
  * the cluster what was created, and each step can be repeated, so it may be killed between any two.
  */
-export class Courier {
-  readonly #hub: Uplink;
+export class JobRunner {
+  readonly #hub: HubApi;
   readonly #workloads: Workloads;
   readonly #log: Logger;
-  /** By UID, what the hub last heard of each held workload. */
-  readonly #told = new Map<string, Word["state"]>();
+  /** By UID, the state of each held workload that was last reported to the hub. */
+  readonly #reportedStates = new Map<string, StatusUpdate["state"]>();
 
-  constructor(hub: Uplink, workloads: Workloads, log: Logger) {
+  constructor(hub: HubApi, workloads: Workloads, log: Logger) {
     this.#hub = hub;
     this.#workloads = workloads;
     this.#log = log;
@@ -34,13 +34,13 @@ export class Courier {
     if (!this.#workloads.allows(job)) {
       const message = `it takes no ${kind} in namespace ${namespace}`;
       // One that was accepted under other settings may have been created.
-      return this.#say(job, { state: job.state === "assigned" ? "declined" : "failed", message });
+      return this.#report(job, { state: job.state === "assigned" ? "declined" : "failed", message });
     }
     const present = await this.#workloads.find(job);
     if (present && jobIdOf(present) === id) return this.follow({ place: job, workload: present });
     if (present)
-      return this.#say(job, { state: "declined", message: `${kind} ${namespace}/${name} already exists` });
-    if (!(await this.#hub.tell(id, { state: "accepted" }))) return;
+      return this.#report(job, { state: "declined", message: `${kind} ${namespace}/${name} already exists` });
+    if (!(await this.#hub.reportJob(id, { state: "accepted" }))) return;
 
     let workload: Workload;
     try {
@@ -48,11 +48,12 @@ export class Courier {
     } catch (error) {
       // After any other failure it may exist, so the job stays accepted, and comes again.
       if (!(error instanceof ApiError)) throw error;
-      if (INVALID.includes(error.status)) return this.#say(job, { state: "failed", message: error.message });
+      if (INVALID.includes(error.status))
+        return this.#report(job, { state: "failed", message: error.message });
       if (!REFUSED_HERE.includes(error.status)) throw error;
       // An earlier try may have landed late, and be the very thing that has used up the quota.
       const landed = await this.#find(job);
-      if (!landed) return this.#say(job, { state: "declined", message: error.message });
+      if (!landed) return this.#report(job, { state: "declined", message: error.message });
       workload = landed;
     }
     this.#log.info({ job: id }, `created ${kind} ${namespace}/${name}`);
@@ -61,42 +62,43 @@ export class Courier {
 
   async cancel(job: Job): Promise<void> {
     if (!this.#workloads.allows(job))
-      return this.#say(job, {
+      return this.#report(job, {
         state: "failed",
         message: "Its cluster's agent may no longer reach it, to cancel it.",
       });
     const workload = await this.#find(job);
-    const word = workload && wordOn(workload);
-    if (word && isFinal(word.state)) return this.#say(job, word);
+    const update = workload && statusUpdateFor(workload);
+    if (update && isFinal(update.state)) return this.#report(job, update);
     if (workload) await this.#workloads.delete({ place: job, workload });
-    await this.#say(job, { state: "cancelled" });
+    await this.#report(job, { state: "cancelled" });
   }
 
   /** Tells the hub of any change, and lets go of a workload once the hub knows that it has ended. */
   async follow(held: Held): Promise<void> {
     const { uid } = held.workload.metadata;
-    const word = wordOn(held.workload);
-    if (this.#told.get(uid) !== word.state) {
-      const job = await this.#hub.tell(jobIdOf(held.workload) ?? uid, word);
+    const update = statusUpdateFor(held.workload);
+    if (this.#reportedStates.get(uid) !== update.state) {
+      const job = await this.#hub.reportJob(jobIdOf(held.workload) ?? uid, update);
       // Its creation was still in flight when it was cancelled.
-      if (job?.state === "cancelled" && !isFinal(word.state)) await this.#workloads.delete(held);
-      this.#told.set(uid, word.state);
+      if (job?.state === "cancelled" && !isFinal(update.state)) await this.#workloads.delete(held);
+      this.#reportedStates.set(uid, update.state);
     }
-    if (isFinal(word.state)) await this.#workloads.release(held);
+    if (isFinal(update.state)) await this.#workloads.release(held);
   }
 
   /** Finds the jobs whose workloads were forced out unseen. They may have run, so they fail. */
   async audit(): Promise<void> {
-    for (const uid of this.#told.keys()) if (!this.#workloads.held.has(uid)) this.#told.delete(uid);
+    for (const uid of this.#reportedStates.keys())
+      if (!this.#workloads.held.has(uid)) this.#reportedStates.delete(uid);
     const held = new Set(Array.from(this.#workloads.held.values(), ({ workload }) => jobIdOf(workload)));
     for (const state of ["queued", "running"] as const) {
       for await (const job of this.#hub.jobs(state)) {
         if (held.has(job.id) || !this.#workloads.allows(job)) continue;
         const workload = await this.#find(job);
-        const word = workload
-          ? wordOn(workload)
+        const update = workload
+          ? statusUpdateFor(workload)
           : ({ state: "failed", message: "It vanished from its cluster." } as const);
-        if (word.state !== state) await this.#say(job, word);
+        if (update.state !== state) await this.#report(job, update);
       }
     }
   }
@@ -106,8 +108,8 @@ export class Courier {
     return workload && jobIdOf(workload) === job.id ? workload : undefined;
   }
 
-  async #say({ id }: Job, word: Word): Promise<void> {
-    await this.#hub.tell(id, word);
-    this.#log.info({ job: id }, [word.state, word.message].filter(Boolean).join(": "));
+  async #report({ id }: Job, update: StatusUpdate): Promise<void> {
+    await this.#hub.reportJob(id, update);
+    this.#log.info({ job: id }, [update.state, update.message].filter(Boolean).join(": "));
   }
 }

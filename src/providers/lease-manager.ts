@@ -4,9 +4,9 @@ import type { Labels } from "../core/model/labels.ts";
 import { Ledger } from "../core/quota/ledger.ts";
 import type { Availability } from "../engine/ports/outside.ts";
 import { Problem } from "../http/problem.ts";
-import type { Book } from "./book.ts";
+import { KeyedQueue } from "./keyed-queue.ts";
+import type { LeaseStore } from "./lease-store.ts";
 import { type Freshness, type Lease, type Reading, SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
-import { Turns } from "./turns.ts";
 
 const REMEMBER_MS = 7 * DAY;
 
@@ -16,36 +16,36 @@ const COUNTED: readonly Lease["state"][] = ["intended", "held", "ending"];
 type Terms = Pick<Lease, "id" | "owner" | "count" | "group">;
 
 /** Lends one feature's units. Calls about one id take turns, so a release waits for a slow grant and undoes it. */
-export class Desk {
+export class LeaseManager {
   readonly #supply: Supply;
-  readonly #book: Book;
+  readonly #store: LeaseStore;
   readonly #log: Logger;
   readonly #counted = new Map<string, Lease>();
   readonly #ledger = new Ledger();
-  readonly #turns = new Turns();
+  readonly #queue = new KeyedQueue();
   #observed: Reading | undefined;
 
-  static async open(supply: Supply, book: Book, log: Logger): Promise<Desk> {
-    const desk = new Desk(supply, book, log);
-    for (const lease of await book.list(...COUNTED)) desk.#count(lease);
-    return desk;
+  static async open(supply: Supply, store: LeaseStore, log: Logger): Promise<LeaseManager> {
+    const manager = new LeaseManager(supply, store, log);
+    for (const lease of await store.list(...COUNTED)) manager.#count(lease);
+    return manager;
   }
 
-  private constructor(supply: Supply, book: Book, log: Logger) {
+  private constructor(supply: Supply, store: LeaseStore, log: Logger) {
     this.#supply = supply;
-    this.#book = book;
+    this.#store = store;
     this.#log = log;
   }
 
   async availability(owner: string): Promise<Availability> {
-    await this.#book.requireCurrent();
+    await this.#store.requireCurrent();
     const { total, lost = [] } = await this.#read("recent");
     const theirs = lost.filter((id) => this.#counted.get(id)?.owner === owner);
     return { total, inUse: this.#inUse, ...(theirs.length > 0 && { lost: theirs }) };
   }
 
   lease(terms: Terms): Promise<Labels> {
-    return this.#turns.take(terms.id, async () => {
+    return this.#queue.take(terms.id, async () => {
       const lease = (await this.#find(terms)) ?? (await this.#admit(terms));
       if (lease.state !== "intended" && lease.state !== "held")
         throw new Problem(409, "this lease has ended");
@@ -55,9 +55,9 @@ export class Desk {
   }
 
   release(id: string, owner: string): Promise<void> {
-    return this.#turns.take(id, async () => {
+    return this.#queue.take(id, async () => {
       const lease = await this.#find({ id, owner });
-      // Its PUT may still be on the way.
+      // The lease's PUT may still be on the way, and must find it closed.
       if (!lease) await this.#move({ id, owner, count: 0, group: "", attributes: {} }, "closed");
       else if (COUNTED.includes(lease.state)) await this.#end(lease);
     });
@@ -65,17 +65,17 @@ export class Desk {
 
   /** Finishes what failures and crashes have left half done, in case the client never asks again. */
   async tidy(): Promise<void> {
-    await this.#book.requireCurrent();
-    for (const { id } of await this.#book.list("intended", "ending", "released")) {
-      await this.#turns
-        .take(id, async () => this.#settle((await this.#book.find(id))!))
+    await this.#store.requireCurrent();
+    for (const { id } of await this.#store.list("intended", "ending", "released")) {
+      await this.#queue
+        .take(id, async () => this.#settle((await this.#store.find(id))!))
         .catch((err) => this.#log.warn({ err, lease: id }, "cannot give a lease back yet"));
     }
-    await this.#book.forgetClosed(Date.now() - REMEMBER_MS);
+    await this.#store.forgetClosed(Date.now() - REMEMBER_MS);
   }
 
   idle(): Promise<void> {
-    return this.#turns.idle();
+    return this.#queue.idle();
   }
 
   get #inUse(): number {
@@ -93,7 +93,7 @@ export class Desk {
   }
 
   async #find({ id, owner }: Pick<Lease, "id" | "owner">): Promise<Lease | undefined> {
-    const lease = this.#counted.get(id) ?? (await this.#book.find(id));
+    const lease = this.#counted.get(id) ?? (await this.#store.find(id));
     if (lease && lease.owner !== owner) throw new Problem(403, "this lease is another client's");
     return lease;
   }
@@ -136,7 +136,7 @@ export class Desk {
 
   async #move(terms: Omit<Lease, "state" | "since">, state: Lease["state"]): Promise<void> {
     const lease = { ...terms, state, since: Date.now() };
-    await this.#book.save(lease);
+    await this.#store.save(lease);
     this.#count(lease);
     const { id, owner, group, count } = lease;
     this.#log.info({ lease: id, client: owner, group, count }, `lease ${state}`);

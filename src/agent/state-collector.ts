@@ -20,12 +20,12 @@ const NODES = "/api/v1/nodes";
 /** Reads a path of the scheduler's API, such as `v1/plan`. */
 export type AskScheduler = <T>(path: string, schema: z.ZodType<T>) => Promise<T>;
 
-export interface Survey extends Document {
+export interface CollectedState extends Document {
   readonly berth: WrittenReport;
 }
 
 /** Gathers a cluster's state: the plan and the queue from its scheduler, and labels and taints from its nodes. */
-export class Surveyor {
+export class StateCollector {
   readonly #client: KubeClient;
   readonly #ask: AskScheduler;
   readonly #nodes = new Map<string, NodeSpec>();
@@ -43,7 +43,7 @@ export class Surveyor {
     await watch(this.#client, NODES, { put, remove: (uid) => this.#nodes.delete(uid) }, { log }).ready;
   }
 
-  async survey(): Promise<Survey> {
+  async collect(): Promise<CollectedState> {
     const plan = await this.#ask("v1/plan", Plan);
     const { pools } = await this.#ask("v1/pools", PoolList);
     const { groups } = await this.#ask("v1/groups", GroupList);

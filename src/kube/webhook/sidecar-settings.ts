@@ -4,19 +4,26 @@ import { SHARED_DIR } from "../../probe/layout.ts";
 export const SHARED_MOUNT: V1VolumeMount = { name: "berth-shared", mountPath: SHARED_DIR };
 
 /** What every container that Berth adds has, so that the pod passes whatever checks it passed without them. */
-export type Trappings = Required<Pick<V1Container, "resources" | "securityContext">>;
+export type SidecarSettings = Required<Pick<V1Container, "resources" | "securityContext">>;
 
-export interface Helping {
+export interface SidecarResources {
   readonly cpu: string;
   readonly memory: string;
 }
 
-export function trappingsFor(spec: V1PodSpec, application: V1Container, helping: Helping): Trappings {
+export function sidecarSettingsFor(
+  spec: V1PodSpec,
+  application: V1Container,
+  sidecarResources: SidecarResources,
+): SidecarSettings {
   const { runAsUser, runAsGroup, runAsNonRoot, seLinuxOptions, seccompProfile } =
     application.securityContext ?? {};
   const podHasProfile = spec.securityContext?.seccompProfile !== undefined;
   return {
-    resources: { requests: matched(spec, "requests", helping), limits: matched(spec, "limits", helping) },
+    resources: {
+      requests: matched(spec, "requests", sidecarResources),
+      limits: matched(spec, "limits", sidecarResources),
+    },
     securityContext: {
       runAsUser,
       runAsGroup,
@@ -34,9 +41,13 @@ export function trappingsFor(spec: V1PodSpec, application: V1Container, helping:
  * States a figure just where the pod's own containers do, and the same one for request and limit. That keeps
  * its QoS class, and satisfies a quota that demands either. A figure for the whole pod is shared as it is.
  */
-function matched(spec: V1PodSpec, kind: "requests" | "limits", helping: Helping): Record<string, string> {
+function matched(
+  spec: V1PodSpec,
+  kind: "requests" | "limits",
+  sidecarResources: SidecarResources,
+): Record<string, string> {
   const stated = (resource: string): boolean =>
     spec.containers.some(({ resources }) => resources?.[kind]?.[resource]) &&
     !(spec.resources?.requests?.[resource] ?? spec.resources?.limits?.[resource]);
-  return Object.fromEntries(Object.entries(helping).filter(([resource]) => stated(resource)));
+  return Object.fromEntries(Object.entries(sidecarResources).filter(([resource]) => stated(resource)));
 }

@@ -1,5 +1,5 @@
 /** Runs the work for each key in order of arrival, and different keys side by side. */
-export class Turns {
+export class KeyedQueue {
   readonly #tails = new Map<string, Promise<unknown>>();
 
   take<T>(key: string, work: () => Promise<T>): Promise<T> {

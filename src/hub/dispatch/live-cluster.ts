@@ -1,5 +1,5 @@
 import type { ClusterRecord, Document } from "../records.ts";
-import type { Replica } from "../selection/replica.ts";
+import type { ClusterModel } from "../selection/cluster-model.ts";
 import type { Candidate } from "../selection/select.ts";
 import { State } from "../selection/state.ts";
 import type { LiveJob } from "./live-job.ts";
@@ -13,7 +13,7 @@ export class LiveCluster implements Candidate, ClusterRecord {
   /** Its unfinished jobs, in the order that it was given them. */
   readonly jobs = new Set<LiveJob>();
   readonly #unreported = new Set<LiveJob>();
-  #replica: Replica | undefined;
+  #model: ClusterModel | undefined;
 
   constructor({ name, registeredAt, secretHash, state }: ClusterRecord) {
     this.name = name;
@@ -31,17 +31,17 @@ export class LiveCluster implements Candidate, ClusterRecord {
   }
 
   /** Its reported plan, with the jobs that the report does not show. */
-  get replica(): Replica | undefined {
-    if (this.#replica) return this.#replica;
-    this.#replica = this.state?.replicate();
-    if (this.#replica) for (const job of this.#unreported) this.#expect(job);
-    return this.#replica;
+  get model(): ClusterModel | undefined {
+    if (this.#model) return this.#model;
+    this.#model = this.state?.toModel();
+    if (this.#model) for (const job of this.#unreported) this.#expect(job);
+    return this.#model;
   }
 
   /** A state is taken to show every job that the cluster had called queued before sending it. */
   report(document: Document, now: number): void {
     this.state = new State(document, now);
-    this.#replica = undefined;
+    this.#model = undefined;
     for (const job of this.#unreported) if (!job.undelivered) this.#unreported.delete(job);
   }
 
@@ -55,11 +55,11 @@ export class LiveCluster implements Candidate, ClusterRecord {
   remove(job: LiveJob): void {
     this.jobs.delete(job);
     this.#unreported.delete(job);
-    this.#replica?.forget(job);
+    this.#model?.forget(job);
   }
 
   #expect(job: LiveJob): void {
     const { need } = job;
-    if (need) this.#replica?.expect(job, need);
+    if (need) this.#model?.expect(job, need);
   }
 }

@@ -3,8 +3,8 @@ import { type StatedShape, translateShape } from "../../kube/pods/shape.ts";
 import { Random } from "../../sim/random.ts";
 import type { Changes, Document, JobRecord, Terms } from "../records.ts";
 import type { Decision } from "../schemas.ts";
-import { DEFAULT_HUB_SETTINGS, Exchange } from "./exchange.ts";
-import { hear, submit, type Word } from "./life.ts";
+import { DEFAULT_HUB_SETTINGS, Dispatcher } from "./dispatcher.ts";
+import { applyUpdate, type StatusUpdate, submit } from "./life.ts";
 import { register, report } from "./registry.ts";
 
 export const GPU = "nvidia.com/gpu";
@@ -17,9 +17,9 @@ interface Asked extends Partial<Omit<Terms, "shapes">>, Partial<Pick<JobRecord, 
   readonly shapes?: readonly StatedShape[];
 }
 
-/** An exchange with these clusters and states, on which each call is a cycle of its own. */
-export class Desk {
-  readonly exchange: Exchange;
+/** A dispatcher with these clusters and states, on which each call is a cycle of its own. */
+export class TestHub {
+  readonly dispatcher: Dispatcher;
   readonly #records = new Map<string, JobRecord>();
   readonly #decisions = new Map<string, Decision>();
   #now = 0;
@@ -27,17 +27,17 @@ export class Desk {
   constructor(states: Record<string, Document> = {}, seed = 1) {
     const random = new Random(seed);
     const nothing = { clusters: [], tokens: [], jobs: [], lastSequence: 0 };
-    this.exchange = new Exchange(nothing, DEFAULT_HUB_SETTINGS, 0, () => random.next());
+    this.dispatcher = new Dispatcher(nothing, DEFAULT_HUB_SETTINGS, 0, () => random.next());
     for (const [name, state] of Object.entries(states)) {
-      this.cycle((exchange) => register(exchange, name, "hash"));
+      this.cycle((dispatcher) => register(dispatcher, name, "hash"));
       this.report(name, state);
     }
   }
 
-  cycle(act: (exchange: Exchange) => unknown = () => {}): Changes {
-    this.exchange.begin(this.#now);
-    act(this.exchange);
-    const changes = this.exchange.end();
+  cycle(act: (dispatcher: Dispatcher) => unknown = () => {}): Changes {
+    this.dispatcher.begin(this.#now);
+    act(this.dispatcher);
+    const changes = this.dispatcher.end();
     for (const [id, record] of changes.jobs) this.#records.set(id, record);
     for (const { jobId, decision } of changes.decisions) this.#decisions.set(jobId, decision);
     return changes;
@@ -49,7 +49,7 @@ export class Desk {
   }
 
   report(name: string, state: Document): void {
-    this.cycle((exchange) => report(exchange, name, state));
+    this.cycle((dispatcher) => report(dispatcher, name, state));
   }
 
   submit({ kind = "payload", namespace = "default", shapes = [], ...rest }: Asked = {}): JobRecord {
@@ -60,14 +60,14 @@ export class Desk {
       ...rest,
     };
     const identity = { id, name: id, kind, namespace, submitter: null, key: null, digest: null };
-    this.cycle((exchange) => submit(exchange, { ...identity, terms, cargo: {} }));
+    this.cycle((dispatcher) => submit(dispatcher, { ...identity, terms, cargo: {} }));
     return this.latest({ id });
   }
 
   /** Has the cluster that it was assigned to say these in turn. */
-  say(job: JobRecord, ...states: Word["state"][]): JobRecord {
+  say(job: JobRecord, ...states: StatusUpdate["state"][]): JobRecord {
     for (const state of states)
-      this.cycle((exchange) => hear(exchange, job.cluster!, this.latest(job), { state }));
+      this.cycle((dispatcher) => applyUpdate(dispatcher, job.cluster!, this.latest(job), { state }));
     return this.latest(job);
   }
 

@@ -28,7 +28,7 @@ export const DEFAULT_HUB_SETTINGS: HubSettings = {
  * All that the hub knows, and the moves of a job between the line and the clusters. It does no I/O and reads
  * no clock. Requests act on it between `begin` and `end`, and are answered once the changes are committed.
  */
-export class Exchange {
+export class Dispatcher {
   readonly settings: HubSettings;
   readonly clusters = new Map<string, LiveCluster>();
   readonly tokens = new Map<string, TokenRecord>();
@@ -39,7 +39,7 @@ export class Exchange {
   lastSequence: number;
   readonly #random: () => number;
   readonly #offers: Deadlines<LiveJob>;
-  readonly #spurns: Deadlines<readonly [LiveJob, LiveCluster]>;
+  readonly #backoffEnds: Deadlines<readonly [LiveJob, LiveCluster]>;
 
   constructor(stored: Stored, settings: HubSettings, now: number, random: () => number) {
     this.settings = settings;
@@ -47,7 +47,7 @@ export class Exchange {
     this.lastSequence = stored.lastSequence;
     this.#random = random;
     this.#offers = new Deadlines(settings.acceptWithinMs);
-    this.#spurns = new Deadlines(settings.acceptWithinMs);
+    this.#backoffEnds = new Deadlines(settings.acceptWithinMs);
     for (const token of stored.tokens) this.tokens.set(token.name, token);
     for (const cluster of stored.clusters) this.clusters.set(cluster.name, new LiveCluster(cluster));
     // Nobody could accept while the hub was down, so each offer gets its whole time again.
@@ -57,14 +57,14 @@ export class Exchange {
 
   /** When a cycle is needed, even if no request comes. */
   get nextDue(): number {
-    return this.line.busy ? this.now : Math.min(this.#offers.next, this.#spurns.next);
+    return this.line.busy ? this.now : Math.min(this.#offers.next, this.#backoffEnds.next);
   }
 
   begin(now: number): void {
     this.now = now;
     this.line.beginCycle();
-    for (const [job, cluster] of this.#spurns.takeDue(now)) {
-      job.spurned.delete(cluster.name);
+    for (const [job, cluster] of this.#backoffEnds.takeDue(now)) {
+      job.backoffs.delete(cluster.name);
       this.line.noteChange(cluster);
     }
     const why = `it did not accept the job within ${formatDuration(this.settings.acceptWithinMs)}`;
@@ -96,13 +96,13 @@ export class Exchange {
   }
 
   /** Changes nothing. */
-  decide(ask: Ask, spurned?: LiveJob["spurned"]): Decision {
-    return decisionOf(ask, this.#select(ask, [...this.clusters.values()], spurned), this.now);
+  decide(ask: Ask, backoffs?: LiveJob["backoffs"]): Decision {
+    return decisionOf(ask, this.#select(ask, [...this.clusters.values()], backoffs), this.now);
   }
 
   /** Offers it to the best cluster, or puts it in the line. */
   place(job: LiveJob): void {
-    const decision = this.decide(job.ask, job.spurned);
+    const decision = this.decide(job.ask, job.backoffs);
     const { cluster, shape } = decision;
     const number = job.record.decisions + 1;
     this.changes.decisions.push({ jobId: job.record.id, number, decision });
@@ -114,8 +114,8 @@ export class Exchange {
   /** From a cluster that has certainly not started it. */
   takeBack(job: LiveJob, why: string): void {
     const cluster = this.cluster(job.record.cluster!);
-    job.spurned.set(cluster.name, why);
-    this.#spurns.add([job, cluster], this.now);
+    job.backoffs.set(cluster.name, why);
+    this.#backoffEnds.add([job, cluster], this.now);
     this.#detach(job);
     job.record = { ...job.record, state: "waiting", cluster: null };
     this.place(job);
@@ -157,16 +157,16 @@ export class Exchange {
   }
 
   #retry(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {
-    if (!this.#select(job.ask, changed, job.spurned).winner) return { work: changed.length, placed: false };
+    if (!this.#select(job.ask, changed, job.backoffs).winner) return { work: changed.length, placed: false };
     this.place(job);
     return { work: changed.length + this.clusters.size, placed: true };
   }
 
-  #select(ask: Ask, clusters: readonly LiveCluster[], spurned?: LiveJob["spurned"]): Choice<LiveCluster> {
+  #select(ask: Ask, clusters: readonly LiveCluster[], backoffs?: LiveJob["backoffs"]): Choice<LiveCluster> {
     const barred = (cluster: LiveCluster): string | undefined => {
       const status = this.statusOf(cluster);
       if (status === "revoked") return "its secret is revoked";
-      if (status === "ready" || !cluster.state) return spurned?.get(cluster.name);
+      if (status === "ready" || !cluster.state) return backoffs?.get(cluster.name);
       return `it has not reported for over ${formatDuration(this.settings.quietAfterMs)}`;
     };
     return select(ask, clusters, { now: this.now, random: this.#random, barred });

@@ -35,12 +35,12 @@ export class TakenOver extends Problem {
 }
 
 /** One feature's stored leases. The process that opened it last is the only one that can write. */
-export class Book {
+export class LeaseStore {
   readonly #db: Kysely<Tables>;
   readonly #feature: string;
   readonly #epoch: number;
 
-  static async open(db: Kysely<Tables>, feature: string): Promise<Book> {
+  static async open(db: Kysely<Tables>, feature: string): Promise<LeaseStore> {
     const { epoch } = await db
       .insertInto("berth_provider.features")
       .values({ name: feature, epoch: 1 })
@@ -49,7 +49,7 @@ export class Book {
       )
       .returning("epoch")
       .executeTakeFirstOrThrow();
-    return new Book(db, feature, epoch);
+    return new LeaseStore(db, feature, epoch);
   }
 
   private constructor(db: Kysely<Tables>, feature: string, epoch: number) {

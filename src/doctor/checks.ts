@@ -1,16 +1,16 @@
 import { causeOf } from "../core/base/errors.ts";
 import { checkCluster } from "./cluster.ts";
 import { type Finding, skipped } from "./finding.ts";
-import type { Patient } from "./patient.ts";
 import { checkProviders } from "./providers.ts";
 import { checkRbac } from "./rbac.ts";
 import { checkDatabase, checkScheduler } from "./services.ts";
+import type { Target } from "./target.ts";
 import { checkWebhook } from "./webhook.ts";
 
 export type Entry = { readonly check: string } & Finding;
 
 /** Each depends on those above it, so the first failure is the one to mend. */
-const CHECKS: Record<string, (patient: Patient) => Promise<Finding | Finding[]>> = {
+const CHECKS: Record<string, (target: Target) => Promise<Finding | Finding[]>> = {
   cluster: checkCluster,
   rbac: checkRbac,
   database: checkDatabase,
@@ -20,9 +20,9 @@ const CHECKS: Record<string, (patient: Patient) => Promise<Finding | Finding[]>>
 };
 
 /** Changes nothing. A check that cannot be made, as when the user may not look, is skipped with the cause. */
-export async function examine(patient: Patient): Promise<Entry[]> {
+export async function runChecks(target: Target): Promise<Entry[]> {
   const entries = Object.entries(CHECKS).map(async ([check, run]) => {
-    const found = await run(patient).catch((error) => skipped(causeOf(error)));
+    const found = await run(target).catch((error) => skipped(causeOf(error)));
     return [found].flat().map((finding) => ({ check, ...finding }));
   });
   return (await Promise.all(entries)).flat();

@@ -18,7 +18,7 @@ export interface Setup {
 }
 
 /** The Berth that is being checked. */
-export interface Patient {
+export interface Target {
   /** With the credentials of whoever asks. */
   readonly client: KubeClient;
   /** Nothing for a Berth that the chart did not install. */

@@ -1,7 +1,7 @@
 import { Problem } from "../../http/problem.ts";
 import { MOST } from "../limits.ts";
 import { type Contents, isFinal, type JobRecord } from "../records.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 
 // A job's life: waiting ⇄ assigned → accepted → queued ⇄ running → succeeded, failed or cancelled.
 // Once it is accepted, only its cluster's word that it never started can send it elsewhere.
@@ -10,7 +10,7 @@ export interface Submission
   extends Contents,
     Pick<JobRecord, "id" | "namespace" | "name" | "kind" | "submitter" | "key" | "digest"> {}
 
-export const WORDS = [
+export const REPORTED_STATES = [
   "accepted",
   "declined",
   "queued",
@@ -21,8 +21,8 @@ export const WORDS = [
 ] as const;
 
 /** What a cluster says of one of its jobs. */
-export interface Word {
-  readonly state: (typeof WORDS)[number];
+export interface StatusUpdate {
+  readonly state: (typeof REPORTED_STATES)[number];
   readonly message?: string;
 }
 
@@ -32,70 +32,75 @@ export interface Work {
 }
 
 /** @param earlier the job that already has its idempotency key, if one has */
-export function submit(exchange: Exchange, submission: Submission, earlier?: JobRecord): JobRecord {
+export function submit(dispatcher: Dispatcher, submission: Submission, earlier?: JobRecord): JobRecord {
   const { terms, cargo, ...identity } = submission;
   if (earlier?.digest === identity.digest) return earlier;
   if (earlier) throw new Problem(422, `this Idempotency-Key was used for another job, ${earlier.id}`);
   // Room that has just come free is for those who were waiting.
-  exchange.line.advance();
-  if (exchange.jobs.size >= MOST.unfinished)
+  dispatcher.line.advance();
+  if (dispatcher.jobs.size >= MOST.unfinished)
     throw new Problem(429, `the hub has ${MOST.unfinished} unfinished jobs, which is its limit`);
-  if (exchange.line.countOf(identity.submitter) >= MOST.waitingPerSubmitter)
+  if (dispatcher.line.countOf(identity.submitter) >= MOST.waitingPerSubmitter)
     throw new Problem(429, `${MOST.waitingPerSubmitter} of your jobs are waiting, which is the limit`);
 
-  const { now } = exchange;
+  const { now } = dispatcher;
   const unplaced = { state: "waiting", cluster: null, shape: null, message: null, decisions: 0 } as const;
-  const times = { sequence: ++exchange.lastSequence, submittedAt: now, updatedAt: now };
-  const job = exchange.admit({ ...identity, ...unplaced, ...times, cancelling: false }, terms);
-  exchange.changes.contents.set(identity.id, { terms, cargo });
-  exchange.place(job);
+  const times = { sequence: ++dispatcher.lastSequence, submittedAt: now, updatedAt: now };
+  const job = dispatcher.admit({ ...identity, ...unplaced, ...times, cancelling: false }, terms);
+  dispatcher.changes.contents.set(identity.id, { terms, cargo });
+  dispatcher.place(job);
   return job.record;
 }
 
-export function cancel(exchange: Exchange, record: JobRecord): JobRecord {
-  const job = exchange.jobs.get(record.id);
+export function cancel(dispatcher: Dispatcher, record: JobRecord): JobRecord {
+  const job = dispatcher.jobs.get(record.id);
   if (!job) return record;
   if (record.state === "waiting" || record.state === "assigned") {
-    exchange.move(job, { state: "cancelled", cluster: null, shape: null, message: null });
+    dispatcher.move(job, { state: "cancelled", cluster: null, shape: null, message: null });
   } else {
-    exchange.amend(job, { cancelling: true });
-    exchange.changes.called.add(record.cluster!);
+    dispatcher.amend(job, { cancelling: true });
+    dispatcher.changes.called.add(record.cluster!);
   }
   return job.record;
 }
 
 /** What a cluster has yet to act on. It hears of each until it has. */
-export function workFor(exchange: Exchange, cluster: string, limit: number): Work {
+export function workFor(dispatcher: Dispatcher, cluster: string, limit: number): Work {
   const work = { jobs: [] as JobRecord[], cancel: [] as JobRecord[] };
-  for (const { record, undelivered } of exchange.cluster(cluster).jobs) {
+  for (const { record, undelivered } of dispatcher.cluster(cluster).jobs) {
     const list = record.cancelling ? work.cancel : undelivered && work.jobs;
     if (list && list.length < limit) list.push(record);
   }
   return work;
 }
 
-export function hear(exchange: Exchange, cluster: string, record: JobRecord, word: Word): JobRecord {
-  const { state, message = null } = word;
-  const refusal = record.cluster === cluster ? objection(record, word) : "is not assigned to this cluster";
+export function applyUpdate(
+  dispatcher: Dispatcher,
+  cluster: string,
+  record: JobRecord,
+  update: StatusUpdate,
+): JobRecord {
+  const { state, message = null } = update;
+  const refusal = record.cluster === cluster ? whyRefused(record, update) : "is not assigned to this cluster";
   if (refusal) throw new Problem(409, `job ${record.id} ${refusal}`);
-  const job = exchange.jobs.get(record.id);
+  const job = dispatcher.jobs.get(record.id);
   // An end stands, and the reply says which it was.
   if (!job) return record;
 
   if (state === "declined" && !record.cancelling) {
-    exchange.takeBack(job, `it declined the job${message ? `: ${message}` : ""}`);
+    dispatcher.takeBack(job, `it declined the job${message ? `: ${message}` : ""}`);
   } else if (state === "declined" || isFinal(state)) {
-    exchange.move(job, { state: state === "declined" ? "cancelled" : state, message, cancelling: false });
+    dispatcher.move(job, { state: state === "declined" ? "cancelled" : state, message, cancelling: false });
   } else {
     // Written even if it is a repeat, so that a displaced hub cannot confirm an acceptance.
-    exchange.amend(job, { state, message });
+    dispatcher.amend(job, { state, message });
   }
   return job.record;
 }
 
-function objection({ state, cancelling }: JobRecord, word: Word): string | undefined {
-  if (word.state !== "accepted" && word.state !== "declined")
+function whyRefused({ state, cancelling }: JobRecord, update: StatusUpdate): string | undefined {
+  if (update.state !== "accepted" && update.state !== "declined")
     return state === "assigned" ? "must be accepted first" : undefined;
   if (state !== "assigned" && state !== "accepted") return `is already ${state}`;
-  return cancelling && word.state === "accepted" ? "is being cancelled" : undefined;
+  return cancelling && update.state === "accepted" ? "is being cancelled" : undefined;
 }

@@ -9,15 +9,15 @@ export class LiveJob {
   /** Replaced on each change, so one that has been handed out stays as it was. */
   record: JobRecord;
   readonly ask: Ask;
-  /** Jobs that are alike in this get the same verdicts. */
-  readonly likeness: string;
-  /** Why it is not offered to a cluster again just yet, by that cluster's name. */
-  readonly spurned = new Map<string, string>();
+  /** Jobs with the same key get the same verdicts. */
+  readonly equivalenceKey: string;
+  /** Why the job is not offered to a cluster again just yet, by that cluster's name. */
+  readonly backoffs = new Map<string, string>();
 
   constructor(record: JobRecord, terms: Terms, fallback: readonly RuleSpec[]) {
     this.record = record;
     this.ask = askOf(record, terms, fallback);
-    this.likeness = JSON.stringify([record.kind, record.namespace, terms]);
+    this.equivalenceKey = JSON.stringify([record.kind, record.namespace, terms]);
   }
 
   /** The shape that was found to fit on its cluster. */

@@ -1,13 +1,13 @@
 import { Problem } from "../../http/problem.ts";
 import { MOST } from "../limits.ts";
 import type { Document } from "../records.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 import { LiveCluster } from "./live-cluster.ts";
 
 // What can be done to clusters and submit tokens.
 
-export function register(exchange: Exchange, name: string, secretHash: string): void {
-  const { clusters, changes, now } = exchange;
+export function register(dispatcher: Dispatcher, name: string, secretHash: string): void {
+  const { clusters, changes, now } = dispatcher;
   if (clusters.has(name)) throw new Problem(409, `there is already a cluster "${name}"`);
   if (clusters.size >= MOST.clusters) throw new Problem(409, `a hub has at most ${MOST.clusters} clusters`);
   const cluster = new LiveCluster({ name, secretHash, registeredAt: now, state: undefined });
@@ -15,41 +15,41 @@ export function register(exchange: Exchange, name: string, secretHash: string): 
   changes.clusters.set(name, cluster);
 }
 
-export function report(exchange: Exchange, name: string, document: Document): void {
-  const cluster = exchange.cluster(name);
-  cluster.report(document, exchange.now);
-  noteChange(exchange, cluster);
+export function report(dispatcher: Dispatcher, name: string, document: Document): void {
+  const cluster = dispatcher.cluster(name);
+  cluster.report(document, dispatcher.now);
+  noteChange(dispatcher, cluster);
 }
 
 /** With no hash, revokes it. Jobs that it has accepted stay its own, since they may be running. */
-export function setSecret(exchange: Exchange, name: string, secretHash: string | null): void {
-  const cluster = exchange.cluster(name);
+export function setSecret(dispatcher: Dispatcher, name: string, secretHash: string | null): void {
+  const cluster = dispatcher.cluster(name);
   cluster.secretHash = secretHash;
-  noteChange(exchange, cluster);
+  noteChange(dispatcher, cluster);
   // A poll that came with the old secret must end.
-  exchange.changes.called.add(name);
+  dispatcher.changes.called.add(name);
   if (secretHash !== null) return;
   for (const job of [...cluster.jobs])
-    if (job.record.state === "assigned") exchange.takeBack(job, "its secret was revoked");
+    if (job.record.state === "assigned") dispatcher.takeBack(job, "its secret was revoked");
 }
 
 /** Jobs that it has accepted fail, since to send them elsewhere could run them twice. */
-export function unregister(exchange: Exchange, name: string): void {
-  setSecret(exchange, name, null);
+export function unregister(dispatcher: Dispatcher, name: string): void {
+  setSecret(dispatcher, name, null);
   const message = "Its cluster was removed from the hub, so its outcome is unknown.";
-  for (const job of [...exchange.cluster(name).jobs])
-    exchange.move(job, { state: "failed", message, cancelling: false });
-  exchange.clusters.delete(name);
-  exchange.changes.clusters.set(name, undefined);
+  for (const job of [...dispatcher.cluster(name).jobs])
+    dispatcher.move(job, { state: "failed", message, cancelling: false });
+  dispatcher.clusters.delete(name);
+  dispatcher.changes.clusters.set(name, undefined);
 }
 
-function noteChange({ changes, line }: Exchange, cluster: LiveCluster): void {
+function noteChange({ changes, line }: Dispatcher, cluster: LiveCluster): void {
   changes.clusters.set(cluster.name, cluster);
   line.noteChange(cluster);
 }
 
 export function addToken(
-  { tokens, changes, now }: Exchange,
+  { tokens, changes, now }: Dispatcher,
   name: string,
   namespaces: readonly string[],
   secretHash: string,
@@ -61,7 +61,7 @@ export function addToken(
   changes.tokens.set(name, token);
 }
 
-export function removeToken({ tokens, changes }: Exchange, name: string): void {
+export function removeToken({ tokens, changes }: Dispatcher, name: string): void {
   if (!tokens.delete(name)) throw new Problem(404, `there is no token "${name}"`);
   changes.tokens.set(name, undefined);
 }

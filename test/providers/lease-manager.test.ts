@@ -39,46 +39,48 @@ function machines(total: number) {
 describe("counting", () => {
   test("a lease counts once: before its job checks out, and after", async () => {
     const server = seats(10, 3);
-    const desk = await open(server);
-    await desk.lease(terms("a", 2));
-    expect(await desk.availability("east")).toEqual({ total: 10, inUse: 5 });
+    const manager = await open(server);
+    await manager.lease(terms("a", 2));
+    expect(await manager.availability("east")).toEqual({ total: 10, inUse: 5 });
     server.inUse = 5;
-    expect(await desk.availability("east")).toEqual({ total: 10, inUse: 5 });
+    expect(await manager.availability("east")).toEqual({ total: 10, inUse: 5 });
     server.inUse = 6;
-    expect(await desk.availability("east")).toEqual({ total: 10, inUse: 6 });
+    expect(await manager.availability("east")).toEqual({ total: 10, inUse: 6 });
     server.inUse = 4;
-    await desk.release("a", "east");
-    expect(await desk.availability("east")).toEqual({ total: 10, inUse: 4 });
+    await manager.release("a", "east");
+    expect(await manager.availability("east")).toEqual({ total: 10, inUse: 4 });
   });
 
   test("a checkout that someone's check-in hid is counted twice only until it is due", async () => {
-    const desk = await open(seats(10, 3));
-    await desk.lease(terms("a"));
-    expect((await desk.availability("east")).inUse).toBe(4);
+    const manager = await open(seats(10, 3));
+    await manager.lease(terms("a"));
+    expect((await manager.availability("east")).inUse).toBe(4);
     skipAhead(5 * MINUTE);
-    expect((await desk.availability("east")).inUse).toBe(3);
+    expect((await manager.availability("east")).inUse).toBe(3);
   });
 
   test("of twenty who ask together for three seats, three get one", async () => {
-    const desk = await open(seats(5, 2));
-    const asked = await Promise.allSettled(Array.from({ length: 20 }, (_, i) => desk.lease(terms(`l${i}`))));
+    const manager = await open(seats(5, 2));
+    const asked = await Promise.allSettled(
+      Array.from({ length: 20 }, (_, i) => manager.lease(terms(`l${i}`))),
+    );
     expect(asked.filter(({ status }) => status === "fulfilled")).toHaveLength(3);
-    await expect(desk.lease(terms("late"))).rejects.toThrow("1 wanted, and 0 of 5 free");
+    await expect(manager.lease(terms("late"))).rejects.toThrow("1 wanted, and 0 of 5 free");
   });
 
   test("each client hears only of its own lost leases", async () => {
-    const desk = await open({ ...seats(2), lost: ["a", "b", "unknown"] });
-    await desk.lease(terms("a"));
-    await desk.lease(terms("b", 1, "west"));
-    expect((await desk.availability("west")).lost).toEqual(["b"]);
+    const manager = await open({ ...seats(2), lost: ["a", "b", "unknown"] });
+    await manager.lease(terms("a"));
+    await manager.lease(terms("b", 1, "west"));
+    expect((await manager.availability("west")).lost).toEqual(["b"]);
   });
 });
 
 describe("a lease", () => {
   test("is one lease however often it is asked for, at once or after a restart", async () => {
     const supply = machines(5);
-    const desk = await open(supply);
-    const granted = await Promise.all([desk.lease(terms("a")), desk.lease(terms("a"))]);
+    const manager = await open(supply);
+    const granted = await Promise.all([manager.lease(terms("a")), manager.lease(terms("a"))]);
     const restarted = await open(supply);
     expect([...granted, await restarted.lease(terms("a"))]).toEqual(new Array(3).fill({ machine: "for-a" }));
     expect(supply.acquire).toHaveBeenCalledOnce();
@@ -87,30 +89,30 @@ describe("a lease", () => {
   });
 
   test("that was released unseen is refused for seven days", async () => {
-    const desk = await open(seats(1));
-    await desk.release("a", "east");
+    const manager = await open(seats(1));
+    await manager.release("a", "east");
     skipAhead(7 * DAY - MINUTE);
-    await desk.tidy();
-    await expect(desk.lease(terms("a"))).rejects.toMatchObject(refused);
+    await manager.tidy();
+    await expect(manager.lease(terms("a"))).rejects.toMatchObject(refused);
     skipAhead(2 * MINUTE);
-    await desk.tidy();
-    expect(await desk.lease(terms("a"))).toEqual({});
+    await manager.tidy();
+    expect(await manager.lease(terms("a"))).toEqual({});
   });
 
   test("that is released during a slow grant is given back after it", async () => {
     const supply = machines(1);
-    const desk = await open(supply);
+    const manager = await open(supply);
     let released: Promise<void> | undefined;
     supply.acquire.mockImplementationOnce(async ({ id }) => {
-      released = desk.release(id, "east");
-      expect((await desk.availability("east")).inUse).toBe(1);
+      released = manager.release(id, "east");
+      expect((await manager.availability("east")).inUse).toBe(1);
       supply.taken.add(id);
       return { machine: "slow" };
     });
-    await desk.lease(terms("a"));
+    await manager.lease(terms("a"));
     await released;
     expect(supply.taken).toEqual(new Set());
-    await expect(desk.lease(terms("a"))).rejects.toMatchObject(refused);
+    await expect(manager.lease(terms("a"))).rejects.toMatchObject(refused);
   });
 
   test("that a crash cut off is given back, though nobody asks", async () => {
@@ -129,24 +131,24 @@ describe("a lease", () => {
   test("that takes effect only after its release is given back again", async () => {
     const supply = machines(1);
     supply.acquire.mockRejectedValueOnce(new Problem(502, "timed out"));
-    const desk = await open(supply);
-    await expect(desk.lease(terms("a"))).rejects.toThrow("timed out");
-    await desk.release("a", "east");
+    const manager = await open(supply);
+    await expect(manager.lease(terms("a"))).rejects.toThrow("timed out");
+    await manager.release("a", "east");
     supply.taken.add("a");
     skipAhead(SETTLES_WITHIN_MS);
-    await desk.tidy();
+    await manager.tidy();
     expect(supply.taken.size).toBe(0);
   });
 
   test("whose release fails stays counted until it is tried again", async () => {
     const supply = machines(1);
     supply.release.mockRejectedValueOnce(new Problem(502, "down"));
-    const desk = await open(supply);
-    await desk.lease(terms("a"));
-    await expect(desk.release("a", "east")).rejects.toThrow("down");
-    expect((await desk.availability("east")).inUse).toBe(1);
-    await desk.tidy();
-    expect((await desk.availability("east")).inUse).toBe(0);
+    const manager = await open(supply);
+    await manager.lease(terms("a"));
+    await expect(manager.release("a", "east")).rejects.toThrow("down");
+    expect((await manager.availability("east")).inUse).toBe(1);
+    await manager.tidy();
+    expect((await manager.availability("east")).inUse).toBe(0);
   });
 
   test("is not granted by a process that another has taken over from", async () => {
@@ -164,9 +166,9 @@ describe("over HTTP", () => {
       name,
       tokenFile: folder.write(name, text),
     }));
-    const desks = new Map();
-    for (const feature of features) desks.set(feature, await open(seats(2), feature));
-    const app = createServer(desks, await admitClients(clients, host, log), log);
+    const managers = new Map();
+    for (const feature of features) managers.set(feature, await open(seats(2), feature));
+    const app = createServer(managers, await admitClients(clients, host, log), log);
     const status = async (method: "GET" | "PUT" | "DELETE", url: string, token = "", count: unknown = 1) => {
       const body = method === "PUT" ? { count, group: "lab/job" } : undefined;
       return (await app.inject({ method, url, body, headers: { authorization: `Bearer ${token}` } }))

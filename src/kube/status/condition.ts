@@ -6,18 +6,21 @@ import type { KubePod } from "../objects/wire.ts";
 export const STATUS_ANNOTATION = "berth.dev/status";
 
 /** What a pod's `PodScheduled=False` condition says. */
-export interface Told {
+export interface ScheduledCondition {
   readonly reason: string;
   readonly message: string;
 }
 
-export function toldTo({ spec, status }: KubePod): Told | undefined {
+export function conditionOf({ spec, status }: KubePod): ScheduledCondition | undefined {
   const condition = status?.conditions?.find(({ type }) => type === "PodScheduled");
   if (spec.nodeName || !condition) return undefined;
   return { reason: condition.reason ?? "", message: condition.message ?? "" };
 }
 
-export function toTell({ wait, estimate }: Pick<WaitingPod, "wait" | "estimate">, provisions = false): Told {
+export function conditionFor(
+  { wait, estimate }: Pick<WaitingPod, "wait" | "estimate">,
+  provisions = false,
+): ScheduledCondition {
   // Autoscalers act on this one word. Beside a ProvisioningRequest it would ask for the nodes twice.
   const reason = wait.moreNodesHelp && !provisions ? "Unschedulable" : wait.reason;
   if (!estimate) return { reason, message: wait.message };
@@ -51,7 +54,11 @@ export function saysMuchTheSame(was: string, is: string, now: number): boolean {
 }
 
 /** kubectl cuts an annotation's lines at 140 characters. */
-export function statusPatch({ pod, version }: WaitingPod, { reason, message }: Told, first: boolean): object {
+export function statusPatch(
+  { pod, version }: WaitingPod,
+  { reason, message }: ScheduledCondition,
+  first: boolean,
+): object {
   const lastTransitionTime = first ? new Date().toISOString() : undefined;
   return {
     metadata: {

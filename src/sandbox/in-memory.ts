@@ -4,7 +4,7 @@ import type { Lookup } from "../kube/cache/catalog.ts";
 import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
 import type { KubePod } from "../kube/objects/wire.ts";
 import { translatePod } from "../kube/pods/pod.ts";
-import { type Kit, mutate, type NewPod } from "../kube/webhook/mutate.ts";
+import { type Injection, mutate, type NewPod } from "../kube/webhook/mutate.ts";
 import { nodeOf } from "../sim/job.ts";
 import { World } from "../sim/world.ts";
 import type { Example } from "./examples.ts";
@@ -17,15 +17,15 @@ import { hasProbe, playProbe } from "./stand-in-vendor.ts";
 const NOTHING: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
 
 /** For the webhook. No container runs, so any image and address will do. */
-const KIT: Kit = {
+const INJECTION: Injection = {
   image: "berth",
-  helping: { cpu: "10m", memory: "64Mi" },
+  sidecarResources: { cpu: "10m", memory: "64Mi" },
   attributes: [],
   reports: { url: "", ca: "" },
 };
 
 /** Plays Jobs to their end on the in-memory cluster and a virtual clock, and tells what happens. */
-export async function rehearse(
+export async function playInMemory(
   nodes: readonly StandInNode[],
   examples: readonly Example[],
   settings: Settings,
@@ -63,7 +63,7 @@ function submit(job: V1Job, { cluster, scheduler, clock }: World): void {
 }
 
 function admitted(pod: NewPod): NewPod {
-  const verdict = mutate(pod, KIT);
+  const verdict = mutate(pod, INJECTION);
   if ("refusal" in verdict) throw new Error(verdict.refusal);
   return { ...pod, ...verdict };
 }

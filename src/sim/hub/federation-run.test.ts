@@ -5,12 +5,12 @@ import { roleOf } from "../job.ts";
 import { generate, SCENARIOS } from "../scenarios.ts";
 import type { Arrival } from "../workload.ts";
 import { Federation } from "./federation.ts";
+import { FederationRun } from "./federation-run.ts";
 import { figuresOf } from "./figures.ts";
-import { Play } from "./play.ts";
 
 async function play(clusters: object[], selection: string, jobs: readonly Arrival[]) {
   const federation = Federation.parse({ clusters });
-  const played = new Play(
+  const played = new FederationRun(
     federation.clusters,
     federation.selections[selection]!,
     { ...DEFAULT_SETTINGS, forecastDepth: 0 },

@@ -18,14 +18,14 @@ const MOST_FORECAST_PODS = 100_000;
 
 interface Answers {
   readonly demand: Demand;
-  /** Why it could never fit. */
+  /** Why the job could never fit. */
   readonly never: string | undefined;
   /** Its earliest slot, as found at `from`. More bookings leave it the earliest, unless they are in its way. */
   found?: { readonly from: number; readonly slot: Slot | undefined };
 }
 
 /** A cluster's report on a timeline of the hub's own, so that the scheduler's matcher can be asked about it. */
-export class Replica {
+export class ClusterModel {
   readonly planned: boolean;
   readonly #report: Report;
   readonly #reportedAt: number;
@@ -34,7 +34,7 @@ export class Replica {
   readonly #answers = new Map<string, Answers>();
   /** The room of each job that has been played out on the plan. */
   readonly #booked = new Map<object, Booking[]>();
-  /** Those that are yet to be, in order. */
+  /** The jobs that are yet to be played out, in order. */
   readonly #coming = new Map<object, Need>();
   /** The plan is laid out only once somebody asks for a start. */
   #laidOut = false;
@@ -62,12 +62,12 @@ export class Replica {
     for (const job of waiting) this.expect(job, needOf(job));
   }
 
-  /** Why it could not run there even with nothing else running, if it could not. */
+  /** Why the job could not run on the cluster even with nothing else running, if it could not. */
   never(need: Need): string | undefined {
     return this.#answersFor(need).never;
   }
 
-  /** When it would start if it joined the line now. Infinite if permanent bookings are in its way. */
+  /** When the job would start if it joined the line now. Infinite if permanent bookings are in its way. */
   start(need: Need, now: number): number {
     this.#playOut(now);
     const at = this.#slotFor(this.#answersFor(need), now)?.at ?? Infinity;

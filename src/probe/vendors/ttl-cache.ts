@@ -1,7 +1,7 @@
 import type { Clock } from "../../engine/ports/clock.ts";
 
 /** Shares one answer about a device, or one failure, among all the tasks that wait for it. */
-export class Recent<T> {
+export class TtlCache<T> {
   readonly #clock: Clock;
   readonly #answers = new Map<string, { at: number; answer: Promise<T> }>();
 

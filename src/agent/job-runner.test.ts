@@ -2,8 +2,8 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import type { Delivery } from "../hub/schemas.ts";
 import { ApiError } from "../kube/client/client.ts";
-import { Courier } from "./courier.ts";
-import type { Uplink } from "./uplink.ts";
+import type { HubApi } from "./hub-api.ts";
+import { JobRunner } from "./job-runner.ts";
 import type { Workloads } from "./workloads.ts";
 
 const JOB = {
@@ -18,9 +18,9 @@ const OWN = { metadata: { uid: "uid", labels: { "berth.dev/hub-job": JOB.id } } 
 test.each([
   ["is declined", undefined, "declined"],
   ["stays, if what used the quota up is an earlier try that landed late", OWN, "queued"],
-])("a job that a quota refuses %s", async (_, landed, word) => {
+])("a job that a quota refuses %s", async (_, landed, update) => {
   const said: string[] = [];
-  const tell: Uplink["tell"] = async (_id, { state }) => {
+  const reportJob: HubApi["reportJob"] = async (_id, { state }) => {
     said.push(state);
     return JOB;
   };
@@ -33,8 +33,10 @@ test.each([
       throw new ApiError(403, "exceeded quota");
     },
   };
-  await new Courier({ tell } as Uplink, workloads as unknown as Workloads, pino({ level: "silent" })).start(
-    JOB,
-  );
-  expect(said).toEqual(["accepted", word]);
+  await new JobRunner(
+    { reportJob } as HubApi,
+    workloads as unknown as Workloads,
+    pino({ level: "silent" }),
+  ).start(JOB);
+  expect(said).toEqual(["accepted", update]);
 });

@@ -1,12 +1,12 @@
 import { formatDuration } from "../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../hub/client.ts";
-import type { Word } from "../hub/exchange/life.ts";
+import type { StatusUpdate } from "../hub/dispatch/life.ts";
 import { MOST } from "../hub/limits.ts";
 import type { Document } from "../hub/records.ts";
 import { Cluster, Job, JobList, type JobState, Taken } from "../hub/schemas.ts";
 
 /** One cluster's side of the hub's API. */
-export class Uplink {
+export class HubApi {
   readonly #hub: HubClient;
   readonly #root: string;
   readonly #signal: AbortSignal;
@@ -27,7 +27,7 @@ export class Uplink {
   }
 
   /** Returns the job as the hub now has it, or nothing if this cluster has no say in it any more. */
-  tell(id: string, { state, message }: Word): Promise<Job | undefined> {
+  reportJob(id: string, { state, message }: StatusUpdate): Promise<Job | undefined> {
     const body = { state, message: message?.slice(0, MOST.messageCharacters) };
     return this.#hub
       .call("PUT", `${this.#root}/jobs/${id}`, Job, { body, signal: this.#signal })

@@ -62,9 +62,9 @@ export class Line {
     this.#changed.clear();
     const refused = new Set<string>();
     for (const job of [...this.#jobs].sort((a, b) => a.record.sequence - b.record.sequence)) {
-      if (!this.#jobs.has(job) || refused.has(job.likeness)) continue;
+      if (!this.#jobs.has(job) || refused.has(job.equivalenceKey)) continue;
       const { work, placed } = this.#retry(job, changed);
-      if (!placed && job.spurned.size === 0) refused.add(job.likeness);
+      if (!placed && job.backoffs.size === 0) refused.add(job.equivalenceKey);
       yield work;
     }
   }
