@@ -43,7 +43,6 @@ function graphOf(files: readonly string[]): Graph {
   for (const file of files) {
     for (const target of importsOf(file)) {
       const [from, to] = [entryOf(file, target), entryOf(target, file)];
-      if (from.startsWith("src/engine/")) continue; // The engine's own cycles are exempt until it is rebuilt.
       ensure(graph, from, () => new Map()).set(to, `${file} imports ${target}`);
     }
   }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OUTCOMES } from "../engine/ports/records.ts";
 import { Namespace, Time } from "../http/schemas.ts";
-import { Instant, LONGEST_NAME } from "./schemas.ts";
+import { GroupId, Instant, LONGEST_NAME } from "./schemas.ts";
 
 // Who may have what, and who has had what.
 
@@ -48,6 +48,7 @@ export const HistoryQuery = z.strictObject({
 });
 
 export const PastGroup = z.object({
+  id: GroupId,
   namespace: z.string(),
   name: z.string(),
   tenant: z.string().nullable(),

@@ -1,7 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import type { GroupView } from "../engine/ports/view.ts";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
+import { findGroup } from "./group-lookup.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
@@ -15,7 +15,7 @@ const LIST = {
 
 const GET = {
   operationId: "getGroup",
-  summary: "The newest live group of this name, else the latest that ended",
+  summary: "The group with this id, or else the newest live one of this name, or else the latest that ended",
   params: GroupPath,
   response: { 200: GroupDetail, ...PROBLEMS },
 };
@@ -42,27 +42,12 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     return { groups: groups.map((group) => presentGroup(group, context)) };
   });
 
-  app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params: { namespace, name } }) => {
-    await access.check(headers, { verb: "get", resource: "groups", namespace, name });
-    requireReady(queue);
-    const line = queue.groups();
-    const live = newestNamed(line, namespace, name);
-    const members = live ? queue.members(live.id) : [];
-    const grants = live ? queue.grants(live.id) : [];
-
-    const group =
-      live ?? (await fromArchive(sources, (archive) => archive.ended({ namespace, name, limit: 1 })))[0];
-    if (!group) throw new Problem(404, `there is no group "${name}" in namespace "${namespace}"`);
+  app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params }) => {
+    const { group, line } = await findGroup(sources, headers, "get", params);
+    if (!group)
+      throw new Problem(404, `there is no group "${params.name}" in namespace "${params.namespace}"`);
+    const [members, grants] = [queue.members(group.id), queue.grants(group.id)];
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
     return presentDetail(group, contextOf(line, scaleUps), members, grants, history);
   });
 };
-
-export function newestNamed(
-  line: readonly GroupView[],
-  namespace: string,
-  name: string,
-): GroupView | undefined {
-  const named = line.filter((group) => group.namespace === namespace && group.name === name);
-  return named.sort((a, b) => b.id - a.id)[0];
-}

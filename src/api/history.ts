@@ -1,11 +1,11 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { HOUR, SECOND } from "../core/base/duration.ts";
 import { type Amounts, isDevice } from "../core/model/amounts.ts";
-import type { GroupRecord } from "../engine/ports/records.ts";
-import type { Bookmark } from "../engine/ports/store.ts";
+import type { Bookmark, EndedGroup } from "../engine/ports/store.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
 import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.ts";
+import { publicId } from "./group-lookup.ts";
 import { durationOrNull, quantities, timeOrNull } from "./present.ts";
 import { fromArchive, type Sources } from "./sources.ts";
 
@@ -33,19 +33,20 @@ export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources
 };
 
 function readBookmark(text: string): Bookmark {
-  const [endedAt, id] = text.split("-").map(Number);
-  return { endedAt: endedAt!, id: id! };
+  const [endedAt, id] = text.split("-");
+  return { endedAt: Number(endedAt), id: Number(id) };
 }
 
-function presentPast(group: GroupRecord): PastGroup {
+function presentPast(group: EndedGroup): PastGroup {
   const { startedAt } = group;
-  const [submittedAt, endedAt] = [group.queuedAt ?? group.createdAt, group.endedAt!];
+  const [submittedAt, endedAt] = [group.queuedAt ?? group.createdAt, group.endedAt];
   const seconds = (from: number, until: number): number => Math.max(0, until - from) / SECOND;
   return {
+    id: publicId(group.id),
     namespace: group.namespace,
     name: group.name,
     tenant: group.tenant ?? null,
-    outcome: group.outcome!,
+    outcome: group.outcome,
     attempts: group.attempt,
     size: group.size ?? null,
     priority: group.priority,

@@ -1,11 +1,12 @@
 import { formatDuration } from "../core/base/duration.ts";
-import { type Amounts, formatAmount } from "../core/model/amounts.ts";
+import { type Amounts, formatAmount, sumAmounts } from "../core/model/amounts.ts";
 import type { Grant } from "../engine/ports/outside.ts";
 import type { Progress } from "../engine/ports/probe.ts";
 import type { GroupRecord, HistoryEntry } from "../engine/ports/records.ts";
 import type { GroupView, MemberView, PoolView } from "../engine/ports/view.ts";
 import { time } from "../http/time.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
+import { publicId } from "./group-lookup.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 /** What is said of a group that its own view does not hold. */
@@ -27,9 +28,10 @@ export function presentGroup(
   { positions, scaleUps }: Context,
 ): Group {
   const over = group.endedAt !== undefined;
-  const { wait, estimate, progress }: Partial<GroupView> = over ? {} : group;
+  const { wait, estimate, progress, optionalRequests }: Partial<GroupView> = over ? {} : group;
   const release = group.standby?.release;
   return {
+    id: publicId(group.id),
     namespace: group.namespace,
     name: group.name,
     tenant: group.tenant ?? null,
@@ -39,7 +41,7 @@ export function presentGroup(
     pods: group.pods ?? 0,
     priority: group.priority,
     position: over ? null : (positions.get(group.id) ?? null),
-    requests: quantities(group.requests),
+    requests: quantities(optionalRequests ? sumAmounts([group.requests, optionalRequests]) : group.requests),
     timeLimit: durationOrNull(group.timeLimitMs),
     reason: (over ? group.outcome : wait?.reason) ?? null,
     message: wait?.message ?? null,

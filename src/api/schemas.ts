@@ -58,7 +58,12 @@ export const ScaleUp = z.object({
 });
 export type ScaleUp = z.infer<typeof ScaleUp>;
 
+export const GroupId = z
+  .string()
+  .describe("Such as run:42. It tells runs of one name apart, and a path takes it for the name");
+
 export const Group = z.object({
+  id: GroupId,
   namespace: z.string(),
   name: z.string(),
   tenant: z.string().nullable().describe("From when it joins the line, if the cluster is shared"),
@@ -68,7 +73,9 @@ export const Group = z.object({
   pods: z.int().describe("How many of its pods exist and have not ended"),
   priority: z.int(),
   position: z.int().nullable().describe("From 1, among the queued groups of every namespace"),
-  requests: z.record(z.string(), z.string()).describe("Kubernetes quantities, summed over the gang"),
+  requests: z
+    .record(z.string(), z.string())
+    .describe("Kubernetes quantities, summed over the gang and its optional pods that have a node"),
   timeLimit: z.string().nullable().describe("A duration, such as 1h30m"),
   reason: z.string().nullable().describe("Why it waits or, once it is over, its outcome"),
   message: z.string().nullable().describe("Why it waits, in a sentence"),

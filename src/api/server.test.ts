@@ -35,6 +35,7 @@ describe("GET /v1/groups", () => {
     const body = (await app.inject("/v1/groups")).json();
     expect(GroupList.parse(body)).toEqual(body);
     expect(body.groups[0]).toEqual({
+      id: "run:1",
       namespace: "vision",
       name: "train-1",
       tenant: null,

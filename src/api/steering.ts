@@ -4,9 +4,9 @@ import type { GroupAction, OrderView } from "../engine/ports/steering.ts";
 import { Problem } from "../http/problem.ts";
 import { NoContent, PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
-import { newestNamed } from "./groups.ts";
+import { findGroup } from "./group-lookup.ts";
 import { GroupPath } from "./schemas.ts";
-import { requireReady, type Sources } from "./sources.ts";
+import type { Sources } from "./sources.ts";
 import { QueueStatus } from "./steering-schemas.ts";
 
 /** These routes take no body, but a client may send an empty object. */
@@ -24,7 +24,7 @@ const SUSPEND = { operationId: "suspendQueue", summary: "Keeps every waiting gro
 const RESUME = { operationId: "resumeQueue", summary: "Lets waiting groups start again", response };
 
 export const steeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
-  const { queue, steering, access, shadow } = sources;
+  const { steering, access, shadow } = sources;
   const suspension = async () => (await steering.orders()).find(({ window }) => !window);
   const status = (order: OrderView | undefined): QueueStatus => ({
     shadow,
@@ -43,9 +43,7 @@ export const steeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, source
       { schema, bodyLimit },
       async ({ headers, params }, reply) => {
         const { namespace, name } = params;
-        const by = await access.check(headers, { verb, resource: "groups", namespace, name });
-        requireReady(queue);
-        const group = newestNamed(queue.groups(), namespace, name);
+        const { group, by } = await findGroup(sources, headers, verb, params);
         if (!group) throw new Problem(404, `there is no live group "${name}" in namespace "${namespace}"`);
         const objection = await steering.steer(group.id, verb, by);
         if (objection) throw new Problem(409, objection);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
 import { labelOf } from "../core/model/labels.ts";
-import { BACKEND } from "../engine/outside/pool.ts";
+import { BACKEND } from "../engine/pools/pool.ts";
 import type { PoolSpec } from "../engine/ports/settings.ts";
 import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
 import { Duration, Name } from "./values.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { formatAmount } from "../core/model/amounts.ts";
-import { resourceOf } from "../engine/outside/pool.ts";
+import { resourceOf } from "../engine/pools/pool.ts";
 import type { Sharing } from "../engine/ports/settings.ts";
 import { Namespace } from "../http/schemas.ts";
 import { Amounts } from "./capacity.ts";

@@ -1,26 +1,31 @@
-import { Calls } from "./calls.ts";
-import { applyReport } from "./dispatch.ts";
+import { SECOND } from "../core/base/duration.ts";
+import { causeOf } from "../core/base/errors.ts";
+import { waitFor } from "../core/model/reasons.ts";
+import { Calls } from "./calls/calls.ts";
+import { Executor } from "./effects/executor.ts";
+import { askOutside } from "./effects/outside-request.ts";
 import { Forecaster } from "./forecaster.ts";
-import { honourClaims } from "./holds/claims.ts";
+import type { Group } from "./group/group.ts";
+import type { RunTimes } from "./group/run-times.ts";
 import { Inbox } from "./inbox.ts";
-import { applyEvent } from "./intake.ts";
-import { undoUnmended } from "./mend.ts";
-import { applyAnswer } from "./outside/answers.ts";
-import { type Answer, runErrand } from "./outside/errands.ts";
-import type { Figures } from "./outside/pool.ts";
+import { honourClaims } from "./lifecycle/claims.ts";
+import { applyResult } from "./lifecycle/dispatch.ts";
+import { applyEvent } from "./lifecycle/observe.ts";
+import { requeueIncomplete } from "./lifecycle/replacement.ts";
+import { applyReply } from "./lifecycle/replies.ts";
+import { restore, restorePlanned } from "./lifecycle/restore.ts";
+import { review } from "./lifecycle/review.ts";
+import { nextAlarm, passTime } from "./lifecycle/time.ts";
+import { nextTurns } from "./lifecycle/turns.ts";
+import { applyVerdict } from "./lifecycle/verdicts.ts";
 import type { Clock } from "./ports/clock.ts";
 import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
 import type { Outside } from "./ports/outside.ts";
+import type { Figures } from "./ports/records.ts";
 import type { Settings } from "./ports/settings.ts";
 import type { Leadership } from "./ports/store.ts";
-import type { Update } from "./ports/view.ts";
-import { restore } from "./restore.ts";
-import { review } from "./review.ts";
-import type { RunTimes } from "./run-times.ts";
-import { type Report, Starter } from "./starter.ts";
-import { State } from "./state.ts";
-import { nextTurns } from "./turns.ts";
-import { applyVerdict } from "./verdicts.ts";
+import type { CycleTiming, Update } from "./ports/view.ts";
+import { State } from "./state/state.ts";
 
 export interface Surroundings {
   readonly cluster: Cluster;
@@ -28,116 +33,121 @@ export interface Surroundings {
   readonly clock: Clock;
   readonly leadership: Leadership;
   readonly runTimes: RunTimes;
-  /** The last figures of each pushed pool, which may be from an earlier term. */
+  /** The last figures of each pushed pool, which may have come while no engine ran. */
   readonly pushed: ReadonlyMap<string, Figures>;
   readonly signal: AbortSignal;
   /** Called after every cycle, once its changes are committed. */
   publish(update: Update, timing: CycleTiming): void;
+  /** Told of a fault that has failed one group or one call, and nothing else. */
+  onFault(error: unknown): void;
 }
 
-export interface CycleTiming {
-  readonly decideMs: number;
-  readonly commitMs: number;
-}
-
-type Event =
-  | ClusterEvent
-  | Report
-  | { readonly type: "call" }
-  | { readonly type: "answer"; readonly answer: Answer }
-  | { readonly type: "figures"; readonly pool: string; readonly figures: Figures };
+/** Something that has happened, as the way to take it in. */
+type Event = (state: State) => void;
 
 /** A cycle lets other work run at least this often. Events that arrive meanwhile wait in the inbox. */
 const SLICE_MS = 10;
 /** Clients' calls get about this much of a cycle, so that a flood of them cannot hold up scheduling. */
 const CALLS_MS = 50;
+/** A group that Berth has failed to handle is looked at again after this long. */
+const FAULT_RETRY_MS = 10 * SECOND;
 
 /** One term of leadership: cycle after cycle, until it is stopped or a commit fails. */
 export class Engine {
   readonly state: State;
-  readonly starter: Starter;
+  readonly executor: Executor;
   readonly #around: Surroundings;
-  readonly #inbox: Inbox<Event>;
+  readonly #inbox: Inbox<ClusterEvent | Event>;
   readonly #forecaster: Forecaster;
-  readonly #calls: Calls;
+  readonly #calls: Calls<State>;
   #planDueAt = Infinity;
   #sliceEnd = 0;
 
   constructor(settings: Settings, around: Surroundings) {
-    const { cluster, clock, leadership, runTimes, signal } = around;
+    const { cluster, clock, leadership, runTimes, signal, onFault } = around;
     this.#around = around;
     this.state = new State(settings, leadership.stored, runTimes);
     this.#inbox = new Inbox(clock, signal);
-    this.#calls = new Calls(signal);
+    this.#calls = new Calls(signal, onFault);
     this.#forecaster = new Forecaster(this.state, clock);
-    this.starter = new Starter(cluster, clock, signal, (report) => this.#inbox.put(report));
+    this.executor = new Executor(cluster, clock, signal, (result) =>
+      this.#inbox.put((state) => applyResult(state, result)),
+    );
   }
 
   async run(): Promise<void> {
-    const { cluster, clock, leadership, signal } = this.#around;
+    const { cluster, clock, leadership, pushed, signal } = this.#around;
     await cluster.watch((event) => this.#inbox.put(event), signal);
+    if (signal.aborted) return;
     this.state.now = clock.now();
-    restore(this.state, leadership.stored, this.#inbox.take() as ClusterEvent[]);
-    for (const [pool, figures] of this.#around.pushed) this.push(pool, figures);
-    while (!signal.aborted) {
-      await this.#cycle();
+    restore(
+      this.state,
+      leadership.stored,
+      this.#inbox.take().filter((event) => typeof event !== "function"),
+    );
+    for (const [pool, figures] of pushed)
+      if (figures.at > (this.state.pools.get(pool)?.figures?.at ?? -Infinity)) this.push(pool, figures);
+    await this.#cycle(() => restorePlanned(this.state, leadership.stored));
+    while (true) {
       await this.#inbox.wait(this.#nextCycleAt());
+      if (signal.aborted) return;
+      await this.#cycle();
     }
   }
 
   push(pool: string, figures: Figures): void {
-    this.#inbox.put({ type: "figures", pool, figures });
+    this.#inbox.put(({ pools }) => pools.observe(pool, figures));
   }
 
   /** Runs `act` in the next cycle, and resolves once what it did is committed. */
   call<T>(act: (state: State) => T): Promise<T> {
-    this.#inbox.put({ type: "call" });
+    this.#inbox.wake();
     return this.#calls.add(act);
   }
 
-  async #cycle(): Promise<void> {
+  /** Decide, commit, and only then act. */
+  async #cycle(beforePlan?: () => void): Promise<void> {
     const { state } = this;
     const { clock, leadership, outside, signal, publish } = this.#around;
     state.now = clock.now();
     this.#sliceEnd = state.now + SLICE_MS;
 
-    await this.#pace(this.#decide());
-    const { changes, effects, errands, update } = state.journal.turn();
+    await this.#pace(this.#decide(beforePlan));
+    const { changes, effects, requests, update } = state.journal.flush();
     const decidedAt = clock.now();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
-    this.starter.take(effects);
-    for (const errand of errands)
-      void runErrand(outside, errand).then((answer) => this.#inbox.put({ type: "answer", answer }));
+    this.executor.take(effects);
+    for (const request of requests)
+      void askOutside(outside, request).then((reply) => this.#inbox.put((state) => applyReply(state, reply)));
     publish(update, { decideMs: decidedAt - state.now, commitMs: clock.now() - decidedAt });
     this.#calls.answer();
   }
 
   /** Yields wherever other work could run. */
-  *#decide(): Generator<void> {
+  *#decide(beforePlan?: () => void): Generator<void> {
     const { state } = this;
-    const { allocations, agenda, nodes, pools, holds, orders, tenants, line, now } = state;
+    const { pools, holds, planned, tenants, line, now } = state;
     tenants.accrue(now);
-    for (const event of this.#inbox.take()) yield this.#apply(event);
-    holds.tick(now);
-    orders.tick(now);
-    for (const { group } of allocations.extendOverdue(now)) if (group) agenda.add(group);
-    nodes.readmit(now);
-    pools.publish(now);
+    for (const event of this.#inbox.take())
+      yield typeof event === "function" ? event(state) : applyEvent(state, event);
+    passTime(state);
+    yield* this.#review();
+    beforePlan?.();
     yield* this.#schedule();
-    undoUnmended(state);
+    requeueIncomplete(state);
     yield* this.#review();
     if (this.#forecaster.dueAt <= now) this.#forecaster.run();
     yield* this.#serve();
     pools.poll(now, (type) => line.wants(type) || holds.wants(type));
+    planned.save();
     tenants.save(now);
   }
 
   /** Gives out what room there is: to holds that have lost theirs, to their claimants, and then down the line. */
   *#schedule(): Generator<void> {
     const { state } = this;
-    yield* this.#review();
-    state.holds.rescue(state.now);
+    state.holds.relocate(state.now);
     yield* honourClaims(state);
     yield* this.#review();
     if (this.#needsPlan()) yield* this.#plan();
@@ -148,23 +158,36 @@ export class Engine {
     const stopAt = this.#around.clock.now() + CALLS_MS;
     while (this.#calls.waiting && this.#around.clock.now() < stopAt) {
       yield this.#calls.serveNext(this.state);
+      yield* this.#review();
       yield* this.#schedule();
       yield* this.#review();
     }
   }
 
-  #apply(event: Event): void {
-    const { state } = this;
-    if (event.type === "report") applyReport(state, event);
-    else if (event.type === "answer") applyAnswer(state, event.answer);
-    else if (event.type === "figures") state.pools.get(event.pool)?.observe(event.figures);
-    else if (event.type !== "call") applyEvent(state, event);
-  }
-
   *#review(): Generator<void> {
     const { agenda, leases, now } = this.state;
-    for (const group of agenda.take(now)) yield review(this.state, group);
+    for (const group of agenda.take(now)) {
+      try {
+        review(this.state, group);
+      } catch (error) {
+        this.#setAside(group, error);
+      }
+      yield;
+    }
     leases.settle(now);
+  }
+
+  /** The group keeps what it has, and asks for nothing more for a while. */
+  #setAside(group: Group, error: unknown): void {
+    const { line, agenda, incomplete, now } = this.state;
+    this.#around.onFault(error);
+    line.ask(
+      group,
+      [],
+      waitFor("BackingOff", `Berth failed to handle it, and will try again: ${causeOf(error)}`),
+    );
+    incomplete.delete(group);
+    agenda.postpone(group, now + FAULT_RETRY_MS);
   }
 
   *#plan(): Generator<void> {
@@ -197,10 +220,8 @@ export class Engine {
   }
 
   #nextCycleAt(): number {
-    const { timeline, agenda, nodes, pools, leases, holds, orders, now } = this.state;
-    if (this.#needsPlan() || this.#calls.waiting || holds.changed.size > 0) return now;
-    const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
-    const outsideAt = Math.min(nodes.dueAt, pools.dueAt, leases.dueAfter(now), holds.dueAt, orders.dueAt);
-    return Math.min(nextEnd, outsideAt, agenda.nextAt, this.#planDueAt, this.#forecaster.dueAt);
+    const { state } = this;
+    if (this.#needsPlan() || this.#calls.waiting) return state.now;
+    return Math.min(nextAlarm(state), this.#planDueAt, this.#forecaster.dueAt);
   }
 }

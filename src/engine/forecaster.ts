@@ -1,9 +1,11 @@
 import { SECOND } from "../core/base/duration.ts";
 import { OverQuota } from "../core/quota/account.ts";
-import { setEstimate } from "./asking.ts";
-import type { Group, GroupDemand } from "./group.ts";
+import type { Group, GroupDemand } from "./group/group.ts";
 import type { Clock } from "./ports/clock.ts";
-import type { State } from "./state.ts";
+import { setEstimate } from "./state/line.ts";
+import type { Uses } from "./state/state.ts";
+
+type Parts = Uses<"settings" | "line" | "planner" | "tenants">;
 
 const INTERVAL_MS = SECOND;
 /** Forecasts decide nothing, so they get a small part of the time. The back of a long list may go without. */
@@ -11,13 +13,13 @@ const BUDGET_MS = 20;
 
 /** Estimates the starts of the groups that are next behind the reservations. */
 export class Forecaster {
-  readonly #state: State;
+  readonly #state: Parts;
   readonly #clock: Clock;
   #told = new Set<Group>();
   #outdated = false;
   #lastAt = -Infinity;
 
-  constructor(state: State, clock: Clock) {
+  constructor(state: Parts, clock: Clock) {
     this.#state = state;
     this.#clock = clock;
   }
@@ -39,12 +41,12 @@ export class Forecaster {
     const untold = this.#told;
     this.#told = new Set();
     for (const [{ group }, estimate] of state.planner.forecast(this.#next(), state.now)) {
-      setEstimate(state, group, estimate);
+      setEstimate(group, estimate);
       untold.delete(group);
       this.#told.add(group);
       if (this.#clock.now() > stopAt) break;
     }
-    for (const group of untold) if (group.estimate?.reserved === false) setEstimate(state, group, undefined);
+    for (const group of untold) if (group.request.estimate?.reserved === false) setEstimate(group, undefined);
     this.#outdated = false;
     this.#lastAt = state.now;
   }
@@ -54,7 +56,7 @@ export class Forecaster {
     let left = settings.forecastDepth;
     for (const demand of tenants.order(line.demands, now)) {
       const { verdict, group } = demand;
-      if (verdict?.type !== "wait" || demand !== group.demands[0]) continue;
+      if (verdict?.type !== "wait" || demand !== group.request.demands[0]) continue;
       if (verdict.hopeless && !(verdict.wait instanceof OverQuota && !verdict.wait.final)) continue;
       yield demand;
       if (--left === 0) return;

@@ -15,6 +15,11 @@ export class Inbox<T> {
 
   put(event: T): void {
     this.#events.push(event);
+    this.wake();
+  }
+
+  /** Ends a wait that is under way. */
+  wake(): void {
     this.#wake?.();
     this.#wake = undefined;
   }

@@ -1,34 +1,40 @@
+import { largest } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
-import { obstacleOf } from "./asking.ts";
-import { capacityDesk } from "./capacity/desk.ts";
-import { type CycleTiming, Engine } from "./engine.ts";
-import type { Group } from "./group.ts";
-import type { Figures } from "./outside/pool.ts";
+import { capacityCalls } from "./calls/capacity.ts";
+import { receiveReport } from "./calls/probe.ts";
+import { steeringCalls } from "./calls/steering.ts";
+import { Engine } from "./engine.ts";
+import { podGateOf } from "./gates/gates.ts";
+import { PRODUCER_FIRST } from "./gates/task.ts";
+import type { Group } from "./group/group.ts";
+import { isWaiting } from "./group/member.ts";
+import { awaitsRelease } from "./group/producer.ts";
+import { waitOf } from "./group/request.ts";
+import { RunTimes } from "./group/run-times.ts";
 import type { Capacity } from "./ports/capacity.ts";
-import { backoff, type Clock, sleep } from "./ports/clock.ts";
+import type { Clock } from "./ports/clock.ts";
+import { backoff, sleep } from "./ports/clock.ts";
 import type { Cluster } from "./ports/cluster.ts";
 import type { Grant, Outside } from "./ports/outside.ts";
 import type { ProbeReply, ProbeReport } from "./ports/probe.ts";
+import type { Figures } from "./ports/records.ts";
 import type { Settings } from "./ports/settings.ts";
 import type { Steering } from "./ports/steering.ts";
-import { Deposed, type Store } from "./ports/store.ts";
-import {
-  type GroupView,
-  type MemberView,
-  NotReady,
-  type PoolReport,
-  type PoolView,
-  type Queue,
-  type TenantView,
-  type Update,
-  type WaitingPod,
+import type { Store } from "./ports/store.ts";
+import { Deposed } from "./ports/store.ts";
+import type {
+  CycleTiming,
+  GroupView,
+  MemberView,
+  PoolReport,
+  PoolView,
+  Queue,
+  TenantView,
+  Update,
+  WaitingPod,
 } from "./ports/view.ts";
-import { RunTimes } from "./run-times.ts";
-import { isHeld } from "./standby/cast.ts";
-import { hearProbe } from "./standby/hearing.ts";
-import { PRODUCER_FIRST } from "./standby/wording.ts";
-import type { State } from "./state.ts";
-import { steeringDesk } from "./steering/desk.ts";
+import { NotReady } from "./ports/view.ts";
+import type { State } from "./state/state.ts";
 
 export interface Ports {
   readonly cluster: Cluster;
@@ -37,6 +43,8 @@ export interface Ports {
   readonly clock: Clock;
   /** Told why the state is about to be dropped and loaded again. */
   onFailure(error: unknown): void;
+  /** Told of a fault that has failed one group or one call, while all else goes on. */
+  onFault(error: unknown): void;
   /** Told how long each cycle took to decide, and to commit. */
   onCycle?(timing: CycleTiming): void;
 }
@@ -44,39 +52,40 @@ export interface Ports {
 /** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */
 export class Scheduler implements Queue {
   readonly runTimes = new RunTimes();
-  readonly capacity: Capacity = capacityDesk({
+  readonly capacity: Capacity = capacityCalls({
     call: (act) => this.#call(act),
-    sleep: (ms) => sleep(this.#clock!, ms, new AbortController().signal),
+    sleep: async (ms) => this.#ready && sleep(this.#ready.clock, ms, this.#ready.term),
   });
-  readonly steering: Steering = steeringDesk((act) => this.#call(act));
+  readonly steering: Steering = steeringCalls((act) => this.#call(act));
   readonly #listeners = new Set<(update: Update) => void>();
   readonly #pushed = new Map<string, Figures & PoolReport>();
   #settings: Settings;
   #clock: Clock | undefined;
-  /** Set once it has made its first plan. */
-  #engine: Engine | undefined;
-  #term: AbortSignal | undefined;
+  /** Set from an engine's first plan until its state is dropped. */
+  #ready: { readonly engine: Engine; readonly clock: Clock; readonly term: AbortSignal } | undefined;
+  /** When the last engine in this process stopped, which the store may not have heard. */
+  #watchedUntil: number | undefined;
 
   constructor(settings: Settings) {
     this.#settings = settings;
   }
 
   get ready(): boolean {
-    return this.#engine !== undefined;
+    return this.#ready !== undefined;
   }
 
   /** While it is ready. Aborts when the state is dropped. */
   get term(): AbortSignal | undefined {
-    return this.#engine && this.#term;
+    return this.#ready?.term;
   }
 
   /** Bindings or evictions are under way. */
   get acting(): boolean {
-    return this.#engine?.starter.busy ?? false;
+    return this.#ready?.engine.executor.busy ?? false;
   }
 
   get #state(): State | undefined {
-    return this.#engine?.state;
+    return this.#ready?.engine.state;
   }
 
   /** For the next `run`. */
@@ -105,56 +114,44 @@ export class Scheduler implements Queue {
   }
 
   groups(): GroupView[] {
-    return [...(this.#state?.groups.byId.values() ?? [])].sort(inLine).map((group) => group.view());
+    return [...(this.#state?.groups.byId.values() ?? [])].map((group) => group.view()).sort(inLine);
   }
 
   members(groupId: number): MemberView[] {
     const members = this.#state?.groups.byId.get(groupId)?.members.values() ?? [];
-    return Array.from(members, ({ pod, node }) => ({ name: pod.name, node }));
+    return Array.from(members, ({ pod, placement }) => ({ name: pod.name, node: placement?.node }));
   }
 
   grants(groupId: number): Grant[] {
-    return this.#state?.groups.byId.get(groupId)?.leases.map((lease) => lease.grant()) ?? [];
+    return this.#state?.leases.of(groupId).map((lease) => lease.grant()) ?? [];
   }
 
   pools(): PoolView[] {
-    return this.#state?.pools.views(this.#clock!.now()) ?? [];
+    return this.#ready?.engine.state.pools.views(this.#ready.clock.now()) ?? [];
   }
 
   /** None, unless sharing is configured. */
   tenants(): TenantView[] {
-    return this.#state?.tenants.views(this.#clock!.now()) ?? [];
+    return this.#ready?.engine.state.tenants.views(this.#ready.clock.now()) ?? [];
   }
 
   push(pool: string, report: PoolReport): boolean {
     if (report.sequence <= (this.#pushed.get(pool)?.sequence ?? -Infinity)) return false;
-    const figures = { ...report, at: this.#clock!.now() };
+    if (!this.#clock) throw new NotReady();
+    const figures = { ...report, at: this.#clock.now() };
     this.#pushed.set(pool, figures);
-    this.#engine?.push(pool, figures);
+    this.#ready?.engine.push(pool, figures);
     return true;
   }
 
   report(podUid: string, report: ProbeReport): Promise<ProbeReply | undefined> {
-    return this.#call((state) => hearProbe(state, podUid, report));
+    return this.#call((state) => receiveReport(state, podUid, report));
   }
 
   waiting(groupId: number): WaitingPod[] {
     const state = this.#state;
     const group = state?.groups.byId.get(groupId);
-    if (!state || !group?.wait) return [];
-    const { wait, estimate, started } = group;
-    return group
-      .where(({ waiting }) => waiting)
-      .map((member) => {
-        const behind = group.demands.length > 0 && isHeld(member) ? PRODUCER_FIRST : undefined;
-        const own = started ? obstacleOf(member, state.now) : behind;
-        return {
-          pod: member.pod,
-          version: member.version,
-          wait: own ?? wait,
-          estimate: own ? undefined : estimate,
-        };
-      });
+    return state && group ? waitingPodsOf(group, state.now) : [];
   }
 
   subscribe(listener: (update: Update) => void): () => void {
@@ -163,27 +160,29 @@ export class Scheduler implements Queue {
   }
 
   #call<T>(act: (state: State) => T): Promise<T> {
-    return this.#engine?.call(act) ?? Promise.reject(new NotReady());
+    return this.#ready?.engine.call(act) ?? Promise.reject(new NotReady());
   }
 
   async #lead(
-    { cluster, outside, store, clock, onCycle }: Ports,
+    { cluster, outside, store, clock, onCycle, onFault }: Ports,
     stop: AbortSignal,
     onProgress: () => void,
   ): Promise<void> {
     const term = new AbortController();
-    this.#term = term.signal;
     // At once, though a commit may still be under way: nothing is to be read from a term that is over.
     const end = (): void => {
-      this.#engine = undefined;
+      if (this.#ready?.term === term.signal) this.#watchedUntil = clock.now();
+      this.#ready = undefined;
       term.abort();
     };
     stop.addEventListener("abort", end);
     try {
-      const leadership = await store.lead();
+      const { stored, commit } = await store.lead();
+      const watchedUntil = largest([stored.watchedUntil, this.#watchedUntil], (time) => time);
+      const leadership = { stored: { ...stored, watchedUntil }, commit };
       const publish = (update: Update, timing: CycleTiming): void => {
         onCycle?.(timing);
-        this.#engine = engine;
+        this.#ready ??= { engine, clock, term: term.signal };
         onProgress();
         if (update.groups.length + update.holds.length > 0)
           for (const listener of this.#listeners) listener(update);
@@ -197,6 +196,7 @@ export class Scheduler implements Queue {
         runTimes: this.runTimes,
         signal: term.signal,
         publish,
+        onFault,
       });
       if (!term.signal.aborted) await engine.run();
     } finally {
@@ -206,8 +206,25 @@ export class Scheduler implements Queue {
   }
 }
 
-function inLine(a: Group, b: Group): number {
+function inLine(a: GroupView, b: GroupView): number {
   if (a.sequence !== undefined && b.sequence !== undefined)
     return b.priority - a.priority || a.sequence - b.sequence;
   return Number(a.sequence === undefined) - Number(b.sequence === undefined) || a.id - b.id;
+}
+
+/** A pod is told its group's reason, unless it has one of its own. */
+function waitingPodsOf(group: Group, now: number): WaitingPod[] {
+  const { request, attempt } = group;
+  const wait = waitOf(request);
+  if (!wait) return [];
+  return group.where(isWaiting).map((member) => {
+    const behind = request.demands.length > 0 && awaitsRelease(group, member) ? PRODUCER_FIRST : undefined;
+    const own = attempt ? podGateOf(group, member, now) : behind;
+    return {
+      pod: member.pod,
+      version: member.version,
+      wait: own ?? wait,
+      estimate: own ? undefined : request.estimate,
+    };
+  });
 }

@@ -3,7 +3,13 @@ import type { Logger } from "pino";
 import { Cache } from "../core/base/collections.ts";
 import type { NodeSpec, Pod, Role } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
-import type { Briefing, Cluster, ClusterEvent, ClusterPod, WriteResult } from "../engine/ports/cluster.ts";
+import type {
+  Cluster,
+  ClusterEvent,
+  ClusterPod,
+  Coordination,
+  WriteResult,
+} from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
 import { Catalog, type Lookup, NOTHING_KNOWN } from "./cache/catalog.ts";
 import { Feed, type Translator } from "./cache/feed.ts";
@@ -13,6 +19,7 @@ import { type Watch, watch } from "./client/watch.ts";
 import { attempt, podIsGone, podPath } from "./client/writes.ts";
 import { GATE } from "./marks/coordination.ts";
 import type { FluenceRoles } from "./marks/fluence.ts";
+import { readTemplateMarks } from "./marks/marks.ts";
 import { POD_GROUP_SOURCES } from "./marks/pod-groups.ts";
 import { translateNode, trimNode } from "./nodes/node.ts";
 import type { KubeNode, KubePod, Metadata } from "./objects/wire.ts";
@@ -28,9 +35,10 @@ import {
 } from "./status/condition.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
+import { WorkloadFeed } from "./workloads/feed.ts";
 import { OWNERS } from "./workloads/owners.ts";
 
-const SOURCES = [NAMESPACES, ...OWNERS.values(), ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
+const SOURCES = [NAMESPACES, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
 const ROLES_PER_SWEEP = 10_000;
 
 type Report = (event: ClusterEvent) => void;
@@ -64,17 +72,24 @@ export class KubeCluster implements Cluster {
   }
 
   async watch(report: Report, signal: AbortSignal): Promise<void> {
-    const catalog = new Catalog(this.#client, this.#log);
+    const workloads = new WorkloadFeed(report, (template, namespace, inherited) =>
+      this.#schedulerNames.includes(template.spec?.schedulerName ?? "")
+        ? readTemplateMarks(template, namespace, inherited, catalog.glance)
+        : undefined,
+    );
+    const catalog: Catalog = new Catalog(this.#client, this.#log, workloads);
     const follow = <Raw extends { metadata: Metadata }, Value extends object>(
       path: string,
       translator: Translator<Raw, Value>,
     ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
     this.told.clear();
     this.lookup = catalog.glance;
-    await ready(
-      SOURCES.map((source) => catalog.follow(source)),
-      signal,
-    );
+    // In this order, since workloads are read together with their PodGroups, and pods with both.
+    for (const sources of [SOURCES, [...OWNERS.values()]])
+      await ready(
+        sources.map((source) => catalog.follow(source)),
+        signal,
+      );
     const main = [
       follow("/api/v1/nodes", nodes(report)),
       follow("/apis/policy/v1/poddisruptionbudgets", budgets(report)),
@@ -89,7 +104,7 @@ export class KubeCluster implements Cluster {
     version: string,
     node: string,
     grants: readonly Grant[],
-    briefing?: Briefing,
+    briefing?: Coordination,
   ): Promise<WriteResult> {
     const status = this.told.has(pod.uid) && { [STATUS_ANNOTATION]: `Placed on ${node}.` };
     const annotations = { ...briefingAnnotations(pod, grants, briefing, this.#fluenceRoles), ...status };

@@ -50,7 +50,7 @@ test("a start is measured against the first estimate, and a requeue is counted b
   hear({ estimate: { at: 90 * SECOND, reserved: true } });
   hear({ state: "starting", startedAt: 100 * SECOND }, { groupId: 1, event: "Started" });
   hear({ state: "running", startedAt: 100 * SECOND });
-  hear({ state: "provisional" }, { groupId: 1, event: "Requeued", setback: "NodeLost" });
+  hear({ state: "provisional" }, { groupId: 1, event: "Requeued", reason: "NodeLost" });
   expect((await registry.metrics()).split("\n")).toEqual(
     expect.arrayContaining([
       "berth_wait_seconds_sum 100",

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
 import { SECOND } from "../core/base/duration.ts";
-import type { CycleTiming } from "../engine/engine.ts";
-import { resourceOf } from "../engine/outside/pool.ts";
+import { resourceOf } from "../engine/pools/pool.ts";
 import type { Capacity } from "../engine/ports/capacity.ts";
 import type { WriteResult } from "../engine/ports/cluster.ts";
-import type { Queue, TenantView } from "../engine/ports/view.ts";
+import type { CycleTiming, Queue, TenantView } from "../engine/ports/view.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import { levelsIn } from "./levels.ts";
 import { measureWaits } from "./waits.ts";

@@ -51,8 +51,8 @@ export function measureWaits(registry: Registry): (update: Update) => void {
 
   return ({ groups, history }) => {
     const started = new Set<number>();
-    for (const { groupId, event, setback } of history) {
-      if (setback) requeues.inc({ cause: setback });
+    for (const { groupId, event, reason } of history) {
+      if (reason) requeues.inc({ cause: reason });
       if (event === "Started") started.add(groupId);
     }
     for (const group of groups) {

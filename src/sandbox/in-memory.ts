@@ -1,11 +1,16 @@
 import type { V1Container, V1Job } from "@kubernetes/client-node";
 import type { Settings } from "../engine/ports/settings.ts";
 import type { Lookup } from "../kube/cache/catalog.ts";
+import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
+import { readTemplateMarks } from "../kube/marks/marks.ts";
 import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
 import type { KubePod } from "../kube/objects/wire.ts";
 import { translatePod } from "../kube/pods/pod.ts";
 import { type Injection, mutate, type NewPod } from "../kube/webhook/mutate.ts";
+import { WorkloadFeed } from "../kube/workloads/feed.ts";
+import type { Owned } from "../kube/workloads/owners.ts";
 import { nodeOf } from "../sim/job.ts";
+import type { MemoryCluster } from "../sim/memory-cluster.ts";
 import { World } from "../sim/world.ts";
 import type { Example } from "./examples.ts";
 import { narrate } from "./narrator.ts";
@@ -13,8 +18,6 @@ import { readScript } from "./pod-script.ts";
 import { playLicenceServer } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
 import { hasProbe, playProbe } from "./stand-in-vendor.ts";
-
-const NOTHING: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
 
 /** For the webhook. No container runs, so any image and address will do. */
 const INJECTION: Injection = {
@@ -48,18 +51,48 @@ export async function playInMemory(
 }
 
 function submit(job: V1Job, { cluster, scheduler, clock }: World): void {
-  const lookup: Lookup = { ...NOTHING, owner: (source) => source.keep(job as never) };
+  const lookup: Lookup = { ...NOTHING_KNOWN, owner: (source) => source.keep(job as never) };
   const script = readScript(job.spec!.template);
   if ("problem" in script) throw new Error(script.problem);
-  for (const pod of podsOf(job).map(admitted)) {
+  const pods = podsOf(job).map(admitted);
+  const report = reporterOf(job, pods.length, cluster);
+  let succeeded = 0;
+  report(succeeded);
+  for (const pod of pods) {
     cluster.create(translatePod(pod as KubePod, true, lookup), {
       runMs: script.runForMs,
       stopMs: script.stopTakesMs,
       observe({ uid }, what) {
         if (what === "bound" && hasProbe(pod)) playProbe(scheduler, clock, uid);
+        if (what === "succeeded") report(++succeeded);
       },
     });
   }
+}
+
+/** Plays the Job controller's part in the Job's status. */
+function reporterOf(
+  { metadata, spec }: V1Job,
+  pods: number,
+  cluster: MemoryCluster,
+): (succeeded: number) => void {
+  const feed = new WorkloadFeed(
+    (event) => event.type === "workload" && cluster.setWorkload(event.workload),
+    (template, namespace, inherited) => readTemplateMarks(template, namespace, inherited, NOTHING_KNOWN),
+  );
+  const name = metadata?.name ?? "";
+  return (succeeded) => {
+    const status = {
+      succeeded,
+      conditions: succeeded === pods ? [{ type: "Complete", status: "True" }] : [],
+    };
+    const job = {
+      metadata: { ...metadata, name, uid: name, namespace: "default", resourceVersion: `${succeeded}` },
+      spec,
+      status,
+    };
+    feed.put("batch/v1 Job", job as Owned);
+  };
 }
 
 function admitted(pod: NewPod): NewPod {

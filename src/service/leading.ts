@@ -12,6 +12,7 @@ import { apartFrom, retiredPools, retiredSpec } from "./retired-pools.ts";
 import { systemClock } from "./system-clock.ts";
 
 const RUNS_TO_LEARN = 10_000;
+const WATCHED_MS = 5 * SECOND;
 const DRAIN_CHECK_MS = 2 * SECOND;
 
 interface Parts {
@@ -29,6 +30,7 @@ export async function lead(parts: Parts, tenure: AbortSignal): Promise<void> {
   const past = config.current.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
   for (const group of past.reverse()) scheduler.runTimes.learn(group);
   void keepPruned(parts, tenure);
+  void keepWatchedTime(parts, tenure);
   while (!tenure.aborted) await scheduleAsConfigured(parts, tenure);
 }
 
@@ -50,8 +52,9 @@ async function scheduleAsConfigured(parts: Parts, tenure: AbortSignal): Promise<
     void oneDrained(store, retired, signal).then(() => over.abort());
   }
   const onFailure = (err: unknown): void => log.error({ err }, "a cycle failed; loading the state again");
+  const onFault = (err: unknown): void => log.error({ err }, "one group or call failed; the rest go on");
   try {
-    await scheduler.run({ ...parts.ports(outside), store, clock: systemClock, onFailure }, signal);
+    await scheduler.run({ ...parts.ports(outside), store, clock: systemClock, onFailure, onFault }, signal);
   } finally {
     over.abort();
     await outside.close();
@@ -72,5 +75,12 @@ async function keepPruned({ store, config, log }: Parts, signal: AbortSignal): P
       .prune(systemClock.now() - keepMs)
       .catch((err) => log.warn({ err }, "cannot prune finished groups"));
     await sleep(Math.min(keepMs, HOUR / 6), undefined, { signal }).catch(() => {});
+  }
+}
+
+/** So that the next leader knows for how long nobody has watched. A write that fails only makes that seem longer. */
+async function keepWatchedTime({ scheduler, store }: Parts, signal: AbortSignal): Promise<void> {
+  while (await sleep(WATCHED_MS, true, { signal }).catch(() => false)) {
+    if (scheduler.ready) await store.markWatched(systemClock.now()).catch(() => {});
   }
 }

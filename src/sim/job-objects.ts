@@ -21,7 +21,7 @@ export class JobObjects {
     this.#marks = {
       group: job.group ?? job.name,
       size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
-      controller: { uid, key: this.#key, podSet: POD_SET, size: job.pods.length, spent: 0 },
+      workload: { uid, key: this.#key, podSet: POD_SET },
       topology: job.topology ?? {},
       preemptible: job.preemptible ?? false,
       preempts: job.preempts ?? true,
@@ -34,21 +34,21 @@ export class JobObjects {
     const { namespace, series, shared } = this.#job;
     const { count, spent, completions, outcome } = status;
     // The webhook changes pods, and leaves the template alone.
-    const marks = this.marks(0, shared && { ...shared, gated: false, probed: false });
+    const marks = this.#marksWith(shared && { ...shared, gated: false, probed: false });
     return {
       uid: this.#uid,
       namespace,
       key: this.#key,
       createdAt,
       series,
-      podSets: [{ name: POD_SET, count, spent, waves: completions > count, stage: "", marks }],
+      podSets: [{ name: POD_SET, count, spent, waves: completions > count, due: true, marks }],
       suspended,
       begun,
       outcome,
     };
   }
 
-  pod(index: number, spent: number, now: number): ClusterPod {
+  pod(index: number, now: number): ClusterPod {
     const { name, namespace, pods, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
     const role = pods[index % pods.length];
     if (!role) throw new Error(`the job ${name} has no pods`);
@@ -71,15 +71,13 @@ export class JobObjects {
       timeLimitMs: limitMs,
       ownLimit,
       fixed: false,
-      marks: this.marks(spent, shared && admitted(shared, index)),
-      obstacle: undefined,
+      marks: this.#marksWith(shared && admitted(shared, index)),
+      gate: undefined,
     };
   }
 
-  marks(spent: number, shared: SharedMarks | undefined): Marks {
-    if (spent === 0 && !shared) return this.#marks;
-    const { controller } = this.#marks;
-    return { ...this.#marks, shared, controller: controller && { ...controller, spent } };
+  #marksWith(shared: SharedMarks | undefined): Marks {
+    return shared ? { ...this.#marks, shared } : this.#marks;
   }
 }
 

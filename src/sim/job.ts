@@ -118,7 +118,7 @@ export class JobRun {
     if (retry > 0 && this.#lost.includes(index)) this.#lost.splice(this.#lost.indexOf(index), 1);
     if (begins) this.#report();
 
-    const pod = this.#objects.pod(index, this.status.spent, this.#clock.now());
+    const pod = this.#objects.pod(index, this.#clock.now());
     const own = task?.(index, retry);
     const script: Script = {
       runMs: pod.marks?.shared?.probed ? Infinity : (own?.runMs ?? runMs),
@@ -188,23 +188,12 @@ export class JobRun {
   #sync(): void {
     this.#report();
     if (this.status.outcome === undefined) {
-      this.#tellSpent();
       this.#makePods();
       return;
     }
     if (this.#cluster.keepsFinishedJobs) this.#stopPods();
     else this.delete();
     this.onVerdict?.();
-  }
-
-  /** Pods that are waiting must learn that the gang is now smaller. */
-  #tellSpent(): void {
-    const { spent } = this.status;
-    for (const uid of this.pods.values()) {
-      const pod = this.#cluster.pods.get(uid)?.pod;
-      if (pod && (pod.node === undefined || this.job.shared) && pod.marks?.controller?.spent !== spent)
-        this.#cluster.update(uid, { marks: this.#objects.marks(spent, pod.marks?.shared) });
-    }
   }
 
   #report(): void {

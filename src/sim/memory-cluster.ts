@@ -3,10 +3,10 @@ import type { NodeSpec, Pod } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Clock } from "../engine/ports/clock.ts";
 import type {
-  Briefing,
   Cluster,
   ClusterEvent,
   ClusterPod,
+  Coordination,
   Trouble,
   Workload,
   WriteResult,
@@ -31,7 +31,7 @@ export interface LivePod {
   version: number;
   /** What its binding told it. */
   grants: readonly Grant[];
-  briefing?: Briefing;
+  briefing?: Coordination;
   readonly script: Script;
 }
 
@@ -103,7 +103,7 @@ export class MemoryCluster implements Cluster {
     const live = this.pods.get(uid);
     if (!live || live.pod.goneBy !== undefined) return;
     this.pods.delete(uid);
-    const owner = live.pod.marks?.controller?.uid ?? uid;
+    const owner = live.pod.marks?.workload?.uid ?? uid;
     const siblings = this.#ended.get(owner);
     if (siblings) siblings.push(live);
     else this.#ended.set(owner, [live]);
@@ -140,7 +140,7 @@ export class MemoryCluster implements Cluster {
     version: string,
     node: string,
     grants: readonly Grant[],
-    briefing?: Briefing,
+    briefing?: Coordination,
   ): Promise<WriteResult> {
     const live = this.pods.get(uid);
     if (

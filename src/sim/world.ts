@@ -38,13 +38,17 @@ export class World {
       if (!(error instanceof InjectedFault)) this.#failure ??= error;
     };
     this.scheduler
-      .run({ cluster, store, outside, clock: this.clock, onFailure }, this.#process.signal)
+      .run(
+        { cluster, store, outside, clock: this.clock, onFailure, onFault: onFailure },
+        this.#process.signal,
+      )
       .catch(onFailure);
     return this;
   }
 
   /** Berth does nothing more, though calls that it has already made may still land. */
   crash(): void {
+    if (this.scheduler.ready) this.store.watchedUntil = this.clock.now();
     this.#process.abort();
   }
 

@@ -1,18 +1,14 @@
 import { sql } from "kysely";
-import type { GroupRecord } from "../engine/ports/records.ts";
-import type { EndedFilter } from "../engine/ports/store.ts";
-import { batch, type Write } from "./batch.ts";
+import type { GroupRecord, Outcome } from "../engine/ports/records.ts";
+import type { EndedFilter, EndedGroup } from "../engine/ports/store.ts";
+import { upsert, type Write } from "./batch.ts";
 import type { Db, Tables } from "./schema.ts";
+import { toColumn } from "./times.ts";
 
 type Row = Tables["berth.groups"];
 
 export function saveGroups(groups: readonly GroupRecord[]): Write {
-  const rows = groups.map(toRow);
-  const columns = Object.keys(rows[0] ?? {}).filter((column) => column !== "id");
-  const updates = sql.raw(columns.map((column) => `${column} = excluded.${column}`).join(", "));
-  return (leading) => sql`
-    insert into berth.groups select * from ${batch("berth.groups", rows)} where ${leading}
-    on conflict (id) do update set ${updates}`;
+  return upsert("berth.groups", "id", groups.map(toRow));
 }
 
 export async function liveGroups(db: Db): Promise<GroupRecord[]> {
@@ -27,23 +23,19 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
 
 export async function endedGroups(
   db: Db,
-  { namespace, name, state, tenant, since, until, after, limit }: EndedFilter,
-): Promise<GroupRecord[]> {
-  const rows = await db
+  { id, namespace, name, state, tenant, since, until, after, limit }: EndedFilter,
+): Promise<EndedGroup[]> {
+  let query = db
     .selectFrom("berth.groups")
     .selectAll()
     .where("ended_at", "is not", null)
-    .where((where) => where.and({ namespace, name, state, tenant }))
-    .$if(since !== undefined, (query) => query.where("ended_at", ">=", new Date(since!)))
-    .$if(until !== undefined, (query) => query.where("ended_at", "<", new Date(until!)))
-    .$if(after !== undefined, (query) =>
-      query.where(sql<boolean>`(ended_at, id) < (${new Date(after!.endedAt)}, ${after!.id})`),
-    )
-    .orderBy("ended_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit)
-    .execute();
-  return rows.map(fromRow);
+    .where((where) => where.and({ id, namespace, name, state, tenant }))
+    .$narrowType<{ ended_at: Date; outcome: Outcome }>();
+  if (since !== undefined) query = query.where("ended_at", ">=", new Date(since));
+  if (until !== undefined) query = query.where("ended_at", "<", new Date(until));
+  if (after) query = query.where(sql<boolean>`(ended_at, id) < (${new Date(after.endedAt)}, ${after.id})`);
+  const rows = await query.orderBy("ended_at", "desc").orderBy("id", "desc").limit(limit).execute();
+  return rows.map((row) => ({ ...fromRow(row), endedAt: row.ended_at.getTime(), outcome: row.outcome }));
 }
 
 /** Their members and history go with them. */
@@ -52,7 +44,6 @@ export async function deleteGroupsEndedBefore(db: Db, time: number): Promise<voi
 }
 
 function toRow(group: GroupRecord): Row {
-  const date = (time: number | undefined) => (time === undefined ? null : new Date(time));
   return {
     id: group.id,
     namespace: group.namespace,
@@ -64,20 +55,27 @@ function toRow(group: GroupRecord): Row {
     sequence: group.sequence ?? null,
     attempt: group.attempt,
     succeeded: group.succeeded,
-    owners: group.owners,
+    workloads: group.workloads,
     requests: group.requests,
     time_limit_ms: group.timeLimitMs ?? null,
     created_at: new Date(group.createdAt),
-    queued_at: date(group.queuedAt),
-    started_at: date(group.startedAt),
-    ended_at: date(group.endedAt),
+    queued_at: toColumn(group.queuedAt),
+    started_at: toColumn(group.startedAt),
+    ended_at: toColumn(group.endedAt),
     outcome: group.outcome ?? null,
     bad_nodes: group.badNodes,
     standby: group.standby ?? null,
     tenant: group.tenant ?? null,
     suspended_by: group.suspendedBy ?? null,
     consumed: group.consumed,
-    shielded_until: date(group.shieldedUntil),
+    shielded_until: toColumn(group.shieldedUntil),
+    predicted_ms: group.predictedMs ?? null,
+    waits_until: toColumn(group.waitsUntil),
+    last_exit: group.lastExit ?? null,
+    avoided: group.avoided,
+    backoff: group.backoff ?? null,
+    repairs: group.repairs ?? null,
+    progress: group.progress ?? null,
   };
 }
 
@@ -93,7 +91,7 @@ function fromRow(row: Row): GroupRecord {
     sequence: row.sequence ?? undefined,
     attempt: row.attempt,
     succeeded: row.succeeded,
-    owners: row.owners,
+    workloads: row.workloads,
     requests: row.requests,
     timeLimitMs: row.time_limit_ms ?? undefined,
     createdAt: row.created_at.getTime(),
@@ -107,5 +105,12 @@ function fromRow(row: Row): GroupRecord {
     suspendedBy: row.suspended_by ?? undefined,
     consumed: row.consumed,
     shieldedUntil: row.shielded_until?.getTime(),
+    predictedMs: row.predicted_ms ?? undefined,
+    waitsUntil: row.waits_until?.getTime(),
+    lastExit: row.last_exit ?? undefined,
+    avoided: row.avoided,
+    backoff: row.backoff ?? undefined,
+    repairs: row.repairs ?? undefined,
+    progress: row.progress ?? undefined,
   };
 }

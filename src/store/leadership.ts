@@ -13,8 +13,17 @@ export function takeNextEpoch(db: Db, me: string) {
     .updateTable("berth.leadership")
     .set((row) => ({ epoch: row("epoch", "+", 1) }))
     .where(isOpenTo(me))
-    .returning(["epoch", "last_id as lastId", "last_sequence as lastSequence"])
+    .returning(["epoch", "last_id as lastId", "last_sequence as lastSequence", "watched_until"])
     .executeTakeFirstOrThrow(() => new Deposed());
+}
+
+/** Does nothing while another leads. */
+export async function markWatched(db: Db, me: string, until: number): Promise<void> {
+  await db
+    .updateTable("berth.leadership")
+    .set({ watched_until: new Date(until) })
+    .where(isOpenTo(me))
+    .execute();
 }
 
 /** Runs the writes as one statement: a transaction in one round trip. `groups` raise the counters. */

@@ -1,13 +1,15 @@
 import { sql } from "kysely";
 import type { LeaseRecord } from "../engine/ports/records.ts";
-import { batch, type Write } from "./batch.ts";
+import { upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
 export function saveLeases(leases: readonly LeaseRecord[]): Write {
-  const rows = leases.map(({ groupId, ...rest }) => ({ ...rest, group_id: groupId }));
-  return (leading) => sql`
-    insert into berth.leases select * from ${batch("berth.leases", rows)} where ${leading}
-    on conflict (id) do update set state = excluded.state, attributes = excluded.attributes`;
+  const rows = leases.map(({ groupId, since, ...rest }) => ({
+    ...rest,
+    group_id: groupId,
+    since: new Date(since),
+  }));
+  return upsert("berth.leases", "id", rows);
 }
 
 export function deleteLeases(ids: readonly string[]): Write {
@@ -15,6 +17,6 @@ export function deleteLeases(ids: readonly string[]): Write {
 }
 
 export async function allLeases(db: Db): Promise<LeaseRecord[]> {
-  const rows = await db.selectFrom("berth.leases").selectAll().orderBy("id").execute();
-  return rows.map(({ group_id, ...rest }) => ({ ...rest, groupId: group_id }));
+  const rows = await db.selectFrom("berth.leases").selectAll().orderBy("since").orderBy("id").execute();
+  return rows.map(({ group_id, since, ...rest }) => ({ ...rest, groupId: group_id, since: since.getTime() }));
 }

@@ -1,19 +1,21 @@
 import { sql } from "kysely";
 import type { MemberRecord } from "../engine/ports/records.ts";
-import { batch, type Write } from "./batch.ts";
+import { upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
+import { toColumn } from "./times.ts";
 
 export function saveMembers(members: readonly MemberRecord[]): Write {
-  const rows = members.map(({ uid, groupId, node, dismissed }) => ({
+  const rows = members.map(({ uid, groupId, node, stopping, optional, deadline, usage, refusal }) => ({
     uid,
     group_id: groupId,
-    node,
-    dismissed,
+    node: node ?? null,
+    stopping,
+    optional,
+    deadline: toColumn(deadline),
+    usage: usage ?? null,
+    refusal: refusal ?? null,
   }));
-  return (leading) => sql`
-    insert into berth.members select * from ${batch("berth.members", rows)} where ${leading}
-    on conflict (uid) do update
-    set group_id = excluded.group_id, node = excluded.node, dismissed = excluded.dismissed`;
+  return upsert("berth.members", "uid", rows);
 }
 
 export function deleteMembers(uids: readonly string[]): Write {
@@ -22,10 +24,12 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(({ uid, group_id, node, dismissed }) => ({
-    uid,
+  return rows.map(({ group_id, node, deadline, usage, refusal, ...rest }) => ({
+    ...rest,
     groupId: group_id,
     node: node ?? undefined,
-    dismissed,
+    deadline: deadline?.getTime(),
+    usage: usage ?? undefined,
+    refusal: refusal ?? undefined,
   }));
 }

@@ -1,20 +1,25 @@
 import { randomUUID } from "node:crypto";
 import type { Changes } from "../engine/ports/records.ts";
 import type { Archive, Leadership, Store } from "../engine/ports/store.ts";
+import type { Write } from "./batch.ts";
 import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
 import { type Election, electionFor } from "./election.ts";
+import { allExclusions, deleteExclusionsBefore, saveExclusions } from "./exclusions.ts";
+import { allFigures, saveFigures } from "./figures.ts";
 import { deleteGroupsEndedBefore, endedGroups, liveGroups, saveGroups } from "./groups.ts";
 import { appendHistory, latestHistory, trimHistory } from "./history.ts";
-import { allHolds, deleteHolds, saveHolds } from "./holds.ts";
-import { takeNextEpoch, writeAsLeader } from "./leadership.ts";
+import { markWatched, takeNextEpoch, writeAsLeader } from "./leadership.ts";
 import { allLeases, deleteLeases, saveLeases } from "./leases.ts";
 import { allMembers, deleteMembers, saveMembers } from "./members.ts";
 import { saveOrders, standingOrders } from "./orders.ts";
 import { type PoolMemory, poolMemoryFor } from "./pools.ts";
+import { allReservations, deleteReservations, saveReservations } from "./reservations.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
 import { allUsage, saveUsage } from "./usage.ts";
 
 export interface OpenStore extends Store, Archive, Election, PoolMemory {
+  /** Notes that this leader has watched the cluster until then. */
+  markWatched(until: number): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -26,10 +31,12 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
     ...electionFor(db, me),
     ...poolMemoryFor(db, me),
     lead: () => lead(db, me),
+    markWatched: (until) => markWatched(db, me, until),
     ended: (filter) => endedGroups(db, filter),
     history: (groupId) => latestHistory(db, groupId),
     async prune(endedBefore) {
       await deleteGroupsEndedBefore(db, endedBefore);
+      await deleteExclusionsBefore(db, endedBefore);
       await trimHistory(db);
       await reclaim();
     },
@@ -38,7 +45,7 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
 }
 
 async function lead(db: Db, me: string): Promise<Leadership> {
-  const { epoch, lastId, lastSequence } = await takeNextEpoch(db, me);
+  const { epoch, lastId, lastSequence, watched_until } = await takeNextEpoch(db, me);
   // One snapshot, so that groups and members agree even if we are deposed while we read.
   const rows = await db
     .transaction()
@@ -47,30 +54,36 @@ async function lead(db: Db, me: string): Promise<Leadership> {
       groups: await liveGroups(trx),
       members: await allMembers(trx),
       leases: await allLeases(trx),
-      holds: await allHolds(trx),
+      reservations: await allReservations(trx),
+      figures: await allFigures(trx),
+      exclusions: await allExclusions(trx),
       usage: await allUsage(trx),
       orders: await standingOrders(trx),
     }));
   return {
-    stored: { ...rows, lastId, lastSequence },
+    stored: { ...rows, lastId, lastSequence, watchedUntil: watched_until?.getTime() },
     commit: (changes) => commit(db, epoch, changes),
   };
 }
 
 async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
-  const { groups, members, departed, leases, released, holds, lifted, usage, orders, history } = changes;
+  const { groups, members, leases, reservations, figures, exclusions, usage, orders, deleted, history } =
+    changes;
   // Planning is most of a small commit's cost, so a table with no changes is left out.
-  const writes = [
-    groups.length > 0 && saveGroups(groups),
-    members.length > 0 && saveMembers(members),
-    departed.length > 0 && deleteMembers(departed),
-    leases.length > 0 && saveLeases(leases),
-    released.length > 0 && deleteLeases(released),
-    holds.length > 0 && saveHolds(holds),
-    lifted.length > 0 && deleteHolds(lifted),
-    usage.length > 0 && saveUsage(usage),
-    orders.length > 0 && saveOrders(orders),
-    history.length > 0 && appendHistory(history),
-  ].filter((write) => write !== false);
-  await writeAsLeader(db, epoch, groups, writes);
+  const write = <T>(rows: readonly T[], how: (rows: readonly T[]) => Write): Write[] =>
+    rows.length > 0 ? [how(rows)] : [];
+  await writeAsLeader(db, epoch, groups, [
+    ...write(groups, saveGroups),
+    ...write(members, saveMembers),
+    ...write(deleted.members, deleteMembers),
+    ...write(leases, saveLeases),
+    ...write(deleted.leases, deleteLeases),
+    ...write(reservations, saveReservations),
+    ...write(deleted.reservations, deleteReservations),
+    ...write(figures, saveFigures),
+    ...write(exclusions, saveExclusions),
+    ...write(usage, saveUsage),
+    ...write(orders, saveOrders),
+    ...write(history, appendHistory),
+  ]);
 }

@@ -1,12 +1,20 @@
 import type { Generated, Kysely } from "kysely";
 import type { Amounts } from "../core/model/amounts.ts";
 import type { Selector } from "../core/model/labels.ts";
+import type { Progress } from "../engine/ports/probe.ts";
 import type {
+  Backoff,
+  BindingRefusal,
+  Exit,
+  FiguresRecord,
   GroupRecord,
   GroupState,
-  HoldRecord,
+  HoldTerms,
   LeaseRecord,
+  MemberRecord,
   Outcome,
+  Repairs,
+  ReservationRecord,
   StandbyRecord,
 } from "../engine/ports/records.ts";
 import type { Schema } from "./database/migrate.ts";
@@ -17,10 +25,11 @@ import standby from "./migrations/003-standby.ts";
 import holds from "./migrations/004-holds.ts";
 import sharing from "./migrations/005-sharing.ts";
 import replicas from "./migrations/006-replicas.ts";
+import workloads from "./migrations/007-workloads.ts";
 
 export const SCHEMA: Schema = {
   name: "berth",
-  migrations: [queue, leases, standby, holds, sharing, replicas],
+  migrations: [queue, leases, standby, holds, sharing, replicas, workloads],
 };
 
 /** The tables as the last migration leaves them. */
@@ -34,6 +43,7 @@ export interface Tables {
     url: string | null;
     certificates: readonly string[] | null;
     expires_at: Date | null;
+    watched_until: Date | null;
   };
   "berth.pools": KnownPool;
   "berth.groups": {
@@ -47,7 +57,7 @@ export interface Tables {
     sequence: number | null;
     attempt: number;
     succeeded: number;
-    owners: GroupRecord["owners"];
+    workloads: GroupRecord["workloads"];
     requests: Amounts;
     time_limit_ms: number | null;
     created_at: Date;
@@ -61,6 +71,13 @@ export interface Tables {
     suspended_by: string | null;
     shielded_until: Date | null;
     consumed: Amounts;
+    predicted_ms: number | null;
+    waits_until: Date | null;
+    last_exit: Exit | null;
+    avoided: readonly string[];
+    backoff: Backoff | null;
+    repairs: Repairs | null;
+    progress: Progress | null;
   };
   "berth.usage": { tenant: string; used: Amounts; at: Date };
   "berth.orders": {
@@ -73,16 +90,26 @@ export interface Tables {
     ended_by: string | null;
     ended_at: Date | null;
   };
-  "berth.leases": Omit<LeaseRecord, "groupId"> & { group_id: number };
-  "berth.holds": Pick<HoldRecord, "id" | "namespace" | "shape" | "topology" | "slots" | "borrows"> & {
+  "berth.leases": Omit<LeaseRecord, "groupId" | "since"> & { group_id: number; since: Date };
+  "berth.figures": Omit<FiguresRecord, "inUse" | "at"> & { in_use: number; at: Date };
+  "berth.exclusions": { node: string; until: Date };
+  "berth.reservations": Pick<ReservationRecord, "id" | "cause" | "namespace" | "slots" | "assumed"> & {
     start_at: Date;
-    expires_at: Date;
-    until: Date;
-    time_limit_ms: number | null;
-    claimed_pods: number;
+    expires_at: Date | null;
+    until: Date | null;
     group_id: number | null;
+    hold: HoldTerms | null;
   };
-  "berth.members": { uid: string; group_id: number; node: string | null; dismissed: boolean };
+  "berth.members": {
+    uid: string;
+    group_id: number;
+    node: string | null;
+    stopping: boolean;
+    optional: boolean;
+    deadline: Date | null;
+    usage: NonNullable<MemberRecord["usage"]> | null;
+    refusal: BindingRefusal | null;
+  };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }
 

@@ -115,13 +115,13 @@ test("any marks give a gang, or a reason that it waits", () => {
   const value = madeOf("2", "1h", "true", "shared", "producer", "matlab=", "constructor=", ",");
   always(fc.dictionary(name, value, { maxKeys: 3 }), (annotations) => {
     const base = pod("pod", {});
-    const { marks, timeLimitMs, obstacle } = translated({
+    const { marks, timeLimitMs, gate } = translated({
       ...base,
       metadata: { ...base.metadata, annotations },
     });
     expectFinite([marks, timeLimitMs]);
     expect(marks).toBeDefined();
-    if (obstacle) expect(obstacle.message).toMatch(/berth\.dev\/|webhook/);
+    if (gate) expect(gate.message).toMatch(/berth\.dev\/|webhook/);
   });
 });
 

@@ -34,7 +34,9 @@ function contract(newTarget: () => Promise<Target>) {
     groups: [],
     members: [],
     leases: [],
-    holds: [],
+    reservations: [],
+    figures: [],
+    exclusions: [],
     usage: [],
     orders: [],
     lastId: 0,
@@ -53,7 +55,28 @@ function contract(newTarget: () => Promise<Target>) {
         sequence: -(2 ** 41),
         attempt: 3,
         succeeded: 2,
-        owners: { "Job/it's_a-name": { uid: "uid-1", size: 2, done: true } },
+        workloads: {
+          "Job/it's_a-name": {
+            uid: "uid-1",
+            outcome: "Failed",
+            podSets: [{ name: "main", count: 2, spent: 1, waves: true }],
+          },
+        },
+        predictedMs: 2 ** 39,
+        waitsUntil: NOON + 8,
+        lastExit: { at: NOON + 6, outcome: "Failed" },
+        avoided: ["pool/matlab"],
+        backoff: { failures: 2, message: "It failed.", retryAt: NOON + 1, noPreemptionUntil: NOON + 2 },
+        repairs: { count: 1, cause: { reason: "NodeLost", message: "It went." } },
+        progress: {
+          reportedAt: NOON,
+          tasks: 1,
+          outstanding: 1,
+          failed: 0,
+          position: 2,
+          frontAt: NOON,
+          problem: "slow",
+        },
         requests: { cpu: 1500, memory: Number.MAX_SAFE_INTEGER, "nvidia.com/gpu": 8 },
         timeLimitMs: 2 ** 40,
         queuedAt: NOON + 1,
@@ -74,12 +97,28 @@ function contract(newTarget: () => Promise<Target>) {
         },
       }),
     ];
-    const members = [member("a", 1), member("b", 2 ** 40, { node: "gpu-1", dismissed: true })];
+    const members = [
+      member("a", 1),
+      member("b", 2 ** 40, {
+        node: "gpu-1",
+        stopping: true,
+        optional: true,
+        deadline: NOON + 3,
+        usage: { since: NOON, requests: { cpu: 1 } },
+        refusal: { count: 1, node: "gpu-2", message: "no", retryAt: NOON },
+      }),
+    ];
     const leases = [
       lease("a", 1),
       lease("b", 2 ** 40, { count: 2 ** 31 - 1, state: "held", attributes: { my_ids: 'i-1,"é"' } }),
     ];
-    const holds = [hold("a"), hold("b", { timeLimitMs: 2 ** 40, borrows: true, claimedPods: 2, groupId: 1 })];
+    const reservations = [
+      hold("a"),
+      hold("b", { cause: "podSet", groupId: 1 }, { timeLimitMs: 2 ** 40, borrows: true, claimedPods: 2 }),
+      hold("c", { cause: "preemption", groupId: 1, expiresAt: Infinity, until: Infinity, hold: undefined }),
+    ];
+    const figures = [{ pool: "matlab", total: 9, inUse: 5, at: NOON, outside: 3, seen: { b: 2 } }];
+    const exclusions = [{ node: "gpu-3", until: NOON + 4 }];
     const usage = [{ tenant: "vision", used: { memory: 2 ** 70, cpu: 0.25 }, at: NOON }];
     const selector = [{ key: "rack", operator: "In", values: ["r1"] }] as const;
     const orders = [
@@ -91,8 +130,18 @@ function contract(newTarget: () => Promise<Target>) {
     const { stored, commit } = await first.lead();
     expect(stored).toEqual(EMPTY);
     await commit(
-      changes({ groups: groups.toReversed(), members, leases, holds, usage, orders: [...orders, lifted] }),
+      changes({
+        groups: groups.toReversed(),
+        members,
+        leases,
+        reservations,
+        figures,
+        exclusions,
+        usage,
+        orders: [...orders, lifted],
+      }),
     );
+    await first.markWatched(NOON + 9);
     await first.close();
 
     const second = await (await open(target)).lead();
@@ -100,11 +149,14 @@ function contract(newTarget: () => Promise<Target>) {
       groups,
       members,
       leases,
-      holds,
+      reservations,
+      figures,
+      exclusions,
       usage,
       orders,
       lastId: 2 ** 40,
       lastSequence: 2 ** 41,
+      watchedUntil: NOON + 9,
     });
   });
 
@@ -112,7 +164,7 @@ function contract(newTarget: () => Promise<Target>) {
     const { store, commit, reload } = await leading();
     await commit(changes({ groups: [group(1)], leases: [lease("a", 1), lease("b", 1)] }));
     const ending = lease("a", 1, { state: "ending", attributes: { seat: "7" } });
-    await commit(changes({ groups: [finished(1, NOON)], leases: [ending], released: ["b"] }));
+    await commit(changes({ groups: [finished(1, NOON)], leases: [ending] }, { leases: ["b"] }));
     await store.prune(NOON + 1);
     expect(await store.ended({ limit: 1 })).toEqual([]);
     expect((await reload()).leases).toEqual([ending]);
@@ -120,19 +172,25 @@ function contract(newTarget: () => Promise<Target>) {
 
   test("a hold is renewed, drawn on and lifted, though not by a deposed leader", async () => {
     const { commit, reload } = await leading();
-    await commit(changes({ holds: [hold("a"), hold("b")] }));
-    const drawn = hold("a", { slots: [], claimedPods: 2, expiresAt: NOON + 90_000, until: NOON + 990_000 });
-    await commit(changes({ holds: [drawn], lifted: ["b"] }));
+    await commit(changes({ reservations: [hold("a"), hold("b")] }));
+    const drawn = hold(
+      "a",
+      { slots: [], expiresAt: NOON + 90_000, until: NOON + 990_000 },
+      { claimedPods: 2 },
+    );
+    await commit(changes({ reservations: [drawn] }, { reservations: ["b"] }));
     await reload();
-    await expect(commit(changes({ holds: [hold("c")], lifted: ["a"] }))).rejects.toThrow(Deposed);
-    expect((await reload()).holds).toEqual([drawn]);
+    await expect(commit(changes({ reservations: [hold("c")] }, { reservations: ["a"] }))).rejects.toThrow(
+      Deposed,
+    );
+    expect((await reload()).reservations).toEqual([drawn]);
   });
 
   test("a deposed leader can neither add a lease nor release one", async () => {
     const { commit, reload } = await leading();
     await commit(changes({ leases: [lease("a", 1)] }));
     await reload();
-    await expect(commit(changes({ leases: [lease("b", 1)], released: ["a"] }))).rejects.toThrow(Deposed);
+    await expect(commit(changes({ leases: [lease("b", 1)] }, { leases: ["a"] }))).rejects.toThrow(Deposed);
     expect((await reload()).leases).toEqual([lease("a", 1)]);
   });
 
@@ -168,7 +226,7 @@ function contract(newTarget: () => Promise<Target>) {
     const started = group(1, { state: "starting", startedAt: NOON });
     await commit(changes({ groups: [started], members: [member("a", 1, { node: "n" }), member("b", 1)] }));
     const groups = [group(1, { state: "queued", attempt: 2 }), group(2)];
-    await commit(changes({ groups, members: [member("a", 2)], departed: ["b", "never-seen"] }));
+    await commit(changes({ groups, members: [member("a", 2)] }, { members: ["b", "never-seen"] }));
     expect(await reload()).toEqual({ ...EMPTY, groups, members: [member("a", 2)], lastId: 2 });
   });
 
@@ -188,7 +246,7 @@ function contract(newTarget: () => Promise<Target>) {
     const late = {
       groups: [group(2)],
       members: [member("b", 1)],
-      departed: ["a"],
+      deleted: { members: ["a"], leases: [], reservations: [] },
       history: [entry(1, "late")],
     };
     await expect(commit(changes(late))).rejects.toThrow(Deposed);
@@ -203,7 +261,7 @@ function contract(newTarget: () => Promise<Target>) {
       member(`uid-${i}`, 1, { node: `node-${i % 5000}` }),
     );
     await commit(changes({ groups: [group(1)], members }));
-    await commit(changes({ departed: members.slice(0, -1).map(({ uid }) => uid) }));
+    await commit(changes({}, { members: members.slice(0, -1).map(({ uid }) => uid) }));
     expect((await reload()).members).toEqual(members.slice(-1));
   });
 
@@ -231,7 +289,7 @@ function contract(newTarget: () => Promise<Target>) {
 
   test("text that Postgres cannot hold does not fail a commit", async () => {
     const { store, commit } = await leading();
-    const groups = [group(1, { owners: { "Job/\0": { uid: "uid" } } })];
+    const groups = [group(1, { workloads: { "Job/\0": { uid: "uid" } } })];
     await commit(changes({ groups, history: [entry(1, "\0 \ud800 \\\0 \\u0000 🚢")] }));
     expect(await store.history(1)).toEqual([entry(1, "\ufffd \ufffd \\\ufffd \\u0000 🚢")]);
   });

@@ -86,6 +86,6 @@ test("pools are remembered only as the leader gives them, and recalled only whil
   const { commit } = await a!.lead();
   await commit(changes({ leases: [held] }));
   expect(await b!.leasedPools()).toEqual([pool]);
-  await commit(changes({ released: [held.id] }));
+  await commit(changes({}, { leases: [held.id] }));
   expect(await b!.leasedPools()).toEqual([]);
 });

@@ -2,9 +2,10 @@ import type {
   Changes,
   GroupRecord,
   HistoryEntry,
-  HoldRecord,
+  HoldTerms,
   LeaseRecord,
   MemberRecord,
+  ReservationRecord,
 } from "../../src/engine/ports/records.ts";
 
 export const NOON = Date.parse("2027-01-15T12:00:00Z");
@@ -21,7 +22,7 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     sequence: undefined,
     attempt: 1,
     succeeded: 0,
-    owners: {},
+    workloads: {},
     requests: {},
     timeLimitMs: undefined,
     createdAt: NOON,
@@ -35,6 +36,13 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     suspendedBy: undefined,
     consumed: {},
     shieldedUntil: undefined,
+    predictedMs: undefined,
+    waitsUntil: undefined,
+    lastExit: undefined,
+    avoided: [],
+    backoff: undefined,
+    repairs: undefined,
+    progress: undefined,
     ...fields,
   };
 }
@@ -44,7 +52,17 @@ export function finished(id: number, endedAt: number, fields: Partial<GroupRecor
 }
 
 export function member(uid: string, groupId: number, fields: Partial<MemberRecord> = {}): MemberRecord {
-  return { uid, groupId, node: undefined, dismissed: false, ...fields };
+  return {
+    uid,
+    groupId,
+    node: undefined,
+    stopping: false,
+    optional: false,
+    deadline: undefined,
+    usage: undefined,
+    refusal: undefined,
+    ...fields,
+  };
 }
 
 export function lease(id: string, groupId: number, fields: Partial<LeaseRecord> = {}): LeaseRecord {
@@ -56,25 +74,28 @@ export function lease(id: string, groupId: number, fields: Partial<LeaseRecord> 
     attempt: 1,
     namespace: "vision",
     state: "intended",
+    since: NOON,
     attributes: {},
     ...fields,
   };
 }
 
-export function hold(id: string, fields: Partial<HoldRecord> = {}): HoldRecord {
+export function hold(
+  id: string,
+  fields: Partial<ReservationRecord> = {},
+  terms: Partial<HoldTerms> = {},
+): ReservationRecord {
   const role = { requests: { cpu: 1000, pods: 1 }, perpetual: false, nodeRules: {} };
   return {
     id,
     namespace: "vision",
-    shape: "2×1",
-    topology: { required: "rack" },
+    cause: "hold",
     slots: [{ role, labels: { app: "train" }, nodes: ["gpu-1", "gpu-1"] }],
     startAt: NOON,
     expiresAt: NOON + 60_000,
     until: NOON + 960_000,
-    timeLimitMs: undefined,
-    borrows: false,
-    claimedPods: 0,
+    assumed: true,
+    hold: { shape: "2×1", topology: { required: "rack" }, borrows: false, claimedPods: 0, ...terms },
     groupId: undefined,
     ...fields,
   };
@@ -84,15 +105,15 @@ export function entry(groupId: number, message: string): HistoryEntry {
   return { groupId, at: NOON, event: "Queued", message };
 }
 
-export function changes(some: Partial<Changes> = {}): Changes {
+export function changes(some: Partial<Changes> = {}, deleted: Partial<Changes["deleted"]> = {}): Changes {
   return {
     groups: [],
     members: [],
-    departed: [],
     leases: [],
-    released: [],
-    holds: [],
-    lifted: [],
+    reservations: [],
+    figures: [],
+    exclusions: [],
+    deleted: { members: [], leases: [], reservations: [], ...deleted },
     usage: [],
     orders: [],
     history: [],

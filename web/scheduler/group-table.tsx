@@ -1,4 +1,5 @@
 import type { Group } from "../../src/api/schemas.ts";
+import { groupBy } from "../../src/core/base/collections.ts";
 import { href } from "../data/route.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { count, NONE } from "../ui/format.ts";
@@ -33,17 +34,22 @@ export function StateBadge({ group: { state, reason } }: { readonly group: Group
 }
 
 export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; readonly pageSize?: number }) {
+  const runs = groupBy(groups, ({ namespace, name }) => `${namespace}/${name}`);
+  /** A name leads to its newest run, so runs that share one go by their ids. */
+  const isShared = ({ namespace, name }: Group) => runs.get(`${namespace}/${name}`)?.length !== 1;
   return (
     <Table
       rows={groups}
       pageSize={pageSize}
-      keyOf={({ namespace, name, createdAt }) => `${namespace}/${name}/${createdAt}`}
+      keyOf={({ id }) => id}
       columns={{
         "#": ({ position }) => position,
-        Group: ({ namespace, name }) => (
+        Group: (group) => (
           <div class="name">
-            <a href={href("groups", namespace, name)}>{name}</a>
-            <small>{namespace}</small>
+            <a href={href("groups", group.namespace, isShared(group) ? group.id : group.name)}>
+              {group.name}
+            </a>
+            <small>{isShared(group) ? `${group.namespace}, ${group.id}` : group.namespace}</small>
           </div>
         ),
         State: (group) => <StateBadge group={group} />,
@@ -71,6 +77,7 @@ export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; rea
 
 export function podsText({ pods, size, endedAt }: Group): string {
   if (size === null) return count(pods, "pod");
+  if (!endedAt && pods > size) return `${count(pods, "pod")}, of which it needs ${count(size)}`;
   return endedAt || pods === size ? count(size, "pod") : `${count(pods)} of ${count(size, "pod")}`;
 }
 

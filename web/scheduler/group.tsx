@@ -24,7 +24,7 @@ export function GroupPage({ namespace, name }: Pick<GroupDetail, "namespace" | "
         <p class="hint">
           <a href={href("groups")}>Groups</a> / {namespace}
         </p>
-        <h1>{name}</h1>
+        <h1>{reading.data?.name ?? name}</h1>
         {reading.data && <StateBadge group={reading.data} />}
       </div>
       <Loaded reading={reading}>{(group) => <Detail group={group} />}</Loaded>
@@ -87,6 +87,7 @@ function Summary({ group }: { readonly group: GroupDetail }) {
       <Facts
         facts={{
           Outcome: group.endedAt && group.reason,
+          ID: group.id,
           Tenant: group.tenant,
           "Suspended by": group.suspendedBy,
           "Place in line": group.position,

@@ -20,7 +20,7 @@ rules:
     verbs: [list, watch]
 
   - { apiGroups: [batch], resources: [jobs], verbs: [get, list, watch] }
-  - { apiGroups: [apps], resources: [statefulsets, replicasets], verbs: [get, list, watch] }
+  - { apiGroups: [apps], resources: [statefulsets, replicasets, deployments], verbs: [get, list, watch] }
   - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch] }
   - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch] }
   - { apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch] }

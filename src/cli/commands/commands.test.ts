@@ -150,6 +150,7 @@ describe("berth describe", () => {
     archive.entries = [entry(2, "has all 2 pods")];
     expect((await berth("describe", "nlp/train-2")).split("\n")).toEqual([
       "Name:             train-2",
+      "ID:               run:2",
       "Namespace:        nlp",
       "State:            queued, number 1 in line",
       "Reason:           Resources: needs 8 GPUs",

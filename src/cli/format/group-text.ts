@@ -9,12 +9,25 @@ const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatQueue(groups: readonly Group[], now: number): string {
   const shared = groups.some(({ tenant }) => tenant);
+  const namesakes = new Set(groups.map(({ namespace, name }) => `${namespace}/${name}`)).size < groups.length;
   const table = formatTable([
-    ["POS", "NAMESPACE", "NAME", ...(shared ? ["TENANT"] : []), "STATE", "PODS", "LIMIT", "START", "REASON"],
+    [
+      "POS",
+      "NAMESPACE",
+      "NAME",
+      ...(namesakes ? ["ID"] : []),
+      ...(shared ? ["TENANT"] : []),
+      "STATE",
+      "PODS",
+      "LIMIT",
+      "START",
+      "REASON",
+    ],
     ...groups.map((group) => [
       `${group.position ?? NONE}`,
       group.namespace,
       group.name,
+      ...(namesakes ? [group.id] : []),
       ...(shared ? [group.tenant ?? NONE] : []),
       group.state,
       pods(group),
@@ -35,6 +48,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
   const when = (time: string | null) => time && `${toSeconds(time)} (${ago(time, now)})`;
   const facts = Object.entries({
     Name: group.name,
+    ID: group.id,
     Namespace: group.namespace,
     Tenant: group.tenant,
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
@@ -127,6 +141,7 @@ function section(title: string, header: string[], rows: string[][]): string[] {
 }
 
 function pods({ pods, size, endedAt }: Group): string {
+  if (!endedAt && size !== null && pods > size) return `${pods} (needs ${size})`;
   return `${endedAt ? NONE : pods}/${size ?? "?"}`;
 }
 

@@ -1,7 +1,7 @@
 import type { PastGroup } from "../../api/accounting-schemas.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { formatAmount } from "../../core/model/amounts.ts";
-import { resourceOf } from "../../engine/outside/pool.ts";
+import { resourceOf } from "../../engine/pools/pool.ts";
 import { readMillis, toAmounts } from "../../kube/objects/quantity.ts";
 import { toSeconds } from "./group-text.ts";
 import { formatTable, NONE } from "./terminal.ts";

@@ -1,7 +1,7 @@
 import { printable } from "../format/terminal.ts";
 import { type ClientOptions, DEFAULT_NAMESPACE, namespaceOr } from "./client-options.ts";
 
-export const GROUP_HELP = "NAME or NAMESPACE/NAME";
+export const GROUP_HELP = "NAME or NAMESPACE/NAME, where an id such as run:42 can stand for the name";
 export const GROUP_NAMESPACE_HELP = `the group's namespace ${DEFAULT_NAMESPACE}`;
 
 /** A part made only of dots would be read as a step in the URL's path. */

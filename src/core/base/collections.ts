@@ -8,10 +8,27 @@ export function ensure<K, V>(map: Map<K, V>, key: K, make: () => V): V {
   return value;
 }
 
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) ensure(groups, keyOf(item), () => []).push(item);
+export type NonEmpty<T> = [T, ...T[]];
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, NonEmpty<T>> {
+  const groups = new Map<K, NonEmpty<T>>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
   return groups;
+}
+
+/** The largest of the items' values, if any has one. */
+export function largest<T>(items: Iterable<T>, read: (item: T) => number | undefined): number | undefined {
+  let most: number | undefined;
+  for (const item of items) {
+    const value = read(item);
+    if (value !== undefined && (most === undefined || value > most)) most = value;
+  }
+  return most;
 }
 
 /** The first index whose item is not `before` the sought one, in a sorted list. */

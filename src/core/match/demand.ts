@@ -1,9 +1,10 @@
+import type { NonEmpty } from "../base/collections.ts";
 import { groupBy } from "../base/collections.ts";
 import type { Note } from "../base/memo.ts";
 import { type Amounts, sumAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
-import { makeRole, type Pod, type Role } from "../model/specs.ts";
-import type { Assignment, Booking, Entry, Node, Owner } from "../timeline/booking.ts";
+import { makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
+import type { Assignment, Booking, Cause, Entry, Node, Owner } from "../timeline/booking.ts";
 import type { Refusal, Verdict } from "./verdict.ts";
 
 const NONE: readonly Demand[] = [];
@@ -40,12 +41,12 @@ export interface DemandSpec {
   readonly avoid?: ReadonlySet<string>;
   /** Nodes not to take at all. */
   readonly banned?: readonly string[];
-  /** If it is blocked it gets a reservation, outside the strategy's depth. */
-  readonly assured?: boolean;
+  /** They are the consumers of a gang on standby, whose reservation does not count toward the strategy's depth. */
+  readonly standby?: boolean;
   /** It may not start yet, and its reservation begins no earlier than this. */
   readonly notBefore?: number;
-  /** What its group had grown to when it was last evicted. A guarantee must cover that, or it would be again. */
-  readonly grewTo?: Amounts;
+  /** The pools' units that their gang has already must last for as long as these pods do. */
+  readonly extendsLeases?: boolean;
   /** Pods that are to follow later, and for which these wait on their nodes. */
   readonly laterPodSet?: DemandSpec;
 }
@@ -57,14 +58,14 @@ export function poolRole(type: string, units: number, attributes: Labels, perpet
 }
 
 export function poolPod(role: Role): Pod {
-  return { uid: "", namespace: "", name: role.nodeRules.pool!, labels: {}, role };
+  return placeholder("", {}, role);
 }
 
 /** What a group asks of the planner. It is made anew when the group changes. */
 export class Demand {
   readonly spec: DemandSpec;
   /** Pools come first, so that they are named as the cause when both they and nodes are short. */
-  readonly roles: readonly { readonly role: Role; readonly pods: readonly Pod[] }[];
+  readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
   /** Where one demand is short of room, so is every other of the same shape. */
   readonly shape: string;
   /** It has bans, or some pod has volumes or rules about other pods. */
@@ -92,7 +93,7 @@ export class Demand {
         (pod) => pod.role.key,
       ).values(),
     ].map((pods) => ({
-      role: pods[0]!.role,
+      role: pods[0].role,
       pods,
     }));
     this.hasPodRules =
@@ -104,6 +105,8 @@ export class Demand {
     const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
     if (spec.notBefore !== undefined) roles.push("held");
     if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
+    if (spec.extendsLeases) roles.push(`with the leases of ${owner.groupId}`);
+    if (owner.gang) roles.push("optional");
     if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
     // Its own tenant's guarantee does not keep work from being its victim.
     if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);
@@ -144,9 +147,9 @@ export class Demand {
     return unlimited ? start + longestMs : (endsAt ?? start + durationMs);
   }
 
-  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number): Entry {
+  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number, cause?: Cause): Entry {
     const { owner, unlimited, assumed, endsAt, durationMs } = this.spec;
     const end = unlimited && pod.role.perpetual ? Infinity : (endsAt ?? start + durationMs);
-    return { kind, pod, node, volumes, owner, start, end, assumed, leaving: false };
+    return { kind, cause, pod, node, volumes, owner, start, end, assumed, leaving: false };
   }
 }

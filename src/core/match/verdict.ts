@@ -14,7 +14,7 @@ export type Verdict =
   | { readonly type: "start"; readonly bookings: readonly Booking[] }
   /** Room is reserved. */
   | { readonly type: "reserve"; readonly wait: Wait; readonly estimate: Estimate }
-  /** Room is earmarked. The victims must be marked as leaving before the pass goes on. */
+  /** The victims' room is held for it. The victims must be marked as leaving before the pass goes on. */
   | {
       readonly type: "preempt";
       readonly wait: Wait;

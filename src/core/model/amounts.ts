@@ -13,6 +13,11 @@ export function scaleAmounts(amounts: Amounts, times: number): Amounts {
   return Object.fromEntries(Object.entries(amounts).map(([resource, amount]) => [resource, amount * times]));
 }
 
+export function sameAmounts(a: Amounts, b: Amounts): boolean {
+  const names = Object.keys(a);
+  return names.length === Object.keys(b).length && names.every((name) => a[name] === b[name]);
+}
+
 /** Extended resources, such as GPUs, have a domain in their name. */
 export function isDevice(resource: string): boolean {
   return resource.includes("/");

@@ -38,6 +38,15 @@ export interface Pod {
   readonly volumes?: Volumes;
 }
 
+/** Stands in for a pod that does not exist yet, or for a pool's units. */
+export function placeholder(namespace: string, labels: Labels, role: Role): Pod {
+  return { uid: "", namespace, name: "", labels, role };
+}
+
+export function isPlaceholder({ uid }: Pod): boolean {
+  return uid === "";
+}
+
 /** What pods that are alike for scheduling have in common. Roles with the same key are the same. */
 export interface Role extends RoleSpec {
   readonly key: string;

@@ -30,7 +30,7 @@ export class Budgets {
     this.#charge(spent, this.pending.values());
     const taken = new Set<Owner>();
     for (const batch of batches) {
-      const fresh = batch.filter((owner) => !taken.has(owner));
+      const fresh = [...new Set(batch)].filter((owner) => !taken.has(owner));
       const bill = new Map<Budget, number>();
       if (this.#byNamespace.size > 0) this.#charge(bill, fresh.flatMap(podsToEvict));
       if ([...bill].some(([budget, pods]) => (spent.get(budget) ?? 0) + pods > budget.allowed)) continue;

@@ -11,10 +11,10 @@ export interface Loss {
   readonly share: number;
 }
 
-export function lossOf(owner: Owner, graph: ResourceGraph, now: number): Loss {
+export function lossOf(owners: readonly Owner[], graph: ResourceGraph, now: number): Loss {
   let work = 0;
   let share = 0;
-  for (const { pod, start, leaving } of owner.bookings) {
+  for (const { pod, start, leaving } of owners.flatMap(({ bookings }) => [...bookings])) {
     if (leaving) continue;
     const part = graph.share(pod.role);
     share += part;

@@ -32,10 +32,11 @@ export class Preemption {
    * @param due the demand is due a reservation, so preemptible owners behind it must give way
    */
   precheck(demand: Demand, due: boolean): Precheck | undefined {
+    if (demand.spec.owner.gang) return undefined;
     const { evictable, preemptible } = this.#timeline;
     const ceiling = takesBack(demand) ? Infinity : ceilingOf(demand);
     const reclaims = due && preemptible.size > 0;
-    // One that has evicted keeps its earmark while any pod is still leaving, or its victims would come back.
+    // One that has evicted keeps its victims' room while any pod is still leaving, or its victims would come back.
     let outranks = reclaims || demand.verdict?.type === "preempt";
     for (const priority of evictable.keys()) outranks ||= priority < ceiling;
     if (!outranks) return undefined;
@@ -49,7 +50,7 @@ export class Preemption {
 
   /** The disruption budgets would let it be evicted. */
   affords(owner: Owner): boolean {
-    return this.#budgets.afford([[owner]]).length > 0;
+    return this.#budgets.afford([this.#withOptional(owner)]).length > 0;
   }
 
   /** With no victims if the pods that are already leaving make room enough. */
@@ -62,7 +63,8 @@ export class Preemption {
     for (const node of trial.nodes) {
       for (const { owner, leaving } of node.bookings) {
         if (leaving || losses.has(owner) || owner.bookings.size === 0) continue;
-        if (yieldsTo(demand, owner, reclaims)) losses.set(owner, lossOf(owner, this.#timeline.graph, now));
+        if (yieldsTo(demand, owner, reclaims))
+          losses.set(owner, lossOf(this.#withOptional(owner), this.#timeline.graph, now));
       }
     }
     const priorities = [...new Set([...losses.keys()].map((owner) => owner.priority))].sort((a, b) => a - b);
@@ -72,6 +74,11 @@ export class Preemption {
       if (eviction) return eviction;
     }
     return undefined;
+  }
+
+  /** A gang takes its optional pods with it. They come first, since they alone may be enough. */
+  #withOptional(owner: Owner): Owner[] {
+    return [...this.#timeline.optional.get(owner), owner];
   }
 
   #cheapest(demand: Demand, trial: Trial, losses: ReadonlyMap<Owner, Loss>): Eviction | undefined {
@@ -84,12 +91,13 @@ export class Preemption {
       view: trial.view(new Set()),
     };
     const work = (owners: readonly Owner[]): number =>
-      owners.reduce((sum, owner) => sum + losses.get(owner)!.work, 0);
+      owners.reduce((sum, owner) => sum + (losses.get(owner)?.work ?? 0), 0);
     const dearestFirst = (a: Owner, b: Owner): number => b.priority - a.priority || work([b]) - work([a]);
 
     let best: Eviction | undefined;
     for (const order of victimOrders(candidates)) {
-      const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(order)));
+      const batches = order.map((batch) => batch.flatMap((owner) => this.#withOptional(owner)));
+      const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(batches)));
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (
         eviction &&

@@ -19,7 +19,7 @@ export function takesBack({ entitled, spec }: Demand): boolean {
 /** @param reclaims the demand is due a reservation, so preemptible owners behind it must give way */
 export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boolean {
   const own = demand.spec.owner;
-  if (owner.shielded) return false;
+  if ((owner.gang ?? owner).shielded) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   if (owner.account === own.account) return owner.priority < ceilingOf(demand);
@@ -49,12 +49,15 @@ export function keepsGuarantee(demand: Demand, victims: readonly Owner[]): boole
   return areBorrowers(own) || account!.entitles(demand, own);
 }
 
-/** With all of these gone from one tenant, none of them could come back within its guarantee. */
+/** With all of these gone from one tenant, none of them could come back within its guarantee. An optional pod comes back only with its gang. */
 function areBorrowers(owners: readonly Owner[]): boolean {
   const account = owners[0]?.account;
   if (!account?.assured) return true;
   const left = account.leftWithout(owners);
   return owners.every(
-    (owner) => owner.preemptible || !account.covers((resource) => stayingOf(owner, resource), left),
+    (owner) =>
+      owner.preemptible ||
+      (owner.gang && owners.includes(owner.gang)) ||
+      !account.covers((resource) => stayingOf(owner, resource), left),
   );
 }

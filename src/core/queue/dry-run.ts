@@ -30,7 +30,7 @@ export class DryRun {
     const { promises, strategy } = parts;
     const isAhead = ([demand]: readonly [Demand, Slot]): boolean => precedes(demand);
     const ahead = [...promises.all].filter(isAhead);
-    const reserved = ahead.filter(([{ spec }, { kind }]) => kind === "reservation" && !spec.assured);
+    const reserved = ahead.filter(([, { cause }]) => cause === "line");
     const blocking = strategy.backfills ? [] : ahead.filter(([{ spec }]) => spec.notBefore === undefined);
     this.#parts = parts;
     this.#now = now;
@@ -41,7 +41,7 @@ export class DryRun {
         ? Math.max(...[...blocking, ...this.#forecasts].map(([, { at }]) => at))
         : undefined;
     this.#overruled = (this.#due ? [...promises.all] : [])
-      .filter((entry) => !isAhead(entry) && entry[1].kind === "reservation")
+      .filter((entry) => !isAhead(entry) && entry[1].cause !== "preemption")
       .flatMap(([, { bookings }]) => bookings);
   }
 

@@ -43,8 +43,8 @@ function pin<D extends Demand>(band: readonly D[]): { pinned: D[]; rest: D[] } {
   const [topped, promised, rest]: [D[], D[], D[]] = [[], [], []];
   const served = new Set<Account | undefined>();
   for (const demand of band) {
-    const { owner, assured } = demand.spec;
-    const apart = assured || demand.verdict?.type === "preempt";
+    const { owner, standby } = demand.spec;
+    const apart = standby || demand.verdict?.type === "preempt";
     if (owner.sequence < 0) topped.push(demand);
     else if (!isPromised(demand) || (!apart && served.has(owner.account))) rest.push(demand);
     else if (promised.push(demand) && !apart) served.add(owner.account);

@@ -37,7 +37,10 @@ export const IN_LINE = waitFor(
   "InLine",
   "Waiting its turn: a group ahead is blocked, and this queue does not backfill.",
 );
-const PREEMPTING = waitFor("Preempting", "Room is set aside for it, and the pods that have it are leaving.");
+export const PREEMPTING = waitFor(
+  "Preempting",
+  "Room is set aside for it, and the pods that have it are leaving.",
+);
 const HELD = waitFor("WaitingForTask", "Waiting for its release.");
 const WOULD_STRAND = waitFor(
   "WaitingForStandby",
@@ -71,12 +74,12 @@ export class Pass {
 
   /** If it is blocked, it gets a reservation. */
   isDue({ spec }: Demand): boolean {
-    return spec.assured ? !this.#halted : this.reserving;
+    return spec.standby ? !this.#halted : this.reserving;
   }
 
   countReservation({ spec }: Demand): void {
     this.#blocked ||= spec.notBefore === undefined;
-    if (!spec.assured) this.#reservations++;
+    if (!spec.standby) this.#reservations++;
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
   }
 
@@ -102,6 +105,8 @@ export class Pass {
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility, preemption, laterPodSets } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
+    const pool = demand.spec.extendsLeases ? this.#promisedPool(demand) : undefined;
+    if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
     const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
     if (match?.kind === "fit") return this.#start(demand, match.placement);
     const never = feasibility.hopeless(demand.whole);
@@ -137,7 +142,7 @@ export class Pass {
     const over = demand.spec.owner.account?.excess(demand, this.now, slot.at);
     if (over) return refuse(over);
     const estimate = estimateOf(slot, true);
-    this.#parts.promises.make("reservation", demand, slot);
+    this.#parts.promises.make(demand.spec.standby ? "standby" : "line", demand, slot);
     this.countReservation(demand);
     return { type: "reserve", wait, estimate };
   }
@@ -164,6 +169,24 @@ export class Pass {
     const barred =
       borrows && lent.kind === "fit" && lent.placement.some(({ node }) => isFirmlyBooked(node, until));
     return barred ? match : lent;
+  }
+
+  /** The type of a pool whose units the demand's gang could not keep for long enough, since they are reserved. */
+  #promisedPool(demand: Demand): string | undefined {
+    const { timeline } = this.#parts;
+    const { owner } = demand.spec;
+    const until = demand.clearUntil(this.now);
+    for (const node of timeline.reserved) {
+      const leases = node.spec?.pool
+        ? [...node.bookings].filter((some) => some.owner === (owner.gang ?? owner))
+        : [];
+      const lasts = ({ kind, needs, end }: Booking): boolean =>
+        kind !== "allocation" ||
+        end >= until ||
+        needs.every(({ resource, amount }) => timeline.free(node, resource, end, until) >= amount);
+      if (!leases.every(lasts)) return node.spec?.pool?.type;
+    }
+    return undefined;
   }
 
   #mayBorrow(owner: Owner): boolean {
@@ -209,7 +232,7 @@ export class Pass {
     for (const { node } of placement) {
       for (const { leaving, end } of node.bookings) if (leaving) at = Math.max(at, end);
     }
-    this.#parts.promises.make("earmark", demand, { at: now, placement });
+    this.#parts.promises.make("preemption", demand, { at: now, placement });
     if (victims.length > 0) this.#onRoomFreed();
     this.#blocked ||= !this.#parts.strategy.backfills;
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };

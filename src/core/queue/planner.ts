@@ -5,11 +5,12 @@ import type { NodePolicy } from "../match/node-policy.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
+import type { PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
-import { Pass, type PlannerParts } from "./pass.ts";
+import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises } from "./promises.ts";
 import type { Strategy } from "./strategy.ts";
 
@@ -66,6 +67,18 @@ export class Planner {
     return this.#settledAt !== this.#parts.timeline.revision;
   }
 
+  /** The room that is reserved for waiting demands. */
+  get reserved(): ReadonlyMap<Demand, Promised> {
+    return this.#parts.promises.all;
+  }
+
+  /** Gives a demand the room that it had before a restart. The next pass judges it as if it had reserved that itself. */
+  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): void {
+    this.#parts.promises.make(cause, demand, slot);
+    if (cause === "preemption")
+      demand.verdict = { type: "preempt", wait: PREEMPTING, estimate: estimateOf(slot, true), victims: [] };
+  }
+
   /** For changes that the timeline does not show. */
   unsettle(): void {
     this.#settledAt = -1;
@@ -78,11 +91,11 @@ export class Planner {
 
   /**
    * To be called for every demand that leaves the line other than by starting.
-   * @param heir takes its place, and keeps others out of its room until the pass comes to it
+   * @param successor takes its place, and keeps others out of its room until the pass comes to it
    */
-  forget(demand: Demand, heir?: Demand): void {
+  forget(demand: Demand, successor?: Demand): void {
     demand.forgotten = true;
-    if (heir) this.#parts.promises.transfer(demand, heir);
+    if (successor) this.#parts.promises.transfer(demand, successor);
     this.#parts.promises.withdraw(demand);
   }
 
@@ -134,7 +147,7 @@ export class Planner {
       for (const demand of demands) {
         const slot = this.matcher.earliestAllowed(demand, now, from);
         const estimate = slot && estimateOf(slot, false);
-        if (slot) supposed.make("reservation", demand, slot);
+        if (slot) supposed.make("line", demand, slot);
         if (slot) this.#forecasts.set(demand, slot);
         if (slot && !strategy.backfills) from = slot.at;
         yield [demand, estimate];
@@ -180,7 +193,7 @@ export class Planner {
       this.#roomFreed();
     }
 
-    const reservation = promised?.kind === "reservation" && demand.verdict ? promised : undefined;
+    const reservation = promised?.cause !== "preemption" && demand.verdict ? promised : undefined;
     const { account } = demand.spec.owner;
     const overLimit = account && pass.enforceLimit(demand, account, reservation);
     if (account?.assured) demand.entitled = account.entitles(demand);

@@ -2,11 +2,11 @@ import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Estimate } from "../match/verdict.ts";
 import type { Account } from "../quota/account.ts";
-import type { Booking, Placement } from "../timeline/booking.ts";
+import type { Booking, Placement, PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
 export interface Promised extends Slot {
-  readonly kind: "reservation" | "earmark";
+  readonly cause: PlannedCause;
   readonly bookings: readonly Booking[];
 }
 
@@ -37,7 +37,7 @@ export class Promises {
 
   beginPass(): void {
     this.#behind = new Set();
-    for (const [demand, { kind }] of this.#byDemand) if (kind === "reservation") this.#behind.add(demand);
+    for (const [demand, { cause }] of this.#byDemand) if (cause !== "preemption") this.#behind.add(demand);
   }
 
   /** The demand's promise, as the pass comes to it. */
@@ -47,9 +47,12 @@ export class Promises {
     return promised;
   }
 
-  make(kind: Promised["kind"], demand: Demand, { at, placement }: Slot): void {
-    const bookings = placement.map((assignment) => this.#timeline.book(demand.booking(kind, assignment, at)));
-    this.#byDemand.set(demand, { kind, at, placement, bookings });
+  make(cause: PlannedCause, demand: Demand, { at, placement }: Slot): void {
+    const kind = cause === "preemption" ? "held" : "reservation";
+    const bookings = placement.map((assignment) =>
+      this.#timeline.book(demand.booking(kind, assignment, at, cause)),
+    );
+    this.#byDemand.set(demand, { cause, at, placement, bookings });
   }
 
   withdraw(demand: Demand): void {

@@ -32,7 +32,7 @@ interface Holder {
 
 /** What an account reads of a demand. */
 interface QuotaRequest {
-  readonly spec: { readonly owner: Holder; readonly grewTo?: Amounts };
+  readonly spec: { readonly owner: Holder };
   readonly amounts: Amounts;
   clearUntil(start: number): number;
 }
@@ -87,13 +87,7 @@ export class Account {
    */
   entitles(demand: QuotaRequest, gone?: readonly Holder[]): boolean {
     const used = gone ? this.leftWithout(gone) : this.taken;
-    const { owner, grewTo } = demand.spec;
-    const wanted = (resource: string): number =>
-      Math.max(
-        demand.amounts[resource] ?? 0,
-        grewTo ? (grewTo[resource] ?? 0) - stayingOf(owner, resource) : 0,
-      );
-    return !owner.preemptible && this.covers(wanted, used);
+    return !demand.spec.owner.preemptible && this.covers((resource) => demand.amounts[resource] ?? 0, used);
   }
 
   /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */

@@ -7,6 +7,13 @@ interface Entry {
   dueBy: number;
 }
 
+/** How a server's last figure was divided. */
+export interface LedgerBalance {
+  readonly outside: number;
+  /** By id: the units of ours that the figure is taken to include. */
+  readonly seen: Readonly<Record<string, number>>;
+}
+
 /**
  * Splits a server's "in use" into ours and everybody else's. A job checks its licences out some time after
  * it starts, so until then they must be added to that figure, and afterwards must not be.
@@ -21,6 +28,20 @@ export class Ledger {
     let units = 0;
     for (const entry of this.#entries.values()) units += entry.units;
     return units;
+  }
+
+  get balance(): LedgerBalance {
+    return {
+      outside: this.outside,
+      seen: Object.fromEntries(Array.from(this.#entries, ([id, { seen }]) => [id, seen])),
+    };
+  }
+
+  /** Takes up an earlier balance, once the entries have been added again. */
+  resume({ outside, seen }: LedgerBalance): void {
+    for (const [id, entry] of this.#entries) entry.seen = seen[id] ?? 0;
+    this.outside = outside;
+    this.#observed = true;
   }
 
   add(id: string, units: number, since: number): void {

@@ -35,7 +35,7 @@ export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
   };
   // A volume is not given back when its pod ends, so these count whatever the view.
   for (const key of neighbours.claims.keys()) {
-    for (const booking of neighbours.claims.get(key)) if (booking.kind !== "vacancy") record(booking);
+    for (const booking of neighbours.claims.get(key)) if (booking.cause !== "replacement") record(booking);
   }
 
   const reaches = (claim: OpenClaim, node: Node): boolean => {

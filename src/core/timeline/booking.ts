@@ -47,13 +47,21 @@ export interface Assignment {
 
 export type Placement = readonly Assignment[];
 
+/**
+ * Why room is reserved: for a blocked group in the line, a gang on standby, a preemptor whose victims are
+ * leaving, a lost member's replacement, a group's later pod set, a client's hold, or a maintenance.
+ */
+export type Cause = PlannedCause | "replacement" | "podSet" | "hold" | "maintenance";
+
+/** The planner makes these reservations anew with each pass. */
+export type PlannedCause = "line" | "standby" | "preemption";
+
 /** A pod's room on a node, over an interval, for an owner. Only the timeline changes one. */
 export interface Booking extends Assignment {
-  /**
-   * A reservation is for later; the others take room now. A vacancy keeps a lost member's room for its
-   * replacement, an earmark keeps the victims' room for their preemptor, and a hold keeps room for a client.
-   */
-  readonly kind: "allocation" | "vacancy" | "earmark" | "hold" | "reservation";
+  /** An `allocation` is a placed pod's room. A `reservation` is for later, and is `held` once it has begun. */
+  readonly kind: "allocation" | "reservation" | "held";
+  /** Missing for an allocation. */
+  readonly cause?: Cause;
   /** Of its pod's role. */
   readonly needs: readonly Need[];
   readonly owner: Owner;
@@ -69,9 +77,13 @@ export interface Booking extends Assignment {
 /** What it takes to make a booking. */
 export type Entry = Omit<Booking, "needs">;
 
-/** The planner makes these anew with each plan; the others last until the engine releases them. */
-export function isPlanned({ kind }: Booking): boolean {
-  return kind === "reservation" || kind === "earmark";
+export function isPlannedCause(cause: Cause | undefined): cause is PlannedCause {
+  return cause === "line" || cause === "standby" || cause === "preemption";
+}
+
+/** The booking is only a plan, and is not among what its owner has. */
+export function isPlanned({ kind, cause }: Booking): boolean {
+  return kind === "reservation" || cause === "preemption";
 }
 
 /** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
@@ -99,7 +111,7 @@ export function compareStanding(a: Standing, b: Standing): number {
   return b.priority - a.priority || a.sequence - b.sequence;
 }
 
-/** Who holds bookings, and loses them together: one attempt of a group, or a pod of another scheduler. */
+/** Who holds bookings, and loses them together: an attempt of a group, an optional pod, or another scheduler's pod. */
 export interface Owner extends Standing {
   /** Higher priorities may preempt it. */
   readonly evictable: boolean;
@@ -109,11 +121,24 @@ export interface Owner extends Standing {
   shielded?: boolean;
   /** Its tenant's, where the cluster is shared. */
   readonly account?: Account;
-  /** Its allocations and vacancies, kept by the timeline. */
+  readonly groupId?: number;
+  /** Set for an optional pod, which can be evicted alone but goes if this gang does. */
+  readonly gang?: Owner;
+  /** The room that it has now, kept by the timeline. */
   readonly bookings: Set<Booking>;
 }
 
 export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
-  const { priority, sequence, evictable, preemptible, account } = traits;
-  return { priority, sequence, evictable, preemptible, shielded: false, account, bookings: new Set() };
+  const { priority, sequence, evictable, preemptible, account, groupId, gang } = traits;
+  return {
+    priority,
+    sequence,
+    evictable,
+    preemptible,
+    shielded: false,
+    account,
+    groupId,
+    gang,
+    bookings: new Set(),
+  };
 }

@@ -29,6 +29,8 @@ export class Timeline {
   readonly preemptible = new Set<Owner>();
   /** Preemptible owners that must give way to a waiting group. Plans for later do not see their bookings. */
   readonly borrowers = new Set<Owner>();
+  /** The optional pods that have room, by their gang. */
+  readonly optional = new SetMap<Owner, Owner>();
   /** Rises with every change that lasts. */
   revision = 0;
   readonly #filters = new Cache<NodeFilter>();
@@ -60,9 +62,9 @@ export class Timeline {
     this.revision++;
   }
 
-  book({ kind, pod, node, volumes, owner, start, end, assumed, leaving }: Entry): Booking {
+  book({ kind, cause, pod, node, volumes, owner, start, end, assumed, leaving }: Entry): Booking {
     const needs = this.graph.needs(pod.role);
-    const booking = { kind, pod, node, needs, volumes, owner, start, end, assumed, leaving };
+    const booking = { kind, cause, pod, node, needs, volumes, owner, start, end, assumed, leaving };
     this.#enter(booking);
     return booking;
   }
@@ -74,8 +76,11 @@ export class Timeline {
 
   /** Replaces a booking with a changed copy. */
   amend(booking: Booking, changes: Partial<Omit<Entry, "node">>): Booking {
+    const borrowing = this.borrowers.has(booking.owner);
     this.#leave(booking);
-    return this.book({ ...booking, ...changes });
+    const amended = this.book({ ...booking, ...changes });
+    if (borrowing) this.setBorrowing(amended.owner, true);
+    return amended;
   }
 
   /** Asks a question of the timeline as it would be without some bookings. */
@@ -130,12 +135,12 @@ export class Timeline {
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
   }
 
-  /** Allocations and vacancies that are still there though their planned end has come. */
+  /** Allocations that are still there though their planned end has come. */
   overdue(now: number): Booking[] {
     const found: Booking[] = [];
     for (const time of this.endings.times) {
       if (time > now) break;
-      for (const booking of this.endings.at(time)) if (!isPlanned(booking)) found.push(booking);
+      for (const booking of this.endings.at(time)) if (booking.kind === "allocation") found.push(booking);
     }
     return found;
   }
@@ -172,6 +177,7 @@ export class Timeline {
     if (isPlanned(booking) || owner.bookings.add(booking).size > 1) return;
     if (owner.evictable) this.evictable.add(owner.priority, owner);
     if (owner.preemptible) this.preemptible.add(owner);
+    if (owner.gang) this.optional.add(owner.gang, owner);
   }
 
   #leave(booking: Booking): void {
@@ -185,6 +191,7 @@ export class Timeline {
     this.evictable.delete(owner.priority, owner);
     this.preemptible.delete(owner);
     this.borrowers.delete(owner);
+    if (owner.gang) this.optional.delete(owner.gang, owner);
   }
 
   #charge(booking: Booking, sign: 1 | -1): void {

@@ -1,4 +1,5 @@
 import type { Booking, Node } from "./booking.ts";
+import { isPlanned } from "./booking.ts";
 import type { Room } from "./room.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -35,7 +36,7 @@ export function viewLater(timeline: Timeline, from: number, until: number): View
     free: (node, resource) => timeline.free(node, resource, from, until),
     meets,
     finds: (booking) =>
-      booking.kind !== "vacancy" && booking.kind !== "hold" && booking.start <= from && meets(booking),
+      (booking.kind === "allocation" || isPlanned(booking)) && booking.start <= from && meets(booking),
   };
 }
 

@@ -16,7 +16,7 @@ export interface Cluster {
     version: string,
     node: string,
     grants: readonly Grant[],
-    briefing?: Briefing,
+    coordination?: Coordination,
   ): Promise<WriteResult>;
   /** Takes Berth's own scheduling gate off the pod. */
   ungate(pod: ClusterPod): Promise<WriteResult>;
@@ -34,13 +34,13 @@ export interface Cluster {
 }
 
 /** What a member of a shared gang is told as it is bound. */
-export interface Briefing {
-  readonly role: Part;
+export interface Coordination {
+  readonly role: SharedRole;
   /** Missing before the release. */
   readonly tasks?: Tasks;
 }
 
-export type Part = "producer" | "consumer";
+export type SharedRole = "producer" | "consumer";
 
 export interface Tasks {
   /** In order of submission. */
@@ -94,7 +94,14 @@ export interface ClusterPod extends Pod {
   /** Only Berth's own pods have marks. */
   readonly marks: Marks | undefined;
   /** Why it cannot be placed yet, whatever room there is. */
-  readonly obstacle: Wait | undefined;
+  readonly gate: Wait | undefined;
+}
+
+/** A pod that names one of Berth's scheduler names. */
+export type OwnPod = ClusterPod & { readonly marks: Marks };
+
+export function isOwn(pod: ClusterPod): pod is OwnPod {
+  return pod.marks !== undefined;
 }
 
 /** A way of failing that is not the job's own fault. */
@@ -120,7 +127,9 @@ export interface Marks {
   readonly group: string | undefined;
   /** The size that is stated for the whole group, and by which mark. */
   readonly size: { readonly pods: number; readonly source: string } | undefined;
-  readonly controller: Controller | undefined;
+  readonly workload: WorkloadReference | undefined;
+  /** The gang is a PodGroup object, whose size is only a minimum. */
+  readonly podGroup?: boolean;
   readonly topology: Topology;
   readonly preemptible: boolean;
   readonly preempts: boolean;
@@ -147,26 +156,22 @@ export interface ReleaseTerms {
 
 export interface SharedMarks extends ReleaseTerms {
   /** As stated. */
-  readonly role?: Part;
+  readonly role?: SharedRole;
   /** Its completion index, in an Indexed Job. */
   readonly index?: number;
   /** It has a probe, and so could be the producer. */
   readonly probed: boolean;
-  /** Berth's own gate is on it. That is no obstacle, and its absence releases nobody. */
+  /** Berth's own gate is on it. That holds nobody up, and its absence releases nobody. */
   readonly gated: boolean;
 }
 
 /** What makes the pod, and would make it again. */
-export interface Controller {
+export interface WorkloadReference {
   readonly uid: string;
   /** `Kind/name` */
   readonly key: string;
   /** The pod set that the pod belongs to. Missing if Berth does not read workloads of this kind. */
   readonly podSet?: string;
-  /** How many pods it runs at once, where that is known. */
-  readonly size: number | undefined;
-  /** How many of those it will not run again, because its work is nearly done. */
-  readonly spent: number;
 }
 
 /** The object that a user submits, such as a Job. It says what pods there will be, and outlives each of them. */
@@ -182,8 +187,10 @@ export interface Workload {
   readonly suspended: boolean;
   /** It has made a pod. */
   readonly begun: boolean;
-  /** Its controller's verdict. */
-  readonly outcome: "Succeeded" | "Failed" | undefined;
+  /** It runs until it is deleted, and never has a verdict. */
+  readonly service?: boolean;
+  /** Its controller's verdict. One that is being deleted, or is scaled to nothing, is `Deleted`. */
+  readonly outcome: "Succeeded" | "Failed" | "Deleted" | undefined;
 }
 
 /** The pods that a workload makes from one template. */
@@ -195,8 +202,8 @@ export interface PodSetSpec {
   readonly spent: number;
   /** It has more tasks than it runs at once, so its pods cannot depend on each other. */
   readonly waves: boolean;
-  /** Pod sets of one stage are made together. Those of the stage `""` are made first. */
-  readonly stage: string;
+  /** False while its workload waits for other pod sets before it makes this one. */
+  readonly due: boolean;
   /** What the template says. Missing if it names another scheduler. */
   readonly marks: Marks | undefined;
 }

@@ -2,7 +2,10 @@ import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Labels, Selector } from "../../core/model/labels.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
-import type { Tasks } from "./cluster.ts";
+import type { LedgerBalance } from "../../core/quota/ledger.ts";
+import type { Cause } from "../../core/timeline/booking.ts";
+import type { PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
+import type { Progress } from "./probe.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
 
@@ -21,66 +24,122 @@ export type GroupState = (typeof GROUP_STATES)[number];
 export const OUTCOMES = ["Succeeded", "Failed", "TimeLimit", "NotReleased", "Deleted", "Abandoned"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+/** Why an attempt is undone. */
+export type RequeueReason =
+  | "Preempted"
+  | "MemberLost"
+  | "ProducerLost"
+  | "BindingRefused"
+  | "LeaseRefused"
+  | "LeaseLost"
+  | "PrologueObjected"
+  | "NodeLost"
+  | "StartTimeout"
+  | "PodFailed";
+
+export interface RequeueCause {
+  readonly reason: RequeueReason;
+  readonly message: string;
+}
+
 export interface GroupRecord {
   /** Rises with each new group, and is never used again. */
   readonly id: number;
   readonly namespace: string;
-  /** Not unique: a name is free again once its group is over or its owner is made again. */
+  /** Not unique, since each run under a name is a group of its own. */
   readonly name: string;
-  /** True for a pod without a group, which goes by its own name. */
+  /** True for a pod that names no group, and goes by its own name. */
   readonly lone: boolean;
   readonly state: GroupState;
-  /** Unknown until a member or its owner states it. */
+  /** How many pods must run together. Unknown until a member or a workload states it. */
   readonly size: number | undefined;
   readonly priority: number;
-  /** The place in line, given when the group first becomes complete. Its size is never used again; `top` negates it. */
+  /** The place in line, given when the group first becomes whole. No two groups share one; `top` negates it. */
   readonly sequence: number | undefined;
-  /** From 1. Undoing or preempting the group begins the next. */
+  /** Counts from 1. Undoing or preempting the group begins the next attempt. */
   readonly attempt: number;
   /** Members that have succeeded in this attempt. */
   readonly succeeded: number;
-  /** The controllers that make its pods, by `Kind/name`. */
-  readonly owners: Readonly<Record<string, OwnerRecord>>;
-  /** Summed over the gang. */
+  /** The workloads that make its pods, by `Kind/name`. */
+  readonly workloads: Readonly<Record<string, WorkloadRecord>>;
+  /** Summed over `size` pods. */
   readonly requests: Amounts;
   readonly timeLimitMs: number | undefined;
+  /** The run time that was predicted when the group joined the line. */
+  readonly predictedMs?: number;
   readonly createdAt: number;
   readonly queuedAt: number | undefined;
-  /** Of this attempt: in a shared gang the producer's start, and later the consumers'. Always set once started. */
+  /** When this attempt started. In a shared gang that is the producer's start, and later the consumers'. */
   readonly startedAt: number | undefined;
   /** Set just when the state is finished or cancelled. */
   readonly endedAt: number | undefined;
-  /** Always set once ended, and already while a running group is being ended. */
+  /** Set once the group has ended, and already while Berth is stopping its pods. */
   readonly outcome: Outcome | undefined;
+  /** Until when the group waits for pods that it has lost to be made again. */
+  readonly waitsUntil?: number;
+  readonly lastExit?: Exit;
   /** Nodes that its own pods have judged bad. */
   readonly badNodes: readonly string[];
+  /** Nodes and pools on which a start has failed, to be taken only if no others will do. */
+  readonly avoided: readonly string[];
+  readonly backoff?: Backoff;
+  readonly repairs?: Repairs;
   /** Only a shared gang has one. */
   readonly standby: StandbyRecord | undefined;
-  /** When it joined the line. Missing where the cluster is not shared. */
+  /** From its probe's last report. */
+  readonly progress?: Progress;
+  /** The tenant that it had when it joined the line. Missing where the cluster is not shared. */
   readonly tenant: string | undefined;
   readonly suspendedBy: string | undefined;
   /** Amounts times seconds, of the pods and pools that it has had and given up, in all attempts. */
   readonly consumed: Amounts;
-  /** It has claimed a hold, and is not preempted before this. */
+  /** A group that has claimed a hold is not preempted before this. */
   readonly shieldedUntil: number | undefined;
 }
 
-export interface OwnerRecord {
-  readonly uid: string;
-  /** How many pods it runs at once, where that is known. */
-  readonly size?: number;
-  /** The last of its pods to leave had succeeded, and it has made none since. */
-  readonly done?: true;
+/** One workload's part in a group. Of a kind that Berth does not read, only the UID is known. */
+export interface WorkloadRecord
+  extends Pick<Workload, "uid">,
+    Partial<Pick<Workload, "createdAt" | "series" | "suspended" | "outcome">> {
+  /** Those of its pod sets that are due, and whose pods are in this group. */
+  readonly podSets?: readonly Pick<PodSetSpec, "name" | "count" | "spent" | "waves">[];
+  /** It answers for the group, which lasts until it has ended, with or without pods. */
+  readonly owns?: boolean;
+  /** The size that it states for the whole group. */
+  readonly statedSize?: number;
+  readonly role?: SharedRole;
+}
+
+/** When a member last ended, and the outcome that the members' endings add up to. */
+export interface Exit {
+  readonly at: number;
+  readonly outcome: Outcome;
+}
+
+/** What a group's failed starts have cost it. */
+export interface Backoff {
+  readonly failures: number;
+  /** Why the last start failed. */
+  readonly message: string;
+  readonly retryAt: number;
+  readonly noPreemptionUntil: number;
+}
+
+export interface Repairs {
+  /** How many this attempt has needed. */
+  readonly count: number;
+  /** Why some of the group's pods are being placed again now. */
+  readonly cause?: RequeueCause;
 }
 
 export interface StandbyRecord {
-  /** The UIDs of the producer and of its controller. */
+  /** The UIDs of the producer and of its workload. */
   readonly producer?: { readonly uid: string; readonly owner?: string };
   /** The producer's pool requests. Units of these types count once for the gang. */
   readonly units: Amounts;
   /** The longest wait runs from then: the producer's start, or when the gang was found to lack one. */
   readonly since: number;
-  /** For how long room has been booked on its probe's word. */
+  /** For how long room has been reserved on the probe's word. */
   readonly bookedMs: number;
   readonly release?: Tasks & { readonly at: number };
   /** The last attempt's release, in case its producer finishes before it can be evicted. */
@@ -95,8 +154,23 @@ export interface MemberRecord {
   readonly groupId: number;
   /** The committed placement. */
   readonly node: string | undefined;
-  /** Its attempt was undone or its group is being ended, so the pod has to leave its node. */
-  readonly dismissed: boolean;
+  /** Berth has decided that the pod must go. */
+  readonly stopping: boolean;
+  /** The pod runs beyond its group's size. */
+  readonly optional: boolean;
+  /** When the pod's time limit passes. */
+  readonly deadline?: number;
+  /** Since when it has had its node, and what it takes there, for a pod that vanishes while Berth is away. */
+  readonly usage?: { readonly since: number; readonly requests: Amounts };
+  readonly refusal?: BindingRefusal;
+}
+
+/** The last of a pod's placements that the cluster has refused. */
+export interface BindingRefusal {
+  readonly count: number;
+  readonly node: string;
+  readonly message: string;
+  readonly retryAt: number;
 }
 
 /** `intended` is stored before the provider is asked, and `ending` before it is given back. */
@@ -111,32 +185,60 @@ export interface LeaseRecord {
   readonly attempt: number;
   readonly namespace: string;
   readonly state: LeaseState;
+  readonly since: number;
   /** As its provider gave them. */
   readonly attributes: Labels;
 }
 
-export interface HoldRecord {
+/** What a monitor or a provider has said of a pool. */
+export interface Figures {
+  readonly total: number;
+  readonly inUse: number;
+  readonly at: number;
+}
+
+/** A pool's last figures, and how their use was divided between Berth's leases and everybody else. */
+export interface FiguresRecord extends Figures, LedgerBalance {
+  readonly pool: string;
+}
+
+export interface ReservationRecord {
   readonly id: string;
+  readonly cause: Cause;
   readonly namespace: string;
-  /** The name of the shape that is held. */
-  readonly shape: string;
-  readonly topology: Topology;
-  /** What has not been claimed, with a node for each pod. A pool's units are a role too. */
+  /** The group that the room is kept for, if it is for one. */
+  readonly groupId: number | undefined;
+  /** The room, with a node for each pod. A pool's units are a role too. */
   readonly slots: readonly {
     readonly role: RoleSpec;
     readonly labels: Labels;
     readonly nodes: readonly string[];
   }[];
   readonly startAt: number;
+  /** The reservation lapses then. Infinite if only the planner ends it. */
   readonly expiresAt: number;
-  /** When its booking ends: late enough for a claimant that comes at the last moment. */
+  /** When its bookings end: late enough for pods that come at the last moment. May be infinite. */
   readonly until: number;
-  readonly timeLimitMs: number | undefined;
-  /** It was given a gap before a reservation, so its claimant needs a time limit. */
+  /** `until` rests on an assumed run time, not on a limit. */
+  readonly assumed: boolean;
+  /** Set for the causes that the API shows as holds. */
+  readonly hold: HoldTerms | undefined;
+}
+
+export interface HoldTerms {
+  /** The name of the shape that is held. */
+  readonly shape: string;
+  readonly topology: Topology;
+  readonly timeLimitMs?: number;
+  /** The hold was given a gap before a reservation, so its claimant needs a time limit. */
   readonly borrows: boolean;
   readonly claimedPods: number;
-  /** Set if it was made for a group's `minResources`. */
-  readonly groupId: number | undefined;
+}
+
+/** A node that the prologue has had left out. */
+export interface ExclusionRecord {
+  readonly node: string;
+  readonly until: number;
 }
 
 /** A tenant's faded use, in amounts times seconds, as of a time. */
@@ -153,7 +255,7 @@ export interface OrderRecord {
   readonly at: number;
   readonly window?: { readonly selector: Selector; readonly from: number; readonly until: number };
   readonly endedAt?: number;
-  /** Missing if it ran its time. */
+  /** Missing if the order ran its time. */
   readonly endedBy?: string;
 }
 
@@ -165,37 +267,30 @@ export interface HistoryEntry {
   readonly message: string;
 }
 
-/** One cycle's changes, committed together. No record appears twice. */
-export interface Changes {
-  /** New or changed. */
+/** The rows of each table. */
+export interface Records {
   readonly groups: readonly GroupRecord[];
-  /** New or changed. */
   readonly members: readonly MemberRecord[];
-  /** UIDs of pods that are members no more. */
-  readonly departed: readonly string[];
-  /** New or changed. */
   readonly leases: readonly LeaseRecord[];
-  /** Ids of leases that have been given back. */
-  readonly released: readonly string[];
-  /** New or changed. */
-  readonly holds: readonly HoldRecord[];
-  /** Ids of holds that are over. */
-  readonly lifted: readonly string[];
+  readonly reservations: readonly ReservationRecord[];
+  readonly figures: readonly FiguresRecord[];
+  readonly exclusions: readonly ExclusionRecord[];
   readonly usage: readonly UsageRecord[];
   readonly orders: readonly OrderRecord[];
+}
+
+/** One cycle's new and changed records, which are committed together. No record appears twice. */
+export interface Changes extends Records {
+  /** The keys of records to delete. */
+  readonly deleted: Readonly<Record<"members" | "leases" | "reservations", readonly string[]>>;
   readonly history: readonly HistoryEntry[];
 }
 
-export interface Stored {
-  /** Every group that is not over, by id. */
-  readonly groups: readonly GroupRecord[];
-  readonly members: readonly MemberRecord[];
-  readonly leases: readonly LeaseRecord[];
-  readonly holds: readonly HoldRecord[];
-  readonly usage: readonly UsageRecord[];
-  /** Those that stand. */
-  readonly orders: readonly OrderRecord[];
+/** All that a leader starts from. Groups that are over, and orders that have ended, are left out. */
+export interface Stored extends Records {
   /** The highest ever committed, pruned groups included; 0 at first. */
   readonly lastId: number;
   readonly lastSequence: number;
+  /** When a leader was last known to be watching the cluster. */
+  readonly watchedUntil: number | undefined;
 }

@@ -1,4 +1,4 @@
-import type { Changes, GroupRecord, GroupState, HistoryEntry, Stored } from "./records.ts";
+import type { Changes, GroupRecord, GroupState, HistoryEntry, Outcome, Stored } from "./records.ts";
 
 export interface Store {
   /** Takes the next epoch, which ends any earlier term, and reads what that left. May reject with `Deposed`. */
@@ -24,6 +24,7 @@ export interface Bookmark {
 }
 
 export interface EndedFilter {
+  readonly id?: number;
   readonly namespace?: string;
   readonly name?: string;
   readonly state?: GroupState;
@@ -36,10 +37,12 @@ export interface EndedFilter {
   readonly limit: number;
 }
 
+export type EndedGroup = GroupRecord & { readonly endedAt: number; readonly outcome: Outcome };
+
 /** The store's side for readers: what is no longer, or never was, in the engine's memory. */
 export interface Archive {
   /** Groups that are over, the latest to end first. */
-  ended(filter: EndedFilter): Promise<GroupRecord[]>;
+  ended(filter: EndedFilter): Promise<EndedGroup[]>;
   /** A group's latest 100 entries, oldest first. */
   history(groupId: number): Promise<HistoryEntry[]>;
   /** Forgets groups that ended before a time, and history past each group's latest 100 entries. */

@@ -5,8 +5,8 @@ import type { Wait } from "../../core/model/reasons.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { ClusterPod } from "./cluster.ts";
 import type { Grant } from "./outside.ts";
-import type { ProbeReply, ProbeReport, Progress } from "./probe.ts";
-import type { GroupRecord, HistoryEntry } from "./records.ts";
+import type { ProbeReply, ProbeReport } from "./probe.ts";
+import type { GroupRecord, HistoryEntry, RequeueReason } from "./records.ts";
 import type { TenantSpec } from "./settings.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
@@ -16,8 +16,8 @@ export interface GroupView extends GroupRecord {
   /** Why it, or some of its pods, wait. */
   readonly wait: Wait | undefined;
   readonly estimate: Estimate | undefined;
-  /** From its probe's last report. */
-  readonly progress?: Progress;
+  /** What its optional pods that are placed add to its `requests`. */
+  readonly optionalRequests?: Amounts;
 }
 
 export interface MemberView {
@@ -68,22 +68,9 @@ export interface WaitingPod {
   readonly estimate: Estimate | undefined;
 }
 
-/** Why an attempt was undone. */
-export type Setback =
-  | "Preempted"
-  | "MemberLost"
-  | "ProducerLost"
-  | "BindingRefused"
-  | "LeaseRefused"
-  | "LeaseLost"
-  | "PrologueObjected"
-  | "NodeLost"
-  | "StartTimeout"
-  | "PodFailed";
-
 export interface Notice extends HistoryEntry {
   /** Set where the group has gone back to the queue. */
-  readonly setback?: Setback;
+  readonly reason?: RequeueReason;
   /** One of the group's pods, if it has any left. */
   readonly pod: Pod | undefined;
 }
@@ -95,6 +82,11 @@ export interface Update {
   readonly history: readonly Notice[];
   /** Holds that have been made, changed or ended. */
   readonly holds: readonly { readonly id: string; readonly namespace: string }[];
+}
+
+export interface CycleTiming {
+  readonly decideMs: number;
+  readonly commitMs: number;
 }
 
 /** A call found the scheduler not ready, or it stopped before the call was committed. */

@@ -5,7 +5,7 @@ import { isDevice } from "../../core/model/amounts.ts";
 import { byFairShare, entitledFirst } from "../../core/queue/fair-share.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
-import type { Journal } from "../journal.ts";
+import type { Journal } from "../effects/journal.ts";
 import type { UsageRecord } from "../ports/records.ts";
 import type { Sharing, TenantSpec } from "../ports/settings.ts";
 import type { TenantView } from "../ports/view.ts";
@@ -37,23 +37,26 @@ export class Tenants {
     this.#graph = graph;
     this.#journal = journal;
     this.#stored = new Map(stored.map((record) => [record.tenant, record]));
-    const specs = sharing?.tenants ?? [];
+    this.#anyAssured = false;
+    if (!sharing) return;
+    const specs = sharing.tenants;
     // A tenant that is guaranteed cores must not get another's guaranteed GPUs along with them.
     const devices = specs.flatMap(({ guaranteed }) => Object.keys(guaranteed).filter(isDevice));
     const none = Object.fromEntries(devices.map((device) => [device, 0]));
     for (const spec of specs) {
       const assured = Object.keys(spec.guaranteed).length > 0;
-      this.#found(assured ? { ...spec, guaranteed: { ...none, ...spec.guaranteed } } : spec);
+      this.#found(assured ? { ...spec, guaranteed: { ...none, ...spec.guaranteed } } : spec, sharing);
     }
     this.#anyAssured = [...this.#byName.values()].some(({ assured }) => assured);
   }
 
   /** A namespace that is not listed is a tenant by itself. */
   of(namespace: string): Tenant | undefined {
-    if (!this.#sharing) return undefined;
+    const sharing = this.#sharing;
+    if (!sharing) return undefined;
     return ensure(this.#byNamespace, namespace, () => {
       const name = this.#byName.has(namespace) ? `namespace/${namespace}` : namespace;
-      return this.#found({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} });
+      return this.#found({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} }, sharing);
     });
   }
 
@@ -93,7 +96,7 @@ export class Tenants {
       if (busy) this.#busy.add(tenant);
       else this.#busy.delete(tenant);
       tenant.accrue(now, now);
-      this.#journal.saveUsage(tenant.record());
+      this.#journal.usage.put(tenant.spec.name, tenant.record());
     }
   }
 
@@ -108,12 +111,12 @@ export class Tenants {
       listed: listed.has(spec.name),
       inUse: Object.fromEntries(taken),
       share: spec.weight / allWeight,
-      usage: uses[i]! / allUse,
+      usage: (uses[i] ?? 0) / allUse,
     }));
   }
 
-  #found(spec: TenantSpec): Tenant {
-    const tenant = new Tenant(spec, this.#sharing!.halfLifeMs, this.#stored.get(spec.name));
+  #found(spec: TenantSpec, { halfLifeMs }: Sharing): Tenant {
+    const tenant = new Tenant(spec, halfLifeMs, this.#stored.get(spec.name));
     this.#byName.set(spec.name, tenant);
     for (const namespace of spec.namespaces) this.#byNamespace.set(namespace, tenant);
     return tenant;

@@ -15,8 +15,10 @@ export interface Source<Raw extends { metadata: Metadata }, Kept> {
   readonly path: string;
   /** A CRD that may not be installed. */
   readonly optional?: boolean;
-  /** Found through owner references. One that is deleted is remembered for as long as its pods remain. */
-  readonly byUid?: boolean;
+  /** Berth may lack the right to read it. */
+  readonly dispensable?: boolean;
+  /** Its API version and kind, if it is found through owner references. One that is deleted is kept while its pods remain. */
+  readonly ownerKind?: string;
   /** The part that matters. Readers hear of a change only if this changes. */
   keep(object: Raw): Kept;
   /** What `all` finds it under, if not the empty string. */
@@ -38,6 +40,14 @@ export interface Lookup {
 
 export const NOTHING_KNOWN: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
 
+/** Hears of every version of the objects that are found through owner references, before any reader does. */
+export interface OwnerWatcher {
+  put(kind: string, object: { metadata: Metadata }): void;
+  remove(uid: string): void;
+  /** An owner was looked for, and is not there or may not be read. */
+  unreadable(uid: string): void;
+}
+
 export interface Reader {
   /** Something that it looked up has changed. */
   reread(): void;
@@ -54,8 +64,8 @@ export interface Reading<T> {
 interface Entry {
   readonly kept: unknown;
   readonly shelf: string;
-  /** An owner that is deleted or was never there, kept only for its readers. */
-  gone: boolean;
+  /** The UID of an owner that the watch does not have. It is kept only for its readers. */
+  unwatched: string | undefined;
 }
 
 /** Pods may be waiting for a CRD that is absent, so it is looked for as often as a watch's backoff allows. */
@@ -74,6 +84,7 @@ export class Catalog {
   };
   readonly #client: KubeClient;
   readonly #log: Logger;
+  readonly #owners: OwnerWatcher | undefined;
   readonly #throttle = new LogThrottle();
   /** By topic: a source's path, and then a name, a UID or a shelf. */
   readonly #entries = new Map<string, Entry>();
@@ -83,7 +94,8 @@ export class Catalog {
   readonly #fetching = new Map<string, Promise<void>>();
   readonly #outdated = new Set<Reader>();
 
-  constructor(client: KubeClient, log: Logger) {
+  constructor(client: KubeClient, log: Logger, owners?: OwnerWatcher) {
+    this.#owners = owners;
     this.#client = client;
     this.#log = log;
   }
@@ -92,20 +104,25 @@ export class Catalog {
     const topics = new Map<string, string>();
     const put = (object: { metadata: Metadata }): void => {
       const { uid, namespace = "", name } = object.metadata;
-      topics.set(uid, topicOf(source, source.byUid ? uid : `${namespace}/${name}`));
-      this.#set(source, topics.get(uid)!, object, false);
+      const topic = topicOf(source, source.ownerKind ? uid : `${namespace}/${name}`);
+      topics.set(uid, topic);
+      if (source.ownerKind) this.#owners?.put(source.ownerKind, object);
+      this.#set(source, topic, object, undefined);
     };
     const remove = (uid: string): void => {
-      const topic = topics.get(uid)!;
+      const topic = topics.get(uid);
+      if (topic === undefined) return;
       topics.delete(uid);
-      if (source.byUid && this.#readers.get(topic).size > 0) this.#entries.get(topic)!.gone = true;
+      if (source.ownerKind) this.#owners?.remove(uid);
+      const entry = this.#entries.get(topic);
+      if (entry && source.ownerKind && this.#readers.get(topic).size > 0) entry.unwatched = uid;
       else this.#drop(topic);
     };
     return watch(
       this.#client,
       source.path,
       { put, remove },
-      { log: this.#log, optional: source.optional, timing: TIMING },
+      { log: this.#log, optional: source.optional, dispensable: source.dispensable, timing: TIMING },
     );
   }
 
@@ -146,7 +163,10 @@ export class Catalog {
     for (const topic of this.#topics.get(reader) ?? []) {
       if (topics.has(topic)) continue;
       this.#readers.delete(topic, reader);
-      if (this.#entries.get(topic)?.gone && this.#readers.get(topic).size === 0) this.#drop(topic);
+      const unwatched = this.#entries.get(topic)?.unwatched;
+      if (unwatched === undefined || this.#readers.get(topic).size > 0) continue;
+      this.#owners?.remove(unwatched);
+      this.#drop(topic);
     }
     if (topics.size > 0) this.#topics.set(reader, topics);
     else this.#topics.delete(reader);
@@ -162,22 +182,29 @@ export class Catalog {
     const wanted = (): boolean =>
       !this.#entries.has(topic) && this.#readers.get(topic).size > 0 && !this.#client.closed.aborted;
     void ensure(this.#fetching, topic, async () => {
-      const found = await this.#getWhile(wanted, path);
+      const found = await this.#getWhile(wanted, path, source.dispensable ? [403, 404] : [404]);
       this.#fetching.delete(topic);
       if (!wanted()) return;
-      // Counted as gone until the watch delivers it, since only then will the watch report its deletion.
-      this.#set(source, topic, found?.metadata.uid === uid ? found : undefined, true);
+      const owner = found?.metadata.uid === uid ? found : undefined;
+      if (owner && source.ownerKind) this.#owners?.put(source.ownerKind, owner);
+      else this.#owners?.unreadable(uid);
+      // Until the watch has delivered it, the watch will not report its deletion.
+      this.#set(source, topic, owner, uid);
     });
   }
 
   /** Nothing if it is not there. An outage does not say so: taken for that, it would let a gang's pods go singly. */
-  async #getWhile(wanted: () => boolean, path: string): Promise<{ metadata: Metadata } | undefined> {
+  async #getWhile(
+    wanted: () => boolean,
+    path: string,
+    absent: readonly number[],
+  ): Promise<{ metadata: Metadata } | undefined> {
     let failures = 0;
     do {
       try {
         return await this.#client.get(path);
       } catch (error) {
-        if (!wanted() || (error instanceof ApiError && error.status === 404)) return undefined;
+        if (!wanted() || (error instanceof ApiError && absent.includes(error.status))) return undefined;
         const message = `cannot read a pod's owner, and will keep trying: ${(error as Error).message}`;
         if (this.#throttle.allows(message)) this.#log.warn({ path }, message);
       }
@@ -186,16 +213,21 @@ export class Catalog {
     return undefined;
   }
 
-  #set(source: AnySource, topic: string, object: { metadata: Metadata } | undefined, gone: boolean): void {
+  #set(
+    source: AnySource,
+    topic: string,
+    object: { metadata: Metadata } | undefined,
+    unwatched: string | undefined,
+  ): void {
     const kept = object && source.keep(object as never);
     const shelf = shelfOf(source, (object && source.shelf?.(object as never)) ?? "");
     const old = this.#entries.get(topic);
     if (old?.shelf === shelf && isDeepStrictEqual(old.kept, kept)) {
-      old.gone = gone;
+      old.unwatched = unwatched;
       return;
     }
     this.#drop(topic);
-    const entry = { kept, shelf, gone };
+    const entry = { kept, shelf, unwatched };
     this.#entries.set(topic, entry);
     this.#shelves.add(shelf, entry);
     this.#announce(topic, shelf);

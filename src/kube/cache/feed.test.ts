@@ -31,7 +31,7 @@ async function start(find: Find, ...listed: PodSet[]) {
   const catalog = new Catalog(connect({ server: api.url }), pino({ level: "silent" }));
   const source: Source<PodSet, number> = {
     path: "/apis/x/v1/sets",
-    byUid: find === AS_OWNER,
+    ownerKind: find === AS_OWNER ? "batch/v1 Job" : undefined,
     keep: (it) => it.size,
   };
   const { ready } = catalog.follow(source);

@@ -37,7 +37,7 @@ export class Feed<Raw extends { metadata: Metadata }, Value extends object> impl
     const item: Item<Raw, Value> = this.#items.get(object.metadata.uid) ?? {
       object,
       value: undefined,
-      reread: () => this.#read(item, item.object!),
+      reread: () => item.object && this.#read(item, item.object),
     };
     this.#items.set(object.metadata.uid, item);
     this.#read(item, object);

@@ -19,6 +19,8 @@ export interface WatchOptions {
   log: Logger;
   /** The resource is a CRD that may not be installed: a 404 counts as an empty list. */
   optional?: boolean;
+  /** Berth can do without it: until it has been listed, a 403 is warned of and counts as an empty list. */
+  dispensable?: boolean;
   timing?: Partial<typeof TIMING>;
 }
 
@@ -68,6 +70,7 @@ class WatchLoop<T extends Versioned> {
   readonly #throttle = new LogThrottle();
   /** Where the stream resumes. Without one, the next step is a list. */
   #resourceVersion: string | undefined;
+  #dispensable: boolean;
   #retries = 0;
   #warned = false;
 
@@ -81,6 +84,7 @@ class WatchLoop<T extends Versioned> {
     this.#client = client;
     this.#path = path;
     this.#optional = options.optional ?? false;
+    this.#dispensable = options.dispensable ?? false;
     this.#timing = { ...TIMING, ...options.timing };
     this.#log = options.log.child({ watch: path });
     this.#stopped = stopped;
@@ -107,9 +111,11 @@ class WatchLoop<T extends Versioned> {
     try {
       const first = await this.#page();
       await this.#mirror.replace(this.#pagesFrom(first));
+      this.#dispensable = false;
       return first.metadata.resourceVersion;
     } catch (error) {
-      if (!this.#isAbsent(error)) throw error;
+      if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#report(error);
+      else if (!this.#isAbsent(error)) throw error;
       await this.#mirror.replace([]);
       return undefined;
     }

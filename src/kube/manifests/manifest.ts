@@ -41,8 +41,8 @@ function partOf(manifest: Manifest, { count, template, marks }: PodSet, all: rea
   const metadata = { ...template.metadata, name, ownerReferences: manifest.kind === "Pod" ? [] : [owner] };
   const stated = { metadata, spec: template.spec } as unknown as KubePod;
   const pod = translatePod(stated, true, lookupIn(all, { name, marks }));
-  if (pod.obstacle?.reason === "InvalidGroup" || pod.obstacle?.reason === "Unsupported")
-    throw new Error(`${manifest.kind} ${name}: ${pod.obstacle.message}`);
+  if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
+    throw new Error(`${manifest.kind} ${name}: ${pod.gate.message}`);
   return { manifest, count, stated, pod };
 }
 

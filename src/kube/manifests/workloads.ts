@@ -2,7 +2,7 @@ import { parseAllDocuments } from "yaml";
 import { z } from "zod";
 import type { Labels } from "../../core/model/labels.ts";
 import { isQuantity, QUANTITY_RULE } from "../objects/quantity.ts";
-import { marksOf } from "../workloads/owners.ts";
+import { marksOf } from "../workloads/marks.ts";
 
 // Only what Berth reads before it asks is checked here. Berth's API checks the placement rules.
 

@@ -15,8 +15,8 @@ const object = (source: AnySource, spec: object): Known => [
 ];
 
 function gangOf(shape: Shape, ...others: Known[]) {
-  const { marks, obstacle } = translated(pod("pod", shape), ...others);
-  return { group: marks?.group, size: marks?.size?.pods, held: obstacle?.message };
+  const { marks, gate } = translated(pod("pod", shape), ...others);
+  return { group: marks?.group, size: marks?.size?.pods, held: gate?.message };
 }
 
 describe("a gang of 4 named g, as it is written for", () => {

@@ -22,6 +22,8 @@ export interface Membership {
   readonly size?: { readonly text: string; readonly source: string };
   readonly topology?: string;
   readonly minResources?: Amounts;
+  /** The gang is an object of its own, whose size is only a minimum. */
+  readonly podGroup?: boolean;
   /** What must exist before the size is known. */
   readonly awaits?: string;
 }
@@ -79,9 +81,11 @@ function byPodGroup(
 }
 
 function fromObject(group: string, source: string, podGroup: PodGroup | undefined): Membership | undefined {
-  if (!podGroup) return { group, awaits: source };
+  if (!podGroup) return { group, awaits: source, podGroup: true };
   const { minimum, ...terms } = podGroup;
-  return minimum === undefined ? undefined : { group, size: { text: `${minimum}`, source }, ...terms };
+  return minimum === undefined
+    ? undefined
+    : { group, size: { text: `${minimum}`, source }, podGroup: true, ...terms };
 }
 
 /** It shares coscheduling's label, but its users write no PodGroup. */
@@ -90,10 +94,11 @@ function fluxK8s(subject: Subject): Membership | undefined {
   return membership?.size || subject.pod.spec.schedulerName === "fluence" ? membership : undefined;
 }
 
-/** Volcano would make a PodGroup for the owner, of whatever kind. */
+/** Volcano would make a PodGroup for the owner, of whatever kind, and for each ReplicaSet of a Deployment. */
 function volcanoOwner(subject: Subject): Membership | undefined {
   const size = statedBy(subject, "scheduling.volcano.sh/group-min-member");
-  const owner = subject.owners.at(-1) ?? controllerOf(subject.pod);
+  const owner =
+    subject.owners.find(({ service }) => service) ?? subject.owners.at(-1) ?? controllerOf(subject.pod);
   return size && owner && { group: owner.name, size };
 }
 

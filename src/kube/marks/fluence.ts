@@ -1,7 +1,7 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
-import type { Part } from "../../engine/ports/cluster.ts";
+import type { SharedRole } from "../../engine/ports/cluster.ts";
 import type { Metadata } from "../objects/wire.ts";
-import { marksOf } from "../workloads/owners.ts";
+import { marksOf } from "../workloads/marks.ts";
 import { FLUENCE } from "./coordination.ts";
 import { FLUENCE_REQUEST_PREFIX } from "./pool-marks.ts";
 
@@ -14,7 +14,7 @@ export const FLUENCE_BRIEFED = {
 } as const;
 
 /** The values of `FLUENCE_COORDINATION_ROLE`, which differ between Fluence's versions. */
-export type FluenceRoles = Readonly<Record<Part, string>>;
+export type FluenceRoles = Readonly<Record<SharedRole, string>>;
 
 interface Manifest {
   readonly metadata?: Pick<Metadata, "labels" | "annotations">;

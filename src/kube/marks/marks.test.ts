@@ -36,7 +36,7 @@ describe("a bad value holds the group, with a message that names the mark and th
   );
 
   test.for(cases)("%s: %j", ([mark, value]) => {
-    expect(read({ group: "g", size: 2, annotations: { [mark]: value } }).obstacle).toEqual({
+    expect(read({ group: "g", size: 2, annotations: { [mark]: value } }).gate).toEqual({
       reason: "InvalidGroup",
       message: expect.stringContaining(`${mark} is "${value}", but must be `),
       moreNodesHelp: false,
@@ -44,14 +44,14 @@ describe("a bad value holds the group, with a message that names the mark and th
   });
 
   test("a size without a group, whose pods would otherwise start one by one", () => {
-    expect(read({ size: 4 }).obstacle?.message).toBe(
+    expect(read({ size: 4 }).gate?.message).toBe(
       'berth.dev/group-size is "4", but berth.dev/group is not set.',
     );
   });
 
   test("an owner of over 100,000 pods", () => {
     const huge = job("huge", 100_001);
-    expect(translated(ownedBy(huge, pod("pod", { group: "g" })), asOwner(huge)).obstacle?.message).toContain(
+    expect(translated(ownedBy(huge, pod("pod", { group: "g" })), asOwner(huge)).gate?.message).toContain(
       'The size of huge is "100001"',
     );
   });
@@ -67,7 +67,7 @@ test.for([
   ["berth.dev/status", undefined],
   ["sandbox.berth.dev/group", undefined],
 ] as const)("%s is taken for a slip for %s", ([written, meant]) => {
-  expect(read({ annotations: { [written]: "2" } }).obstacle?.message).toBe(
+  expect(read({ annotations: { [written]: "2" } }).gate?.message).toBe(
     meant && `${written} is not one of Berth's marks. Did you mean ${meant}?`,
   );
 });
@@ -119,7 +119,7 @@ describe("good marks", () => {
       },
       { marks: { topology: { required: "example.com/zone", preferred: "rack" } } },
     ],
-  ])("%s", ([, shape, wanted]) => expect(read(shape)).toMatchObject({ obstacle: undefined, ...wanted }));
+  ])("%s", ([, shape, wanted]) => expect(read(shape)).toMatchObject({ gate: undefined, ...wanted }));
 
   test("are taken from the owner, unless the pod has its own", () => {
     const annotations = { "berth.dev/group": "from-job", "berth.dev/time-limit": "1h" };
@@ -132,7 +132,7 @@ describe("good marks", () => {
 });
 
 test("a pod that claims a DRA device waits, and is not run without it", () => {
-  expect(read({ spec: { resourceClaims: [{ name: "gpu" }] } }).obstacle).toMatchObject({
+  expect(read({ spec: { resourceClaims: [{ name: "gpu" }] } }).gate).toMatchObject({
     reason: "Unsupported",
     message: expect.stringContaining("spec.resourceClaims"),
   });

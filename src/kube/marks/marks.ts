@@ -1,11 +1,14 @@
+import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
 import { labelOf } from "../../core/model/labels.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
-import type { KubePod } from "../objects/wire.ts";
-import { controllerOf, marksOf, ownersOf } from "../workloads/owners.ts";
+import type { KubePod, Wire } from "../objects/wire.ts";
+import { marksOf } from "../workloads/marks.ts";
+import { ownersOf, workloadOf } from "../workloads/owners.ts";
 import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
 import {
   DURATION_RULE,
@@ -35,7 +38,7 @@ export interface Reading {
   readonly timeLimitMs: number | undefined;
   readonly exitCodes: ExitCodes;
   readonly needsPlaced: boolean;
-  readonly obstacle: Wait | undefined;
+  readonly gate: Wait | undefined;
 }
 
 /**
@@ -73,13 +76,12 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     "a name of letters, digits, dots and dashes",
     matching(NAME),
   );
-  const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size ?? (membership && jobSetSize(subject));
+  const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size;
   const pods = stated && check(stated.source, stated.text, SIZE_RULE, wholeUpTo(MOST_PODS));
   if (!membership && pods !== undefined && pods > 1)
     faults.push(`${GROUP_SIZE} is "${pods}", but ${GROUP} is not set.`);
 
-  const reference = controllerOf(pod);
-  const [owner] = group === undefined ? [] : owners;
+  const owner = group === undefined ? undefined : owners.at(-1);
   if (!stated && owner?.size)
     check(`The size of ${owner.name}`, `${owner.size}`, SIZE_RULE, wholeUpTo(MOST_PODS));
 
@@ -88,12 +90,8 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
   const marks: Marks = {
     group,
     size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
-    controller: reference && {
-      uid: reference.uid,
-      key: `${reference.kind}/${reference.name}`,
-      size: membership?.awaits ? undefined : owner?.size,
-      spent: owner?.spent ?? 0,
-    },
+    workload: workloadOf(pod, owners, mark),
+    podGroup: membership?.podGroup,
     topology: {
       required: topology("berth.dev/required-topology") ?? membership?.topology,
       preferred: topology("berth.dev/preferred-topology"),
@@ -126,10 +124,25 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
     timeLimitMs: limit ?? (seconds && seconds * SECOND),
     exitCodes,
     needsPlaced: owners[0]?.needsPlaced ?? false,
-    obstacle: fault
+    gate: fault
       ? waitFor("InvalidGroup", fault)
       : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
   };
+}
+
+/** The marks that a template's pods will have, as far as they do not depend on what those pods' controllers add. */
+export function readTemplateMarks(
+  { metadata, spec }: Wire<V1PodTemplateSpec>,
+  namespace: string,
+  inherited: Labels,
+  lookup: Lookup,
+): Marks {
+  const annotations = { ...inherited, ...marksOf(metadata) };
+  const pod = {
+    metadata: { uid: "", resourceVersion: "", name: "", namespace, annotations },
+    spec: { containers: [], ...spec },
+  };
+  return readMarks(pod, {}, lookup).marks;
 }
 
 function membershipOf(subject: Subject): Membership | undefined {
@@ -138,19 +151,6 @@ function membershipOf(subject: Subject): Membership | undefined {
     if (membership) return membership;
   }
   return undefined;
-}
-
-/** The pods of those replicated jobs that are made together with this pod's, and are in its group. */
-function jobSetSize({ owners, mark }: Subject): Membership["size"] {
-  const set = owners.find(({ jobs }) => jobs);
-  const own = set?.jobs?.find(({ name }) => name === mark("jobset.sigs.k8s.io/replicatedjob-name"));
-  if (!set?.jobs || !own) return undefined;
-  const groupOf = (job: typeof own): string | undefined => job.marks[GROUP] ?? set.marks[GROUP];
-  const together = set.jobs.filter((job) => job.stage === own.stage && groupOf(job) === groupOf(own));
-  return {
-    text: `${together.reduce((sum, { size }) => sum + size, 0)}`,
-    source: `The size of JobSet ${set.name}`,
-  };
 }
 
 function awaited(object: string | undefined): Wait | undefined {

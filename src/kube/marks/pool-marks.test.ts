@@ -7,12 +7,12 @@ const requesting = (requests: Record<string, string>) => ({
 });
 
 test("a request for a pool leaves the role, since no node offers it", () => {
-  const { role, marks, obstacle } = translated(
+  const { role, marks, gate } = translated(
     pod("pod", { spec: requesting({ cpu: "1", "berth.dev/qpu": "2" }) }),
   );
   expect(role.requests).toEqual({ cpu: 1000, pods: 1 });
   expect(marks!.pools).toEqual({ each: { qpu: 2 }, once: {}, require: {} });
-  expect(obstacle).toBeUndefined();
+  expect(gate).toBeUndefined();
 });
 
 test("a pod that asks for no units has no pool marks", () => {

@@ -1,6 +1,6 @@
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import { BACKEND } from "../../engine/outside/pool.ts";
+import { BACKEND } from "../../engine/pools/pool.ts";
 import type { PoolMarks } from "../../engine/ports/cluster.ts";
 import { FLUENCE } from "./coordination.ts";
 import type { ReadMark } from "./mark-values.ts";

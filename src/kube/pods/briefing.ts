@@ -1,6 +1,6 @@
 import { ensure } from "../../core/base/collections.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { Briefing } from "../../engine/ports/cluster.ts";
+import type { Coordination } from "../../engine/ports/cluster.ts";
 import type { Grant } from "../../engine/ports/outside.ts";
 import { BRIEFED } from "../marks/coordination.ts";
 import { FLUENCE_BRIEFED, type FluenceRoles } from "../marks/fluence.ts";
@@ -17,7 +17,7 @@ const MOST_ID_BYTES = 100 * 1024;
 export function briefingAnnotations(
   pod: Pick<TranslatedPod, "marks" | "fluent">,
   grants: readonly Grant[],
-  briefing?: Briefing,
+  briefing?: Coordination,
   fluenceRoles?: FluenceRoles,
 ): Labels {
   const own = {
@@ -36,7 +36,7 @@ export function briefingAnnotations(
 }
 
 /** Every one is written, even if empty, so that nothing survives of what the pod came with. */
-function describe({ role, tasks }: Briefing, { marks }: Pick<TranslatedPod, "marks">): Labels {
+function describe({ role, tasks }: Coordination, { marks }: Pick<TranslatedPod, "marks">): Labels {
   return {
     [BRIEFED.role]: role,
     [BRIEFED.front]: `${marks?.shared?.front ?? 1}`,

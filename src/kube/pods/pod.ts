@@ -1,4 +1,5 @@
 import type { V1Container, V1ContainerState, V1ContainerStatus } from "@kubernetes/client-node";
+import { largest } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { makeRole } from "../../core/model/specs.ts";
@@ -11,7 +12,7 @@ import { splitRequests } from "../marks/pool-marks.ts";
 import { isRoleVariable } from "../marks/shared-marks.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
-import { keepMarks } from "../workloads/owners.ts";
+import { keepMarks } from "../workloads/marks.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
@@ -66,7 +67,7 @@ function trimContainerStatus(status: Wire<V1ContainerStatus>): Wire<V1ContainerS
   const trim = ({ waiting, running, terminated }: Wire<V1ContainerState> = {}): Wire<V1ContainerState> => ({
     waiting: waiting && { reason: waiting.reason },
     running,
-    terminated: terminated && { exitCode: terminated.exitCode },
+    terminated: terminated && { exitCode: terminated.exitCode, finishedAt: terminated.finishedAt },
   });
   const { name, resources, allocatedResources, state, lastState } = status;
   return {
@@ -81,7 +82,7 @@ function trimContainerStatus(status: Wire<V1ContainerStatus>): Wire<V1ContainerS
 /** @param ours it names one of Berth's scheduler names */
 export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): TranslatedPod {
   const { metadata, spec, status } = pod;
-  const { reach, disks, volumes, obstacle } = volumeRules(pod, lookup);
+  const { reach, disks, volumes, gate } = volumeRules(pod, lookup);
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const role = makeRole({
     requests: ofNode,
@@ -96,6 +97,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     ({ type, status }) => type === "PodScheduled" && status === "True",
   );
   const bound = Boolean(spec.nodeName);
+  const phase = status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live";
   return {
     uid: metadata.uid,
     namespace: metadata.namespace,
@@ -108,7 +110,8 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     boundAt: bound
       ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
       : undefined,
-    phase: status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live",
+    phase,
+    endedAt: phase === "live" ? undefined : endOf(pod),
     started: hasStarted(pod),
     trouble: reading && troubleOf(pod, reading.exitCodes),
     exited: reading && exitOf(pod),
@@ -120,11 +123,17 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     marks: reading?.marks,
     needsPlaced: reading?.needsPlaced,
     fluent: ours && writtenForFluence(pod),
-    obstacle:
+    gate:
       ours && !bound
-        ? (reading?.obstacle ?? unsupported(pod) ?? gated(pod, Boolean(reading?.marks.shared)) ?? obstacle)
+        ? (reading?.gate ?? unsupported(pod) ?? gated(pod, Boolean(reading?.marks.shared)) ?? gate)
         : undefined,
   };
+}
+
+/** When the last of its containers stopped. The kubelet gives the epoch for one that it has lost track of. */
+function endOf({ status }: KubePod): number | undefined {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  return largest(containers, ({ state }) => time(state?.terminated?.finishedAt) || undefined);
 }
 
 function unsupported({ spec }: KubePod): Wait | undefined {

@@ -32,6 +32,7 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
   Repairing: "Warning",
   Requeued: "Warning",
   Preempted: "Warning",
+  Shrunk: "Warning",
   TimeLimit: "Warning",
 };
 
@@ -115,7 +116,7 @@ export class StatusWriter {
 
   *#writesFor(groupId: number): Generator<Write> {
     // Behind someone else's gate, the API server's own condition says all there is to say.
-    const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.obstacle?.reason !== "SchedulingGated");
+    const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.gate?.reason !== "SchedulingGated");
     if (pods.length === 0) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {

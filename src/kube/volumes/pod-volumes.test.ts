@@ -74,7 +74,7 @@ it.each<[string, Stock[]]>([
   ["is not bound, and there is no StorageClass late", [claim({ storageClassName: "late" })]],
   ["is not bound yet", [claim({})]],
 ])("says that the claim %s", (fault, stock) => {
-  expect(rulesFor({ volumes }, ...stock).obstacle).toMatchObject({
+  expect(rulesFor({ volumes }, ...stock).gate).toMatchObject({
     reason: "VolumeNotReady",
     message: `PersistentVolumeClaim data ${fault}.`,
   });

@@ -13,7 +13,7 @@ export interface VolumeRules {
   readonly reach: readonly NodeChoice[];
   readonly disks: readonly Lock[];
   readonly volumes: Volumes | undefined;
-  readonly obstacle: Wait | undefined;
+  readonly gate: Wait | undefined;
 }
 
 /** A claim that a pod names. */
@@ -30,7 +30,7 @@ interface Need {
   readonly fault?: string;
 }
 
-const NO_RULES: VolumeRules = { reach: [], disks: [], volumes: undefined, obstacle: undefined };
+const NO_RULES: VolumeRules = { reach: [], disks: [], volumes: undefined, gate: undefined };
 
 export function volumeRules(pod: KubePod, lookup: Lookup): VolumeRules {
   const { volumes: stated, nodeName } = pod.spec;
@@ -54,7 +54,7 @@ export function volumeRules(pod: KubePod, lookup: Lookup): VolumeRules {
     reach: needs.flatMap(({ reach }) => reach ?? []),
     disks: stated.flatMap(diskLocks),
     volumes: Object.values(volumes).some((list) => list.length > 0) ? volumes : undefined,
-    obstacle: faulty && waitFor("VolumeNotReady", `PersistentVolumeClaim ${faulty.name} ${faulty.fault}.`),
+    gate: faulty && waitFor("VolumeNotReady", `PersistentVolumeClaim ${faulty.name} ${faulty.fault}.`),
   };
 }
 

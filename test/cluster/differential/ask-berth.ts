@@ -2,10 +2,10 @@ import { pino } from "pino";
 import { Demand } from "../../../src/core/match/demand.ts";
 import { makeOwner } from "../../../src/core/timeline/booking.ts";
 import { viewNow } from "../../../src/core/timeline/view.ts";
-import { applyEvent } from "../../../src/engine/intake.ts";
+import { applyEvent } from "../../../src/engine/lifecycle/observe.ts";
 import type { ClusterEvent, ClusterPod } from "../../../src/engine/ports/cluster.ts";
 import { DEFAULT_SETTINGS } from "../../../src/engine/ports/settings.ts";
-import { State } from "../../../src/engine/state.ts";
+import { State } from "../../../src/engine/state/state.ts";
 import type { KubeClient } from "../../../src/kube/client/client.ts";
 import { KubeCluster } from "../../../src/kube/cluster.ts";
 import { SCHEDULER_NAME } from "./world.ts";
@@ -28,6 +28,7 @@ export async function askBerth(client: KubeClient): Promise<Map<string, Answer>>
   const state = new State(DEFAULT_SETTINGS, {
     groups: [],
     members: [],
+    exclusions: [],
     usage: [],
     orders: [],
     lastId: 0,
@@ -43,7 +44,7 @@ export async function askBerth(client: KubeClient): Promise<Map<string, Answer>>
 }
 
 function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod): Answer {
-  if (pod.obstacle) return { nodes: [], choice: undefined };
+  if (pod.gate) return { nodes: [], choice: undefined };
   const demand = new Demand({
     owner: makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false }),
     pods: [pod],

@@ -49,7 +49,7 @@ export class Books {
 
   /** The run of its first Job. A group that never had a pod has one too. */
   runOf({ record }: Entry): Run | undefined {
-    return this.#witness.runOf(Object.values(record.owners)[0]?.uid);
+    return this.#witness.runOf(Object.values(record.workloads)[0]?.uid);
   }
 
   /** The outage that may have kept from Berth what happened at this time. */

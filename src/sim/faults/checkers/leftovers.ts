@@ -15,7 +15,7 @@ export function checkNothingLeft({ complain }: Evidence, { scheduler, store, out
   const left = {
     leases: [...outside.providers.values(), store].flatMap(({ leases }) => [...leases.keys()]),
     groups: [...scheduler.groups(), ...store.groups.values()].map(({ name }) => name),
-    holds: [...store.holds.keys()],
+    holds: [...store.reservations.keys()],
     members: [...store.members.keys()],
   };
   for (const [what, names] of Object.entries(left))

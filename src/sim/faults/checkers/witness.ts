@@ -93,7 +93,7 @@ export class Witness {
   }
 
   #meet({ uid, name, role, marks }: ClusterPod): PodLife | undefined {
-    const run = this.runOf(marks?.controller?.uid);
+    const run = this.runOf(marks?.workload?.uid);
     if (!run) return undefined;
     const runMs = this.cluster.pods.get(uid)?.script.runMs ?? Infinity;
     const locks = (role.podRules?.locks.length ?? 0) > 0;

@@ -1,0 +1,54 @@
+import { NotReady } from "../ports/view.ts";
+
+interface Call<Subject> {
+  /** Returns the way to answer. */
+  run(subject: Subject): () => void;
+  fail(error: unknown): void;
+}
+
+/** What clients ask of the engine. Each runs on the state as a plan has left it, and is answered after the commit. */
+export class Calls<Subject> {
+  readonly #waiting: Call<Subject>[] = [];
+  readonly #served = new Map<Call<Subject>, () => void>();
+  readonly #signal: AbortSignal;
+  readonly #onFault: (error: unknown) => void;
+
+  constructor(signal: AbortSignal, onFault: (error: unknown) => void) {
+    this.#signal = signal;
+    this.#onFault = onFault;
+    signal.addEventListener("abort", () => {
+      for (const call of [...this.#served.keys(), ...this.#waiting]) call.fail(new NotReady());
+    });
+  }
+
+  add<T>(act: (subject: Subject) => T): Promise<T> {
+    return new Promise((resolve, fail) => {
+      const run = (subject: Subject): (() => void) => {
+        const result = act(subject);
+        return () => resolve(result);
+      };
+      if (this.#signal.aborted) fail(new NotReady());
+      else this.#waiting.push({ run, fail });
+    });
+  }
+
+  get waiting(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  /** A call that throws fails by itself. */
+  serveNext(subject: Subject): void {
+    const call = this.#waiting.shift();
+    try {
+      if (call) this.#served.set(call, call.run(subject));
+    } catch (error) {
+      this.#onFault(error);
+      call?.fail(error);
+    }
+  }
+
+  answer(): void {
+    for (const answer of this.#served.values()) answer();
+    if (this.#served.size > 0) this.#served.clear();
+  }
+}

@@ -1,0 +1,156 @@
+import { formatDuration } from "../../core/base/duration.ts";
+import { plural } from "../../core/base/plural.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
+import { Demand } from "../../core/match/demand.ts";
+import { formatAmount, sumAmounts } from "../../core/model/amounts.ts";
+import type { Placement } from "../../core/timeline/booking.ts";
+import { makeOwner } from "../../core/timeline/booking.ts";
+import { viewLater } from "../../core/timeline/view.ts";
+import type { Denial, HoldRequest, HoldView, Shape } from "../ports/capacity.ts";
+import type { Hold } from "../reservations/holds.ts";
+import { demandOfHold, viewOfHold } from "../reservations/holds.ts";
+import { firmOwner } from "../reservations/reservations.ts";
+import type { Uses } from "../state/state.ts";
+import type { FitParts } from "./fit.ts";
+import { fitsOf } from "./fit.ts";
+import { amountsOf, specOfShape } from "./shapes.ts";
+
+/** A hold takes its turn after every group, whatever its priority. */
+const LAST = makeOwner({ priority: -Infinity, sequence: Infinity, evictable: false, preemptible: false });
+
+type Parts = FitParts & Uses<"holds" | "reservations">;
+
+/** Holds the first shape that fits, within the namespace's limits. */
+export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
+  const { holds, reservations, tenants, orders, settings, now } = state;
+  const { id, namespace, ttlMs } = request;
+  const tenant = tenants.of(namespace);
+  const timeLimitMs = tenant ? tenant.timeLimit(request.timeLimitMs) : request.timeLimitMs;
+  const { longestMs, furthestMs, perNamespace } = settings.holds;
+  const startAt = Math.max(now, request.startAt ?? now);
+  const expiresAt = (request.startAt ?? now) + ttlMs;
+  if (ttlMs > longestMs) return tooLong(state);
+  if (expiresAt <= now) return deny("terms", "That hold would have expired already.");
+  if (startAt > now + furthestMs)
+    return deny("terms", `A hold must start within ${formatDuration(furthestMs)}.`);
+  const live = holds.all().filter(({ terms }) => terms.namespace === namespace && terms.cause === "hold");
+  if (live.length >= perNamespace)
+    return deny("quota", `Namespace ${namespace} may have ${plural(perNamespace, "hold")} at once.`);
+
+  const objection = tenant?.objection(timeLimitMs);
+  if (objection) return deny("terms", objection);
+  if (orders.wait) return deny("room", orders.wait.message);
+
+  const until = expiresAt + (timeLimitMs ?? settings.assumedMs);
+  const owner = makeOwner({ ...LAST, account: tenant });
+  const excesses: (string | undefined)[] = [];
+  for (const shape of request.shapes) {
+    const asked = specOfShape(state, request, shape, owner);
+    const spec = "reason" in asked ? undefined : { ...asked, durationMs: until - startAt };
+    const excess =
+      excessOf(state, live, shape) ?? (spec && tenant?.excess(new Demand(spec), now, startAt)?.message);
+    excesses.push(excess);
+    const found = spec && !excess ? place(state, spec, startAt) : undefined;
+    if (!found) continue;
+    const hold = {
+      shape: shape.name,
+      topology: shape.topology,
+      timeLimitMs,
+      borrows: found.borrows,
+      claimedPods: 0,
+    };
+    const times = { startAt, expiresAt, until, assumed: timeLimitMs === undefined };
+    const terms = { id, cause: "hold", namespace, groupId: undefined, ...times, hold } as const;
+    return viewOfHold(reservations.open(terms, firmOwner(tenant), found.placement, now));
+  }
+  const [excess] = excesses;
+  if (excess && excesses.every(Boolean)) return deny("quota", excess);
+  return whyNot(state, request, excesses);
+}
+
+/** Clear of every reservation if it can be. Else, if it has a time limit, in a gap before one. */
+function place(
+  state: Parts,
+  spec: DemandSpec,
+  from: number,
+): { placement: Placement; borrows: boolean } | undefined {
+  const { holds, planner, timeline, now } = state;
+  const dryRun = planner.dryRun(() => true, now);
+  const doubtful =
+    from > now
+      ? timeline.graph.nodes.filter((node) => [...node.bookings].some(({ assumed }) => assumed))
+      : [];
+  const avoid = new Set(doubtful.map(({ name }) => name));
+  for (const unlimited of new Set([true, spec.unlimited])) {
+    const demand = new Demand({ ...spec, unlimited, avoid });
+    const placement = from > now ? holds.find(demand, from, now) : dryRun.placement(demand);
+    if (placement) return { placement, borrows: !unlimited };
+  }
+  return undefined;
+}
+
+function excessOf({ settings }: Uses<"settings">, live: readonly Hold[], shape: Shape): string | undefined {
+  const held = sumAmounts([amountsOf(shape), ...live.map(({ amounts }) => amounts)]);
+  const over = Object.entries(settings.holds.mostHeld).find(([name, most]) => (held[name] ?? 0) > most);
+  return over && `A namespace may hold at most ${formatAmount(...over)} of ${over[0]}.`;
+}
+
+function whyNot(state: Parts, request: HoldRequest, excesses: readonly (string | undefined)[]): Denial {
+  const { namespace, shapes, timeLimitMs, startAt = 0 } = request;
+  const advance = startAt > state.now;
+  const inquiry = { namespace, shapes, priority: LAST.priority, timeLimitMs };
+  const fits = fitsOf(state, inquiry).map((fit, i) => {
+    const booked = advance ? fit.fits !== "never" : fit.fits === "now";
+    const message =
+      excesses[i] ??
+      (booked ? "Its room is booked before the hold and its time limit would end." : undefined);
+    return message ? { name: fit.name, fits: "later" as const, message } : fit;
+  });
+  return { ...deny("room", advance ? "No shape fits at that time." : "No shape fits now."), shapes: fits };
+}
+
+export function renew(state: Parts, id: string, ttlMs: number): HoldView | Denial | undefined {
+  const { holds, reservations, timeline, planner, settings, now } = state;
+  const hold = holds.get(id);
+  if (!hold) return undefined;
+  const { terms, bookings } = hold;
+  if (terms.cause !== "hold")
+    return deny("terms", "Berth made this hold for a group, and it cannot be renewed.");
+  const from = Math.max(now, terms.startAt);
+  const expiresAt = from + ttlMs;
+  if (expiresAt > terms.startAt + settings.holds.longestMs) return tooLong(state);
+  const until = terms.until + expiresAt - terms.expiresAt;
+  const demand = demandOfHold(hold, from);
+  const clear =
+    until <= terms.until ||
+    timeline.without(
+      bookings,
+      () =>
+        !hold.owner.account?.excess(demand, now, terms.until, until) &&
+        planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
+    );
+  if (!clear)
+    return deny(
+      "room",
+      "It cannot be held for longer, since its room or its quota is reserved from then on.",
+    );
+  reservations.amend(hold, { expiresAt, until });
+  return viewOfHold(hold);
+}
+
+export function release({ holds, reservations }: Uses<"holds" | "reservations">, id: string): boolean {
+  const hold = holds.get(id);
+  if (hold) reservations.drop(hold);
+  return hold !== undefined;
+}
+
+function tooLong({ settings }: Uses<"settings">): Denial {
+  return deny(
+    "terms",
+    `Room is held for ${formatDuration(settings.holds.longestMs)} at most, renewals included.`,
+  );
+}
+
+function deny(denied: Denial["denied"], message: string): Denial {
+  return { denied, message };
+}

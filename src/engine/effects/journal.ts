@@ -1,0 +1,114 @@
+import type {
+  Changes,
+  ExclusionRecord,
+  FiguresRecord,
+  GroupRecord,
+  LeaseRecord,
+  MemberRecord,
+  OrderRecord,
+  ReservationRecord,
+  UsageRecord,
+} from "../ports/records.ts";
+import type { GroupView, Notice, Update } from "../ports/view.ts";
+import type { Effect } from "./effect.ts";
+import type { OutsideRequest } from "./outside-request.ts";
+
+/** It is read once at the end of the cycle, however often it has changed. */
+interface Recordable<R> {
+  record(): R;
+}
+
+/** The rows of one table that have changed in this cycle. */
+class Table<R, Key = string> {
+  readonly #rows = new Map<Key, Recordable<R> | undefined>();
+
+  get size(): number {
+    return this.#rows.size;
+  }
+
+  save(key: Key, row: Recordable<R>): void {
+    this.#rows.set(key, row);
+  }
+
+  put(key: Key, record: R): void {
+    this.save(key, { record: () => record });
+  }
+
+  delete(key: Key): void {
+    this.#rows.set(key, undefined);
+  }
+
+  /** The records to save, and the keys to delete. */
+  flush(): [R[], Key[]] {
+    const [saved, deleted]: [R[], Key[]] = [[], []];
+    for (const [key, row] of this.#rows) {
+      if (row) saved.push(row.record());
+      else deleted.push(key);
+    }
+    if (this.size > 0) this.#rows.clear();
+    return [saved, deleted];
+  }
+}
+
+export interface CycleOutput {
+  /** Missing if there is nothing to commit. */
+  readonly changes: Changes | undefined;
+  readonly effects: readonly Effect[];
+  readonly requests: readonly OutsideRequest[];
+  readonly update: Update;
+}
+
+/** Collects what one cycle has to store, do and tell. */
+export class Journal {
+  readonly groups = new Table<GroupRecord, number>();
+  readonly members = new Table<MemberRecord>();
+  readonly leases = new Table<LeaseRecord>();
+  readonly reservations = new Table<ReservationRecord>();
+  readonly figures = new Table<FiguresRecord>();
+  readonly exclusions = new Table<ExclusionRecord>();
+  readonly usage = new Table<UsageRecord>();
+  readonly orders = new Table<OrderRecord>();
+  readonly history: Notice[] = [];
+  readonly effects: Effect[] = [];
+  readonly requests: OutsideRequest[] = [];
+  /** What subscribers are to hear of. */
+  readonly shownGroups = new Set<{ view(): GroupView }>();
+  readonly shownHolds = new Table<Update["holds"][number]>();
+
+  flush(): CycleOutput {
+    const effects = this.effects.splice(0);
+    const requests = this.requests.splice(0);
+    const history = this.history.splice(0);
+    const groups = Array.from(this.shownGroups, (group) => group.view());
+    if (groups.length > 0) this.shownGroups.clear();
+    // Even an empty commit proves that this is still the leader, which every act but a poll needs.
+    const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll");
+    const changes = acts || this.#changed() ? this.#changes(history) : undefined;
+    return { changes, effects, requests, update: { groups, history, holds: this.shownHolds.flush()[0] } };
+  }
+
+  #changed(): boolean {
+    const { groups, members, leases, reservations, figures, exclusions, usage, orders } = this;
+    return [groups, members, leases, reservations, figures, exclusions, usage, orders].some(
+      ({ size }) => size,
+    );
+  }
+
+  #changes(history: readonly Notice[]): Changes {
+    const [members, departed] = this.members.flush();
+    const [leases, released] = this.leases.flush();
+    const [reservations, dropped] = this.reservations.flush();
+    return {
+      groups: this.groups.flush()[0],
+      members,
+      leases,
+      reservations,
+      figures: this.figures.flush()[0],
+      exclusions: this.exclusions.flush()[0],
+      usage: this.usage.flush()[0],
+      orders: this.orders.flush()[0],
+      deleted: { members: departed, leases: released, reservations: dropped },
+      history,
+    };
+  }
+}

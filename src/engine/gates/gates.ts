@@ -1,0 +1,132 @@
+import { waitFor } from "../../core/model/reasons.ts";
+import type { Group } from "../group/group.ts";
+import type { Member } from "../group/member.ts";
+import type { PodSet } from "../group/pod-sets.ts";
+import { incompleteSetOf } from "../group/pod-sets.ts";
+import type { Gate } from "../group/request.ts";
+import type { Terms } from "../group/terms.ts";
+import { partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
+import type { Orders } from "../reservations/orders.ts";
+import type { Reservations } from "../reservations/reservations.ts";
+
+/** What a gate looks at. */
+export interface Candidate {
+  readonly group: Group;
+  readonly terms: Terms;
+  /** Its members that are not on their way out. */
+  readonly members: readonly Member[];
+  /** The pod set whose turn it is, and the one that is to follow. */
+  readonly due: PodSet;
+  readonly later: PodSet | undefined;
+}
+
+interface Surroundings {
+  readonly now: number;
+  readonly orders: Pick<Orders, "wait">;
+  readonly reservations: Pick<Reservations, "get">;
+}
+
+type Check = (candidate: Candidate, around: Surroundings) => Gate | undefined;
+
+/** Until all of these are open a group is not whole, and has no place in line. */
+const ASSEMBLY: readonly Check[] = [invalid, workloadSuspended, podsMissing];
+
+/** Every gate of a group, in the order in which they are told. */
+const GATES: readonly Check[] = [...ASSEMBLY, suspended, backingOff, noProducer, podsNotReady, holdNotBegun];
+
+export function isWhole(candidate: Candidate, around: Surroundings): boolean {
+  return !ASSEMBLY.some((check) => check(candidate, around));
+}
+
+/** The first reason for which the pod set that is due may not ask for room. */
+export function gateOf(candidate: Candidate, around: Surroundings): Gate | undefined {
+  for (const check of GATES) {
+    const gate = check(candidate, around);
+    if (gate) return gate;
+  }
+  return undefined;
+}
+
+/** Why one waiting pod may not start, whatever the rest of its group does. */
+export function podGateOf(group: Group, member: Member, now: number): Gate | undefined {
+  const { pod, refusal } = member;
+  if (pod.gate) return pod.gate;
+  // Its controller is about to delete it, and its gang must not start in part meanwhile.
+  const { outcome, suspended } = partOfMember(group, member) ?? {};
+  if (outcome || suspended)
+    return waitFor("WaitingForPods", `${pod.marks.workload?.key} ${outcome ? "has ended" : "is suspended"}.`);
+  if (!refusal || refusal.retryAt <= now) return undefined;
+  const message = `Its start on ${refusal.node} was refused, and will be tried again: ${refusal.message}`;
+  return { ...waitFor("BackingOff", message), opensAt: refusal.retryAt };
+}
+
+/** A group is bound by its marks from when its last pod set starts. */
+function invalid({ group, terms }: Candidate): Gate | undefined {
+  if (group.attempt && !group.onStandby) return undefined;
+  if (terms.fault) return waitFor("InvalidGroup", terms.fault);
+  if (group.facts.size !== undefined) return undefined;
+  const advice = "Set berth.dev/group-size, or run its pods from a Job, StatefulSet or Deployment.";
+  return waitFor("InvalidGroup", `The group has no size. ${advice}`);
+}
+
+function workloadSuspended({ group }: Candidate): Gate | undefined {
+  const key = group.attempt ? undefined : suspendedWorkloadOf(group);
+  return key === undefined ? undefined : waitFor("Suspended", `${key} is suspended.`);
+}
+
+/** A started gang's lost members are replaced as they come, but a pod set that is new to it comes whole. */
+function podsMissing({ group, terms, members, due, later }: Candidate): Gate | undefined {
+  const { attempt, facts } = group;
+  if (attempt && due.role === "gang") {
+    const key =
+      due.missing > 0 && due.waiting.length > 0 ? incompleteSetOf(group, terms, members) : undefined;
+    return key === undefined ? undefined : waitFor("WaitingForPods", `Not all pods of ${key} exist.`);
+  }
+  const lacking = due.missing + (later?.missing ?? 0) - due.waiting.length - (later?.waiting.length ?? 0);
+  if (lacking <= 0) return undefined;
+  const again =
+    facts.attempt > 1 && !attempt ? " It keeps its place in line while its pods are made again." : "";
+  return waitFor("WaitingForPods", `${members.length} of ${members.length + lacking} pods exist.${again}`);
+}
+
+function suspended({ group: { attempt, facts } }: Candidate, { orders }: Surroundings): Gate | undefined {
+  if (attempt) return undefined;
+  return facts.suspendedBy === undefined
+    ? orders.wait
+    : waitFor("Suspended", `It was suspended by ${facts.suspendedBy}.`);
+}
+
+function backingOff({ group: { attempt, facts } }: Candidate, { now }: Surroundings): Gate | undefined {
+  const { backoff } = facts;
+  if (attempt || !backoff || backoff.retryAt <= now) return undefined;
+  const message = `Attempt ${facts.attempt - 1} failed, and it will be tried again. ${backoff.message}`;
+  return { ...waitFor("BackingOff", message), opensAt: backoff.retryAt };
+}
+
+function noProducer({ due }: Candidate): Gate | undefined {
+  if (due.role !== "producer" || due.waiting.length > 0) return undefined;
+  const advice = "That takes berth.dev/role: producer, or completion index 0.";
+  return waitFor("WaitingForPods", `None of its pods can be the producer. ${advice}`);
+}
+
+/** The gate of the first pod that has one, if too few others are left. */
+function podsNotReady({ group, due, later }: Candidate, { now }: Surroundings): Gate | undefined {
+  for (const { role, missing, waiting } of later ? [due, later] : [due]) {
+    const gated = waiting.filter((member) => podGateOf(group, member, now));
+    const [first] = gated;
+    const needed = group.attempt && role === "gang" ? 1 : missing;
+    const gate = first && waiting.length - gated.length < needed && podGateOf(group, first, now);
+    if (gate) return group.lone ? gate : { ...gate, message: `Pod ${first.pod.name}: ${gate.message}` };
+  }
+  return undefined;
+}
+
+function holdNotBegun({ group, terms, due }: Candidate, { reservations }: Surroundings): Gate | undefined {
+  const hold =
+    terms.hold === undefined || due.waiting.length === 0 ? undefined : reservations.get(terms.hold);
+  if (!hold || hold.begun || hold.terms.namespace !== group.namespace || !hold.terms.hold) return undefined;
+  return {
+    ...waitFor("WaitingForHold", `Waiting for hold ${terms.hold} to start.`),
+    opensAt: hold.terms.startAt,
+  };
+}

@@ -1,0 +1,56 @@
+import { MINUTE } from "../../core/base/duration.ts";
+import type { Exit, Outcome } from "../ports/records.ts";
+import type { Group } from "./group.ts";
+import { keepsGroup } from "./workloads.ts";
+
+// When a group that has no pods is over, and with what outcome.
+
+/** How long pods are expected with no workload to ask. It outlasts the ten minutes for which a Job backs off at most. */
+export const EXPECTED_MS = 15 * MINUTE;
+
+/** Until when pods that the group has lost are expected to be made again, if they are. */
+export function expectsPodsUntil({ facts, phase }: Group): number | undefined {
+  const parts = Object.values(facts.workloads);
+  if (parts.some(keepsGroup)) return Infinity;
+  return phase.name === "provisional" && !parts.some(({ owns }) => owns) ? phase.waitsUntil : undefined;
+}
+
+/** The producer has done its work, and the consumers have yet to come. In a new group they would wait for it in vain. */
+export function awaitsConsumers({ onStandby, facts: { standby, lastExit } }: Group): boolean {
+  return onStandby && standby?.release !== undefined && lastExit?.outcome === "Succeeded";
+}
+
+/** Until when a group that has no pods is kept. */
+export function keptUntil(group: Group): number | undefined {
+  if (group.over) return undefined;
+  const expected = expectsPodsUntil(group);
+  const { lastExit, size } = group.facts;
+  if (expected !== undefined || !lastExit || !awaitsConsumers(group)) return expected;
+  return lastExit.at + (size === 1 ? MINUTE : EXPECTED_MS);
+}
+
+/** Berth's own cause outranks the workloads' verdicts, and those outrank what became of the pods. */
+export function outcomeOf(group: Group): Outcome {
+  const { phase, facts } = group;
+  if ("outcome" in phase) return phase.outcome;
+  const verdicts = Object.values(facts.workloads).flatMap(({ owns, outcome }) => (owns && outcome) || []);
+  const ofPods = facts.lastExit?.outcome ?? "Deleted";
+  if (verdicts.includes("Failed")) return ofPods === "TimeLimit" ? ofPods : "Failed";
+  if (verdicts.length > 0) return verdicts.includes("Deleted") ? "Deleted" : "Succeeded";
+  return expectsPodsUntil(group) === undefined ? ofPods : "Abandoned";
+}
+
+/** Adds one member's ending to those before it. A success does not make up for a loss, nor a deletion hide a failure. */
+export function exitAfter(before: Exit | undefined, exit: Exit): Exit {
+  const at = Math.max(exit.at, before?.at ?? exit.at);
+  if (!before || before.outcome === "Succeeded") return { at, outcome: exit.outcome };
+  const hidden = exit.outcome === "Succeeded" || exit.outcome === "Deleted";
+  return { at, outcome: hidden ? before.outcome : exit.outcome };
+}
+
+/** The gang is whole again, so the members that it has lost no longer decide its outcome. */
+export function forgiveLosses(group: Group): void {
+  const { lastExit } = group.facts;
+  if (lastExit && lastExit.outcome !== "Succeeded")
+    group.update({ lastExit: { ...lastExit, outcome: "Succeeded" } });
+}

@@ -1,0 +1,215 @@
+import { SECOND } from "../../core/base/duration.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
+import { Demand } from "../../core/match/demand.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
+import type { Journal } from "../effects/journal.ts";
+import type { Progress } from "../ports/probe.ts";
+import type { GroupRecord } from "../ports/records.ts";
+import type { GroupView, Notice } from "../ports/view.ts";
+import { isPlaced, type Member } from "./member.ts";
+import type { Attempt, Phase } from "./phase.ts";
+import { canFollow, lastAttemptOf, stateOf } from "./phase.ts";
+import type { RoomRequest } from "./request.ts";
+import { emptyRequest, waitOf } from "./request.ts";
+
+type Identity = Pick<GroupRecord, "id" | "namespace" | "name" | "lone" | "createdAt">;
+
+/** What a group asks for. It follows the members until the group starts. */
+export type GroupSpec = Pick<GroupRecord, "size" | "priority" | "requests" | "timeLimitMs">;
+
+export type HistoryLine = Pick<Notice, "event" | "message" | "reason">;
+
+/** The group's facts that are stored and do not depend on its phase. */
+type Facts = Pick<
+  GroupRecord,
+  | "name"
+  | "workloads"
+  | "sequence"
+  | "queuedAt"
+  | "tenant"
+  | "attempt"
+  | "predictedMs"
+  | "suspendedBy"
+  | "standby"
+  | "lastExit"
+  | "consumed"
+  | "badNodes"
+  | "avoided"
+  | "backoff"
+  | keyof GroupSpec
+>;
+
+const NO_FACTS: Omit<Facts, "name"> = {
+  workloads: {},
+  size: undefined,
+  priority: 0,
+  requests: {},
+  timeLimitMs: undefined,
+  sequence: undefined,
+  queuedAt: undefined,
+  tenant: undefined,
+  attempt: 1,
+  predictedMs: undefined,
+  suspendedBy: undefined,
+  standby: undefined,
+  lastExit: undefined,
+  consumed: {},
+  badNodes: [],
+  avoided: [],
+  backoff: undefined,
+};
+
+/** One run of one workload, or of several that share a name. Every change that goes through it is stored. */
+export class Group {
+  readonly id: number;
+  readonly namespace: string;
+  readonly lone: boolean;
+  readonly createdAt: number;
+  /** By UID, in the order in which they were seen. */
+  readonly members = new Map<string, Member>();
+  readonly request: RoomRequest<GroupDemand> = emptyRequest();
+  /** It changes every few seconds, so it is stored only along with other changes. */
+  progress: Progress | undefined;
+  readonly #facts: Facts;
+  readonly #journal: Journal;
+  #phase: Phase;
+
+  constructor(identity: Identity, journal: Journal, phase: Phase = { name: "provisional" }) {
+    this.id = identity.id;
+    this.namespace = identity.namespace;
+    this.lone = identity.lone;
+    this.createdAt = identity.createdAt;
+    this.#facts = { name: identity.name, ...NO_FACTS };
+    this.#journal = journal;
+    this.#phase = phase;
+  }
+
+  static restore(record: GroupRecord, journal: Journal, phase: Phase): Group {
+    const group = new Group(record, journal, phase);
+    for (const key of Object.keys(NO_FACTS) as (keyof Facts)[])
+      Object.assign(group.#facts, { [key]: record[key] });
+    group.progress = record.progress;
+    return group;
+  }
+
+  get facts(): Facts {
+    return this.#facts;
+  }
+
+  get name(): string {
+    return this.#facts.name;
+  }
+
+  get phase(): Phase {
+    return this.#phase;
+  }
+
+  /** The attempt that is under way, if the group has started. */
+  get attempt(): Attempt | undefined {
+    return "attempt" in this.#phase ? this.#phase.attempt : undefined;
+  }
+
+  /** Its outcome is settled, though its pods may still be stopping. */
+  get over(): boolean {
+    return "outcome" in this.#phase;
+  }
+
+  /** Its producer has been placed, and its consumers have not. */
+  get onStandby(): boolean {
+    return this.#facts.standby?.joined === false && this.attempt !== undefined;
+  }
+
+  /** Every change of phase is made here. */
+  transition(to: Phase, now: number, line?: HistoryLine): void {
+    if (!canFollow(this.#phase.name, to.name))
+      throw new Error(`a group cannot go from ${this.#phase.name} to ${to.name}`);
+    this.#phase = to;
+    if (line) this.note(now, line);
+    else this.save();
+  }
+
+  update(changes: Partial<Facts>): void {
+    Object.assign(this.#facts, changes);
+    this.save();
+  }
+
+  /** Adds a line to the group's history. */
+  note(at: number, line: HistoryLine): void {
+    const [member] = this.members.values();
+    this.#journal.history.push({ groupId: this.id, at, ...line, pod: member?.pod });
+    this.save();
+  }
+
+  save(): void {
+    this.#journal.groups.save(this.id, this);
+    this.show();
+  }
+
+  /** Tells subscribers of a change that is not stored. */
+  show(): void {
+    this.#journal.shownGroups.add(this);
+  }
+
+  bill(amounts: Amounts, ms: number): void {
+    const consumed: Record<string, number> = { ...this.#facts.consumed };
+    for (const [name, amount] of Object.entries(amounts))
+      if (amount > 0) consumed[name] = (consumed[name] ?? 0) + (amount * Math.max(0, ms)) / SECOND;
+    this.update({ consumed });
+  }
+
+  where<M extends Member>(test: (member: Member) => member is M): M[];
+  where(test: (member: Member) => boolean): Member[];
+  where(test: (member: Member) => boolean): Member[] {
+    const found: Member[] = [];
+    for (const member of this.members.values()) if (test(member)) found.push(member);
+    return found;
+  }
+
+  record(): GroupRecord {
+    const { id, namespace, lone, createdAt, phase, attempt, progress } = this;
+    const { startedAt, succeeded } = lastAttemptOf(phase);
+    return {
+      id,
+      namespace,
+      lone,
+      createdAt,
+      state: stateOf(phase),
+      startedAt,
+      succeeded,
+      outcome: "outcome" in phase ? phase.outcome : undefined,
+      endedAt: phase.name === "ended" ? phase.at : undefined,
+      waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
+      repairs: attempt?.repairs,
+      shieldedUntil: attempt?.shieldedUntil,
+      progress,
+      ...this.#facts,
+    };
+  }
+
+  view(): GroupView {
+    const { members, request } = this;
+    const optional = members.size > (this.#facts.size ?? 0) ? this.where(isOptionalAndPlaced) : [];
+    return {
+      pods: members.size,
+      wait: waitOf(request),
+      estimate: request.estimate,
+      optionalRequests:
+        optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined,
+      ...this.record(),
+    };
+  }
+}
+
+export class GroupDemand extends Demand {
+  readonly group: Group;
+
+  constructor(group: Group, spec: DemandSpec) {
+    super(spec);
+    this.group = group;
+  }
+}
+
+function isOptionalAndPlaced(member: Member): boolean {
+  return member.optionalOwner !== undefined && isPlaced(member);
+}

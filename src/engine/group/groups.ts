@@ -1,0 +1,232 @@
+import { ensure, SetMap } from "../../core/base/collections.ts";
+import type { Journal } from "../effects/journal.ts";
+import type { Marks, OwnPod, Workload, WorkloadReference } from "../ports/cluster.ts";
+import type { Stored, WorkloadRecord } from "../ports/records.ts";
+import type { Agenda } from "./agenda.ts";
+import { expectsPodsUntil } from "./ending.ts";
+import { Group } from "./group.ts";
+import { isActive, Member } from "./member.ts";
+import { accepts, isLive } from "./runs.ts";
+import { partOf, setPart } from "./workloads.ts";
+
+/** A newcomer is offered to this many of the newest runs of its name, so that a long line of them stays cheap. */
+const MOST_RUNS_TRIED = 100;
+
+/** The groups that are not over, and which workload and pod belongs to which. */
+export class Groups {
+  readonly byId = new Map<number, Group>();
+  readonly #byPod = new Map<string, Group>();
+  /** By the workload's UID. Lone pods' groups are left out, since their workloads have no say in them. */
+  readonly #byWorkload = new SetMap<string, Group>();
+  /** The runs that a newcomer could join, by `addressOf` and oldest first. */
+  readonly #byAddress = new Map<string, Group[]>();
+  readonly #workloads = new Map<string, Workload>();
+  readonly #journal: Journal;
+  readonly #agenda: Agenda;
+  #lastId: number;
+  #lastSequence: number;
+
+  constructor(counters: Pick<Stored, "lastId" | "lastSequence">, journal: Journal, agenda: Agenda) {
+    this.#journal = journal;
+    this.#agenda = agenda;
+    this.#lastId = counters.lastId;
+    this.#lastSequence = counters.lastSequence;
+  }
+
+  find(podUid: string): { group: Group; member: Member } | undefined {
+    const group = this.#byPod.get(podUid);
+    const member = group?.members.get(podUid);
+    return group && member && { group, member };
+  }
+
+  of({ groupId }: { readonly groupId?: number }): Group | undefined {
+    return groupId === undefined ? undefined : this.byId.get(groupId);
+  }
+
+  nextSequence(): number {
+    return ++this.#lastSequence;
+  }
+
+  #add(group: Group): Group {
+    this.byId.set(group.id, group);
+    if (!group.lone || expectsPodsUntil(group) !== undefined) this.expectPods(group);
+    if (!group.lone)
+      for (const { uid } of Object.values(group.facts.workloads)) this.#byWorkload.add(uid, group);
+    return group;
+  }
+
+  /** To be called once the cluster's workloads have been observed. Those that are not among them have gone. */
+  restore(group: Group): Group {
+    this.#add(group);
+    for (const [key, part] of group.lone ? [] : Object.entries(group.facts.workloads)) {
+      const workload = this.#workloads.get(part.uid);
+      if (workload) this.#link(group, workload, undefined);
+      else markGone(group, key, part);
+    }
+    return group;
+  }
+
+  remove(group: Group): void {
+    this.byId.delete(group.id);
+    this.#unlist(group);
+    for (const { uid } of Object.values(group.facts.workloads)) this.#byWorkload.delete(uid, group);
+  }
+
+  /** Lets new pods find the group. A lone pod's can be found only while that pod is to be made again. */
+  expectPods(group: Group): void {
+    const runs = ensure(this.#byAddress, addressOfGroup(group), () => []);
+    if (!group.lone || !runs.includes(group)) runs.push(group);
+  }
+
+  /** Brings a workload's groups up to date with it. */
+  observeWorkload(workload: Workload): void {
+    this.#workloads.set(workload.uid, workload);
+    for (const group of this.#byWorkload.get(workload.uid)) this.#link(group, workload, undefined);
+  }
+
+  /** Gives a workload that has yet to make a pod its place in the runs that its templates name. */
+  admitWorkload(workload: Workload, now: number): void {
+    const { uid, namespace, podSets, begun, suspended, outcome } = workload;
+    if (begun || suspended || outcome || this.#byWorkload.get(uid).size > 0) return;
+    for (const { marks, due, count } of podSets) {
+      if (marks?.group !== undefined && due && count > 0) this.#join(namespace, marks.group, marks, now);
+    }
+  }
+
+  forgetWorkload(uid: string): void {
+    this.#workloads.delete(uid);
+    for (const group of this.#byWorkload.get(uid)) {
+      for (const [key, part] of Object.entries(group.facts.workloads))
+        if (part.uid === uid) markGone(group, key, part);
+      this.#agenda.add(group);
+    }
+  }
+
+  /** Makes a pod a member of its run, which is founded if need be. */
+  admitPod(pod: OwnPod, version: string, now: number): { group: Group; member: Member } {
+    const { namespace, marks } = pod;
+    const group =
+      marks.group === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, marks.group, marks, now);
+    const member = this.attach(group, pod, version);
+    this.#journal.members.save(pod.uid, member);
+    group.save();
+    this.#agenda.addLast(group);
+    return { group, member };
+  }
+
+  attach(group: Group, pod: OwnPod, version: string): Member {
+    const member = new Member(group.id, pod, version);
+    group.members.set(pod.uid, member);
+    this.#byPod.set(pod.uid, group);
+    return member;
+  }
+
+  detach(group: Group, { pod }: Member): void {
+    group.members.delete(pod.uid);
+    this.#byPod.delete(pod.uid);
+    this.#journal.members.delete(pod.uid);
+    group.show();
+    this.#agenda.add(group);
+  }
+
+  /** Gives a member's workload its part in the group, and takes it out of a run that it has turned out not to be in. */
+  enrol(group: Group, marks: Marks): void {
+    const reference = marks.workload;
+    if (!reference || group.lone) return;
+    const { uid, key, podSet } = reference;
+    const known = group.facts.workloads[key];
+    const workload = this.#workloads.get(uid);
+    if (known?.uid === uid && (!workload || known.podSets?.some(({ name }) => name === podSet))) return;
+    if (known && known.uid !== uid) this.#byWorkload.delete(known.uid, group);
+    for (const other of this.#byWorkload.get(uid)) if (other !== group) this.#leaveIfEmpty(other, reference);
+    this.#byWorkload.add(uid, group);
+    if (workload) this.#link(group, workload, marks);
+    else setPart(group, key, { uid });
+  }
+
+  #join(namespace: string, name: string, marks: Marks, now: number): Group {
+    const run =
+      this.#ownRun(name, marks) ??
+      this.#runFor(namespace, name, marks) ??
+      this.#found(namespace, name, false, now);
+    this.enrol(run, marks);
+    return run;
+  }
+
+  /** A workload stays in its run, unless Berth has ended that or it was only ever there for some pods that have gone. */
+  #ownRun(name: string, { workload }: Marks): Group | undefined {
+    if (!workload) return undefined;
+    for (const run of this.#byWorkload.get(workload.uid))
+      if (run.name === name && !run.over && (run.facts.workloads[workload.key]?.owns || isLive(run)))
+        return run;
+    return undefined;
+  }
+
+  /** Workloads fill runs in turn, and bare pods join the newest. */
+  #runFor(namespace: string, name: string, marks: Marks): Group | undefined {
+    const runs = this.#byAddress.get(`${namespace}/${name}`)?.slice(-MOST_RUNS_TRIED) ?? [];
+    const reference = marks.workload;
+    const read = reference && this.#workloads.get(reference.uid);
+    const workload = reference && {
+      key: reference.key,
+      part: read ? partOf(read, name, marks, undefined) : { uid: reference.uid },
+    };
+    return (read ? runs : runs.reverse()).find((run) => !run.over && accepts(run, { marks, workload }));
+  }
+
+  #loneGroup({ namespace, name, marks: { workload } }: OwnPod, now: number): Group {
+    const expecting = this.#byAddress
+      .get(loneAddress(namespace, workload?.uid ?? name))
+      ?.find((group) => expectsPodsUntil(group) !== undefined && group.where(isActive).length === 0);
+    if (expecting) this.#unlist(expecting);
+    const group = expecting ?? this.#found(namespace, name, true, now);
+    group.update({ name });
+    if (workload) setPart(group, workload.key, { uid: workload.uid });
+    return group;
+  }
+
+  #found(namespace: string, name: string, lone: boolean, now: number): Group {
+    return this.#add(new Group({ id: ++this.#lastId, namespace, name, lone, createdAt: now }, this.#journal));
+  }
+
+  #link(group: Group, workload: Workload, marks: Marks | undefined): void {
+    const known = group.facts.workloads[workload.key];
+    const before = known?.uid === workload.uid ? known : undefined;
+    setPart(group, workload.key, partOf(workload, group.name, marks, before));
+    this.#agenda.add(group);
+  }
+
+  /** As when a mark is changed while the pods wait. */
+  #leaveIfEmpty(group: Group, { uid, key, podSet }: WorkloadReference): void {
+    const sets = group.facts.workloads[key]?.podSets ?? [];
+    if (group.attempt || !sets.some(({ name }) => name === podSet)) return;
+    if (group.where(({ pod }) => pod.marks.workload?.uid === uid).length > 0) return;
+    this.#byWorkload.delete(uid, group);
+    setPart(group, key, undefined);
+    this.#agenda.add(group);
+  }
+
+  #unlist(group: Group): void {
+    const address = addressOfGroup(group);
+    const runs = this.#byAddress.get(address) ?? [];
+    const index = runs.indexOf(group);
+    if (index >= 0) runs.splice(index, 1);
+    if (runs.length === 0) this.#byAddress.delete(address);
+  }
+}
+
+/** A workload that goes without a verdict has been deleted. */
+function markGone(group: Group, key: string, part: WorkloadRecord): void {
+  if (part.podSets) setPart(group, key, { ...part, outcome: part.outcome ?? "Deleted" });
+}
+
+/** A lone pod's group is found again by its workload, since the pod that replaces it has another name. */
+function loneAddress(namespace: string, workloadUidOrPodName: string): string {
+  return `${namespace} ${workloadUidOrPodName}`;
+}
+
+function addressOfGroup({ namespace, name, lone, facts }: Group): string {
+  return lone
+    ? loneAddress(namespace, Object.values(facts.workloads)[0]?.uid ?? name)
+    : `${namespace}/${name}`;
+}

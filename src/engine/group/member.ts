@@ -1,0 +1,92 @@
+import type { Owner } from "../../core/timeline/booking.ts";
+import type { Effect } from "../effects/effect.ts";
+import type { OwnPod } from "../ports/cluster.ts";
+import type { BindingRefusal, MemberRecord } from "../ports/records.ts";
+
+/** A member's place on a node. */
+export interface MemberPlacement {
+  readonly node: string;
+  /**
+   * `committed` until a binding is `sent`, which may then land at any time. A placement that is given up
+   * after that is `withdrawing`, and keeps its room until no binding can land.
+   */
+  step: "committed" | "sent" | "withdrawing" | "bound";
+  since: number;
+  /** When the pod's time limit passes. */
+  deadline: number | undefined;
+  /** The placement is older than this cycle, so it is checked again before it is bound. */
+  stale?: boolean;
+  /** The prologue has passed it. */
+  approved?: boolean;
+  /** How many bindings have had no clear answer, and when the next may be sent. */
+  retry?: { readonly count: number; readonly at: number };
+}
+
+export type PlacedMember = Member & { placement: MemberPlacement };
+
+/** A pod of a group, for as long as it exists and has not ended. */
+export class Member {
+  readonly groupId: number;
+  pod: OwnPod;
+  version: string;
+  placement: MemberPlacement | undefined;
+  /** Berth has decided that the pod must go. */
+  stopping = false;
+  /** Set while the pod is beyond its group's size. With an owner of its own, it is preempted alone. */
+  optionalOwner: Owner | undefined;
+  refusal: BindingRefusal | undefined;
+  /** The write that is under way for it. What comes of an earlier one no longer matters. */
+  effect: Effect | undefined;
+  /** Its scheduling gate is being opened. */
+  ungating = false;
+
+  constructor(groupId: number, pod: OwnPod, version: string) {
+    this.groupId = groupId;
+    this.pod = pod;
+    this.version = version;
+  }
+
+  get terminating(): boolean {
+    return this.pod.goneBy !== undefined;
+  }
+
+  record(): MemberRecord {
+    const { pod, groupId, placement, stopping, refusal } = this;
+    return {
+      uid: pod.uid,
+      groupId,
+      node: placement?.node,
+      stopping,
+      optional: this.optionalOwner !== undefined,
+      deadline: placement?.deadline,
+      usage: placement && { since: placement.since, requests: pod.role.requests },
+      refusal,
+    };
+  }
+}
+
+/** The member is not on its way out. */
+export function isActive(member: Member): boolean {
+  return !member.stopping && !member.terminating;
+}
+
+export function isWaiting(member: Member): boolean {
+  return !member.placement && isActive(member);
+}
+
+export function hasPlacement(member: Member): member is PlacedMember {
+  return member.placement !== undefined;
+}
+
+/** The member has a place in its group's present attempt. */
+export function isPlaced(member: Member): member is PlacedMember {
+  return member.placement !== undefined && isActive(member);
+}
+
+export function awaitsBinding(member: Member): member is PlacedMember {
+  return isPlaced(member) && (member.placement.step === "committed" || member.placement.step === "sent");
+}
+
+export function isBound(member: Member): member is PlacedMember {
+  return member.placement?.step === "bound";
+}

@@ -1,0 +1,74 @@
+import type { Owner } from "../../core/timeline/booking.ts";
+import type { GroupRecord, GroupState, Outcome, Repairs } from "../ports/records.ts";
+
+/** One try at running a group, from its placement until it ends or is undone. */
+export interface Attempt {
+  /** Holds the attempt's bookings, but for those of its optional pods. */
+  readonly owner: Owner;
+  startedAt: number;
+  succeeded: number;
+  /** While members are missing: until when the others wait for them. */
+  waitsUntil?: number;
+  repairs?: Repairs;
+  shieldedUntil?: number;
+  /** The prologue is being asked. */
+  prologuePending?: boolean;
+}
+
+/** What the record keeps of the phase in which a group began to end. */
+export type LastAttempt = Pick<GroupRecord, "state" | "startedAt" | "succeeded">;
+
+export type Phase =
+  /** It lacks pods. One that no workload answers for keeps its place only until `waitsUntil`. */
+  | { readonly name: "provisional"; readonly waitsUntil?: number }
+  | { readonly name: "queued" }
+  | { readonly name: "starting" | "standby" | "running"; readonly attempt: Attempt }
+  /** Berth has ended it, and its pods are being deleted. */
+  | { readonly name: "stopping"; readonly outcome: Outcome; readonly last: LastAttempt }
+  | { readonly name: "ended"; readonly outcome: Outcome; readonly last: LastAttempt; readonly at: number };
+
+type PhaseName = Phase["name"];
+
+/** Where each phase can lead, besides to `stopping` and `ended`. A group that is found bound skips `starting`. */
+const NEXT: Record<PhaseName, readonly PhaseName[]> = {
+  provisional: ["queued", "standby", "running"],
+  queued: ["provisional", "starting", "standby", "running"],
+  starting: ["provisional", "starting", "standby", "running"],
+  standby: ["provisional", "starting"],
+  running: ["provisional"],
+  stopping: [],
+  ended: [],
+};
+
+export function canFollow(from: PhaseName, to: PhaseName): boolean {
+  if (to === "ended") return from !== "ended";
+  return to === "stopping" ? NEXT[from].length > 0 : NEXT[from].includes(to);
+}
+
+export function isCancelled(outcome: Outcome): boolean {
+  return outcome === "Deleted" || outcome === "Abandoned";
+}
+
+export function lastAttemptOf(phase: Phase): LastAttempt {
+  if ("last" in phase) return phase.last;
+  const attempt = "attempt" in phase ? phase.attempt : undefined;
+  return { state: phase.name, startedAt: attempt?.startedAt, succeeded: attempt?.succeeded ?? 0 };
+}
+
+/** The state that users see, in which a group that is stopping has not changed yet. */
+export function stateOf(phase: Phase): GroupState {
+  if (phase.name === "ended") return isCancelled(phase.outcome) ? "cancelled" : "finished";
+  return phase.name === "stopping" ? phase.last.state : phase.name;
+}
+
+/** @param owner is asked for only if the group has started */
+export function phaseOf(record: GroupRecord, owner: () => Owner): Phase {
+  const { state, outcome, startedAt, succeeded, waitsUntil, repairs, shieldedUntil } = record;
+  if (outcome) return { name: "stopping", outcome, last: { state, startedAt, succeeded } };
+  if (startedAt !== undefined && (state === "starting" || state === "standby" || state === "running"))
+    return {
+      name: state,
+      attempt: { owner: owner(), startedAt, succeeded, waitsUntil, repairs, shieldedUntil },
+    };
+  return state === "queued" ? { name: state } : { name: "provisional", waitsUntil };
+}

@@ -1,0 +1,133 @@
+import { largest } from "../../core/base/collections.ts";
+import type { Topology } from "../../core/match/demand.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { Marks, OwnPod, PoolMarks, ReleaseTerms } from "../ports/cluster.ts";
+import type { Tenant } from "../tenants/tenant.ts";
+import type { Member } from "./member.ts";
+
+/** What a group's members ask for, taken together. */
+export interface Terms {
+  /** As stated by a mark. */
+  readonly size: number | undefined;
+  /** Some member's workload is of a kind whose size Berth cannot read. */
+  readonly unreadWorkload: boolean;
+  /** The highest. */
+  readonly priority: number;
+  /** The longest. */
+  readonly timeLimitMs: number | undefined;
+  /** No member states a limit for the gang, so each pod's runs from its own start. */
+  readonly ownLimits: boolean;
+  readonly topology: Topology;
+  readonly preemptible: boolean;
+  readonly preempts: boolean;
+  /** Missing if no member wants a pool. */
+  readonly pools: Omit<PoolMarks, "each"> | undefined;
+  /** Missing unless it is a shared gang. */
+  readonly shared: ReleaseTerms | undefined;
+  /** The id of the hold that it claims. */
+  readonly hold: string | undefined;
+  readonly minResources: Amounts | undefined;
+  /** A bad mark, or members that disagree. */
+  readonly fault: string | undefined;
+}
+
+/** @param tenant its rules on time limits are applied */
+export function termsOf(members: readonly Member[], tenant?: Tenant): Terms {
+  const pods = members.map(({ pod }) => pod);
+  const agreement = new Agreement(pods);
+  const size = agreement.on(
+    "its size",
+    (marks) => marks.size?.pods,
+    (marks) => marks.size?.source,
+  );
+  const required = agreement.on("its required topology", ({ topology }) => topology.required);
+  const preferred = agreement.on("its preferred topology", ({ topology }) => topology.preferred);
+  const hold = agreement.on("berth.dev/hold", (marks) => marks.hold);
+  const pools = pods.some(({ marks }) => marks.pools) ? poolTermsOf(agreement) : undefined;
+  const shared = pods.some(({ marks }) => marks.shared) ? releaseTermsOf(pods, agreement) : undefined;
+
+  const limited = pods.filter(({ timeLimitMs }) => timeLimitMs !== undefined);
+  const onlyOwnLimits = limited.every(({ ownLimit }) => ownLimit);
+  // A pod's own limit is no limit on a gang in which another pod has none.
+  const limits = onlyOwnLimits && limited.length < pods.length ? [] : limited;
+  const statedMs = largest(limits, ({ timeLimitMs }) => timeLimitMs);
+  const invalid = pods.find(({ gate }) => gate?.reason === "InvalidGroup");
+  return {
+    size,
+    unreadWorkload: pods.some(({ marks: { workload } }) => workload && workload.podSet === undefined),
+    priority: largest(pods, ({ priority }) => priority) ?? 0,
+    timeLimitMs: tenant ? tenant.timeLimit(statedMs) : statedMs,
+    ownLimits: onlyOwnLimits && statedMs !== undefined,
+    topology: { required, preferred },
+    preemptible: pods.every(({ marks }) => marks.preemptible),
+    preempts: pods.every(({ marks }) => marks.preempts),
+    pools,
+    shared,
+    hold,
+    minResources: pods.find(({ marks }) => marks.minResources)?.marks.minResources,
+    fault: invalid
+      ? `Pod ${invalid.name}: ${invalid.gate?.message}`
+      : (agreement.dispute ?? tenant?.objection(statedMs)),
+  };
+}
+
+function releaseTermsOf(pods: readonly OwnPod[], agreement: Agreement): ReleaseTerms {
+  agreement.on("berth.dev/coordination", ({ shared }) => (shared ? "shared" : "independent"));
+  const release = agreement.on("berth.dev/release", ({ shared }) => shared?.release);
+  const front = agreement.on("berth.dev/front", ({ shared }) => shared?.front);
+  const [one, other] = pods.filter(({ marks }) => marks.shared?.role === "producer");
+  if (one && other)
+    agreement.dispute ??= `A gang has one producer, but ${one.name} and ${other.name} both have that role.`;
+  return { release, front, longestWaitMs: largest(pods, ({ marks }) => marks.shared?.longestWaitMs) };
+}
+
+function poolTermsOf(agreement: Agreement): Terms["pools"] {
+  return {
+    once: agreement.onEach("its berth.dev/group-resources for ", ({ pools }) => pools?.once),
+    require: agreement.onEach("berth.dev/require-", ({ pools }) => pools?.require),
+  };
+}
+
+/** Reads values that any pod may state, and that no two may state differently. */
+class Agreement {
+  /** The first disagreement. */
+  dispute: string | undefined;
+  readonly #pods: readonly OwnPod[];
+
+  constructor(pods: readonly OwnPod[]) {
+    this.#pods = pods;
+  }
+
+  on<T>(
+    subject: string,
+    read: (marks: Marks) => T | undefined,
+    sourceOf?: (marks: Marks) => unknown,
+  ): T | undefined {
+    let first: { pod: string; value: T } | undefined;
+    for (const { name, marks } of this.#pods) {
+      const value = read(marks);
+      if (value === undefined || value === first?.value) continue;
+      if (first) {
+        const what = sourceOf ? `${subject} (${sourceOf(marks)})` : subject;
+        this.dispute ??= `Its pods disagree on ${what}: ${first.pod} says "${first.value}" and ${name} says "${value}".`;
+      }
+      first ??= { pod: name, value };
+    }
+    return first?.value;
+  }
+
+  onEach<T>(
+    prefix: string,
+    read: (marks: Marks) => Readonly<Record<string, T>> | undefined,
+  ): Record<string, T> {
+    const keys = new Set(this.#pods.flatMap(({ marks }) => Object.keys(read(marks) ?? {})));
+    const entries = [...keys].flatMap((key): [string, T][] => {
+      const value = this.on(prefix + key, (marks) => {
+        const values = read(marks);
+        return values && Object.hasOwn(values, key) ? values[key] : undefined;
+      });
+      return value === undefined ? [] : [[key, value]];
+    });
+    return Object.fromEntries(entries);
+  }
+}

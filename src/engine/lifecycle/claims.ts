@@ -1,0 +1,62 @@
+import type { Group } from "../group/group.ts";
+import { placeInHold } from "../reservations/claim.ts";
+import type { State } from "../state/state.ts";
+import { laterPodsHoldId } from "./later-pods.ts";
+import { review } from "./review.ts";
+import { start } from "./start.ts";
+
+/** Starts the groups that claim a hold, ahead of the line. One whose claim fails stays in line, and says why. */
+export function* honourClaims(state: State): Generator<void> {
+  const { line, holds, agenda } = state;
+  for (const [group, id] of [...line.claims]) {
+    const named = holds.get(id);
+    const hold = named?.terms.namespace === group.namespace ? named : undefined;
+    const early = hold?.begun === false;
+    // The hold may have been made or released since the group last looked.
+    if (early !== (group.request.gate?.reason === "WaitingForHold")) agenda.add(group);
+    if (!early) yield honour(state, group, id);
+  }
+}
+
+function honour(state: State, group: Group, id: string): void {
+  const { holds, timeline, planner, now } = state;
+  const { request } = group;
+  const own = id === laterPodsHoldId(group);
+  for (const demand of request.demands) {
+    if (demand.spec.notBefore !== undefined || demand.forgotten) return;
+    const hold = holds.get(id);
+    const found =
+      hold?.terms.namespace === group.namespace
+        ? placeInHold(state, hold, demand)
+        : `Hold ${id} does not exist in this namespace: it may have expired, or been released or used up.`;
+    if (!hold || typeof found === "string") {
+      if (!own) explain(group, `${found}`, now);
+      return;
+    }
+    const first = !group.attempt || group.onStandby;
+    if (!group.attempt) group.note(now, { event: "HoldClaimed", message: `Claimed hold ${id}.` });
+    request.claimFault = undefined;
+    // A group draws on its own reservation wherever it starts.
+    if (!own) holds.draw(hold, found);
+    planner.forget(demand);
+    const attempt = start(
+      state,
+      demand,
+      found.map((some) => timeline.book(demand.booking("allocation", some, now))),
+    );
+    if (!own && !demand.spec.owner.preemptible) attempt.shieldedUntil = hold.terms.until;
+    if (!first) continue;
+    // Its further pods ask only now.
+    review(state, group);
+    honour(state, group, id);
+    return;
+  }
+}
+
+function explain(group: Group, fault: string, now: number): void {
+  const { request } = group;
+  if (!request.claimFault)
+    group.note(now, { event: "HoldNotClaimed", message: `${fault} It queues like any other.` });
+  if (fault !== request.claimFault) group.show();
+  request.claimFault = fault;
+}

@@ -1,0 +1,171 @@
+import { largest } from "../../core/base/collections.ts";
+import type { Demand, DemandSpec } from "../../core/match/demand.ts";
+import type { Wait } from "../../core/model/reasons.ts";
+import type { Booking, Owner } from "../../core/timeline/booking.ts";
+import { compareStanding, makeOwner } from "../../core/timeline/booking.ts";
+import { viewNow } from "../../core/timeline/view.ts";
+import type { Candidate } from "../gates/gates.ts";
+import { podGateOf } from "../gates/gates.ts";
+import type { Group } from "../group/group.ts";
+import { isPlaced, type Member } from "../group/member.ts";
+import type { PodSet } from "../group/pod-sets.ts";
+import { podSetsOf } from "../group/pod-sets.ts";
+import type { Terms } from "../group/terms.ts";
+import { runsInWaves } from "../group/workloads.ts";
+import { PoolNeeds } from "../pools/needs.ts";
+import type { OwnPod } from "../ports/cluster.ts";
+import type { GroupRecord } from "../ports/records.ts";
+import type { Uses } from "../state/state.ts";
+
+// What a group's pods ask of the planner.
+
+/** Pods that start together or not at all. */
+export interface Batch {
+  readonly members: readonly Member[];
+  /** `missing` pods make the group whole, a `further` pod is within its size, and an `optional` one is beyond it. */
+  readonly need: "missing" | "further" | "optional";
+}
+
+export function candidateOf(group: Group, terms: Terms, members: readonly Member[]): Candidate {
+  const [due, later] = podSetsOf(group, terms, members);
+  return { group, terms, members, due, later };
+}
+
+/** The pods that a set lacks go together. Once it has started, each further one goes by itself. */
+export function batchesOf({ group, terms, members }: Candidate, set: PodSet, now: number): Batch[] {
+  const ready = set.waiting.filter((member) => !podGateOf(group, member, now));
+  const together = ready.splice(0, set.missing);
+  const batches: Batch[] = together.length > 0 ? [{ members: together, need: "missing" }] : [];
+  if (!group.attempt || set.role !== "gang") return batches;
+  const placed = members.filter(isPlaced).length;
+  const vacant = (group.facts.size ?? 0) - placed - together.length;
+  for (const [i, member] of ready.entries())
+    batches.push({ members: [member], need: i < vacant ? "further" : "optional" });
+  // With no member left, the first to start picks the domain and takes the pools for the rest.
+  return placed === 0 && (terms.topology.required !== undefined || terms.pools)
+    ? batches.slice(0, 1)
+    : batches;
+}
+
+type SpecParts = Uses<"settings" | "planner" | "tenants" | "allocations" | "leases">;
+
+/** Works out what all of a group's batches have in common, and gives the way to make each one's spec. */
+export function specMaker(
+  state: SpecParts,
+  { group, terms, members }: Pick<Candidate, "group" | "terms" | "members">,
+): (batch: Batch) => DemandSpec {
+  const { settings, allocations, leases, now } = state;
+  const { attempt, facts } = group;
+  const { timeLimitMs, predictedMs, avoided, backoff } = facts;
+  const { topology } = terms;
+  const owner = attempt?.owner ?? ownerInLine(state, group, members);
+  const durationMs = Math.min(predictedMs ?? timeLimitMs ?? settings.assumedMs, timeLimitMs ?? Infinity);
+  const placed = attempt ? members.filter(isPlaced) : [];
+  const inWaves = attempt !== undefined && runsInWaves(group);
+  const gangDeadline = inWaves ? undefined : largest(placed, ({ placement }) => placement.deadline);
+  // A pod that takes up new work gets the whole limit. One that joins the gang's work ends with the gang.
+  const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded);
+  // Any one member tells the required domain; a preferred one needs them all.
+  const anchors = topology.required || topology.preferred ? placed : [];
+  const beside = [...new Set(anchors.flatMap(({ pod }) => allocations.get(pod.uid)?.node ?? []))];
+  const preempts =
+    terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;
+  const hasLeases = attempt !== undefined && !group.onStandby && leases.of(group.id).length > 0;
+
+  return ({ members: batch, need }) => {
+    const [first] = batch;
+    const endsAt = need !== "missing" && takesNewWork ? undefined : gangDeadline;
+    const avoid = [...avoided, ...batch.flatMap(({ refusal }) => refusal?.node ?? [])];
+    return {
+      owner: need === "optional" && first ? optionalOwnerOf(first, owner) : owner,
+      pods: batch.map(({ pod }) => pod),
+      durationMs,
+      assumed: endsAt === undefined && durationMs !== timeLimitMs,
+      unlimited: timeLimitMs === undefined,
+      endsAt,
+      extendsLeases: hasLeases && endsAt === undefined && timeLimitMs !== undefined,
+      beside,
+      topology,
+      preempts: preempts && need !== "optional",
+      avoid: avoid.length > 0 ? new Set(avoid) : undefined,
+      banned: facts.badNodes,
+    };
+  };
+}
+
+/** Each batch's spec with the pools that it needs, but for those that no pool can ever serve. */
+export function specsOf(
+  state: SpecParts & Uses<"pools">,
+  candidate: Candidate,
+  batches: readonly Batch[],
+): { specs: DemandSpec[]; noPool: Wait | undefined } {
+  const specs: DemandSpec[] = [];
+  let noPool: Wait | undefined;
+  if (batches.length === 0) return { specs, noPool };
+  const { group, terms } = candidate;
+  const specOf = specMaker(state, candidate);
+  const needs = terms.pools && new PoolNeeds(state.pools, state.leases.of(group.id), group, terms);
+  for (const batch of batches) {
+    const pools = needs?.take(batch.members);
+    if (!pools) specs.push(specOf(batch));
+    else if (Array.isArray(pools)) specs.push({ ...specOf(batch), pools });
+    else noPool ??= pools;
+  }
+  return { specs, noPool };
+}
+
+/** Whether one pod could have a booking's room, beside all else that runs now. */
+export function fitsIn(
+  { timeline, planner, now }: Uses<"timeline" | "planner">,
+  demand: Demand,
+  room: Booking,
+): boolean {
+  const placement = demand.spec.pods.map((pod) => ({ pod, node: room.node }));
+  return timeline.without(
+    [room],
+    () =>
+      !demand.spec.owner.account?.excess(demand, now, now, now) &&
+      planner.matcher.verify(demand, viewNow(timeline, now, now), placement),
+  );
+}
+
+export function newOwner(
+  { settings, planner, tenants }: Uses<"settings" | "planner" | "tenants">,
+  { id, namespace, priority, sequence = 0 }: Pick<GroupRecord, "id" | "namespace" | "priority" | "sequence">,
+  pods: readonly OwnPod[],
+): Owner {
+  const evictable = settings.victims !== "none";
+  // Room is lent only to a gang that can be made to give it back.
+  const preemptible = evictable && pods.every((pod) => pod.marks.preemptible && !planner.budgets.covers(pod));
+  return makeOwner({
+    priority,
+    sequence,
+    evictable,
+    preemptible,
+    account: tenants.of(namespace),
+    groupId: id,
+  });
+}
+
+export function optionalOwnerOf(member: Member, gang: Owner): Owner {
+  if (member.optionalOwner?.gang !== gang) member.optionalOwner = makeOwner({ ...gang, gang });
+  return member.optionalOwner;
+}
+
+/** A waiting group keeps its owner, and so its reservation, for as long as its standing is the same. */
+function ownerInLine(
+  state: SpecParts,
+  { id, namespace, facts, request }: Group,
+  members: readonly Member[],
+): Owner {
+  const { priority, sequence } = facts;
+  const owner = newOwner(
+    state,
+    { id, namespace, priority, sequence },
+    members.map(({ pod }) => pod),
+  );
+  const before = request.demands[0]?.spec.owner;
+  return before && compareStanding(before, owner) === 0 && before.preemptible === owner.preemptible
+    ? before
+    : owner;
+}

@@ -1,0 +1,156 @@
+import { SECOND } from "../../core/base/duration.ts";
+import { Demand } from "../../core/match/demand.ts";
+import type { Effect, EffectResult } from "../effects/effect.ts";
+import type { Group } from "../group/group.ts";
+import type { PlacedMember } from "../group/member.ts";
+import { awaitsBinding, hasPlacement, isWaiting, type Member } from "../group/member.ts";
+import type { Attempt } from "../group/phase.ts";
+import { awaitsRelease, coordinationOf } from "../group/producer.ts";
+import { termsOf } from "../group/terms.ts";
+import { backoff } from "../ports/clock.ts";
+import type { State, Uses } from "../state/state.ts";
+import { fitsIn, specMaker } from "./demands.ts";
+import { refuse, unplace, withdraw } from "./placement.ts";
+import { isOverdue } from "./time-limit.ts";
+
+/** After about half a minute of bindings with no clear answer, a placement is given up. */
+const MOST_TRIES = 12;
+
+/** Gives each member the effect that it needs next. */
+export function dispatch(state: State, group: Group): void {
+  const { agenda, planner, now } = state;
+  const unbound: PlacedMember[] = [];
+  for (const member of group.members.values()) {
+    const { pod, placement, stopping, refusal } = member;
+    if (member.terminating) continue;
+    const retryAt = placement?.retry?.at ?? refusal?.retryAt ?? now;
+    if (retryAt > now) agenda.addAt(group, retryAt);
+    if (awaitsBinding(member)) unbound.push(member);
+    if (pod.marks.shared?.gated && !stopping) openSchedulingGate(state, group, member);
+    if (!stopping && placement?.step !== "withdrawing") continue;
+    // A budget that refuses a pod's eviction does not lift its time limit. A binding that hangs is fenced off.
+    const bound = placement?.step === "bound";
+    const type = group.over || (bound && isOverdue(member, now)) ? "delete" : bound ? "evict" : "fence";
+    if (member.effect?.type === type) continue;
+    if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
+    act(state, member, { type, pod });
+  }
+  if (group.attempt && unbound.length > 0) bind(state, group, group.attempt, unbound);
+}
+
+/** Takes in what came of an effect. */
+export function applyResult(state: State, { effect, outcome }: EffectResult): void {
+  const { groups, agenda, now } = state;
+  const found = groups.find(effect.pod.uid);
+  if (found?.member.effect !== effect) return;
+  const { group, member } = found;
+  member.effect = undefined;
+  agenda.add(group);
+  if (!hasPlacement(member) || member.placement.step === "bound") return;
+
+  const { placement } = member;
+  const tries = (placement.retry?.count ?? 0) + 1;
+  if (effect.type === "fence" && outcome.result !== "bound") unplace(state, group, member);
+  else if (outcome.result === "bound" || (outcome.result === "done" && effect.type === "bind"))
+    placement.step = "bound";
+  else if (outcome.result === "unknown" && effect.type === "bind" && tries < MOST_TRIES) {
+    placement.stale = true;
+    placement.retry = { count: tries, at: now + backoff(tries, 50, 5 * SECOND) };
+  } else if (outcome.result !== "done") refuse(state, group, member, outcome.cause);
+}
+
+/** The producer's opens as it joins the line, and the others' at the release, or once an autoscaler should see them. */
+function openSchedulingGate({ journal }: Uses<"journal">, group: Group, member: Member): void {
+  const due = !awaitsRelease(group, member) || group.request.gate?.moreNodesHelp;
+  if (!due || !group.facts.standby || group.phase.name === "provisional" || member.ungating) return;
+  member.ungating = true;
+  journal.effects.push({ type: "ungate", pod: member.pod });
+}
+
+function act({ journal }: Uses<"journal">, member: Member, effect: Effect): void {
+  member.effect = effect;
+  journal.effects.push(effect);
+}
+
+/**
+ * Nothing of a gang is bound while part of it may yet fail: volumes go first, then leases and the prologue,
+ * then pods that were refused before.
+ */
+function bind(state: State, group: Group, attempt: Attempt, unbound: readonly PlacedMember[]): void {
+  const { allocations, leases, now } = state;
+  const starting = group.phase.name === "starting";
+  const isIdle = ({ effect, placement }: PlacedMember): boolean =>
+    !effect && (placement.retry?.at ?? now) <= now;
+  const hasOpenClaims = ({ pod }: Member): boolean => Boolean(pod.volumes?.open.length);
+  for (const member of unbound.filter(
+    (some) => hasOpenClaims(some) && isIdle(some) && !some.placement.stale,
+  )) {
+    const { pod, placement } = member;
+    placement.stale = true;
+    act(state, member, {
+      type: "claim",
+      pod,
+      node: placement.node,
+      volumes: allocations.get(pod.uid)?.volumes ?? new Map(),
+    });
+  }
+  // A claim can be seen bound before its effect is reported, and only then is its volume's reach checked.
+  if (starting && unbound.some((member) => hasOpenClaims(member) || member.effect?.type === "claim")) return;
+  if (group.facts.standby && unbound.some(({ pod }) => pod.marks.shared?.gated)) return;
+
+  const ready = unbound.filter((member) => !hasOpenClaims(member));
+  const misplaced = ready.filter(
+    (member) => member.placement.stale && isIdle(member) && !stillFits(state, group, member),
+  );
+  for (const member of misplaced) withdraw(state, group, member);
+  if (misplaced.length > 0 || (starting && !group.onStandby && isBeingRepaired(group, attempt))) return;
+  if (!leases.acquire(group) || !isApproved(state, group, attempt, ready)) return;
+
+  const grants = leases.of(group.id).map((lease) => lease.grant());
+  const suspects = starting ? ready.filter(({ refusal }) => refusal) : [];
+  for (const member of (suspects.length > 0 ? suspects : ready).filter(isIdle)) {
+    const { pod, version, placement } = member;
+    placement.step = "sent";
+    act(state, member, {
+      type: "bind",
+      pod,
+      version,
+      node: placement.node,
+      grants,
+      coordination: coordinationOf(group, pod),
+    });
+  }
+}
+
+/** Sends the operator's prologue the placements that it has not passed yet. */
+function isApproved(
+  { settings, leases, journal }: Uses<"settings" | "leases" | "journal">,
+  { id: groupId, namespace, name, facts }: Group,
+  attempt: Attempt,
+  unbound: readonly PlacedMember[],
+): boolean {
+  const unchecked = settings.prologue ? unbound.filter(({ placement }) => !placement.approved) : [];
+  if (unchecked.length === 0 || attempt.prologuePending) return unchecked.length === 0;
+  attempt.prologuePending = true;
+  const pods = unchecked.map(({ pod, placement }) => ({ name: pod.name, node: placement.node }));
+  const grants = leases.of(groupId).map((lease) => lease.grant());
+  const proposal = { namespace, group: name, attempt: facts.attempt, pods, grants };
+  journal.requests.push({ type: "prologue", groupId, proposal });
+  return false;
+}
+
+function isBeingRepaired(group: Group, { waitsUntil }: Attempt): boolean {
+  const lacksMembers = waitsUntil !== undefined;
+  return (
+    group.where((member) => member.placement?.step === "withdrawing" || (lacksMembers && isWaiting(member)))
+      .length > 0
+  );
+}
+
+function stillFits(state: State, group: Group, member: PlacedMember): boolean {
+  const room = state.allocations.get(member.pod.uid);
+  if (!room || member.pod.gate) return false;
+  const terms = { ...termsOf([member]), topology: {} };
+  const spec = specMaker(state, { group, terms, members: [member] })({ members: [member], need: "missing" });
+  return fitsIn(state, new Demand(spec), room);
+}

@@ -1,0 +1,194 @@
+import { SECOND } from "../../core/base/duration.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import { makeOwner } from "../../core/timeline/booking.ts";
+import { exitAfter } from "../group/ending.ts";
+import type { Group } from "../group/group.ts";
+import { awaitsBinding, isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
+import { adoptProducer } from "../group/producer.ts";
+import { termsOf } from "../group/terms.ts";
+import type { ClusterEvent, ClusterPod, OwnPod } from "../ports/cluster.ts";
+import { isOwn } from "../ports/cluster.ts";
+import type { Outcome } from "../ports/records.ts";
+import type { State, Uses } from "../state/state.ts";
+import { takePlace } from "./assemble.ts";
+import { newOwner } from "./demands.ts";
+import { deadlineOfFound, occupy, place } from "./placement.ts";
+import { handleTrouble } from "./repair.ts";
+import { keepRoom, REPLACEMENT_MS } from "./replacement.ts";
+
+/** A binding that takes longer than this is stored with its own time. Kubernetes' times have only seconds. */
+const SLOW_BINDING_MS = 2 * SECOND;
+
+/** Brings the state up to date with one thing that happened in the cluster. */
+export function applyEvent(state: State, event: ClusterEvent): void {
+  const { groups, planner, now } = state;
+  switch (event.type) {
+    case "workload":
+      groups.observeWorkload(event.workload);
+      groups.admitWorkload(event.workload, now);
+      break;
+    case "workloadGone":
+      groups.forgetWorkload(event.uid);
+      break;
+    case "pod":
+      observePod(state, event.pod, event.version);
+      break;
+    case "podGone":
+      endPod(state, event.uid, undefined);
+      break;
+    case "node":
+      observeNode(state, event.name, event.node);
+      break;
+    case "budget":
+      planner.budgets.set(event.namespace, event.name, event.budget);
+      planner.unsettle();
+      break;
+  }
+}
+
+function observeNode(
+  { nodes, orders, timeline, groups, agenda }: Uses<"nodes" | "orders" | "timeline" | "groups" | "agenda">,
+  name: string,
+  spec: NodeSpec | undefined,
+): void {
+  nodes.set(name, spec);
+  orders.follow(name);
+  if (spec && !spec.down) return;
+  for (const { pod } of timeline.graph.find(name)?.bookings ?? []) {
+    const { group, member } = groups.find(pod.uid) ?? {};
+    if (member && awaitsBinding(member)) member.placement.stale ||= !member.pod.volumes?.open.length;
+    if (group) agenda.add(group);
+  }
+}
+
+function observePod(state: State, pod: ClusterPod, version: string): void {
+  const found = state.groups.find(pod.uid);
+  if (pod.trouble && found && isPlaced(found.member)) {
+    found.member.placement.step = "bound";
+    handleTrouble(state, found.group, found.member, pod.trouble);
+  }
+  const deleted = pod.goneBy !== undefined;
+  if (pod.phase !== "live" || (deleted && pod.node === undefined)) endPod(state, pod.uid, pod);
+  else if (isOwn(pod) && (found || !deleted)) observeMember(state, pod, version);
+  else observeForeignPod(state, pod);
+}
+
+/** Another scheduler's pod, or one of Berth's that was first seen as it was deleted. It takes room, and is in no group. */
+function observeForeignPod(
+  state: Uses<"allocations" | "planner" | "tenants" | "settings">,
+  pod: ClusterPod,
+): void {
+  const { allocations, planner, tenants, settings, now } = state;
+  if (pod.goneBy !== undefined) planner.budgets.pending.delete(pod.uid);
+  if (pod.node === undefined) return;
+  if (allocations.get(pod.uid)?.node.name !== pod.node) {
+    const evictable = !pod.fixed && (pod.marks ? settings.victims !== "none" : settings.victims === "all");
+    const account = pod.marks && tenants.of(pod.namespace);
+    const owner = makeOwner({ priority: pod.priority, sequence: 0, evictable, preemptible: false, account });
+    const start = Math.min(pod.boundAt ?? now, now);
+    const deadline = pod.timeLimitMs === undefined ? undefined : start + pod.timeLimitMs;
+    allocations.charge(pod, pod.node, owner, start, { deadline }, now);
+  }
+  allocations.follow(pod, now);
+}
+
+function observeMember(state: State, pod: OwnPod, version: string): void {
+  const { groups, agenda, allocations, planner, now } = state;
+  const before = groups.find(pod.uid)?.member;
+  if (before) before.version = version;
+  if (before?.pod === pod) return;
+  if (before && isWaiting(before) && before.pod.marks.group !== pod.marks.group)
+    endPod(state, pod.uid, undefined);
+
+  const { group, member } = groups.find(pod.uid) ?? groups.admitPod(pod, version, now);
+  if (pod.goneBy !== undefined && !member.terminating) {
+    planner.budgets.pending.delete(pod.uid);
+    loseMember(state, group, member, "Deleted", now);
+    // The wait for a replacement begins once the room is free.
+    if (group.attempt && isPlaced(member))
+      group.attempt.waitsUntil = Math.max(now, pod.goneBy) + REPLACEMENT_MS;
+  }
+  if (pod.marks.workload?.uid !== member.pod.marks.workload?.uid) groups.enrol(group, pod.marks);
+  member.pod = pod;
+  agenda.add(group);
+  if (pod.node !== undefined) observeBinding(state, group, member, pod.node);
+  allocations.follow(pod, now);
+}
+
+function observeBinding(state: State, group: Group, member: Member, node: string): void {
+  const { pod, placement } = member;
+  const since = Math.min(pod.boundAt ?? state.now, state.now);
+  if (placement?.node === node) {
+    placement.step = "bound";
+    if (since - placement.since > SLOW_BINDING_MS) place(state, member, { ...placement, since });
+    return;
+  }
+  // Bound without a plan of Berth's: by hand, or before the database was lost.
+  if (isWaiting(member) && !group.attempt) adopt(state, group, member, since);
+  const found = {
+    node,
+    step: "bound",
+    since,
+    deadline: placement?.deadline ?? deadlineOfFound(group, pod),
+  } as const;
+  occupy(state, group, member, found);
+  place(state, member, found);
+}
+
+function adopt(state: State, group: Group, found: Member, startedAt: number): void {
+  const { id, namespace } = group;
+  const members = group.where(isActive);
+  const { priority, timeLimitMs, shared } = termsOf(members, state.tenants.of(namespace));
+  takePlace(state, group, startedAt);
+  group.update({ priority, timeLimitMs, size: undefined });
+  if (shared) adoptProducer(group, found, startedAt);
+  const { sequence } = group.facts;
+  const owner = newOwner(
+    state,
+    { id, namespace, priority, sequence },
+    members.map(({ pod }) => pod),
+  );
+  const line = { event: "Adopted", message: "Its pods were found already bound." };
+  group.transition(
+    { name: shared ? "standby" : "running", attempt: { owner, startedAt, succeeded: 0 } },
+    state.now,
+    line,
+  );
+}
+
+/**
+ * The pod has really ended or gone, so its room is free, unless its gang keeps that for a replacement.
+ * @param last how it ended, if that was seen
+ */
+function endPod(state: State, uid: string, last: ClusterPod | undefined): void {
+  const { groups, allocations, planner, now } = state;
+  const found = groups.find(uid);
+  const booking = allocations.get(uid);
+  planner.budgets.pending.delete(uid);
+  if (found) {
+    const { group, member } = found;
+    const { pod, placement, stopping, optionalOwner } = member;
+    const endedAt = Math.min(last?.endedAt ?? now, now);
+    const boundAt = last?.boundAt ?? pod.boundAt;
+    const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
+    loseMember(state, group, member, outcome, endedAt);
+    if (boundAt !== undefined) group.bill(pod.role.requests, endedAt - boundAt);
+    groups.detach(group, member);
+    if (booking && placement && !stopping && !optionalOwner && outcome !== "Succeeded")
+      keepRoom(state, group, booking, placement);
+  }
+  allocations.release(uid);
+}
+
+function outcomeOfPod(pod: ClusterPod | undefined): Outcome {
+  if (pod?.phase === "succeeded") return "Succeeded";
+  return pod?.phase === "failed" && pod.goneBy === undefined ? "Failed" : "Deleted";
+}
+
+/** A pod that is deleted is lost when that begins, and only its time counts when it has gone. */
+function loseMember({ now }: Uses<never>, group: Group, member: Member, outcome: Outcome, at: number): void {
+  const { attempt, facts } = group;
+  if (attempt && outcome === "Succeeded" && isPlaced(member)) attempt.succeeded++;
+  const news = member.terminating ? (facts.lastExit?.outcome ?? outcome) : outcome;
+  group.update({ lastExit: exitAfter(facts.lastExit, { at: Math.min(at, now), outcome: news }) });
+}

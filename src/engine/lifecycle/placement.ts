@@ -1,0 +1,96 @@
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { GRACE_MS, makeOwner } from "../../core/timeline/booking.ts";
+import type { Group } from "../group/group.ts";
+import type { Member, MemberPlacement, PlacedMember } from "../group/member.ts";
+import { runsInWaves } from "../group/workloads.ts";
+import { backoff } from "../ports/clock.ts";
+import type { OwnPod } from "../ports/cluster.ts";
+import type { Uses } from "../state/state.ts";
+
+// A member's placement, from when it is made until it is given up.
+
+type Parts = Uses<"allocations" | "journal" | "agenda">;
+
+export function place({ journal }: Uses<"journal">, member: Member, placement: MemberPlacement): void {
+  member.placement = placement;
+  journal.members.save(member.pod.uid, member);
+}
+
+/** Books a member where the store or the cluster says that it is, without asking the planner. */
+export function occupy(
+  state: Uses<"allocations" | "tenants">,
+  group: Group,
+  member: Member,
+  placement: MemberPlacement,
+): void {
+  const { allocations, tenants, now } = state;
+  const { attempt, facts } = group;
+  const { pod, stopping } = member;
+  // The room of an attempt that was undone must not count as the next one's.
+  const leftover = {
+    priority: facts.priority,
+    sequence: 0,
+    evictable: true,
+    preemptible: false,
+    groupId: group.id,
+  };
+  const owner =
+    attempt && !stopping
+      ? (member.optionalOwner ?? attempt.owner)
+      : makeOwner({ ...leftover, account: tenants.of(group.namespace) });
+  const runTime = { deadline: placement.deadline, predictedMs: facts.predictedMs };
+  allocations.charge(pod, placement.node, owner, placement.since, runTime, now);
+  if (stopping) allocations.markLeaving(pod.uid, now + GRACE_MS);
+  member.placement = placement;
+}
+
+/** The deadline of a pod that Berth did not see start. */
+export function deadlineOfFound(group: Group, { boundAt, ownLimit }: OwnPod): number | undefined {
+  const { attempt, facts } = group;
+  if (!attempt || facts.timeLimitMs === undefined || group.onStandby) return undefined;
+  const ownStart = ownLimit || runsInWaves(group) ? boundAt : undefined;
+  return Math.max(ownStart ?? attempt.startedAt, attempt.startedAt) + facts.timeLimitMs;
+}
+
+/** Frees the room of a member that is not bound, and for which no binding can land. */
+export function unplace({ allocations, journal, agenda }: Parts, group: Group, member: Member): void {
+  allocations.release(member.pod.uid);
+  member.placement = undefined;
+  member.optionalOwner = undefined;
+  member.effect = undefined;
+  member.stopping = group.over;
+  journal.members.save(member.pod.uid, member);
+  agenda.add(group);
+}
+
+/** Gives up a placement that is not bound yet. */
+export function withdraw(state: Parts, group: Group, member: PlacedMember): void {
+  if (member.placement.step === "committed") unplace(state, group, member);
+  else member.placement.step = "withdrawing";
+  state.agenda.add(group);
+}
+
+/** Gives up a placement that the cluster has refused. The pod is tried again after a while. */
+export function refuse(state: Parts, group: Group, member: PlacedMember, message: string): void {
+  const count = (member.refusal?.count ?? 0) + 1;
+  member.refusal = {
+    count,
+    node: member.placement.node,
+    message,
+    retryAt: state.now + backoff(count, SECOND, MINUTE),
+  };
+  state.journal.members.save(member.pod.uid, member);
+  withdraw(state, group, member);
+}
+
+/** Has members leave their nodes. One that was never bound simply waits again, unless its group is over. */
+export function stopMembers(state: Parts, group: Group, members: readonly Member[]): void {
+  const { allocations, journal, agenda, now } = state;
+  for (const member of members) {
+    member.stopping = true;
+    journal.members.save(member.pod.uid, member);
+    if (member.placement?.step === "committed") unplace(state, group, member);
+    else if (!member.terminating) allocations.markLeaving(member.pod.uid, now + GRACE_MS);
+  }
+  agenda.add(group);
+}

@@ -1,0 +1,91 @@
+import { formatDuration } from "../../core/base/duration.ts";
+import type { Group } from "../group/group.ts";
+import type { PlacedMember } from "../group/member.ts";
+import { isBound, isPlaced } from "../group/member.ts";
+import { runsInWaves } from "../group/workloads.ts";
+import type { Trouble } from "../ports/cluster.ts";
+import type { RequeueCause } from "../ports/records.ts";
+import type { State } from "../state/state.ts";
+import { stopMembers, withdraw } from "./placement.ts";
+import { failStart, orphanWarning } from "./stop.ts";
+
+// Whatever goes wrong between the decision and a healthy start ends here: the pods that it touched are
+// placed elsewhere if that can be done, and otherwise the whole gang goes back to the queue.
+
+/** An attempt is undone once it has needed more repairs than this. */
+const MOST_REPAIRS = 3;
+
+/** Takes members off nodes that have failed them. One that is bound is evicted, for its workload to make again. */
+export function repair(
+  state: State,
+  group: Group,
+  members: readonly PlacedMember[],
+  cause: RequeueCause,
+): void {
+  const { attempt, facts } = group;
+  if (!attempt) return;
+  group.update({
+    avoided: [...new Set([...facts.avoided, ...members.map(({ placement }) => placement.node)])],
+  });
+  const bound = members.filter(isBound);
+  const staying = group.where(isPlaced).length - members.length;
+  // A pod beyond the group's size, or one task among many, can fail as often as it likes.
+  const independent = group.phase.name === "running" && runsInWaves(group);
+  const needed = !independent && staying + attempt.succeeded < (facts.size ?? 0);
+  const underWay = attempt.repairs?.cause !== undefined;
+  const count = (attempt.repairs?.count ?? 0) + (needed && !underWay ? 1 : 0);
+  const beyondRepair = count > MOST_REPAIRS || bound.some(({ pod }) => !pod.marks.workload);
+  if ((staying === 0 && bound.length > 0) || (needed && beyondRepair)) {
+    failStart(state, group, cause);
+    return;
+  }
+  if (!underWay) group.note(state.now, { event: "Repairing", message: cause.message + orphanWarning(bound) });
+  if (needed) attempt.repairs = { count, cause };
+  stopMembers(state, group, bound);
+  for (const member of members) if (member.placement.step !== "bound") withdraw(state, group, member);
+}
+
+/** For a member whose pod has failed through no fault of the job's. */
+export function handleTrouble(
+  state: State,
+  group: Group,
+  member: PlacedMember,
+  { kind, cause: what }: Trouble,
+): void {
+  const { node } = member.placement;
+  const { badNodes } = group.facts;
+  const cause = { reason: "PodFailed", message: `Pod ${member.pod.name} on ${node} ${what}.` } as const;
+  if (kind === "bad-node" && !badNodes.includes(node)) group.update({ badNodes: [...badNodes, node] });
+  if (kind === "requeue") failStart(state, group, cause);
+  else repair(state, group, [member], cause);
+}
+
+/** Looks after members that are bound and have yet to start. */
+export function watchStartup(state: State, group: Group): void {
+  const { timeline, agenda, settings, now } = state;
+  const late: PlacedMember[] = [];
+  let cause: RequeueCause | undefined;
+  for (const member of group.members.values()) {
+    const { name, boundAt, started } = member.pod;
+    if (boundAt === undefined || started || !isPlaced(member)) continue;
+    const { node } = member.placement;
+    const spec = timeline.graph.find(node)?.spec;
+    const dueAt = boundAt + settings.startTimeoutMs;
+    if (spec && !spec.down && dueAt > now) {
+      agenda.addAt(group, dueAt);
+      continue;
+    }
+    late.push(member);
+    cause ??=
+      spec && !spec.down
+        ? {
+            reason: "StartTimeout",
+            message: `Pod ${name} did not start on ${node} within ${formatDuration(settings.startTimeoutMs)}.`,
+          }
+        : {
+            reason: "NodeLost",
+            message: `Node ${node} ${spec ? "stopped being ready" : "was lost"} before pod ${name} started.`,
+          };
+  }
+  if (cause) repair(state, group, late, cause);
+}

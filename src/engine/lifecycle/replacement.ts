@@ -1,0 +1,179 @@
+import { groupBy } from "../../core/base/collections.ts";
+import { formatDuration, MINUTE } from "../../core/base/duration.ts";
+import type { Assignment, Booking } from "../../core/timeline/booking.ts";
+import type { Candidate } from "../gates/gates.ts";
+import { podGateOf } from "../gates/gates.ts";
+import { expectsPodsUntil, forgiveLosses } from "../group/ending.ts";
+import { type Group, GroupDemand } from "../group/group.ts";
+import type { MemberPlacement } from "../group/member.ts";
+import { isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
+import type { Attempt } from "../group/phase.ts";
+import { missingOf } from "../group/pod-sets.ts";
+import { waitOf } from "../group/request.ts";
+import type { Terms } from "../group/terms.ts";
+import { termsOf } from "../group/terms.ts";
+import { partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
+import { PoolNeeds } from "../pools/needs.ts";
+import type { RequeueCause } from "../ports/records.ts";
+import type { State, Uses } from "../state/state.ts";
+import { candidateOf, fitsIn, specMaker } from "./demands.ts";
+import { start } from "./start.ts";
+import { endLeases, failStart, requeue } from "./stop.ts";
+
+// A gang that loses a member keeps that member's room, and waits a while for its workload to make another.
+
+/** How long a lost member's room is kept, and the rest of its gang waits for a replacement. */
+export const REPLACEMENT_MS = MINUTE;
+/** A start is undone once one of its pods has been refused this often. */
+const MOST_REFUSALS = 3;
+
+/** Reserves the room of a member that has gone, for as long as the gang would have had it. */
+export function keepRoom(
+  { reservations, allocations, now }: Uses<"reservations" | "allocations">,
+  group: Group,
+  room: Assignment,
+  { since, deadline }: Pick<MemberPlacement, "since" | "deadline">,
+): void {
+  const { attempt, id: groupId, namespace, facts } = group;
+  if (!attempt || group.onStandby || (deadline ?? Infinity) <= now) return;
+  attempt.waitsUntil = now + REPLACEMENT_MS;
+  group.save();
+  const { end, assumed } = allocations.plannedEnd(
+    { pod: room.pod, start: since },
+    { deadline, predictedMs: facts.predictedMs },
+    now,
+  );
+  const kept = reservations.of(groupId, "replacement");
+  const until = kept?.terms.until ?? Math.min(deadline ?? Infinity, Math.max(end, now + 2 * REPLACEMENT_MS));
+  const expiresAt = Math.min(attempt.waitsUntil, until);
+  const terms = {
+    id: `replacement/${groupId}`,
+    cause: "replacement",
+    namespace,
+    groupId,
+    hold: undefined,
+  } as const;
+  const reservation =
+    kept ?? reservations.open({ ...terms, startAt: now, expiresAt, until, assumed }, attempt.owner, [], now);
+  reservation.terms = { ...reservation.terms, expiresAt };
+  reservation.add(room);
+  reservations.save(reservation);
+}
+
+/** Starts replacements in the kept room. They need no turn in line, since the plan counts that room already. */
+export function replaceLost(state: State, group: Group, terms: Terms, members: readonly Member[]): void {
+  const { reservations, timeline, pools, leases, now } = state;
+  const kept = reservations.of(group.id, "replacement");
+  if (!kept) return;
+  const candidate = candidateOf(group, { ...terms, topology: {} }, members);
+  const specOf = specMaker(state, candidate);
+  // An open claim needs a volume chosen for it, which only the planner does.
+  const ready = candidate.due.waiting.filter(
+    (member) => !podGateOf(group, member, now) && !member.pod.volumes?.open.length,
+  );
+  const isLicensed = (member: Member): boolean => {
+    const more = terms.pools ? new PoolNeeds(pools, leases.of(group.id), group, terms).take([member]) : [];
+    return Array.isArray(more) && more.length === 0;
+  };
+  const takes = (slot: Booking, member: Member | undefined): boolean => {
+    const demand = member && new GroupDemand(group, specOf({ members: [member], need: "missing" }));
+    if (!member || !demand || !fitsIn(state, demand, slot) || !isLicensed(member)) return false;
+    start(state, demand, [
+      timeline.book(demand.booking("allocation", { pod: member.pod, node: slot.node }, now)),
+    ]);
+    return true;
+  };
+
+  // Pods of one role fit the same room, so one of each is tried.
+  const byRole = [...groupBy(ready.reverse(), ({ pod }) => pod.role.key).values()];
+  const before = kept.size;
+  // With no member left the attempt is over, and there is no gang to join.
+  let missing = members.some(isPlaced) ? candidate.due.missing : 0;
+  for (const slot of kept.bookings) {
+    if (missing === 0 || !byRole.find((alike) => takes(slot, alike.at(-1)))?.pop()) continue;
+    kept.remove(slot);
+    missing--;
+  }
+  for (const spare of kept.bookings.slice(missing)) kept.remove(spare);
+  if (kept.size === 0) reservations.drop(kept);
+  else if (kept.size < before) reservations.save(kept);
+}
+
+/** Decides how much longer a started gang that lacks members may keep its room. */
+export function awaitMissing(state: State, { group, members, due }: Candidate, attempt: Attempt): void {
+  const { incomplete, agenda, now } = state;
+  const empty = !members.some(isPlaced) && !attempt.repairs?.cause;
+  // The pods that it is still to run may be behind a group that waits for these very pools.
+  if (empty) endLeases(state, group);
+  incomplete.delete(group);
+
+  const waitsUntil = due.missing > 0 ? (attempt.waitsUntil ?? now + REPLACEMENT_MS) : undefined;
+  if (waitsUntil !== attempt.waitsUntil) group.save();
+  attempt.waitsUntil = waitsUntil;
+  if (waitsUntil !== undefined && waitsUntil > now) agenda.addAt(group, waitsUntil);
+  const expired = waitsUntil !== undefined && waitsUntil <= now;
+
+  const suspended = empty ? suspendedWorkloadOf(group) : undefined;
+  if (suspended) requeue(state, group, { reason: "MemberLost", message: `${suspended} was suspended.` });
+  else if (due.missing > 0) judgeShortfall(state, group, attempt, members, expired);
+  else if (!empty) {
+    if (attempt.repairs?.cause) group.save();
+    attempt.repairs &&= { count: attempt.repairs.count };
+    if (group.facts.lastExit?.outcome !== "TimeLimit") forgiveLosses(group);
+  }
+}
+
+function judgeShortfall(
+  state: State,
+  group: Group,
+  attempt: Attempt,
+  members: readonly Member[],
+  expired: boolean,
+): void {
+  const { incomplete, now } = state;
+  const repairing = attempt.repairs?.cause;
+  if (repairing) {
+    if (group.request.demands.length > 0 || expired) incomplete.set(group, repairing);
+    return;
+  }
+  const placed = members.filter(isPlaced);
+  const waiting = members.filter((member) => isWaiting(member) && !partOfMember(group, member)?.outcome);
+  // The workload's verdict may be on its way, and then there is nothing to go back to the queue for.
+  if (placed.length === 0 && waiting.length === 0 && !(expired && expectsPodsUntil(group))) return;
+  const refused = waiting.find(({ refusal }) => refusal);
+  const { count = 0, retryAt = now } = refused?.refusal ?? {};
+  const cause = causeOfShortfall(group, placed.length, refused);
+  if (group.phase.name === "running") {
+    if (placed.length === 0) requeue(state, group, cause);
+    else if (waiting.length > 0 && expired) incomplete.set(group, cause);
+    return;
+  }
+  const noneSent = attempt.succeeded === 0 && placed.every(({ placement }) => placement.step === "committed");
+  if (noneSent || placed.length === 0 || count >= MOST_REFUSALS) requeue(state, group, cause);
+  else if (waiting.length > 0 && retryAt <= now) incomplete.set(group, cause);
+}
+
+function causeOfShortfall({ phase }: Group, placed: number, refused: Member | undefined): RequeueCause {
+  const lost = (message: string): RequeueCause => ({ reason: "MemberLost", message });
+  if (phase.name === "running" && placed === 0)
+    return lost("None of its pods is running, and it has work left.");
+  if (phase.name === "running")
+    return lost(`It has lacked a member for ${formatDuration(REPLACEMENT_MS)}, and no place was found.`);
+  if (!refused?.refusal) return lost("One of its pods lost its place before all were bound.");
+  const { node, message } = refused.refusal;
+  return {
+    reason: "BindingRefused",
+    message: `The start of ${refused.pod.name} on ${node} was refused (${message}).`,
+  };
+}
+
+/** After a pass: undoes the gangs that it did not make whole, so that two broken gangs cannot deadlock. */
+export function requeueIncomplete(state: State): void {
+  for (const [group, cause] of state.incomplete) {
+    const members = group.where(isActive);
+    if (missingOf(group, termsOf(members), members) === 0 || waitOf(group.request)?.reason === "Preempting")
+      continue;
+    if (group.attempt?.repairs?.cause) failStart(state, group, cause);
+    else requeue(state, group, cause);
+  }
+}

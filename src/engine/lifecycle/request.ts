@@ -1,0 +1,35 @@
+import type { Candidate } from "../gates/gates.ts";
+import { gateOf } from "../gates/gates.ts";
+import type { Gate } from "../group/request.ts";
+import { setEstimate } from "../state/line.ts";
+import type { State } from "../state/state.ts";
+import { batchesOf, specsOf } from "./demands.ts";
+import { withLaterPods } from "./later-pods.ts";
+import { producerSpec, requestConsumers } from "./standby.ts";
+
+/** Puts the pod set whose turn it is to the planner, or says which gate it waits at. */
+export function requestRoom(state: State, candidate: Candidate): void {
+  const { line, planner, reservations, agenda, now } = state;
+  const { group, terms, due, later } = candidate;
+  const closed = gateOf(candidate, state);
+  const batches = closed ? [] : [due, later].flatMap((set) => (set ? batchesOf(candidate, set, now) : []));
+  const { specs, noPool } = specsOf(state, candidate, batches);
+  // Further pods that no pool can serve hold up only themselves.
+  const gate: Gate | undefined = closed ?? (specs.length === 0 || later ? noPool : undefined);
+  const [first, second] = gate ? [] : specs;
+
+  const claims = first !== undefined || gate?.reason === "WaitingForHold";
+  line.claim(group, claims ? (terms.hold ?? reservations.of(group.id, "podSet")?.terms.id) : undefined);
+  if (group.attempt && due.role === "consumer") planner.laterPodSets.set(group.attempt.owner, first);
+
+  if (!first) line.ask(group, [], gate);
+  else if (due.role === "producer") line.ask(group, [producerSpec(state, terms, first, second)]);
+  else if (due.role === "consumer") requestConsumers(state, group, terms, first);
+  else line.ask(group, group.attempt ? specs : [withLaterPods(first, group, terms)]);
+
+  if (gate?.opensAt !== undefined) agenda.addAt(group, gate.opensAt);
+  if (gate?.opensAt !== undefined && claims)
+    setEstimate(group, { at: gate.opensAt, reserved: true, assumed: false });
+  const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
+  if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
+}

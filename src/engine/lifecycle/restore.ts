@@ -1,0 +1,193 @@
+import { groupBy, largest } from "../../core/base/collections.ts";
+import type { Demand } from "../../core/match/demand.ts";
+import { makeRole, placeholder } from "../../core/model/specs.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
+import { isPlannedCause, makeOwner } from "../../core/timeline/booking.ts";
+import { exitAfter } from "../group/ending.ts";
+import { Group } from "../group/group.ts";
+import { phaseOf } from "../group/phase.ts";
+import type { ClusterEvent, ClusterPod, Workload } from "../ports/cluster.ts";
+import { isOwn } from "../ports/cluster.ts";
+import type { GroupRecord, MemberRecord, ReservationRecord, Stored } from "../ports/records.ts";
+import { placementOf } from "../reservations/reservation.ts";
+import { firmOwner } from "../reservations/reservations.ts";
+import type { State, Uses } from "../state/state.ts";
+import { newOwner, optionalOwnerOf } from "./demands.ts";
+import { applyEvent } from "./observe.ts";
+import { deadlineOfFound, occupy } from "./placement.ts";
+import { keepRoom } from "./replacement.ts";
+
+type PodEvent = ClusterEvent & { type: "pod" };
+
+/** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
+export function restore(state: State, stored: Stored, events: readonly ClusterEvent[]): void {
+  const { groups, orders, now } = state;
+  const { pods, workloads, others } = latestOf(events);
+  const records = new Map(stored.members.map((record) => [record.uid, record]));
+  const membersOf = groupBy(stored.members, ({ groupId }) => groupId);
+  const watchedUntil = Math.min(stored.watchedUntil ?? now, now);
+
+  for (const event of others) applyEvent(state, event);
+  for (const workload of workloads.values()) groups.observeWorkload(workload);
+  for (const record of stored.groups)
+    restoreGroup(state, record, membersOf.get(record.id) ?? [], pods, now - watchedUntil);
+  for (const record of stored.reservations) restoreReservation(state, record, now - watchedUntil);
+  for (const order of stored.orders) orders.give(order, now);
+  restoreLeases(state, stored);
+  for (const record of stored.members)
+    if (!groups.find(record.uid)) forgetVanished(state, record, watchedUntil);
+
+  // Timestamps have only seconds, so they order just the pods that came while Berth was away.
+  const found = [...pods.values()].sort((a, b) => oldestFirst(a.pod, b.pod));
+  for (const event of found)
+    if (records.has(event.pod.uid)) applyEvent(state, withEndTime(event, watchedUntil));
+  for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);
+  for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
+    groups.admitWorkload(workload, now);
+}
+
+/** Once the groups have asked for room again, gives them back what the planner had kept for them. */
+export function restorePlanned(
+  { planned, groups, timeline }: Uses<"planned" | "groups" | "timeline">,
+  { reservations }: Stored,
+): void {
+  const demandOf = (uid: string): Demand | undefined =>
+    groups.find(uid)?.group.request.demands.find(({ spec }) => spec.pods.some((pod) => pod.uid === uid));
+  for (const record of reservations) planned.restore(record, timeline.graph, demandOf);
+}
+
+function latestOf(events: readonly ClusterEvent[]) {
+  const pods = new Map<string, PodEvent>();
+  const workloads = new Map<string, Workload>();
+  const others: ClusterEvent[] = [];
+  for (const event of events) {
+    if (event.type === "pod") pods.set(event.pod.uid, event);
+    else if (event.type === "podGone") pods.delete(event.uid);
+    else if (event.type === "workload") workloads.set(event.workload.uid, event.workload);
+    else if (event.type === "workloadGone") workloads.delete(event.uid);
+    else others.push(event);
+  }
+  return { pods, workloads, others };
+}
+
+/** @param awayMs for how long nobody has watched. A group's wait for its pods does not run meanwhile */
+function restoreGroup(
+  state: State,
+  stored: GroupRecord,
+  records: readonly MemberRecord[],
+  pods: ReadonlyMap<string, PodEvent>,
+  awayMs: number,
+): void {
+  const { groups, journal, agenda, now } = state;
+  const members = records
+    .flatMap((record) => {
+      const { pod, version } = pods.get(record.uid) ?? {};
+      return pod && version !== undefined && isOwn(pod) ? { record, pod, version } : [];
+    })
+    .sort((a, b) => oldestFirst(a.pod, b.pod));
+  // The time that Berth was away must not count against the limit of a gang that never ran.
+  const neverRan = stored.state === "starting" && members.every(({ pod }) => pod.node === undefined);
+  const record = {
+    ...stored,
+    waitsUntil: stored.waitsUntil === undefined ? undefined : stored.waitsUntil + awayMs,
+    startedAt: neverRan ? now : stored.startedAt,
+  };
+  const owner = (): Owner =>
+    newOwner(
+      state,
+      record,
+      members.filter(({ record }) => !record.stopping).map(({ pod }) => pod),
+    );
+  const group = groups.restore(Group.restore(record, journal, phaseOf(record, owner)));
+  if (neverRan || record.waitsUntil !== undefined) group.save();
+  agenda.add(group);
+
+  for (const { record, pod, version } of members) {
+    // As it was when it was stored, so that its binding or its deletion is news.
+    const member = groups.attach(group, { ...pod, node: undefined, goneBy: undefined }, version);
+    groups.enrol(group, pod.marks);
+    member.stopping = record.stopping;
+    member.refusal = record.refusal;
+    if (record.node === undefined) continue;
+    if (record.optional && group.attempt) optionalOwnerOf(member, group.attempt.owner);
+    const since = neverRan ? now : (record.usage?.since ?? pod.boundAt ?? now);
+    const deadline = (neverRan ? undefined : record.deadline) ?? deadlineOfFound(group, pod);
+    // The choice of volumes is not stored, so a placement that needs one is made again.
+    const step = pod.volumes?.open.length ? "withdrawing" : "sent";
+    occupy(state, group, member, { node: record.node, step, since, deadline, stale: true });
+    if (neverRan) journal.members.save(pod.uid, member);
+  }
+}
+
+function restoreReservation(state: State, record: ReservationRecord, awayMs: number): void {
+  const { reservations, groups, tenants, timeline, journal, now } = state;
+  const { slots, ...terms } = record;
+  if (isPlannedCause(terms.cause)) return;
+  const replaces = terms.cause === "replacement";
+  const owner = replaces ? groups.of(terms)?.attempt?.owner : firmOwner(tenants.of(terms.namespace));
+  const expiresAt = replaces ? Math.min(terms.expiresAt + awayMs, terms.until) : terms.expiresAt;
+  if (owner) reservations.open({ ...terms, expiresAt }, owner, placementOf(record, timeline.graph), now);
+  else journal.reservations.delete(terms.id);
+}
+
+function restoreLeases(
+  { groups, leases, pools, now }: Uses<"groups" | "leases" | "pools">,
+  stored: Stored,
+): void {
+  for (const record of stored.leases) {
+    const group = groups.of(record);
+    const members = group?.where(({ placement }) => placement !== undefined) ?? [];
+    const attempt =
+      record.state !== "ending" && group?.facts.attempt === record.attempt ? group.attempt : undefined;
+    const owner =
+      attempt?.owner ?? makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
+    const deadline = largest(members, ({ placement }) => placement?.deadline);
+    const perpetual = members.some(({ pod }) => pod.role.perpetual);
+    const lease = leases.restore(
+      record,
+      owner,
+      { deadline, predictedMs: group?.facts.predictedMs },
+      perpetual,
+      now,
+    );
+    if (lease && !attempt)
+      leases.end(
+        lease,
+        members.map(({ pod }) => pod.uid),
+        now,
+      );
+  }
+  for (const record of stored.figures) pools.restore(record);
+}
+
+/** A member that has gone without a trace is charged for as long as it was known to be there. */
+function forgetVanished(state: State, record: MemberRecord, watchedUntil: number): void {
+  const { groups, timeline, journal } = state;
+  const { uid, node, usage, deadline, stopping, optional } = record;
+  journal.members.delete(uid);
+  const group = groups.of(record);
+  if (!group) return;
+  group.update({ lastExit: exitAfter(group.facts.lastExit, { at: watchedUntil, outcome: "Deleted" }) });
+  if (!usage || node === undefined) return;
+  group.bill(usage.requests, watchedUntil - usage.since);
+  const pod = placeholder(
+    group.namespace,
+    {},
+    makeRole({ requests: usage.requests, perpetual: false, nodeRules: {} }),
+  );
+  const found = timeline.graph.find(node);
+  if (found && !stopping && !optional)
+    keepRoom(state, group, { pod, node: found }, { since: usage.since, deadline });
+}
+
+/** A pod that has ended and does not say when is not charged for the time that Berth was away. */
+function withEndTime(event: PodEvent, watchedUntil: number): PodEvent {
+  const { pod } = event;
+  return pod.phase === "live" || pod.endedAt !== undefined
+    ? event
+    : { ...event, pod: { ...pod, endedAt: watchedUntil } };
+}
+
+function oldestFirst(a: ClusterPod, b: ClusterPod): number {
+  return a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1);
+}

@@ -1,0 +1,90 @@
+import { plural } from "../../core/base/plural.ts";
+import { isPlaceholder } from "../../core/model/specs.ts";
+import type { Booking, Owner } from "../../core/timeline/booking.ts";
+import { forgiveLosses } from "../group/ending.ts";
+import type { Group, GroupDemand } from "../group/group.ts";
+import type { Attempt } from "../group/phase.ts";
+import { producerOf, updateStandby } from "../group/producer.ts";
+import { isHold } from "../reservations/holds.ts";
+import type { State, Uses } from "../state/state.ts";
+import { reserveForLaterPods } from "./later-pods.ts";
+import { place } from "./placement.ts";
+import { leaveStandby } from "./stop.ts";
+
+/**
+ * The one way in which pods start. The room has been booked for them, out of the free room or out of a
+ * reservation that is theirs, and they are bound once this is committed.
+ */
+export function start(state: State, { group, spec }: GroupDemand, bookings: readonly Booking[]): Attempt {
+  const { allocations, reservations, holds, leases, agenda, now } = state;
+  const pods = bookings.filter(({ pod }) => !isPlaceholder(pod));
+  const units = bookings.filter(({ node }) => node.spec?.pool);
+  const { timeLimitMs, predictedMs } = group.facts;
+  const attempt =
+    group.attempt && !group.onStandby ? group.attempt : begin(state, group, spec.owner, pods, units);
+
+  const ownRoom = reservations.of(group.id, "podSet");
+  if (isHold(ownRoom)) holds.draw(ownRoom, pods);
+  reserveForLaterPods(
+    state,
+    group,
+    bookings.filter(({ pod, node }) => isPlaceholder(pod) && !node.spec?.pool),
+  );
+
+  // A shared gang's limit is for its consumers. How long the producer runs before them is up to the vendor.
+  const deadline =
+    spec.endsAt ?? (timeLimitMs === undefined || group.onStandby ? undefined : now + timeLimitMs);
+  const runTime = { deadline, predictedMs };
+  if (deadline !== undefined && spec.endsAt === undefined) extendLimit(state, group, deadline);
+  for (const booking of units) leases.open(booking, group, attempt.owner, runTime, now);
+  for (const booking of pods) {
+    const member = group.members.get(booking.pod.uid);
+    if (!member) throw new Error(`pod ${booking.pod.name} was placed for a group that it has left`);
+    allocations.adopt(booking, runTime);
+    member.optionalOwner = spec.owner.gang && spec.owner;
+    place(state, member, { node: booking.node.name, step: "committed", since: now, deadline });
+  }
+  agenda.add(group);
+  return attempt;
+}
+
+/** A shared gang begins twice: with its producer, and then with its consumers. */
+function begin(
+  state: State,
+  group: Group,
+  owner: Owner,
+  pods: readonly Booking[],
+  units: readonly Booking[],
+): Attempt {
+  const { now } = state;
+  const { standby } = group.facts;
+  const attempt = { owner, succeeded: 0, ...group.attempt, startedAt: now };
+  const joined = standby?.release !== undefined;
+  if (joined) leaveStandby(state, group);
+  updateStandby(group, joined ? { joined } : { joined, since: now });
+  forgiveLosses(group);
+
+  const what = standby && !joined ? "its producer" : plural(pods.length, standby ? "consumer" : "pod");
+  const nodes = [...new Set(pods.map(({ node }) => node.name))];
+  const where = nodes.length === 1 ? nodes[0] : plural(nodes.length, "node");
+  const using = units.map(({ node }) => `, with ${node.name.replace("/", " ")}`).join("");
+  group.transition({ name: "starting", attempt }, now, {
+    event: "Started",
+    message: `Placed ${what} on ${where}${using}.`,
+  });
+  return attempt;
+}
+
+/** Leases last as long as the pod that started last, and a producer as long as its consumers. */
+function extendLimit(
+  { allocations, leases, journal }: Uses<"allocations" | "leases" | "journal">,
+  group: Group,
+  deadline: number,
+): void {
+  for (const { terms } of leases.of(group.id)) allocations.setDeadline(terms.id, deadline);
+  const producer = producerOf(group);
+  if (!producer?.placement || producer.placement.deadline !== undefined) return;
+  producer.placement.deadline = deadline;
+  allocations.setDeadline(producer.pod.uid, deadline);
+  journal.members.save(producer.pod.uid, producer);
+}

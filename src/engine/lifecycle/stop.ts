@@ -1,0 +1,122 @@
+import { HOUR, MINUTE, SECOND } from "../../core/base/duration.ts";
+import { EXPECTED_MS, outcomeOf } from "../group/ending.ts";
+import type { Group } from "../group/group.ts";
+import { isActive, isBound, type Member } from "../group/member.ts";
+import { isCancelled, lastAttemptOf } from "../group/phase.ts";
+import { producerOf, updateStandby } from "../group/producer.ts";
+import { resourceOf } from "../pools/pool.ts";
+import { backoff } from "../ports/clock.ts";
+import type { Outcome, RequeueCause } from "../ports/records.ts";
+import type { State, Uses } from "../state/state.ts";
+import { stopMembers } from "./placement.ts";
+
+// The ways in which an attempt ends: it is requeued, Berth ends the group, or the group's work is over.
+
+const CLOSING_WORDS: Record<Outcome, string> = {
+  Succeeded: "It has succeeded.",
+  Failed: "It has failed.",
+  TimeLimit: "It was ended at its time limit.",
+  NotReleased: "It was ended, since its consumers could not be released.",
+  Deleted: "It was deleted.",
+  Abandoned: "Its pods were not made again.",
+};
+
+/** Undoes the attempt. The group keeps its place, though no room, while its workload makes new pods. */
+export function requeue(state: State, group: Group, { reason, message }: RequeueCause): void {
+  const { groups, now } = state;
+  const { attempt, standby } = group.facts;
+  const placed = group.where(({ placement, stopping }) => placement !== undefined && !stopping);
+  const words = `${message} It keeps its place in line.${orphanWarning(placed.filter(isActive))}`;
+  // A producer that is made again submits again, and the consumers must wait for that.
+  const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
+  stopMembers(state, group, placed);
+  letGo(state, group);
+  updateStandby(
+    group,
+    resubmits ? { since: now, release: undefined, lapsed: standby?.release } : { since: now },
+  );
+  group.progress = undefined;
+  group.update({ attempt: attempt + 1 });
+  const event = reason === "Preempted" ? reason : "Requeued";
+  group.transition({ name: "provisional", waitsUntil: now + EXPECTED_MS }, now, {
+    event,
+    message: words,
+    reason,
+  });
+  if (group.lone) groups.expectPods(group);
+}
+
+/** Requeues a group whose start went wrong, and keeps it out of the line for a while. */
+export function failStart(state: State, group: Group, cause: RequeueCause): void {
+  const { leases, pools, now } = state;
+  for (const { pool } of leases.of(group.id)) pools.outdate(pool);
+  requeue(state, group, cause);
+  const failures = (group.facts.backoff?.failures ?? 0) + 1;
+  // One that keeps failing, as on spot capacity that is never there, must not evict others for each try.
+  const noPreemptionUntil = now + (failures > 1 ? backoff(failures - 1, 10 * MINUTE, 8 * HOUR) : 0);
+  const retryAt = now + backoff(failures, SECOND, MINUTE);
+  group.update({ backoff: { failures, message: cause.message, retryAt, noPreemptionUntil } });
+}
+
+/** Ends the group for a cause of Berth's own. */
+export function terminate(
+  state: State,
+  group: Group,
+  outcome: "TimeLimit" | "NotReleased",
+  cause: string,
+): void {
+  const stopping = { name: "stopping", outcome, last: lastAttemptOf(group.phase) } as const;
+  if (group.facts.standby) leaveStandby(state, group);
+  group.transition(stopping, state.now, { event: outcome, message: `${cause} Its pods are deleted.` });
+  stopMembers(state, group, [...group.members.values()]);
+  letGo(state, group);
+}
+
+/** For a group that has no pods, and expects none. */
+export function close(state: State, group: Group): void {
+  const { groups, settings, runTimes, now } = state;
+  const outcome = outcomeOf(group);
+  const last = lastAttemptOf(group.phase);
+  const at = last.startedAt === undefined ? now : Math.max(last.startedAt, group.facts.lastExit?.at ?? now);
+  letGo(state, group);
+  const line = { event: isCancelled(outcome) ? "Cancelled" : "Finished", message: CLOSING_WORDS[outcome] };
+  group.transition({ name: "ended", outcome, last, at }, now, line);
+  groups.remove(group);
+  if (settings.predicts) runTimes.learn(group.record());
+}
+
+export function orphanWarning(members: readonly Member[]): string {
+  const orphans = members.filter((member) => isBound(member) && !member.pod.marks.workload).length;
+  return orphans > 0 ? ` Nothing will make ${orphans} of its pods again: they have no owner.` : "";
+}
+
+export function endLeases({ leases, now }: Uses<"leases">, group: Group): void {
+  const own = leases.of(group.id);
+  if (own.length === 0) return;
+  const users = group.where(({ placement }) => placement !== undefined).map(({ pod }) => pod.uid);
+  // The last pod may have ended while Berth was away.
+  const until = group.members.size > 0 ? now : (group.facts.lastExit?.at ?? now);
+  for (const lease of own) {
+    const { state, count, since } = lease.terms;
+    if (state === "held") group.bill({ [resourceOf(lease.pool.spec.type)]: count }, until - since);
+    leases.end(lease, users, now);
+  }
+}
+
+export function leaveStandby({ allowance, planner, now }: Uses<"allowance" | "planner">, group: Group): void {
+  allowance.settle(group, now);
+  if (group.attempt) planner.laterPodSets.set(group.attempt.owner, undefined);
+  planner.unsettle();
+  group.request.gate = undefined;
+}
+
+/** Lets go of all that an attempt has or asks for, but for the room of pods that are still stopping. */
+function letGo(state: State, group: Group): void {
+  const { line, reservations, incomplete } = state;
+  if (group.facts.standby) leaveStandby(state, group);
+  endLeases(state, group);
+  line.ask(group, []);
+  line.claim(group, undefined);
+  reservations.dropAllOf(group.id);
+  incomplete.delete(group);
+}

@@ -1,0 +1,61 @@
+import type { Group } from "../group/group.ts";
+import { isBound, isPlaced, type Member } from "../group/member.ts";
+import type { Attempt } from "../group/phase.ts";
+import { countsOf, missingOf, sizeOf } from "../group/pod-sets.ts";
+import type { Terms } from "../group/terms.ts";
+import type { State, Uses } from "../state/state.ts";
+import { requestsOf } from "./assemble.ts";
+import { optionalOwnerOf } from "./demands.ts";
+import { replaceLost } from "./replacement.ts";
+
+/** Keeps a started gang's books in step with its members and workloads. */
+export function supervise(
+  state: State,
+  group: Group,
+  attempt: Attempt,
+  terms: Terms,
+  members: readonly Member[],
+): void {
+  followSize(group, terms, members);
+  replaceLost(state, group, terms, members);
+  const placed = members.filter(isPlaced);
+  markOptional(state, group, attempt, placed);
+  expectCheckouts(state, group, placed);
+  const settled = (): boolean => placed.every(isBound) && missingOf(group, terms, members) === 0;
+  if (group.phase.name === "starting" && settled()) group.transition({ name: "running", attempt }, state.now);
+}
+
+/** The size is frozen at the start, but follows a workload that is scaled down. An adopted group has none yet. */
+function followSize(group: Group, terms: Terms, members: readonly Member[]): void {
+  const { size } = group.facts;
+  const now = size === undefined ? sizeOf(group, terms, members) : countsOf(group, terms, members)?.size;
+  if (!now || now >= (size ?? Infinity) || members.length === 0) return;
+  group.update({ size: now, requests: requestsOf(group, terms, members, now) });
+}
+
+/** The first `size` pods are the gang. When one of them goes, an optional pod takes its place. */
+function markOptional(
+  { allocations, journal }: Uses<"allocations" | "journal">,
+  { facts: { size = Infinity } }: Group,
+  { owner }: Attempt,
+  placed: readonly Member[],
+): void {
+  const required = placed.filter(({ optionalOwner }) => !optionalOwner);
+  const promoted = placed
+    .filter(({ optionalOwner }) => optionalOwner)
+    .slice(0, Math.max(0, size - required.length));
+  for (const member of [...promoted, ...required.slice(size)]) {
+    member.optionalOwner = member.optionalOwner ? undefined : optionalOwnerOf(member, owner);
+    allocations.amend(member.pod.uid, { owner: member.optionalOwner ?? owner });
+    journal.members.save(member.pod.uid, member);
+  }
+}
+
+/** A job has a while to check its licences out, from when its pods begin to run. */
+function expectCheckouts({ leases, now }: Uses<"leases">, { id }: Group, placed: readonly Member[]): void {
+  for (const { terms, pool } of leases.of(id)) {
+    const { source } = pool.spec;
+    if (source.kind === "pushed" && placed.some(({ pod }) => pod.started))
+      pool.ledger.expect(terms.id, now + source.checkoutMs);
+  }
+}

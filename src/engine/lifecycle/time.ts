@@ -1,0 +1,32 @@
+import type { Uses } from "../state/state.ts";
+
+// All that happens merely because time passes.
+
+type Timed = Uses<
+  "reservations" | "orders" | "allocations" | "groups" | "agenda" | "nodes" | "pools" | "leases" | "timeline"
+>;
+
+export function passTime({
+  reservations,
+  orders,
+  allocations,
+  groups,
+  agenda,
+  nodes,
+  pools,
+  now,
+}: Timed): void {
+  reservations.tick(now);
+  orders.tick(now);
+  for (const owner of allocations.extendOverdue(now)) {
+    const group = groups.of(owner);
+    if (group) agenda.add(group);
+  }
+  nodes.readmit(now);
+  pools.publish(now);
+}
+
+export function nextAlarm({ timeline, reservations, agenda, nodes, pools, leases, now }: Timed): number {
+  const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
+  return Math.min(nextEnd, reservations.dueAt, agenda.nextAt, nodes.dueAt, pools.dueAt, leases.dueAfter(now));
+}

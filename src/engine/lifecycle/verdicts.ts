@@ -1,0 +1,68 @@
+import type { Verdict } from "../../core/match/verdict.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
+import { GRACE_MS } from "../../core/timeline/booking.ts";
+import type { Group, GroupDemand } from "../group/group.ts";
+import { isWaiting } from "../group/member.ts";
+import { setEstimate } from "../state/line.ts";
+import type { State } from "../state/state.ts";
+import { stopMembers } from "./placement.ts";
+import { review } from "./review.ts";
+import { start } from "./start.ts";
+import { requeue } from "./stop.ts";
+
+/** Acts on news from the planner about one demand. */
+export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict): void {
+  const { group } = demand;
+  const { request } = group;
+  if (verdict.type === "start") {
+    const first = !group.attempt || group.onStandby;
+    start(state, demand, verdict.bookings);
+    if (!first || group.where(isWaiting).length === 0) return;
+    review(state, group);
+    demand.followers = request.demands;
+    return;
+  }
+  if (verdict.type === "preempt") for (const victim of verdict.victims) preempt(state, victim, demand);
+  if (demand !== request.demands[0]) return;
+  group.show();
+  if (verdict.type !== "wait") setEstimate(group, verdict.estimate);
+  else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
+}
+
+/** The victim is a gang, one of its optional pods, or another scheduler's pod. */
+function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
+  const { groups, allocations, planner, journal, now } = state;
+  const group = groups.of(victim);
+  const [booking] = victim.bookings;
+  // An optional pod has gone already if its gang was a victim too.
+  if (!booking || (victim.gang && booking.leaving)) return;
+  const { pod } = booking;
+  if (!group) {
+    allocations.markLeaving(pod.uid, now + GRACE_MS);
+    planner.budgets.pending.set(pod.uid, pod);
+    journal.effects.push({ type: "evict", pod });
+    return;
+  }
+  const forWhom = describePreemptor(preemptor, group, victim);
+  if (victim.gang) {
+    group.note(now, { event: "Shrunk", message: `Its optional pod ${pod.name} was evicted for ${forWhom}.` });
+    stopMembers(
+      state,
+      group,
+      group.where(({ optionalOwner }) => optionalOwner === victim),
+    );
+  } else requeue(state, group, { reason: "Preempted", message: `Evicted for ${forWhom}.` });
+  // So that the next preemptor in this pass finds the budgets already charged.
+  review(state, group);
+}
+
+/** Who preempted is told only within a namespace, as kube-scheduler does. */
+function describePreemptor(
+  { group, spec, entitled }: GroupDemand,
+  { namespace }: Group,
+  victim: Owner,
+): string {
+  const who = namespace === group.namespace ? `group ${group.name}` : "a group in another namespace";
+  if (spec.owner.priority > victim.priority) return `${who}, which has priority ${spec.owner.priority}`;
+  return `${who}, which ${entitled && !victim.preemptible ? "is within its tenant's guarantee" : "had reserved the room"}`;
+}

@@ -1,0 +1,187 @@
+import { SetMap } from "../../core/base/collections.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { poolPod, poolRole } from "../../core/match/demand.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { Booking, Owner } from "../../core/timeline/booking.ts";
+import { GRACE_MS } from "../../core/timeline/booking.ts";
+import type { Allocations, RunTime } from "../cluster/allocations.ts";
+import type { Journal } from "../effects/journal.ts";
+import type { Group } from "../group/group.ts";
+import { backoff } from "../ports/clock.ts";
+import type { Failure, Grant } from "../ports/outside.ts";
+import type { LeaseRecord } from "../ports/records.ts";
+import type { Pool } from "./pool.ts";
+import type { Pools } from "./pools.ts";
+
+/** Units of one pool that one attempt of a group has. Only a provider's has to be asked for, and given back. */
+export class Lease {
+  terms: LeaseRecord;
+  /** A call to its provider is under way. */
+  busy = false;
+  readonly pool: Pool;
+
+  constructor(terms: LeaseRecord, pool: Pool) {
+    this.terms = terms;
+    this.pool = pool;
+  }
+
+  grant(): Grant {
+    const { name, type, attributes } = this.pool.spec;
+    return {
+      pool: name,
+      type,
+      count: this.terms.count,
+      attributes: { ...attributes, ...this.terms.attributes },
+    };
+  }
+
+  record(): LeaseRecord {
+    return this.terms;
+  }
+}
+
+/** A lease on its way back. */
+interface Return {
+  /** The UIDs of pods that may still be using it. */
+  readonly users: readonly string[];
+  failures: number;
+  retryAt: number;
+}
+
+/** Every lease from its intent to its release. Each step is stored before it is acted on, so none can leak. */
+export class Leases {
+  readonly #byId = new Map<string, Lease>();
+  /** Those of the present attempts, in the order in which they are asked for. */
+  readonly #byGroup = new SetMap<number, Lease>();
+  readonly #returns = new Map<Lease, Return>();
+  readonly #pools: Pools;
+  readonly #allocations: Allocations;
+  readonly #journal: Journal;
+  #made = 0;
+
+  constructor(pools: Pools, allocations: Allocations, journal: Journal) {
+    this.#pools = pools;
+    this.#allocations = allocations;
+    this.#journal = journal;
+  }
+
+  get(id: string): Lease | undefined {
+    return this.#byId.get(id);
+  }
+
+  of(groupId: number): Lease[] {
+    return [...this.#byGroup.get(groupId)];
+  }
+
+  /** When a release is next to be tried again. */
+  dueAfter(now: number): number {
+    let next = Infinity;
+    for (const { retryAt } of this.#returns.values()) if (retryAt > now) next = Math.min(next, retryAt);
+    return next;
+  }
+
+  /** Takes charge of a pool's units that the planner has booked. They last for as long as the attempt does. */
+  open(booking: Booking, group: Group, owner: Owner, runTime: RunTime, now: number): void {
+    const pool = this.#pools.onNode(booking.node);
+    const [podUid] = group.members.keys();
+    // A pod's UID is unique across clusters; the rest tells attempts apart, across restarts too.
+    const id = `${podUid}-${now.toString(36)}-${this.#made++}`;
+    const lease = this.#register(pool, {
+      id,
+      pool: pool.spec.name,
+      count: pool.unitsOf(booking),
+      groupId: group.id,
+      attempt: group.facts.attempt,
+      namespace: group.namespace,
+      state: pool.leased ? "intended" : "held",
+      since: now,
+      attributes: {},
+    });
+    this.#allocations.adopt(booking, runTime, { pod: { ...booking.pod, uid: id }, owner });
+    this.#journal.leases.save(id, lease);
+  }
+
+  /** A lease whose pool is unknown stays in the store, and is given back if its pool is configured again. */
+  restore(
+    record: LeaseRecord,
+    owner: Owner,
+    runTime: RunTime,
+    perpetual: boolean,
+    now: number,
+  ): Lease | undefined {
+    const pool = this.#pools.get(record.pool);
+    if (!pool) return undefined;
+    const pod = { ...poolPod(poolRole(pool.spec.type, record.count, {}, perpetual)), uid: record.id };
+    this.#allocations.charge(pod, pool.nodeName, owner, record.since, runTime, now);
+    return this.#register(pool, record);
+  }
+
+  /** Asks for the next lease that a group lacks, one at a time. True once it has them all. */
+  acquire({ id: groupId, namespace, name }: Group): boolean {
+    const next = this.of(groupId).find(({ terms }) => terms.state === "intended");
+    if (!next || next.busy) return !next;
+    next.busy = true;
+    const { id, count, pool } = next.terms;
+    this.#journal.requests.push({ type: "lease", pool, id, count, group: `${namespace}/${name}` });
+    return false;
+  }
+
+  granted(lease: Lease, attributes: Labels, now: number): void {
+    this.#update(lease, { state: "held", attributes });
+    this.#count(lease, now);
+  }
+
+  /** The units stay booked until their users have gone, since a pod that is stopping still has its licence. */
+  end(lease: Lease, users: readonly string[], now: number): void {
+    this.#byGroup.delete(lease.terms.groupId, lease);
+    this.#returns.set(lease, { users, failures: 0, retryAt: now });
+    this.#allocations.markLeaving(lease.terms.id, now + GRACE_MS);
+    this.#update(lease, { state: "ending" });
+  }
+
+  /** Gives back the ending leases that nobody uses any more. */
+  settle(now: number): void {
+    for (const [lease, { users, retryAt }] of this.#returns) {
+      if (lease.busy || retryAt > now || users.some((uid) => this.#allocations.get(uid)?.leaving)) continue;
+      lease.busy = true;
+      const { id, pool } = lease.terms;
+      if (lease.pool.leased) this.#journal.requests.push({ type: "release", pool, id });
+      else this.#forget(lease);
+    }
+  }
+
+  released(lease: Lease, failure: Failure | undefined, now: number): void {
+    const pending = this.#returns.get(lease);
+    if (pending && failure) pending.retryAt = now + backoff(++pending.failures, SECOND, MINUTE);
+    else this.#forget(lease);
+  }
+
+  #register(pool: Pool, record: LeaseRecord): Lease {
+    const lease = new Lease(record, pool);
+    this.#byId.set(record.id, lease);
+    this.#byGroup.add(record.groupId, lease);
+    if (record.state !== "intended") this.#count(lease, record.since);
+    return lease;
+  }
+
+  #update(lease: Lease, changes: Partial<LeaseRecord>): void {
+    lease.terms = { ...lease.terms, ...changes };
+    this.#journal.leases.save(lease.terms.id, lease);
+  }
+
+  /** A provider counts a lease from the moment that it grants it. A monitor sees only checkouts. */
+  #count({ terms: { id, count }, pool }: Lease, since: number): void {
+    pool.ledger.add(id, count, since);
+    if (pool.leased) pool.ledger.expect(id, since);
+  }
+
+  #forget(lease: Lease): void {
+    const { id } = lease.terms;
+    lease.pool.ledger.remove(id);
+    this.#pools.outdate(lease.pool);
+    this.#allocations.release(id);
+    this.#returns.delete(lease);
+    this.#byId.delete(id);
+    this.#journal.leases.delete(id);
+  }
+}

@@ -1,0 +1,87 @@
+import { ensure } from "../../core/base/collections.ts";
+import type { Demand } from "../../core/match/demand.ts";
+import { formatAmount, isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import type { Planner } from "../../core/queue/planner.ts";
+import type { Booking, Placement } from "../../core/timeline/booking.ts";
+import { isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { View } from "../../core/timeline/view.ts";
+import { viewNow } from "../../core/timeline/view.ts";
+import type { Hold } from "./holds.ts";
+
+interface Plan {
+  readonly timeline: Timeline;
+  readonly planner: Planner;
+  readonly now: number;
+}
+
+/** A placement in the held room, with whatever is free beside it, or why there is none. */
+export function placeInHold(
+  { timeline, planner, now }: Plan,
+  hold: Hold,
+  demand: Demand,
+): Placement | string {
+  const { bookings } = hold;
+  const { id, cause, until } = hold.terms;
+  const { timeLimitMs, borrows } = hold.terms.hold;
+  const lack = cause === "hold" ? lackOf(hold, demand) : undefined;
+  if (lack) return `Hold ${id} is too small: ${lack}.`;
+  const over = timeline.without(bookings, () => demand.spec.owner.account?.excess(demand, now, now, now));
+  if (over) return `Hold ${id} does not cover all that the gang needs, and its tenant is at its limit.`;
+  const end = demand.clearUntil(now);
+  // Those who were promised the room after the hold count on its time limit.
+  const overstays = end > until && (demand.spec.unlimited ? borrows : timeLimitMs !== undefined);
+  const attempt = (view: View, nodes: readonly Node[]): Placement | undefined => {
+    const open = demand.roles.map(({ role }) =>
+      nodes.filter((node) => timeline.present.census(role).allows(node)),
+    );
+    const match = planner.matcher.attempt(demand, view, open);
+    return match.kind === "fit" ? match.placement : undefined;
+  };
+  const free = viewNow(timeline, now, end);
+  const own = [...new Set(bookings.map(({ node }) => node))];
+  const placement = timeline.without(bookings, () => {
+    const barred = overstays || own.some((node) => isFirmlyBooked(node, end));
+    const within = barred ? undefined : attempt(viewInside(timeline, bookings, free), own);
+    return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
+  });
+  if (placement) return placement;
+  if (hold.displaced) return `Hold ${id} has lost its room, and waits for other room.`;
+  return overstays
+    ? `Hold ${id} is too short: its room is reserved from when it ends, and the gang is not sure to end by then.`
+    : `The gang does not fit in the room of hold ${id}, pod by pod.`;
+}
+
+/** Only what is held, of the resources that the hold names. The reservations that follow it do not count. */
+function viewInside({ present }: Timeline, bookings: readonly Booking[], free: View): View {
+  const held = new Map<Node, number[]>();
+  const named = new Set<number>();
+  for (const { node, needs } of bookings) {
+    const amounts = ensure(held, node, () => []);
+    for (const { name, resource, amount } of needs) {
+      amounts[resource] = (amounts[resource] ?? 0) + amount;
+      if (name !== "pods") named.add(resource);
+    }
+  }
+  return {
+    ...free,
+    free(node, resource) {
+      const real = present.free(node, resource);
+      return named.has(resource) ? Math.min(real, held.get(node)?.[resource] ?? 0) : real;
+    },
+    meets: ({ kind }) => kind !== "reservation",
+  };
+}
+
+/** A hold that names only devices leaves the rest to what its nodes have free. */
+function lackOf({ amounts, terms }: Hold, { roles }: Demand): string | undefined {
+  // So does one whose cores have gone to a driver that it did not foresee.
+  const lenient = terms.hold.claimedPods > 0 && Object.keys(amounts).some(isDevice);
+  const wanted = sumAmounts(roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)));
+  for (const [name, amount] of Object.entries(wanted)) {
+    const held = isDevice(name) ? (amounts[name] ?? 0) : lenient ? Infinity : (amounts[name] ?? Infinity);
+    if (name !== "pods" && amount > held)
+      return `the gang needs ${formatAmount(name, amount)} of ${name}, and it has ${formatAmount(name, held)}`;
+  }
+  return undefined;
+}

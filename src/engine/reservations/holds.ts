@@ -1,0 +1,131 @@
+import { Demand } from "../../core/match/demand.ts";
+import type { Matcher } from "../../core/match/matcher.ts";
+import type { Placement } from "../../core/timeline/booking.ts";
+import { isFirmlyBooked } from "../../core/timeline/booking.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { HoldView } from "../ports/capacity.ts";
+import type { HoldTerms } from "../ports/records.ts";
+import { remainderOf } from "./remainder.ts";
+import type { Reservation, ReservationTerms } from "./reservation.ts";
+import type { Reservations } from "./reservations.ts";
+
+/** A reservation that pods claim: a client's, or the one for the rest of a group's `minResources`. */
+export type Hold = Reservation<ReservationTerms & { readonly hold: HoldTerms }>;
+
+export function isHold(reservation: Reservation | undefined): reservation is Hold {
+  return reservation?.terms.hold !== undefined;
+}
+
+/** Draws on holds, and moves one that has lost its room. */
+export class Holds {
+  readonly #reservations: Reservations;
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
+  #checkedRevision: number | undefined;
+
+  constructor(reservations: Reservations, timeline: Timeline, matcher: Matcher) {
+    this.#reservations = reservations;
+    this.#timeline = timeline;
+    this.#matcher = matcher;
+  }
+
+  all(): Hold[] {
+    return [...this.#reservations.all()].filter(isHold);
+  }
+
+  get(id: string): Hold | undefined {
+    const reservation = this.#reservations.get(id);
+    return isHold(reservation) ? reservation : undefined;
+  }
+
+  wants(poolType: string): boolean {
+    return this.all().some(({ bookings }) =>
+      bookings.some(({ pod }) => pod.role.nodeRules.pool === poolType),
+    );
+  }
+
+  /** Takes what some pods have been given out of the hold, which ends when nothing is left. */
+  draw(hold: Hold, taken: Placement): void {
+    const rest = remainderOf(hold.bookings, taken);
+    const claimedPods = hold.terms.hold.claimedPods + taken.filter(({ node }) => !node.spec?.pool).length;
+    if (rest.every(({ pod }) => pod.role.nodeRules.pool)) this.#reservations.drop(hold);
+    else this.#reservations.amend(hold, { hold: { ...hold.terms.hold, claimedPods } }, rest);
+  }
+
+  /** Moves those that have lost their room. One that finds none stays booked where it was, in case that comes back. */
+  relocate(now: number): void {
+    if (this.#checkedRevision === this.#timeline.revision) return;
+    for (const hold of this.all()) {
+      const from = Math.max(now, hold.terms.startAt);
+      const sound = this.#isSound(hold, now);
+      const placement = sound
+        ? undefined
+        : this.#timeline.without(hold.bookings, () => this.find(demandOfHold(hold, from), from, now));
+      if (placement) this.#reservations.amend(hold, {}, placement);
+      const displaced = !sound && !placement;
+      if (displaced !== hold.displaced) this.#reservations.save(hold);
+      hold.displaced = displaced;
+    }
+    this.#checkedRevision = this.#timeline.revision;
+  }
+
+  /** Room from a time on, clear of all reservations. */
+  find(demand: Demand, from: number, now: number): Placement | undefined {
+    // Nothing is evicted for a hold, so it cannot count on borrowed room.
+    if (from > now) return this.#timeline.unlent(() => this.#matcher.earliest(demand, from, from))?.placement;
+    const match = this.#matcher.now(demand, now, demand.clearUntil(now));
+    return match.kind === "fit" ? match.placement : undefined;
+  }
+
+  /** The hold's nodes are still open to it, and nothing has come to take its room. */
+  #isSound({ begun, bookings }: Hold, now: number): boolean {
+    const { present } = this.#timeline;
+    return bookings.every(({ pod, node, needs, start, end }) => {
+      const free = (resource: number): number =>
+        begun && !isFirmlyBooked(node, end)
+          ? present.free(node, resource)
+          : this.#timeline.free(node, resource, Math.max(start, now), end);
+      return (
+        node.spec &&
+        present.census(pod.role).allows(node) &&
+        needs.every(({ resource }) => free(resource) >= 0)
+      );
+    });
+  }
+}
+
+/** What it takes to place the rest of a hold anew, from `from`. */
+export function demandOfHold({ owner, bookings, terms: { until, hold } }: Hold, from: number): Demand {
+  const pods = bookings.map(({ pod }) => pod);
+  return new Demand({
+    owner,
+    pods: pods.filter(({ role }) => !role.nodeRules.pool),
+    pools: pods.filter(({ role }) => role.nodeRules.pool).map(({ role }) => role),
+    durationMs: until - from,
+    assumed: false,
+    unlimited: false,
+    beside: hold.claimedPods > 0 ? bookings.map(({ node }) => node) : [],
+    topology: hold.topology,
+    preempts: false,
+  });
+}
+
+export function viewOfHold({ terms, begun, displaced, amounts, bookings }: Hold): HoldView {
+  const { id, namespace, startAt, expiresAt, groupId } = terms;
+  const { shape, timeLimitMs, claimedPods } = terms.hold;
+  const state = begun ? (displaced ? "displaced" : "held") : "scheduled";
+  const nodes = [...new Set(bookings.map(({ node }) => node.name))].sort();
+  return {
+    id,
+    namespace,
+    shape,
+    state,
+    startAt,
+    expiresAt,
+    timeLimitMs,
+    remaining: amounts,
+    nodes,
+    claimedPods,
+    groupId,
+  };
+}

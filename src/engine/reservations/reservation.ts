@@ -1,0 +1,87 @@
+import { ensure } from "../../core/base/collections.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
+import type { Labels } from "../../core/model/labels.ts";
+import type { RoleSpec } from "../../core/model/specs.ts";
+import { makeRole, placeholder } from "../../core/model/specs.ts";
+import type { Assignment, Booking, Owner, Placement } from "../../core/timeline/booking.ts";
+import type { ResourceGraph } from "../../core/timeline/graph.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { ReservationRecord } from "../ports/records.ts";
+
+export type ReservationTerms = Omit<ReservationRecord, "slots">;
+
+/** Room that is kept for someone, from a time until a time. Its cause says for whom, and who may use it meanwhile. */
+export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
+  terms: Terms;
+  /** Before its start, work that is sure to end in time may use the room. Afterwards nobody else may. */
+  begun: boolean;
+  /** It has lost its room, and no other is free. */
+  displaced = false;
+  readonly owner: Owner;
+  readonly #bookings = new Set<Booking>();
+  readonly #timeline: Timeline;
+
+  constructor(timeline: Timeline, terms: Terms, owner: Owner, now: number) {
+    this.#timeline = timeline;
+    this.terms = terms;
+    this.owner = owner;
+    this.begun = terms.startAt <= now;
+  }
+
+  get bookings(): Booking[] {
+    return [...this.#bookings];
+  }
+
+  get size(): number {
+    return this.#bookings.size;
+  }
+
+  get amounts(): Amounts {
+    return sumAmounts(this.bookings.map(({ pod }) => pod.role.requests));
+  }
+
+  add({ pod, node }: Assignment): void {
+    const { cause, startAt: start, until: end, assumed } = this.terms;
+    const kind = this.begun ? "held" : "reservation";
+    this.#bookings.add(
+      this.#timeline.book({ kind, cause, pod, node, owner: this.owner, start, end, assumed, leaving: false }),
+    );
+  }
+
+  remove(booking: Booking): void {
+    if (this.#bookings.delete(booking)) this.#timeline.release(booking);
+  }
+
+  /** Books it there, in place of where it was. */
+  move(placement: Placement): void {
+    const before = this.bookings;
+    // In this order, or a node that has gone would be retired while the reservation still names it.
+    for (const assignment of placement) this.add(assignment);
+    for (const booking of before) this.remove(booking);
+  }
+
+  record(): ReservationRecord {
+    return { ...this.terms, slots: slotsOf(this.#bookings) };
+  }
+}
+
+export function slotsOf(placement: Iterable<Assignment>): ReservationRecord["slots"] {
+  const slots = new Map<string, { role: RoleSpec; labels: Labels; nodes: string[] }>();
+  for (const { pod, node } of placement) {
+    const { key, nodeRulesKey, ...role } = pod.role;
+    ensure(slots, key + JSON.stringify(pod.labels), () => ({
+      role,
+      labels: pod.labels,
+      nodes: [],
+    })).nodes.push(node.name);
+  }
+  return [...slots.values()];
+}
+
+export function placementOf({ namespace, slots }: ReservationRecord, graph: ResourceGraph): Placement {
+  return slots.flatMap(({ role, labels, nodes }) => {
+    const pod = placeholder(namespace, labels, makeRole(role));
+    return nodes.map((name) => ({ pod, node: graph.node(name) }));
+  });
+}

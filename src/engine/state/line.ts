@@ -1,0 +1,120 @@
+import { bisect, SetMap } from "../../core/base/collections.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
+import type { Estimate } from "../../core/match/verdict.ts";
+import type { Pod } from "../../core/model/specs.ts";
+import { isPlaceholder } from "../../core/model/specs.ts";
+import type { Planner } from "../../core/queue/planner.ts";
+import { compareStanding } from "../../core/timeline/booking.ts";
+import { type Group, GroupDemand } from "../group/group.ts";
+import type { Gate } from "../group/request.ts";
+
+/** What the groups ask for, by priority and then by place. A group's demands stand together. */
+export class Line {
+  /** A demand has joined since the last pass began. */
+  changed = false;
+  /** The id of the hold that each group's waiting pods name. The hold need not exist. */
+  readonly claims = new Map<Group, string>();
+  /** Shared gangs whose consumers are released, and ask for room. */
+  readonly released = new Set<Group>();
+  #demands: GroupDemand[] = [];
+  /** By pool type. */
+  readonly #wanting = new SetMap<string, Group>();
+  readonly #planner: Planner;
+
+  constructor(planner: Planner) {
+    this.#planner = planner;
+  }
+
+  get demands(): readonly GroupDemand[] {
+    return this.#demands;
+  }
+
+  wants(poolType: string): boolean {
+    return this.#wanting.get(poolType).size > 0;
+  }
+
+  /** A copy, since the line changes as the pass goes. */
+  beginPass(): GroupDemand[] {
+    this.changed = false;
+    return this.#demands.slice();
+  }
+
+  /** Sets what a group asks for, and what it waits for where the planner cannot know. */
+  ask(group: Group, specs: readonly DemandSpec[], gate?: Gate): void {
+    const { request } = group;
+    const withdraws = specs.length === 0 && request.demands.length > 0;
+    if (withdraws || gate?.message !== request.gate?.message) group.show();
+    request.gate = gate;
+    if (specs.length === 0) request.estimate = undefined;
+    if (specs.length > 0 || withdraws) this.#replace(group, specs);
+  }
+
+  claim(group: Group, holdId: string | undefined): void {
+    if (holdId !== this.claims.get(group)) group.request.claimFault = undefined;
+    if (holdId === undefined) this.claims.delete(group);
+    else this.claims.set(group, holdId);
+  }
+
+  /** A demand that has not changed stays, and so keeps its reservation. */
+  #replace(group: Group, specs: readonly DemandSpec[]): void {
+    const before = group.request.demands;
+    const old = new Map(before.map((demand) => [demand.spec.pods[0], demand]));
+    const after = specs.map((spec) => {
+      const demand = old.get(spec.pods[0]);
+      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(spec.pods[0])) return demand;
+      this.changed = true;
+      return new GroupDemand(group, spec);
+    });
+    group.request.demands = after;
+    // Room that has been drained for a gang on standby must outlast each new estimate.
+    const successor = after.find(({ spec }) => spec.standby);
+    for (const demand of old.values())
+      this.#planner.forget(demand, demand.spec.standby ? successor : undefined);
+    if (group.onStandby && group.facts.standby?.release && after.length > 0) this.released.add(group);
+    else this.released.delete(group);
+    for (const type of poolTypes(before)) this.#wanting.delete(type, group);
+    for (const type of poolTypes(after)) this.#wanting.add(type, group);
+    if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
+    if (!after[0]) return;
+    const at = this.#index(after[0]);
+    // A call takes only so many arguments, and a group can have 100,000 further pods.
+    if (after.length === 1) this.#demands.splice(at, 0, after[0]);
+    else this.#demands = this.#demands.slice(0, at).concat(after, this.#demands.slice(at));
+  }
+
+  #index({ spec }: GroupDemand): number {
+    return bisect(this.#demands, (other) => compareStanding(other.spec.owner, spec.owner) < 0);
+  }
+}
+
+export function setEstimate(group: Group, estimate: Estimate | undefined): void {
+  if (group.request.estimate?.at !== estimate?.at) group.show();
+  group.request.estimate = estimate;
+}
+
+function poolTypes(demands: readonly GroupDemand[]): string[] {
+  return demands.flatMap(
+    ({ whole }) => whole.spec.pools?.flatMap(({ nodeRules }) => nodeRules.pool ?? []) ?? [],
+  );
+}
+
+function same(a: DemandSpec, b: DemandSpec): boolean {
+  const isTwin = (pod: Pod, i: number): boolean =>
+    pod === b.pods[i] || (isPlaceholder(pod) && pod.role.key === b.pods[i]?.role.key);
+  return (
+    a.owner === b.owner &&
+    a.durationMs === b.durationMs &&
+    a.endsAt === b.endsAt &&
+    a.pods.length === b.pods.length &&
+    a.pods.every(isTwin) &&
+    a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&
+    a.banned === b.banned &&
+    a.preempts === b.preempts &&
+    a.standby === b.standby &&
+    a.notBefore === b.notBefore &&
+    a.extendsLeases === b.extendsLeases &&
+    (a.laterPodSet && b.laterPodSet ? same(a.laterPodSet, b.laterPodSet) : a.laterPodSet === b.laterPodSet) &&
+    a.topology.required === b.topology.required &&
+    a.beside?.length === b.beside?.length
+  );
+}

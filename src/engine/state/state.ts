@@ -1,0 +1,70 @@
+import { Planner } from "../../core/queue/planner.ts";
+import { Timeline } from "../../core/timeline/timeline.ts";
+import { Allocations } from "../cluster/allocations.ts";
+import { Nodes } from "../cluster/nodes.ts";
+import { Journal } from "../effects/journal.ts";
+import { Agenda } from "../group/agenda.ts";
+import type { Group } from "../group/group.ts";
+import { Groups } from "../group/groups.ts";
+import type { RunTimes } from "../group/run-times.ts";
+import { Leases } from "../pools/leases.ts";
+import { Pools } from "../pools/pools.ts";
+import type { RequeueCause, Stored } from "../ports/records.ts";
+import type { Settings } from "../ports/settings.ts";
+import { StandbyAllowance } from "../reservations/allowance.ts";
+import { Holds } from "../reservations/holds.ts";
+import { Orders } from "../reservations/orders.ts";
+import { PlannedReservations } from "../reservations/planned.ts";
+import { Reservations } from "../reservations/reservations.ts";
+import { Tenants } from "../tenants/tenants.ts";
+import { Line } from "./line.ts";
+
+/** All that the engine has in memory. It is dropped whole after a failed commit. A function picks the parts that it uses. */
+export class State {
+  /** The time of the cycle under way. */
+  now = 0;
+  readonly settings: Settings;
+  readonly runTimes: RunTimes;
+  readonly journal = new Journal();
+  readonly agenda = new Agenda();
+  readonly groups: Groups;
+  readonly line: Line;
+  readonly timeline: Timeline;
+  readonly planner: Planner;
+  readonly nodes: Nodes;
+  readonly allocations: Allocations;
+  readonly reservations: Reservations;
+  readonly planned: PlannedReservations;
+  readonly holds: Holds;
+  readonly orders: Orders;
+  readonly allowance: StandbyAllowance;
+  readonly pools: Pools;
+  readonly leases: Leases;
+  readonly tenants: Tenants;
+  /** Started groups that are requeued unless the next pass makes them whole. */
+  readonly incomplete = new Map<Group, RequeueCause>();
+
+  constructor(settings: Settings, stored: Stored, runTimes: RunTimes) {
+    const { journal } = this;
+    const timeline = new Timeline(settings.layout);
+    this.settings = settings;
+    this.runTimes = runTimes;
+    this.timeline = timeline;
+    this.planner = new Planner(timeline, settings.policy, settings.autoscaling !== undefined);
+    this.groups = new Groups(stored, journal, this.agenda);
+    this.line = new Line(this.planner);
+    this.nodes = new Nodes(timeline, journal, stored.exclusions);
+    this.allocations = new Allocations(timeline, settings.assumedMs);
+    this.reservations = new Reservations(timeline, journal);
+    this.planned = new PlannedReservations(this.planner, journal);
+    this.holds = new Holds(this.reservations, timeline, this.planner.matcher);
+    this.orders = new Orders(timeline.graph, this.reservations, journal);
+    this.allowance = new StandbyAllowance(settings.standby, timeline.graph);
+    this.pools = new Pools(settings.pools, timeline, journal);
+    this.leases = new Leases(this.pools, this.allocations, journal);
+    this.tenants = new Tenants(settings.sharing, stored.usage, timeline.graph, journal);
+  }
+}
+
+/** The parts of the state that a function uses, and the time. */
+export type Uses<Part extends keyof State> = Pick<State, Part | "now">;

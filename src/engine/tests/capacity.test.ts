@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { selectorFor } from "../../core/model/labels.ts";
+import { cpus, GPU, gpus, ms, nodes, Stage, shape, times } from "./stage.fixture.ts";
+
+const WAYS = [
+  shape("2x8", times(2, gpus(8))),
+  shape("8x2", times(8, gpus(2))),
+  shape("16x1", times(16, gpus(1))),
+];
+const seats = {
+  name: "seats",
+  type: "seat",
+  attributes: {},
+  rank: 0,
+  headroom: 0,
+  source: { kind: "fixed", capacity: 2 },
+};
+
+describe("a capacity query", () => {
+  test("respects fragmentation, and says when the rest would start", async () => {
+    const stage = new Stage(nodes(4, { gpu: 8 }), { nodePolicy: "spread" });
+    await stage.job("running", times(4, gpus(3)), { limit: "30m" });
+    expect(await stage.query([...WAYS, shape("1x16", [gpus(16)])])).toMatchObject([
+      { name: "2x8", fits: "later", estimatedStart: ms("30m") },
+      { name: "8x2", fits: "now" },
+      { name: "16x1", fits: "now" },
+      { name: "1x16", fits: "never", message: expect.stringContaining("4 nodes short of nvidia.com/gpu") },
+    ]);
+  });
+
+  test("lets only a shape that ends in time into reserved room", async () => {
+    const stage = new Stage(nodes(2, { gpu: 8 }));
+    await stage.job("running", [gpus(8)], { limit: "30m" });
+    await stage.job("wide", times(2, gpus(8)), { limit: "1h" });
+    const small = [shape("small", [gpus(1)])];
+    expect(await stage.query(small, { limit: "30m" })).toMatchObject([{ fits: "now" }]);
+    expect(await stage.query(small, { limit: "31m" })).toMatchObject([
+      { fits: "later", estimatedStart: ms("90m") },
+    ]);
+    expect(await stage.query(small, { priority: 1 })).toMatchObject([{ fits: "now" }]);
+  });
+
+  test("respects selectors, topology and pools", async () => {
+    const stage = new Stage(
+      nodes(4, { gpu: 1 }, (i) => ({ rack: `r${i >> 1}` })),
+      { pools: [seats] },
+    );
+    const elsewhere = gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ rack: "r9" }) }]] } });
+    await stage.job("licensed", [cpus(1)], {
+      limit: "5m",
+      pools: { once: { seat: 1 }, each: {}, require: {} },
+    });
+    const fits = await stage.query([
+      shape("selector", [elsewhere]),
+      shape("rack", times(3, gpus(1)), { topology: { required: "rack" } }),
+      shape("one seat", [gpus(1)], { pools: { seat: 1 } }),
+      shape("two seats", [gpus(1)], { pools: { seat: 2 } }),
+      shape("three seats", [gpus(1)], { pools: { seat: 3 } }),
+    ]);
+    expect(fits.map((fit) => fit.fits)).toEqual(["never", "never", "now", "later", "never"]);
+  });
+
+  test("counts the most pods that would start now", async () => {
+    const stage = new Stage(
+      nodes(4, { gpu: 8 }, (i) => ({ rack: `r${i >> 1}` })),
+      { nodePolicy: "spread" },
+    );
+    await stage.job("running", times(4, gpus(3)));
+    const shapes = [...WAYS, shape("rack", [gpus(2)], { topology: { required: "rack" } })];
+    expect((await stage.query(shapes, { most: true })).map(({ most }) => most)).toEqual([0, 8, 20, 4]);
+  });
+
+  test('never says "never" of nodes where an autoscaler adds them', async () => {
+    const stage = new Stage(nodes(1, { gpu: 8 }), { autoscaling: { provisioningMs: ms("5m") } });
+    await stage.job("wide", times(2, gpus(8)));
+    expect(await stage.query([WAYS[0]])).toMatchObject([
+      { fits: "later", message: expect.stringMatching(/more nodes/) },
+    ]);
+    expect(stage.group("wide").wait).toMatchObject({ reason: "Resources", moreNodesHelp: true });
+  });
+});
+
+test("usage and the plan show what runs, what is held and what is reserved", async () => {
+  const cluster = nodes(5, { gpu: 8 });
+  const stage = new Stage(cluster);
+  stage.cluster.setNode({ ...cluster[4], cordoned: true });
+  await stage.job("running", [gpus(8)], { limit: "30m" });
+  await stage.hold("h", [shape("some", [gpus(2)])], { limit: "1h" });
+  await stage.job("wide", times(3, gpus(8)), { limit: "1h" });
+  const { capacity } = stage.scheduler;
+  const usage = await stage.answer(capacity.usage());
+  expect(usage[GPU]).toEqual({ total: 40, used: 8, held: 2, reserved: 16, unavailable: 8, free: 6 });
+  const plan = await stage.answer(capacity.plan());
+  expect(plan.slice(0, 2).map(({ bookings }) => bookings)).toMatchObject([
+    [
+      { kind: "allocation", name: "running", end: ms("30m") },
+      { kind: "reservation", name: "wide", start: ms("30m"), end: ms("90m") },
+    ],
+    [{ kind: "hold", name: "h", end: ms("70m") }],
+  ]);
+});

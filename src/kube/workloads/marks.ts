@@ -1,0 +1,17 @@
+import type { Labels } from "../../core/model/labels.ts";
+import type { Metadata } from "../objects/wire.ts";
+
+/** Annotations can be large, such as kubectl's copy of a whole manifest. No mark is. */
+const LONGEST_MARK = 512;
+
+export function keepMarks(annotations: Labels = {}): Record<string, string> {
+  const kept = Object.entries(annotations).filter(
+    ([name]) => name !== "kubectl.kubernetes.io/last-applied-configuration",
+  );
+  return Object.fromEntries(kept.map(([name, value]) => [name, value.slice(0, LONGEST_MARK)]));
+}
+
+/** An object's labels and annotations, either of which can carry a mark. */
+export function marksOf(metadata: Pick<Metadata, "labels" | "annotations"> = {}): Labels {
+  return { ...metadata.labels, ...keepMarks(metadata.annotations) };
+}
