@@ -5,6 +5,9 @@ import { waitFor } from "./wait-for.ts";
 /** From the root of the checkout, since the benchmarks run a compiled copy of this file. */
 const MAIN = resolve("dist/cli/main.js");
 
+/** Optimising the embedded database's WebAssembly takes 40% of a start's CPU, which only a benchmark wins back. */
+const NODE_FLAGS = process.env.VITEST ? ["--liftoff-only"] : [];
+
 export interface Exit {
   /** Null if a signal ended it. */
   readonly code: number | null;
@@ -21,8 +24,9 @@ export class Command {
 
   constructor(args: readonly string[], env: NodeJS.ProcessEnv = {}) {
     // The developer's own KUBECONFIG and BERTH_* settings must not reach it.
-    const { PATH, HOME, TMPDIR } = process.env;
-    this.#child = spawn(process.execPath, [MAIN, ...args], { env: { PATH, HOME, TMPDIR, ...env } });
+    const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
+    const inherited = { PATH, HOME, TMPDIR, XDG_CACHE_HOME };
+    this.#child = spawn(process.execPath, [...NODE_FLAGS, MAIN, ...args], { env: { ...inherited, ...env } });
     for (const stream of [this.#child.stdout!, this.#child.stderr!]) {
       stream.setEncoding("utf8").on("data", (text) => {
         this.output += text;
