@@ -8,11 +8,10 @@ import { checkAll, setupOf } from "../../src/cli/commands/doctor-run.ts";
 import { LOCAL_SERVER } from "../../src/cli/input/client-options.ts";
 import { parseConfig } from "../../src/config/config.ts";
 import { needsOf } from "../../src/doctor/permissions.ts";
-import { startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { Command } from "../support/command.ts";
-import { useComponent } from "../support/component.ts";
-import { CHART, deploy, findHelm, helm, RESTRICTED_NAMESPACE } from "../support/helm.ts";
+import { useControlPlane } from "../support/control-plane.ts";
+import { CHART, deploy, helm, RESTRICTED_NAMESPACE } from "../support/helm.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 
@@ -35,12 +34,8 @@ const EVERYTHING = {
   agent: { enabled: true, hub: "https://hub", cluster: "a", clusterSecret: "a", namespaces: ["default"] },
 };
 
-const plane = useComponent(
-  async () => {
-    findHelm();
-    return startControlPlane({ controllers: ["clusterrole-aggregation-controller"] });
-  },
-  ({ client }) => client.post("/api/v1/namespaces", RESTRICTED_NAMESPACE),
+const plane = useControlPlane({ controllers: ["clusterrole-aggregation-controller"] }, ({ client }) =>
+  client.post("/api/v1/namespaces", RESTRICTED_NAMESPACE),
 );
 const site = new Site(plane, () => expect.unreachable("no Berth runs here"));
 

@@ -1,19 +1,10 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
-import { findBinaries } from "../../src/sandbox/binaries.ts";
 import { Command } from "../support/command.ts";
-import { useComponent } from "../support/component.ts";
 import { processesMentioning } from "../support/processes.ts";
 
 describe("berth sandbox", () => {
-  // It starts its own control plane, so all that it needs is the programs.
-  useComponent(async () => ({
-    ...(await findBinaries()),
-    crashed: new Promise<Error>(() => {}),
-    async stop() {},
-  }));
-
   function startSandbox() {
     const { path } = scratchFolder();
     const sandbox = new Command(["sandbox"], { TMPDIR: path });

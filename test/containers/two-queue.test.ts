@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
 import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeEach, expect, onTestFailed, test } from "vitest";
@@ -7,7 +6,7 @@ import { useComponent } from "../support/component.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { exampleJobs } from "../support/examples.ts";
 import { DEVICE_ARN, FakeBraket } from "../support/fake-braket.ts";
-import { findVirtualenv } from "../support/python.ts";
+import { findPython } from "../support/python.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { admitting, DEFAULT_ACCOUNT, localWebhook } from "../support/webhook.ts";
@@ -15,23 +14,23 @@ import { BERTH_IMAGE } from "./berth-image.ts";
 import type { Image } from "./image.ts";
 import { logOf, startRealNode } from "./real-node.ts";
 
-const VENV = findVirtualenv();
-const PYTHON_HOME = execFileSync(`${VENV}/bin/python3`, ["-c", "import sys; print(sys.base_prefix)"], {
-  encoding: "utf8",
-}).trim();
+const PYTHON_HOME = dirname(dirname(await findPython()));
 
 /** It has no shell and a user of its own, and sets a PYTHONPATH with a sitecustomize on it. */
 const APPLICATION_IMAGE: Image = {
   name: "berth.test/braket:1",
   files: { "/opt/lab/sitecustomize.py": 'print("the lab\'s own sitecustomize")\n' },
-  config: { User: "1000", Env: [`PATH=${VENV}/bin`, "PYTHONPATH=/opt/lab", "NUMBA_CACHE_DIR=/dev/shm"] },
+  config: {
+    User: "1000",
+    Env: [`PATH=${PYTHON_HOME}/bin`, "PYTHONPATH=/opt/lab", "NUMBA_CACHE_DIR=/dev/shm"],
+  },
 };
 
-/** Its `aws` knows only `s3 cp URI -`, and has the virtualenv's boto3 do that. */
+/** Its `aws` knows only `s3 cp URI -`, and has that Python's boto3 do that. */
 const AWS_CLI_IMAGE: Image = {
   name: "berth.test/aws-cli:1",
   files: {
-    "/bin/aws": `#!${VENV}/bin/python3
+    "/bin/aws": `#!${PYTHON_HOME}/bin/python3
 import sys, boto3
 bucket, key = sys.argv[3].removeprefix("s3://").split("/", 1)
 print(boto3.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read().decode())
@@ -52,7 +51,7 @@ useComponent(async () => {
     webhook: { ...(await localWebhook()), image: BERTH_IMAGE.name },
     pools: [{ name: "garnet", type: "qpu", capacity: 1, attributes: { vendor: "braket", arn: DEVICE_ARN } }],
   };
-  const borrowed = new Set(["/usr", dirname(process.execPath), PYTHON_HOME, VENV]);
+  const borrowed = new Set(["/usr", dirname(process.execPath), PYTHON_HOME]);
   const [node] = await Promise.all([
     startRealNode(plane(), {
       images: [BERTH_IMAGE, APPLICATION_IMAGE, AWS_CLI_IMAGE],

@@ -5,11 +5,7 @@ import {
 } from "../../src/sandbox/control-plane.ts";
 import { useComponent } from "./component.ts";
 
-/**
- * Runs one control plane for the tests of this file.
- *
- * Shared set-up belongs in `setUp`, which unlike a `beforeAll` does not run when the tests are skipped.
- */
+/** Runs one control plane for the tests of this file. `setUp` runs once, before the first of them. */
 export function useControlPlane(
   options: ControlPlaneOptions = {},
   setUp?: (plane: ControlPlane) => unknown,

@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
-import { findProgram, MissingComponent } from "../../src/sandbox/binaries.ts";
 import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
+import { findOrInstall } from "../../src/sandbox/toolset.ts";
+
+const VERSION = "4.2.0";
 
 export const CHART = "charts/berth";
 
@@ -12,16 +14,20 @@ export const RESTRICTED_NAMESPACE = {
   metadata: { name: "berth", labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
 };
 
-export function findHelm(): string {
-  const program = findProgram("helm", process.env.PATH?.split(delimiter) ?? []);
-  if (!program) throw new MissingComponent("These tests need helm on PATH.");
-  return program;
+export async function findHelm(): Promise<string> {
+  const { helm } = await findOrInstall({
+    title: "the tests' Helm",
+    folder: `helm-${VERSION}`,
+    packages: [`kubernetes-helm=${VERSION}`],
+    programs: ["helm"],
+  });
+  return helm;
 }
 
 /** Runs helm in the namespace `berth`, with none of the developer's own settings. */
 export async function helm(plane: ControlPlane, ...args: string[]): Promise<string> {
   const env = { HOME: plane.dir, KUBECONFIG: plane.kubeconfig, HELM_NAMESPACE: "berth" };
-  return (await promisify(execFile)(findHelm(), args, { env })).stdout;
+  return (await promisify(execFile)(await findHelm(), args, { env })).stdout;
 }
 
 /** Installs the release `berth`, or upgrades it to just these values. */

@@ -1,21 +1,23 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
-import { findProgram, MissingComponent } from "../../src/sandbox/binaries.ts";
 import type { User } from "../../src/sandbox/daemon.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { Supervisor } from "../../src/sandbox/supervisor.ts";
+import { findOrInstall } from "../../src/sandbox/toolset.ts";
 import { useComponent } from "./component.ts";
 
 const run = promisify(execFile);
 
-const DEBIAN_VERSIONS = "/usr/lib/postgresql";
-const NOBODY: User = { uid: 65_534, gid: 65_534 };
+const VERSION = "15.18";
+/** Postgres refuses to run as root, so for root it runs as `nobody`. */
+const USER: User | undefined = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
 /** Postgres's "immediate" shutdown: no checkpoint, but unlike a kill it frees its shared memory. */
 const SHUT_DOWN = "SIGQUIT";
+
+type Programs = Record<"initdb" | "postgres", string>;
 
 export interface Postgres {
   readonly crashed: Promise<Error>;
@@ -36,12 +38,10 @@ export function usePostgres(): () => Postgres {
 
 /** The caller must `stop` it. Only with `fsync` does a commit wait for the disk. */
 export async function startPostgres({ fsync = false } = {}): Promise<Postgres> {
-  const bin = await findServerFolder();
-  // Postgres refuses to run as root.
-  const user = process.getuid?.() === 0 ? NOBODY : undefined;
-  const supervisor = await Supervisor.create("berth-postgres-", user);
+  const programs = await findPostgres();
+  const supervisor = await Supervisor.create("berth-postgres-", USER);
   try {
-    return await startServer(supervisor, bin, user, fsync);
+    return await startServer(supervisor, programs, fsync);
   } catch (error) {
     await supervisor.stop();
     throw error;
@@ -50,8 +50,7 @@ export async function startPostgres({ fsync = false } = {}): Promise<Postgres> {
 
 async function startServer(
   supervisor: Supervisor,
-  bin: string,
-  user: User | undefined,
+  { initdb, postgres }: Programs,
   fsync: boolean,
 ): Promise<Postgres> {
   const data = join(supervisor.dir, "data");
@@ -59,7 +58,7 @@ async function startServer(
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
 
   const initFlags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-  await run(join(bin, "initdb"), [`--pgdata=${data}`, ...initFlags], { ...user, cwd: supervisor.dir });
+  await run(initdb, [`--pgdata=${data}`, ...initFlags], { ...USER, cwd: supervisor.dir });
 
   const flags = [
     "-D",
@@ -70,8 +69,7 @@ async function startServer(
     "--unix-socket-directories=",
     `--fsync=${fsync}`,
   ];
-  const start = () =>
-    supervisor.start(join(bin, "postgres"), flags, () => query(urlOf("postgres"), "select 1"));
+  const start = () => supervisor.start(postgres, flags, () => query(urlOf("postgres"), "select 1"));
   let server = await start();
 
   return {
@@ -103,21 +101,15 @@ export async function query(url: string, sql: string): Promise<unknown[]> {
   }
 }
 
-async function findServerFolder(): Promise<string> {
-  const onPath = process.env.PATH?.split(delimiter) ?? [];
-  const configured = await run("pg_config", ["--bindir"]).then(
-    ({ stdout }) => [stdout.trim()],
-    () => [],
-  );
-  const debian = (existsSync(DEBIAN_VERSIONS) ? readdirSync(DEBIAN_VERSIONS) : [])
-    .sort((a, b) => Number(b) - Number(a))
-    .map((version) => join(DEBIAN_VERSIONS, version, "bin"));
-
-  const folder = [...onPath, ...configured, ...debian].find((candidate) =>
-    ["initdb", "postgres"].every((program) => findProgram(program, [candidate])),
-  );
-  if (folder) return folder;
-  throw new MissingComponent(
-    "These tests need a Postgres server. Install one, with initdb and postgres on PATH.",
+export function findPostgres(): Promise<Programs> {
+  return findOrInstall(
+    {
+      title: "the tests' Postgres server",
+      folder: `postgresql-${VERSION}`,
+      packages: [`postgresql=${VERSION}`],
+      programs: ["initdb", "postgres"],
+    },
+    // `nobody` cannot enter root's home.
+    USER ? { ...process.env, XDG_CACHE_HOME: "/var/cache" } : process.env,
   );
 }

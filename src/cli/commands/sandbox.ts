@@ -7,7 +7,8 @@ export function sandboxCommand(): Command {
     .option("--config <file>", "settings, in YAML, as for serve")
     .action(async ({ config }: { config?: string }) => {
       const signal = stopSignal();
-      const { findBinaries, MissingComponent } = await import("../../sandbox/binaries.ts");
+      const { findBinaries } = await import("../../sandbox/binaries.ts");
+      const { MissingComponent } = await import("../../sandbox/toolset.ts");
       try {
         await findBinaries();
       } catch (error) {
