@@ -1,22 +1,49 @@
 import { defineConfig } from "vitest/config";
 
+/** The files that `npm test` runs on a real control plane. The others there take too long for every change. */
+const CLUSTER_SAMPLE = ["capacity", "dialects", "jobs", "pools", "status", "volumes", "webhook"].map(
+  (name) => `test/cluster/${name}.test.ts`,
+);
+const CLUSTER = [
+  "test/cluster/**/*.test.ts",
+  "test/hub/end-to-end.test.ts",
+  "test/providers/process.test.ts",
+];
+const BROWSER = ["test/browser/**/*.test.ts", "test/hub/pages.test.ts"];
+const SDKS = ["test/probe/hook.test.ts", "test/providers/ec2-spot.test.ts"];
+const TRACES = ["test/traces/**/*.test.ts"];
+/** Everything else under test/, so that no file is left out of every suite. */
+const SERVICES = {
+  include: ["test/**/*.test.ts"],
+  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...TRACES, "test/containers/**"],
+};
+
+const INSTALL = "test/support/install.ts";
+const WITH_SERVERS = {
+  globalSetup: [INSTALL, "test/support/build.ts"],
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  // Each file has its own ports and folders, and waits about as much as it computes.
+  maxWorkers: 3,
+  sequence: { groupOrder: 1 },
+};
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["{src,web}/**/*.test.ts"], maxWorkers: 2, testTimeout: 30_000 } },
       {
-        test: {
-          name: "cluster",
-          include: ["test/**/*.test.ts"],
-          exclude: ["test/containers/**"],
-          globalSetup: "test/support/build.ts",
-          // These wait about as much as they compute. Each has its own ports and folders.
-          maxWorkers: 3,
-          sequence: { groupOrder: 1 },
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-        },
+        name: "unit",
+        include: ["{src,web}/**/*.test.ts"],
+        globalSetup: INSTALL,
+        testTimeout: 30_000,
+        maxWorkers: 2,
       },
-    ],
+      { name: "services", ...SERVICES, ...WITH_SERVERS },
+      { name: "cluster-sample", include: CLUSTER_SAMPLE, ...WITH_SERVERS },
+      { name: "cluster", include: CLUSTER, exclude: CLUSTER_SAMPLE, ...WITH_SERVERS },
+      { name: "browser", include: BROWSER, ...WITH_SERVERS },
+      { name: "sdks", include: SDKS, ...WITH_SERVERS },
+      { name: "traces", include: TRACES, testTimeout: 600_000 },
+    ].map((test) => ({ test })),
   },
 });

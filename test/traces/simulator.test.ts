@@ -1,22 +1,19 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseConfig, settingsFrom } from "../config/config.ts";
-import { simulate } from "./simulate.ts";
-import { readCsvFiles, readSwfFile } from "./traces/read.ts";
-import type { Workload } from "./workload.ts";
-
-const { BERTH_TRACES } = process.env;
-const path = (name: string): string => join(BERTH_TRACES!, name);
+import { parseConfig, settingsFrom } from "../../src/config/config.ts";
+import { simulate } from "../../src/sim/simulate.ts";
+import { readCsvFiles, readSwfFile } from "../../src/sim/traces/read.ts";
+import type { Workload } from "../../src/sim/workload.ts";
+import { tracePath } from "./folder.ts";
 
 async function figuresOf(workload: Workload, config = "") {
   return (await simulate(workload, settingsFrom({ ...parseConfig(config), forecastDepth: 0 }))).figures;
 }
 
-const kth = async (config: string) => figuresOf(await readSwfFile(path("KTH-SP2-filtered.swf")), config);
+const kth = async (config: string) => figuresOf(await readSwfFile(tracePath("KTH-SP2-filtered.swf")), config);
 const offBy = (value: number | null, expected: number): number => Math.abs(value! / expected - 1);
 
 // docs/simulator.md says where the files and the expected figures come from.
-describe.skipIf(!BERTH_TRACES)("public traces, in the folder $BERTH_TRACES", { timeout: 600_000 }, () => {
+describe("public traces, in the folder $BERTH_TRACES", () => {
   test("KTH under FCFS is within 0.1% of the reference mean wait", async () => {
     const { jobs, meanWaitSeconds } = await kth("strategy: fcfs");
     expect(jobs).toBe(28_481);
@@ -35,12 +32,17 @@ describe.skipIf(!BERTH_TRACES)("public traces, in the folder $BERTH_TRACES", { t
   });
 
   test("NASA, gzipped and without sizes or limits requested, runs whole", async () => {
-    const { jobs, neverStarted } = await figuresOf(await readSwfFile(path("NASA-iPSC-1993-3.1-cln.swf.gz")));
+    const { jobs, neverStarted } = await figuresOf(
+      await readSwfFile(tracePath("NASA-iPSC-1993-3.1-cln.swf.gz")),
+    );
     expect([jobs, neverStarted]).toEqual([18_239, {}]);
   });
 
   test("openb runs whole, but for the pods that have no run time", async () => {
-    const files = [path("openb_pod_list_default.csv"), path("openb_node_list_all_node.csv")] as const;
+    const files = [
+      tracePath("openb_pod_list_default.csv"),
+      tracePath("openb_node_list_all_node.csv"),
+    ] as const;
     const workload = await readCsvFiles(...files, expect.unreachable);
     expect(workload.nodes).toHaveLength(1523);
     expect([...workload.leftOut]).toEqual([["never scheduled", 897]]);
