@@ -11,7 +11,7 @@ export interface MemberPlacement {
    * after that is `withdrawing`, and keeps its room until no binding can land.
    */
   step: "committed" | "sent" | "withdrawing" | "bound";
-  since: number;
+  readonly since: number;
   /** When the pod's time limit passes. */
   deadline: number | undefined;
   /** The placement is older than this cycle, so it is checked again before it is bound. */
@@ -59,7 +59,7 @@ export class Member {
       stopping,
       optional: this.optionalOwner !== undefined,
       deadline: placement?.deadline,
-      usage: placement && { since: placement.since, requests: pod.role.requests },
+      usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: pod.role.requests },
       refusal,
     };
   }

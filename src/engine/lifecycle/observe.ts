@@ -1,4 +1,3 @@
-import { SECOND } from "../../core/base/duration.ts";
 import type { NodeSpec } from "../../core/model/specs.ts";
 import { makeOwner } from "../../core/timeline/booking.ts";
 import { exitAfter } from "../group/ending.ts";
@@ -15,9 +14,6 @@ import { newOwner } from "./demands.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
 import { handleTrouble } from "./repair.ts";
 import { keepRoom, REPLACEMENT_MS } from "./replacement.ts";
-
-/** A binding that takes longer than this is stored with its own time. Kubernetes' times have only seconds. */
-const SLOW_BINDING_MS = 2 * SECOND;
 
 /** Brings the state up to date with one thing that happened in the cluster. */
 export function applyEvent(state: State, event: ClusterEvent): void {
@@ -93,7 +89,7 @@ function observeForeignPod(
 }
 
 function observeMember(state: State, pod: OwnPod, version: string): void {
-  const { groups, agenda, allocations, planner, now } = state;
+  const { groups, agenda, allocations, planner, journal, now } = state;
   const before = groups.find(pod.uid)?.member;
   if (before) before.version = version;
   if (before?.pod === pod) return;
@@ -109,6 +105,7 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
       group.attempt.waitsUntil = Math.max(now, pod.goneBy) + REPLACEMENT_MS;
   }
   if (pod.marks.workload?.uid !== member.pod.marks.workload?.uid) groups.enrol(group, pod.marks);
+  if (pod.boundAt !== member.pod.boundAt) journal.members.save(pod.uid, member);
   member.pod = pod;
   agenda.add(group);
   if (pod.node !== undefined) observeBinding(state, group, member, pod.node);
@@ -120,7 +117,6 @@ function observeBinding(state: State, group: Group, member: Member, node: string
   const since = Math.min(pod.boundAt ?? state.now, state.now);
   if (placement?.node === node) {
     placement.step = "bound";
-    if (since - placement.since > SLOW_BINDING_MS) place(state, member, { ...placement, since });
     return;
   }
   // Bound without a plan of Berth's: by hand, or before the database was lost.

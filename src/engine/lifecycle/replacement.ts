@@ -18,7 +18,7 @@ import type { RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
 import { start } from "./start.ts";
-import { endLeases, failStart, requeue } from "./stop.ts";
+import { failStart, requeue } from "./stop.ts";
 
 // A gang that loses a member keeps that member's room, and waits a while for its workload to make another.
 
@@ -103,8 +103,6 @@ export function replaceLost(state: State, group: Group, terms: Terms, members: r
 export function awaitMissing(state: State, { group, members, due }: Candidate, attempt: Attempt): void {
   const { incomplete, agenda, now } = state;
   const empty = !members.some(isPlaced) && !attempt.repairs?.cause;
-  // The pods that it is still to run may be behind a group that waits for these very pools.
-  if (empty) endLeases(state, group);
   incomplete.delete(group);
 
   const waitsUntil = due.missing > 0 ? (attempt.waitsUntil ?? now + REPLACEMENT_MS) : undefined;

@@ -104,7 +104,11 @@ function restoreGroup(
 
   for (const { record, pod, version } of members) {
     // As it was when it was stored, so that its binding or its deletion is news.
-    const member = groups.attach(group, { ...pod, node: undefined, goneBy: undefined }, version);
+    const member = groups.attach(
+      group,
+      { ...pod, node: undefined, boundAt: record.usage?.since, goneBy: undefined },
+      version,
+    );
     groups.enrol(group, pod.marks);
     member.stopping = record.stopping;
     member.refusal = record.refusal;

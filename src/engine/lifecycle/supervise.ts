@@ -7,6 +7,7 @@ import type { State, Uses } from "../state/state.ts";
 import { requestsOf } from "./assemble.ts";
 import { optionalOwnerOf } from "./demands.ts";
 import { replaceLost } from "./replacement.ts";
+import { endLeases } from "./stop.ts";
 
 /** Keeps a started gang's books in step with its members and workloads. */
 export function supervise(
@@ -19,6 +20,8 @@ export function supervise(
   followSize(group, terms, members);
   replaceLost(state, group, terms, members);
   const placed = members.filter(isPlaced);
+  // The pods that it is still to run may be behind a group that waits for these very pools.
+  if (placed.length === 0 && !attempt.repairs?.cause) endLeases(state, group);
   markOptional(state, group, attempt, placed);
   expectCheckouts(state, group, placed);
   const settled = (): boolean => placed.every(isBound) && missingOf(group, terms, members) === 0;

@@ -160,7 +160,7 @@ export interface MemberRecord {
   readonly optional: boolean;
   /** When the pod's time limit passes. */
   readonly deadline?: number;
-  /** Since when it has had its node, and what it takes there, for a pod that vanishes while Berth is away. */
+  /** When the pod was bound, and what it takes, in case it vanishes while Berth is away. */
   readonly usage?: { readonly since: number; readonly requests: Amounts };
   readonly refusal?: BindingRefusal;
 }
