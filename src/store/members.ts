@@ -5,16 +5,19 @@ import type { Db } from "./schema.ts";
 import { toColumn } from "./times.ts";
 
 export function saveMembers(members: readonly MemberRecord[]): Write {
-  const rows = members.map(({ uid, groupId, node, stopping, optional, deadline, usage, refusal }) => ({
-    uid,
-    group_id: groupId,
-    node: node ?? null,
-    stopping,
-    optional,
-    deadline: toColumn(deadline),
-    usage: usage ?? null,
-    refusal: refusal ?? null,
-  }));
+  const rows = members.map(
+    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal }) => ({
+      uid,
+      group_id: groupId,
+      ordinal,
+      node: node ?? null,
+      stopping,
+      optional,
+      deadline: toColumn(deadline),
+      usage: usage ?? null,
+      refusal: refusal ?? null,
+    }),
+  );
   return upsert("berth.members", "uid", rows);
 }
 

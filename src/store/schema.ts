@@ -104,6 +104,7 @@ export interface Tables {
     uid: string;
     group_id: number;
     node: string | null;
+    ordinal: number;
     stopping: boolean;
     optional: boolean;
     deadline: Date | null;

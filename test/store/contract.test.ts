@@ -101,6 +101,7 @@ function contract(newTarget: () => Promise<Target>) {
       member("a", 1),
       member("b", 2 ** 40, {
         node: "gpu-1",
+        ordinal: 2 ** 40,
         stopping: true,
         optional: true,
         deadline: NOON + 3,

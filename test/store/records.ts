@@ -56,6 +56,7 @@ export function member(uid: string, groupId: number, fields: Partial<MemberRecor
     uid,
     groupId,
     node: undefined,
+    ordinal: 0,
     stopping: false,
     optional: false,
     deadline: undefined,

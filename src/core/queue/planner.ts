@@ -3,6 +3,7 @@ import type { Demand } from "../match/demand.ts";
 import { Matcher, type Slot } from "../match/matcher.ts";
 import type { NodePolicy } from "../match/node-policy.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
+import { waitFor } from "../model/reasons.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
 import type { PlannedCause } from "../timeline/booking.ts";
@@ -21,6 +22,7 @@ export interface Policy {
   readonly shortestFirst: boolean;
 }
 
+const REINSTATED = waitFor("Resources", "Waiting for the room that is reserved for it.");
 const PASSES_PER_SWEEP = 64;
 const DEMANDS_PER_PAUSE = 32;
 
@@ -73,10 +75,14 @@ export class Planner {
   }
 
   /** Gives a demand the room that it had before a restart. The next pass judges it as if it had reserved that itself. */
-  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): void {
+  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): Estimate {
+    const estimate = estimateOf(slot, true);
     this.#parts.promises.make(cause, demand, slot);
-    if (cause === "preemption")
-      demand.verdict = { type: "preempt", wait: PREEMPTING, estimate: estimateOf(slot, true), victims: [] };
+    demand.verdict =
+      cause === "preemption"
+        ? { type: "preempt", wait: PREEMPTING, estimate, victims: [] }
+        : { type: "reserve", wait: REINSTATED, estimate };
+    return estimate;
   }
 
   /** For changes that the timeline does not show. */

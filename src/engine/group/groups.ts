@@ -25,6 +25,7 @@ export class Groups {
   readonly #agenda: Agenda;
   #lastId: number;
   #lastSequence: number;
+  #lastOrdinal = 0;
 
   constructor(counters: Pick<Stored, "lastId" | "lastSequence">, journal: Journal, agenda: Agenda) {
     this.#journal = journal;
@@ -107,15 +108,16 @@ export class Groups {
     const { namespace, marks } = pod;
     const group =
       marks.group === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, marks.group, marks, now);
-    const member = this.attach(group, pod, version);
+    const member = this.attach(group, pod, version, this.#lastOrdinal + 1);
     this.#journal.members.save(pod.uid, member);
     group.save();
     this.#agenda.addLast(group);
     return { group, member };
   }
 
-  attach(group: Group, pod: OwnPod, version: string): Member {
-    const member = new Member(group.id, pod, version);
+  attach(group: Group, pod: OwnPod, version: string, ordinal: number): Member {
+    const member = new Member(group.id, ordinal, pod, version);
+    this.#lastOrdinal = Math.max(this.#lastOrdinal, ordinal);
     group.members.set(pod.uid, member);
     this.#byPod.set(pod.uid, group);
     return member;

@@ -27,6 +27,7 @@ export type PlacedMember = Member & { placement: MemberPlacement };
 /** A pod of a group, for as long as it exists and has not ended. */
 export class Member {
   readonly groupId: number;
+  readonly ordinal: number;
   pod: OwnPod;
   version: string;
   placement: MemberPlacement | undefined;
@@ -40,8 +41,9 @@ export class Member {
   /** Its scheduling gate is being opened. */
   ungating = false;
 
-  constructor(groupId: number, pod: OwnPod, version: string) {
+  constructor(groupId: number, ordinal: number, pod: OwnPod, version: string) {
     this.groupId = groupId;
+    this.ordinal = ordinal;
     this.pod = pod;
     this.version = version;
   }
@@ -51,10 +53,11 @@ export class Member {
   }
 
   record(): MemberRecord {
-    const { pod, groupId, placement, stopping, refusal } = this;
+    const { pod, groupId, ordinal, placement, stopping, refusal } = this;
     return {
       uid: pod.uid,
       groupId,
+      ordinal,
       node: placement?.node,
       stopping,
       optional: this.optionalOwner !== undefined,

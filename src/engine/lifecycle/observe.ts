@@ -49,9 +49,11 @@ function observeNode(
 ): void {
   nodes.set(name, spec);
   orders.follow(name);
-  if (spec && !spec.down) return;
-  for (const { pod } of timeline.graph.find(name)?.bookings ?? []) {
-    const { group, member } = groups.find(pod.uid) ?? {};
+  const lost = !spec || spec.down;
+  for (const { pod, owner, cause } of timeline.graph.find(name)?.bookings ?? []) {
+    // A replacement may be waiting for this very node to come back.
+    const group = lost || cause === "replacement" ? groups.of(owner) : undefined;
+    const member = group?.members.get(pod.uid);
     if (member && awaitsBinding(member)) member.placement.stale ||= !member.pod.volumes?.open.length;
     if (group) agenda.add(group);
   }

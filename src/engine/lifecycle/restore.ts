@@ -1,5 +1,4 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
-import type { Demand } from "../../core/match/demand.ts";
 import { makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause, makeOwner } from "../../core/timeline/booking.ts";
@@ -51,9 +50,7 @@ export function restorePlanned(
   { planned, groups, timeline }: Uses<"planned" | "groups" | "timeline">,
   { reservations }: Stored,
 ): void {
-  const demandOf = (uid: string): Demand | undefined =>
-    groups.find(uid)?.group.request.demands.find(({ spec }) => spec.pods.some((pod) => pod.uid === uid));
-  for (const record of reservations) planned.restore(record, timeline.graph, demandOf);
+  for (const record of reservations) planned.restore(record, groups, timeline.graph);
 }
 
 function latestOf(events: readonly ClusterEvent[]) {
@@ -84,7 +81,7 @@ function restoreGroup(
       const { pod, version } = pods.get(record.uid) ?? {};
       return pod && version !== undefined && isOwn(pod) ? { record, pod, version } : [];
     })
-    .sort((a, b) => oldestFirst(a.pod, b.pod));
+    .sort((a, b) => a.record.ordinal - b.record.ordinal || oldestFirst(a.pod, b.pod));
   // The time that Berth was away must not count against the limit of a gang that never ran.
   const neverRan = stored.state === "starting" && members.every(({ pod }) => pod.node === undefined);
   const record = {
@@ -108,6 +105,7 @@ function restoreGroup(
       group,
       { ...pod, node: undefined, boundAt: record.usage?.since, goneBy: undefined },
       version,
+      record.ordinal,
     );
     groups.enrol(group, pod.marks);
     member.stopping = record.stopping;

@@ -152,6 +152,8 @@ export interface MemberRecord {
   /** The pod's UID. */
   readonly uid: string;
   readonly groupId: number;
+  /** Rises with each pod that joins the group, since Kubernetes' times are too coarse to order them. */
+  readonly ordinal: number;
   /** The committed placement. */
   readonly node: string | undefined;
   /** Berth has decided that the pod must go. */

@@ -1,69 +1,85 @@
 import { groupBy } from "../../core/base/collections.ts";
-import type { Demand } from "../../core/match/demand.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
+import type { Promised } from "../../core/queue/promises.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Journal } from "../effects/journal.ts";
 import { GroupDemand } from "../group/group.ts";
+import type { Groups } from "../group/groups.ts";
 import type { ReservationRecord } from "../ports/records.ts";
 import { slotsOf } from "./reservation.ts";
 
 /**
- * Stores the room that the planner keeps for preemptors and for gangs on standby, and hands it back after a
- * restart. Otherwise a group further ahead could take what victims were evicted or nodes were drained for.
+ * Stores the room that the planner has reserved for waiting groups, and hands it back after a restart.
+ * Otherwise a promised start could slip, and others could take what victims were evicted or nodes were drained for.
  */
 export class PlannedReservations {
   readonly #planner: Planner;
   readonly #journal: Journal;
-  /** What is stored, by id. A pass makes each anew, and mostly just where it was. */
-  #stored = new Map<string, string>();
+  /** By id. A pass makes each anew, and mostly just where it was. Missing for one that was only read from the store. */
+  #stored = new Map<string, Promised | undefined>();
 
   constructor(planner: Planner, journal: Journal) {
     this.#planner = planner;
     this.#journal = journal;
   }
 
-  /** @param demandOf the demand that a pod is in, if it is in one */
-  restore(
-    record: ReservationRecord,
-    graph: ResourceGraph,
-    demandOf: (podUid: string) => Demand | undefined,
-  ): void {
-    const { id, cause, startAt } = record;
+  /** To be called once the groups have asked for room again. A reservation that no longer suits its pods is dropped. */
+  restore({ id, cause, startAt, slots }: ReservationRecord, groups: Groups, graph: ResourceGraph): void {
     if (!isPlannedCause(cause)) return;
-    this.#stored.set(id, "");
-    const demand = demandOf(id.slice(`${cause}/`.length));
-    const slots = groupBy(
-      record.slots.flatMap(({ role, nodes }) => nodes.map((name) => ({ key: makeRole(role).key, name }))),
+    this.#stored.set(id, undefined);
+    const { group, member } = groups.find(id.slice(ID_PREFIX.length)) ?? {};
+    const demand = member && group?.request.demands.find(({ spec }) => spec.pods.includes(member.pod));
+    if (!group || !demand) return;
+    const nodes = groupBy(
+      slots
+        .flatMap(({ role, nodes }) =>
+          nodes.map((name) => ({ key: makeRole(role).key, node: graph.find(name) })),
+        )
+        .reverse(),
       ({ key }) => key,
     );
-    const pods = demand?.roles.flatMap((some) => some.pods) ?? [];
+    const pods = demand.roles.flatMap((some) => some.pods);
     const placement = pods.flatMap((pod) => {
-      const node = graph.find(slots.get(pod.role.key)?.pop()?.name ?? "");
+      const node = nodes.get(pod.role.key)?.pop()?.node;
       return node?.spec ? { pod, node } : [];
     });
-    if (demand && placement.length === pods.length)
-      this.#planner.reinstate(demand, cause, { at: startAt, placement });
+    if (placement.length < pods.length) return;
+    const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement });
+    if (demand === group.request.demands[0]) group.request.estimate = estimate;
   }
 
   save(): void {
     const before = this.#stored;
     if (before.size + this.#planner.reserved.size === 0) return;
     this.#stored = new Map();
-    for (const [demand, { cause, at, placement }] of this.#planner.reserved) {
-      if (cause === "line" || !(demand instanceof GroupDemand)) continue;
+    for (const [demand, promised] of this.#planner.reserved) {
+      if (!(demand instanceof GroupDemand)) continue;
       const { group } = demand;
-      const id = `${cause}/${demand.spec.pods[0]?.uid}`;
-      const digest = `${cause === "standby" && at} ${placement.map(({ node }) => node.name)}`;
-      this.#stored.set(id, digest);
-      if (before.get(id) === digest) continue;
+      const { cause, at, placement } = promised;
+      const id = ID_PREFIX + demand.spec.pods[0]?.uid;
+      this.#stored.set(id, promised);
+      if (isSame(before.get(id), promised)) continue;
       const times = { startAt: at, expiresAt: Infinity, until: Infinity, assumed: false };
       const whose = { namespace: group.namespace, groupId: group.id, hold: undefined };
       this.#journal.reservations.put(id, { id, cause, ...whose, ...times, slots: slotsOf(placement) });
-      // The estimate that the reservation rests on is stored with the group.
+      // The probe's estimate, on which this one rests, is stored with the group.
       if (cause === "standby") group.save();
     }
     for (const id of before.keys()) if (!this.#stored.has(id)) this.#journal.reservations.delete(id);
   }
+}
+
+/** A demand is known by its first pod's UID. */
+const ID_PREFIX = "pod/";
+
+/** A preemptor's room is held from now on, whenever now is. */
+function isSame(a: Promised | undefined, b: Promised): boolean {
+  if (!a || a.cause !== b.cause || (a.at !== b.at && b.cause !== "preemption")) return false;
+  return (
+    a === b ||
+    (a.placement.length === b.placement.length &&
+      a.placement.every(({ node }, i) => node === b.placement[i]?.node))
+  );
 }

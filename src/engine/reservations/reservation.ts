@@ -2,7 +2,7 @@ import { ensure } from "../../core/base/collections.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { RoleSpec } from "../../core/model/specs.ts";
+import type { Pod, RoleSpec } from "../../core/model/specs.ts";
 import { makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Assignment, Booking, Owner, Placement } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
@@ -68,13 +68,19 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
 
 export function slotsOf(placement: Iterable<Assignment>): ReservationRecord["slots"] {
   const slots = new Map<string, { role: RoleSpec; labels: Labels; nodes: string[] }>();
+  let last: { pod: Pod; nodes: string[] } | undefined;
   for (const { pod, node } of placement) {
-    const { key, nodeRulesKey, ...role } = pod.role;
-    ensure(slots, key + JSON.stringify(pod.labels), () => ({
-      role,
-      labels: pod.labels,
-      nodes: [],
-    })).nodes.push(node.name);
+    // The pods of a gang come one after another, and a key is slow to make.
+    if (pod.role !== last?.pod.role || pod.labels !== last.pod.labels) {
+      const { key, nodeRulesKey, ...role } = pod.role;
+      const slot = ensure(slots, key + JSON.stringify(pod.labels), () => ({
+        role,
+        labels: pod.labels,
+        nodes: [],
+      }));
+      last = { pod, nodes: slot.nodes };
+    }
+    last.nodes.push(node.name);
   }
   return [...slots.values()];
 }

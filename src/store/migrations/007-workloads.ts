@@ -28,6 +28,7 @@ export default `
 
   alter table berth.members rename column dismissed to stopping;
   alter table berth.members
+    add column ordinal  bigint not null default 0,
     add column optional boolean not null default false,
     add column deadline timestamptz,
     add column usage    jsonb,
@@ -55,7 +56,7 @@ export default `
     -- Null stands for never.
     alter column expires_at drop not null,
     alter column until drop not null,
-    add constraint known_cause check (cause in ('standby', 'preemption', 'replacement', 'podSet', 'hold')),
+    add constraint known_cause check (cause in ('line', 'standby', 'preemption', 'replacement', 'podSet', 'hold')),
     add constraint group_unless_hold check ((cause = 'hold') = (group_id is null)),
     add constraint terms_if_claimed check ((cause in ('podSet', 'hold')) = (hold is not null));
 
