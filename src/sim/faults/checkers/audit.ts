@@ -6,7 +6,7 @@ import type { Evidence } from "./evidence.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
 import { checkNothingStranded } from "./leftovers.ts";
-import { checkAllEnded, checkOutcome, checkOwnGroup } from "./outcomes.ts";
+import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
 import { Starvation } from "./starvation.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
@@ -44,6 +44,7 @@ export class Audit {
       if (bound) checkCapacity(evidence, bound);
       this.wholeGangs.follow(run);
     };
+    witness.onExpiry = (pod) => checkTaskLimit(evidence, pod);
     books.onJoin = (entry, run) => checkOwnGroup(evidence, entry, run);
     books.onEnd = (entry) => {
       checkOutcome(evidence, entry);

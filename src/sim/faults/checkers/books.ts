@@ -109,6 +109,7 @@ export class Books {
     }
     if (node !== undefined && !entry.placedAt.has(entry.record.attempt))
       entry.placedAt.set(entry.record.attempt, now);
+    if (node !== undefined) pod.placedAt ??= now;
     if (run.waiting.has(pod) && pod.placedOn !== node) {
       pod.placedOn = node;
       run.changedAt = now;

@@ -172,6 +172,13 @@ test.for([
     complaint: /is TimeLimit, but it ran for 60000 ms of 3600000/,
   },
   {
+    checker: "true-outcome",
+    fault: "a task that gets a part of its time limit",
+    arrivals: [arrival("sweep", 2, { completions: 4, limitMs: 30 * MINUTE })],
+    sabotage: rewrite({ timeLimitMs: () => 10 * MINUTE }),
+    complaint: /the task sweep-0 is deleted after 600000 ms of 1800000/,
+  },
+  {
     checker: "true-hours",
     fault: "one second too many on the bill",
     arrivals: [arrival("one", 1, { at: MINUTE })],

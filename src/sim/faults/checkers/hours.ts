@@ -26,9 +26,13 @@ export function checkHours(evidence: Evidence, { record, pods }: Entry): void {
 /** The least and the most. They differ only where Berth cannot read the time of the pod's end from the pod. */
 function billableMs(
   { witness, books, lagMs }: Evidence,
-  { stay, ending, removedAt }: PodLife,
+  { stay, ending, placedAt, removedAt }: PodLife,
 ): [number, number] {
-  if (!stay) return [0, 0];
+  if (!stay) {
+    // Berth cannot tell a pod that vanished unseen from one whose binding it had yet to hear of.
+    const unseen = placedAt !== undefined && books.outageAround(removedAt ?? Infinity, lagMs);
+    return [0, unseen ? lagMs : 0];
+  }
   const { from, until = witness.now() } = stay;
   const heldMs = until - from;
   const outage = books.outageAround(until, lagMs);

@@ -129,7 +129,7 @@ export class IdleRoom {
 
 /** It has had pods to place all this while, and no gap in its gang. A shared gang waits for its task instead. */
 function isSettled(run: Run, since: number): boolean {
-  const whole = run.running.size === 0 || run.running.size + run.succeeded >= run.size;
+  const whole = run.running.size === 0 || run.loose || run.running.size + run.succeeded >= run.size;
   const unplaced = [...run.waiting].every(({ placedOn }) => placedOn === undefined);
   return run.changedAt <= since && whole && unplaced && !run.job.shared && run.next().length > 0;
 }

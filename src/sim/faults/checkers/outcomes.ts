@@ -1,6 +1,6 @@
 import type { Entry } from "./books.ts";
 import type { Evidence } from "./evidence.ts";
-import type { Run } from "./run.ts";
+import type { PodLife, Run } from "./run.ts";
 
 /** The outcomes that are Berth's own doing, and outrank the Jobs' verdict. */
 function isOwnCause({ record: { outcome } }: Entry): boolean {
@@ -39,12 +39,27 @@ export function checkAllEnded({ books, complain }: Evidence): void {
   }
 }
 
-function doubtOwnCause(
-  { lagMs }: Evidence,
-  entry: Entry,
-  { job, overAt = Infinity }: Run,
-): string | undefined {
-  const { record, placedAt, decidedAt = Infinity } = entry;
+/** To be called as Berth deletes a pod: each task of a sweep has the whole limit, from its own placement. */
+export function checkTaskLimit({ witness, complain }: Evidence, { name, run, placedAt }: PodLife): void {
+  const ranMs = witness.now() - (placedAt ?? witness.now());
+  if (run.waves && ranMs < (run.job.limitMs ?? Infinity))
+    complain("true-outcome", `the task ${name} is deleted after ${ranMs} ms of ${run.job.limitMs}`);
+}
+
+/** In other runs a pod can have a limit of its own, and is then deleted alone. */
+function hasOneLimit({ waves, job, size, width }: Run): boolean {
+  return !waves && !job.ownLimit && size === width;
+}
+
+function isExpired({ ending }: PodLife): boolean {
+  return ending === "expired";
+}
+
+function doubtOwnCause({ lagMs }: Evidence, entry: Entry, run: Run): string | undefined {
+  const { record, pods, placedAt, decidedAt = Infinity } = entry;
+  const { job, overAt = Infinity } = run;
+  // The Job gave up after Berth had deleted a pod that overran.
+  if (!hasOneLimit(run) && run.verdict === "Failed" && [...pods].some(isExpired)) return undefined;
   if (overAt < decidedAt - lagMs) return `its Jobs had been over for ${decidedAt - overAt} ms`;
   if (record.outcome === "NotReleased") return job.shared ? undefined : "it is not shared";
   const ranMs = decidedAt - (placedAt.get(record.attempt) ?? decidedAt);
@@ -53,9 +68,7 @@ function doubtOwnCause(
 
 function doubtVerdict(evidence: Evidence, { record, pods }: Entry, run: Run): string | undefined {
   if (run.overAt === undefined) return "its Jobs are not over";
-  // Elsewhere a pod can have a limit of its own, and is then deleted alone.
-  const oneLimit = !run.waves && !run.job.ownLimit && run.size === run.width;
-  if (oneLimit && [...pods].some(({ ending }) => ending === "expired")) return "Berth deleted its pods";
+  if (hasOneLimit(run) && [...pods].some(isExpired)) return "Berth deleted its pods";
   if (record.outcome === (run.verdict ?? "Deleted")) return undefined;
   if (record.outcome === "Deleted" && missedVerdict(evidence, run)) return undefined;
   return `its Jobs ${run.verdict ? `have ${run.verdict}` : "were deleted"}`;

@@ -14,6 +14,8 @@ export interface PodLife {
   readonly runMs: number;
   /** The node that Berth has committed it to, until it is bound. */
   placedOn?: string;
+  /** When Berth first committed it to a node. */
+  placedAt?: number;
   stay?: { readonly node: string; readonly from: number; until?: number };
   ending?: Ending;
   /** When the API server stopped listing it. */
@@ -74,6 +76,11 @@ export class Run {
     return (this.job.completions ?? 0) > this.job.pods.length;
   }
 
+  /** A sweep's first wave starts as a gang. Once one of its tasks has ended, each starts by itself. */
+  get loose(): boolean {
+    return this.waves && (this.succeeded > 0 || this.lostAt > -Infinity);
+  }
+
   /** The most pods that it runs at once. */
   get width(): number {
     return this.specs.reduce((sum, { pods }) => sum + pods.length, 0);
@@ -91,7 +98,7 @@ export class Run {
   next(): PodLife[] {
     const spent = this.jobs.reduce((sum, { status }) => sum + status.spent, 0);
     const lacking = this.size - (this.running.size > 0 ? this.succeeded + this.running.size : spent);
-    const count = Math.max(1, lacking);
+    const count = this.loose && this.running.size > 0 ? 1 : Math.max(1, lacking);
     return this.active && this.waiting.size >= count ? [...this.waiting].slice(0, count) : [];
   }
 }

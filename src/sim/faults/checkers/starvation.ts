@@ -125,5 +125,5 @@ export class Starvation {
 
 /** A shared gang waits for its task, and the later pods of a sweep do not start together. */
 function isUnstartedGang(run: Run): boolean {
-  return run.running.size === 0 && !run.job.shared && !(run.waves && run.succeeded > 0);
+  return run.running.size === 0 && !run.job.shared && !run.loose;
 }

@@ -23,7 +23,8 @@ export class WholeGangs {
     const [bound, needed] = [run.running.size, run.size - run.succeeded];
     const producers = run.job.shared && run.jobs[0]?.pods.has(0) ? 1 : 0;
     // While its Job backs off there is no replacement, and Berth leaves the other pods alone.
-    const partial = bound > producers && bound < needed && bound + run.waiting.size >= needed && run.active;
+    const partial =
+      bound > producers && bound < needed && bound + run.waiting.size >= needed && run.active && !run.loose;
     if (!partial) this.#partial.delete(run);
     else
       this.#partial.set(run, { since: known?.since ?? witness.now(), state: `${bound} of ${needed} pods` });

@@ -23,6 +23,8 @@ export class Witness {
   readonly departures: PodLife[] = [];
   /** Told of each change to a run's pods or Jobs, with the pod if it has just been bound. */
   onChange: (run: Run, bound?: PodLife) => void = () => {};
+  /** Told of each pod that Berth deletes. */
+  onExpiry: (pod: PodLife) => void = () => {};
   readonly #runOf = new Map<string, Run>();
   readonly #nodes = new Map<string, NodeUse>();
 
@@ -47,6 +49,7 @@ export class Witness {
     if (!pod) return;
     pod.ending = ending;
     if (pod.stay && ending !== "succeeded") pod.run.lostAt = this.now();
+    if (ending === "expired") this.onExpiry(pod);
   }
 
   node(name: string): NodeUse {
