@@ -51,6 +51,8 @@ export class MemoryCluster implements Cluster {
   kubelet: ((pod: ClusterPod) => Trouble | "stalls" | undefined) | undefined;
   /** The pods that have ended and are still listed, by their controller's UID, or else their own. */
   readonly #ended = new Map<string, LivePod[]>();
+  /** A real list is in order of name, so a node that comes back has its old place in it. */
+  readonly #nodeOrder = new Set<string>();
   readonly #budgets = new Map<string, Budget>();
   readonly #watchers = new Set<(event: ClusterEvent) => void>();
   readonly #clock: Clock;
@@ -61,6 +63,7 @@ export class MemoryCluster implements Cluster {
 
   setNode(node: NodeSpec): void {
     this.nodes.set(node.name, node);
+    this.#nodeOrder.add(node.name);
     this.#report({ type: "node", name: node.name, node });
   }
 
@@ -126,7 +129,8 @@ export class MemoryCluster implements Cluster {
   }
 
   async watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
-    for (const [name, node] of this.nodes) report({ type: "node", name, node });
+    for (const name of this.#nodeOrder)
+      if (this.nodes.has(name)) report({ type: "node", name, node: this.nodes.get(name) });
     for (const budget of this.#budgets.values()) report({ type: "budget", ...budget, budget });
     for (const workload of this.workloads.values()) report({ type: "workload", workload });
     for (const { pod, version } of [...this.#ended.values(), [...this.pods.values()]].flat())
