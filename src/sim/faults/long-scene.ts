@@ -23,12 +23,28 @@ const NODE = { cpu: 64_000, [GPU]: 8 };
 const RACK_NODES = 16;
 const WIDEST_GANG = 320;
 /** Jobs are added until they have this many pods, which is what a trial's cost goes by. */
-const PODS = 1500;
+const PODS = 1000;
+const MOST_RUNS = 160;
+
+/** How one cluster's users behave. A fault that needs many jobs of one kind would hide in an even mix. */
+interface Habits {
+  readonly limitOdds: number;
+  readonly priorityOdds: number;
+  /** How much run times differ: the sigma of their logarithm. */
+  readonly spread: number;
+  readonly medianMs: number;
+}
 
 /** Weeks on a busy cluster of tens to hundreds of nodes, with the kinds of job that real users bring. */
 export function longScene(random: Random): Scene {
   const count = Math.round(20 * 12 ** random.next());
   const stormMs = random.int(14, 28) * DAY;
+  const habits = {
+    limitOdds: random.pick([0, 0.55, 0.55, 1]),
+    priorityOdds: random.pick([0, 0.2]),
+    spread: random.pick([0.3, 1]),
+    medianMs: HOUR,
+  };
   return {
     nodes: randomNodes(count),
     settings: {
@@ -37,7 +53,7 @@ export function longScene(random: Random): Scene {
       sharing: random.chance(0.5) ? randomSharing(random, count * NODE[GPU]) : undefined,
     },
     pools: POOLS,
-    arrivals: randomArrivals(random, count, stormMs),
+    arrivals: randomArrivals(random, count, stormMs, habits),
     stormMs,
     strikes: random.int(10, 80),
     spells: randomSpells(random, stormMs),
@@ -45,7 +61,7 @@ export function longScene(random: Random): Scene {
     sampleMs: 2 * HOUR,
     longestStopMs: 2 * MINUTE,
     longestMs: 1000 * DAY,
-    job: (some, name) => randomJob(some, name, count / 8, HOUR),
+    job: (some, name) => randomJob(some, name, count / 8, habits),
     delayMs: (some) => Math.ceil(Math.min(some.logNormal(20 * MINUTE, 3), 3 * DAY)),
   };
 }
@@ -80,22 +96,24 @@ function randomSpells(random: Random, stormMs: number): Spell[] {
 }
 
 /** The same jobs are drawn twice: once to weigh them, and again with run times that make the load 60% to 110%. */
-function randomArrivals(random: Random, nodes: number, stormMs: number): Arrival[] {
+function randomArrivals(random: Random, nodes: number, stormMs: number, habits: Habits): Arrival[] {
   const load = 0.6 + random.next() / 2;
-  const weighed = drawArrivals(random.copy(), nodes, stormMs, HOUR).flatMap(({ jobs }) => jobs);
+  const weighed = drawArrivals(random.copy(), nodes, stormMs, habits).flatMap(({ jobs }) => jobs);
   const gpuMs = weighed.reduce((sum, job) => sum + tasksOf(job) * gpusOf(job) * job.runMs, 0);
-  return drawArrivals(random, nodes, stormMs, (HOUR * load * nodes * 7 * stormMs) / gpuMs);
+  const gpus = nodes * NODE[GPU] * (7 / 8);
+  const medianMs = (habits.medianMs * load * gpus * stormMs) / gpuMs;
+  return drawArrivals(random, nodes, stormMs, { ...habits, medianMs });
 }
 
 const tasksOf = ({ completions, pods }: Job): number => completions ?? pods.length;
 const gpusOf = ({ pods }: Job): number => pods.at(-1)?.requests[GPU] ?? 0;
 
-function drawArrivals(random: Random, nodes: number, stormMs: number, medianMs: number): Arrival[] {
+function drawArrivals(random: Random, nodes: number, stormMs: number, habits: Habits): Arrival[] {
   const arrivals: Arrival[] = [];
-  for (let pods = 0; pods < PODS && arrivals.length < 250; ) {
+  for (let pods = 0; pods < PODS && arrivals.length < MOST_RUNS; ) {
     const name = `j${arrivals.length}`;
     const [at, repeats] = [random.int(0, stormMs), random.chance(0.06)];
-    const job = randomJob(random, name, repeats ? nodes / 8 : nodes, medianMs);
+    const job = randomJob(random, name, repeats ? nodes / 8 : nodes, habits);
     const everyMs = Math.min(random.pick([MINUTE, 6 * HOUR, DAY]), Math.floor((stormMs - at) / 8));
     const ttlMs = random.pick([undefined, 0, HOUR, DAY]);
     const divided = isDivisible(job) && job.pods[0] !== job.pods[1];
@@ -110,7 +128,8 @@ function drawArrivals(random: Random, nodes: number, stormMs: number, medianMs: 
   return arrivals;
 }
 
-function randomJob(random: Random, name: string, nodes: number, medianMs: number): Job {
+function randomJob(random: Random, name: string, nodes: number, habits: Habits): Job {
+  const { limitOdds, priorityOdds, spread, medianMs } = habits;
   const kind = random.pick(["gang", "gang", "gang", "gang", "gang", "launcher", "elastic", "sweep"]);
   const wide = random.chance(0.05);
   const gpus = random.pick(wide ? [8, 8, 4] : [8, 8, 8, 4, 2, 1, 0]);
@@ -123,7 +142,8 @@ function randomJob(random: Random, name: string, nodes: number, medianMs: number
   if (kind === "launcher") pods.unshift(roleOf({ cpu: 2000 }));
 
   const sweep = kind === "sweep" && !wide;
-  const runMs = Math.ceil(Math.min(random.logNormal(sweep ? medianMs / 4 : medianMs, 1), 10 * DAY)) + MINUTE;
+  const runMs =
+    Math.ceil(Math.min(random.logNormal(sweep ? medianMs / 4 : medianMs, spread), 10 * DAY)) + MINUTE;
   const shared = kind === "gang" && !wide && count > 1 && random.chance(0.03);
   const type = random.pick(Object.keys(POOLS));
   return {
@@ -135,11 +155,11 @@ function randomJob(random: Random, name: string, nodes: number, medianMs: number
     shared: shared ? {} : undefined,
     runMs,
     task: sweep ? unevenTasks(random, runMs, 0.02) : undefined,
-    limitMs: random.chance(0.55)
+    limitMs: random.chance(limitOdds)
       ? Math.round(runMs * random.pick([0.8, 1.1, 1.2, 1.5, 1.5, 2, 2, 3]))
       : undefined,
     stopMs: random.pick([SECOND, 30 * SECOND, 30 * SECOND, 2 * MINUTE]),
-    priority: random.pick([0, 0, 0, 0, 0, 0, 0, 0, 1, 2]),
+    priority: random.chance(priorityOdds) ? random.int(1, 2) : 0,
     pools:
       !shared && random.chance(0.1)
         ? { once: { [type]: random.int(1, 4) }, each: {}, require: {} }
