@@ -22,15 +22,6 @@ export type Checker = (typeof CHECKERS)[number];
 
 /** The checkers that Berth does not pass yet. They run and are counted, but fail no trial unless asked to. */
 export const NOT_ENFORCED: readonly Checker[] = [
-  // These five fail only where the engine merges two runs of one name, or splits a run of two Jobs.
-  "pool-capacity",
-  "tenant-limit",
-  "whole-gangs",
-  "nothing-stranded",
-  "nothing-left",
-  "own-group",
-  "true-outcome",
-  "true-hours",
   "no-starvation",
   "no-idle-room",
   "no-idling-for-far-promise",

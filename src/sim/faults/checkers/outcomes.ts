@@ -66,12 +66,25 @@ function doubtOwnCause({ lagMs }: Evidence, entry: Entry, run: Run): string | un
   return ranMs < (job.limitMs ?? Infinity) ? `it ran for ${ranMs} ms of ${job.limitMs}` : undefined;
 }
 
-function doubtVerdict(evidence: Evidence, { record, pods }: Entry, run: Run): string | undefined {
+function doubtVerdict(evidence: Evidence, entry: Entry, run: Run): string | undefined {
+  const { record, pods } = entry;
   if (run.overAt === undefined) return "its Jobs are not over";
   if (hasOneLimit(run) && [...pods].some(isExpired)) return "Berth deleted its pods";
   if (record.outcome === (run.verdict ?? "Deleted")) return undefined;
   if (record.outcome === "Deleted" && missedVerdict(evidence, run)) return undefined;
+  if (record.outcome === "Deleted" && isRemainder(evidence, entry, run)) return undefined;
   return `its Jobs ${run.verdict ? `have ${run.verdict}` : "were deleted"}`;
+}
+
+/** Berth has ended the run's first group, and this later one has only Jobs that were deleted with no verdict. */
+function isRemainder({ books }: Evidence, { record }: Entry, run: Run): boolean {
+  const own = Object.values(record.workloads).map(({ uid }) => uid);
+  const follows = (other: Entry): boolean =>
+    other.record.id < record.id && isOwnCause(other) && books.runOf(other) === run;
+  return (
+    run.jobs.every(({ uid, status }) => !own.includes(uid) || status.outcome === undefined) &&
+    [...books.entries.values()].some(follows)
+  );
 }
 
 /** Berth went down before it could hear of the verdict, and the Jobs were gone when it came back. */
