@@ -1,4 +1,4 @@
-import { groupBy, SetMap } from "../core/base/collections.ts";
+import { ensure, SetMap } from "../core/base/collections.ts";
 import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
 import { type Amounts, sumAmounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
@@ -53,7 +53,11 @@ export function describeCluster({ at, nodes: all, queued }: Snapshot): WrittenRe
   const usable = all.filter(({ spec }) => !spec.cordoned && !spec.down && !spec.excluded);
   const nodes = usable.filter(({ spec }) => !spec.pool);
   const omittedLabels = labelsToOmit(nodes);
-  const sets = [...groupBy(nodes, ({ spec }) => JSON.stringify(kindOf(spec, omittedLabels))).values()];
+  const sets = new Map<string, { kind: ReturnType<typeof kindOf>; members: BookedNode[] }>();
+  for (const node of nodes) {
+    const kind = kindOf(node.spec, omittedLabels);
+    ensure(sets, JSON.stringify(kind), () => ({ kind, members: [] })).members.push(node);
+  }
   const capacity = capacityOf(nodes, at);
   const waiting = queued.filter(({ reserved, reason = "" }) => !reserved && IN_LINE.has(reason));
 
@@ -65,13 +69,13 @@ export function describeCluster({ at, nodes: all, queued }: Snapshot): WrittenRe
     return {
       capacity,
       omittedLabels,
-      nodes: sets.map((set) => ({
-        count: set.length,
-        ...kindOf(set[0]!.spec, omittedLabels),
-        bookings: bookingsOf(set),
+      nodes: Array.from(sets.values(), ({ kind, members }) => ({
+        count: members.length,
+        ...kind,
+        bookings: bookingsOf(members),
       })),
       pools: usable.flatMap((pool) =>
-        pool.spec.pool ? { ...poolOf(pool.spec), bookings: bookingsOf([pool]) } : [],
+        pool.spec.pool ? { ...poolOf(pool.spec, pool.spec.pool.type), bookings: bookingsOf([pool]) } : [],
       ),
       waiting: waiting.slice(0, MOST_WAITING).map(waitingOf),
     };
@@ -95,8 +99,7 @@ function kindOf({ capacity, labels, taints }: NodeSpec, omitted: readonly string
   return { capacity: inUnits(capacity), labels: Object.fromEntries(kept), taints: [...taints] };
 }
 
-function poolOf({ name, pool, capacity, labels }: NodeSpec) {
-  const { type } = pool!;
+function poolOf({ name, capacity, labels }: NodeSpec, type: string) {
   return {
     name: name.replace(/^pool\//, ""),
     type,
@@ -109,14 +112,15 @@ function poolOf({ name, pool, capacity, labels }: NodeSpec) {
 function merged(bookings: readonly Booked[], at: number, grainMs: number) {
   const seconds = (time: number, round: (n: number) => number): number =>
     (round((time - at) / grainMs) * grainMs) / SECOND;
-  const spans = bookings.map(({ requests, start, end }) => ({
-    requests,
-    start: start - at >= grainMs ? seconds(start, Math.floor) : undefined,
-    end: end === Infinity ? undefined : Math.max(1, seconds(end, Math.ceil)),
-  }));
-  return Array.from(groupBy(spans, ({ start, end }) => `${start} ${end}`).values(), (same) => ({
-    ...same[0]!,
-    requests: inUnits(sumAmounts(same.map(({ requests }) => requests))),
+  const spans = new Map<string, { parts: Amounts[]; start?: number; end?: number }>();
+  for (const booking of bookings) {
+    const start = booking.start - at >= grainMs ? seconds(booking.start, Math.floor) : undefined;
+    const end = booking.end === Infinity ? undefined : Math.max(1, seconds(booking.end, Math.ceil));
+    ensure(spans, `${start} ${end}`, () => ({ parts: [], start, end })).parts.push(booking.requests);
+  }
+  return Array.from(spans.values(), ({ parts, ...span }) => ({
+    requests: inUnits(sumAmounts(parts)),
+    ...span,
   }));
 }
 

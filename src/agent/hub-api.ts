@@ -44,8 +44,9 @@ export class HubApi {
         signal: this.#signal,
       });
       yield* jobs;
-      if (jobs.length < MOST.page) return;
-      query.set("before", jobs.at(-1)!.id);
+      const last = jobs.at(-1);
+      if (!last || jobs.length < MOST.page) return;
+      query.set("before", last.id);
     }
   }
 }

@@ -92,7 +92,7 @@ function queuedOf({ size, pods, requests, timeLimit, reason, estimateReserved }:
   return {
     size: size ?? pods,
     requests: toAmounts(readMillis(requests), "request"),
-    timeLimitMs: parseDuration(timeLimit ?? ""),
+    timeLimitMs: timeLimit === null ? undefined : parseDuration(timeLimit),
     reason: reason ?? undefined,
     reserved: estimateReserved ?? false,
   };

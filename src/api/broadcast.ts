@@ -95,11 +95,11 @@ export class Broadcast {
 }
 
 function send(name: string, all: readonly { namespace: string }[], to: Iterable<[Reader, Interest]>): void {
-  const texts = all.map((data) => `event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+  const events = all.map((data) => ({ data, text: `event: ${name}\ndata: ${JSON.stringify(data)}\n\n` }));
   for (const [namespace, readers] of groupBy(to, ([, interest]) => interest.namespace)) {
-    const theirs = texts.filter((_, i) => !namespace || all[i]!.namespace === namespace);
+    const theirs = events.filter(({ data }) => !namespace || data.namespace === namespace);
     if (theirs.length === 0) continue;
-    const chunk = Buffer.from(theirs.join(""));
+    const chunk = Buffer.from(theirs.map(({ text }) => text).join(""));
     for (const [reader] of readers) reader.send(chunk);
   }
 }

@@ -30,8 +30,11 @@ const CANCEL = {
   response: { 204: NoContent, ...PROBLEMS },
 };
 
+type MaintenanceOrder = OrderView & Required<Pick<OrderView, "window">>;
+
 export const maintenanceRoutes: FastifyPluginAsyncZod<Sources> = async (app, { steering, access }) => {
-  const booked = async () => (await steering.orders()).filter(({ window }) => window);
+  const booked = async () =>
+    (await steering.orders()).flatMap(({ window, ...order }) => (window ? { ...order, window } : []));
 
   app.post("/maintenances", { schema: CREATE, bodyLimit: MOST_BODY_BYTES }, async (request, reply) => {
     const by = await access.check(request.headers, { verb: "create", resource: "maintenances" });
@@ -39,15 +42,16 @@ export const maintenanceRoutes: FastifyPluginAsyncZod<Sources> = async (app, { s
     const until = from + lastsMs;
     if (until > LAST_TIME) throw new Problem(400, "it must end before the year 10000");
     const id = `m-${randomBytes(4).toString("hex")}`;
-    const order = await steering.bookMaintenance(id, { selector, from, until }, by);
+    const window = { selector, from, until };
+    const order = await steering.bookMaintenance(id, window, by);
     if (typeof order === "string") throw new Problem(409, order);
     request.log.info({ id, by }, "a maintenance is booked");
-    return reply.code(201).send(presentMaintenance(order));
+    return reply.code(201).send(presentMaintenance({ ...order, window }));
   });
 
   app.get("/maintenances", { schema: LIST }, async ({ headers }) => {
     await access.check(headers, { verb: "list", resource: "maintenances" });
-    const soonestFirst = (await booked()).sort((a, b) => a.window!.from - b.window!.from);
+    const soonestFirst = (await booked()).sort((a, b) => a.window.from - b.window.from);
     return { maintenances: soonestFirst.map(presentMaintenance) };
   });
 
@@ -61,8 +65,8 @@ export const maintenanceRoutes: FastifyPluginAsyncZod<Sources> = async (app, { s
   });
 };
 
-function presentMaintenance({ id, by, at, window, nodes, podsInTheWay }: OrderView): Maintenance {
-  const { selector, from, until } = window!;
+function presentMaintenance({ id, by, at, window, nodes, podsInTheWay }: MaintenanceOrder): Maintenance {
+  const { selector, from, until } = window;
   const times = { from: time(from), until: time(until) };
   return {
     id,

@@ -7,8 +7,8 @@ import { quantities } from "./present.ts";
 
 export function presentUsage(usage: Readonly<Record<string, port.Usage>>): CapacityReport {
   const resources: CapacityReport["resources"] = {};
-  for (const resource of Object.keys(usage).sort()) {
-    const part = (name: keyof port.Usage): string => formatAmount(resource, usage[resource]![name]);
+  for (const [resource, amounts] of Object.entries(usage).sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const part = (name: keyof port.Usage): string => formatAmount(resource, amounts[name]);
     resources[resource] = {
       total: part("total"),
       used: part("used"),

@@ -33,7 +33,11 @@ const Fluence = z.strictObject({
 });
 
 const Keys = z.strictObject({
-  schedulerNames: z.array(Name).min(1).default(["berth"]),
+  schedulerNames: z
+    .array(Name)
+    .min(1)
+    .pipe(z.tuple([Name], Name))
+    .default(["berth"]),
   strategy: z.enum(STRATEGY_NAMES).default("easy"),
   reservationDepth: z.int().min(1).max(MOST_RESERVATIONS).default(8),
   backfillOrder: z.enum(["line", "shortest"]).default("line"),

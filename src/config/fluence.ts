@@ -85,6 +85,7 @@ function levelsOf(tree: Tree, inherited: Labels, sets: Readonly<Record<string, L
 }
 
 function setNamed(name: string, sets: Readonly<Record<string, Labels>>): Labels {
-  if (Object.hasOwn(sets, name)) return sets[name]!;
+  const set = Object.hasOwn(sets, name) ? sets[name] : undefined;
+  if (set) return set;
   throw new Error(`a resource has the attributes "${name}", but the top-level attributes have no such key`);
 }

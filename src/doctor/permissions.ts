@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
 import { OWNERS } from "../kube/workloads/owners.ts";
@@ -62,6 +63,7 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
 
 /** `/apis/batch/v1/jobs` is `jobs.batch`. */
 function resourceOf({ path }: { readonly path: string }): string {
-  const [, root, ...rest] = path.split("/");
-  return root === "api" ? rest.at(-1)! : `${rest.at(-1)}.${rest[0]}`;
+  const [, root, group] = path.split("/");
+  const resource = posix.basename(path);
+  return root === "api" ? resource : `${resource}.${group}`;
 }

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
-import type { V1Pod } from "@kubernetes/client-node";
 import { z } from "zod";
 import { SECOND } from "../core/base/duration.ts";
 import { type Installation, isReady } from "../installation/installation.ts";
+import type { KubePod } from "../kube/objects/wire.ts";
 import { type Finding, failed } from "./finding.ts";
 
 const LOG_LINES = 50;
@@ -21,12 +21,12 @@ export async function failureOf(installation: Installation, component: string): 
   return pod && diagnose(installation, pod);
 }
 
-async function diagnose(installation: Installation, pod: V1Pod): Promise<Finding> {
+async function diagnose(installation: Installation, pod: KubePod): Promise<Finding> {
   const { metadata, spec, status } = pod;
-  const name = `pod ${metadata!.name}`;
-  const target = `-n ${installation.namespace} ${metadata!.name}`;
+  const name = `pod ${metadata.name}`;
+  const target = `-n ${installation.namespace} ${metadata.name}`;
 
-  if (!spec!.nodeName) {
+  if (!spec.nodeName) {
     const why = status?.conditions?.find(({ type }) => type === "PodScheduled")?.message;
     return failed(
       `${name} has no node${why ? `: ${why}` : ""}`,
@@ -40,7 +40,7 @@ async function diagnose(installation: Installation, pod: V1Pod): Promise<Finding
   const { reason = "", message } = state?.waiting ?? {};
   if (/Image/.test(reason)) {
     return failed(
-      `${name} cannot get the image ${spec!.containers[0]!.image}`,
+      `${name} cannot get the image ${spec.containers[0]!.image}`,
       "Put it where the nodes can pull it, and set the chart's image and pullSecrets values to match.",
     );
   }
@@ -58,9 +58,9 @@ async function diagnose(installation: Installation, pod: V1Pod): Promise<Finding
 /** The latest warning in the log, or the message that Berth ended with. */
 export async function lastWarning(
   { client }: Installation,
-  { metadata }: V1Pod,
+  { metadata }: KubePod,
 ): Promise<string | undefined> {
-  const path = `/api/v1/namespaces/${metadata!.namespace}/pods/${metadata!.name}/log?tailLines=${LOG_LINES}`;
+  const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}/log?tailLines=${LOG_LINES}`;
   // The finding stands without the log, so a failure to read it is ignored.
   const log = await client.stream(path, 10 * SECOND, client.closed).then(text, () => "");
   return log.split("\n").map(warningIn).findLast(Boolean);

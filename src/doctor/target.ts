@@ -5,7 +5,7 @@ import type { ProviderClientOptions } from "../providers/client.ts";
 
 /** The parts of Berth's config that decide what it needs. */
 export interface Setup {
-  readonly schedulerNames: readonly string[];
+  readonly schedulerNames: readonly [string, ...string[]];
   readonly nodeSelector: Readonly<Record<string, string>>;
   readonly provisioningRequests: boolean;
   /** By the pool's name. */

@@ -28,7 +28,7 @@ export async function checkWebhook({ client, installation, setup }: Target): Pro
 
   const pods = `/api/v1/namespaces/${installation?.namespace ?? "default"}/pods?dryRun=All`;
   try {
-    const { spec } = await client.post<V1Pod>(pods, trialPod(setup.schedulerNames[0]!));
+    const { spec } = await client.post<V1Pod>(pods, trialPod(setup.schedulerNames[0]));
     const gated = spec?.schedulingGates?.some((gate) => gate.name === GATE);
     return gated ? ok("it admitted a trial pod") : failed("a trial pod was admitted without it", REACH_MEND);
   } catch (error) {

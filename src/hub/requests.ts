@@ -95,8 +95,8 @@ export const TakeBody = z.strictObject({
   state: Document.optional().describe("Replaces its state first"),
   wait: z
     .string(WAIT_RULE)
-    .refine((text) => (parseDuration(text) ?? Infinity) <= MOST.pollMs, WAIT_RULE)
-    .transform((text) => parseDuration(text)!)
+    .transform((text) => parseDuration(text))
+    .pipe(z.number(WAIT_RULE).max(MOST.pollMs, WAIT_RULE))
     .optional()
     .describe("How long to wait, if there is nothing to take"),
   limit: z.int().min(1).max(MOST.jobsPerTake).default(MOST.jobsPerTake),

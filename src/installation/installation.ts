@@ -1,6 +1,7 @@
-import type { AuthenticationV1TokenRequest, V1ClusterRole, V1Pod } from "@kubernetes/client-node";
+import type { AuthenticationV1TokenRequest, V1ClusterRole } from "@kubernetes/client-node";
 import { ApiError, KubeClient } from "../kube/client/client.ts";
 import { bearerToken, type Connection } from "../kube/client/kubeconfig.ts";
+import type { KubePod } from "../kube/objects/wire.ts";
 
 const NAMESPACE_ANNOTATION = "berth.dev/namespace";
 /** The least that Kubernetes allows. */
@@ -40,12 +41,12 @@ export class Installation {
   }
 
   /** Those of one component, such as `postgres`, that are not on their way out. */
-  async pods(component: string): Promise<V1Pod[]> {
+  async pods(component: string): Promise<KubePod[]> {
     const labelSelector = `app.kubernetes.io/instance=${this.name},app.kubernetes.io/component=${component}`;
-    const { items } = await this.client.get<{ items: V1Pod[] }>(
+    const { items } = await this.client.get<{ items: KubePod[] }>(
       `/api/v1/namespaces/${this.namespace}/pods?${new URLSearchParams({ labelSelector })}`,
     );
-    return items.filter(({ metadata, status }) => !metadata?.deletionTimestamp && status?.phase !== "Failed");
+    return items.filter(({ metadata, status }) => !metadata.deletionTimestamp && status?.phase !== "Failed");
   }
 
   /**
@@ -77,7 +78,7 @@ export class Installation {
   }
 }
 
-export function isReady({ status }: V1Pod): boolean {
+export function isReady({ status }: KubePod): boolean {
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 

@@ -32,8 +32,8 @@ export async function openTunnel(installation: Installation, component: string):
   // One that is not ready can at least say why.
   const pod = pods.find(isReady) ?? pods.find(({ status }) => status?.containerStatuses?.[0]?.state?.running);
   if (!pod) throw new Error(`no ${component} pod is running in namespace "${namespace}"`);
-  const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata!.name}/portforward?ports=${API_PORT}`;
-  const secure = pod.spec?.containers[0]?.readinessProbe?.httpGet?.scheme === "HTTPS";
+  const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata.name}/portforward?ports=${API_PORT}`;
+  const secure = pod.spec.containers[0]?.readinessProbe?.httpGet?.scheme === "HTTPS";
 
   const closing = new AbortController();
   const transport = new Transport(connection, closing.signal);

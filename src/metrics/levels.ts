@@ -18,8 +18,9 @@ const UNLISTED = "(unlisted)";
 export function levelsIn(registry: Registry) {
   const all: Gauge[] = [];
   const gauge = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Gauge<Label> => {
-    all.push(new Gauge({ name: `berth_${name}`, help, labelNames, registers: [registry] }));
-    return all.at(-1)!;
+    const made = new Gauge({ name: `berth_${name}`, help, labelNames, registers: [registry] });
+    all.push(made);
+    return made;
   };
   const ready = gauge("ready", "1 once the cluster and the database have been read");
   const capacity = gauge("capacity", "Cores, bytes or units; the states add up to all", "resource", "state");
@@ -56,9 +57,9 @@ export function levelsIn(registry: Registry) {
       for (const group of line) {
         groups.inc({ state: group.state });
         if (group.state === "queued") since = Math.min(since, group.queuedAt ?? now);
-        if (!group.wait) continue;
-        waiting.inc({ reason: group.wait.reason });
-        scaleUp.inc({ state: scaleUpOf(group, scaleUps)!.state });
+        if (group.wait) waiting.inc({ reason: group.wait.reason });
+        const growth = scaleUpOf(group, scaleUps);
+        if (growth) scaleUp.inc({ state: growth.state });
       }
       oldest.set((now - since) / SECOND);
     },

@@ -13,8 +13,8 @@ export interface TaskList {
 export function parseTaskList(text: string, isWhole: (id: string) => boolean): TaskList {
   // `trim` takes a BOM too. The quotes are what `jq` and the AWS CLI print by default.
   const lines = text.split(/\r\n?|\n/).map((line) => line.trim().replace(/^"(.*)"$/, "$1"));
-  const last = lines.at(-1)!;
-  const openLine = last === "" || isWhole(last) ? undefined : lines.length;
+  const last = lines.at(-1);
+  const openLine = !last || isWhole(last) ? undefined : lines.length;
   if (openLine) lines.pop();
 
   const ids = new Set<string>();

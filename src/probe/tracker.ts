@@ -26,9 +26,10 @@ export class Tracker {
     const { clock, front, log } = this.#context;
     const fresh = ids.filter((id) => !this.#tasks.has(id));
     for (const id of fresh) this.#tasks.set(id, new Task(id, front, clock.now()));
-    if (fresh.length === 0) return false;
+    const newest = fresh.at(-1);
+    if (newest === undefined) return false;
     this.grewAt = clock.now();
-    this.newest = this.#tasks.get(fresh.at(-1)!);
+    this.newest = this.#tasks.get(newest);
     log.info({ found: fresh.length, total: this.#tasks.size }, "following new tasks");
     return true;
   }

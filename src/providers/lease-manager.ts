@@ -68,7 +68,11 @@ export class LeaseManager {
     await this.#store.requireCurrent();
     for (const { id } of await this.#store.list("intended", "ending", "released")) {
       await this.#queue
-        .take(id, async () => this.#settle((await this.#store.find(id))!))
+        .take(id, async () => {
+          // Read again, since the lease may have moved on while this waited its turn.
+          const lease = await this.#store.find(id);
+          if (lease) await this.#settle(lease);
+        })
         .catch((err) => this.#log.warn({ err, lease: id }, "cannot give a lease back yet"));
     }
     await this.#store.forgetClosed(Date.now() - REMEMBER_MS);

@@ -54,6 +54,6 @@ export function parseReply<T>(schema: z.ZodType<T>, text: string): T {
   }
   const result = schema.safeParse(json);
   if (result.success) return result.data;
-  const { path, message } = result.error.issues[0]!;
-  throw new Error([path.join("."), message].filter(Boolean).join(": "));
+  const first = result.error.issues.slice(0, 1).flatMap(({ path, message }) => [path.join("."), message]);
+  throw new Error(first.filter(Boolean).join(": "));
 }

@@ -1,5 +1,5 @@
 import { readdir, readFile } from "node:fs/promises";
-import type { V1Job } from "@kubernetes/client-node";
+import type { V1Job, V1JobSpec, V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
 import { parseAllDocuments } from "yaml";
 import { LICENCE_POOL } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
@@ -20,9 +20,15 @@ export const EXAMPLE_POOLS = [
 
 export const STAND_INS = "The licence server, the quantum vendor and its probe are stand-ins.";
 
+/** A Job with the fields that every example has. */
+export interface ExampleJob extends V1Job {
+  metadata: V1ObjectMeta & { name: string };
+  spec: V1JobSpec & { template: { spec: V1PodSpec } };
+}
+
 export interface Example {
   readonly group: string;
-  readonly jobs: readonly V1Job[];
+  readonly jobs: readonly ExampleJob[];
 }
 
 /** The numbered examples, which tell a story in that order. Each file is one group. */
@@ -33,6 +39,8 @@ export async function tourExamples(): Promise<Example[]> {
 
 async function readExample(file: string): Promise<Example> {
   const text = await readFile(new URL(file, FOLDER), "utf8");
-  const jobs: V1Job[] = parseAllDocuments(text).map((document) => document.toJS());
-  return { group: jobs[0]!.spec!.template.metadata!.labels!["berth.dev/group"]!, jobs };
+  const jobs: ExampleJob[] = parseAllDocuments(text).map((document) => document.toJS());
+  const group = jobs[0]?.spec.template.metadata?.labels?.["berth.dev/group"];
+  if (!group) throw new Error(`the example ${file} names no group`);
+  return { group, jobs };
 }

@@ -1,4 +1,4 @@
-import type { V1Container, V1Job } from "@kubernetes/client-node";
+import type { V1Container } from "@kubernetes/client-node";
 import type { Settings } from "../engine/ports/settings.ts";
 import type { Lookup } from "../kube/cache/catalog.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
@@ -12,7 +12,7 @@ import type { Owned } from "../kube/workloads/owners.ts";
 import { nodeOf } from "../sim/job.ts";
 import type { MemoryCluster } from "../sim/memory-cluster.ts";
 import { World } from "../sim/world.ts";
-import type { Example } from "./examples.ts";
+import type { Example, ExampleJob } from "./examples.ts";
 import { narrate } from "./narrator.ts";
 import { readScript } from "./pod-script.ts";
 import { playLicenceServer } from "./stand-in-licences.ts";
@@ -50,9 +50,9 @@ export async function playInMemory(
   world.crash();
 }
 
-function submit(job: V1Job, { cluster, scheduler, clock }: World): void {
+function submit(job: ExampleJob, { cluster, scheduler, clock }: World): void {
   const lookup: Lookup = { ...NOTHING_KNOWN, owner: (source) => source.keep(job as never) };
-  const script = readScript(job.spec!.template);
+  const script = readScript(job.spec.template);
   if ("problem" in script) throw new Error(script.problem);
   const pods = podsOf(job).map(admitted);
   const report = reporterOf(job, pods.length, cluster);
@@ -72,7 +72,7 @@ function submit(job: V1Job, { cluster, scheduler, clock }: World): void {
 
 /** Plays the Job controller's part in the Job's status. */
 function reporterOf(
-  { metadata, spec }: V1Job,
+  { metadata, spec }: ExampleJob,
   pods: number,
   cluster: MemoryCluster,
 ): (succeeded: number) => void {
@@ -102,11 +102,11 @@ function admitted(pod: NewPod): NewPod {
 }
 
 /** As the Job controller makes them and the API server fills them in. */
-function podsOf({ metadata, spec }: V1Job): NewPod[] {
-  const { template, parallelism = 1 } = spec!;
-  const name = metadata!.name!;
+function podsOf({ metadata, spec }: ExampleJob): NewPod[] {
+  const { template, parallelism = 1 } = spec;
+  const name = metadata.name;
   const owner = { apiVersion: "batch/v1", kind: "Job", name, uid: name, controller: true };
-  const containers = template.spec!.containers.map(requestingItsLimits);
+  const containers = template.spec.containers.map(requestingItsLimits);
   return Array.from({ length: parallelism }, (_, index) => {
     const own = { name: `${name}-${index}`, uid: `${name}-${index}`, namespace: "default" };
     return {

@@ -1,4 +1,4 @@
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { SECOND } from "../core/base/duration.ts";
 import type { Clock } from "../engine/ports/clock.ts";
@@ -13,8 +13,8 @@ const TASKS_AHEAD = 12;
 const TASK_MS = 5 * SECOND;
 const POLL_MS = SECOND;
 
-export function hasProbe({ spec }: V1Pod): boolean {
-  return spec!.containers.some(({ name }) => name === PROBE_CONTAINER);
+export function hasProbe({ spec }: { spec: V1PodSpec }): boolean {
+  return spec.containers.some(({ name }) => name === PROBE_CONTAINER);
 }
 
 /**

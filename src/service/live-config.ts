@@ -69,6 +69,8 @@ function read(load: () => Promise<Config>): Promise<Reading> {
 }
 
 function needsRestart(was: Config, is: Config): string | undefined {
-  const keys = Object.keys(FIXED).filter((key) => !isDeepStrictEqual(FIXED[key]!(was), FIXED[key]!(is)));
+  const keys = Object.entries(FIXED).flatMap(([key, valueIn]) =>
+    isDeepStrictEqual(valueIn(was), valueIn(is)) ? [] : key,
+  );
   return keys.length > 0 ? `it takes a restart to change ${keys.join(" and ")}` : undefined;
 }

@@ -67,7 +67,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
   if (shadow) cluster.alsoOurs = isDefaultBatch;
   const requests = config.autoscaling?.provisioningRequests;
-  const terms = requests && { ...requests, schedulerName: config.schedulerNames[0]! };
+  const terms = requests && { ...requests, schedulerName: config.schedulerNames[0] };
   const scaleUps = new ScaleUpTracker(client, scheduler, terms, log);
   const origins = { ...sourcesIn(scheduler), scaleUps, shadow };
   // Only one process can open the embedded database, so it needs no election.
@@ -112,11 +112,14 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       : { cluster, outside }),
     onCycle: metrics.onCycle,
   });
-  const leaderWork: LeaderWork = (tenure) => {
-    if (!shadow) void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
-    void scaleUps.run(tenure);
-    return lead({ scheduler, store: store!, config: live, ports, log }, tenure);
-  };
+  const workOn =
+    (opened: OpenStore): LeaderWork =>
+    (tenure) => {
+      if (!shadow)
+        void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
+      void scaleUps.run(tenure);
+      return lead({ scheduler, store: opened, config: live, ports, log }, tenure);
+    };
   const bound = api.server.address() as AddressInfo;
   const self = (): Candidate => ({
     seat: `${hostname()} ${bound.address} ${bound.port}`,
@@ -131,6 +134,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openStore(options.database, { log, signal });
+      const leaderWork = workOn(store);
       await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));
     } catch (error) {
       if (!stop.aborted) throw error;

@@ -16,8 +16,11 @@ export class QueuedTask {
   /** @param runsMs of the tasks ahead, the first of which has just begun, and then its own */
   constructor(id: string, submittedAt: number, runsMs: readonly number[], fails = false) {
     this.id = id;
-    for (const ms of runsMs) this.#ends.push((this.#ends.at(-1) ?? submittedAt) + ms);
-    this.readyAt = this.#ends.at(-1)!;
+    this.readyAt = submittedAt;
+    for (const ms of runsMs) {
+      this.readyAt += ms;
+      this.#ends.push(this.readyAt);
+    }
     this.#fails = fails;
   }
 
@@ -39,7 +42,8 @@ export function probe(world: World, podUid: string, task: QueuedTask, onDone: ()
     const now = clock.now();
     const seen = task.look(now);
     pace.observe(now, seen.position ?? 0);
-    const estimateSeconds = pace.untilMs(now, 1)! / SECOND;
+    const untilMs = pace.untilMs(now, 1);
+    const estimateSeconds = untilMs === undefined ? undefined : untilMs / SECOND;
     const report: ProbeReport = { tasks: [seen], settled: true, signalled: false, final, estimateSeconds };
     const reply = await scheduler.report(podUid, report).catch(() => undefined);
     final ||= reply?.producerExited ?? false;

@@ -45,14 +45,15 @@ export async function replay(
   let started = 0;
   const submit = ({ job, stays }: JobResult): void => {
     let running = 0;
+    let stay: Stay | undefined;
     world.submit(job, ({ node }, what) => {
       if (node === undefined) return;
       const now = clock.now();
-      if (what === "bound" && running === 0) {
+      if (!stay || (what === "bound" && running === 0)) {
         if (stays.length === 0) onProgress?.(++started);
-        stays.push({ start: now, end: now, ending: "succeeded", nodes: [] });
+        stay = { start: now, end: now, ending: "succeeded", nodes: [] };
+        stays.push(stay);
       }
-      const stay = stays.at(-1)!;
       running += what === "bound" ? 1 : -1;
       stay.end = now;
       if (what === "bound") stay.nodes.push(node);
@@ -62,8 +63,9 @@ export async function replay(
   // One timer at a time, so that a trace of millions does not weigh on every other timer.
   const submitFrom = (first: number): void => {
     let next = first;
-    while (next < jobs.length && jobs[next]!.submitAt <= clock.now()) submit(results[next++]!);
-    if (next < jobs.length) clock.at(jobs[next]!.submitAt, () => submitFrom(next));
+    let result = results[next];
+    for (; result && result.job.submitAt <= clock.now(); result = results[++next]) submit(result);
+    if (result) clock.at(result.job.submitAt, () => submitFrom(next));
   };
   await world.run(0);
   submitFrom(0);

@@ -38,7 +38,7 @@ export class Usage {
     return held;
   }
 
-  mean(resource: string): number {
-    return this.over(resource, 1, this.endMs)[0]!;
+  mean(resource: string, untilMs = this.endMs): number {
+    return this.over(resource, 1, untilMs)[0]!;
   }
 }

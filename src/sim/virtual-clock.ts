@@ -67,7 +67,10 @@ export class VirtualClock implements Clock {
   }
 
   #nextTime(): number {
-    while (this.#timers.peek() && !this.#timers.peek()!.callback) this.#timers.pop();
-    return this.#timers.peek()?.time ?? Infinity;
+    for (let timer = this.#timers.peek(); timer; timer = this.#timers.peek()) {
+      if (timer.callback) return timer.time;
+      this.#timers.pop();
+    }
+    return Infinity;
   }
 }

@@ -53,7 +53,7 @@ async function readHistory(options: HistoryOptions): Promise<PastGroup[]> {
       adviseNamespace(options),
     );
     groups.push(...page.groups);
-    query.set("continue", page.continue ?? "");
+    if (page.continue) query.set("continue", page.continue);
   } while (page.continue);
   return groups.reverse();
 }

@@ -22,7 +22,7 @@ export function holdCommand(): Command {
     .action((texts: string[], options: HoldOptions) => {
       if (!options.list && options.renew === undefined) return take(texts, options);
       if (texts.length > 0) throw new Error("--list and --renew take no shapes");
-      return options.list ? list(options) : renew(options.renew!, options);
+      return options.renew === undefined ? list(options) : renew(options.renew, options);
     });
 }
 

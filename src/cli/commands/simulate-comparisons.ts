@@ -3,7 +3,7 @@ import type { SelectionFigures } from "../../sim/hub/figures.ts";
 import { compareLicencePolicies } from "../../sim/licences.ts";
 import { count, duration, percent } from "../../sim/report/summary.ts";
 import { compareTwoQueuePolicies } from "../../sim/two-queue.ts";
-import { formatJson, formatTable, printable } from "../format/terminal.ts";
+import { formatJson, formatTable, NONE, printable } from "../format/terminal.ts";
 
 /** Plays one workload under several policies, and gives the text to print. */
 type Comparison = (settings: Settings, seed: number, json: boolean) => Promise<string>;
@@ -44,10 +44,11 @@ function comparison<Figures>(
 }
 
 export function formatSelections(title: string, selections: Record<string, SelectionFigures>): string {
-  const perCluster = Object.keys(Object.values(selections)[0]!.clusters).map((name) => [
+  const names = new Set(Object.values(selections).flatMap(({ clusters }) => Object.keys(clusters)));
+  const perCluster = Array.from(names, (name) => [
     `${name}: jobs, utilization`,
-    ({ clusters }: SelectionFigures) =>
-      `${count(clusters[name]!.jobs)}, ${percent(clusters[name]!.utilization)}`,
+    ({ clusters: { [name]: own } }: SelectionFigures) =>
+      own ? `${count(own.jobs)}, ${percent(own.utilization)}` : NONE,
   ]);
   const table = sideBySide(selections, {
     jobs: ({ jobs }) => count(jobs),

@@ -63,7 +63,9 @@ export async function runSimulation(trace: string | undefined, options: Simulate
     runs.push({ strategy, settings, ...outcome });
   }
 
-  const report: Report = { title, workload, runs };
+  const [first, ...others] = runs;
+  if (!first) throw new Error("there is no strategy to simulate");
+  const report: Report = { title, workload, runs: [first, ...others] };
   console.log(options.json ? formatJson(toJson(report)) : formatReport(report));
   if (options.html) await writeFile(options.html, await renderPage(report));
 }

@@ -30,9 +30,10 @@ export class Callers {
     if (hasHash(secret, this.#adminHash)) return { role: "admin" };
     const { role, name = "" } = holderOf(secret) ?? {};
     const { clusters, tokens } = this.#hub.dispatcher;
-    const hash = (role === "cluster" ? clusters : tokens).get(name)?.secretHash;
+    const token = role === "cluster" ? undefined : tokens.get(name);
+    const hash = (role === "cluster" ? clusters.get(name) : token)?.secretHash;
     if (!hash || !hasHash(secret, hash)) throw new Problem(401, "the hub does not accept this token");
-    return role === "cluster" ? { role, name } : { role: "submitter", token: tokens.get(name)! };
+    return token ? { role: "submitter", token } : { role: "cluster", name };
   }
 
   /** Unique among all three kinds of caller. */

@@ -60,7 +60,8 @@ function namespaceOf({ namespace: asked, manifest }: JobBody, token: TokenRecord
   const written = manifest?.metadata.namespace;
   if (asked && written && asked !== written)
     throw new Problem(400, `the namespace is "${asked}", but the manifest's is "${written}"`);
-  const namespace = asked ?? written ?? (token?.namespaces.length === 1 ? token.namespaces[0]! : "default");
+  const only = token?.namespaces.length === 1 ? token.namespaces[0] : undefined;
+  const namespace = asked ?? written ?? only ?? "default";
   if (token && !token.namespaces.includes(namespace))
     throw new Problem(
       403,

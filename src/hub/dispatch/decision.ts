@@ -1,17 +1,17 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
 import type { Decision, Verdict } from "../schemas.ts";
-import type { Ask, Candidate, Choice } from "../selection/select.ts";
+import type { Candidate, Choice } from "../selection/select.ts";
 
 const REASONS_TO_NAME = 3;
 
-export function decisionOf(ask: Ask, { winner, verdicts }: Choice<Candidate>, now: number): Decision {
+export function decisionOf({ winner, verdicts }: Choice<Candidate>, now: number): Decision {
   return {
     at: new Date(now).toISOString(),
     cluster: winner?.cluster.name ?? null,
     shape: winner?.need?.name ?? null,
     rule: winner ? winner.rule + 1 : null,
-    algorithm: winner ? ask.rules[winner.rule]!.algorithm : null,
+    algorithm: winner?.algorithm ?? null,
     verdicts,
   };
 }

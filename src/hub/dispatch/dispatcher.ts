@@ -97,7 +97,7 @@ export class Dispatcher {
 
   /** Changes nothing. */
   decide(ask: Ask, backoffs?: LiveJob["backoffs"]): Decision {
-    return decisionOf(ask, this.#select(ask, [...this.clusters.values()], backoffs), this.now);
+    return decisionOf(this.#select(ask, [...this.clusters.values()], backoffs), this.now);
   }
 
   /** Offers it to the best cluster, or puts it in the line. */

@@ -55,11 +55,11 @@ export function submit(dispatcher: Dispatcher, submission: Submission, earlier?:
 export function cancel(dispatcher: Dispatcher, record: JobRecord): JobRecord {
   const job = dispatcher.jobs.get(record.id);
   if (!job) return record;
-  if (record.state === "waiting" || record.state === "assigned") {
+  if (record.cluster === null || record.state === "assigned") {
     dispatcher.move(job, { state: "cancelled", cluster: null, shape: null, message: null });
   } else {
     dispatcher.amend(job, { cancelling: true });
-    dispatcher.changes.called.add(record.cluster!);
+    dispatcher.changes.called.add(record.cluster);
   }
   return job.record;
 }

@@ -67,14 +67,15 @@ export class ClusterModel {
     return this.#answersFor(need).never;
   }
 
-  /** When the job would start if it joined the line now. Infinite if permanent bookings are in its way. */
-  start(need: Need, now: number): number {
+  /** When the job would start if it joined the line now. Nothing if permanent bookings are in its way. */
+  start(need: Need, now: number): number | undefined {
     this.#playOut(now);
-    const at = this.#slotFor(this.#answersFor(need), now)?.at ?? Infinity;
+    const slot = this.#slotFor(this.#answersFor(need), now);
+    if (!slot) return undefined;
     // The rest of a line that is too long to play out is taken to move as fast as its head.
     const rest = this.#coming.size / Math.max(1, this.#booked.size);
     const behind = rest > 0 ? now + (this.#lastStart - now) * (1 + rest) : now;
-    return Math.max(at, behind, now);
+    return Math.max(slot.at, behind, now);
   }
 
   /** Counts a job that is on its way, and which the report does not show. */
@@ -110,9 +111,10 @@ export class ClusterModel {
   #slotFor(answers: Answers, now: number): Slot | undefined {
     const { found, never, demand } = answers;
     const outrun = found?.slot && found.slot.at < now && found.from + SECOND < now;
-    if (!found || outrun)
-      answers.found = { from: now, slot: never ? undefined : this.#matcher.earliest(demand, now, Infinity) };
-    return answers.found!.slot;
+    if (found && !outrun) return found.slot;
+    const slot = never ? undefined : this.#matcher.earliest(demand, now, Infinity);
+    answers.found = { from: now, slot };
+    return slot;
   }
 
   #playOut(now: number): void {

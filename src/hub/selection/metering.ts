@@ -95,8 +95,9 @@ export class Rewrite {
       default: {
         const free =
           !READERS.includes(node.op) || (node.op !== "+" && node.args.some(({ op }) => op === "value"));
-        const [left, right] = node.args.map((side) => (free ? [side] : this.#charged("_weigh", side)));
-        put("(", ...left!, ` ${node.op} `, ...right!, ")");
+        const operand = (side: ASTNode) => (free ? [side] : this.#charged("_weigh", side));
+        const [left, right] = node.args;
+        put("(", ...operand(left), ` ${node.op} `, ...operand(right), ")");
       }
     }
   }

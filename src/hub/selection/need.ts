@@ -63,7 +63,9 @@ export class Need {
     return new Demand({
       owner: NOBODY,
       pods,
-      pools: types.map((type) => poolRole(type, units[type]!, Object.fromEntries(requiredOf(type)), false)),
+      pools: Object.entries(units).map(([type, count]) =>
+        poolRole(type, count, Object.fromEntries(requiredOf(type)), false),
+      ),
       durationMs: this.#durationMs,
       assumed: false,
       unlimited: false,

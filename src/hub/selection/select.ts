@@ -27,7 +27,12 @@ export interface Candidate {
 }
 
 export interface Choice<C> {
-  readonly winner?: { readonly cluster: C; readonly need: Need | undefined; readonly rule: number };
+  readonly winner?: {
+    readonly cluster: C;
+    readonly need: Need | undefined;
+    readonly rule: number;
+    readonly algorithm: Rule["algorithm"];
+  };
   readonly verdicts: Verdict[];
 }
 
@@ -37,6 +42,12 @@ interface SelectionContext<C> {
   random(): number;
   /** Why a cluster is not to be given the job at present, if it is not. */
   barred(cluster: C): string | undefined;
+}
+
+/** What one rule makes of one cluster. */
+interface Judged<C extends Candidate> {
+  readonly entry: EligibleCluster<C>;
+  verdict: Verdict;
 }
 
 /** First, which clusters could ever run the job. Then each rule in turn, until one leaves a cluster. */
@@ -52,27 +63,41 @@ export function select<C extends Candidate>(
     const admitted =
       message === undefined ? admit(ask, cluster) : ({ outcome: "unavailable", message } as const);
     if ("outcome" in admitted) verdicts.push({ cluster: cluster.name, ...admitted });
-    else eligible.push(new EligibleCluster(ask, cluster, admitted.need, now));
+    else eligible.push(new EligibleCluster(ask, cluster, admitted, now));
   }
 
-  let judged: Verdict[] = [];
+  let judged: Judged<C>[] = [];
   for (const [index, rule] of ask.rules.entries()) {
-    judged = eligible.map((one) => judge(rule, one));
-    const best = leaders(rule, eligible, judged);
-    if (best.length === 0) continue;
-    const won = best[Math.floor(random() * best.length)]!;
-    for (const i of best) judged[i]!.message = "it tied, and lost the draw";
-    judged[won] = { cluster: judged[won]!.cluster, outcome: "won", value: judged[won]!.value };
-    const { cluster, need } = eligible[won]!;
-    return { winner: { cluster, need, rule: index }, verdicts: [...bestFirst(rule, judged), ...verdicts] };
+    judged = eligible.map((entry) => ({ entry, verdict: judge(rule, entry) }));
+    const best = leaders(rule, judged);
+    // With nobody to choose from, no number is drawn, so that a seed gives the same draws.
+    const won = best.length > 0 ? best[Math.floor(random() * best.length)] : undefined;
+    if (!won) continue;
+    for (const { verdict } of best) verdict.message = "it tied, and lost the draw";
+    const { cluster, need } = won.entry;
+    won.verdict = { cluster: cluster.name, outcome: "won", value: won.verdict.value };
+    const ranked = bestFirst(
+      rule,
+      judged.map(({ verdict }) => verdict),
+    );
+    return {
+      winner: { cluster, need, rule: index, algorithm: rule.algorithm },
+      verdicts: [...ranked, ...verdicts],
+    };
   }
-  return { verdicts: [...judged, ...verdicts] };
+  return { verdicts: [...judged.map(({ verdict }) => verdict), ...verdicts] };
+}
+
+interface Admitted {
+  readonly need: Need | undefined;
+  readonly state: State;
 }
 
 /** What a cluster does not report is not held against it. */
-function admit(ask: Ask, cluster: Candidate): { need: Need | undefined } | Omit<Verdict, "cluster"> {
-  const report = cluster.state?.report;
-  if (report === undefined) return { outcome: "unavailable", message: "it has never reported" };
+function admit(ask: Ask, cluster: Candidate): Admitted | Omit<Verdict, "cluster"> {
+  const { state } = cluster;
+  if (!state) return { outcome: "unavailable", message: "it has never reported" };
+  const { report } = state;
   if (typeof report === "string") return { outcome: "error", message: `its state is faulty: ${report}` };
   const { kinds, namespaces, maxJobs = Infinity } = report;
   if (kinds?.includes(ask.kind) === false)
@@ -82,10 +107,11 @@ function admit(ask: Ask, cluster: Candidate): { need: Need | undefined } | Omit<
 
   const [first] = ask.needs;
   const need = ask.needs.find((need) => !cluster.model?.never(need));
-  if (first && !need) return { outcome: "unfit", message: cluster.model!.never(first) };
+  const misfit = first && !need && cluster.model?.never(first);
+  if (misfit) return { outcome: "unfit", message: misfit };
   if (cluster.assigned >= maxJobs)
     return { outcome: "unavailable", message: `it is at its maxJobs of ${maxJobs}` };
-  return { need };
+  return { need, state };
 }
 
 class EligibleCluster<C extends Candidate> implements Scope, Allowance {
@@ -94,17 +120,19 @@ class EligibleCluster<C extends Candidate> implements Scope, Allowance {
   readonly need: Need | undefined;
   readonly job: CelMap;
   steps: number = MOST.expressionSteps;
+  readonly #state: State;
   readonly #now: number;
 
-  constructor(ask: Ask, cluster: C, need: Need | undefined, now: number) {
+  constructor(ask: Ask, cluster: C, { need, state }: Admitted, now: number) {
     this.cluster = cluster;
     this.need = need;
     this.job = ask.attributes;
+    this.#state = state;
     this.#now = now;
   }
 
   get state(): CelMap {
-    return this.cluster.state!.cel;
+    return this.#state.cel;
   }
 
   get assigned(): number {
@@ -120,7 +148,7 @@ class EligibleCluster<C extends Candidate> implements Scope, Allowance {
     const { model } = this.cluster;
     if (!model?.planned) throw new Error("the cluster reports no plan");
     const start = model.start(this.need, this.#now);
-    if (start === Infinity) throw new Error("the job does not fit beside the cluster's pods that never end");
+    if (start === undefined) throw new Error("the job does not fit beside the cluster's pods that never end");
     return Math.round((start - this.#now) / SECOND);
   }
 }
@@ -135,17 +163,17 @@ function judge({ filter, value: rank }: Rule, eligible: EligibleCluster<Candidat
   return { cluster, outcome: "outranked", value };
 }
 
-/** The indexes of those that only chance can tell apart. */
-function leaders(rule: Rule, eligible: readonly Scope[], judged: Verdict[]): number[] {
-  const lowest = (indexes: number[], cost: (i: number) => number): number[] => {
-    const least = indexes.reduce((min, i) => Math.min(min, cost(i)), Infinity);
-    return indexes.filter((i) => cost(i) === least);
+/** The clusters that only chance can tell apart. */
+function leaders<C extends Candidate>(rule: Rule, judged: readonly Judged<C>[]): Judged<C>[] {
+  const lowest = (some: Judged<C>[], cost: (one: Judged<C>) => number): Judged<C>[] => {
+    const least = some.reduce((min, one) => Math.min(min, cost(one)), Infinity);
+    return some.filter((one) => cost(one) === least);
   };
-  const ranked = [...judged.keys()].filter((i) => judged[i]!.outcome === "outranked");
-  const tied = lowest(ranked, (i) => (judged[i]!.value ?? 0) * (rule.highestWins ? -1 : 1));
+  const ranked = judged.filter(({ verdict }) => verdict.outcome === "outranked");
+  const tied = lowest(ranked, ({ verdict }) => (verdict.value ?? 0) * (rule.highestWins ? -1 : 1));
   if (!rule.balances) return tied;
-  for (const i of tied) judged[i]!.message = "it tied, and has more of the hub's jobs";
-  return lowest(tied, (i) => eligible[i]!.assigned);
+  for (const { verdict } of tied) verdict.message = "it tied, and has more of the hub's jobs";
+  return lowest(tied, ({ entry }) => entry.assigned);
 }
 
 function bestFirst({ highestWins }: Rule, judged: readonly Verdict[]): Verdict[] {

@@ -88,12 +88,14 @@ export async function findJobs(
 
 export async function listJobs(db: Db, { before, limit, ...equal }: JobFilter): Promise<JobRecord[]> {
   const jobs = db.selectFrom("berth_hub.jobs");
-  const rows = await jobs
+  const older =
+    before === undefined
+      ? jobs
+      : jobs.where("sequence", "<", jobs.select("sequence").where("id", "=", before));
+  const rows = await older
     .selectAll()
     .where((is) => is.and(equal))
-    .$if(before !== undefined, (query) =>
-      query.where("sequence", "<", jobs.select("sequence").where("id", "=", before!)),
-    )
+
     .orderBy("sequence", "desc")
     .limit(limit)
     .execute();

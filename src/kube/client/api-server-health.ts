@@ -12,7 +12,7 @@ const PATIENCE_MS = 8 * SECOND;
 export class ApiServerHealth {
   readonly #client: KubeClient;
   readonly #log: Logger;
-  #answeredAt = -Infinity;
+  #answeredAt: number | undefined;
 
   constructor(connection: Connection, log: Logger) {
     // A client of its own, so that the check never waits behind bindings.
@@ -21,7 +21,7 @@ export class ApiServerHealth {
   }
 
   get live(): boolean {
-    return performance.now() - this.#answeredAt < PATIENCE_MS;
+    return this.#answeredAt !== undefined && performance.now() - this.#answeredAt < PATIENCE_MS;
   }
 
   async run(signal: AbortSignal): Promise<void> {

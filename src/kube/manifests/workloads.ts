@@ -111,8 +111,9 @@ export function manifestsIn(text: string): Manifest[] {
 /** None for an object that makes no pods, such as a Service. */
 export function podSetsOf(manifest: Manifest): PodSet[] {
   const { kind } = manifest;
-  if (Object.hasOwn(KINDS, kind))
-    return checked(KINDS[kind]!, manifest, `${kind} ${nameOf(manifest)}`).filter(({ count }) => count > 0);
+  const schema = Object.hasOwn(KINDS, kind) ? KINDS[kind] : undefined;
+  if (schema)
+    return checked(schema, manifest, `${kind} ${nameOf(manifest)}`).filter(({ count }) => count > 0);
   if (!JSON.stringify(manifest.spec ?? {}).includes('"containers":[')) return [];
   throw new Error(
     `cannot tell what pods a ${kind} makes. Write its shape out, or use one of ${Object.keys(KINDS).join(", ")}`,
@@ -126,6 +127,6 @@ export function nameOf({ kind, metadata }: Manifest): string {
 function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
-  const { path, message } = error.issues[0]!;
-  throw new Error([subject, path.join("."), message].filter(Boolean).join(": "));
+  const first = error.issues.slice(0, 1).flatMap(({ path, message }) => [path.join("."), message]);
+  throw new Error([subject, ...first].filter(Boolean).join(": "));
 }

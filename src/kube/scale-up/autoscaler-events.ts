@@ -20,7 +20,7 @@ const FAILURES = [
   "NodeClassNotReady",
 ];
 
-type KubeEvent = Stored<CoreV1Event>;
+type KubeEvent = Stored<CoreV1Event> & { readonly metadata: { creationTimestamp: string } };
 
 interface ParsedEvent {
   /** A pod's UID, or the name of a node group or a NodeClaim. */
@@ -87,7 +87,7 @@ function parseEvent(event: KubeEvent): ParsedEvent | undefined {
   const state = stateOf(reason, message);
   const about = subject.kind === "Pod" ? subject.uid : failedSupply(event);
   if (!source || !state || !about) return undefined;
-  const first = event.firstTimestamp ?? eventTime ?? metadata.creationTimestamp!;
+  const first = event.firstTimestamp ?? eventTime ?? metadata.creationTimestamp;
   const last = event.series?.lastObservedTime ?? event.lastTimestamp ?? first;
   const times = { since: Date.parse(first), updatedAt: Date.parse(last) };
   return {
@@ -115,7 +115,7 @@ function stateOf(reason: string, message: string): ScaleUpState | undefined {
 /** From `pod triggered scale-up: [{gpu 1->3 (max: 8)}]`, or `Pod should schedule on: nodeclaim/gpu-x7k2p`. */
 function suppliesIn(message: string): string[] {
   const named = message.matchAll(/\{([^\s{]+) \d+->\d+|nodeclaim\/([^\s,]+)/g);
-  return Array.from(named, ([, group, claim]) => group ?? claim!);
+  return [...named].flatMap(([, group, claim]) => group ?? claim ?? []);
 }
 
 /** Cluster Autoscaler puts its failures on its status ConfigMap, with the node group only in the text. */

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Logger } from "pino";
-import { groupBy } from "../../core/base/collections.ts";
+import { ensure } from "../../core/base/collections.ts";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { GroupView } from "../../engine/ports/view.ts";
@@ -28,10 +28,17 @@ export interface ProvisioningTerms {
   readonly mostAtOnce: number;
 }
 
+/** A gang's pods of one role. */
+interface PodSet {
+  /** The pod that the set's template is copied from. */
+  readonly sample: Pod;
+  count: number;
+}
+
 /** A group, and those of its pods that more nodes would help. */
 export interface Need {
   readonly group: GroupView;
-  readonly pods: readonly Pod[];
+  readonly pods: readonly [Pod, ...Pod[]];
 }
 
 /** Keeps one ProvisioningRequest for each gang that wants nodes, and none for any other. */
@@ -71,7 +78,7 @@ export class Provisioner {
     const [reports, faults] = [new Map<number, ScaleUpReport>(), new Map<string, ScaleUpReport>()];
     let open = 0;
     for (const { group, pods } of needs) {
-      const roles = [...groupBy(pods, ({ role }) => role.key).values()];
+      const roles = podSetsOf(pods);
       const name = nameOf(group, roles);
       const request = unwanted.get(name);
       if (request) {
@@ -80,7 +87,7 @@ export class Provisioner {
         if (!final || now < report.since + ASK_AGAIN_MS) unwanted.delete(name);
         if (report.state !== "refused" && report.state !== "failed") open++;
       } else if (open < this.#terms.mostAtOnce) {
-        const fault = await this.#ask(name, roles, now);
+        const fault = await this.#ask(name, pods[0], roles, now);
         open++;
         if (!fault) continue;
         faults.set(name, fault);
@@ -98,13 +105,14 @@ export class Provisioner {
   /** Makes the request. If that fails, returns a report that says why. */
   async #ask(
     name: string,
-    roles: readonly (readonly Pod[])[],
+    owner: Pod,
+    roles: readonly PodSet[],
     now: number,
   ): Promise<ScaleUpReport | undefined> {
     const earlier = this.#faults.get(name);
     if (earlier && now < earlier.updatedAt + RETRY_MS) return earlier;
     try {
-      await this.#create(name, roles);
+      await this.#create(name, owner, roles);
       return undefined;
     } catch (error) {
       this.#warn(error);
@@ -114,11 +122,11 @@ export class Provisioner {
     }
   }
 
-  async #create(name: string, roles: readonly (readonly Pod[])[]): Promise<void> {
+  async #create(name: string, owner: Pod, roles: readonly PodSet[]): Promise<void> {
     if (roles.length > MOST_POD_SETS)
       throw new Error(`one takes ${MOST_POD_SETS} kinds of pod, and the gang has ${roles.length}`);
     const { schedulerName, className: provisioningClassName, parameters } = this.#terms;
-    const { namespace, name: podName, uid } = roles[0]![0]!;
+    const { namespace, name: podName, uid } = owner;
     // So that they go with the gang even while Berth is away.
     const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name: podName, uid }];
     const metadata = (name: string): object => ({
@@ -126,13 +134,11 @@ export class Provisioner {
       labels: { [LABEL]: schedulerName },
       ownerReferences,
     });
-    const podSets = roles.map(({ length }, i) => ({
-      podTemplateRef: { name: `${name}-${i}` },
-      count: length,
-    }));
-    for (const [i, [pod]] of roles.entries()) {
-      const template = templateOf(await this.#client.get<KubePod>(podPath(pod!)));
-      const object = { metadata: metadata(podSets[i]!.podTemplateRef.name), template };
+    const templateName = (index: number): string => `${name}-${index}`;
+    const podSets = roles.map(({ count }, i) => ({ podTemplateRef: { name: templateName(i) }, count }));
+    for (const [i, { sample }] of roles.entries()) {
+      const template = templateOf(await this.#client.get<KubePod>(podPath(sample)));
+      const object = { metadata: metadata(templateName(i)), template };
       await this.#client.post(templatesIn(namespace), object).catch(unless(409));
     }
     const spec = { provisioningClassName, parameters, podSets };
@@ -162,9 +168,15 @@ export class Provisioner {
   }
 }
 
+function podSetsOf(pods: readonly Pod[]): PodSet[] {
+  const byRole = new Map<string, PodSet>();
+  for (const pod of pods) ensure(byRole, pod.role.key, () => ({ sample: pod, count: 0 })).count++;
+  return [...byRole.values()];
+}
+
 /** A request cannot be changed, so a gang that needs something else has one of another name. */
-function nameOf({ id }: GroupView, roles: readonly (readonly Pod[])[]): string {
-  const wanted = roles.map((pods) => `${pods.length} ${pods[0]!.role.key}`).sort();
+function nameOf({ id }: GroupView, roles: readonly PodSet[]): string {
+  const wanted = roles.map(({ count, sample }) => `${count} ${sample.role.key}`).sort();
   return `berth-${id}-${createHash("sha256").update(wanted.join()).digest("hex").slice(0, 10)}`;
 }
 

@@ -81,9 +81,8 @@ export class ScaleUpTracker implements ScaleUps {
       const pods = this.#line.waiting(group.id).flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
       pods.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
       // Those beyond its size join later, and must not make it harder to start.
-      return pods.length > 0
-        ? { group, pods: group.state === "queued" ? pods.slice(0, group.size) : pods }
-        : [];
+      const [first, ...rest] = group.state === "queued" ? pods.slice(0, group.size) : pods;
+      return first ? { group, pods: [first, ...rest] } : [];
     });
   }
 
@@ -92,7 +91,7 @@ export class ScaleUpTracker implements ScaleUps {
     const before = this.#reports;
     this.#reports = new Map();
     const changed = new Set<number>();
-    const newInState: Need[] = [];
+    const newInState: [Need, ScaleUpReport][] = [];
     for (const need of needs) {
       const { id } = need.group;
       const uids = need.pods.map(({ uid }) => uid);
@@ -100,19 +99,19 @@ export class ScaleUpTracker implements ScaleUps {
       const report = was && latest?.state === was.state ? { ...latest, since: was.since } : latest;
       if (report) this.#reports.set(id, report);
       if (!isDeepStrictEqual(was, report)) changed.add(id);
-      if (report && report.state !== was?.state) newInState.push(need);
+      if (report && report.state !== was?.state) newInState.push([need, report]);
     }
     // Read again, since groups may have started while requests were written.
     const groups = changed.size > 0 ? this.#line.groups().filter(({ id }) => changed.has(id)) : [];
     if (groups.length > 0) for (const listener of this.#listeners) listener(groups);
-    for (const need of newInState.slice(0, MOST_EVENTS_PER_ROUND)) await this.#announce(need);
+    for (const [need, report] of newInState.slice(0, MOST_EVENTS_PER_ROUND))
+      await this.#announce(need, report);
   }
 
-  async #announce({ group, pods }: Need): Promise<void> {
-    const { state, source, reason, message } = this.#reports.get(group.id)!;
+  async #announce({ group, pods }: Need, { state, source, reason, message }: ScaleUpReport): Promise<void> {
     const kind = EVENTS[state];
     if (!kind) return;
     const text = `Scale-up for group ${group.name}: ${state} (${source}, ${reason}). ${message ?? ""}`.trim();
-    await attempt(postEvent(this.#client, pods[0]!, { ...kind, message: text }));
+    await attempt(postEvent(this.#client, pods[0], { ...kind, message: text }));
   }
 }

@@ -16,8 +16,8 @@ const MOST_PODS_IN_ALL = 50_000;
 /** In milliseconds. */
 export const Duration = z
   .string(`must be ${DURATION_RULE}`)
-  .refine((text) => Boolean(parseDuration(text)), `must be ${DURATION_RULE}`)
-  .transform((text) => parseDuration(text)!);
+  .transform((text) => parseDuration(text))
+  .pipe(z.number(`must be ${DURATION_RULE}`).positive(`must be ${DURATION_RULE}`));
 
 const Quantity = z
   .union([z.string(), z.number()], `must be ${QUANTITY_RULE}`)

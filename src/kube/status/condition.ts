@@ -49,7 +49,10 @@ export function saysMuchTheSame(was: string, is: string, now: number): boolean {
   // The figures are at the odd places.
   return (
     old.length === fresh.length &&
-    old.every((part, i) => part === fresh[i] || (i % 2 === 1 && isNear(part, fresh[i]!)))
+    old.every((part, i) => {
+      const other = fresh[i];
+      return part === other || (i % 2 === 1 && other !== undefined && isNear(part, other));
+    })
   );
 }
 

@@ -26,8 +26,7 @@ export async function settleClaims(
     const outcomes = await Promise.all(pending.map((claim) => attempt(claim.advance())));
     const refusal = outcomes.find(({ result }) => result === "refused");
     if (refusal) return refusal;
-    const failed = pending.find(({ failure }) => failure);
-    if (failed) return refused(failed, failed.failure!);
+    for (const claim of pending) if (claim.failure) return refused(claim, claim.failure);
     pending = pending.filter(({ bound }) => !bound);
     if (!pending[0]) return { result: "done" };
 
@@ -58,8 +57,9 @@ class ClaimBinding {
   readonly #volume: string | undefined;
 
   constructor(client: KubeClient, key: string, node: string, volume: string | undefined) {
-    const [namespace, name] = key.split("/");
-    this.name = name!;
+    const slash = key.indexOf("/");
+    const [namespace, name] = [key.slice(0, slash), key.slice(slash + 1)];
+    this.name = name;
     this.#client = client;
     this.#path = `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${name}`;
     this.#node = node;
@@ -70,8 +70,9 @@ class ClaimBinding {
     const claim = await this.#find<KubeClaim>(this.#path);
     const state = claim && readClaim(claim).state;
     if (state === "bound") this.bound = true;
-    else if (state !== "unbound") this.failure = state === "lost" ? "has lost its volume" : "was deleted";
-    else this.failure = await (this.#volume ? this.#take(claim!, this.#volume) : this.#provision(claim!));
+    else if (!claim || state !== "unbound")
+      this.failure = state === "lost" ? "has lost its volume" : "was deleted";
+    else this.failure = await (this.#volume ? this.#take(claim, this.#volume) : this.#provision(claim));
   }
 
   /** Points the volume at the claim, and leaves the rest to the PersistentVolume controller. */

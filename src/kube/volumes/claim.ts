@@ -12,14 +12,18 @@ export const SELECTED_NODE = "volume.kubernetes.io/selected-node";
 /** Where it is set, it overrides `storageClassName`, on a claim or a volume. */
 export const OLD_CLASS = "volume.beta.kubernetes.io/storage-class";
 
-export interface Claim {
+export type Claim = ClaimState & ClaimFields;
+
+type ClaimState =
+  | { readonly state: "bound"; readonly volume: string }
+  /** A claim's author may name a volume before it is bound. */
+  | { readonly state: "unbound" | "lost" | "terminating"; readonly volume: string | undefined };
+
+interface ClaimFields {
   /** `namespace/name` */
   readonly key: string;
   readonly uid: string;
   readonly controllerUid: string | undefined;
-  readonly state: "unbound" | "bound" | "lost" | "terminating";
-  /** Its author may name one before it is bound. */
-  readonly volume: string | undefined;
   readonly selectedNode: string | undefined;
   readonly className: string;
   readonly attributesClass: string;
@@ -40,8 +44,7 @@ export function readClaim(claim: KubeClaim): Claim {
     key: `${metadata.namespace}/${metadata.name}`,
     uid: metadata.uid,
     controllerUid: metadata.ownerReferences?.find(({ controller }) => controller)?.uid,
-    state: stateOf(claim),
-    volume: spec.volumeName || undefined,
+    ...stateOf(claim),
     selectedNode: metadata.annotations?.[SELECTED_NODE],
     className: metadata.annotations?.[OLD_CLASS] ?? spec.storageClassName ?? "",
     attributesClass: spec.volumeAttributesClassName ?? "",
@@ -58,9 +61,10 @@ export function sizeOf(quantity = "0"): bigint {
   return parseMillis(quantity) ?? 0n;
 }
 
-function stateOf({ metadata, spec, status }: KubeClaim): Claim["state"] {
-  if (metadata.deletionTimestamp) return "terminating";
-  if (status?.phase === "Lost") return "lost";
+function stateOf({ metadata, spec, status }: KubeClaim): ClaimState {
+  const volume = spec?.volumeName || undefined;
+  if (metadata.deletionTimestamp) return { state: "terminating", volume };
+  if (status?.phase === "Lost") return { state: "lost", volume };
   const completed = metadata.annotations?.["pv.kubernetes.io/bind-completed"] !== undefined;
-  return spec?.volumeName && completed ? "bound" : "unbound";
+  return volume && completed ? { state: "bound", volume } : { state: "unbound", volume };
 }

@@ -54,7 +54,8 @@ export function migrationOf(disk: Disk): Migration | undefined {
 
 export function migratedAttachment(disk: Disk): Attachment | undefined {
   const migration = migrationOf(disk);
-  return migration && { driver: migration.driver, id: migration.idOf(disk)! };
+  const id = migration?.idOf(disk);
+  return migration && id !== undefined ? { driver: migration.driver, id } : undefined;
 }
 
 export function driverFor(provisioner: string): string {

@@ -7,9 +7,10 @@ import { VOLUMES } from "./volume.ts";
 export const ATTACH_LIMITS: Source<Stored<V1CSINode>, NodeSpec["attachLimits"]> = {
   path: "/apis/storage.k8s.io/v1/csinodes",
   keep({ spec }) {
-    const limited = spec.drivers?.filter(({ allocatable }) => allocatable?.count !== undefined) ?? [];
-    if (limited.length === 0) return undefined;
-    return Object.fromEntries(limited.map(({ name, allocatable }) => [name, allocatable!.count!]));
+    const limits = (spec.drivers ?? []).flatMap(({ name, allocatable }) =>
+      allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],
+    );
+    return limits.length > 0 ? Object.fromEntries(limits) : undefined;
   },
 };
 

@@ -85,8 +85,12 @@ function needOf({ claim, ephemeral }: Mount, { metadata }: KubePod, lookup: Look
   }
 }
 
-function boundNeed({ key, volume: name, shareable }: Claim, ephemeral: boolean, lookup: Lookup): Need {
-  const volume = lookup.get(VOLUMES, "", name!);
+function boundNeed(
+  { key, volume: name, shareable }: Claim & { state: "bound" },
+  ephemeral: boolean,
+  lookup: Lookup,
+): Need {
+  const volume = lookup.get(VOLUMES, "", name);
   // kube-scheduler does not read the zone labels of an ephemeral volume.
   if (volume) return { reach: ephemeral ? volume.affinity : [...volume.affinity, ...volume.zones] };
   // A new volume can be seen after its claim. Until then the claim stays open, so a starting gang waits for it.

@@ -8,6 +8,7 @@ import {
   type QuantumTaskStatus,
   type QuantumTaskSummary,
 } from "@aws-sdk/client-braket";
+import { ensure } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { sleep } from "../../engine/ports/clock.ts";
 import { TAG_KEY, VARIABLES } from "../layout.ts";
@@ -54,7 +55,7 @@ export class Braket implements Vendor {
   /** A tenth of an account's quota. */
   readonly looksPerSecond = 10;
   readonly #context: Context;
-  readonly #clients = new Map<string, BraketClient>();
+  readonly #clients = new Map<string | undefined, BraketClient>();
   readonly #devices: TtlCache<Device | undefined>;
 
   constructor(context: Context) {
@@ -63,13 +64,13 @@ export class Braket implements Vendor {
   }
 
   async look(arn: string): Promise<TaskStatus> {
-    const client = this.#client(regionOf(arn)!);
+    const client = this.#client(regionOf(arn));
     const command = new GetQuantumTaskCommand({
       quantumTaskArn: arn,
       additionalAttributeNames: ["QueueInfo"],
     });
     const task = await client.send(command, deadline()).catch(failure("GetQuantumTask"));
-    const state = STATES[task.status!];
+    const state = task.status && STATES[task.status];
     if (!state) throw new Fault("outage", "Braket gave a task a status that Berth does not know");
     const resultUri = `s3://${task.outputS3Bucket}/${task.outputS3Directory}/results.json`;
     return { state, resultUri, ...(task.status === "QUEUED" && (await this.#place(client, task))) };
@@ -104,7 +105,7 @@ export class Braket implements Vendor {
     // A figure at its cap stands still however fast the queue moves.
     return {
       position: hours?.open ? place : undefined,
-      depth: text!.startsWith(">") ? undefined : place,
+      depth: text?.startsWith(">") ? undefined : place,
       hours,
     };
   }
@@ -148,11 +149,10 @@ export class Braket implements Vendor {
     return tasks;
   }
 
-  #client(region: string): BraketClient {
+  #client(region: string | undefined): BraketClient {
     // The SDK's own retries would not count against the probe's rate.
     const settings = { region, endpoint: this.#context.variables.BRAKET_ENDPOINT, maxAttempts: 1 };
-    if (!this.#clients.has(region)) this.#clients.set(region, new BraketClient(settings));
-    return this.#clients.get(region)!;
+    return ensure(this.#clients, region, () => new BraketClient(settings));
   }
 }
 

@@ -34,7 +34,7 @@ export function command({ variables }: Context): Vendor {
     if (code !== 0) throw new Fault(KINDS.get(code) ?? "outage", `the probe's command exited with ${code}`);
     const output = Output.safeParse(parseJson(stdout));
     if (!output.success) {
-      const [field] = output.error.issues[0]!.path;
+      const field = output.error.issues[0]?.path[0];
       const what = field === undefined ? "no JSON object" : `a bad ${String(field)}`;
       throw new Fault("outage", `the probe's command printed ${what}`);
     }

@@ -1,3 +1,4 @@
+import { ensure } from "../../core/base/collections.ts";
 import { VARIABLES } from "../layout.ts";
 import type { Variables } from "../settings.ts";
 import { type Context, Fault, type Vendor } from "./vendor.ts";
@@ -63,8 +64,7 @@ export class Directory {
   }
 
   #load(name: Name): Promise<Vendor> {
-    if (!this.#loaded.has(name)) this.#loaded.set(name, VENDORS[name](this.#context));
-    return this.#loaded.get(name)!;
+    return ensure(this.#loaded, name, () => VENDORS[name](this.#context));
   }
 }
 

@@ -55,7 +55,7 @@ function fromQrmi(variables: Variables): Given | undefined {
   const [token, instance, url, iamUrl] = ["IAM_APIKEY", "SERVICE_CRN", "ENDPOINT", "IAM_ENDPOINT"].map(
     (name) => variables[prefix + name],
   );
-  return { token: token!, instance, url, iamUrl };
+  return token === undefined ? undefined : { token, instance, url, iamUrl };
 }
 
 function fromFluence({ IBM_CLOUD_TOKEN: token, IBM_CLOUD_CRN: instance }: Variables): Given | undefined {

@@ -12,6 +12,7 @@ const LOGGED_STDERR = 2000;
 
 const Argument = z.string("must be text; put it in quotes");
 const Script = z.tuple([Argument.min(1)], Argument, "must be a list: the program, then its arguments");
+type Script = z.infer<typeof Script>;
 
 const Feature = z
   .strictObject({
@@ -32,8 +33,12 @@ export const command: Kind = z
   }));
 
 function scripted(feature: z.infer<typeof Feature>, timeoutMs: number): Supply {
-  async function run(step: "availability" | "lease" | "release", lease?: Lease): Promise<string> {
-    const { code, stdout, stderr } = await runProgram(feature[step]!, timeoutMs, {
+  async function run(
+    step: "availability" | "lease" | "release",
+    script: Script,
+    lease?: Lease,
+  ): Promise<string> {
+    const { code, stdout, stderr } = await runProgram(script, timeoutMs, {
       BERTH_FEATURE: feature.name,
       ...(lease && { BERTH_LEASE_ID: lease.id, BERTH_COUNT: `${lease.count}`, BERTH_GROUP: lease.group }),
     });
@@ -44,8 +49,13 @@ function scripted(feature: z.infer<typeof Feature>, timeoutMs: number): Supply {
     throw new Problem(502, `the ${step} script exited with ${code}`, { cause });
   }
 
-  async function ask<T>(step: "availability" | "lease", schema: z.ZodType<T>, lease?: Lease): Promise<T> {
-    const text = await run(step, lease);
+  async function ask<T>(
+    step: "availability" | "lease",
+    script: Script,
+    schema: z.ZodType<T>,
+    lease?: Lease,
+  ): Promise<T> {
+    const text = await run(step, script, lease);
     try {
       return parseReply(schema, text);
     } catch (error) {
@@ -53,16 +63,17 @@ function scripted(feature: z.infer<typeof Feature>, timeoutMs: number): Supply {
     }
   }
 
-  const status = new SharedRun(() => ask("availability", AvailabilityReply));
+  const status = new SharedRun(() => ask("availability", feature.availability, AvailabilityReply));
   const read: Supply["read"] = async (freshness) => {
     const { value, asOf } = await status.get(freshness);
     return { ...value, asOf };
   };
-  if (!feature.lease) return { read, showsWithinMs: feature.checkoutWithin ?? DEFAULT_CHECKOUT_MS };
+  const { lease: take, release: giveBack } = feature;
+  if (!take || !giveBack) return { read, showsWithinMs: feature.checkoutWithin ?? DEFAULT_CHECKOUT_MS };
   return {
     read,
     showsWithinMs: 0,
-    acquire: async (lease) => (await ask("lease", LeaseReply, lease)).attributes,
-    release: async (lease) => void (await run("release", lease)),
+    acquire: async (lease) => (await ask("lease", take, LeaseReply, lease)).attributes,
+    release: async (lease) => void (await run("release", giveBack, lease)),
   };
 }

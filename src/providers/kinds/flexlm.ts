@@ -8,10 +8,13 @@ export const flexlm = licenceServer({ program: "lmutil", subcommand: "lmstat", p
 
 /** Only the totals are read. They include reservations, which the lines of checkouts do not. */
 export function parseLmstat(text: string): Status {
-  const listings = new Map<string, string[]>();
+  const listings = new Map<string, [string, ...string[]]>();
   for (const line of linesOf(text)) {
     const [, feature, rest] = HEADING.exec(line) ?? [];
-    if (feature) listings.set(feature, [...(listings.get(feature) ?? []), rest!]);
+    if (!feature || rest === undefined) continue;
+    const earlier = listings.get(feature);
+    if (earlier) earlier.push(rest);
+    else listings.set(feature, [rest]);
   }
   return {
     features: new Map(Array.from(listings, ([feature, listed]) => [feature, count(listed)])),
@@ -20,12 +23,12 @@ export function parseLmstat(text: string): Status {
 }
 
 /** A server can list a feature twice, so to add listings up would invent seats. */
-function count(listings: readonly string[]): Seats | string {
+function count(listings: readonly [string, ...string[]]): Seats | string {
   const [first, ...others] = listings.flatMap((listing) => {
     const [, total, inUse] = COUNTED.exec(listing) ?? [];
     return total ? [{ total: Number(total), inUse: Number(inUse) }] : [];
   });
-  if (!first) return listings[0]!.replace(/^\((.*)\)$/, "$1") || "its line is cut short";
+  if (!first) return listings[0].replace(/^\((.*)\)$/, "$1") || "its line is cut short";
   const agree = others.every(({ total, inUse }) => total === first.total && inUse === first.inUse);
   return agree ? first : "it is listed twice with different figures; give each server a feature of its own";
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ensure } from "../../core/base/collections.ts";
 import { Problem } from "../../http/problem.ts";
 import { COMMON, DEFAULT_CHECKOUT_MS, Duration, featureList, type Kind, Name } from "../config.ts";
 import { SharedRun } from "../shared-run.ts";
@@ -46,13 +47,14 @@ export function licenceServer(vendor: Vendor): Kind {
       const { stdout, stderr } = await runProgram([program, vendor.subcommand, "-a", "-c", server], timeout);
       return vendor.parse(`${stdout}\n${stderr}`);
     };
-    const runs = new Map(features.map(({ server }) => [server, new SharedRun(() => ask(server))]));
+    const runs = new Map<string, SharedRun<Status>>();
+    const runFor = (server: string) => ensure(runs, server, () => new SharedRun(() => ask(server)));
     const supplies = features.map(({ name, server, feature = name, checkoutWithin }): [string, Supply] => [
       name,
       {
         showsWithinMs: checkoutWithin,
         async read(freshness) {
-          const { value, asOf } = await runs.get(server)!.get(freshness);
+          const { value, asOf } = await runFor(server).get(freshness);
           return { ...seatsOf(value, feature), asOf };
         },
       },

@@ -1,11 +1,10 @@
 import { z } from "zod";
-import { parseDuration } from "../../core/base/duration.ts";
 import type { NodeSpec } from "../../core/model/specs.ts";
 import { Name } from "../../hub/requests.ts";
 import { amountsOf, NodeSet, OwnKeys } from "../../hub/selection/report.ts";
 import { type RuleSpec, Selection } from "../../hub/selection/rules.ts";
-import { DURATION_RULE } from "../../kube/marks/mark-values.ts";
 import { RESOURCE_NAME, RESOURCE_RULE } from "../../kube/objects/quantity.ts";
+import { Duration } from "../../kube/shapes/schema.ts";
 import { nodeOf } from "../job.ts";
 import { MOST } from "../traces/limits.ts";
 
@@ -39,11 +38,7 @@ const Member = z.strictObject({
   name: Name,
   /** For an hour of one unit of what is priced. */
   price: z.number().min(0),
-  reportEvery: z
-    .string(`must be ${DURATION_RULE}`)
-    .refine((text) => parseDuration(text), `must be ${DURATION_RULE}`)
-    .transform((text) => parseDuration(text)!)
-    .prefault("10s"),
+  reportEvery: Duration.prefault("10s"),
   nodes: Nodes,
   state: OwnKeys.default({}),
 });

@@ -31,7 +31,7 @@ export function figuresOf({ sites, results }: FederationRun, priced: string): Se
     usage,
   );
   const clusters = sites.map(({ member: { name, nodes, price }, results }) => {
-    const utilization = new Usage(nodes, results).over(priced, 1, usage.endMs)[0]!;
+    const utilization = new Usage(nodes, results).mean(priced, usage.endMs);
     return { name, jobs: results.length, cost: price * unitHours(results, priced), utilization };
   });
   const utilizations = clusters.map(({ utilization }) => utilization);

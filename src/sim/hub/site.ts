@@ -1,7 +1,7 @@
 import { describeCluster } from "../../agent/describe.ts";
 import type { Settings } from "../../engine/ports/settings.ts";
 import type { Document } from "../../hub/records.ts";
-import type { JobResult } from "../replay.ts";
+import type { JobResult, Stay } from "../replay.ts";
 import { World } from "../world.ts";
 import type { Member } from "./federation.ts";
 
@@ -49,13 +49,16 @@ export class Site {
     const { job, stays } = result;
     this.results.push(result);
     let running = 0;
+    let stay: Stay | undefined;
     const run = this.world.submit(job, ({ node }, what) => {
       if (node === undefined) return;
       const now = this.world.clock.now();
-      if (what === "bound" && running === 0)
-        stays.push({ start: now, end: now, ending: "succeeded", nodes: [] });
+      if (!stay || (what === "bound" && running === 0)) {
+        stay = { start: now, end: now, ending: "succeeded", nodes: [] };
+        stays.push(stay);
+      }
       running += what === "bound" ? 1 : -1;
-      stays.at(-1)!.end = now;
+      stay.end = now;
       if (running === 0 && run.over) this.ended.push(id);
     });
   }

@@ -59,7 +59,7 @@ function headline({ strategy, figures }: Run): Markup {
 }
 
 function controls({ workload, runs }: Report, { resources, nodes, jobs }: ScheduleData): Markup {
-  const { figures } = runs[0]!;
+  const { figures } = runs[0];
   const busiest = resources.find((name) => figures.utilizationByResource[name] === figures.utilization);
   const options = resources.map(
     (name) => html`<option${name === busiest ? " selected" : ""}>${name}</option>`,

@@ -7,8 +7,8 @@ export interface Report {
   /** Names the trace or the scenario. */
   readonly title: string;
   readonly workload: Workload;
-  /** At least one. Their settings differ only in the strategy. */
-  readonly runs: readonly Run[];
+  /** The runs' settings differ only in the strategy. */
+  readonly runs: readonly [Run, ...Run[]];
 }
 
 export interface Run extends Outcome {
@@ -19,6 +19,6 @@ export interface Run extends Outcome {
 /** What `--json` prints: one run's figures, or a list of the same. */
 export function toJson({ workload, runs }: Report): object {
   const leftOut = Object.fromEntries(workload.leftOut);
-  const all = runs.map(({ strategy, figures }) => ({ strategy, ...figures, leftOut }));
-  return all.length === 1 ? all[0]! : { runs: all };
+  const figuresOf = ({ strategy, figures }: Run) => ({ strategy, ...figures, leftOut });
+  return runs.length === 1 ? figuresOf(runs[0]) : { runs: runs.map(figuresOf) };
 }

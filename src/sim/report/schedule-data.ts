@@ -24,7 +24,7 @@ type JobRow = readonly [name: string, submitted: number, shape: number, ...stays
 type StayRow = readonly [waited: number, ran: number, ...spans: number[]];
 
 export function scheduleData({ workload, runs }: Report, endMs: number): ScheduleData {
-  const { resources } = runs[0]!.usage;
+  const { resources } = runs[0].usage;
   const used = new Set<string>();
   for (const { stays } of runs.flatMap(({ results }) => results))
     for (const { nodes } of stays) for (const node of nodes) used.add(node);

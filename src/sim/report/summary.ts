@@ -34,7 +34,7 @@ export function summarize(report: Report): Summary {
 }
 
 function settingOf({ workload: { jobs, nodes }, runs }: Report): string {
-  const { settings } = runs[0]!;
+  const { settings } = runs[0];
   return [
     `${counted(jobs.length, "job")} on ${counted(nodes.length, "node")}`,
     ...(settings.policy.shortestFirst ? ["backfilling the shortest first"] : []),
@@ -43,7 +43,7 @@ function settingOf({ workload: { jobs, nodes }, runs }: Report): string {
 }
 
 function sectionsOf({ runs }: Report): Section[] {
-  const { usage, settings } = runs[0]!;
+  const { usage, settings } = runs[0];
   const section = (title: string, measures: Measure<Figures>[]): Section => ({
     title,
     rows: measures.map(([label, cell]) => [label, ...runs.map(({ figures }) => cell(figures))]),
@@ -106,7 +106,7 @@ function notesOf({ workload, runs }: Report): string[] {
   );
   // The same jobs are usually stuck under every strategy, which is said once.
   notes.push(...new Set(runs.flatMap(neverStarted)));
-  if (runs[0]!.settings.forecastDepth === 0)
+  if (runs[0].settings.forecastDepth === 0)
     notes.push(
       "Only reserved starts were measured. --forecasts adds the estimates for the jobs behind them.",
     );

@@ -34,7 +34,7 @@ export function readSwf(lines: readonly string[], processors?: number): Workload
   const machine = processors ?? machineSize(lines);
   const list = new JobList();
   for (const [index, line] of lines.entries()) {
-    const text = line.split(";", 1)[0]!.trim();
+    const text = line.replace(/;.*/s, "").trim();
     if (text === "") continue;
     const field = fieldsOf(text, index + 1);
     const submitAt = field("submit time", SECONDS);
@@ -74,8 +74,10 @@ function fieldsOf(text: string, line: number) {
 function machineSize(lines: readonly string[]): number {
   for (const key of ["MaxProcs", "MaxNodes"]) {
     const header = new RegExp(String.raw`^\s*;\s*${key}\s*:\s*(?!-1)(\S+)`, "i");
-    const index = lines.findIndex((line) => header.test(line));
-    if (index >= 0) return readValue(index + 1, key, header.exec(lines[index]!)![1]!, whole(1, MOST.nodes));
+    for (const [index, line] of lines.entries()) {
+      const size = header.exec(line)?.[1];
+      if (size !== undefined) return readValue(index + 1, key, size, whole(1, MOST.nodes));
+    }
   }
   throw new Error('no header such as "; MaxProcs: 128" gives the size of the machine. Pass --processors N');
 }

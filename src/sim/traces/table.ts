@@ -70,7 +70,8 @@ export class Table {
     if (missing.length > 0) throw this.lacks(missing.join(" or "));
     // It could pass for a node or a job as large as all the rest.
     const last = this.#body.at(-1);
-    if (last && TOTALS.test(last.cells[0]!)) throw new Error(`line ${last.line}: remove this row of totals`);
+    if (last?.cells[0] && TOTALS.test(last.cells[0]))
+      throw new Error(`line ${last.line}: remove this row of totals`);
     const width = this.#header.cells.findLastIndex(Boolean) + 1;
     for (const { line, cells } of this.#body) {
       if (cells.length < width || cells.slice(width).some(Boolean))
@@ -96,7 +97,8 @@ export class Table {
 
   #cell(line: number, cells: readonly string[], column: string): string {
     this.#read.add(column);
-    const text = cells[this.#indexes.get(keyOf(column)) ?? -1] ?? "";
+    const index = this.#indexes.get(keyOf(column));
+    const text = (index === undefined ? undefined : cells[index]) ?? "";
     // Semicolons come from locales that write fifteen thousand as 15.000.
     if (this.#delimiter === ";" && /^[1-9]\d{0,2}\.\d{3}$/.test(text)) {
       const choices = `${text.replace(".", "")} or ${text}0`;
