@@ -1,9 +1,16 @@
 import { defineConfig } from "vitest/config";
 
 /** The files that `npm test` runs on a real control plane. The others there take too long for every change. */
-const CLUSTER_SAMPLE = ["capacity", "dialects", "jobs", "pools", "status", "volumes", "webhook"].map(
-  (name) => `test/cluster/${name}.test.ts`,
-);
+const CLUSTER_SAMPLE = [
+  "capacity",
+  "dialects",
+  "jobs",
+  "pools",
+  "status",
+  "volumes",
+  "webhook",
+  "workloads",
+].map((name) => `test/cluster/${name}.test.ts`);
 const CLUSTER = [
   "test/cluster/**/*.test.ts",
   "test/hub/end-to-end.test.ts",

@@ -22,8 +22,8 @@ const CLUSTER_SCOPED = /^(PriorityClass|RuntimeClass|CustomResourceDefinition|(V
  * A control plane with a stand-in kubelet for the tests of this file, emptied of nodes, Jobs and pods after each.
  * @param shared starts one Berth for all of them, as `site.berth`
  */
-export function useSite(shared?: BerthOptions): Site {
-  const site = useLastingSite(shared);
+export function useSite(shared?: BerthOptions, moreControllers: string[] = []): Site {
+  const site = useLastingSite(shared, moreControllers);
   let ran = false;
   beforeEach(() => {
     ran = true;

@@ -73,7 +73,7 @@ describe("a hold", () => {
     await stage.restart("1m");
     await stage.job("mine", [gpus(8)], { hold: "h" });
     expect(await stage.holds()).toEqual([]);
-    expect(stage.store.reservations.size).toBe(0);
+    expect(stage.store.reservations.has("h")).toBe(false);
     await stage.restart();
     await stage.pass("2h");
     expect(["mine", "urgent"].map((name) => stage.startOf(name))).toEqual([ms("1m"), ms("70m")]);

@@ -4,6 +4,7 @@ import { STRATEGIES } from "../../core/queue/strategy.ts";
 import { type Job, JobRun, nodeOf, roleOf, shapeOf } from "../../sim/job.ts";
 import { World } from "../../sim/world.ts";
 import { DEFAULT_SETTINGS } from "../ports/settings.ts";
+import { Scheduler } from "../scheduler.ts";
 
 export const GPU = "nvidia.com/gpu";
 export const ms = (text) => parseDuration(text);
@@ -23,7 +24,10 @@ type JobOptions = Partial<Job> & { runs?: string; limit?: string; stops?: string
 export class Stage extends World {
   /** Everything that happened to pods, as `{at, what, pod, node}`. */
   readonly log = [];
-  readonly #latest = new Map();
+  /** The groups that are over, in the order in which Berth said so. */
+  readonly ended = [];
+  readonly history = [];
+  readonly #settings;
   #uids = 0;
 
   constructor(
@@ -43,11 +47,18 @@ export class Stage extends World {
       nodePolicy: NODE_POLICIES[nodePolicy],
       shortestFirst,
     };
-    super(cluster, { ...DEFAULT_SETTINGS, policy, layout: { levels, scope }, ...rest });
-    this.scheduler.subscribe(({ groups }) => {
-      for (const group of groups) if (group.endedAt !== undefined) this.#latest.set(group.name, group);
-    });
+    const settings = { ...DEFAULT_SETTINGS, policy, layout: { levels, scope }, ...rest };
+    super(cluster, settings);
+    this.#settings = settings;
+    this.#listen();
     this.start();
+  }
+
+  #listen() {
+    this.scheduler.subscribe(({ groups, history }) => {
+      this.ended.push(...groups.filter(({ endedAt }) => endedAt !== undefined));
+      this.history.push(...history);
+    });
   }
 
   /** A job whose pods are not made yet. */
@@ -125,8 +136,11 @@ export class Stage extends World {
     return this.run(this.clock.now() + ms(duration));
   }
 
+  /** In a new process, which knows only what was stored. */
   async restart(downFor = "0s") {
     this.crash();
+    this.scheduler = new Scheduler(this.#settings);
+    this.#listen();
     await this.pass(downFor);
     this.start();
     await this.pass();
@@ -135,7 +149,15 @@ export class Stage extends World {
   /** The newest live group of that name, or else the last to end. */
   group(name) {
     const live = this.scheduler.groups().filter((group) => group.name === name);
-    return live.sort((a, b) => b.id - a.id)[0] ?? this.#latest.get(name);
+    return live.sort((a, b) => b.id - a.id)[0] ?? this.ended.findLast((group) => group.name === name);
+  }
+
+  /** The live groups of that name, oldest first. */
+  runs(name) {
+    return this.scheduler
+      .groups()
+      .filter((group) => group.name === name)
+      .sort((a, b) => a.id - b.id);
   }
 
   /** The nodes of a job's live, bound pods, sorted. */

@@ -34,15 +34,14 @@ test.each([false, true])("the group last put on top goes first (fair share: %s)"
 
 test("a suspended queue starts nothing and gives no hold, until it is resumed", async () => {
   const { stage } = await lineOf(["running", "a"]);
-  const { steering } = stage.scheduler;
-  await stage.answer(steering.suspendQueue("s", "ops"));
+  await stage.answer(stage.scheduler.steering.suspendQueue("s", "ops"));
   await stage.restart("10m");
   const one = [shape("one", [gpus(1)])];
   expect(await stage.query(one)).toMatchObject([
     { fits: "later", message: "The queue was suspended by ops." },
   ]);
   expect(await stage.hold("h", one)).toMatchObject({ denied: "room" });
-  await stage.answer(steering.lift("s", "ops"));
+  await stage.answer(stage.scheduler.steering.lift("s", "ops"));
   expect(stage.startOf("a")).toBe(ms("10m"));
 });
 
