@@ -39,11 +39,13 @@ export function requireReady(queue: Queue): void {
 }
 
 export async function fromArchive<T>(
-  { archive }: Sources,
+  { archive, queue }: Sources,
   read: (archive: Archive) => Promise<T>,
 ): Promise<T> {
   const open = archive();
   if (!open) throw new Problem(503, "Berth is waiting for its database");
+  // A group that has just ended has left the queue, and is not in the archive until its cycle commits.
+  await queue.committed();
   return read(open).catch((cause) => {
     throw new Problem(503, "Berth cannot read its database", { cause });
   });

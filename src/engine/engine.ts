@@ -56,6 +56,8 @@ const FAULT_RETRY_MS = 10 * SECOND;
 export class Engine {
   readonly state: State;
   readonly executor: Executor;
+  /** The latest cycle. */
+  cycle = Promise.resolve();
   readonly #around: Surroundings;
   readonly #inbox: Inbox<ClusterEvent | Event>;
   readonly #forecaster: Forecaster;
@@ -91,7 +93,8 @@ export class Engine {
     while (true) {
       await this.#inbox.wait(this.#nextCycleAt());
       if (signal.aborted) return;
-      await this.#cycle();
+      this.cycle = this.#cycle();
+      await this.cycle;
     }
   }
 

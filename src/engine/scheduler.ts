@@ -154,6 +154,10 @@ export class Scheduler implements Queue {
     return state && group ? waitingPodsOf(group, state.now) : [];
   }
 
+  async committed(): Promise<void> {
+    await this.#ready?.engine.cycle.catch(() => {});
+  }
+
   subscribe(listener: (update: Update) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

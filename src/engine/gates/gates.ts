@@ -103,8 +103,13 @@ function backingOff({ group: { attempt, facts } }: Candidate, { now }: Surroundi
   return { ...waitFor("BackingOff", message), opensAt: backoff.retryAt };
 }
 
-function noProducer({ due }: Candidate): Gate | undefined {
+function noProducer({ group, members, due }: Candidate, { now }: Surroundings): Gate | undefined {
   if (due.role !== "producer" || due.waiting.length > 0) return undefined;
+  // A pod that the webhook never saw has no role for that very reason.
+  for (const member of members) {
+    const gate = podGateOf(group, member, now);
+    if (gate) return ofPod(member, gate);
+  }
   const advice = "That takes berth.dev/role: producer, or completion index 0.";
   return waitFor("WaitingForPods", `None of its pods can be the producer. ${advice}`);
 }
@@ -116,9 +121,13 @@ function podsNotReady({ group, due, later }: Candidate, { now }: Surroundings): 
     const [first] = gated;
     const needed = group.attempt && role === "gang" ? 1 : missing;
     const gate = first && waiting.length - gated.length < needed && podGateOf(group, first, now);
-    if (gate) return group.lone ? gate : { ...gate, message: `Pod ${first.pod.name}: ${gate.message}` };
+    if (gate) return group.lone ? gate : ofPod(first, gate);
   }
   return undefined;
+}
+
+function ofPod({ pod }: Member, gate: Gate): Gate {
+  return { ...gate, message: `Pod ${pod.name}: ${gate.message}` };
 }
 
 function holdNotBegun({ group, terms, due }: Candidate, { reservations }: Surroundings): Gate | undefined {

@@ -110,6 +110,8 @@ export interface Queue {
   push(pool: string, report: PoolReport): boolean;
   /** Answers once what follows from the report is committed: with nothing if the pod has no probe or is unknown. */
   report(podUid: string, report: ProbeReport): Promise<ProbeReply | undefined>;
+  /** Resolves once the cycle under way, if any, has been committed or has failed. */
+  committed(): Promise<void>;
   /** Returns the way to unsubscribe. */
   subscribe(listener: (update: Update) => void): () => void;
 }
