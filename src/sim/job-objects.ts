@@ -1,4 +1,7 @@
+import { ensure } from "../core/base/collections.ts";
 import type { Labels } from "../core/model/labels.ts";
+import type { Role } from "../core/model/specs.ts";
+import { makeRole } from "../core/model/specs.ts";
 import type { ClusterPod, Marks, SharedMarks, Workload } from "../engine/ports/cluster.ts";
 import type { Job } from "./job-spec.ts";
 import type { JobStatus } from "./job-status.ts";
@@ -12,11 +15,13 @@ export class JobObjects {
   readonly #uid: string;
   readonly #key: string;
   readonly #marks: Marks;
+  readonly #roles: readonly Role[];
   #made = 0;
 
   constructor(job: Job, uid: string) {
     this.#job = job;
     this.#uid = uid;
+    this.#roles = job.stopMs ? withGrace(job.pods, job.stopMs) : job.pods;
     this.#key = `Job/${job.name}`;
     this.#marks = {
       group: job.group ?? job.name,
@@ -49,8 +54,8 @@ export class JobObjects {
   }
 
   pod(index: number, now: number): ClusterPod {
-    const { name, namespace, pods, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
-    const role = pods[index % pods.length];
+    const { name, namespace, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
+    const role = this.#roles[index % this.#roles.length];
     if (!role) throw new Error(`the job ${name} has no pods`);
     return {
       uid: `${this.#uid}-${this.#made++}`,
@@ -84,4 +89,11 @@ export class JobObjects {
 /** As the webhook leaves a pod of an Indexed Job. */
 function admitted(terms: NonNullable<Job["shared"]>, index: number): SharedMarks {
   return { ...terms, index, gated: true, probed: terms.role ? terms.role === "producer" : index === 0 };
+}
+
+function withGrace(roles: readonly Role[], graceMs: number): Role[] {
+  const made = new Map<string, Role>();
+  return roles.map(({ key, nodeRulesKey, ...spec }) =>
+    ensure(made, key, () => makeRole({ ...spec, graceMs })),
+  );
 }

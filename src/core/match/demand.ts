@@ -3,7 +3,8 @@ import { groupBy } from "../base/collections.ts";
 import type { Note } from "../base/memo.ts";
 import { type Amounts, sumAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
-import { makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
+import type { Lifetime } from "../model/specs.ts";
+import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
 import type { Assignment, Booking, Cause, Entry, Node, Owner } from "../timeline/booking.ts";
 import type { Refusal, Verdict } from "./verdict.ts";
 
@@ -26,7 +27,7 @@ export interface DemandSpec {
   readonly durationMs: number;
   /** The duration is assumed or predicted, not a limit. */
   readonly assumed: boolean;
-  /** They state no limit, so they keep clear of every reservation, however far off. */
+  /** They state no limit, so they keep clear of every reservation that is guarded, however far off. */
   readonly unlimited: boolean;
   /** Though unlimited, they are gone after this long. */
   readonly longestMs?: number;
@@ -52,9 +53,9 @@ export interface DemandSpec {
 }
 
 /** Units of one pool are matched and booked like one more pod, whose only nodes are the pools of that type. */
-export function poolRole(type: string, units: number, attributes: Labels, perpetual: boolean): Role {
+export function poolRole(type: string, units: number, attributes: Labels, lifetime: Lifetime): Role {
   const nodeRules = { pool: type, required: [[{ labels: selectorFor(attributes) }]] };
-  return makeRole({ requests: { [`berth.dev/${type}`]: units }, perpetual, nodeRules });
+  return makeRole({ requests: { [`berth.dev/${type}`]: units }, ...lifetime, nodeRules });
 }
 
 export function poolPod(role: Role): Pod {
@@ -71,6 +72,8 @@ export class Demand {
   /** It has bans, or some pod has volumes or rules about other pods. */
   readonly hasPodRules: boolean;
 
+  /** The longest that any of its pods may take to stop. */
+  readonly graceMs: number;
   /** It has started or left the line, perhaps in the middle of a pass. */
   forgotten = false;
   /** It was within its tenant's guarantee when the planner last looked. */
@@ -96,6 +99,7 @@ export class Demand {
       role: pods[0].role,
       pods,
     }));
+    this.graceMs = lifetimeOf(this.roles).graceMs ?? 0;
     this.hasPodRules =
       Boolean(spec.banned?.length) ||
       spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
@@ -143,13 +147,19 @@ export class Demand {
 
   /** Started at `start`, the pods must not be in the way of any reservation that begins before this. */
   clearUntil(start: number): number {
-    const { unlimited, longestMs = Infinity, endsAt, durationMs } = this.spec;
-    return unlimited ? start + longestMs : (endsAt ?? start + durationMs);
+    const { unlimited, longestMs = Infinity } = this.spec;
+    return unlimited ? start + longestMs : this.#plannedEnd(start, this.graceMs);
   }
 
   booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number, cause?: Cause): Entry {
-    const { owner, unlimited, assumed, endsAt, durationMs } = this.spec;
-    const end = unlimited && pod.role.perpetual ? Infinity : (endsAt ?? start + durationMs);
-    return { kind, cause, pod, node, volumes, owner, start, end, assumed, leaving: false };
+    const { owner, unlimited, assumed } = this.spec;
+    const end = unlimited && pod.role.perpetual ? Infinity : this.#plannedEnd(start, pod.role.graceMs);
+    return { kind, cause, pod, node, volumes, owner, start, end, assumed, unlimited, leaving: false };
+  }
+
+  /** A pod that runs to its limit keeps its room while it stops. */
+  #plannedEnd(start: number, graceMs = 0): number {
+    const { assumed, endsAt, durationMs } = this.spec;
+    return (endsAt ?? start + durationMs) + (assumed ? 0 : graceMs);
   }
 }

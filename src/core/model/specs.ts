@@ -53,11 +53,27 @@ export interface Role extends RoleSpec {
   readonly nodeRulesKey: string;
 }
 
-export interface RoleSpec {
+/** How a role's pods end. */
+export interface Lifetime {
+  /** It is a service, which does not end by itself. */
+  readonly perpetual: boolean;
+  /** How long it may take to stop, once it is told to. */
+  readonly graceMs?: number;
+}
+
+/** The lifetime of what lasts as long as the last of these pods does. */
+export function lifetimeOf(pods: readonly { readonly role: Lifetime }[]): Lifetime {
+  let [perpetual, graceMs] = [false, 0];
+  for (const { role } of pods) {
+    perpetual ||= role.perpetual;
+    graceMs = Math.max(graceMs, role.graceMs ?? 0);
+  }
+  return { perpetual, graceMs };
+}
+
+export interface RoleSpec extends Lifetime {
   /** A real pod's includes one of `pods`. */
   readonly requests: Amounts;
-  /** Restarts for ever, so it does not end by itself. */
-  readonly perpetual: boolean;
   readonly nodeRules: NodeRules;
   readonly podRules?: PodRules;
 }

@@ -42,8 +42,9 @@ export class Preemption {
     if (!outranks) return undefined;
     const room = this.#timeline.room(
       `without victims below ${ceiling}${reclaims ? " or preemptible" : ""}`,
-      ({ owner, leaving }) =>
-        !leaving && !(owner.evictable && owner.priority < ceiling) && !(reclaims && owner.preemptible),
+      ({ owner, leaving, stuck }) =>
+        stuck !== undefined ||
+        !(leaving || (owner.evictable && owner.priority < ceiling) || (reclaims && owner.preemptible)),
     );
     return this.#matcher.shortage(demand, room) ? undefined : { room, reclaims };
   }

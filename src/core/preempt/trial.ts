@@ -2,6 +2,7 @@ import { groupBy } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
+import { isVacating } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewWithout } from "../timeline/view.ts";
@@ -33,12 +34,13 @@ export class Trial {
     this.#now = now;
     this.#room = room;
     this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))];
-    const staying = timeline.room("staying", (booking) => !booking.leaving);
+    const staying = timeline.room("staying", (booking) => !isVacating(booking));
     this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
   }
 
   view(victims: ReadonlySet<Owner>): View {
-    const gone = (booking: Booking): boolean => booking.leaving || victims.has(booking.owner);
+    const gone = (booking: Booking): boolean =>
+      !booking.stuck && (booking.leaving || victims.has(booking.owner));
     return viewWithout(this.#now, this.#demand.clearUntil(this.#now), gone);
   }
 

@@ -12,6 +12,7 @@ import {
   FIRM,
   GRACE_MS,
   isFirmlyBooked,
+  isVacating,
   type Owner,
   type Placement,
   type Standing,
@@ -167,7 +168,9 @@ export class Pass {
     const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
     const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
     const barred =
-      borrows && lent.kind === "fit" && lent.placement.some(({ node }) => isFirmlyBooked(node, until));
+      borrows &&
+      lent.kind === "fit" &&
+      lent.placement.some(({ node }) => isFirmlyBooked(node, this.now, until));
     return barred ? match : lent;
   }
 
@@ -228,10 +231,11 @@ export class Pass {
 
   #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
     const now = this.now;
-    let at = victims.length > 0 ? now + GRACE_MS : now;
-    for (const { node } of placement) {
-      for (const { leaving, end } of node.bookings) if (leaving) at = Math.max(at, end);
-    }
+    let at = now;
+    for (const { bookings } of victims)
+      for (const { pod } of bookings) at = Math.max(at, now + (pod.role.graceMs ?? GRACE_MS));
+    for (const { node } of placement)
+      for (const booking of node.bookings) if (isVacating(booking)) at = Math.max(at, booking.end);
     this.#parts.promises.make("preemption", demand, { at: now, placement });
     if (victims.length > 0) this.#onRoomFreed();
     this.#blocked ||= !this.#parts.strategy.backfills;

@@ -1,3 +1,4 @@
+import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
 import { labelOf } from "../model/labels.ts";
 import type { NodeSpec, Pod } from "../model/specs.ts";
@@ -22,6 +23,8 @@ export class Node {
   devices = 0;
   readonly bookings = new Set<Booking>();
   reservations = 0;
+  /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
+  irregular = 0;
   readonly name: string;
   /** Its index in the flat arrays. */
   readonly slot: number;
@@ -70,8 +73,14 @@ export interface Booking extends Assignment {
   readonly end: number;
   /** The end rests on an assumed or predicted run time, not on a limit. */
   readonly assumed: boolean;
+  /** Nothing bounds its real end. */
+  readonly unlimited?: boolean;
   /** Its pod is being ended, so there is no point in evicting it. */
   readonly leaving: boolean;
+  /** Set if its pod should have gone, and has not. It is stuck `long` once it has outlasted a guess at that too. */
+  readonly stuck?: "briefly" | "long";
+  /** Pods with no limit that start before this time may take the room of this reservation. */
+  readonly guardedFrom?: number;
 }
 
 /** What it takes to make a booking. */
@@ -86,16 +95,36 @@ export function isPlanned({ kind, cause }: Booking): boolean {
   return kind === "reservation" || cause === "preemption";
 }
 
-/** How long a pod is expected to take to stop, when nothing better is known: Kubernetes' default. */
+/** Whether it is in somebody's way depends on more than its start and its end. */
+export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean {
+  return kind === "reservation" ? guardedFrom !== undefined : unlimited === true;
+}
+
+/** Its room is about to be free, with nothing more done about it. */
+export function isVacating({ leaving, stuck }: Booking): boolean {
+  return leaving && !stuck;
+}
+
+/** Whether it is in the way of pods that are there from `from` to `until`, which is infinite if they have no limit. */
+export function overlaps({ start, end, guardedFrom }: Booking, from: number, until: number): boolean {
+  if (until === Infinity && guardedFrom !== undefined && from < guardedFrom) return false;
+  return end > from && (start < until || start <= from);
+}
+
+/** Kubernetes' default grace period. */
 export const GRACE_MS = 30_000;
+
+/** A hold or a maintenance keeps out pods with no limit from this long before it begins. */
+export const NOTICE_MS = DAY;
 
 /** The priority of a hold or a maintenance. What is reserved for one is never lent, and never withdrawn. */
 export const FIRM = Infinity;
 
-/** A maintenance or an advance hold is to begin on the node before that time. */
-export function isFirmlyBooked({ reservations, bookings }: Node, before: number): boolean {
-  for (const { kind, owner, start } of reservations > 0 ? bookings : []) {
-    if (kind === "reservation" && owner.priority === FIRM && start < before) return true;
+/** A maintenance or an advance hold is to begin on the node, and in the way of pods that are there for that time. */
+export function isFirmlyBooked({ reservations, bookings }: Node, from: number, until: number): boolean {
+  for (const booking of reservations > 0 ? bookings : []) {
+    if (booking.kind === "reservation" && booking.owner.priority === FIRM && overlaps(booking, from, until))
+      return true;
   }
   return false;
 }

@@ -1,9 +1,19 @@
 import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
 import type { NodeSpec } from "../model/specs.ts";
-import { type Booking, type Entry, FIRM, isPlanned, type Node, type Owner } from "./booking.ts";
+import {
+  type Booking,
+  type Entry,
+  FIRM,
+  isIrregular,
+  isPlanned,
+  type Node,
+  type Owner,
+  overlaps,
+} from "./booking.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
+import { leastFree, leastSpare } from "./least-free.ts";
 import { Neighbours } from "./neighbours.ts";
 import type { NodeFilter } from "./node-filter.ts";
 import { Room } from "./room.ts";
@@ -31,6 +41,8 @@ export class Timeline {
   readonly borrowers = new Set<Owner>();
   /** The optional pods that have room, by their gang. */
   readonly optional = new SetMap<Owner, Owner>();
+  /** Allocations that should have gone, and have not. */
+  readonly stuck = new Set<Booking>();
   /** Rises with every change that lasts. */
   revision = 0;
   readonly #filters = new Cache<NodeFilter>();
@@ -62,9 +74,24 @@ export class Timeline {
     this.revision++;
   }
 
-  book({ kind, cause, pod, node, volumes, owner, start, end, assumed, leaving }: Entry): Booking {
-    const needs = this.graph.needs(pod.role);
-    const booking = { kind, cause, pod, node, needs, volumes, owner, start, end, assumed, leaving };
+  book(entry: Entry): Booking {
+    // Field by field, so that all bookings have one hidden class.
+    const booking: Booking = {
+      kind: entry.kind,
+      cause: entry.cause,
+      pod: entry.pod,
+      node: entry.node,
+      needs: this.graph.needs(entry.pod.role),
+      volumes: entry.volumes,
+      owner: entry.owner,
+      start: entry.start,
+      end: entry.end,
+      assumed: entry.assumed,
+      unlimited: entry.unlimited,
+      leaving: entry.leaving,
+      stuck: entry.stuck,
+      guardedFrom: entry.guardedFrom,
+    };
     this.#enter(booking);
     return booking;
   }
@@ -132,7 +159,19 @@ export class Timeline {
 
   /** The least that is free at `from`, or at any later time before `to`, if all goes as planned. */
   free(node: Node, resource: number, from: number, to: number): number {
+    if (to === Infinity && node.irregular > 0 && node.reservations > 0)
+      return leastFree(node, resource, from, (booking) => this.#isInTheWay(booking, from, to));
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
+  }
+
+  /** The same from now on, if the pods with no limit do not end. Taking more could cost a reservation its start. */
+  spare(node: Node, resource: number, now: number, to: number): number {
+    if (node.irregular === 0) return this.free(node, resource, now, to);
+    return leastSpare(node, resource, now, (booking) => this.#isInTheWay(booking, now, to));
+  }
+
+  #isInTheWay(booking: Booking, from: number, to: number): boolean {
+    return overlaps(booking, from, to) && !this.isBorrowed(booking);
   }
 
   /** Allocations that are still there though their planned end has come. */
@@ -173,6 +212,7 @@ export class Timeline {
     node.bookings.add(booking);
     this.endings.add(booking);
     this.neighbours.add(booking);
+    if (booking.stuck) this.stuck.add(booking);
     this.#charge(booking, 1);
     if (isPlanned(booking) || owner.bookings.add(booking).size > 1) return;
     if (owner.evictable) this.evictable.add(owner.priority, owner);
@@ -186,6 +226,7 @@ export class Timeline {
       throw new Error(`${booking.pod.name} has no such booking on ${node.name}`);
     this.endings.delete(booking);
     this.neighbours.delete(booking);
+    if (booking.stuck) this.stuck.delete(booking);
     this.#charge(booking, -1);
     if (!owner.bookings.delete(booking) || owner.bookings.size > 0) return;
     this.evictable.delete(owner.priority, owner);
@@ -197,6 +238,7 @@ export class Timeline {
   #charge(booking: Booking, sign: 1 | -1): void {
     this.revision++;
     this.#plot(booking, sign);
+    if (isIrregular(booking)) booking.node.irregular += sign;
     booking.owner.account?.charge(booking, sign);
     if (booking.kind === "reservation") {
       const { node } = booking;

@@ -1,5 +1,6 @@
 import type { Booking, Node } from "./booking.ts";
-import { isPlanned } from "./booking.ts";
+import { isPlanned, overlaps } from "./booking.ts";
+import { leastSpare } from "./least-free.ts";
 import type { Room } from "./room.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -21,7 +22,7 @@ export function viewNow(timeline: Timeline, now: number, until: number): View {
     free(node, resource) {
       const free = timeline.present.free(node, resource);
       if (node.reservations === 0 || until <= now) return free;
-      return Math.min(free, timeline.free(node, resource, now, until));
+      return Math.min(free, timeline.spare(node, resource, now, until));
     },
     meets: (booking) => booking.kind !== "reservation" || (until > now && overlaps(booking, now, until)),
     finds: (booking) => booking.kind === "allocation",
@@ -54,31 +55,10 @@ export function viewOf(room: Room): View {
 export function viewWithout(now: number, until: number, gone: (booking: Booking) => boolean): View {
   const meets = (booking: Booking): boolean =>
     booking.kind === "reservation" ? overlaps(booking, now, until) : !gone(booking);
-  const bookedAt = (node: Node, resource: number, time: number): number => {
-    let sum = 0;
-    for (const booking of node.bookings) {
-      if (booking.end <= time || (booking.kind === "reservation" && booking.start > time) || !meets(booking))
-        continue;
-      for (const need of booking.needs) if (need.resource === resource) sum += need.amount;
-    }
-    return sum;
-  };
   return {
     immediate: false,
-    free(node, resource) {
-      // Use can only rise where a reservation begins.
-      let peak = bookedAt(node, resource, now);
-      for (const booking of node.reservations > 0 ? node.bookings : []) {
-        if (booking.start > now && meets(booking))
-          peak = Math.max(peak, bookedAt(node, resource, booking.start));
-      }
-      return (node.capacity[resource] ?? 0) - peak;
-    },
+    free: (node, resource) => leastSpare(node, resource, now, meets),
     meets,
     finds: (booking) => booking.kind === "allocation" && !gone(booking),
   };
-}
-
-function overlaps({ start, end }: Booking, from: number, until: number): boolean {
-  return end > from && (start < until || start <= from);
 }

@@ -4,7 +4,7 @@ import { scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import { waitFor } from "../../core/model/reasons.ts";
 import type { Pod } from "../../core/model/specs.ts";
-import { makeRole, placeholder } from "../../core/model/specs.ts";
+import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { poolRoles } from "../pools/needs.ts";
 import { resourceOf } from "../pools/pool.ts";
@@ -27,8 +27,8 @@ export function specOfShape(
     .find(([name, amount]) => amount > 0 && timeline.graph.total(name) === 0);
   if (alien) return waitFor(settings.autoscaling ? "Resources" : "NeverFits", `No node has any ${alien[0]}.`);
   const timeLimitMs = tenant ? tenant.timeLimit(statedMs) : statedMs;
-  const perpetual = shape.roles.some(({ role }) => role.perpetual);
-  const wanted = poolRoles(pools, { units: shape.pools, required: shape.require, perpetual, leases: [] });
+  const lifetime = lifetimeOf(shape.roles);
+  const wanted = poolRoles(pools, { units: shape.pools, required: shape.require, lifetime, leases: [] });
   if (!Array.isArray(wanted)) return wanted;
   return {
     owner,

@@ -1,16 +1,9 @@
-import { DAY } from "../../core/base/duration.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { Booking, Entry, Owner } from "../../core/timeline/booking.ts";
-import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { ClusterPod } from "../ports/cluster.ts";
-
-/** What the end of a pod's room is planned by. */
-export interface RunTime {
-  /** When its time limit passes. */
-  readonly deadline: number | undefined;
-  readonly predictedMs?: number;
-}
+import type { PlannedEnd, RunTime } from "./planned-end.ts";
+import { plannedEnd } from "./planned-end.ts";
 
 interface Allocation {
   booking: Booking;
@@ -55,20 +48,22 @@ export class Allocations {
     if (!booked) return;
     if (pod.role !== booked.role || pod.labels !== booked.labels || pod.volumes !== booked.volumes)
       this.amend(pod.uid, { pod });
-    if (pod.goneBy !== undefined) this.markLeaving(pod.uid, pod.goneBy > now ? pod.goneBy : now + GRACE_MS);
+    if (pod.goneBy !== undefined) this.#leave(pod.uid, { goneBy: pod.goneBy, accepted: true }, now);
   }
 
   setDeadline(uid: string, deadline: number): void {
     const allocation = this.#byUid.get(uid);
     if (!allocation || allocation.booking.leaving) return;
     allocation.runTime = { deadline };
-    this.amend(uid, { end: deadline, assumed: false });
+    const end = deadline + (allocation.booking.pod.role.graceMs ?? 0);
+    this.amend(uid, { end, assumed: false, unlimited: false });
   }
 
-  markLeaving(uid: string, goneBy: number): void {
+  /** Berth has decided to end it. */
+  markLeaving(uid: string, now: number): void {
     const booking = this.get(uid);
-    if (!booking?.leaving || booking.end !== goneBy)
-      this.amend(uid, { leaving: true, end: goneBy, assumed: false });
+    if (!booking || booking.leaving) return;
+    this.#leave(uid, { goneBy: now + (booking.pod.role.graceMs ?? 0), accepted: false }, now);
   }
 
   amend(uid: string, changes: Partial<Entry>): void {
@@ -86,27 +81,21 @@ export class Allocations {
   extendOverdue(now: number): Owner[] {
     return this.#timeline.overdue(now).map((booking) => {
       const runTime = this.#byUid.get(booking.pod.uid)?.runTime;
-      const end =
-        runTime && !booking.leaving ? this.plannedEnd(booking, runTime, now) : { end: now + GRACE_MS };
-      this.amend(booking.pod.uid, end);
+      if (runTime) this.amend(booking.pod.uid, this.plannedEnd(booking, runTime, now));
       return booking.owner;
     });
   }
 
-  /** The end is always after `now`. An expected run time doubles each time that it is overrun. */
-  plannedEnd(
-    { pod, start }: Pick<Booking, "pod" | "start">,
-    { deadline, predictedMs }: RunTime,
-    now: number,
-  ): Pick<Booking, "end" | "assumed"> {
-    if (deadline !== undefined && deadline <= now) return { end: now + GRACE_MS, assumed: false };
-    if (deadline === undefined && pod.role.perpetual) return { end: Infinity, assumed: true };
-    const limitMs = deadline === undefined ? undefined : deadline - start;
-    let expected = predictedMs ?? limitMs ?? this.#assumedMs;
-    const longest = limitMs ?? Math.max(DAY, expected);
-    if (now - start >= longest) return { end: Infinity, assumed: true };
-    while (expected <= now - start) expected *= 2;
-    const end = start + Math.min(expected, longest);
-    return { end, assumed: end !== deadline };
+  plannedEnd(booking: Pick<Booking, "pod" | "start">, runTime: RunTime, now: number): PlannedEnd {
+    return plannedEnd(booking, runTime, this.#assumedMs, now);
+  }
+
+  #leave(uid: string, leaving: NonNullable<RunTime["leaving"]>, now: number): void {
+    const allocation = this.#byUid.get(uid);
+    if (!allocation) return;
+    const { booking } = allocation;
+    allocation.runTime = { ...allocation.runTime, leaving };
+    const planned = this.plannedEnd(booking, allocation.runTime, now);
+    if (!booking.leaving || booking.end !== planned.end) this.amend(uid, { ...planned, leaving: true });
   }
 }

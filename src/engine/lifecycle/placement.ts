@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
-import { GRACE_MS, makeOwner } from "../../core/timeline/booking.ts";
+import { makeOwner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member, MemberPlacement, PlacedMember } from "../group/member.ts";
 import { runsInWaves } from "../group/workloads.ts";
@@ -40,7 +40,7 @@ export function occupy(
       : makeOwner({ ...leftover, account: tenants.of(group.namespace) });
   const runTime = { deadline: placement.deadline, predictedMs: facts.predictedMs };
   allocations.charge(pod, placement.node, owner, placement.since, runTime, now);
-  if (stopping) allocations.markLeaving(pod.uid, now + GRACE_MS);
+  if (stopping) allocations.markLeaving(pod.uid, now);
   member.placement = placement;
 }
 
@@ -90,7 +90,7 @@ export function stopMembers(state: Parts, group: Group, members: readonly Member
     member.stopping = true;
     journal.members.save(member.pod.uid, member);
     if (member.placement?.step === "committed") unplace(state, group, member);
-    else if (!member.terminating) allocations.markLeaving(member.pod.uid, now + GRACE_MS);
+    else if (!member.terminating) allocations.markLeaving(member.pod.uid, now);
   }
   agenda.add(group);
 }

@@ -44,8 +44,10 @@ export function keepRoom(
     now,
   );
   const kept = reservations.of(groupId, "replacement");
-  const until = kept?.terms.until ?? Math.min(deadline ?? Infinity, Math.max(end, now + 2 * REPLACEMENT_MS));
-  const expiresAt = Math.min(attempt.waitsUntil, until);
+  const until =
+    kept?.terms.until ??
+    (assumed ? Math.min(deadline ?? Infinity, Math.max(end, now + 2 * REPLACEMENT_MS)) : end);
+  const expiresAt = Math.min(attempt.waitsUntil, until, deadline ?? Infinity);
   const terms = {
     id: `replacement/${groupId}`,
     cause: "replacement",

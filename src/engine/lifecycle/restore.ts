@@ -1,5 +1,5 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
-import { makeRole, placeholder } from "../../core/model/specs.ts";
+import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause, makeOwner } from "../../core/timeline/booking.ts";
 import { exitAfter } from "../group/ending.ts";
@@ -144,12 +144,12 @@ function restoreLeases(
     const owner =
       attempt?.owner ?? makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
     const deadline = largest(members, ({ placement }) => placement?.deadline);
-    const perpetual = members.some(({ pod }) => pod.role.perpetual);
+    const lifetime = lifetimeOf(members.map(({ pod }) => pod));
     const lease = leases.restore(
       record,
       owner,
       { deadline, predictedMs: group?.facts.predictedMs },
-      perpetual,
+      lifetime,
       now,
     );
     if (lease && !attempt)

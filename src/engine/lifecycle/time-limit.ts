@@ -10,12 +10,14 @@ import { terminate } from "./stop.ts";
 
 /**
  * Ends a gang whose time is up. Where pods have started at different times with the whole limit each,
- * one that overruns is deleted alone. An allocation's end brings its group here, so no alarm is needed.
+ * one that overruns is deleted alone.
  */
 export function enforceTimeLimits(state: State, group: Group, attempt: Attempt): void {
-  const { now } = state;
+  const { agenda, now } = state;
   const { timeLimitMs, lastExit } = group.facts;
   if (timeLimitMs === undefined) return;
+  for (const { placement } of group.where(isPlaced))
+    if (placement.deadline !== undefined && placement.deadline > now) agenda.addAt(group, placement.deadline);
   const overdue = group.where((member) => isPlaced(member) && isOverdue(member, now));
   if (overdue.length === 0) return;
   const limit = `time limit of ${formatDuration(timeLimitMs)}`;

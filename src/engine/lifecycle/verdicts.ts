@@ -1,6 +1,5 @@
 import type { Verdict } from "../../core/match/verdict.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
-import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import { isWaiting } from "../group/member.ts";
 import { setEstimate } from "../state/line.ts";
@@ -38,7 +37,7 @@ function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
   if (!booking || (victim.gang && booking.leaving)) return;
   const { pod } = booking;
   if (!group) {
-    allocations.markLeaving(pod.uid, now + GRACE_MS);
+    allocations.markLeaving(pod.uid, now);
     planner.budgets.pending.set(pod.uid, pod);
     journal.effects.push({ type: "evict", pod });
     return;

@@ -2,9 +2,10 @@ import { SetMap } from "../../core/base/collections.ts";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { poolPod, poolRole } from "../../core/match/demand.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import type { Lifetime } from "../../core/model/specs.ts";
 import type { Booking, Owner } from "../../core/timeline/booking.ts";
-import { GRACE_MS } from "../../core/timeline/booking.ts";
-import type { Allocations, RunTime } from "../cluster/allocations.ts";
+import type { Allocations } from "../cluster/allocations.ts";
+import type { RunTime } from "../cluster/planned-end.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { Group } from "../group/group.ts";
 import { backoff } from "../ports/clock.ts";
@@ -106,12 +107,12 @@ export class Leases {
     record: LeaseRecord,
     owner: Owner,
     runTime: RunTime,
-    perpetual: boolean,
+    lifetime: Lifetime,
     now: number,
   ): Lease | undefined {
     const pool = this.#pools.get(record.pool);
     if (!pool) return undefined;
-    const pod = { ...poolPod(poolRole(pool.spec.type, record.count, {}, perpetual)), uid: record.id };
+    const pod = { ...poolPod(poolRole(pool.spec.type, record.count, {}, lifetime)), uid: record.id };
     this.#allocations.charge(pod, pool.nodeName, owner, record.since, runTime, now);
     return this.#register(pool, record);
   }
@@ -135,7 +136,7 @@ export class Leases {
   end(lease: Lease, users: readonly string[], now: number): void {
     this.#byGroup.delete(lease.terms.groupId, lease);
     this.#returns.set(lease, { users, failures: 0, retryAt: now });
-    this.#allocations.markLeaving(lease.terms.id, now + GRACE_MS);
+    this.#allocations.markLeaving(lease.terms.id, now);
     this.#update(lease, { state: "ending" });
   }
 

@@ -5,7 +5,8 @@ import type { Labels } from "../../core/model/labels.ts";
 import { labelOf } from "../../core/model/labels.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import { waitFor } from "../../core/model/reasons.ts";
-import type { Role } from "../../core/model/specs.ts";
+import type { Lifetime, Role } from "../../core/model/specs.ts";
+import { lifetimeOf } from "../../core/model/specs.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
 import type { Terms } from "../group/terms.ts";
@@ -52,9 +53,9 @@ export class PoolNeeds {
       for (const [type, units] of Object.entries(addedBy(this.#group, member))) this.#add(type, -units);
     }
     const units = Object.fromEntries(Array.from(this.#spare, ([type, spare]) => [type, -spare]));
-    const perpetual = members.some(({ pod }) => pod.role.perpetual);
+    const lifetime = lifetimeOf(members.map(({ pod }) => pod));
     for (const [type, spare] of this.#spare) this.#spare.set(type, Math.max(0, spare));
-    return poolRoles(this.#pools, { units, required: this.#required, perpetual, leases: this.#leases });
+    return poolRoles(this.#pools, { units, required: this.#required, lifetime, leases: this.#leases });
   }
 
   #add(type: string, units: number): void {
@@ -66,12 +67,12 @@ interface PoolNeed {
   /** By type. A type of which none are wanted is still checked. */
   readonly units: Amounts;
   readonly required: Labels;
-  readonly perpetual: boolean;
+  readonly lifetime: Lifetime;
   readonly leases: readonly Lease[];
 }
 
 /** A role for each type that is wanted, or why no pool will ever do. */
-export function poolRoles(pools: Pools, { units, required, perpetual, leases }: PoolNeed): Role[] | Wait {
+export function poolRoles(pools: Pools, { units, required, lifetime, leases }: PoolNeed): Role[] | Wait {
   // A gang may want a QPU from one vendor and also a licence, which has no vendor.
   const bears = (type: string, [attribute, value]: [string, string]): boolean =>
     pools
@@ -97,7 +98,7 @@ export function poolRoles(pools: Pools, { units, required, perpetual, leases }: 
       : Object.fromEntries(Object.entries(required).filter((entry) => bears(type, entry)));
     const never = whyNever(pools, type, count, attributes);
     if (never) return waitFor("NoSuchPool", never);
-    roles.push(poolRole(type, count, attributes, perpetual));
+    roles.push(poolRole(type, count, attributes, lifetime));
   }
   return roles;
 }

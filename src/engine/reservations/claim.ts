@@ -41,7 +41,7 @@ export function placeInHold(
   const free = viewNow(timeline, now, end);
   const own = [...new Set(bookings.map(({ node }) => node))];
   const placement = timeline.without(bookings, () => {
-    const barred = overstays || own.some((node) => isFirmlyBooked(node, end));
+    const barred = overstays || own.some((node) => isFirmlyBooked(node, now, end));
     const within = barred ? undefined : attempt(viewInside(timeline, bookings, free), own);
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });

@@ -82,7 +82,7 @@ export class Holds {
     const { present } = this.#timeline;
     return bookings.every(({ pod, node, needs, start, end }) => {
       const free = (resource: number): number =>
-        begun && !isFirmlyBooked(node, end)
+        begun && !isFirmlyBooked(node, now, end)
           ? present.free(node, resource)
           : this.#timeline.free(node, resource, Math.max(start, now), end);
       return (

@@ -184,7 +184,7 @@ describe("a disruption budget", () => {
     expect(stage.group("q").wait.reason).toBe("Resources");
   });
 
-  test("that refuses in mid-gang is retried, and no further victim is chosen", async () => {
+  async function refusedInMidGang() {
     const stage = new Stage(nodes(4, { gpu: 1 }));
     await stage.job("bystander", times(2, gpus(1)));
     await stage.pass("30m");
@@ -196,7 +196,18 @@ describe("a disruption budget", () => {
       return outcome;
     };
     await stage.job("preemptor", times(2, gpus(1)), HIGH);
+    return stage;
+  }
+
+  test("that goes on refusing does not hold up the preemptor for good", async () => {
+    const stage = await refusedInMidGang();
     await stage.pass("10m");
+    expect(stage.where("preemptor")).toHaveLength(2);
+  });
+
+  test("that refuses in mid-gang is retried, and no further victim is chosen meanwhile", async () => {
+    const stage = await refusedInMidGang();
+    await stage.pass("4m");
     await stage.restart();
     expect(stage.where("victim")).toHaveLength(1);
     stage.cluster.setBudget(budget(1));

@@ -124,7 +124,7 @@ describe("estimates", () => {
     expect(stage.group("d").estimate).toEqual({ at: ms("30m"), reserved: false, assumed: false });
   });
 
-  test("assume an hour for a pod with no limit, double it on overrun, and give up after a day", async () => {
+  test("assume an hour for a pod with no limit, and double it on each overrun", async () => {
     const stage = new Stage(nodes(1, { cpu: 1 }));
     await stage.job("open-ended", [cpus(1)]);
     await stage.job("waiting", [cpus(1)]);
@@ -132,7 +132,10 @@ describe("estimates", () => {
     await stage.pass("1h");
     expect(stage.group("waiting").estimate.at).toBe(ms("2h"));
     await stage.pass("23h");
-    expect(stage.group("waiting")).toMatchObject({ wait: { reason: "PermanentPods" }, estimate: undefined });
+    expect(stage.group("waiting")).toMatchObject({
+      wait: { reason: "Resources" },
+      estimate: { at: ms("32h") },
+    });
     expect(stage.where("open-ended")).toEqual(["n0"]);
   });
 });

@@ -64,7 +64,7 @@ export class Need {
       owner: NOBODY,
       pods,
       pools: Object.entries(units).map(([type, count]) =>
-        poolRole(type, count, Object.fromEntries(requiredOf(type)), false),
+        poolRole(type, count, Object.fromEntries(requiredOf(type)), { perpetual: false }),
       ),
       durationMs: this.#durationMs,
       assumed: false,

@@ -3,6 +3,7 @@ import { largest } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { makeRole } from "../../core/model/specs.ts";
+import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { ClusterPod } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { GATE } from "../marks/coordination.ts";
@@ -13,9 +14,11 @@ import { isRoleVariable } from "../marks/shared-marks.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { keepMarks } from "../workloads/marks.ts";
+import { ownersOf } from "../workloads/owners.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
+import { isService } from "./service.ts";
 import { exitOf, hasStarted, troubleOf } from "./start.ts";
 
 const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"];
@@ -86,7 +89,8 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const role = makeRole({
     requests: ofNode,
-    perpetual: (spec.restartPolicy ?? "Always") === "Always",
+    perpetual: isService(pod, ours ? ownersOf(pod, lookup) : []),
+    graceMs: (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND,
     nodeRules: nodeRules(pod, reach),
     podRules: podRules(pod, disks, lookup),
   });
