@@ -31,6 +31,12 @@ export function largest<T>(items: Iterable<T>, read: (item: T) => number | undef
   return most;
 }
 
+export function sum<T>(items: Iterable<T>, read: (item: T) => number): number {
+  let total = 0;
+  for (const item of items) total += read(item);
+  return total;
+}
+
 /** The first index whose item is not `before` the sought one, in a sorted list. */
 export function bisect<T>(sorted: readonly T[], before: (item: T) => boolean): number {
   let low = 0;

@@ -16,6 +16,11 @@ export class Arrangement {
     this.#levels = levels;
   }
 
+  /** The search gave up somewhere, so a failure does not prove that there is no placement. */
+  get undecided(): boolean {
+    return this.#search.gaveUp;
+  }
+
   place(parts: readonly Part[], { topology, beside = [] }: DemandSpec): boolean {
     const { required, preferred } = topology;
     const nearby = (some: readonly Part[], key: string): Part[] => {

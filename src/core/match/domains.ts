@@ -7,6 +7,8 @@ export interface Domain {
   readonly value: string | undefined;
   readonly nodes: Node[][];
   readonly room: number[];
+  /** The least of its nodes' ranks. */
+  rank: number;
 }
 
 /** Counts at the nodes and sums by domain, tightest first. A node without the label is a domain by itself. */
@@ -21,14 +23,16 @@ export function domainsOf(draft: Draft, parts: readonly Part[], key: string): Do
         value,
         nodes: parts.map(() => []),
         room: parts.map(() => 0),
+        rank: node.rank,
       }));
+      domain.rank = Math.min(domain.rank, node.rank);
       domain.nodes[i]!.push(node);
       domain.room[i]! += room;
     }
   });
   const size = ({ room }: Domain): number =>
     room.reduce((sum, count, i) => sum + count / parts[i]!.pods.length, 0);
-  return [...domains.values()].sort((a, b) => size(a) - size(b));
+  return [...domains.values()].sort((a, b) => size(a) - size(b) || a.rank - b.rank);
 }
 
 /** The labelled domains with room for each of the gang's roles, tightest first. */

@@ -43,6 +43,11 @@ export class Draft {
     return this.#steps.map((step) => step.assignment);
   }
 
+  /** Every pod that was placed on trust has the company that it needs. */
+  get sound(): boolean {
+    return !this.rules.some((rule) => rule.unmet?.());
+  }
+
   free(node: Node, resource: number): number {
     const taken = this.#steps.length > 0 ? (this.#taken.get(node)?.[resource] ?? 0) : 0;
     return this.#view.free(node, resource) - taken;
@@ -82,11 +87,12 @@ export class Draft {
     return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward);
   }
 
-  place(part: Part, pod: Pod, node: Node): void {
+  place(part: Part, pod: Pod, node: Node): Assignment {
     const assignment: Assignment = { pod, node, volumes: undefined };
     this.#take(part, node, 1);
     this.#steps.push({ assignment, part });
     for (const rule of this.rules) rule.count(assignment, 1);
+    return assignment;
   }
 
   undo(): void {

@@ -9,14 +9,15 @@ export interface Option {
   cost: number;
 }
 
-export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost || a.node.slot - b.node.slot;
+export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost || a.node.rank - b.node.rank;
 
 /** Gives each pod in turn its cheapest node. Exact for one role without pod rules. On failure, places nothing. */
 export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
   const placed =
     draft.rules.length === 0 ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts);
-  if (!placed) draft.clear();
-  return placed;
+  if (placed) return true;
+  draft.clear();
+  return draft.rules.some((rule) => rule.unmet) && keepInStep(draft, parts);
 }
 
 /** Without pod rules, a pod changes the cost of its own node alone, so a heap serves. */
@@ -55,9 +56,46 @@ function takeTurns(draft: Draft, parts: readonly Part[]): boolean {
   return parts.every((part, i) => next[i] === part.pods.length);
 }
 
+/**
+ * For roles that each need the other near. They advance in proportion, so that none runs out of company, and
+ * when all are stuck one pod goes ahead on trust.
+ */
+function keepInStep(draft: Draft, parts: readonly Part[]): boolean {
+  const turns = parts.map((part) => ({ part, placed: 0 }));
+  const advance = (turn: (typeof turns)[number], trusting: boolean): boolean => {
+    const { part } = turn;
+    const pod = part.pods[turn.placed];
+    if (!pod) return false;
+    const leavesRoom = ({ node }: Option): boolean => {
+      draft.place(part, pod, node);
+      const left = parts.some((other) => other !== part && draft.room(other, node) > 0);
+      draft.undo();
+      return left;
+    };
+    const options = optionsFor(draft, part, pod, trusting).sort(cheapestFirst);
+    const best = (trusting ? options.find(leavesRoom) : undefined) ?? options[0];
+    if (!best) return false;
+    draft.place(part, pod, best.node);
+    turn.placed++;
+    return true;
+  };
+  while (turns.some((turn) => advance(turn, false)) || turns.some((turn) => advance(turn, true)))
+    turns.sort((a, b) => a.placed / a.part.pods.length - b.placed / b.part.pods.length);
+  const placed = turns.every((turn) => turn.placed === turn.part.pods.length) && draft.sound;
+  if (!placed) draft.clear();
+  return placed;
+}
+
+/** Places the pod on that node if it may go there. Whoever places a gang so must then see that the draft is sound. */
+export function placeOn(draft: Draft, part: Part, pod: Pod, node: Node): boolean {
+  const allowed = optionsFor(draft, { ...part, nodes: [node] }, pod, true).length > 0;
+  if (allowed) draft.place(part, pod, node);
+  return allowed;
+}
+
 /** The part's nodes that have room for the pod and pass its pod rules. If none do, the draft is told why. */
-export function optionsFor(draft: Draft, part: Part, pod: Pod): Option[] {
-  const judges = draft.rules.map((rule) => rule.judge(pod));
+export function optionsFor(draft: Draft, part: Part, pod: Pod, trusting = false): Option[] {
+  const judges = draft.rules.map((rule) => rule.judge(pod, trusting));
   const options: Option[] = [];
   const refusals = new Map<string, number>();
   for (const node of part.nodes) {

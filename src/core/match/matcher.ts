@@ -8,7 +8,7 @@ import { type View, viewLater, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
-import { optionsFor, placeGreedily } from "./greedy.ts";
+import { placeGreedily, placeOn } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { Sweep } from "./sweep.ts";
@@ -95,12 +95,11 @@ export class Matcher {
   /** Whether a placement that was made earlier is still good in a view. */
   verify(demand: Demand, view: View, placement: Placement): boolean {
     const draft = this.#draft(demand, view);
-    return placement.every(({ pod, node }) => {
+    const placed = placement.every(({ pod, node }) => {
       const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
-      if (!node.spec || !part.census.allows(node) || optionsFor(draft, part, pod).length === 0) return false;
-      draft.place(part, pod, node);
-      return true;
+      return node.spec && part.census.allows(node) && placeOn(draft, part, pod, node);
     });
+    return placed && draft.sound;
   }
 
   /** Places the demand on the given nodes, which are by role and pass its node rules. */
@@ -120,12 +119,14 @@ export class Matcher {
 
     const parts = all.sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
     const draft = this.#draft(demand, view);
-    if (new Arrangement(draft, graph.layout.levels).place(parts, demand.spec)) {
+    const arrangement = new Arrangement(draft, graph.layout.levels);
+    if (arrangement.place(parts, demand.spec)) {
       return {
         kind: "fit",
         placement: granted ? [...draft.placement, ...granted.placement] : draft.placement,
       };
     }
+    if (arrangement.undecided) return { kind: "undecided", refusals: draft.refusals ?? new Map() };
     if (draft.rules.length > 0 && draft.refusals) return { kind: "rules", refusals: draft.refusals };
     const key = demand.spec.topology.required;
     return key ? { kind: "topology", key } : { kind: "packing", roles: parts.length };
@@ -163,9 +164,9 @@ export class Matcher {
   }
 
   #draft(demand: Demand, view: View): Draft {
-    const { pods, avoid, banned = [] } = demand.spec;
+    const { owner, pods, avoid, banned = [] } = demand.spec;
     const rules = this.dependsOnPodRules(demand)
-      ? rulesFor({ pods, banned, view, timeline: this.#timeline })
+      ? rulesFor({ pods, groupId: owner.groupId, banned, view, timeline: this.#timeline })
       : [];
     return new Draft(view, rules, { policy: this.#policy, avoid });
   }

@@ -31,7 +31,8 @@ export class MisfitWait implements Wait {
   get message(): string {
     const pool = poolOf(this.#misfit);
     if (pool) return `Waiting for a pool: ${explainPool(this.#misfit, pool, this.#horizon)}`;
-    const opening = this.#grows ? "Waiting for more nodes:" : OPENINGS[this.#horizon];
+    const horizon = this.#misfit.kind === "undecided" ? "present" : this.#horizon;
+    const opening = this.#grows ? "Waiting for more nodes:" : OPENINGS[horizon];
     return `${opening} ${explain(this.#misfit, WHEN[this.#horizon])}`;
   }
 }
@@ -59,6 +60,7 @@ function explainPool(misfit: Misfit, type: string, horizon: Horizon): string {
 function reasonOf(misfit: Misfit, horizon: Horizon): Reason {
   const { kind } = misfit;
   if (poolOf(misfit)) return "WaitingForPool";
+  if (kind === "undecided") return "Resources";
   if (kind === "rules") return "PlacementRules";
   if (horizon !== "present") return horizon === "empty" ? "NeverFits" : "PermanentPods";
   return kind === "reserved" ? "Reserved" : "Resources";
@@ -88,7 +90,9 @@ function explain(misfit: Misfit, when: string): string {
     case "topology":
       return `no one ${misfit.key} has room for the whole gang ${when}.`;
     case "packing":
-      return `each of its ${misfit.roles} kinds of pod fits ${when}, but no way was found to fit them all.`;
+      return `each of its ${misfit.roles} kinds of pod fits ${when}, but not all of them together.`;
+    case "undecided":
+      return `the search for a placement ${when} gave up, though there may be one${listed(misfit.refusals)}.`;
     case "reserved":
       return `what is free now is reserved for ${misfit.firm ? "maintenance, a hold or " : ""}a group ahead, and this one is not sure to end in time.`;
   }
@@ -112,6 +116,7 @@ const CAUSES: Readonly<Record<string, string>> = {
   full: "filled by its other pods or reserved",
   lock: "with a host port or disk in use",
   "claim-in-use": "barred by a ReadWriteOncePod claim in use",
+  "one-node": "away from the other pods that use a ReadWriteOnce volume",
   "attach-limit": "at the limit of attached volumes",
   "no-volume": "with no volume for a claim",
   spread: "breaking topology spread",

@@ -15,8 +15,9 @@ export type Misfit =
   | { readonly kind: "rules"; readonly refusals: Refusals }
   /** No one domain of the required level holds the gang. */
   | { readonly kind: "topology"; readonly key: string }
-  /** Each role fits, but no way was found to fit them together. */
+  /** Each role fits, but not all of them together. */
   | { readonly kind: "packing"; readonly roles: number }
-  /** It fits now, but not for long enough. */
-  /** `firm`: some room is reserved for a maintenance or a hold, and not only for groups. */
+  /** The search gave up, so there may be a placement all the same. */
+  | { readonly kind: "undecided"; readonly refusals: Refusals }
+  /** It fits now, but not for long enough. `firm`: some room is reserved for a maintenance or a hold, and not only for groups. */
   | { readonly kind: "reserved"; readonly pool?: string; readonly firm?: boolean };

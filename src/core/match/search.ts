@@ -1,15 +1,24 @@
+import { sum } from "../base/collections.ts";
+import { backtrack, type Effort, type Finding } from "../packing/backtrack.ts";
+import type { Load } from "../packing/loads.ts";
+import { pack } from "../packing/pack.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
-import { cheapestFirst, optionsFor } from "./greedy.ts";
+import { cheapestFirst, optionsFor, placeGreedily, placeOn } from "./greedy.ts";
+import { type Kind, type Puzzle, puzzleOf, sumsSuffice } from "./kinds.ts";
 
-/** Packing is NP-hard. Past this many pods, or nodes looked at, the greedy answer stands. */
-const MOST_PODS = 64;
-const MOST_STEPS = 100_000;
+/** Shared by all the domains that one question tries. */
+const SPARE_STEPS = 100_000;
+/** Beyond those, a search always gets the steps to go straight to a placement, so that size alone never stops it. */
+const STEPS_PER_KIND_AND_NODE = 100;
+const STEPS_PER_POD_AND_NODE = 2;
+/** With more kinds than this there is little to count, and a pod at a time does better. */
+const MOST_KINDS_PACKED = 32;
 
-/** Backtracks through placements, for small gangs that the greedy pass could not place. */
+/** Finds a placement that the greedy pass has missed, or proves that there is none, or gives up. */
 export class Search {
-  /** Shared by all the domains that one question tries. */
-  #stepsLeft = MOST_STEPS;
+  gaveUp = false;
+  readonly #effort: Effort = { stepsLeft: SPARE_STEPS };
   readonly #draft: Draft;
 
   constructor(draft: Draft) {
@@ -17,84 +26,131 @@ export class Search {
   }
 
   run(parts: readonly Part[]): boolean {
-    const pods = parts.reduce((sum, part) => sum + part.pods.length, 0);
-    const plain = this.#draft.rules.length === 0;
-    const greedyIsExact = pods === 1 || (plain && parts.length === 1);
-    if (greedyIsExact || pods > MOST_PODS || this.#stepsLeft <= 0 || !this.#sumsSuffice(parts)) return false;
-    if (plain) return this.#pack(parts, pods);
+    const draft = this.#draft;
+    const greedyIsExact = parts.length === 1 && (draft.rules.length === 0 || parts[0]?.pods.length === 1);
+    const puzzle = greedyIsExact ? undefined : puzzleOf(draft, parts);
+    if (!puzzle) return false;
     // The greedy pass has the clearer account of what went wrong.
-    const { refusals } = this.#draft;
-    const found = this.#arrange(
-      parts,
-      parts.map(() => 0),
-    );
-    this.#draft.refusals = refusals;
-    return found;
+    const { refusals } = draft;
+    const finding = placeGreedily(draft, puzzle.kinds)
+      ? "found"
+      : (this.#byCounts(puzzle) ?? this.#byPods(puzzle));
+    draft.refusals = refusals;
+    this.gaveUp ||= finding === "undecided";
+    return finding === "found";
   }
 
-  #sumsSuffice(parts: readonly Part[]): boolean {
-    const missing = new Map<number, number>();
-    for (const { census, pods } of parts) {
-      for (const { resource, amount } of census.needs) {
-        missing.set(resource, (missing.get(resource) ?? 0) + amount * pods.length);
-      }
-    }
-    const nodes = [...new Set(parts.flatMap((part) => part.nodes))];
-    return [...missing].every(
-      ([resource, amount]) =>
-        nodes.reduce((sum, node) => sum + Math.max(0, this.#draft.free(node, resource)), 0) >= amount,
-    );
-  }
-
-  /** Bin packing: order does not matter, and nodes with the same room are interchangeable. */
-  #pack(all: readonly Part[], pods: number): boolean {
+  /** Packs by counts, knowing of pod rules only their caps. Nothing if that does not settle the question. */
+  #byCounts({ kinds, caps }: Puzzle): Finding | undefined {
+    if (kinds.length > MOST_KINDS_PACKED) return undefined;
     const draft = this.#draft;
-    // A role with as many nodes as the gang has pods always finds some untouched, so it needs no more.
-    const parts = all.map((part) => ({
-      ...part,
-      nodes: part.nodes.filter((node) => draft.room(part, node) > 0).slice(0, pods),
+    const nodes = this.#bestFirst(kinds);
+    const indexes = new Map(nodes.map((node, i) => [node, i]));
+    const resources = [...new Set(kinds.flatMap(({ census }) => census.needs.map((need) => need.resource)))];
+    const lots = kinds.map(({ pods, census, nodes: own }) => ({
+      count: pods.length,
+      size: [
+        ...resources.map((resource) => census.needs.find((need) => need.resource === resource)?.amount ?? 0),
+        ...caps.map((cap) => Number(cap.covers(pods[0]))),
+      ],
+      bins: new Set(own.flatMap((node) => indexes.get(node) ?? [])),
     }));
-    const resources = [...new Set(parts.flatMap((part) => part.census.needs.map((need) => need.resource)))];
-    const takes = new Map<Node, string>();
-    for (const [i, { nodes }] of parts.entries()) {
-      for (const node of nodes) takes.set(node, `${takes.get(node) ?? ""}${i},`);
-    }
-    const likeness = (node: Node): string => takes.get(node)! + resources.map((r) => draft.free(node, r));
-
-    const extend = (p: number, placed: number, firstNode: number): boolean => {
-      const part = parts[p];
-      if (!part) return true;
-      if (placed === part.pods.length) return extend(p + 1, 0, 0);
-      const tried = new Set<string>();
-      for (let n = firstNode; n < part.nodes.length && this.#stepsLeft-- > 0; n++) {
-        const node = part.nodes[n]!;
-        if (draft.room(part, node) === 0 || tried.size === tried.add(likeness(node)).size) continue;
-        draft.place(part, part.pods[placed]!, node);
-        if (extend(p, placed + 1, n)) return true;
-        draft.undo();
-      }
-      return false;
-    };
-    return extend(0, 0, 0);
+    const bins = nodes.map((node) => [
+      ...resources.map((resource) => Math.max(0, draft.free(node, resource))),
+      ...caps.map((cap) => (cap.domain(node) === undefined ? Infinity : cap.most(node))),
+    ]);
+    const steps = STEPS_PER_KIND_AND_NODE * kinds.length * nodes.length;
+    const { finding, loads } = this.#granting(steps, () => pack(lots, bins, this.#effort));
+    if (finding === "none") return finding;
+    if (finding === "found" && this.#follow(kinds, nodes, loads)) return finding;
+    return draft.rules.length === 0 ? "undecided" : undefined;
   }
 
-  /** With pod rules the order matters, so any role may go next, and no two nodes are known to be alike. */
-  #arrange(parts: readonly Part[], next: number[]): boolean {
+  /** The kinds' nodes, by the cost to whichever kind likes each the most. */
+  #bestFirst(kinds: readonly Kind[]): Node[] {
+    const options = kinds.flatMap((kind) =>
+      kind.nodes.map((node) => ({ node, cost: this.#draft.cost(kind, node) })),
+    );
+    return [...new Set(options.sort(cheapestFirst).map(({ node }) => node))];
+  }
+
+  /** Places the pods as packed, if the pod rules allow. One that they refuse may be let in after the others. */
+  #follow(kinds: readonly Kind[], nodes: readonly Node[], loads: readonly Load[]): boolean {
     const draft = this.#draft;
-    if (parts.every((part, i) => next[i] === part.pods.length)) return true;
-    for (const [i, part] of parts.entries()) {
-      const pod = part.pods[next[i]!];
-      if (!pod) continue;
-      this.#stepsLeft -= part.nodes.length;
-      for (const { node } of optionsFor(draft, part, pod).sort(cheapestFirst)) {
-        if (this.#stepsLeft <= 0) return false;
-        draft.place(part, pod, node);
-        next[i]!++;
-        if (this.#arrange(parts, next)) return true;
-        next[i]!--;
-        draft.undo();
-      }
+    let waiting = kinds.flatMap((kind, k) => {
+      const pods = [...kind.pods];
+      return nodes.flatMap((node, n) =>
+        pods.splice(0, loads[n]?.[k] ?? 0).map((pod) => ({ kind, pod, node })),
+      );
+    });
+    for (let before = Infinity; waiting.length < before; ) {
+      before = waiting.length;
+      waiting = waiting.filter(({ kind, pod, node }) => !placeOn(draft, kind, pod, node));
     }
-    return false;
+    const placed = waiting.length === 0 && draft.sound;
+    if (!placed) draft.clear();
+    return placed;
+  }
+
+  /** Tries each node for each pod, and where the order matters each kind for each turn. */
+  #byPods({ kinds, bonds, ordered }: Puzzle): Finding {
+    const draft = this.#draft;
+    const effort = this.#effort;
+    const turns = kinds.map((kind, id) => ({ kind, id, placed: 0 }));
+    const pods = sum(kinds, (kind) => kind.pods.length);
+    /** What has been placed. Many orders lead to the same, and it is tried only once. */
+    const path: string[] = [];
+    const deadEnds = new Set<string>();
+    const position = (): string => {
+      effort.stepsLeft -= path.length;
+      return path.toSorted().join();
+    };
+    /** Whether the pods that must share the kind's node could still all be there. */
+    const holdsMates = (kind: Kind, node: Node): boolean =>
+      bonds.every(({ domain, mates }) => {
+        if (domain(node) !== node || !mates.includes(kind)) return true;
+        const rest = turns.filter((turn) => mates.includes(turn.kind));
+        return sumsSuffice(
+          draft,
+          rest.map(({ kind, placed }) => ({ ...kind, pods: kind.pods.slice(placed), nodes: [node] })),
+        );
+      });
+    function* moves(): Generator<void> {
+      if (deadEnds.size > 0 && deadEnds.has(position())) return;
+      for (const turn of turns) {
+        const { kind, id } = turn;
+        const pod = kind.pods[turn.placed];
+        if (!pod) continue;
+        effort.stepsLeft -= kind.nodes.length;
+        for (const { node } of optionsFor(draft, kind, pod, true).sort(cheapestFirst)) {
+          if (!holdsMates(kind, node)) continue;
+          const { volumes = [] } = draft.place(kind, pod, node);
+          path.push(`${id} ${node.slot} ${[...volumes]}`);
+          turn.placed++;
+          yield;
+          turn.placed--;
+          path.pop();
+          draft.undo();
+        }
+        if (!ordered || effort.stepsLeft <= 0) break;
+      }
+      deadEnds.add(position());
+    }
+    const steps = STEPS_PER_POD_AND_NODE * sum(kinds, (kind) => kind.pods.length * kind.nodes.length);
+    const finding = this.#granting(steps, () =>
+      backtrack(moves, () => path.length === pods && draft.sound, effort),
+    );
+    if (finding !== "found") draft.clear();
+    return finding;
+  }
+
+  /** Lets one search take some steps more. Those that it leaves are not saved up for the next. */
+  #granting<T>(steps: number, search: () => T): T {
+    const effort = this.#effort;
+    const spare = effort.stepsLeft;
+    effort.stepsLeft += steps;
+    const result = search();
+    effort.stepsLeft = Math.max(0, Math.min(spare, effort.stepsLeft));
+    return result;
   }
 }

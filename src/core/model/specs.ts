@@ -145,7 +145,15 @@ export interface Volumes {
   readonly attachments: readonly Attachment[];
   /** Keys of claims that only one pod in the cluster may use. */
   readonly exclusive: readonly string[];
+  readonly oneNode?: readonly OneNodeVolume[];
   readonly open: readonly OpenClaim[];
+}
+
+/** A volume that pods can use from only one node at a time. */
+export interface OneNodeVolume {
+  readonly key: string;
+  /** The cluster attaches it, and so holds even the pods of different groups to that. */
+  readonly attached: boolean;
 }
 
 export interface Attachment {
@@ -161,6 +169,15 @@ export interface OpenClaim {
   readonly volumes: readonly { readonly name: string; readonly reach: readonly NodeChoice[] }[];
   /** Where a new volume can be made, if anywhere. */
   readonly provision: readonly NodeChoice[] | undefined;
+  /** Set if the driver reports its capacity: the new volume's size, and the stores that it could be taken from. */
+  readonly draws?: { readonly bytes: number; readonly stores: readonly Store[] };
   /** Pods on several nodes can mount it. */
   readonly shareable: boolean;
+}
+
+/** Free storage, from which volumes are made for some nodes. */
+export interface Store {
+  readonly name: string;
+  readonly bytes: number;
+  readonly reach: readonly NodeChoice[];
 }

@@ -33,7 +33,9 @@ export class Trial {
     this.#demand = demand;
     this.#now = now;
     this.#room = room;
-    this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))];
+    this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))].sort(
+      (a, b) => a.rank - b.rank,
+    );
     const staying = timeline.room("staying", (booking) => !isVacating(booking));
     this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
   }

@@ -57,5 +57,16 @@ export const antiAffinity: RuleMaker = ({ pods, view, timeline: { neighbours } }
       for (const { stating } of stated(pod)) stating.add(node, sign);
       for (const { selected } of selecting(pod)) selected.add(node, sign);
     },
+    outline() {
+      const required = [...byTerm.values()].filter(({ term }) => term.weight === "required");
+      return {
+        trait: (pod) => required.map(({ term }) => selects(term, pod)),
+        caps: required.map((sides) => ({
+          covers: (pod) => stated(pod).includes(sides) && selects(sides.term, pod),
+          domain: (node) => node.domain(sides.term.topologyKey),
+          most: () => 1,
+        })),
+      };
+    },
   };
 };

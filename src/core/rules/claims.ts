@@ -1,6 +1,6 @@
-import type { OpenClaim, Pod } from "../model/specs.ts";
-import type { Assignment, Node } from "../timeline/booking.ts";
-import { matchesAll } from "../timeline/node-filter.ts";
+import { ensure, groupBy } from "../base/collections.ts";
+import type { Pod } from "../model/specs.ts";
+import type { Node } from "../timeline/booking.ts";
 import { allowIf, type RuleMaker } from "./rule.ts";
 
 /** A `ReadWriteOncePod` claim serves one pod in the whole cluster. */
@@ -18,67 +18,57 @@ export const exclusiveClaims: RuleMaker = ({ pods, view, timeline }) => {
     count({ pod }, sign) {
       for (const key of keysOf(pod)) inUse[sign > 0 ? "add" : "delete"](key);
     },
+    outline: () => ({
+      trait: keysOf,
+      caps: repeated(wanted).map((key) => ({
+        covers: (pod) => keysOf(pod).includes(key),
+        domain: () => "cluster",
+        most: () => 1,
+      })),
+    }),
   };
 };
 
-/** Finds a volume for each `WaitForFirstConsumer` claim, and gives no volume to two claims. */
-export const openClaims: RuleMaker = ({ pods, timeline: { neighbours } }) => {
-  if (!pods.some((pod) => pod.volumes?.open.length)) return undefined;
-  /** By claim: the pod that chose for it. Others that share the claim follow that choice. */
-  const settled = new Map<string, { by: Assignment; volume: string | undefined }>();
-  const taken = new Set<string | undefined>();
-  const record = (assignment: Assignment): void => {
-    for (const [key, volume] of assignment.volumes ?? []) {
-      if (!settled.has(key)) settled.set(key, { by: assignment, volume });
-      taken.add(volume);
-    }
-  };
-  // A volume is not given back when its pod ends, so these count whatever the view.
-  for (const key of neighbours.claims.keys()) {
-    for (const booking of neighbours.claims.get(key)) if (booking.cause !== "replacement") record(booking);
+/** A `ReadWriteOnce` volume serves one node, so the pods that use it must share theirs. */
+export const oneNodeVolumes: RuleMaker = ({ pods, groupId, view, timeline }) => {
+  const keysOf = (pod: Pod): string[] => pod.volumes?.oneNode?.map(({ key }) => key) ?? [];
+  const wanted = pods.flatMap((pod) => pod.volumes?.oneNode ?? []);
+  const mountedOn = new Map<string, Set<Node>>();
+  for (const { key, attached } of wanted) {
+    // Other groups are in the way only where the cluster would refuse to attach the volume to a second node.
+    const users = [...timeline.neighbours.mounts.get(key)].filter(
+      (user) => view.meets(user) && (attached || (groupId !== undefined && user.owner.groupId === groupId)),
+    );
+    if (users.length > 0) mountedOn.set(key, new Set(users.map(({ node }) => node)));
   }
+  const shared = repeated(wanted.map(({ key }) => key));
+  if (shared.length === 0 && mountedOn.size === 0) return undefined;
 
-  const reaches = (claim: OpenClaim, node: Node): boolean => {
-    const first = settled.get(claim.key)!;
-    if (first.by.node === node) return true;
-    const existing = claim.volumes.find(({ name }) => name === first.volume);
-    // Where a volume that is still to be made will reach is only known, and checked, once it exists.
-    const reach = existing ? existing.reach : claim.provision;
-    return claim.shareable && reach !== undefined && matchesAll(reach, node.spec!);
-  };
-
-  const choose = (pod: Pod, node: Node): Map<string, string | undefined> | undefined => {
-    const chosen = new Map<string, string | undefined>();
-    for (const claim of pod.volumes?.open ?? []) {
-      if (settled.has(claim.key)) {
-        if (!reaches(claim, node)) return undefined;
-        chosen.set(claim.key, settled.get(claim.key)!.volume);
-        continue;
-      }
-      const used = [...chosen.values()];
-      const volume = claim.volumes.find(
-        ({ name, reach }) => !taken.has(name) && !used.includes(name) && matchesAll(reach, node.spec!),
-      );
-      if (!volume && !(claim.provision && matchesAll(claim.provision, node.spec!))) return undefined;
-      chosen.set(claim.key, volume?.name);
-    }
-    return chosen;
-  };
-
+  const placedOn = new Map<string, Node[]>();
   return {
-    name: "no-volume",
-    judge: (pod) => (node) => allowIf(choose(pod, node) !== undefined),
-    count(assignment, sign) {
-      if (sign > 0) {
-        assignment.volumes = choose(assignment.pod, assignment.node);
-        record(assignment);
-        return;
-      }
-      for (const [key, volume] of assignment.volumes ?? []) {
-        if (settled.get(key)?.by !== assignment) continue;
-        settled.delete(key);
-        taken.delete(volume);
+    name: "one-node",
+    judge(pod) {
+      const keys = keysOf(pod);
+      return (node) =>
+        allowIf(
+          keys.every(
+            (key) => (placedOn.get(key)?.[0] ?? node) === node && (mountedOn.get(key)?.has(node) ?? true),
+          ),
+        );
+    },
+    count({ pod, node }, sign) {
+      for (const key of keysOf(pod)) {
+        if (sign > 0) ensure(placedOn, key, () => []).push(node);
+        else placedOn.get(key)?.pop();
       }
     },
+    outline: () => ({
+      trait: keysOf,
+      bonds: shared.map((key) => ({ covers: (pod) => keysOf(pod).includes(key), domain: (node) => node })),
+    }),
   };
 };
+
+function repeated(keys: readonly string[]): string[] {
+  return [...groupBy(keys, (key) => key)].flatMap(([key, all]) => (all.length > 1 ? key : []));
+}

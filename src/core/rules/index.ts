@@ -1,7 +1,8 @@
 import { affinity } from "./affinity.ts";
 import { antiAffinity } from "./anti-affinity.ts";
 import { bans } from "./bans.ts";
-import { exclusiveClaims, openClaims } from "./claims.ts";
+import { exclusiveClaims, oneNodeVolumes } from "./claims.ts";
+import { openClaims } from "./open-claims.ts";
 import type { Rule, RuleMaker, Setting } from "./rule.ts";
 import { attachLimits, locks } from "./same-node.ts";
 import { spread } from "./spread.ts";
@@ -10,6 +11,7 @@ const MAKERS: readonly RuleMaker[] = [
   bans,
   locks,
   exclusiveClaims,
+  oneNodeVolumes,
   attachLimits,
   openClaims,
   spread,

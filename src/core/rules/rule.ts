@@ -7,14 +7,50 @@ import type { View } from "../timeline/view.ts";
 export interface Rule {
   /** The cause that a refusal is counted under. */
   readonly name: string;
-  /** The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse. */
-  judge(pod: Pod): (node: Node) => number;
+  /**
+   * The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse.
+   * @param trusting the pod may count on members that have yet to be placed
+   */
+  judge(pod: Pod, trusting: boolean): (node: Node) => number;
   /** Follows a pod that is placed, or taken back. The last placed is the first taken back. */
   count(assignment: Assignment, sign: 1 | -1): void;
+  /** Whether a pod that was placed on trust still lacks its company. Missing if no pod can be. */
+  readonly unmet?: () => boolean;
+  /** Asked only once the greedy pass has failed, and while nothing is placed. */
+  outline?(roomOf: RoomOf): Outline;
+}
+
+/** At most how many of the gang's pods of some description each node has room for. */
+export type RoomOf = (covers: (pod: Pod) => boolean) => (node: Node) => number;
+
+/** What a search may assume about a rule, so that it can count and need not try every placement. */
+export interface Outline {
+  /** Pods of one role are alike to the rule if this is the same. */
+  readonly trait?: (pod: Pod) => unknown;
+  /** The order in which pods are placed can decide whether they fit. */
+  readonly ordered?: boolean;
+  /** The nodes that the pod could ever get, if they are more than those that it could get first. */
+  readonly hope?: (pod: Pod) => (node: Node) => boolean;
+  readonly caps?: readonly Cap[];
+  /** The pods of each must all be in one domain. */
+  readonly bonds?: readonly Scope[];
+}
+
+/** Some of the gang's pods, and a division of the nodes. */
+export interface Scope {
+  covers(pod: Pod): boolean;
+  /** Nothing for a node that is in no domain. */
+  domain(node: Node): Node | string | undefined;
+}
+
+/** No domain can take more than so many of the pods. */
+export interface Cap extends Scope {
+  most(node: Node): number;
 }
 
 export interface Setting {
   readonly pods: readonly Pod[];
+  readonly groupId: number | undefined;
   readonly banned: readonly string[];
   readonly view: View;
   readonly timeline: Timeline;

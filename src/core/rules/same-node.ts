@@ -1,31 +1,66 @@
-import { SetMap } from "../base/collections.ts";
+import { ensure, groupBy } from "../base/collections.ts";
 import type { Attachment, Lock, Pod } from "../model/specs.ts";
 import type { Node } from "../timeline/booking.ts";
-import { allowIf, type Rule, type RuleMaker, type Setting } from "./rule.ts";
+import { allowIf, type Cap, type Rule, type RuleMaker, type Setting } from "./rule.ts";
 
 // Rules that look no further than the other pods on the same node.
 
-export const locks: RuleMaker = (setting) =>
-  onSameNode(
-    "lock",
-    setting,
-    locksOf,
-    (wanted, _node, held) => !wanted.some((a) => held.some((b) => clash(a, b))),
-  );
+interface SameNode<T> {
+  readonly name: string;
+  itemsOf(pod: Pod): readonly T[];
+  allows(wanted: readonly T[], node: Node, held: readonly T[]): boolean;
+  /** @param wanted the items of all the gang's pods */
+  caps(wanted: readonly T[], heldOn: (node: Node) => readonly T[]): Omit<Cap, "domain">[];
+}
 
-export const attachLimits: RuleMaker = (setting) =>
-  onSameNode("attach-limit", setting, attachmentsOf, (wanted, { spec }, held) => {
-    const attached = [...held, ...(spec?.attachments ?? [])];
+const LOCKS: SameNode<Lock> = {
+  name: "lock",
+  itemsOf: (pod) => pod.role.podRules?.locks ?? [],
+  allows: (wanted, _node, held) => !wanted.some((a) => held.some((b) => clash(a, b))),
+  caps: (wanted) =>
+    Array.from(groupBy(wanted, ({ name, part }) => `${name} ${part}`).values(), ([{ name, part }]) => ({
+      covers: (pod) =>
+        LOCKS.itemsOf(pod).some(
+          (own) => own.name === name && !own.shared && (!own.part || own.part === part),
+        ),
+      most: () => 1,
+    })),
+};
+
+const ATTACH_LIMITS: SameNode<Attachment> = {
+  name: "attach-limit",
+  itemsOf: (pod) => pod.volumes?.attachments ?? [],
+  allows(wanted, node, held) {
     // A volume that is attached with no pod to use it is on its way out, and is counted again if it is wanted.
     const added = wanted.filter((a) => !held.some((b) => a.driver === b.driver && a.id === b.id));
-    return added.every(
-      ({ driver }) =>
-        countOf(driver, attached) + countOf(driver, added) <= (spec?.attachLimits?.[driver] ?? Infinity),
-    );
-  });
+    return added.every(({ driver }) => countOf(driver, added) <= spareOn(node, driver, held));
+  },
+  caps: (wanted, heldOn) =>
+    Array.from(
+      groupBy(wanted, ({ driver }) => driver),
+      ([driver, volumes]) => {
+        const users = groupBy(volumes, ({ id }) => id);
+        const isOnePods = (volume: Attachment): boolean =>
+          volume.driver === driver && users.get(volume.id)?.length === 1;
+        return {
+          covers: (pod) => ATTACH_LIMITS.itemsOf(pod).some(isOnePods),
+          most(node) {
+            const held = heldOn(node);
+            return Math.max(0, spareOn(node, driver, held)) + held.filter(isOnePods).length;
+          },
+        };
+      },
+    ),
+};
 
-const locksOf = (pod: Pod): readonly Lock[] => pod.role.podRules?.locks ?? [];
-const attachmentsOf = (pod: Pod): readonly Attachment[] => pod.volumes?.attachments ?? [];
+export const locks: RuleMaker = (setting) => onSameNode(LOCKS, setting);
+export const attachLimits: RuleMaker = (setting) => onSameNode(ATTACH_LIMITS, setting);
+
+function spareOn({ spec }: Node, driver: string, held: readonly Attachment[]): number {
+  return (
+    (spec?.attachLimits?.[driver] ?? Infinity) - countOf(driver, [...held, ...(spec?.attachments ?? [])])
+  );
+}
 
 function countOf(driver: string, volumes: readonly Attachment[]): number {
   return new Set(volumes.filter((volume) => volume.driver === driver).map(({ id }) => id)).size;
@@ -36,18 +71,15 @@ function clash(a: Lock, b: Lock): boolean {
 }
 
 function onSameNode<T>(
-  name: string,
+  { name, itemsOf, allows, caps }: SameNode<T>,
   { pods, view }: Setting,
-  itemsOf: (pod: Pod) => readonly T[],
-  allows: (wanted: readonly T[], node: Node, held: readonly T[]) => boolean,
 ): Rule | undefined {
   if (pods.every((pod) => itemsOf(pod).length === 0)) return undefined;
-  const placed = new SetMap<Node, Pod>();
-  const heldOn = (node: Node): T[] => {
-    const held = [...placed.get(node)].flatMap(itemsOf);
-    for (const booking of node.bookings) if (view.meets(booking)) held.push(...itemsOf(booking.pod));
-    return held;
-  };
+  const byNode = new Map<Node, T[]>();
+  const heldOn = (node: Node): T[] =>
+    ensure(byNode, node, () =>
+      [...node.bookings].flatMap((some) => (view.meets(some) ? itemsOf(some.pod) : [])),
+    );
   return {
     name,
     judge(pod) {
@@ -55,7 +87,12 @@ function onSameNode<T>(
       return (node) => allowIf(wanted.length === 0 || allows(wanted, node, heldOn(node)));
     },
     count({ pod, node }, sign) {
-      placed[sign > 0 ? "add" : "delete"](node, pod);
+      if (sign > 0) heldOn(node).push(...itemsOf(pod));
+      else heldOn(node).length -= itemsOf(pod).length;
     },
+    outline: () => ({
+      trait: itemsOf,
+      caps: caps(pods.flatMap(itemsOf), heldOn).map((cap) => ({ ...cap, domain: (node) => node })),
+    }),
   };
 }

@@ -2,7 +2,7 @@ import type { Pod, Role, Spread } from "../model/specs.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import { selects } from "../timeline/neighbours.ts";
 import { matchesAll, toleratesNode } from "../timeline/node-filter.ts";
-import { allowIf, DomainCount, type RuleMaker, type Setting } from "./rule.ts";
+import { allowIf, type Cap, DomainCount, type RoomOf, type RuleMaker, type Setting } from "./rule.ts";
 
 /** Each pod already in a domain counts against it like a preference of middling weight. */
 const SOFT_COST_PER_POD = 50;
@@ -10,6 +10,7 @@ const SOFT_COST_PER_POD = 50;
 /** One role's topology spread constraint, with its count in every domain that it covers. */
 class Skew {
   readonly #constraint: Spread;
+  readonly #role: Role;
   readonly #covered: ReadonlySet<Node>;
   readonly #count: DomainCount;
 
@@ -21,6 +22,7 @@ class Skew {
       (!honourAffinity || matchesAll(role.nodeRules.required, node.spec!)) &&
       (!honourTaints || toleratesNode(role.nodeRules, node.spec!));
     this.#constraint = constraint;
+    this.#role = role;
     this.#covered = new Set(timeline.graph.nodes.filter(covers));
     this.#count = new DomainCount(topologyKey);
     for (const node of this.#covered) this.#count.add(node, 0);
@@ -29,10 +31,32 @@ class Skew {
     }
   }
 
+  get required(): boolean {
+    return this.#constraint.required;
+  }
+
+  /** In Kubernetes an empty selector counts no pods, though it matches the one being placed. */
+  counts(pod: Pod): boolean {
+    return this.#constraint.selector.length > 0 && selects(this.#constraint, pod);
+  }
+
   count({ pod, node }: Assignment, sign: 1 | -1): void {
-    // In Kubernetes an empty selector counts no pods, though it matches the one being placed.
-    const counted = this.#constraint.selector.length > 0 && selects(this.#constraint, pod);
-    if (counted && this.#covered.has(node)) this.#count.add(node, sign);
+    if (this.counts(pod) && this.#covered.has(node)) this.#count.add(node, sign);
+  }
+
+  /** No domain can get further ahead than the skew allows of the one that has the least even when it is full. */
+  cap(roomOf: RoomOf): Cap {
+    const { maxSkew, minDomains, topologyKey } = this.#constraint;
+    const room = roomOf((pod) => this.counts(pod));
+    const full = new DomainCount(topologyKey);
+    for (const node of this.#covered) full.add(node, room(node));
+    let least = full.counts.size < minDomains ? 0 : Infinity;
+    for (const node of this.#covered) least = Math.min(least, this.#count.near(node) + full.near(node));
+    return {
+      covers: (pod) => pod.role.key === this.#role.key && this.counts(pod),
+      domain: (node) => (this.#covered.has(node) ? node.domain(topologyKey) : undefined),
+      most: (node) => Math.max(0, least + maxSkew - this.#count.near(node)),
+    };
   }
 
   judge(pod: Pod): (node: Node) => number {
@@ -67,6 +91,18 @@ export const spread: RuleMaker = (setting) => {
     },
     count(assignment, sign) {
       for (const skew of all) skew.count(assignment, sign);
+    },
+    outline(roomOf) {
+      const required = all.filter((skew) => skew.required);
+      return {
+        trait: (pod) => required.map((skew) => skew.counts(pod)),
+        ordered: required.length > 0,
+        hope: (pod) => (node) =>
+          (pod.role.podRules?.spread ?? []).every(
+            ({ required, topologyKey }) => !required || node.domain(topologyKey) !== undefined,
+          ),
+        caps: required.map((skew) => skew.cap(roomOf)),
+      };
     },
   };
 };

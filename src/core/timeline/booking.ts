@@ -25,6 +25,8 @@ export class Node {
   reservations = 0;
   /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
   irregular = 0;
+  /** Its place among the nodes in order of name. Ties go by this, since a restart can change slots. */
+  rank = 0;
   readonly name: string;
   /** Its index in the flat arrays. */
   readonly slot: number;

@@ -1,5 +1,5 @@
 import { ChangeLog, grown } from "../base/change-log.ts";
-import { ensure } from "../base/collections.ts";
+import { bisect, ensure } from "../base/collections.ts";
 import { isDevice } from "../model/amounts.ts";
 import type { Selector } from "../model/labels.ts";
 import type { NodeSpec, Role } from "../model/specs.ts";
@@ -23,6 +23,7 @@ export class ResourceGraph {
   readonly totals: number[] = [];
   readonly layout: Layout;
   readonly #byName = new Map<string, Node>();
+  readonly #ranked: Node[] = [];
   readonly #spareSlots: number[] = [];
   readonly #resources = new Map<string, number>();
   readonly #needs = new WeakMap<Role, readonly Need[]>();
@@ -42,6 +43,8 @@ export class ResourceGraph {
     return ensure(this.#byName, name, () => {
       const node = new Node(name, this.#spareSlots.pop() ?? this.nodes.length);
       this.nodes[node.slot] = node;
+      const rank = bisect(this.#ranked, (other) => precedes(other.name, name));
+      this.#rerank(rank, 0, node);
       return node;
     });
   }
@@ -64,6 +67,7 @@ export class ResourceGraph {
     if (node.spec || node.bookings.size > 0 || this.#byName.get(node.name) !== node) return;
     this.#byName.delete(node.name);
     this.#spareSlots.push(node.slot);
+    this.#rerank(node.rank, 1);
   }
 
   /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
@@ -111,9 +115,19 @@ export class ResourceGraph {
     return array;
   }
 
+  #rerank(from: number, removed: number, ...added: Node[]): void {
+    this.#ranked.splice(from, removed, ...added);
+    for (const [i, node] of this.#ranked.slice(from).entries()) node.rank = from + i;
+  }
+
   #need(name: string, amount: number): Need {
     return { name, resource: this.resource(name), amount, device: isDevice(name) };
   }
+}
+
+/** Shorter names come first, so that `node-9` is before `node-10`. */
+function precedes(a: string, b: string): boolean {
+  return a.length === b.length ? a < b : a.length < b.length;
 }
 
 function plenty({ name, device }: Need): number {

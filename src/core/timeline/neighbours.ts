@@ -18,6 +18,8 @@ export interface Repeller {
 export class Neighbours {
   /** Bookings whose pods have an exclusive or open claim, by its key. */
   readonly claims = new SetMap<string, Booking>();
+  /** Bookings whose pods use a volume that serves one node, by its key. */
+  readonly mounts = new SetMap<string, Booking>();
   readonly #graph: ResourceGraph;
   /** By label key, then value. */
   readonly #labelled = new Map<string, SetMap<string, Booking>>();
@@ -77,6 +79,7 @@ export class Neighbours {
       if (value !== undefined) index[change](value, booking);
     }
     if (!volumes) return;
+    for (const { key } of volumes.oneNode ?? []) this.mounts[change](key, booking);
     for (const key of [...volumes.exclusive, ...volumes.open.map((claim) => claim.key)]) {
       this.claims[change](key, booking);
     }

@@ -104,6 +104,58 @@ describe("pod rules hold between the members of a gang", () => {
     expect(racksOf(stage, "close")).toEqual(["b-0"]);
   });
 
+  test("affinity of each to the other", async () => {
+    const stage = new Stage(racks({ a: [3] }));
+    const marks = { group: "pair", size: { pods: 2 } };
+    await stage.pod("left", cpus(1, rules({ attract: [term("right", HOST)] })), { ...app("left"), marks });
+    await stage.pod("right", cpus(1, rules({ attract: [term("left", HOST)] })), { ...app("right"), marks });
+    expect(stage.where("pair")).toEqual(["a-0-0", "a-0-0"]);
+  });
+
+  test("affinity to itself, where a pod that will end has begun in too small a domain", async () => {
+    const stage = new Stage(racks({ a: [1], b: [3] }));
+    await stage.job("earlier", [cpus(1)], { ...app("close"), limit: "10m" });
+    await stage.job("close", times(3, gpus(1, rules({ attract: [term("close", "zone")] }))), app("close"));
+    expect(stage.group("close").estimate).toMatchObject({ at: ms("10m"), reserved: true });
+  });
+
+  test("a ReadWriteOnce volume, which draws other groups to its node only if it is attached", async () => {
+    const stage = new Stage(racks({ a: [4] }), { nodePolicy: "spread" });
+    const mounts = (key, attached) => ({
+      attachments: [],
+      exclusive: [],
+      open: [],
+      oneNode: [{ key, attached }],
+    });
+    const marks = { group: "pair", size: { pods: 2 } };
+    const volumes = [mounts("default/files", false), mounts("default/disk", true)];
+    for (const name of ["left", "right"]) await stage.pod(name, cpus(1), { marks, volumes: volumes[0] });
+    await stage.pod("reader", cpus(1), { marks: {}, volumes: volumes[0] });
+    for (const name of ["first", "second"])
+      await stage.pod(name, cpus(1), { marks: {}, volumes: volumes[1] });
+    expect(["pair", "reader", "first", "second"].map((name) => stage.where(name))).toEqual([
+      ["a-0-0", "a-0-0"],
+      ["a-0-1"],
+      ["a-0-2"],
+      ["a-0-2"],
+    ]);
+  });
+
+  test("the free storage from which their volumes are made", async () => {
+    const stage = new Stage(racks({ a: [2] }));
+    const stores = ["a-0-0", "a-0-1"].map((name) => ({
+      name,
+      bytes: 150,
+      reach: [[{ labels: selectorFor({ [HOST]: name }) }]],
+    }));
+    for (const key of ["left", "right"]) {
+      const open = [{ key, volumes: [], provision: [], draws: { bytes: 100, stores }, shareable: false }];
+      const volumes = { attachments: [], exclusive: [], open };
+      await stage.pod(key, cpus(1), { marks: { group: "pair", size: { pods: 2 } }, volumes });
+    }
+    expect(stage.where("pair")).toEqual(["a-0-0", "a-0-1"]);
+  });
+
   test("topology spread", async () => {
     const stage = new Stage(racks({ a: [4], b: [4], c: [4] }));
     const spread = [{ ...term("even", "zone"), required: true, maxSkew: 1, minDomains: 1 }];
@@ -176,4 +228,14 @@ test("pods that follow a gang's first ones still share one required domain", asy
     ]).toContainEqual(stage.where("tasks"));
     await stage.pass("1m");
   }
+});
+
+test("of nodes that are alike, the first by name is taken, in whatever order they came", async () => {
+  const stage = new Stage(nodes(12, { gpu: 1 }, (i) => ({ rack: `r${i >> 1}` })).reverse());
+  await stage.job("plain", times(2, gpus(1)));
+  await stage.job("racked", times(2, gpus(1)), { topology: { required: "rack" } });
+  expect([stage.where("plain"), stage.where("racked")]).toEqual([
+    ["n0", "n1"],
+    ["n2", "n3"],
+  ]);
 });

@@ -51,12 +51,16 @@ export function readClaim(claim: KubeClaim): Claim {
     size: sizeOf(spec.resources?.requests?.storage),
     volumeMode: spec.volumeMode,
     accessModes,
-    shareable: accessModes.includes("ReadWriteMany") || accessModes.includes("ReadOnlyMany"),
+    shareable: isShareable(accessModes),
     selector: labelSelector(spec.selector ?? {}),
   };
 }
 
-/** In thousandths of a byte. Sizes are only ever compared. */
+export function isShareable(accessModes: readonly string[]): boolean {
+  return accessModes.includes("ReadWriteMany") || accessModes.includes("ReadOnlyMany");
+}
+
+/** In thousandths of a byte. */
 export function sizeOf(quantity = "0"): bigint {
   return parseMillis(quantity) ?? 0n;
 }

@@ -12,7 +12,7 @@ export function openClaim(claim: Claim, storageClass: StorageClass, lookup: Look
   return {
     key: claim.key,
     volumes: existing.map(({ name, affinity }) => ({ name, reach: affinity })),
-    provision: whereToProvision(claim, storageClass, lookup),
+    ...whereToProvision(claim, storageClass, lookup),
     shareable: claim.shareable,
   };
 }

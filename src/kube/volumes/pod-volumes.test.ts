@@ -3,7 +3,7 @@ import type { AnySource, Lookup } from "../cache/catalog.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { CLAIMS } from "./claim.ts";
 import { volumeRules } from "./pod-volumes.ts";
-import { CLASSES } from "./provisioning.ts";
+import { CLASSES, DRIVERS } from "./provisioning.ts";
 import { VOLUMES } from "./volume.ts";
 
 // Which nodes the rules allow is checked against kube-scheduler, in test/cluster/differential.test.ts.
@@ -50,9 +50,34 @@ it("gives a bound pod only its attachments and exclusive claims", () => {
   expect(rules.volumes).toEqual({
     attachments: [{ driver: "disks", id: "claim lab/data" }],
     exclusive: ["lab/data"],
+    oneNode: [],
     open: [],
   });
   expect(rules.asked).not.toContain(VOLUMES);
+});
+
+it.each([
+  [{ accessModes: ["ReadWriteOnce"] }, [{ key: "lab/data", attached: false }]],
+  [{ accessModes: ["ReadWriteOnce"], csi: { driver: "disks" } }, [{ key: "lab/data", attached: true }]],
+  [{ accessModes: ["ReadWriteOnce"], csi: { driver: "files" } }, [{ key: "lab/data", attached: false }]],
+  [{ accessModes: ["ReadWriteOnce", "ReadWriteMany"], csi: { driver: "disks" } }, []],
+])("knows whether a ReadWriteOnce claim serves one node, by its volume %j", (spec, oneNode) => {
+  const rules = rulesFor(
+    { volumes },
+    claim({ volumeName: "disk", accessModes: ["ReadWriteOnce"] }, BOUND),
+    [VOLUMES, "disk", { metadata: { name: "disk" }, spec }],
+    [DRIVERS, "files", { spec: { attachRequired: false } }],
+  );
+  expect(rules.volumes?.oneNode).toEqual(oneNode);
+});
+
+it("knows that an inline disk serves one node unless it is only read", () => {
+  const disk = (pdName: string, readOnly: boolean) => ({
+    name: pdName,
+    gcePersistentDisk: { pdName, readOnly },
+  });
+  const rules = rulesFor({ volumes: [disk("written", false), disk("read", true)] });
+  expect(rules.volumes?.oneNode).toEqual([{ key: "disk gce/written", attached: false }]);
 });
 
 it("wants one volume for a claim that is mounted twice", () => {

@@ -1,11 +1,18 @@
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
-import type { Attachment, Lock, NodeChoice, OpenClaim, Volumes } from "../../core/model/specs.ts";
+import type {
+  Attachment,
+  Lock,
+  NodeChoice,
+  OneNodeVolume,
+  OpenClaim,
+  Volumes,
+} from "../../core/model/specs.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import type { KubePod } from "../objects/wire.ts";
-import { CLAIMS, type Claim } from "./claim.ts";
+import { CLAIMS, type Claim, isShareable } from "./claim.ts";
 import { diskLocks, driverFor, migratedAttachment } from "./in-tree.ts";
 import { openClaim, smallestFirst } from "./open-claim.ts";
-import { CLASSES } from "./provisioning.ts";
+import { CLASSES, DRIVERS } from "./provisioning.ts";
 import { VOLUMES } from "./volume.ts";
 
 /** What a pod's volumes mean for its placement. */
@@ -38,6 +45,8 @@ export function volumeRules(pod: KubePod, lookup: Lookup): VolumeRules {
   const mounts = mountsOf(pod, lookup);
   const claims = mounts.flatMap(({ claim }) => claim ?? []);
   const needs = nodeName ? [] : mounts.map((mount) => ({ ...mount, ...needOf(mount, pod, lookup) }));
+  const disks = stated.flatMap(diskLocks);
+  const written = new Set(disks.flatMap(({ name, shared }) => (shared ? [] : `disk ${name}`)));
 
   const volumes: Volumes = {
     attachments: [
@@ -47,12 +56,16 @@ export function volumeRules(pod: KubePod, lookup: Lookup): VolumeRules {
     exclusive: claims
       .filter(({ accessModes }) => accessModes.includes("ReadWriteOncePod"))
       .map(({ key }) => key),
+    oneNode: [
+      ...Array.from(written, (key) => ({ key, attached: false })),
+      ...claims.flatMap((claim) => oneNodeOf(claim, lookup)),
+    ],
     open: needs.flatMap(({ open }) => open ?? []),
   };
   const faulty = needs.find(({ fault }) => fault);
   return {
     reach: needs.flatMap(({ reach }) => reach ?? []),
-    disks: stated.flatMap(diskLocks),
+    disks,
     volumes: Object.values(volumes).some((list) => list.length > 0) ? volumes : undefined,
     gate: faulty && waitFor("VolumeNotReady", `PersistentVolumeClaim ${faulty.name} ${faulty.fault}.`),
   };
@@ -107,6 +120,14 @@ function unboundNeed(claim: Claim, lookup: Lookup): Need {
   if (storageClass?.waitsForPod) return { open: openClaim(claim, storageClass, lookup) };
   const misnamed = className !== "" && !storageClass;
   return { fault: misnamed ? `is not bound, and there is no StorageClass ${className}` : "is not bound yet" };
+}
+
+/** As in Kubernetes, the volume's access modes decide, and not those that its claim asked for. */
+function oneNodeOf({ key, state, volume: name }: Claim, lookup: Lookup): OneNodeVolume[] {
+  const volume = state === "bound" ? lookup.get(VOLUMES, "", name) : undefined;
+  if (!volume || isShareable(volume.accessModes)) return [];
+  const driver = volume.attachment?.driver;
+  return [{ key, attached: driver !== undefined && (lookup.get(DRIVERS, "", driver)?.attaches ?? true) }];
 }
 
 /** A claim with no volume yet counts against the driver that would make one. */

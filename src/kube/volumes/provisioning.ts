@@ -1,6 +1,6 @@
 import type { V1CSIDriver, V1CSIStorageCapacity, V1StorageClass } from "@kubernetes/client-node";
 import { MATCH_NOTHING } from "../../core/model/labels.ts";
-import type { NodeChoice, NodeTerm } from "../../core/model/specs.ts";
+import type { NodeChoice, NodeTerm, OpenClaim, Store } from "../../core/model/specs.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import { labelSelector } from "../objects/selectors.ts";
 import type { Stored } from "../objects/wire.ts";
@@ -28,16 +28,23 @@ export const CLASSES: Source<Stored<V1StorageClass>, StorageClass> = {
   },
 };
 
-export const DRIVERS: Source<Stored<V1CSIDriver>, { reportsCapacity: boolean }> = {
+export const DRIVERS: Source<Stored<V1CSIDriver>, { reportsCapacity: boolean; attaches: boolean }> = {
   path: "/apis/storage.k8s.io/v1/csidrivers",
-  keep: ({ spec }) => ({ reportsCapacity: spec.storageCapacity ?? false }),
+  keep: ({ spec }) => ({
+    reportsCapacity: spec.storageCapacity ?? false,
+    attaches: spec.attachRequired ?? true,
+  }),
 };
 
-export const CAPACITIES: Source<Stored<V1CSIStorageCapacity>, { largest: bigint; nodes: NodeTerm }> = {
+export const CAPACITIES: Source<Stored<V1CSIStorageCapacity>, { largest: bigint; store: Store }> = {
   path: "/apis/storage.k8s.io/v1/csistoragecapacities",
-  keep: ({ maximumVolumeSize, capacity, nodeTopology }) => ({
+  keep: ({ metadata, maximumVolumeSize, capacity, nodeTopology }) => ({
     largest: sizeOf(maximumVolumeSize ?? capacity),
-    nodes: { labels: labelSelector(nodeTopology) },
+    store: {
+      name: `${metadata.namespace}/${metadata.name}`,
+      bytes: capacity === undefined ? Number.MAX_SAFE_INTEGER : bytesOf(sizeOf(capacity)),
+      reach: [[{ labels: labelSelector(nodeTopology) }]],
+    },
   }),
   shelf: ({ storageClassName }) => storageClassName,
 };
@@ -47,15 +54,21 @@ export function whereToProvision(
   { className, size, selectedNode }: Claim,
   { provisioner, allowed }: StorageClass,
   lookup: Lookup,
-): NodeChoice[] | undefined {
-  if (!provisioner) return undefined;
+): Pick<OpenClaim, "provision" | "draws"> {
+  if (!provisioner) return { provision: undefined };
   const choices = [...allowed];
   if (selectedNode !== undefined) {
     choices.push([{ labels: [], name: [{ key: "metadata.name", operator: "In", values: [selectedNode] }] }]);
   }
-  if (lookup.get(DRIVERS, "", provisioner)?.reportsCapacity) {
-    const roomy = lookup.all(CAPACITIES, className).filter(({ largest }) => largest >= size);
-    choices.push(roomy.map(({ nodes }) => nodes));
-  }
-  return choices;
+  if (!lookup.get(DRIVERS, "", provisioner)?.reportsCapacity) return { provision: choices };
+  const stores = lookup
+    .all(CAPACITIES, className)
+    .flatMap(({ largest, store }) => (largest >= size ? store : []));
+  const provision = [...choices, stores.flatMap(({ reach }) => reach.flat())];
+  // A volume that is being made may have been taken from the capacity already.
+  return selectedNode === undefined ? { provision, draws: { bytes: bytesOf(size), stores } } : { provision };
+}
+
+function bytesOf(size: bigint): number {
+  return Number(size / 1000n);
 }

@@ -18,6 +18,8 @@ import type { PodDraft, Rule, Rules, World } from "./world.ts";
 
 const OUT_OF_REACH = /PersistentVolume's node affinity/;
 const AT_LIMIT = /exceed max volume count/;
+/** For volumes that two pods use. kube-scheduler would part the users of one that attaches to a single node. */
+const MANY_NODES = { accessModes: ["ReadWriteOnce", "ReadWriteMany"] };
 
 /** Half of the pods get a sound claim, and half the one that `spoil` makes. */
 function claimState(refusal: RegExp, spoil: (world: World, namespace: string) => string): Rule {
@@ -113,14 +115,21 @@ export const BOUND_VOLUME_RULES: Rules = {
     refusal: /ReadWriteOncePod/,
     apply(pod, world) {
       const accessModes = [world.pick(["ReadWriteOncePod", "ReadWriteOncePod", "ReadWriteOnce"])];
-      const claim = mountBound(pod, world, { spec: csi(world) }, { spec: { accessModes } });
+      const claim = mountBound(
+        pod,
+        world,
+        { spec: { ...csi(world), ...MANY_NODES } },
+        { spec: { accessModes } },
+      );
       if (world.chance(0.7)) mountClaim(housemate(pod, world), world, claim);
     },
   },
   "attach limit": {
     refusal: AT_LIMIT,
     apply(pod, world) {
-      const claims = world.times(1, 2, () => mountBound(pod, world, { spec: csi(world, LIMITED_DRIVER) }));
+      const claims = world.times(1, 2, () =>
+        mountBound(pod, world, { spec: { ...csi(world, LIMITED_DRIVER), ...MANY_NODES } }),
+      );
       if (world.chance(0.5)) mountClaim(housemate(pod, world), world, claims[0]!);
     },
   },
