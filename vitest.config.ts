@@ -15,6 +15,7 @@ const CLUSTER = [
   "test/cluster/**/*.test.ts",
   "test/hub/end-to-end.test.ts",
   "test/providers/process.test.ts",
+  "test/store/durability.test.ts",
 ];
 const BROWSER = ["test/browser/**/*.test.ts", "test/hub/pages.test.ts"];
 const SDKS = ["test/probe/hook.test.ts", "test/providers/ec2-spot.test.ts"];

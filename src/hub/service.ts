@@ -41,8 +41,10 @@ export async function startHub(options: HubOptions, stop: AbortSignal): Promise<
     let store: Awaited<ReturnType<typeof openHubStore>> | undefined;
     try {
       store = await openHubStore(options.database, { log, signal });
+      store.failed.addEventListener("abort", () => ending.abort());
       void keepPruned(store, options, signal);
       await hub.run(store, (err) => log.error({ err }, "a cycle failed; loading the state again"), signal);
+      store.failed.throwIfAborted();
     } catch (error) {
       if (!stop.aborted) throw error;
     } finally {

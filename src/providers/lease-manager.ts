@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { DAY } from "../core/base/duration.ts";
 import type { Labels } from "../core/model/labels.ts";
 import { Ledger } from "../core/quota/ledger.ts";
-import type { Availability } from "../engine/ports/outside.ts";
+import type { Availability, ListedLease } from "../engine/ports/outside.ts";
 import { Problem } from "../http/problem.ts";
 import { KeyedQueue } from "./keyed-queue.ts";
 import type { LeaseStore } from "./lease-store.ts";
@@ -42,6 +42,14 @@ export class LeaseManager {
     const { total, lost = [] } = await this.#read("recent");
     const theirs = lost.filter((id) => this.#counted.get(id)?.owner === owner);
     return { total, inUse: this.#inUse, ...(theirs.length > 0 && { lost: theirs }) };
+  }
+
+  /** Those that the client has not released, oldest first. One that is still being granted counts. */
+  async leases(owner: string): Promise<ListedLease[]> {
+    await this.#store.requireCurrent();
+    return [...this.#counted.values()]
+      .filter((lease) => lease.owner === owner && lease.state !== "ending")
+      .map(({ id, count, group, attributes }) => ({ id, count, group, attributes }));
   }
 
   lease(terms: Terms): Promise<Labels> {

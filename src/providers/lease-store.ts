@@ -1,5 +1,6 @@
-import type { Kysely, Selectable } from "kysely";
+import { type Kysely, type Selectable, sql } from "kysely";
 import { Problem } from "../http/problem.ts";
+import { groupCommit } from "../store/database/group-commit.ts";
 import type { Schema } from "../store/database/migrate.ts";
 import type { Lease } from "./supply.ts";
 
@@ -68,27 +69,22 @@ export class LeaseStore {
     return (await this.#leases().where("state", "in", states).orderBy("since").execute()).map(toLease);
   }
 
-  save(lease: Lease): Promise<void> {
-    const row = { ...lease, feature: this.#feature, since: new Date(lease.since) };
-    return this.#db.transaction().execute(async (trx) => {
-      await this.requireCurrent(trx);
-      await trx
-        .insertInto("berth_provider.leases")
-        .values(row)
-        .onConflict((conflict) => conflict.columns(["feature", "id"]).doUpdateSet(row))
-        .execute();
-    });
-  }
+  /** Saves of one lease must take turns. Those of different leases share commits. */
+  readonly save = groupCommit<Lease>(async (leases) => {
+    const rows = leases.map((lease) => ({ ...lease, feature: this.#feature, since: new Date(lease.since) }));
+    // One statement, in which the lock on the feature's row orders this commit and a takeover.
+    const { numAffectedRows } = await sql`
+      insert into berth_provider.leases
+      select * from json_populate_recordset(null::berth_provider.leases, ${JSON.stringify(rows)})
+      where exists (${this.#current().forShare()})
+      on conflict (feature, id) do update
+      set state = excluded.state, since = excluded.since, attributes = excluded.attributes`.execute(this.#db);
+    if (!numAffectedRows) throw new TakenOver(this.#feature);
+  });
 
-  /** Two processes that each count in memory would both grant the last seat. The lock orders a takeover. */
-  async requireCurrent(db: Kysely<Tables> = this.#db): Promise<void> {
-    const { epoch } = await db
-      .selectFrom("berth_provider.features")
-      .select("epoch")
-      .where("name", "=", this.#feature)
-      .forShare()
-      .executeTakeFirstOrThrow();
-    if (epoch !== this.#epoch) throw new TakenOver(this.#feature);
+  /** Two processes that each count in memory would both grant the last seat. */
+  async requireCurrent(): Promise<void> {
+    await this.#current().executeTakeFirstOrThrow(() => new TakenOver(this.#feature));
   }
 
   async forgetClosed(before: number): Promise<void> {
@@ -98,6 +94,14 @@ export class LeaseStore {
       .where("state", "=", "closed")
       .where("since", "<", new Date(before))
       .execute();
+  }
+
+  #current() {
+    return this.#db
+      .selectFrom("berth_provider.features")
+      .select("epoch")
+      .where("name", "=", this.#feature)
+      .where("epoch", "=", this.#epoch);
   }
 
   #leases() {

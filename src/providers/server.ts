@@ -55,6 +55,8 @@ const featureRoutes: FastifyPluginAsyncZod<{ manager: LeaseManager; identify: Id
 
   app.get("/availability", (request) => manager.availability(request.getDecorator("client")));
 
+  app.get("/leases", async (request) => ({ leases: await manager.leases(request.getDecorator("client")) }));
+
   app.put("/leases/:id", { schema: { params, body: LeaseRequest } }, async (request) => {
     const owner = request.getDecorator<string>("client");
     return { attributes: await manager.lease({ ...request.body, id: request.params.id, owner }) };

@@ -15,13 +15,13 @@ export interface ProviderOptions {
   readonly log: Logger;
 }
 
-/** Serves until the signal aborts, and then lets the outside calls that are under way finish. */
+/** Serves until the signal aborts or the database stops, and then lets the outside calls that are under way finish. */
 export async function runProvider(
   { config, listen, database, log }: ProviderOptions,
   signal: AbortSignal,
 ): Promise<void> {
   const identify = await admitClients(config.clients, listen.host, log);
-  const { db, reclaim, close } = await openDatabase<Tables>(database, SCHEMA, { log, signal });
+  const { db, failed, reclaim, close } = await openDatabase<Tables>(database, SCHEMA, { log, signal });
   try {
     const managers = new Map<string, LeaseManager>();
     for (const [feature, supply] of config.supplies) {
@@ -35,10 +35,15 @@ export async function runProvider(
       throw new Error(`cannot listen (${message}); pass another --listen`);
     });
 
-    await keepTidy([...managers.values()], reclaim, log, signal).finally(async () => {
-      await server.close();
-      await Promise.all(Array.from(managers.values(), (manager) => manager.idle()));
-    });
+    await keepTidy([...managers.values()], reclaim, log, AbortSignal.any([signal, failed])).finally(
+      async () => {
+        await server.close();
+        await Promise.all(Array.from(managers.values(), (manager) => manager.idle()));
+      },
+    );
+    failed.throwIfAborted();
+  } catch (error) {
+    throw failed.reason ?? error;
   } finally {
     await close();
   }

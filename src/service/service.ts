@@ -134,10 +134,12 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openStore(options.database, { log, signal });
+      store.failed.addEventListener("abort", () => ending.abort());
       const leaderWork = workOn(store);
       await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));
+      store.failed.throwIfAborted();
     } catch (error) {
-      if (!stop.aborted) throw error;
+      if (!stop.aborted) throw store?.failed.reason ?? error;
     } finally {
       ending.abort();
       await Promise.all([api.close(), webhook?.close(), client.close(), reviewer.close()]);

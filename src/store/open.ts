@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Changes } from "../engine/ports/records.ts";
 import type { Archive, Leadership, Store } from "../engine/ports/store.ts";
 import type { Write } from "./batch.ts";
-import { type OpenOptions, openDatabase, type Target } from "./database/open.ts";
+import { type Database, type OpenOptions, openDatabase, type Target } from "./database/open.ts";
 import { type Election, electionFor } from "./election.ts";
 import { allExclusions, deleteExclusionsBefore, saveExclusions } from "./exclusions.ts";
 import { allFigures, saveFigures } from "./figures.ts";
@@ -17,15 +17,19 @@ import { allReservations, deleteReservations, saveReservations } from "./reserva
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
 import { allUsage, saveUsage } from "./usage.ts";
 
-export interface OpenStore extends Store, Archive, Election, PoolMemory {
+export interface OpenStore
+  extends Store,
+    Archive,
+    Election,
+    PoolMemory,
+    Pick<Database<Tables>, "failed" | "close"> {
   /** Notes that this leader has watched the cluster until then. */
   markWatched(until: number): Promise<void>;
-  close(): Promise<void>;
 }
 
 /** Waits for a server that is not up yet. A later outage rejects calls for as long as it lasts. */
 export async function openStore(target: Target, options: OpenOptions): Promise<OpenStore> {
-  const { db, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
+  const { db, failed, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
   const me = randomUUID();
   return {
     ...electionFor(db, me),
@@ -40,6 +44,7 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
       await trimHistory(db);
       await reclaim();
     },
+    failed,
     close,
   };
 }

@@ -22,11 +22,13 @@ export class Command {
   readonly exited: Promise<Exit>;
   readonly #child: ChildProcess;
 
-  constructor(args: readonly string[], env: NodeJS.ProcessEnv = {}) {
+  /** @param under a command that runs it, such as a tracer */
+  constructor(args: readonly string[], env: NodeJS.ProcessEnv = {}, under: readonly string[] = []) {
     // The developer's own KUBECONFIG and BERTH_* settings must not reach it.
     const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
     const inherited = { PATH, HOME, TMPDIR, XDG_CACHE_HOME };
-    this.#child = spawn(process.execPath, [...NODE_FLAGS, MAIN, ...args], { env: { ...inherited, ...env } });
+    const [program, ...rest] = [...under, process.execPath, ...NODE_FLAGS, MAIN, ...args];
+    this.#child = spawn(program!, rest, { env: { ...inherited, ...env } });
     for (const stream of [this.#child.stdout!, this.#child.stderr!]) {
       stream.setEncoding("utf8").on("data", (text) => {
         this.output += text;

@@ -10,6 +10,7 @@ const openssl = () => putOnPath("openssl", "openssl=3");
 const ps = () => putOnPath("ps", "procps-ng=4");
 // Playwright takes a second to load, which the other suites are spared.
 const chromium = async () => (await import("../browser/chromium.ts")).findChromium();
+const strace = () => putOnPath("strace", "strace=6");
 const SERVERS = [findBinaries, findPostgres, openssl, ps];
 
 /** What each project of vitest.config.ts runs. */
@@ -17,7 +18,7 @@ const NEEDS: Record<string, (() => unknown)[]> = {
   unit: [openssl],
   services: SERVERS,
   "cluster-sample": SERVERS,
-  cluster: [...SERVERS, findHelm],
+  cluster: [...SERVERS, findHelm, strace],
   browser: [chromium, ...SERVERS],
   sdks: [findPython, findPostgres],
 };

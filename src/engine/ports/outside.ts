@@ -28,6 +28,15 @@ export interface Availability {
   readonly lost?: readonly string[];
 }
 
+/** A lease that a provider has out. It may be another installation's. */
+export interface ListedLease {
+  readonly id: string;
+  readonly count: number;
+  /** `NAMESPACE/NAME` */
+  readonly group: string;
+  readonly attributes: Labels;
+}
+
 /** A pool that a gang has been given. */
 export interface Grant {
   readonly pool: string;

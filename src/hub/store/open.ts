@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
-import { type OpenOptions, openDatabase, type Target } from "../../store/database/open.ts";
+import { type Database, type OpenOptions, openDatabase, type Target } from "../../store/database/open.ts";
 import { type Changes, Displaced, type HubStore, type Stored } from "../records.ts";
 import {
   contentsOf,
@@ -18,8 +18,8 @@ import { type Db, SCHEMA, type Tables } from "./schema.ts";
 export async function openHubStore(
   target: Target,
   options: OpenOptions,
-): Promise<HubStore & { close(): Promise<void> }> {
-  const { db, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
+): Promise<HubStore & Pick<Database<Tables>, "failed" | "close">> {
+  const { db, failed, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
   const tenure = new Tenure(db);
   return {
     load: () => tenure.load(),
@@ -32,6 +32,7 @@ export async function openHubStore(
       await deleteJobsEndedBefore(db, endedBefore);
       await reclaim();
     },
+    failed,
     close,
   };
 }

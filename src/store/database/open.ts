@@ -13,6 +13,8 @@ export interface OpenOptions {
 
 export interface Database<Tables> {
   readonly db: Kysely<Tables>;
+  /** Aborts with the cause if the database stops for good. The process must then end, and its next start recovers. */
+  readonly failed: AbortSignal;
   /** To be called after deleting many rows. */
   reclaim(): Promise<void>;
   close(): Promise<void>;
@@ -25,7 +27,7 @@ export async function openDatabase<Tables>(
   { log, signal }: OpenOptions,
 ): Promise<Database<Tables>> {
   signal.throwIfAborted();
-  const { pool, reclaim } =
+  const { pool, failed, reclaim } =
     "databaseUrl" in target
       ? await connectToServer(target.databaseUrl, log, signal)
       : await (await import("./embedded.ts")).openEmbedded(target.dataDir, log);
@@ -34,7 +36,7 @@ export async function openDatabase<Tables>(
     await migrate(db, schema);
   } catch (error) {
     await db.destroy();
-    throw error;
+    throw failed.reason ?? error;
   }
-  return { db, reclaim, close: () => db.destroy() };
+  return { db, failed, reclaim, close: () => db.destroy() };
 }
