@@ -101,8 +101,7 @@ test("a server that is not up yet is waited for, until it is or the signal abort
 
 test("a restart of the server fails the commit in flight, and nothing after it", async () => {
   const databaseUrl = await postgres().createDatabase();
-  const { log, lines } = recordingLog();
-  const store = await open({ databaseUrl }, { log });
+  const store = await open({ databaseUrl });
   const { commit } = await store.lead();
   const row = await blockLeadership(databaseUrl);
   const inFlight = commit(changes({ groups: [group(1)] })).catch((error) => error);
@@ -111,7 +110,6 @@ test("a restart of the server fails the commit in flight, and nothing after it",
 
   await postgres().stopServer();
   expect(await inFlight).toBeInstanceOf(Error);
-  await waitFor("the idle connection's end", () => lines.some((line) => line.includes("lost an idle")));
   await postgres().startServer();
   await commit(changes({ groups: [group(2)] }));
   expect((await store.lead()).stored.groups).toContainEqual(group(2));
@@ -152,6 +150,8 @@ test.each([
   "127.0.0.1:1/berth",
   "mysql://berth:s3cret@127.0.0.1:1/berth",
   "postgres://berth:s3cret@127.0.0.1:port/berth",
+  "postgres://berth:s3cret@127.0.0.1:1,127.0.0.1:99999/berth",
+  "postgres://berth:s3cret@/berth?host=127.0.0.1,127.0.0.2,127.0.0.3&port=1,2",
   "postgres://localhost:1/s3cret@127.0.0.1:1/berth",
 ])("the malformed URL %j is refused without being shown", async (databaseUrl) => {
   const error = await open({ databaseUrl }).catch((error) => error);

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { chown, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
@@ -17,10 +18,11 @@ const USER: User | undefined = process.getuid?.() === 0 ? { uid: 65_534, gid: 65
 /** Postgres's "immediate" shutdown: no checkpoint, but unlike a kill it frees its shared memory. */
 const SHUT_DOWN = "SIGQUIT";
 
-type Programs = Record<"initdb" | "postgres", string>;
+type Programs = Record<"initdb" | "postgres" | "psql" | "pg_basebackup" | "pg_dump" | "pg_restore", string>;
 
 export interface Postgres {
   readonly crashed: Promise<Error>;
+  readonly port: number;
   /** Returns the URL of a new, empty database. */
   createDatabase(): Promise<string>;
   /** Abruptly, as in an outage. */
@@ -33,15 +35,24 @@ export interface Postgres {
 
 /** Runs one throwaway Postgres server for the tests of this file or `describe` block. */
 export function usePostgres(): () => Postgres {
-  return useComponent(startPostgres);
+  return useComponent(() => startPostgres());
 }
 
-/** The caller must `stop` it. Only with `fsync` does a commit wait for the disk. */
-export async function startPostgres({ fsync = false } = {}): Promise<Postgres> {
+interface Options {
+  /** Only with this does a commit wait for the disk. */
+  readonly fsync?: boolean;
+  /** The URL of a server, of which this one is a streaming standby. */
+  readonly standbyOf?: string;
+  /** Written into its data folder before it starts, by name. */
+  readonly files?: Readonly<Record<string, string>>;
+}
+
+/** The caller must `stop` it. */
+export async function startPostgres(options: Options = {}): Promise<Postgres> {
   const programs = await findPostgres();
   const supervisor = await Supervisor.create("berth-postgres-", USER);
   try {
-    return await startServer(supervisor, programs, fsync);
+    return await startServer(supervisor, programs, options);
   } catch (error) {
     await supervisor.stop();
     throw error;
@@ -50,15 +61,21 @@ export async function startPostgres({ fsync = false } = {}): Promise<Postgres> {
 
 async function startServer(
   supervisor: Supervisor,
-  { initdb, postgres }: Programs,
-  fsync: boolean,
+  { initdb, postgres, pg_basebackup }: Programs,
+  { fsync = false, standbyOf, files = {} }: Options,
 ): Promise<Postgres> {
   const data = join(supervisor.dir, "data");
   const port = await freePort();
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
 
   const initFlags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-  await run(initdb, [`--pgdata=${data}`, ...initFlags], { ...USER, cwd: supervisor.dir });
+  const copyFlags = [`--dbname=${standbyOf}`, "--write-recovery-conf", "--checkpoint=fast", "--no-sync"];
+  const [program, makeFlags] = standbyOf ? [pg_basebackup, copyFlags] : [initdb, initFlags];
+  await run(program, [`--pgdata=${data}`, ...makeFlags], { ...USER, cwd: supervisor.dir });
+  for (const [name, text] of Object.entries(files)) {
+    await writeFile(join(data, name), text, { mode: 0o600 });
+    if (USER) await chown(join(data, name), USER.uid, USER.gid);
+  }
 
   const flags = [
     "-D",
@@ -74,6 +91,7 @@ async function startServer(
 
   return {
     crashed: supervisor.crashed,
+    port,
     async createDatabase() {
       const name = `test_${randomUUID().replaceAll("-", "")}`;
       await query(urlOf("postgres"), `create database ${name}`);
@@ -107,7 +125,7 @@ export function findPostgres(): Promise<Programs> {
       title: "the tests' Postgres server",
       folder: `postgresql-${VERSION}`,
       packages: [`postgresql=${VERSION}`],
-      programs: ["initdb", "postgres"],
+      programs: ["initdb", "postgres", "psql", "pg_basebackup", "pg_dump", "pg_restore"],
     },
     // `nobody` cannot enter root's home.
     USER ? { ...process.env, XDG_CACHE_HOME: "/var/cache" } : process.env,
