@@ -105,6 +105,25 @@ test("a Deployment is one run through a rolling update, until it is scaled to no
   expect(await runsOf("web", ([run]) => run?.endedAt)).toMatchObject([{ reason: "Deleted", size: 3 }]);
 });
 
+test.for([
+  ["Deployment", { strategy: { rollingUpdate: { maxUnavailable: 1, maxSurge: 0 } } }],
+  ["StatefulSet", { podManagementPolicy: "Parallel" }],
+])("a %s keeps its old pods while those of its new template fail to start", async ([kind, spec]) => {
+  const name = kind.toLowerCase();
+  await site.addNodes(3);
+  await site.createForTest(service(kind, name, 3, spec));
+  const old = (await site.running(name, 3)).map(({ metadata }) => metadata.uid);
+  const template = { metadata: { annotations: { "sandbox.berth.dev/start": "rejected" } } };
+  await site.client.patch(`${APPS}/${name}s/${name}`, { spec: { template } });
+  // Any other gang is undone when it needs a fourth repair.
+  await waitFor("four pods to be rejected", () => site.berth.ask("describe", name), {
+    until: ({ output }) => output.split("was rejected").length > 4,
+  });
+  expect(await site.berth.group(name)).toMatchObject({ state: "running", attempt: 1 });
+  for (const { metadata } of await site.running(name, 2)) expect(old).toContain(metadata.uid);
+  await site.client.patch(`${APPS}/${name}s/${name}`, { spec: { replicas: 0 } });
+});
+
 test("a StatefulSet that loses all its pods is the same run when they are back", async () => {
   await site.addNodes(2);
   await site.createForTest(service("StatefulSet", "db", 2, { podManagementPolicy: "Parallel" }));

@@ -189,7 +189,11 @@ export class Group {
 
   view(): GroupView {
     const { members, request } = this;
-    const optional = members.size > (this.#facts.size ?? 0) ? this.where(isOptionalAndPlaced) : [];
+    const { size = 0 } = this.#facts;
+    const placed = members.size > size ? this.where(isPlaced) : [];
+    const optional = placed
+      .filter(({ optionalOwner }) => optionalOwner)
+      .slice(0, Math.max(0, placed.length - size));
     return {
       pods: members.size,
       wait: waitOf(request),
@@ -208,8 +212,4 @@ export class GroupDemand extends Demand {
     super(spec);
     this.group = group;
   }
-}
-
-function isOptionalAndPlaced(member: Member): boolean {
-  return member.optionalOwner !== undefined && isPlaced(member);
 }

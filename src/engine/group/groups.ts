@@ -6,8 +6,9 @@ import type { Agenda } from "./agenda.ts";
 import { expectsPodsUntil } from "./ending.ts";
 import { Group } from "./group.ts";
 import { isActive, Member } from "./member.ts";
-import { accepts, isLive } from "./runs.ts";
-import { partOf, setPart } from "./workloads.ts";
+import { accepts, isLive, predecessorOf } from "./runs.ts";
+import { growByNewSets } from "./size.ts";
+import { keepsGroup, partOf, setPart } from "./workloads.ts";
 
 /** A newcomer is offered to this many of the newest runs of its name, so that a long line of them stays cheap. */
 const MOST_RUNS_TRIED = 100;
@@ -134,9 +135,13 @@ export class Groups {
   /** Gives a member's workload its part in the group, and takes it out of a run that it has turned out not to be in. */
   enrol(group: Group, marks: Marks): void {
     const reference = marks.workload;
-    if (!reference || group.lone) return;
+    if (!reference) return;
     const { uid, key, podSet } = reference;
     const known = group.facts.workloads[key];
+    if (group.lone) {
+      if (known?.uid !== uid) this.#rehome(group, reference);
+      return;
+    }
     const workload = this.#workloads.get(uid);
     if (known?.uid === uid && (!workload || known.podSets?.some(({ name }) => name === podSet))) return;
     if (known && known.uid !== uid) this.#byWorkload.delete(known.uid, group);
@@ -187,6 +192,14 @@ export class Groups {
     return group;
   }
 
+  /** A lone pod has one workload at a time, and its group is found by that. */
+  #rehome(group: Group, { uid, key }: WorkloadReference): void {
+    this.#unlist(group);
+    group.update({ workloads: {} });
+    setPart(group, key, { uid });
+    if (expectsPodsUntil(group) !== undefined) this.expectPods(group);
+  }
+
   #found(namespace: string, name: string, lone: boolean, now: number): Group {
     return this.#add(new Group({ id: ++this.#lastId, namespace, name, lone, createdAt: now }, this.#journal));
   }
@@ -194,7 +207,11 @@ export class Groups {
   #link(group: Group, workload: Workload, marks: Marks | undefined): void {
     const known = group.facts.workloads[workload.key];
     const before = known?.uid === workload.uid ? known : undefined;
-    setPart(group, workload.key, partOf(workload, group.name, marks, before));
+    const part = partOf(workload, group.name, marks, before);
+    const replaced = known || !keepsGroup(part) ? undefined : predecessorOf(group, part);
+    if (replaced) this.#dropPart(group, replaced[0], replaced[1].uid);
+    setPart(group, workload.key, part);
+    growByNewSets(group, part, before);
     this.#agenda.add(group);
   }
 
@@ -203,6 +220,10 @@ export class Groups {
     const sets = group.facts.workloads[key]?.podSets ?? [];
     if (group.attempt || !sets.some(({ name }) => name === podSet)) return;
     if (group.where(({ pod }) => pod.marks.workload?.uid === uid).length > 0) return;
+    this.#dropPart(group, key, uid);
+  }
+
+  #dropPart(group: Group, key: string, uid: string): void {
     this.#byWorkload.delete(uid, group);
     setPart(group, key, undefined);
     this.#agenda.add(group);

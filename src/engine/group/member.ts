@@ -33,7 +33,7 @@ export class Member {
   placement: MemberPlacement | undefined;
   /** Berth has decided that the pod must go. */
   stopping = false;
-  /** Set while the pod is beyond its group's size. With an owner of its own, it is preempted alone. */
+  /** Set while the pod is optional, or is one task among many. With an owner of its own, it is preempted alone. */
   optionalOwner: Owner | undefined;
   refusal: BindingRefusal | undefined;
   /** The write that is under way for it. What comes of an earlier one no longer matters. */

@@ -4,7 +4,8 @@ import type { WorkloadRecord } from "../ports/records.ts";
 import { awaitsConsumers, expectsPodsUntil } from "./ending.ts";
 import type { Group } from "./group.ts";
 import { isActive, type Member } from "./member.ts";
-import { countOf, keepsGroup } from "./workloads.ts";
+import { statedSizeOf } from "./size.ts";
+import { countOf, isLost, keepsGroup, partOfMember } from "./workloads.ts";
 
 // Which run a workload or a pod belongs to, among the live groups that have the name it states.
 
@@ -30,14 +31,16 @@ export function accepts(run: Group, { marks, workload }: Applicant): boolean {
   // A workload that is made again takes the old one's place, but only beside others that go on.
   if (namesake) {
     const isOthers = (member: Member): boolean =>
-      isActive(member) && member.pod.marks.workload?.uid !== namesake.uid;
+      isActive(member) && goesOn(run, member) && member.pod.marks.workload?.uid !== namesake.uid;
     return parts.some((other) => other !== namesake && keepsGroup(other)) || run.where(isOthers).length > 0;
   }
   if (!part.owns) return true;
   if (part.series !== undefined && parts.some(({ series }) => series === part.series)) return false;
-  if (role === "producer" && parts.some((other) => other.role === role)) return false;
 
-  const size = statedSizeOf(run);
+  const size = statedSizeOf(run, run.members.values());
+  // A workload that could be a run by itself replaces no other.
+  if (size !== undefined && countOf(part) < size && predecessorOf(run, part)) return true;
+  if (role === "producer" && parts.some((other) => other.role === role)) return false;
   const owners = parts.filter(({ owns }) => owns);
   const pods = owners.reduce((sum, other) => sum + countOf(other), 0);
   if (size !== undefined) {
@@ -50,11 +53,30 @@ export function accepts(run: Group, { marks, workload }: Applicant): boolean {
   return complements || completes || marks.podGroup === true || owners.some((other) => isCoeval(other, part));
 }
 
+/** The key and the part of a lost workload whose place in the run a newcomer would fill. */
+export function predecessorOf(run: Group, part: WorkloadRecord): [string, WorkloadRecord] | undefined {
+  // The consumers have been released on the word of the producer that they had.
+  if (part.role === "producer" && run.facts.standby?.release) return undefined;
+  // With no size to make up, a newcomer only adds to the run, and must not hide a failure.
+  const sized = statedSizeOf(run, run.members.values()) !== undefined;
+  return Object.entries(run.facts.workloads).find(
+    ([, other]) =>
+      (sized ? isLost(other) : other.outcome === "Deleted") &&
+      other.role === part.role &&
+      countOf(other) >= countOf(part),
+  );
+}
+
 /** The run has pods, or expects some. */
 export function isLive(run: Group): boolean {
   if (run.over) return false;
-  for (const member of run.members.values()) if (!member.terminating) return true;
+  for (const member of run.members.values()) if (goesOn(run, member)) return true;
   return expectsPodsUntil(run) !== undefined;
+}
+
+/** A lost workload's pods are as good as gone, though they have yet to be deleted. */
+function goesOn(run: Group, member: Member): boolean {
+  return !member.terminating && !isLost(partOfMember(run, member));
 }
 
 function isCoeval(a: WorkloadRecord, b: WorkloadRecord): boolean {
@@ -62,13 +84,5 @@ function isCoeval(a: WorkloadRecord, b: WorkloadRecord): boolean {
     a.createdAt !== undefined &&
     b.createdAt !== undefined &&
     Math.abs(a.createdAt - b.createdAt) <= SAME_RUN_MS
-  );
-}
-
-function statedSizeOf({ facts, members }: Group): number | undefined {
-  const [first] = members.values();
-  return (
-    Object.values(facts.workloads).find(({ statedSize }) => statedSize)?.statedSize ??
-    first?.pod.marks.size?.pods
   );
 }

@@ -1,7 +1,8 @@
+import { ensure } from "../../core/base/collections.ts";
 import type { Marks, PodSetSpec, Workload } from "../ports/cluster.ts";
-import type { WorkloadRecord } from "../ports/records.ts";
+import type { GroupRecord, WorkloadRecord } from "../ports/records.ts";
 import type { Group } from "./group.ts";
-import type { Member } from "./member.ts";
+import { isActive, type Member } from "./member.ts";
 
 // A workload's part in a group: which of its pod sets are in it, and what they add up to.
 
@@ -39,22 +40,34 @@ export function partOf(
   };
 }
 
-/** Sets or removes a part. New pod sets join a started gang that states no size, and do not merely add to it. */
+/** Sets or removes a part. */
 export function setPart(group: Group, key: string, part: WorkloadRecord | undefined): void {
-  const { workloads: before, size } = group.facts;
-  const old = before[key];
-  if (JSON.stringify(old) === JSON.stringify(part)) return;
+  const before = group.facts.workloads;
+  if (JSON.stringify(before[key]) === JSON.stringify(part)) return;
   // A dictionary from the start, or each new key would cost V8 a hidden class.
   const workloads: Record<string, WorkloadRecord> = Object.assign(Object.create(null), before);
   if (part) workloads[key] = part;
   else delete workloads[key];
   group.update({ workloads });
+}
 
-  if (!part || !group.attempt || size === undefined || part.statedSize !== undefined) return;
-  const earlier = old?.uid === part.uid ? (old.podSets ?? part.podSets) : [];
-  const known = new Set(earlier?.map(({ name }) => name));
-  const joining = countOf({ ...part, podSets: part.podSets?.filter(({ name }) => !known.has(name)) });
-  group.update({ size: size + joining });
+/**
+ * A stored group may name an object that is now read as part of another, such as a Deployment's ReplicaSet.
+ * @param parents by their children's UIDs
+ */
+export function withParents(record: GroupRecord, parents: ReadonlyMap<string, Workload>): GroupRecord {
+  const { standby } = record;
+  const parts = Object.entries(record.workloads).map(([key, part]) => {
+    const parent = parents.get(part.uid);
+    return parent ? [parent.key, record.workloads[parent.key] ?? { uid: parent.uid }] : [key, part];
+  });
+  const producer = standby?.producer;
+  const owner = producer?.owner && parents.get(producer.owner)?.uid;
+  return {
+    ...record,
+    workloads: Object.fromEntries(parts),
+    standby: standby && owner ? { ...standby, producer: { ...producer, owner } } : standby,
+  };
 }
 
 export function partOfMember({ facts }: Group, { pod }: Member): WorkloadRecord | undefined {
@@ -80,10 +93,30 @@ export function keepsGroup({ owns = false, outcome }: WorkloadRecord): boolean {
   return owns && outcome === undefined;
 }
 
+/** The workload has ended with its work undone. */
+export function isLost(part: WorkloadRecord | undefined): boolean {
+  return part?.outcome === "Failed" || part?.outcome === "Deleted";
+}
+
 /** The group's pods are tasks that come in waves, so none needs another, and each has its own time limit. */
 export function runsInWaves({ facts }: Group): boolean {
   const sets = Object.values(facts.workloads).flatMap(({ podSets = [] }) => podSets);
   return sets.length > 0 && sets.every(({ waves }) => waves);
+}
+
+/** Tasks start together, and from then on each comes and goes by itself. */
+export function runsAsTasks(group: Group): boolean {
+  return group.phase.name === "running" && runsInWaves(group);
+}
+
+/** A running service has pods of two revisions. Those that run must go on, whatever becomes of the others. */
+export function isRolling(group: Group): boolean {
+  if (group.phase.name !== "running") return false;
+  const revisions = new Map<string, string>();
+  return group.where(isActive).some(({ pod: { marks } }) => {
+    const { uid, revision } = marks.workload ?? {};
+    return uid && revision && ensure(revisions, uid, () => revision) !== revision;
+  });
 }
 
 /** The `Kind/name` of one of the group's workloads that is suspended, if any is. */

@@ -10,6 +10,7 @@ import type { Group } from "../group/group.ts";
 import { isPlaced, type Member } from "../group/member.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { podSetsOf } from "../group/pod-sets.ts";
+import { requiredOf } from "../group/size.ts";
 import type { Terms } from "../group/terms.ts";
 import { runsInWaves } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
@@ -22,7 +23,7 @@ import type { Uses } from "../state/state.ts";
 /** Pods that start together or not at all. */
 export interface Batch {
   readonly members: readonly Member[];
-  /** `missing` pods make the group whole, a `further` pod is within its size, and an `optional` one is beyond it. */
+  /** `missing` pods make the group whole, a `further` pod is among those that it asks for, and an `optional` one is beyond them. */
   readonly need: "missing" | "further" | "optional";
 }
 
@@ -38,7 +39,7 @@ export function batchesOf({ group, terms, members }: Candidate, set: PodSet, now
   const batches: Batch[] = together.length > 0 ? [{ members: together, need: "missing" }] : [];
   if (!group.attempt || set.role !== "gang") return batches;
   const placed = members.filter(isPlaced).length;
-  const vacant = (group.facts.size ?? 0) - placed - together.length;
+  const vacant = requiredOf(group, terms, members) - placed - together.length;
   for (const [i, member] of ready.entries())
     batches.push({ members: [member], need: i < vacant ? "further" : "optional" });
   // With no member left, the first to start picks the domain and takes the pools for the rest.

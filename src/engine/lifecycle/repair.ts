@@ -2,7 +2,7 @@ import { formatDuration } from "../../core/base/duration.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { isBound, isPlaced } from "../group/member.ts";
-import { runsInWaves } from "../group/workloads.ts";
+import { isRolling, runsAsTasks } from "../group/workloads.ts";
 import type { Trouble } from "../ports/cluster.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State } from "../state/state.ts";
@@ -29,8 +29,8 @@ export function repair(
   });
   const bound = members.filter(isBound);
   const staying = group.where(isPlaced).length - members.length;
-  // A pod beyond the group's size, or one task among many, can fail as often as it likes.
-  const independent = group.phase.name === "running" && runsInWaves(group);
+  // A pod beyond the group's size, one task among many, or a pod of a rolling update can fail as often as it likes.
+  const independent = runsAsTasks(group) || isRolling(group);
   const needed = !independent && staying + attempt.succeeded < (facts.size ?? 0);
   const underWay = attempt.repairs?.cause !== undefined;
   const count = (attempt.repairs?.count ?? 0) + (needed && !underWay ? 1 : 0);

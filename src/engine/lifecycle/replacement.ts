@@ -12,7 +12,7 @@ import { missingOf } from "../group/pod-sets.ts";
 import { waitOf } from "../group/request.ts";
 import type { Terms } from "../group/terms.ts";
 import { termsOf } from "../group/terms.ts";
-import { partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
+import { isRolling, partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
@@ -131,6 +131,7 @@ function judgeShortfall(
   expired: boolean,
 ): void {
   const { incomplete, now } = state;
+  if (isRolling(group) && members.some(isPlaced)) return;
   const repairing = attempt.repairs?.cause;
   if (repairing) {
     if (group.request.demands.length > 0 || expired) incomplete.set(group, repairing);

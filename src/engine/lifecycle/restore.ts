@@ -5,6 +5,7 @@ import { isPlannedCause, makeOwner } from "../../core/timeline/booking.ts";
 import { exitAfter } from "../group/ending.ts";
 import { Group } from "../group/group.ts";
 import { phaseOf } from "../group/phase.ts";
+import { withParents } from "../group/workloads.ts";
 import type { ClusterEvent, ClusterPod, Workload } from "../ports/cluster.ts";
 import { isOwn } from "../ports/cluster.ts";
 import type { GroupRecord, MemberRecord, ReservationRecord, Stored } from "../ports/records.ts";
@@ -25,11 +26,20 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   const records = new Map(stored.members.map((record) => [record.uid, record]));
   const membersOf = groupBy(stored.members, ({ groupId }) => groupId);
   const watchedUntil = Math.min(stored.watchedUntil ?? now, now);
+  const parents = new Map(
+    [...workloads.values()].flatMap((parent) => parent.children?.map((uid) => [uid, parent] as const) ?? []),
+  );
 
   for (const event of others) applyEvent(state, event);
   for (const workload of workloads.values()) groups.observeWorkload(workload);
   for (const record of stored.groups)
-    restoreGroup(state, record, membersOf.get(record.id) ?? [], pods, now - watchedUntil);
+    restoreGroup(
+      state,
+      withParents(record, parents),
+      membersOf.get(record.id) ?? [],
+      pods,
+      now - watchedUntil,
+    );
   for (const record of stored.reservations) restoreReservation(state, record, now - watchedUntil);
   for (const order of stored.orders) orders.give(order, now);
   restoreLeases(state, stored);
@@ -107,7 +117,8 @@ function restoreGroup(
       version,
       record.ordinal,
     );
-    groups.enrol(group, pod.marks);
+    // The workload of a pod that is leaving may have been replaced.
+    if (pod.goneBy === undefined) groups.enrol(group, pod.marks);
     member.stopping = record.stopping;
     member.refusal = record.refusal;
     if (record.node === undefined) continue;

@@ -6,8 +6,8 @@ import { expectsPodsUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isBound, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
-import { countsOf, sizeOf } from "../group/pod-sets.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
+import { countsOf } from "../group/size.ts";
 import type { Terms } from "../group/terms.ts";
 import { suspendedWorkloadOf } from "../group/workloads.ts";
 import type { Settings } from "../ports/settings.ts";
@@ -62,7 +62,7 @@ export function superviseStandby(
     group.transition({ name: "standby", attempt }, now);
   if (members.length === 0 || terms.fault) return;
   // The consumers' workload may be made after the producer's, so the size is not frozen until they start.
-  const whole = (sizeOf(group, terms, members) ?? members.length) + attempt.succeeded;
+  const whole = (countsOf(group, terms, members)?.wanted ?? members.length) + attempt.succeeded;
   if (whole !== size || terms.timeLimitMs !== timeLimitMs)
     group.update({ size: whole, timeLimitMs: terms.timeLimitMs });
 }

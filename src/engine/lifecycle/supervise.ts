@@ -1,8 +1,10 @@
 import type { Group } from "../group/group.ts";
 import { isBound, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
-import { countsOf, missingOf, sizeOf } from "../group/pod-sets.ts";
+import { missingOf } from "../group/pod-sets.ts";
+import { requiredOf, sizeOf } from "../group/size.ts";
 import type { Terms } from "../group/terms.ts";
+import { runsAsTasks } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { requestsOf } from "./assemble.ts";
 import { optionalOwnerOf } from "./demands.ts";
@@ -22,26 +24,23 @@ export function supervise(
   const placed = members.filter(isPlaced);
   // The pods that it is still to run may be behind a group that waits for these very pools.
   if (placed.length === 0 && !attempt.repairs?.cause) endLeases(state, group);
-  markOptional(state, group, attempt, placed);
   expectCheckouts(state, group, placed);
   const settled = (): boolean => placed.every(isBound) && missingOf(group, terms, members) === 0;
   if (group.phase.name === "starting" && settled()) group.transition({ name: "running", attempt }, state.now);
+  markOptional(state, attempt, placed, runsAsTasks(group) ? 0 : requiredOf(group, terms, members));
 }
 
-/** The size is frozen at the start, but follows a workload that is scaled down. An adopted group has none yet. */
 function followSize(group: Group, terms: Terms, members: readonly Member[]): void {
-  const { size } = group.facts;
-  const now = size === undefined ? sizeOf(group, terms, members) : countsOf(group, terms, members)?.size;
-  if (!now || now >= (size ?? Infinity) || members.length === 0) return;
-  group.update({ size: now, requests: requestsOf(group, terms, members, now) });
+  const size = sizeOf(group, terms, members);
+  if (size !== group.facts.size) group.update({ size, requests: requestsOf(group, terms, members, size) });
 }
 
-/** The first `size` pods are the gang. When one of them goes, an optional pod takes its place. */
+/** The first `size` pods are preempted together, and each other one alone. When one of the first goes, another takes its place. */
 function markOptional(
   { allocations, journal }: Uses<"allocations" | "journal">,
-  { facts: { size = Infinity } }: Group,
   { owner }: Attempt,
   placed: readonly Member[],
+  size: number,
 ): void {
   const required = placed.filter(({ optionalOwner }) => !optionalOwner);
   const promoted = placed

@@ -28,7 +28,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
 }
 
-/** The victim is a gang, one of its optional pods, or another scheduler's pod. */
+/** The victim is a gang, one of its optional pods or tasks, or another scheduler's pod. */
 function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
   const { groups, allocations, planner, journal, now } = state;
   const group = groups.of(victim);
@@ -44,7 +44,7 @@ function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
   }
   const forWhom = describePreemptor(preemptor, group, victim);
   if (victim.gang) {
-    group.note(now, { event: "Shrunk", message: `Its optional pod ${pod.name} was evicted for ${forWhom}.` });
+    group.note(now, { event: "Shrunk", message: `Its pod ${pod.name} was evicted for ${forWhom}.` });
     stopMembers(
       state,
       group,

@@ -172,6 +172,8 @@ export interface WorkloadReference {
   readonly key: string;
   /** The pod set that the pod belongs to. Missing if Berth does not read workloads of this kind. */
   readonly podSet?: string;
+  /** Which version of a service's template the pod was made from. */
+  readonly revision?: string;
 }
 
 /** The object that a user submits, such as a Job. It says what pods there will be, and outlives each of them. */
@@ -183,6 +185,8 @@ export interface Workload {
   readonly createdAt: number;
   /** The UID of the CronJob that made it. No two workloads of one series are in the same run. */
   readonly series: string | undefined;
+  /** The UIDs of the objects that make its pods for it, such as a Deployment's ReplicaSets. */
+  readonly children?: readonly string[];
   readonly podSets: readonly PodSetSpec[];
   readonly suspended: boolean;
   /** It has made a pod. */

@@ -68,3 +68,29 @@ test("an optional pod evicts nobody, whatever its priority", async () => {
   await stage.pass("1h");
   expect([evicted(stage), stage.where("elastic").length]).toEqual([[], 2]);
 });
+
+describe("a sweep of 200 tasks, 32 at a time", () => {
+  async function sweeping(options = {}) {
+    const stage = new Stage(nodes(4, { gpu: 8 }));
+    await stage.job("sweep", times(32, gpus(1)), { completions: 200, runs: "4m", limit: "10m", ...options });
+    await stage.pass("5m");
+    return stage;
+  }
+
+  test.each([1, 8, 32])(
+    "loses just %i to a preemptor of that many, and goes on in the same attempt",
+    async (count) => {
+      const stage = await sweeping();
+      await stage.restart();
+      await stage.job("urgent", times(count, gpus(1)), { priority: 1, runs: "1h" });
+      expect(evicted(stage)).toHaveLength(count);
+      await stage.pass("2h");
+      expect(stage.group("sweep")).toMatchObject({ outcome: "Succeeded", attempt: 1, succeeded: 200 });
+    },
+  );
+
+  test("shows each task's requests once", async () => {
+    const stage = await sweeping({ size: 2 });
+    expect(stage.group("sweep")).toMatchObject({ requests: { [GPU]: 2 }, optionalRequests: { [GPU]: 30 } });
+  });
+});

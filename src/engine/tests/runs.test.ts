@@ -142,6 +142,61 @@ describe("Jobs that share a name", () => {
     expect(sizesOf(stage)).toEqual(["3 of 3"]);
     expect(stage.where("g")).toHaveLength(3);
   });
+
+  test.each([4, undefined])(
+    "with size %s, are a new run if all are made again before their old pods are collected",
+    async (size) => {
+      const stage = new Stage(nodes(4, { gpu: 1 }));
+      const options = { size, limit: "10m", runs: "9m" };
+      const old = await together(stage, ["a", PAIR, options], ["b", PAIR, options]);
+      await stage.pass("5m");
+      for (const run of old) {
+        run.over = run.deleted = true;
+        stage.cluster.removeWorkload(run.uid);
+      }
+      await together(stage, ["a", PAIR, options], ["b", PAIR, options]);
+      for (const run of old) run.delete();
+      await stage.pass("1h");
+      expect(stage.ended.map(({ outcome, endedAt }) => [outcome, endedAt])).toEqual([
+        ["Deleted", ms("5m")],
+        ["Succeeded", ms("14m")],
+      ]);
+    },
+  );
+
+  test("let a Job under a new name take the place of one that was deleted while they waited", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }));
+    const options = { group: "g", size: 3, runs: "1m" };
+    await stage.job("blocker", times(3, gpus(1)), { runs: "10m" });
+    const [launcher] = await together(
+      stage,
+      ["launcher-abc", [gpus(1)], options],
+      ["workers", PAIR, options],
+    );
+    launcher.delete();
+    await stage.pass("1m");
+    await stage.job("launcher-def", [gpus(1)], options);
+    expect(sizesOf(stage)).toEqual(["3 of 3"]);
+    await stage.pass("1h");
+    expect(stage.group("g")).toMatchObject({ outcome: "Succeeded", endedAt: ms("11m") });
+  });
+
+  test.each([
+    [1, ["3 of 3"]],
+    [2, ["2 of 3", "2 of 3"]],
+    [3, ["2 of 3", "3 of 3"]],
+  ])(
+    "once a Job of 1 has failed beside running workers, and one of %i is made, are %j",
+    async (pods, sizes) => {
+      const stage = new Stage(nodes(3, { gpu: 1 }));
+      const failing = { size: 3, runs: "1m", task: () => ({ fails: true }), backoffLimit: 0 };
+      await together(stage, ["launcher-abc", [gpus(1)], failing], ["workers", PAIR, { size: 3 }]);
+      await stage.pass("5m");
+      await stage.job("launcher-def", times(pods, gpus(1)), { group: "g", size: 3 });
+      expect(sizesOf(stage)).toEqual(sizes);
+      expect(stage.where("g")).toHaveLength(pods === 1 ? 3 : 2);
+    },
+  );
 });
 
 describe("a group with no pods", () => {

@@ -134,10 +134,18 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
   };
 }
 
-/** When the last of its containers stopped. The kubelet gives the epoch for one that it has lost track of. */
+/**
+ * When the last of its containers stopped, if all of them say. A pod can fail while a container still reads as
+ * running, and the kubelet gives the epoch for one that it has lost track of.
+ */
 function endOf({ status }: KubePod): number | undefined {
-  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  return largest(containers, ({ state }) => time(state?.terminated?.finishedAt) || undefined);
+  const { initContainerStatuses: inits = [], containerStatuses: mains = [] } = status ?? {};
+  const failedInInit = inits.some(({ state }) => state?.terminated?.exitCode);
+  const ends = [...inits, ...mains]
+    .filter(({ state }) => !(failedInInit && state?.waiting))
+    .map(({ state }) => time(state?.terminated?.finishedAt) || undefined);
+  const known = (failedInInit || mains.length > 0) && !ends.includes(undefined);
+  return known ? largest(ends, (end) => end) : undefined;
 }
 
 function unsupported({ spec }: KubePod): Wait | undefined {

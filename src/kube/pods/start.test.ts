@@ -86,3 +86,22 @@ describe("trouble", () => {
     expect(read({ phase: "Failed", ...status }, options).trouble?.kind).toBe(kind);
   });
 });
+
+describe("a pod that has failed", () => {
+  const [early, late] = ["2030-01-01T00:01:00Z", "2030-01-01T08:00:00Z"];
+  const ended = (finishedAt: string, exitCode = 0) => [
+    { name: "main", state: { terminated: { exitCode, finishedAt: new Date(finishedAt) } } },
+  ];
+
+  test.for<[string, object[], object[], string?]>([
+    ["ended with its last container", ended(early), ended(late, 1), late],
+    ["ended with an init container that failed", ended(early, 1), waiting("PodInitializing"), early],
+    ["has no end of its own while a container reads as running", ended(early), running],
+    ["nor if one never got its image", ended(early), waiting("ErrImagePull")],
+    ["nor if the kubelet has lost track of one", ended(early), ended("1970-01-01T00:00:00Z", 137)],
+    ["nor if only its init containers are reported", ended(early), []],
+  ])("%s", ([, initContainerStatuses, containerStatuses, end]) => {
+    const { endedAt } = read({ phase: "Failed", initContainerStatuses, containerStatuses });
+    expect(endedAt).toBe(end && Date.parse(end));
+  });
+});

@@ -106,7 +106,9 @@ describe("a Deployment's ReplicaSet", () => {
   const revision = ownedBy(deployment, replicated("ReplicaSet", "web-1", 2));
 
   test("is no workload, and its pods are the Deployment's", () => {
-    expect([...fed(revision, deployment).known.keys()]).toEqual(["web"]);
+    expect([...fed(revision, deployment).known.values()]).toMatchObject([
+      { uid: "web", children: ["web-1"] },
+    ]);
     const { marks } = translated(
       ownedBy(revision, pod("pod", { group: "g" })),
       asOwner(revision),

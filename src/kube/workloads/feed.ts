@@ -123,13 +123,14 @@ export class WorkloadFeed implements OwnerWatcher {
 
   /** A pod set is due once its objects have been made, and those tell how much of its work is done. */
   #withChildren({ own, kind: { podSetLabel } }: Entry): Workload {
-    if (!podSetLabel) return own;
-    const children = [...this.#children.get(own.uid)].flatMap((uid) => this.#entries.get(uid) ?? []);
+    const uids = [...this.#children.get(own.uid)];
+    if (!podSetLabel) return uids.length > 0 ? { ...own, children: uids } : own;
+    const children = uids.flatMap((uid) => this.#entries.get(uid) ?? []);
     const bySet = groupBy(children, ({ labels }) => labelOf(labels, podSetLabel));
     const podSets = own.podSets.map((set) => {
       const made = bySet.get(set.name)?.flatMap((child) => child.own.podSets);
       return made ? { ...set, due: true, spent: made.reduce((sum, { spent }) => sum + spent, 0) } : set;
     });
-    return { ...own, podSets, begun: children.some((child) => child.own.begun) };
+    return { ...own, children: uids, podSets, begun: children.some((child) => child.own.begun) };
   }
 }

@@ -56,7 +56,9 @@ export function workloadOf(
   const reference = owners.at(-2)?.parent ?? controllerOf(pod);
   const top = owners.at(-1);
   const podSet = top && (top.podSetLabel ? mark(top.podSetLabel) : MAIN);
-  return reference && { uid: reference.uid, key: `${reference.kind}/${reference.name}`, podSet };
+  const { labels } = pod.metadata;
+  const revision = labels?.["pod-template-hash"] ?? labels?.["controller-revision-hash"];
+  return reference && { uid: reference.uid, key: `${reference.kind}/${reference.name}`, podSet, revision };
 }
 
 function sourceOf(
