@@ -1,15 +1,12 @@
-import { SECOND } from "../core/base/duration.ts";
-import { causeOf } from "../core/base/errors.ts";
-import { waitFor } from "../core/model/reasons.ts";
 import { Calls } from "./calls/calls.ts";
 import { Executor } from "./effects/executor.ts";
 import { askOutside } from "./effects/outside-request.ts";
 import { Forecaster } from "./forecaster.ts";
-import type { Group } from "./group/group.ts";
 import type { RunTimes } from "./group/run-times.ts";
 import { Inbox } from "./inbox.ts";
 import { honourClaims } from "./lifecycle/claims.ts";
 import { applyResult } from "./lifecycle/dispatch.ts";
+import { contain } from "./lifecycle/faults.ts";
 import { applyEvent } from "./lifecycle/observe.ts";
 import { requeueIncomplete } from "./lifecycle/replacement.ts";
 import { applyReply } from "./lifecycle/replies.ts";
@@ -49,8 +46,6 @@ type Event = (state: State) => void;
 const SLICE_MS = 10;
 /** Clients' calls get about this much of a cycle, so that a flood of them cannot hold up scheduling. */
 const CALLS_MS = 50;
-/** A group that Berth has failed to handle is looked at again after this long. */
-const FAULT_RETRY_MS = 10 * SECOND;
 
 /** One term of leadership: cycle after cycle, until it is stopped or a commit fails. */
 export class Engine {
@@ -68,7 +63,7 @@ export class Engine {
   constructor(settings: Settings, around: Surroundings) {
     const { cluster, clock, leadership, runTimes, signal, onFault } = around;
     this.#around = around;
-    this.state = new State(settings, leadership.stored, runTimes);
+    this.state = new State(settings, leadership.stored, runTimes, onFault);
     this.#inbox = new Inbox(clock, signal);
     this.#calls = new Calls(signal, onFault);
     this.#forecaster = new Forecaster(this.state, clock);
@@ -169,28 +164,8 @@ export class Engine {
 
   *#review(): Generator<void> {
     const { agenda, leases, now } = this.state;
-    for (const group of agenda.take(now)) {
-      try {
-        review(this.state, group);
-      } catch (error) {
-        this.#setAside(group, error);
-      }
-      yield;
-    }
+    for (const group of agenda.take(now)) yield contain(this.state, group, () => review(this.state, group));
     leases.settle(now);
-  }
-
-  /** The group keeps what it has, and asks for nothing more for a while. */
-  #setAside(group: Group, error: unknown): void {
-    const { line, agenda, incomplete, now } = this.state;
-    this.#around.onFault(error);
-    line.ask(
-      group,
-      [],
-      waitFor("BackingOff", `Berth failed to handle it, and will try again: ${causeOf(error)}`),
-    );
-    incomplete.delete(group);
-    agenda.postpone(group, now + FAULT_RETRY_MS);
   }
 
   *#plan(): Generator<void> {
@@ -199,7 +174,7 @@ export class Engine {
     let evicted = false;
     this.#forecaster.outdate();
     for (const news of planner.plan(nextTurns(state), now)) {
-      if (news) applyVerdict(state, ...news);
+      if (news) contain(state, news[0].group, () => applyVerdict(state, ...news));
       evicted ||= news?.[1].type === "preempt" && news[1].victims.length > 0;
       yield;
     }

@@ -1,9 +1,9 @@
 import type { Group } from "../group/group.ts";
 import { placeInHold } from "../reservations/claim.ts";
 import type { State } from "../state/state.ts";
+import { contain } from "./faults.ts";
 import { laterPodsHoldId } from "./later-pods.ts";
-import { review } from "./review.ts";
-import { start } from "./start.ts";
+import { startAndAskAgain } from "./verdicts.ts";
 
 /** Starts the groups that claim a hold, ahead of the line. One whose claim fails stays in line, and says why. */
 export function* honourClaims(state: State): Generator<void> {
@@ -14,7 +14,7 @@ export function* honourClaims(state: State): Generator<void> {
     const early = hold?.begun === false;
     // The hold may have been made or released since the group last looked.
     if (early !== (group.request.gate?.reason === "WaitingForHold")) agenda.add(group);
-    if (!early) yield honour(state, group, id);
+    if (!early) yield contain(state, group, () => honour(state, group, id));
   }
 }
 
@@ -22,7 +22,8 @@ function honour(state: State, group: Group, id: string): void {
   const { holds, timeline, planner, now } = state;
   const { request } = group;
   const own = id === laterPodsHoldId(group);
-  for (const demand of request.demands) {
+  const demands = [...request.demands];
+  for (const demand of demands) {
     if (demand.spec.notBefore !== undefined || demand.forgotten) return;
     const hold = holds.get(id);
     const found =
@@ -33,23 +34,15 @@ function honour(state: State, group: Group, id: string): void {
       if (!own) explain(group, `${found}`, now);
       return;
     }
-    const first = !group.attempt || group.onStandby;
     if (!group.attempt) group.note(now, { event: "HoldClaimed", message: `Claimed hold ${id}.` });
     request.claimFault = undefined;
     // A group draws on its own reservation wherever it starts.
     if (!own) holds.draw(hold, found);
     planner.forget(demand);
-    const attempt = start(
-      state,
-      demand,
-      found.map((some) => timeline.book(demand.booking("allocation", some, now))),
-    );
-    if (!own && !demand.spec.owner.preemptible) attempt.shieldedUntil = hold.terms.until;
-    if (!first) continue;
-    // Its further pods ask only now.
-    review(state, group);
-    honour(state, group, id);
-    return;
+    const bookings = found.map((some) => timeline.book(demand.booking("allocation", some, now)));
+    for (const follower of startAndAskAgain(state, demand, bookings)) demands.push(follower);
+    if (group.attempt && !own && !demand.spec.owner.preemptible)
+      group.attempt.shieldedUntil = hold.terms.until;
   }
 }
 

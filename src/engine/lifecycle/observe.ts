@@ -11,12 +11,24 @@ import type { Outcome } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { takePlace } from "./assemble.ts";
 import { newOwner } from "./demands.ts";
+import { contain } from "./faults.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
 import { handleTrouble } from "./repair.ts";
 import { keepRoom, REPLACEMENT_MS } from "./replacement.ts";
 
-/** Brings the state up to date with one thing that happened in the cluster. */
+/**
+ * Brings the state up to date with one thing that happened in the cluster. A fault is contained only where no room
+ * changes hands, and the object's next report makes up for it. Otherwise the books would no longer be true.
+ */
 export function applyEvent(state: State, event: ClusterEvent): void {
+  const pod = event.type === "pod" ? event.pod : undefined;
+  const waits = pod?.phase === "live" && pod.goneBy === undefined && pod.node === undefined;
+  if (event.type === "workload" || (waits && !state.allocations.get(pod.uid)))
+    contain(state, pod && state.groups.find(pod.uid)?.group, () => observe(state, event));
+  else observe(state, event);
+}
+
+function observe(state: State, event: ClusterEvent): void {
   const { groups, planner, now } = state;
   switch (event.type) {
     case "workload":

@@ -17,6 +17,7 @@ import { PoolNeeds } from "../pools/needs.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
+import { contain } from "./faults.ts";
 import { start } from "./start.ts";
 import { failStart, requeue } from "./stop.ts";
 
@@ -174,7 +175,7 @@ export function requeueIncomplete(state: State): void {
     const members = group.where(isActive);
     if (missingOf(group, termsOf(members), members) === 0 || waitOf(group.request)?.reason === "Preempting")
       continue;
-    if (group.attempt?.repairs?.cause) failStart(state, group, cause);
-    else requeue(state, group, cause);
+    const undo = group.attempt?.repairs?.cause ? failStart : requeue;
+    contain(state, group, () => undo(state, group, cause));
   }
 }

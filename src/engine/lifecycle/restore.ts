@@ -13,6 +13,7 @@ import { placementOf } from "../reservations/reservation.ts";
 import { firmOwner } from "../reservations/reservations.ts";
 import type { State, Uses } from "../state/state.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
+import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
 import { keepRoom } from "./replacement.ts";
@@ -52,7 +53,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     if (records.has(event.pod.uid)) applyEvent(state, withEndTime(event, watchedUntil));
   for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);
   for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
-    groups.admitWorkload(workload, now);
+    contain(state, undefined, () => groups.admitWorkload(workload, now));
 }
 
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */

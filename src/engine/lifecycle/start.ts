@@ -15,7 +15,21 @@ import { leaveStandby } from "./stop.ts";
  * The one way in which pods start. The room has been booked for them, out of the free room or out of a
  * reservation that is theirs, and they are bound once this is committed.
  */
-export function start(state: State, { group, spec }: GroupDemand, bookings: readonly Booking[]): Attempt {
+export function start(state: State, demand: GroupDemand, bookings: readonly Booking[]): void {
+  try {
+    takeRoom(state, demand, bookings);
+  } catch (error) {
+    // Nothing would ever release a booking that no pod or lease has taken.
+    const { allocations, timeline, planner } = state;
+    for (const booking of bookings)
+      if (booking.node.bookings.has(booking) && allocations.get(booking.pod.uid) !== booking)
+        timeline.release(booking);
+    if (!demand.group.attempt) planner.laterPodSets.set(demand.spec.owner, undefined);
+    throw error;
+  }
+}
+
+function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly Booking[]): void {
   const { allocations, reservations, holds, leases, agenda, now } = state;
   const pods = bookings.filter(({ pod }) => !isPlaceholder(pod));
   const units = bookings.filter(({ node }) => node.spec?.pool);
@@ -45,7 +59,6 @@ export function start(state: State, { group, spec }: GroupDemand, bookings: read
     place(state, member, { node: booking.node.name, step: "committed", since: now, deadline });
   }
   agenda.add(group);
-  return attempt;
 }
 
 /** A shared gang begins twice: with its producer, and then with its consumers. */

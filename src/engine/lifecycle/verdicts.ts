@@ -1,5 +1,5 @@
 import type { Verdict } from "../../core/match/verdict.ts";
-import type { Owner } from "../../core/timeline/booking.ts";
+import type { Booking, Owner } from "../../core/timeline/booking.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import { isWaiting } from "../group/member.ts";
 import { setEstimate } from "../state/line.ts";
@@ -14,11 +14,7 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   const { group } = demand;
   const { request } = group;
   if (verdict.type === "start") {
-    const first = !group.attempt || group.onStandby;
-    start(state, demand, verdict.bookings);
-    if (!first || group.where(isWaiting).length === 0) return;
-    review(state, group);
-    demand.followers = request.demands;
+    demand.followers = startAndAskAgain(state, demand, verdict.bookings);
     return;
   }
   if (verdict.type === "preempt") for (const victim of verdict.victims) preempt(state, victim, demand);
@@ -26,6 +22,20 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   group.show();
   if (verdict.type !== "wait") setEstimate(group, verdict.estimate);
   else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
+}
+
+/** A group's further pods ask for room only once its first have started. Gives those demands, whose turn is next. */
+export function startAndAskAgain(
+  state: State,
+  demand: GroupDemand,
+  bookings: readonly Booking[],
+): readonly GroupDemand[] {
+  const { group } = demand;
+  const first = !group.attempt || group.onStandby;
+  start(state, demand, bookings);
+  if (!first || group.where(isWaiting).length === 0) return [];
+  review(state, group);
+  return group.request.demands;
 }
 
 /** The victim is a gang, one of its optional pods or tasks, or another scheduler's pod. */

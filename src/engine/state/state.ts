@@ -25,6 +25,8 @@ export class State {
   now = 0;
   readonly settings: Settings;
   readonly runTimes: RunTimes;
+  /** Told of a fault that has been kept from the rest of the state. */
+  readonly onFault: (error: unknown) => void;
   readonly journal = new Journal();
   readonly agenda = new Agenda();
   readonly groups: Groups;
@@ -44,11 +46,12 @@ export class State {
   /** Started groups that are requeued unless the next pass makes them whole. */
   readonly incomplete = new Map<Group, RequeueCause>();
 
-  constructor(settings: Settings, stored: Stored, runTimes: RunTimes) {
+  constructor(settings: Settings, stored: Stored, runTimes: RunTimes, onFault: (error: unknown) => void) {
     const { journal } = this;
     const timeline = new Timeline(settings.layout);
     this.settings = settings;
     this.runTimes = runTimes;
+    this.onFault = onFault;
     this.timeline = timeline;
     this.planner = new Planner(timeline, settings.policy, settings.autoscaling !== undefined);
     this.groups = new Groups(stored, journal, this.agenda);

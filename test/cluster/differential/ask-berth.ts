@@ -25,15 +25,22 @@ export async function askBerth(client: KubeClient): Promise<Map<string, Answer>>
   await cluster.watch((event) => events.push(event), watching.signal);
   watching.abort();
 
-  const state = new State(DEFAULT_SETTINGS, {
-    groups: [],
-    members: [],
-    exclusions: [],
-    usage: [],
-    orders: [],
-    lastId: 0,
-    lastSequence: 0,
-  });
+  const state = new State(
+    DEFAULT_SETTINGS,
+    {
+      groups: [],
+      members: [],
+      exclusions: [],
+      usage: [],
+      orders: [],
+      lastId: 0,
+      lastSequence: 0,
+    },
+    undefined,
+    (error) => {
+      throw error;
+    },
+  );
   state.now = Date.now();
   const asked: ClusterPod[] = [];
   for (const event of events) {
