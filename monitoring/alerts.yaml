@@ -18,6 +18,14 @@ groups:
           summary: Berth has refused a change to its config.
           description: It runs on the old one, and may not start again. Its log says why.
 
+      - alert: BerthCertificateExpiring
+        expr: (berth_certificate_end_timestamp_seconds > 0) - time() < 14 * 24 * 3600
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Berth's certificate has not been renewed.
+          description: It expires within 14 days. Under the chart, "berth doctor" says why.
+
       - alert: BerthCyclesSlow
         expr: histogram_quantile(0.99, sum by (le, step) (rate(berth_cycle_seconds_bucket[10m]))) > 2
         for: 15m

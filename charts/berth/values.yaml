@@ -23,8 +23,15 @@ env: []
 volumes: []
 volumeMounts: []
 
+# The API, Postgres, providers and the hub serve TLS, with certificates from the chart's own issuer.
+tls:
+  enabled: true # turn it off only where a mesh encrypts the pods' traffic
+  publishTo: [] # more namespaces that get the authority's ConfigMap
+  hosts: {} # more names on a certificate, under scheduler, hub or provider-NAME
+  resources: {} # the issuer's
+
 api:
-  tlsSecret: "" # a kubernetes.io/tls Secret; without one, the API is plain HTTP
+  tlsSecret: "" # a kubernetes.io/tls Secret of your own, in place of the issuer's certificate
 
 webhook:
   enabled: true
@@ -61,6 +68,7 @@ agent:
   hub: "" # the hub's URL
   cluster: "" # this cluster's name there
   clusterSecret: "" # a Secret whose key `secret` is what the hub gave for it
+  caConfigMap: "" # a ConfigMap whose key `ca.crt` signed the hub's certificate, if no public authority did
   namespaces: [] # where the hub's jobs may be created
   kinds: # what they may be
     - { apiVersion: batch/v1, kind: Job, resource: jobs }

@@ -92,8 +92,12 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
   });
 }
 
-export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string {
-  const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+export function bearerIn({ authorization = "" }: IncomingHttpHeaders): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
+export function bearerToken(headers: IncomingHttpHeaders): string {
+  const token = bearerIn(headers);
   if (!token) throw new Problem(401, "a Kubernetes bearer token is needed");
   return token;
 }

@@ -2,20 +2,27 @@ import { text } from "node:stream/consumers";
 import { fastify } from "fastify";
 import { expect, onTestFinished, test } from "vitest";
 import { useCommonHandlers } from "../http/conventions.ts";
+import { Problem } from "../http/problem.ts";
+import { renewed } from "../kube/certificates/keyring.ts";
 import { certificate, serve } from "../kube/client/loopback.fixture.ts";
-import { renewed } from "../kube/webhook/keyring.ts";
 import type { Leader } from "../store/replica.ts";
 import { atTheLeader } from "./replicas.ts";
 
 /** A replica with one route, whose view of who leads the test changes. */
-async function replica(peer?: { url: string; certificates?: string[] }) {
+async function replica(
+  peer?: { url: string; certificates?: string[] },
+  { secure = false, identify = async () => "" } = {},
+) {
   const tenure = new AbortController();
   const view: { term?: AbortSignal; leader?: Leader } = {
     leader: peer && { certificates: [], ...peer, gone: tenure.signal },
   };
   const app = fastify({ forceCloseConnections: true });
   useCommonHandlers(app);
-  app.addHook("onRequest", atTheLeader({ term: () => view.term, leader: () => view.leader }));
+  app.addHook(
+    "onRequest",
+    atTheLeader({ term: () => view.term, leader: () => view.leader, secure }, identify),
+  );
   app.get("/stream", (_, reply) => void reply.hijack().raw.write("open"));
   app.all("/thing", async () => "from here");
   const url = await app.listen({ host: "127.0.0.1", port: 0 });
@@ -71,6 +78,23 @@ test("a request makes only one hop", async () => {
   const { url } = await replica(leader);
   expect((await fetch(`${url}/thing`, { headers: { "berth-forwarded": "true" } })).status).toBe(503);
   expect(leader.sockets).toEqual([]);
+});
+
+test("a replica with TLS sends no token to a leader without it", async () => {
+  const leader = await serve();
+  const { url } = await replica(leader, { secure: true });
+  const reply = await fetch(`${url}/thing`, { method: "POST", headers: { authorization: "Bearer t" } });
+  expect((await reply.json()).detail).toMatch(/no TLS/);
+  expect(leader.sockets).toEqual([]);
+});
+
+test.for([
+  [401, 401],
+  [503, 200],
+])("a standby whose own review ends in %i answers %i", async ([reviewed, answered]) => {
+  const leader = await serve({ handle: ({ reply }) => reply(200) });
+  const { url } = await replica(leader, { identify: () => Promise.reject(new Problem(reviewed, "no")) });
+  expect((await fetch(`${url}/thing`)).status).toBe(answered);
 });
 
 test("a stream is passed on as it comes, and a reader that leaves frees the leader", async () => {

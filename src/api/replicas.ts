@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { SECOND } from "../core/base/duration.ts";
 import { Problem } from "../http/problem.ts";
+import type { Identify } from "../http/rate.ts";
 import type { Leader } from "../store/replica.ts";
 import { FORWARDED, forward } from "./forward.ts";
 
@@ -15,10 +16,22 @@ export interface Replicas {
   term(): AbortSignal | undefined;
   /** While another leads. */
   leader(): Leader | undefined;
+  /** Whether this replica's API has TLS. It then forwards only to a leader that has it too. */
+  readonly secure?: boolean;
 }
 
 /** An `onRequest` hook for routes that need the timeline. They run only in the process that has it. */
-export function atTheLeader(replicas: Replicas) {
+export function atTheLeader(replicas: Replicas, identify: Identify) {
+  async function passOn(request: FastifyRequest, reply: FastifyReply, leader: Leader): Promise<void> {
+    if (replicas.secure && leader.certificates.length === 0)
+      throw new Problem(503, "Berth is not ready: the replica that leads has no TLS yet");
+    // The leader would count wrong tokens against this replica's address, which all of its callers share.
+    await identify(request).catch((error) => {
+      if (error instanceof Problem && error.status < 500) throw error;
+    });
+    await forward(request, reply, leader);
+  }
+
   return async (request: FastifyRequest, reply: FastifyReply): Promise<void> => {
     const giveUpAt = performance.now() + PATIENCE_MS;
     let problem = new Problem(503, "Berth is not ready: it is still reading the cluster or its database");
@@ -26,9 +39,9 @@ export function atTheLeader(replicas: Replicas) {
       const [term, leader] = [replicas.term(), replicas.leader()];
       if (term) return endStreamWith(term, reply);
       try {
-        if (leader && !request.headers[FORWARDED]) return await forward(request, reply, leader);
+        if (leader && !request.headers[FORWARDED]) return await passOn(request, reply, leader);
       } catch (error) {
-        if (!(error instanceof Problem && canRepeat(request))) throw error;
+        if (!(error instanceof Problem && error.status === 503 && canRepeat(request))) throw error;
         problem = error;
       }
       await sleep(LOOK_EVERY_MS);

@@ -1,4 +1,5 @@
 import type { V1TokenReview } from "@kubernetes/client-node";
+import type { FastifyRequest } from "fastify";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { Queue } from "../engine/ports/view.ts";
 import { Problem } from "../http/problem.ts";
@@ -9,6 +10,7 @@ import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
 import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
 import { atTheLeader, type Replicas } from "./replicas.ts";
+import type { WrongTokenLimit } from "./wrong-tokens.ts";
 
 /** For each pod, since any report may cost a commit. */
 const MOST_REPORTS = 50;
@@ -19,12 +21,13 @@ export interface ReportSources {
   readonly queue: Pick<Queue, "report">;
   readonly reviewer: Pick<KubeClient, "post">;
   readonly replicas: Replicas;
+  readonly wrongTokens: WrongTokenLimit;
 }
 
 /** A report is about the pod that its token is bound to. Nothing that it says can name another. */
 export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (
   app,
-  { queue, reviewer, replicas },
+  { queue, reviewer, replicas, wrongTokens },
 ) => {
   const pods = new AnswerCache<string | undefined>();
 
@@ -35,13 +38,16 @@ export const reportRoutes: FastifyPluginAsyncZod<ReportSources> = async (
     return valid ? status.user?.extra?.[POD_UID]?.[0] : undefined;
   }
 
-  app.addHook("onRequest", atTheLeader(replicas));
-  await admitCallers(app, MOST_REPORTS, async ({ headers }) => {
+  async function podOf({ headers }: FastifyRequest): Promise<string> {
     const token = bearerToken(headers);
     const uid = await pods.get(token, () => podBoundTo(token));
     if (!uid) throw new Problem(401, `the token must be bound to a pod, and for the audience ${AUDIENCE}`);
     return uid;
-  });
+  }
+
+  const identify = (request: FastifyRequest) => wrongTokens.guard(request, () => podOf(request));
+  app.addHook("onRequest", atTheLeader(replicas, identify));
+  await admitCallers(app, MOST_REPORTS, identify);
 
   const schema = { body: Report, hide: true };
   app.post(REPORT_PATH, { schema, bodyLimit: MOST_REPORT_BYTES }, async (request) => {

@@ -5,14 +5,14 @@ import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { MINUTE } from "../core/base/duration.ts";
+import type { KeyPair } from "../http/certificate.ts";
 import { commonOptions, useCommonHandlers } from "../http/conventions.ts";
 import { dashboardRoutes } from "../http/dashboard.ts";
 import { Problem } from "../http/problem.ts";
-import { admitCallers } from "../http/rate.ts";
+import { admitCallers, type Identify } from "../http/rate.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
-import type { KeyPair } from "../kube/webhook/keyring.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import { capacityRoutes } from "./capacity.ts";
 import { eventRoutes } from "./events.ts";
@@ -28,6 +28,7 @@ import { LONGEST_NAME, SHADOW_HEADER } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 import { steeringRoutes } from "./steering.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { WrongTokenLimit } from "./wrong-tokens.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
@@ -58,6 +59,7 @@ interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources
   /** Without it, nothing is forwarded or waited for. */
   readonly replicas?: Replicas;
   readonly tls?: KeyPair;
+  readonly wrongTokens?: WrongTokenLimit;
   readonly log: FastifyBaseLogger;
 }
 
@@ -67,6 +69,7 @@ export function createApi({
   metrics,
   replicas,
   tls,
+  wrongTokens = new WrongTokenLimit(),
   ...given
 }: ApiOptions): FastifyInstance<Server> {
   const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, shadow: false, ...given };
@@ -100,9 +103,11 @@ export function createApi({
     );
   }
   app.register(dashboardRoutes);
-  app.register(v1, { sources, replicas, prefix: "/v1" });
-  app.get("/openapi.json", { schema: { hide: true } }, async ({ headers }) => {
-    await sources.access.check(headers);
+  const identify: Identify = (request) =>
+    wrongTokens.guard(request, () => sources.access.check(request.headers));
+  app.register(v1, { sources, replicas, identify, prefix: "/v1" });
+  app.get("/openapi.json", { schema: { hide: true } }, async (request) => {
+    await identify(request);
     return app.swagger();
   });
   return app;
@@ -128,16 +133,15 @@ const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitti
   );
 };
 
-const v1: FastifyPluginAsyncZod<{ sources: Sources; replicas?: Replicas }> = async (
+const v1: FastifyPluginAsyncZod<{ sources: Sources; replicas?: Replicas; identify: Identify }> = async (
   app,
-  { sources, replicas },
+  { sources, replicas, identify },
 ) => {
-  const { queue, access } = sources;
-  if (replicas) app.addHook("onRequest", atTheLeader(replicas));
+  if (replicas) app.addHook("onRequest", atTheLeader(replicas, identify));
   // Strangers are turned away before anything is parsed. Each route then asks for its own permission.
-  await admitCallers(app, MOST_REQUESTS, ({ headers }) => {
-    requireReady(queue);
-    return access.check(headers);
+  await admitCallers(app, MOST_REQUESTS, (request) => {
+    requireReady(sources.queue);
+    return identify(request);
   });
   for (const routes of ROUTES) app.register(routes, sources);
 };

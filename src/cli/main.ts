@@ -5,8 +5,10 @@ import { tuneCollector } from "../service/collector.ts";
 import { agentCommand } from "./commands/agent.ts";
 import { clientCommands } from "./commands/client-commands.ts";
 import { clustersCommand } from "./commands/clusters.ts";
+import { dashboardCommand } from "./commands/dashboard.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { hubCommand } from "./commands/hub.ts";
+import { issuerCommand } from "./commands/issuer.ts";
 import { jobsCommand } from "./commands/jobs.ts";
 import { probeCommand } from "./commands/probe.ts";
 import { providerCommand } from "./commands/provider.ts";
@@ -23,6 +25,7 @@ for (const command of [
   ...clientCommands(),
   simulateCommand(),
   sandboxCommand(),
+  dashboardCommand(),
   doctorCommand(),
   providerCommand(),
   probeCommand(),
@@ -33,6 +36,7 @@ for (const command of [
   jobsCommand(),
 ])
   program.addCommand(command);
+program.addCommand(issuerCommand(), { hidden: true });
 
 tuneCollector();
 try {

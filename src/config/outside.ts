@@ -20,6 +20,7 @@ const Units = z.int().min(0).max(MOST_UNITS);
 export const Endpoint = z.strictObject({
   url: z.url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" }),
   tokenFile: Name.optional(),
+  caFile: Name.optional(),
   timeout: Duration.pipe(z.number().max(HOUR, "must be at most 1h")).default(10 * SECOND),
 });
 

@@ -1,4 +1,5 @@
 import { causeOf } from "../core/base/errors.ts";
+import { checkCertificates } from "./certificates.ts";
 import { checkCluster } from "./cluster.ts";
 import { type Finding, skipped } from "./finding.ts";
 import { checkProviders } from "./providers.ts";
@@ -13,6 +14,7 @@ export type Entry = { readonly check: string } & Finding;
 const CHECKS: Record<string, (target: Target) => Promise<Finding | Finding[]>> = {
   cluster: checkCluster,
   rbac: checkRbac,
+  certificates: checkCertificates,
   database: checkDatabase,
   scheduler: checkScheduler,
   webhook: checkWebhook,

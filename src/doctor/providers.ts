@@ -39,7 +39,7 @@ async function checkPool({ installation, setup }: Target, { name, kind, problem 
 
   // Only the chart's own can be reached from here as Berth would reach it.
   const url = new URL(provider.url);
-  if (!url.host.startsWith(`${installation.name}-provider-`) || url.host.includes("."))
+  if (!url.hostname.startsWith(`${installation.name}-provider-`) || url.hostname.includes("."))
     return skipped(problem);
   const component = url.hostname.slice(`${installation.name}-`.length);
   return (await failureOf(installation, component)) ?? judge(await askInside(installation, component, url));

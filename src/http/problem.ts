@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaValidationError } from "fastify";
+import { SECOND } from "../core/base/duration.ts";
 import { NotReady } from "../engine/ports/view.ts";
 import type { ProblemBody } from "./schemas.ts";
 
@@ -10,11 +11,17 @@ export class Problem extends Error {
   readonly status: number;
   /** Further members of the reply. */
   readonly more: object | undefined;
+  readonly retryAfterMs: number | undefined;
 
-  constructor(status: number, detail: string, options?: ErrorOptions & { more?: object }) {
+  constructor(
+    status: number,
+    detail: string,
+    options?: ErrorOptions & { more?: object; retryAfterMs?: number },
+  ) {
     super(detail, options);
     this.status = status;
     this.more = options?.more;
+    this.retryAfterMs = options?.retryAfterMs;
   }
 }
 
@@ -24,10 +31,11 @@ export function sendProblem(
   request: FastifyRequest,
   reply: FastifyReply,
 ): void {
-  const { status, message, cause, more } = error instanceof Problem ? error : toProblem(error);
+  const { status, message, cause, more, retryAfterMs } = error instanceof Problem ? error : toProblem(error);
   if (cause) request.log.error({ err: cause }, `${request.method} ${request.routeOptions.url} failed`);
   if (status === 401) reply.header("www-authenticate", "Bearer");
   if (status === 503) reply.header("retry-after", "1");
+  if (retryAfterMs !== undefined) reply.header("retry-after", Math.ceil(retryAfterMs / SECOND));
   const body: ProblemBody = {
     type: "about:blank",
     title: STATUS_CODES[status] ?? "",

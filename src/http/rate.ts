@@ -5,16 +5,14 @@ import { Problem } from "./problem.ts";
 
 const WINDOW_MS = 10 * SECOND;
 
+/** Names the caller, or rejects with a `Problem`. */
+export type Identify = (request: FastifyRequest) => Promise<string>;
+
 /**
  * Turns strangers and floods away from every route of a plugin, before the body is read.
  * @param most requests from one caller in 10 seconds
- * @param identify names the caller, or rejects with a `Problem`
  */
-export async function admitCallers(
-  app: FastifyInstance,
-  most: number,
-  identify: (request: FastifyRequest) => Promise<string>,
-): Promise<void> {
+export async function admitCallers(app: FastifyInstance, most: number, identify: Identify): Promise<void> {
   app.decorateRequest("caller", "");
   app.addHook("onRequest", async (request) => request.setDecorator("caller", await identify(request)));
   await app.register(rateLimit, {

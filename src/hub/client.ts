@@ -1,8 +1,9 @@
-import { request } from "undici";
+import { type Agent, request } from "undici";
 import type { z } from "zod";
 import { SECOND } from "../core/base/duration.ts";
 import { causeOf } from "../core/base/errors.ts";
 import { ProblemBody } from "../http/schemas.ts";
+import { agentTrusting } from "../http/trust.ts";
 import { MOST } from "./limits.ts";
 
 const TIMEOUT_MS = MOST.pollMs + 15 * SECOND;
@@ -27,12 +28,14 @@ interface Extras {
 export class HubClient {
   readonly #root: URL;
   readonly #token: () => string | Promise<string>;
+  readonly #agent: Agent;
 
-  constructor(url: string, token: () => string | Promise<string>) {
+  constructor(url: string, token: () => string | Promise<string>, caFile?: string) {
     if (!/^https?:\/\//.test(url) || !URL.canParse(url))
       throw new Error("--hub (or BERTH_HUB) must be an http:// or https:// URL");
     this.#root = new URL(url.replace(/\/*$/, "/v1/"));
     this.#token = token;
+    this.#agent = agentTrusting(caFile);
   }
 
   /** `path` is under `/v1`. The reply comes back as sent, with any fields that we do not know. */
@@ -56,6 +59,7 @@ export class HubClient {
       body: JSON.stringify(body),
       headersTimeout: TIMEOUT_MS,
       bodyTimeout: TIMEOUT_MS,
+      dispatcher: this.#agent,
       signal,
     })
       .then(async (response) => ({ status: response.statusCode, text: await response.body.text() }))

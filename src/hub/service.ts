@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { HOUR } from "../core/base/duration.ts";
 import { type Clock, sleep } from "../engine/ports/clock.ts";
+import { ApiCertificate, type TlsFiles } from "../http/certificate.ts";
 import type { Target } from "../store/database/open.ts";
 import { createHubApi } from "./api/server.ts";
 import type { ReadGang } from "./api/sources.ts";
@@ -14,6 +15,7 @@ export interface HubOptions {
   readonly keepFinishedMs: number;
   readonly adminSecret: string;
   readonly listen: { readonly host: string; readonly port: number };
+  readonly tls?: TlsFiles;
   readonly database: Target;
   readonly readGang: ReadGang;
   readonly clock: Clock;
@@ -30,7 +32,8 @@ export interface HubService {
 export async function startHub(options: HubOptions, stop: AbortSignal): Promise<HubService> {
   const { settings, clock, log } = options;
   const hub = new Hub(settings, clock);
-  const api = createHubApi({ ...options, hub });
+  const certificate = options.tls && (await ApiCertificate.load(options.tls));
+  const api = createHubApi({ ...options, hub, tls: certificate?.presented });
   const url = await api.listen(options.listen).catch((error: Error) => {
     throw new Error(`cannot serve the API (${error.message}); pass another --listen`);
   });
@@ -39,6 +42,7 @@ export async function startHub(options: HubOptions, stop: AbortSignal): Promise<
   const signal = AbortSignal.any([stop, ending.signal]);
   const run = async (): Promise<void> => {
     let store: Awaited<ReturnType<typeof openHubStore>> | undefined;
+    void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openHubStore(options.database, { log, signal });
       store.failed.addEventListener("abort", () => ending.abort());

@@ -15,10 +15,12 @@ const OPEN_WITHIN_MS = 30 * SECOND;
 const PROTOCOL = "v4.channel.k8s.io";
 const DATA_CHANNEL = 0;
 
-/** A way to the API of an installation's scheduler, or of one of its providers. */
+/** A way to the API of an installation's scheduler, its hub or one of its providers. */
 export interface Tunnel {
   readonly url: URL;
   readonly dispatcher: Dispatcher;
+  /** One more connection, for plain HTTP. */
+  dial(): Promise<Socket>;
   close(): Promise<void>;
 }
 
@@ -32,8 +34,10 @@ export async function openTunnel(installation: Installation, component: string):
   // One that is not ready can at least say why.
   const pod = pods.find(isReady) ?? pods.find(({ status }) => status?.containerStatuses?.[0]?.state?.running);
   if (!pod) throw new Error(`no ${component} pod is running in namespace "${namespace}"`);
-  const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata.name}/portforward?ports=${API_PORT}`;
-  const secure = pod.spec.containers[0]?.readinessProbe?.httpGet?.scheme === "HTTPS";
+  const [container] = pod.spec.containers;
+  const port = container?.ports?.find(({ name }) => name === "api")?.containerPort ?? API_PORT;
+  const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata.name}/portforward?ports=${port}`;
+  const secure = container?.readinessProbe?.httpGet?.scheme === "HTTPS";
 
   const closing = new AbortController();
   const transport = new Transport(connection, closing.signal);
@@ -54,7 +58,7 @@ export async function openTunnel(installation: Installation, component: string):
     return (secure ? startTls({ socket: stream, rejectUnauthorized: false }) : stream) as Socket;
   }
 
-  const url = new URL(`http://127.0.0.1:${API_PORT}`);
+  const url = new URL(`http://127.0.0.1:${port}`);
   const dispatcher = new Client(url, {
     connect: (_, done) =>
       void dial().then(
@@ -65,6 +69,7 @@ export async function openTunnel(installation: Installation, component: string):
   return {
     url,
     dispatcher,
+    dial,
     async close() {
       closing.abort();
       await Promise.all([dispatcher.destroy(), transport.destroy()]);

@@ -21,6 +21,8 @@ interface Origins {
   readonly tenants: () => TenantView[];
   /** Without it, a lone process with a fixed config. */
   readonly replica?: () => { readonly leads: boolean; readonly configRefused: boolean };
+  /** When the certificate that the API presents ends. Nothing without TLS. */
+  readonly certificateEnd?: () => number | undefined;
 }
 
 /** What Prometheus reads. */
@@ -49,6 +51,11 @@ export class Metrics {
   readonly #configRefused = new Gauge({
     name: "berth_config_refused",
     help: "1 while the config file has a change that was refused",
+    registers: [this.registry],
+  });
+  readonly #certificateEnd = new Gauge({
+    name: "berth_certificate_end_timestamp_seconds",
+    help: "When the API's certificate expires, or 0 without TLS",
     registers: [this.registry],
   });
   readonly #origins: Origins;
@@ -92,6 +99,7 @@ export class Metrics {
     const { leads = true, configRefused = false } = this.#origins.replica?.() ?? {};
     this.#leader.set(Number(leads));
     this.#configRefused.set(Number(configRefused));
+    this.#certificateEnd.set((this.#origins.certificateEnd?.() ?? 0) / SECOND);
     this.#levels.clear(queue.ready);
     if (answer) this.#levels.showCapacity(...answer);
     this.#levels.showLine(line, scaleUps, Date.now());

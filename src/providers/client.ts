@@ -1,9 +1,10 @@
 import { readFile } from "node:fs/promises";
-import { Agent, request } from "undici";
+import { type Agent, request } from "undici";
 import { z } from "zod";
 import { SECOND } from "../core/base/duration.ts";
 import type { Labels } from "../core/model/labels.ts";
 import type { Availability, Failure } from "../engine/ports/outside.ts";
+import { agentTrusting } from "../http/trust.ts";
 import { AvailabilityReply, LeaseReply, parseReply } from "./protocol.ts";
 
 const MOST_REPLY_BYTES = 1024 * 1024;
@@ -14,6 +15,7 @@ const ProblemReply = z.object({ detail: z.string().min(1) });
 export interface ProviderClientOptions {
   readonly url: string;
   readonly tokenFile?: string;
+  readonly caFile?: string;
   readonly timeoutMs: number;
 }
 
@@ -26,10 +28,11 @@ interface Reply {
 export class ProviderClient {
   readonly #options: ProviderClientOptions;
   // It follows no redirect, which could carry the token elsewhere.
-  readonly #agent = new Agent({ maxResponseSize: MOST_REPLY_BYTES });
+  readonly #agent: Agent;
 
   constructor(options: ProviderClientOptions) {
     this.#options = options;
+    this.#agent = agentTrusting(options.caFile, { maxResponseSize: MOST_REPLY_BYTES });
   }
 
   availability(): Promise<Availability | Failure> {

@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
-import { Agent, request } from "undici";
+import { type Agent, request } from "undici";
 import { z } from "zod";
 import { DAY, parseDuration, SECOND } from "../core/base/duration.ts";
 import type { Objection, Proposal } from "../engine/ports/outside.ts";
+import { agentTrusting } from "../http/trust.ts";
 import type { ProviderClientOptions } from "./client.ts";
 import { parseReply } from "./protocol.ts";
 
@@ -29,10 +30,11 @@ const Verdict = z.object({
 export class PrologueClient {
   readonly #options: ProviderClientOptions;
   // It follows no redirect, which could carry the token elsewhere.
-  readonly #agent = new Agent({ maxResponseSize: MOST_REPLY_BYTES });
+  readonly #agent: Agent;
 
   constructor(options: ProviderClientOptions) {
     this.#options = options;
+    this.#agent = agentTrusting(options.caFile, { maxResponseSize: MOST_REPLY_BYTES });
   }
 
   async check({ grants, ...placement }: Proposal): Promise<Objection | undefined> {

@@ -1,6 +1,8 @@
+import type { Server } from "node:https";
 import { type FastifyBaseLogger, type FastifyInstance, fastify, LogController } from "fastify";
 import { type FastifyPluginAsyncZod, validatorCompiler } from "fastify-type-provider-zod";
 import { z } from "zod";
+import type { KeyPair } from "../http/certificate.ts";
 import { Problem, sendProblem } from "../http/problem.ts";
 import type { Identify } from "./clients.ts";
 import type { LeaseManager } from "./lease-manager.ts";
@@ -12,8 +14,10 @@ export function createServer(
   managers: ReadonlyMap<string, LeaseManager>,
   identify: Identify,
   log: FastifyBaseLogger,
-): FastifyInstance {
+  tls?: KeyPair,
+): FastifyInstance<Server> {
   const app = fastify({
+    https: tls ?? null,
     loggerInstance: log,
     logController: new LogController({ disableRequestLogging: true }),
     routerOptions: { maxParamLength: LONGEST_LEASE_ID },

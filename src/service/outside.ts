@@ -27,6 +27,6 @@ export function connectOutside(
   };
 }
 
-function optionsOf({ url, tokenFile, timeout }: Endpoint): ProviderClientOptions {
-  return { url, tokenFile, timeoutMs: timeout };
+function optionsOf({ url, tokenFile, caFile, timeout }: Endpoint): ProviderClientOptions {
+  return { url, tokenFile, caFile, timeoutMs: timeout };
 }

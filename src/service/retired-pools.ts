@@ -43,6 +43,6 @@ function known({ name, type, attributes, provider }: Pool): KnownPool {
   if (!provider) return { name, type, attributes, provider: null };
   // Without the user and the query, which may be secret.
   const { origin, pathname } = new URL(provider.url);
-  const { tokenFile, timeout } = provider;
-  return { name, type, attributes, provider: { url: origin + pathname, tokenFile, timeout } };
+  const { tokenFile, caFile, timeout } = provider;
+  return { name, type, attributes, provider: { url: origin + pathname, tokenFile, caFile, timeout } };
 }

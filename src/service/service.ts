@@ -4,14 +4,16 @@ import { hostname } from "node:os";
 import type { Logger } from "pino";
 import { collectDefaultMetrics } from "prom-client";
 import { kubernetesAccess, openAccess } from "../api/access.ts";
-import { ApiCertificate, type TlsFiles } from "../api/certificate.ts";
 import { reportRoutes } from "../api/reports.ts";
 import { selfReviewedAccess, withoutIdentity } from "../api/self-review.ts";
 import { createApi } from "../api/server.ts";
+import { signedByCluster } from "../api/signed-tokens.ts";
 import { sourcesIn } from "../api/sources.ts";
+import { WrongTokenLimit } from "../api/wrong-tokens.ts";
 import { type Config, settingsFrom } from "../config/config.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import { Scheduler } from "../engine/scheduler.ts";
+import { ApiCertificate, type TlsFiles } from "../http/certificate.ts";
 import { ApiServerHealth } from "../kube/client/api-server-health.ts";
 import { KubeClient } from "../kube/client/client.ts";
 import { loadConnection } from "../kube/client/kubeconfig.ts";
@@ -72,15 +74,21 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const origins = { ...sourcesIn(scheduler), scaleUps, shadow };
   // Only one process can open the embedded database, so it needs no election.
   const replica = "databaseUrl" in options.database ? new Replica(log) : undefined;
-  const replicas = { term: () => scheduler.term, leader: () => replica?.leader };
+  const replicas = {
+    term: () => scheduler.term,
+    leader: () => replica?.leader,
+    secure: certificate !== undefined,
+  };
   const metrics = new Metrics({
     ...origins,
     replica: () => ({ leads: replica?.leads ?? true, configRefused: live.refusal !== undefined }),
+    certificateEnd: () => certificate?.end,
   });
   collectDefaultMetrics({ register: metrics.registry });
   cluster.onBinding = metrics.onBinding;
   let store: OpenStore | undefined;
-  const reports = { queue: scheduler, reviewer, replicas };
+  const wrongTokens = new WrongTokenLimit(signedByCluster(client));
+  const reports = { queue: scheduler, reviewer, replicas, wrongTokens };
   const webhook =
     config.webhook &&
     (await (await import("./webhook.ts")).openWebhook(config.webhook, live, { client, ...reports, log }));
@@ -94,6 +102,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     admitting,
     replicas,
     tls: certificate?.presented,
+    wrongTokens,
     log,
   });
   // A standby knows only this address of the leader's, so the probes' reports that it forwards come here.

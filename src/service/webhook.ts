@@ -1,9 +1,8 @@
 import type { Logger } from "pino";
 import { createPodListener } from "../api/pod-listener.ts";
-import type { Replicas } from "../api/replicas.ts";
+import type { ReportSources } from "../api/reports.ts";
 import type { Config } from "../config/config.ts";
 import type { WebhookConfig } from "../config/webhook.ts";
-import type { Queue } from "../engine/ports/view.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { DEVICE } from "../kube/marks/pool-names.ts";
 import { givenCertificates, type Identity, ownCertificates } from "../kube/webhook/certificates.ts";
@@ -17,11 +16,8 @@ export interface RunningWebhook {
   close(): Promise<void>;
 }
 
-interface Parts {
+interface Parts extends ReportSources {
   readonly client: KubeClient;
-  readonly reviewer: KubeClient;
-  readonly queue: Queue;
-  readonly replicas: Replicas;
   readonly log: Logger;
 }
 

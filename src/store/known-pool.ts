@@ -5,5 +5,10 @@ export interface KnownPool {
   readonly name: string;
   readonly type: string;
   readonly attributes: Labels;
-  readonly provider: { readonly url: string; readonly tokenFile?: string; readonly timeout: number } | null;
+  readonly provider: {
+    readonly url: string;
+    readonly tokenFile?: string;
+    readonly caFile?: string;
+    readonly timeout: number;
+  } | null;
 }

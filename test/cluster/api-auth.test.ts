@@ -1,6 +1,10 @@
+import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { type Access, kubernetesAccess } from "../../src/api/access.ts";
 import { selfReviewedAccess, withoutIdentity } from "../../src/api/self-review.ts";
+import { createApi } from "../../src/api/server.ts";
+import { signedByCluster } from "../../src/api/signed-tokens.ts";
+import { WrongTokenLimit } from "../../src/api/wrong-tokens.ts";
 import { KubeClient } from "../../src/kube/client/client.ts";
 import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
 import { accountsOn, RBAC } from "../support/accounts.ts";
@@ -35,6 +39,30 @@ test("health is open, and the rest takes a token that the cluster knows", async 
     }
   }
   expect((await get("/openapi.json", await account("anyone"))).statusCode).toBe(200);
+});
+
+test("past the limit on wrong tokens, health checks pass, and so does a new service account", async () => {
+  const { server, credentials } = await loadConnection(plane().kubeconfig);
+  const [token, { ca }] = [await account("unprivileged"), await credentials(AbortSignal.timeout(5000))];
+  const unprivileged = new KubeClient({ server, credentials: async () => ({ ca, token }) });
+  onTestFinished(() => unprivileged.close());
+  const app = createApi({
+    ...memoryApi(),
+    access: kubernetesAccess(plane().client),
+    wrongTokens: new WrongTokenLimit(signedByCluster(unprivileged)),
+    log: pino({ level: "silent" }),
+  });
+  onTestFinished(() => app.close());
+  const get = (url: string, token: string) =>
+    app.inject({ url, headers: { authorization: `Bearer ${token}` } });
+
+  const fresh = await account("fresh");
+  const replies = await Promise.all(Array.from({ length: 300 }, (_, i) => get("/v1/queue", `wrong-${i}`)));
+  expect(replies.at(-1)).toMatchObject({ statusCode: 429, headers: { "retry-after": expect.any(String) } });
+  for (const url of ["/healthz", "/readyz", "/openapi.json"])
+    expect((await get(url, fresh)).statusCode).toBe(200);
+  const [header, , signature] = fresh.split(".");
+  expect((await get("/openapi.json", `${header}.e30.${signature}`)).statusCode).toBe(429);
 });
 
 test("a Role opens its own namespace for its own verbs, and a refusal names what is missing", async () => {

@@ -1,13 +1,20 @@
+import { execFileSync } from "node:child_process";
+import { X509Certificate } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { V1ClusterRole, V1ConfigMap, V1Deployment, V1Secret } from "@kubernetes/client-node";
+import { pino } from "pino";
 import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { checkAll, setupOf } from "../../src/cli/commands/doctor-run.ts";
 import { LOCAL_SERVER } from "../../src/cli/input/client-options.ts";
 import { parseConfig } from "../../src/config/config.ts";
+import { DAY } from "../../src/core/base/duration.ts";
 import { needsOf } from "../../src/doctor/permissions.ts";
+import { issue } from "../../src/kube/certificates/issuer.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
+import { connect, scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { Command } from "../support/command.ts";
 import { useControlPlane } from "../support/control-plane.ts";
@@ -23,7 +30,7 @@ const WORKLOADS = "/apis/apps/v1/namespaces/berth";
 
 const EVERYTHING = {
   replicas: 3,
-  api: { tlsSecret: "tls" },
+  tls: { publishTo: ["default"], hosts: { hub: ["hub.example.com"] } },
   access: { users: ["alice"], namespaces: ["default"] },
   config: {
     autoscaling: { provisioningRequests: {} },
@@ -72,6 +79,17 @@ async function grantedAndNeeded(): Promise<[string[], string[]]> {
   return [granted.sort(), needed.sort()];
 }
 
+/** One round of the issuer, with its pod's arguments and its account's rights. */
+async function runIssuer(now = Date.now()): Promise<void> {
+  const { spec } = await site.client.get<V1Deployment>(`${WORKLOADS}/deployments/berth-issuer`);
+  const { status } = await site.client.post(`${OWN}/serviceaccounts/berth-issuer/token`, { spec: {} });
+  const { server, credentials } = await loadConnection(plane().kubeconfig);
+  const { ca } = await credentials(AbortSignal.timeout(5000));
+  const client = connect({ server, credentials: async () => ({ ca, token: status.token }) });
+  const orders = JSON.parse(spec.template.spec.containers[0].args[1]);
+  expect(await issue(client, orders, pino({ level: "silent" }), now)).toEqual([]);
+}
+
 function doctor() {
   return new Command(["doctor", "--server=helm/berth", `--kubeconfig=${plane().kubeconfig}`]).exited;
 }
@@ -92,7 +110,7 @@ describe("with everything", () => {
       site.client.get<{ items: V1Deployment[] }>(`${WORKLOADS}/${kind}`),
     );
     const workloads = (await Promise.all(lists)).flatMap(({ items }) => items);
-    expect(workloads).toHaveLength(5);
+    expect(workloads).toHaveLength(6);
     for (const { metadata, spec } of workloads) {
       const pod = spec!.template.spec!;
       // The StatefulSet's controller would add this one.
@@ -121,6 +139,46 @@ describe("with everything", () => {
     expect(await may("editor", "resume", "groups", here)).toBe(false);
   });
 
+  test("the issuer's certificates pass a strict client that has the published authority, also after a renewal", async () => {
+    const { write } = scratchFolder();
+    await runIssuer();
+    const { data } = await site.client.get<V1ConfigMap>("/api/v1/namespaces/default/configmaps/berth-ca");
+    async function verified(component: string, host: string, at: number): Promise<string> {
+      const cert = atob((await secret(`berth-issued-${component}`))["tls.crt"]);
+      const terms = ["-x509_strict", "-verify_hostname", host, "-attime", `${Math.floor(at / 1000)}`];
+      execFileSync("openssl", [
+        "verify",
+        ...terms,
+        "-CAfile",
+        write("ca", data["ca.crt"]),
+        write("crt", cert),
+      ]);
+      return new X509Certificate(cert).serialNumber;
+    }
+    const serials = async (at: number) => [
+      await verified("scheduler", "berth.berth.svc", at),
+      await verified("postgres", "berth-postgres.berth.svc", at),
+      await verified("provider-spot", "berth-provider-spot", at),
+      await verified("hub", "hub.example.com", at),
+    ];
+    const first = await serials(Date.now());
+    await runIssuer(Date.now() + 59 * DAY);
+    expect(await serials(Date.now())).toEqual(first);
+    const afterExpiry = Date.now() + 100 * DAY;
+    await runIssuer(afterExpiry);
+    expect((await serials(afterExpiry)).filter((serial) => first.includes(serial))).toEqual([]);
+
+    const read = ["--namespace=berth", "--as=anyone", "get", "--output=name"];
+    expect(await site.kubectl(...read, "configmap/berth-ca")).toContain("berth-ca");
+    expect(
+      await may("system:serviceaccount:berth:berth", "get", "secrets", {
+        group: "",
+        namespace: "berth",
+        name: "berth-issuer",
+      }),
+    ).toBe(false);
+  });
+
   test("a change of pools leaves the pods alone, and a change to the webhook replaces them", async () => {
     const template = async () =>
       (await site.client.get<V1Deployment>(`${WORKLOADS}/deployments/berth`)).spec!.template;
@@ -136,7 +194,14 @@ describe("with everything", () => {
 
   test("secrets survive an upgrade, and the password an uninstall too, which removes the webhook", async () => {
     await site.client.patch(`${OWN}/secrets/berth-webhook-tls`, { stringData: { "tls.crt": "Berth's own" } });
-    const names = ["berth-postgres", "berth-hub", "berth-provider-spot", "berth-webhook-tls"];
+    const names = [
+      "berth-postgres",
+      "berth-hub",
+      "berth-provider-spot",
+      "berth-webhook-tls",
+      "berth-issuer",
+      "berth-issued-hub",
+    ];
     const before = await Promise.all(names.map(secret));
     expect(atob(before[0]!.password!)).toMatch(/^\w{40}$/);
     await deploy(plane(), EVERYTHING);
@@ -155,6 +220,43 @@ test("with a Postgres of your own, the chart runs none", async () => {
   expect(manifests).not.toContain("berth-postgres");
 });
 
+test("the chart renders the same every time, so a GitOps tool sees no drift", async () => {
+  const render = () => helm(plane(), "template", "berth", CHART, "--set=postgres.passwordSecret=own");
+  expect(await render()).toBe(await render());
+});
+
+test.each([
+  ["by default", [], true],
+  ["with the values of a release that had no `tls`", ["--set=tls=null"], true],
+  ["when it is turned off", ["--set=tls.enabled=false"], false],
+])("all parts agree on TLS %s", async (_, flags, on) => {
+  const pools = [{ name: "a", provider: { url: "http://berth-provider-spot" } }];
+  const values = {
+    ...EVERYTHING,
+    tls: undefined,
+    config: { pools },
+    agent: { ...EVERYTHING.agent, hub: "http://berth-hub" },
+  };
+  const manifests = await helm(
+    plane(),
+    "template",
+    "berth",
+    CHART,
+    `--set-json=${JSON.stringify(values)}`,
+    ...flags,
+  );
+  const secure = [
+    /--tls-cert/,
+    /scheme: HTTPS/,
+    /sslmode=verify-full/,
+    /https:..berth-hub/,
+    /https:..berth-provider/,
+    /berth-issuer/,
+  ];
+  const plain = [/port: 80,/, /scheme: HTTP,/, /http:..berth-hub/, /http:..berth-provider/];
+  expect([...secure, ...plain].filter((pattern) => pattern.test(manifests))).toEqual(on ? secure : plain);
+});
+
 test("a provider's token goes to the pools that name its Service, in any form, and to no others", async () => {
   const hosts = ["", ".berth.svc:80", ".berth.svc.cluster.local", ".berth.example.com", "ty"];
   const pools = hosts.map((rest, i) => ({
@@ -163,8 +265,8 @@ test("a provider's token goes to the pools that name its Service, in any form, a
   }));
   const values = JSON.stringify({ providers: EVERYTHING.providers, config: { pools } });
   const manifests = await helm(plane(), "template", "berth", CHART, `--set-json=${values}`);
-  const trusted = Array.from(manifests.matchAll(/tokenFile: .*\n +url: http:..berth-provider-spot(.*)\/a/g));
-  expect(trusted.map(([, rest]) => rest)).toEqual(hosts.slice(0, 3));
+  const trusted = Array.from(manifests.matchAll(/tokenFile: .*\n +url: https:..berth-provider-spot(.*)\/a/g));
+  expect(trusted.map(([, rest]) => rest)).toEqual(["", ".berth.svc", ".berth.svc.cluster.local"]);
 });
 
 test.each([
@@ -201,6 +303,7 @@ describe("berth doctor", () => {
     expect(output).toMatch(
       /FAILED +rbac +service account berth\/berth may not list pods .*\n +Run "helm upgrade"/,
     );
+    expect(output).toMatch(/FAILED +certificates +there is no issuer pod/);
     expect(output).toMatch(/FAILED +scheduler +pod berth-1 cannot get the image berth:.*\n +Put it where/);
   });
 
@@ -234,6 +337,7 @@ describe("berth doctor", () => {
       "ok config",
       "ok cluster",
       "ok rbac",
+      "skipped certificates",
       "ok database",
       "ok scheduler",
       "skipped webhook",

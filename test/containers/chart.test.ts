@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { V1Secret, V1Service } from "@kubernetes/client-node";
-import { beforeEach, expect, onTestFailed, test } from "vitest";
+import type { V1ConfigMap, V1Secret, V1Service } from "@kubernetes/client-node";
+import { Agent, request } from "undici";
+import { beforeEach, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { Command, type Exit } from "../support/command.ts";
 import { useComponent } from "../support/component.ts";
@@ -132,12 +133,40 @@ test("with no values it schedules, and until then the doctor says what the clust
 
   await addVolume();
   await rolledOut("berth");
-  expect(await healthy()).toEqual(["config", "cluster", "rbac", "database", "scheduler", "webhook"]);
+  expect(await healthy()).toEqual([
+    "config",
+    "cluster",
+    "rbac",
+    "certificates",
+    "database",
+    "scheduler",
+    "webhook",
+  ]);
   await site.create(busyboxJob("first", "true"));
   await site.job("first", "Complete");
 });
 
-test("an upgrade keeps the data, and adds replicas, TLS, a provider, the hub and its agent", async () => {
+/** The URL of a port that `berth dashboard` keeps open until the test ends. */
+async function dashboard(...flags: string[]): Promise<string> {
+  const command = new Command(["dashboard", "--port=0", `--kubeconfig=${plane().kubeconfig}`, ...flags]);
+  onTestFinished(async () => expect((await command.kill("SIGINT")).code).toBe(0));
+  return (await command.said(/http:\S+/))[0];
+}
+
+test("the API is served over TLS alone, to those who have the published authority and to a browser", async () => {
+  const { spec } = await site.client.get<V1Service>("/api/v1/namespaces/berth/services/berth");
+  const { data } = await site.client.get<V1ConfigMap>("/api/v1/namespaces/berth/configmaps/berth-ca");
+  const dispatcher = new Agent({ connect: { ca: data["ca.crt"], servername: "berth.berth.svc" } });
+  const { body } = await request(`https://${spec.clusterIP}/metrics`, { dispatcher });
+  expect(await body.text()).toMatch(/^berth_certificate_end_timestamp_seconds [1-9]/m);
+  await expect(fetch(`http://${spec.clusterIP}:443/healthz`)).rejects.toThrow();
+
+  const url = await dashboard();
+  expect(await (await fetch(url)).text()).toContain("<title>");
+  expect((await fetch(`${url}v1/queue`)).status).toBe(401);
+});
+
+test("an upgrade keeps the data, and adds replicas, a certificate of one's own, a provider, the hub and its agent", async () => {
   const tls = certificate("api", "/CN=berth.berth.svc");
   const create = (...args: string[]) => site.kubectl("create", "--namespace=berth", ...args);
   await create("secret", "tls", "api-tls", `--cert=${tls.cert}`, `--key=${tls.key}`);
@@ -169,9 +198,8 @@ test("an upgrade keeps the data, and adds replicas, TLS, a provider, the hub and
   });
 
   await rolledOut("berth-hub");
-  const { spec } = await site.client.get<V1Service>("/api/v1/namespaces/berth/services/berth-hub");
   const { data } = await site.client.get<V1Secret>("/api/v1/namespaces/berth/secrets/berth-hub");
-  const hub = [`--hub=http://${spec!.clusterIP}`, `--token=${atob(data!.secret!)}`, "--json"];
+  const hub = [`--hub=${await dashboard("--hub")}`, `--token=${atob(data!.secret!)}`, "--json"];
   const added = await waitFor("the hub to answer", () => admin("clusters", "add", "here", ...hub), {
     until: ({ code }) => code === 0,
   });

@@ -96,6 +96,7 @@ projected:
   valueFrom: { secretKeyRef: { name: {{ quote . }}, key: url } }
 {{- else }}
   value: postgres://berth@{{ $.Release.Name }}-postgres.{{ $.Release.Namespace }}.svc:5432/{{ last . }}
+    {{- if include "berth.tls" $ }}?sslmode=verify-full&sslrootcert=/etc/berth/authority/ca.crt{{ end }}
 - name: PGPASSWORD
   valueFrom: { secretKeyRef: { name: {{ include "berth.passwordSecret" $ | quote }}, key: password } }
 {{- end }}
@@ -129,8 +130,10 @@ projected:
 {{- end -}}
 {{- range $pool := $config.pools -}}
   {{- range $name, $_ := $.Values.providers -}}
-    {{- if regexMatch (printf `^http://%s-provider-%s(\.%s(\.svc(\.cluster\.local\.?)?)?)?(:80)?(/|$)` $.Release.Name $name $.Release.Namespace) (dig "url" "" ($pool.provider | default dict)) -}}
+    {{- with include "berth.ownUrl" (list $ (print "provider-" $name) (dig "url" "" ($pool.provider | default dict))) -}}
+      {{- $_ = set $pool.provider "url" . -}}
       {{- $_ = set $pool.provider "tokenFile" (print "/etc/berth/providers/" $name "/token") -}}
+      {{- if hasPrefix "https:" . }}{{ $_ = set $pool.provider "caFile" "/etc/berth/authority/ca.crt" }}{{ end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

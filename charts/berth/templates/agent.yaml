@@ -4,6 +4,8 @@
 {{- $metadata := include "berth.metadata" $self -}}
 {{- $name := print .Release.Name "-agent" -}}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
+{{- $ownHub := include "berth.ownUrl" (list . "hub" $agent.hub) -}}
+{{- $ca := $agent.caConfigMap | default (ternary (print .Release.Name "-ca") "" (hasPrefix "https:" $ownHub)) -}}
 {{- $kinds := list -}}
 {{- range $agent.kinds }}{{ $kinds = append $kinds (print .apiVersion "/" .kind) }}{{ end -}}
 {{- if has .Release.Namespace $agent.namespaces }}
@@ -71,21 +73,30 @@ spec:
           {{- include "berth.container" . | nindent 10 }}
           args:
             - agent
-            - --hub={{ $agent.hub }}
+            - --hub={{ $ownHub | default $agent.hub }}
+            {{- if $ca }}
+            - --hub-ca=/etc/berth/authority/ca.crt
+            {{- end }}
             - --name={{ $agent.cluster }}
             - --secret-file=/etc/berth/cluster/secret
             - --namespaces={{ join "," $agent.namespaces }}
             - --kinds={{ join "," $kinds }}
             - --state=/etc/berth/state/state.yaml
-            # Not by the Service: its token can make pods, and so is never sent over plain HTTP.
+            # Not by the Service, which may have no TLS, or a certificate of an authority that the agent does not know.
             - --server=helm/{{ .Release.Name }}
           resources: {{ toJson $agent.resources }}
           volumeMounts:
             - {{ include "berth.accountMount" . }}
             - { name: cluster, mountPath: /etc/berth/cluster }
             - { name: state, mountPath: /etc/berth/state }
+            {{- if $ca }}
+            - { name: berth-ca, mountPath: /etc/berth/authority }
+            {{- end }}
       volumes:
         - {{ include "berth.accountVolume" . | indent 10 | trim }}
         - { name: cluster, secret: { secretName: {{ quote $agent.clusterSecret }} } }
         - { name: state, configMap: { name: {{ $name }} } }
+        {{- if $ca }}
+        - {{ include "berth.caVolume" $ca }}
+        {{- end }}
 {{- end }}

@@ -1,5 +1,6 @@
 {{- if .Values.hub.enabled }}
 {{- $self := list . "hub" -}}
+{{- $tls := include "berth.tls" . -}}
 {{- if not .Values.hub.adminSecret }}
 apiVersion: v1
 kind: Secret
@@ -14,7 +15,7 @@ metadata: {{- include "berth.metadata" $self | nindent 2 }}
 spec:
   selector: {{- include "berth.selector" $self | nindent 4 }}
   ports:
-    - { name: api, port: 80, targetPort: api }
+    - { name: api, port: {{ if $tls }}443{{ else }}80{{ end }}, targetPort: api }
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -31,7 +32,15 @@ spec:
       containers:
         - name: hub
           {{- include "berth.container" . | nindent 10 }}
-          args: {{ concat (list "hub" "--listen=:8090") .Values.hub.args | toJson }}
+          args:
+            - hub
+            - --listen=:8090
+            {{- if $tls }}
+            {{- include "berth.tlsFlags" . | nindent 12 }}
+            {{- end }}
+            {{- range .Values.hub.args }}
+            - {{ toJson . }}
+            {{- end }}
           env:
             {{- include "berth.databaseEnv" (list . .Values.database.urlSecret "berth") | nindent 12 }}
             - name: BERTH_HUB_SECRET
@@ -39,6 +48,10 @@ spec:
                 secretKeyRef: { name: {{ .Values.hub.adminSecret | default (print .Release.Name "-hub") | quote }}, key: secret }
           ports:
             - { name: api, containerPort: 8090 }
-          {{- include "berth.probes" (list "HTTP" "/readyz") | nindent 10 }}
+          {{- include "berth.probes" (list (ternary "HTTP" "HTTPS" (empty $tls)) "/readyz") | nindent 10 }}
           resources: {{ toJson .Values.hub.resources }}
+          {{- if $tls }}
+          volumeMounts: {{- include "berth.tlsMounts" $self | indent 12 }}
+      volumes: {{- include "berth.tlsVolumes" $self | indent 8 }}
+          {{- end }}
 {{- end }}

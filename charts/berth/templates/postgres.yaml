@@ -55,6 +55,9 @@ spec:
             {{- end }}
           env:
             - { name: PGDATA, value: /data/postgres }
+            {{- if include "berth.tls" . }}
+            - { name: TLS_DIR, value: /etc/berth/serving }
+            {{- end }}
           ports:
             - { name: postgres, containerPort: 5432 }
           readinessProbe:
@@ -64,9 +67,11 @@ spec:
           resources: {{ toJson .Values.postgres.resources }}
           volumeMounts:
             - { name: data, mountPath: /data }
-            - { name: password, mountPath: /etc/berth }
+            - { name: password, mountPath: /etc/berth/postgres }
+            {{- include "berth.tlsMounts" $self | indent 12 }}
       volumes:
         - { name: password, secret: { secretName: {{ include "berth.passwordSecret" . | quote }} } }
+        {{- include "berth.tlsVolumes" $self | indent 8 }}
   volumeClaimTemplates:
     - metadata: { name: data }
       spec:

@@ -1,3 +1,4 @@
+{{- $tls := include "berth.tls" . }}
 {{- range $name, $provider := .Values.providers }}
 {{- $component := print "provider-" $name }}
 {{- $self := list $ $component }}
@@ -30,7 +31,7 @@ metadata: {{- include "berth.metadata" $self | nindent 2 }}
 spec:
   selector: {{- include "berth.selector" $self | nindent 4 }}
   ports:
-    - { name: api, port: 80, targetPort: api }
+    - { name: api, port: {{ if $tls }}443{{ else }}80{{ end }}, targetPort: api }
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -50,7 +51,14 @@ spec:
       containers:
         - name: provider
           {{- include "berth.container" $ | nindent 10 }}
-          args: [provider, {{ $provider.kind }}, "--listen=:8080", --config=/etc/berth/config/config.yaml]
+          args:
+            - provider
+            - {{ $provider.kind }}
+            - --listen=:8080
+            - --config=/etc/berth/config/config.yaml
+            {{- if $tls }}
+            {{- include "berth.tlsFlags" $ | nindent 12 }}
+            {{- end }}
           env:
             {{- include "berth.databaseEnv" (list $ $provider.urlSecret $component) | nindent 12 }}
             {{- range $provider.env }}
@@ -58,12 +66,13 @@ spec:
             {{- end }}
           ports:
             - { name: api, containerPort: 8080 }
-          {{- include "berth.probes" (list "HTTP" "/healthz") | nindent 10 }}
+          {{- include "berth.probes" (list (ternary "HTTP" "HTTPS" (empty $tls)) "/healthz") | nindent 10 }}
           resources: {{ toJson ($provider.resources | default (dict "requests" (dict "cpu" "50m" "memory" "192Mi"))) }}
           volumeMounts:
             - { name: config, mountPath: /etc/berth/config }
             - { name: client, mountPath: /etc/berth/client }
             - { name: tmp, mountPath: /tmp }
+            {{- include "berth.tlsMounts" $self | indent 12 }}
             {{- range $provider.volumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -71,6 +80,7 @@ spec:
         - { name: config, configMap: { name: {{ $.Release.Name }}-{{ $component }} } }
         - { name: client, secret: { secretName: {{ $.Release.Name }}-{{ $component }} } }
         - { name: tmp, emptyDir: {} }
+        {{- include "berth.tlsVolumes" $self | indent 8 }}
         {{- range $provider.volumes }}
         - {{ toJson . }}
         {{- end }}

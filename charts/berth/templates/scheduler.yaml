@@ -1,7 +1,7 @@
 {{- $self := list . "scheduler" -}}
 {{- $config := include "berth.config" . -}}
 {{- $read := fromYaml $config -}}
-{{- $tls := .Values.api.tlsSecret -}}
+{{- $tls := include "berth.tlsSecret" $self -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "berth.metadata" $self | nindent 2 }}
@@ -50,8 +50,7 @@ spec:
             - --listen=:8080
             - --config=/etc/berth/config/config.yaml
             {{- if $tls }}
-            - --tls-cert=/etc/berth/tls/tls.crt
-            - --tls-key=/etc/berth/tls/tls.key
+            {{- include "berth.tlsFlags" . | nindent 12 }}
             {{- end }}
           env:
             {{- include "berth.databaseEnv" (list . .Values.database.urlSecret "berth") | nindent 12 }}
@@ -68,9 +67,7 @@ spec:
           volumeMounts:
             - {{ include "berth.accountMount" . }}
             - { name: config, mountPath: /etc/berth/config }
-            {{- if $tls }}
-            - { name: tls, mountPath: /etc/berth/tls }
-            {{- end }}
+            {{- include "berth.tlsMounts" $self | indent 12 }}
             {{- range $name, $_ := .Values.providers }}
             - { name: provider-{{ $name }}, mountPath: /etc/berth/providers/{{ $name }} }
             {{- end }}
@@ -80,9 +77,7 @@ spec:
       volumes:
         - {{ include "berth.accountVolume" . | indent 10 | trim }}
         - { name: config, configMap: { name: {{ .Release.Name }} } }
-        {{- if $tls }}
-        - { name: tls, secret: { secretName: {{ quote $tls }} } }
-        {{- end }}
+        {{- include "berth.tlsVolumes" $self | indent 8 }}
         {{- range $name, $_ := .Values.providers }}
         - { name: provider-{{ $name }}, secret: { secretName: {{ $.Release.Name }}-provider-{{ $name }} } }
         {{- end }}

@@ -3,7 +3,6 @@ import { pino } from "pino";
 import { z } from "zod";
 import { Agent, type AgentOptions } from "../../agent/agent.ts";
 import { Namespace } from "../../http/schemas.ts";
-import { HubClient } from "../../hub/client.ts";
 import { Name } from "../../hub/requests.ts";
 import { OwnKeys } from "../../hub/selection/report.ts";
 import { KubeClient } from "../../kube/client/client.ts";
@@ -11,11 +10,11 @@ import { loadConnection } from "../../kube/client/kubeconfig.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import { systemClock } from "../../service/system-clock.ts";
 import type { ClientOptions } from "../input/client-options.ts";
+import { connectToHub, type HubOptions } from "../input/hub-options.ts";
 import { conforming, readUserFile, readYamlFile } from "../input/user-files.ts";
 import { getFromBerth } from "./api-client.ts";
 
-export interface AgentCommandOptions extends Pick<ClientOptions, "server" | "kubeconfig"> {
-  readonly hub: string;
+export interface AgentCommandOptions extends HubOptions, Pick<ClientOptions, "server" | "kubeconfig"> {
   readonly name: string;
   readonly secretFile: string;
   readonly namespaces: readonly string[];
@@ -36,7 +35,7 @@ export async function runAgent(options: AgentCommandOptions): Promise<void> {
   const secret = (): Promise<string> => readUserFile(secretFile, (text) => text);
   const ownKeys: AgentOptions["ownKeys"] = async () =>
     state === undefined ? {} : readYamlFile(state, OwnKeys);
-  const hub = new HubClient(options.hub, secret);
+  const hub = await connectToHub(options, secret);
   // A mistake in either file should stop it now. Later, one is only logged.
   await Promise.all([secret(), ownKeys()]);
 

@@ -1,13 +1,12 @@
 import { Command } from "commander";
 import { serverOption } from "../input/client-options.ts";
-import { durationOption, hubOption } from "../input/hub-options.ts";
+import { durationOption, withHubOptions } from "../input/hub-options.ts";
 import type { AgentCommandOptions } from "./agent-run.ts";
 
 export function agentCommand(): Command {
   const list = (text: string): string[] => [...new Set(text.split(",").map((item) => item.trim()))];
-  return new Command("agent")
+  return withHubOptions(new Command("agent"))
     .description("join this cluster to a hub: report its state, and create the jobs that it is given")
-    .addOption(hubOption())
     .requiredOption("--name <cluster>", "the cluster's name at the hub")
     .requiredOption("--secret-file <file>", "holds its secret, which may be replaced while the agent runs")
     .requiredOption("--namespaces <names>", "where the hub's jobs may be created, with commas between", list)

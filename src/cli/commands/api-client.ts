@@ -9,10 +9,12 @@ import type { Installation } from "../../installation/installation.ts";
 import { ApiError } from "../../kube/client/api-error.ts";
 import { printable } from "../format/terminal.ts";
 import { type ClientOptions, DEFAULT_RELEASE, LOCAL_SERVER, namespaceOr } from "../input/client-options.ts";
+import { isVouchedFor } from "../input/own-listeners.ts";
 
 const TIMEOUT_MS = 60 * SECOND;
 const LOCAL_TIMEOUT_MS = 5 * SECOND;
 const SERVER_ADVICE = 'Start it with "berth serve", or say where it is with --server or BERTH_SERVER.';
+const CA_ADVICE = "Set NODE_EXTRA_CA_CERTS to a file with the authority that signed its certificate.";
 const TOKEN_ADVICE = 'Pass --token or set BERTH_TOKEN, for example to "$(kubectl create token ACCOUNT)".';
 
 /** Berth's answer to a request that it would not serve. */
@@ -107,16 +109,20 @@ function answersLocally(): Promise<boolean> {
 async function callAt(server: URL, call: Call, options: ClientOptions): Promise<Reply> {
   const sendWith = (token: string | undefined) =>
     send({ url: server }, call, token).catch((error) => {
-      throw unreachable(`at ${server.origin}`, error, SERVER_ADVICE);
+      const unknownIssuer = /UNABLE_TO_(VERIFY|GET_ISSUER)|SELF_SIGNED/.test(error.code);
+      throw unreachable(`at ${server.origin}`, error, unknownIssuer ? CA_ADVICE : SERVER_ADVICE);
     });
-  const token = statedToken(options);
+  // Any user of this machine could be listening at the default address.
+  const trusted = options.server || (await isVouchedFor(LOCAL_SERVER));
+  const token = trusted ? statedToken(options) : undefined;
   const reply = await sendWith(token);
   const asksForToken = reply.status === 401 && !token && ProblemBody.safeParse(reply.body).success;
   if (!asksForToken) return reply;
-  // Any user of this machine could be listening at the default address.
-  if (!options.server) {
-    const why = `your kubeconfig's goes only to a server that you name, as with --server ${server.origin}`;
-    throw new Refusal(401, `Berth asks for a token, and ${why}`);
+  if (!trusted) {
+    throw new Error(
+      `something at ${server.origin} asks for a token, and is not a Berth that you run. ` +
+        `If you trust it, pass --server ${server.origin}. For the cluster's, pass --server helm/${DEFAULT_RELEASE}.`,
+    );
   }
   return sendWith(await kubeconfigToken(server, options.kubeconfig));
 }

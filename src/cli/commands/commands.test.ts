@@ -4,12 +4,16 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
 import { entry, finished, NOON } from "../../../test/store/records.ts";
 import { memoryApi, poolView, view } from "../../../test/support/memory-api.ts";
 import type { Access } from "../../api/access.ts";
 import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { Problem } from "../../http/problem.ts";
+import { scratchFolder } from "../../kube/client/loopback.fixture.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
+import { connectToHub, LOCAL_HUB } from "../input/hub-options.ts";
+import { vouchFor } from "../input/own-listeners.ts";
 import { kubeconfigToken } from "./api-client.ts";
 import { describeCommand } from "./describe.ts";
 import { poolsCommand } from "./pools.ts";
@@ -209,7 +213,8 @@ describe("tokens", () => {
     await expect(berth("queue", "--token", "bad", "--kubeconfig", kubeconfig)).rejects.toThrow("unknown");
   });
 
-  test("the kubeconfig's is not sent to whatever listens at the default address", async () => {
+  test("none is sent to the default address, unless this user's own Berth has it", async () => {
+    vi.stubEnv("XDG_CACHE_HOME", scratchFolder().path);
     const [real, stranger] = [getGlobalDispatcher(), new MockAgent()];
     stranger.disableNetConnect();
     const seen: unknown[] = [];
@@ -228,7 +233,26 @@ describe("tokens", () => {
 
     const kubeconfig = await writeKubeconfig({ token: "good" });
     await expect(berth("queue", "--kubeconfig", kubeconfig)).rejects.toThrow(`--server ${LOCAL_SERVER}`);
-    expect(seen).toEqual([undefined]);
+    const ask = () => expect(berth("queue", "--token", "stated")).rejects.toThrow();
+    await ask();
+    const own = new AbortController();
+    await vouchFor(LOCAL_SERVER, own.signal, console);
+    await ask();
+    own.abort();
+    await ask();
+    expect(seen).toEqual([undefined, undefined, "Bearer stated", undefined]);
+  });
+
+  test("the hub's is not sent to its default address, unless this user's own hub has it", async () => {
+    vi.stubEnv("XDG_CACHE_HOME", scratchFolder().path);
+    const token = vi.fn(() => "");
+    const ask = async () => (await connectToHub({}, token)).call("GET", "clusters", z.unknown());
+    await expect(ask()).rejects.toThrow("say where it is with --hub");
+    expect(token).not.toHaveBeenCalled();
+    const own = new AbortController();
+    onTestFinished(() => own.abort());
+    await vouchFor(LOCAL_HUB, own.signal, console);
+    await expect(ask()).rejects.toThrow("token is empty");
   });
 
   test("the kubeconfig's never crosses a network in the clear", async () => {

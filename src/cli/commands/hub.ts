@@ -2,12 +2,14 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { ADDRESS_RULE, type Address, parseAddress } from "../../config/address.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import { systemClock } from "../../service/system-clock.ts";
-import { durationOption, HUB_ADDRESS } from "../input/hub-options.ts";
+import { durationOption, HUB_ADDRESS, LOCAL_HUB } from "../input/hub-options.ts";
 import { type SelectionOptions, selectionFrom, withSelectionOptions } from "../input/hub-selection.ts";
+import { vouchFor } from "../input/own-listeners.ts";
+import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 const SHORT_SECRET = 16;
 
-interface Options extends SelectionOptions {
+interface Options extends SelectionOptions, TlsOptions {
   readonly listen: Address;
   readonly dataDir: string;
   readonly databaseUrl?: string;
@@ -33,7 +35,7 @@ export function hubCommand(): Command {
     )
     .addOption(durationOption("--quiet-after", "a cluster whose state is older is passed over", "2m"))
     .addOption(durationOption("--keep-finished", "how long ended jobs and their keys are kept", "7d"));
-  return withSelectionOptions(command).action(runHub);
+  return withTlsOptions(withSelectionOptions(command)).action(runHub);
 }
 
 async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Promise<void> {
@@ -53,7 +55,9 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
   const selection = (await selectionFrom(options)) ?? DEFAULT_SELECTION;
   const log = pino();
   if (adminSecret.length < SHORT_SECRET) log.warn("BERTH_HUB_SECRET is short enough to be guessed");
-  const { stopped } = await startHub(
+  const tls = tlsFilesIn(options);
+  warnIfInTheClear(listen, tls, log);
+  const { url, stopped } = await startHub(
     {
       settings: { selection, acceptWithinMs: options.acceptWithin, quietAfterMs: options.quietAfter },
       keepFinishedMs: options.keepFinished,
@@ -61,11 +65,13 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
       clock: systemClock,
       adminSecret,
       listen,
+      tls,
       readGang,
       log,
     },
     signal,
   );
+  if (url === LOCAL_HUB) void vouchFor(url, signal, log);
   await stopped;
 }
 

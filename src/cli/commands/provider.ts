@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { stopSignal } from "../../service/stop-signal.ts";
+import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 /** Each is loaded only when it is run, and the AWS SDK with it. */
 const KINDS = {
@@ -10,7 +11,7 @@ const KINDS = {
   command: async () => (await import("../../providers/kinds/command.ts")).command,
 };
 
-interface Options {
+interface Options extends TlsOptions {
   readonly config: string;
   readonly listen: { host: string; port: number };
   readonly dataDir: string;
@@ -18,7 +19,7 @@ interface Options {
 }
 
 export function providerCommand(): Command {
-  return new Command("provider")
+  const command = new Command("provider")
     .description("lease licences, spot instances or a site's own resources to schedulers")
     .addArgument(new Argument("<kind>", "where they come from").choices(Object.keys(KINDS)))
     .requiredOption("--config <file>", "its features and clients, in YAML")
@@ -34,6 +35,7 @@ export function providerCommand(): Command {
       new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
     )
     .action(provide);
+  return withTlsOptions(command);
 }
 
 async function provide(name: keyof typeof KINDS, options: Options): Promise<void> {
@@ -49,7 +51,9 @@ async function provide(name: keyof typeof KINDS, options: Options): Promise<void
     .catch(({ message }: Error) => Promise.reject(new Error(`config ${options.config}: ${message}`)));
   const { listen, dataDir, databaseUrl } = options;
   const database = databaseUrl === undefined ? { dataDir } : { databaseUrl };
-  await runProvider({ config, listen, database, log: pino() }, signal).catch((error: Error) => {
+  const [tls, log] = [tlsFilesIn(options), pino()];
+  warnIfInTheClear(listen, tls, log);
+  await runProvider({ config, listen, tls, database, log }, signal).catch((error: Error) => {
     if (!signal.aborted) throw error;
   });
 }

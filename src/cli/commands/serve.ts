@@ -4,14 +4,15 @@ import { type Address, parseAddress } from "../../config/address.ts";
 import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { parseOrigin } from "../../service/advertise.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
+import { LOCAL_SERVER } from "../input/client-options.ts";
+import { vouchFor } from "../input/own-listeners.ts";
+import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
-interface ServeOptions {
+interface ServeOptions extends TlsOptions {
   readonly kubeconfig?: string;
   readonly config?: string;
   readonly listen: Address;
   readonly advertise?: string;
-  readonly tlsCert?: string;
-  readonly tlsKey?: string;
   readonly auth: "kubernetes" | "none";
   readonly dataDir: string;
   readonly databaseUrl?: string;
@@ -20,7 +21,7 @@ interface ServeOptions {
 }
 
 export function serveCommand(): Command {
-  return new Command("serve")
+  const command = new Command("serve")
     .description("run the scheduler")
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
     .option("--config <file>", "settings, in YAML; read again when it changes")
@@ -34,8 +35,6 @@ export function serveCommand(): Command {
         .env("BERTH_ADVERTISE_URL")
         .argParser(originArgument),
     )
-    .option("--tls-cert <file>", "serve the API over TLS, with this certificate chain in PEM")
-    .option("--tls-key <file>", "the certificate's private key")
     .addOption(
       new Option("--auth <mode>", "how the API checks callers; none is for loopback only")
         .choices(["kubernetes", "none"])
@@ -47,6 +46,7 @@ export function serveCommand(): Command {
     .option("--shadow", "plan and explain, default-scheduler's batch pods too, and change nothing")
     .hook("preAction", checkDatabaseFlags)
     .action(serve);
+  return withTlsOptions(command);
 }
 
 /** A shadow ignores the URL, which it may have from a real Berth's settings, and still needs a folder. */
@@ -86,10 +86,12 @@ async function serve({
   const database = shadow ? shadowDatabase(dataDir) : given;
   const log = pino().child({ shadow });
   if (shadow) log.info(database, "a shadow changes nothing, and uses no database but its own embedded one");
-  const { scheduler, config, stopped } = await startService(
+  warnIfInTheClear(listen, tls, log);
+  const { url, scheduler, config, stopped } = await startService(
     { config: await load(), kubeconfig, listen, advertise, tls, auth, database, shadow, log },
     signal,
   );
+  if (url === LOCAL_SERVER) void vouchFor(url, signal, log);
   if (followed) {
     reload = () => config.reload(load);
     void config.follow(load, signal);
@@ -102,14 +104,14 @@ async function serve({
   await stopped;
 }
 
-function tlsIn({ tlsCert: cert, tlsKey: key, advertise }: Partial<ServeOptions>) {
-  if (!cert !== !key) throw new Error("--tls-cert and --tls-key go together");
-  const scheme = cert ? "https://" : "http://";
+function tlsIn({ advertise, ...options }: Partial<ServeOptions>) {
+  const tls = tlsFilesIn(options);
+  const scheme = tls ? "https://" : "http://";
   if (advertise?.startsWith(scheme) === false)
     throw new Error(
-      `--advertise must begin with ${scheme}, since the API is served ${cert ? "with" : "without"} TLS`,
+      `--advertise must begin with ${scheme}, since the API is served ${tls ? "with" : "without"} TLS`,
     );
-  return cert && key ? { cert, key } : undefined;
+  return tls;
 }
 
 function originArgument(text: string): string {

@@ -13,8 +13,8 @@ export interface ClientOptions {
   readonly json?: boolean;
 }
 
-export function serverOption(): Option {
-  return new Option("--server <url>", SERVER_HELP).env("BERTH_SERVER");
+export function serverOption(help = SERVER_HELP): Option {
+  return new Option("--server <url>", help).env("BERTH_SERVER");
 }
 
 /** A command that asks a running Berth. What a missing `--namespace` means differs, so each that takes one says. */

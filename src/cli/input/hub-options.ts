@@ -2,24 +2,46 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { HubClient } from "../../hub/client.ts";
 import { printable } from "../format/terminal.ts";
+import { isVouchedFor } from "./own-listeners.ts";
 
 export const HUB_ADDRESS = "127.0.0.1:8090";
+export const LOCAL_HUB = `http://${HUB_ADDRESS}`;
 
-export interface HubClientOptions {
-  readonly hub: string;
+export interface HubOptions {
+  readonly hub?: string;
+  readonly hubCa?: string;
+}
+
+export interface HubClientOptions extends HubOptions {
   readonly token?: string;
   readonly json?: boolean;
 }
 
-export function hubOption(): Option {
-  return new Option("--hub <url>", "the hub's API").env("BERTH_HUB").default(`http://${HUB_ADDRESS}`);
+export function withHubOptions(command: Command): Command {
+  return command
+    .addOption(new Option("--hub <url>", `the hub's API (default: ${LOCAL_HUB})`).env("BERTH_HUB"))
+    .addOption(
+      new Option("--hub-ca <file>", "the authority that signed its certificate").env("BERTH_HUB_CA"),
+    );
+}
+
+/** At the default address, only a hub that this user runs is sent the token. */
+export async function connectToHub(
+  { hub, hubCa }: HubOptions,
+  token: () => string | Promise<string>,
+): Promise<HubClient> {
+  const { HubClient } = await import("../../hub/client.ts");
+  if (hub) return new HubClient(hub, token, hubCa);
+  return new HubClient(LOCAL_HUB, async () => {
+    if (await isVouchedFor(LOCAL_HUB)) return token();
+    throw new Error(`you run no hub at ${LOCAL_HUB}; say where it is with --hub or BERTH_HUB`);
+  });
 }
 
 /** A command that asks a running hub. */
 export function hubClientCommand(name: string): Command {
-  return new Command(name)
+  return withHubOptions(new Command(name))
     .option("--json", "print the API's reply")
-    .addOption(hubOption())
     .addOption(
       new Option("--token <token>", "a submit token; default: $BERTH_HUB_SECRET").env("BERTH_HUB_TOKEN"),
     );
@@ -27,11 +49,10 @@ export function hubClientCommand(name: string): Command {
 
 /** The hub's messages quote what others have sent it, so they are made safe to print. */
 export async function askHub<T>(options: HubClientOptions, ask: (hub: HubClient) => Promise<T>): Promise<T> {
-  const { HubClient } = await import("../../hub/client.ts");
   const token = options.token || process.env.BERTH_HUB_SECRET;
   if (!token)
     throw new Error("the hub needs a token: pass --token, or set BERTH_HUB_TOKEN or BERTH_HUB_SECRET");
-  return ask(new HubClient(options.hub, () => token)).catch(({ message }: Error) => {
+  return ask(await connectToHub(options, () => token)).catch(({ message }: Error) => {
     throw new Error(printable(message));
   });
 }

@@ -1,9 +1,11 @@
+import type { Server } from "node:https";
 import { createRequire } from "node:module";
 import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { MINUTE } from "../../core/base/duration.ts";
+import type { KeyPair } from "../../http/certificate.ts";
 import { commonOptions, useCommonHandlers } from "../../http/conventions.ts";
 import { dashboardRoutes } from "../../http/dashboard.ts";
 import { Problem } from "../../http/problem.ts";
@@ -24,12 +26,24 @@ interface HubApiOptions {
   readonly hub: Hub;
   readonly adminSecret: string;
   readonly readGang: ReadGang;
+  readonly tls?: KeyPair;
   readonly log: FastifyBaseLogger;
 }
 
-export function createHubApi({ hub, adminSecret, readGang, log }: HubApiOptions): FastifyInstance {
+export function createHubApi({
+  hub,
+  adminSecret,
+  readGang,
+  tls,
+  log,
+}: HubApiOptions): FastifyInstance<Server> {
   const callers = new Callers(hub, adminSecret);
-  const app = fastify({ ...commonOptions(log), bodyLimit: MOST.bodyBytes, requestTimeout: MINUTE });
+  const app = fastify({
+    ...commonOptions(log),
+    https: tls ?? null,
+    bodyLimit: MOST.bodyBytes,
+    requestTimeout: MINUTE,
+  });
   useCommonHandlers(app);
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem(404, `there is no route ${method} ${url.split("?")[0]}; see /openapi.json`);

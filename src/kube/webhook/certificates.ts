@@ -2,8 +2,9 @@ import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { V1Secret } from "@kubernetes/client-node";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { type KeyPair, renewed, type Wanted } from "../certificates/keyring.ts";
+import { bundleOf, dataFor, pairsIn } from "../certificates/secret-data.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
-import { type KeyPair, type Keyring, renewed, type Wanted } from "./keyring.ts";
 
 /** What the listener presents, and what its clients are to trust. */
 export interface Identity extends KeyPair {
@@ -44,35 +45,18 @@ export function ownCertificates(
       const secret = await client.get<V1Secret>(`${secrets}/${name}`).catch((error) => {
         if (!(error instanceof ApiError && error.status === 404)) throw error;
       });
-      const old = unpack(secret?.data ?? {});
-      if (old.server && old.authorities?.length === 0)
+      const old = { authorities: pairsIn("ca", secret?.data), server: pairsIn("tls", secret?.data)[0] };
+      if (old.server && old.authorities.length === 0)
         throw new Error(`Secret ${namespace}/${name} holds a certificate that is not Berth's; name another`);
       const keyring = await renewed(old, wanted, Date.now());
-      const data = { ...secret?.data, ...pack(keyring) };
+      const data = {
+        ...secret?.data,
+        ...dataFor("ca", keyring.authorities),
+        ...dataFor("tls", [keyring.server]),
+      };
       if (!secret) await client.post(secrets, { metadata: { name }, type: "kubernetes.io/tls", data });
       else if (!isDeepStrictEqual(keyring, old)) await client.put(`${secrets}/${name}`, { ...secret, data });
-      return { ...keyring.server, ca: keyring.authorities.map(({ cert }) => cert).join("") };
+      return { ...keyring.server, ca: bundleOf(keyring.authorities) };
     },
   };
-}
-
-function pack({ authorities, server }: Keyring): Record<string, string> {
-  return {
-    "ca.crt": btoa(authorities.map(({ cert }) => cert).join("")),
-    "ca.key": btoa(authorities.map(({ key }) => key).join("")),
-    "tls.crt": btoa(server.cert),
-    "tls.key": btoa(server.key),
-  };
-}
-
-function unpack(data: Record<string, string>): Partial<Keyring> {
-  const blocks = (file: string): string[] =>
-    atob(data[file] ?? "")
-      .split(/(?=-----BEGIN )/)
-      .filter(Boolean);
-  const pairs = (stem: string): KeyPair[] => {
-    const keys = blocks(`${stem}.key`);
-    return blocks(`${stem}.crt`).flatMap((cert, i) => (keys[i] ? [{ cert, key: keys[i] }] : []));
-  };
-  return { authorities: pairs("ca"), server: pairs("tls")[0] };
 }

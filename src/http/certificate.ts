@@ -6,8 +6,6 @@ import { createSecureContext } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import { SECOND } from "../core/base/duration.ts";
-import { LogThrottle } from "../kube/client/log-throttle.ts";
-import type { KeyPair } from "../kube/webhook/keyring.ts";
 
 /** Also how long the other replicas have to learn of a new certificate before it is presented. */
 const CHECK_EVERY_MS = 2 * SECOND;
@@ -17,7 +15,13 @@ export interface TlsFiles {
   readonly key: string;
 }
 
-/** The API's certificate, from files that something else renews. */
+/** In PEM. */
+export interface KeyPair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** A server's certificate, from files that something else renews. */
 export class ApiCertificate {
   presented: KeyPair;
   #next: KeyPair;
@@ -33,21 +37,27 @@ export class ApiCertificate {
     this.#next = pair;
   }
 
+  get end(): number {
+    return Date.parse(new X509Certificate(this.presented.cert).validTo);
+  }
+
   /** What other replicas are to trust: without its issuers, which vouch for others too. */
   get published(): string[] {
     return [...new Set([this.presented, this.#next].map(({ cert }) => new X509Certificate(cert).toString()))];
   }
 
   async keepFresh(server: Server, log: Logger, signal: AbortSignal): Promise<void> {
-    const throttle = new LogThrottle();
+    let complaint: string | undefined;
     while (await sleep(CHECK_EVERY_MS, true, { signal }).catch(() => false)) {
       if (!isDeepStrictEqual(this.#next, this.presented)) {
         this.presented = this.#next;
         server.setSecureContext(this.presented);
+        complaint = undefined;
         log.info("the API has a new certificate");
       }
       this.#next = await read(this.#files).catch(({ message }: Error) => {
-        if (throttle.allows(message)) log.warn(`${message}; the API keeps the certificate that it has`);
+        if (message !== complaint) log.warn(`${message}; the API keeps the certificate that it has`);
+        complaint = message;
         return this.presented;
       });
     }

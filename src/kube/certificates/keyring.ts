@@ -26,20 +26,33 @@ export interface Wanted {
   readonly lifetimeMs: number;
 }
 
+/** Brings a keyring up to date, keeping whatever is still good. */
+export async function renewed(old: Partial<Keyring>, wanted: Wanted, now: number): Promise<Keyring> {
+  const authorities = await renewedAuthorities(old.authorities ?? [], now);
+  return { authorities, server: await renewedServer(old.server, authorities, wanted, now) };
+}
+
 /**
- * Brings a keyring up to date, keeping whatever is still good.
- *
  * A probe trusts the authorities of the day that its pod was made, and can be told of no other. So an
  * authority's successor is published when half of its life is over, and signs nothing until the rest is.
  */
-export async function renewed(old: Partial<Keyring>, wanted: Wanted, now: number): Promise<Keyring> {
-  const authorities = (old.authorities ?? []).filter((authority) => expiryOf(authority) > now);
+export async function renewedAuthorities(old: readonly KeyPair[], now: number): Promise<KeyPair[]> {
+  const authorities = old.filter((authority) => expiryOf(authority) > now);
   if (!authorities.some((authority) => expiryOf(authority) > now + AUTHORITY_LIFE_MS / 2))
     authorities.push(await makeAuthority(now));
-  if (old.server && (await serves(old.server, authorities, wanted, now)))
-    return { authorities, server: old.server };
+  return authorities;
+}
+
+/** @param authorities as `renewedAuthorities` gives them */
+export async function renewedServer(
+  old: KeyPair | undefined,
+  authorities: readonly KeyPair[],
+  wanted: Wanted,
+  now: number,
+): Promise<KeyPair> {
+  if (old && (await serves(old, authorities, wanted, now))) return old;
   const signer = authorities.find((authority) => expiryOf(authority) > now + wanted.lifetimeMs)!;
-  return { authorities, server: await issue(signer, wanted, now) };
+  return issue(signer, wanted, now);
 }
 
 function expiryOf({ cert }: KeyPair): number {
@@ -68,7 +81,7 @@ async function serves(
 async function makeAuthority(now: number): Promise<KeyPair> {
   const keys = await makeKeys();
   const cert = await x509.X509CertificateGenerator.createSelfSigned({
-    name: `CN=Berth webhook authority ${randomUUID()}`,
+    name: `CN=Berth authority ${randomUUID()}`,
     notBefore: new Date(now - SKEW_MS),
     notAfter: new Date(now + AUTHORITY_LIFE_MS),
     keys,
@@ -76,6 +89,7 @@ async function makeAuthority(now: number): Promise<KeyPair> {
     extensions: [
       new x509.BasicConstraintsExtension(true, 0, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
     ],
   });
   return inPem(cert, keys);
@@ -84,15 +98,18 @@ async function makeAuthority(now: number): Promise<KeyPair> {
 async function issue(signer: KeyPair, { hosts, lifetimeMs }: Wanted, now: number): Promise<KeyPair> {
   const keys = await makeKeys();
   const signerKey = createPrivateKey(signer.key).export({ type: "pkcs8", format: "der" });
+  const issuer = new x509.X509Certificate(signer.cert);
   const cert = await x509.X509CertificateGenerator.create({
-    subject: "CN=Berth webhook",
-    issuer: new x509.X509Certificate(signer.cert).subject,
+    subject: "CN=Berth",
+    issuer: issuer.subject,
     notBefore: new Date(now - SKEW_MS),
     notAfter: new Date(now + lifetimeMs),
     publicKey: keys.publicKey,
     signingKey: await webcrypto.subtle.importKey("pkcs8", signerKey, ALGORITHM, false, ["sign"]),
     signingAlgorithm: ALGORITHM,
     extensions: [
+      // Strict clients, such as Python's from 3.13, refuse a chain without key identifiers.
+      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
       new x509.SubjectAlternativeNameExtension(
         hosts.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? "ip" : "dns", value })),
