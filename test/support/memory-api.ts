@@ -49,6 +49,7 @@ class MemoryQueue implements Queue {
   members = (groupId: number) => this.membersOf.get(groupId) ?? [];
   grants = (groupId: number) => this.grantsOf.get(groupId) ?? [];
   pools = () => this.poolViews;
+  committed = async () => {};
 
   push(pool: string, report: PoolReport) {
     const newer = report.sequence > (this.reports.get(pool)?.sequence ?? -1);
