@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { parse } from "yaml";
 import { z } from "zod";
 import { DAY } from "../core/base/duration.ts";
 import { NODE_POLICIES } from "../core/match/node-policy.ts";
@@ -8,6 +7,7 @@ import { selectorFor } from "../core/model/labels.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { describeFaults } from "../http/schema-faults.ts";
+import { readYaml } from "../yaml/read.ts";
 import { Autoscaling, Holds } from "./capacity.ts";
 import { fluencePools } from "./fluence.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./outside.ts";
@@ -82,8 +82,23 @@ type PoolName = { readonly name: string; readonly type: string };
 /**
  * With no path, the defaults.
  * @param spare pools to add, unless the file has one of the same name or type
+ * @param onRead is shown each file that the config is made of
  */
-export async function loadConfig(path: string | undefined, spare: readonly PoolName[] = []): Promise<Config> {
+export async function loadConfig(
+  path: string | undefined,
+  spare: readonly PoolName[] = [],
+  onRead?: (path: string, text: string) => void,
+): Promise<Config> {
+  async function readAs<T>(what: string, file: string, read: (text: string) => T | Promise<T>): Promise<T> {
+    try {
+      const text = new TextDecoder().decode(await readFile(file));
+      onRead?.(file, text);
+      return await read(text);
+    } catch (error) {
+      throw new Error(`${what} ${file}: ${(error as Error).message}`);
+    }
+  }
+
   if (path === undefined) return parseConfig("", spare);
   return readAs("config", path, async (text) => {
     const { fluence, pools } = checked(() => Keys.parse(documentIn(text)));
@@ -103,17 +118,8 @@ export function parseConfig(text: string, morePools: readonly object[] = []): Co
   return checked(() => Config.parse(all));
 }
 
-/** A key with nothing after it, as when its entries are commented out, is a key left out. */
 function documentIn(text: string): { pools?: unknown[] } {
-  return parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
-}
-
-async function readAs<T>(what: string, path: string, read: (text: string) => T | Promise<T>): Promise<T> {
-  try {
-    return await read(new TextDecoder().decode(await readFile(path)));
-  } catch (error) {
-    throw new Error(`${what} ${path}: ${(error as Error).message}`);
-  }
+  return readYaml(text) ?? {};
 }
 
 function checked<T>(read: () => T): T {

@@ -1,7 +1,7 @@
-import { parse } from "yaml";
 import { z } from "zod";
 import type { Labels } from "../core/model/labels.ts";
 import { DEVICE, MOST_UNITS, NAMESAKE_TYPE } from "../kube/marks/pool-names.ts";
+import { readYaml } from "../yaml/read.ts";
 import { Attribute, Word } from "./outside.ts";
 
 const COUNT_RULE = `must be a whole number up to ${MOST_UNITS.toLocaleString("en")}`;
@@ -54,7 +54,7 @@ interface Level {
 /** The pools that Fluence's `resources.yaml` describes, as Berth's config would write them. Throws a `ZodError`. */
 export function fluencePools(text: string): (Level & { name: string })[] {
   // Every value is read as text, so that a version such as 1.10 stays as it was written.
-  const document = parse(text.replace(/\r\n?/g, "\n"), { schema: "failsafe", merge: true }) || {};
+  const document = readYaml(text, { schema: "failsafe" }) ?? {};
   const wrapped = Wrapped.safeParse(document).data;
   if (wrapped) return fluencePools(wrapped.data["resources.yaml"]);
 

@@ -48,7 +48,6 @@ test.for([
   [{ namespaces: ["team-*"] }, "tenants.1.namespaces.0: is not the name of a namespace"],
   [{ weight: 0 }, "tenants.1.weight: must be above 0"],
   [{ guaranteed: { cpu: 3 }, limit: { cpu: "2500m" } }, "guaranteed.cpu: is above its limit of 2500m"],
-  [{ limit: { "berth.dev/matlab": 1 } }, "limit.berth.dev/matlab: no pool has the type matlab"],
   [{ limit: { gpu: 1 } }, "limit.gpu: is not a resource such as"],
   [{ defaultTimeLimit: "2h", longestTimeLimit: "1h" }, "defaultTimeLimit: is above longestTimeLimit"],
 ] as const)("a second tenant with %j is refused", ([fields, cause]) => {

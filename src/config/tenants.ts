@@ -1,13 +1,10 @@
 import { z } from "zod";
 import { formatAmount } from "../core/model/amounts.ts";
-import { resourceOf } from "../engine/pools/pool.ts";
 import type { Sharing } from "../engine/ports/settings.ts";
 import { Namespace } from "../http/schemas.ts";
 import { Amounts } from "./capacity.ts";
 import { Word } from "./outside.ts";
 import { Duration } from "./values.ts";
-
-const POOL_PREFIX = resourceOf("");
 
 export const Tenant = z.strictObject({
   name: Word,
@@ -24,12 +21,10 @@ interface SharingConfig {
   readonly tenants: readonly Tenant[];
   readonly order: "arrival" | "fairshare";
   readonly usageHalfLife: number;
-  readonly pools: readonly { readonly type: string }[];
 }
 
 /** The rules that span keys, or tenants. */
-export function checkTenants({ tenants, pools }: SharingConfig, context: z.RefinementCtx): void {
-  const pooled = new Set(pools.map(({ type }) => resourceOf(type)));
+export function checkTenants({ tenants }: SharingConfig, context: z.RefinementCtx): void {
   const names = new Set<string>();
   const owners = new Map<string, Tenant>();
   for (const [i, tenant] of tenants.entries()) {
@@ -47,11 +42,6 @@ export function checkTenants({ tenants, pools }: SharingConfig, context: z.Refin
     for (const [resource, most] of Object.entries(limit)) {
       if ((guaranteed[resource] ?? 0) > most)
         refuse(`is above its limit of ${formatAmount(resource, most)}`, "guaranteed", resource);
-    }
-    for (const key of ["guaranteed", "limit"] as const) {
-      for (const resource in tenant[key])
-        if (resource.startsWith(POOL_PREFIX) && !pooled.has(resource))
-          refuse(`no pool has the type ${resource.slice(POOL_PREFIX.length)}`, key, resource);
     }
     if (defaultTimeLimit > longestTimeLimit) refuse("is above longestTimeLimit", "defaultTimeLimit");
   }

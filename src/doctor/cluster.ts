@@ -1,11 +1,11 @@
 import type { V1Node, VersionInfo } from "@kubernetes/client-node";
-import { type Finding, failed, ok } from "./finding.ts";
+import { type Finding, failed, ok, warning } from "./finding.ts";
 import type { Target } from "./target.ts";
 
 /** The first with a webhook's match conditions. */
 const OLDEST_MINOR_FOR_WEBHOOK = 30;
 
-export async function checkCluster({ client, setup }: Target): Promise<Finding> {
+export async function checkCluster({ client, setup }: Target): Promise<Finding | Finding[]> {
   const { gitVersion, minor } = await client.get<VersionInfo>("/version");
   if (setup.webhook && Number.parseInt(minor, 10) < OLDEST_MINOR_FOR_WEBHOOK) {
     return failed(
@@ -21,8 +21,15 @@ export async function checkCluster({ client, setup }: Target): Promise<Finding> 
   const { items: nodes } = await client.get<{ items: V1Node[] }>(`/api/v1/nodes?${query}`);
   const open = nodes.filter(({ spec }) => !spec?.unschedulable).length;
   const which = labelSelector ? `nodes with ${labelSelector}` : "nodes";
-  if (open > 0) return ok(`Kubernetes ${gitVersion}, and ${open} of ${nodes.length} ${which} take pods`);
+  if (open > 0) {
+    const summary = ok(`Kubernetes ${gitVersion}, and ${open} of ${nodes.length} ${which} take pods`);
+    return [summary, ...setup.warnings(nodes.flatMap(resourcesOf)).map(warning)];
+  }
   return nodes.length > 0
     ? failed(`all ${nodes.length} ${which} are cordoned`, 'Open one with "kubectl uncordon".')
     : failed(`there are no ${which}`, labelSelector ? "Label some, or change nodeSelector." : "Add one.");
+}
+
+function resourcesOf({ status }: V1Node): string[] {
+  return Object.entries(status?.allocatable ?? {}).flatMap(([name, amount]) => (amount === "0" ? [] : name));
 }

@@ -8,6 +8,8 @@ export interface Setup {
   readonly schedulerNames: readonly [string, ...string[]];
   readonly nodeSelector: Readonly<Record<string, string>>;
   readonly provisioningRequests: boolean;
+  /** What is doubtful in the config, given the resources that nodes have. */
+  warnings(onNodes: Iterable<string>): string[];
   /** By the pool's name. */
   readonly providers: ReadonlyMap<string, ProviderClientOptions>;
   readonly webhook?: {

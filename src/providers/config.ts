@@ -1,7 +1,7 @@
-import { parse } from "yaml";
 import { z } from "zod";
 import { MINUTE, parseDuration, SECOND } from "../core/base/duration.ts";
 import { describeFaults } from "../http/schema-faults.ts";
+import { readYaml } from "../yaml/read.ts";
 import type { Client } from "./clients.ts";
 import { SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
 
@@ -46,9 +46,7 @@ function namedList<T extends { name: string }>(item: z.ZodType<T>) {
 }
 
 export function parseProviderConfig(kind: Kind, text: string): ProviderConfig {
-  // A key with nothing after it, as when its entries are commented out, is a key left out.
-  const document = parse(text.replace(/\r\n?/g, "\n"), (_key, value) => value ?? undefined) ?? {};
-  const { data, error } = kind.safeParse(document);
+  const { data, error } = kind.safeParse(readYaml(text) ?? {});
   if (data) return data;
   throw new Error(describeFaults(error.issues));
 }

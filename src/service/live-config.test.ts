@@ -39,6 +39,19 @@ test("a file that is caught half written is not taken", async () => {
     "{strategy: fcfs, order: fairshare}",
     "{strategy: fcfs, order: fairshare}",
   ];
-  await config.follow(async () => parseConfig(readings.shift()!), config.outdated);
+  await config.follow(async () => parseConfig(readings.shift()!), config.outdated, 1);
   expect([config.current.order, lines]).toEqual(["fairshare", ["the config has been reloaded"]]);
-}, 30_000);
+});
+
+test("a writer that stalls before a limit does not lift it, and a change that stands does", async () => {
+  const { config, write } = live();
+  const limited = (cpu?: number) =>
+    JSON.stringify({ tenants: [{ name: "a", namespaces: ["a"], limit: { cpu } }] });
+  const follow = (readings: string[]) =>
+    config.follow(async () => parseConfig(readings.shift()), config.outdated, 1);
+  await write(limited(1));
+  await follow([...Array(9).fill(limited()), limited(2), limited(2)]);
+  expect(config.current.tenants[0].limit).toEqual({ cpu: 2000 });
+  await follow(Array(10).fill(limited()));
+  expect(config.current.tenants[0].limit).toEqual({});
+});

@@ -2,10 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { Config } from "../config/config.ts";
+import { liftsALimit } from "../config/limits.ts";
 import { SECOND } from "../core/base/duration.ts";
 
 /** Polled, since a ConfigMap swaps a link further up, which a watch on the file does not notice. */
 const CHECK_EVERY_MS = SECOND;
+/** Half a file can be a valid config, so a change must be read this many times in a row. */
+const READINGS = { usually: 2, toLiftALimit: 10 };
 
 /** What is built into listeners and watches at the start. */
 const FIXED: Readonly<Record<string, (config: Config) => unknown>> = {
@@ -37,12 +40,14 @@ export class LiveConfig {
     return this.#change.signal;
   }
 
-  /** Takes a change once it has been read twice, since half a file can be a valid config with fewer pools. */
-  async follow(load: () => Promise<Config>, signal: AbortSignal): Promise<void> {
+  async follow(load: () => Promise<Config>, signal: AbortSignal, everyMs = CHECK_EVERY_MS): Promise<void> {
     let before: Reading = this.current;
-    while (await sleep(CHECK_EVERY_MS, true, { signal, ref: false }).catch(() => false)) {
+    let inARow = 0;
+    while (await sleep(everyMs, true, { signal, ref: false }).catch(() => false)) {
       const reading = await read(load);
-      if (isDeepStrictEqual(reading, before)) this.#consider(reading);
+      inARow = isDeepStrictEqual(reading, before) ? inARow + 1 : 1;
+      const lifts = typeof reading !== "string" && liftsALimit(this.current, reading);
+      if (inARow >= (lifts ? READINGS.toLiftALimit : READINGS.usually)) this.#consider(reading);
       before = reading;
     }
   }

@@ -28,6 +28,7 @@ import type { Candidate } from "../store/election.ts";
 import { type OpenStore, openStore } from "../store/open.ts";
 import { type LeaderWork, Replica } from "../store/replica.ts";
 import { originOf } from "./advertise.ts";
+import { keepWarning } from "./config-warnings.ts";
 import { lead } from "./leading.ts";
 import { LiveConfig } from "./live-config.ts";
 import { isDefaultBatch, shadowOutside } from "./shadow.ts";
@@ -127,6 +128,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       if (!shadow)
         void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
       void scaleUps.run(tenure);
+      void keepWarning(live, scheduler.capacity, log, tenure);
       return lead({ scheduler, store: opened, config: live, ports, log }, tenure);
     };
   const bound = api.server.address() as AddressInfo;

@@ -326,7 +326,8 @@ describe("berth doctor", () => {
 
   test("checks a Berth that the chart did not install, and its providers", async () => {
     const url = `http://127.0.0.1:${await freePort()}`;
-    const config = { pools: [{ name: "matlab", type: "matlab", provider: { url } }] };
+    const tenants = [{ name: "a", namespaces: ["a"], limit: { cpu: 1, "nvidia.com/gpus": 1 } }];
+    const config = { tenants, pools: [{ name: "matlab", type: "matlab", provider: { url } }] };
     const file = join(plane().dir, "berth.json");
     await writeFile(file, JSON.stringify(config));
     await site.addNodes(1);
@@ -336,6 +337,7 @@ describe("berth doctor", () => {
     expect(output.match(/^\w+ +\w+/gm)?.map((line) => line.split(/ +/).join(" "))).toEqual([
       "ok config",
       "ok cluster",
+      "warning cluster",
       "ok rbac",
       "skipped certificates",
       "ok database",
@@ -343,6 +345,7 @@ describe("berth doctor", () => {
       "skipped webhook",
       "FAILED providers",
     ]);
+    await berth.process.said(/the limit of tenant a names nvidia.com.gpus, which no node or pool has/);
     expect(output).toMatch(/pool matlab: .*\n +Check the pool's provider.url/);
   });
 });

@@ -1,6 +1,6 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
-import { parseDocument } from "yaml";
 import { type Config, loadConfig, parseConfig } from "../../config/config.ts";
+import { warningsAbout } from "../../config/warnings.ts";
 import { causeOf } from "../../core/base/errors.ts";
 import { type Entry, runChecks } from "../../doctor/checks.ts";
 import { failed, ok } from "../../doctor/finding.ts";
@@ -8,6 +8,7 @@ import type { Setup } from "../../doctor/target.ts";
 import { Installation } from "../../installation/installation.ts";
 import { ApiError, KubeClient } from "../../kube/client/client.ts";
 import { loadConnection } from "../../kube/client/kubeconfig.ts";
+import { readYaml } from "../../yaml/read.ts";
 import { formatJson, formatTable } from "../format/terminal.ts";
 import type { ClientOptions } from "../input/client-options.ts";
 import { DEFAULT_RELEASE } from "../input/client-options.ts";
@@ -100,18 +101,18 @@ async function installedConfig({ client, namespace, name }: Installation): Promi
   const { data } = await client.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
   const text = data?.["config.yaml"] ?? "";
   const valid = `ConfigMap ${namespace}/${name} is valid`;
-  const document = parseDocument(text);
-  const resources = document.getIn(["fluence", "resources"]);
+  const document = (readYaml(text) ?? {}) as { fluence?: { resources?: string } };
+  const resources = document.fluence?.resources;
   if (!resources) return { config: parseConfig(text), message: valid };
 
   // These may name the pools of that file, which only the pod has.
-  const keys = ["tenants", "rankPoolsBy"];
-  for (const key of keys) document.delete(key);
-  const message = `${valid}; ${keys.join(", ")} and ${resources} were not checked`;
-  return { config: parseConfig(document.toString()), message };
+  const rest = { ...document, tenants: undefined, rankPoolsBy: undefined };
+  const message = `${valid}; tenants, rankPoolsBy and ${resources} were not checked`;
+  return { config: parseConfig(JSON.stringify(rest)), message };
 }
 
-export function setupOf({ schedulerNames, nodeSelector, autoscaling, pools, webhook }: Config): Setup {
+export function setupOf(config: Config): Setup {
+  const { schedulerNames, nodeSelector, autoscaling, pools, webhook } = config;
   const secret = webhook && {
     namespace: webhook.secret.namespace ?? webhook.service?.namespace ?? "kube-system",
     name: webhook.secret.name ?? `${webhook.name}-webhook-tls`,
@@ -120,6 +121,7 @@ export function setupOf({ schedulerNames, nodeSelector, autoscaling, pools, webh
     schedulerNames,
     nodeSelector,
     provisioningRequests: autoscaling?.provisioningRequests !== undefined,
+    warnings: (onNodes) => warningsAbout(config, onNodes),
     providers: new Map(
       pools.flatMap(({ name, provider }) =>
         provider ? [[name, { ...provider, timeoutMs: provider.timeout }]] : [],

@@ -69,16 +69,17 @@ async function serve({
   let reload: (() => Promise<void>) | undefined;
   const signal = stopSignal(() => void reload?.());
   const tls = tlsIn({ advertise, ...options });
-  const [{ pino }, { loadConfig }, { startService }, { shadowConfig, shadowDatabase }] = await Promise.all([
+  const [{ pino }, { rereading }, { startService }, { shadowConfig, shadowDatabase }] = await Promise.all([
     import("pino"),
-    import("../../config/config.ts"),
+    import("../../config/rereading.ts"),
     import("../../service/service.ts"),
     import("../../service/shadow.ts"),
   ]);
   // A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools.
   const followed = options.config && (await stat(options.config).catch(() => undefined))?.isFile();
+  const reread = rereading(options.config);
   const load = async () => {
-    const file = await loadConfig(options.config);
+    const file = await reread();
     const config = { ...file, strategy: options.strategy ?? file.strategy };
     return shadow ? shadowConfig(config) : config;
   };

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseAllDocuments, type Tags } from "yaml";
+import type { Tags } from "yaml";
 import { SECOND } from "../../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../../hub/client.ts";
 import { Decision, Job } from "../../hub/schemas.ts";
 import { gangsIn } from "../../kube/manifests/manifest.ts";
 import { manifestsIn } from "../../kube/manifests/workloads.ts";
+import { documentsIn } from "../../yaml/read.ts";
 import { formatDecision } from "../format/hub-text.ts";
 import { formatJson, printable } from "../format/terminal.ts";
 import type { HubClientOptions } from "../input/hub-options.ts";
@@ -66,11 +67,9 @@ function asKubectlReads(text: string): string {
   const isTime = (tag: Tags[number]) =>
     typeof tag === "object" && (tag.format === "TIME" || tag.tag.endsWith(":timestamp"));
   const options = { version: "1.1", customTags: (tags: Tags) => tags.filter((tag) => !isTime(tag)) } as const;
-  const documents = parseAllDocuments(text.replace(/\r\n?/g, "\n"), options).map((document) => {
-    if (document.errors[0]) throw new Error(document.errors[0].message.split(":\n")[0]);
-    return JSON.stringify(document);
-  });
-  return documents.join("\n---\n");
+  return documentsIn(text, options)
+    .map((document) => JSON.stringify(document))
+    .join("\n---\n");
 }
 
 function warnIfShapeless(text: string): void {

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
+import { readYaml, YamlError } from "../../yaml/read.ts";
 
 /** Only the entries in use are checked further, so a broken one for another cluster does no harm. */
 const entries = z.array(z.looseObject({ name: z.string() })).default([]);
@@ -64,21 +64,11 @@ export function findEntry<T>(
 
 /** The parser's messages quote the text, which may be a key, so only its codes are passed on. */
 function parseYaml(file: string, text: string): unknown {
-  const lineCounter = new LineCounter();
-  const invalid = (code: string, offset = 0) => {
-    const problem = code.toLowerCase().replaceAll("_", " ");
-    return new Error(
-      `kubeconfig ${file}: invalid YAML at line ${lineCounter.linePos(offset).line} (${problem})`,
-    );
-  };
-  const document = parseDocument(text, { lineCounter, merge: true, logLevel: "error" });
-  const [error] = document.errors;
-  if (error) throw invalid(error.code, error.pos[0]);
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document)) throw invalid("BAD_ALIAS", alias.range?.[0]);
-    },
-  });
-  // kubectl writes `null` for what is absent.
-  return document.toJS({ reviver: (_, value) => value ?? undefined });
+  try {
+    return readYaml(text);
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw new Error(`kubeconfig ${file}: ${(error as Error).message}`);
+    const problem = error.code.toLowerCase().replaceAll("_", " ");
+    throw new Error(`kubeconfig ${file}: invalid YAML at line ${error.line} (${problem})`);
+  }
 }

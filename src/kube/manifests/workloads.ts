@@ -1,6 +1,6 @@
-import { parseAllDocuments } from "yaml";
 import { z } from "zod";
 import type { Labels } from "../../core/model/labels.ts";
+import { readYamlDocuments } from "../../yaml/read.ts";
 import { isQuantity, QUANTITY_RULE } from "../objects/quantity.ts";
 import { marksOf } from "../workloads/marks.ts";
 
@@ -101,11 +101,7 @@ export function manifestsIn(text: string): Manifest[] {
     const manifest = checked(Manifest, value, "it is not a Kubernetes manifest");
     return Array.isArray(manifest.items) ? manifest.items.flatMap(unpack) : [manifest];
   };
-  return parseAllDocuments(text.replace(/\r\n?/g, "\n"), { merge: true }).flatMap((document) => {
-    if (document.errors[0]) throw new Error(document.errors[0].message.split(":\n")[0]);
-    const value = document.toJS({ reviver: (_key, some) => some ?? undefined });
-    return value === undefined ? [] : unpack(value);
-  });
+  return readYamlDocuments(text).flatMap((value) => (value === undefined ? [] : unpack(value)));
 }
 
 /** None for an object that makes no pods, such as a Service. */
