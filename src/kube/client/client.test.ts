@@ -126,3 +126,19 @@ it("aborts what is in flight or waiting when it is closed, and refuses more", as
   expect(await unanswered).toContain("closed");
   await expect(client.get("/late")).rejects.toThrow("closed");
 });
+
+it("a 403 stands, unless it comes just after the API server was away", async () => {
+  const api = await serve();
+  const client = connect({ server: api.url });
+  const forbidden = expect(client.get("/x")).rejects.toMatchObject({ status: 403 });
+  (await api.next()).reply(403);
+  await forbidden;
+
+  const lost = expect(client.get("/x")).rejects.toThrow();
+  (await api.next()).request.socket.destroy();
+  await lost;
+  const patient = client.get("/x");
+  (await api.next()).reply(403, {}, { "retry-after": "0" });
+  (await api.next()).reply(200, { up: true });
+  expect(await patient).toEqual({ up: true });
+});

@@ -9,6 +9,8 @@ import { type Session, Transport } from "./transport.ts";
 export { ApiError };
 
 const MAX_TRIES = 10;
+/** For how long after it could not be reached an API server may still be starting. */
+const RESTART_MS = 30 * SECOND;
 
 const PATCH_TYPES = {
   merge: "application/merge-patch+json",
@@ -21,7 +23,7 @@ type Refusal = { readonly error: ApiError; readonly retryAfterMs: number };
 type Reply<T> = { readonly value: T } | Refusal;
 
 /**
- * JSON requests to one API server. It repeats a request only after a 401 or a 429, which say that
+ * JSON requests to one API server. It repeats a request only after a 401, a 403 or a 429, which say that
  * nothing was done. After a timeout or a reset a write may have landed, so the caller decides.
  */
 export class KubeClient {
@@ -32,6 +34,7 @@ export class KubeClient {
   readonly #origin: string;
   readonly #prefix: string;
   readonly #timeoutMs: number;
+  #unreachableAt: number | undefined;
 
   constructor(connection: Connection, { timeoutMs = 30 * SECOND } = {}) {
     const { origin, pathname } = new URL(connection.server);
@@ -153,17 +156,26 @@ export class KubeClient {
     for (let tries = 1; ; tries++) {
       signal.throwIfAborted();
       const session = await this.#transport.session();
-      const reply = await attempt(session);
+      const reply = await attempt(session).catch((error: unknown) => {
+        if (!signal.aborted) this.#unreachableAt = performance.now();
+        throw error;
+      });
       if ("value" in reply) return reply.value;
       if (reply.error.status === 401 && renewable) {
         renewable = false;
         await this.#transport.renew(session);
-      } else if (isOverload(reply.error) && tries < MAX_TRIES) {
+      } else if ((isOverload(reply.error) || this.#mayBeStarting(reply.error)) && tries < MAX_TRIES) {
         await sleep(reply.retryAfterMs, undefined, { signal });
       } else {
         throw reply.error;
       }
     }
+  }
+
+  /** An API server that is starting forbids everything, until it has read the roles. */
+  #mayBeStarting({ status }: ApiError): boolean {
+    const since = this.#unreachableAt;
+    return status === 403 && since !== undefined && performance.now() - since < RESTART_MS;
   }
 }
 
