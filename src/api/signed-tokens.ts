@@ -14,7 +14,7 @@ export function signedByCluster(client: Pick<KubeClient, "get">): (token: string
   const cache = new AnswerCache<{ key: KeyObject; hash: string }[]>();
   const fetchKeys = () =>
     client
-      .get<{ keys: JsonWebKey[] }>(KEYS)
+      .get<{ keys: JsonWebKey[] }>(KEYS, "application/jwk-set+json")
       .then(({ keys }) =>
         keys.map((key) => ({
           key: createPublicKey({ key, format: "jwk" }),

@@ -166,6 +166,35 @@ test("the API is served over TLS alone, to those who have the published authorit
   expect((await fetch(`${url}v1/queue`)).status).toBe(401);
 });
 
+test("a new authority is taken up with no restart, and Postgres refuses a session in the clear", async () => {
+  const kubectl = (...args: string[]) => site.kubectl("--namespace=berth", ...args);
+  await kubectl("delete", "secret", "berth-issuer");
+  await deploy(plane());
+  // Each of the next two saves a wait of up to a minute.
+  await kubectl("delete", "pod", "--selector=app.kubernetes.io/component=issuer");
+  await waitFor(
+    "Postgres and the API to take their new certificates",
+    async () => {
+      await kubectl("annotate", "pods", "--all", "--overwrite", `sync=${Date.now()}`);
+      const logs = (await kubectl("logs", "berth-postgres-0")) + (await kubectl("logs", "deployment/berth"));
+      return logs.includes("received SIGHUP") && logs.includes("the API has a new certificate");
+    },
+    { pollMs: 1000, timeoutMs: 60_000 },
+  );
+
+  const psql = (sslmode: string, query: string) => {
+    const target = `host=127.0.0.1 user=berth sslmode=${sslmode} sslrootcert=/etc/berth/authority/ca.crt`;
+    const script = `PGPASSWORD=$(</etc/berth/postgres/password) psql "${target}" -c "${query}"`;
+    return kubectl("exec", "berth-postgres-0", "--", "bash", "-c", script);
+  };
+  await expect(psql("disable", "select 1")).rejects.toThrow(/no encryption/);
+  await psql(
+    "verify-full",
+    "select pg_terminate_backend(pid) from pg_stat_ssl where pid <> pg_backend_pid()",
+  );
+  expect(await healthy()).toContain("database");
+});
+
 test("an upgrade keeps the data, and adds replicas, a certificate of one's own, a provider, the hub and its agent", async () => {
   const tls = certificate("api", "/CN=berth.berth.svc");
   const create = (...args: string[]) => site.kubectl("create", "--namespace=berth", ...args);

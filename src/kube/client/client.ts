@@ -46,8 +46,9 @@ export class KubeClient {
     setMaxListeners(0, this.closed);
   }
 
-  get<T>(path: string): Promise<T> {
-    return this.#request("GET", path);
+  /** @param accept a kind of JSON other than the usual */
+  get<T>(path: string, accept?: string): Promise<T> {
+    return this.#request("GET", path, undefined, { accept });
   }
 
   post<T>(path: string, body: unknown): Promise<T> {
@@ -105,16 +106,17 @@ export class KubeClient {
     method: string,
     path: string,
     json?: unknown,
-    { type = "application/json", token }: { type?: string; token?: string } = {},
+    { type = "application/json", token, accept }: { type?: string; token?: string; accept?: string } = {},
   ): Promise<T> {
     const body = JSON.stringify(json);
     const bearer = token && { authorization: `Bearer ${token}` };
+    const own = body ? { ...bearer, "content-type": type } : accept && { accept };
     const send = async ({ pool, headers }: Session, signal: EventEmitter): Promise<Reply<string>> => {
       const response = await pool.request({
         origin: this.#origin,
         path: this.#prefix + path,
         method,
-        headers: body ? { ...headers, ...bearer, "content-type": type } : headers,
+        headers: { ...headers, ...own },
         body,
         signal,
       });
