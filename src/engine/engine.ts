@@ -138,6 +138,7 @@ export class Engine {
     if (this.#forecaster.dueAt <= now) this.#forecaster.run();
     yield* this.#serve();
     pools.poll(now, (type) => line.wants(type) || holds.wants(type));
+    state.leaseAudit.ask(now);
     planned.save();
     tenants.save(now);
   }
@@ -200,6 +201,6 @@ export class Engine {
   #nextCycleAt(): number {
     const { state } = this;
     if (this.#needsPlan() || this.#calls.waiting) return state.now;
-    return Math.min(nextAlarm(state), this.#planDueAt, this.#forecaster.dueAt);
+    return Math.min(nextAlarm(state), this.#planDueAt, this.#forecaster.dueAt, state.leaseAudit.dueAt);
   }
 }

@@ -17,6 +17,7 @@ import type { KubeClient } from "./client/client.ts";
 import { LogThrottle } from "./client/log-throttle.ts";
 import { type Watch, watch } from "./client/watch.ts";
 import { attempt, podIsGone, podPath } from "./client/writes.ts";
+import { installationOf } from "./installation.ts";
 import { GATE } from "./marks/coordination.ts";
 import type { FluenceRoles } from "./marks/fluence.ts";
 import { readTemplateMarks } from "./marks/marks.ts";
@@ -90,6 +91,8 @@ export class KubeCluster implements Cluster {
         sources.map((source) => catalog.follow(source)),
         signal,
       );
+    const installation = installationOf(catalog.glance, this.#schedulerNames);
+    if (installation) report({ type: "installation", id: installation });
     const main = [
       follow("/api/v1/nodes", nodes(report)),
       follow("/apis/policy/v1/poddisruptionbudgets", budgets(report)),

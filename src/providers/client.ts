@@ -3,11 +3,16 @@ import { type Agent, request } from "undici";
 import { z } from "zod";
 import { SECOND } from "../core/base/duration.ts";
 import type { Labels } from "../core/model/labels.ts";
-import type { Availability, Failure } from "../engine/ports/outside.ts";
+import type { Availability, Failure, ListedLease } from "../engine/ports/outside.ts";
 import { agentTrusting } from "../http/trust.ts";
-import { AvailabilityReply, LeaseReply, parseReply } from "./protocol.ts";
+import { AvailabilityReply, LeaseReply, LeasesReply, parseReply } from "./protocol.ts";
 
-const MOST_REPLY_BYTES = 1024 * 1024;
+const MIB = 1024 * 1024;
+const MOST_REPLY_MIB = 1;
+const MOST_LIST_MIB = 64;
+/** How servers say that they have no such route. */
+const NO_ROUTE = [400, 404, 405, 501];
+const LIST = "leases";
 const LONGEST_FAILURE = 240;
 
 const ProblemReply = z.object({ detail: z.string().min(1) });
@@ -27,12 +32,14 @@ interface Reply {
 /** Berth's side of the provider protocol. No call rejects, and a failure is fit to show in a pod's status. */
 export class ProviderClient {
   readonly #options: ProviderClientOptions;
-  // It follows no redirect, which could carry the token elsewhere.
+  // They follow no redirect, which could carry the token elsewhere.
   readonly #agent: Agent;
+  readonly #listAgent: Agent;
 
   constructor(options: ProviderClientOptions) {
     this.#options = options;
-    this.#agent = agentTrusting(options.caFile, { maxResponseSize: MOST_REPLY_BYTES });
+    this.#agent = agentTrusting(options.caFile, { maxResponseSize: MOST_REPLY_MIB * MIB });
+    this.#listAgent = agentTrusting(options.caFile, { maxResponseSize: MOST_LIST_MIB * MIB });
   }
 
   availability(): Promise<Availability | Failure> {
@@ -50,9 +57,16 @@ export class ProviderClient {
     });
   }
 
+  /** Nothing if the provider does not list its leases. */
+  leases(): Promise<{ readonly leases: readonly ListedLease[] } | Failure | undefined> {
+    return this.#call("GET", LIST, (reply) =>
+      NO_ROUTE.includes(reply.status) ? undefined : read(LeasesReply, reply),
+    );
+  }
+
   /** Calls that are under way end as failures. */
-  close(): Promise<void> {
-    return this.#agent.destroy();
+  async close(): Promise<void> {
+    await Promise.all([this.#agent.destroy(), this.#listAgent.destroy()]);
   }
 
   async #call<T>(
@@ -89,6 +103,8 @@ export class ProviderClient {
 
   async #send(method: string, path: string, token: string | undefined, body?: object): Promise<Reply> {
     const { url: base, timeoutMs } = this.#options;
+    const [dispatcher, mostMib] =
+      path === LIST ? [this.#listAgent, MOST_LIST_MIB] : [this.#agent, MOST_REPLY_MIB];
     const signal = AbortSignal.timeout(timeoutMs);
     try {
       const url = new URL(base);
@@ -97,7 +113,7 @@ export class ProviderClient {
         method,
         headers: { authorization: token && `Bearer ${token}`, "content-type": body && "application/json" },
         body: body && JSON.stringify(body),
-        dispatcher: this.#agent,
+        dispatcher,
         signal,
       });
       return { status: reply.statusCode, text: await reply.body.text() };
@@ -105,7 +121,8 @@ export class ProviderClient {
       if (signal.aborted) throw new Error(`the provider did not answer within ${timeoutMs / SECOND}s`);
       // Only the code, since a message may quote the URL.
       const { code, name } = error as NodeJS.ErrnoException;
-      if (code === "UND_ERR_RES_EXCEEDED_MAX_SIZE") throw new Error("the provider's reply is over 1 MiB");
+      if (code === "UND_ERR_RES_EXCEEDED_MAX_SIZE")
+        throw new Error(`the provider's reply is over ${mostMib} MiB`);
       throw new Error(`the provider cannot be reached (${code ?? name})`);
     }
   }

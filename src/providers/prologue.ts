@@ -38,7 +38,12 @@ export class PrologueClient {
   }
 
   async check({ grants, ...placement }: Proposal): Promise<Objection | undefined> {
-    const pools = grants.map(({ pool, ...grant }) => ({ name: pool, ...grant }));
+    const pools = grants.map(({ pool, type, count, attributes }) => ({
+      name: pool,
+      type,
+      count,
+      attributes,
+    }));
     try {
       const { allowed, message, exclude } = readVerdict(await this.#post({ ...placement, pools }));
       return allowed

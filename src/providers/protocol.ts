@@ -44,6 +44,13 @@ export const LeaseReply = z.object({
   attributes: Attributes.nullish().transform((attributes) => attributes ?? {}),
 });
 
+export const LeasesReply = z.object({
+  leases: z
+    .array(LeaseRequest.extend({ id: LeaseId, ...LeaseReply.shape }))
+    .nullable()
+    .transform((leases) => leases ?? []),
+});
+
 /** Throws the first fault, with where it is. No value is quoted, since it could be a secret. */
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {
   let json: unknown;

@@ -22,6 +22,7 @@ export function connectOutside(
     lease: async (pool, id, count, group) =>
       providers.get(pool)?.lease(id, count, group) ?? { failure: "it has no provider any more" },
     release: (pool, id) => providers.get(pool)!.release(id),
+    leases: async (pool) => providers.get(pool)?.leases(),
     prologue: async (placement) => checker?.check(placement),
     close: () => Promise.all([...providers.values(), checker].map((client) => client?.close())),
   };

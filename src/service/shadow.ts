@@ -38,6 +38,8 @@ export function shadowOutside(real: Pick<Outside, "availability">): Outside {
       return { attributes: {} };
     },
     release: async (_pool, id) => void leases.delete(id),
+    // A shadow has the name of the real Berth, whose leases it would take for its own.
+    leases: async () => undefined,
     prologue: async () => undefined,
   };
 }

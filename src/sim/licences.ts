@@ -100,9 +100,9 @@ class LicenceServer extends MemoryProvider {
     return super.availability();
   }
 
-  override lease(id: string, count: number): ReturnType<MemoryProvider["lease"]> {
+  override lease(id: string, count: number, group: string): ReturnType<MemoryProvider["lease"]> {
     this.#look();
-    const reply = super.lease(id, count);
+    const reply = super.lease(id, count, group);
     if ("failure" in reply) return reply;
     this.#ledger.add(id, count, this.#clock.now());
     this.#ledger.expect(id, this.#clock.now() + CHECKOUT_MS);

@@ -129,6 +129,7 @@ export class MemoryCluster implements Cluster {
   }
 
   async watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void> {
+    report({ type: "installation", id: "memory" });
     for (const name of this.#nodeOrder)
       if (this.nodes.has(name)) report({ type: "node", name, node: this.nodes.get(name) });
     for (const budget of this.#budgets.values()) report({ type: "budget", ...budget, budget });
@@ -160,6 +161,10 @@ export class MemoryCluster implements Cluster {
     if (cause !== undefined) return { result: "refused", cause };
     const mishap = this.kubelet?.({ ...live.pod, node });
     live.grants = grants;
+    if (grants.length > 0) {
+      const leases = grants.flatMap(({ pool, lease: id, count }) => (id ? { pool, id, count } : []));
+      live.pod = { ...live.pod, granted: { pools: grants.map(({ pool }) => pool), leases } };
+    }
     live.briefing = briefing;
     this.#write(live, { ...live.pod, node, boundAt: this.#clock.now(), started: !mishap });
     this.#run(live, mishap);

@@ -1,5 +1,12 @@
 import type { Labels } from "../core/model/labels.ts";
-import type { Availability, Failure, Objection, Outside, Proposal } from "../engine/ports/outside.ts";
+import type {
+  Availability,
+  Failure,
+  ListedLease,
+  Objection,
+  Outside,
+  Proposal,
+} from "../engine/ports/outside.ts";
 
 /** A provider as the protocol describes it. */
 export class MemoryProvider {
@@ -12,6 +19,9 @@ export class MemoryProvider {
   polls = 0;
   /** Units by id. */
   readonly leases = new Map<string, number>();
+  /** Whether it answers the optional call for its leases. */
+  lists = true;
+  readonly #groups = new Map<string, string>();
   readonly #released = new Set<string>();
   readonly #lost = new Set<string>();
 
@@ -28,17 +38,29 @@ export class MemoryProvider {
     return { total: this.total, inUse: this.inUse, lost: [...this.#lost] };
   }
 
-  lease(id: string, count: number): { attributes: Labels } | Failure {
+  lease(id: string, count: number, group: string): { attributes: Labels } | Failure {
     if (this.#released.has(id)) return { failure: "it has been released" };
     if (!this.leases.has(id) && this.inUse + count > this.total) return { failure: "too few are free" };
     this.leases.set(id, count);
+    this.#groups.set(id, group);
     return { attributes: this.attributes };
   }
 
   release(id: string): undefined {
     this.leases.delete(id);
+    this.#groups.delete(id);
     this.#lost.delete(id);
     this.#released.add(id);
+  }
+
+  list(): ListedLease[] {
+    const { attributes } = this;
+    return Array.from(this.#groups, ([id, group]) => ({
+      id,
+      group,
+      count: this.leases.get(id) ?? 0,
+      attributes,
+    }));
   }
 
   lose(id: string): void {
@@ -55,12 +77,16 @@ export class MemoryOutside implements Outside {
     return this.#ask(pool, (provider) => provider.availability());
   }
 
-  async lease(pool: string, id: string, count: number): ReturnType<Outside["lease"]> {
-    return this.#ask(pool, (provider) => provider.lease(id, count));
+  async lease(pool: string, id: string, count: number, group: string): ReturnType<Outside["lease"]> {
+    return this.#ask(pool, (provider) => provider.lease(id, count, group));
   }
 
   async release(pool: string, id: string): Promise<Failure | undefined> {
     return this.#ask(pool, (provider) => provider.release(id));
+  }
+
+  async leases(pool: string): ReturnType<Outside["leases"]> {
+    return this.#ask(pool, (provider) => (provider.lists ? { leases: provider.list() } : undefined));
   }
 
   async prologue(proposal: Proposal): Promise<Objection | undefined> {

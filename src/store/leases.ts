@@ -4,9 +4,10 @@ import { upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
 export function saveLeases(leases: readonly LeaseRecord[]): Write {
-  const rows = leases.map(({ groupId, since, ...rest }) => ({
+  const rows = leases.map(({ groupId, attempt, since, ...rest }) => ({
     ...rest,
-    group_id: groupId,
+    group_id: groupId ?? null,
+    attempt: attempt ?? null,
     since: new Date(since),
   }));
   return upsert("berth.leases", "id", rows);
@@ -18,5 +19,10 @@ export function deleteLeases(ids: readonly string[]): Write {
 
 export async function allLeases(db: Db): Promise<LeaseRecord[]> {
   const rows = await db.selectFrom("berth.leases").selectAll().orderBy("since").orderBy("id").execute();
-  return rows.map(({ group_id, since, ...rest }) => ({ ...rest, groupId: group_id, since: since.getTime() }));
+  return rows.map(({ group_id, attempt, since, ...rest }) => ({
+    ...rest,
+    groupId: group_id ?? undefined,
+    attempt: attempt ?? undefined,
+    since: since.getTime(),
+  }));
 }

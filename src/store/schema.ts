@@ -90,7 +90,11 @@ export interface Tables {
     ended_by: string | null;
     ended_at: Date | null;
   };
-  "berth.leases": Omit<LeaseRecord, "groupId" | "since"> & { group_id: number; since: Date };
+  "berth.leases": Omit<LeaseRecord, "groupId" | "attempt" | "since"> & {
+    group_id: number | null;
+    attempt: number | null;
+    since: Date;
+  };
   "berth.figures": Omit<FiguresRecord, "inUse" | "at"> & { in_use: number; at: Date };
   "berth.exclusions": { node: string; until: Date };
   "berth.reservations": Pick<ReservationRecord, "id" | "cause" | "namespace" | "slots" | "assumed"> & {

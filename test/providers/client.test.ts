@@ -25,6 +25,19 @@ test("a lease is a PUT under the provider's path, and its attributes become text
   expect(await leased).toEqual({ attributes: { host: "lic1", port: "27000", spot: "true" } });
 });
 
+test("a provider need not list its leases, and a list may be long", async () => {
+  for (const status of [400, 404, 405, 501])
+    expect(await (await answering(status, "")).leases()).toBeUndefined();
+  expect(await (await answering(503, "")).leases()).toEqual(failure(/answered 503/));
+  expect(await (await answering(200, { total: 1, inUse: 0 })).leases()).toEqual(failure(/malformed: leases/));
+  expect(await (await answering(200, { leases: null })).leases()).toEqual({ leases: [] });
+  const leases = Array.from({ length: 30_000 }, (_, i) => ({ id: `lease-${i}`, count: 1, group: "lab/job" }));
+  expect((await (await answering(200, { leases })).leases()).leases.at(-1)).toEqual({
+    ...leases.at(-1),
+    attributes: {},
+  });
+});
+
 test.for(["", {}, { attributes: null }])("a grant of %j has no attributes", async (body) => {
   expect(await (await answering(200, body)).lease("a", 1, "g")).toEqual({ attributes: {} });
 });

@@ -77,6 +77,16 @@ describe("counting", () => {
 });
 
 describe("a lease", () => {
+  test("is listed for its own client alone, until it is released", async () => {
+    const supply = machines(5);
+    const manager = await open(supply);
+    await Promise.all([terms("a", 2), terms("b"), terms("c", 1, "west")].map((it) => manager.lease(it)));
+    await manager.release("b", "east");
+    expect(await (await open(supply)).leases("east")).toEqual([
+      { id: "a", count: 2, group: "lab/job", attributes: { machine: "for-a" } },
+    ]);
+  });
+
   test("is one lease however often it is asked for, at once or after a restart", async () => {
     const supply = machines(5);
     const manager = await open(supply);

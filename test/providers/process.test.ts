@@ -1,10 +1,13 @@
+import { execFile } from "node:child_process";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { ProviderClient } from "../../src/providers/client.ts";
 import { Command } from "../support/command.ts";
 import { pod } from "../support/manifests.ts";
-import { usePostgres } from "../support/postgres.ts";
+import { findPostgres, query, usePostgres } from "../support/postgres.ts";
 import { useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { scripts, usersOf } from "./setup.ts";
@@ -12,10 +15,10 @@ import { scripts, usersOf } from "./setup.ts";
 const postgres = usePostgres();
 
 /** A site with two seats of MATLAB, one of them in use at a desk, and the clusters `east` and `west`. */
-async function flexlmSite() {
+async function flexlmSite(seats = 2) {
   const folder = scripts();
   const config = {
-    program: folder.script("lmutil", `echo '${usersOf("MATLAB", 2, 1)}'`),
+    program: folder.script("lmutil", `echo '${usersOf("MATLAB", seats, 1)}'`),
     clients: ["east", "west"].map((name) => ({ name, tokenFile: folder.write(name, `${name}-token\n`) })),
     features: [{ name: "matlab", feature: "MATLAB", server: "27000@lic1" }],
   };
@@ -61,10 +64,91 @@ test("a bad config ends it with the file and the key", async () => {
   });
 });
 
-describe("two Berths", () => {
+/** The steps of docs/database.md. Each `backUp` returns the way to restore. */
+const BACKUPS = {
+  async server() {
+    const { pg_dump, pg_restore } = await findPostgres();
+    const databaseUrl = await postgres().createDatabase();
+    const dump = join(scripts().path, "berth.dump");
+    return {
+      databaseUrl,
+      async backUp() {
+        await promisify(execFile)(pg_dump, ["--format=custom", `--file=${dump}`, databaseUrl]);
+      },
+      lose: () => query(databaseUrl, "drop schema berth cascade"),
+      restore: () =>
+        promisify(execFile)(pg_restore, [
+          "--single-transaction",
+          "--no-owner",
+          `--dbname=${databaseUrl}`,
+          dump,
+        ]),
+    };
+  },
+  async folder() {
+    const copy = join(scripts().path, "postgres");
+    const dataOf = (berth) => join(berth.dataDir, "postgres");
+    return {
+      async backUp(berth) {
+        await berth.kill("SIGTERM");
+        await cp(dataOf(berth), copy, { recursive: true });
+        await berth.restart();
+      },
+      lose: (berth) => rm(dataOf(berth), { recursive: true }),
+      restore: (berth) => cp(copy, dataOf(berth), { recursive: true }),
+    };
+  },
+};
+
+describe("on a cluster", () => {
   const site = useSite();
 
-  test("that race for the last seat take it in turn", async () => {
+  test.each(["server", "folder"])("a backup of the %s is restored, and no lease leaks", async (kind) => {
+    const { endpoint, client } = await (await flexlmSite(10))();
+    const { databaseUrl, backUp, lose, restore } = await BACKUPS[kind]();
+    await site.addNodes(1);
+    const pools = [
+      { name: "matlab", type: "matlab", provider: endpoint("east") },
+      { name: "bench", type: "bench", capacity: 3 },
+    ];
+    const berth = await site.startBerth({ config: { pools }, databaseUrl });
+    const run = async (name: string) => {
+      await site.create(pod(name, { annotations: { "berth.dev/group-resources": "matlab=1,bench=1" } }));
+      await site.running(name, 1);
+    };
+    const leased = (...names: string[]) =>
+      waitFor(`the leases of ${names}`, () => client.leases(), {
+        until: ({ leases }) =>
+          `${leases.map(({ group }) => group.replace("default/", "")).sort()}` === `${names}`,
+      });
+    const booked = async () => (await berth.get("/v1/pools")).pools.map(({ booked }) => booked);
+    // Another cluster's, under the same token.
+    await client.lease("0a1b-2c3d-0-0123456789ab", 1, "default/theirs");
+    await run("before");
+    await backUp(berth);
+    await run("after");
+    await run("ended");
+
+    await berth.kill();
+    await site.client.delete("/api/v1/namespaces/default/pods/ended", { gracePeriodSeconds: 0 });
+    await lose(berth);
+    await restore(berth);
+    await berth.restart();
+    await leased("after", "before", "theirs");
+    await berth.recalls("before", /Placed 1 pod/);
+    await berth.recalls("after", /found already bound/);
+    await waitFor("both gangs to be counted", booked, { until: (units) => `${units}` === "2,2" });
+
+    await berth.kill();
+    await site.client.delete("/api/v1/namespaces/default/pods/before", { gracePeriodSeconds: 0 });
+    await lose(berth);
+    await berth.restart();
+    await leased("after", "theirs");
+    await site.finish("after");
+    await leased("theirs");
+  });
+
+  test("two Berths that race for the last seat take it in turn", async () => {
     const start = await flexlmSite();
     const { endpoint, client } = await start();
     const names = ["east", "west"];

@@ -73,6 +73,10 @@ export class Berth {
     return join(this.#folder, "config.yaml");
   }
 
+  get dataDir(): string {
+    return join(this.#folder, "data");
+  }
+
   /** The value of a metric that has no labels. */
   async metric(name: string): Promise<number> {
     const text = await (await fetch(`${this.url}/metrics`)).text();

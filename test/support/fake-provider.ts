@@ -19,6 +19,8 @@ export class FakeProvider {
   }
 
   #answer({ method, path }: Call<unknown>): Answer {
+    // It does not list its leases, which a provider need not.
+    if (path === "/leases") return [404];
     if (method === "GET") return [200, { total: 1, inUse: this.leases.size, lost: this.lost }];
     const id = path.replace("/leases/", "");
     if (method === "DELETE") return [this.leases.delete(id) ? 204 : 404];

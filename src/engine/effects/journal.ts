@@ -82,7 +82,7 @@ export class Journal {
     const groups = Array.from(this.shownGroups, (group) => group.view());
     if (groups.length > 0) this.shownGroups.clear();
     // Even an empty commit proves that this is still the leader, which every act but a poll needs.
-    const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll");
+    const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll" && type !== "list");
     const changes = acts || this.#changed() ? this.#changes(history) : undefined;
     return { changes, effects, requests, update: { groups, history, holds: this.shownHolds.flush()[0] } };
   }

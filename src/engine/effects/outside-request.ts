@@ -11,12 +11,14 @@ export type OutsideRequest =
       readonly group: string;
     }
   | { readonly type: "release"; readonly pool: string; readonly id: string }
+  | { readonly type: "list"; readonly pool: string }
   | { readonly type: "prologue"; readonly groupId: number; readonly proposal: Proposal };
 
 interface Replies {
   poll: Availability | Failure;
   lease: Awaited<ReturnType<Outside["lease"]>>;
   release: Failure | undefined;
+  list: Awaited<ReturnType<Outside["leases"]>>;
   prologue: Objection | undefined;
 }
 
@@ -36,6 +38,8 @@ export async function askOutside(outside: Outside, request: OutsideRequest): Pro
       };
     case "release":
       return { ...request, reply: await outside.release(request.pool, request.id) };
+    case "list":
+      return { ...request, reply: await outside.leases(request.pool) };
     case "prologue":
       return { ...request, reply: await outside.prologue(request.proposal) };
   }

@@ -47,6 +47,9 @@ function observe(state: State, event: ClusterEvent): void {
     case "node":
       observeNode(state, event.name, event.node);
       break;
+    case "installation":
+      state.leases.installation = event.id;
+      break;
     case "budget":
       planner.budgets.set(event.namespace, event.name, event.budget);
       planner.unsettle();

@@ -5,12 +5,14 @@ import type { Lease } from "../pools/leases.ts";
 import type { RequeueReason } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { refuse } from "./placement.ts";
+import { auditLeases } from "./recover-leases.ts";
 import { repair } from "./repair.ts";
 import { failStart } from "./stop.ts";
 
 /** Takes in what a provider or the prologue has answered. */
 export function applyReply(state: State, reply: OutsideReply): void {
   if (reply.type === "poll") onAvailability(state, reply);
+  else if (reply.type === "list") auditLeases(state, reply);
   else if (reply.type === "prologue") onPrologue(state, reply);
   else {
     const lease = state.leases.get(reply.id);

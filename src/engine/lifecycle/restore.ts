@@ -1,7 +1,7 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
 import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
-import { isPlannedCause, makeOwner } from "../../core/timeline/booking.ts";
+import { isPlannedCause } from "../../core/timeline/booking.ts";
 import { exitAfter } from "../group/ending.ts";
 import { Group } from "../group/group.ts";
 import { phaseOf } from "../group/phase.ts";
@@ -16,6 +16,7 @@ import { newOwner, optionalOwnerOf } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
+import { recoverLeases } from "./recover-leases.ts";
 import { keepRoom } from "./replacement.ts";
 
 type PodEvent = ClusterEvent & { type: "pod" };
@@ -54,6 +55,11 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);
   for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
     contain(state, undefined, () => groups.admitWorkload(workload, now));
+  recoverLeases(
+    state,
+    found.map(({ pod }) => pod),
+    records,
+  );
 }
 
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */
@@ -152,16 +158,12 @@ function restoreLeases(
     const group = groups.of(record);
     const members = group?.where(({ placement }) => placement !== undefined) ?? [];
     const attempt =
-      record.state !== "ending" && group?.facts.attempt === record.attempt ? group.attempt : undefined;
-    const owner =
-      attempt?.owner ?? makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
+      record.state !== "ending" && group?.facts.attempt === record.attempt ? group?.attempt : undefined;
     const deadline = largest(members, ({ placement }) => placement?.deadline);
     const lifetime = lifetimeOf(members.map(({ pod }) => pod));
     const lease = leases.restore(
       record,
-      owner,
-      { deadline, predictedMs: group?.facts.predictedMs },
-      lifetime,
+      { owner: attempt?.owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },
       now,
     );
     if (lease && !attempt)

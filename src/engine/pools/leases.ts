@@ -2,8 +2,8 @@ import { SetMap } from "../../core/base/collections.ts";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { poolPod, poolRole } from "../../core/match/demand.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { Lifetime } from "../../core/model/specs.ts";
-import type { Booking, Owner } from "../../core/timeline/booking.ts";
+import { type Lifetime, lifetimeOf } from "../../core/model/specs.ts";
+import { type Booking, makeOwner, type Owner } from "../../core/timeline/booking.ts";
 import type { Allocations } from "../cluster/allocations.ts";
 import type { RunTime } from "../cluster/planned-end.ts";
 import type { Journal } from "../effects/journal.ts";
@@ -11,6 +11,7 @@ import type { Group } from "../group/group.ts";
 import { backoff } from "../ports/clock.ts";
 import type { Failure, Grant } from "../ports/outside.ts";
 import type { LeaseRecord } from "../ports/records.ts";
+import { leaseId } from "./lease-id.ts";
 import type { Pool } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 
@@ -19,6 +20,8 @@ export class Lease {
   terms: LeaseRecord;
   /** A call to its provider is under way. */
   busy = false;
+  /** It was adopted, and no pod is bound under it before its provider has been asked for its attributes. */
+  awaitsList = false;
   readonly pool: Pool;
 
   constructor(terms: LeaseRecord, pool: Pool) {
@@ -32,6 +35,7 @@ export class Lease {
       pool: name,
       type,
       count: this.terms.count,
+      ...(this.pool.leased && { lease: this.terms.id }),
       attributes: { ...attributes, ...this.terms.attributes },
     };
   }
@@ -49,11 +53,20 @@ interface Return {
   retryAt: number;
 }
 
+/** Whose a lease's booking is, and what its end is planned by. */
+interface Tenure {
+  readonly owner: Owner | undefined;
+  readonly runTime: RunTime;
+  readonly lifetime: Lifetime;
+}
+
 /** Every lease from its intent to its release. Each step is stored before it is acted on, so none can leak. */
 export class Leases {
+  /** What this Berth signs its leases with, once the cluster has said. */
+  installation: string | undefined;
   readonly #byId = new Map<string, Lease>();
   /** Those of the present attempts, in the order in which they are asked for. */
-  readonly #byGroup = new SetMap<number, Lease>();
+  readonly #byGroup = new SetMap<LeaseRecord["groupId"], Lease>();
   readonly #returns = new Map<Lease, Return>();
   readonly #pools: Pools;
   readonly #allocations: Allocations;
@@ -81,12 +94,15 @@ export class Leases {
     return next;
   }
 
+  newId(group: Group, now: number): string {
+    const [podUid] = group.members.keys();
+    return leaseId(`${podUid}`, `${now.toString(36)}-${this.#made++}`, this.installation);
+  }
+
   /** Takes charge of a pool's units that the planner has booked. They last for as long as the attempt does. */
   open(booking: Booking, group: Group, owner: Owner, runTime: RunTime, now: number): void {
     const pool = this.#pools.onNode(booking.node);
-    const [podUid] = group.members.keys();
-    // A pod's UID is unique across clusters; the rest tells attempts apart, across restarts too.
-    const id = `${podUid}-${now.toString(36)}-${this.#made++}`;
+    const id = this.newId(group, now);
     const lease = this.#register(pool, {
       id,
       pool: pool.spec.name,
@@ -103,23 +119,49 @@ export class Leases {
   }
 
   /** A lease whose pool is unknown stays in the store, and is given back if its pool is configured again. */
-  restore(
-    record: LeaseRecord,
-    owner: Owner,
-    runTime: RunTime,
-    lifetime: Lifetime,
-    now: number,
-  ): Lease | undefined {
+  restore(record: LeaseRecord, tenure: Tenure, now: number): Lease | undefined {
     const pool = this.#pools.get(record.pool);
-    if (!pool) return undefined;
-    const pod = { ...poolPod(poolRole(pool.spec.type, record.count, {}, lifetime)), uid: record.id };
-    this.#allocations.charge(pod, pool.nodeName, owner, record.since, runTime, now);
-    return this.#register(pool, record);
+    return pool && this.#book(pool, record, tenure, now);
+  }
+
+  /** Takes charge of units that are in use, and that the store does not know of. */
+  adopt(pool: Pool, terms: Omit<LeaseRecord, "pool" | "state">, tenure: Tenure, now: number): Lease {
+    const lease = this.#book(pool, { ...terms, pool: pool.spec.name, state: "held" }, tenure, now);
+    this.#journal.leases.save(terms.id, lease);
+    return lease;
+  }
+
+  /** Ends a lease that the store does not know of, and that no gang needs. */
+  giveBack(
+    pool: Pool,
+    terms: Pick<LeaseRecord, "id" | "count" | "namespace">,
+    users: readonly string[],
+    now: number,
+  ): void {
+    const record = { ...terms, groupId: undefined, attempt: undefined, since: now, attributes: {} };
+    const tenure = { owner: undefined, runTime: { deadline: undefined }, lifetime: lifetimeOf([]) };
+    this.end(this.adopt(pool, record, tenure, now), users, now);
+  }
+
+  /** Gives an adopted lease the attributes that its provider lists. */
+  describe(lease: Lease, attributes: Labels): void {
+    const isBare = (labels: Labels): boolean => Object.keys(labels).length === 0;
+    if (lease.terms.state === "held" && isBare(lease.terms.attributes) && !isBare(attributes))
+      this.#update(lease, { attributes });
+  }
+
+  /** Lets the pool's adopted leases be used, once their provider's list has come or failed to. Returns them. */
+  resume(pool: Pool): Lease[] {
+    const waiting = [...this.#byId.values()].filter((lease) => lease.pool === pool && lease.awaitsList);
+    for (const lease of waiting) lease.awaitsList = false;
+    return waiting;
   }
 
   /** Asks for the next lease that a group lacks, one at a time. True once it has them all. */
   acquire({ id: groupId, namespace, name }: Group): boolean {
-    const next = this.of(groupId).find(({ terms }) => terms.state === "intended");
+    const own = this.of(groupId);
+    if (own.some(({ awaitsList }) => awaitsList)) return false;
+    const next = own.find(({ terms }) => terms.state === "intended");
     if (!next || next.busy) return !next;
     next.busy = true;
     const { id, count, pool } = next.terms;
@@ -155,6 +197,13 @@ export class Leases {
     const pending = this.#returns.get(lease);
     if (pending && failure) pending.retryAt = now + backoff(++pending.failures, SECOND, MINUTE);
     else this.#forget(lease);
+  }
+
+  #book(pool: Pool, record: LeaseRecord, { owner, runTime, lifetime }: Tenure, now: number): Lease {
+    const pod = { ...poolPod(poolRole(pool.spec.type, record.count, {}, lifetime)), uid: record.id };
+    const nobody = { priority: 0, sequence: 0, evictable: false, preemptible: false };
+    this.#allocations.charge(pod, pool.nodeName, owner ?? makeOwner(nobody), record.since, runTime, now);
+    return this.#register(pool, record);
   }
 
   #register(pool: Pool, record: LeaseRecord): Lease {

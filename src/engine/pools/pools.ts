@@ -35,6 +35,10 @@ export class Pools {
     return this.#byName.get(name);
   }
 
+  all(): Pool[] {
+    return [...this.#byName.values()];
+  }
+
   /** The pool that the planner knows as that node. */
   onNode({ name, spec }: Node): Pool {
     const pool = this.get(spec?.labels[BACKEND] ?? "");

@@ -59,6 +59,8 @@ export type WriteResult =
 export type ClusterEvent =
   /** `pod`, and each object in it, is the same object as last time unless it has changed. */
   | { readonly type: "pod"; readonly pod: ClusterPod; readonly version: string }
+  /** Names this Berth among all that share a provider. It does not depend on the database. */
+  | { readonly type: "installation"; readonly id: string }
   | { readonly type: "podGone"; readonly uid: string }
   /** A workload is reported before any of its pods. Later changes to the two can come in either order. */
   | { readonly type: "workload"; readonly workload: Workload }
@@ -93,8 +95,24 @@ export interface ClusterPod extends Pod {
   readonly fixed: boolean;
   /** Only Berth's own pods have marks. */
   readonly marks: Marks | undefined;
+  /** In a bound pod of Berth's that asks for pools. Its owner can edit this, so the store counts for more. */
+  readonly granted?: Granted;
   /** Why it cannot be placed yet, whatever room there is. */
   readonly gate: Wait | undefined;
+}
+
+/** What a pod's binding has told it of its gang's pools. */
+export interface Granted {
+  /** Their names. */
+  readonly pools: readonly string[];
+  /** The newest of those that providers gave. */
+  readonly leases: readonly NamedLease[];
+}
+
+export interface NamedLease {
+  readonly pool: string;
+  readonly id: string;
+  readonly count: number;
 }
 
 /** A pod that names one of Berth's scheduler names. */

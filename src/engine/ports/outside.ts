@@ -12,6 +12,8 @@ export interface Outside {
   ): Promise<{ readonly attributes: Labels } | Failure>;
   /** Also for an id that the provider may never have seen, which then cannot be leased any more. */
   release(pool: string, id: string): Promise<Failure | undefined>;
+  /** Nothing if the provider does not list its leases, which it need not. */
+  leases(pool: string): Promise<{ readonly leases: readonly ListedLease[] } | Failure | undefined>;
   /** Nothing if the placement may be bound. */
   prologue(placement: Proposal): Promise<Objection | undefined>;
 }
@@ -42,6 +44,8 @@ export interface Grant {
   readonly pool: string;
   readonly type: string;
   readonly count: number;
+  /** The id of its lease, if the pool has a provider. */
+  readonly lease?: string;
   /** The pool's own, and then its lease's. */
   readonly attributes: Labels;
 }

@@ -182,9 +182,9 @@ export interface LeaseRecord {
   readonly id: string;
   readonly pool: string;
   readonly count: number;
-  /** The group may be over, or even pruned. */
-  readonly groupId: number;
-  readonly attempt: number;
+  /** The group may be over, or even pruned. A lease that was found with no gang has neither of these. */
+  readonly groupId: number | undefined;
+  readonly attempt: number | undefined;
   readonly namespace: string;
   readonly state: LeaseState;
   readonly since: number;

@@ -7,6 +7,7 @@ import { Agenda } from "../group/agenda.ts";
 import type { Group } from "../group/group.ts";
 import { Groups } from "../group/groups.ts";
 import type { RunTimes } from "../group/run-times.ts";
+import { LeaseAudit } from "../pools/lease-audit.ts";
 import { Leases } from "../pools/leases.ts";
 import { Pools } from "../pools/pools.ts";
 import type { RequeueCause, Stored } from "../ports/records.ts";
@@ -42,6 +43,7 @@ export class State {
   readonly allowance: StandbyAllowance;
   readonly pools: Pools;
   readonly leases: Leases;
+  readonly leaseAudit: LeaseAudit;
   readonly tenants: Tenants;
   /** Started groups that are requeued unless the next pass makes them whole. */
   readonly incomplete = new Map<Group, RequeueCause>();
@@ -65,6 +67,7 @@ export class State {
     this.allowance = new StandbyAllowance(settings.standby, timeline.graph);
     this.pools = new Pools(settings.pools, timeline, journal);
     this.leases = new Leases(this.pools, this.allocations, journal);
+    this.leaseAudit = new LeaseAudit(this.pools.all(), journal);
     this.tenants = new Tenants(settings.sharing, stored.usage, timeline.graph, journal);
   }
 }

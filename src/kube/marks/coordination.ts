@@ -21,12 +21,13 @@ export const RECORDER_PREFIX = "berth-pythonpath-";
 export const AUDIENCE = "berth.dev/reports";
 
 /**
- * Annotations that a binding writes, and the downward API turns into variables. Berth never reads them,
- * so a pod gains nothing by bringing its own.
+ * Annotations that a binding writes, and the downward API turns into variables. Berth reads only `backend`
+ * and `leases`, and only of a pod that its database has no record of.
  */
 export const BRIEFED = {
   backend: "berth.dev/backend",
   attributePrefix: "berth.dev/attr-",
+  leases: "berth.dev/leases",
   role: "berth.dev/assigned-role",
   front: "berth.dev/assigned-front",
   taskId: "berth.dev/task-id",

@@ -5,6 +5,7 @@ import type { Grant } from "../../engine/ports/outside.ts";
 import { BRIEFED } from "../marks/coordination.ts";
 import { FLUENCE_BRIEFED, type FluenceRoles } from "../marks/fluence.ts";
 import { DEVICE } from "../marks/pool-names.ts";
+import { leaseAnnotation } from "./granted.ts";
 import type { TranslatedPod } from "./pod.ts";
 
 /**
@@ -22,6 +23,7 @@ export function briefingAnnotations(
 ): Labels {
   const own = {
     ...describeGrants(grants, BRIEFED, ({ pool }) => pool),
+    ...leaseAnnotation(grants),
     ...(briefing && describe(briefing, pod)),
   };
   if (!pod.fluent) return own;

@@ -5,9 +5,12 @@ import type { Lookup, Source } from "../cache/catalog.ts";
 import { labelSelector } from "../objects/selectors.ts";
 import type { KubePod, Metadata } from "../objects/wire.ts";
 
-export const NAMESPACES: Source<{ metadata: Metadata }, { name: string; labels: Record<string, string> }> = {
+export const NAMESPACES: Source<
+  { metadata: Metadata },
+  { name: string; uid: string; labels: Record<string, string> }
+> = {
   path: "/api/v1/namespaces",
-  keep: ({ metadata: { name, labels = {} } }) => ({ name, labels }),
+  keep: ({ metadata: { name, uid, labels = {} } }) => ({ name, uid, labels }),
 };
 
 /**

@@ -15,6 +15,7 @@ import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { keepMarks } from "../workloads/marks.ts";
 import { ownersOf } from "../workloads/owners.ts";
+import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
@@ -125,6 +126,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     ownLimit: timeLimitMs < gangLimitMs,
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
+    granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     needsPlaced: reading?.needsPlaced,
     fluent: ours && writtenForFluence(pod),
     gate:

@@ -2,7 +2,7 @@ import type { Labels } from "../../core/model/labels.ts";
 import type { Metadata } from "../objects/wire.ts";
 
 /** Annotations can be large, such as kubectl's copy of a whole manifest. No mark is. */
-const LONGEST_MARK = 512;
+export const LONGEST_MARK = 512;
 
 export function keepMarks(annotations: Labels = {}): Record<string, string> {
   const kept = Object.entries(annotations).filter(

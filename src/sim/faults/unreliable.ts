@@ -61,6 +61,7 @@ export class Network {
       availability: (pool) => this.#send(() => outside.availability(pool), timedOut),
       lease: (...request) => this.#send(() => outside.lease(...request), timedOut),
       release: (...request) => this.#send(() => outside.release(...request), timedOut),
+      leases: (pool) => this.#send(() => outside.leases(pool), timedOut),
       prologue: (proposal) => this.#send(() => outside.prologue(proposal), timedOut),
     };
   }

@@ -34,7 +34,11 @@ export default `
     add column usage    jsonb,
     add column refusal  jsonb;
 
-  alter table berth.leases add column since timestamptz not null default now();
+  alter table berth.leases
+    add column since timestamptz not null default now(),
+    alter column group_id drop not null,
+    alter column attempt drop not null,
+    add constraint group_unless_ending check (state = 'ending' or num_nulls(group_id, attempt) = 0);
   update berth.leases set since = started_at from berth.groups where groups.id = group_id and started_at is not null;
 
   alter table berth.holds rename to reservations;
