@@ -10,7 +10,7 @@ spec:
   backoffLimit: 0
   podFailurePolicy:
     rules:
-      # Evicted, or on a node that was lost.
+      # Drained, or on a node that was lost.
       - action: Ignore
         onPodConditions: [{ type: DisruptionTarget }]
       # The codes that the annotations below name.

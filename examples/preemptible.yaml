@@ -10,12 +10,6 @@ spec:
   parallelism: 2
   backoffLimit: 0
   ttlSecondsAfterFinished: 0
-  # An evicted pod has this condition. Without the rule it would count against backoffLimit, and fail the Job.
-  podFailurePolicy:
-    rules:
-      - action: Ignore
-        onPodConditions:
-          - type: DisruptionTarget
   template:
     metadata:
       labels:

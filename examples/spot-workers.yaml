@@ -6,11 +6,6 @@ metadata:
   name: spot-workers
 spec:
   backoffLimit: 0
-  # The eviction that follows an interruption is not the Job's failure.
-  podFailurePolicy:
-    rules:
-      - action: Ignore
-        onPodConditions: [{ type: DisruptionTarget }]
   template:
     metadata:
       labels:

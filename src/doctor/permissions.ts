@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
+import { type Kind, READ_KINDS } from "../kube/workloads/kinds.ts";
 import { OWNERS } from "../kube/workloads/owners.ts";
 import type { Setup } from "./target.ts";
 
@@ -45,6 +46,8 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   need("say why pods wait", ["create"], ["events"]);
   need("preempt pods", ["create"], ["pods/eviction"]);
   need("undo a failed start", ["delete"], ["pods"]);
+  need("suspend a Job, and keep its retries", ["patch"], ["jobs.batch"]);
+  need("end a workload at its time limit", ["patch"], [...READ_KINDS.values()].map(endedThrough));
   need("know its callers", ["create"], ["tokenreviews.authentication.k8s.io"]);
   need("know its callers", ["create"], ["subjectaccessreviews.authorization.k8s.io"]);
   if (webhook) {
@@ -59,6 +62,12 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
     need("ask for nodes", ["get"], ["pods"]);
   }
   return needs;
+}
+
+function endedThrough({ path, endedBy }: Kind): string {
+  return resourceOf({ path }).replace(/^[^.]+/, (resource) =>
+    endedBy ? `${resource}/${endedBy}` : resource,
+  );
 }
 
 /** `/apis/batch/v1/jobs` is `jobs.batch`. */

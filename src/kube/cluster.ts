@@ -8,6 +8,8 @@ import type {
   ClusterEvent,
   ClusterPod,
   Coordination,
+  EndCause,
+  Workload,
   WriteResult,
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
@@ -16,7 +18,7 @@ import { Feed, type Translator } from "./cache/feed.ts";
 import type { KubeClient } from "./client/client.ts";
 import { LogThrottle } from "./client/log-throttle.ts";
 import { type Watch, watch } from "./client/watch.ts";
-import { attempt, podIsGone, podPath } from "./client/writes.ts";
+import { attempt, isGone, podPath } from "./client/writes.ts";
 import { installationOf } from "./installation.ts";
 import { GATE } from "./marks/coordination.ts";
 import type { FluenceRoles } from "./marks/fluence.ts";
@@ -38,6 +40,7 @@ import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
 import { WorkloadFeed } from "./workloads/feed.ts";
 import { OWNERS } from "./workloads/owners.ts";
+import { WorkloadWriter } from "./workloads/writer.ts";
 
 const SOURCES = [NAMESPACES, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
 const ROLES_PER_SWEEP = 10_000;
@@ -59,6 +62,10 @@ export class KubeCluster implements Cluster {
   readonly #log: Logger;
   readonly #fluenceRoles: FluenceRoles | undefined;
   readonly #throttle = new LogThrottle();
+  readonly #writer: WorkloadWriter;
+  /** An eviction that is tried again does not spare its pod again. */
+  readonly #spared = new WeakSet<Pod>();
+  #workloads: WorkloadFeed | undefined;
 
   constructor(
     client: KubeClient,
@@ -70,6 +77,11 @@ export class KubeCluster implements Cluster {
     this.#client = client;
     this.#schedulerNames = schedulerNames;
     this.#log = log;
+    this.#writer = new WorkloadWriter(
+      client,
+      (uid) => this.#workloads?.addressOf(uid),
+      (message) => this.#warn(message),
+    );
   }
 
   async watch(report: Report, signal: AbortSignal): Promise<void> {
@@ -84,6 +96,7 @@ export class KubeCluster implements Cluster {
       translator: Translator<Raw, Value>,
     ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
     this.told.clear();
+    this.#workloads = workloads;
     this.lookup = catalog.glance;
     // In this order, since workloads are read together with their PodGroups, and pods with both.
     for (const sources of [SOURCES, [...OWNERS.values()]])
@@ -145,7 +158,10 @@ export class KubeCluster implements Cluster {
     return settleClaims(this.#client, node, volumes);
   }
 
-  evict(pod: Pod): Promise<WriteResult> {
+  async evict(pod: TranslatedPod): Promise<WriteResult> {
+    const spared = this.#spared.has(pod) ? undefined : await this.spare(pod);
+    if (spared?.result === "unknown") return spared;
+    this.#spared.add(pod);
     const { name, namespace, uid } = pod;
     const eviction = {
       apiVersion: "policy/v1",
@@ -164,13 +180,32 @@ export class KubeCluster implements Cluster {
     );
   }
 
+  spare(pod: TranslatedPod): Promise<WriteResult> {
+    return this.#writer.spare(pod);
+  }
+
+  suspend({ uid }: Workload): Promise<WriteResult> {
+    return this.#writer.suspend(uid);
+  }
+
+  resume({ uid }: Workload): Promise<WriteResult> {
+    return this.#writer.resume(uid);
+  }
+
+  end({ uid }: Workload, cause: EndCause): Promise<WriteResult> {
+    return this.#writer.end(uid, cause);
+  }
+
   /** For the writes that are tried again until they succeed, whose failures would otherwise go unseen. */
   async #logged(verb: string, pod: Pod, write: Promise<unknown>): Promise<WriteResult> {
-    const outcome = await attempt(write, podIsGone);
-    if (outcome.result === "done" || this.#client.closed.aborted) return outcome;
-    const message = `cannot ${verb} ${pod.namespace}/${pod.name}, and will keep trying: ${outcome.cause}`;
-    if (this.#throttle.allows(message)) this.#log.warn(message);
+    const outcome = await attempt(write, isGone);
+    if (outcome.result !== "done")
+      this.#warn(`cannot ${verb} ${pod.namespace}/${pod.name}, and will keep trying: ${outcome.cause}`);
     return outcome;
+  }
+
+  #warn(message: string): void {
+    if (!this.#client.closed.aborted && this.#throttle.allows(message)) this.#log.warn(message);
   }
 
   #pods(report: Report): Translator<KubePod, ClusterPod> {

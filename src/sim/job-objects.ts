@@ -35,7 +35,10 @@ export class JobObjects {
     };
   }
 
-  workload(status: JobStatus, createdAt: number, suspended: boolean, begun: boolean): Workload {
+  workload(
+    status: JobStatus,
+    state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "begun">,
+  ): Workload {
     const { namespace, series, shared } = this.#job;
     const { count, spent, completions, outcome } = status;
     // The webhook changes pods, and leaves the template alone.
@@ -44,11 +47,9 @@ export class JobObjects {
       uid: this.#uid,
       namespace,
       key: this.#key,
-      createdAt,
       series,
       podSets: [{ name: POD_SET, count, spent, waves: completions > count, due: true, marks }],
-      suspended,
-      begun,
+      ...state,
       outcome,
     };
   }

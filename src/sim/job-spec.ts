@@ -33,15 +33,17 @@ export interface Job extends RetryTerms {
   readonly series?: string;
   /** It is created suspended. */
   readonly suspended?: boolean;
+  /** Kueue owns its `suspend`, so Berth can only evict its pods. */
+  readonly kueue?: boolean;
   /** Makes it a shared gang, or with a role a part of one. Its producer runs until it is told to finish. */
   readonly shared?: ReleaseTerms & Pick<SharedMarks, "role">;
 }
 
 export interface RetryTerms {
-  /** It fails once more pods than this have failed. Without one, it fails only when Berth deletes a pod. */
+  /** It fails once more pods than this have failed. Without one, it fails only at a time limit. */
   readonly backoffLimit?: number;
   /**
-   * It has the `podFailurePolicy` of docs/failed-starts.md, so evictions and failed starts do not count. As with any
+   * It has the `podFailurePolicy` of docs/failed-starts.md, so disruptions and failed starts do not count. As with any
    * such policy, a pod that is stopping is neither counted nor replaced until it has gone.
    */
   readonly failurePolicy?: boolean;

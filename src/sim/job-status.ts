@@ -5,6 +5,8 @@ import type { Ending } from "./memory-cluster.ts";
 
 const FIRST_BACKOFF_MS = 10 * SECOND;
 const LONGEST_BACKOFF_MS = 10 * MINUTE;
+/** Berth raises `backoffLimit` for an eviction only while the Job has had no more failures than this. */
+const MOST_QUICK_FAILURES = 3;
 
 /** What the Job controller concludes from the pods that have ended: its counts, its back-off and its verdict. */
 export class JobStatus {
@@ -16,6 +18,9 @@ export class JobStatus {
   retryAt = -Infinity;
   readonly completions: number;
   readonly #job: Job;
+  /** The pods for which `backoffLimit` has been raised, and those that have lost their tracking finalizer. */
+  readonly #excused = new Set<string>();
+  readonly #untracked = new Set<string>();
   #failuresSinceSuccess = 0;
 
   constructor(job: Job) {
@@ -33,7 +38,15 @@ export class JobStatus {
     return Math.max(0, this.count - (this.completions - this.succeeded));
   }
 
+  /** Does to the Job or the pod what Berth does, so that the pod's failure costs no retry. */
+  spare({ uid, phase }: ClusterPod): void {
+    const quick = Math.max(this.failed, this.#excused.size) < MOST_QUICK_FAILURES;
+    if (!this.#job.failurePolicy && (quick || phase === "failed")) this.#excused.add(uid);
+    else if (phase === "live" && !this.#excused.has(uid)) this.#untracked.add(uid);
+  }
+
   record(pod: ClusterPod, ending: Ending, now: number): void {
+    if (this.#untracked.delete(pod.uid)) return;
     if (ending === "succeeded") this.#succeed();
     else this.#fail(pod, ending, now);
   }
@@ -51,7 +64,7 @@ export class JobStatus {
     // A failure that the policy ignores still lengthens the back-off.
     if (backsOff)
       this.retryAt = now + Math.min(FIRST_BACKOFF_MS * 2 ** this.#failuresSinceSuccess++, LONGEST_BACKOFF_MS);
-    if (backoffLimit === undefined ? ending === "expired" : this.failed > backoffLimit)
+    if (backoffLimit === undefined ? ending === "expired" : this.failed > backoffLimit + this.#excused.size)
       this.outcome ??= "Failed";
   }
 }

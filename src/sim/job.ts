@@ -8,7 +8,7 @@ import type { ClusterPod } from "../engine/ports/cluster.ts";
 import { JobObjects } from "./job-objects.ts";
 import type { Job } from "./job-spec.ts";
 import { JobStatus } from "./job-status.ts";
-import type { Ending, MemoryCluster, Script } from "./memory-cluster.ts";
+import type { Controller, Ending, MemoryCluster, Script } from "./memory-cluster.ts";
 
 export type { Job };
 
@@ -36,7 +36,7 @@ export function shapeOf(name: string, pods: readonly Role[], rest: Partial<Shape
 }
 
 /** Plays the Job controller for one job. test/cluster/job-model.test.ts compares it with the real one. */
-export class JobRun {
+export class JobRun implements Controller {
   readonly job: Job;
   readonly uid: string;
   readonly status: JobStatus;
@@ -46,6 +46,10 @@ export class JobRun {
   over = false;
   deleted = false;
   suspended: boolean;
+  /** The suspension is Berth's. */
+  interrupted = false;
+  /** Berth has given it the condition `FailureTarget`. */
+  ended = false;
   /** Called whenever it is reported with a verdict. */
   onVerdict: (() => void) | undefined;
   readonly #cluster: MemoryCluster;
@@ -72,6 +76,7 @@ export class JobRun {
     this.#clock = clock;
     this.#objects = new JobObjects(job, uid);
     this.#observe = observe;
+    cluster.controllers.set(uid, this);
   }
 
   /** Creates the Job, whose controller has yet to see it. */
@@ -96,15 +101,44 @@ export class JobRun {
 
   /** Its pods are deleted, and do not count as failures. */
   suspend(): void {
-    if (this.over || this.suspended) return;
+    if (this.over || (this.suspended && !this.interrupted)) return;
     this.suspended = true;
+    this.interrupted = false;
     this.#report();
     this.#stopPods();
   }
 
+  interrupt(): boolean {
+    if (this.job.kueue || this.over) return false;
+    if (this.suspended) return true;
+    this.suspended = true;
+    this.#report();
+    this.#stopPods("evicted");
+    this.interrupted = true;
+    this.#report();
+    return true;
+  }
+
+  liftInterruption(): void {
+    if (this.interrupted) this.resume();
+  }
+
+  fail(): void {
+    if (this.over) return;
+    this.over = this.ended = true;
+    this.status.outcome = "Failed";
+    this.#report();
+    this.#stopPods("expired");
+    this.#syncBy(this.#clock.now());
+  }
+
+  spare(pod: ClusterPod): void {
+    this.status.spare(pod);
+  }
+
   resume(): void {
     if (this.over || !this.suspended) return;
-    this.suspended = false;
+    this.suspended = this.interrupted = false;
     this.#report();
     this.#makePods();
   }
@@ -170,8 +204,8 @@ export class JobRun {
       this.makePod(this.#lost.length > 0 ? Math.min(...this.#lost) : this.#nextIndex);
   }
 
-  #stopPods(): void {
-    for (const uid of [...this.pods.values()]) this.#cluster.stop(uid, "deleted");
+  #stopPods(why: "deleted" | "evicted" | "expired" = "deleted"): void {
+    for (const uid of [...this.pods.values()]) this.#cluster.stop(uid, why);
   }
 
   /** One sync serves all the pods that end at one instant. */
@@ -199,7 +233,10 @@ export class JobRun {
   #report(): void {
     if (this.deleted) return;
     this.#createdAt ??= this.#clock.now();
+    const { status, suspended, interrupted: resumable } = this;
     const begun = this.#tries.length > 0;
-    this.#cluster.setWorkload(this.#objects.workload(this.status, this.#createdAt, this.suspended, begun));
+    this.#cluster.setWorkload(
+      this.#objects.workload(status, { createdAt: this.#createdAt, suspended, resumable, begun }),
+    );
   }
 }

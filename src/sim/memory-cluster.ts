@@ -24,6 +24,15 @@ export interface Script {
   observe?(pod: ClusterPod, what: "bound" | Ending): void;
 }
 
+/** What Berth can have a workload do. */
+export interface Controller {
+  /** False if it is not Berth's to suspend. */
+  interrupt(): boolean;
+  liftInterruption(): void;
+  fail(): void;
+  spare(pod: ClusterPod): void;
+}
+
 export type Ending = "succeeded" | "failed" | "evicted" | "expired" | "deleted";
 
 export interface LivePod {
@@ -41,6 +50,8 @@ const DONE: WriteResult = { result: "done" };
 export class MemoryCluster implements Cluster {
   readonly nodes = new Map<string, NodeSpec>();
   readonly workloads = new Map<string, Workload>();
+  /** By the workload's UID. A workload with none cannot be suspended or ended. */
+  readonly controllers = new Map<string, Controller>();
   /** The pods that have not ended, those that are stopping included. */
   readonly pods = new Map<string, LivePod>();
   /** False to delete each Job as it ends, as `ttlSecondsAfterFinished: 0` does, so that a long trace fits in memory. */
@@ -86,6 +97,7 @@ export class MemoryCluster implements Cluster {
 
   /** Its pods that have ended go with it. The others stay until someone ends them. */
   removeWorkload(uid: string): void {
+    this.controllers.delete(uid);
     if (this.workloads.delete(uid)) this.#report({ type: "workloadGone", uid });
     this.#removeEnded(uid);
   }
@@ -197,6 +209,7 @@ export class MemoryCluster implements Cluster {
     );
     if (budget?.allowed === 0) return { result: "unknown", cause: "it would break a disruption budget" };
     if (budget) this.setBudget({ ...budget, allowed: budget.allowed - 1 });
+    this.#controllerOf(pod)?.spare(pod);
     this.stop(uid, "evicted");
     return DONE;
   }
@@ -204,6 +217,31 @@ export class MemoryCluster implements Cluster {
   async delete({ uid }: Pod): Promise<WriteResult> {
     this.stop(uid, "expired");
     return DONE;
+  }
+
+  async spare(pod: ClusterPod): Promise<WriteResult> {
+    this.#controllerOf(pod)?.spare(pod);
+    return DONE;
+  }
+
+  async suspend({ uid }: Workload): Promise<WriteResult> {
+    return this.controllers.get(uid)?.interrupt()
+      ? DONE
+      : { result: "refused", cause: "it is not Berth's to suspend" };
+  }
+
+  async resume({ uid }: Workload): Promise<WriteResult> {
+    this.controllers.get(uid)?.liftInterruption();
+    return DONE;
+  }
+
+  async end({ uid }: Workload): Promise<WriteResult> {
+    this.controllers.get(uid)?.fail();
+    return DONE;
+  }
+
+  #controllerOf({ marks }: ClusterPod): Controller | undefined {
+    return marks?.workload && this.controllers.get(marks.workload.uid);
   }
 
   #run({ pod, script }: LivePod, mishap?: Trouble | "stalls"): void {

@@ -73,7 +73,6 @@ describe.concurrent("with the documented podFailurePolicy", () => {
 
   test.for<[string, string, Record<string, string>, Shape]>([
     ["a kill for want of memory", "oom", exits(137), {}],
-    ["Berth's time limit", "limit", {}, { limit: "3s" }],
     ["the pod's own deadline", "deadline", {}, { spec: { activeDeadlineSeconds: 3 } }],
   ])("%s still fails the Job", async ([, name, fault, shape]) => {
     await submit(name, fault, shape);

@@ -15,9 +15,9 @@ const site = useLastingSite();
 const STOP_MS = 3000;
 const EXIT_CODES = { succeed: 0, fail: 1, requeue: 75 };
 
-type PodAction = keyof typeof EXIT_CODES | "delete" | "evict";
+type PodAction = keyof typeof EXIT_CODES | "delete" | "evict" | "untrack";
 /** An action on the Job, or on the pods of some indexes. */
-type Step = readonly ["create" | "suspend" | "resume"] | readonly [PodAction, ...number[]];
+type Step = readonly ["create" | "suspend" | "resume" | "end"] | readonly [PodAction, ...number[]];
 type Terms = Pick<Job, "completions" | "backoffLimit" | "failurePolicy" | "suspended">;
 
 /** How a Job of two pods at a time stands once its controller has nothing more to do. */
@@ -78,6 +78,12 @@ const SCRIPTS: [string, string, Terms, Step[]][] = [
     { backoffLimit: 0, suspended: true },
     [["resume"], ["succeed", 0], ["suspend"], ["resume"], ["succeed", 1]],
   ],
+  [
+    "neither counts nor waits for a pod that it does not track, and fails when it is told to",
+    "spared",
+    { backoffLimit: 0, failurePolicy: true },
+    [["untrack", 0, 1], ["delete", 0, 1], ["end"]],
+  ],
 ];
 
 test.concurrent.for(SCRIPTS)("the model, like Kubernetes, %s", async ([, name, terms, steps]) => {
@@ -124,8 +130,10 @@ class ModelJob {
     const [playedAt, madeBefore] = [this.#clock.now(), this.#madeAt.length];
     if (action === "create") run.start();
     if (action === "suspend" || action === "resume") run[action]();
+    if (action === "end") run.fail();
     for (const uid of indexes.map((index) => run.pods.get(index)!)) {
-      if (action === "delete" || action === "evict")
+      if (action === "untrack") run.spare(cluster.pods.get(uid)!.pod);
+      else if (action === "delete" || action === "evict")
         cluster.stop(uid, action === "evict" ? "evicted" : "deleted");
       else if (action === "requeue") cluster.finish(uid, "failed", { kind: "requeue", cause: "exited" });
       else cluster.finish(uid, action === "succeed" ? "succeeded" : "failed");
@@ -157,7 +165,10 @@ class RealJob {
     if (action === "create") await site.create(this.#manifest());
     else if (action === "suspend" || action === "resume")
       await site.client.patch(`${JOBS}/${this.#name}`, { spec: { suspend: action === "suspend" } });
-    else {
+    else if (action === "end") {
+      const conditions = [{ type: "FailureTarget", status: "True", reason: "TimeLimit" }];
+      await site.client.patch(`${JOBS}/${this.#name}/status`, { status: { conditions } });
+    } else {
       const pods = (await site.pods(this.#name)).filter(
         (pod) => isLive(pod) && indexes.includes(indexOf(pod)),
       );
@@ -202,6 +213,7 @@ function indexOf({ metadata }: V1Pod): number {
 function act(action: PodAction, name: string): Promise<unknown> {
   const path = `${PODS}/${name}`;
   if (action === "delete") return site.client.delete(path);
+  if (action === "untrack") return site.client.patch(path, { metadata: { finalizers: null } });
   if (action === "evict")
     return site.client.post(`${path}/eviction`, {
       apiVersion: "policy/v1",

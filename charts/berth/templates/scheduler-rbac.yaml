@@ -29,6 +29,9 @@ rules:
   - { apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create] }
   - { apiGroups: [""], resources: [pods/status], verbs: [patch] }
   - { apiGroups: [""], resources: [pods], verbs: [delete] }
+  - { apiGroups: [batch], resources: [jobs, jobs/status], verbs: [patch] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [patch] }
+  - { apiGroups: [apps], resources: [statefulsets/scale, replicasets/scale, deployments/scale], verbs: [patch] }
   - { apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch] }
 
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }

@@ -1,9 +1,16 @@
 import type { Pod } from "../../core/model/specs.ts";
-import type { Cluster, ClusterPod, Coordination } from "../ports/cluster.ts";
+import type { Cluster, ClusterPod, Coordination, EndCause, Workload } from "../ports/cluster.ts";
 import type { Grant } from "../ports/outside.ts";
 
-/** Something to do to a pod, once the plan behind it is committed. */
-export type Effect =
+/** Something to do to the cluster, once the plan behind it is committed. */
+export type Effect = PodEffect | WorkloadEffect;
+
+export type WorkloadEffect =
+  | { readonly type: "suspend"; readonly workload: Workload; readonly groupId: number }
+  | { readonly type: "end"; readonly workload: Workload; readonly groupId: number; readonly cause: EndCause }
+  | { readonly type: "resume"; readonly workload: Workload };
+
+type PodEffect =
   | {
       readonly type: "bind";
       readonly pod: ClusterPod;
@@ -18,7 +25,7 @@ export type Effect =
       readonly node: string;
       readonly volumes: ReadonlyMap<string, string | undefined>;
     }
-  | { readonly type: "ungate" | "fence" | "evict" | "delete"; readonly pod: ClusterPod }
+  | { readonly type: "ungate" | "fence" | "evict" | "delete" | "spare"; readonly pod: ClusterPod }
   | { readonly type: "evict"; readonly pod: Pod };
 
 export interface EffectResult {
@@ -32,13 +39,12 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
       return cluster.bind(effect.pod, effect.version, effect.node, effect.grants, effect.coordination);
     case "claim":
       return cluster.claim(effect.pod, effect.node, effect.volumes);
-    case "ungate":
-      return cluster.ungate(effect.pod);
-    case "fence":
-      return cluster.fence(effect.pod);
-    case "evict":
-      return cluster.evict(effect.pod);
-    case "delete":
-      return cluster.delete(effect.pod);
+    case "end":
+      return cluster.end(effect.workload, effect.cause);
+    case "suspend":
+    case "resume":
+      return cluster[effect.type](effect.workload);
+    default:
+      return effect.type === "evict" ? cluster.evict(effect.pod) : cluster[effect.type](effect.pod);
   }
 }

@@ -7,6 +7,31 @@ import { perform } from "./effect.ts";
 
 const MOST_IN_FLIGHT = 64;
 
+interface Handling {
+  /** The results after which the executor tries again. */
+  readonly retried: readonly EffectResult["outcome"]["result"][];
+  /** The engine is told the last result. */
+  readonly reported?: boolean;
+}
+
+const UNTIL_DONE: Handling = { retried: ["unknown", "refused"] };
+const ONCE: Handling = { retried: [], reported: true };
+
+const HANDLING: Record<Effect["type"], Handling> = {
+  // A binding is tried again only by the engine, after a commit has shown that it still leads.
+  bind: ONCE,
+  claim: ONCE,
+  // A later try could take the pods of the next attempt.
+  suspend: ONCE,
+  fence: { ...UNTIL_DONE, reported: true },
+  end: { retried: ["unknown"], reported: true },
+  spare: { retried: ["unknown"] },
+  ungate: UNTIL_DONE,
+  evict: UNTIL_DONE,
+  delete: UNTIL_DONE,
+  resume: UNTIL_DONE,
+};
+
 interface Job {
   readonly effect: Effect;
   readonly failures: number;
@@ -60,12 +85,11 @@ export class Executor {
 
   async #carryOut({ effect, failures }: Job): Promise<void> {
     const outcome = await perform(this.#cluster, effect);
-    const failed = outcome.result === "unknown" || outcome.result === "refused";
-    // A binding is tried again only by the engine, after a commit has shown that it still leads.
-    if (failed && effect.type !== "bind" && effect.type !== "claim") {
+    const { retried, reported } = HANDLING[effect.type];
+    if (retried.includes(outcome.result)) {
       const pause = sleep(this.#clock, backoff(failures + 1, SECOND / 2, MINUTE / 6), this.#signal);
       void pause.then(() => this.#enqueue({ effect, failures: failures + 1 }));
-    } else if (effect.type === "bind" || effect.type === "claim" || effect.type === "fence") {
+    } else if (reported) {
       this.#report({ effect, outcome });
     }
   }

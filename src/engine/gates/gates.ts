@@ -49,12 +49,14 @@ export function gateOf(candidate: Candidate, around: Surroundings): Gate | undef
 
 /** Why one waiting pod may not start, whatever the rest of its group does. */
 export function podGateOf(group: Group, member: Member, now: number): Gate | undefined {
-  const { pod, refusal } = member;
+  const { pod, refusal, delegatedUntil = now } = member;
   if (pod.gate) return pod.gate;
   // Its controller is about to delete it, and its gang must not start in part meanwhile.
   const { outcome, suspended } = partOfMember(group, member) ?? {};
   if (outcome || suspended)
     return waitFor("WaitingForPods", `${pod.marks.workload?.key} ${outcome ? "has ended" : "is suspended"}.`);
+  if (delegatedUntil > now)
+    return { ...waitFor("WaitingForPods", "Its pods are being made again."), opensAt: delegatedUntil };
   if (!refusal || refusal.retryAt <= now) return undefined;
   const message = `Its start on ${refusal.node} was refused, and will be tried again: ${refusal.message}`;
   return { ...waitFor("BackingOff", message), opensAt: refusal.retryAt };

@@ -22,7 +22,8 @@ export function awaitsConsumers({ onStandby, facts: { standby, lastExit } }: Gro
 
 /** Until when a group that has no pods is kept. */
 export function keptUntil(group: Group): number | undefined {
-  if (group.over) return undefined;
+  if (group.over)
+    return Object.values(group.facts.workloads).some(({ ending }) => ending) ? Infinity : undefined;
   const expected = expectsPodsUntil(group);
   const { lastExit, size } = group.facts;
   if (expected !== undefined || !lastExit || !awaitsConsumers(group)) return expected;

@@ -45,6 +45,16 @@ export class Groups {
     return groupId === undefined ? undefined : this.byId.get(groupId);
   }
 
+  workload(uid: string | undefined): Workload | undefined {
+    return uid === undefined ? undefined : this.#workloads.get(uid);
+  }
+
+  /** Whether no other group has pods of the workload. */
+  hasAllOf(group: Group, { uid, podSets }: Workload): boolean {
+    if (group.lone) return podSets.reduce((sum, { count }) => sum + count, 0) === 1;
+    return this.#byWorkload.get(uid).size === 1;
+  }
+
   nextSequence(): number {
     return ++this.#lastSequence;
   }
@@ -110,6 +120,7 @@ export class Groups {
     const group =
       marks.group === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, marks.group, marks, now);
     const member = this.attach(group, pod, version, this.#lastOrdinal + 1);
+    member.stopping = group.over;
     this.#journal.members.save(pod.uid, member);
     group.save();
     this.#agenda.addLast(group);
@@ -160,12 +171,13 @@ export class Groups {
     return run;
   }
 
-  /** A workload stays in its run, unless Berth has ended that or it was only ever there for some pods that have gone. */
+  /** A workload stays in its run, unless it has outlived the run's end or was only there for some pods that have gone. */
   #ownRun(name: string, { workload }: Marks): Group | undefined {
     if (!workload) return undefined;
-    for (const run of this.#byWorkload.get(workload.uid))
-      if (run.name === name && !run.over && (run.facts.workloads[workload.key]?.owns || isLive(run)))
-        return run;
+    for (const run of this.#byWorkload.get(workload.uid)) {
+      const { owns, ending, outcome } = run.facts.workloads[workload.key] ?? {};
+      if (run.name === name && (run.over ? (ending ?? outcome) : owns || isLive(run))) return run;
+    }
     return undefined;
   }
 

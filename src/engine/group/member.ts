@@ -38,6 +38,8 @@ export class Member {
   refusal: BindingRefusal | undefined;
   /** The write that is under way for it. What comes of an earlier one no longer matters. */
   effect: Effect | undefined;
+  /** Its workload is being suspended or ended. Berth does not remove the pod itself before this time. */
+  delegatedUntil: number | undefined;
   /** Its scheduling gate is being opened. */
   ungating = false;
 

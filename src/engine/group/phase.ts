@@ -23,8 +23,8 @@ export type Phase =
   | { readonly name: "provisional"; readonly waitsUntil?: number }
   | { readonly name: "queued" }
   | { readonly name: "starting" | "standby" | "running"; readonly attempt: Attempt }
-  /** Berth has ended it, and its pods are being deleted. */
-  | { readonly name: "stopping"; readonly outcome: Outcome; readonly last: LastAttempt }
+  /** Berth has ended it, and its pods are being deleted. It is `delegated` once its workloads have been told to end. */
+  | { readonly name: "stopping"; readonly outcome: Outcome; readonly last: LastAttempt; delegated?: boolean }
   | { readonly name: "ended"; readonly outcome: Outcome; readonly last: LastAttempt; readonly at: number };
 
 type PhaseName = Phase["name"];

@@ -9,6 +9,7 @@ import { awaitsRelease, coordinationOf } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
 import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
+import { applyWorkloadResult, endWorkloads, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
 import { refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
@@ -20,8 +21,10 @@ const MOST_TRIES = 12;
 export function dispatch(state: State, group: Group): void {
   const { agenda, planner, now } = state;
   const unbound: PlacedMember[] = [];
+  if (group.over) endWorkloads(state, group);
+  else if (!group.attempt) suspendWorkloads(state, group);
   for (const member of group.members.values()) {
-    const { pod, placement, stopping, refusal } = member;
+    const { pod, placement, stopping, refusal, delegatedUntil = now } = member;
     if (member.terminating) continue;
     const retryAt = placement?.retry?.at ?? refusal?.retryAt ?? now;
     if (retryAt > now) agenda.addAt(group, retryAt);
@@ -31,7 +34,9 @@ export function dispatch(state: State, group: Group): void {
     // A budget that refuses a pod's eviction does not lift its time limit. A binding that hangs is fenced off.
     const bound = placement?.step === "bound";
     const type = group.over || (bound && isOverdue(member, now)) ? "delete" : bound ? "evict" : "fence";
-    if (member.effect?.type === type) continue;
+    const delegated = type !== "fence" && delegatedUntil > now;
+    if (delegated) agenda.addAt(group, delegatedUntil);
+    if (delegated || member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
     act(state, member, { type, pod });
   }
@@ -41,6 +46,10 @@ export function dispatch(state: State, group: Group): void {
 /** Takes in what came of an effect. */
 export function applyResult(state: State, { effect, outcome }: EffectResult): void {
   const { groups, agenda, now } = state;
+  if ("workload" in effect) {
+    applyWorkloadResult(state, effect, outcome.result === "done");
+    return;
+  }
   const found = groups.find(effect.pod.uid);
   if (found?.member.effect !== effect) return;
   const { group, member } = found;

@@ -10,6 +10,7 @@ import { isOwn } from "../ports/cluster.ts";
 import type { Outcome } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { takePlace } from "./assemble.ts";
+import { resumeWorkload } from "./delegate.ts";
 import { newOwner } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
@@ -34,6 +35,7 @@ function observe(state: State, event: ClusterEvent): void {
     case "workload":
       groups.observeWorkload(event.workload);
       groups.admitWorkload(event.workload, now);
+      resumeWorkload(state, event.workload);
       break;
     case "workloadGone":
       groups.forgetWorkload(event.uid);
@@ -80,6 +82,8 @@ function observePod(state: State, pod: ClusterPod, version: string): void {
     found.member.placement.step = "bound";
     handleTrouble(state, found.group, found.member, pod.trouble);
   }
+  // Whether or not it is still a member, since a crash may have come between its end and this effect.
+  if (pod.trouble && pod.phase === "failed") state.journal.effects.push({ type: "spare", pod });
   const deleted = pod.goneBy !== undefined;
   if (pod.phase !== "live" || (deleted && pod.node === undefined)) endPod(state, pod.uid, pod);
   else if (isOwn(pod) && (found || !deleted)) observeMember(state, pod, version);

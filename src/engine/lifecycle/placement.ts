@@ -87,6 +87,7 @@ export function refuse(state: Parts, group: Group, member: PlacedMember, message
 export function stopMembers(state: Parts, group: Group, members: readonly Member[]): void {
   const { allocations, journal, agenda, now } = state;
   for (const member of members) {
+    if (!member.stopping) member.delegatedUntil = undefined;
     member.stopping = true;
     journal.members.save(member.pod.uid, member);
     if (member.placement?.step === "committed") unplace(state, group, member);

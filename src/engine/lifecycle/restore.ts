@@ -12,6 +12,7 @@ import type { GroupRecord, MemberRecord, ReservationRecord, Stored } from "../po
 import { placementOf } from "../reservations/reservation.ts";
 import { firmOwner } from "../reservations/reservations.ts";
 import type { State, Uses } from "../state/state.ts";
+import { resumeWorkload } from "./delegate.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
@@ -33,7 +34,10 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   );
 
   for (const event of others) applyEvent(state, event);
-  for (const workload of workloads.values()) groups.observeWorkload(workload);
+  for (const workload of workloads.values()) {
+    groups.observeWorkload(workload);
+    resumeWorkload(state, workload);
+  }
   for (const record of stored.groups)
     restoreGroup(
       state,

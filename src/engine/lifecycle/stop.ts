@@ -6,8 +6,10 @@ import { isCancelled, lastAttemptOf } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
 import { resourceOf } from "../pools/pool.ts";
 import { backoff } from "../ports/clock.ts";
+import type { EndCause } from "../ports/cluster.ts";
 import type { Outcome, RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
+import { markEnding } from "./delegate.ts";
 import { stopMembers } from "./placement.ts";
 
 // The ways in which an attempt ends: it is requeued, Berth ends the group, or the group's work is over.
@@ -58,13 +60,14 @@ export function failStart(state: State, group: Group, cause: RequeueCause): void
   group.update({ backoff: { failures, message: cause.message, retryAt, noPreemptionUntil } });
 }
 
-/** Ends the group for a cause of Berth's own. */
-export function terminate(
-  state: State,
-  group: Group,
-  outcome: "TimeLimit" | "NotReleased",
-  cause: string,
-): void {
+/** Ends the group, and its workloads with it, for a cause of Berth's own. */
+export function terminate(state: State, group: Group, reason: EndCause["reason"], message: string): void {
+  markEnding(state, group, { reason, message });
+  stopGroup(state, group, reason, message);
+}
+
+/** Ends the group alone. Pods that its workloads make again are a new run. */
+export function stopGroup(state: State, group: Group, outcome: EndCause["reason"], cause: string): void {
   const stopping = { name: "stopping", outcome, last: lastAttemptOf(group.phase) } as const;
   if (group.facts.standby) leaveStandby(state, group);
   group.transition(stopping, state.now, { event: outcome, message: `${cause} Its pods are deleted.` });

@@ -6,7 +6,7 @@ import type { Attempt } from "../group/phase.ts";
 import { runsInWaves } from "../group/workloads.ts";
 import type { State } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
-import { terminate } from "./stop.ts";
+import { stopGroup, terminate } from "./stop.ts";
 
 /**
  * Ends a gang whose time is up. Where pods have started at different times with the whole limit each,
@@ -23,7 +23,9 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   const limit = `time limit of ${formatDuration(timeLimitMs)}`;
   const others = group.where(attempt.succeeded > 0 ? isActive : isPlaced).length - overdue.length;
   if (others === 0 && !runsInWaves(group)) {
-    terminate(state, group, "TimeLimit", `Passed its ${limit}.`);
+    // In Kubernetes a pod's own deadline is for one try, and its Job says how many there are.
+    const oneTry = overdue.every(({ pod }) => pod.ownLimit);
+    (oneTry ? stopGroup : terminate)(state, group, "TimeLimit", `Passed its ${limit}.`);
     return;
   }
   const names = overdue.length === 1 ? `Pod ${overdue[0]?.pod.name} is` : `${overdue.length} pods are`;

@@ -28,9 +28,23 @@ export interface Cluster {
     node: string,
     volumes: ReadonlyMap<string, string | undefined>,
   ): Promise<WriteResult>;
-  /** Within the pod's disruption budget. */
+  /** Within the pod's disruption budget, and without using up any of its workload's retries. */
   evict(pod: Pod): Promise<WriteResult>;
   delete(pod: Pod): Promise<WriteResult>;
+  /** Gives a workload back the retry that a failed pod has cost it, once for each pod. */
+  spare(pod: Pod): Promise<WriteResult>;
+  /** Has the workload delete all of its pods, and count none as failed. Refused if it is not Berth's to suspend. */
+  suspend(workload: Workload): Promise<WriteResult>;
+  /** Lifts Berth's own suspension, and no other. */
+  resume(workload: Workload): Promise<WriteResult>;
+  /** Has the workload make no more pods, and shows the cause on it. */
+  end(workload: Workload, cause: EndCause): Promise<WriteResult>;
+}
+
+/** Why Berth ends a workload. */
+export interface EndCause {
+  readonly reason: "TimeLimit" | "NotReleased";
+  readonly message: string;
 }
 
 /** What a member of a shared gang is told as it is bound. */
@@ -207,6 +221,8 @@ export interface Workload {
   readonly children?: readonly string[];
   readonly podSets: readonly PodSetSpec[];
   readonly suspended: boolean;
+  /** Berth has suspended it to take its pods. That has done its work, and is to be lifted. */
+  readonly resumable?: boolean;
   /** It has made a pod. */
   readonly begun: boolean;
   /** It runs until it is deleted, and never has a verdict. */

@@ -4,7 +4,7 @@ import type { Labels, Selector } from "../../core/model/labels.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
 import type { Cause } from "../../core/timeline/booking.ts";
-import type { PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
+import type { EndCause, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
 import type { Progress } from "./probe.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
@@ -108,6 +108,8 @@ export interface WorkloadRecord
   /** The size that it states for the whole group. */
   readonly statedSize?: number;
   readonly role?: SharedRole;
+  /** Berth has ended the group, and has yet to end this workload. */
+  readonly ending?: EndCause;
 }
 
 /** When a member last ended, and the outcome that the members' endings add up to. */

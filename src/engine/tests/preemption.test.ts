@@ -189,6 +189,7 @@ describe("a disruption budget", () => {
     await stage.job("bystander", times(2, gpus(1)));
     await stage.pass("30m");
     await stage.job("victim", times(2, gpus(1)), GUARDED);
+    stage.cluster.setBudget(budget(2));
     const evict = stage.cluster.evict.bind(stage.cluster);
     stage.cluster.evict = (pod) => {
       const outcome = evict(pod);
@@ -280,8 +281,10 @@ describe("a budget that allows no eviction", () => {
   test("does not lift a victim's time limit", async () => {
     const stage = new Stage(nodes(1, { gpu: 1 }));
     vi.spyOn(stage.cluster, "evict").mockResolvedValue({ result: "unknown", cause: "a budget" });
+    stage.cluster.setBudget({ namespace: "default", name: "all", selector: [], allowed: 1 });
     await stage.job("victim", [gpus(1)], { limit: "10m" });
     await stage.job("urgent", [gpus(1)], { priority: 1 });
+    expect(stage.where("urgent")).toEqual([]);
     await stage.pass("11m");
     expect(stage.where("urgent")).toHaveLength(1);
   });

@@ -409,9 +409,9 @@ test("a producer that finishes just as its gang is preempted still releases the 
   await stage.answer(
     stage.scheduler.report(pods.get(0), { tasks, settled: true, signalled: false, final: false }),
   );
-  vi.spyOn(stage.cluster, "evict").mockImplementationOnce(async ({ uid }) => {
-    stage.cluster.finish(uid, "succeeded");
-    return { result: "done" };
+  vi.spyOn(stage.cluster, "suspend").mockImplementationOnce((workload) => {
+    stage.cluster.finish(pods.get(0), "succeeded");
+    return stage.cluster.suspend(workload);
   });
   await stage.job("urgent", times(2, gpus(1)), { priority: 1, runs: "1m" });
   await stage.pass("2m");

@@ -30,7 +30,7 @@ export async function attempt(
   }
 }
 
-/** The pod has gone, or its name is now another's. */
-export function podIsGone({ status, message }: ApiError): boolean {
+/** The object has gone, or its name is now another's. */
+export function isGone({ status, message }: ApiError): boolean {
   return status === 404 || ((status === 409 || status === 422) && /\buid\b/i.test(message));
 }

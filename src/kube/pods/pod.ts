@@ -14,7 +14,7 @@ import { isRoleVariable } from "../marks/shared-marks.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { keepMarks } from "../workloads/marks.ts";
-import { ownersOf } from "../workloads/owners.ts";
+import { controllerOf, ownersOf } from "../workloads/owners.ts";
 import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
@@ -27,6 +27,8 @@ const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"]
 export interface TranslatedPod extends ClusterPod {
   /** Its Job's failure policy looks for the condition `PLACED`. */
   readonly needsPlaced?: boolean;
+  /** The UID of the object that made it. */
+  readonly controller?: string;
   /** It was written for Fluence, and may read that one's annotations. */
   readonly fluent?: boolean;
 }
@@ -128,6 +130,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     needsPlaced: reading?.needsPlaced,
+    controller: controllerOf(pod)?.uid,
     fluent: ours && writtenForFluence(pod),
     gate:
       ours && !bound

@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { SECOND } from "../../core/base/duration.ts";
 import type { GroupView, Queue, WaitingPod } from "../../engine/ports/view.ts";
 import type { KubeClient } from "../client/client.ts";
-import { postEvent } from "../client/pod-events.ts";
+import { postEvent } from "../client/events.ts";
 import { watch } from "../client/watch.ts";
 import { attempt } from "../client/writes.ts";
 import { AUTOSCALERS, AutoscalerEvents } from "./autoscaler-events.ts";

@@ -5,6 +5,7 @@ type Report = (event: ClusterEvent) => void;
 type PodEvent = Extract<ClusterEvent, { type: "pod" }>;
 
 const done = async (): Promise<WriteResult> => ({ result: "done" });
+const refused = async (): Promise<WriteResult> => ({ result: "refused", cause: "this is a shadow" });
 
 /**
  * A real cluster that is watched and never touched. A binding counts as done, until the pod is seen on the node
@@ -15,6 +16,10 @@ export class ShadowCluster implements Cluster {
   readonly ungate = done;
   readonly fence = done;
   readonly claim = done;
+  readonly spare = done;
+  readonly resume = done;
+  readonly suspend = refused;
+  readonly end = refused;
   readonly #real: Pick<Cluster, "watch">;
   #disown: (uid: string) => void = () => {};
 

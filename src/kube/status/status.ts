@@ -5,8 +5,8 @@ import type { Pod } from "../../core/model/specs.ts";
 import type { WriteResult } from "../../engine/ports/cluster.ts";
 import type { Queue, Update, WaitingPod } from "../../engine/ports/view.ts";
 import type { KubeClient } from "../client/client.ts";
+import { postEvent } from "../client/events.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
-import { postEvent } from "../client/pod-events.ts";
 import { attempt, podPath } from "../client/writes.ts";
 import { conditionFor, type ScheduledCondition, saysMuchTheSame, statusPatch } from "./condition.ts";
 

@@ -16,11 +16,18 @@ export type TemplateReader = (
   inherited: Labels,
 ) => Marks | undefined;
 
+/** Where an object is, and what kind it is of. */
+export interface Address extends Pick<Workload, "uid" | "namespace"> {
+  readonly name: string;
+  readonly kindId: string;
+  readonly kind: Kind;
+}
+
 interface Entry {
   readonly version: number;
   /** As the object alone tells it. */
   readonly own: Workload;
-  readonly kind: Kind;
+  readonly address: Address;
   readonly labels: Labels;
   /** The UID of its controller, if that is of a kind that Berth reads. */
   readonly parent: string | undefined;
@@ -56,6 +63,10 @@ export class WorkloadFeed implements OwnerWatcher {
     if (entry.parent) this.#publish(entry.parent);
   }
 
+  addressOf(uid: string): Address | undefined {
+    return this.#entries.get(uid)?.address;
+  }
+
   remove(uid: string): void {
     const entry = this.#entries.get(uid);
     this.#entries.delete(uid);
@@ -85,7 +96,7 @@ export class WorkloadFeed implements OwnerWatcher {
       deletionTimestamp,
       labels = {},
     } = object.metadata;
-    const { podSets, begun, suspended = false, outcome } = kind.describe(object as never);
+    const { podSets, begun, suspended = false, resumable, outcome } = kind.describe(object as never);
     const key = `${kindId.split(" ")[1]}/${name}`;
     const controller = controllerOf(object);
     const controllerKind = controller ? kindIdOf(controller) : "";
@@ -103,12 +114,14 @@ export class WorkloadFeed implements OwnerWatcher {
       series: isSeries(controllerKind) ? controller?.uid : undefined,
       podSets: podSets.map(specOf),
       suspended,
+      ...(resumable && { resumable }),
       begun,
       service: kind.service,
       outcome: outcome ?? (deletionTimestamp ? "Deleted" : undefined),
     };
     const parent = OWNERS.has(controllerKind) ? controller?.uid : undefined;
-    return { version: Number(resourceVersion), own, kind, labels, parent };
+    const address = { uid, namespace, name, kindId, kind };
+    return { version: Number(resourceVersion), own, address, labels, parent };
   }
 
   #publish(uid: string): void {
@@ -122,7 +135,8 @@ export class WorkloadFeed implements OwnerWatcher {
   }
 
   /** A pod set is due once its objects have been made, and those tell how much of its work is done. */
-  #withChildren({ own, kind: { podSetLabel } }: Entry): Workload {
+  #withChildren({ own, address }: Entry): Workload {
+    const { podSetLabel } = address.kind;
     const uids = [...this.#children.get(own.uid)];
     if (!podSetLabel) return uids.length > 0 ? { ...own, children: uids } : own;
     const children = uids.flatMap((uid) => this.#entries.get(uid) ?? []);

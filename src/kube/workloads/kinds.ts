@@ -1,7 +1,9 @@
 import type { V1Deployment, V1Job, V1JobSpec, V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { Labels } from "../../core/model/labels.ts";
-import type { PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
+import type { EndCause, PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
 import type { Metadata, Stored, Wire } from "../objects/wire.ts";
+import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
+import { failJob, isResumable, JOB_TRACKING, resumeJob, spareJob, suspendJob } from "./job-edits.ts";
 import { marksOf } from "./marks.ts";
 
 /** The condition that a pod gets just before it is bound, if its Job asks for it. */
@@ -14,7 +16,7 @@ export interface PodSetTemplate extends Omit<PodSetSpec, "marks"> {
 }
 
 /** What one object says of itself. */
-export interface Description extends Pick<Workload, "begun" | "outcome"> {
+export interface Description extends Pick<Workload, "begun" | "outcome" | "resumable"> {
   readonly podSets: readonly PodSetTemplate[];
   readonly suspended?: boolean;
   /** Its failure policy names the condition `PLACED`. */
@@ -33,6 +35,15 @@ export interface Kind<Raw = never> {
   /** For a kind with several pod sets: the label that names the set, on its pods and on the objects that make them. */
   readonly podSetLabel?: string;
   describe(object: Raw): Description;
+  /** Has it make no more pods. */
+  end(object: Raw, cause: EndCause, now: number): Edits;
+  /** The subresource that `end` writes, which says what right it needs. */
+  readonly endedBy?: Edit["subresource"];
+  /** For a kind that deletes its pods at no cost when it is suspended. The suspension is marked as Berth's. */
+  suspend?(object: Raw, now: number): Edits;
+  resume?(object: Raw, now: number): Edits;
+  /** For a kind that counts its own pods' failures, and knows those pods by a finalizer. */
+  readonly retries?: { readonly finalizer: string; spare(object: Raw, pods: readonly SparedPod[]): Sparing };
 }
 
 /** The name of a kind's only pod set. */
@@ -52,13 +63,20 @@ interface JobSet {
 
 const job: Kind<Stored<V1Job>> = {
   path: "/apis/batch/v1/jobs",
-  describe({ spec, status = {} }) {
+  end: failJob,
+  endedBy: "status",
+  suspend: suspendJob,
+  resume: resumeJob,
+  retries: { finalizer: JOB_TRACKING, spare: spareJob },
+  describe(object) {
+    const { spec, status = {} } = object;
     const { active, terminating, failed, uncountedTerminatedPods: uncounted, conditions } = status;
     const succeeded = (status.succeeded ?? 0) + (uncounted?.succeeded?.length ?? 0);
     const done = succeeded + countIndexes(status.failedIndexes);
     return {
       podSets: [{ ...podsOfJob(spec, 1), name: MAIN, spent: atOnce(spec) - atOnce(spec, done), due: true }],
       suspended: spec?.suspend,
+      resumable: isResumable(object),
       begun: Boolean(active || terminating || failed || succeeded || uncounted?.failed?.length),
       outcome: verdictOf(conditions, ["Complete", "SuccessCriteriaMet"], ["Failed", "FailureTarget"]),
       needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
@@ -72,6 +90,7 @@ const jobSet: Kind<JobSet> = {
   path: "/apis/jobset.x-k8s.io/v1alpha2/jobsets",
   optional: true,
   podSetLabel: "jobset.sigs.k8s.io/replicatedjob-name",
+  end: ({ spec }) => (spec.suspend ? [] : [{ patch: { spec: { suspend: true } } }]),
   describe: ({ spec: { replicatedJobs = [], startupPolicy, suspend }, status }) => ({
     podSets: replicatedJobs.map(({ name, replicas = 1, dependsOn = [], template }, i) => ({
       ...podsOfJob(template.spec, replicas),
@@ -90,6 +109,12 @@ function replicated(plural: string): Kind<Stored<V1Deployment>> {
   return {
     path: `/apis/apps/v1/${plural}`,
     service: true,
+    endedBy: "scale",
+    end({ metadata, spec }) {
+      const master = metadata.ownerReferences?.find(({ controller }) => controller);
+      if (master) return { refusal: `${master.kind} says how many replicas it has` };
+      return spec?.replicas === 0 ? [] : [{ subresource: "scale", patch: { spec: { replicas: 0 } } }];
+    },
     describe({ spec, status }) {
       const count = spec?.replicas ?? 1;
       return {

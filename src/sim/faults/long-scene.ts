@@ -166,6 +166,6 @@ function randomJob(random: Random, name: string, nodes: number, habits: Habits):
         : undefined,
     preemptible: random.chance(0.05),
     topology: random.pick([{}, {}, {}, count <= 8 ? { required: "rack" } : {}, { preferred: "rack" }]),
-    ...randomRetries(random, shared),
+    ...randomRetries(random),
   };
 }

@@ -17,9 +17,14 @@ export function arrangeMishaps(
   odds: Odds,
   count: (name: string) => void,
 ): void {
+  // A pod that is made again at the same instant would otherwise fail for ever.
+  const struck = new Set<string>();
   const draw = (fault: "refusal" | "mishap", key: string): Random | undefined => {
-    const random = odds[fault] > 0 ? Random.keyed(seed, `${fault} ${key} ${clock.now()}`) : undefined;
-    return random?.chance(odds[fault]) ? random : undefined;
+    const name = `${fault} ${key} ${clock.now()}`;
+    const random = odds[fault] > 0 && !struck.has(name) ? Random.keyed(seed, name) : undefined;
+    if (!random?.chance(odds[fault])) return undefined;
+    if (fault === "mishap") struck.add(name);
+    return random;
   };
 
   cluster.admit = ({ name }, node) => {

@@ -72,11 +72,8 @@ export function randomSettings(random: Random, pools: Amounts, pollMs: number): 
   };
 }
 
-/**
- * Kubernetes' defaults, the manual's advice, a Job that allows no failure, or one that fails only at its time limit.
- * A shared gang never runs again after its time limit, since its producer may have succeeded and would not come back.
- */
-export function randomRetries(random: Random, shared: boolean): RetryTerms {
+/** Kubernetes' defaults, a failure policy, a Job that allows no failure, or one that fails only at its time limit. */
+export function randomRetries(random: Random): RetryTerms & Pick<Job, "kueue"> {
   const terms = random.pick<RetryTerms>([
     { backoffLimit: 6, backsOff: true },
     { backoffLimit: random.int(0, 2), backsOff: true, failurePolicy: true },
@@ -85,7 +82,7 @@ export function randomRetries(random: Random, shared: boolean): RetryTerms {
     {},
     {},
   ]);
-  return shared && terms.backoffLimit ? { ...terms, backoffLimit: undefined } : terms;
+  return { ...terms, kueue: random.chance(0.2) };
 }
 
 /** Tasks that take from half of `runMs` to all of it, and sometimes fail. Each draw is its own, so order is no matter. */
@@ -97,13 +94,10 @@ export function unevenTasks(random: Random, runMs: number, failureOdds: number):
   };
 }
 
-/**
- * The same gang as two Jobs, a launcher and its workers. They do not run again after their time limit, since nobody
- * could then say which of several runs under one name their new pods belong to.
- */
+/** The same gang as two Jobs, a launcher and its workers. */
 export function inTwoJobs(job: Job, sized: boolean): [Job, Job] {
   const { name, group = name, pods } = job;
-  const common = { ...job, group, size: sized ? pods.length : undefined, backoffLimit: undefined };
+  const common = { ...job, group, size: sized ? pods.length : undefined };
   return [
     { ...common, name: `${name}-launcher`, pods: pods.slice(0, 1) },
     { ...common, name: `${name}-workers`, pods: pods.slice(1) },

@@ -120,6 +120,6 @@ function randomJob(random: Random, name: string): Job {
         : undefined,
     preemptible: random.chance(0.15),
     topology: random.pick([{}, {}, {}, { required: "rack" }, { preferred: "rack" }]),
-    ...randomRetries(random, shared),
+    ...randomRetries(random),
   };
 }

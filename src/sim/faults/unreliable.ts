@@ -52,6 +52,10 @@ export class Network {
       claim: (...request) => this.#send(() => cluster.claim(...request), timedOut),
       evict: (pod) => this.#send(() => cluster.evict(pod), timedOut),
       delete: (pod) => this.#send(() => cluster.delete(pod), timedOut),
+      spare: (pod) => this.#send(() => cluster.spare(pod), timedOut),
+      suspend: (workload) => this.#send(() => cluster.suspend(workload), timedOut),
+      resume: (workload) => this.#send(() => cluster.resume(workload), timedOut),
+      end: (...request) => this.#send(() => cluster.end(...request), timedOut),
     };
   }
 

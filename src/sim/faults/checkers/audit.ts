@@ -5,6 +5,7 @@ import { checkCapacity } from "./capacity.ts";
 import type { Evidence } from "./evidence.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
+import { checkAllResumed, checkJobsEnded, checkNoJobLost, checkNoRerun } from "./jobs.ts";
 import { checkNothingStranded } from "./leftovers.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
 import { Starvation } from "./starvation.ts";
@@ -42,6 +43,7 @@ export class Audit {
     this.idleRoom = new IdleRoom(evidence);
     witness.onChange = (run, bound) => {
       if (bound) checkCapacity(evidence, bound);
+      if (bound) checkNoRerun(evidence, bound);
       this.wholeGangs.follow(run);
     };
     witness.onExpiry = (pod) => checkTaskLimit(evidence, pod);
@@ -49,6 +51,7 @@ export class Audit {
     books.onEnd = (entry) => {
       checkOutcome(evidence, entry);
       checkHours(evidence, entry);
+      checkJobsEnded(evidence, entry);
     };
   }
 
@@ -71,5 +74,7 @@ export class Audit {
   conclude(): void {
     checkNothingStranded(this.evidence);
     checkAllEnded(this.evidence);
+    checkAllResumed(this.evidence);
+    for (const run of this.evidence.witness.runs) checkNoJobLost(this.evidence, run);
   }
 }

@@ -29,6 +29,7 @@ export class Books {
   onJoin: (entry: Entry, run: Run) => void = () => {};
   onEnd: (entry: Entry) => void = () => {};
   readonly #witness: Witness;
+  readonly #first = new Map<Run, Entry>();
   readonly #latest = new Map<Run, Entry>();
   readonly #places = new Map<Entry, number>();
   #committedAt = -Infinity;
@@ -45,6 +46,10 @@ export class Books {
   /** The newest group that has had one of the run's pods. */
   entryOf(run: Run): Entry | undefined {
     return this.#latest.get(run);
+  }
+
+  firstEntryOf(run: Run): Entry | undefined {
+    return this.#first.get(run);
   }
 
   /** The run of its first Job. A group that never had a pod has one too. */
@@ -106,6 +111,7 @@ export class Books {
       if (this.#latest.get(run) !== entry) this.onJoin(entry, run);
       entry.pods.add(pod);
       this.#latest.set(run, entry);
+      if (!this.#first.has(run)) this.#first.set(run, entry);
     }
     if (node !== undefined && !entry.placedAt.has(entry.record.attempt))
       entry.placedAt.set(entry.record.attempt, now);

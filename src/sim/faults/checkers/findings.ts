@@ -12,6 +12,8 @@ export const CHECKERS = [
   "own-group",
   "true-outcome",
   "true-hours",
+  "no-lost-job",
+  "ended-for-good",
   "no-starvation",
   "no-idle-room",
   "no-idling-for-far-promise",

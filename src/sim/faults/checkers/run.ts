@@ -8,6 +8,7 @@ export interface PodLife {
   readonly uid: string;
   readonly name: string;
   readonly run: Run;
+  readonly jobUid: string;
   readonly requests: Amounts;
   /** It needs a host port. All such pods need the same one. */
   readonly locks: boolean;
@@ -37,6 +38,8 @@ export class Run {
   readonly used: Sums = {};
   /** The nodes that its pods have judged bad. */
   readonly badNodes = new Set<string>();
+  /** How many pods each of its Jobs has lost that Berth did not evict, by the Job's UID. */
+  readonly failures = new Map<string, number>();
   /** When one of its Jobs or pods last changed, or Berth last placed a pod or took a placement back. */
   changedAt = -Infinity;
   /** The last time that it had a pod waiting, if it has none now. */

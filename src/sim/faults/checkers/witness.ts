@@ -49,6 +49,11 @@ export class Witness {
     if (!pod) return;
     pod.ending = ending;
     if (pod.stay && ending !== "succeeded") pod.run.lostAt = this.now();
+    // Kubernetes evicts the pods of a node that has been removed.
+    const byBerth = ending === "evicted" && (!pod.stay || this.cluster.nodes.has(pod.stay.node));
+    const { failures } = pod.run;
+    if (ending !== "succeeded" && !byBerth && pod.run.overAt === undefined)
+      failures.set(pod.jobUid, (failures.get(pod.jobUid) ?? 0) + 1);
     if (ending === "expired") this.onExpiry(pod);
   }
 
@@ -96,11 +101,12 @@ export class Witness {
   }
 
   #meet({ uid, name, role, marks }: ClusterPod): PodLife | undefined {
-    const run = this.runOf(marks?.workload?.uid);
-    if (!run) return undefined;
+    const jobUid = marks?.workload?.uid;
+    const run = this.runOf(jobUid);
+    if (!run || jobUid === undefined) return undefined;
     const runMs = this.cluster.pods.get(uid)?.script.runMs ?? Infinity;
     const locks = (role.podRules?.locks.length ?? 0) > 0;
-    const pod: PodLife = { uid, name, run, requests: role.requests, locks, runMs };
+    const pod: PodLife = { uid, name, run, jobUid, requests: role.requests, locks, runMs };
     this.pods.set(uid, pod);
     run.waiting.add(pod);
     this.#changed(run);

@@ -1,0 +1,142 @@
+import { setImmediate } from "node:timers/promises";
+import { ensure } from "../../core/base/collections.ts";
+import type { EndCause, WriteResult } from "../../engine/ports/cluster.ts";
+import { ApiError, type KubeClient } from "../client/client.ts";
+import { postEvent } from "../client/events.ts";
+import { attempt, isGone, podPath } from "../client/writes.ts";
+import type { Metadata } from "../objects/wire.ts";
+import type { TranslatedPod } from "../pods/pod.ts";
+import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "./edit.ts";
+import type { Address } from "./feed.ts";
+
+/** A controller writes its object's status all the time, so an edit often meets a newer version. */
+const MOST_CONFLICTS = 5;
+const DONE: WriteResult = { result: "done" };
+
+interface Batch {
+  readonly pods: TranslatedPod[];
+  readonly spared: Promise<WriteResult>;
+}
+
+/** Makes the changes that a workload's kind prescribes, each on the version of the object that it was worked out from. */
+export class WorkloadWriter {
+  readonly #client: KubeClient;
+  readonly #addressOf: (uid: string) => Address | undefined;
+  readonly #warn: (message: string) => void;
+  /** The pods that are about to be spared, by their controller's UID. */
+  readonly #batches = new Map<string, Batch>();
+
+  constructor(
+    client: KubeClient,
+    addressOf: (uid: string) => Address | undefined,
+    warn: (message: string) => void,
+  ) {
+    this.#client = client;
+    this.#addressOf = addressOf;
+    this.#warn = warn;
+  }
+
+  async suspend(uid: string): Promise<WriteResult> {
+    const address = this.#addressOf(uid);
+    const suspend = address?.kind.suspend;
+    if (!suspend) return { result: "refused", cause: "its kind cannot be suspended" };
+    return this.#change("suspend", address, (object) => suspend(object, Date.now()));
+  }
+
+  async resume(uid: string): Promise<WriteResult> {
+    const address = this.#addressOf(uid);
+    const resume = address?.kind.resume;
+    return resume ? this.#change("resume", address, (object) => resume(object, Date.now())) : DONE;
+  }
+
+  async end(uid: string, cause: EndCause): Promise<WriteResult> {
+    const address = this.#addressOf(uid);
+    if (!address) return DONE;
+    const outcome = await this.#change("end", address, (object) =>
+      address.kind.end(object, cause, Date.now()),
+    );
+    const [apiVersion = "", kind = ""] = address.kindId.split(" ");
+    if (outcome.result === "done")
+      void attempt(postEvent(this.#client, { ...address, apiVersion, kind }, { type: "Warning", ...cause }));
+    return outcome;
+  }
+
+  /** Pods of one controller that come together are spared together, since their number decides how. */
+  async spare(pod: TranslatedPod): Promise<WriteResult> {
+    const address = pod.controller === undefined ? undefined : this.#addressOf(pod.controller);
+    if (!address?.kind.retries) return DONE;
+    const batch = ensure(this.#batches, address.uid, () => {
+      const pods: TranslatedPod[] = [];
+      const spared = setImmediate().then(() => {
+        this.#batches.delete(address.uid);
+        return this.#spareAll(address, pods);
+      });
+      return { pods, spared };
+    });
+    if (!batch.pods.some(({ uid }) => uid === pod.uid)) batch.pods.push(pod);
+    return batch.spared;
+  }
+
+  /** Has the pod's controller forget it, so that it is not counted however it ends. */
+  async untrack(pod: TranslatedPod): Promise<WriteResult> {
+    const finalizer = pod.controller && this.#addressOf(pod.controller)?.kind.retries?.finalizer;
+    if (!finalizer) return DONE;
+    // Through the status, so that Berth needs no right to change pods.
+    const patch = { metadata: { uid: pod.uid, "$deleteFromPrimitiveList/finalizers": [finalizer] } };
+    return attempt(this.#client.patch(`${podPath(pod)}/status`, patch, "strategic"), isGone);
+  }
+
+  async #spareAll(address: Address, pods: readonly TranslatedPod[]): Promise<WriteResult> {
+    const all = pods.map(({ uid, phase }) => ({ uid, failed: phase === "failed" }));
+    let untracked: readonly SparedPod[] = [];
+    const edited = await this.#change("raise the retries of", address, (object) => {
+      const sparing = address.kind.retries?.spare(object, all);
+      untracked = sparing?.untracked ?? [];
+      return sparing?.edits ?? [];
+    });
+    if (edited.result === "unknown") return edited;
+    const uids = new Set((edited.result === "refused" ? all : untracked).map(({ uid }) => uid));
+    const outcomes = await Promise.all(
+      pods.filter(({ uid }) => uids.has(uid)).map((pod) => this.untrack(pod)),
+    );
+    return outcomes.find(({ result }) => result !== "done") ?? DONE;
+  }
+
+  async #change(verb: string, address: Address, editsOf: (object: never) => Edits): Promise<WriteResult> {
+    const { uid, namespace, name, kind, kindId } = address;
+    const path = kind.path.replace(/[^/]+$/, (plural) => `namespaces/${namespace}/${plural}/${name}`);
+    let refusal: string | undefined;
+    const write = async (conflicts: number): Promise<void> => {
+      const object = await this.#client.get<{ metadata: Metadata }>(path);
+      const edits = object.metadata.uid === uid ? editsOf(object as never) : [];
+      if ("refusal" in edits) refusal = edits.refusal;
+      else
+        await this.#apply(path, object.metadata.resourceVersion, edits).catch((error) =>
+          hasStatus(error, 409) && conflicts < MOST_CONFLICTS ? write(conflicts + 1) : Promise.reject(error),
+        );
+    };
+    const outcome = await attempt(write(0), isGone);
+    if (outcome.result !== "done")
+      this.#warn(`cannot ${verb} ${kindId} ${namespace}/${name}: ${outcome.cause}`);
+    return refusal === undefined ? outcome : { result: "refused", cause: refusal };
+  }
+
+  async #apply(path: string, resourceVersion: string, [edit, ...rest]: readonly Edit[]): Promise<void> {
+    if (!edit) return;
+    const { subresource, patch, otherwise } = edit;
+    const url = `${path}${subresource ? `/${subresource}` : ""}?fieldManager=${FIELD_MANAGER}`;
+    await this.#client
+      .patch<{ metadata: Metadata }>(url, { ...patch, metadata: { ...patch.metadata, resourceVersion } })
+      .then(
+        ({ metadata }) => this.#apply(path, metadata.resourceVersion, rest),
+        (error) =>
+          otherwise && hasStatus(error, 403)
+            ? this.#apply(path, resourceVersion, otherwise)
+            : Promise.reject(error),
+      );
+  }
+}
+
+function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}

@@ -1,0 +1,40 @@
+import type { Entry } from "./books.ts";
+import type { Evidence } from "./evidence.ts";
+import type { PodLife, Run } from "./run.ts";
+
+/** Once nothing more happens: a Job gives up only for failures that were not Berth's doing. */
+export function checkNoJobLost({ complain }: Evidence, run: Run): void {
+  for (const { job, uid, status, ended } of run.jobs) {
+    if (status.outcome !== "Failed" || ended || job.backoffLimit === undefined) continue;
+    const failures = run.failures.get(uid) ?? 0;
+    if (failures <= job.backoffLimit)
+      complain("no-lost-job", `${job.name} has failed with ${failures} failures of its own`);
+  }
+}
+
+/** Once nothing more happens. */
+export function checkAllResumed({ witness, complain }: Evidence): void {
+  for (const { job, interrupted, over } of witness.runs.flatMap(({ jobs }) => jobs))
+    if (interrupted && !over) complain("no-lost-job", `Berth has left ${job.name} suspended`);
+}
+
+/** To be called as a group ends: the Jobs of a gang that Berth has ended are over too. */
+export function checkJobsEnded({ books, complain }: Evidence, entry: Entry): void {
+  if (!isEndedByBerth(entry)) return;
+  const survivor = books.runOf(entry)?.jobs.find(({ over }) => !over);
+  if (survivor)
+    complain("ended-for-good", `${survivor.job.name} outlives its group's ${entry.record.outcome}`);
+}
+
+/** To be called as a pod is bound. A binding that was sent before the end may still land. */
+export function checkNoRerun(
+  { books, complain }: Evidence,
+  { run, name, placedAt = Infinity }: PodLife,
+): void {
+  const endedAt = books.firstEntryOf(run)?.decidedAt ?? Infinity;
+  if (placedAt > endedAt) complain("ended-for-good", `${name} runs after the end of ${run.name}`);
+}
+
+function isEndedByBerth({ record: { outcome } }: Entry): boolean {
+  return outcome === "TimeLimit" || outcome === "NotReleased";
+}
