@@ -4,6 +4,7 @@ import { askOutside } from "./effects/outside-request.ts";
 import { Forecaster } from "./forecaster.ts";
 import type { RunTimes } from "./group/run-times.ts";
 import { Inbox } from "./inbox.ts";
+import { discountBlindness } from "./lifecycle/blindness.ts";
 import { honourClaims } from "./lifecycle/claims.ts";
 import { applyResult } from "./lifecycle/dispatch.ts";
 import { contain } from "./lifecycle/faults.ts";
@@ -87,6 +88,8 @@ export class Engine {
     await this.#cycle(() => restorePlanned(this.state, leadership.stored));
     while (true) {
       await this.#inbox.wait(this.#nextCycleAt());
+      // Nothing is decided on a view that may be old: a timer would act on what is no longer so.
+      while (cluster.blindSince() !== undefined && !signal.aborted) await this.#inbox.next();
       if (signal.aborted) return;
       this.cycle = this.#cycle();
       await this.cycle;
@@ -127,8 +130,7 @@ export class Engine {
     const { state } = this;
     const { pools, holds, planned, tenants, line, now } = state;
     tenants.accrue(now);
-    for (const event of this.#inbox.take())
-      yield typeof event === "function" ? event(state) : applyEvent(state, event);
+    yield* this.#takeIn(this.#inbox.take());
     passTime(state);
     yield* this.#review();
     beforePlan?.();
@@ -141,6 +143,15 @@ export class Engine {
     state.leaseAudit.ask(now);
     planned.save();
     tenants.save(now);
+  }
+
+  *#takeIn(events: readonly (ClusterEvent | Event)[]): Generator<void> {
+    const { state } = this;
+    for (const event of events)
+      if (typeof event !== "function" && event.type === "caughtUp") state.blindSince ??= event.blindSince;
+    discountBlindness(state);
+    for (const event of events) yield typeof event === "function" ? event(state) : applyEvent(state, event);
+    state.blindSince = undefined;
   }
 
   /** Gives out what room there is: to holds that have lost theirs, to their claimants, and then down the line. */

@@ -30,6 +30,13 @@ export class Inbox<T> {
     return events;
   }
 
+  /** Until the next event, however many are here already, or until the signal aborts. */
+  next(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
   /** Until there is an event, `time` comes, or the signal aborts; and then for whatever else is arriving. */
   async wait(time: number): Promise<void> {
     if (this.#events.length === 0 && !this.#signal.aborted && time > this.#clock.now()) {

@@ -49,6 +49,9 @@ export interface Ports {
   onCycle?(timing: CycleTiming): void;
 }
 
+/** A call waits for the watches to catch up, unless they have been behind for this long already. */
+const CALLS_WAIT_MS = 10 * SECOND;
+
 /** Keeps an engine running, and lets others read its queue. Any failure is handled like a crash. */
 export class Scheduler implements Queue {
   readonly runTimes = new RunTimes();
@@ -62,7 +65,9 @@ export class Scheduler implements Queue {
   #settings: Settings;
   #clock: Clock | undefined;
   /** Set from an engine's first plan until its state is dropped. */
-  #ready: { readonly engine: Engine; readonly clock: Clock; readonly term: AbortSignal } | undefined;
+  #ready:
+    | (Pick<Ports, "cluster" | "clock"> & { readonly engine: Engine; readonly term: AbortSignal })
+    | undefined;
   /** When the last engine in this process stopped, which the store may not have heard. */
   #watchedUntil: number | undefined;
 
@@ -77,6 +82,11 @@ export class Scheduler implements Queue {
   /** While it is ready. Aborts when the state is dropped. */
   get term(): AbortSignal | undefined {
     return this.#ready?.term;
+  }
+
+  /** While it is ready: up to when it has seen all that happened in the cluster. */
+  get watchedUntil(): number | undefined {
+    return this.#ready && (this.#ready.cluster.blindSince() ?? this.#ready.clock.now());
   }
 
   /** Bindings or evictions are under way. */
@@ -164,7 +174,9 @@ export class Scheduler implements Queue {
   }
 
   #call<T>(act: (state: State) => T): Promise<T> {
-    return this.#ready?.engine.call(act) ?? Promise.reject(new NotReady());
+    const ready = this.#ready;
+    const blindMs = ready ? ready.clock.now() - (ready.cluster.blindSince() ?? Infinity) : Infinity;
+    return ready && blindMs < CALLS_WAIT_MS ? ready.engine.call(act) : Promise.reject(new NotReady());
   }
 
   async #lead(
@@ -175,7 +187,7 @@ export class Scheduler implements Queue {
     const term = new AbortController();
     // At once, though a commit may still be under way: nothing is to be read from a term that is over.
     const end = (): void => {
-      if (this.#ready?.term === term.signal) this.#watchedUntil = clock.now();
+      if (this.#ready?.term === term.signal) this.#watchedUntil = this.watchedUntil;
       this.#ready = undefined;
       term.abort();
     };
@@ -186,7 +198,7 @@ export class Scheduler implements Queue {
       const leadership = { stored: { ...stored, watchedUntil }, commit };
       const publish = (update: Update, timing: CycleTiming): void => {
         onCycle?.(timing);
-        this.#ready ??= { engine, clock, term: term.signal };
+        this.#ready ??= { engine, cluster, clock, term: term.signal };
         onProgress();
         if (update.groups.length + update.holds.length > 0)
           for (const listener of this.#listeners) listener(update);

@@ -17,6 +17,7 @@ import { Catalog, type Lookup, NOTHING_KNOWN } from "./cache/catalog.ts";
 import { Feed, type Translator } from "./cache/feed.ts";
 import type { KubeClient } from "./client/client.ts";
 import { LogThrottle } from "./client/log-throttle.ts";
+import { Sight } from "./client/sight.ts";
 import { type Watch, watch } from "./client/watch.ts";
 import { attempt, isGone, podPath } from "./client/writes.ts";
 import { installationOf } from "./installation.ts";
@@ -31,6 +32,7 @@ import { briefingAnnotations } from "./pods/briefing.ts";
 import { type KubeBudget, translateBudget } from "./pods/budget.ts";
 import { type TranslatedPod, translatePod, trimPod } from "./pods/pod.ts";
 import { NAMESPACES } from "./pods/pod-rules.ts";
+import { PULLS } from "./pods/start.ts";
 import {
   STATUS_ANNOTATION,
   type ScheduledCondition as Told,
@@ -42,7 +44,7 @@ import { WorkloadFeed } from "./workloads/feed.ts";
 import { OWNERS } from "./workloads/owners.ts";
 import { WorkloadWriter } from "./workloads/writer.ts";
 
-const SOURCES = [NAMESPACES, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
+const SOURCES = [NAMESPACES, PULLS, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
 const ROLES_PER_SWEEP = 10_000;
 
 type Report = (event: ClusterEvent) => void;
@@ -66,6 +68,7 @@ export class KubeCluster implements Cluster {
   /** An eviction that is tried again does not spare its pod again. */
   readonly #spared = new WeakSet<Pod>();
   #workloads: WorkloadFeed | undefined;
+  #sight: Sight | undefined;
 
   constructor(
     client: KubeClient,
@@ -97,13 +100,15 @@ export class KubeCluster implements Cluster {
     ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
     this.told.clear();
     this.#workloads = workloads;
+    this.#sight = undefined;
     this.lookup = catalog.glance;
     // In this order, since workloads are read together with their PodGroups, and pods with both.
-    for (const sources of [SOURCES, [...OWNERS.values()]])
-      await ready(
-        sources.map((source) => catalog.follow(source)),
-        signal,
-      );
+    await ready(
+      SOURCES.map((source) => catalog.follow(source)),
+      signal,
+    );
+    const owners = Array.from(OWNERS.values(), (source) => catalog.follow(source));
+    await ready(owners, signal);
     const installation = installationOf(catalog.glance, this.#schedulerNames);
     if (installation) report({ type: "installation", id: installation });
     const main = [
@@ -113,6 +118,19 @@ export class KubeCluster implements Cluster {
     ];
     await ready(main, signal);
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
+    if (signal.aborted) return;
+    const onCaughtUp = (blindSince: number): void => report({ type: "caughtUp", blindSince });
+    this.#sight = new Sight({
+      client: this.#client,
+      watches: [...owners, ...main],
+      onCaughtUp,
+      log: this.#log,
+    });
+    void this.#sight.run(AbortSignal.any([signal, this.#client.closed]));
+  }
+
+  blindSince(): number | undefined {
+    return this.#sight?.blindSince();
   }
 
   async bind(
@@ -178,6 +196,14 @@ export class KubeCluster implements Cluster {
       pod,
       this.#client.delete(podPath(pod), { preconditions: { uid: pod.uid } }),
     );
+  }
+
+  /** A Job's finalizer would keep the pod, and it would hold up its replacement as before. */
+  async forceDelete(pod: TranslatedPod): Promise<WriteResult> {
+    const untracked = await this.#writer.untrack(pod);
+    if (untracked.result === "unknown") return untracked;
+    const options = { gracePeriodSeconds: 0, preconditions: { uid: pod.uid } };
+    return this.#logged("force the deletion of", pod, this.#client.delete(podPath(pod), options));
   }
 
   spare(pod: TranslatedPod): Promise<WriteResult> {
@@ -259,7 +285,7 @@ function budgets(report: Report): Translator<KubeBudget, Budget> {
 }
 
 /** Resolves when all have listed. The signal stops them, and ends the wait. */
-function ready(watches: readonly Watch[], signal: AbortSignal): Promise<unknown> {
+function ready(watches: readonly Pick<Watch, "ready" | "stop">[], signal: AbortSignal): Promise<unknown> {
   return new Promise((resolve) => {
     const stop = (): void => {
       for (const each of watches) each.stop();

@@ -47,7 +47,7 @@ export async function addNode(
  * Acts as the kubelet of every node from `addNode`, now or later. No container runs: a pod ends when its
  * annotations or its `sleep` command say (see pod-script.ts), at its deadline, or when it is deleted.
  */
-export function playKubelet(client: KubeClient, { log }: { log: Logger }): Watch {
+export function playKubelet(client: KubeClient, { log }: { log: Logger }): Pick<Watch, "ready" | "stop"> {
   const kubelet = new StandInKubelet(client, log);
   const nodes = watch<StoredNode>(
     client,

@@ -81,6 +81,7 @@ async function keepPruned({ store, config, log }: Parts, signal: AbortSignal): P
 /** So that the next leader knows for how long nobody has watched. A write that fails only makes that seem longer. */
 async function keepWatchedTime({ scheduler, store }: Parts, signal: AbortSignal): Promise<void> {
   while (await sleep(WATCHED_MS, true, { signal }).catch(() => false)) {
-    if (scheduler.ready) await store.markWatched(systemClock.now()).catch(() => {});
+    const { watchedUntil } = scheduler;
+    if (watchedUntil !== undefined) await store.markWatched(watchedUntil).catch(() => {});
   }
 }

@@ -133,10 +133,7 @@ export class MemoryCluster implements Cluster {
     if (!live || live.pod.goneBy !== undefined) return;
     const goneBy = this.#clock.now() + (live.pod.node === undefined ? 0 : live.script.stopMs);
     this.#write(live, { ...live.pod, goneBy });
-    this.#clock.at(goneBy, () => {
-      this.pods.delete(uid);
-      this.#report({ type: "podGone", uid });
-    });
+    this.#clock.at(goneBy, () => this.#remove(uid));
     live.script.observe?.(live.pod, why);
   }
 
@@ -151,6 +148,8 @@ export class MemoryCluster implements Cluster {
     this.#watchers.add(report);
     signal.addEventListener("abort", () => this.#watchers.delete(report));
   }
+
+  blindSince(): undefined {}
 
   async bind(
     { uid }: ClusterPod,
@@ -219,6 +218,11 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
+  async forceDelete({ uid }: Pod): Promise<WriteResult> {
+    if (this.pods.get(uid)?.pod.goneBy !== undefined) this.#remove(uid);
+    return DONE;
+  }
+
   async spare(pod: ClusterPod): Promise<WriteResult> {
     this.#controllerOf(pod)?.spare(pod);
     return DONE;
@@ -252,6 +256,10 @@ export class MemoryCluster implements Cluster {
     this.#clock.at(this.#clock.now() + script.runMs, () =>
       this.finish(pod.uid, script.fails ? "failed" : "succeeded"),
     );
+  }
+
+  #remove(uid: string): void {
+    if (this.pods.delete(uid)) this.#report({ type: "podGone", uid });
   }
 
   #removeEnded(owner: string): void {

@@ -1,4 +1,5 @@
 import type { NodeSpec } from "../core/model/specs.ts";
+import type { Clock } from "../engine/ports/clock.ts";
 import type { Cluster } from "../engine/ports/cluster.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import type { Settings } from "../engine/ports/settings.ts";
@@ -32,23 +33,25 @@ export class World {
   }
 
   /** Starts Berth, which reaches the cluster, the store and all else through these. */
-  start(cluster: Cluster = this.cluster, store: Store = this.store, outside: Outside = this.outside): this {
+  start(
+    cluster: Cluster = this.cluster,
+    store: Store = this.store,
+    outside: Outside = this.outside,
+    clock: Clock = this.clock,
+  ): this {
     this.#process = new AbortController();
     const onFailure = (error: unknown): void => {
       if (!(error instanceof InjectedFault)) this.#failure ??= error;
     };
     this.scheduler
-      .run(
-        { cluster, store, outside, clock: this.clock, onFailure, onFault: onFailure },
-        this.#process.signal,
-      )
+      .run({ cluster, store, outside, clock, onFailure, onFault: onFailure }, this.#process.signal)
       .catch(onFailure);
     return this;
   }
 
   /** Berth does nothing more, though calls that it has already made may still land. */
   crash(): void {
-    if (this.scheduler.ready) this.store.watchedUntil = this.clock.now();
+    this.store.watchedUntil = this.scheduler.watchedUntil ?? this.store.watchedUntil;
     this.#process.abort();
   }
 

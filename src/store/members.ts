@@ -6,7 +6,7 @@ import { toColumn } from "./times.ts";
 
 export function saveMembers(members: readonly MemberRecord[]): Write {
   const rows = members.map(
-    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal }) => ({
+    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal, blindMs }) => ({
       uid,
       group_id: groupId,
       ordinal,
@@ -16,6 +16,7 @@ export function saveMembers(members: readonly MemberRecord[]): Write {
       deadline: toColumn(deadline),
       usage: usage ?? null,
       refusal: refusal ?? null,
+      blind_ms: blindMs ?? null,
     }),
   );
   return upsert("berth.members", "uid", rows);
@@ -27,12 +28,13 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(({ group_id, node, deadline, usage, refusal, ...rest }) => ({
+  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, ...rest }) => ({
     ...rest,
     groupId: group_id,
     node: node ?? undefined,
     deadline: deadline?.getTime(),
     usage: usage ?? undefined,
     refusal: refusal ?? undefined,
+    blindMs: blind_ms ?? undefined,
   }));
 }

@@ -114,6 +114,7 @@ export interface Tables {
     deadline: Date | null;
     usage: NonNullable<MemberRecord["usage"]> | null;
     refusal: BindingRefusal | null;
+    blind_ms: number | null;
   };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { LICENSED_JOB } from "../support/examples.ts";
 import { job, type Shape } from "../support/manifests.ts";
 import { useLastingSite } from "../support/site.ts";
+import { waitFor } from "../support/wait-for.ts";
 
 const site = useLastingSite({ config: { startTimeout: "10s" } }, ["pod-garbage-collector-controller"]);
 
@@ -23,7 +24,7 @@ async function submit(name: string, fault: Record<string, string>, shape: Shape 
 }
 
 async function expectToComplete(name: string, attempt: number, nodes: string[]): Promise<void> {
-  await site.running(name, 2, 60_000);
+  await site.running(name, 2, 90_000);
   expect(await site.nodesOf(name)).toEqual(nodes.map((node) => `${name}-${node}-1`));
   await site.finish(name);
   expect((await site.job(name, "Complete")).status!.failed).toBeUndefined();
@@ -56,17 +57,28 @@ describe.concurrent("with the documented podFailurePolicy", () => {
     await expectToComplete(name, 1, ["sound", "spare"]);
   });
 
+  test("a pod whose image is being pulled is waited for", async () => {
+    await submit("pulling", starts("stalls"));
+    const { startedAt } = await site.berth.group("pulling", { state: "running" });
+    for (const { metadata } of await site.pods("pulling")) {
+      const { name, namespace, uid } = metadata!;
+      const event = { reason: "Pulling", involvedObject: { kind: "Pod", name, namespace, uid } };
+      await site.create({ apiVersion: "v1", kind: "Event", metadata: { name }, ...event });
+    }
+    await waitFor("the start timeout to pass", async () => Date.now() > Date.parse(startedAt!) + 13_000);
+    await site.client.patch("/api/v1/nodes/pulling-faulty-1", { metadata: { annotations: null } });
+    await expectToComplete("pulling", 1, ["faulty", "sound"]);
+    expect((await site.berth.group("pulling")).history.map(({ event }) => event)).not.toContain("Repairing");
+  });
+
   test("a pod whose node is lost is placed elsewhere, and is not counted", async () => {
-    await submit("lost", starts("stalls"));
+    await submit("lost", starts("stalls"), { spec: { terminationGracePeriodSeconds: 1 } });
     await site.berth.group("lost", { state: "running" });
     const node = "/api/v1/nodes/lost-faulty-1";
     await site.client.patch(`${node}/status`, {
       status: { conditions: [{ type: "Ready", status: "Unknown" }] },
     });
-    await site.berth.recalls("lost", /lost-faulty-1 stopped being ready/);
-    // No kubelet will confirm the eviction, so it takes this for Kubernetes to end the pod.
-    const taints = [{ key: "node.kubernetes.io/out-of-service", effect: "NoExecute" }];
-    await site.client.patch(node, { spec: { taints } });
+    // No kubelet will confirm the eviction, and the Job makes no other pod until this one has gone.
     await addSpare("lost");
     await expectToComplete("lost", 1, ["sound", "spare"]);
   });

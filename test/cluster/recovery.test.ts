@@ -83,6 +83,19 @@ test("room that another scheduler took while Berth was down is not booked twice"
   expect(await gpusByNode()).toEqual({ "node-1": 8 });
 });
 
+test("a gang that succeeds while Berth is paused has succeeded, though its limit passes too", async () => {
+  const berth = await site.startBerth(await onPostgres());
+  await site.addNodes(1);
+  await site.create(...gang("brief", 2, { gpus: 4, limit: "8s" }));
+  const { startedAt } = await berth.group("brief", { state: "running" });
+  berth.process.freeze();
+  await site.finish("brief");
+  await waitFor("the limit to pass", async () => Date.now() > Date.parse(startedAt!) + 14_000);
+  berth.process.signal("SIGCONT");
+  expect(await berth.group("brief", { state: "finished" })).toMatchObject({ reason: "Succeeded" });
+  await berth.process.said(/caught up with the cluster/);
+});
+
 describe("Berth waits, alive but not ready,", () => {
   test("for a database that comes up late, and carries on after it restarts", async () => {
     const database = await onPostgres();
@@ -119,5 +132,6 @@ describe("Berth waits, alive but not ready,", () => {
     await site.create(pod("late", { gpus: 8 }));
     const nodes = await waitFor("a binding", () => site.nodesOf("late"), { until: (all) => all.length });
     expect(nodes).toEqual(["new-1"]);
+    await berth.process.said(/caught up with the cluster/);
   });
 });

@@ -25,7 +25,10 @@ type PodEffect =
       readonly node: string;
       readonly volumes: ReadonlyMap<string, string | undefined>;
     }
-  | { readonly type: "ungate" | "fence" | "evict" | "delete" | "spare"; readonly pod: ClusterPod }
+  | {
+      readonly type: "ungate" | "fence" | "evict" | "delete" | "forceDelete" | "spare";
+      readonly pod: ClusterPod;
+    }
   | { readonly type: "evict"; readonly pod: Pod };
 
 export interface EffectResult {

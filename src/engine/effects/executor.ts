@@ -29,6 +29,7 @@ const HANDLING: Record<Effect["type"], Handling> = {
   ungate: UNTIL_DONE,
   evict: UNTIL_DONE,
   delete: UNTIL_DONE,
+  forceDelete: UNTIL_DONE,
   resume: UNTIL_DONE,
 };
 

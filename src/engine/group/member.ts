@@ -16,6 +16,12 @@ export interface MemberPlacement {
   deadline: number | undefined;
   /** The placement is older than this cycle, so it is checked again before it is bound. */
   stale?: boolean;
+  /** The furthest that its pod's start has been seen to get, and since when. */
+  startup?: { readonly stage: NonNullable<OwnPod["startup"]>; since: number };
+  /** For how long Berth has been blind while the pod was bound and had not started. */
+  blindMs?: number;
+  /** When its node was first seen not to be ready. */
+  downSince?: number;
   /** The prologue has passed it. */
   approved?: boolean;
   /** How many bindings have had no clear answer, and when the next may be sent. */
@@ -65,6 +71,7 @@ export class Member {
       optional: this.optionalOwner !== undefined,
       deadline: placement?.deadline,
       usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: pod.role.requests },
+      blindMs: placement?.blindMs,
       refusal,
     };
   }

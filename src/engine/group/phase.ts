@@ -20,7 +20,7 @@ export type LastAttempt = Pick<GroupRecord, "state" | "startedAt" | "succeeded">
 
 export type Phase =
   /** It lacks pods. One that no workload answers for keeps its place only until `waitsUntil`. */
-  | { readonly name: "provisional"; readonly waitsUntil?: number }
+  | { readonly name: "provisional"; waitsUntil?: number }
   | { readonly name: "queued" }
   | { readonly name: "starting" | "standby" | "running"; readonly attempt: Attempt }
   /** Berth has ended it, and its pods are being deleted. It is `delegated` once its workloads have been told to end. */

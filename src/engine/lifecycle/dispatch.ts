@@ -11,6 +11,7 @@ import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
 import { applyWorkloadResult, endWorkloads, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
+import { forcedAt } from "./lost-node.ts";
 import { refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
 
@@ -25,7 +26,10 @@ export function dispatch(state: State, group: Group): void {
   else if (!group.attempt) suspendWorkloads(state, group);
   for (const member of group.members.values()) {
     const { pod, placement, stopping, refusal, delegatedUntil = now } = member;
-    if (member.terminating) continue;
+    if (member.terminating) {
+      if (hasPlacement(member)) clearLostNode(state, group, member);
+      continue;
+    }
     const retryAt = placement?.retry?.at ?? refusal?.retryAt ?? now;
     if (retryAt > now) agenda.addAt(group, retryAt);
     if (awaitsBinding(member)) unbound.push(member);
@@ -66,6 +70,13 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
     placement.stale = true;
     placement.retry = { count: tries, at: now + backoff(tries, 50, 5 * SECOND) };
   } else if (outcome.result !== "done") refuse(state, group, member, outcome.cause);
+}
+
+function clearLostNode(state: State, group: Group, member: PlacedMember): void {
+  const at = forcedAt(state, member);
+  if (at > state.now) state.agenda.addAt(group, at);
+  else if (member.effect?.type !== "forceDelete")
+    act(state, member, { type: "forceDelete", pod: member.pod });
 }
 
 /** The producer's opens as it joins the line, and the others' at the release, or once an autoscaler should see them. */

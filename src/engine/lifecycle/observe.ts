@@ -10,12 +10,14 @@ import { isOwn } from "../ports/cluster.ts";
 import type { Outcome } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { takePlace } from "./assemble.ts";
+import { discountStartup } from "./blindness.ts";
 import { resumeWorkload } from "./delegate.ts";
 import { newOwner } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
 import { handleTrouble } from "./repair.ts";
 import { keepRoom, REPLACEMENT_MS } from "./replacement.ts";
+import { countLimitFrom } from "./time-limit.ts";
 
 /**
  * Brings the state up to date with one thing that happened in the cluster. A fault is contained only where no room
@@ -68,6 +70,8 @@ function observeNode(
   orders.follow(name);
   const lost = !spec || spec.down;
   for (const { pod, owner, cause } of timeline.graph.find(name)?.bookings ?? []) {
+    const placement = groups.find(pod.uid)?.member.placement;
+    if (placement && !lost) placement.downSince = undefined;
     // A replacement may be waiting for this very node to come back.
     const group = lost || cause === "replacement" ? groups.of(owner) : undefined;
     const member = group?.members.get(pod.uid);
@@ -127,7 +131,10 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
   }
   if (pod.marks.workload?.uid !== member.pod.marks.workload?.uid) groups.enrol(group, pod.marks);
   if (pod.boundAt !== member.pod.boundAt) journal.members.save(pod.uid, member);
+  const newlyBoundAt = member.pod.boundAt === undefined ? pod.boundAt : undefined;
+  if (newlyBoundAt !== undefined) countLimitFrom(state, group, member, newlyBoundAt);
   member.pod = pod;
+  if (newlyBoundAt !== undefined) discountStartup(state, member);
   agenda.add(group);
   if (pod.node !== undefined) observeBinding(state, group, member, pod.node);
   allocations.follow(pod, now);
@@ -178,14 +185,14 @@ function adopt(state: State, group: Group, found: Member, startedAt: number): vo
  * @param last how it ended, if that was seen
  */
 function endPod(state: State, uid: string, last: ClusterPod | undefined): void {
-  const { groups, allocations, planner, now } = state;
+  const { groups, allocations, planner, blindSince, now } = state;
   const found = groups.find(uid);
   const booking = allocations.get(uid);
   planner.budgets.pending.delete(uid);
   if (found) {
     const { group, member } = found;
     const { pod, placement, stopping, optionalOwner } = member;
-    const endedAt = Math.min(last?.endedAt ?? now, now);
+    const endedAt = Math.min(last?.endedAt ?? blindSince ?? now, now);
     const boundAt = last?.boundAt ?? pod.boundAt;
     const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
     loseMember(state, group, member, outcome, endedAt);

@@ -1,4 +1,3 @@
-import { formatDuration } from "../../core/base/duration.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { isBound, isPlaced } from "../group/member.ts";
@@ -58,34 +57,4 @@ export function handleTrouble(
   if (kind === "bad-node" && !badNodes.includes(node)) group.update({ badNodes: [...badNodes, node] });
   if (kind === "requeue") failStart(state, group, cause);
   else repair(state, group, [member], cause);
-}
-
-/** Looks after members that are bound and have yet to start. */
-export function watchStartup(state: State, group: Group): void {
-  const { timeline, agenda, settings, now } = state;
-  const late: PlacedMember[] = [];
-  let cause: RequeueCause | undefined;
-  for (const member of group.members.values()) {
-    const { name, boundAt, started } = member.pod;
-    if (boundAt === undefined || started || !isPlaced(member)) continue;
-    const { node } = member.placement;
-    const spec = timeline.graph.find(node)?.spec;
-    const dueAt = boundAt + settings.startTimeoutMs;
-    if (spec && !spec.down && dueAt > now) {
-      agenda.addAt(group, dueAt);
-      continue;
-    }
-    late.push(member);
-    cause ??=
-      spec && !spec.down
-        ? {
-            reason: "StartTimeout",
-            message: `Pod ${name} did not start on ${node} within ${formatDuration(settings.startTimeoutMs)}.`,
-          }
-        : {
-            reason: "NodeLost",
-            message: `Node ${node} ${spec ? "stopped being ready" : "was lost"} before pod ${name} started.`,
-          };
-  }
-  if (cause) repair(state, group, late, cause);
 }

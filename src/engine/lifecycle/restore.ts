@@ -12,6 +12,7 @@ import type { GroupRecord, MemberRecord, ReservationRecord, Stored } from "../po
 import { placementOf } from "../reservations/reservation.ts";
 import { firmOwner } from "../reservations/reservations.ts";
 import type { State, Uses } from "../state/state.ts";
+import { discountBlindness } from "./blindness.ts";
 import { resumeWorkload } from "./delegate.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
 import { contain } from "./faults.ts";
@@ -39,14 +40,10 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     resumeWorkload(state, workload);
   }
   for (const record of stored.groups)
-    restoreGroup(
-      state,
-      withParents(record, parents),
-      membersOf.get(record.id) ?? [],
-      pods,
-      now - watchedUntil,
-    );
-  for (const record of stored.reservations) restoreReservation(state, record, now - watchedUntil);
+    restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
+  for (const record of stored.reservations) restoreReservation(state, record);
+  state.blindSince = watchedUntil;
+  discountBlindness(state);
   for (const order of stored.orders) orders.give(order, now);
   restoreLeases(state, stored);
   for (const record of stored.members)
@@ -64,6 +61,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     found.map(({ pod }) => pod),
     records,
   );
+  state.blindSince = undefined;
 }
 
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */
@@ -83,18 +81,16 @@ function latestOf(events: readonly ClusterEvent[]) {
     else if (event.type === "podGone") pods.delete(event.uid);
     else if (event.type === "workload") workloads.set(event.workload.uid, event.workload);
     else if (event.type === "workloadGone") workloads.delete(event.uid);
-    else others.push(event);
+    else if (event.type !== "caughtUp") others.push(event);
   }
   return { pods, workloads, others };
 }
 
-/** @param awayMs for how long nobody has watched. A group's wait for its pods does not run meanwhile */
 function restoreGroup(
   state: State,
   stored: GroupRecord,
   records: readonly MemberRecord[],
   pods: ReadonlyMap<string, PodEvent>,
-  awayMs: number,
 ): void {
   const { groups, journal, agenda, now } = state;
   const members = records
@@ -105,11 +101,7 @@ function restoreGroup(
     .sort((a, b) => a.record.ordinal - b.record.ordinal || oldestFirst(a.pod, b.pod));
   // The time that Berth was away must not count against the limit of a gang that never ran.
   const neverRan = stored.state === "starting" && members.every(({ pod }) => pod.node === undefined);
-  const record = {
-    ...stored,
-    waitsUntil: stored.waitsUntil === undefined ? undefined : stored.waitsUntil + awayMs,
-    startedAt: neverRan ? now : stored.startedAt,
-  };
+  const record = neverRan ? { ...stored, startedAt: now } : stored;
   const owner = (): Owner =>
     newOwner(
       state,
@@ -117,7 +109,7 @@ function restoreGroup(
       members.filter(({ record }) => !record.stopping).map(({ pod }) => pod),
     );
   const group = groups.restore(Group.restore(record, journal, phaseOf(record, owner)));
-  if (neverRan || record.waitsUntil !== undefined) group.save();
+  if (neverRan) group.save();
   agenda.add(group);
 
   for (const { record, pod, version } of members) {
@@ -138,19 +130,25 @@ function restoreGroup(
     const deadline = (neverRan ? undefined : record.deadline) ?? deadlineOfFound(group, pod);
     // The choice of volumes is not stored, so a placement that needs one is made again.
     const step = pod.volumes?.open.length ? "withdrawing" : "sent";
-    occupy(state, group, member, { node: record.node, step, since, deadline, stale: true });
+    occupy(state, group, member, {
+      node: record.node,
+      step,
+      since,
+      deadline,
+      blindMs: record.blindMs,
+      stale: true,
+    });
     if (neverRan) journal.members.save(pod.uid, member);
   }
 }
 
-function restoreReservation(state: State, record: ReservationRecord, awayMs: number): void {
+function restoreReservation(state: State, record: ReservationRecord): void {
   const { reservations, groups, tenants, timeline, journal, now } = state;
   const { slots, ...terms } = record;
   if (isPlannedCause(terms.cause)) return;
   const replaces = terms.cause === "replacement";
   const owner = replaces ? groups.of(terms)?.attempt?.owner : firmOwner(tenants.of(terms.namespace));
-  const expiresAt = replaces ? Math.min(terms.expiresAt + awayMs, terms.until) : terms.expiresAt;
-  if (owner) reservations.open({ ...terms, expiresAt }, owner, placementOf(record, timeline.graph), now);
+  if (owner) reservations.open(terms, owner, placementOf(record, timeline.graph), now);
   else journal.reservations.delete(terms.id);
 }
 

@@ -57,7 +57,8 @@ export function failStart(state: State, group: Group, cause: RequeueCause): void
   // One that keeps failing, as on spot capacity that is never there, must not evict others for each try.
   const noPreemptionUntil = now + (failures > 1 ? backoff(failures - 1, 10 * MINUTE, 8 * HOUR) : 0);
   const retryAt = now + backoff(failures, SECOND, MINUTE);
-  group.update({ backoff: { failures, message: cause.message, retryAt, noPreemptionUntil } });
+  const timeouts = (group.facts.backoff?.timeouts ?? 0) + (cause.reason === "StartTimeout" ? 1 : 0);
+  group.update({ backoff: { failures, message: cause.message, retryAt, noPreemptionUntil, timeouts } });
 }
 
 /** Ends the group, and its workloads with it, for a cause of Berth's own. */

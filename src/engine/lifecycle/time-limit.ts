@@ -1,12 +1,15 @@
-import { formatDuration } from "../../core/base/duration.ts";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { runsInWaves } from "../group/workloads.ts";
-import type { State } from "../state/state.ts";
+import type { State, Uses } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
 import { stopGroup, terminate } from "./stop.ts";
+
+/** A gang that is bound within this time of its placement keeps its planned end, so that the plan stands. */
+const PROMPT_MS = 5 * SECOND;
 
 /**
  * Ends a gang whose time is up. Where pods have started at different times with the whole limit each,
@@ -32,6 +35,36 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   group.note(now, { event: "TimeLimit", message: `${names} past the ${limit}, and will be deleted.` });
   group.update({ lastExit: exitAfter(lastExit, { at: now, outcome: "TimeLimit" }) });
   stopMembers(state, group, overdue);
+}
+
+/**
+ * To be called as a member is first seen bound. The time that its volumes, its leases or the API server took is not
+ * the job's, so a limit runs from the pod's own binding, or from the first of those that were placed with it.
+ */
+export function countLimitFrom(
+  { allocations, leases, journal }: Uses<"allocations" | "leases" | "journal">,
+  group: Group,
+  member: Member,
+  boundAt: number,
+): void {
+  const { timeLimitMs } = group.facts;
+  if (timeLimitMs === undefined || !isPlaced(member)) return;
+  const { since, deadline } = member.placement;
+  const alone = member.pod.ownLimit || runsInWaves(group);
+  if (deadline !== since + timeLimitMs || boundAt <= since + (member.pod.ownLimit ? 0 : PROMPT_MS)) return;
+  const alike = alone
+    ? [member]
+    : group.where(isPlaced).filter(({ placement }) => placement.deadline === deadline);
+  if (alike.some(({ pod, placement }) => pod.boundAt !== undefined && placement.since >= since)) return;
+
+  const later = boundAt + timeLimitMs;
+  const last = group.where(isPlaced).every(({ placement }) => (placement.deadline ?? Infinity) < later);
+  for (const each of alike) {
+    each.placement.deadline = later;
+    allocations.setDeadline(each.pod.uid, later);
+    journal.members.save(each.pod.uid, each);
+  }
+  if (last) for (const { terms } of leases.of(group.id)) allocations.setDeadline(terms.id, later);
 }
 
 export function isOverdue({ placement }: Member, now: number): boolean {

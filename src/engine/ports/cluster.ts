@@ -10,6 +10,8 @@ import type { Grant } from "./outside.ts";
 export interface Cluster {
   /** Reports everything, then each change, until the signal aborts. Resolves once everything has been reported. */
   watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void>;
+  /** Since when the watch may have missed changes, if it may have. That ends with the event `caughtUp`. */
+  blindSince(): number | undefined;
   /** Binds the pod only if it is still at that version, and tells it of its gang's pools and its part in the gang. */
   bind(
     pod: ClusterPod,
@@ -31,6 +33,8 @@ export interface Cluster {
   /** Within the pod's disruption budget, and without using up any of its workload's retries. */
   evict(pod: Pod): Promise<WriteResult>;
   delete(pod: Pod): Promise<WriteResult>;
+  /** Removes a pod that is being deleted, without waiting for its node to say that it has stopped. */
+  forceDelete(pod: Pod): Promise<WriteResult>;
   /** Gives a workload back the retry that a failed pod has cost it, once for each pod. */
   spare(pod: Pod): Promise<WriteResult>;
   /** Has the workload delete all of its pods, and count none as failed. Refused if it is not Berth's to suspend. */
@@ -76,6 +80,8 @@ export type ClusterEvent =
   /** Names this Berth among all that share a provider. It does not depend on the database. */
   | { readonly type: "installation"; readonly id: string }
   | { readonly type: "podGone"; readonly uid: string }
+  /** All that happened while Berth was blind has been reported. */
+  | { readonly type: "caughtUp"; readonly blindSince: number }
   /** A workload is reported before any of its pods. Later changes to the two can come in either order. */
   | { readonly type: "workload"; readonly workload: Workload }
   | { readonly type: "workloadGone"; readonly uid: string }
@@ -96,7 +102,11 @@ export interface ClusterPod extends Pod {
   readonly endedAt?: number;
   /** Its node has got it going: a container has begun, and none is stuck on its image or config. */
   readonly started: boolean;
+  /** Until it has started: its images are being pulled, or one of its containers cannot be made. */
+  readonly startup?: "pulling" | "failing";
   readonly trouble?: Trouble;
+  /** Told once it is being deleted: a second copy would do harm, since it is a StatefulSet's or has a volume that one node writes. */
+  readonly unique?: boolean;
   /** In a pod with a probe: how the application has ended for good, while the probe may run on. */
   readonly exited?: "succeeded" | "failed";
   /** Set once it is being deleted: when it should be gone. */

@@ -125,6 +125,8 @@ export interface Backoff {
   readonly message: string;
   readonly retryAt: number;
   readonly noPreemptionUntil: number;
+  /** How many of the failures were starts that took too long. */
+  readonly timeouts?: number;
 }
 
 export interface Repairs {
@@ -167,6 +169,8 @@ export interface MemberRecord {
   /** When the pod was bound, and what it takes, in case it vanishes while Berth is away. */
   readonly usage?: { readonly since: number; readonly requests: Amounts };
   readonly refusal?: BindingRefusal;
+  /** For how long Berth has been blind while the pod was bound and had not started. */
+  readonly blindMs?: number;
 }
 
 /** The last of a pod's placements that the cluster has refused. */

@@ -24,6 +24,8 @@ import { Line } from "./line.ts";
 export class State {
   /** The time of the cycle under way. */
   now = 0;
+  /** Set while the news of a time is taken in for which Berth was down, paused or cut off: when that began. */
+  blindSince: number | undefined;
   readonly settings: Settings;
   readonly runTimes: RunTimes;
   /** Told of a fault that has been kept from the rest of the state. */

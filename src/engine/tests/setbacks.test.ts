@@ -24,7 +24,7 @@ test.each([
     "a node stops being ready before its pod starts",
     "stalls",
     (stage) => stage.cluster.setNode({ ...nodeOf("n1", { [GPU]: 1 }), down: true }),
-    "0s",
+    "30s",
   ],
 ])("when %s, only that pod is placed elsewhere", async (_, outcome, strike, takes) => {
   const stage = new Stage(nodes(3, { gpu: 1 }));

@@ -223,11 +223,13 @@ describe("the release", () => {
     expect(stage.where("vqe")).toHaveLength(2);
   });
 
-  test("is waited for no longer than the longest wait, across restarts", async () => {
+  test("is waited for no longer than the longest wait, less the time that Berth was down", async () => {
     const stage = new Hybrid(2);
     await stage.gang("vqe", 1, { longestWaitMs: ms("2h") });
     await stage.pass("1h");
-    await stage.restart("59m");
+    await stage.restart("3h");
+    await stage.restart("1h");
+    await stage.pass("59m");
     expect(stage.group("vqe").state).toBe("standby");
     await stage.pass("1m");
     expect(stage.group("vqe").outcome).toBe("NotReleased");

@@ -12,6 +12,8 @@ export type { Watcher };
 export interface Watch {
   /** Resolves when the first complete list has been delivered. It never rejects, even after `stop`. */
   readonly ready: Promise<void>;
+  /** Lists again at once. Resolves when that list has been delivered, or the watch is stopped. */
+  relist(): Promise<void>;
   stop(): void;
 }
 
@@ -56,7 +58,8 @@ export function watch<T extends Versioned>(
   const stopping = new AbortController();
   const stopped = AbortSignal.any([stopping.signal, client.closed]);
   const loop = new WatchLoop(client, path, watcher, options, stopped);
-  return { ready: new Promise((resolve) => void loop.run(resolve)), stop: () => stopping.abort() };
+  const ready = new Promise<void>((resolve) => void loop.run(resolve));
+  return { ready, relist: () => loop.relist(), stop: () => stopping.abort() };
 }
 
 class WatchLoop<T extends Versioned> {
@@ -71,6 +74,10 @@ class WatchLoop<T extends Versioned> {
   /** Where the stream resumes. Without one, the next step is a list. */
   #resourceVersion: string | undefined;
   #dispensable: boolean;
+  /** Those who wait for a list that has yet to begin. */
+  readonly #awaitingList: (() => void)[] = [];
+  /** Breaks off the stream or the pause that is under way. */
+  #interruption = new AbortController();
   #retries = 0;
   #warned = false;
 
@@ -92,18 +99,31 @@ class WatchLoop<T extends Versioned> {
   }
 
   async run(onListed: () => void): Promise<void> {
+    this.#stopped.addEventListener("abort", () => this.#interruption.abort(), { once: true });
     while (!this.#stopped.aborted) {
+      const awaiting = this.#awaitingList.length;
+      if (awaiting > 0) this.#resourceVersion = undefined;
+      this.#interruption = new AbortController();
       try {
         this.#resourceVersion ??= await this.#list();
         onListed();
+        for (const resolve of this.#awaitingList.splice(0, awaiting)) resolve();
         if (this.#resourceVersion === undefined) await this.#pause(this.#timing.absentRetryMs);
         else await this.#follow(this.#resourceVersion);
       } catch (error) {
         if (cannotResume(error)) this.#resourceVersion = undefined;
-        if (!this.#stopped.aborted) this.#report(error);
+        if (!this.#interruption.signal.aborted) this.#report(error);
       }
       await this.#backOff();
     }
+    for (const resolve of this.#awaitingList) resolve();
+  }
+
+  async relist(): Promise<void> {
+    if (this.#stopped.aborted) return;
+    this.#retries = 0;
+    this.#interruption.abort();
+    await new Promise<void>((resolve) => this.#awaitingList.push(resolve));
   }
 
   /** Gives the list's resourceVersion, or nothing if the resource is optional and absent. */
@@ -139,7 +159,7 @@ class WatchLoop<T extends Versioned> {
     // Bookmarks are not promised. With the server ending each stream in time, silence is always a fault.
     const timeoutSeconds = `${Math.ceil((0.75 * silenceMs) / SECOND)}`;
     const url = this.#url({ watch: "true", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds });
-    const stream = await this.#client.stream(url, silenceMs, this.#stopped);
+    const stream = await this.#client.stream(url, silenceMs, this.#interruption.signal);
     if (this.#warned) this.#log.info("watching again");
     this.#warned = false;
 
@@ -184,9 +204,9 @@ class WatchLoop<T extends Versioned> {
     return this.#pause(ceilingMs * (0.5 + Math.random() / 2));
   }
 
-  /** Cut short by a stop, which the loop then sees. */
+  /** Cut short by a stop or a call for a list, which the loop then sees. */
   #pause(ms: number): Promise<void> {
-    return sleep(ms, undefined, { signal: this.#stopped }).catch(() => {});
+    return sleep(ms, undefined, { signal: this.#interruption.signal }).catch(() => {});
   }
 
   #url(query: Record<string, string>): string {

@@ -20,9 +20,10 @@ import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
 import { effectiveRequests } from "./requests.ts";
 import { isService } from "./service.ts";
-import { exitOf, hasStarted, troubleOf } from "./start.ts";
+import { exitOf, hasStarted, startupOf, troubleOf } from "./start.ts";
+import { isUnique } from "./unique.ts";
 
-const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget"];
+const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget", "PodReadyToStartContainers"];
 
 export interface TranslatedPod extends ClusterPod {
   /** Its Job's failure policy looks for the condition `PLACED`. */
@@ -120,6 +121,8 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     phase,
     endedAt: phase === "live" ? undefined : endOf(pod),
     started: hasStarted(pod),
+    startup: ours && phase === "live" ? startupOf(pod, lookup) : undefined,
+    unique: ours && metadata.deletionTimestamp !== undefined && isUnique(pod, lookup),
     trouble: reading && troubleOf(pod, reading.exitCodes),
     exited: reading && exitOf(pod),
     goneBy: time(metadata.deletionTimestamp),

@@ -46,6 +46,14 @@ test.for<[string, object, boolean]>([
   expect(read({ phase: "Pending", ...status }).started).toBe(started);
 });
 
+test.for<[string, object, string | undefined]>([
+  ["waits for a volume", { containerStatuses: waiting("ContainerCreating") }, undefined],
+  ["has its sandbox", { conditions: [{ type: "PodReadyToStartContainers", status: "True" }] }, "pulling"],
+  ["cannot pull its image", { containerStatuses: waiting("ImagePullBackOff") }, "failing"],
+])("how far a pod has got that %s", ([, status, startup]) => {
+  expect(read({ phase: "Pending", ...status }).startup).toBe(startup);
+});
+
 describe("trouble", () => {
   const DISRUPTED = [{ type: "DisruptionTarget", status: "True" }];
   const ON_FAILURE = { restartPolicy: "OnFailure" };

@@ -1,8 +1,9 @@
-import type { V1ContainerStatus } from "@kubernetes/client-node";
+import type { CoreV1Event, V1ContainerStatus } from "@kubernetes/client-node";
 import type { ClusterPod, Trouble } from "../../engine/ports/cluster.ts";
+import type { Lookup, Source } from "../cache/catalog.ts";
 import { isBerthContainer, PROBE_CONTAINER } from "../marks/coordination.ts";
 import type { ExitCodes } from "../marks/marks.ts";
-import type { KubePod, Wire } from "../objects/wire.ts";
+import type { KubePod, Stored, Wire } from "../objects/wire.ts";
 
 type ContainerStatus = Wire<V1ContainerStatus>;
 
@@ -13,11 +14,30 @@ const ON_ITS_WAY = ["ContainerCreating", "PodInitializing"];
 /** The kubelet stopped the containers itself, so their exit codes are no verdict. */
 const STOPPED = ["Evicted", "DeadlineExceeded"];
 
+/** A pod's status does not say that a pull has begun, but its kubelet's event does. */
+export const PULLS: Source<Stored<CoreV1Event>, true> = {
+  path: "/api/v1/events?fieldSelector=reason%3DPulling",
+  dispensable: true,
+  keep: () => true,
+  shelf: ({ involvedObject }) => involvedObject.uid ?? "",
+};
+
 /** A long init container is not a stalled start, but an image that cannot be pulled after it is. */
 export function hasStarted(pod: KubePod): boolean {
   if (pod.status?.phase === "Running") return true;
   const containers = containersOf(pod);
   return containers.some(hasBegun) && !containers.some(isStuck);
+}
+
+/** How far a bound pod has got that has not started. */
+export function startupOf(pod: KubePod, lookup: Lookup): ClusterPod["startup"] {
+  if (!pod.spec.nodeName || hasStarted(pod)) return undefined;
+  if (containersOf(pod).some(isStuck)) return "failing";
+  // With its volumes mounted and its network up, a pod lacks only its images.
+  const sandboxed = pod.status?.conditions?.some(
+    ({ type, status }) => type === "PodReadyToStartContainers" && status === "True",
+  );
+  return sandboxed || lookup.all(PULLS, pod.metadata.uid).length > 0 ? "pulling" : undefined;
 }
 
 export function troubleOf(pod: KubePod, { requeue, badNode }: ExitCodes): Trouble | undefined {

@@ -17,13 +17,14 @@ export class ShadowCluster implements Cluster {
   readonly fence = done;
   readonly claim = done;
   readonly spare = done;
+  readonly forceDelete = done;
   readonly resume = done;
   readonly suspend = refused;
   readonly end = refused;
-  readonly #real: Pick<Cluster, "watch">;
+  readonly #real: Pick<Cluster, "watch" | "blindSince">;
   #disown: (uid: string) => void = () => {};
 
-  constructor(real: Pick<Cluster, "watch">) {
+  constructor(real: Pick<Cluster, "watch" | "blindSince">) {
     this.#real = real;
   }
 
@@ -47,6 +48,10 @@ export class ShadowCluster implements Cluster {
       pass(last);
     };
     return this.#real.watch(pass, signal);
+  }
+
+  blindSince(): number | undefined {
+    return this.#real.blindSince();
   }
 
   /** Left as it is, the pod would be expected to leave at any moment, and every estimate would count on that. */

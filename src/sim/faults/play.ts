@@ -3,12 +3,13 @@ import { roleOf } from "../job.ts";
 import { MemoryProvider } from "../memory-outside.ts";
 import { Random } from "../random.ts";
 import { World } from "../world.ts";
+import { type BlackoutKind, CATCH_UP_MS } from "./blackout.ts";
 import { Audit } from "./checkers/audit.ts";
 import type { Complain } from "./checkers/findings.ts";
 import { checkNothingLeft } from "./checkers/leftovers.ts";
 import { arrangeMishaps } from "./mishaps.ts";
 import type { Scene } from "./scene.ts";
-import { PROVIDER_STRIKES, STRIKES, type Target } from "./strikes.ts";
+import { BLACKOUTS, PROVIDER_STRIKES, STRIKES, type Target } from "./strikes.ts";
 import { traceWorld } from "./trace.ts";
 import { CALM, LONGEST_DELAY_MS, Network, type Odds, unreliableStore } from "./unreliable.ts";
 import { Users } from "./users.ts";
@@ -43,6 +44,7 @@ export class Play implements Target {
   #restarts = 0;
   #busyUntil = 0;
   #up = false;
+  #network: Network | undefined;
 
   constructor(scene: Scene, terms: PlayTerms) {
     const { seed, reliable, complain, count } = terms;
@@ -99,13 +101,20 @@ export class Play implements Target {
     this.after(downMs, () => this.#start());
   }
 
+  cutOff(kind: BlackoutKind, ms: number): void {
+    const { books } = this.audit.evidence;
+    if (!this.#network?.cutOff(kind, ms, () => books.up())) return;
+    books.down("blackout");
+    this.after(ms + CATCH_UP_MS, () => {});
+  }
+
   #arrange(): void {
     const { seed, reliable, count } = this.#terms;
     const { arrivals, stormMs, strikes, spells } = this.scene;
     const { wholeGangs } = this.audit;
     for (const arrival of arrivals)
       this.eventsAt.push(this.after(arrival.at, () => this.users.submit(arrival)));
-    const kinds = Object.entries(reliable ? STRIKES : { ...STRIKES, ...PROVIDER_STRIKES });
+    const kinds = Object.entries(reliable ? STRIKES : { ...STRIKES, ...PROVIDER_STRIKES, ...BLACKOUTS });
     for (let i = 0; i < strikes; i++) {
       const random = Random.keyed(seed, `strike ${i}`);
       const [name, strike] = random.pick(kinds);
@@ -163,12 +172,14 @@ export class Play implements Target {
     const { reliable } = this.#terms;
     const random = this.#networkRandom;
     const network = new Network(clock, random, this.#odds, this.scene.tickMs);
+    this.#network = network;
     this.#up = true;
     this.#terms.trace?.("Berth starts");
     this.world.start(
       reliable ? cluster : network.toCluster(cluster),
       unreliableStore(store, random, reliable ? CALM : this.#odds, this.audit.evidence.books),
       reliable ? outside : network.toOutside(outside),
+      reliable ? clock : network.clock,
     );
   }
 

@@ -4,6 +4,7 @@ import { shapeOf } from "../job.ts";
 import type { Job } from "../job-spec.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
+import type { BlackoutKind } from "./blackout.ts";
 import type { Audit } from "./checkers/audit.ts";
 import type { Scene } from "./scene.ts";
 import type { Users } from "./users.ts";
@@ -18,6 +19,7 @@ export interface Target {
   /** The trial does not end before the action has been taken. Returns its time. */
   after(ms: number, action: () => void): number;
   crash(downMs: number): void;
+  cutOff(kind: BlackoutKind, ms: number): void;
 }
 
 /** Each has random numbers of its own, so that it is the same whatever came before. */
@@ -117,6 +119,22 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     world.cluster.setNode({ ...node, cordoned: !node.cordoned });
     audit.starvation.disturb(world.clock.now());
   }),
+};
+
+/** Half of them begin just after a gang has lost a pod, and outlast its patience. */
+function blackout(kind: BlackoutKind): Strike {
+  return (target, random) => {
+    const bound = pods(target).filter(({ node }) => node !== undefined);
+    if (bound.length > 0 && random.chance(0.5)) target.world.cluster.stop(random.pick(bound).uid, "deleted");
+    const ms = random.int(1, 2 * MINUTE);
+    target.after(random.int(0, MINUTE / 6), () => target.cutOff(kind, ms));
+  };
+}
+
+/** They need a network between Berth and the cluster, which twins do not have. */
+export const BLACKOUTS: Readonly<Record<string, Strike>> = {
+  "API server out": blackout("outage"),
+  "process paused": blackout("pause"),
 };
 
 /** Berth learns of these by polling. A restart polls at once and so rightly learns sooner, which twins must not. */

@@ -30,6 +30,8 @@ test(
         "node lost",
         "lease lost",
         "job suspended",
+        "API server out",
+        "process paused",
         "Repairing",
         "Preempted",
         "Requeued",

@@ -5,6 +5,7 @@ import type { Outside } from "../../engine/ports/outside.ts";
 import type { Store } from "../../engine/ports/store.ts";
 import type { Random } from "../random.ts";
 import { InjectedFault } from "../world.ts";
+import { Blackout, type BlackoutKind, CATCH_UP_MS, pausableClock } from "./blackout.ts";
 import type { Books } from "./checkers/books.ts";
 
 /** How likely each fault is, for each call or event. */
@@ -30,32 +31,56 @@ export const LONGEST_DELAY_MS = 20 * SECOND;
 
 /** What lies between Berth and all that it calls. Events keep their order, as on a watch; calls do not. */
 export class Network {
+  /** For Berth's process. */
+  readonly clock: Clock;
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #odds: Odds;
   readonly #tickMs: number;
+  /** Reports to the engine that is watching, if one is. */
+  #report: ((event: ClusterEvent) => void) | undefined;
+  #blackout: Blackout | undefined;
 
   constructor(clock: Clock, random: Random, odds: Odds, tickMs: number) {
     this.#tickMs = tickMs;
     this.#clock = clock;
     this.#random = random;
     this.#odds = odds;
+    this.clock = pausableClock(clock, () => this.#blackout);
+  }
+
+  /** False if nothing is watching, or it is cut off already. A new term ends the blackout, with no call to `onOver`. */
+  cutOff(kind: BlackoutKind, ms: number, onOver?: () => void): boolean {
+    const report = this.#report;
+    if (!report || this.#blackout) return false;
+    const blackout = new Blackout(kind, this.#clock.now(), ms);
+    this.#blackout = blackout;
+    this.#clock.at(blackout.until + CATCH_UP_MS, () => {
+      if (this.#blackout !== blackout) return;
+      this.#blackout = undefined;
+      for (const deliver of blackout.backlog) deliver();
+      report({ type: "caughtUp", blindSince: blackout.from });
+      onOver?.();
+    });
+    return true;
   }
 
   toCluster(cluster: Cluster): Cluster {
     const timedOut = { result: "unknown", cause: "timed out" } as const;
     return {
       watch: (report, signal) => this.#watch(cluster, report, signal),
-      bind: (...request) => this.#send(() => cluster.bind(...request), timedOut),
-      ungate: (pod) => this.#send(() => cluster.ungate(pod), timedOut),
-      fence: (pod) => this.#send(() => cluster.fence(pod), timedOut),
-      claim: (...request) => this.#send(() => cluster.claim(...request), timedOut),
-      evict: (pod) => this.#send(() => cluster.evict(pod), timedOut),
-      delete: (pod) => this.#send(() => cluster.delete(pod), timedOut),
-      spare: (pod) => this.#send(() => cluster.spare(pod), timedOut),
-      suspend: (workload) => this.#send(() => cluster.suspend(workload), timedOut),
-      resume: (workload) => this.#send(() => cluster.resume(workload), timedOut),
-      end: (...request) => this.#send(() => cluster.end(...request), timedOut),
+      blindSince: () => this.#blackout?.blindSince(this.#clock.now()),
+      bind: (...request) => this.#call(() => cluster.bind(...request), timedOut),
+      ungate: (pod) => this.#call(() => cluster.ungate(pod), timedOut),
+      fence: (pod) => this.#call(() => cluster.fence(pod), timedOut),
+      claim: (...request) => this.#call(() => cluster.claim(...request), timedOut),
+      evict: (pod) => this.#call(() => cluster.evict(pod), timedOut),
+      delete: (pod) => this.#call(() => cluster.delete(pod), timedOut),
+      forceDelete: (pod) => this.#call(() => cluster.forceDelete(pod), timedOut),
+      spare: (pod) => this.#call(() => cluster.spare(pod), timedOut),
+      suspend: (workload) => this.#call(() => cluster.suspend(workload), timedOut),
+      resume: (workload) => this.#call(() => cluster.resume(workload), timedOut),
+      end: (...request) => this.#call(() => cluster.end(...request), timedOut),
     };
   }
 
@@ -76,9 +101,24 @@ export class Network {
     await cluster.watch((event) => {
       if (!listed) return report(event);
       lastAt = Math.max(lastAt, this.#arrival());
-      this.#clock.at(lastAt, () => report(event));
+      this.#clock.at(lastAt, () =>
+        this.#blackout ? this.#blackout.backlog.push(() => report(event)) : report(event),
+      );
     }, signal);
     listed = true;
+    this.#report = report;
+    signal.addEventListener("abort", () => {
+      this.#report = undefined;
+      this.#blackout = undefined;
+    });
+  }
+
+  /** An outage fails the calls that are made during it. */
+  async #call<T>(call: () => Promise<T>, timedOut: NoInfer<T>): Promise<T> {
+    const blackout = this.#blackout;
+    return blackout?.kind === "outage" && blackout.until > this.#clock.now()
+      ? timedOut
+      : this.#send(call, timedOut);
   }
 
   async #send<T>(call: () => Promise<T>, timedOut: NoInfer<T>): Promise<T> {
@@ -95,7 +135,7 @@ export class Network {
   }
 
   #travel(): Promise<void> {
-    return new Promise((resolve) => this.#clock.at(this.#arrival(), resolve));
+    return new Promise((resolve) => this.clock.at(this.#arrival(), resolve));
   }
 
   #arrival(): number {

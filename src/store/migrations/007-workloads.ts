@@ -32,6 +32,7 @@ export default `
     add column optional boolean not null default false,
     add column deadline timestamptz,
     add column usage    jsonb,
+    add column blind_ms bigint,
     add column refusal  jsonb;
 
   alter table berth.leases

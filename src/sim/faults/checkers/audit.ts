@@ -8,6 +8,7 @@ import { IdleRoom } from "./idle-room.ts";
 import { checkAllResumed, checkJobsEnded, checkNoJobLost, checkNoRerun } from "./jobs.ts";
 import { checkNothingStranded } from "./leftovers.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
+import { checkPatience } from "./patience.ts";
 import { Starvation } from "./starvation.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
@@ -48,6 +49,7 @@ export class Audit {
     };
     witness.onExpiry = (pod) => checkTaskLimit(evidence, pod);
     books.onJoin = (entry, run) => checkOwnGroup(evidence, entry, run);
+    books.onHistory = (entry, message) => checkPatience(evidence, entry, message);
     books.onEnd = (entry) => {
       checkOutcome(evidence, entry);
       checkHours(evidence, entry);

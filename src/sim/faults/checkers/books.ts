@@ -13,7 +13,7 @@ export interface Entry {
   decidedAt?: number;
 }
 
-/** A time for which Berth was down, or had dropped its state. */
+/** A time for which Berth was down or blind, or had dropped its state. */
 export interface Outage {
   /** The last time up to which it could know that it had watched. */
   readonly watchedUntil: number;
@@ -28,6 +28,7 @@ export class Books {
   readonly outages: Outage[] = [];
   onJoin: (entry: Entry, run: Run) => void = () => {};
   onEnd: (entry: Entry) => void = () => {};
+  onHistory: (entry: Entry, message: string) => void = () => {};
   readonly #witness: Witness;
   readonly #first = new Map<Run, Entry>();
   readonly #latest = new Map<Run, Entry>();
@@ -62,6 +63,14 @@ export class Books {
     return this.outages.find(({ from, until }) => from - lagMs <= time && time <= until);
   }
 
+  /** For how much of the time since then Berth has been up and watching. */
+  watchedMs(since: number): number {
+    const now = this.#witness.now();
+    const blindMs = ({ from, until }: Outage): number =>
+      Math.max(0, Math.min(until, now) - Math.max(from, since));
+    return this.outages.reduce((ms, outage) => ms - blindMs(outage), now - since);
+  }
+
   /** The best place in line that its group has had, so that a place that is wrongly lost still counts. */
   placeOf(run: Run): number | undefined {
     const entry = this.#latest.get(run);
@@ -69,9 +78,9 @@ export class Books {
   }
 
   /** A crash leaves the time of the last heartbeat, and a failed commit only that of the commit before. */
-  down(cause: "crash" | "commit"): void {
+  down(cause: "crash" | "commit" | "blackout"): void {
     const from = this.#witness.now();
-    const watchedUntil = cause === "crash" ? from : this.#committedAt;
+    const watchedUntil = cause === "commit" ? this.#committedAt : from;
     // A term whose first commit fails has stored nothing of what it read, so the outage goes on.
     const last = this.outages.at(-1);
     if (last?.until === from && this.#committedAt < from) last.until = Infinity;
@@ -87,9 +96,13 @@ export class Books {
     this.#committedAt = this.#witness.now();
   }
 
-  read({ groups, members }: Changes): void {
+  read({ groups, members, history }: Changes): void {
     const entries = groups.map((record) => this.#readGroup(record));
     for (const member of members) this.#readMember(member);
+    for (const { groupId, message } of history) {
+      const entry = this.entries.get(groupId);
+      if (entry) this.onHistory(entry, message);
+    }
     for (const entry of entries) if (entry.record.endedAt !== undefined) this.onEnd(entry);
   }
 

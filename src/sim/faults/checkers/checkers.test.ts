@@ -75,6 +75,7 @@ const rewrite = (changes, only = /./) =>
   });
 
 const PAIR = [arrival("pair", 2)];
+const URGENT = arrival("urgent", 2, { at: MINUTE, priority: 1 });
 const THREE = ["x", "y", "z"].map((name) => arrival(name, 1));
 const LICENSED = [arrival("licensed", 1, { pools: { once: { spot: 1 }, each: {}, require: {} } })];
 const TENANT = { name: "a", namespaces: ["a"], weight: 1, guaranteed: {}, limit: { cpu: 1000 } };
@@ -191,6 +192,49 @@ test.for([
     arrivals: STREAM,
     sabotage: rewrite({ priority: () => -1 }, /wide/),
     complaint: /wide has been first in line/,
+  },
+  {
+    checker: "no-lost-job",
+    fault: "a Job that fails for pods that Berth has evicted",
+    arrivals: [arrival("victim", 2, { backoffLimit: 1, kueue: true }), URGENT],
+    sabotage: ({ world: { cluster } }) => {
+      cluster.evict = async ({ uid }) => cluster.stop(uid, "evicted") ?? { result: "done" };
+    },
+    complaint: /victim has failed with 0 failures of its own/,
+  },
+  {
+    checker: "no-lost-job",
+    fault: "a suspension that is never lifted",
+    arrivals: [arrival("victim", 2), URGENT],
+    sabotage: rewrite({ resumable: () => false }),
+    complaint: /has left victim suspended/,
+  },
+  {
+    checker: "ended-for-good",
+    fault: "a Job that goes on after its time limit",
+    arrivals: [arrival("overrun", 2, { limitMs: MINUTE, backoffLimit: 2, backsOff: true })],
+    sabotage: ({ world: { cluster } }) => {
+      cluster.end = async () => ({ result: "done" });
+    },
+    complaint: /overrun outlives its group's TimeLimit/,
+  },
+  {
+    checker: "blind-time-is-free",
+    fault: "a gang that is undone for the time that Berth was down",
+    arrivals: PAIR,
+    arrange: (played) => {
+      const { cluster } = played.world;
+      played.after(MINUTE, () => {
+        cluster.setNode({ ...cluster.nodes.get("n0"), cordoned: true });
+        cluster.stop([...cluster.pods.values()].find(({ pod }) => pod.node === "n0").pod.uid, "deleted");
+      });
+      played.after(MINUTE + 1000, () => played.crash(2 * MINUTE));
+    },
+    sabotage: (played) =>
+      played.after(3 * MINUTE, () => {
+        played.world.store.watchedUntil = Infinity;
+      }),
+    complaint: /was watched for only 1000 ms: It has lacked a member/,
   },
   {
     checker: "no-idle-room",

@@ -14,6 +14,7 @@ export const CHECKERS = [
   "true-hours",
   "no-lost-job",
   "ended-for-good",
+  "blind-time-is-free",
   "no-starvation",
   "no-idle-room",
   "no-idling-for-far-promise",

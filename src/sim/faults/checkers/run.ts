@@ -19,6 +19,8 @@ export interface PodLife {
   placedAt?: number;
   stay?: { readonly node: string; readonly from: number; until?: number };
   ending?: Ending;
+  /** When it ended or began to stop. */
+  endingAt?: number;
   /** When the API server stopped listing it. */
   removedAt?: number;
 }

@@ -48,6 +48,7 @@ export class Witness {
     const pod = this.pods.get(podUid);
     if (!pod) return;
     pod.ending = ending;
+    pod.endingAt = this.now();
     if (pod.stay && ending !== "succeeded") pod.run.lostAt = this.now();
     // Kubernetes evicts the pods of a node that has been removed.
     const byBerth = ending === "evicted" && (!pod.stay || this.cluster.nodes.has(pod.stay.node));

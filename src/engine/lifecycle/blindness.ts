@@ -1,0 +1,49 @@
+import type { Group } from "../group/group.ts";
+import type { Member } from "../group/member.ts";
+import { updateStandby } from "../group/producer.ts";
+import type { Uses } from "../state/state.ts";
+
+// Time for which Berth was blind counts against nobody, so each of its waits is made that much longer.
+// Time limits are not, since the pods have really run.
+
+/** To be called before the news of that time is taken in, since the waits which that begins run from now. */
+export function discountBlindness(
+  state: Uses<"blindSince" | "groups" | "reservations" | "agenda" | "journal">,
+): void {
+  const { groups, now, blindSince = now } = state;
+  if (blindSince >= now) return;
+  for (const group of groups.byId.values()) {
+    extendWaits(state, group, now - blindSince);
+    for (const member of group.members.values()) discountStartup(state, member);
+  }
+}
+
+/** Also for a member that has turned out to be bound during that time. */
+export function discountStartup(
+  { journal, now, blindSince = now }: Uses<"blindSince" | "journal">,
+  member: Member,
+): void {
+  const { pod, placement } = member;
+  if (!placement || pod.boundAt === undefined || blindSince >= now) return;
+  if (placement.downSince !== undefined) placement.downSince += now - blindSince;
+  if (pod.started) return;
+  if (placement.startup) placement.startup.since += now - blindSince;
+  placement.blindMs = (placement.blindMs ?? 0) + Math.max(0, now - Math.max(blindSince, pod.boundAt));
+  journal.members.save(pod.uid, member);
+}
+
+function extendWaits(
+  { reservations, agenda }: Uses<"reservations" | "agenda">,
+  group: Group,
+  ms: number,
+): void {
+  const { phase, facts } = group;
+  if (facts.standby && !facts.standby.release) updateStandby(group, { since: facts.standby.since + ms });
+  const wait = phase.name === "provisional" ? phase : group.attempt;
+  if (wait?.waitsUntil === undefined) return;
+  wait.waitsUntil += ms;
+  group.save();
+  agenda.add(group);
+  const kept = reservations.of(group.id, "replacement");
+  if (kept) reservations.amend(kept, { expiresAt: Math.min(kept.terms.expiresAt + ms, kept.terms.until) });
+}

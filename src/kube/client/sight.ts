@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { ApiError, type KubeClient } from "./client.ts";
+import type { Watch } from "./watch.ts";
+
+/** A small read that needs the API server's store, as a watch does. */
+const CHECK = "/api/v1/namespaces?limit=1";
+
+const TIMING = {
+  tickMs: SECOND / 2,
+  /** If no tick has run for this long, the process was paused. */
+  pauseMs: 2 * SECOND,
+  /** If no check has been answered for this long, the API server is cut off. */
+  silenceMs: 5 * SECOND,
+  /** After a shorter gap, what was missed is waiting on connections that are still open. */
+  relistMs: 10 * SECOND,
+};
+
+interface Parts {
+  readonly client: KubeClient;
+  readonly watches: readonly Watch[];
+  onCaughtUp(blindSince: number): void;
+  readonly log: Logger;
+  readonly timing?: Partial<typeof TIMING>;
+}
+
+/** Knows whether some watches are up to date, and catches them up. A watch alone cannot tell silence from calm. */
+export class Sight {
+  readonly #parts: Parts;
+  readonly #timing: typeof TIMING;
+  #tickedAt = Date.now();
+  /** When the last check that was answered was sent. */
+  #confirmedAt = Date.now();
+  #blind: { readonly since: number; noticedAt: number; broken: boolean } | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#timing = { ...TIMING, ...parts.timing };
+  }
+
+  /** It reads the time itself, since after a pause its caller can run before the next tick does. */
+  blindSince(): number | undefined {
+    const now = Date.now();
+    const paused = now - this.#tickedAt > this.#timing.pauseMs;
+    this.#tickedAt = now;
+    if (paused || (!this.#blind && now - this.#confirmedAt > this.#timing.silenceMs)) this.#lose(false);
+    return this.#blind?.since;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { tickMs } = this.#timing;
+    const ticks = setInterval(() => this.blindSince(), tickMs).unref();
+    do await this.#check(signal);
+    while (await sleep(tickMs, true, { signal, ref: false }).catch(() => false));
+    clearInterval(ticks);
+  }
+
+  async #check(signal: AbortSignal): Promise<void> {
+    const { client, watches, onCaughtUp, log } = this.#parts;
+    const sentAt = Date.now();
+    if (!(await client.get(CHECK).then(() => true, isAnswer))) return this.#lose(true);
+    this.blindSince();
+    const blind = this.#blind;
+    if (
+      blind &&
+      (blind.broken || sentAt - blind.since > this.#timing.relistMs) &&
+      blind.noticedAt <= sentAt
+    ) {
+      await Promise.all(watches.map((watch) => watch.relist()));
+      log.info(
+        `caught up with the cluster, after ${formatDuration(Date.now() - blind.since)} without news of it`,
+      );
+      this.blindSince();
+    }
+    // An answer to a check from before a pause says nothing of the time since.
+    if (signal.aborted || (blind && blind.noticedAt > sentAt)) return;
+    this.#confirmedAt = blind ? Date.now() : sentAt;
+    this.#blind = undefined;
+    if (blind) onCaughtUp(blind.since);
+  }
+
+  #lose(broken: boolean): void {
+    this.#blind ??= { since: this.#confirmedAt, noticedAt: Date.now(), broken };
+    this.#blind.noticedAt = Date.now();
+    this.#blind.broken ||= broken;
+  }
+}
+
+/** Being forbidden to ask is an answer too. */
+function isAnswer(error: unknown): boolean {
+  return error instanceof ApiError && [403, 404].includes(error.status);
+}
