@@ -67,7 +67,8 @@ export class Member {
       groupId,
       ordinal,
       node: placement?.node,
-      stopping,
+      // Or a restart would bind a placement that has been given up, perhaps for want of a lease.
+      stopping: stopping || placement?.step === "withdrawing",
       optional: this.optionalOwner !== undefined,
       deadline: placement?.deadline,
       usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: pod.role.requests },

@@ -12,7 +12,7 @@ import type { State, Uses } from "../state/state.ts";
 import { applyWorkloadResult, endWorkloads, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
 import { forcedAt } from "./lost-node.ts";
-import { refuse, unplace, withdraw } from "./placement.ts";
+import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
 
 /** After about half a minute of bindings with no clear answer, a placement is given up. */
@@ -65,7 +65,7 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
   const tries = (placement.retry?.count ?? 0) + 1;
   if (effect.type === "fence" && outcome.result !== "bound") unplace(state, group, member);
   else if (outcome.result === "bound" || (outcome.result === "done" && effect.type === "bind"))
-    placement.step = "bound";
+    confirmBinding(state, member);
   else if (outcome.result === "unknown" && effect.type === "bind" && tries < MOST_TRIES) {
     placement.stale = true;
     placement.retry = { count: tries, at: now + backoff(tries, 50, 5 * SECOND) };

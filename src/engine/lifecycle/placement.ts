@@ -63,10 +63,17 @@ export function unplace({ allocations, journal, agenda }: Parts, group: Group, m
   agenda.add(group);
 }
 
+/** A placement that was being withdrawn stands after all, if its binding has landed. */
+export function confirmBinding({ journal }: Uses<"journal">, member: PlacedMember): void {
+  if (member.placement.step === "withdrawing") journal.members.save(member.pod.uid, member);
+  member.placement.step = "bound";
+}
+
 /** Gives up a placement that is not bound yet. */
 export function withdraw(state: Parts, group: Group, member: PlacedMember): void {
   if (member.placement.step === "committed") unplace(state, group, member);
   else member.placement.step = "withdrawing";
+  state.journal.members.save(member.pod.uid, member);
   state.agenda.add(group);
 }
 
