@@ -10,7 +10,7 @@ const job = { namespace: Namespace, shapes: Shapes, timeLimit: Duration.optional
 
 export const InquiryBody = z.strictObject({
   ...job,
-  priority: z.int32().default(0),
+  priority: z.int32().optional().describe("In place of that of each shape's priority class"),
   most: z.boolean().default(false).describe("Also count how many such pods would start now"),
 });
 

@@ -1,11 +1,11 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { PROBLEMS } from "../http/schemas.ts";
-import { translateShape } from "../kube/pods/shape.ts";
+import { admitShape } from "../kube/admission/admit.ts";
 import { InquiryBody, MOST_BODY_BYTES } from "./capacity-requests.ts";
 import { CapacityReport, FitList } from "./capacity-schemas.ts";
 import { presentFit, presentUsage } from "./present-capacity.ts";
 import { NamespaceQuery } from "./schemas.ts";
-import type { Sources } from "./sources.ts";
+import { requireReady, type Sources } from "./sources.ts";
 
 const GET = {
   operationId: "getCapacity",
@@ -21,7 +21,10 @@ const QUERY = {
   response: { 200: FitList, ...PROBLEMS },
 };
 
-export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, lookup, access }) => {
+export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (
+  app,
+  { queue, capacity, lookup, access },
+) => {
   app.get("/capacity", { schema: GET }, async ({ headers, query: { namespace } }) => {
     await access.check(headers, { verb: "get", resource: "capacity", namespace });
     return presentUsage(await capacity.usage());
@@ -30,7 +33,8 @@ export const capacityRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capa
   app.post("/capacity/query", { schema: QUERY, bodyLimit: MOST_BODY_BYTES }, async ({ headers, body }) => {
     const { namespace, timeLimit: timeLimitMs, priority, most } = body;
     await access.check(headers, { verb: "get", resource: "capacity", namespace });
-    const shapes = body.shapes.map((shape) => translateShape(shape, namespace, lookup()));
+    requireReady(queue);
+    const shapes = body.shapes.map((shape) => admitShape(shape, namespace, lookup()));
     const fits = await capacity.query({ namespace, shapes, timeLimitMs, priority, most });
     return { shapes: fits.map(presentFit) };
   });

@@ -4,13 +4,13 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { Denial, HoldView } from "../engine/ports/capacity.ts";
 import { Problem } from "../http/problem.ts";
 import { NoContent, PROBLEMS } from "../http/schemas.ts";
-import { translateShape } from "../kube/pods/shape.ts";
+import { admitShape, namespaceFault } from "../kube/admission/admit.ts";
 import { allows, type Permission } from "./access.ts";
 import { HoldBody, HoldPath, MOST_BODY_BYTES, RenewalBody } from "./capacity-requests.ts";
 import { Hold, HoldList, HoldRefusal } from "./capacity-schemas.ts";
 import { presentFit, presentHold } from "./present-capacity.ts";
 import { NamespaceQuery } from "./schemas.ts";
-import type { Sources } from "./sources.ts";
+import { requireReady, type Sources } from "./sources.ts";
 
 const CREATE = {
   operationId: "createHold",
@@ -46,7 +46,7 @@ const RELEASE = {
 
 export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (
   app,
-  { capacity, lookup, access, shadow },
+  { queue, capacity, lookup, access, shadow },
 ) => {
   async function find(id: string, verb: Permission["verb"], headers: IncomingHttpHeaders): Promise<HoldView> {
     const hold = (await capacity.holds()).find((some) => some.id === id);
@@ -62,7 +62,10 @@ export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (
     await access.check(headers, { verb: "create", resource: "holds", namespace });
     if (shadow)
       throw new Problem(409, "this Berth is a shadow, and cannot keep room from the real scheduler");
-    const shapes = body.shapes.map((shape) => translateShape(shape, namespace, lookup()));
+    requireReady(queue);
+    const fault = namespaceFault(namespace, lookup());
+    if (fault) throw new Problem(404, fault);
+    const shapes = body.shapes.map((shape) => admitShape(shape, namespace, lookup()));
     // With a letter that no number has, so that YAML never reads it as one.
     const id = `h-${randomBytes(8).toString("hex")}`;
     const hold = granted(await capacity.hold({ id, namespace, shapes, timeLimitMs, ttlMs, startAt }));

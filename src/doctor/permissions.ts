@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { ADMISSION_SOURCES } from "../kube/admission/admit.ts";
 import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
 import { type Kind, READ_KINDS } from "../kube/workloads/kinds.ts";
@@ -40,6 +41,7 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   need("learn a gang's size", ["get", ...FOLLOW], [...OWNERS.values()].map(resourceOf));
   need("learn a gang's size", FOLLOW, POD_GROUP_SOURCES.map(resourceOf));
   need("place pods by their volumes", FOLLOW, VOLUME_SOURCES.map(resourceOf));
+  need("know what admission adds to a pod", FOLLOW, ADMISSION_SOURCES.map(resourceOf));
   need("bind volumes", ["get", "patch"], ["persistentvolumes", "persistentvolumeclaims"]);
   need("start pods", ["create"], ["pods/binding"]);
   need("say why pods wait", ["patch"], ["pods/status"]);

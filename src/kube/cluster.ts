@@ -13,6 +13,7 @@ import type {
   WriteResult,
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
+import { ADMISSION_SOURCES } from "./admission/admit.ts";
 import { Catalog, type Lookup, NOTHING_KNOWN } from "./cache/catalog.ts";
 import { Feed, type Translator } from "./cache/feed.ts";
 import type { KubeClient } from "./client/client.ts";
@@ -44,7 +45,7 @@ import { WorkloadFeed } from "./workloads/feed.ts";
 import { OWNERS } from "./workloads/owners.ts";
 import { WorkloadWriter } from "./workloads/writer.ts";
 
-const SOURCES = [NAMESPACES, PULLS, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES];
+const SOURCES = [NAMESPACES, PULLS, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES, ...ADMISSION_SOURCES];
 const ROLES_PER_SWEEP = 10_000;
 
 type Report = (event: ClusterEvent) => void;

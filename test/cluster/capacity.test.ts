@@ -64,6 +64,38 @@ test("of three shapes for 16 GPUs, the first that fits is held, outlasts a resta
   );
 });
 
+test("an answer and a hold include what admission adds, and a namespace that does not exist gets neither", async () => {
+  await addNodes(1);
+  await site.createForTest({
+    apiVersion: "v1",
+    kind: "LimitRange",
+    metadata: { name: "defaults" },
+    spec: { limits: [{ type: "Container", defaultRequest: { cpu: "16" } }] },
+  });
+  const ask = (path: string, namespace: string, more = {}) => {
+    const shapes = [{ name: "four", roles: [{ count: 4, requests: { [GPU]: 1 } }] }];
+    const body = JSON.stringify({ namespace, shapes, ...more });
+    return fetch(site.berth.url + path, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body,
+    });
+  };
+  const query = async (namespace: string) =>
+    (await (await ask("/v1/capacity/query", namespace, { most: true })).json()).shapes[0];
+  await waitFor("the default to count", () => query("default"), { until: ({ most }) => most === 4 });
+  expect(await (await ask("/v1/holds", "default", { ttl: "1m" })).json()).toMatchObject({
+    remaining: { cpu: "64" },
+  });
+
+  const message = "Namespace defualt does not exist.";
+  expect(await query("defualt")).toEqual({ name: "four", fits: "never", message });
+  expect(await (await ask("/v1/holds", "defualt", { ttl: "1m" })).json()).toMatchObject({
+    status: 404,
+    detail: message,
+  });
+});
+
 test("of many racing callers, only as many win as there is room for", async () => {
   await addNodes(3);
   const shapes = [{ name: "node", roles: [{ count: 2, requests: { [GPU]: 4 } }] }];

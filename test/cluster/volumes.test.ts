@@ -128,6 +128,18 @@ async function firstWith(path: string, field: string): Promise<Map<string, numbe
 }
 
 describe("a gang with existing volumes", () => {
+  it("is not parted from a bound ReadWriteOnce claim that its pods share", async () => {
+    const spec = { ...claimSpec(""), resources: undefined, capacity: { storage: "1Gi" } };
+    await addVolume("single", NODES, { ...spec, csi: { driver: DRIVER, volumeHandle: "single" } });
+    await addClaim("single", "");
+    await create(gang("parted", 2, { gpus: 1, spec: mounting("single") }));
+    await berth.group("parted", { state: "queued", reason: "PlacementRules" });
+
+    await create(gang("joined", 2, { spec: mounting("single") }));
+    await berth.group("joined", { state: "running" });
+    expect(Object.values(await placement())).toEqual([NODES[0], NODES[0]]);
+  });
+
   it("has every claim bound, to the smallest volume on its node, before any pod is", async () => {
     for (const node of NODES) {
       await addLocalVolume(`large-on-${node}`, node, "9Gi");

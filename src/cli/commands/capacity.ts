@@ -7,7 +7,7 @@ import { type ShapeOptions, shapeCommand } from "../input/shape-options.ts";
 export function capacityCommand(): Command {
   return shapeCommand("capacity")
     .description("say whether and when each shape would start; with none, show what is free")
-    .option("--priority <number>", "the value of the job's priority class (default: 0)", parsePriority)
+    .option("--priority <number>", "the job's priority (default: that of its priority class)", parsePriority)
     .action(showCapacity);
 }
 

@@ -36,6 +36,8 @@ export interface Pod {
   readonly role: Role;
   /** Apart from the role, since pods that are otherwise alike each have their own. */
   readonly volumes?: Volumes;
+  /** Missing once it is ready. Disruption budgets are lenient with a pod that is not. */
+  readonly unhealthy?: "pending" | "unready";
 }
 
 /** Stands in for a pod that does not exist yet, or for a pool's units. */

@@ -9,6 +9,10 @@ export interface Budget {
   readonly selector: Selector;
   /** How many more of its pods may be evicted. */
   readonly allowed: number;
+  /** Its pods that are not ready may be evicted, and do not count. */
+  readonly sparesOnlyReady?: boolean;
+  /** The names of the pods whose eviction has been taken from `allowed` already. */
+  readonly disrupted?: readonly string[];
 }
 
 /** Disruption budgets. The API server checks one eviction at a time, so a whole plan has to be added up here. */
@@ -27,7 +31,9 @@ export class Budgets {
   /** Takes each batch in turn that the budgets still allow, whole, and gives the owners taken in order. */
   afford(batches: Iterable<readonly Owner[]>): Owner[] {
     const spent = new Map<Budget, number>();
-    this.#charge(spent, this.pending.values());
+    for (const pod of this.pending.values()) {
+      if (!this.#over(pod).some(({ disrupted }) => disrupted?.includes(pod.name))) this.#charge(spent, [pod]);
+    }
     const taken = new Set<Owner>();
     for (const batch of batches) {
       const fresh = [...new Set(batch)].filter((owner) => !taken.has(owner));
@@ -51,10 +57,12 @@ export class Budgets {
 
   #charge(bill: Map<Budget, number>, pods: Iterable<Pod>): void {
     for (const pod of pods) {
-      const covering = this.#over(pod);
-      // The Eviction API refuses a pod that is under more than one budget.
-      const price = covering.length > 1 ? Infinity : 1;
-      for (const budget of covering) bill.set(budget, (bill.get(budget) ?? 0) + price);
+      const covering = pod.unhealthy === "pending" ? [] : this.#over(pod);
+      for (const budget of covering) {
+        // The Eviction API refuses a pod that is under more than one budget.
+        if (covering.length > 1) bill.set(budget, Infinity);
+        else if (!(pod.unhealthy && budget.sparesOnlyReady)) bill.set(budget, (bill.get(budget) ?? 0) + 1);
+      }
     }
   }
 }

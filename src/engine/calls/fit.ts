@@ -17,16 +17,14 @@ export type FitParts = Uses<"planner" | "tenants" | "orders" | "pools" | "timeli
 /** Says of each shape whether, and when, it would start if it joined the line now. */
 export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
   const { planner, tenants, orders, now } = state;
-  const owner = makeOwner({
-    priority: inquiry.priority,
-    sequence: Infinity,
-    evictable: false,
-    preemptible: false,
-    account: tenants.of(inquiry.namespace),
-  });
-  const specOf = (shape: Shape): DemandSpec | Wait => specOfShape(state, inquiry, shape, owner);
-  // Shapes differ in their place only by whether a guarantee covers them.
-  const places = new Map<boolean, { dryRun: DryRun; waiting: Map<number, Demand> }>();
+  const account = tenants.supposed(inquiry.namespace);
+  const specOf = (shape: Shape): DemandSpec | Wait => {
+    const priority = inquiry.priority ?? shape.priority ?? 0;
+    const owner = makeOwner({ priority, sequence: Infinity, evictable: false, preemptible: false, account });
+    return specOfShape(state, inquiry, shape, owner);
+  };
+  // Shapes differ in their place only by their priority, and by whether a guarantee covers them.
+  const places = new Map<string, { dryRun: DryRun; waiting: Map<number, Demand> }>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
     const spec = specOf(shape);
     if ("reason" in spec)
@@ -36,8 +34,8 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
         message: spec.message,
       };
     const demand = new Demand(spec);
-    demand.entitled = owner.account?.entitles(demand) ?? false;
-    const { dryRun, waiting } = ensure(places, demand.entitled, () => ({
+    demand.entitled = account?.entitles(demand) ?? false;
+    const { dryRun, waiting } = ensure(places, `${spec.owner.priority} ${demand.entitled}`, () => ({
       dryRun: planner.dryRun((other) => tenants.precedes(other, demand, now), now),
       waiting: new Map(),
     }));
@@ -46,7 +44,7 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
       return { name: shape.name, fits: "later", message: orders.wait.message };
     if (result.type === "wait") waiting.set(i, demand);
     const [only, other] = shape.roles;
-    const counted = inquiry.most && only && !other && !demand.hasPodRules;
+    const counted = inquiry.most && only && !other && !only.role.podRules;
     return {
       name: shape.name,
       ...verdictOf(result, now),

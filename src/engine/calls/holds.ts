@@ -24,7 +24,7 @@ type Parts = FitParts & Uses<"holds" | "reservations">;
 export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
   const { holds, reservations, tenants, orders, settings, now } = state;
   const { id, namespace, ttlMs } = request;
-  const tenant = tenants.of(namespace);
+  const tenant = tenants.supposed(namespace);
   const timeLimitMs = tenant ? tenant.timeLimit(request.timeLimitMs) : request.timeLimitMs;
   const { longestMs, furthestMs, perNamespace } = settings.holds;
   const startAt = Math.max(now, request.startAt ?? now);
@@ -61,7 +61,9 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
     };
     const times = { startAt, expiresAt, until, assumed: timeLimitMs === undefined };
     const terms = { id, cause: "hold", namespace, groupId: undefined, ...times, hold } as const;
-    return viewOfHold(reservations.open(terms, firmOwner(tenant), found.placement, now));
+    // A hold keeps room, and no volume: those are for the pods that claim it.
+    const room = found.placement.map(({ pod, node }) => ({ pod: { ...pod, volumes: undefined }, node }));
+    return viewOfHold(reservations.open(terms, firmOwner(tenants.of(namespace)), room, now));
   }
   const [excess] = excesses;
   if (excess && excesses.every(Boolean)) return deny("quota", excess);

@@ -18,8 +18,8 @@ export function specOfShape(
   shape: Shape,
   owner: Owner,
 ): DemandSpec | Wait {
-  const tenant = tenants.of(namespace);
-  const objection = tenant?.objection(statedMs);
+  const tenant = tenants.supposed(namespace);
+  const objection = shape.refusal ?? tenant?.objection(statedMs);
   if (objection) return waitFor("InvalidGroup", objection);
   // The graph keeps every resource that it is asked about, so a made-up one must not reach it.
   const alien = shape.roles
@@ -32,15 +32,15 @@ export function specOfShape(
   if (!Array.isArray(wanted)) return wanted;
   return {
     owner,
-    pods: shape.roles.flatMap(({ count, role, labels }) =>
-      new Array<Pod>(count).fill(placeholder(namespace, labels, makeRole(role))),
+    pods: shape.roles.flatMap(({ count, role, labels, volumes }) =>
+      new Array<Pod>(count).fill({ ...placeholder(namespace, labels, makeRole(role)), volumes }),
     ),
     pools: wanted,
     durationMs: timeLimitMs ?? settings.assumedMs,
     assumed: timeLimitMs === undefined,
     unlimited: timeLimitMs === undefined,
     topology: shape.topology,
-    preempts: settings.victims !== "none",
+    preempts: (shape.preempts ?? true) && settings.victims !== "none",
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { NodeSpec, RoleSpec } from "../../core/model/specs.ts";
+import type { NodeSpec, RoleSpec, Volumes } from "../../core/model/specs.ts";
 
 /** What fits, and holds on it. Any promise may reject with `NotReady`. */
 export interface Capacity {
@@ -65,19 +65,26 @@ export interface Shape {
     readonly labels: Labels;
     /** Units by pool type that each pod adds. The shape's `pools` include them. */
     readonly units?: Amounts;
+    readonly volumes?: Volumes;
   }[];
   readonly topology: Topology;
   /** Units by pool type, for the whole gang. */
   readonly pools: Amounts;
   /** Values that the pools' attributes must have. */
   readonly require: Labels;
+  /** From its pods' priority classes. If missing, it has the priority 0 and may preempt. */
+  readonly priority?: number;
+  readonly preempts?: boolean;
+  /** Why the cluster would not let its pods be created. */
+  readonly refusal?: string;
 }
 
 export interface Inquiry {
   readonly namespace: string;
   readonly shapes: readonly Shape[];
   readonly timeLimitMs: number | undefined;
-  readonly priority: number;
+  /** In place of each shape's own. */
+  readonly priority: number | undefined;
   /** Also count, for each shape of one role, the most such pods that would start now. */
   readonly most?: boolean;
 }

@@ -1,4 +1,3 @@
-import { ensure } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Demand } from "../../core/match/demand.ts";
 import { isDevice } from "../../core/model/amounts.ts";
@@ -45,19 +44,27 @@ export class Tenants {
     const none = Object.fromEntries(devices.map((device) => [device, 0]));
     for (const spec of specs) {
       const assured = Object.keys(spec.guaranteed).length > 0;
-      this.#found(assured ? { ...spec, guaranteed: { ...none, ...spec.guaranteed } } : spec, sharing);
+      const guaranteed = assured ? { ...none, ...spec.guaranteed } : spec.guaranteed;
+      this.#enrol(this.#make({ ...spec, guaranteed }, sharing));
     }
     this.#anyAssured = [...this.#byName.values()].some(({ assured }) => assured);
   }
 
   /** A namespace that is not listed is a tenant by itself. */
   of(namespace: string): Tenant | undefined {
+    const known = this.#byNamespace.get(namespace);
+    const tenant = known ?? this.supposed(namespace);
+    if (tenant && !known) this.#enrol(tenant);
+    return tenant;
+  }
+
+  /** For a question, which must change nothing: a namespace that has no tenant yet gets one that is not kept. */
+  supposed(namespace: string): Tenant | undefined {
     const sharing = this.#sharing;
-    if (!sharing) return undefined;
-    return ensure(this.#byNamespace, namespace, () => {
-      const name = this.#byName.has(namespace) ? `namespace/${namespace}` : namespace;
-      return this.#found({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} }, sharing);
-    });
+    const known = this.#byNamespace.get(namespace);
+    if (known || !sharing) return known;
+    const name = this.#byName.has(namespace) ? `namespace/${namespace}` : namespace;
+    return this.#make({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} }, sharing);
   }
 
   /** The order in which a pass takes the line. */
@@ -115,10 +122,12 @@ export class Tenants {
     }));
   }
 
-  #found(spec: TenantSpec, { halfLifeMs }: Sharing): Tenant {
-    const tenant = new Tenant(spec, halfLifeMs, this.#stored.get(spec.name));
-    this.#byName.set(spec.name, tenant);
-    for (const namespace of spec.namespaces) this.#byNamespace.set(namespace, tenant);
-    return tenant;
+  #make(spec: TenantSpec, { halfLifeMs }: Sharing): Tenant {
+    return new Tenant(spec, halfLifeMs, this.#stored.get(spec.name));
+  }
+
+  #enrol(tenant: Tenant): void {
+    this.#byName.set(tenant.spec.name, tenant);
+    for (const namespace of tenant.spec.namespaces) this.#byNamespace.set(namespace, tenant);
   }
 }

@@ -99,3 +99,35 @@ test("usage and the plan show what runs, what is held and what is reserved", asy
     [{ kind: "hold", name: "h", end: ms("70m") }],
   ]);
 });
+
+test("each shape is judged with its own priority and right to preempt, unless the query states a priority", async () => {
+  const stage = new Stage(nodes(1, { gpu: 8 }));
+  await stage.job("running", [gpus(8)], { priority: 5, limit: "1h" });
+  const shapes = [{}, { priority: 9 }, { priority: 9, preempts: false }].map((terms, i) =>
+    shape(`${i}`, [gpus(8)], terms),
+  );
+  const preempting = async (priority) =>
+    (await stage.query(shapes, { priority })).map(({ message }) => message.includes("preempting"));
+  expect(await preempting(undefined)).toEqual([false, true, false]);
+  expect(await preempting(0)).toEqual([false, false, false]);
+});
+
+test("the pods of a shape that share a ReadWriteOnce volume must fit on one node, and their hold keeps only room", async () => {
+  const stage = new Stage(nodes(2, { gpu: 2 }));
+  const volumes = {
+    attachments: [],
+    exclusive: [],
+    open: [],
+    oneNode: [{ key: "default/data", attached: true }],
+  };
+  const sharing = (count) => {
+    const plain = shape(`${count}`, times(count, gpus(1)));
+    return { ...plain, roles: [{ ...plain.roles[0], volumes }] };
+  };
+  expect(await stage.query([sharing(2), sharing(3)], { most: true })).toMatchObject([
+    { fits: "now", most: 2 },
+    { fits: "never", message: expect.stringContaining("ReadWriteOnce") },
+  ]);
+  await stage.hold("h", [sharing(2)]);
+  expect(await stage.query([sharing(2)])).toMatchObject([{ fits: "now" }]);
+});

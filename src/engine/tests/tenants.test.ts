@@ -16,6 +16,17 @@ function shared(cluster, specs, { fair = false, ...rest } = {}) {
 
 const [A, B, C] = ["a", "b", "c"].map((namespace) => (options = {}) => ({ namespace, ...options }));
 
+test("a query or a refused hold makes no tenant, and changes no share", async () => {
+  const stage = shared(nodes(1, { gpu: 8 }), { a: {}, b: {} });
+  const shares = () => stage.scheduler.tenants().map(({ name, share }) => [name, share]);
+  const before = shares();
+  expect(await stage.query([shape("one", [gpus(1)])], C())).toMatchObject([{ fits: "now" }]);
+  expect(await stage.hold("h", [shape("wide", [gpus(9)])], C())).toMatchObject({ denied: "room" });
+  expect(shares()).toEqual(before);
+  await stage.hold("h", [shape("one", [gpus(1)])], C());
+  expect(stage.scheduler.tenants()[2]).toMatchObject({ name: "c", inUse: { [GPU]: 1 } });
+});
+
 describe("a limit", () => {
   const limited = (options?) =>
     shared(nodes(2, { gpu: 8 }), { a: { namespaces: ["a", "c"], limit: { [GPU]: 8 } } }, options);

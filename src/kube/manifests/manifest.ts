@@ -2,9 +2,10 @@ import { groupBy } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
 import { type Amounts, formatAmount } from "../../core/model/amounts.ts";
 import type { AnySource, Lookup } from "../cache/catalog.ts";
+import { REQUEST_PREFIXES } from "../marks/pool-marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { type TranslatedPod, translatePod } from "../pods/pod.ts";
-import type { StatedRole, StatedShape } from "../pods/shape.ts";
+import type { StatedContainer, StatedRole, StatedShape } from "../pods/shape.ts";
 import type { Owner } from "../workloads/owners.ts";
 import { type Manifest, manifestsIn, nameOf, type PodSet, podSetsOf } from "./workloads.ts";
 
@@ -39,7 +40,9 @@ function partOf(manifest: Manifest, { count, template, marks }: PodSet, all: rea
   const name = nameOf(manifest);
   const owner = { apiVersion: "batch/v1", kind: "Job", name, uid: name, controller: true };
   const metadata = { ...template.metadata, name, ownerReferences: manifest.kind === "Pod" ? [] : [owner] };
-  const stated = { metadata, spec: template.spec } as unknown as KubePod;
+  // A pod that was read back from a cluster has its RuntimeClass's overhead, which is not to be added twice.
+  const overhead = template.spec.runtimeClassName ? undefined : template.spec.overhead;
+  const stated = { metadata, spec: { ...template.spec, overhead } } as unknown as KubePod;
   const pod = translatePod(stated, true, lookupIn(all, { name, marks }));
   if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
     throw new Error(`${manifest.kind} ${name}: ${pod.gate.message}`);
@@ -72,8 +75,6 @@ function gangOf(name: string, parts: readonly Part[]): Gang {
     return count > 0 ? roleOf(part, count) : [];
   });
   const limits = parts.flatMap(({ pod }) => pod.timeLimitMs ?? []);
-  const priorityClass = parts.find(({ stated }) => stated.spec.priorityClassName)?.stated.spec
-    .priorityClassName;
   return {
     shape: {
       name,
@@ -89,10 +90,7 @@ function gangOf(name: string, parts: readonly Part[]): Gang {
     },
     namespace: parts[0]!.manifest.metadata.namespace,
     timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
-    omissions: [
-      priorityClass && `its priority class ${priorityClass}`,
-      marks.some(({ minResources }) => minResources) && "its PodGroup's minResources",
-    ].filter((omission) => typeof omission === "string"),
+    omissions: marks.some(({ minResources }) => minResources) ? ["its PodGroup's minResources"] : [],
   };
 }
 
@@ -103,6 +101,14 @@ function roleOf({ stated: { spec }, pod }: Part, count: number): StatedRole {
   return {
     count,
     requests: { ...written(ofNode), ...(!shared && written(pools?.each, "berth.dev/")) },
+    containers: [
+      ...(spec.initContainers ?? []).map((some) =>
+        containerOf(some, some.restartPolicy === "Always" ? "sidecar" : "init"),
+      ),
+      ...spec.containers.map((some) => containerOf(some)),
+    ],
+    priorityClassName: spec.priorityClassName,
+    runtimeClassName: spec.runtimeClassName,
     labels: pod.labels,
     nodeSelector: spec.nodeSelector,
     tolerations: spec.tolerations,
@@ -117,6 +123,20 @@ function roleOf({ stated: { spec }, pod }: Part, count: number): StatedRole {
     ),
     restartPolicy: spec.restartPolicy ?? "Always",
   };
+}
+
+/** Units of pools are left out, since a shared gang's count once and not for each pod. */
+function containerOf(
+  { resources }: KubePod["spec"]["containers"][number],
+  kind?: StatedContainer["kind"],
+): StatedContainer {
+  const ofNode = (quantities = {}): Record<string, string> =>
+    Object.fromEntries(
+      Object.entries<string>(quantities).filter(
+        ([name]) => !REQUEST_PREFIXES.some((prefix) => name.startsWith(prefix)),
+      ),
+    );
+  return { requests: ofNode(resources?.requests), limits: ofNode(resources?.limits), kind };
 }
 
 function written(amounts: Amounts = {}, prefix = ""): Record<string, string> {

@@ -15,7 +15,7 @@ const Resources = z
     claims: z.any().optional(),
   })
   // As the API server does.
-  .transform(({ requests, limits }) => ({ requests: { ...limits, ...requests } }));
+  .transform(({ requests, limits }) => ({ requests: { ...limits, ...requests }, limits }));
 const Container = z.looseObject({
   resources: Resources.optional(),
   ports: z.array(z.looseObject({ containerPort: z.int(), hostPort: z.int().optional() })).optional(),

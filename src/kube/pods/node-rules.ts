@@ -8,7 +8,8 @@ import type { KubePod } from "../objects/wire.ts";
 export function nodeRules({ spec }: KubePod, reach: readonly NodeChoice[]): NodeRules {
   const affinity = spec.affinity?.nodeAffinity;
   const required: NodeChoice[] = [];
-  if (spec.nodeSelector) required.push([{ labels: selectorFor(spec.nodeSelector) }]);
+  const labels = selectorFor(spec.nodeSelector ?? {});
+  if (labels.length > 0) required.push([{ labels }]);
   if (affinity?.requiredDuringSchedulingIgnoredDuringExecution) {
     required.push(nodeChoice(affinity.requiredDuringSchedulingIgnoredDuringExecution));
   }

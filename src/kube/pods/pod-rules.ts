@@ -1,16 +1,25 @@
-import type { V1PodAffinityTerm, V1TopologySpreadConstraint } from "@kubernetes/client-node";
-import { labelOf, matches, type Selector } from "../../core/model/labels.ts";
+import type { V1Namespace, V1PodAffinityTerm, V1TopologySpreadConstraint } from "@kubernetes/client-node";
+import { type Labels, labelOf, matches, type Selector } from "../../core/model/labels.ts";
 import type { Lock, PodRules, PodTerm, Spread } from "../../core/model/specs.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import { labelSelector } from "../objects/selectors.ts";
-import type { KubePod, Metadata } from "../objects/wire.ts";
+import type { KubePod, Stored } from "../objects/wire.ts";
 
-export const NAMESPACES: Source<
-  { metadata: Metadata },
-  { name: string; uid: string; labels: Record<string, string> }
-> = {
+interface Namespace {
+  readonly name: string;
+  readonly uid: string;
+  readonly labels: Labels;
+  readonly terminating: boolean;
+}
+
+export const NAMESPACES: Source<Stored<V1Namespace>, Namespace> = {
   path: "/api/v1/namespaces",
-  keep: ({ metadata: { name, uid, labels = {} } }) => ({ name, uid, labels }),
+  keep: ({ metadata: { name, uid, labels = {}, deletionTimestamp } }) => ({
+    name,
+    uid,
+    labels,
+    terminating: deletionTimestamp !== undefined,
+  }),
 };
 
 /**

@@ -23,7 +23,13 @@ import { isService } from "./service.ts";
 import { exitOf, hasStarted, startupOf, troubleOf } from "./start.ts";
 import { isUnique } from "./unique.ts";
 
-const CONDITIONS_READ = ["PodScheduled", "PodResizePending", "DisruptionTarget", "PodReadyToStartContainers"];
+const CONDITIONS_READ = [
+  "PodScheduled",
+  "Ready",
+  "PodResizePending",
+  "DisruptionTarget",
+  "PodReadyToStartContainers",
+];
 
 export interface TranslatedPod extends ClusterPod {
   /** Its Job's failure policy looks for the condition `PLACED`. */
@@ -113,6 +119,7 @@ export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): Trans
     labels: metadata.labels ?? {},
     role,
     volumes,
+    unhealthy: unhealthy(pod),
     createdAt: time(metadata.creationTimestamp) ?? 0,
     node: spec.nodeName || undefined,
     boundAt: bound
@@ -154,6 +161,13 @@ function endOf({ status }: KubePod): number | undefined {
     .map(({ state }) => time(state?.terminated?.finishedAt) || undefined);
   const known = (failedInInit || mains.length > 0) && !ends.includes(undefined);
   return known ? largest(ends, (end) => end) : undefined;
+}
+
+function unhealthy({ status }: KubePod): ClusterPod["unhealthy"] {
+  if (status?.phase === "Pending") return "pending";
+  return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True")
+    ? undefined
+    : "unready";
 }
 
 function unsupported({ spec }: KubePod): Wait | undefined {

@@ -30,7 +30,7 @@ export function effectiveRequests({ spec, status }: KubePod): Amounts {
 }
 
 /** The most that is in use at once: all containers and sidecars, or one init container and the sidecars before it. */
-function overContainers(spec: KubePod["spec"], inUseBy: (container: Container) => Millis): Millis {
+export function overContainers(spec: KubePod["spec"], inUseBy = asked): Millis {
   const running: Millis = new Map();
   const peak: Millis = new Map();
   for (const container of spec.initContainers ?? []) {
@@ -41,12 +41,12 @@ function overContainers(spec: KubePod["spec"], inUseBy: (container: Container) =
   return raise(peak, running);
 }
 
-function add(total: Millis, more: Millis): Millis {
+export function add(total: Millis, more: Millis): Millis {
   for (const [resource, amount] of more) total.set(resource, (total.get(resource) ?? 0n) + amount);
   return total;
 }
 
-function raise(total: Millis, floor: Millis): Millis {
+export function raise(total: Millis, floor: Millis): Millis {
   for (const [resource, amount] of floor)
     if (amount > (total.get(resource) ?? 0n)) total.set(resource, amount);
   return total;

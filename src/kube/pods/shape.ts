@@ -10,9 +10,18 @@ import { effectiveRequests } from "./requests.ts";
 
 type Rules = "nodeSelector" | "tolerations" | "affinity" | "topologySpreadConstraints" | "restartPolicy";
 
-export interface StatedRole extends Pick<V1PodSpec, Rules> {
+export interface StatedContainer {
+  readonly requests: Record<string, string>;
+  /** Missing if they are not known. */
+  readonly limits?: Record<string, string>;
+  readonly kind?: "init" | "sidecar";
+}
+
+export interface StatedRole extends Pick<V1PodSpec, Rules | "priorityClassName" | "runtimeClassName"> {
   readonly count: number;
   readonly requests: Record<string, string>;
+  /** How `requests` is made up, which matters only to a LimitRange. If missing, the pod is one container. */
+  readonly containers?: readonly StatedContainer[];
   readonly labels?: Record<string, string>;
   readonly hostPorts?: Omit<V1ContainerPort, "containerPort">[];
   readonly volumeClaims?: string[];
@@ -33,9 +42,10 @@ export function translateShape(shape: StatedShape, namespace: string, lookup: Lo
   const roles = shape.roles.map((stated) => {
     const pod = podOf(stated, namespace);
     const units = splitRequests(effectiveRequests(pod)).ofPools;
-    const { role: made, labels } = translatePod(pod, false, lookup);
+    const { role: made, labels, volumes } = translatePod(pod, false, lookup);
     const { key, nodeRulesKey, ...role } = made;
-    return { count: stated.count, role, labels, units };
+    // Nothing is to be made or bound for a job that does not exist.
+    return { count: stated.count, role, labels, units, volumes: volumes && { ...volumes, open: [] } };
   });
   const ofPods = roles.map(({ count, units }) => scaleAmounts(units, count));
   return {
@@ -48,7 +58,7 @@ export function translateShape(shape: StatedShape, namespace: string, lookup: Lo
 }
 
 function podOf(role: StatedRole, namespace: string): KubePod {
-  const { count, requests, labels = {}, hostPorts, volumeClaims, affinity, ...rules } = role;
+  const { count, requests, containers, labels = {}, hostPorts, volumeClaims, affinity, ...rules } = role;
   const ports = hostPorts?.map((port) => ({ ...port, containerPort: port.hostPort! }));
   return {
     metadata: { uid: "", resourceVersion: "", name: "", namespace, labels },

@@ -5,7 +5,7 @@ import { LABEL_KEY } from "../marks/mark-values.ts";
 
 const MOST_ENTRIES = 64;
 
-function few<T extends z.ZodType>(item: T) {
+export function few<T extends z.ZodType>(item: T) {
   return z.array(item).max(MOST_ENTRIES);
 }
 

@@ -29,12 +29,25 @@ export function splitsDevice([resource, quantity]: readonly [string, string]): b
   return isDevice(resource) && (parseMillis(quantity) ?? 0n) % 1000n !== 0n;
 }
 
+const Quantities = rules
+  .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
+  .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices");
+
+const Container = z.strictObject({
+  requests: Quantities,
+  limits: Quantities.optional(),
+  kind: z.enum(["init", "sidecar"]).optional(),
+});
+
 const Role = z.strictObject({
   count: z.int().min(1).max(MOST_PODS_IN_SHAPE),
-  requests: rules
-    .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
-    .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices")
-    .describe("Of one pod. berth.dev/<type> asks for units of a pool"),
+  requests: Quantities.describe("Of one pod. berth.dev/<type> asks for units of a pool"),
+  containers: rules
+    .few(Container)
+    .optional()
+    .describe("How `requests` is made up, for a LimitRange. If left out, the pod is one container"),
+  priorityClassName: rules.Text.optional(),
+  runtimeClassName: rules.Text.optional(),
   labels: rules.Labels.optional(),
   nodeSelector: rules.Labels.optional(),
   tolerations: rules.Tolerations.optional(),

@@ -1,13 +1,12 @@
-import { pino } from "pino";
 import { Demand } from "../../../src/core/match/demand.ts";
 import { makeOwner } from "../../../src/core/timeline/booking.ts";
 import { viewNow } from "../../../src/core/timeline/view.ts";
 import { applyEvent } from "../../../src/engine/lifecycle/observe.ts";
-import type { ClusterEvent, ClusterPod } from "../../../src/engine/ports/cluster.ts";
+import type { ClusterPod } from "../../../src/engine/ports/cluster.ts";
 import { DEFAULT_SETTINGS } from "../../../src/engine/ports/settings.ts";
 import { State } from "../../../src/engine/state/state.ts";
 import type { KubeClient } from "../../../src/kube/client/client.ts";
-import { KubeCluster } from "../../../src/kube/cluster.ts";
+import { readCluster } from "../../support/read-cluster.ts";
 import { SCHEDULER_NAME } from "./world.ts";
 
 export interface Answer {
@@ -19,12 +18,7 @@ export interface Answer {
 
 /** The nodes that Berth finds for each pod, by name, through its own watches, intake and matcher. */
 export async function askBerth(client: KubeClient): Promise<Map<string, Answer>> {
-  const events: ClusterEvent[] = [];
-  const watching = new AbortController();
-  const cluster = new KubeCluster(client, [SCHEDULER_NAME], pino({ level: "warn" }));
-  await cluster.watch((event) => events.push(event), watching.signal);
-  watching.abort();
-
+  const { events } = await readCluster(client, SCHEDULER_NAME);
   const state = new State(
     DEFAULT_SETTINGS,
     {

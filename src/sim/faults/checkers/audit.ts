@@ -7,8 +7,10 @@ import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
 import { checkAllResumed, checkJobsEnded, checkNoJobLost, checkNoRerun } from "./jobs.ts";
 import { checkNothingStranded } from "./leftovers.ts";
+import { checkNeverFits } from "./never-fits.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
 import { checkPatience } from "./patience.ts";
+import type { Run } from "./run.ts";
 import { Starvation } from "./starvation.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
@@ -61,10 +63,13 @@ export class Audit {
   async sample(): Promise<void> {
     const { scheduler, clock } = this.#world;
     this.wholeGangs.check();
-    this.starvation.check((run) => {
-      const id = this.evidence.books.entryOf(run)?.record.id;
-      return scheduler.groups().find((group) => group.id === id)?.wait?.reason;
-    });
+    let reasons: ReadonlyMap<number | undefined, string | undefined> | undefined;
+    const reasonOf = (run: Run): string | undefined => {
+      reasons ??= new Map(scheduler.groups().map(({ id, wait }) => [id, wait?.reason]));
+      return reasons.get(this.evidence.books.entryOf(run)?.record.id);
+    };
+    this.starvation.check(reasonOf);
+    checkNeverFits(this.evidence, reasonOf);
     await this.idleRoom.check(async () => {
       const plan = scheduler.capacity.plan().catch(() => undefined);
       await this.#world.run(clock.now());

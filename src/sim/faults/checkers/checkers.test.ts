@@ -187,6 +187,13 @@ test.for([
     complaint: /billed 1201000 cpu-seconds, and held 1200000/,
   },
   {
+    checker: "true-never",
+    fault: "a gang that is told that it can never fit, and can",
+    arrivals: [arrival("pair", 2)],
+    sabotage: misreport((event) => (event.type === "node" && event.name === "n1" ? undefined : event)),
+    complaint: /pair is told NeverFits/,
+  },
+  {
     checker: "no-starvation",
     fault: "a wide gang that small jobs keep passing",
     arrivals: STREAM,

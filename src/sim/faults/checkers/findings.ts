@@ -15,6 +15,7 @@ export const CHECKERS = [
   "no-lost-job",
   "ended-for-good",
   "blind-time-is-free",
+  "true-never",
   "no-starvation",
   "no-idle-room",
   "no-idling-for-far-promise",
