@@ -124,6 +124,7 @@ test("the pods of a shape that share a ReadWriteOnce volume must fit on one node
     const plain = shape(`${count}`, times(count, gpus(1)));
     return { ...plain, roles: [{ ...plain.roles[0], volumes }] };
   };
+  await stage.pass();
   expect(await stage.query([sharing(2), sharing(3)], { most: true })).toMatchObject([
     { fits: "now", most: 2 },
     { fits: "never", message: expect.stringContaining("ReadWriteOnce") },

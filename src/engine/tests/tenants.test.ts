@@ -18,6 +18,7 @@ const [A, B, C] = ["a", "b", "c"].map((namespace) => (options = {}) => ({ namesp
 
 test("a query or a refused hold makes no tenant, and changes no share", async () => {
   const stage = shared(nodes(1, { gpu: 8 }), { a: {}, b: {} });
+  await stage.pass();
   const shares = () => stage.scheduler.tenants().map(({ name, share }) => [name, share]);
   const before = shares();
   expect(await stage.query([shape("one", [gpus(1)])], C())).toMatchObject([{ fits: "now" }]);
