@@ -58,6 +58,8 @@ export class Engine {
   readonly #inbox: Inbox<ClusterEvent | Event>;
   readonly #forecaster: Forecaster;
   readonly #calls: Calls<State>;
+  /** When each blind spell began that has ended, and whose news has yet to be committed. */
+  readonly #blindSpells: number[] = [];
   #planDueAt = Infinity;
   #sliceEnd = 0;
 
@@ -75,7 +77,10 @@ export class Engine {
 
   async run(): Promise<void> {
     const { cluster, clock, leadership, pushed, signal } = this.#around;
-    await cluster.watch((event) => this.#inbox.put(event), signal);
+    await cluster.watch((event) => {
+      if (event.type === "caughtUp") this.#blindSpells.push(event.blindSince);
+      this.#inbox.put(event);
+    }, signal);
     if (signal.aborted) return;
     this.state.now = clock.now();
     restore(
@@ -96,6 +101,12 @@ export class Engine {
     }
   }
 
+  /** Up to when it has seen, and stored, all that happened in the cluster. */
+  get watchedUntil(): number {
+    const { cluster, clock } = this.#around;
+    return this.#blindSpells[0] ?? cluster.blindSince() ?? clock.now();
+  }
+
   push(pool: string, figures: Figures): void {
     this.#inbox.put(({ pools }) => pools.observe(pool, figures));
   }
@@ -112,12 +123,14 @@ export class Engine {
     const { clock, leadership, outside, signal, publish } = this.#around;
     state.now = clock.now();
     this.#sliceEnd = state.now + SLICE_MS;
+    const spells = this.#blindSpells.length;
 
     await this.#pace(this.#decide(beforePlan));
     const { changes, effects, requests, update } = state.journal.flush();
     const decidedAt = clock.now();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
+    this.#blindSpells.splice(0, spells);
     this.executor.take(effects);
     for (const request of requests)
       void askOutside(outside, request).then((reply) => this.#inbox.put((state) => applyReply(state, reply)));
@@ -147,8 +160,7 @@ export class Engine {
 
   *#takeIn(events: readonly (ClusterEvent | Event)[]): Generator<void> {
     const { state } = this;
-    for (const event of events)
-      if (typeof event !== "function" && event.type === "caughtUp") state.blindSince ??= event.blindSince;
+    state.blindSince = this.#blindSpells[0];
     discountBlindness(state);
     for (const event of events) yield typeof event === "function" ? event(state) : applyEvent(state, event);
     state.blindSince = undefined;

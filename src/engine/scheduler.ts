@@ -65,9 +65,7 @@ export class Scheduler implements Queue {
   #settings: Settings;
   #clock: Clock | undefined;
   /** Set from an engine's first plan until its state is dropped. */
-  #ready:
-    | (Pick<Ports, "cluster" | "clock"> & { readonly engine: Engine; readonly term: AbortSignal })
-    | undefined;
+  #ready: { readonly engine: Engine; readonly clock: Clock; readonly term: AbortSignal } | undefined;
   /** When the last engine in this process stopped, which the store may not have heard. */
   #watchedUntil: number | undefined;
 
@@ -86,7 +84,7 @@ export class Scheduler implements Queue {
 
   /** While it is ready: up to when it has seen all that happened in the cluster. */
   get watchedUntil(): number | undefined {
-    return this.#ready && (this.#ready.cluster.blindSince() ?? this.#ready.clock.now());
+    return this.#ready?.engine.watchedUntil;
   }
 
   /** Bindings or evictions are under way. */
@@ -175,7 +173,7 @@ export class Scheduler implements Queue {
 
   #call<T>(act: (state: State) => T): Promise<T> {
     const ready = this.#ready;
-    const blindMs = ready ? ready.clock.now() - (ready.cluster.blindSince() ?? Infinity) : Infinity;
+    const blindMs = ready ? ready.clock.now() - ready.engine.watchedUntil : Infinity;
     return ready && blindMs < CALLS_WAIT_MS ? ready.engine.call(act) : Promise.reject(new NotReady());
   }
 
@@ -198,7 +196,7 @@ export class Scheduler implements Queue {
       const leadership = { stored: { ...stored, watchedUntil }, commit };
       const publish = (update: Update, timing: CycleTiming): void => {
         onCycle?.(timing);
-        this.#ready ??= { engine, cluster, clock, term: term.signal };
+        this.#ready ??= { engine, clock, term: term.signal };
         onProgress();
         if (update.groups.length + update.holds.length > 0)
           for (const listener of this.#listeners) listener(update);

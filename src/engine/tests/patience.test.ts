@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { CALM, Network } from "../../sim/faults/unreliable.ts";
 import { Random } from "../../sim/random.ts";
+import { InjectedFault } from "../../sim/world.ts";
 import { gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 const PAIR = times(2, gpus(1));
@@ -19,13 +20,23 @@ async function stalled() {
 
 const evictionsOf = (stage) => stage.log.filter(({ what }) => what === "evicted").map(({ at }) => at);
 
-describe.each(["outage", "pause"])("after an %s", (kind) => {
+describe.each(["outage", "pause"])("after the %s", (kind) => {
+  let failNextCommit = false;
+
   async function behindNetwork(count) {
     const stage = new Stage(nodes(count, { gpu: 1 }));
     const network = new Network(stage.clock, new Random(1), CALM, 1);
     stage.crash();
     await stage.pass();
-    stage.start(network.toCluster(stage.cluster), stage.store, stage.outside, network.clock);
+    const lead = async () => {
+      const { stored, commit } = await stage.store.lead();
+      const fail = () => {
+        failNextCommit = false;
+        throw new InjectedFault();
+      };
+      return { stored, commit: async (changes) => (failNextCommit ? fail() : commit(changes)) };
+    };
+    stage.start(network.toCluster(stage.cluster), { lead }, stage.outside, network.clock);
     await stage.pass();
     return { stage, cutOff: (duration) => expect(network.cutOff(kind, ms(duration))).toBe(true) };
   }
@@ -41,6 +52,17 @@ describe.each(["outage", "pause"])("after an %s", (kind) => {
     await stage.pass("75s");
     expect([stage.where("gang").length, stage.group("gang").attempt, evictionsOf(stage)]).toEqual([2, 1, []]);
     expect(stage.where("next")).toEqual([]);
+  });
+
+  test("a commit that fails as Berth catches up does not make it forget that it was blind", async () => {
+    const { stage, cutOff } = await behindNetwork(1);
+    stage.cluster.kubelet = () => "stalls";
+    await stage.job("slow", [gpus(1)]);
+    await stage.pass("10m");
+    cutOff("1h");
+    failNextCommit = true;
+    await stage.pass("79m");
+    expect([failNextCommit, evictionsOf(stage)]).toEqual([false, []]);
   });
 
   test("a gang that succeeded meanwhile has succeeded, though its limit has passed", async () => {
