@@ -3,6 +3,7 @@ import { z } from "zod";
 import { kubernetesAccess, TOKEN_REVIEWS } from "../../src/api/access.ts";
 import { MOST_STREAMS } from "../../src/api/events.ts";
 import { createPodListener } from "../../src/api/pod-listener.ts";
+import { WrongTokenLimit } from "../../src/api/wrong-tokens.ts";
 import type { KubeClient } from "../../src/kube/client/client.ts";
 import { connect, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { AUDIENCE } from "../../src/kube/marks/coordination.ts";
@@ -115,7 +116,11 @@ describe("the API", () => {
     expect(others.sort()).toEqual(["GET /healthz", "GET /metrics", "GET /openapi.json", "GET /readyz"]);
 
     const forAnyone = ["GET /openapi.json", "GET /v1/queue"];
+    vi.useFakeTimers({ toFake: ["performance"] });
+    onTestFinished(() => void vi.useRealTimers());
     for (const operation of [...operations, { route: "GET /openapi.json" }]) {
+      // A new window for each, or so many wrong tokens would meet their limit.
+      vi.advanceTimersByTime(10_000);
       const answers = (token?: string) => answersTo(send, token, requestsFor(operation), operation);
       for (const token of [undefined, "unknown", PROBE])
         expect(await answers(token), operation.route).toEqual([401]);
@@ -187,6 +192,7 @@ describe("the pods' listener", () => {
         injection: () => INJECTION,
         log: keptLog().log,
         reviewer,
+        wrongTokens: new WrongTokenLimit(),
       }),
     }));
     onTestFinished(() => app.close());
