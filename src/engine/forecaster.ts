@@ -1,5 +1,5 @@
 import { SECOND } from "../core/base/duration.ts";
-import { OverQuota } from "../core/quota/account.ts";
+import { OverQuota } from "../core/quota/over-quota.ts";
 import type { Group, GroupDemand } from "./group/group.ts";
 import type { Clock } from "./ports/clock.ts";
 import { setEstimate } from "./state/line.ts";

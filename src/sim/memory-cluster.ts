@@ -72,7 +72,9 @@ export class MemoryCluster implements Cluster {
     this.#clock = clock;
   }
 
-  setNode(node: NodeSpec): void {
+  setNode(spec: NodeSpec): void {
+    const downSince = spec.down ? (this.nodes.get(spec.name)?.downSince ?? this.#clock.now()) : undefined;
+    const node = downSince === spec.downSince ? spec : { ...spec, downSince };
     this.nodes.set(node.name, node);
     this.#nodeOrder.add(node.name);
     this.#report({ type: "node", name: node.name, node });

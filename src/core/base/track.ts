@@ -27,6 +27,11 @@ export class Track {
     return peak;
   }
 
+  /** The times at which the amount changes, in order. */
+  *times(): Generator<number> {
+    for (let i = 0; i < this.#length; i += 2) yield this.#steps[i]!;
+  }
+
   #step(time: number, amount: number): void {
     const steps = this.#steps;
     let at = this.#length;

@@ -78,8 +78,9 @@ export class Draft {
       weights += weight;
       if (device) idleDevices--;
     }
-    // A start fills the gaps in front of reservations; a reservation leaves alone what is free now.
-    const awkward = this.#view.immediate ? node.reservations === 0 : count <= census.on(node);
+    // A start fills the gaps in front of reservations; a reservation that is sure leaves alone what is free now.
+    const { immediate, guessed = false } = this.#view;
+    const awkward = immediate ? node.reservations === 0 : count <= census.on(node) !== guessed;
     const { policy, avoid } = this.#preferences;
     const { costs } = census.filter;
     const soft = node.slot < costs.length ? costs[node.slot]! : 0;

@@ -1,16 +1,18 @@
+import { BEYOND_ALL } from "../model/span.ts";
 import type { Role } from "../model/specs.ts";
 import { rulesFor } from "../rules/index.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { type View, viewLater, viewNow, viewOf } from "../timeline/view.ts";
+import { type View, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
 import { placeGreedily, placeOn } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
+import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
 
 export type Match = { readonly kind: "fit"; readonly placement: Placement } | Misfit;
@@ -18,6 +20,8 @@ export type Match = { readonly kind: "fit"; readonly placement: Placement } | Mi
 export interface Slot {
   readonly at: number;
   readonly placement: Placement;
+  /** It waits for a pod that has long been stuck, and may never come. */
+  readonly doubtful?: boolean;
 }
 
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
@@ -35,8 +39,11 @@ export class Matcher {
     const { present } = this.#timeline;
     const shortage = this.shortage(demand, present);
     if (shortage) return shortage;
-    const view = viewNow(this.#timeline, now, until);
     const firm = this.#timeline.firm > 0;
+    // The room of a hold or a maintenance that is far off is taken only if no other will do.
+    const clear = firm && until === Infinity ? this.now(demand, now, BEYOND_ALL) : undefined;
+    if (clear?.kind === "fit") return clear;
+    const view = viewNow(this.#timeline, now, until);
     const barred = demand.roles.find(
       ({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length,
     );
@@ -49,12 +56,12 @@ export class Matcher {
   }
 
   /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
-  earliest(demand: Demand, from: number, latest: number): Slot | undefined {
-    const sweep = new Sweep(this.#timeline, demand);
+  earliest(demand: Demand, from: number, latest: number, bounds?: Bounds): Slot | undefined {
+    const sweep = new Sweep(this.#timeline, demand, bounds);
     for (const at of sweep.times(from, latest)) {
       if (at >= (demand.spec.endsAt ?? Infinity)) break;
       const nodes = demand.roles.map((_, role) => sweep.nodes(role));
-      const match = this.attempt(demand, viewLater(this.#timeline, at, demand.clearUntil(at)), nodes);
+      const match = this.attempt(demand, sweep.view(at), nodes);
       if (match.kind === "fit") return { at, placement: match.placement };
     }
     return undefined;
@@ -65,10 +72,7 @@ export class Matcher {
     const { account } = demand.spec.owner;
     let slot = this.earliest(demand, from, Infinity);
     while (slot && account?.excess(demand, now, slot.at)) {
-      const { at } = slot;
-      const next = this.#timeline.endings.times.find(
-        (time) => time > at && !account.excess(demand, now, time),
-      );
+      const next = account.limit.nextAllowed(demand, now, slot.at);
       slot = next === undefined ? undefined : this.earliest(demand, next, Infinity);
     }
     return slot;

@@ -1,8 +1,25 @@
 import { ensure } from "../base/collections.ts";
-import type { Booking, Node } from "../timeline/booking.ts";
+import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import type { View } from "../timeline/view.ts";
+import { viewLater } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
+
+/** What a search for a later start may use. With none of these, it is every node and every planned end. */
+export interface Bounds {
+  readonly nodes?: ReadonlySet<Node>;
+  /** It does not count on pods that have long been stuck. */
+  readonly shunsStuck?: boolean;
+  /** It counts on the ends of pods with no limit only for the room that this placement has. */
+  readonly draining?: Placement;
+}
+
+/** By resource: what a draining placement has on one node, and how much pods with no limit are guessed to have freed. */
+interface Drain {
+  readonly wanted: number[];
+  readonly guessed: number[];
+}
 
 /** After this many placements have failed where the counts allowed one, ever more times are skipped. */
 const PATIENCE = 16;
@@ -27,10 +44,19 @@ export class Sweep {
   /** By role, for the roles that want a pool, which is in no domain. */
   readonly #poolTotals: number[];
 
-  constructor(timeline: Timeline, demand: Demand) {
+  readonly #bounds: Bounds;
+  readonly #drains = new Map<Node, Drain>();
+
+  constructor(timeline: Timeline, demand: Demand, bounds: Bounds = {}) {
     const { present, graph } = timeline;
     this.#timeline = timeline;
     this.#demand = demand;
+    this.#bounds = bounds;
+    for (const { pod, node } of bounds.draining ?? []) {
+      const { wanted } = ensure(this.#drains, node, () => ({ wanted: [], guessed: [] }));
+      for (const { resource, amount } of graph.needs(pod.role))
+        wanted[resource] = (wanted[resource] ?? 0) + amount;
+    }
     this.#censuses = demand.roles.map(({ role }) => present.census(role));
     this.#poolTotals = demand.spec.pools?.map(() => 0) ?? [];
     this.#counts = demand.roles.map((_, role) => graph.scratch(role));
@@ -45,6 +71,16 @@ export class Sweep {
   nodes(role: number): Node[] {
     const counts = this.#counts[role]!;
     return this.#timeline.graph.nodes.filter((_, slot) => counts[slot]! > 0);
+  }
+
+  /** The cluster at the time last offered. */
+  view(at: number): View {
+    const planned = viewLater(this.#timeline, at, this.#demand.clearUntil(at));
+    if (!this.#bounds.draining && !(this.#bounds.shunsStuck && this.#timeline.stuck.size > 0)) return planned;
+    return {
+      ...planned,
+      free: (node, resource) => Math.min(planned.free(node, resource), this.#freed(node, resource)),
+    };
   }
 
   *times(from: number, latest: number): Generator<number> {
@@ -74,12 +110,26 @@ export class Sweep {
     if (this.#promising && this.#confirm(at)) yield at;
   }
 
-  #end({ kind, node, needs }: Booking, at: number): void {
+  #end({ kind, node, needs, unlimited, stuck }: Booking, at: number): void {
+    const { shunsStuck, draining } = this.#bounds;
+    if (shunsStuck && stuck === "long") return;
+    const isGuess = draining && unlimited;
+    const guessed = isGuess ? this.#drains.get(node)?.guessed : undefined;
     for (let i = 0; kind !== "reservation" && i < needs.length; i++) {
-      const column = this.#free[needs[i]!.resource];
-      if (column) column[node.slot]! += needs[i]!.amount;
+      const { resource, amount } = needs[i]!;
+      const column = this.#free[resource];
+      if (guessed) guessed[resource] = (guessed[resource] ?? 0) + amount;
+      else if (column && !isGuess) column[node.slot]! += amount;
     }
     this.#recount(node, at);
+  }
+
+  /** What the node has free at the time reached, reservations aside. */
+  #freed(node: Node, resource: number): number {
+    const sure = this.#free[resource]?.[node.slot] ?? 0;
+    const drain = this.#drains.size > 0 ? this.#drains.get(node) : undefined;
+    if (!drain) return sure;
+    return Math.max(sure, Math.min(sure + (drain.guessed[resource] ?? 0), drain.wanted[resource] ?? 0));
   }
 
   /** Lowers the counts that reservations have overtaken. */
@@ -96,9 +146,9 @@ export class Sweep {
       let count = census.allows(node) ? Infinity : 0;
       for (let i = 0; count > 0 && i < census.needs.length; i++) {
         const { resource, amount } = census.needs[i]!;
-        let free = this.#free[resource]![node.slot]!;
+        let free = this.#freed(node, resource);
         if (node.reservations > 0 && free >= amount) {
-          free = this.#timeline.free(node, resource, at, this.#demand.clearUntil(at));
+          free = Math.min(free, this.#timeline.free(node, resource, at, this.#demand.clearUntil(at)));
         }
         count = free < amount ? 0 : Math.min(count, Math.floor(free / amount));
       }
@@ -110,7 +160,7 @@ export class Sweep {
     const { roles, spec } = this.#demand;
     const pools = this.#poolTotals.length;
     const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
-    if (domain === undefined) return;
+    if (domain === undefined || this.#bounds.nodes?.has(node) === false) return;
     const gain = count - this.#counts[role]![node.slot]!;
     this.#counts[role]![node.slot] = count;
     if (role < pools) {

@@ -9,6 +9,10 @@ export interface NodeSpec {
   readonly capacity: Amounts;
   /** It is not ready. */
   readonly down?: boolean;
+  /** When it stopped being ready, if it is `down` or still has the taints of that. */
+  readonly downSince?: number;
+  /** It is out of service or short of devices, and is planned with as if it will be whole again soon. */
+  readonly returning?: boolean;
   /** The prologue has had it left out for a while. */
   readonly excluded?: boolean;
   /** Set if it is no machine but a pool, whose labels are its attributes. The lowest rank is taken first. */

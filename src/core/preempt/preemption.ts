@@ -5,8 +5,8 @@ import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Budgets } from "./budgets.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
-import { ceilingOf, keepsGuarantee, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
-import { type Eviction, Trial } from "./trial.ts";
+import { ceilingOf, keepsGuarantee, rankOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
+import { type Eviction, isWithinLimit, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
 export interface Precheck {
@@ -33,13 +33,10 @@ export class Preemption {
    */
   precheck(demand: Demand, due: boolean): Precheck | undefined {
     if (demand.spec.owner.gang) return undefined;
-    const { evictable, preemptible } = this.#timeline;
+    const { preemptible } = this.#timeline;
     const ceiling = takesBack(demand) ? Infinity : ceilingOf(demand);
     const reclaims = due && preemptible.size > 0;
-    // One that has evicted keeps its victims' room while any pod is still leaving, or its victims would come back.
-    let outranks = reclaims || demand.verdict?.type === "preempt";
-    for (const priority of evictable.keys()) outranks ||= priority < ceiling;
-    if (!outranks) return undefined;
+    if (!reclaims && !this.outranksAny(demand, ceiling)) return undefined;
     const room = this.#timeline.room(
       `without victims below ${ceiling}${reclaims ? " or preemptible" : ""}`,
       ({ owner, leaving, stuck }) =>
@@ -47,6 +44,19 @@ export class Preemption {
         !(leaving || (owner.evictable && owner.priority < ceiling) || (reclaims && owner.preemptible)),
     );
     return this.#matcher.shortage(demand, room) ? undefined : { room, reclaims };
+  }
+
+  /** One that has evicted counts as outranking while any pod is still leaving, or its victims would come back. */
+  outranksAny(demand: Demand, ceiling = ceilingOf(demand)): boolean {
+    for (const priority of this.#timeline.evictable.keys()) if (priority < ceiling) return true;
+    return demand.verdict?.type === "preempt";
+  }
+
+  /** The quick refusal for a demand that its tenant's limit keeps out: its own lower priorities must hold enough. */
+  precheckLimit(demand: Demand, now: number): Precheck | undefined {
+    const own = this.#ownOutranked(demand);
+    if (own.length === 0 && demand.verdict?.type !== "preempt") return undefined;
+    return isWithinLimit(demand, own, now) ? this.precheck(demand, false) : undefined;
   }
 
   /** The disruption budgets would let it be evicted. */
@@ -61,20 +71,34 @@ export class Preemption {
     if (withoutVictims) return withoutVictims;
 
     const losses = new Map<Owner, Loss>();
-    for (const node of trial.nodes) {
-      for (const { owner, leaving } of node.bookings) {
-        if (leaving || losses.has(owner) || owner.bookings.size === 0) continue;
-        if (yieldsTo(demand, owner, reclaims))
-          losses.set(owner, lossOf(this.#withOptional(owner), this.#timeline.graph, now));
-      }
-    }
-    const priorities = [...new Set([...losses.keys()].map((owner) => owner.priority))].sort((a, b) => a - b);
-    for (const highest of priorities) {
-      const tier = new Map([...losses].filter(([owner]) => owner.priority <= highest));
+    const consider = (owner: Owner): void => {
+      if (!losses.has(owner) && owner.bookings.size > 0 && yieldsTo(demand, owner, reclaims))
+        losses.set(owner, lossOf(this.#withOptional(owner), this.#timeline.graph, now));
+    };
+    for (const node of trial.nodes)
+      for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);
+    // Quota is freed wherever the victim runs.
+    if (trial.overLimit)
+      for (const owner of this.#ownOutranked(demand))
+        if ([...owner.bookings].some(({ leaving }) => !leaving)) consider(owner);
+    const ranks = [...new Set([...losses.keys()].map((owner) => rankOf(demand, owner)))].sort(
+      (a, b) => a - b,
+    );
+    for (const highest of ranks) {
+      const tier = new Map([...losses].filter(([owner]) => rankOf(demand, owner) <= highest));
       const eviction = trial.without([...tier.keys()]) && this.#cheapest(demand, trial, tier);
       if (eviction) return eviction;
     }
     return undefined;
+  }
+
+  #ownOutranked(demand: Demand): Owner[] {
+    const { evictable } = this.#timeline;
+    return [...evictable.keys()]
+      .filter((priority) => priority < ceilingOf(demand))
+      .flatMap((priority) =>
+        [...evictable.get(priority)].filter(({ account }) => account === demand.spec.owner.account),
+      );
   }
 
   /** A gang takes its optional pods with it. They come first, since they alone may be enough. */

@@ -1,6 +1,6 @@
 import { ensure } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
-import { type Account, stayingOf } from "../quota/account.ts";
+import type { Account } from "../quota/account.ts";
 import { compareStanding, type Owner } from "../timeline/booking.ts";
 
 // Who may evict whom. Only work within a guarantee takes room back, and no eviction leaves its victim within
@@ -11,7 +11,7 @@ export function ceilingOf({ spec }: Demand): number {
   return spec.preempts ? spec.owner.priority : -Infinity;
 }
 
-/** It may evict other tenants' borrowers, whatever their priority. */
+/** It may evict other tenants' borrowers, whatever their priority and whatever they hold. */
 export function takesBack({ entitled, spec }: Demand): boolean {
   return entitled && spec.preempts;
 }
@@ -22,13 +22,16 @@ export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boole
   if ((owner.gang ?? owner).shielded) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
-  if (owner.account === own.account) return owner.priority < ceilingOf(demand);
-  if (!areBorrowers([owner])) return false;
-  if (owner.priority < ceilingOf(demand)) return true;
-  if (!takesBack(demand) || !owner.account) return false;
-  return Object.keys(own.account!.quota.guaranteed).some(
-    (resource) => demand.amounts[resource] && stayingOf(owner, resource) > 0,
-  );
+  const outranked = owner.priority < ceilingOf(demand);
+  if (owner.account === own.account)
+    return outranked || (takesBack(demand) && owner.priority === own.priority && areBorrowers([owner]));
+  return (outranked || (takesBack(demand) && owner.account !== undefined)) && areBorrowers([owner]);
+}
+
+/** Victims of a lower rank are taken first. A tenant's own borrowers are the last to give way to its guarantee. */
+export function rankOf(demand: Demand, { account, priority, preemptible }: Owner): number {
+  const isPeer = account === demand.spec.owner.account && priority >= ceilingOf(demand) && !preemptible;
+  return isPeer ? Infinity : priority;
 }
 
 /** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */
@@ -46,18 +49,11 @@ export function whileBorrowing({ spec }: Demand, victims: readonly Owner[]): Own
 export function keepsGuarantee(demand: Demand, victims: readonly Owner[]): boolean {
   const { account } = demand.spec.owner;
   const own = account?.assured ? victims.filter((owner) => owner.account === account) : [];
-  return areBorrowers(own) || account!.entitles(demand, own);
+  return areBorrowers(own) || (account?.guarantee?.entitles(demand, own) ?? false);
 }
 
 /** With all of these gone from one tenant, none of them could come back within its guarantee. An optional pod comes back only with its gang. */
 function areBorrowers(owners: readonly Owner[]): boolean {
-  const account = owners[0]?.account;
-  if (!account?.assured) return true;
-  const left = account.leftWithout(owners);
-  return owners.every(
-    (owner) =>
-      owner.preemptible ||
-      (owner.gang && owners.includes(owner.gang)) ||
-      !account.covers((resource) => stayingOf(owner, resource), left),
-  );
+  const protectedOwners = owners[0]?.account?.guarantee?.protectedAmong(owners) ?? [];
+  return protectedOwners.every(({ gang }) => gang && owners.includes(gang));
 }

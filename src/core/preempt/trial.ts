@@ -20,6 +20,8 @@ const FEW_VICTIMS = 32;
 export class Trial {
   /** The nodes that could take any of the pods if every possible victim went. */
   readonly nodes: readonly Node[];
+  /** The demand needs quota too, and not only room. */
+  readonly overLimit: boolean;
   readonly #matcher: Matcher;
   readonly #demand: Demand;
   readonly #now: number;
@@ -36,6 +38,7 @@ export class Trial {
     this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))].sort(
       (a, b) => a.rank - b.rank,
     );
+    this.overLimit = demand.spec.owner.account?.excess(demand, now) !== undefined;
     const staying = timeline.room("staying", (booking) => !isVacating(booking));
     this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
   }
@@ -47,6 +50,7 @@ export class Trial {
   }
 
   without(victims: readonly Owner[]): Eviction | undefined {
+    if (!this.#hasQuota(victims)) return undefined;
     const nodes = new Set(this.#open);
     for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
     const byRole = this.#demand.roles.map(({ role }) => {
@@ -79,7 +83,8 @@ export class Trial {
     for (const owner of dearestFirst) {
       const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
       victims.delete(owner);
-      if (!this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared])) victims.add(owner);
+      const fits = this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared]);
+      if (!fits || !this.#hasQuota(victims)) victims.add(owner);
     }
     let best: Eviction = { victims: [...victims], placement };
     for (const owner of victims.size <= FEW_VICTIMS ? victims : []) {
@@ -87,4 +92,15 @@ export class Trial {
     }
     return best;
   }
+
+  #hasQuota(victims: Iterable<Owner>): boolean {
+    return !this.overLimit || isWithinLimit(this.#demand, [...victims], this.#now);
+  }
+}
+
+/** Whether its tenant's limit would allow the demand, once the victims had gone. */
+export function isWithinLimit(demand: Demand, victims: readonly Owner[], now: number): boolean {
+  const { account } = demand.spec.owner;
+  const freed = victims.flatMap((owner) => (owner.account === account ? [...owner.bookings] : []));
+  return !account?.limit.excessWithout(freed, demand, now);
 }

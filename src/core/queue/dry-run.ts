@@ -29,7 +29,7 @@ export class DryRun {
   constructor(parts: PlannerParts, forecasts: ReadonlyMap<Demand, Slot>, precedes: Precedes, now: number) {
     const { promises, strategy } = parts;
     const isAhead = ([demand]: readonly [Demand, Slot]): boolean => precedes(demand);
-    const ahead = [...promises.all].filter(isAhead);
+    const ahead = [...promises.all].filter((entry) => isAhead(entry) && entry[1].cause !== "quota");
     const reserved = ahead.filter(([, { cause }]) => cause === "line");
     const blocking = strategy.backfills ? [] : ahead.filter(([{ spec }]) => spec.notBefore === undefined);
     this.#parts = parts;

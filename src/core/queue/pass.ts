@@ -6,10 +6,10 @@ import { type Wait, waitFor } from "../model/reasons.ts";
 import type { Preemption } from "../preempt/preemption.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
+import type { OverQuota } from "../quota/over-quota.ts";
 import {
   type Booking,
   compareStanding,
-  FIRM,
   GRACE_MS,
   isFirmlyBooked,
   isVacating,
@@ -18,11 +18,13 @@ import {
   type Standing,
 } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { viewLater } from "../timeline/view.ts";
+import { Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { estimateOf, type Promised, type Promises } from "./promises.ts";
+import { SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
+import { namingStuck } from "./stuck.ts";
 
 export interface PlannerParts {
   readonly timeline: Timeline;
@@ -54,19 +56,22 @@ export class Pass {
   readonly now: number;
   readonly #onRoomFreed: () => void;
   #blocked = false;
-  #reservations = 0;
+  readonly #depth: Depth;
+  /** By tenant and shape: the demands past a limit for which no victims were found. */
+  readonly #withoutVictims = new Set<string>();
   /** The furthest back in line of those with a reservation. Only one behind them all can be made to give way. */
   #lender: Standing | undefined;
 
   constructor(parts: PlannerParts, now: number, onRoomFreed: () => void) {
     this.#parts = parts;
     this.now = now;
+    this.#depth = new Depth(parts.timeline, parts.strategy.depth);
     this.#onRoomFreed = onRoomFreed;
   }
 
-  /** The next demand that is blocked gets a reservation. */
-  get reserving(): boolean {
-    return !this.#halted && this.#reservations < this.#parts.strategy.depth;
+  /** If it is blocked it gets a reservation, whomever it competes with. */
+  isWithinDepth({ spec }: Demand): boolean {
+    return !this.#halted && (spec.standby === true || this.#depth.open);
   }
 
   get #halted(): boolean {
@@ -74,19 +79,20 @@ export class Pass {
   }
 
   /** If it is blocked, it gets a reservation. */
-  isDue({ spec }: Demand): boolean {
-    return spec.standby ? !this.#halted : this.reserving;
+  isDue(demand: Demand): boolean {
+    return !this.#halted && (demand.spec.standby === true || this.#depth.admits(demand));
   }
 
-  countReservation({ spec }: Demand): void {
+  countReservation(demand: Demand): void {
+    const { spec } = demand;
     this.#blocked ||= spec.notBefore === undefined;
-    if (!spec.standby) this.#reservations++;
+    if (!spec.standby) this.#depth.count(demand);
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
   }
 
   /** The verdict on a demand that would take its tenant past its limit. */
   enforceLimit(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
-    const { matcher, promises } = this.#parts;
+    const { promises } = this.#parts;
     const { now } = this;
     const from = Math.max(now, demand.spec.notBefore ?? now);
     let over = account.excess(demand, now, from);
@@ -95,11 +101,14 @@ export class Pass {
       over = account.excess(demand, now, from);
     }
     if (!over) return undefined;
+    const evicting = over.final ? undefined : this.#preemptOwn(demand, account);
+    if (evicting) return evicting;
     // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
-    const at =
-      promised && demand.verdict?.type === "reserve" ? Math.max(promised.at, now + GRACE_MS) : undefined;
-    const slot = at !== undefined && this.isDue(demand) ? matcher.earliest(demand, at, at) : undefined;
-    return slot ? this.#reserve(demand, slot, (demand.verdict as Refusal).wait) : refuse(over);
+    const { verdict } = demand;
+    if (!promised || verdict?.type !== "reserve" || !this.isDue(demand))
+      return this.#reserveQuota(demand, over);
+    const slot = this.#search(demand, promised).at(Math.max(promised.at, now + GRACE_MS));
+    return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }
 
   /** @param promised the reservation that the demand had until now */
@@ -111,7 +120,7 @@ export class Pass {
     const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
     if (match?.kind === "fit") return this.#start(demand, match.placement);
     const never = feasibility.hopeless(demand.whole);
-    const wait = never ?? (match ? new MisfitWait(match, "present") : IN_LINE);
+    const wait = never ?? (match ? namingStuck(new MisfitWait(match, "present"), demand, timeline) : IN_LINE);
     const due = this.isDue(demand) && !never;
     const precheck =
       this.#halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
@@ -122,7 +131,8 @@ export class Pass {
     }
 
     if (due && !this.#blocked) this.#lendBehind(demand);
-    const kept = due && promised ? this.#keep(demand, promised) : undefined;
+    const search = due ? this.#search(demand, promised) : undefined;
+    const kept = search?.keep(this.now);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
     if ((precheck || !kept) && promises.withdrawBehind()) {
       this.#onRoomFreed();
@@ -131,17 +141,48 @@ export class Pass {
 
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
-    const slot = due ? (kept ?? matcher.earliest(demand, this.now, Infinity)) : undefined;
-    if (!slot) return { type: "wait", wait, hopeless: due || never !== undefined, until };
-    // That may be weeks off, and the line must not stand behind it until then.
-    if (timeline.firm > 0 && !kept && waitsForFirm(slot))
-      return { type: "wait", wait, hopeless: true, until };
-    return this.#reserve(demand, slot, wait);
+    const slot = kept ?? search?.earliest(this.now);
+    // A maintenance may be weeks off, and the line must not stand behind it until then.
+    if (slot && (kept || timeline.firm === 0 || !waitsForFirm(slot)))
+      return this.#reserve(demand, slot, wait);
+    const anywhere = due && this.isWithinDepth(demand);
+    if (due && !anywhere) this.#depth.dismiss(demand);
+    return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
+  }
+
+  #search(demand: Demand, promised: Promised | undefined): SlotSearch {
+    return new SlotSearch(this.#parts, demand, promised, demand.spec.standby ? undefined : this.#depth.nodes);
+  }
+
+  /** A tenant at its limit makes way for a demand by evicting its own lower priorities. */
+  #preemptOwn(demand: Demand, { quota }: Account): Verdict | undefined {
+    const { preemption, promises, laterPodSets } = this.#parts;
+    if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
+    if (!preemption.outranksAny(demand)) return undefined;
+    const key = `${quota.name} ${demand.shape}`;
+    const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
+    if (precheck && promises.withdrawBehind()) this.#onRoomFreed();
+    const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
+    this.#withoutVictims.add(key);
+    return undefined;
+  }
+
+  /** The first of a tenant's demands to be short of a resource has its quota reserved. That costs other tenants nothing. */
+  #reserveQuota(demand: Demand, over: OverQuota): Refusal {
+    const { promises, feasibility } = this.#parts;
+    const { owner, notBefore } = demand.spec;
+    const limit = over.final || notBefore !== undefined ? undefined : owner.account?.limit;
+    const first =
+      limit && !limit.isReservedAhead(demand, over.resource) && !feasibility.hopeless(demand.whole);
+    const at = first ? limit.nextAllowed(demand, this.now, this.now) : undefined;
+    if (at !== undefined) promises.make("quota", demand, { at, placement: [] });
+    return refuse(over);
   }
 
   #reserve(demand: Demand, slot: Slot, wait: Wait): Verdict {
     const over = demand.spec.owner.account?.excess(demand, this.now, slot.at);
-    if (over) return refuse(over);
+    if (over) return this.#reserveQuota(demand, over);
     const estimate = estimateOf(slot, true);
     this.#parts.promises.make(demand.spec.standby ? "standby" : "line", demand, slot);
     this.countReservation(demand);
@@ -217,18 +258,6 @@ export class Pass {
       timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
   }
 
-  /** A slot no later than the promised one. The matcher may miss a hard packing that it found before. */
-  #keep(demand: Demand, promised: Promised): Slot | undefined {
-    const { timeline, matcher } = this.#parts;
-    const { at, placement } = promised;
-    if (at < this.now) return undefined;
-    const slot = matcher.earliest(demand, this.now, at);
-    if (slot) return slot;
-    const stands =
-      at > this.now && matcher.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
-    return stands ? promised : undefined;
-  }
-
   #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
     const now = this.now;
     let at = now;
@@ -246,11 +275,4 @@ export class Pass {
 /** It gets no reservation, and stands in nobody's way. */
 function refuse(wait: Wait): Refusal {
   return { type: "wait", wait, hopeless: true, until: Infinity };
-}
-
-/** It begins just as a maintenance or an advance hold ends, which has yet to begin itself. */
-function waitsForFirm({ at, placement }: Slot): boolean {
-  const ends = ({ kind, owner, end }: Booking): boolean =>
-    kind === "reservation" && owner.priority === FIRM && end === at;
-  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(ends));
 }

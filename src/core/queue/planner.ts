@@ -3,6 +3,7 @@ import type { Demand } from "../match/demand.ts";
 import { Matcher, type Slot } from "../match/matcher.ts";
 import type { NodePolicy } from "../match/node-policy.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
+import type { Wait } from "../model/reasons.ts";
 import { waitFor } from "../model/reasons.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
@@ -12,7 +13,7 @@ import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
-import { estimateOf, type Promised, Promises } from "./promises.ts";
+import { estimateOf, isSameSlot, type Promised, Promises, reservesRoom } from "./promises.ts";
 import type { Strategy } from "./strategy.ts";
 
 export interface Policy {
@@ -75,9 +76,10 @@ export class Planner {
   }
 
   /** Gives a demand the room that it had before a restart. The next pass judges it as if it had reserved that itself. */
-  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): Estimate {
+  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): Estimate | undefined {
     const estimate = estimateOf(slot, true);
     this.#parts.promises.make(cause, demand, slot);
+    if (cause === "quota") return undefined;
     demand.verdict =
       cause === "preemption"
         ? { type: "preempt", wait: PREEMPTING, estimate, victims: [] }
@@ -101,7 +103,9 @@ export class Planner {
    */
   forget(demand: Demand, successor?: Demand): void {
     demand.forgotten = true;
-    if (successor) this.#parts.promises.transfer(demand, successor);
+    // The timeline does not show reserved quota.
+    if (this.reserved.get(demand)?.cause === "quota") this.unsettle();
+    else if (successor) this.#parts.promises.transfer(demand, successor);
     this.#parts.promises.withdraw(demand);
   }
 
@@ -112,20 +116,24 @@ export class Planner {
   *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
     const followers: D[] = [];
-    let order = line[Symbol.iterator]();
-    let unsorted = this.#shortestFirst;
+    const order = (this.#shortestFirst ? shortestFirst(line, pass) : line)[Symbol.iterator]();
     let again = false;
     let gaveWay = false;
+    let keptOut = false;
     for (let i = 1; ; i++) {
-      if (unsorted && !pass.reserving) [order, unsorted] = [shortestFirst(order), false];
       const demand: D | undefined = followers.pop() ?? order.next().value;
       if (!demand) break;
       if (demand.forgotten) continue;
       const before = demand.verdict;
+      const promised =
+        before?.type === "wait" && !demand.spec.owner.account ? undefined : this.#promiseOf(demand);
       const verdict = this.#decide(pass, demand, now);
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
       gaveWay ||= givesWay(demand, before, verdict);
+      if (promised && promised.cause !== "preemption" && keptOut)
+        gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
+      keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
       else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
       if (verdict.type !== "start") continue;
@@ -182,6 +190,11 @@ export class Planner {
     return new Pass(this.#parts, now, () => this.#roomFreed());
   }
 
+  #promiseOf(demand: Demand): Promised | undefined {
+    const { promises } = this.#parts;
+    return promises.all.get(demand) ?? promises.withdrawn(demand);
+  }
+
   #roomFreed(): void {
     this.#freed = true;
     this.#blockedByPodRules = false;
@@ -189,33 +202,35 @@ export class Planner {
   }
 
   #decide(pass: Pass, demand: Demand, now: number): Verdict {
-    const promised = this.#parts.promises.visit(demand);
-    if (promised && promised.at > now && demand.verdict && pass.isDue(demand) && !this.#freed) {
+    const { promises } = this.#parts;
+    const promised = promises.visit(demand);
+    const stands = promised && promised.at > now && reservesRoom(promised) && !this.#freed;
+    if (stands && demand.verdict && pass.isDue(demand)) {
       pass.countReservation(demand);
       return demand.verdict;
     }
-    if (promised) {
-      this.#parts.promises.withdraw(demand);
-      this.#roomFreed();
-    }
-
-    const reservation = promised?.cause !== "preemption" && demand.verdict ? promised : undefined;
+    if (promised) promises.withdraw(demand);
+    if (promised && promised.cause !== "quota") this.#roomFreed();
+    const had = promised ?? promises.withdrawn(demand);
+    const reservation = had && reservesRoom(had) && demand.verdict ? had : undefined;
     const { account } = demand.spec.owner;
-    const overLimit = account && pass.enforceLimit(demand, account, reservation);
     if (account?.assured) demand.entitled = account.entitles(demand);
-    return overLimit ?? this.#judge(pass, demand, reservation);
+    return (
+      (account && pass.enforceLimit(demand, account, reservation)) ?? this.#judge(pass, demand, reservation)
+    );
   }
 
   /** Asks the pass only what it has not refused already. */
   #judge(pass: Pass, demand: Demand, reservation: Promised | undefined): Verdict {
     const { entitled } = demand;
     demand.note ??= this.#refused.note(demand.shape);
-    const known = entitled ? undefined : this.#recall(demand.note, demand, pass);
+    const known = entitled || reservation ? undefined : this.#recall(demand.note, demand, pass);
     if (known) return known;
     const ruled = entitled || this.matcher.dependsOnPodRules(demand);
     const key = ruled ? `${entitled} ${demand.identity}` : demand.shape;
     const verdict =
-      (ruled && this.#recall(this.#refused.note(key), demand, pass)) || pass.judge(demand, reservation);
+      (ruled && !reservation && this.#recall(this.#refused.note(key), demand, pass)) ||
+      pass.judge(demand, reservation);
     if (verdict.type === "wait" && verdict.wait.reason !== "OverQuota") {
       const note = this.#refused.remember(key, verdict);
       if (!ruled) demand.note = note;
@@ -227,15 +242,37 @@ export class Planner {
   /** One that got no reservation only because the depth was used up says nothing for a demand within it. */
   #recall(note: Note<Refusal>, demand: Demand, pass: Pass): Refusal | undefined {
     const known = this.#refused.recall(note);
-    if (!known || (pass.isDue(demand) && !known.hopeless)) return undefined;
-    return known.until === -Infinity || known.until <= demand.clearUntil(pass.now) ? known : undefined;
+    if (!known || (pass.isWithinDepth(demand) && !known.hopeless)) return undefined;
+    if (known.until === -Infinity) return known;
+    const until = demand.clearUntil(pass.now);
+    // Pods with no limit may use some room that pods with a long one may not.
+    const lends = this.#parts.timeline.firm + this.#parts.timeline.stuck.size > 0;
+    return known.until === until || (known.until < until && !(lends && until === Infinity))
+      ? known
+      : undefined;
   }
 }
 
-function shortestFirst<D extends Demand>(rest: Iterator<D>): Iterator<D> {
-  return Array.from({ [Symbol.iterator]: () => rest })
-    .sort(({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs)
-    .values();
+/** Those that are due a reservation keep their turns, and the others follow. */
+function* shortestFirst<D extends Demand>(line: Iterable<D>, pass: Pass): Generator<D> {
+  const rest: D[] = [];
+  for (const demand of line) {
+    if (pass.isDue(demand)) yield demand;
+    else rest.push(demand);
+  }
+  yield* rest.sort(
+    ({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs,
+  );
+}
+
+/** It might have started, but for a reservation. If one further back then moves, it needs another turn. */
+function isKeptOut({ reason }: Wait): boolean {
+  return (
+    reason === "Reserved" ||
+    reason === "WaitingForPool" ||
+    reason === "OverQuota" ||
+    reason === "PlacementRules"
+  );
 }
 
 /** It has given up room that those before it in this pass planned around. A reservation does so only as tenants' turns change. */

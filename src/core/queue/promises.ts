@@ -8,6 +8,8 @@ import type { Timeline } from "../timeline/timeline.ts";
 export interface Promised extends Slot {
   readonly cause: PlannedCause;
   readonly bookings: readonly Booking[];
+  /** Set if it is quota that is reserved, and no room. */
+  readonly releaseQuota?: () => void;
 }
 
 /**
@@ -19,6 +21,8 @@ export class Promises {
   readonly #byDemand = new Map<Demand, Promised>();
   /** Demands with a reservation that this pass has not come to yet. */
   #behind = new Set<Demand>();
+  /** What this pass has taken from those behind, who will try to have it back in their turn. */
+  readonly #withdrawn = new Map<Demand, Promised>();
 
   constructor(timeline: Timeline) {
     this.#timeline = timeline;
@@ -37,7 +41,8 @@ export class Promises {
 
   beginPass(): void {
     this.#behind = new Set();
-    for (const [demand, { cause }] of this.#byDemand) if (cause !== "preemption") this.#behind.add(demand);
+    this.#withdrawn.clear();
+    for (const [demand, promised] of this.#byDemand) if (reservesRoom(promised)) this.#behind.add(demand);
   }
 
   /** The demand's promise, as the pass comes to it. */
@@ -47,16 +52,29 @@ export class Promises {
     return promised;
   }
 
-  make(cause: PlannedCause, demand: Demand, { at, placement }: Slot): void {
+  /** The reservation that a demand had when this pass began, if one ahead of it has had that withdrawn. */
+  withdrawn(demand: Demand): Promised | undefined {
+    return this.#withdrawn.size > 0 ? this.#withdrawn.get(demand) : undefined;
+  }
+
+  make(cause: PlannedCause, demand: Demand, { at, placement, doubtful }: Slot): void {
     const kind = cause === "preemption" ? "held" : "reservation";
     const bookings = placement.map((assignment) =>
-      this.#timeline.book(demand.booking(kind, assignment, at, cause)),
+      this.#timeline.book({
+        ...demand.booking(kind, assignment, at, cause),
+        guardedFrom: doubtful ? at : undefined,
+      }),
     );
-    this.#byDemand.set(demand, { cause, at, placement, bookings });
+    const { owner, durationMs } = demand.spec;
+    const releaseQuota =
+      cause === "quota" ? owner.account?.limit.reserve(demand, at, at + durationMs) : undefined;
+    this.#byDemand.set(demand, { cause, at, placement, doubtful, bookings, releaseQuota });
   }
 
   withdraw(demand: Demand): void {
-    for (const booking of this.#byDemand.get(demand)?.bookings ?? []) this.#timeline.release(booking);
+    const promised = this.#byDemand.get(demand);
+    for (const booking of promised?.bookings ?? []) this.#timeline.release(booking);
+    promised?.releaseQuota?.();
     this.#byDemand.delete(demand);
     this.#behind.delete(demand);
   }
@@ -77,10 +95,19 @@ export class Promises {
   /** Withdraws the reservations of everybody further back in line, or of one tenant. True if there were any. */
   withdrawBehind(account?: Account): boolean {
     const { size } = this.#behind;
-    for (const demand of this.#behind)
-      if (!account || demand.spec.owner.account === account) this.withdraw(demand);
+    for (const demand of this.#behind) {
+      const promised = this.#byDemand.get(demand);
+      if (!promised || (account && demand.spec.owner.account !== account)) continue;
+      this.#withdrawn.set(demand, promised);
+      this.withdraw(demand);
+    }
     return this.#behind.size < size;
   }
+}
+
+/** It keeps room from a later time, and neither victims' room nor quota alone. */
+export function reservesRoom({ cause }: Promised): boolean {
+  return cause === "line" || cause === "standby";
 }
 
 export function estimateOf({ at, placement }: Slot, reserved: boolean): Estimate {
@@ -92,4 +119,10 @@ function waitsForAssumed(placement: Placement, at: number): boolean {
     for (const { assumed, end } of node.bookings) if (assumed && end <= at) return true;
   }
   return false;
+}
+
+export function isSameSlot(a: Slot, b: Slot | undefined): boolean {
+  if (a === b) return true;
+  if (a.at !== b?.at || a.doubtful !== b.doubtful || a.placement.length !== b.placement.length) return false;
+  return a.placement.every(({ node }, i) => node === b.placement[i]?.node);
 }

@@ -1,6 +1,8 @@
 import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
 import { labelOf } from "../model/labels.ts";
+import type { Span } from "../model/span.ts";
+import { overlaps } from "../model/span.ts";
 import type { NodeSpec, Pod } from "../model/specs.ts";
 import type { Account } from "../quota/account.ts";
 
@@ -54,15 +56,16 @@ export type Placement = readonly Assignment[];
 
 /**
  * Why room is reserved: for a blocked group in the line, a gang on standby, a preemptor whose victims are
- * leaving, a lost member's replacement, a group's later pod set, a client's hold, or a maintenance.
+ * leaving, a lost member's replacement, a group's later pod set, a client's hold, a maintenance, or a node's
+ * outage. A group that its tenant's limit blocks reserves `quota`, and no room.
  */
-export type Cause = PlannedCause | "replacement" | "podSet" | "hold" | "maintenance";
+export type Cause = PlannedCause | "replacement" | "podSet" | "hold" | "maintenance" | "outage";
 
 /** The planner makes these reservations anew with each pass. */
-export type PlannedCause = "line" | "standby" | "preemption";
+export type PlannedCause = "line" | "standby" | "preemption" | "quota";
 
 /** A pod's room on a node, over an interval, for an owner. Only the timeline changes one. */
-export interface Booking extends Assignment {
+export interface Booking extends Assignment, Span {
   /** An `allocation` is a placed pod's room. A `reservation` is for later, and is `held` once it has begun. */
   readonly kind: "allocation" | "reservation" | "held";
   /** Missing for an allocation. */
@@ -70,7 +73,6 @@ export interface Booking extends Assignment {
   /** Of its pod's role. */
   readonly needs: readonly Need[];
   readonly owner: Owner;
-  readonly start: number;
   /** Only an estimate, unless this is a reservation: room is freed by releasing it. Infinite if permanent. */
   readonly end: number;
   /** The end rests on an assumed or predicted run time, not on a limit. */
@@ -81,15 +83,13 @@ export interface Booking extends Assignment {
   readonly leaving: boolean;
   /** Set if its pod should have gone, and has not. It is stuck `long` once it has outlasted a guess at that too. */
   readonly stuck?: "briefly" | "long";
-  /** Pods with no limit that start before this time may take the room of this reservation. */
-  readonly guardedFrom?: number;
 }
 
 /** What it takes to make a booking. */
 export type Entry = Omit<Booking, "needs">;
 
 export function isPlannedCause(cause: Cause | undefined): cause is PlannedCause {
-  return cause === "line" || cause === "standby" || cause === "preemption";
+  return cause === "line" || cause === "standby" || cause === "preemption" || cause === "quota";
 }
 
 /** The booking is only a plan, and is not among what its owner has. */
@@ -105,12 +105,6 @@ export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean 
 /** Its room is about to be free, with nothing more done about it. */
 export function isVacating({ leaving, stuck }: Booking): boolean {
   return leaving && !stuck;
-}
-
-/** Whether it is in the way of pods that are there from `from` to `until`, which is infinite if they have no limit. */
-export function overlaps({ start, end, guardedFrom }: Booking, from: number, until: number): boolean {
-  if (until === Infinity && guardedFrom !== undefined && from < guardedFrom) return false;
-  return end > from && (start < until || start <= from);
 }
 
 /** Kubernetes' default grace period. */

@@ -95,7 +95,7 @@ export class Census {
     for (let i = 0; i < columns.length; i++) {
       const free = columns[i]![slot] ?? 0;
       const { amount } = this.needs[i]!;
-      if (free < amount) return -(OPEN + i);
+      if (free < amount) return -((slot < this.filter.lapses.length && this.filter.lapses[slot]) || OPEN + i);
       count = Math.min(count, Math.floor(free / amount));
     }
     return count;

@@ -1,26 +1,20 @@
 import type { Booking, Node } from "./booking.ts";
 
-// What a node has free beside some of its bookings. The tracks answer faster, but only for all of them.
-
-type Counts = (booking: Booking) => boolean;
-
-/** The least that is free at `from` or later, if all goes as planned. */
-export function leastFree(node: Node, resource: number, from: number, counts: Counts): number {
-  return least(node, resource, from, counts, false);
-}
-
-/** The same, if the pods with no limit do not end. */
-export function leastSpare(node: Node, resource: number, from: number, counts: Counts): number {
-  return least(node, resource, from, counts, true);
-}
-
-function least(node: Node, resource: number, from: number, counts: Counts, atWorst: boolean): number {
+/**
+ * The least that a node has free at `from` or later, beside those of its bookings that count. A pod with no limit is
+ * taken to stay: room that was given out on the guess that it ends could cost a reservation its start.
+ */
+export function leastFree(
+  node: Node,
+  resource: number,
+  from: number,
+  counts: (booking: Booking) => boolean,
+): number {
   const bookedAt = (time: number): number => {
     let sum = 0;
     for (const booking of node.bookings) {
       const { kind, start, end, unlimited, needs } = booking;
-      const there =
-        kind === "reservation" ? start <= time && time < end : time < end || (atWorst && unlimited);
+      const there = kind === "reservation" ? start <= time && time < end : unlimited || time < end;
       if (there && counts(booking))
         for (const need of needs) if (need.resource === resource) sum += need.amount;
     }

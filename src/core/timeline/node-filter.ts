@@ -22,6 +22,9 @@ const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effe
 
 const NOT_READY: Taint = { ...CORDON, key: "node.kubernetes.io/not-ready" };
 
+/** What Kubernetes puts on a node that is not ready. */
+export const DOWN_TAINTS: readonly string[] = [NOT_READY.key, "node.kubernetes.io/unreachable"];
+
 /** Outweighs any one preference, whose weights go up to 100, as it does in kube-scheduler. */
 const SOFT_TAINT_COST = 150;
 
@@ -29,6 +32,8 @@ const SOFT_TAINT_COST = 150;
 export class NodeFilter {
   /** By slot: an index into `VERDICTS`. */
   verdicts = new Uint8Array();
+  /** By slot: the verdict that a node would have, were it not expected to return. */
+  lapses = new Uint8Array();
   /** By slot: how much the soft rules dislike the node. */
   costs = new Float64Array();
   #version = -1;
@@ -46,7 +51,11 @@ export class NodeFilter {
     this.verdicts = grown(this.verdicts, nodes.length);
     changes.replay(this.#version, nodes.length, (slot) => {
       const { spec } = nodes[slot]!;
-      this.verdicts[slot] = VERDICTS.indexOf(this.#judge(spec));
+      const verdict = VERDICTS.indexOf(this.#judge(spec));
+      this.verdicts[slot] = spec?.returning ? VERDICTS.indexOf(this.#judge(recovered(spec))) : verdict;
+      const lapse = verdict === this.verdicts[slot] ? 0 : verdict;
+      if (lapse !== 0) this.lapses = grown(this.lapses, nodes.length);
+      if (slot < this.lapses.length) this.lapses[slot] = lapse;
       const cost = spec && this.verdicts[slot] === OPEN ? softCost(this.#rules, spec) : 0;
       // Most roles have no soft rule, and then need no array.
       if (cost !== 0) this.costs = grown(this.costs, nodes.length);
@@ -67,6 +76,11 @@ export class NodeFilter {
     if (!matchesAll(this.#rules.required, node)) return "selector";
     return matchesAll(this.#rules.reach, node) ? "open" : "volume";
   }
+}
+
+function recovered(node: NodeSpec): NodeSpec {
+  const taints = node.taints.filter(({ key }) => !DOWN_TAINTS.includes(key));
+  return { ...node, down: false, cordoned: node.cordoned && !node.pool, taints };
 }
 
 export function toleratesNode(rules: NodeRules, node: NodeSpec): boolean {

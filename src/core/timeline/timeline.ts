@@ -1,19 +1,11 @@
 import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
+import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
-import {
-  type Booking,
-  type Entry,
-  FIRM,
-  isIrregular,
-  isPlanned,
-  type Node,
-  type Owner,
-  overlaps,
-} from "./booking.ts";
+import { type Booking, type Entry, FIRM, isIrregular, isPlanned, type Node, type Owner } from "./booking.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
-import { leastFree, leastSpare } from "./least-free.ts";
+import { leastFree } from "./least-free.ts";
 import { Neighbours } from "./neighbours.ts";
 import type { NodeFilter } from "./node-filter.ts";
 import { Room } from "./room.ts";
@@ -157,21 +149,11 @@ export class Timeline {
     return owner.preemptible && !leaving && !isPlanned(booking) && this.borrowers.has(owner);
   }
 
-  /** The least that is free at `from`, or at any later time before `to`, if all goes as planned. */
+  /** The least that is free at `from`, or at any later time before `to`, if all goes as planned until `from`. */
   free(node: Node, resource: number, from: number, to: number): number {
-    if (to === Infinity && node.irregular > 0 && node.reservations > 0)
-      return leastFree(node, resource, from, (booking) => this.#isInTheWay(booking, from, to));
+    if (node.irregular > 0 && node.reservations > 0)
+      return leastFree(node, resource, from, (some) => overlaps(some, from, to) && !this.isBorrowed(some));
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
-  }
-
-  /** The same from now on, if the pods with no limit do not end. Taking more could cost a reservation its start. */
-  spare(node: Node, resource: number, now: number, to: number): number {
-    if (node.irregular === 0) return this.free(node, resource, now, to);
-    return leastSpare(node, resource, now, (booking) => this.#isInTheWay(booking, now, to));
-  }
-
-  #isInTheWay(booking: Booking, from: number, to: number): boolean {
-    return overlaps(booking, from, to) && !this.isBorrowed(booking);
   }
 
   /** Allocations that are still there though their planned end has come. */

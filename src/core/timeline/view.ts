@@ -1,6 +1,7 @@
+import { overlaps } from "../model/span.ts";
 import type { Booking, Node } from "./booking.ts";
-import { isPlanned, overlaps } from "./booking.ts";
-import { leastSpare } from "./least-free.ts";
+import { isPlanned } from "./booking.ts";
+import { leastFree } from "./least-free.ts";
 import type { Room } from "./room.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -8,6 +9,8 @@ import type { Timeline } from "./timeline.ts";
 export interface View {
   /** The placement will be acted on, not only reserved. */
   readonly immediate: boolean;
+  /** It is for a time that is only a guess, so the room that is free now is worth having. */
+  readonly guessed?: boolean;
   free(node: Node, resource: number): number;
   /** The booking would be there at some time beside the new pods, so they must keep out of its way. */
   meets(booking: Booking): boolean;
@@ -22,7 +25,7 @@ export function viewNow(timeline: Timeline, now: number, until: number): View {
     free(node, resource) {
       const free = timeline.present.free(node, resource);
       if (node.reservations === 0 || until <= now) return free;
-      return Math.min(free, timeline.spare(node, resource, now, until));
+      return Math.min(free, timeline.free(node, resource, now, until));
     },
     meets: (booking) => booking.kind !== "reservation" || (until > now && overlaps(booking, now, until)),
     finds: (booking) => booking.kind === "allocation",
@@ -34,6 +37,9 @@ export function viewLater(timeline: Timeline, from: number, until: number): View
     overlaps(booking, from, until) && !timeline.isBorrowed(booking);
   return {
     immediate: false,
+    guessed: [...timeline.endings.at(from)].some(
+      ({ kind, unlimited }) => unlimited && kind !== "reservation",
+    ),
     free: (node, resource) => timeline.free(node, resource, from, until),
     meets,
     finds: (booking) =>
@@ -57,7 +63,7 @@ export function viewWithout(now: number, until: number, gone: (booking: Booking)
     booking.kind === "reservation" ? overlaps(booking, now, until) : !gone(booking);
   return {
     immediate: false,
-    free: (node, resource) => leastSpare(node, resource, now, meets),
+    free: (node, resource) => leastFree(node, resource, now, meets),
     meets,
     finds: (booking) => booking.kind === "allocation" && !gone(booking),
   };

@@ -3,8 +3,10 @@ import { plural } from "../../core/base/plural.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
 import { formatAmount, sumAmounts } from "../../core/model/amounts.ts";
+import { BEYOND_ALL } from "../../core/model/span.ts";
+import { lifetimeOf } from "../../core/model/specs.ts";
 import type { Placement } from "../../core/timeline/booking.ts";
-import { makeOwner } from "../../core/timeline/booking.ts";
+import { makeOwner, NOTICE_MS } from "../../core/timeline/booking.ts";
 import { viewLater } from "../../core/timeline/view.ts";
 import type { Denial, HoldRequest, HoldView, Shape } from "../ports/capacity.ts";
 import type { Hold } from "../reservations/holds.ts";
@@ -41,12 +43,13 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
   if (objection) return deny("terms", objection);
   if (orders.wait) return deny("room", orders.wait.message);
 
-  const until = expiresAt + (timeLimitMs ?? settings.assumedMs);
   const owner = makeOwner({ ...LAST, account: tenant });
   const excesses: (string | undefined)[] = [];
   for (const shape of request.shapes) {
     const asked = specOfShape(state, request, shape, owner);
-    const spec = "reason" in asked ? undefined : { ...asked, durationMs: until - startAt };
+    const end = expiresAt + (timeLimitMs ?? settings.assumedMs);
+    const until = end + (timeLimitMs === undefined ? 0 : (lifetimeOf(shape.roles).graceMs ?? 0));
+    const spec = "reason" in asked ? undefined : { ...asked, durationMs: end - startAt };
     const excess =
       excessOf(state, live, shape) ?? (spec && tenant?.excess(new Demand(spec), now, startAt)?.message);
     excesses.push(excess);
@@ -83,10 +86,12 @@ function place(
       ? timeline.graph.nodes.filter((node) => [...node.bookings].some(({ assumed }) => assumed))
       : [];
   const avoid = new Set(doubtful.map(({ name }) => name));
-  for (const unlimited of new Set([true, spec.unlimited])) {
-    const demand = new Demand({ ...spec, unlimited, avoid });
+  // A hold with no time limit may use a far reservation's room, as its claimant may, but is not itself booked over it.
+  const lent = spec.unlimited && spec.durationMs > NOTICE_MS ? [] : [spec];
+  for (const tried of [{ ...spec, unlimited: true, longestMs: BEYOND_ALL }, ...lent]) {
+    const demand = new Demand({ ...tried, avoid });
     const placement = from > now ? holds.find(demand, from, now) : dryRun.placement(demand);
-    if (placement) return { placement, borrows: !unlimited };
+    if (placement) return { placement, borrows: !tried.unlimited };
   }
   return undefined;
 }

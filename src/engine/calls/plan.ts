@@ -14,11 +14,13 @@ type Whose = Pick<PlannedBooking, "kind" | "namespace" | "name" | "groupId">;
 const SHOWN_AS: Record<Cause, PlannedBooking["kind"]> = {
   line: "reservation",
   preemption: "reservation",
+  quota: "reservation",
   standby: "standby",
   replacement: "allocation",
   podSet: "hold",
   hold: "hold",
   maintenance: "maintenance",
+  outage: "maintenance",
 };
 
 function inScope({ graph }: Timeline): { node: Node; spec: NodeSpec }[] {
@@ -97,7 +99,12 @@ export function planOf({
   };
   return inScope(timeline).map(({ node, spec }) => ({
     spec,
-    bookings: [...groupBy(node.bookings, ({ owner }) => owner.gang ?? owner).values()].flatMap((own) =>
+    bookings: [
+      ...groupBy(
+        [...node.bookings].filter(({ cause }) => cause !== "outage"),
+        ({ owner }) => owner.gang ?? owner,
+      ).values(),
+    ].flatMap((own) =>
       own.length === 1
         ? merged(own)
         : [...groupBy(own, ({ cause, start, end }) => `${cause} ${start} ${end}`).values()].map(merged),

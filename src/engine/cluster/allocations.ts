@@ -66,6 +66,16 @@ export class Allocations {
     this.#leave(uid, { goneBy: now + (booking.pod.role.graceMs ?? 0), accepted: false }, now);
   }
 
+  /** For a lease that is ending: it goes when the last of these pods does. True if any of them is still leaving. */
+  leaveWith(uid: string, pods: readonly string[], now: number): boolean {
+    let last: Allocation | undefined;
+    for (const allocation of pods.map((pod) => this.#byUid.get(pod)))
+      if (allocation?.runTime.leaving && allocation.booking.end > (last?.booking.end ?? -Infinity))
+        last = allocation;
+    if (last?.runTime.leaving) this.#leave(uid, last.runTime.leaving, now);
+    return last !== undefined;
+  }
+
   amend(uid: string, changes: Partial<Entry>): void {
     const allocation = this.#byUid.get(uid);
     if (allocation) allocation.booking = this.#timeline.amend(allocation.booking, changes);

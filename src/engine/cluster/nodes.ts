@@ -2,45 +2,45 @@ import type { NodeSpec } from "../../core/model/specs.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { ExclusionRecord } from "../ports/records.ts";
+import { Outages } from "./outages.ts";
 
-/** Passes the cluster's nodes on to the timeline, marking those that the prologue has had left out. */
+/** Passes nodes and pools on to the timeline, with their outages and with those that the prologue has had left out. */
 export class Nodes {
-  readonly #timeline: Timeline;
   readonly #journal: Journal;
+  readonly #outages: Outages;
+  /** As they were reported. */
+  readonly #specs = new Map<string, NodeSpec>();
   /** Until when, by name. */
   readonly #excluded: Map<string, number>;
 
   constructor(timeline: Timeline, journal: Journal, stored: readonly ExclusionRecord[]) {
-    this.#timeline = timeline;
     this.#journal = journal;
+    this.#outages = new Outages(timeline);
     this.#excluded = new Map(stored.map(({ node, until }) => [node, until]));
   }
 
   get dueAt(): number {
-    return Math.min(...this.#excluded.values());
+    return Math.min(this.#outages.dueAt, ...this.#excluded.values());
   }
 
-  set(name: string, spec: NodeSpec | undefined): void {
-    const excluded = this.#excluded.has(name);
-    this.#timeline.setNode(
-      name,
-      spec && (spec.excluded ?? false) !== excluded ? { ...spec, excluded } : spec,
-    );
+  set(name: string, spec: NodeSpec | undefined, now: number): void {
+    if (spec) this.#specs.set(name, spec);
+    else this.#specs.delete(name);
+    this.#outages.setNode(name, spec && this.#excluded.has(name) ? { ...spec, excluded: true } : spec, now);
   }
 
-  exclude(node: string, until: number): void {
-    const spec = this.#timeline.graph.find(node)?.spec;
+  exclude(node: string, until: number, now: number): void {
+    const spec = this.#specs.get(node);
     if (!spec || spec.pool || until <= (this.#excluded.get(node) ?? 0)) return;
     this.#excluded.set(node, until);
     this.#journal.exclusions.put(node, { node, until });
-    this.set(node, spec);
+    this.set(node, spec, now);
   }
 
-  readmit(now: number): void {
-    for (const [name, until] of this.#excluded) {
-      if (until > now) continue;
-      this.#excluded.delete(name);
-      this.set(name, this.#timeline.graph.find(name)?.spec);
-    }
+  tick(now: number): void {
+    const readmitted = [...this.#excluded].flatMap(([name, until]) => (until <= now ? name : []));
+    for (const name of readmitted) this.#excluded.delete(name);
+    for (const name of [...readmitted, ...this.#outages.overdue(now)])
+      this.set(name, this.#specs.get(name), now);
   }
 }

@@ -62,11 +62,18 @@ function observe(state: State, event: ClusterEvent): void {
 }
 
 function observeNode(
-  { nodes, orders, timeline, groups, agenda }: Uses<"nodes" | "orders" | "timeline" | "groups" | "agenda">,
+  {
+    nodes,
+    orders,
+    timeline,
+    groups,
+    agenda,
+    now,
+  }: Uses<"nodes" | "orders" | "timeline" | "groups" | "agenda">,
   name: string,
   spec: NodeSpec | undefined,
 ): void {
-  nodes.set(name, spec);
+  nodes.set(name, spec, now);
   orders.follow(name);
   const lost = !spec || spec.down;
   for (const { pod, owner, cause } of timeline.graph.find(name)?.bookings ?? []) {

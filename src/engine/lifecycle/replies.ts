@@ -61,7 +61,7 @@ function avoidPool({ pools }: Uses<"pools">, group: Group, { pool }: Lease): voi
 
 function onPrologue(state: State, { groupId, proposal, reply }: OutsideReply<"prologue">): void {
   const { groups, nodes, agenda, now } = state;
-  for (const { node, forMs } of reply?.exclude ?? []) nodes.exclude(node, now + forMs);
+  for (const { node, forMs } of reply?.exclude ?? []) nodes.exclude(node, now + forMs, now);
   const group = groups.byId.get(groupId);
   if (!group?.attempt || group.facts.attempt !== proposal.attempt) return;
   group.attempt.prologuePending = false;

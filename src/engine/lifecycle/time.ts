@@ -3,7 +3,16 @@ import type { Uses } from "../state/state.ts";
 // All that happens merely because time passes.
 
 type Timed = Uses<
-  "reservations" | "orders" | "allocations" | "groups" | "agenda" | "nodes" | "pools" | "leases" | "timeline"
+  | "reservations"
+  | "holds"
+  | "orders"
+  | "allocations"
+  | "groups"
+  | "agenda"
+  | "nodes"
+  | "pools"
+  | "leases"
+  | "timeline"
 >;
 
 export function passTime({
@@ -22,11 +31,28 @@ export function passTime({
     const group = groups.of(owner);
     if (group) agenda.add(group);
   }
-  nodes.readmit(now);
+  nodes.tick(now);
   pools.publish(now);
 }
 
-export function nextAlarm({ timeline, reservations, agenda, nodes, pools, leases, now }: Timed): number {
+export function nextAlarm({
+  timeline,
+  reservations,
+  holds,
+  agenda,
+  nodes,
+  pools,
+  leases,
+  now,
+}: Timed): number {
   const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
-  return Math.min(nextEnd, reservations.dueAt, agenda.nextAt, nodes.dueAt, pools.dueAt, leases.dueAfter(now));
+  return Math.min(
+    nextEnd,
+    reservations.dueAt,
+    holds.dueAt,
+    agenda.nextAt,
+    nodes.dueAt,
+    pools.dueAt,
+    leases.dueAfter(now),
+  );
 }

@@ -185,9 +185,9 @@ export class Leases {
   /** Gives back the ending leases that nobody uses any more. */
   settle(now: number): void {
     for (const [lease, { users, retryAt }] of this.#returns) {
-      if (lease.busy || retryAt > now || users.some((uid) => this.#allocations.get(uid)?.leaving)) continue;
-      lease.busy = true;
       const { id, pool } = lease.terms;
+      if (lease.busy || retryAt > now || this.#allocations.leaveWith(id, users, now)) continue;
+      lease.busy = true;
       if (lease.pool.leased) this.#journal.requests.push({ type: "release", pool, id });
       else this.#forget(lease);
     }

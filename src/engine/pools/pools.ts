@@ -2,6 +2,7 @@ import { groupBy } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import { isPlanned, type Node } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { Nodes } from "../cluster/nodes.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { OutsideReply } from "../effects/outside-request.ts";
 import type { Figures, FiguresRecord } from "../ports/records.ts";
@@ -20,13 +21,15 @@ export class Pools {
   readonly #byType: ReadonlyMap<string, readonly Pool[]>;
   readonly #published = new Map<Pool, number | undefined>();
   readonly #timeline: Timeline;
+  readonly #nodes: Nodes;
   readonly #journal: Journal;
 
-  constructor(specs: readonly PoolSpec[], timeline: Timeline, journal: Journal) {
+  constructor(specs: readonly PoolSpec[], timeline: Timeline, nodes: Nodes, journal: Journal) {
     const pools = specs.map((spec) => new Pool(spec));
     this.#byName = new Map(pools.map((pool) => [pool.spec.name, pool]));
     this.#byType = groupBy(pools, ({ spec }) => spec.type);
     this.#timeline = timeline;
+    this.#nodes = nodes;
     this.#journal = journal;
     for (const pool of pools) timeline.setNode(pool.nodeName, pool.node(undefined));
   }
@@ -54,7 +57,7 @@ export class Pools {
     return Array.from(this.#byName.values(), (pool) => {
       let booked = 0;
       for (const booking of this.#timeline.graph.node(pool.nodeName).bookings)
-        if (!isPlanned(booking)) booked += pool.unitsOf(booking);
+        if (!isPlanned(booking) && booking.cause !== "outage") booked += pool.unitsOf(booking);
       return pool.view(now, booked);
     });
   }
@@ -103,7 +106,7 @@ export class Pools {
       const capacity = pool.capacity(now);
       if (capacity === this.#published.get(pool)) continue;
       this.#published.set(pool, capacity);
-      this.#timeline.setNode(pool.nodeName, pool.node(capacity));
+      this.#nodes.set(pool.nodeName, pool.node(capacity), now);
     }
   }
 

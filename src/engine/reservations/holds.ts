@@ -1,7 +1,9 @@
 import { Demand } from "../../core/match/demand.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
+import type { Bounds } from "../../core/match/sweep.ts";
+import { lifetimeOf } from "../../core/model/specs.ts";
 import type { Placement } from "../../core/timeline/booking.ts";
-import { isFirmlyBooked } from "../../core/timeline/booking.ts";
+import { isFirmlyBooked, NOTICE_MS } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { HoldView } from "../ports/capacity.ts";
 import type { HoldTerms } from "../ports/records.ts";
@@ -18,6 +20,8 @@ export function isHold(reservation: Reservation | undefined): reservation is Hol
 
 /** Draws on holds, and moves one that has lost its room. */
 export class Holds {
+  /** When a hold's last day next begins. */
+  dueAt = Infinity;
   readonly #reservations: Reservations;
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
@@ -54,13 +58,20 @@ export class Holds {
 
   /** Moves those that have lost their room. One that finds none stays booked where it was, in case that comes back. */
   relocate(now: number): void {
-    if (this.#checkedRevision === this.#timeline.revision) return;
+    if (this.#checkedRevision === this.#timeline.revision && now < this.dueAt) return;
+    this.dueAt = Infinity;
     for (const hold of this.all()) {
-      const from = Math.max(now, hold.terms.startAt);
+      const { startAt } = hold.terms;
+      const from = Math.max(now, startAt);
+      const near = startAt - NOTICE_MS <= now;
+      if (!near) this.dueAt = Math.min(this.dueAt, startAt - NOTICE_MS);
       const sound = this.#isSound(hold, now);
-      const placement = sound
-        ? undefined
-        : this.#timeline.without(hold.bookings, () => this.find(demandOfHold(hold, from), from, now));
+      // In its last day, one that waits for pods with no limit moves to any room that is sure to be free.
+      const moves = !sound || (near && !hold.begun && this.#restsOnGuess(hold, now));
+      const bounds = sound ? { draining: [] } : undefined;
+      const placement = moves
+        ? this.#timeline.without(hold.bookings, () => this.find(demandOfHold(hold, from), from, now, bounds))
+        : undefined;
       if (placement) this.#reservations.amend(hold, {}, placement);
       const displaced = !sound && !placement;
       if (displaced !== hold.displaced) this.#reservations.save(hold);
@@ -70,11 +81,19 @@ export class Holds {
   }
 
   /** Room from a time on, clear of all reservations. */
-  find(demand: Demand, from: number, now: number): Placement | undefined {
+  find(demand: Demand, from: number, now: number, bounds?: Bounds): Placement | undefined {
     // Nothing is evicted for a hold, so it cannot count on borrowed room.
-    if (from > now) return this.#timeline.unlent(() => this.#matcher.earliest(demand, from, from))?.placement;
+    if (from > now)
+      return this.#timeline.unlent(() => this.#matcher.earliest(demand, from, from, bounds))?.placement;
     const match = this.#matcher.now(demand, now, demand.clearUntil(now));
     return match.kind === "fit" ? match.placement : undefined;
+  }
+
+  /** It would lack room if the pods with no limit did not end. */
+  #restsOnGuess({ bookings }: Hold, now: number): boolean {
+    return bookings.some(({ node, needs, end }) =>
+      needs.some(({ resource }) => this.#timeline.free(node, resource, now, end) < 0),
+    );
   }
 
   /** The hold's nodes are still open to it, and nothing has come to take its room. */
@@ -101,7 +120,7 @@ export function demandOfHold({ owner, bookings, terms: { until, hold } }: Hold, 
     owner,
     pods: pods.filter(({ role }) => !role.nodeRules.pool),
     pools: pods.filter(({ role }) => role.nodeRules.pool).map(({ role }) => role),
-    durationMs: until - from,
+    durationMs: until - from - (lifetimeOf(pods).graceMs ?? 0),
     assumed: false,
     unlimited: false,
     beside: hold.claimedPods > 0 ? bookings.map(({ node }) => node) : [],

@@ -86,7 +86,9 @@ export class Orders {
   view(order: OrderRecord): OrderView {
     const bookings = this.#reservations.get(order.id)?.bookings ?? [];
     const inTheWay = bookings.flatMap(({ node, start }) =>
-      [...node.bookings].filter(({ kind, end }) => kind === "allocation" && end > start),
+      [...node.bookings].filter(
+        ({ kind, end, unlimited }) => kind === "allocation" && (unlimited || end > start),
+      ),
     );
     return { ...order, nodes: bookings.length, podsInTheWay: inTheWay.length };
   }

@@ -2,6 +2,7 @@ import { groupBy } from "../../core/base/collections.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Promised } from "../../core/queue/promises.ts";
+import { isSameSlot } from "../../core/queue/promises.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Journal } from "../effects/journal.ts";
@@ -45,7 +46,7 @@ export class PlannedReservations {
       const node = nodes.get(pod.role.key)?.pop()?.node;
       return node?.spec ? { pod, node } : [];
     });
-    if (placement.length < pods.length) return;
+    if (placement.length < pods.length && cause !== "quota") return;
     const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement });
     if (demand === group.request.demands[0]) group.request.estimate = estimate;
   }
@@ -76,10 +77,5 @@ const ID_PREFIX = "pod/";
 
 /** A preemptor's room is held from now on, whenever now is. */
 function isSame(a: Promised | undefined, b: Promised): boolean {
-  if (!a || a.cause !== b.cause || (a.at !== b.at && b.cause !== "preemption")) return false;
-  return (
-    a === b ||
-    (a.placement.length === b.placement.length &&
-      a.placement.every(({ node }, i) => node === b.placement[i]?.node))
-  );
+  return a?.cause === b.cause && isSameSlot(b.cause === "preemption" ? { ...a, at: b.at } : a, b);
 }

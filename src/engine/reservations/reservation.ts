@@ -5,6 +5,7 @@ import type { Labels } from "../../core/model/labels.ts";
 import type { Pod, RoleSpec } from "../../core/model/specs.ts";
 import { makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Assignment, Booking, Owner, Placement } from "../../core/timeline/booking.ts";
+import { NOTICE_MS } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { ReservationRecord } from "../ports/records.ts";
@@ -44,8 +45,10 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
   add({ pod, node }: Assignment): void {
     const { cause, startAt: start, until: end, assumed } = this.terms;
     const kind = this.begun ? "held" : "reservation";
+    const guardedFrom = this.begun ? undefined : start - NOTICE_MS;
+    const times = { start, end, assumed, unlimited: assumed, guardedFrom };
     this.#bookings.add(
-      this.#timeline.book({ kind, cause, pod, node, owner: this.owner, start, end, assumed, leaving: false }),
+      this.#timeline.book({ kind, cause, pod, node, owner: this.owner, ...times, leaving: false }),
     );
   }
 

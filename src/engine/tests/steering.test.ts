@@ -82,11 +82,11 @@ describe("a maintenance", () => {
     expect(stage.where("waiting")).toHaveLength(1);
   });
 
-  test("that is far off holds up neither a shared gang, nor the line behind a job with no limit", async () => {
+  test("that is far off holds up neither a shared gang, nor the line behind a job that would run into it", async () => {
     const stage = new Stage([racks[0]], { strategy: "fcfs" });
     await stage.pass();
     await book(stage, { ...window, from: ms("30d"), until: ms("31d") });
-    await stage.job("unlimited", [gpus(1)]);
+    await stage.job("too-long", [gpus(1)], { limit: "40d" });
     await stage.job("limited", [gpus(1)], { limit: "1h" });
     await stage.job("hybrid", times(2, gpus(1)), { limit: "15m", shared: {} });
     expect(stage.jobsThat("bound")).toEqual(["limited", "hybrid"]);

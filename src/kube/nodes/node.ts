@@ -1,4 +1,5 @@
 import type { NodeSpec, Taint } from "../../core/model/specs.ts";
+import { DOWN_TAINTS } from "../../core/timeline/node-filter.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { readMillis, toAmounts } from "../objects/quantity.ts";
 import type { KubeNode } from "../objects/wire.ts";
@@ -15,13 +16,19 @@ export function trimNode({
     spec: { taints: spec?.taints, unschedulable: spec?.unschedulable },
     status: {
       allocatable: status?.allocatable,
-      conditions: status?.conditions?.filter(({ type }) => type === "Ready"),
+      conditions: status?.conditions
+        ?.filter(({ type }) => type === "Ready")
+        .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime })),
     },
   };
 }
 
 export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
   const { metadata, spec, status } = node;
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  const down = ready !== undefined && ready.status !== "True";
+  // The taints outlast the condition by a moment, which is part of the same outage.
+  const tainted = spec?.taints?.some(({ key }) => DOWN_TAINTS.includes(key));
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},
@@ -31,7 +38,9 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
       effect: effect as Taint["effect"],
     })),
     cordoned: spec?.unschedulable ?? false,
-    down: status?.conditions?.some(({ type, status }) => type === "Ready" && status !== "True") ?? false,
+    down,
+    downSince:
+      (down || tainted) && ready?.lastTransitionTime ? Date.parse(ready.lastTransitionTime) : undefined,
     capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
     ...nodeStorage(node, lookup),
   };

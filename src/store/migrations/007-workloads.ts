@@ -61,7 +61,7 @@ export default `
     -- Null stands for never.
     alter column expires_at drop not null,
     alter column until drop not null,
-    add constraint known_cause check (cause in ('line', 'standby', 'preemption', 'replacement', 'podSet', 'hold')),
+    add constraint known_cause check (cause in ('line', 'standby', 'preemption', 'quota', 'replacement', 'podSet', 'hold')),
     add constraint group_unless_hold check ((cause = 'hold') = (group_id is null)),
     add constraint terms_if_claimed check ((cause in ('podSet', 'hold')) = (hold is not null));
 

@@ -1,4 +1,4 @@
-import type { Changes, GroupRecord, MemberRecord } from "../../../engine/ports/records.ts";
+import type { Changes, GroupRecord, MemberRecord, ReservationRecord } from "../../../engine/ports/records.ts";
 import type { PodLife, Run } from "./run.ts";
 import type { Witness } from "./witness.ts";
 
@@ -33,6 +33,8 @@ export class Books {
   readonly #first = new Map<Run, Entry>();
   readonly #latest = new Map<Run, Entry>();
   readonly #places = new Map<Entry, number>();
+  /** By id. The published plan shows only room. */
+  readonly #quota = new Map<string, ReservationRecord>();
   #committedAt = -Infinity;
 
   constructor(witness: Witness) {
@@ -77,6 +79,13 @@ export class Books {
     return entry && this.#places.get(entry);
   }
 
+  /** The groups that have their tenant's quota reserved from before that time. */
+  quotaReservedBefore(time: number): Entry[] {
+    return [...this.#quota.values()].flatMap(
+      ({ groupId = 0, startAt }) => (startAt < time && this.entries.get(groupId)) || [],
+    );
+  }
+
   /** A crash leaves the time of the last heartbeat, and a failed commit only that of the commit before. */
   down(cause: "crash" | "commit" | "blackout"): void {
     const from = this.#witness.now();
@@ -96,7 +105,10 @@ export class Books {
     this.#committedAt = this.#witness.now();
   }
 
-  read({ groups, members, history }: Changes): void {
+  read({ groups, members, reservations, deleted, history }: Changes): void {
+    for (const id of [...deleted.reservations, ...reservations.map((some) => some.id)])
+      this.#quota.delete(id);
+    for (const some of reservations) if (some.cause === "quota") this.#quota.set(some.id, some);
     const entries = groups.map((record) => this.#readGroup(record));
     for (const member of members) this.#readMember(member);
     for (const { groupId, message } of history) {

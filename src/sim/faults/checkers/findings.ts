@@ -17,6 +17,7 @@ export const CHECKERS = [
   "blind-time-is-free",
   "true-never",
   "no-starvation",
+  "guarantee-collected",
   "no-idle-room",
   "no-idling-for-far-promise",
   "restart-changes-nothing",

@@ -1,13 +1,14 @@
 import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
 import { type Amounts, add, excess, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
 import { type Evidence, tenantOf } from "./evidence.ts";
+import { collectable } from "./guarantees.ts";
 import { demandOf, fits, type Room, take } from "./packing.ts";
 import { Promises } from "./promises.ts";
 import type { Run } from "./run.ts";
 
 /** A hold or a maintenance that is further off than this should not keep out a job with no limit. */
 const FAR_MS = 24 * 3_600_000;
-const NO_PROMISES = new Promises([]);
+const NO_PROMISES = new Promises([], 0);
 /** No group has this id, so a run that Berth has not stored owns no promise. */
 const NO_GROUP = 0;
 
@@ -43,14 +44,22 @@ export class IdleRoom {
     if (waiters.length === 0) return;
     const idle = this.#findIdle(since);
     const suspects = waiters.filter((run) => this.#couldStart(run, idle, NO_PROMISES));
-    const plan = suspects.length > 0 ? await readPlan() : undefined;
+    const owed = waiters.flatMap((run) => {
+      const rooms = collectable(this.#evidence, run, idle.rooms);
+      return rooms && this.#couldStart(run, { ...idle, rooms }, NO_PROMISES) ? { run, rooms } : [];
+    });
+    const plan = suspects.length + owed.length > 0 ? await readPlan() : undefined;
     if (!plan) return;
 
     const isFar = ({ kind, start }: PlannedBooking): boolean =>
       (kind === "hold" || kind === "maintenance") && start > now + FAR_MS;
-    const all = new Promises(plan);
+    const all = new Promises(plan, now);
     const near =
-      plan.some(({ bookings }) => bookings.some(isFar)) && new Promises(plan, (some) => !isFar(some));
+      plan.some(({ bookings }) => bookings.some(isFar)) && new Promises(plan, now, (some) => !isFar(some));
+    for (const { run, rooms } of owed) {
+      if (this.#couldStart(run, { ...idle, rooms }, all))
+        complain("guarantee-collected", `${run.name} is within its guarantee, and borrowers have its room`);
+    }
     for (const run of suspects) {
       const waits = `${run.name} has waited since ${run.changedAt} ms, and could start`;
       if (this.#couldStart(run, idle, all)) complain("no-idle-room", `${waits} and delay no promise`);
@@ -72,7 +81,7 @@ export class IdleRoom {
     const rooms = new Map<string, Room>();
     for (const { name, labels, capacity, cordoned, down } of witness.cluster.nodes.values()) {
       const usable = !cordoned && !down && witness.node(name).changedAt <= since;
-      rooms.set(name, { name, labels, free: usable ? { ...capacity } : {}, locks: 0 });
+      rooms.set(name, { name, labels, usable, free: usable ? { ...capacity } : {}, locks: 0 });
     }
     const used = new Map<string, Sums>();
     const charge = ({ job: { namespace } }: Run, amounts: Amounts): unknown =>
@@ -108,6 +117,8 @@ export class IdleRoom {
     if (Object.keys(limit).length > 0) {
       const used = add(demandOf(run, pods), promises.madeTo(namespaces, groupId, until));
       for (const namespace of namespaces) add(used, idle.used.get(namespace) ?? {});
+      for (const { record } of books.quotaReservedBefore(until))
+        if (record.id !== groupId && namespaces.includes(record.namespace)) add(used, record.requests);
       if (excess(used, limit)) return false;
     }
 

@@ -7,6 +7,8 @@ export interface Room {
   readonly name: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly free: Sums;
+  /** False if it gives nothing, whoever leaves it. */
+  readonly usable?: boolean;
   /** How many of its pods have the host port. */
   locks: number;
 }

@@ -13,13 +13,20 @@ export class Promises {
   readonly #nodes: Promised[] = [];
 
   /** @param counts whether a promise has to be respected */
-  constructor(plan: readonly PlannedNode[], counts: (promise: PlannedBooking) => boolean = () => true) {
+  constructor(
+    plan: readonly PlannedNode[],
+    now: number,
+    counts: (promise: PlannedBooking) => boolean = () => true,
+  ) {
     for (const { spec, bookings: all } of plan) {
       const bookings = all.filter((booking) => booking.kind === "allocation" || counts(booking));
       const promises = bookings.filter(({ kind }) => kind !== "allocation");
       const steps = promises.map(({ start: at }) => {
         const spare = { ...spec.capacity };
-        for (const booking of bookings) if (covers(booking, at)) add(spare, booking.requests, -1);
+        // A pod with no limit may still be there, and then the promise needs the room that is free now.
+        const mayCover = (booking: PlannedBooking): boolean =>
+          covers(booking, at) || (booking.assumed && booking.start <= now);
+        for (const booking of bookings) if (mayCover(booking)) add(spare, booking.requests, -1);
         return { at, spare };
       });
       if (promises.length > 0) this.#nodes.push({ name: spec.name, promises, steps });

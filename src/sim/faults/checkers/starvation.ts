@@ -1,7 +1,10 @@
-import { excess } from "./amounts.ts";
+import { add, excess } from "./amounts.ts";
 import { type Evidence, tenantOf } from "./evidence.ts";
-import { couldRun, demandOf } from "./packing.ts";
+import { couldRun, demandOf, fits } from "./packing.ts";
 import type { PodLife, Run } from "./run.ts";
+
+/** A maintenance keeps out a gang with no limit for this long before it begins. */
+const DAY_MS = 24 * 3_600_000;
 
 /** A gang that has been first in line, undisturbed, for some time. */
 interface Head {
@@ -10,16 +13,19 @@ interface Head {
   /** The runs that had room at that time, and the latest that Berth could have planned them to end. */
   readonly incumbents: readonly Run[];
   readonly dueAt: number;
+  /** Its tenant's limit was in its way, so it has its quota by then, and only afterwards is room reserved for it. */
+  readonly overLimit: boolean;
 }
 
 /**
  * The gang that is first in line starts once the work that was there before it has run out, however much later work
- * passes it. Each gang comes to be first in turn, so this bounds every wait.
+ * passes it. Each gang comes to be first in turn, so this bounds every wait. One that fits on nodes which nobody ahead
+ * of it can use is first in line for those.
  */
 export class Starvation {
   readonly #evidence: Evidence;
   readonly #windows: { readonly from: number; readonly until: number }[] = [];
-  #head: Head | undefined;
+  #heads = new Map<Run, Head>();
   #disturbedUntil = -Infinity;
   #checkedAt = -Infinity;
 
@@ -38,23 +44,45 @@ export class Starvation {
   }
 
   check(reasonOf: (run: Run) => string | undefined): void {
-    const { witness, books, settleMs, complain } = this.#evidence;
-    const now = witness.now();
-    const [first, head] = [this.#findFirst(), this.#head];
-    if (!first) this.#head = undefined;
-    else if (head?.run !== first || this.#isDisturbed(head)) this.#head = this.#begin(first);
-    else if (now > Math.max(head.dueAt, books.upSince) + settleMs) {
-      const passer = [...witness.present].find(({ running }) =>
-        [...running].some(({ stay }) => stay && stay.from > head.since),
-      );
-      const waited = `${first.name} has been first in line since ${head.since} ms, and was due by ${head.dueAt} ms`;
-      if (passer) complain("no-starvation", `${waited}, but is ${reasonOf(first)} behind ${passer.name}`);
+    const heads = new Map<Run, Head>();
+    for (const [run, aheadChangedAt] of this.#findFirsts()) {
+      const head = this.#heads.get(run);
+      const stands = head && aheadChangedAt < head.since && !this.#isDisturbed(head);
+      heads.set(run, stands ? this.#judge(head, reasonOf) : this.#begin(run, this.#isOverLimit(run)));
     }
-    this.#checkedAt = now;
+    this.#heads = heads;
+    this.#checkedAt = this.#evidence.witness.now();
   }
 
-  /** The whole gang that could run, and that nothing which has waited since the last check may go ahead of. */
-  #findFirst(): Run | undefined {
+  #judge(head: Head, reasonOf: (run: Run) => string | undefined): Head {
+    const { witness, books, settleMs, complain } = this.#evidence;
+    const { run, since, dueAt, overLimit } = head;
+    if (witness.now() <= Math.max(dueAt, books.upSince) + settleMs) return head;
+    if (overLimit) return this.#begin(run, false);
+    const passer = [...witness.present].find(({ running }) =>
+      [...running].some(({ stay }) => stay && stay.from > since),
+    );
+    const waited = `${run.name} has been first in line since ${since} ms, and was due by ${dueAt} ms`;
+    if (passer) complain("no-starvation", `${waited}, but is ${reasonOf(run)} behind ${passer.name}`);
+    return head;
+  }
+
+  #isOverLimit(run: Run): boolean {
+    const { namespaces, limit } = tenantOf(this.#evidence, run);
+    const used = demandOf(run, run.next());
+    for (const other of this.#evidence.witness.present) {
+      if (other === run || !namespaces.includes(other.job.namespace)) continue;
+      const placed = [...other.waiting].filter(({ placedOn }) => placedOn !== undefined);
+      add(used, demandOf(other, [...other.running, ...other.stopping, ...placed]));
+    }
+    return excess(used, limit) !== undefined;
+  }
+
+  /**
+   * The whole gangs that could run, and that nothing which has waited since the last check may take room from.
+   * With each, when one of those that are ahead of it for other nodes last changed.
+   */
+  #findFirsts(): Map<Run, number> {
     const { witness, books, lagMs } = this.#evidence;
     const rivals = witness.runs.filter(
       (run) => run.waiting.size > 0 || run.waitedAt >= this.#checkedAt - lagMs,
@@ -67,12 +95,38 @@ export class Starvation {
     };
     // One that has changed may have been able to run a moment ago.
     const competes = (run: Run): boolean => run.changedAt >= this.#checkedAt - lagMs || isViable(run);
-    return rivals.find(
-      (run) =>
-        isUnstartedGang(run) &&
-        books.placeOf(run) !== undefined &&
-        !rivals.some((rival) => rival !== run && this.#mayPass(rival, run) && competes(rival)) &&
-        isViable(run),
+    const firsts = new Map<Run, number>();
+    for (const run of rivals) {
+      if (!isUnstartedGang(run) || books.placeOf(run) === undefined) continue;
+      const ahead = rivals.filter((rival) => rival !== run && this.#mayPass(rival, run));
+      if (ahead.some(competes) ? this.#fitsAside(run, ahead) : isViable(run))
+        firsts.set(
+          run,
+          ahead.some(competes) ? Math.max(...ahead.map(({ changedAt }) => changedAt)) : -Infinity,
+        );
+    }
+    return firsts;
+  }
+
+  /** It needs only nodes, and fits on those that could take no pod of the runs ahead. */
+  #fitsAside(run: Run, ahead: readonly Run[]): boolean {
+    const { witness, settings } = this.#evidence;
+    const limited = Object.keys(tenantOf(this.#evidence, run).limit).length > 0;
+    if (run.job.pools || limited || !settings.policy.strategy.backfills || settings.sharing?.fair)
+      return false;
+    let nodes = [...witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
+    for (const { specs } of ahead) {
+      const roles = new Set(specs.flatMap(({ pods }) => pods));
+      for (const { requests } of roles)
+        nodes = nodes.filter(({ capacity }) =>
+          Object.keys(requests).some((name) => (requests[name] ?? 0) > (capacity[name] ?? 0)),
+        );
+      if (nodes.length === 0) return false;
+    }
+    return fits(
+      run,
+      run.next(),
+      nodes.map(({ name, labels, capacity }) => ({ name, labels, free: { ...capacity }, locks: 0 })),
     );
   }
 
@@ -96,13 +150,13 @@ export class Starvation {
       this.#disturbedUntil,
       ...incumbents.map(({ lostAt }) => lostAt),
     );
-    const endsBy = Math.max(dueAt, witness.now()) + settleMs + (run.job.limitMs ?? Infinity);
+    const endsBy = Math.max(dueAt, witness.now()) + settleMs + (run.job.limitMs ?? DAY_MS);
     return (
       changedAt + settleMs > since || this.#windows.some(({ from, until }) => from < endsBy && until > since)
     );
   }
 
-  #begin(run: Run): Head {
+  #begin(run: Run, overLimit: boolean): Head {
     const { witness, settleMs, books } = this.#evidence;
     const now = witness.now();
     const pods = [...witness.present].flatMap(({ running, waiting }) => [
@@ -112,7 +166,7 @@ export class Starvation {
     const dueAt = pods.reduce((latest, pod) => Math.max(latest, this.#plannedEnd(pod)), now) + settleMs;
     // While Berth is down the gang has no reservation to lose, so the next check begins again.
     const since = books.upSince > now ? -Infinity : now;
-    return { run, since, incumbents: [...new Set(pods.map((pod) => pod.run))], dueAt };
+    return { run, since, incumbents: [...new Set(pods.map((pod) => pod.run))], dueAt, overLimit };
   }
 
   /** Later work may be backfilled until then. A guess doubles as it is overrun, so it is at most twice the truth. */

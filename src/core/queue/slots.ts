@@ -1,0 +1,96 @@
+import type { Demand } from "../match/demand.ts";
+import type { Matcher, Slot } from "../match/matcher.ts";
+import type { Bounds } from "../match/sweep.ts";
+import { type Booking, FIRM, type Node } from "../timeline/booking.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import type { View } from "../timeline/view.ts";
+import { viewLater } from "../timeline/view.ts";
+import { isSameSlot } from "./promises.ts";
+
+/**
+ * Where a blocked demand's reservation goes. Once it drains some nodes of pods with no limit, it gives them up only
+ * for room that is sure to be free. Were it to follow each new guess, other work would refill what it had drained.
+ */
+export class SlotSearch {
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
+  readonly #demand: Demand;
+  readonly #promised: Slot | undefined;
+  readonly #bounds: Bounds;
+
+  /** @param nodes those to which it must keep, if not all */
+  constructor(
+    { timeline, matcher }: { readonly timeline: Timeline; readonly matcher: Matcher },
+    demand: Demand,
+    promised: Slot | undefined,
+    nodes: ReadonlySet<Node> | undefined,
+  ) {
+    this.#timeline = timeline;
+    this.#matcher = matcher;
+    this.#demand = demand;
+    this.#promised = promised;
+    this.#bounds = { nodes, shunsStuck: true, draining: promised?.placement };
+  }
+
+  /**
+   * A slot no later than the promised one. That one stays unless another is better, so that a pass which finds nothing
+   * changed changes nothing. The matcher may also miss a hard packing that it found before.
+   */
+  keep(now: number): Slot | undefined {
+    const [demand, promised] = [this.#demand, this.#promised];
+    if (!promised || promised.at < now) return undefined;
+    const { at, placement } = promised;
+    const slot = this.#matcher.earliest(demand, now, at, this.#bounds);
+    if (at === now || (slot && (slot.at < at || isSameSlot(slot, promised))) || this.#meetsStuck(promised))
+      return slot;
+    const view = viewLater(this.#timeline, at, demand.clearUntil(at));
+    const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
+    if (view.guessed ? moreFree > 0 : moreFree < 0) return slot;
+    const stands =
+      placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true) &&
+      this.#matcher.verify(demand, view, placement);
+    return stands ? { at, placement } : slot;
+  }
+
+  /** A slot at just that time. */
+  at(time: number): Slot | undefined {
+    return this.#matcher.earliest(this.#demand, time, time, this.#bounds);
+  }
+
+  /** The earliest slot that rests on as little as it can. */
+  earliest(now: number): Slot | undefined {
+    const { nodes, draining } = this.#bounds;
+    const find = (bounds: Bounds): Slot | undefined =>
+      this.#matcher.earliest(this.#demand, now, Infinity, bounds);
+    const slot = (draining && find(this.#bounds)) ?? find({ nodes, shunsStuck: true });
+    const doubtful = slot || this.#timeline.stuck.size === 0 ? undefined : find({ nodes });
+    return doubtful ? { ...doubtful, doubtful: true } : slot;
+  }
+
+  /** How many of its pods would keep longer jobs out of room that is free now. */
+  #onFreeRoom({ placement }: Slot, view: View): number {
+    const { graph, present } = this.#timeline;
+    const placed = new Map<Node, number>();
+    return placement.filter(({ pod, node }) => {
+      const nth = (placed.get(node) ?? 0) + 1;
+      placed.set(node, nth);
+      const [scarcest] = graph.needs(pod.role);
+      if (!scarcest) return false;
+      const { resource, amount } = scarcest;
+      return view.free(node, resource) - nth * amount < present.free(node, resource);
+    }).length;
+  }
+
+  #meetsStuck({ placement }: Slot): boolean {
+    return [...this.#timeline.stuck].some(
+      ({ stuck, node }) => stuck === "long" && placement.some((some) => some.node === node),
+    );
+  }
+}
+
+/** It begins just as a maintenance or an advance hold ends, which has yet to begin itself. */
+export function waitsForFirm({ at, placement }: Slot): boolean {
+  const ends = ({ kind, owner, end }: Booking): boolean =>
+    kind === "reservation" && owner.priority === FIRM && end === at;
+  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(ends));
+}

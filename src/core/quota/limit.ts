@@ -1,0 +1,144 @@
+import { Track } from "../base/track.ts";
+import { overlaps } from "../model/span.ts";
+import { addTo, amountIn, type Charge, type QuotaRequest } from "./charge.ts";
+import { type Limited, OverQuota } from "./over-quota.ts";
+
+/** A reservation that not every request has to respect. */
+interface Conditional extends Charge {
+  binds?(request: QuotaRequest): boolean;
+}
+
+interface Cap {
+  readonly resource: string;
+  readonly most: number;
+  readonly planned: Track;
+  /** If the pods with no limit do not end. */
+  readonly atWorst: Track;
+}
+
+/** What a tenant has booked over time, against the most that it may have at once. */
+export class Limit {
+  readonly #quota: Limited;
+  readonly #caps: readonly Cap[];
+  readonly #taken = new Map<string, number>();
+  readonly #reserved = new Map<string, number>();
+  readonly #leaving = new Set<Charge>();
+  /** They are few, and are kept off the tracks. */
+  readonly #conditional = new Set<Conditional>();
+
+  constructor(quota: Limited) {
+    this.#quota = quota;
+    this.#caps = Object.entries(quota.limit).map(([resource, most]) => ({
+      resource,
+      most,
+      planned: new Track(),
+      atWorst: new Track(),
+    }));
+  }
+
+  charge(charge: Conditional, sign: 1 | -1): void {
+    if (this.#caps.length === 0) return;
+    const { kind, start, end, unlimited, leaving, guardedFrom, binds } = charge;
+    const later = kind === "reservation";
+    const conditional = later && (guardedFrom !== undefined || binds !== undefined);
+    if (conditional || leaving)
+      (conditional ? this.#conditional : this.#leaving)[sign > 0 ? "add" : "delete"](charge);
+    for (const { resource, planned, atWorst } of this.#caps) {
+      const amount = sign * amountIn(charge, resource);
+      addTo(later ? this.#reserved : this.#taken, resource, amount);
+      if (conditional || amount === 0) continue;
+      planned.add(later ? start : -Infinity, end, amount);
+      atWorst.add(later ? start : -Infinity, unlimited && !later ? Infinity : end, amount);
+    }
+  }
+
+  /** Why the request would take the tenant past its limit, were it there from `from` to `until`. */
+  excess(
+    request: QuotaRequest,
+    now: number,
+    from = now,
+    until = request.clearUntil(from),
+  ): OverQuota | undefined {
+    for (const cap of this.#caps) {
+      const { resource, most } = cap;
+      const wanted = request.amounts[resource];
+      if (!wanted) continue;
+      const taken = this.#taken.get(resource) ?? 0;
+      if (taken + (this.#reserved.get(resource) ?? 0) + wanted <= most) continue;
+      const booked = from <= now && taken + wanted > most ? taken : this.#peak(cap, request, from, until);
+      if (booked + wanted > most) return new OverQuota(this.#quota, resource, booked, wanted);
+    }
+    return undefined;
+  }
+
+  /** The same from now, once these and the pods that are leaving have gone. */
+  excessWithout(victims: Iterable<Charge>, request: QuotaRequest, now: number): OverQuota | undefined {
+    const gone = [...new Set([...victims, ...this.#leaving])].filter(({ stuck }) => !stuck);
+    for (const charge of gone) this.charge(charge, -1);
+    const over = this.excess(request, now);
+    for (const charge of gone) this.charge(charge, 1);
+    return over;
+  }
+
+  /** The first time after `after` at which the limit allows the request, if all goes as planned. */
+  nextAllowed(request: QuotaRequest, now: number, after: number): number | undefined {
+    const ends = this.#caps.flatMap(({ planned }) => [...planned.times()]);
+    return [...ends, ...Array.from(this.#conditional, ({ end }) => end)]
+      .sort((a, b) => a - b)
+      .find((time) => time > after && time < Infinity && !this.excess(request, now, time));
+  }
+
+  /**
+   * Keeps quota for a request from those that are behind it, and returns the way to undo that. Consumers on standby
+   * may still take it, since their producer would otherwise keep its own quota for ever.
+   */
+  reserve(request: QuotaRequest, start: number, end: number): () => void {
+    const { owner } = request.spec;
+    const charge: Conditional = {
+      kind: "reservation",
+      owner,
+      needs: Object.entries(request.amounts).map(([name, amount]) => ({ name, amount })),
+      start,
+      end,
+      leaving: false,
+      guardedFrom: this.#waitsForStuck(request) ? start : undefined,
+      binds: ({ spec }) =>
+        !spec.standby && (spec.owner.priority - owner.priority || owner.sequence - spec.owner.sequence) < 0,
+    };
+    this.charge(charge, 1);
+    return () => this.charge(charge, -1);
+  }
+
+  /** A request ahead of this one has reserved some of the resource. */
+  isReservedAhead(request: QuotaRequest, resource: string): boolean {
+    for (const charge of this.#conditional)
+      if (charge.binds?.(request) && amountIn(charge, resource) > 0) return true;
+    return false;
+  }
+
+  #waitsForStuck({ amounts }: QuotaRequest): boolean {
+    const stuck = [...this.#leaving].filter(({ stuck }) => stuck === "long");
+    return this.#caps.some(
+      ({ resource, most }) =>
+        stuck.reduce((sum, some) => sum + amountIn(some, resource), amounts[resource] ?? 0) > most,
+    );
+  }
+
+  /** Pods with no limit that are there at `from` are taken to stay, or a reservation could be passed for ever. */
+  #peak({ resource, planned, atWorst }: Cap, request: QuotaRequest, from: number, until: number): number {
+    const binding = [...this.#conditional].filter(
+      (charge) => overlaps(charge, from, until) && (charge.binds?.(request) ?? true),
+    );
+    const changes = binding
+      .flatMap(({ start, end }) => [start, end])
+      .filter((time) => from < time && time < until);
+    const times = [...new Set([from, ...changes])].sort((a, b) => a - b);
+    let peak = 0;
+    for (const [i, time] of times.entries()) {
+      let booked = atWorst.peak(time, times[i + 1] ?? until);
+      for (const charge of binding) if (overlaps(charge, time, time)) booked += amountIn(charge, resource);
+      peak = Math.max(peak, booked);
+    }
+    return peak - (atWorst.peak(from, from) - planned.peak(from, from));
+  }
+}
