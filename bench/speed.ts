@@ -4,6 +4,7 @@ import { capacity } from "./speed/capacity.ts";
 import { cycle, tenants } from "./speed/cycle.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { hub } from "./speed/hub.ts";
+import { itp } from "./speed/itp.ts";
 import { latency } from "./speed/latency.ts";
 import { sharing } from "./speed/sharing.ts";
 import { throughput } from "./speed/throughput.ts";
@@ -19,6 +20,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   sharing,
   capacity,
   trace,
+  itp,
   hub,
 };
 
