@@ -1,4 +1,3 @@
-import { largest } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Role } from "../model/specs.ts";
 import type { Node } from "../timeline/booking.ts";
@@ -8,15 +7,16 @@ import type { Timeline } from "../timeline/timeline.ts";
 const MOST_BEYOND_DEPTH = 32;
 
 /**
- * Which blocked demands get a reservation in one pass: the first few, and then each that does not compete with
- * those before it, because it fits on nodes that they cannot use.
+ * Which blocked demands get a reservation in one pass: the first few, and then each that competes with
+ * nobody ahead of it, because it fits on nodes that they cannot use.
  */
 export class Depth {
   readonly #timeline: Timeline;
   /** Negative once some have been given beyond the depth. */
   #left: number;
-  /** The demands with a reservation whose nodes have yet to be taken out of `#uncontested`. */
-  #unread: Demand[] = [];
+  /** The blocked demands whose nodes have yet to be taken out of `#uncontested`. */
+  readonly #unread: Demand[] = [];
+  readonly #shapesRead = new Set<string>();
   #uncontested: readonly Node[];
   /** By role: how many pods the uncontested nodes could hold. */
   readonly #room = new Map<string, number>();
@@ -34,6 +34,10 @@ export class Depth {
     return this.#left > 0;
   }
 
+  get hasUncontested(): boolean {
+    return this.#uncontested.length > 0;
+  }
+
   admits(demand: Demand): boolean {
     if (this.open) return true;
     if (this.#left <= -MOST_BEYOND_DEPTH || this.#refresh().length === 0) return false;
@@ -48,9 +52,14 @@ export class Depth {
     return this.open ? undefined : new Set(this.#refresh());
   }
 
-  count(demand: Demand): void {
+  countReservation(demand: Demand): void {
     this.#left--;
-    this.#unread.push(demand);
+    this.countBlocked(demand);
+  }
+
+  /** It will want its nodes once its turn comes, so nobody behind it can be promised them. */
+  countBlocked(demand: Demand): void {
+    if (this.hasUncontested) this.#unread.push(demand);
   }
 
   /** No slot was found for a demand that was admitted beyond the depth. */
@@ -59,22 +68,15 @@ export class Depth {
   }
 
   #refresh(): readonly Node[] {
-    if (this.#unread.length === 0) return this.#uncontested;
-    for (const role of this.#unread.flatMap((demand) => this.#mainRolesOf(demand))) {
-      const census = this.#timeline.lasting.census(role);
-      this.#uncontested = this.#uncontested.filter((node) => node.spec && census.on(node) === 0);
+    for (const demand of this.#unread.splice(0)) {
+      if (!this.hasUncontested || this.#shapesRead.has(demand.shape)) continue;
+      this.#shapesRead.add(demand.shape);
+      const wants = wantedBy(demand, this.#timeline);
+      const left = this.#uncontested.filter((node) => node.spec && !wants(node));
+      if (left.length < this.#uncontested.length) this.#room.clear();
+      this.#uncontested = left;
     }
-    this.#unread = [];
-    this.#room.clear();
     return this.#uncontested;
-  }
-
-  /** Its pools, and the role that takes the most. A launcher fits anywhere, and is not what the gang waits for. */
-  #mainRolesOf({ roles }: Demand): Role[] {
-    const weightOf = ({ role, pods }: Demand["roles"][number]): number =>
-      role.nodeRules.pool ? 0 : this.#timeline.graph.share(role) * pods.length;
-    const most = largest(roles, weightOf);
-    return roles.flatMap((some) => (some.role.nodeRules.pool || weightOf(some) === most ? some.role : []));
   }
 
   #roomFor(role: Role): number {
@@ -85,4 +87,15 @@ export class Depth {
     this.#room.set(role.key, room);
     return room;
   }
+}
+
+/** Tells the nodes and pools that a demand competes for. A launcher that fits beside its workers needs no others. */
+export function wantedBy({ roles }: Demand, { graph, lasting }: Timeline): (node: Node) => boolean {
+  const weighed = roles.map(({ role, pods }) => ({
+    census: lasting.census(role),
+    weight: role.nodeRules.pool ? 0 : graph.share(role) * pods.length,
+  }));
+  const [main, ...others] = weighed.sort((a, b) => b.weight - a.weight).map(({ census }) => census);
+  const apart = others.filter((other) => !graph.nodes.some((node) => main?.on(node) && other.on(node)));
+  return (node) => Boolean(main?.on(node)) || apart.some((census) => census.on(node) > 0);
 }

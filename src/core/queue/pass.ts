@@ -13,12 +13,13 @@ import {
   GRACE_MS,
   isFirmlyBooked,
   isVacating,
+  type Node,
   type Owner,
   type Placement,
   type Standing,
 } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { Depth } from "./depth.ts";
+import { Depth, wantedBy } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { estimateOf, type Promised, type Promises } from "./promises.ts";
@@ -86,8 +87,18 @@ export class Pass {
   countReservation(demand: Demand): void {
     const { spec } = demand;
     this.#blocked ||= spec.notBefore === undefined;
-    if (!spec.standby) this.#depth.count(demand);
+    if (!spec.standby) this.#depth.countReservation(demand);
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
+  }
+
+  /** For a demand that gets no reservation now, and could use one. */
+  countBlocked(demand: Demand): void {
+    this.#depth.countBlocked(demand);
+  }
+
+  /** For a demand that is to be judged out of its turn, and may then be blocked. */
+  defer(demand: Demand): void {
+    if (this.#depth.hasUncontested && !this.#parts.feasibility.hopeless(demand.whole)) this.countBlocked(demand);
   }
 
   /** The verdict on a demand that would take its tenant past its limit. */
@@ -96,7 +107,11 @@ export class Pass {
     const { now } = this;
     const from = Math.max(now, demand.spec.notBefore ?? now);
     let over = account.excess(demand, now, from);
-    if (over && !account.excess(demand, now, now, now) && promises.withdrawBehind(account)) {
+    if (
+      over &&
+      !account.excess(demand, now, now, now) &&
+      promises.withdrawBehind(({ spec }) => spec.owner.account === account)
+    ) {
       this.#onRoomFreed();
       over = account.excess(demand, now, from);
     }
@@ -134,7 +149,7 @@ export class Pass {
     const search = due ? this.#search(demand, promised) : undefined;
     const kept = search?.keep(this.now);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
-    if ((precheck || !kept) && promises.withdrawBehind()) {
+    if (precheck ? promises.withdrawBehind() : !kept && this.#withdrawRivals(demand)) {
       this.#onRoomFreed();
       return this.judge(demand, promised);
     }
@@ -148,6 +163,18 @@ export class Pass {
     const anywhere = due && this.isWithinDepth(demand);
     if (due && !anywhere) this.#depth.dismiss(demand);
     return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
+  }
+
+  /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
+  #withdrawRivals(demand: Demand): boolean {
+    const { timeline, matcher, promises } = this.#parts;
+    const { account } = demand.spec.owner;
+    let wants: ((node: Node) => boolean) | undefined;
+    return promises.withdrawBehind(({ spec }, { placement }) => {
+      if ((account && spec.owner.account === account) || matcher.dependsOnPodRules(demand)) return true;
+      wants ??= wantedBy(demand, timeline);
+      return placement.map(({ node }) => node).some(wants);
+    });
   }
 
   #search(demand: Demand, promised: Promised | undefined): SlotSearch {

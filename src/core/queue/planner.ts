@@ -133,6 +133,7 @@ export class Planner {
       gaveWay ||= givesWay(demand, before, verdict);
       if (promised && promised.cause !== "preemption" && keptOut)
         gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
+      if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
       keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
       else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
@@ -258,7 +259,10 @@ function* shortestFirst<D extends Demand>(line: Iterable<D>, pass: Pass): Genera
   const rest: D[] = [];
   for (const demand of line) {
     if (pass.isDue(demand)) yield demand;
-    else rest.push(demand);
+    else {
+      pass.defer(demand);
+      rest.push(demand);
+    }
   }
   yield* rest.sort(
     ({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs,

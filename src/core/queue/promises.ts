@@ -1,7 +1,6 @@
 import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Estimate } from "../match/verdict.ts";
-import type { Account } from "../quota/account.ts";
 import type { Booking, Placement, PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
@@ -92,12 +91,12 @@ export class Promises {
     for (const demand of this.#byDemand.keys()) this.withdraw(demand);
   }
 
-  /** Withdraws the reservations of everybody further back in line, or of one tenant. True if there were any. */
-  withdrawBehind(account?: Account): boolean {
+  /** Withdraws the reservations of everybody further back in line, or of some of them. True if there were any. */
+  withdrawBehind(picks: (demand: Demand, promised: Promised) => boolean = () => true): boolean {
     const { size } = this.#behind;
     for (const demand of this.#behind) {
       const promised = this.#byDemand.get(demand);
-      if (!promised || (account && demand.spec.owner.account !== account)) continue;
+      if (!promised || !picks(demand, promised)) continue;
       this.#withdrawn.set(demand, promised);
       this.withdraw(demand);
     }
