@@ -1,8 +1,7 @@
 import { parseArgs } from "node:util";
-import { CHECKERS, type Checker } from "../src/sim/faults/checkers/findings.ts";
-import { ENFORCED, runTrial, type Tally } from "../src/sim/faults/trial.ts";
+import { runTrial, type Tally } from "../src/sim/faults/trial.ts";
 
-// npm run faults -- [--long] [--from SEED] [--seeds COUNT] [--enforce-all] [--trace]
+// npm run faults -- [--long] [--from SEED] [--seeds COUNT] [--trace]
 
 const { values } = parseArgs({
   options: {
@@ -10,45 +9,25 @@ const { values } = parseArgs({
     from: { type: "string", default: "1" },
     seeds: { type: "string" },
     trace: { type: "boolean", default: false },
-    "enforce-all": { type: "boolean", default: false },
   },
 });
 const { long } = values;
 const [from, seeds] = [Number(values.from), Number(values.seeds ?? (long ? 200 : 10_000))];
 if (!Number.isInteger(from) || !Number.isInteger(seeds) || seeds < 1)
   throw new Error("--from takes a whole number, and --seeds one from 1 up");
-const enforced: readonly Checker[] = values["enforce-all"] ? CHECKERS : ENFORCED;
 
 const tally: Tally = {};
-const failedSeeds = new Map(CHECKERS.map((checker): [Checker, number[]] => [checker, []]));
 let failures = 0;
 for (let seed = from; seed < from + seeds; seed++) {
   const findings = await runTrial(seed, {
     long,
-    enforced,
     tally,
     trace: values.trace ? console.log : undefined,
   });
-  for (const [checker, complaint] of findings) {
-    failedSeeds.get(checker)?.push(seed);
-    if (enforced.includes(checker) || seeds === 1) console.error(`seed ${seed}: ${checker}: ${complaint}`);
-  }
-  if (enforced.some((checker) => findings.has(checker))) failures++;
+  for (const [checker, complaint] of findings) console.error(`seed ${seed}: ${checker}: ${complaint}`);
+  if (findings.size > 0) failures++;
 }
-
 console.table(tally);
-console.table(
-  Object.fromEntries(
-    Array.from(failedSeeds, ([checker, failed]) => [
-      checker,
-      {
-        enforced: enforced.includes(checker),
-        failed: failed.length,
-        "first seeds": failed.slice(0, 5).join(" "),
-      },
-    ]),
-  ),
-);
 console.log(`${seeds} ${long ? "long" : "short"} trials from seed ${from}: ${failures} failed`);
 if (failures > 0)
   console.log(`To replay one: npm run faults --${long ? " --long" : ""} --from SEED --seeds 1 --trace`);

@@ -129,13 +129,13 @@ export class MemoryCluster implements Cluster {
   }
 
   /** A graceful deletion. A pod with no controller that has already ended goes at once. */
-  stop(uid: string, why: "evicted" | "expired" | "deleted"): void {
+  stop(uid: string, why: "evicted" | "expired" | "deleted", stuckMs = 0): void {
     const live = this.pods.get(uid);
     if (!live) this.#removeEnded(uid);
     if (!live || live.pod.goneBy !== undefined) return;
     const goneBy = this.#clock.now() + (live.pod.node === undefined ? 0 : live.script.stopMs);
     this.#write(live, { ...live.pod, goneBy });
-    this.#clock.at(goneBy, () => this.#remove(uid));
+    this.#clock.at(goneBy + stuckMs, () => this.#remove(uid));
     live.script.observe?.(live.pod, why);
   }
 

@@ -74,6 +74,7 @@ function toRow(group: GroupRecord): Row {
     last_exit: group.lastExit ?? null,
     avoided: group.avoided,
     backoff: group.backoff ?? null,
+    claimed: group.claimed ?? null,
     repairs: group.repairs ?? null,
     progress: group.progress ?? null,
   };
@@ -110,6 +111,7 @@ function fromRow(row: Row): GroupRecord {
     lastExit: row.last_exit ?? undefined,
     avoided: row.avoided,
     backoff: row.backoff ?? undefined,
+    claimed: row.claimed ?? undefined,
     repairs: row.repairs ?? undefined,
     progress: row.progress ?? undefined,
   };

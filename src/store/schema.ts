@@ -9,6 +9,7 @@ import type {
   FiguresRecord,
   GroupRecord,
   GroupState,
+  HoldRecord,
   HoldTerms,
   LeaseRecord,
   MemberRecord,
@@ -76,6 +77,7 @@ export interface Tables {
     last_exit: Exit | null;
     avoided: readonly string[];
     backoff: Backoff | null;
+    claimed: HoldRecord | null;
     repairs: Repairs | null;
     progress: Progress | null;
   };

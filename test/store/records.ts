@@ -41,6 +41,7 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     lastExit: undefined,
     avoided: [],
     backoff: undefined,
+    claimed: undefined,
     repairs: undefined,
     progress: undefined,
     ...fields,

@@ -98,7 +98,8 @@ export class Pass {
 
   /** For a demand that is to be judged out of its turn, and may then be blocked. */
   defer(demand: Demand): void {
-    if (this.#depth.hasUncontested && !this.#parts.feasibility.hopeless(demand.whole)) this.countBlocked(demand);
+    if (this.#depth.hasUncontested && !this.#parts.feasibility.hopeless(demand.whole))
+      this.countBlocked(demand);
   }
 
   /** The verdict on a demand that would take its tenant past its limit. */

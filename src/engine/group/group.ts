@@ -37,6 +37,7 @@ type Facts = Pick<
   | "badNodes"
   | "avoided"
   | "backoff"
+  | "claimed"
   | keyof GroupSpec
 >;
 
@@ -58,6 +59,7 @@ const NO_FACTS: Omit<Facts, "name"> = {
   badNodes: [],
   avoided: [],
   backoff: undefined,
+  claimed: undefined,
 };
 
 /** One run of one workload, or of several that share a name. Every change that goes through it is stored. */

@@ -37,6 +37,7 @@ function honour(state: State, group: Group, id: string): void {
     if (!group.attempt) group.note(now, { event: "HoldClaimed", message: `Claimed hold ${id}.` });
     request.claimFault = undefined;
     // A group draws on its own reservation wherever it starts.
+    if (!own) group.update({ claimed: hold.terms });
     if (!own) holds.draw(hold, found);
     planner.forget(demand);
     const bookings = found.map((some) => timeline.book(demand.booking("allocation", some, now)));

@@ -31,6 +31,7 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   const words = `${message} It keeps its place in line.${orphanWarning(placed.filter(isActive))}`;
   // A producer that is made again submits again, and the consumers must wait for that.
   const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
+  if (reason !== "Preempted") returnHold(state, group, placed);
   stopMembers(state, group, placed);
   letGo(state, group);
   updateStandby(
@@ -38,7 +39,7 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
     resubmits ? { since: now, release: undefined, lapsed: standby?.release } : { since: now },
   );
   group.progress = undefined;
-  group.update({ attempt: attempt + 1 });
+  group.update({ attempt: attempt + 1, claimed: undefined });
   const event = reason === "Preempted" ? reason : "Requeued";
   group.transition({ name: "provisional", waitsUntil: now + EXPECTED_MS }, now, {
     event,
@@ -92,6 +93,29 @@ export function close(state: State, group: Group): void {
 export function orphanWarning(members: readonly Member[]): string {
   const orphans = members.filter((member) => isBound(member) && !member.pod.marks.workload).length;
   return orphans > 0 ? ` Nothing will make ${orphans} of its pods again: they have no owner.` : "";
+}
+
+/** An attempt that fails has not spent the hold that it claimed. */
+function returnHold(
+  {
+    holds,
+    reservations,
+    allocations,
+    leases,
+    tenants,
+    now,
+  }: Uses<"holds" | "reservations" | "allocations" | "leases" | "tenants">,
+  { id, namespace, facts: { claimed } }: Group,
+  placed: readonly Member[],
+): void {
+  if (!claimed) return;
+  const uids = [
+    ...placed.flatMap(({ pod, optionalOwner }) => (optionalOwner ? [] : pod.uid)),
+    ...leases.of(id).map(({ terms }) => terms.id),
+  ];
+  const kept = reservations.of(id, "replacement")?.bookings ?? [];
+  const room = [...uids.flatMap((uid) => allocations.get(uid) ?? []), ...kept];
+  holds.giveBack(claimed, room, tenants.of(namespace), now);
 }
 
 export function endLeases({ leases, now }: Uses<"leases">, group: Group): void {

@@ -93,6 +93,8 @@ export interface GroupRecord {
   readonly suspendedBy: string | undefined;
   /** Amounts times seconds, of the pods and pools that it has had and given up, in all attempts. */
   readonly consumed: Amounts;
+  /** The hold that this attempt has drawn on, to be given back if the attempt fails. */
+  readonly claimed?: HoldRecord;
   /** A group that has claimed a hold is not preempted before this. */
   readonly shieldedUntil: number | undefined;
 }
@@ -232,6 +234,9 @@ export interface ReservationRecord {
   /** Set for the causes that the API shows as holds. */
   readonly hold: HoldTerms | undefined;
 }
+
+/** A hold, but for its room. */
+export type HoldRecord = Omit<ReservationRecord, "slots"> & { readonly hold: HoldTerms };
 
 export interface HoldTerms {
   /** The name of the shape that is held. */

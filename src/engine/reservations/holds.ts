@@ -1,22 +1,28 @@
+import { MINUTE } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
 import type { Bounds } from "../../core/match/sweep.ts";
-import { lifetimeOf } from "../../core/model/specs.ts";
+import { lifetimeOf, placeholder } from "../../core/model/specs.ts";
+import type { Account } from "../../core/quota/account.ts";
 import type { Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, NOTICE_MS } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { HoldView } from "../ports/capacity.ts";
-import type { HoldTerms } from "../ports/records.ts";
+import type { HoldRecord } from "../ports/records.ts";
 import { remainderOf } from "./remainder.ts";
-import type { Reservation, ReservationTerms } from "./reservation.ts";
+import type { Reservation } from "./reservation.ts";
 import type { Reservations } from "./reservations.ts";
+import { firmOwner } from "./reservations.ts";
 
 /** A reservation that pods claim: a client's, or the one for the rest of a group's `minResources`. */
-export type Hold = Reservation<ReservationTerms & { readonly hold: HoldTerms }>;
+export type Hold = Reservation<HoldRecord>;
 
 export function isHold(reservation: Reservation | undefined): reservation is Hold {
   return reservation?.terms.hold !== undefined;
 }
+
+/** Longer than a group backs off, and than its pods take to stop and be made again. */
+const NEXT_TRY_MS = 5 * MINUTE;
 
 /** Draws on holds, and moves one that has lost its room. */
 export class Holds {
@@ -54,6 +60,20 @@ export class Holds {
     const claimedPods = hold.terms.hold.claimedPods + taken.filter(({ node }) => !node.spec?.pool).length;
     if (rest.every(({ pod }) => pod.role.nodeRules.pool)) this.#reservations.drop(hold);
     else this.#reservations.amend(hold, { hold: { ...hold.terms.hold, claimedPods } }, rest);
+  }
+
+  /** Undoes a draw. The hold then lasts long enough for the claimant's next try, as far as its booking goes. */
+  giveBack(terms: HoldRecord, room: Placement, account: Account | undefined, now: number): void {
+    const hold = this.get(terms.id);
+    const { until } = hold?.terms ?? terms;
+    const expiresAt = Math.min(until, Math.max(hold?.terms.expiresAt ?? terms.expiresAt, now + NEXT_TRY_MS));
+    if (expiresAt <= now || room.length === 0) return;
+    const back = room.map(({ pod, node }) => ({
+      pod: placeholder(pod.namespace, pod.labels, pod.role),
+      node,
+    }));
+    if (hold) this.#reservations.amend(hold, { expiresAt }, [...hold.bookings, ...back]);
+    else this.#reservations.open({ ...terms, expiresAt }, firmOwner(account), back, now);
   }
 
   /** Moves those that have lost their room. One that finds none stays booked where it was, in case that comes back. */

@@ -176,3 +176,17 @@ test("100 Spark applications on 12 cores all finish, though every driver comes b
   expect(stage.scheduler.groups()).toEqual([]);
   expect(await stage.holds()).toEqual([]);
 });
+
+test.each([1, 2])("a failed start gives back what it took of a hold of %i nodes", async (count) => {
+  const stage = new Stage(nodes(count, { gpu: 8 }), { startTimeoutMs: ms("20m") });
+  await stage.pass();
+  await stage.hold("h", [shape("s", times(count, gpus(8)))], { ttl: "30m", limit: "1h" });
+  await stage.job("ahead", [gpus(8)], { priority: 1 });
+  stage.cluster.kubelet = () => "stalls";
+  await stage.job("claimant", [gpus(8)], { hold: "h", limit: "1h", stops: "30s" });
+  await stage.restart();
+  stage.cluster.kubelet = undefined;
+  await stage.pass("22m");
+  expect(stage.group("claimant")).toMatchObject({ state: "running", attempt: 2 });
+  expect(stage.startOf("ahead")).toBeUndefined();
+});

@@ -1,4 +1,4 @@
-import { MINUTE } from "../../core/base/duration.ts";
+import { DAY, MINUTE } from "../../core/base/duration.ts";
 import { selectorFor } from "../../core/model/labels.ts";
 import { shapeOf } from "../job.ts";
 import type { Job } from "../job-spec.ts";
@@ -74,6 +74,18 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     audit.starvation.disturb(world.clock.now() + 2 * MINUTE);
     if (random.chance(0.8)) target.after(random.int(1, MINUTE), () => users.submit({ jobs: [job] }));
   },
+  "hold left unclaimed": (target, random) => {
+    const { world, scene, audit } = target;
+    const id = `u${world.clock.now()}`;
+    const { namespace, pods, limitMs: timeLimitMs } = scene.job(random, id);
+    const startAt = target.after(Math.min(20 * scene.delayMs(random), 6 * DAY), () => {});
+    const request = { id, namespace, shapes: [shapeOf("any", pods)], timeLimitMs, ttlMs: MINUTE, startAt };
+    world.scheduler.capacity.hold(request).catch(ignoreIfDown);
+    audit.starvation.expectMaintenance({
+      from: startAt,
+      until: startAt + (timeLimitMs ?? scene.settings.assumedMs) + MINUTE,
+    });
+  },
   maintenance: (target, random) => {
     const { world, scene, audit } = target;
     const [noticeMs, lastsMs] = [scene.delayMs(random), scene.delayMs(random)];
@@ -87,6 +99,14 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     ({ id }, { world }) => void world.scheduler.steering.steer(id, "top", "operator").catch(ignoreIfDown),
   ),
   "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
+  "pod stuck": oneOf(pods, ({ uid, node }, target, random) => {
+    const { world, scene, audit } = target;
+    const stuckMs = node === undefined ? 0 : 3 * scene.delayMs(random);
+    world.cluster.stop(uid, "deleted", stuckMs);
+    // Others may be backfilled until its guessed end, which is at most twice the truth.
+    const goneAt = target.after(scene.longestStopMs + stuckMs, () => {});
+    audit.starvation.disturb(goneAt + Math.max(scene.settings.assumedMs, stuckMs));
+  }),
   "pod failed": oneOf(pods, ({ uid, node }, { world }) => node && world.cluster.finish(uid, "failed")),
   "job deleted": oneOf(liveRuns, (run, { users }) => users.delete(run)),
   "job made again": oneOf(runs, (run, { users, scene }, random) => {

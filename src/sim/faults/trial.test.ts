@@ -1,15 +1,15 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { MemoryStore } from "../memory-store.ts";
-import { ENFORCED, runTrial } from "./trial.ts";
+import { runTrial } from "./trial.ts";
 
 const SLOW = { timeout: 120_000 };
 
-/** The complaints of the checkers that are enforced, and how often each kind of thing happened. */
+/** The checkers' complaints, and how often each kind of thing happened. */
 async function runSeeds(seeds, long = false) {
   const [failures, tally] = [[], {}];
   for (const seed of seeds) {
     for (const [checker, complaint] of await runTrial(seed, { long, tally }))
-      if (ENFORCED.includes(checker)) failures.push(`seed ${seed}: ${checker}: ${complaint}`);
+      failures.push(`seed ${seed}: ${checker}: ${complaint}`);
   }
   return { failures, tally };
 }

@@ -1,6 +1,6 @@
 import { MINUTE } from "../../core/base/duration.ts";
 import { Random } from "../random.ts";
-import { CHECKERS, type Checker, type Complain, type Findings, NOT_ENFORCED } from "./checkers/findings.ts";
+import type { Complain, Findings } from "./checkers/findings.ts";
 import { checkTwins } from "./checkers/twins.ts";
 import { longScene } from "./long-scene.ts";
 import { Play } from "./play.ts";
@@ -10,32 +10,27 @@ import { shortScene } from "./short-scene.ts";
 const TWIN_EVERY = 5;
 const RESTARTS = 10;
 
-export const ENFORCED: readonly Checker[] = CHECKERS.filter((checker) => !NOT_ENFORCED.includes(checker));
-
 /** How often each kind of thing happened, so that a batch can show that it tested something. */
 export type Tally = Record<string, number>;
 
 export interface TrialOptions {
   readonly long?: boolean;
-  /** The trial stops at the first complaint of one of these. */
-  readonly enforced?: readonly Checker[];
   readonly tally?: Tally;
   /** Takes a line for each thing that happens. */
   readonly trace?: (line: string) => void;
 }
 
-/** Plays one seed, which alone decides all that happens, and returns what the checkers found. */
+/** Plays one seed, which alone decides all that happens, until the checkers first find something. */
 export async function runTrial(seed: number, options: TrialOptions = {}): Promise<Findings> {
-  const { long = false, enforced = ENFORCED, tally = {}, trace } = options;
+  const { long = false, tally = {}, trace } = options;
   const scene = (long ? longScene : shortScene)(new Random(seed));
   const reliable = seed % TWIN_EVERY === 0;
   const findings: Findings = new Map();
-  let failed = false;
   const complain: Complain = (checker, complaint) => {
     if (!findings.has(checker)) findings.set(checker, complaint);
-    failed ||= enforced.includes(checker);
   };
 
+  const failed = (): boolean => findings.size > 0;
   trace?.(JSON.stringify(scene.settings));
   const play = async (restartsAt: readonly number[], counts: Tally): Promise<Play> => {
     let now = (): number => 0;
@@ -48,7 +43,7 @@ export async function runTrial(seed: number, options: TrialOptions = {}): Promis
         counts[name] = (counts[name] ?? 0) + 1;
       },
       trace: trace && ((line) => trace(`${now()} ${line}`)),
-      failed: () => failed,
+      failed,
     });
     now = () => played.world.clock.now();
     await played.run().catch((error: Error) => complain("no-exception", error.stack ?? `${error}`));
@@ -57,7 +52,7 @@ export async function runTrial(seed: number, options: TrialOptions = {}): Promis
   };
 
   const steady = await play([], tally);
-  if (!reliable || failed) return findings;
+  if (!reliable || failed()) return findings;
   // Berth has the most to forget just after something has happened.
   const random = Random.keyed(seed, "restarts");
   const eventsAt = [...steady.eventsAt, ...steady.users.decisions.map(({ at }) => at)];
@@ -67,6 +62,6 @@ export async function runTrial(seed: number, options: TrialOptions = {}): Promis
     restartsAt.sort((a, b) => a - b),
     {},
   );
-  if (!failed) checkTwins(steady.users.decisions, restarted.users.decisions, restartsAt, complain);
+  if (!failed()) checkTwins(steady.users.decisions, restarted.users.decisions, restartsAt, complain);
   return findings;
 }

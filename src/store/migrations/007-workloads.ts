@@ -8,6 +8,7 @@ export default `
     add column last_exit    jsonb,
     add column avoided      text[] not null default '{}',
     add column backoff      jsonb,
+    add column claimed      jsonb,
     add column repairs      jsonb,
     add column progress     jsonb;
 

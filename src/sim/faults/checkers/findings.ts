@@ -25,14 +25,6 @@ export const CHECKERS = [
 
 export type Checker = (typeof CHECKERS)[number];
 
-/** The checkers that Berth does not pass yet. They run and are counted, but fail no trial unless asked to. */
-export const NOT_ENFORCED: readonly Checker[] = [
-  "no-starvation",
-  "no-idle-room",
-  "no-idling-for-far-promise",
-  "restart-changes-nothing",
-];
-
 /** Takes a checker's complaint. */
 export type Complain = (checker: Checker, complaint: string) => void;
 
