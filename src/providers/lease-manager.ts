@@ -65,8 +65,7 @@ export class LeaseManager {
   release(id: string, owner: string): Promise<void> {
     return this.#queue.take(id, async () => {
       const lease = await this.#find({ id, owner });
-      // The lease's PUT may still be on the way, and must find it closed.
-      if (!lease) await this.#move({ id, owner, count: 0, group: "", attributes: {} }, "closed");
+      if (!lease) await this.#closeUnknown(id, owner);
       else if (COUNTED.includes(lease.state)) await this.#end(lease);
     });
   }
@@ -135,6 +134,12 @@ export class LeaseManager {
     await this.#move(lease, "ending");
     await this.#supply.release?.(lease);
     await this.#move(lease, this.#supply.release ? "released" : "closed");
+  }
+
+  async #closeUnknown(id: string, owner: string): Promise<void> {
+    await this.#supply.releaseUnknown?.(id);
+    // The lease's PUT may still be on the way, and must find it closed.
+    await this.#move({ id, owner, count: 0, group: "", attributes: {} }, "closed");
   }
 
   async #settle(lease: Lease): Promise<void> {

@@ -41,4 +41,6 @@ export interface Supply {
   acquire?(lease: Lease): Promise<Labels>;
   /** May be repeated, and follows every `acquire`, however that ended. */
   release?(lease: Lease): Promise<void>;
+  /** Gives back what a lease holds by its id alone, where that can be done. A lost database leaves no more of it. */
+  releaseUnknown?(id: string): Promise<void>;
 }

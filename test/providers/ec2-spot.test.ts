@@ -79,6 +79,16 @@ describe("against moto", () => {
     expect(await manager.availability("east")).toEqual({ total: 8, inUse: 1 });
   });
 
+  test("a release ends its instances, though the provider has lost its database", async () => {
+    const { running } = await account();
+    const features = [{ name: "workers", launchTemplate: "worker", limit: 8 }];
+    const [supply] = suppliesOf(ec2Spot, { features });
+    await (await open(supply, "lost")).lease(terms("a", 2));
+    expect(await running()).toHaveLength(2);
+    await (await open(supply, "empty")).release("a", "east");
+    expect(await running()).toEqual([]);
+  });
+
   test("instances whose launch was never heard of are found by tag, to be used or ended", async () => {
     const { running } = await account();
     const lossy = await fake(async (form) => {

@@ -85,16 +85,20 @@ class SpotFleets implements Supply {
     throw new Problem(status, `EC2 launched ${ids.length} of ${lease.count} instances${why}`);
   }
 
-  async release(lease: Lease): Promise<void> {
-    await this.#ec2.terminate(await this.#instancesOf(lease));
+  release({ id }: Lease): Promise<void> {
+    return this.releaseUnknown(id);
   }
 
-  async #instancesOf(lease: Lease): Promise<string[]> {
+  async releaseUnknown(id: string): Promise<void> {
+    await this.#ec2.terminate(await this.#instancesOf({ id }));
+  }
+
+  async #instancesOf(lease: Pick<Lease, "id">): Promise<string[]> {
     const states = await this.#ec2.states(this.#tagsOf(lease));
     return [...states].flatMap(([id, state]) => (GONE.has(state) ? [] : id));
   }
 
-  #tagsOf({ id }: Lease): Labels {
+  #tagsOf({ id }: Pick<Lease, "id">): Labels {
     return { [FEATURE_TAG]: this.#feature.name, [LEASE_TAG]: id };
   }
 }
