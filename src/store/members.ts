@@ -6,7 +6,7 @@ import { toColumn } from "./times.ts";
 
 export function saveMembers(members: readonly MemberRecord[]): Write {
   const rows = members.map(
-    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal, blindMs }) => ({
+    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal, blindMs, goneBy }) => ({
       uid,
       group_id: groupId,
       ordinal,
@@ -17,6 +17,7 @@ export function saveMembers(members: readonly MemberRecord[]): Write {
       usage: usage ?? null,
       refusal: refusal ?? null,
       blind_ms: blindMs ?? null,
+      gone_by: toColumn(goneBy),
     }),
   );
   return upsert("berth.members", "uid", rows);
@@ -28,7 +29,7 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, ...rest }) => ({
+  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, gone_by, ...rest }) => ({
     ...rest,
     groupId: group_id,
     node: node ?? undefined,
@@ -36,5 +37,6 @@ export async function allMembers(db: Db): Promise<MemberRecord[]> {
     usage: usage ?? undefined,
     refusal: refusal ?? undefined,
     blindMs: blind_ms ?? undefined,
+    goneBy: gone_by?.getTime(),
   }));
 }

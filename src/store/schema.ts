@@ -92,7 +92,8 @@ export interface Tables {
     ended_by: string | null;
     ended_at: Date | null;
   };
-  "berth.leases": Omit<LeaseRecord, "groupId" | "attempt" | "since"> & {
+  "berth.leases": Omit<LeaseRecord, "groupId" | "attempt" | "since" | "users"> & {
+    users: readonly string[] | null;
     group_id: number | null;
     attempt: number | null;
     since: Date;
@@ -117,6 +118,7 @@ export interface Tables {
     usage: NonNullable<MemberRecord["usage"]> | null;
     refusal: BindingRefusal | null;
     blind_ms: number | null;
+    gone_by: Date | null;
   };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }

@@ -75,10 +75,10 @@ export class Planner {
     return this.#parts.promises.all;
   }
 
-  /** Gives a demand the room that it had before a restart. The next pass judges it as if it had reserved that itself. */
+  /** Gives a demand the room that it had before a restart. The next pass leaves that where it is, if it is still good. */
   reinstate(demand: Demand, cause: PlannedCause, slot: Slot): Estimate | undefined {
     const estimate = estimateOf(slot, true);
-    this.#parts.promises.make(cause, demand, slot);
+    this.#parts.promises.make(cause, demand, slot, true);
     if (cause === "quota") return undefined;
     demand.verdict =
       cause === "preemption"

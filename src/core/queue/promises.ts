@@ -7,6 +7,8 @@ import type { Timeline } from "../timeline/timeline.ts";
 export interface Promised extends Slot {
   readonly cause: PlannedCause;
   readonly bookings: readonly Booking[];
+  /** It was read from the store, and no pass has come to it yet. */
+  readonly reinstated?: boolean;
   /** Set if it is quota that is reserved, and no room. */
   readonly releaseQuota?: () => void;
 }
@@ -56,7 +58,7 @@ export class Promises {
     return this.#withdrawn.size > 0 ? this.#withdrawn.get(demand) : undefined;
   }
 
-  make(cause: PlannedCause, demand: Demand, { at, placement, doubtful }: Slot): void {
+  make(cause: PlannedCause, demand: Demand, { at, placement, doubtful }: Slot, reinstated = false): void {
     const kind = cause === "preemption" ? "held" : "reservation";
     const bookings = placement.map((assignment) =>
       this.#timeline.book({
@@ -67,7 +69,7 @@ export class Promises {
     const { owner, durationMs } = demand.spec;
     const releaseQuota =
       cause === "quota" ? owner.account?.limit.reserve(demand, at, at + durationMs) : undefined;
-    this.#byDemand.set(demand, { cause, at, placement, doubtful, bookings, releaseQuota });
+    this.#byDemand.set(demand, { cause, at, placement, doubtful, bookings, reinstated, releaseQuota });
   }
 
   withdraw(demand: Demand): void {

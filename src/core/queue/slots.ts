@@ -5,6 +5,7 @@ import { type Booking, FIRM, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { viewLater } from "../timeline/view.ts";
+import type { Promised } from "./promises.ts";
 import { isSameSlot } from "./promises.ts";
 
 /**
@@ -15,14 +16,14 @@ export class SlotSearch {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #demand: Demand;
-  readonly #promised: Slot | undefined;
+  readonly #promised: Promised | undefined;
   readonly #bounds: Bounds;
 
   /** @param nodes those to which it must keep, if not all */
   constructor(
     { timeline, matcher }: { readonly timeline: Timeline; readonly matcher: Matcher },
     demand: Demand,
-    promised: Slot | undefined,
+    promised: Promised | undefined,
     nodes: ReadonlySet<Node> | undefined,
   ) {
     this.#timeline = timeline;
@@ -39,17 +40,19 @@ export class SlotSearch {
   keep(now: number): Slot | undefined {
     const [demand, promised] = [this.#demand, this.#promised];
     if (!promised || promised.at < now) return undefined;
-    const { at, placement } = promised;
-    const slot = this.#matcher.earliest(demand, now, at, this.#bounds);
-    if (at === now || (slot && (slot.at < at || isSameSlot(slot, promised))) || this.#meetsStuck(promised))
-      return slot;
+    const { at, placement, reinstated } = promised;
     const view = viewLater(this.#timeline, at, demand.clearUntil(at));
-    const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
-    if (view.guessed ? moreFree > 0 : moreFree < 0) return slot;
-    const stands =
+    const stands = (): boolean =>
+      at > now &&
+      !this.#meetsStuck(promised) &&
       placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true) &&
       this.#matcher.verify(demand, view, placement);
-    return stands ? { at, placement } : slot;
+    if (reinstated && stands()) return { at, placement };
+    const slot = this.#matcher.earliest(demand, now, at, this.#bounds);
+    if (slot && (slot.at < at || isSameSlot(slot, promised))) return slot;
+    const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
+    const better = view.guessed ? moreFree > 0 : moreFree < 0;
+    return !better && stands() ? { at, placement } : slot;
   }
 
   /** A slot at just that time. */

@@ -132,6 +132,7 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
   if (pod.goneBy !== undefined && !member.terminating) {
     planner.budgets.pending.delete(pod.uid);
     loseMember(state, group, member, "Deleted", now);
+    journal.members.save(pod.uid, member);
     // The wait for a replacement begins once the room is free.
     if (group.attempt && isPlaced(member))
       group.attempt.waitsUntil = Math.max(now, pod.goneBy) + REPLACEMENT_MS;

@@ -65,7 +65,7 @@ export function keepRoom(
 
 /** Starts replacements in the kept room. They need no turn in line, since the plan counts that room already. */
 export function replaceLost(state: State, group: Group, terms: Terms, members: readonly Member[]): void {
-  const { reservations, timeline, pools, leases, now } = state;
+  const { reservations, timeline, planner, pools, leases, now } = state;
   const kept = reservations.of(group.id, "replacement");
   if (!kept) return;
   const candidate = candidateOf(group, { ...terms, topology: {} }, members);
@@ -78,9 +78,12 @@ export function replaceLost(state: State, group: Group, terms: Terms, members: r
     const more = terms.pools ? new PoolNeeds(pools, leases.of(group.id), group, terms).take([member]) : [];
     return Array.isArray(more) && more.length === 0;
   };
+  // What the planner has kept for the replacements must not keep them out.
+  const promised = group.request.demands.flatMap((demand) => planner.reserved.get(demand)?.bookings ?? []);
   const takes = (slot: Booking, member: Member | undefined): boolean => {
     const demand = member && new GroupDemand(group, specOf({ members: [member], need: "missing" }));
-    if (!member || !demand || !fitsIn(state, demand, slot) || !isLicensed(member)) return false;
+    if (!member || !demand || !isLicensed(member)) return false;
+    if (!timeline.without(promised, () => fitsIn(state, demand, slot))) return false;
     start(state, demand, [
       timeline.book(demand.booking("allocation", { pod: member.pod, node: slot.node }, now)),
     ]);

@@ -116,7 +116,7 @@ function restoreGroup(
     // As it was when it was stored, so that its binding or its deletion is news.
     const member = groups.attach(
       group,
-      { ...pod, node: undefined, boundAt: record.usage?.since, goneBy: undefined },
+      { ...pod, node: undefined, boundAt: record.usage?.since, goneBy: record.goneBy },
       version,
       record.ordinal,
     );
@@ -168,12 +168,7 @@ function restoreLeases(
       { owner: attempt?.owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },
       now,
     );
-    if (lease && !attempt)
-      leases.end(
-        lease,
-        members.map(({ pod }) => pod.uid),
-        now,
-      );
+    if (lease && !attempt) leases.end(lease, record.users ?? members.map(({ pod }) => pod.uid), now);
   }
   for (const record of stored.figures) pools.restore(record);
 }

@@ -47,8 +47,6 @@ export class Lease {
 
 /** A lease on its way back. */
 interface Return {
-  /** The UIDs of pods that may still be using it. */
-  readonly users: readonly string[];
   failures: number;
   retryAt: number;
 }
@@ -177,15 +175,15 @@ export class Leases {
   /** The units stay booked until their users have gone, since a pod that is stopping still has its licence. */
   end(lease: Lease, users: readonly string[], now: number): void {
     this.#byGroup.delete(lease.terms.groupId, lease);
-    this.#returns.set(lease, { users, failures: 0, retryAt: now });
+    this.#returns.set(lease, { failures: 0, retryAt: now });
     this.#allocations.markLeaving(lease.terms.id, now);
-    this.#update(lease, { state: "ending" });
+    this.#update(lease, { state: "ending", users });
   }
 
   /** Gives back the ending leases that nobody uses any more. */
   settle(now: number): void {
-    for (const [lease, { users, retryAt }] of this.#returns) {
-      const { id, pool } = lease.terms;
+    for (const [lease, { retryAt }] of this.#returns) {
+      const { id, pool, users = [] } = lease.terms;
       if (lease.busy || retryAt > now || this.#allocations.leaveWith(id, users, now)) continue;
       lease.busy = true;
       if (lease.pool.leased) this.#journal.requests.push({ type: "release", pool, id });

@@ -164,6 +164,8 @@ export interface MemberRecord {
   readonly node: string | undefined;
   /** Berth has decided that the pod must go. */
   readonly stopping: boolean;
+  /** Set once its deletion has been seen. */
+  readonly goneBy?: number;
   /** The pod runs beyond its group's size. */
   readonly optional: boolean;
   /** When the pod's time limit passes. */
@@ -196,6 +198,8 @@ export interface LeaseRecord {
   readonly namespace: string;
   readonly state: LeaseState;
   readonly since: number;
+  /** While it is ending: the UIDs of the pods that must go before it is given back. */
+  readonly users?: readonly string[];
   /** As its provider gave them. */
   readonly attributes: Labels;
 }

@@ -34,9 +34,11 @@ export default `
     add column deadline timestamptz,
     add column usage    jsonb,
     add column blind_ms bigint,
+    add column gone_by  timestamptz,
     add column refusal  jsonb;
 
   alter table berth.leases
+    add column users text[],
     add column since timestamptz not null default now(),
     alter column group_id drop not null,
     alter column attempt drop not null,
