@@ -25,6 +25,7 @@ export interface Holder {
 export interface QuotaRequest {
   readonly spec: { readonly owner: Holder; readonly standby?: boolean };
   readonly amounts: Amounts;
+  readonly verdict?: { readonly type: string };
   clearUntil(start: number): number;
 }
 

@@ -90,7 +90,7 @@ export class Limit {
 
   /**
    * Keeps quota for a request from those that are behind it, and returns the way to undo that. Consumers on standby
-   * may still take it, since their producer would otherwise keep its own quota for ever.
+   * may still take it, or their producer would keep its own quota for ever. So may a request that has evicted already.
    */
   reserve(request: QuotaRequest, start: number, end: number): () => void {
     const { owner } = request.spec;
@@ -102,8 +102,10 @@ export class Limit {
       end,
       leaving: false,
       guardedFrom: this.#waitsForStuck(request) ? start : undefined,
-      binds: ({ spec }) =>
-        !spec.standby && (spec.owner.priority - owner.priority || owner.sequence - spec.owner.sequence) < 0,
+      binds: ({ spec, verdict }) =>
+        !spec.standby &&
+        verdict?.type !== "preempt" &&
+        (spec.owner.priority - owner.priority || owner.sequence - spec.owner.sequence) < 0,
     };
     this.charge(charge, 1);
     return () => this.charge(charge, -1);
