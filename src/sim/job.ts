@@ -159,7 +159,7 @@ export class JobRun implements Controller {
       fails: own?.fails,
       stopMs,
       observe: (seen, what) => {
-        if (what !== "bound") this.#lose(index, seen, what);
+        if (what !== "bound") script.onGone = this.#lose(index, seen, what);
         this.#observe?.(seen, what);
       },
     };
@@ -167,19 +167,19 @@ export class JobRun implements Controller {
     this.#cluster.create(pod, script);
   }
 
-  #lose(index: number, pod: ClusterPod, ending: Ending): void {
+  /** Returns what is left to do once the pod has gone. */
+  #lose(index: number, pod: ClusterPod, ending: Ending): Script["onGone"] {
     this.pods.delete(index);
     const counts = !this.suspended && !this.deleted;
     if (!this.job.failurePolicy || pod.goneBy === undefined) {
       this.#settle(index, pod, ending, counts);
-      return;
+      return undefined;
     }
     this.#stopping++;
-    // The cluster has set its own timer for the same time, so the pod goes first.
-    this.#clock.at(pod.goneBy, () => {
+    return () => {
       this.#stopping--;
       this.#settle(index, pod, ending, counts);
-    });
+    };
   }
 
   #settle(index: number, pod: ClusterPod, ending: Ending, counts: boolean): void {

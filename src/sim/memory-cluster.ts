@@ -22,6 +22,8 @@ export interface Script {
   readonly stopMs: number;
   /** Hears of its binding, and of why it ended or began to stop. */
   observe?(pod: ClusterPod, what: "bound" | Ending): void;
+  /** Hears that a pod which was stopping has gone. */
+  onGone?(): void;
 }
 
 /** What Berth can have a workload do. */
@@ -54,6 +56,8 @@ export class MemoryCluster implements Cluster {
   readonly controllers = new Map<string, Controller>();
   /** The pods that have not ended, those that are stopping included. */
   readonly pods = new Map<string, LivePod>();
+  /** The nodes with no kubelet to say that a pod has stopped, until they are ready again or removed. */
+  readonly deadNodes = new Set<string>();
   /** False to delete each Job as it ends, as `ttlSecondsAfterFinished: 0` does, so that a long trace fits in memory. */
   keepsFinishedJobs = true;
   /** Plays an admission webhook: returns why a binding is refused. */
@@ -78,12 +82,14 @@ export class MemoryCluster implements Cluster {
     this.nodes.set(node.name, node);
     this.#nodeOrder.add(node.name);
     this.#report({ type: "node", name: node.name, node });
+    if (!node.down && this.deadNodes.delete(node.name)) this.#confirmDeletions(node.name);
   }
 
   /** Its pods stay until someone ends them. */
   removeNode(name: string): void {
     this.nodes.delete(name);
     this.#report({ type: "node", name, node: undefined });
+    if (this.deadNodes.delete(name)) this.#confirmDeletions(name);
   }
 
   setBudget(budget: Budget): void {
@@ -135,7 +141,7 @@ export class MemoryCluster implements Cluster {
     if (!live || live.pod.goneBy !== undefined) return;
     const goneBy = this.#clock.now() + (live.pod.node === undefined ? 0 : live.script.stopMs);
     this.#write(live, { ...live.pod, goneBy });
-    this.#clock.at(goneBy + stuckMs, () => this.#remove(uid));
+    this.#clock.at(goneBy + stuckMs, () => this.deadNodes.has(live.pod.node ?? "") || this.#remove(uid));
     live.script.observe?.(live.pod, why);
   }
 
@@ -260,8 +266,17 @@ export class MemoryCluster implements Cluster {
     );
   }
 
+  #confirmDeletions(node: string): void {
+    for (const { pod } of [...this.pods.values()])
+      if (pod.node === node && (pod.goneBy ?? Infinity) <= this.#clock.now()) this.#remove(pod.uid);
+  }
+
   #remove(uid: string): void {
-    if (this.pods.delete(uid)) this.#report({ type: "podGone", uid });
+    const live = this.pods.get(uid);
+    if (!live) return;
+    this.pods.delete(uid);
+    this.#report({ type: "podGone", uid });
+    live.script.onGone?.();
   }
 
   #removeEnded(owner: string): void {

@@ -1,5 +1,11 @@
 import type { V1Job, V1JobSpec, V1StatefulSet } from "@kubernetes/client-node";
+import { pino } from "pino";
 import { beforeAll, describe, expect, test } from "vitest";
+import type { ClusterEvent } from "../../src/engine/ports/cluster.ts";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
+import { KubeCluster } from "../../src/kube/cluster.ts";
+import { accountsOn } from "../support/accounts.ts";
 import { job, pod, type Shape } from "../support/manifests.ts";
 import { JOBS, PODS, useLastingSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -117,6 +123,52 @@ describe.concurrent("Berth", () => {
       until: ({ metadata }) => !metadata!.annotations,
     });
     expect(spec!.suspend).toBe(true);
+  });
+
+  test("spares a Job even without the right to change it", async () => {
+    const { account, grant } = accountsOn(() => site.plane);
+    const token = await account("old");
+    await grant("old", "ClusterRole", {
+      apiGroups: ["*"],
+      resources: ["*"],
+      verbs: ["get", "list", "watch"],
+    });
+    const writes = {
+      apiGroups: [""],
+      resources: ["pods/status", "pods/eviction"],
+      verbs: ["create", "patch"],
+    };
+    await grant("old-writes", "ClusterRole", writes, {
+      kind: "ServiceAccount",
+      name: "old",
+      namespace: "default",
+    });
+    const admin = await loadConnection(site.plane.kubeconfig);
+    const client = new KubeClient({
+      ...admin,
+      credentials: async () => ({ ca: (await admin.credentials!()).ca, token }),
+    });
+    await start("unowned", 1, { shape: { spec: { schedulerName: "other", nodeName: "unowned-1" } } });
+
+    const cluster = new KubeCluster(client, ["other"], pino({ level: "silent" }));
+    const events: ClusterEvent[] = [];
+    try {
+      await cluster.watch((event) => events.push(event), client.closed);
+      const [workload] = events.flatMap((it) =>
+        it.type === "workload" && it.workload.key === "Job/unowned" ? it.workload : [],
+      );
+      const [victim] = events.flatMap((it) =>
+        it.type === "pod" && it.pod.name.startsWith("unowned") ? it.pod : [],
+      );
+      expect(await cluster.suspend(workload!)).toMatchObject({ result: "refused" });
+      expect(await cluster.evict(victim!)).toEqual({ result: "done" });
+      await waitFor("another pod", () => site.running("unowned", 1), {
+        until: ([it]) => it!.metadata!.uid !== victim!.uid,
+      });
+      expect((await read("unowned")).status!.failed).toBeUndefined();
+    } finally {
+      await client.close();
+    }
   });
 
   test("gives a Job back the retry that a rejected pod took", async () => {

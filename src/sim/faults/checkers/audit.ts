@@ -2,6 +2,7 @@ import type { World } from "../../world.ts";
 import { POOL_PREFIX } from "./amounts.ts";
 import { Books } from "./books.ts";
 import { checkCapacity } from "./capacity.ts";
+import { checkDeadNodes } from "./dead-nodes.ts";
 import type { Evidence } from "./evidence.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
@@ -63,6 +64,7 @@ export class Audit {
   async sample(): Promise<void> {
     const { scheduler, clock } = this.#world;
     this.wholeGangs.check();
+    checkDeadNodes(this.evidence, this.wholeGangs.calmSince);
     let reasons: ReadonlyMap<number | undefined, string | undefined> | undefined;
     const reasonOf = (run: Run): string | undefined => {
       reasons ??= new Map(scheduler.groups().map(({ id, wait }) => [id, wait?.reason]));

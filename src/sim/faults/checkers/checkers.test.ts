@@ -226,6 +226,26 @@ test.for([
     complaint: /overrun outlives its group's TimeLimit/,
   },
   {
+    checker: "dead-nodes-cleared",
+    fault: "a pod that is left on a dead node",
+    arrivals: [arrival("unlucky", 1, { backoffLimit: 0, failurePolicy: true })],
+    arrange: (played) => {
+      const { cluster } = played.world;
+      played.after(MINUTE, () => {
+        const [{ pod }] = cluster.pods.values();
+        const node = cluster.nodes.get(pod.node);
+        cluster.deadNodes.add(node.name);
+        cluster.setNode({ ...node, down: true });
+        cluster.stop(pod.uid, "evicted");
+        played.after(HOUR, () => cluster.setNode(node));
+      });
+    },
+    sabotage: ({ world: { cluster } }) => {
+      cluster.forceDelete = async () => ({ result: "done" });
+    },
+    complaint: /unlucky-0 is stuck on n\d/,
+  },
+  {
     checker: "blind-time-is-free",
     fault: "a gang that is undone for the time that Berth was down",
     arrivals: PAIR,

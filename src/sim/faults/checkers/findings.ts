@@ -15,6 +15,7 @@ export const CHECKERS = [
   "no-lost-job",
   "ended-for-good",
   "blind-time-is-free",
+  "dead-nodes-cleared",
   "true-never",
   "no-starvation",
   "guarantee-collected",

@@ -11,9 +11,12 @@ export function checkPatience({ books, settings, complain }: Evidence, entry: En
   const late = /^Pod (\S+) did not start on/.exec(message)?.[1];
   if (late === undefined && !message.startsWith("It has lacked a member")) return;
   const pods = [...entry.pods];
+  // A gang lacks a member from when it loses one, or is joined by another Job.
+  const joiners = pods.filter(({ createdAt }) => createdAt > (entry.placedAt.get(1) ?? Infinity));
+  const lacks = [...pods.map(({ endingAt }) => endingAt), ...joiners.map(({ createdAt }) => createdAt)];
   const [since, patienceMs] =
     late === undefined
-      ? [pods.map(({ endingAt }) => endingAt), REPLACEMENT_MS]
+      ? [lacks, REPLACEMENT_MS]
       : [pods.map(({ name, stay }) => (name === late ? stay?.from : undefined)), settings.startTimeoutMs];
   const earliest = Math.min(...since.filter((time) => time !== undefined));
   const watchedMs = earliest === Infinity ? Infinity : books.watchedMs(earliest);

@@ -13,6 +13,7 @@ export interface PodLife {
   /** It needs a host port. All such pods need the same one. */
   readonly locks: boolean;
   readonly runMs: number;
+  readonly createdAt: number;
   /** The node that Berth has committed it to, until it is bound. */
   placedOn?: string;
   /** When Berth first committed it to a node. */

@@ -50,8 +50,10 @@ export class Witness {
     pod.ending = ending;
     pod.endingAt = this.now();
     if (pod.stay && ending !== "succeeded") pod.run.lostAt = this.now();
-    // Kubernetes evicts the pods of a node that has been removed.
-    const byBerth = ending === "evicted" && (!pod.stay || this.cluster.nodes.has(pod.stay.node));
+    // Kubernetes evicts the pods of a node that has died or been removed.
+    const { nodes, deadNodes } = this.cluster;
+    const node = pod.stay?.node;
+    const byBerth = ending === "evicted" && (!node || (nodes.has(node) && !deadNodes.has(node)));
     const { failures } = pod.run;
     if (ending !== "succeeded" && !byBerth && pod.run.overAt === undefined)
       failures.set(pod.jobUid, (failures.get(pod.jobUid) ?? 0) + 1);
@@ -107,7 +109,16 @@ export class Witness {
     if (!run || jobUid === undefined) return undefined;
     const runMs = this.cluster.pods.get(uid)?.script.runMs ?? Infinity;
     const locks = (role.podRules?.locks.length ?? 0) > 0;
-    const pod: PodLife = { uid, name, run, jobUid, requests: role.requests, locks, runMs };
+    const pod: PodLife = {
+      uid,
+      name,
+      run,
+      jobUid,
+      requests: role.requests,
+      locks,
+      runMs,
+      createdAt: this.now(),
+    };
     this.pods.set(uid, pod);
     run.waiting.add(pod);
     this.#changed(run);
