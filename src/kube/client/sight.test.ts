@@ -8,11 +8,14 @@ import { watch } from "./watch.ts";
 async function start(timing = {}) {
   const cluster = { pods: ["a"], checks: "answered" };
   const held = [];
+  const streams = [];
   const { url } = await serve({
-    handle({ request, query, reply }) {
+    handle({ request, response, query, reply }) {
       const items = cluster.pods.map((uid) => ({ metadata: { uid, resourceVersion: "1" } }));
       if (request.url.startsWith("/pods"))
-        return query.watch || reply(200, { metadata: { resourceVersion: "1" }, items });
+        return query.watch
+          ? streams.push(response)
+          : reply(200, { metadata: { resourceVersion: "1" }, items });
       if (cluster.checks === "held") return held.push(() => reply(200));
       return reply(cluster.checks === "failed" ? 503 : 200);
     },
@@ -33,7 +36,7 @@ async function start(timing = {}) {
   onTestFinished(() => over.abort());
   const blind = () => vi.waitFor(() => expect(sight.blindSince()).toBeDefined(), 10_000);
   const caughtUp = () => vi.waitFor(() => expect(told).toContain("caught up"), 10_000);
-  return { cluster, held, sight, told, blind, caughtUp };
+  return { cluster, held, streams, sight, told, blind, caughtUp };
 }
 
 test("after an outage, all that changed is told before Berth can see again", async () => {
@@ -53,6 +56,17 @@ test("an API server that says nothing is an outage too", async () => {
   for (const release of held) release();
   await caughtUp();
   expect(told.slice(0, 3)).toEqual(["a", "b", "caught up"]);
+});
+
+test("a watch that is cut leaves Berth blind until it has a new stream", async () => {
+  const { streams, sight, blind, caughtUp } = await start();
+  await vi.waitFor(() => expect(streams).toHaveLength(1), 10_000);
+  streams[0].destroy();
+  await vi.waitFor(() => expect(streams).toHaveLength(2), 10_000);
+  await blind();
+  streams[1].flushHeaders();
+  await caughtUp();
+  expect(sight.blindSince()).toBeUndefined();
 });
 
 test("a pause is known to the first who asks after it", async () => {

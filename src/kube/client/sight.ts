@@ -13,7 +13,7 @@ const TIMING = {
   pauseMs: 2 * SECOND,
   /** If no check has been answered for this long, the API server is cut off. */
   silenceMs: 5 * SECOND,
-  /** After a shorter gap, what was missed is waiting on connections that are still open. */
+  /** After a shorter gap, what was missed comes with the streams, unless a check has failed. */
   relistMs: 10 * SECOND,
 };
 
@@ -32,7 +32,7 @@ export class Sight {
   #tickedAt = Date.now();
   /** When the last check that was answered was sent. */
   #confirmedAt = Date.now();
-  #blind: { readonly since: number; noticedAt: number; broken: boolean } | undefined;
+  #blind: { readonly since: number; noticedAt: number; failed: boolean } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -44,7 +44,8 @@ export class Sight {
     const now = Date.now();
     const paused = now - this.#tickedAt > this.#timing.pauseMs;
     this.#tickedAt = now;
-    if (paused || (!this.#blind && now - this.#confirmedAt > this.#timing.silenceMs)) this.#lose(false);
+    const silent = now - this.#confirmedAt > this.#timing.silenceMs;
+    if (paused || (!this.#blind && (silent || this.#isCut()))) this.#lose(false);
     return this.#blind?.since;
   }
 
@@ -62,28 +63,30 @@ export class Sight {
     if (!(await client.get(CHECK).then(() => true, isAnswer))) return this.#lose(true);
     this.blindSince();
     const blind = this.#blind;
-    if (
-      blind &&
-      (blind.broken || sentAt - blind.since > this.#timing.relistMs) &&
-      blind.noticedAt <= sentAt
-    ) {
+    // An answer to a check from before a pause says nothing of the time since.
+    const isOutdated = (): boolean => blind !== undefined && blind.noticedAt > sentAt;
+    if (blind && !isOutdated() && (blind.failed || sentAt - blind.since > this.#timing.relistMs)) {
       await Promise.all(watches.map((watch) => watch.relist()));
-      log.info(
-        `caught up with the cluster, after ${formatDuration(Date.now() - blind.since)} without news of it`,
-      );
       this.blindSince();
     }
-    // An answer to a check from before a pause says nothing of the time since.
-    if (signal.aborted || (blind && blind.noticedAt > sentAt)) return;
+    if (signal.aborted || isOutdated() || this.#isCut()) return;
     this.#confirmedAt = blind ? Date.now() : sentAt;
     this.#blind = undefined;
-    if (blind) onCaughtUp(blind.since);
+    if (!blind) return;
+    log.info(
+      `caught up with the cluster, after ${formatDuration(Date.now() - blind.since)} without news of it`,
+    );
+    onCaughtUp(blind.since);
   }
 
-  #lose(broken: boolean): void {
-    this.#blind ??= { since: this.#confirmedAt, noticedAt: Date.now(), broken };
+  #isCut(): boolean {
+    return this.#parts.watches.some((watch) => watch.isCut());
+  }
+
+  #lose(failed: boolean): void {
+    this.#blind ??= { since: this.#confirmedAt, noticedAt: Date.now(), failed };
     this.#blind.noticedAt = Date.now();
-    this.#blind.broken ||= broken;
+    this.#blind.failed ||= failed;
   }
 }
 

@@ -12,6 +12,8 @@ export type { Watcher };
 export interface Watch {
   /** Resolves when the first complete list has been delivered. It never rejects, even after `stop`. */
   readonly ready: Promise<void>;
+  /** Its stream has been cut, and it has no new one yet. */
+  isCut(): boolean;
   /** Lists again at once. Resolves when that list has been delivered, or the watch is stopped. */
   relist(): Promise<void>;
   stop(): void;
@@ -59,10 +61,11 @@ export function watch<T extends Versioned>(
   const stopped = AbortSignal.any([stopping.signal, client.closed]);
   const loop = new WatchLoop(client, path, watcher, options, stopped);
   const ready = new Promise<void>((resolve) => void loop.run(resolve));
-  return { ready, relist: () => loop.relist(), stop: () => stopping.abort() };
+  return { ready, isCut: () => loop.cut, relist: () => loop.relist(), stop: () => stopping.abort() };
 }
 
 class WatchLoop<T extends Versioned> {
+  cut = false;
   readonly #client: KubeClient;
   readonly #path: string;
   readonly #optional: boolean;
@@ -111,6 +114,8 @@ class WatchLoop<T extends Versioned> {
         if (this.#resourceVersion === undefined) await this.#pause(this.#timing.absentRetryMs);
         else await this.#follow(this.#resourceVersion);
       } catch (error) {
+        const unreached = !(error instanceof ApiError || this.#interruption.signal.aborted);
+        this.cut ||= unreached && this.#resourceVersion !== undefined;
         if (cannotResume(error)) this.#resourceVersion = undefined;
         if (!this.#interruption.signal.aborted) this.#report(error);
       }
@@ -132,11 +137,13 @@ class WatchLoop<T extends Versioned> {
       const first = await this.#page();
       await this.#mirror.replace(this.#pagesFrom(first));
       this.#dispensable = false;
+      this.cut = false;
       return first.metadata.resourceVersion;
     } catch (error) {
       if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#report(error);
       else if (!this.#isAbsent(error)) throw error;
       await this.#mirror.replace([]);
+      this.cut = false;
       return undefined;
     }
   }
@@ -162,6 +169,7 @@ class WatchLoop<T extends Versioned> {
     const stream = await this.#client.stream(url, silenceMs, this.#interruption.signal);
     if (this.#warned) this.#log.info("watching again");
     this.#warned = false;
+    this.cut = false;
 
     const openedAt = performance.now();
     try {

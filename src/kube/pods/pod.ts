@@ -4,7 +4,6 @@ import { SECOND } from "../../core/base/duration.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import { GRACE_MS } from "../../core/timeline/booking.ts";
-import type { ClusterPod } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
@@ -15,6 +14,7 @@ import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
 import { keepMarks } from "../workloads/marks.ts";
 import { controllerOf, ownersOf } from "../workloads/owners.ts";
+import type { ControlledPod } from "../workloads/writer.ts";
 import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
@@ -31,11 +31,9 @@ const CONDITIONS_READ = [
   "PodReadyToStartContainers",
 ];
 
-export interface TranslatedPod extends ClusterPod {
+export interface TranslatedPod extends ControlledPod {
   /** Its Job's failure policy looks for the condition `PLACED`. */
   readonly needsPlaced?: boolean;
-  /** The UID of the object that made it. */
-  readonly controller?: string;
   /** It was written for Fluence, and may read that one's annotations. */
   readonly fluent?: boolean;
 }

@@ -1,11 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { ensure } from "../../core/base/collections.ts";
-import type { EndCause, WriteResult } from "../../engine/ports/cluster.ts";
+import type { ClusterPod, EndCause, WriteResult } from "../../engine/ports/cluster.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { attempt, isGone, podPath } from "../client/writes.ts";
 import type { Metadata } from "../objects/wire.ts";
-import type { TranslatedPod } from "../pods/pod.ts";
 import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "./edit.ts";
 import type { Address } from "./feed.ts";
 
@@ -13,8 +12,13 @@ import type { Address } from "./feed.ts";
 const MOST_CONFLICTS = 5;
 const DONE: WriteResult = { result: "done" };
 
+export interface ControlledPod extends ClusterPod {
+  /** The UID of the object that made it. */
+  readonly controller?: string;
+}
+
 interface Batch {
-  readonly pods: TranslatedPod[];
+  readonly pods: ControlledPod[];
   readonly spared: Promise<WriteResult>;
 }
 
@@ -62,11 +66,11 @@ export class WorkloadWriter {
   }
 
   /** Pods of one controller that come together are spared together, since their number decides how. */
-  async spare(pod: TranslatedPod): Promise<WriteResult> {
+  async spare(pod: ControlledPod): Promise<WriteResult> {
     const address = pod.controller === undefined ? undefined : this.#addressOf(pod.controller);
     if (!address?.kind.retries) return DONE;
     const batch = ensure(this.#batches, address.uid, () => {
-      const pods: TranslatedPod[] = [];
+      const pods: ControlledPod[] = [];
       const spared = setImmediate().then(() => {
         this.#batches.delete(address.uid);
         return this.#spareAll(address, pods);
@@ -78,7 +82,7 @@ export class WorkloadWriter {
   }
 
   /** Has the pod's controller forget it, so that it is not counted however it ends. */
-  async untrack(pod: TranslatedPod): Promise<WriteResult> {
+  async untrack(pod: ControlledPod): Promise<WriteResult> {
     const finalizer = pod.controller && this.#addressOf(pod.controller)?.kind.retries?.finalizer;
     if (!finalizer) return DONE;
     // Through the status, so that Berth needs no right to change pods.
@@ -86,7 +90,7 @@ export class WorkloadWriter {
     return attempt(this.#client.patch(`${podPath(pod)}/status`, patch, "strategic"), isGone);
   }
 
-  async #spareAll(address: Address, pods: readonly TranslatedPod[]): Promise<WriteResult> {
+  async #spareAll(address: Address, pods: readonly ControlledPod[]): Promise<WriteResult> {
     const all = pods.map(({ uid, phase }) => ({ uid, failed: phase === "failed" }));
     let untracked: readonly SparedPod[] = [];
     const edited = await this.#change("raise the retries of", address, (object) => {
