@@ -15,7 +15,7 @@ export function nodeLostAt({ timeline, now }: Parts, { placement }: PlacedMember
   const spec = timeline.graph.find(placement.node)?.spec;
   if (isSurelyOff(spec)) return now;
   if (!spec?.down) return Infinity;
-  placement.downSince ??= now;
+  placement.downSince ??= spec.downSince ?? now;
   return placement.downSince + BLIP_MS;
 }
 

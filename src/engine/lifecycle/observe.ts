@@ -78,7 +78,7 @@ function observeNode(
   const lost = !spec || spec.down;
   for (const { pod, owner, cause } of timeline.graph.find(name)?.bookings ?? []) {
     const placement = groups.find(pod.uid)?.member.placement;
-    if (placement && !lost) placement.downSince = undefined;
+    if (placement) placement.downSince = lost ? (placement.downSince ?? now) : undefined;
     // A replacement may be waiting for this very node to come back.
     const group = lost || cause === "replacement" ? groups.of(owner) : undefined;
     const member = group?.members.get(pod.uid);

@@ -161,7 +161,7 @@ function endOf({ status }: KubePod): number | undefined {
   return known ? largest(ends, (end) => end) : undefined;
 }
 
-function unhealthy({ status }: KubePod): ClusterPod["unhealthy"] {
+function unhealthy({ status }: KubePod): TranslatedPod["unhealthy"] {
   if (status?.phase === "Pending") return "pending";
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True")
     ? undefined
