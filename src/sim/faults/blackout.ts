@@ -2,7 +2,7 @@ import { SECOND } from "../../core/base/duration.ts";
 import type { Clock } from "../../engine/ports/clock.ts";
 
 /** How long Berth takes to notice that the API server is silent, and to list everything again afterwards. */
-export const NOTICE_MS = 5 * SECOND;
+const NOTICE_MS = 5 * SECOND;
 export const CATCH_UP_MS = 2 * SECOND;
 
 export type BlackoutKind = "outage" | "pause";
