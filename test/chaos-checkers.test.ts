@@ -1,6 +1,6 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
-import { audit, auditHeap, type Remains } from "../bench/chaos/audit.ts";
+import { audit, auditHeap, auditSurvivors, auditVictim, type Remains } from "../bench/chaos/audit.ts";
 import { SEATS, Witness } from "../bench/chaos/witness.ts";
 import { MINUTE } from "../src/core/base/duration.ts";
 import { pod } from "./support/manifests.ts";
@@ -58,21 +58,14 @@ test.for<[string, V1Pod[], string[]]>([
   expect([...witness.violations].map((text) => text.split(":")[0])).toEqual(faults);
 });
 
-const refusalAt = (time: number) =>
-  JSON.stringify({
-    level: 40,
-    time,
-    msg: 'User "system:serviceaccount:berth:berth" cannot list resource "pods"',
-  });
-const RECORD = { name: "a", made: new Date(0), state: "finished", attempt: 1 };
+const RECORD = { name: "a", made: new Date(0), state: "finished" };
 const CLEAN: Remains = {
   submitted: ["a"],
   unfinished: [],
   shown: ["a 1970-01-01T00:00:00.000Z"],
   stored: [RECORD],
   leases: [],
-  logs: refusalAt(15),
-  restarts: [[10, 20]],
+  logs: "",
 };
 
 test.for<[string, Partial<Remains>]>([
@@ -81,13 +74,38 @@ test.for<[string, Partial<Remains>]>([
   ["lost group", { stored: [{ ...RECORD, made: new Date(1) }] }],
   ["left running", { stored: [{ ...RECORD, state: "running" }] }],
   ["leaked lease", { leases: ["l"] }],
-  ["left provisional", { stored: [{ ...RECORD, state: "provisional" }] }],
+  ["left provisional", { stored: [{ ...RECORD, state: "provisional", attempt: 2 }] }],
   ["bug", { logs: JSON.stringify({ err: { type: "TypeError", message: "x is undefined" } }) }],
-  ["forbidden", { logs: refusalAt(21) }],
+  ["forbidden", { logs: 'User \\"system:serviceaccount:berth:berth\\" cannot list resource \\"pods\\"\n' }],
 ])("the audit finds: %s", ([fault, change]) => {
   expect(audit({ ...CLEAN, ...change }).map((text) => text.split(":")[0])).toEqual([fault]);
 });
 
 test("a heap may grow a little, and no more", () => {
   expect([auditHeap(100, 105).length, auditHeap(100, 130).length]).toEqual([0, 1]);
+});
+
+test("a pod survives only as itself, alive and not being deleted", () => {
+  const was = member("a", 0, { node: "n" });
+  const changed = (metadata: object) => [{ ...was, metadata: { ...was.metadata, ...metadata } }];
+  expect(auditSurvivors("a blip", [was], [was])).toEqual([]);
+  for (const after of [
+    [],
+    changed({ uid: "new" }),
+    changed({ deletionTimestamp: new Date() }),
+    [{ ...was, status: { phase: "Failed" } }],
+  ])
+    expect(auditSurvivors("a blip", [was], after)).toEqual(["evicted for a blip: a-0"]);
+});
+
+const conditions = [{ type: "Suspended", status: "False" }];
+
+test.for([
+  [0, { conditions }, []],
+  [0, {}, ["preempted and not suspended"]],
+  [2, { conditions }, ["backoffLimit changed"]],
+  [0, { conditions, failed: 1 }, ["preemption counted as failure"]],
+  [0, { conditions, uncountedTerminatedPods: { failed: ["uid"] } }, ["preemption counted as failure"]],
+])("a victim with a backoffLimit of %i and the status %j breaks %j", ([backoffLimit, status, faults]) => {
+  expect(auditVictim({ spec: { backoffLimit }, status }).map((text) => text.split(":")[0])).toEqual(faults);
 });

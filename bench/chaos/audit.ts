@@ -1,3 +1,4 @@
+import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { query } from "../../test/support/postgres.ts";
 import type { Stage } from "./stage.ts";
 
@@ -10,26 +11,14 @@ export interface Remains {
   readonly unfinished: readonly string[];
   /** Groups as the event stream showed them, and as they are stored: a name and when it was made. */
   readonly shown: readonly string[];
-  readonly stored: readonly { name: string; made: Date; state: string; attempt: number }[];
+  readonly stored: readonly { name: string; made: Date; state: string }[];
   /** The ids that the provider has out, and that the database has. */
   readonly leases: readonly string[];
   readonly logs: string;
-  /** When the API server was starting, which refuses everybody until it has read the roles. */
-  readonly restarts: readonly (readonly [from: number, to: number])[];
 }
 
-export async function remainsOn({
-  workload,
-  customer,
-  desk,
-  fleet,
-  databaseUrl,
-  restarts,
-}: Stage): Promise<Remains> {
-  const stored = await query(
-    databaseUrl,
-    "select name, created_at as made, state, attempt from berth.groups",
-  );
+export async function remainsOn({ workload, customer, desk, fleet, databaseUrl }: Stage): Promise<Remains> {
+  const stored = await query(databaseUrl, "select name, created_at as made, state from berth.groups");
   const leases = (await query(databaseUrl, "select id from berth.leases")) as { id: string }[];
   return {
     submitted: workload.submitted,
@@ -38,21 +27,13 @@ export async function remainsOn({
     stored: stored as Remains["stored"],
     leases: [...desk.leases.keys(), ...leases.map(({ id }) => id)],
     logs: fleet.all.map(({ process }) => process.output).join(""),
-    restarts,
   };
 }
 
-export function audit({ submitted, unfinished, shown, stored, leases, logs, restarts }: Remains): string[] {
+export function audit({ submitted, unfinished, shown, stored, leases, logs }: Remains): string[] {
   const names = new Set(stored.map(({ name }) => name));
   const known = new Set(stored.map(({ name, made }) => `${name} ${made.toISOString()}`));
-  // One that was sent back keeps its place for 15 minutes, with no pod and no room, even if its Job has gone.
-  const live = stored.filter(
-    ({ state, attempt }) =>
-      state !== "finished" && state !== "cancelled" && (state !== "provisional" || attempt === 1),
-  );
-  const refusals = [
-    ...logs.matchAll(/^\{"level":[45]0,"time":(\d+).*system:serviceaccount:.* cannot .*$/gm),
-  ].filter(([, time]) => !restarts.some(([from, to]) => from <= Number(time) && Number(time) <= to));
+  const live = stored.filter(({ state }) => state !== "finished" && state !== "cancelled");
   return [
     ...unfinished.map((name) => `never completed: ${name}`),
     ...submitted.filter((name) => !names.has(name)).map((name) => `never recorded: ${name}`),
@@ -63,7 +44,7 @@ export function audit({ submitted, unfinished, shown, stored, leases, logs, rest
     ...new Set(
       logs.match(/"type":"(Type|Reference|Range)Error","message":"[^"]*"/g)?.map((it) => `bug: ${it}`),
     ),
-    ...refusals.map(([line]) => `forbidden: ${line}`),
+    ...(logs.match(/^.*system:serviceaccount:.* cannot .*$/gm) ?? []).map((line) => `forbidden: ${line}`),
   ];
 }
 
@@ -71,4 +52,26 @@ export function auditHeap(beforeBytes: number, afterBytes: number): string[] {
   return afterBytes > beforeBytes * MOST_HEAP_GROWTH
     ? [`heap grew from ${beforeBytes} to ${afterBytes} bytes`]
     : [];
+}
+
+/** Each of the pods `before` must be among those `after`, and neither ended nor on its way out. */
+export function auditSurvivors(trouble: string, before: readonly V1Pod[], after: readonly V1Pod[]): string[] {
+  const live = after.filter(
+    ({ metadata, status }) => !metadata?.deletionTimestamp && status?.phase !== "Failed",
+  );
+  return before
+    .filter((pod) => !live.some(({ metadata }) => metadata?.uid === pod.metadata?.uid))
+    .map(({ metadata }) => `evicted for ${trouble}: ${metadata?.name}`);
+}
+
+/** A Job with a `backoffLimit` of 0, as it is while the gang that has preempted it runs. */
+export function auditVictim({ metadata, spec, status }: V1Job): string[] {
+  const failures = (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
+  // Berth resumes the Job as soon as its pods are gone. The condition stays, and turns false.
+  const wasSuspended = status?.conditions?.some(({ type }) => type === "Suspended");
+  return [
+    ...(spec?.backoffLimit === 0 ? [] : [`backoffLimit changed: ${metadata?.name}`]),
+    ...(wasSuspended ? [] : [`preempted and not suspended: ${metadata?.name}`]),
+    ...(failures > 0 ? [`preemption counted as failure: ${metadata?.name}`] : []),
+  ];
 }

@@ -42,8 +42,9 @@ export class Customer {
           if (event === "group") this.groups.add(`${name} ${createdAt}`);
         },
       });
-      const { body } = await this.#fetch("/v1/events", { signal });
+      const { ok, body } = await this.#fetch("/v1/events", { signal });
       for await (const text of body!.pipeThrough(new TextDecoderStream())) parser.feed(text);
+      if (!ok) await sleep(250);
     };
     while (!signal.aborted) await follow().catch(() => sleep(250));
   }

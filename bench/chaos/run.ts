@@ -46,13 +46,14 @@ export async function runChaos(
     const violations = [
       ...witness.violations,
       ...customer.violations,
+      ...toll.violations,
       ...audit(remains),
       ...auditHeap(heapBefore, heapAfter),
       ...fleet.crashes,
     ];
     const figures = {
       minutes: tenths((performance.now() - began) / 60_000),
-      nodes: stage.nodes.length,
+      nodes: stage.nodes.all.length,
       "gangs completed": workload.completed.size,
       "their pods": workload.pods,
       "groups seen on the event stream": customer.groups.size,
@@ -63,7 +64,9 @@ export async function runChaos(
       "take-over after SIGSTOP": spread(toll.takeOvers.pause),
       "take-over after SIGTERM": spread(toll.takeOvers.stop),
       "restarts of Postgres, and of the API server": toll.outages,
-      "nodes lost": toll.nodesLost,
+      "drills, each with an outage of over a minute": toll.drills,
+      "nodes lost": stage.nodes.toll.lost,
+      "node flaps": stage.nodes.toll.flaps,
       "most GPUs bound on a node": witness.peak.gpus,
       "most gangs in the fixed pool": witness.peak.seats,
       "longest partial gang, s": tenths(witness.peak.partialMs / 1000),
@@ -89,7 +92,10 @@ async function handOverTo(veteran: Replica, { fleet }: Stage, toll: Toll): Promi
 
 /** Gives up quietly, since the audit says better what is left. */
 async function settle(stage: Stage): Promise<void> {
-  const quiet = async () => stage.workload.unfinished.length === 0 && stage.witness.pods.size === 0;
+  const { workload, witness } = stage;
+  const inPlay = (gang: string): boolean => !workload.failed.has(gang);
+  const quiet = () =>
+    !workload.unfinished.some(inPlay) && ![...witness.pods.values()].some(({ gang }) => inPlay(gang));
   await waitFor("all gangs to end", quiet, { timeoutMs: SETTLE_MS }).catch(() => {});
   await waitFor("Berth to catch up", async () => audit(await remainsOn(stage)).length === 0).catch(() => {});
 }

@@ -2,20 +2,22 @@ import { readFile } from "node:fs/promises";
 import { pino } from "pino";
 import { parse } from "yaml";
 import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
-import { addNode, playKubelet } from "../../src/sandbox/stand-in-nodes.ts";
+import { playKubelet } from "../../src/sandbox/stand-in-nodes.ts";
 import { Random } from "../../src/sim/random.ts";
 import { serveJson } from "../../test/support/json-server.ts";
-import { GPU } from "../../test/support/manifests.ts";
 import type { Postgres } from "../../test/support/postgres.ts";
 import { chartAccount } from "./account.ts";
 import { Customer } from "./customer.ts";
 import { Fleet } from "./fleet.ts";
 import { LicenceDesk } from "./licence-desk.ts";
+import { Nodes } from "./nodes.ts";
 import { type Admin, feed } from "./pod-feed.ts";
-import { GPUS_PER_NODE, SEATS, Witness } from "./witness.ts";
-import { insist, Workload } from "./workload.ts";
+import { SEATS, Witness } from "./witness.ts";
+import { Workload } from "./workload.ts";
 
 export const CONTROLLERS = ["job-controller", "garbage-collector-controller"];
+
+export const URGENT = "urgent";
 
 export interface Servers {
   readonly plane: ControlPlane;
@@ -27,11 +29,13 @@ export type Stage = Awaited<ReturnType<typeof setStage>>;
 /** All that surrounds Berth, with no replica started yet. The caller must `clear` it. */
 export async function setStage({ plane, postgres }: Servers, nodeCount: number, seed: number) {
   const [kubeconfig, databaseUrl] = [await chartAccount(plane), await postgres.createDatabase()];
-  const nodes = Array.from({ length: nodeCount }, (_, i) => `node-${i}`);
-  const allocatable = { cpu: "64", memory: "512Gi", [GPU]: `${GPUS_PER_NODE}` };
-  const join = (name: string) =>
-    insist(`${name} to join`, () => addNode(plane.client, { name, allocatable }));
-  for (const name of nodes) await join(name);
+  const random = new Random(seed);
+  const nodes = new Nodes(plane.client, nodeCount, random);
+  for (const name of nodes.all) await nodes.join(name);
+  await plane.client.post("/apis/scheduling.k8s.io/v1/priorityclasses", {
+    metadata: { name: URGENT },
+    value: 1000,
+  });
   const kubelet = playKubelet(plane.client, { log: pino({ level: "silent" }) });
 
   const desk = new LicenceDesk(SEATS);
@@ -42,7 +46,6 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
   ];
   const fleet = new Fleet({ kubeconfig, databaseUrl, dir: plane.dir, pools });
   const admin = await adminOf(plane);
-  const random = new Random(seed);
   const witness = new Witness((gang) => desk.served.has(`default/${gang}`));
   const workload = new Workload(plane.client, witness, random);
   const customer = new Customer(fleet, workload, admin.token);
@@ -64,14 +67,12 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
     postgres,
     databaseUrl,
     nodes,
-    join,
     desk,
     fleet,
     random,
     witness,
     workload,
     customer,
-    restarts: [] as [from: number, to: number][],
     clear,
   };
 }

@@ -1,14 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { blipDrill, outageDrill, preemptionDrill, withBystander } from "./drills.ts";
 import type { Replica } from "./fleet.ts";
 import type { Stage } from "./stage.ts";
-import {
-  type Blow,
-  churnNodes,
-  recover,
-  restartApiServer,
-  restartPostgres,
-  strikeLeader,
-} from "./strikes.ts";
+import { type Blow, recover, restartApiServer, restartPostgres, strikeLeader } from "./strikes.ts";
 
 /** Gangs arrive over about as long as a round lasts. */
 const ROUND_MS = 12_000;
@@ -24,7 +18,9 @@ export interface Toll {
   /** How long each take-over took, in milliseconds. */
   readonly takeOvers: Record<Blow, number[]>;
   outages: number;
-  nodesLost: number;
+  drills: number;
+  /** The promises that the drills saw broken. */
+  readonly violations: string[];
 }
 
 /** @param veteran is only ever paused, so that one process lives through it all */
@@ -34,8 +30,8 @@ export async function storm(
   veteran: Replica,
   say: (line: string) => void,
 ): Promise<Toll> {
-  const { fleet, workload, customer, random } = stage;
-  const toll: Toll = { takeOvers: { kill: [], pause: [], stop: [] }, outages: 0, nodesLost: 0 };
+  const { fleet, workload, customer, nodes, random } = stage;
+  const toll: Toll = { takeOvers: { kill: [], pause: [], stop: [] }, outages: 0, drills: 0, violations: [] };
   const recoveries: Promise<void>[] = [];
   const strike = async (blow: Blow): Promise<void> => {
     await sleep(random.int(0, 4000));
@@ -57,11 +53,20 @@ export async function storm(
     // Every other outage of the database outlasts the leader's row.
     await restartPostgres(stage, toll.outages++ % 2 === 0 ? 0 : 12_000);
     await fleet.leader();
-    await restartApiServer(stage);
+    await restartApiServer(stage, 0);
+  };
+  const drills = async (): Promise<void> => {
+    await Promise.all(recoveries);
+    toll.violations.push(...(await Promise.all([blipDrill(stage), preemptionDrill(stage)])).flat());
+    await nodes.withNoOtherLoss(async () => {
+      toll.violations.push(...(await outageDrill(stage, toll.drills++)));
+    });
+    say(`drills: ${toll.violations.length} promises broken so far`);
   };
   const trouble = async (round: number): Promise<void> => {
     await strike(round % 4 === 3 ? "pause" : "kill");
     if (round % ROUNDS_PER_OUTAGE === 0) await outages();
+    if (round % ROUNDS_PER_OUTAGE === 1) await drills();
     if (round % 3 === 2) await handOver();
   };
 
@@ -72,10 +77,14 @@ export async function storm(
       await Promise.all([workload.submitSome(dueBy(round + 1) - dueBy(round), ROUND_MS), trouble(round)]);
     await Promise.all(recoveries);
   };
-  [toll.nodesLost] = await Promise.all([
-    churnNodes(stage, calm.signal),
+  const inBackground = () => [
+    nodes.churn(calm.signal),
+    nodes.keepFlapping(calm.signal),
     customer.hold(calm.signal),
-    rounds().finally(() => calm.abort()),
-  ]);
+  ];
+  const evictions = await withBystander(stage, () =>
+    Promise.all([...inBackground(), rounds().finally(() => calm.abort())]),
+  );
+  toll.violations.push(...evictions);
   return toll;
 }

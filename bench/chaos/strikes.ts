@@ -1,12 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Fleet, Replica } from "./fleet.ts";
 import type { Stage } from "./stage.ts";
-import { insist, PODS } from "./workload.ts";
 
 const SIGNALS = { kill: "SIGKILL", pause: "SIGSTOP", stop: "SIGTERM" } as const;
-
-/** A refusal is logged a little after it is given. */
-const LOG_LAG_MS = 5000;
 
 export type Blow = keyof typeof SIGNALS;
 
@@ -32,25 +28,8 @@ export async function restartPostgres({ postgres }: Stage, downMs: number): Prom
   await postgres.startServer();
 }
 
-export async function restartApiServer({ plane, restarts }: Stage): Promise<void> {
-  const from = Date.now();
+export async function restartApiServer({ plane }: Stage, downMs: number): Promise<void> {
   await plane.stopApiServer();
+  await sleep(downMs);
   await plane.startApiServer();
-  restarts.push([from, Date.now() + LOG_LAG_MS]);
-}
-
-/** Takes one node after another away with its pods, and brings it back under the same name. Returns how many. */
-export async function churnNodes(stage: Stage, signal: AbortSignal): Promise<number> {
-  const { plane, nodes, join, random } = stage;
-  let count = 0;
-  for (; !signal.aborted; count++) {
-    const name = random.pick(nodes);
-    const itsPods = `${PODS}?fieldSelector=spec.nodeName%3D${name}`;
-    await insist(`${name} to go`, () => plane.client.delete(`/api/v1/nodes/${name}`));
-    await insist(`${name}'s pods to go`, () => plane.client.delete(itsPods, { gracePeriodSeconds: 0 }));
-    await sleep(random.int(1000, 5000));
-    await join(name);
-    await sleep(random.int(5000, 15_000), undefined, { signal }).catch(() => {});
-  }
-  return count;
 }

@@ -2,6 +2,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 
 // It imports nothing of Berth's, and reads only what the workload wrote and the API server says.
 
+export const INDEX = "batch.kubernetes.io/job-completion-index";
 export const GPUS_PER_NODE = 8;
 /** Units of each pool. A gang takes one. */
 export const SEATS = 8;
@@ -32,6 +33,10 @@ export class Witness {
 
   constructor(hasHadLease: (gang: string) => boolean) {
     this.#hasHadLease = hasHadLease;
+  }
+
+  get partialGangs(): number {
+    return this.#partialSince.size;
   }
 
   see(pod: V1Pod, now: number): void {
@@ -83,7 +88,7 @@ function read({ metadata, spec, status }: V1Pod): SeenPod {
   return {
     name,
     gang: labels["berth.dev/group"]!,
-    index: annotations["batch.kubernetes.io/job-completion-index"]!,
+    index: annotations[INDEX]!,
     size: Number(labels.size),
     gpus: Number(spec!.containers[0]!.resources!.requests!["nvidia.com/gpu"]),
     pool: annotations["berth.dev/group-resources"],

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1Job } from "@kubernetes/client-node";
+import type { V1Job, V1JobSpec } from "@kubernetes/client-node";
 import { ApiError, type KubeClient } from "../../src/kube/client/client.ts";
 import type { Random } from "../../src/sim/random.ts";
 import { job, type Shape } from "../../test/support/manifests.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
 import type { SeenPod, Witness } from "./witness.ts";
 
-const JOBS = "/apis/batch/v1/namespaces/default/jobs";
+export const JOBS = "/apis/batch/v1/namespaces/default/jobs";
 export const PODS = "/api/v1/namespaces/default/pods";
 const POOLS = ["fixed=1", "leased=1"];
 
@@ -14,12 +14,16 @@ const POOLS = ["fixed=1", "leased=1"];
 export class Workload {
   readonly submitted: string[] = [];
   readonly completed = new Set<string>();
+  /** Those whose Job has failed for good. */
+  readonly failed = new Set<string>();
   pods = 0;
   readonly #client: KubeClient;
   readonly #witness: Witness;
   readonly #random: Random;
   /** When each gang that is whole has done its work. */
   readonly #doneAt = new Map<string, number>();
+  /** The gangs that run until a drill lets them end. */
+  readonly #kept = new Set<string>();
 
   constructor(client: KubeClient, witness: Witness, random: Random) {
     this.#client = client;
@@ -42,13 +46,38 @@ export class Workload {
     }
   }
 
-  async submit(size: number, shape: Shape): Promise<void> {
+  /** It has retries, since the loss of a node counts against a Job. */
+  submit(size: number, shape: Shape): Promise<void> {
+    const retries = { backoffLimit: undefined, backoffLimitPerIndex: 20 };
+    return this.#create(this.#newName(), size, { ...shape, limit: "20m" }, retries);
+  }
+
+  /** It runs until `letEnd`, and fails for good with its first failed pod. Returns its name. */
+  async submitKept(size: number, shape: Shape): Promise<string> {
+    const name = this.#newName();
+    this.keep(name);
+    await this.#create(name, size, shape, { backoffLimit: 0 });
+    return name;
+  }
+
+  keep(gang: string): void {
+    this.#kept.add(gang);
+  }
+
+  letEnd(gang: string): void {
+    this.#kept.delete(gang);
+  }
+
+  #newName(): string {
     const name = `gang-${this.submitted.length}`;
     this.submitted.push(name);
+    return name;
+  }
+
+  #create(name: string, size: number, shape: Shape, retries: Partial<V1JobSpec>): Promise<void> {
     this.pods += size;
-    const retries = { backoffLimit: undefined, backoffLimitPerIndex: 20 };
-    const manifest = job(name, size, { ...shape, limit: "20m", labels: { size: `${size}` } }, retries);
-    await insist(`Job ${name} to be made`, () => this.#client.post(JOBS, manifest));
+    const manifest = job(name, size, { ...shape, labels: { size: `${size}` } }, retries);
+    return insist(`Job ${name} to be made`, () => this.#client.post(JOBS, manifest));
   }
 
   /** Ends the gangs that have done their work, and clears away complete Jobs. A write that fails is made again. */
@@ -63,7 +92,7 @@ export class Workload {
   #due(): SeenPod[] {
     const pods = [...this.#witness.pods.values()];
     return pods.filter(({ gang, size, phase, toldToEnd }) => {
-      if (phase !== "Running" || toldToEnd) return false;
+      if (phase !== "Running" || toldToEnd || this.#kept.has(gang)) return false;
       const peers = pods.filter(
         (pod) => pod.gang === gang && (pod.phase === "Running" || pod.phase === "Succeeded"),
       );
@@ -82,6 +111,7 @@ export class Workload {
   async #clearAway(): Promise<void> {
     const { items } = await this.#client.get<{ items: V1Job[] }>(`${JOBS}?resourceVersion=0`);
     for (const { metadata, status } of items) {
+      if (status?.conditions?.some(({ type }) => type === "Failed")) this.failed.add(metadata!.name!);
       if (!status?.conditions?.some(({ type }) => type === "Complete")) continue;
       this.completed.add(metadata!.name!);
       await this.#client.delete(`${JOBS}/${metadata!.name}`, { propagationPolicy: "Background" });

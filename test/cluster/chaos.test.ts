@@ -12,6 +12,12 @@ test("a short chaos run breaks no promise", { timeout: 15 * MINUTE }, async () =
   const servers = { plane: plane(), postgres: postgres() };
   const { violations, figures } = await runChaos(servers, { gangs: 30, strikes: 2, seed: 1 }, () => {});
   expect(violations).toEqual([]);
-  for (const exercised of ["gangs that had a lease", "holds confirmed", "groups seen on the event stream"])
+  for (const exercised of [
+    "gangs that had a lease",
+    "holds confirmed",
+    "groups seen on the event stream",
+    "node flaps",
+    "drills, each with an outage of over a minute",
+  ])
     expect(figures[exercised], exercised).toBeGreaterThan(0);
 });
