@@ -223,7 +223,7 @@ export class Engine {
 
   #nextCycleAt(): number {
     const { state } = this;
-    if (this.#needsPlan() || this.#calls.waiting) return state.now;
+    if (this.#needsPlan() || state.holds.stale || this.#calls.waiting) return state.now;
     return Math.min(nextAlarm(state), this.#planDueAt, this.#forecaster.dueAt, state.leaseAudit.dueAt);
   }
 }

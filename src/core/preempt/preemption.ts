@@ -1,6 +1,6 @@
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
-import type { Owner } from "../timeline/booking.ts";
+import type { Owner, Placement } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Budgets } from "./budgets.ts";
@@ -35,7 +35,7 @@ export class Preemption {
     if (demand.spec.owner.gang) return undefined;
     const { preemptible } = this.#timeline;
     const ceiling = takesBack(demand) ? Infinity : ceilingOf(demand);
-    const reclaims = due && preemptible.size > 0;
+    const reclaims = due && preemptible.size > 0 && [...preemptible].some(isStaying);
     if (!reclaims && !this.outranksAny(demand, ceiling)) return undefined;
     const room = this.#timeline.room(
       `without victims below ${ceiling}${reclaims ? " or preemptible" : ""}`,
@@ -48,7 +48,10 @@ export class Preemption {
 
   /** One that has evicted counts as outranking while any pod is still leaving, or its victims would come back. */
   outranksAny(demand: Demand, ceiling = ceilingOf(demand)): boolean {
-    for (const priority of this.#timeline.evictable.keys()) if (priority < ceiling) return true;
+    const { evictable } = this.#timeline;
+    for (const priority of evictable.keys())
+      for (const owner of priority < ceiling ? evictable.get(priority) : [])
+        if (isStaying(owner)) return true;
     return demand.verdict?.type === "preempt";
   }
 
@@ -64,9 +67,13 @@ export class Preemption {
     return this.#budgets.afford([this.#withOptional(owner)]).length > 0;
   }
 
-  /** With no victims if the pods that are already leaving make room enough. */
-  plan(demand: Demand, now: number, { room, reclaims }: Precheck): Eviction | undefined {
+  /**
+   * With no victims if the pods that are already leaving make room enough.
+   * @param held the room that has been kept for it so far
+   */
+  plan(demand: Demand, now: number, { room, reclaims }: Precheck, held?: Placement): Eviction | undefined {
     const trial = new Trial(this.#timeline, this.#matcher, demand, now, room);
+    if (held && trial.stands(held)) return { victims: [], placement: held };
     const withoutVictims = trial.without([]);
     if (withoutVictims) return withoutVictims;
 
@@ -78,9 +85,7 @@ export class Preemption {
     for (const node of trial.nodes)
       for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);
     // Quota is freed wherever the victim runs.
-    if (trial.overLimit)
-      for (const owner of this.#ownOutranked(demand))
-        if ([...owner.bookings].some(({ leaving }) => !leaving)) consider(owner);
+    if (trial.overLimit) for (const owner of this.#ownOutranked(demand)) consider(owner);
     const ranks = [...new Set([...losses.keys()].map((owner) => rankOf(demand, owner)))].sort(
       (a, b) => a - b,
     );
@@ -97,7 +102,9 @@ export class Preemption {
     return [...evictable.keys()]
       .filter((priority) => priority < ceilingOf(demand))
       .flatMap((priority) =>
-        [...evictable.get(priority)].filter(({ account }) => account === demand.spec.owner.account),
+        [...evictable.get(priority)].filter(
+          (owner) => owner.account === demand.spec.owner.account && isStaying(owner),
+        ),
       );
   }
 
@@ -133,4 +140,9 @@ export class Preemption {
     }
     return best;
   }
+}
+
+function isStaying({ bookings }: Owner): boolean {
+  for (const { leaving } of bookings) if (!leaving) return true;
+  return false;
 }

@@ -46,7 +46,13 @@ export class Trial {
   view(victims: ReadonlySet<Owner>): View {
     const gone = (booking: Booking): boolean =>
       !booking.stuck && (booking.leaving || victims.has(booking.owner));
-    return viewWithout(this.#now, this.#demand.clearUntil(this.#now), gone);
+    // It starts only once they have stopped, and must still end in time.
+    return viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
+  }
+
+  /** The room that is held for it still suits it, with nobody else evicted. */
+  stands(placement: Placement): boolean {
+    return this.#hasQuota([]) && this.#matcher.verify(this.#demand, this.view(new Set()), placement);
   }
 
   without(victims: readonly Owner[]): Eviction | undefined {
@@ -103,4 +109,12 @@ export function isWithinLimit(demand: Demand, victims: readonly Owner[], now: nu
   const { account } = demand.spec.owner;
   const freed = victims.flatMap((owner) => (owner.account === account ? [...owner.bookings] : []));
   return !account?.limit.excessWithout(freed, demand, now);
+}
+
+/** The longest that any of them may take to stop. */
+export function graceOf(victims: Iterable<Owner>): number {
+  let graceMs = 0;
+  for (const { bookings } of victims)
+    for (const { pod } of bookings) graceMs = Math.max(graceMs, pod.role.graceMs ?? 0);
+  return graceMs;
 }

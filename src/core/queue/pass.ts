@@ -5,6 +5,7 @@ import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
 import type { Preemption } from "../preempt/preemption.ts";
 import type { Eviction } from "../preempt/trial.ts";
+import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { OverQuota } from "../quota/over-quota.ts";
 import {
@@ -22,7 +23,7 @@ import type { Timeline } from "../timeline/timeline.ts";
 import { Depth, wantedBy } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
-import { estimateOf, type Promised, type Promises } from "./promises.ts";
+import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
@@ -117,7 +118,7 @@ export class Pass {
       over = account.excess(demand, now, from);
     }
     if (!over) return undefined;
-    const evicting = over.final ? undefined : this.#preemptOwn(demand, account);
+    const evicting = over.final ? undefined : this.#preemptOwn(demand, account, promised);
     if (evicting) return evicting;
     // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
     const { verdict } = demand;
@@ -127,7 +128,7 @@ export class Pass {
     return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }
 
-  /** @param promised the reservation that the demand had until now */
+  /** @param promised the room that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility, preemption, laterPodSets } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
@@ -155,7 +156,7 @@ export class Pass {
       return this.judge(demand, promised);
     }
 
-    const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    const eviction = precheck && preemption.plan(demand, this.now, precheck, heldBy(promised));
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
     // A maintenance may be weeks off, and the line must not stand behind it until then.
@@ -179,18 +180,23 @@ export class Pass {
   }
 
   #search(demand: Demand, promised: Promised | undefined): SlotSearch {
-    return new SlotSearch(this.#parts, demand, promised, demand.spec.standby ? undefined : this.#depth.nodes);
+    return new SlotSearch(
+      this.#parts,
+      demand,
+      promised && reservesRoom(promised) ? promised : undefined,
+      demand.spec.standby ? undefined : this.#depth.nodes,
+    );
   }
 
   /** A tenant at its limit makes way for a demand by evicting its own lower priorities. */
-  #preemptOwn(demand: Demand, { quota }: Account): Verdict | undefined {
+  #preemptOwn(demand: Demand, { quota }: Account, promised: Promised | undefined): Verdict | undefined {
     const { preemption, promises, laterPodSets } = this.#parts;
     if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
     if (!preemption.outranksAny(demand)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
     const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
     if (precheck && promises.withdrawBehind()) this.#onRoomFreed();
-    const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    const eviction = precheck && preemption.plan(demand, this.now, precheck, heldBy(promised));
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     this.#withoutVictims.add(key);
     return undefined;
@@ -288,12 +294,10 @@ export class Pass {
 
   #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
     const now = this.now;
-    let at = now;
-    for (const { bookings } of victims)
-      for (const { pod } of bookings) at = Math.max(at, now + (pod.role.graceMs ?? GRACE_MS));
+    let at = now + graceOf(victims);
     for (const { node } of placement)
       for (const booking of node.bookings) if (isVacating(booking)) at = Math.max(at, booking.end);
-    this.#parts.promises.make("preemption", demand, { at: now, placement });
+    this.#parts.promises.make("preemption", demand, { at, placement });
     if (victims.length > 0) this.#onRoomFreed();
     this.#blocked ||= !this.#parts.strategy.backfills;
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
@@ -303,4 +307,8 @@ export class Pass {
 /** It gets no reservation, and stands in nobody's way. */
 function refuse(wait: Wait): Refusal {
   return { type: "wait", wait, hopeless: true, until: Infinity };
+}
+
+function heldBy(promised: Promised | undefined): Placement | undefined {
+  return promised?.cause === "preemption" ? promised.placement : undefined;
 }

@@ -131,8 +131,7 @@ export class Planner {
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
       gaveWay ||= givesWay(demand, before, verdict);
-      if (promised && promised.cause !== "preemption" && keptOut)
-        gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
+      if (promised && keptOut) gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
       keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
@@ -182,7 +181,7 @@ export class Planner {
     const { timeline, promises, feasibility } = this.#parts;
     this.#freed = false;
     if (this.stale) this.#roomFreed();
-    promises.beginPass();
+    promises.beginPass(now);
     if (++this.#passes % PASSES_PER_SWEEP === 0) {
       timeline.sweep();
       feasibility.sweep();
@@ -213,7 +212,7 @@ export class Planner {
     if (promised) promises.withdraw(demand);
     if (promised && promised.cause !== "quota") this.#roomFreed();
     const had = promised ?? promises.withdrawn(demand);
-    const reservation = had && reservesRoom(had) && demand.verdict ? had : undefined;
+    const reservation = had?.cause !== "quota" && demand.verdict ? had : undefined;
     const { account } = demand.spec.owner;
     if (account?.assured) demand.entitled = account.entitles(demand);
     return (

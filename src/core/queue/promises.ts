@@ -25,6 +25,8 @@ export class Promises {
   /** What this pass has taken from those behind, who will try to have it back in their turn. */
   readonly #withdrawn = new Map<Demand, Promised>();
 
+  #now = -Infinity;
+
   constructor(timeline: Timeline) {
     this.#timeline = timeline;
   }
@@ -40,7 +42,8 @@ export class Promises {
     return next;
   }
 
-  beginPass(): void {
+  beginPass(now: number): void {
+    this.#now = now;
     this.#behind = new Set();
     this.#withdrawn.clear();
     for (const [demand, promised] of this.#byDemand) if (reservesRoom(promised)) this.#behind.add(demand);
@@ -63,6 +66,8 @@ export class Promises {
     const bookings = placement.map((assignment) =>
       this.#timeline.book({
         ...demand.booking(kind, assignment, at, cause),
+        // A preemptor's room is held from now on, and for as long as it will need once its victims have gone.
+        start: kind === "held" ? this.#now : at,
         guardedFrom: doubtful ? at : undefined,
       }),
     );

@@ -153,7 +153,7 @@ function restoreReservation(state: State, record: ReservationRecord): void {
 }
 
 function restoreLeases(
-  { groups, leases, pools, now }: Uses<"groups" | "leases" | "pools">,
+  { groups, leases, pools, tenants, now }: Uses<"groups" | "leases" | "pools" | "tenants">,
   stored: Stored,
 ): void {
   for (const record of stored.leases) {
@@ -163,9 +163,11 @@ function restoreLeases(
       record.state !== "ending" && group?.facts.attempt === record.attempt ? group?.attempt : undefined;
     const deadline = largest(members, ({ placement }) => placement?.deadline);
     const lifetime = lifetimeOf(members.map(({ pod }) => pod));
+    // Units that are on their way back still count against their tenant.
+    const owner = attempt?.owner ?? (group && firmOwner(tenants.of(group.namespace)));
     const lease = leases.restore(
       record,
-      { owner: attempt?.owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },
+      { owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },
       now,
     );
     if (lease && !attempt) leases.end(lease, record.users ?? members.map(({ pod }) => pod.uid), now);

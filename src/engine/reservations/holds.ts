@@ -4,7 +4,7 @@ import type { Matcher } from "../../core/match/matcher.ts";
 import type { Bounds } from "../../core/match/sweep.ts";
 import { lifetimeOf, placeholder } from "../../core/model/specs.ts";
 import type { Account } from "../../core/quota/account.ts";
-import type { Placement } from "../../core/timeline/booking.ts";
+import type { Entry, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, NOTICE_MS } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { HoldView } from "../ports/capacity.ts";
@@ -32,11 +32,18 @@ export class Holds {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   #checkedRevision: number | undefined;
+  /** Some hold wanted to move when they were last looked at, and could not. */
+  #restless = false;
 
   constructor(reservations: Reservations, timeline: Timeline, matcher: Matcher) {
     this.#reservations = reservations;
     this.#timeline = timeline;
     this.#matcher = matcher;
+  }
+
+  /** The plan has changed since the holds were last looked at, so one may be able to move. */
+  get stale(): boolean {
+    return this.#restless && this.#checkedRevision !== this.#timeline.revision;
   }
 
   all(): Hold[] {
@@ -80,19 +87,21 @@ export class Holds {
   relocate(now: number): void {
     if (this.#checkedRevision === this.#timeline.revision && now < this.dueAt) return;
     this.dueAt = Infinity;
+    this.#restless = false;
     for (const hold of this.all()) {
       const { startAt } = hold.terms;
-      const from = Math.max(now, startAt);
       const near = startAt - NOTICE_MS <= now;
       if (!near) this.dueAt = Math.min(this.dueAt, startAt - NOTICE_MS);
       const sound = this.#isSound(hold, now);
       // In its last day, one that waits for pods with no limit moves to any room that is sure to be free.
-      const moves = !sound || (near && !hold.begun && this.#restsOnGuess(hold, now));
-      const bounds = sound ? { draining: [] } : undefined;
+      const moves = !sound || (near && !hold.begun && this.#restsOnGuess(hold.bookings, now));
       const placement = moves
-        ? this.#timeline.without(hold.bookings, () => this.find(demandOfHold(hold, from), from, now, bounds))
+        ? this.#timeline.without(hold.bookings, () =>
+            sound ? this.#findSure(hold, now) : this.#findAgain(hold, now),
+          )
         : undefined;
       if (placement) this.#reservations.amend(hold, {}, placement);
+      this.#restless ||= moves && !placement;
       const displaced = !sound && !placement;
       if (displaced !== hold.displaced) this.#reservations.save(hold);
       hold.displaced = displaced;
@@ -109,10 +118,24 @@ export class Holds {
     return match.kind === "fit" ? match.placement : undefined;
   }
 
-  /** It would lack room if the pods with no limit did not end. */
-  #restsOnGuess({ bookings }: Hold, now: number): boolean {
-    return bookings.some(({ node, needs, end }) =>
-      needs.some(({ resource }) => this.#timeline.free(node, resource, now, end) < 0),
+  #findAgain(hold: Hold, now: number, bounds?: Bounds): Placement | undefined {
+    const from = Math.max(now, hold.terms.startAt);
+    return this.find(demandOfHold(hold, from), from, now, bounds);
+  }
+
+  #findSure(hold: Hold, now: number): Placement | undefined {
+    const [booking] = hold.bookings;
+    const found = this.#findAgain(hold, now, { draining: [] });
+    if (!booking || !found) return undefined;
+    const moved = found.map((assignment) => ({ ...booking, ...assignment }));
+    return this.#timeline.with(moved, () => this.#restsOnGuess(moved, now)) ? undefined : found;
+  }
+
+  /** The room would be short if the pods with no limit did not end. */
+  #restsOnGuess(room: readonly Entry[], now: number): boolean {
+    const timeline = this.#timeline;
+    return room.some(({ pod, node, end }) =>
+      timeline.graph.needs(pod.role).some(({ resource }) => timeline.free(node, resource, now, end) < 0),
     );
   }
 

@@ -61,7 +61,8 @@ export class PlannedReservations {
       const { cause, at, placement } = promised;
       const id = ID_PREFIX + demand.spec.pods[0]?.uid;
       this.#stored.set(id, promised);
-      if (isSame(before.get(id), promised)) continue;
+      const stored = before.get(id);
+      if (stored?.cause === cause && isSameSlot(stored, promised)) continue;
       const times = { startAt: at, expiresAt: Infinity, until: Infinity, assumed: false };
       const whose = { namespace: group.namespace, groupId: group.id, hold: undefined };
       this.#journal.reservations.put(id, { id, cause, ...whose, ...times, slots: slotsOf(placement) });
@@ -74,8 +75,3 @@ export class PlannedReservations {
 
 /** A demand is known by its first pod's UID. */
 const ID_PREFIX = "pod/";
-
-/** A preemptor's room is held from now on, whenever now is. */
-function isSame(a: Promised | undefined, b: Promised): boolean {
-  return a?.cause === b.cause && isSameSlot(b.cause === "preemption" ? { ...a, at: b.at } : a, b);
-}
