@@ -119,7 +119,8 @@ export class LeaseManager {
 
   /** After any failure but a refusal the outcome is unknown, so the lease stays intended and counted. */
   async #acquire(lease: Lease): Promise<Labels> {
-    await this.#move(lease, "intended");
+    // An intent is stored for the sake of the outside call, and a commit waits for the disk.
+    if (this.#supply.acquire) await this.#move(lease, "intended");
     try {
       const attributes = (await this.#supply.acquire?.(lease)) ?? {};
       await this.#move({ ...lease, attributes }, "held");
@@ -131,9 +132,10 @@ export class LeaseManager {
   }
 
   async #end(lease: Lease): Promise<void> {
+    if (!this.#supply.release) return this.#move(lease, "closed");
     await this.#move(lease, "ending");
-    await this.#supply.release?.(lease);
-    await this.#move(lease, this.#supply.release ? "released" : "closed");
+    await this.#supply.release(lease);
+    await this.#move(lease, "released");
   }
 
   async #closeUnknown(id: string, owner: string): Promise<void> {

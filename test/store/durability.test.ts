@@ -124,6 +124,5 @@ test("a new database is whole on the disk before it is moved into place, and wri
   const move = moments.find(({ path }) => path === join(folder, "postgres.new"));
   expect(move.unsynced).toEqual([folder]);
   expect(replies[0].unsynced.filter((path) => !path.startsWith(join(folder, "postgres")))).toEqual([]);
-  // Each lease is stored twice.
   expect(replies.at(-1).logSyncs - replies[0].logSyncs).toBeLessThan(64);
 });
