@@ -184,7 +184,7 @@ export class JobRun implements Controller {
 
   #settle(index: number, pod: ClusterPod, ending: Ending, counts: boolean): void {
     const now = this.#clock.now();
-    if (counts) this.status.record(pod, ending, now);
+    if (counts && !this.deleted) this.status.record(pod, ending, now);
     if (ending !== "succeeded") this.#lost.push(index);
     this.over ||= this.status.outcome !== undefined;
     if (ending === "succeeded" || this.over) this.#syncBy(now);

@@ -48,7 +48,7 @@ export class SlotSearch {
       placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true) &&
       this.#matcher.verify(demand, view, placement);
     if (reinstated && stands()) return { at, placement };
-    const slot = this.#matcher.earliest(demand, now, at, this.#bounds);
+    const slot = this.#find(now, at, this.#bounds);
     if (slot && (slot.at < at || isSameSlot(slot, promised))) return slot;
     const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
     const better = view.guessed ? moreFree > 0 : moreFree < 0;
@@ -57,17 +57,22 @@ export class SlotSearch {
 
   /** A slot at just that time. */
   at(time: number): Slot | undefined {
-    return this.#matcher.earliest(this.#demand, time, time, this.#bounds);
+    return this.#find(time, time, this.#bounds);
   }
 
   /** The earliest slot that rests on as little as it can. */
   earliest(now: number): Slot | undefined {
     const { nodes, draining } = this.#bounds;
-    const find = (bounds: Bounds): Slot | undefined =>
-      this.#matcher.earliest(this.#demand, now, Infinity, bounds);
+    const find = (bounds: Bounds): Slot | undefined => this.#find(now, Infinity, bounds);
     const slot = (draining && find(this.#bounds)) ?? find({ nodes, shunsStuck: true });
     const doubtful = slot || this.#timeline.stuck.size === 0 ? undefined : find({ nodes });
     return doubtful ? { ...doubtful, doubtful: true } : slot;
+  }
+
+  /** An optional pod evicts nobody, so it cannot count on room that is only borrowed. */
+  #find(from: number, latest: number, bounds: Bounds): Slot | undefined {
+    const find = (): Slot | undefined => this.#matcher.earliest(this.#demand, from, latest, bounds);
+    return this.#demand.spec.owner.gang ? this.#timeline.unlent(find) : find();
   }
 
   /** How many of its pods would keep longer jobs out of room that is free now. */

@@ -2,10 +2,12 @@ import { MINUTE } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
 import type { Bounds } from "../../core/match/sweep.ts";
+import { overlaps } from "../../core/model/span.ts";
 import { lifetimeOf, placeholder } from "../../core/model/specs.ts";
 import type { Account } from "../../core/quota/account.ts";
-import type { Entry, Placement } from "../../core/timeline/booking.ts";
-import { isFirmlyBooked, NOTICE_MS } from "../../core/timeline/booking.ts";
+import type { Booking, Entry, Placement } from "../../core/timeline/booking.ts";
+import { isFirmlyBooked, isPlannedCause, NOTICE_MS } from "../../core/timeline/booking.ts";
+import { leastFree } from "../../core/timeline/least-free.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { HoldView } from "../ports/capacity.ts";
 import type { HoldRecord } from "../ports/records.ts";
@@ -94,7 +96,7 @@ export class Holds {
       if (!near) this.dueAt = Math.min(this.dueAt, startAt - NOTICE_MS);
       const sound = this.#isSound(hold, now);
       // In its last day, one that waits for pods with no limit moves to any room that is sure to be free.
-      const moves = !sound || (near && !hold.begun && this.#restsOnGuess(hold.bookings, now));
+      const moves = !sound || (near && !hold.begun && this.#restsOnGuess(hold.bookings));
       const placement = moves
         ? this.#timeline.without(hold.bookings, () =>
             sound ? this.#findSure(hold, now) : this.#findAgain(hold, now),
@@ -128,15 +130,18 @@ export class Holds {
     const found = this.#findAgain(hold, now, { draining: [] });
     if (!booking || !found) return undefined;
     const moved = found.map((assignment) => ({ ...booking, ...assignment }));
-    return this.#timeline.with(moved, () => this.#restsOnGuess(moved, now)) ? undefined : found;
+    return this.#timeline.with(moved, () => this.#restsOnGuess(moved)) ? undefined : found;
   }
 
   /** The room would be short if the pods with no limit did not end. */
-  #restsOnGuess(room: readonly Entry[], now: number): boolean {
-    const timeline = this.#timeline;
-    return room.some(({ pod, node, end }) =>
-      timeline.graph.needs(pod.role).some(({ resource }) => timeline.free(node, resource, now, end) < 0),
-    );
+  #restsOnGuess(room: readonly Entry[]): boolean {
+    const { graph } = this.#timeline;
+    return room.some(({ pod, node, start, end }) => {
+      const mayMeet = (other: Booking): boolean =>
+        !isPlannedCause(other.cause) &&
+        (overlaps(other, start, end) || (other.unlimited === true && other.kind !== "reservation"));
+      return graph.needs(pod.role).some(({ resource }) => leastFree(node, resource, start, mayMeet) < 0);
+    });
   }
 
   /** The hold's nodes are still open to it, and nothing has come to take its room. */

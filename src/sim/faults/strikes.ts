@@ -135,6 +135,19 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
       if (present) cluster.setNode({ ...present, down: false });
     });
   }),
+  // Kubernetes evicts its pods, and they stay until someone removes them by force.
+  "node dead": oneOf(nodes, (node, target, random) => {
+    const { cluster } = target.world;
+    if (cluster.deadNodes.has(node.name)) return;
+    cluster.deadNodes.add(node.name);
+    cluster.setNode({ ...node, down: true });
+    for (const pod of pods(target)) if (pod.node === node.name) cluster.stop(pod.uid, "evicted");
+    const backAt = target.after(random.int(MINUTE, 8 * MINUTE), () => {
+      const present = cluster.nodes.get(node.name);
+      if (present) cluster.setNode({ ...present, down: false });
+    });
+    target.audit.starvation.disturb(backAt);
+  }),
   "node cordoned": oneOf(nodes, (node, { world, audit }) => {
     world.cluster.setNode({ ...node, cordoned: !node.cordoned });
     audit.starvation.disturb(world.clock.now());
@@ -151,23 +164,10 @@ function blackout(kind: BlackoutKind): Strike {
   };
 }
 
-/** A part of the cluster goes silent, or Berth does. Twins meet none of these. */
+/** They need a network between Berth and the cluster, which twins do not have. */
 export const BLACKOUTS: Readonly<Record<string, Strike>> = {
   "API server out": blackout("outage"),
   "process paused": blackout("pause"),
-  // Kubernetes evicts its pods, and they stay until someone removes them by force.
-  "node dead": oneOf(nodes, (node, target, random) => {
-    const { cluster } = target.world;
-    if (cluster.deadNodes.has(node.name)) return;
-    cluster.deadNodes.add(node.name);
-    cluster.setNode({ ...node, down: true });
-    for (const pod of pods(target)) if (pod.node === node.name) cluster.stop(pod.uid, "evicted");
-    const backAt = target.after(random.int(MINUTE, 8 * MINUTE), () => {
-      const present = cluster.nodes.get(node.name);
-      if (present) cluster.setNode({ ...present, down: false });
-    });
-    target.audit.starvation.disturb(backAt);
-  }),
 };
 
 /** Berth learns of these by polling. A restart polls at once and so rightly learns sooner, which twins must not. */
