@@ -1,3 +1,4 @@
+import { largest } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Exit, Outcome } from "../ports/records.ts";
 import type { Group } from "./group.ts";
@@ -22,8 +23,12 @@ export function awaitsConsumers({ onStandby, facts: { standby, lastExit } }: Gro
 
 /** Until when a group that has no pods is kept. */
 export function keptUntil(group: Group): number | undefined {
+  // Pods that a workload made just before it was ended are still this group's.
   if (group.over)
-    return Object.values(group.facts.workloads).some(({ ending }) => ending) ? Infinity : undefined;
+    return largest(
+      Object.values(group.facts.workloads),
+      ({ ending }) => ending && (ending.toldAt ?? Infinity) + MINUTE,
+    );
   const expected = expectsPodsUntil(group);
   const { lastExit, size } = group.facts;
   if (expected !== undefined || !lastExit || !awaitsConsumers(group)) return expected;

@@ -37,7 +37,7 @@ export function partOf(
     owns: !service || sets.some(names),
     statedSize: stated ? stated.size?.pods : before?.statedSize,
     role: stated ? stated.shared?.role : before?.role,
-    ending: before?.ending,
+    ending: before?.ending?.toldAt !== undefined && (outcome || suspended) ? undefined : before?.ending,
   };
 }
 

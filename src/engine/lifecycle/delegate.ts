@@ -59,11 +59,12 @@ export function endWorkloads({ groups, journal, agenda, now }: Parts, group: Gro
   if (phase.name !== "stopping" || phase.delegated) return;
   phase.delegated = true;
   for (const [key, { ending, ...part }] of Object.entries(group.facts.workloads)) {
-    const workload = ending && groups.workload(part.uid);
-    if (ending && workload) {
+    if (!ending || ending.toldAt !== undefined) continue;
+    const workload = groups.workload(part.uid);
+    if (workload) {
       for (const member of membersOf(group, workload)) member.delegatedUntil = now + DELEGATION_MS;
       journal.effects.push({ type: "end", workload, groupId: group.id, cause: ending });
-    } else if (ending) {
+    } else {
       setPart(group, key, part);
       agenda.add(group);
     }
@@ -80,7 +81,13 @@ export function applyWorkloadResult(
   if (!group || (effect.type === "suspend" && done)) return;
   const { workload } = effect;
   const part = group.facts.workloads[workload.key];
-  if (part && effect.type === "end") setPart(group, workload.key, { ...part, ending: undefined });
+  if (part && effect.type === "end") {
+    const shown = part.outcome || part.suspended;
+    setPart(group, workload.key, {
+      ...part,
+      ending: done && !shown ? { ...effect.cause, toldAt: now } : undefined,
+    });
+  }
   if (part?.ending && effect.type === "suspend") return;
   for (const member of membersOf(group, workload)) member.delegatedUntil &&= now;
   agenda.add(group);

@@ -110,8 +110,8 @@ export interface WorkloadRecord
   /** The size that it states for the whole group. */
   readonly statedSize?: number;
   readonly role?: SharedRole;
-  /** Berth has ended the group, and has yet to end this workload. */
-  readonly ending?: EndCause;
+  /** Berth has ended the group, and has yet to see this workload end. It was told to at `toldAt`. */
+  readonly ending?: EndCause & { readonly toldAt?: number };
 }
 
 /** When a member last ended, and the outcome that the members' endings add up to. */
