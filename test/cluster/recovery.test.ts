@@ -84,7 +84,8 @@ test("room that another scheduler took while Berth was down is not booked twice"
 });
 
 test("a gang that succeeds while Berth is paused has succeeded, though its limit passes too", async () => {
-  const berth = await site.startBerth(await onPostgres());
+  // On Postgres it would lose the lead, and read everything afresh for that reason.
+  const berth = await site.startBerth();
   await site.addNodes(1);
   await site.create(...gang("brief", 2, { gpus: 4, limit: "8s" }));
   const { startedAt } = await berth.group("brief", { state: "running" });
