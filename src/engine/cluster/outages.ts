@@ -65,6 +65,8 @@ export class Outages {
       end: since + Math.min(BLIP_MS, doubled(FIRST_GUESS_MS, now - since)),
       assumed: true,
       leaving: true,
+      // A preemptor that has other victims does not wait for long.
+      stuck: now - since >= 2 * FIRST_GUESS_MS ? "briefly" : undefined,
     });
     this.#byNode.set(name, { since, capacity: had, booking });
   }
@@ -72,9 +74,9 @@ export class Outages {
 
 /** What the node has when it is whole, and what of that is missing now, if anything is. */
 function missingOf(spec: NodeSpec, had: Amounts): { whole: Amounts; now: Amounts } | undefined {
-  const { capacity, pool, cordoned, downSince } = spec;
+  const { capacity, pool, downSince } = spec;
   // Outside users take a pool's units for as long as they like, so only its silence counts.
-  if (pool && !cordoned) return undefined;
+  if (pool && downSince === undefined) return undefined;
   const lost = Object.entries(had).filter(
     ([name, amount]) => isDevice(name) && amount > (capacity[name] ?? 0),
   );

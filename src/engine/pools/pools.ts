@@ -87,6 +87,7 @@ export class Pools {
     const pool = this.get(name);
     if (!pool || pool.spec.source.kind === "fixed") return;
     pool.figures = { total, inUse, at };
+    if (pool.spec.source.kind === "provider") pool.pollAt = at + pool.spec.source.pollMs;
     pool.ledger.resume(balance);
   }
 
@@ -106,7 +107,9 @@ export class Pools {
       const capacity = pool.capacity(now);
       if (capacity === this.#published.get(pool)) continue;
       this.#published.set(pool, capacity);
-      this.#nodes.set(pool.nodeName, pool.node(capacity), now);
+      // A provider that nobody has asked has not gone silent.
+      const silent = capacity === undefined && (pool.fault !== undefined || !pool.leased);
+      this.#nodes.set(pool.nodeName, { ...pool.node(capacity), downSince: silent ? now : undefined }, now);
     }
   }
 
@@ -117,8 +120,10 @@ export class Pools {
       const { name, type, source } = pool.spec;
       if (pool.staleAt > now) this.dueAt = Math.min(this.dueAt, pool.staleAt);
       // A pool with leases is asked too, since that is how a lost one is heard of.
-      if (source.kind !== "provider" || !(asksFor(type) || pool.ledger.own > 0 || pool.wantedUntil > now))
+      if (source.kind !== "provider" || !(asksFor(type) || pool.ledger.own > 0 || pool.wantedUntil > now)) {
+        if (pool.pollAt !== Infinity) pool.pollAt = -Infinity;
         continue;
+      }
       if (pool.pollAt <= now) {
         pool.pollAt = Infinity;
         this.#journal.requests.push({ type: "poll", pool: name, askedAt: now });

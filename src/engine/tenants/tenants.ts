@@ -10,7 +10,7 @@ import type { Sharing, TenantSpec } from "../ports/settings.ts";
 import type { TenantView } from "../ports/view.ts";
 import { Tenant } from "./tenant.ts";
 
-/** A crash forgets at most this much of what was used by work that has ended since. */
+/** A restart forgets at most this much of what was used by work that ended while Berth was away. */
 const SAVE_MS = MINUTE;
 
 /** Who shares the cluster. Unless sharing is configured, nobody has an account and the line is the order. */
@@ -21,7 +21,8 @@ export class Tenants {
   readonly #stored: ReadonlyMap<string, UsageRecord>;
   readonly #byNamespace = new Map<string, Tenant>();
   readonly #byName = new Map<string, Tenant>();
-  readonly #busy = new Set<Tenant>();
+  /** What each had when its use was last stored. */
+  readonly #saved = new Map<Tenant, ReadonlyMap<string, number>>();
   readonly #anyAssured: boolean;
   #accruedAt: number | undefined;
   #savedAt = -Infinity;
@@ -92,16 +93,17 @@ export class Tenants {
     this.#accruedAt = now;
   }
 
-  /** Stores a tenant's use as it begins or ceases to use anything, and once a minute in between. */
+  /** Stores a tenant's use whenever what it has changes, so that a restart can carry on from there, and once a minute. */
   save(now: number): void {
     if (!this.#sharing) return;
     const due = now >= this.#savedAt + SAVE_MS;
     if (due) this.#savedAt = now;
     for (const tenant of this.#byName.values()) {
-      const busy = tenant.taken.size > 0;
-      if (busy === this.#busy.has(tenant) && !(busy && due)) continue;
-      if (busy) this.#busy.add(tenant);
-      else this.#busy.delete(tenant);
+      const [{ taken }, saved] = [tenant, this.#saved.get(tenant)];
+      let changed = taken.size !== (saved?.size ?? 0) || (due && taken.size > 0);
+      for (const [resource, amount] of taken) changed ||= saved?.get(resource) !== amount;
+      if (!changed) continue;
+      this.#saved.set(tenant, new Map(taken));
       tenant.accrue(now, now);
       this.#journal.usage.put(tenant.spec.name, tenant.record());
     }

@@ -42,6 +42,20 @@ describe("a blip", () => {
     expect(stage.group("gang").wait.reason).toBe("NeverFits");
   });
 
+  test("of a pool's monitor leaves a reservation as it is", async () => {
+    const source = { kind: "pushed", ttlMs: ms("1m"), checkoutMs: 0 };
+    const pools = [{ name: "seats", type: "seat", attributes: {}, rank: 0, headroom: 0, source }];
+    const stage = new Stage(nodes(2, { gpu: 1 }), { pools });
+    await stage.job("first", [gpus(1)], { runs: "90s", limit: "90s" });
+    stage.scheduler.push("seats", { sequence: 1, total: 1, inUse: 0 });
+    await stage.job("gang", times(2, gpus(1)), { pools: { once: { seat: 1 }, each: {}, require: {} } });
+    await stage.job("day-long", [gpus(1)], { limit: "1d" });
+    await stage.pass("70s");
+    stage.scheduler.push("seats", { sequence: 2, total: 1, inUse: 0 });
+    await stage.pass("20s");
+    expect(stage.jobsThat("bound")).toEqual(["first", "gang"]);
+  });
+
   test("does not make a preemptor choose other victims", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.job("bystander", [gpus(1)]);
