@@ -5,6 +5,9 @@ import type { ClusterPod } from "../ports/cluster.ts";
 import type { PlannedEnd, RunTime } from "./planned-end.ts";
 import { plannedEnd } from "./planned-end.ts";
 
+/** What the planner reads of a booked pod, and can change. */
+const PLANNED_BY = ["role", "labels", "volumes", "unhealthy"] as const;
+
 interface Allocation {
   booking: Booking;
   runTime: RunTime;
@@ -46,8 +49,7 @@ export class Allocations {
   follow(pod: ClusterPod, now: number): void {
     const booked = this.get(pod.uid)?.pod;
     if (!booked) return;
-    if (pod.role !== booked.role || pod.labels !== booked.labels || pod.volumes !== booked.volumes)
-      this.amend(pod.uid, { pod });
+    if (PLANNED_BY.some((field) => pod[field] !== booked[field])) this.amend(pod.uid, { pod });
     if (pod.goneBy !== undefined) this.#leave(pod.uid, { goneBy: pod.goneBy, accepted: true }, now);
   }
 
