@@ -33,6 +33,7 @@ export interface TlsTerms {
 }
 
 export function readTlsTerms(parameters: Readonly<Record<string, string>>, env: NodeJS.ProcessEnv): TlsTerms {
+  Object.keys(parameters).forEach(refuseNearMiss);
   const given = (name: string): string | undefined =>
     parameters[name] || env[`PG${name.toUpperCase()}`] || undefined;
   const paths = {
@@ -50,6 +51,13 @@ export function readTlsTerms(parameters: Readonly<Record<string, string>>, env: 
   // Anybody can get a certificate from a public authority, so only its name proves something.
   if (publicRoots && mode !== "verify-full") throw new Error("sslrootcert=system needs sslmode=verify-full");
   return { mode, paths, passphrase: sslpassword };
+}
+
+/** pg passes over a parameter that it does not know, so `sslMode=verify-full` would leave the server unchecked. */
+function refuseNearMiss(written: string): void {
+  const meant = written.toLowerCase().replace(/[^a-z]/g, "");
+  if (meant !== written && (meant === "sslmode" || Object.hasOwn(FILES, meant)))
+    throw new Error(`the database URL must spell ${meant} just so, in lower case and as one word`);
 }
 
 /** The ways to connect, in the order in which to try them. `false` is in the clear. Files are read anew each time. */

@@ -29,6 +29,9 @@ test.each([
 test.each([
   ["target_session_attrs=standby", /Berth writes/],
   ["connect_timeout=soon", /whole number/],
+  ["sslMode=verify-full", /must spell sslmode/],
+  ["ssl-mode=require", /must spell sslmode/],
+  ["sslmode=require&ssl_root_cert=/etc/ca.crt", /must spell sslrootcert/],
   ["sslrootcert=system&sslmode=require", /needs sslmode=verify-full/],
 ])("%s is refused", (parameters, cause) => {
   expect(() => parseDatabaseUrl(`postgres://db/berth?${parameters}`, {})).toThrow(cause);
