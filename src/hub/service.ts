@@ -1,3 +1,4 @@
+import type { AddressInfo } from "node:net";
 import type { Logger } from "pino";
 import { HOUR } from "../core/base/duration.ts";
 import { type Clock, sleep } from "../engine/ports/clock.ts";
@@ -24,6 +25,8 @@ export interface HubOptions {
 
 export interface HubService {
   readonly url: string;
+  /** All that it listens on, since a name such as `localhost` can stand for several. */
+  readonly addresses: readonly AddressInfo[];
   /** Settles once all is closed again: after the signal aborts, or with what made it impossible to go on. */
   readonly stopped: Promise<void>;
 }
@@ -57,7 +60,7 @@ export async function startHub(options: HubOptions, stop: AbortSignal): Promise<
       await store?.close();
     }
   };
-  return { url, stopped: run() };
+  return { url, addresses: api.addresses() as AddressInfo[], stopped: run() };
 }
 
 async function keepPruned(store: HubStore, options: HubOptions, signal: AbortSignal): Promise<void> {

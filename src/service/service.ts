@@ -49,6 +49,8 @@ export interface ServiceOptions {
 
 export interface Service {
   readonly url: string;
+  /** All that it listens on, since a name such as `localhost` can stand for several. */
+  readonly addresses: readonly AddressInfo[];
   readonly scheduler: Scheduler;
   readonly config: LiveConfig;
   /** Settles once all is closed again: after the signal aborts, or with what made it impossible to go on. */
@@ -159,5 +161,5 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   };
   // Every eviction that is waiting to be tried again listens for the end.
   setMaxListeners(0);
-  return { url, scheduler, config: live, stopped: run() };
+  return { url, addresses: api.addresses() as AddressInfo[], scheduler, config: live, stopped: run() };
 }

@@ -13,7 +13,7 @@ import { Problem } from "../../http/problem.ts";
 import { scratchFolder } from "../../kube/client/loopback.fixture.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
 import { connectToHub, LOCAL_HUB } from "../input/hub-options.ts";
-import { vouchFor } from "../input/own-listeners.ts";
+import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { kubeconfigToken } from "./api-client.ts";
 import { describeCommand } from "./describe.ts";
 import { poolsCommand } from "./pools.ts";
@@ -253,6 +253,19 @@ describe("tokens", () => {
     onTestFinished(() => own.abort());
     await vouchFor(LOCAL_HUB, own.signal, console);
     await expect(ask()).rejects.toThrow("token is empty");
+  });
+
+  test.for([
+    [["127.0.0.1"], 8090, true],
+    [["127.0.0.1", "::1"], 8090, true],
+    [["0.0.0.0"], 8090, true],
+    [["::"], 8090, true],
+    [["::1"], 8090, false],
+    [["127.0.0.2"], 8090, false],
+    [["127.0.0.1"], 8091, false],
+  ])("a hub on %j and port %i has the default address: %s", ([hosts, port, has]) => {
+    const addresses = hosts.map((address) => ({ address, port }));
+    expect(listensAt(LOCAL_HUB, addresses)).toBe(has);
   });
 
   test("the kubeconfig's never crosses a network in the clear", async () => {

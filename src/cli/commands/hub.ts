@@ -4,7 +4,7 @@ import { stopSignal } from "../../service/stop-signal.ts";
 import { systemClock } from "../../service/system-clock.ts";
 import { durationOption, HUB_ADDRESS, LOCAL_HUB } from "../input/hub-options.ts";
 import { type SelectionOptions, selectionFrom, withSelectionOptions } from "../input/hub-selection.ts";
-import { vouchFor } from "../input/own-listeners.ts";
+import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 const SHORT_SECRET = 16;
@@ -57,7 +57,7 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
   if (adminSecret.length < SHORT_SECRET) log.warn("BERTH_HUB_SECRET is short enough to be guessed");
   const tls = tlsFilesIn(options);
   warnIfInTheClear(listen, tls, log);
-  const { url, stopped } = await startHub(
+  const { addresses, stopped } = await startHub(
     {
       settings: { selection, acceptWithinMs: options.acceptWithin, quietAfterMs: options.quietAfter },
       keepFinishedMs: options.keepFinished,
@@ -71,7 +71,7 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
     },
     signal,
   );
-  if (url === LOCAL_HUB) void vouchFor(url, signal, log);
+  if (listensAt(LOCAL_HUB, addresses)) void vouchFor(LOCAL_HUB, signal, log);
   await stopped;
 }
 

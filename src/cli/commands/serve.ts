@@ -5,7 +5,7 @@ import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { parseOrigin } from "../../service/advertise.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
-import { vouchFor } from "../input/own-listeners.ts";
+import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 interface ServeOptions extends TlsOptions {
@@ -88,11 +88,11 @@ async function serve({
   const log = pino().child({ shadow });
   if (shadow) log.info(database, "a shadow changes nothing, and uses no database but its own embedded one");
   warnIfInTheClear(listen, tls, log);
-  const { url, scheduler, config, stopped } = await startService(
+  const { addresses, scheduler, config, stopped } = await startService(
     { config: await load(), kubeconfig, listen, advertise, tls, auth, database, shadow, log },
     signal,
   );
-  if (url === LOCAL_SERVER) void vouchFor(url, signal, log);
+  if (listensAt(LOCAL_SERVER, addresses)) void vouchFor(LOCAL_SERVER, signal, log);
   if (followed) {
     reload = () => config.reload(load);
     void config.follow(load, signal);

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { mkdir, rm } from "node:fs/promises";
-import { connect, createServer } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Logger } from "pino";
@@ -11,6 +11,12 @@ import type { Logger } from "pino";
 function socketFor(url: string): string {
   const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
   return join(cache, "berth", `${new URL(url).port}.sock`);
+}
+
+/** Whether a server with these addresses gets the calls to `url`. Node's `::` takes IPv4 too. */
+export function listensAt(url: string, addresses: readonly AddressInfo[]): boolean {
+  const { hostname, port } = new URL(url);
+  return addresses.some((it) => it.port === Number(port) && [hostname, "0.0.0.0", "::"].includes(it.address));
 }
 
 /** Tells this user's commands that the loopback port of `url` is this process's, until the signal aborts. */
