@@ -9,7 +9,7 @@ export interface NodeSpec {
   readonly capacity: Amounts;
   /** It is not ready. */
   readonly down?: boolean;
-  /** When it stopped being ready, if it is `down` or still has the taints of that. For a pool, when it went silent. */
+  /** When its outage began, if it is `down` or has the taints of one. For a pool, when it went silent. */
   readonly downSince?: number;
   /** It is out of service or short of devices, and is planned with as if it will be whole again soon. */
   readonly returning?: boolean;

@@ -20,10 +20,12 @@ export const OPEN = VERDICTS.indexOf("open");
 
 const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
 
-const NOT_READY: Taint = { ...CORDON, key: "node.kubernetes.io/not-ready" };
-
-/** What Kubernetes puts on a node that is not ready. */
-export const DOWN_TAINTS: readonly string[] = [NOT_READY.key, "node.kubernetes.io/unreachable"];
+/** The taints that Kubernetes puts on a node during an outage, each with the condition that it follows. */
+export const OUTAGE_TAINTS: ReadonlyMap<string, string> = new Map([
+  ["node.kubernetes.io/not-ready", "Ready"],
+  ["node.kubernetes.io/unreachable", "Ready"],
+  ["node.kubernetes.io/network-unavailable", "NetworkUnavailable"],
+]);
 
 /** Outweighs any one preference, whose weights go up to 100, as it does in kube-scheduler. */
 const SOFT_TAINT_COST = 150;
@@ -68,7 +70,8 @@ export class NodeFilter {
   #judge(node: NodeSpec | undefined): Verdict {
     if (!node || node.pool?.type !== this.#rules.pool) return "gone";
     if (node.excluded) return "excluded";
-    if (node.down && !tolerates(this.#rules, NOT_READY)) return "down";
+    // Whatever a pod tolerates, it would not start there, and its gang would be undone again and again.
+    if (node.down) return "down";
     if (!node.pool && !matches(this.#graph.layout.scope, node.labels)) return "outside";
     if (node.pool && !matchesAll(this.#rules.required, node)) return "selector";
     if (node.cordoned && !tolerates(this.#rules, CORDON)) return "cordoned";
@@ -79,7 +82,7 @@ export class NodeFilter {
 }
 
 function recovered(node: NodeSpec): NodeSpec {
-  const taints = node.taints.filter(({ key }) => !DOWN_TAINTS.includes(key));
+  const taints = node.taints.filter(({ key }) => !OUTAGE_TAINTS.has(key));
   return { ...node, down: false, cordoned: node.cordoned && !node.pool, taints };
 }
 

@@ -71,6 +71,15 @@ describe("a blip", () => {
   });
 });
 
+test("a gang that tolerates every taint is not started on a dead node", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  stage.cluster.setNode({ ...stage.cluster.nodes.get("n0"), down: true });
+  await stage.pass("1h");
+  await stage.job("gang", times(2, gpus(1, { nodeRules: { tolerations: [{}] } })));
+  await stage.pass("10m");
+  expect([stage.log, stage.group("gang").wait.reason]).toEqual([[], "NeverFits"]);
+});
+
 describe("a pod that is stuck in Terminating", () => {
   test("is planned to last an hour from 30 s past its grace, then twice that, and is named", async () => {
     const stage = new Stage(nodes(4, { gpu: 1 }));

@@ -1,9 +1,11 @@
 import type { NodeSpec, Taint } from "../../core/model/specs.ts";
-import { DOWN_TAINTS } from "../../core/timeline/node-filter.ts";
+import { OUTAGE_TAINTS } from "../../core/timeline/node-filter.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { readMillis, toAmounts } from "../objects/quantity.ts";
 import type { KubeNode } from "../objects/wire.ts";
 import { nodeStorage } from "../volumes/node-storage.ts";
+
+const CONDITIONS_READ = new Set(OUTAGE_TAINTS.values());
 
 /** A node's status lists its images, which would be most of Berth's memory. */
 export function trimNode({
@@ -17,7 +19,7 @@ export function trimNode({
     status: {
       allocatable: status?.allocatable,
       conditions: status?.conditions
-        ?.filter(({ type }) => type === "Ready")
+        ?.filter(({ type }) => CONDITIONS_READ.has(type))
         .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime })),
     },
   };
@@ -28,7 +30,8 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
   const ready = status?.conditions?.find(({ type }) => type === "Ready");
   const down = ready !== undefined && ready.status !== "True";
   // The taints outlast the condition by a moment, which is part of the same outage.
-  const tainted = spec?.taints?.some(({ key }) => DOWN_TAINTS.includes(key));
+  const causes = spec?.taints?.map(({ key }) => OUTAGE_TAINTS.get(key));
+  const outage = down ? ready : status?.conditions?.find(({ type }) => causes?.includes(type));
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},
@@ -39,8 +42,7 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
     })),
     cordoned: spec?.unschedulable ?? false,
     down,
-    downSince:
-      (down || tainted) && ready?.lastTransitionTime ? Date.parse(ready.lastTransitionTime) : undefined,
+    downSince: outage?.lastTransitionTime ? Date.parse(outage.lastTransitionTime) : undefined,
     capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
     ...nodeStorage(node, lookup),
   };
