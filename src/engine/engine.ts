@@ -161,6 +161,8 @@ export class Engine {
   *#takeIn(events: readonly (ClusterEvent | Event)[]): Generator<void> {
     const { state } = this;
     state.blindSince = this.#blindSpells[0];
+    if (state.blindSince !== undefined)
+      state.allocations.lastBlindSpell = { since: state.blindSince, until: state.now };
     discountBlindness(state);
     for (const event of events) yield typeof event === "function" ? event(state) : applyEvent(state, event);
     state.blindSince = undefined;

@@ -6,7 +6,20 @@ import { toColumn } from "./times.ts";
 
 export function saveMembers(members: readonly MemberRecord[]): Write {
   const rows = members.map(
-    ({ uid, groupId, ordinal, node, stopping, optional, deadline, usage, refusal, blindMs, goneBy }) => ({
+    ({
+      uid,
+      groupId,
+      ordinal,
+      node,
+      stopping,
+      optional,
+      deadline,
+      usage,
+      refusal,
+      blindMs,
+      pulling,
+      goneBy,
+    }) => ({
       uid,
       group_id: groupId,
       ordinal,
@@ -17,6 +30,7 @@ export function saveMembers(members: readonly MemberRecord[]): Write {
       usage: usage ?? null,
       refusal: refusal ?? null,
       blind_ms: blindMs ?? null,
+      pulling: pulling ?? null,
       gone_by: toColumn(goneBy),
     }),
   );
@@ -29,7 +43,7 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, gone_by, ...rest }) => ({
+  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, pulling, gone_by, ...rest }) => ({
     ...rest,
     groupId: group_id,
     node: node ?? undefined,
@@ -37,6 +51,7 @@ export async function allMembers(db: Db): Promise<MemberRecord[]> {
     usage: usage ?? undefined,
     refusal: refusal ?? undefined,
     blindMs: blind_ms ?? undefined,
+    pulling: pulling ?? undefined,
     goneBy: gone_by?.getTime(),
   }));
 }

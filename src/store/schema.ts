@@ -118,6 +118,7 @@ export interface Tables {
     usage: NonNullable<MemberRecord["usage"]> | null;
     refusal: BindingRefusal | null;
     blind_ms: number | null;
+    pulling: boolean | null;
     gone_by: Date | null;
   };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };

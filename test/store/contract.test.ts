@@ -107,6 +107,8 @@ function contract(newTarget: () => Promise<Target>) {
         deadline: NOON + 3,
         usage: { since: NOON, requests: { cpu: 1 } },
         refusal: { count: 1, node: "gpu-2", message: "no", retryAt: NOON },
+        blindMs: 5,
+        pulling: true,
       }),
     ];
     const leases = [

@@ -2,7 +2,7 @@ import type { Pod } from "../../core/model/specs.ts";
 import type { Booking, Entry, Owner } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { ClusterPod } from "../ports/cluster.ts";
-import type { PlannedEnd, RunTime } from "./planned-end.ts";
+import type { BlindSpell, PlannedEnd, RunTime } from "./planned-end.ts";
 import { plannedEnd } from "./planned-end.ts";
 
 /** What the planner reads of a booked pod, and can change. */
@@ -15,6 +15,7 @@ interface Allocation {
 
 /** The room of each placed pod and lease, by UID, and when that room is expected back. */
 export class Allocations {
+  lastBlindSpell: BlindSpell | undefined;
   readonly #byUid = new Map<string, Allocation>();
   readonly #timeline: Timeline;
   readonly #assumedMs: number;
@@ -99,7 +100,7 @@ export class Allocations {
   }
 
   plannedEnd(booking: Pick<Booking, "pod" | "start">, runTime: RunTime, now: number): PlannedEnd {
-    return plannedEnd(booking, runTime, this.#assumedMs, now);
+    return plannedEnd(booking, runTime, this.#assumedMs, now, this.lastBlindSpell);
   }
 
   #leave(uid: string, leaving: NonNullable<RunTime["leaving"]>, now: number): void {

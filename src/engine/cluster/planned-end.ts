@@ -10,6 +10,12 @@ export interface RunTime {
   readonly leaving?: { readonly goneBy: number; readonly accepted: boolean };
 }
 
+/** A time for which Berth could not see the cluster. */
+export interface BlindSpell {
+  readonly since: number;
+  readonly until: number;
+}
+
 export type PlannedEnd = Required<Pick<Booking, "end" | "assumed" | "unlimited">> & Pick<Booking, "stuck">;
 
 /** A pod is stuck once it has outlasted its grace period by this much. */
@@ -26,20 +32,26 @@ export function plannedEnd(
   { deadline, predictedMs, leaving }: RunTime,
   assumedMs: number,
   now: number,
+  blind?: BlindSpell,
 ): PlannedEnd {
-  if (leaving)
-    return endOfStopping(leaving.goneBy, leaving.accepted ? LATE_MS : UNACCEPTED_MS, assumedMs, now);
+  const stopping = (goneBy: number, patienceMs: number): PlannedEnd =>
+    endOfStopping(goneBy, stuckAfter(goneBy + patienceMs, blind), assumedMs, now);
+  if (leaving) return stopping(leaving.goneBy, leaving.accepted ? LATE_MS : UNACCEPTED_MS);
   if (deadline === undefined) {
     const end = role.perpetual ? Infinity : start + doubled(predictedMs ?? assumedMs, now - start);
     return { end, assumed: true, unlimited: true, stuck: undefined };
   }
   const predicted = predictedMs === undefined ? Infinity : start + doubled(predictedMs, now - start);
   if (predicted < deadline) return { end: predicted, assumed: true, unlimited: false, stuck: undefined };
-  return endOfStopping(deadline + (role.graceMs ?? 0), UNACCEPTED_MS, assumedMs, now);
+  return stopping(deadline + (role.graceMs ?? 0), UNACCEPTED_MS);
 }
 
-function endOfStopping(goneBy: number, patienceMs: number, assumedMs: number, now: number): PlannedEnd {
-  const stuckAt = goneBy + patienceMs;
+/** While the API server is out, a kubelet cannot say that a pod has stopped, so it gets a while to do so afterwards. */
+function stuckAfter(dueAt: number, blind: BlindSpell | undefined): number {
+  return blind && dueAt > blind.since ? Math.max(dueAt, blind.until + LATE_MS) : dueAt;
+}
+
+function endOfStopping(goneBy: number, stuckAt: number, assumedMs: number, now: number): PlannedEnd {
   if (now < stuckAt) {
     const steps = Math.max(0, Math.floor((now - goneBy) / LATE_MS) + 1);
     return { end: goneBy + steps * LATE_MS, assumed: false, unlimited: false, stuck: undefined };

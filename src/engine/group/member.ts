@@ -73,6 +73,7 @@ export class Member {
       deadline: placement?.deadline,
       usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: pod.role.requests },
       blindMs: placement?.blindMs,
+      pulling: placement?.startup?.stage === "pulling" || undefined,
       goneBy: pod.goneBy,
       refusal,
     };

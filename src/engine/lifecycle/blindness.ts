@@ -1,3 +1,4 @@
+import { isFirmlyBooked } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
 import { updateStandby } from "../group/producer.ts";
@@ -15,6 +16,18 @@ export function discountBlindness(
   for (const group of groups.byId.values()) {
     extendWaits(state, group, now - blindSince);
     for (const member of group.members.values()) discountStartup(state, member);
+  }
+  extendHolds(state, blindSince);
+}
+
+/** A hold that ran out meanwhile gets back the time that it had left, unless another hold or a maintenance follows it. */
+function extendHolds({ reservations, now }: Uses<"reservations">, blindSince: number): void {
+  for (const reservation of reservations.all()) {
+    const { cause, startAt, expiresAt, until } = reservation.terms;
+    if (cause !== "hold" || expiresAt <= blindSince || expiresAt > now) continue;
+    const ms = now - Math.max(blindSince, startAt);
+    if (!reservation.bookings.some(({ node }) => isFirmlyBooked(node, until, until + ms)))
+      reservations.amend(reservation, { expiresAt: expiresAt + ms, until: until + ms });
   }
 }
 

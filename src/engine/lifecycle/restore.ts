@@ -136,6 +136,7 @@ function restoreGroup(
       since,
       deadline,
       blindMs: record.blindMs,
+      startup: record.pulling ? { stage: "pulling", since } : undefined,
       stale: true,
     });
     if (neverRan) journal.members.save(pod.uid, member);

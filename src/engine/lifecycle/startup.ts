@@ -52,11 +52,13 @@ function faultOf(
 
 /** A failure has the whole timeout to mend itself, however long the pod took to get that far. */
 function timeoutOf(
-  { settings: { startTimeoutMs }, now }: Uses<"settings">,
+  { settings: { startTimeoutMs }, journal, now }: Uses<"settings" | "journal">,
   { facts }: Group,
-  { pod, placement }: PlacedMember,
+  member: PlacedMember,
   boundAt: number,
 ): { ms: number; since: number } {
+  const { pod, placement } = member;
+  if (pod.startup === "pulling" && !placement.startup) journal.members.save(pod.uid, member);
   if (pod.startup && placement.startup?.stage !== "failing")
     placement.startup = { stage: pod.startup, since: now };
   if (pod.startup === "failing") return { ms: startTimeoutMs, since: placement.startup?.since ?? now };

@@ -175,6 +175,8 @@ export interface MemberRecord {
   readonly refusal?: BindingRefusal;
   /** For how long Berth has been blind while the pod was bound and had not started. */
   readonly blindMs?: number;
+  /** The pod has been seen to pull an image. The event that says so expires after an hour. */
+  readonly pulling?: boolean;
 }
 
 /** The last of a pod's placements that the cluster has refused. */

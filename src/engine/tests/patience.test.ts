@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { CALM, Network } from "../../sim/faults/unreliable.ts";
 import { Random } from "../../sim/random.ts";
 import { InjectedFault } from "../../sim/world.ts";
-import { gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
+import { gpus, ms, nodes, Stage, shape, times } from "./stage.fixture.ts";
 
 const PAIR = times(2, gpus(1));
 
@@ -74,6 +74,40 @@ describe.each(["outage", "pause"])("after the %s", (kind) => {
     expect(stage.ended).toMatchObject([{ outcome: "Succeeded" }]);
   });
 
+  test("a victim whose kubelet could not report is not stuck, and nobody else is evicted", async () => {
+    const { stage, cutOff } = await behindNetwork(2);
+    await stage.job("bystander", [gpus(1)]);
+    await stage.pass("1h");
+    await stage.job("victim", [gpus(1)], { stops: "30s" });
+    await stage.pass("1s");
+    const [node] = stage.where("victim");
+    stage.cluster.deadNodes.add(node);
+    await stage.job("urgent", [gpus(1)], { priority: 1 });
+    await stage.pass("5s");
+    cutOff("70s");
+    await stage.pass("80s");
+    setNode(stage, node, {});
+    await stage.pass("1s");
+    expect([stage.jobsThat("evicted"), stage.where("urgent")]).toEqual([["victim"], [node]]);
+  });
+
+  test.each([
+    ["has the time that it had left", "2h", ["n0"]],
+    ["is over if another needs its room", "62m30s", []],
+  ])("a hold that ran out meanwhile %s", async (_, nextAt, claimed) => {
+    const { stage, cutOff } = await behindNetwork(1);
+    const room = [shape("s", [gpus(1)])];
+    await stage.hold("mine", room, { ttl: "2m", limit: "1h" });
+    await stage.hold("next", room, { startAt: ms(nextAt), limit: "1h" });
+    await stage.job("other", [gpus(1)], { limit: "10m" });
+    await stage.pass("1m");
+    cutOff("5m");
+    await stage.pass("5m30s");
+    await stage.job("claimant", [gpus(1)], { hold: "mine", limit: "1h" });
+    await stage.pass("1s");
+    expect([stage.where("claimant"), stage.where("other").length]).toEqual([claimed, 1 - claimed.length]);
+  });
+
   test("a pod that has not started gets the rest of its time", async () => {
     const { stage, cutOff } = await behindNetwork(1);
     stage.cluster.kubelet = () => "stalls";
@@ -99,11 +133,12 @@ describe("a pod that has not started", () => {
     expect(evictionsOf(stage)).toEqual([]);
   });
 
-  test("is left to pull a large image, also once the event of that has expired", async () => {
+  test("is left to pull a large image, also once the event of that has expired, and after a restart", async () => {
     const { stage, set } = await stalled();
     set({ startup: "pulling" });
     await stage.pass("1h");
     set({ startup: undefined });
+    await stage.restart();
     await stage.pass("2h");
     expect(evictionsOf(stage)).toEqual([]);
   });

@@ -34,6 +34,7 @@ export default `
     add column deadline timestamptz,
     add column usage    jsonb,
     add column blind_ms bigint,
+    add column pulling  boolean,
     add column gone_by  timestamptz,
     add column refusal  jsonb;
 
