@@ -63,6 +63,9 @@ export function member(uid: string, groupId: number, fields: Partial<MemberRecor
     deadline: undefined,
     usage: undefined,
     refusal: undefined,
+    blindMs: undefined,
+    pulling: undefined,
+    goneBy: undefined,
     ...fields,
   };
 }
@@ -78,6 +81,7 @@ export function lease(id: string, groupId: number, fields: Partial<LeaseRecord> 
     state: "intended",
     since: NOON,
     attributes: {},
+    users: undefined,
     ...fields,
   };
 }
