@@ -48,6 +48,8 @@ export class Member {
   delegatedUntil: number | undefined;
   /** Its scheduling gate is being opened. */
   ungating = false;
+  /** Its group has been told that only an administrator can clear it off its lost node. */
+  stranded = false;
 
   constructor(groupId: number, ordinal: number, pod: OwnPod, version: string) {
     this.groupId = groupId;

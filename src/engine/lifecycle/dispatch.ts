@@ -11,7 +11,7 @@ import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
 import { applyWorkloadResult, endWorkloads, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
-import { forcedAt } from "./lost-node.ts";
+import { forcedAt, objectionToForce } from "./lost-node.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
 
@@ -74,8 +74,14 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
 
 function clearLostNode(state: State, group: Group, member: PlacedMember): void {
   const at = forcedAt(state, member);
-  if (at > state.now) state.agenda.addAt(group, at);
-  else if (member.effect?.type !== "forceDelete")
+  if (at > state.now) {
+    state.agenda.addAt(group, at);
+    return;
+  }
+  const message = objectionToForce(state, member);
+  if (message && !member.stranded) group.note(state.now, { event: "PodStranded", message });
+  member.stranded = message !== undefined;
+  if (!message && member.effect?.type !== "forceDelete")
     act(state, member, { type: "forceDelete", pod: member.pod });
 }
 

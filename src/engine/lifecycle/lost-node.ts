@@ -21,12 +21,17 @@ export function nodeLostAt({ timeline, now }: Parts, { placement }: PlacedMember
 
 /**
  * When a pod that is being deleted is removed by force. No kubelet on a lost node will say that it has stopped, and
- * its workload may wait for that. But the node may only be cut off, and still run it.
+ * its workload may wait for that.
  */
 export function forcedAt(state: Parts, member: PlacedMember): number {
-  const { pod, placement } = member;
-  if (pod.unique && !isSurelyOff(state.timeline.graph.find(placement.node)?.spec)) return Infinity;
-  return Math.max(pod.goneBy ?? Infinity, nodeLostAt(state, member));
+  return Math.max(member.pod.goneBy ?? Infinity, nodeLostAt(state, member));
+}
+
+/** Why the pod must not be removed by force, if it must not: its node may only be cut off, and still run it. */
+export function objectionToForce({ timeline }: Parts, { pod, placement }: PlacedMember): string | undefined {
+  if (!pod.unique || isSurelyOff(timeline.graph.find(placement.node)?.spec)) return undefined;
+  const advice = `If the node is off, delete it or give it the taint ${OUT_OF_SERVICE}.`;
+  return `Pod ${pod.name} may still run on ${placement.node}, which is not ready, so nothing can take its name or its volumes. ${advice}`;
 }
 
 function isSurelyOff(spec: NodeSpec | undefined): boolean {

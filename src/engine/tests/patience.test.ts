@@ -209,6 +209,9 @@ describe("a pod that is being deleted on a node that is not ready", () => {
     const { stage, isThere } = await stuck(true);
     await stage.pass("1d");
     expect(isThere()).toBe(true);
+    expect(stage.history.filter(({ event }) => event === "PodStranded")).toMatchObject([
+      { at: ms("1m"), message: expect.stringContaining("may still run on n0") },
+    ]);
     switchOff(stage);
     await stage.pass();
     expect(isThere()).toBe(false);

@@ -30,6 +30,7 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
   HoldClaimed: "Normal",
   HoldNotClaimed: "Warning",
   Repairing: "Warning",
+  PodStranded: "Warning",
   Requeued: "Warning",
   Preempted: "Warning",
   Shrunk: "Warning",
