@@ -67,13 +67,14 @@ export class Preemption {
     return this.#budgets.afford([this.#withOptional(owner)]).length > 0;
   }
 
-  /**
-   * With no victims if the pods that are already leaving make room enough.
-   * @param held the room that has been kept for it so far
-   */
-  plan(demand: Demand, now: number, { room, reclaims }: Precheck, held?: Placement): Eviction | undefined {
+  /** The room that is held for it will do, with nobody else evicted. */
+  stands(demand: Demand, now: number, { room }: Precheck, held: Placement): boolean {
+    return new Trial(this.#timeline, this.#matcher, demand, now, room).stands(held);
+  }
+
+  /** With no victims if the pods that are already leaving make room enough. */
+  plan(demand: Demand, now: number, { room, reclaims }: Precheck): Eviction | undefined {
     const trial = new Trial(this.#timeline, this.#matcher, demand, now, room);
-    if (held && trial.stands(held)) return { victims: [], placement: held };
     const withoutVictims = trial.without([]);
     if (withoutVictims) return withoutVictims;
 

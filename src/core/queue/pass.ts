@@ -3,7 +3,7 @@ import type { Match, Matcher, Slot } from "../match/matcher.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
-import type { Preemption } from "../preempt/preemption.ts";
+import type { Precheck, Preemption } from "../preempt/preemption.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
@@ -148,6 +148,8 @@ export class Pass {
     }
 
     if (due && !this.#blocked) this.#lendBehind(demand);
+    const held = precheck && this.#keepHeld(demand, precheck, promised);
+    if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
     const kept = search?.keep(this.now);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
@@ -156,7 +158,7 @@ export class Pass {
       return this.judge(demand, promised);
     }
 
-    const eviction = precheck && preemption.plan(demand, this.now, precheck, heldBy(promised));
+    const eviction = precheck && preemption.plan(demand, this.now, precheck);
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
     // A maintenance may be weeks off, and the line must not stand behind it until then.
@@ -165,6 +167,17 @@ export class Pass {
     const anywhere = due && this.isWithinDepth(demand);
     if (due && !anywhere) this.#depth.dismiss(demand);
     return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
+  }
+
+  /** A preemptor whose room still suits it goes on waiting for that, and disturbs nobody else. */
+  #keepHeld(demand: Demand, precheck: Precheck, promised: Promised | undefined): Verdict | undefined {
+    const { preemption, laterPodSets } = this.#parts;
+    if (promised?.cause !== "preemption") return undefined;
+    const eviction = { victims: [], placement: promised.placement };
+    const stands = preemption.stands(demand, this.now, precheck, promised.placement);
+    return stands && laterPodSets.allow(demand, eviction, this.now)
+      ? this.#preempt(demand, eviction)
+      : undefined;
   }
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
@@ -195,8 +208,10 @@ export class Pass {
     if (!preemption.outranksAny(demand)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
     const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
+    const held = precheck && this.#keepHeld(demand, precheck, promised);
+    if (held) return held;
     if (precheck && promises.withdrawBehind()) this.#onRoomFreed();
-    const eviction = precheck && preemption.plan(demand, this.now, precheck, heldBy(promised));
+    const eviction = precheck && preemption.plan(demand, this.now, precheck);
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     this.#withoutVictims.add(key);
     return undefined;
@@ -307,8 +322,4 @@ export class Pass {
 /** It gets no reservation, and stands in nobody's way. */
 function refuse(wait: Wait): Refusal {
   return { type: "wait", wait, hopeless: true, until: Infinity };
-}
-
-function heldBy(promised: Promised | undefined): Placement | undefined {
-  return promised?.cause === "preemption" ? promised.placement : undefined;
 }

@@ -3,7 +3,7 @@ import type { Demand } from "../match/demand.ts";
 import { Matcher, type Slot } from "../match/matcher.ts";
 import type { NodePolicy } from "../match/node-policy.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
-import type { Wait } from "../model/reasons.ts";
+import type { Reason, Wait } from "../model/reasons.ts";
 import { waitFor } from "../model/reasons.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
@@ -24,6 +24,7 @@ export interface Policy {
 }
 
 const REINSTATED = waitFor("Resources", "Waiting for the room that is reserved for it.");
+const KEPT_OUT = new Set<Reason>(["Reserved", "WaitingForPool", "OverQuota", "PlacementRules", "Preempting"]);
 const PASSES_PER_SWEEP = 64;
 const DEMANDS_PER_PAUSE = 32;
 
@@ -131,7 +132,8 @@ export class Planner {
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
       gaveWay ||= givesWay(demand, before, verdict);
-      if (promised && keptOut) gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
+      if (promised && (keptOut || promised.cause === "preemption"))
+        gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
       keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
@@ -270,12 +272,7 @@ function* shortestFirst<D extends Demand>(line: Iterable<D>, pass: Pass): Genera
 
 /** It might have started, but for a reservation. If one further back then moves, it needs another turn. */
 function isKeptOut({ reason }: Wait): boolean {
-  return (
-    reason === "Reserved" ||
-    reason === "WaitingForPool" ||
-    reason === "OverQuota" ||
-    reason === "PlacementRules"
-  );
+  return KEPT_OUT.has(reason);
 }
 
 /** It has given up room that those before it in this pass planned around. A reservation does so only as tenants' turns change. */
