@@ -61,7 +61,10 @@ export class Trial {
     for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
     const byRole = this.#demand.roles.map(({ role }) => {
       const census = this.#room.census(role);
-      return [...nodes].filter((node) => census.on(node) > 0);
+      // Nobody is evicted for a node that may not come back.
+      return [...nodes].filter(
+        (node) => census.on(node) > 0 && !(victims.length > 0 && node.spec?.returning),
+      );
     });
     const match = this.#matcher.attempt(this.#demand, this.view(new Set(victims)), byRole);
     return match.kind === "fit" ? { victims, placement: match.placement } : undefined;

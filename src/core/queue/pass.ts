@@ -162,7 +162,7 @@ export class Pass {
     if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
     // A maintenance may be weeks off, and the line must not stand behind it until then.
-    if (slot && (kept || timeline.firm === 0 || !waitsForFirm(slot)))
+    if (slot && (kept || timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
       return this.#reserve(demand, slot, wait);
     const anywhere = due && this.isWithinDepth(demand);
     if (due && !anywhere) this.#depth.dismiss(demand);

@@ -1,6 +1,7 @@
 import type { Demand } from "../match/demand.ts";
 import type { Matcher, Slot } from "../match/matcher.ts";
 import type { Bounds } from "../match/sweep.ts";
+import { overlaps } from "../model/span.ts";
 import { type Booking, FIRM, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
@@ -96,9 +97,12 @@ export class SlotSearch {
   }
 }
 
-/** It begins just as a maintenance or an advance hold ends, which has yet to begin itself. */
-export function waitsForFirm({ at, placement }: Slot): boolean {
-  const ends = ({ kind, owner, end }: Booking): boolean =>
-    kind === "reservation" && owner.priority === FIRM && end === at;
-  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(ends));
+/** It begins just as a maintenance or an advance hold ends, which it would run into even if it started now. */
+export function waitsForFirm(demand: Demand, { at, placement }: Slot, now: number): boolean {
+  const bars = (booking: Booking): boolean =>
+    booking.kind === "reservation" &&
+    booking.owner.priority === FIRM &&
+    booking.end === at &&
+    overlaps(booking, now, demand.clearUntil(now));
+  return placement.some(({ node }) => node.reservations > 0 && [...node.bookings].some(bars));
 }

@@ -12,8 +12,7 @@ import { stopGroup, terminate } from "./stop.ts";
 const PROMPT_MS = 5 * SECOND;
 
 /**
- * Ends a gang whose time is up. Where pods have started at different times with the whole limit each,
- * one that overruns is deleted alone.
+ * Ends a gang whose time is up. A task of a sweep, or a pod that has a limit of its own, is deleted alone.
  */
 export function enforceTimeLimits(state: State, group: Group, attempt: Attempt): void {
   const { agenda, now } = state;
@@ -25,9 +24,9 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   if (overdue.length === 0) return;
   const limit = `time limit of ${formatDuration(timeLimitMs)}`;
   const others = group.where(attempt.succeeded > 0 ? isActive : isPlaced).length - overdue.length;
-  if (others === 0 && !runsInWaves(group)) {
-    // In Kubernetes a pod's own deadline is for one try, and its Job says how many there are.
-    const oneTry = overdue.every(({ pod }) => pod.ownLimit);
+  // In Kubernetes a pod's own deadline is for one try, and its Job says how many there are.
+  const oneTry = overdue.every(({ pod }) => pod.ownLimit);
+  if ((others === 0 || !oneTry) && !runsInWaves(group)) {
     (oneTry ? stopGroup : terminate)(state, group, "TimeLimit", `Passed its ${limit}.`);
     return;
   }

@@ -56,6 +56,16 @@ describe("a blip", () => {
     expect(stage.jobsThat("bound")).toEqual(["first", "gang"]);
   });
 
+  test("has nobody evicted for the node, which may not come back", async () => {
+    const stage = new Stage(nodes(2, { gpu: 1 }));
+    await stage.job("old", [gpus(1)]);
+    await stage.pass("1h");
+    await stage.job("young", [gpus(1)]);
+    stage.cluster.setNode({ ...stage.cluster.nodes.get("n1"), down: true });
+    await stage.job("urgent", [gpus(1)], { priority: 1 });
+    expect([stage.where("urgent"), stage.where("young")]).toEqual([["n0"], ["n1"]]);
+  });
+
   test("does not make a preemptor choose other victims", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.job("bystander", [gpus(1)]);

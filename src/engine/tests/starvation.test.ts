@@ -53,6 +53,23 @@ describe("a wide gang among jobs with no limit", () => {
     expect(stage.startOf("wide")).toBeLessThanOrEqual(ms("40h"));
   });
 
+  test("is drained for, though the guessed end runs into a far maintenance", async () => {
+    const stage = new Stage(nodes(2, { gpu: 1 }));
+    await stage.job("old", [gpus(1)], { runs: "100h" });
+    await stage.answer(
+      stage.scheduler.steering.bookMaintenance(
+        "m",
+        { selector: [], from: ms("6d"), until: ms("7d") },
+        "admin",
+      ),
+    );
+    await stage.pass("70h");
+    await stage.job("wide", times(2, gpus(1)));
+    await stage.job("later", [gpus(1)], { runs: "20d" });
+    await stage.pass("30h");
+    expect(stage.startOf("wide")).toBe(ms("100h"));
+  });
+
   test("is not promised the room of a service", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.job("service", [gpus(1, { perpetual: true })]);

@@ -98,3 +98,11 @@ describe("a limit that is each pod's own", () => {
     expect(stage.where("g")).toHaveLength(1);
   });
 });
+
+test("a Job with more pods than its size fails at its limit, though one of them has succeeded", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  const task = (index) => (index === 0 ? { runMs: ms("1m") } : {});
+  const job = await stage.job("g", times(4, gpus(1)), { size: 2, limit: "10m", backoffLimit: 6, task });
+  await stage.pass("10m");
+  expect([job.status.outcome, stage.group("g").outcome]).toEqual(["Failed", "TimeLimit"]);
+});

@@ -221,7 +221,7 @@ test.for([
     fault: "a Job that goes on after its time limit",
     arrivals: [arrival("overrun", 2, { limitMs: MINUTE, backoffLimit: 2, backsOff: true })],
     sabotage: ({ world: { cluster } }) => {
-      cluster.end = async () => ({ result: "done" });
+      cluster.end = async () => ({ result: "refused", cause: "forbidden" });
     },
     complaint: /overrun outlives its group's TimeLimit/,
   },
