@@ -6,6 +6,8 @@ import { waitFor } from "../support/wait-for.ts";
 const site = useSite({});
 
 /** Fills three nodes for ten minutes, and has a Job wait for all of them. Returns the start that it is promised. */
+const GRACE_SECONDS = 30;
+
 async function waitBehindAnother(name: string): Promise<string> {
   await site.addNodes(3);
   await site.create(...gang(`before-${name}`, 3, { gpus: 8, limit: "10m" }));
@@ -13,7 +15,7 @@ async function waitBehindAnother(name: string): Promise<string> {
   await site.create(job(name, 3, { gpus: 8, limit: "1h" }));
   await site.berth.group(name, { state: "queued" });
   await site.told(name, "Unschedulable", /reserved/);
-  const dueSeconds = Math.ceil(Date.parse(startedAt!) / 1000) + 600;
+  const dueSeconds = Math.ceil(Date.parse(startedAt!) / 1000) + 600 + GRACE_SECONDS;
   return new Date(dueSeconds * 1000).toISOString().replace(".000Z", "Z");
 }
 
@@ -91,7 +93,7 @@ test("berth queue and berth describe tell the same story", async () => {
 
   expect(queue.output).toMatch(/- +default +before-tune +running +3\/3 +10m /);
   expect(queue.output).toMatch(
-    /1 +default +tune +queued +3\/3 +1h +in (10m|9m(\d+s)?) \(reserved\) +Resources: Waiting/,
+    /1 +default +tune +queued +3\/3 +1h +in 10m(\d+s)? \(reserved\) +Resources: Waiting/,
   );
   expect(described.output).toMatch(/State: +queued, number 1 in line/);
   expect(described.output).toMatch(/Requests: +nvidia.com\/gpu=24/);

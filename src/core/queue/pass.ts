@@ -130,7 +130,7 @@ export class Pass {
 
   /** @param promised the room that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
-    const { timeline, matcher, promises, feasibility, preemption, laterPodSets } = this.#parts;
+    const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
     const pool = demand.spec.extendsLeases ? this.#promisedPool(demand) : undefined;
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
@@ -159,7 +159,7 @@ export class Pass {
     }
 
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
-    if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
+    if (eviction && this.#mayEvict(demand, eviction, promised)) return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
     // A maintenance may be weeks off, and the line must not stand behind it until then.
     if (slot && (kept || timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
@@ -169,15 +169,19 @@ export class Pass {
     return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
   }
 
+  /** Where pods that are leaving make room enough, it waits like any other, unless it was evicting them. */
+  #mayEvict(demand: Demand, eviction: Eviction, promised: Promised | undefined): boolean {
+    const evicts = eviction.victims.length > 0 || promised?.cause === "preemption";
+    return evicts && this.#parts.laterPodSets.allow(demand, eviction, this.now);
+  }
+
   /** A preemptor whose room still suits it goes on waiting for that, and disturbs nobody else. */
   #keepHeld(demand: Demand, precheck: Precheck, promised: Promised | undefined): Verdict | undefined {
-    const { preemption, laterPodSets } = this.#parts;
+    const { preemption } = this.#parts;
     if (promised?.cause !== "preemption") return undefined;
     const eviction = { victims: [], placement: promised.placement };
     const stands = preemption.stands(demand, this.now, precheck, promised.placement);
-    return stands && laterPodSets.allow(demand, eviction, this.now)
-      ? this.#preempt(demand, eviction)
-      : undefined;
+    return stands && this.#mayEvict(demand, eviction, promised) ? this.#preempt(demand, eviction) : undefined;
   }
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
@@ -203,7 +207,7 @@ export class Pass {
 
   /** A tenant at its limit makes way for a demand by evicting its own lower priorities. */
   #preemptOwn(demand: Demand, { quota }: Account, promised: Promised | undefined): Verdict | undefined {
-    const { preemption, promises, laterPodSets } = this.#parts;
+    const { preemption, promises } = this.#parts;
     if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
     if (!preemption.outranksAny(demand)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
@@ -212,7 +216,7 @@ export class Pass {
     if (held) return held;
     if (precheck && promises.withdrawBehind()) this.#onRoomFreed();
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
-    if (eviction && laterPodSets.allow(demand, eviction, this.now)) return this.#preempt(demand, eviction);
+    if (eviction && this.#mayEvict(demand, eviction, promised)) return this.#preempt(demand, eviction);
     this.#withoutVictims.add(key);
     return undefined;
   }
