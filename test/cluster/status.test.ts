@@ -5,9 +5,9 @@ import { waitFor } from "../support/wait-for.ts";
 
 const site = useSite({});
 
-/** Fills three nodes for ten minutes, and has a Job wait for all of them. Returns the start that it is promised. */
 const GRACE_SECONDS = 30;
 
+/** Fills three nodes for ten minutes, and has a Job wait for all of them. Returns the start that it is promised. */
 async function waitBehindAnother(name: string): Promise<string> {
   await site.addNodes(3);
   await site.create(...gang(`before-${name}`, 3, { gpus: 8, limit: "10m" }));
