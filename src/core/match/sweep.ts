@@ -86,8 +86,9 @@ export class Sweep {
   *times(from: number, latest: number): Generator<number> {
     const timeline = this.#timeline;
     const { endings, borrowers } = timeline;
+    const { nodes } = this.#bounds;
     this.#censuses.forEach((census, role) => {
-      for (const node of census.nodes()) this.#set(role, node, census.on(node));
+      for (const node of census.nodes()) if (nodes?.has(node) ?? true) this.#set(role, node, census.on(node));
     });
     for (const owner of borrowers) {
       for (const booking of owner.bookings) if (timeline.isBorrowed(booking)) this.#end(booking, from);
@@ -111,10 +112,11 @@ export class Sweep {
   }
 
   #end({ kind, node, needs, unlimited, stuck }: Booking, at: number): void {
-    const { shunsStuck, draining } = this.#bounds;
-    if (shunsStuck && stuck === "long") return;
+    const { nodes, shunsStuck, draining } = this.#bounds;
+    if (nodes?.has(node) === false || (shunsStuck && stuck === "long")) return;
     const isGuess = draining && unlimited;
     const guessed = isGuess ? this.#drains.get(node)?.guessed : undefined;
+    if (isGuess && !guessed && kind !== "reservation") return;
     for (let i = 0; kind !== "reservation" && i < needs.length; i++) {
       const { resource, amount } = needs[i]!;
       const column = this.#free[resource];
@@ -127,7 +129,7 @@ export class Sweep {
   /** What the node has free at the time reached, reservations aside. */
   #freed(node: Node, resource: number): number {
     const sure = this.#free[resource]?.[node.slot] ?? 0;
-    const drain = this.#drains.size > 0 ? this.#drains.get(node) : undefined;
+    const drain = node.irregular > 0 ? this.#drains.get(node) : undefined;
     if (!drain) return sure;
     return Math.max(sure, Math.min(sure + (drain.guessed[resource] ?? 0), drain.wanted[resource] ?? 0));
   }
@@ -160,7 +162,7 @@ export class Sweep {
     const { roles, spec } = this.#demand;
     const pools = this.#poolTotals.length;
     const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
-    if (domain === undefined || this.#bounds.nodes?.has(node) === false) return;
+    if (domain === undefined) return;
     const gain = count - this.#counts[role]![node.slot]!;
     this.#counts[role]![node.slot] = count;
     if (role < pools) {

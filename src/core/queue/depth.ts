@@ -16,7 +16,9 @@ export class Depth {
   #left: number;
   /** The blocked demands whose nodes have yet to be taken out of `#uncontested`. */
   readonly #unread: Demand[] = [];
-  readonly #shapesRead = new Set<string>();
+  /** The roles or shapes of the demands counted so far. A long line has few. */
+  readonly #counted = new Set<string>();
+  readonly #rolesRead = new Set<string>();
   #uncontested: readonly Node[];
   /** By role: how many pods the uncontested nodes could hold. */
   readonly #room = new Map<string, number>();
@@ -40,11 +42,12 @@ export class Depth {
 
   admits(demand: Demand): boolean {
     if (this.open) return true;
-    if (this.#left <= -MOST_BEYOND_DEPTH || this.#refresh().length === 0) return false;
-    return (
-      demand.roles.every(({ role, pods }) => this.#roomFor(role) >= pods.length) &&
-      !this.#misfits.has(demand.shape)
-    );
+    if (this.#left <= -MOST_BEYOND_DEPTH || this.#misfits.has(demand.shape)) return false;
+    const fits = (): boolean => demand.roles.every(({ role, pods }) => this.#roomFor(role) >= pods.length);
+    // The nodes only get fewer, so most demands are refused before those ahead of them have been read.
+    if (!fits()) return false;
+    this.#refresh();
+    return fits();
   }
 
   /** The nodes to which the next reservation must keep, unless it may have any. */
@@ -59,7 +62,11 @@ export class Depth {
 
   /** It will want its nodes once its turn comes, so nobody behind it can be promised them. */
   countBlocked(demand: Demand): void {
-    if (this.hasUncontested) this.#unread.push(demand);
+    const [first] = demand.roles;
+    const key = demand.roles.length === 1 && first ? first.role.key : demand.shape;
+    if (!this.hasUncontested || this.#counted.has(key)) return;
+    this.#counted.add(key);
+    this.#unread.push(demand);
   }
 
   /** No slot was found for a demand that was admitted beyond the depth. */
@@ -69,12 +76,14 @@ export class Depth {
 
   #refresh(): readonly Node[] {
     for (const demand of this.#unread.splice(0)) {
-      if (!this.hasUncontested || this.#shapesRead.has(demand.shape)) continue;
-      this.#shapesRead.add(demand.shape);
-      const wants = wantedBy(demand, this.#timeline);
-      const left = this.#uncontested.filter((node) => node.spec && !wants(node));
-      if (left.length < this.#uncontested.length) this.#room.clear();
-      this.#uncontested = left;
+      for (const role of this.hasUncontested ? competingRolesOf(demand, this.#timeline) : []) {
+        if (this.#rolesRead.has(role.key)) continue;
+        this.#rolesRead.add(role.key);
+        const census = this.#timeline.lasting.census(role);
+        if (!this.#uncontested.some((node) => census.on(node) > 0)) continue;
+        this.#uncontested = this.#uncontested.filter((node) => node.spec && census.on(node) === 0);
+        this.#room.clear();
+      }
     }
     return this.#uncontested;
   }
@@ -89,13 +98,15 @@ export class Depth {
   }
 }
 
-/** Tells the nodes and pools that a demand competes for. A launcher that fits beside its workers needs no others. */
-export function wantedBy({ roles }: Demand, { graph, lasting }: Timeline): (node: Node) => boolean {
-  const weighed = roles.map(({ role, pods }) => ({
-    census: lasting.census(role),
-    weight: role.nodeRules.pool ? 0 : graph.share(role) * pods.length,
-  }));
-  const [main, ...others] = weighed.sort((a, b) => b.weight - a.weight).map(({ census }) => census);
-  const apart = others.filter((other) => !graph.nodes.some((node) => main?.on(node) && other.on(node)));
-  return (node) => Boolean(main?.on(node)) || apart.some((census) => census.on(node) > 0);
+/** The roles whose nodes and pools a demand competes for. A launcher that fits beside its workers needs no others. */
+export function competingRolesOf({ roles }: Demand, { graph, lasting }: Timeline): Role[] {
+  const weightOf = ({ role, pods }: Demand["roles"][number]): number =>
+    role.nodeRules.pool ? 0 : graph.share(role) * pods.length;
+  const [main, ...others] = roles.toSorted((a, b) => weightOf(b) - weightOf(a)).map(({ role }) => role);
+  if (!main) return [];
+  const fitsBeside = (other: Role): boolean => {
+    const [theirs, own] = [lasting.census(main), lasting.census(other)];
+    return graph.nodes.some((node) => theirs.on(node) > 0 && own.on(node) > 0);
+  };
+  return [main, ...others.filter((other) => !fitsBeside(other))];
 }

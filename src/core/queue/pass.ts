@@ -14,13 +14,12 @@ import {
   GRACE_MS,
   isFirmlyBooked,
   isVacating,
-  type Node,
   type Owner,
   type Placement,
   type Standing,
 } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { Depth, wantedBy } from "./depth.ts";
+import { competingRolesOf, Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
@@ -188,11 +187,10 @@ export class Pass {
   #withdrawRivals(demand: Demand): boolean {
     const { timeline, matcher, promises } = this.#parts;
     const { account } = demand.spec.owner;
-    let wants: ((node: Node) => boolean) | undefined;
+    const censuses = competingRolesOf(demand, timeline).map((role) => timeline.lasting.census(role));
     return promises.withdrawBehind(({ spec }, { placement }) => {
       if ((account && spec.owner.account === account) || matcher.dependsOnPodRules(demand)) return true;
-      wants ??= wantedBy(demand, timeline);
-      return placement.map(({ node }) => node).some(wants);
+      return placement.some(({ node }) => censuses.some((census) => census.on(node) > 0));
     });
   }
 
