@@ -71,6 +71,7 @@ export interface Tables {
     tenant: string | null;
     suspended_by: string | null;
     shielded_until: Date | null;
+    preemptible: boolean | null;
     consumed: Amounts;
     predicted_ms: number | null;
     waits_until: Date | null;

@@ -87,6 +87,7 @@ function contract(newTarget: () => Promise<Target>) {
         suspendedBy: "system:serviceaccount:ops:steering",
         consumed: { cpu: 1500.5 },
         shieldedUntil: NOON + 7,
+        preemptible: true,
         standby: {
           producer: { uid: "a", owner: "uid-1" },
           units: { qpu: 1 },

@@ -184,6 +184,7 @@ export class Group {
       waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
       repairs: attempt?.repairs,
       shieldedUntil: attempt?.shieldedUntil,
+      preemptible: attempt?.owner.preemptible,
       progress,
       ...this.#facts,
     };

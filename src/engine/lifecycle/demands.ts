@@ -132,12 +132,14 @@ export function fitsIn(
 
 export function newOwner(
   { settings, planner, tenants }: Uses<"settings" | "planner" | "tenants">,
-  { id, namespace, priority, sequence = 0 }: Pick<GroupRecord, "id" | "namespace" | "priority" | "sequence">,
+  record: Pick<GroupRecord, "id" | "namespace" | "priority" | "sequence" | "preemptible">,
   pods: readonly OwnPod[],
 ): Owner {
+  const { id, namespace, priority, sequence = 0 } = record;
   const evictable = settings.victims !== "none";
   // Room is lent only to a gang that can be made to give it back.
-  const preemptible = evictable && pods.every((pod) => pod.marks.preemptible && !planner.budgets.covers(pod));
+  const yields = (pod: OwnPod): boolean => pod.marks.preemptible && !planner.budgets.covers(pod);
+  const preemptible = evictable && (record.preemptible ?? (pods.length > 0 && pods.every(yields)));
   return makeOwner({
     priority,
     sequence,

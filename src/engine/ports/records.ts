@@ -97,6 +97,8 @@ export interface GroupRecord {
   readonly claimed?: HoldRecord;
   /** A group that has claimed a hold is not preempted before this. */
   readonly shieldedUntil: number | undefined;
+  /** As this attempt was when it started. The pods that said so may all have gone since. */
+  readonly preemptible?: boolean;
 }
 
 /** One workload's part in a group. Of a kind that Berth does not read, only the UID is known. */

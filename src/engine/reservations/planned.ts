@@ -1,4 +1,3 @@
-import { groupBy } from "../../core/base/collections.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Promised } from "../../core/queue/promises.ts";
@@ -33,20 +32,16 @@ export class PlannedReservations {
     const { group, member } = groups.find(id.slice(ID_PREFIX.length)) ?? {};
     const demand = member && group?.request.demands.find(({ spec }) => spec.pods.includes(member.pod));
     if (!group || !demand) return;
-    const nodes = groupBy(
-      slots
-        .flatMap(({ role, nodes }) =>
-          nodes.map((name) => ({ key: makeRole(role).key, node: graph.find(name) })),
-        )
-        .reverse(),
-      ({ key }) => key,
-    );
-    const pods = demand.roles.flatMap((some) => some.pods);
-    const placement = pods.flatMap((pod) => {
-      const node = nodes.get(pod.role.key)?.pop()?.node;
-      return node?.spec ? { pod, node } : [];
+    const unplaced = new Map(demand.roles.map(({ role, pods }) => [role.key, pods.toReversed()]));
+    const placement = slots.flatMap(({ role, nodes }) => {
+      const pods = unplaced.get(makeRole(role).key);
+      return nodes.flatMap((name) => {
+        const node = graph.find(name);
+        const pod = node?.spec && pods?.pop();
+        return node && pod ? { pod, node } : [];
+      });
     });
-    if (placement.length < pods.length && cause !== "quota") return;
+    if (cause !== "quota" && [...unplaced.values()].some(({ length }) => length > 0)) return;
     const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement });
     if (demand === group.request.demands[0]) group.request.estimate = estimate;
   }

@@ -1,4 +1,3 @@
-import { ensure } from "../../core/base/collections.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
@@ -69,23 +68,23 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
   }
 }
 
+/** In the order of the placement, since that breaks ties, and a restart must break them alike. */
 export function slotsOf(placement: Iterable<Assignment>): ReservationRecord["slots"] {
-  const slots = new Map<string, { role: RoleSpec; labels: Labels; nodes: string[] }>();
-  let last: { pod: Pod; nodes: string[] } | undefined;
+  const slots: { role: RoleSpec; labels: Labels; nodes: string[] }[] = [];
+  let last: Pod | undefined;
   for (const { pod, node } of placement) {
-    // The pods of a gang come one after another, and a key is slow to make.
-    if (pod.role !== last?.pod.role || pod.labels !== last.pod.labels) {
+    if (pod.role.key !== last?.role.key || !sameLabels(pod.labels, last.labels)) {
       const { key, nodeRulesKey, ...role } = pod.role;
-      const slot = ensure(slots, key + JSON.stringify(pod.labels), () => ({
-        role,
-        labels: pod.labels,
-        nodes: [],
-      }));
-      last = { pod, nodes: slot.nodes };
+      slots.push({ role, labels: pod.labels, nodes: [] });
     }
-    last.nodes.push(node.name);
+    slots.at(-1)?.nodes.push(node.name);
+    last = pod;
   }
-  return [...slots.values()];
+  return slots;
+}
+
+function sameLabels(a: Labels, b: Labels): boolean {
+  return a === b || JSON.stringify(a) === JSON.stringify(b);
 }
 
 export function placementOf({ namespace, slots }: ReservationRecord, graph: ResourceGraph): Placement {

@@ -4,6 +4,7 @@ export default `
   alter table berth.groups rename column owners to workloads;
   alter table berth.groups
     add column predicted_ms bigint,
+    add column preemptible  boolean,
     add column waits_until  timestamptz,
     add column last_exit    jsonb,
     add column avoided      text[] not null default '{}',
