@@ -121,6 +121,8 @@ export class Planner {
     let again = false;
     let gaveWay = false;
     let keptOut = false;
+    let changed = false;
+    let ordersMove = false;
     for (let i = 1; ; i++) {
       const demand: D | undefined = followers.pop() ?? order.next().value;
       if (!demand) break;
@@ -134,6 +136,8 @@ export class Planner {
       gaveWay ||= givesWay(demand, before, verdict);
       if (promised && (keptOut || promised.cause === "preemption"))
         gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
+      ordersMove ||= demand.spec.owner.account !== undefined || demand.spec.standby === true;
+      changed ||= verdict.type === "start" || isMoved(promised, this.reserved.get(demand));
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
       keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
@@ -142,6 +146,7 @@ export class Planner {
       again ||= this.#blockedByPodRules;
       for (const follower of demand.followers.toReversed()) followers.push(follower as D);
     }
+    gaveWay ||= changed && ordersMove;
     // Twice at most, since two demands can give way to each other for ever.
     this.#retries = gaveWay ? this.#retries + 1 : 0;
     again ||= gaveWay && this.#retries <= 2;
@@ -292,4 +297,8 @@ function isNews(before: Verdict | undefined, verdict: Verdict): boolean {
     return before.wait.reason !== verdict.wait.reason || old.at !== fresh.at || old.assumed !== fresh.assumed;
   }
   return true;
+}
+
+function isMoved(before: Promised | undefined, after: Promised | undefined): boolean {
+  return before ? !isSameSlot(before, after) : after !== undefined;
 }

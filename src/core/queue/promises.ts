@@ -1,4 +1,4 @@
-import type { Demand } from "../match/demand.ts";
+import { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Estimate } from "../match/verdict.ts";
 import type { Booking, Placement, PlannedCause } from "../timeline/booking.ts";
@@ -9,7 +9,7 @@ export interface Promised extends Slot {
   readonly bookings: readonly Booking[];
   /** It was read from the store, and no pass has come to it yet. */
   readonly reinstated?: boolean;
-  /** Set if it is quota that is reserved, and no room. */
+  /** Set if quota is reserved for pods that have no room booked. */
   readonly releaseQuota?: () => void;
 }
 
@@ -71,10 +71,16 @@ export class Promises {
         guardedFrom: doubtful ? at : undefined,
       }),
     );
-    const { owner, durationMs } = demand.spec;
-    const releaseQuota =
-      cause === "quota" ? owner.account?.limit.reserve(demand, at, at + durationMs) : undefined;
+    const releaseQuota = this.#reserveQuota(cause, demand, at);
     this.#byDemand.set(demand, { cause, at, placement, doubtful, bookings, reinstated, releaseQuota });
+  }
+
+  /** A preemptor's later pods have no room booked, and its victims would come back for the quota that those need. */
+  #reserveQuota(cause: PlannedCause, demand: Demand, at: number): Promised["releaseQuota"] {
+    const { owner, durationMs, laterPodSet } = demand.spec;
+    if (cause === "quota") return owner.account?.limit.reserve(demand, at, at + durationMs);
+    if (cause !== "preemption" || !laterPodSet) return undefined;
+    return owner.account?.limit.reserve(new Demand(laterPodSet), this.#now, at + durationMs);
   }
 
   withdraw(demand: Demand): void {
