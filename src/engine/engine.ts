@@ -9,7 +9,7 @@ import { honourClaims } from "./lifecycle/claims.ts";
 import { applyResult } from "./lifecycle/dispatch.ts";
 import { contain } from "./lifecycle/faults.ts";
 import { applyEvent } from "./lifecycle/observe.ts";
-import { requeueIncomplete } from "./lifecycle/replacement.ts";
+import { requeueIncomplete, retryReplacements } from "./lifecycle/replacement.ts";
 import { applyReply } from "./lifecycle/replies.ts";
 import { restore, restorePlanned } from "./lifecycle/restore.ts";
 import { review } from "./lifecycle/review.ts";
@@ -207,6 +207,7 @@ export class Engine {
     // Victims that were not yet bound have left their room already.
     if (evicted) planner.unsettle();
     this.#planDueAt = planner.dueAfter(now);
+    retryReplacements(state);
   }
 
   async #pace(steps: Generator<void>): Promise<void> {

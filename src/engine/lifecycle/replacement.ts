@@ -105,6 +105,18 @@ export function replaceLost(state: State, group: Group, terms: Terms, members: r
   else if (kept.size < before) reservations.save(kept);
 }
 
+/** After a pass, which may have moved whatever kept a replacement out of its room. */
+export function retryReplacements({
+  reservations,
+  groups,
+  agenda,
+}: Uses<"reservations" | "groups" | "agenda">): void {
+  for (const { terms } of reservations.all()) {
+    const group = terms.cause === "replacement" ? groups.of(terms) : undefined;
+    if (group && group.request.demands.length > 0) agenda.add(group);
+  }
+}
+
 /** Decides how much longer a started gang that lacks members may keep its room. */
 export function awaitMissing(state: State, { group, members, due }: Candidate, attempt: Attempt): void {
   const { incomplete, agenda, now } = state;
