@@ -7,6 +7,7 @@ import { selectorFor } from "../core/model/labels.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { describeFaults } from "../http/schema-faults.ts";
+import { SiteKind } from "../kube/kinds/site.ts";
 import { readYaml } from "../yaml/read.ts";
 import { Autoscaling, Holds } from "./capacity.ts";
 import { fluencePools } from "./fluence.ts";
@@ -66,6 +67,7 @@ const Keys = z.strictObject({
   autoscaling: Autoscaling.optional(),
   webhook: Webhook.optional(),
   fluence: Fluence.prefault({}),
+  workloadKinds: z.array(SiteKind).default([]),
 });
 const Config = Keys.superRefine(
   (config, context) => {
@@ -152,7 +154,10 @@ export function settingsFrom(config: Config): Settings {
       longestWaitMs: config.standby.longestWait,
     },
     holds: config.holds,
-    autoscaling: config.autoscaling && { provisioningMs: config.autoscaling.provisioningTime },
+    autoscaling: config.autoscaling && {
+      provisioningMs: config.autoscaling.provisioningTime,
+      wholeGangs: config.autoscaling.provisioningRequests !== undefined,
+    },
     sharing: sharingFrom(config),
   };
 }

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { ADMISSION_SOURCES } from "../kube/admission/admit.ts";
+import type { KnownKind } from "../kube/kinds/table.ts";
+import { BUILT_IN_KINDS } from "../kube/kinds/table.ts";
 import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
-import { type Kind, READ_KINDS } from "../kube/workloads/kinds.ts";
-import { OWNERS } from "../kube/workloads/owners.ts";
 import type { Setup } from "./target.ts";
 
 /** One thing that Berth must be allowed. With no namespace or name, for any. */
@@ -38,7 +38,7 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   need("see the cluster", FOLLOW, ["pods", "nodes", "namespaces"]);
   need("keep to disruption budgets", FOLLOW, ["poddisruptionbudgets.policy"]);
   need("hear from autoscalers", FOLLOW, ["events"]);
-  need("learn a gang's size", ["get", ...FOLLOW], [...OWNERS.values()].map(resourceOf));
+  need("learn a gang's size", ["get", ...FOLLOW], BUILT_IN_KINDS.all.map(resourceOf));
   need("learn a gang's size", FOLLOW, POD_GROUP_SOURCES.map(resourceOf));
   need("place pods by their volumes", FOLLOW, VOLUME_SOURCES.map(resourceOf));
   need("know what admission adds to a pod", FOLLOW, ADMISSION_SOURCES.map(resourceOf));
@@ -49,7 +49,7 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   need("preempt pods", ["create"], ["pods/eviction"]);
   need("undo a failed start", ["delete"], ["pods"]);
   need("suspend a Job, and keep its retries", ["patch"], ["jobs.batch"]);
-  need("end a workload at its time limit", ["patch"], [...READ_KINDS.values()].map(endedThrough));
+  need("end a workload at its time limit", ["patch"], BUILT_IN_KINDS.all.map(endedThrough));
   need("know its callers", ["create"], ["tokenreviews.authentication.k8s.io"]);
   need("know its callers", ["create"], ["subjectaccessreviews.authorization.k8s.io"]);
   if (webhook) {
@@ -66,7 +66,7 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   return needs;
 }
 
-function endedThrough({ path, endedBy }: Kind): string {
+function endedThrough({ path, endedBy }: KnownKind): string {
   return resourceOf({ path }).replace(/^[^.]+/, (resource) =>
     endedBy ? `${resource}/${endedBy}` : resource,
   );

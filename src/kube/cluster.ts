@@ -14,6 +14,7 @@ import type {
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
 import { ADMISSION_SOURCES } from "./admission/admit.ts";
+import { templateReader } from "./admission/template.ts";
 import { Catalog, type Lookup, NOTHING_KNOWN } from "./cache/catalog.ts";
 import { Feed, type Translator } from "./cache/feed.ts";
 import type { KubeClient } from "./client/client.ts";
@@ -22,9 +23,9 @@ import { Sight } from "./client/sight.ts";
 import { type Watch, watch } from "./client/watch.ts";
 import { attempt, isGone, podPath } from "./client/writes.ts";
 import { installationOf } from "./installation.ts";
+import { BUILT_IN_KINDS, type Kinds } from "./kinds/table.ts";
 import { GATE } from "./marks/coordination.ts";
 import type { FluenceRoles } from "./marks/fluence.ts";
-import { readTemplateMarks } from "./marks/marks.ts";
 import { POD_GROUP_SOURCES } from "./marks/pod-groups.ts";
 import { translateNode, trimNode } from "./nodes/node.ts";
 import type { KubeNode, KubePod, Metadata } from "./objects/wire.ts";
@@ -41,8 +42,9 @@ import {
 } from "./status/condition.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
+import type { TemplateReader } from "./workloads/feed.ts";
 import { WorkloadFeed } from "./workloads/feed.ts";
-import { OWNERS } from "./workloads/owners.ts";
+import { sourceOf } from "./workloads/owners.ts";
 import { WorkloadWriter } from "./workloads/writer.ts";
 
 const SOURCES = [NAMESPACES, PULLS, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES, ...ADMISSION_SOURCES];
@@ -63,6 +65,7 @@ export class KubeCluster implements Cluster {
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
+  readonly #kinds: Kinds;
   readonly #fluenceRoles: FluenceRoles | undefined;
   readonly #throttle = new LogThrottle();
   readonly #writer: WorkloadWriter;
@@ -76,7 +79,9 @@ export class KubeCluster implements Cluster {
     schedulerNames: readonly string[],
     log: Logger,
     fluenceRoles?: FluenceRoles,
+    kinds = BUILT_IN_KINDS,
   ) {
+    this.#kinds = kinds;
     this.#fluenceRoles = fluenceRoles;
     this.#client = client;
     this.#schedulerNames = schedulerNames;
@@ -89,12 +94,12 @@ export class KubeCluster implements Cluster {
   }
 
   async watch(report: Report, signal: AbortSignal): Promise<void> {
-    const workloads = new WorkloadFeed(report, (template, namespace, inherited) =>
-      this.#schedulerNames.includes(template.spec?.schedulerName ?? "")
-        ? readTemplateMarks(template, namespace, inherited, catalog.glance)
-        : undefined,
+    const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
+    const catalog = new Catalog(this.#client, this.#log, workloads);
+    const readTemplate: TemplateReader = templateReader(
+      (name) => this.#schedulerNames.includes(name),
+      catalog.glance,
     );
-    const catalog: Catalog = new Catalog(this.#client, this.#log, workloads);
     const follow = <Raw extends { metadata: Metadata }, Value extends object>(
       path: string,
       translator: Translator<Raw, Value>,
@@ -108,7 +113,7 @@ export class KubeCluster implements Cluster {
       SOURCES.map((source) => catalog.follow(source)),
       signal,
     );
-    const owners = Array.from(OWNERS.values(), (source) => catalog.follow(source));
+    const owners = this.#kinds.all.map((kind) => catalog.follow(sourceOf(this.#kinds, kind)));
     await ready(owners, signal);
     const installation = installationOf(catalog.glance, this.#schedulerNames);
     if (installation) report({ type: "installation", id: installation });

@@ -1,8 +1,9 @@
 import type { KubernetesObject, V1Pod } from "@kubernetes/client-node";
 import type { AnySource, Lookup } from "./cache/catalog.ts";
+import { BUILT_IN_KINDS } from "./kinds/table.ts";
 import type { KubePod, Metadata } from "./objects/wire.ts";
 import { translatePod, trimPod } from "./pods/pod.ts";
-import { OWNERS } from "./workloads/owners.ts";
+import { sourceOf } from "./workloads/owners.ts";
 
 /** An object in the cluster, and the collection that it is in. */
 export type Known = readonly [AnySource, { metadata: Metadata }];
@@ -24,19 +25,24 @@ export function ownedBy<T extends Manifest>({ apiVersion, kind, metadata }: Mani
 }
 
 export function asOwner(manifest: Manifest): Known {
-  return [OWNERS.get(`${manifest.apiVersion} ${manifest.kind}`)!, stored(manifest)];
+  return [sourceOf(BUILT_IN_KINDS, BUILT_IN_KINDS.of(manifest)), stored(manifest)];
 }
 
 /** One of Berth's pods as the engine sees it, in a cluster that holds these other objects. */
 export function translated(pod: V1Pod, ...others: Known[]) {
   const all = (source: AnySource, name?: string) =>
     others
-      .filter(([from, { metadata }]) => from === source && (name === undefined || metadata.name === name))
+      .filter(
+        ([from, { metadata }]) => from.path === source.path && (name === undefined || metadata.name === name),
+      )
       .map(([, object]) => source.keep(object as never));
   const lookup = {
     all: (source) => all(source),
     get: (source, _namespace, name) => all(source, name)[0],
-    owner: (source, _namespace, { name }) => all(source, name)[0],
+    owner: (_namespace, reference) => {
+      const kind = BUILT_IN_KINDS.of(reference);
+      return kind && all(sourceOf(BUILT_IN_KINDS, kind), reference.name)[0];
+    },
   } as Lookup;
   return translatePod(trimPod(stored(pod) as KubePod), true, lookup);
 }

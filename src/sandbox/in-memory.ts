@@ -1,14 +1,16 @@
 import type { V1Container } from "@kubernetes/client-node";
 import type { Settings } from "../engine/ports/settings.ts";
+import { templateReader } from "../kube/admission/template.ts";
 import type { Lookup } from "../kube/cache/catalog.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
-import { readTemplateMarks } from "../kube/marks/marks.ts";
+import type { Owned } from "../kube/kinds/kind.ts";
+import { BUILT_IN_KINDS } from "../kube/kinds/table.ts";
 import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
 import type { KubePod } from "../kube/objects/wire.ts";
 import { translatePod } from "../kube/pods/pod.ts";
 import { type Injection, mutate, type NewPod } from "../kube/webhook/mutate.ts";
 import { WorkloadFeed } from "../kube/workloads/feed.ts";
-import type { Owned } from "../kube/workloads/owners.ts";
+import { sourceOf } from "../kube/workloads/owners.ts";
 import { nodeOf } from "../sim/job.ts";
 import type { MemoryCluster } from "../sim/memory-cluster.ts";
 import { World } from "../sim/world.ts";
@@ -51,7 +53,12 @@ export async function playInMemory(
 }
 
 function submit(job: ExampleJob, { cluster, scheduler, clock }: World): void {
-  const lookup: Lookup = { ...NOTHING_KNOWN, owner: (source) => source.keep(job as never) };
+  const stored = { ...job, metadata: { ...job.metadata, uid: job.metadata.name } };
+  const kind = BUILT_IN_KINDS.withId("batch/v1 Job");
+  const lookup: Lookup = {
+    ...NOTHING_KNOWN,
+    owner: () => kind && sourceOf(BUILT_IN_KINDS, kind).keep(stored as Owned),
+  };
   const script = readScript(job.spec.template);
   if ("problem" in script) throw new Error(script.problem);
   const pods = podsOf(job).map(admitted);
@@ -77,8 +84,9 @@ function reporterOf(
   cluster: MemoryCluster,
 ): (succeeded: number) => void {
   const feed = new WorkloadFeed(
+    BUILT_IN_KINDS,
     (event) => event.type === "workload" && cluster.setWorkload(event.workload),
-    (template, namespace, inherited) => readTemplateMarks(template, namespace, inherited, NOTHING_KNOWN),
+    templateReader(() => true, NOTHING_KNOWN),
   );
   const name = metadata?.name ?? "";
   return (succeeded) => {

@@ -13,6 +13,7 @@ const READINGS = { usually: 2, toLiftALimit: 10 };
 /** What is built into listeners and watches at the start. */
 const FIXED: Readonly<Record<string, (config: Config) => unknown>> = {
   schedulerNames: (config) => config.schedulerNames,
+  workloadKinds: (config) => config.workloadKinds,
   webhook: (config) => config.webhook,
   "fluence.producer": (config) => config.fluence.producer,
   "fluence.consumer": (config) => config.fluence.consumer,

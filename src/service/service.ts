@@ -18,6 +18,7 @@ import { ApiServerHealth } from "../kube/client/api-server-health.ts";
 import { KubeClient } from "../kube/client/client.ts";
 import { loadConnection } from "../kube/client/kubeconfig.ts";
 import { KubeCluster } from "../kube/cluster.ts";
+import { Kinds } from "../kube/kinds/table.ts";
 import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
 import { ReadOnlyClient } from "../kube/shadow/client.ts";
 import { ShadowCluster } from "../kube/shadow/cluster.ts";
@@ -69,7 +70,13 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const reviewed = shadow ? selfReviewedAccess : kubernetesAccess;
   const access = options.auth === "none" ? openAccess(listen.host) : reviewed(reviewer);
   const scheduler = new Scheduler(settingsFrom(config));
-  const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence);
+  const cluster = new KubeCluster(
+    client,
+    config.schedulerNames,
+    log,
+    config.fluence,
+    new Kinds(config.workloadKinds),
+  );
   if (shadow) cluster.alsoOurs = isDefaultBatch;
   const requests = config.autoscaling?.provisioningRequests;
   const terms = requests && { ...requests, schedulerName: config.schedulerNames[0] };

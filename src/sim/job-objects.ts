@@ -48,7 +48,7 @@ export class JobObjects {
       namespace,
       key: this.#key,
       series,
-      podSets: [{ name: POD_SET, count, spent, waves: completions > count, due: true, marks }],
+      podSets: [{ name: POD_SET, count, spent, waves: completions > count, marks }],
       ...state,
       outcome,
     };

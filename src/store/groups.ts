@@ -77,6 +77,7 @@ function toRow(group: GroupRecord): Row {
     backoff: group.backoff ?? null,
     claimed: group.claimed ?? null,
     repairs: group.repairs ?? null,
+    stages: group.stages ?? null,
     progress: group.progress ?? null,
   };
 }
@@ -115,6 +116,7 @@ function fromRow(row: Row): GroupRecord {
     backoff: row.backoff ?? undefined,
     claimed: row.claimed ?? undefined,
     repairs: row.repairs ?? undefined,
+    stages: row.stages ?? undefined,
     progress: row.progress ?? undefined,
   };
 }

@@ -16,6 +16,7 @@ import type {
   Outcome,
   Repairs,
   ReservationRecord,
+  StagesRecord,
   StandbyRecord,
 } from "../engine/ports/records.ts";
 import type { Schema } from "./database/migrate.ts";
@@ -72,6 +73,7 @@ export interface Tables {
     suspended_by: string | null;
     shielded_until: Date | null;
     preemptible: boolean | null;
+    stages: StagesRecord | null;
     consumed: Amounts;
     predicted_ms: number | null;
     waits_until: Date | null;

@@ -88,6 +88,7 @@ function contract(newTarget: () => Promise<Target>) {
         consumed: { cpu: 1500.5 },
         shieldedUntil: NOON + 7,
         preemptible: true,
+        stages: { sets: { "MPIJob/a launcher": { taken: 0, awaited: 1 } }, dueSince: NOON },
         standby: {
           producer: { uid: "a", owner: "uid-1" },
           units: { qpu: 1 },

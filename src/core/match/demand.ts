@@ -38,6 +38,8 @@ export interface DemandSpec {
   readonly topology: Topology;
   /** It may evict lower priorities. */
   readonly preempts: boolean;
+  /** It takes only room that nobody else in line can use, and is promised none. */
+  readonly elastic?: boolean;
   /** Nodes to take only if no others will do. */
   readonly avoid?: ReadonlySet<string>;
   /** Nodes not to take at all. */
@@ -110,7 +112,7 @@ export class Demand {
     if (spec.notBefore !== undefined) roles.push("held");
     if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
     if (spec.extendsLeases) roles.push(`with the leases of ${owner.groupId}`);
-    if (owner.gang) roles.push("optional");
+    if (owner.gang) roles.push(spec.elastic ? "elastic" : "optional");
     if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
     // Its own tenant's guarantee does not keep work from being its victim.
     if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);

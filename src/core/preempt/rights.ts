@@ -6,6 +6,9 @@ import { compareStanding, type Owner } from "../timeline/booking.ts";
 // Who may evict whom. Only work within a guarantee takes room back, and no eviction leaves its victim within
 // one, unless for other such work of the same tenant. So tenants never evict each other in turn.
 
+/** Priorities are 32-bit numbers. */
+const PRIORITY_RANGE = 2 ** 32;
+
 /** Priorities below this may be evicted. */
 export function ceilingOf({ spec }: Demand): number {
   return spec.preempts ? spec.owner.priority : -Infinity;
@@ -29,9 +32,10 @@ export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boole
 }
 
 /** Victims of a lower rank are taken first. A tenant's own borrowers are the last to give way to its guarantee. */
-export function rankOf(demand: Demand, { account, priority, preemptible }: Owner): number {
+export function rankOf(demand: Demand, { account, priority, preemptible, lastResort }: Owner): number {
   const isPeer = account === demand.spec.owner.account && priority >= ceilingOf(demand) && !preemptible;
-  return isPeer ? Infinity : priority;
+  if (isPeer) return Infinity;
+  return lastResort && !preemptible ? priority + PRIORITY_RANGE : priority;
 }
 
 /** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */

@@ -72,7 +72,7 @@ export class Pass {
 
   /** If it is blocked it gets a reservation, whomever it competes with. */
   isWithinDepth({ spec }: Demand): boolean {
-    return !this.#halted && (spec.standby === true || this.#depth.open);
+    return !this.#halted && !spec.elastic && (spec.standby === true || this.#depth.open);
   }
 
   get #halted(): boolean {
@@ -81,7 +81,8 @@ export class Pass {
 
   /** If it is blocked, it gets a reservation. */
   isDue(demand: Demand): boolean {
-    return !this.#halted && (demand.spec.standby === true || this.#depth.admits(demand));
+    const { elastic, standby } = demand.spec;
+    return !this.#halted && !elastic && (standby === true || this.#depth.admits(demand));
   }
 
   countReservation(demand: Demand): void {
@@ -222,8 +223,8 @@ export class Pass {
   /** The first of a tenant's demands to be short of a resource has its quota reserved. That costs other tenants nothing. */
   #reserveQuota(demand: Demand, over: OverQuota): Refusal {
     const { promises, feasibility } = this.#parts;
-    const { owner, notBefore } = demand.spec;
-    const limit = over.final || notBefore !== undefined ? undefined : owner.account?.limit;
+    const { owner, notBefore, elastic } = demand.spec;
+    const limit = over.final || elastic || notBefore !== undefined ? undefined : owner.account?.limit;
     const first =
       limit && !limit.isReservedAhead(demand, over.resource) && !feasibility.hopeless(demand.whole);
     const at = first ? limit.nextAllowed(demand, this.now, this.now) : undefined;

@@ -3,7 +3,7 @@ import type { Demand } from "../match/demand.ts";
 import { Matcher, type Slot } from "../match/matcher.ts";
 import type { NodePolicy } from "../match/node-policy.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
-import type { Reason, Wait } from "../model/reasons.ts";
+import type { Wait } from "../model/reasons.ts";
 import { waitFor } from "../model/reasons.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
@@ -13,8 +13,10 @@ import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
-import { estimateOf, isSameSlot, type Promised, Promises, reservesRoom } from "./promises.ts";
+import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
 import type { Strategy } from "./strategy.ts";
+import { Turns } from "./turns.ts";
+import { Unrest } from "./unrest.ts";
 
 export interface Policy {
   readonly strategy: Strategy;
@@ -24,7 +26,6 @@ export interface Policy {
 }
 
 const REINSTATED = waitFor("Resources", "Waiting for the room that is reserved for it.");
-const KEPT_OUT = new Set<Reason>(["Reserved", "WaitingForPool", "OverQuota", "PlacementRules", "Preempting"]);
 const PASSES_PER_SWEEP = 64;
 const DEMANDS_PER_PAUSE = 32;
 
@@ -116,41 +117,33 @@ export class Planner {
    */
   *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
-    const followers: D[] = [];
-    const order = (this.#shortestFirst ? shortestFirst(line, pass) : line)[Symbol.iterator]();
-    let again = false;
-    let gaveWay = false;
-    let keptOut = false;
-    let changed = false;
-    let ordersMove = false;
-    for (let i = 1; ; i++) {
-      const demand: D | undefined = followers.pop() ?? order.next().value;
-      if (!demand) break;
-      if (demand.forgotten) continue;
+    const turns = new Turns(line, pass, this.#shortestFirst);
+    const unrest = new Unrest(this.reserved);
+    let satisfiesRules = false;
+    for (let i = 1, demand = turns.next(); demand; i++, demand = turns.next()) {
       const before = demand.verdict;
       const promised =
         before?.type === "wait" && !demand.spec.owner.account ? undefined : this.#promiseOf(demand);
       const verdict = this.#decide(pass, demand, now);
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
-      gaveWay ||= givesWay(demand, before, verdict);
-      if (promised && (keptOut || promised.cause === "preemption"))
-        gaveWay ||= !isSameSlot(promised, this.reserved.get(demand));
-      ordersMove ||= demand.spec.owner.account !== undefined || demand.spec.standby === true;
-      changed ||= verdict.type === "start" || isMoved(promised, this.reserved.get(demand));
+      unrest.note(demand, before, verdict, promised);
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
-      keptOut ||= verdict.type !== "start" && isKeptOut(verdict.wait);
       if (isNews(before, verdict)) yield [demand, verdict];
       else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
       if (verdict.type !== "start") continue;
-      again ||= this.#blockedByPodRules;
-      for (const follower of demand.followers.toReversed()) followers.push(follower as D);
+      satisfiesRules ||= this.#blockedByPodRules;
+      turns.putNext(demand.followers as readonly D[]);
     }
-    gaveWay ||= changed && ordersMove;
     // Twice at most, since two demands can give way to each other for ever.
-    this.#retries = gaveWay ? this.#retries + 1 : 0;
-    again ||= gaveWay && this.#retries <= 2;
+    this.#retries = unrest.callsForPass ? this.#retries + 1 : 0;
+    const again = satisfiesRules || (unrest.callsForPass && this.#retries <= 2);
     this.#settledAt = again ? -1 : this.#parts.timeline.revision;
+  }
+
+  /** Why the demand would not fit even once every pod that can end has ended, if it would not. */
+  hopeless(demand: Demand): Wait | undefined {
+    return this.#parts.feasibility.hopeless(demand);
   }
 
   /** When each of these would start if it were given a reservation in its turn. Leaves the plan as it was. */
@@ -260,34 +253,6 @@ export class Planner {
   }
 }
 
-/** Those that are due a reservation keep their turns, and the others follow. */
-function* shortestFirst<D extends Demand>(line: Iterable<D>, pass: Pass): Generator<D> {
-  const rest: D[] = [];
-  for (const demand of line) {
-    if (pass.isDue(demand)) yield demand;
-    else {
-      pass.defer(demand);
-      rest.push(demand);
-    }
-  }
-  yield* rest.sort(
-    ({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs,
-  );
-}
-
-/** It might have started, but for a reservation. If one further back then moves, it needs another turn. */
-function isKeptOut({ reason }: Wait): boolean {
-  return KEPT_OUT.has(reason);
-}
-
-/** It has given up room that those before it in this pass planned around. A reservation does so only as tenants' turns change. */
-function givesWay({ spec }: Demand, before: Verdict | undefined, verdict: Verdict): boolean {
-  if (!before || before.type === "wait" || verdict.type === "start") return false;
-  if (before.type === "preempt") return verdict.type !== "preempt";
-  if (before.type !== "reserve" || !spec.owner.account) return false;
-  return verdict.type === "wait" || verdict.estimate.at > before.estimate.at;
-}
-
 function isNews(before: Verdict | undefined, verdict: Verdict): boolean {
   if (before?.type === "wait" && verdict.type === "wait") {
     return before.wait.reason !== verdict.wait.reason || before.hopeless !== verdict.hopeless;
@@ -297,8 +262,4 @@ function isNews(before: Verdict | undefined, verdict: Verdict): boolean {
     return before.wait.reason !== verdict.wait.reason || old.at !== fresh.at || old.assumed !== fresh.assumed;
   }
   return true;
-}
-
-function isMoved(before: Promised | undefined, after: Promised | undefined): boolean {
-  return before ? !isSameSlot(before, after) : after !== undefined;
 }

@@ -144,6 +144,8 @@ export interface Owner extends Standing {
   readonly preemptible: boolean;
   /** For now, nobody may evict it. */
   shielded?: boolean;
+  /** Its work could not be run again, so it is evicted only where no other victims will do. */
+  lastResort?: boolean;
   /** Its tenant's, where the cluster is shared. */
   readonly account?: Account;
   readonly groupId?: number;
@@ -161,6 +163,7 @@ export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
     evictable,
     preemptible,
     shielded: false,
+    lastResort: false,
     account,
     groupId,
     gang,

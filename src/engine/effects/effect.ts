@@ -6,7 +6,7 @@ import type { Grant } from "../ports/outside.ts";
 export type Effect = PodEffect | WorkloadEffect;
 
 export type WorkloadEffect =
-  | { readonly type: "suspend"; readonly workload: Workload; readonly groupId: number }
+  | { readonly type: "suspend" | "autostart"; readonly workload: Workload; readonly groupId: number }
   | { readonly type: "end"; readonly workload: Workload; readonly groupId: number; readonly cause: EndCause }
   | { readonly type: "resume"; readonly workload: Workload };
 
@@ -45,8 +45,10 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
     case "end":
       return cluster.end(effect.workload, effect.cause);
     case "suspend":
+      return cluster.suspend(effect.workload);
+    case "autostart":
     case "resume":
-      return cluster[effect.type](effect.workload);
+      return cluster.resume(effect.workload);
     default:
       return effect.type === "evict" ? cluster.evict(effect.pod) : cluster[effect.type](effect.pod);
   }

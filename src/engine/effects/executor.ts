@@ -25,6 +25,7 @@ const HANDLING: Record<Effect["type"], Handling> = {
   suspend: ONCE,
   fence: { ...UNTIL_DONE, reported: true },
   end: { retried: ["unknown"], reported: true },
+  autostart: { retried: ["unknown"], reported: true },
   spare: { retried: ["unknown"] },
   ungate: UNTIL_DONE,
   evict: UNTIL_DONE,

@@ -1,11 +1,14 @@
+import { sum } from "../../core/base/collections.ts";
 import { waitFor } from "../../core/model/reasons.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
+import type { Places } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { incompleteSetOf } from "../group/pod-sets.ts";
 import type { Gate } from "../group/request.ts";
 import type { Terms } from "../group/terms.ts";
-import { partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
+import type { Unmade } from "../group/unmade.ts";
+import { partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
 import type { Orders } from "../reservations/orders.ts";
 import type { Reservations } from "../reservations/reservations.ts";
 
@@ -15,6 +18,9 @@ export interface Candidate {
   readonly terms: Terms;
   /** Its members that are not on their way out. */
   readonly members: readonly Member[];
+  readonly places: readonly Places[];
+  /** Before it starts: the pods that its workloads will make only later. */
+  readonly unmade: readonly Unmade[];
   /** The pod set whose turn it is, and the one that is to follow. */
   readonly due: PodSet;
   readonly later: PodSet | undefined;
@@ -23,13 +29,13 @@ export interface Candidate {
 interface Surroundings {
   readonly now: number;
   readonly orders: Pick<Orders, "wait">;
-  readonly reservations: Pick<Reservations, "get">;
+  readonly reservations: Pick<Reservations, "get" | "of">;
 }
 
 type Check = (candidate: Candidate, around: Surroundings) => Gate | undefined;
 
 /** Until all of these are open a group is not whole, and has no place in line. */
-const ASSEMBLY: readonly Check[] = [invalid, workloadSuspended, podsMissing];
+const ASSEMBLY: readonly Check[] = [invalid, workloadSuspended, beingResumed, podsMissing];
 
 /** Every gate of a group, in the order in which they are told. */
 const GATES: readonly Check[] = [...ASSEMBLY, suspended, backingOff, noProducer, podsNotReady, holdNotBegun];
@@ -76,15 +82,25 @@ function workloadSuspended({ group }: Candidate): Gate | undefined {
   return key === undefined ? undefined : waitFor("Suspended", `${key} is suspended.`);
 }
 
+/** A shared gang needs its producer for a place in line, so it is resumed with no room. */
+export function beingResumed({ group, terms }: Candidate, { reservations }: Surroundings): Gate | undefined {
+  const [key] = group.attempt ? [] : (workloadsWhere(group, ({ autostart }) => autostart)[0] ?? []);
+  if (key === undefined || !(terms.shared || reservations.of(group.id, "podSet"))) return undefined;
+  return waitFor("WaitingForPods", `${key} is being resumed.`);
+}
+
 /** A started gang's lost members are replaced as they come, but a pod set that is new to it comes whole. */
-function podsMissing({ group, terms, members, due, later }: Candidate): Gate | undefined {
+function podsMissing({ group, terms, members, places, due, later }: Candidate): Gate | undefined {
   const { attempt, facts } = group;
   if (attempt && due.role === "gang") {
     const key =
       due.missing > 0 && due.waiting.length > 0 ? incompleteSetOf(group, terms, members) : undefined;
     return key === undefined ? undefined : waitFor("WaitingForPods", `Not all pods of ${key} exist.`);
   }
-  const lacking = due.missing + (later?.missing ?? 0) - due.waiting.length - (later?.waiting.length ?? 0);
+  const lacking = Math.max(
+    due.missing + (later?.missing ?? 0) - due.waiting.length - (later?.waiting.length ?? 0),
+    attempt ? 0 : sum(places, (set) => Math.max(0, set.taken - set.members.length)),
+  );
   if (lacking <= 0) return undefined;
   const again =
     facts.attempt > 1 && !attempt ? " It keeps its place in line while its pods are made again." : "";
@@ -133,8 +149,8 @@ function ofPod({ pod }: Member, gate: Gate): Gate {
 }
 
 function holdNotBegun({ group, terms, due }: Candidate, { reservations }: Surroundings): Gate | undefined {
-  const hold =
-    terms.hold === undefined || due.waiting.length === 0 ? undefined : reservations.get(terms.hold);
+  const asks = due.waiting.length > 0 || !group.attempt;
+  const hold = terms.hold !== undefined && asks ? reservations.get(terms.hold) : undefined;
   if (!hold || hold.begun || hold.terms.namespace !== group.namespace || !hold.terms.hold) return undefined;
   return {
     ...waitFor("WaitingForHold", `Waiting for hold ${terms.hold} to start.`),

@@ -2,6 +2,7 @@ import { largest } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Exit, Outcome } from "../ports/records.ts";
 import type { Group } from "./group.ts";
+import { verdictOf } from "./verdict.ts";
 import { keepsGroup } from "./workloads.ts";
 
 // When a group that has no pods is over, and with what outcome.
@@ -39,10 +40,9 @@ export function keptUntil(group: Group): number | undefined {
 export function outcomeOf(group: Group): Outcome {
   const { phase, facts } = group;
   if ("outcome" in phase) return phase.outcome;
-  const verdicts = Object.values(facts.workloads).flatMap(({ owns, outcome }) => (owns && outcome) || []);
+  const verdict = verdictOf(facts);
   const ofPods = facts.lastExit?.outcome ?? "Deleted";
-  if (verdicts.includes("Failed")) return ofPods === "TimeLimit" ? ofPods : "Failed";
-  if (verdicts.length > 0) return verdicts.includes("Deleted") ? "Deleted" : "Succeeded";
+  if (verdict) return verdict === "Failed" && ofPods === "TimeLimit" ? ofPods : verdict;
   return expectsPodsUntil(group) === undefined ? ofPods : "Abandoned";
 }
 

@@ -12,6 +12,7 @@ import type { Attempt, Phase } from "./phase.ts";
 import { canFollow, lastAttemptOf, stateOf } from "./phase.ts";
 import type { RoomRequest } from "./request.ts";
 import { emptyRequest, waitOf } from "./request.ts";
+import { lingeringVerdictOf } from "./verdict.ts";
 
 type Identity = Pick<GroupRecord, "id" | "namespace" | "name" | "lone" | "createdAt">;
 
@@ -38,6 +39,7 @@ type Facts = Pick<
   | "avoided"
   | "backoff"
   | "claimed"
+  | "stages"
   | keyof GroupSpec
 >;
 
@@ -60,6 +62,7 @@ const NO_FACTS: Omit<Facts, "name"> = {
   avoided: [],
   backoff: undefined,
   claimed: undefined,
+  stages: undefined,
 };
 
 /** One run of one workload, or of several that share a name. Every change that goes through it is stored. */
@@ -192,6 +195,7 @@ export class Group {
 
   view(): GroupView {
     const { members, request } = this;
+    const record = this.record();
     const { size = 0 } = this.#facts;
     const placed = members.size > size ? this.where(isPlaced) : [];
     const optional = placed
@@ -203,7 +207,8 @@ export class Group {
       estimate: request.estimate,
       optionalRequests:
         optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined,
-      ...this.record(),
+      ...record,
+      outcome: record.outcome ?? lingeringVerdictOf(this.#facts),
     };
   }
 }

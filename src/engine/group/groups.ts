@@ -55,6 +55,11 @@ export class Groups {
     return this.#byWorkload.get(uid).size === 1;
   }
 
+  /** Whether a group that goes on follows the workload. Those of lone pods do not. */
+  isInGang({ uid }: Workload): boolean {
+    return [...this.#byWorkload.get(uid)].some(({ over }) => !over);
+  }
+
   nextSequence(): number {
     return ++this.#lastSequence;
   }
@@ -98,11 +103,10 @@ export class Groups {
 
   /** Gives a workload that has yet to make a pod its place in the runs that its templates name. */
   admitWorkload(workload: Workload, now: number): void {
-    const { uid, namespace, podSets, begun, suspended, outcome } = workload;
-    if (begun || suspended || outcome || this.#byWorkload.get(uid).size > 0) return;
-    for (const { marks, due, count } of podSets) {
-      if (marks?.group !== undefined && due && count > 0) this.#join(namespace, marks.group, marks, now);
-    }
+    const { uid, namespace, podSets, begun, suspended, autostart, outcome } = workload;
+    if (((begun || suspended) && !autostart) || outcome || this.#byWorkload.get(uid).size > 0) return;
+    for (const { marks, count } of podSets)
+      if (marks?.group !== undefined && count > 0) this.#join(namespace, marks.group, marks, now);
   }
 
   forgetWorkload(uid: string): void {
@@ -165,7 +169,8 @@ export class Groups {
   #join(namespace: string, name: string, marks: Marks, now: number): Group {
     const run =
       this.#ownRun(name, marks) ??
-      this.#runFor(namespace, name, marks) ??
+      (marks.implicit ? undefined : this.#runFor(namespace, name, marks)) ??
+      this.#renamedRun(name, marks) ??
       this.#found(namespace, name, false, now);
     this.enrol(run, marks);
     return run;
@@ -191,6 +196,17 @@ export class Groups {
       part: read ? partOf(read, name, marks, undefined) : { uid: reference.uid },
     };
     return (read ? runs : runs.reverse()).find((run) => !run.over && accepts(run, { marks, workload }));
+  }
+
+  /** An operator may put its pods in a PodGroup that their template does not name. That then names the run. */
+  #renamedRun(name: string, { workload }: Marks): Group | undefined {
+    const [run, other] = workload ? this.#byWorkload.get(workload.uid) : [];
+    if (!run || other || run.attempt || run.over || run.members.size > 0) return undefined;
+    if (!Object.values(run.facts.workloads).every(({ implicit }) => implicit)) return undefined;
+    this.#unlist(run);
+    run.update({ name });
+    this.expectPods(run);
+    return run;
   }
 
   #loneGroup({ namespace, name, marks: { workload } }: OwnPod, now: number): Group {
@@ -222,6 +238,8 @@ export class Groups {
     const part = partOf(workload, group.name, marks, before);
     const replaced = known || !keepsGroup(part) ? undefined : predecessorOf(group, part);
     if (replaced) this.#dropPart(group, replaced[0], replaced[1].uid);
+    if (!part.suspended && group.request.told?.get(part.uid) === "resume")
+      group.request.told.delete(part.uid);
     setPart(group, workload.key, part);
     growByNewSets(group, part, before);
     this.#agenda.add(group);

@@ -31,7 +31,7 @@ type PhaseName = Phase["name"];
 
 /** Where each phase can lead, besides to `stopping` and `ended`. A group that is found bound skips `starting`. */
 const NEXT: Record<PhaseName, readonly PhaseName[]> = {
-  provisional: ["queued", "standby", "running"],
+  provisional: ["provisional", "queued", "standby", "running"],
   queued: ["provisional", "starting", "standby", "running"],
   starting: ["provisional", "starting", "standby", "running"],
   standby: ["provisional", "starting"],

@@ -1,7 +1,9 @@
-import { groupBy } from "../../core/base/collections.ts";
+import { groupBy, sum } from "../../core/base/collections.ts";
 import type { SharedRole } from "../ports/cluster.ts";
 import type { Group } from "./group.ts";
 import { isPlaced, isWaiting, type Member } from "./member.ts";
+import type { Places } from "./places.ts";
+import { arrivalsOf, placeHoldersFirst, placesOf, shortfallOf } from "./places.ts";
 import { producerOf } from "./producer.ts";
 import { countsOf } from "./size.ts";
 import type { Terms } from "./terms.ts";
@@ -13,17 +15,27 @@ export interface PodSet {
   readonly role: "gang" | SharedRole;
   /** How many more of its pods must be placed for it to have its least count. */
   readonly missing: number;
+  /** How many of its waiting pods were awaited. They start together too, though the gang does not lack them. */
+  readonly arrived?: number;
   readonly waiting: readonly Member[];
 }
 
 /** The pod set whose turn it is, and the one that is to follow it. */
-export function podSetsOf(group: Group, terms: Terms, members: readonly Member[]): [PodSet, PodSet?] {
-  const waiting = members.filter(isWaiting);
-  const missing = missingOf(group, terms, members);
+export function podSetsOf(
+  group: Group,
+  terms: Terms,
+  members: readonly Member[],
+  places: readonly Places[],
+): [PodSet, PodSet?] {
+  const missing = missingOf(group, terms, members, places);
+  const ordered = placeHoldersFirst(places, members.filter(isWaiting));
+  // Before the start, a pod that has no place must not stand in for one that is held up.
+  const waiting = places.length > 0 && !group.attempt ? ordered.slice(0, missing) : ordered;
   const { standby } = group.facts;
   if (group.onStandby)
     return [{ role: "consumer", missing: missing || Math.min(1, waiting.length), waiting }];
-  if (!standby || standby.release || group.attempt) return [{ role: "gang", missing, waiting }];
+  if (group.attempt) return [{ role: "gang", missing, arrived: sum(places, arrivalsOf), waiting }];
+  if (!standby || standby.release) return [{ role: "gang", missing, waiting }];
   const producer = producerOf(group);
   return [
     { role: "producer", missing: 1, waiting: producer ? [producer] : [] },
@@ -31,19 +43,25 @@ export function podSetsOf(group: Group, terms: Terms, members: readonly Member[]
   ];
 }
 
-/** How many more pods must be placed for the group to have its size. A member that has succeeded is not missed. */
-export function missingOf(group: Group, terms: Terms, members: readonly Member[]): number {
+/** How many more pods must be placed for the group to have its size. One that has succeeded or is awaited is not missed. */
+export function missingOf(
+  group: Group,
+  terms: Terms,
+  members: readonly Member[],
+  places: readonly Places[] = placesOf(group, members),
+): number {
   const { attempt, facts } = group;
-  if (!attempt) return facts.size ?? Infinity;
+  const awaited = sum(places, (set) => set.awaited);
+  if (!attempt) return Math.max(0, (facts.size ?? Infinity) - awaited);
   if (runsAsTasks(group)) return 0;
   const wanted = countsOf(group, terms, members)?.wanted ?? Infinity;
-  const least = Math.min((facts.size ?? 0) - attempt.succeeded, wanted);
-  return Math.max(0, least - members.filter(isPlaced).length);
+  const least = Math.min((facts.size ?? 0) - attempt.succeeded, wanted) - awaited;
+  return Math.max(least - members.filter(isPlaced).length, sum(places, shortfallOf));
 }
 
 /** A workload's pod set that has joined a started group, and of which only some pods exist. */
 export function incompleteSetOf(group: Group, terms: Terms, members: readonly Member[]): string | undefined {
-  if (terms.size !== undefined) return undefined;
+  if (terms.size !== undefined || group.facts.stages) return undefined;
   const bySet = groupBy(members, ({ pod }) => `${pod.marks.workload?.uid} ${pod.marks.workload?.podSet}`);
   for (const [key, { uid, podSets = [], outcome }] of Object.entries(group.facts.workloads)) {
     for (const { name, count, spent } of outcome ? [] : podSets) {

@@ -16,10 +16,12 @@ export interface RoomRequest<D extends Demand = Demand> {
   estimate: Estimate | undefined;
   /** Why the hold that the pods name could not be claimed. */
   claimFault: string | undefined;
+  /** What its workloads have been told and have yet to do, by their UIDs. */
+  told: Map<string, "suspend" | "resume"> | undefined;
 }
 
 export function emptyRequest<D extends Demand>(): RoomRequest<D> {
-  return { demands: [], gate: undefined, estimate: undefined, claimFault: undefined };
+  return { demands: [], gate: undefined, estimate: undefined, claimFault: undefined, told: undefined };
 }
 
 /** Why the pods wait. The first demand speaks for them all. */

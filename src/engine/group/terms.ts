@@ -32,7 +32,7 @@ export interface Terms {
 }
 
 /** @param tenant its rules on time limits are applied */
-export function termsOf(members: readonly Member[], tenant?: Tenant): Terms {
+export function termsOf(members: readonly Pick<Member, "pod">[], tenant?: Tenant): Terms {
   const pods = members.map(({ pod }) => pod);
   const agreement = new Agreement(pods);
   const size = agreement.on(

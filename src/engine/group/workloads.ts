@@ -16,15 +16,13 @@ export function partOf(
   marks: Marks | undefined,
   before: WorkloadRecord | undefined,
 ): WorkloadRecord {
-  const { uid, createdAt, series, suspended, outcome, service } = workload;
+  const { uid, createdAt, series, suspended, outcome, service, autostart, revivedBy, leavesPods } = workload;
   const names = (set: PodSetSpec): boolean => set.marks?.group === group;
   const source = workload.podSets.find(({ name }) => name === marks?.workload?.podSet);
   const likeSource = (set: PodSetSpec): boolean =>
     source !== undefined && !set.marks === !source.marks && set.marks?.group === source.marks?.group;
   const known = new Set(before?.podSets?.map(({ name }) => name));
-  const sets = workload.podSets.filter(
-    (set) => set.due && (names(set) || likeSource(set) || known.has(set.name)),
-  );
+  const sets = workload.podSets.filter((set) => names(set) || likeSource(set) || known.has(set.name));
   const stated = sets.find(names)?.marks ?? marks;
   return {
     uid,
@@ -32,11 +30,17 @@ export function partOf(
     series,
     suspended,
     outcome,
-    podSets: sets.map(({ name, count, spent, waves }) => ({ name, count, spent, waves })),
+    autostart,
+    revivedBy,
+    leavesPods,
+    podSets: sets.map(({ marks, placeholder, ...set }) => set),
     // A service never ends, and may spread its pods over many groups, as LeaderWorkerSet's StatefulSets do.
     owns: !service || sets.some(names),
     statedSize: stated ? stated.size?.pods : before?.statedSize,
     role: stated ? stated.shared?.role : before?.role,
+    implicit: (stated ?? before)?.implicit,
+    independent: (stated ?? before)?.independent,
+    stranded: before?.stranded,
     ending: before?.ending?.toldAt !== undefined && (outcome || suspended) ? undefined : before?.ending,
   };
 }
@@ -107,7 +111,12 @@ export function runsInWaves({ facts }: Group): boolean {
 
 /** Tasks start together, and from then on each comes and goes by itself. */
 export function runsAsTasks(group: Group): boolean {
-  return group.phase.name === "running" && runsInWaves(group);
+  return group.phase.name === "running" && (runsInWaves(group) || isIndependent(group));
+}
+
+/** The group is no gang, and only stands for its workload in the line. */
+export function isIndependent({ facts }: Group): boolean {
+  return Object.values(facts.workloads).some(({ independent }) => independent);
 }
 
 /** A running service has pods of two revisions. Those that run must go on, whatever becomes of the others. */
@@ -120,7 +129,25 @@ export function isRolling(group: Group): boolean {
   });
 }
 
-/** The `Kind/name` of one of the group's workloads that is suspended, if any is. */
-export function suspendedWorkloadOf({ facts }: Group): string | undefined {
-  return Object.entries(facts.workloads).find(([, { suspended, outcome }]) => suspended && !outcome)?.[0];
+/** The `Kind/name` of one of the group's workloads that is suspended, and not waiting for Berth to resume it. */
+export function suspendedWorkloadOf(group: Group): string | undefined {
+  return workloadsWhere(group, ({ suspended, autostart }) => suspended && !autostart)[0]?.[0];
+}
+
+/** The keys and parts of some of the workloads that have not ended. */
+export function workloadsWhere(
+  { facts }: Group,
+  test: (part: WorkloadRecord) => unknown,
+): [string, WorkloadRecord][] {
+  return Object.entries(facts.workloads).filter(([, part]) => !part.outcome && test(part));
+}
+
+/** Taking its pods would be the end of one of its workloads. */
+export function cannotBeRevived(group: Group): boolean {
+  return workloadsWhere(group, ({ revivedBy }) => revivedBy === "nothing").length > 0;
+}
+
+/** Some of its pod sets grow and shrink as it runs. */
+export function isElastic(group: Group): boolean {
+  return workloadsWhere(group, ({ podSets }) => podSets?.some(({ most }) => most)).length > 0;
 }

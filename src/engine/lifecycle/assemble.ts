@@ -4,41 +4,45 @@ import { sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { isWhole } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
+import { placeHoldersFirst } from "../group/places.ts";
 import { chooseProducer, producerOf } from "../group/producer.ts";
 import { sizeOf } from "../group/size.ts";
-import type { Terms } from "../group/terms.ts";
+import { eachOf } from "../group/unmade.ts";
 import { keepsGroup } from "../group/workloads.ts";
 import { unitsOf } from "../pools/needs.ts";
 import { resourceOf } from "../pools/pool.ts";
 import type { State, Uses } from "../state/state.ts";
+import type { Roster } from "./demands.ts";
 import { candidateOf } from "./demands.ts";
 import { outliveProducer } from "./standby.ts";
 
 /** Until a group starts it is whatever its members and workloads now say, and it is in line while it is whole. */
-export function assemble(state: State, group: Group, terms: Terms, members: readonly Member[]): void {
+export function assemble(state: State, roster: Roster): void {
   const { now } = state;
+  const { group, terms, members } = roster;
   chooseProducer(group, terms, members, now);
-  restate(group, terms, members);
-  const whole = isWhole(candidateOf(group, terms, members), state);
+  restate(roster);
+  const whole = isWhole(candidateOf(roster), state);
   if (whole && group.phase.name !== "queued") enqueue(state, group, members);
   if (!whole && group.phase.name === "queued") group.transition({ name: "provisional" }, now);
   if (whole && group.facts.standby && !producerOf(group)) outliveProducer(state, group, terms, members);
 }
 
-/** What `size` of the members request between them, pools included. */
+/** What `size` of the group's pods request between them, pools included. */
 export function requestsOf(
-  group: Group,
-  terms: Terms,
-  members: readonly Member[],
+  { group, terms, members, places, unmade }: Roster,
   size: number | undefined,
 ): Amounts {
-  const gang = members.slice(0, size);
+  const later = eachOf(unmade);
+  const present = placeHoldersFirst(places, members).slice(0, size && Math.max(0, size - later.length));
+  const gang = later.length > 0 ? [...present, ...later] : present;
   const units = Object.entries(terms.pools ? unitsOf(group, terms, gang) : {});
   const pools = Object.fromEntries(units.map(([type, count]) => [resourceOf(type), count]));
   return sumAmounts([...gang.map(({ pod }) => pod.role.requests), pools]);
 }
 
-function restate(group: Group, terms: Terms, members: readonly Member[]): void {
+function restate(roster: Roster): void {
+  const { group, terms, members, unmade } = roster;
   const { facts } = group;
   const parts = Object.values(facts.workloads);
   // A group that is on its way out is recorded as it was.
@@ -47,8 +51,9 @@ function restate(group: Group, terms: Terms, members: readonly Member[]): void {
   )
     return;
   const size = sizeOf(group, terms, members);
-  const { priority, timeLimitMs } = members.length > 0 ? terms : facts;
-  const requests = members.length > 0 ? requestsOf(group, terms, members, size) : facts.requests;
+  const known = members.length + unmade.length > 0;
+  const { priority, timeLimitMs } = known ? terms : facts;
+  const requests = known ? requestsOf(roster, size) : facts.requests;
   const same = size === facts.size && priority === facts.priority && timeLimitMs === facts.timeLimitMs;
   if (!same || !sameAmounts(requests, facts.requests))
     group.update({ size, priority, timeLimitMs, requests });

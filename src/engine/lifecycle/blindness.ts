@@ -52,6 +52,8 @@ function extendWaits(
 ): void {
   const { phase, facts } = group;
   if (facts.standby && !facts.standby.release) updateStandby(group, { since: facts.standby.since + ms });
+  const { stages } = facts;
+  if (stages?.dueSince !== undefined) group.update({ stages: { ...stages, dueSince: stages.dueSince + ms } });
   const wait = phase.name === "provisional" ? phase : group.attempt;
   if (wait?.waitsUntil === undefined) return;
   wait.waitsUntil += ms;

@@ -1,9 +1,11 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
-import type { WorkloadEffect } from "../effects/effect.ts";
+import type { Candidate } from "../gates/gates.ts";
+import { beingResumed } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
 import { isBound, type Member } from "../group/member.ts";
-import { setPart } from "../group/workloads.ts";
+import { waitOf } from "../group/request.ts";
+import { setPart, workloadsWhere } from "../group/workloads.ts";
 import type { EndCause, Workload } from "../ports/cluster.ts";
 import type { Uses } from "../state/state.ts";
 
@@ -18,6 +20,13 @@ type Parts = Uses<"groups" | "journal" | "agenda">;
 /** For a group whose attempt has been undone. Pods under a disruption budget are left to eviction, which keeps to it. */
 export function suspendWorkloads(state: Parts & Uses<"planner">, group: Group): void {
   const { groups, planner, journal, agenda, now } = state;
+  for (const [, { uid }] of workloadsWhere(group, ({ stranded }) => stranded)) {
+    const workload = groups.workload(uid);
+    if (!workload || !tell(group, "suspend", uid)) continue;
+    for (const member of membersOf(group, workload)) member.delegatedUntil = now + DELEGATION_MS;
+    journal.effects.push({ type: "suspend", workload, groupId: group.id });
+    agenda.add(group);
+  }
   if (group.where(mustLeave).length === 0) return;
   const present = group.where(({ terminating }) => !terminating);
   for (const [uid, members] of groupBy(present, ({ pod }) => pod.marks.workload?.uid)) {
@@ -38,17 +47,62 @@ function mustLeave(member: Member): boolean {
   return stopping && !terminating && delegatedUntil === undefined && !effect && isBound(member);
 }
 
-/** The workload makes new pods at once, and those wait in the group's place in line. */
-export function resumeWorkload({ journal }: Uses<"journal">, workload: Workload): void {
-  if (workload.resumable) journal.effects.push({ type: "resume", workload });
+/** For a workload that Berth's mark is to come off at once, since no group is waiting for its pods to go. */
+export function resumeWorkload({ groups, journal }: Uses<"groups" | "journal">, workload: Workload): void {
+  if (workload.resumable && !(workload.suspended && groups.isInGang(workload)))
+    journal.effects.push({ type: "resume", workload });
+}
+
+/** Lifts the suspensions that have done their work. The new pods wait in the group's place in line. */
+export function resumeEmptied({ groups, journal }: Uses<"groups" | "journal">, group: Group): void {
+  for (const [, { uid }] of workloadsWhere(group, ({ suspended }) => suspended)) {
+    const workload = groups.workload(uid);
+    if (workload?.resumable && isEmptied(group, workload) && tell(group, "resume", uid))
+      journal.effects.push({ type: "resume", workload });
+  }
+}
+
+/** Were it resumed while it still has pods that must go, its controller might never see the suspension. */
+function isEmptied(group: Group, workload: Workload): boolean {
+  return membersOf(group, workload).every(
+    ({ stopping, terminating, placement }) => !stopping || terminating || !placement,
+  );
+}
+
+/**
+ * Resumes the workloads that wait without pods, once their room is kept. An autoscaler adds nodes only for pods, so
+ * one that needs more nodes is resumed without room.
+ */
+export function resumeIfDue(
+  state: Parts & Uses<"settings" | "reservations" | "orders">,
+  candidate: Candidate,
+): void {
+  const { groups, settings, journal } = state;
+  const { group } = candidate;
+  const dormant = workloadsWhere(group, ({ autostart }) => autostart);
+  if (dormant.length === 0) return;
+  const needsNodes = settings.autoscaling && waitOf(group.request)?.moreNodesHelp;
+  if (!needsNodes && !(beingResumed(candidate, state) && !candidate.terms.fault)) return;
+  for (const [, { uid }] of dormant) {
+    const workload = groups.workload(uid);
+    if (workload && isEmptied(group, workload) && tell(group, "resume", uid))
+      journal.effects.push({ type: "autostart", workload, groupId: group.id });
+  }
+}
+
+/** False if the workload has been told already. */
+function tell({ request }: Group, what: "suspend" | "resume", uid: string): boolean {
+  if (request.told?.get(uid) === what) return false;
+  request.told = (request.told ?? new Map()).set(uid, what);
+  return true;
 }
 
 /** Records that the group's workloads end with it. A lone pod that is one task of many does not speak for the others. */
 export function markEnding({ groups }: Uses<"groups">, group: Group, cause: EndCause): void {
   for (const [key, part] of Object.entries(group.facts.workloads)) {
     const workload = groups.workload(part.uid);
-    if (!workload || workload.outcome) continue;
-    if (group.lone ? !workload.podSets.some(({ waves }) => waves) : part.owns)
+    if (!workload || (workload.outcome && !workload.leavesPods)) continue;
+    if (group.lone ? !workload.podSets.some(({ waves }) => waves) : part.owns || workload.groupPerReplica)
       setPart(group, key, { ...part, ending: cause });
   }
 }
@@ -71,28 +125,6 @@ export function endWorkloads({ groups, journal, agenda, now }: Parts, group: Gro
   }
 }
 
-/** Unless the workload has been suspended, Berth goes on to remove its pods. */
-export function applyWorkloadResult(
-  { groups, agenda, now }: Parts,
-  effect: WorkloadEffect,
-  done: boolean,
-): void {
-  const group = effect.type === "resume" ? undefined : groups.of(effect);
-  if (!group || (effect.type === "suspend" && done)) return;
-  const { workload } = effect;
-  const part = group.facts.workloads[workload.key];
-  if (part && effect.type === "end") {
-    const shown = part.outcome || part.suspended;
-    setPart(group, workload.key, {
-      ...part,
-      ending: done && !shown ? { ...effect.cause, toldAt: now } : undefined,
-    });
-  }
-  if (part?.ending && effect.type === "suspend") return;
-  for (const member of membersOf(group, workload)) member.delegatedUntil &&= now;
-  agenda.add(group);
-}
-
-function membersOf(group: Group, { uid }: Workload): Member[] {
+export function membersOf(group: Group, { uid }: Workload): Member[] {
   return group.where(({ pod }) => pod.marks.workload?.uid === uid);
 }

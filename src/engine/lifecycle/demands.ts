@@ -1,4 +1,4 @@
-import { largest } from "../../core/base/collections.ts";
+import { largest, sum } from "../../core/base/collections.ts";
 import type { Demand, DemandSpec } from "../../core/match/demand.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import type { Booking, Owner } from "../../core/timeline/booking.ts";
@@ -7,12 +7,14 @@ import { viewNow } from "../../core/timeline/view.ts";
 import type { Candidate } from "../gates/gates.ts";
 import { podGateOf } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
-import { isPlaced, type Member } from "../group/member.ts";
+import { isActive, isPlaced, type Member } from "../group/member.ts";
+import { deadlineBetweenStages, placesOf, surplusOf } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { podSetsOf } from "../group/pod-sets.ts";
 import { requiredOf } from "../group/size.ts";
-import type { Terms } from "../group/terms.ts";
-import { runsInWaves } from "../group/workloads.ts";
+import { termsOf } from "../group/terms.ts";
+import { unmadeOf } from "../group/unmade.ts";
+import { isIndependent, runsInWaves } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { GroupRecord } from "../ports/records.ts";
@@ -23,25 +25,49 @@ import type { Uses } from "../state/state.ts";
 /** Pods that start together or not at all. */
 export interface Batch {
   readonly members: readonly Member[];
-  /** `missing` pods make the group whole, a `further` pod is among those that it asks for, and an `optional` one is beyond them. */
-  readonly need: "missing" | "further" | "optional";
+  /** Placeholders, which start with them. */
+  readonly unmade?: readonly OwnPod[];
+  /**
+   * `missing` pods make the group whole, a `further` pod is among those that it asks for, and an `optional` one is
+   * beyond them. So is an `elastic` one, which its workload can do without for good.
+   */
+  readonly need: "missing" | "further" | "optional" | "elastic";
 }
 
-export function candidateOf(group: Group, terms: Terms, members: readonly Member[]): Candidate {
-  const [due, later] = podSetsOf(group, terms, members);
-  return { group, terms, members, due, later };
+/** A group as one review finds it. */
+export type Roster = Pick<Candidate, "group" | "terms" | "members" | "places" | "unmade">;
+
+export function rosterOf({ groups, tenants }: Uses<"groups" | "tenants">, group: Group): Roster {
+  const members = group.where(isActive);
+  const places = placesOf(group, members);
+  const unmade = group.attempt ? [] : unmadeOf(groups, places);
+  const terms = termsOf(unmade.length > 0 ? [...members, ...unmade] : members, tenants.of(group.namespace));
+  return { group, terms, members, places, unmade };
+}
+
+export function candidateOf(roster: Roster): Candidate {
+  const { group, terms, members, places, unmade } = roster;
+  const [due, later] = podSetsOf(group, terms, members, places);
+  return { group, terms, members, places, unmade, due, later };
 }
 
 /** The pods that a set lacks go together. Once it has started, each further one goes by itself. */
-export function batchesOf({ group, terms, members }: Candidate, set: PodSet, now: number): Batch[] {
+export function batchesOf({ group, terms, members, places }: Candidate, set: PodSet, now: number): Batch[] {
   const ready = set.waiting.filter((member) => !podGateOf(group, member, now));
-  const together = ready.splice(0, set.missing);
+  const together = ready.splice(0, set.missing + (set.arrived ?? 0));
   const batches: Batch[] = together.length > 0 ? [{ members: together, need: "missing" }] : [];
   if (!group.attempt || set.role !== "gang") return batches;
   const placed = members.filter(isPlaced).length;
-  const vacant = requiredOf(group, terms, members) - placed - together.length;
+  const awaited = sum(places, (some) => some.awaited) - (set.arrived ?? 0);
+  const vacant = isIndependent(group)
+    ? Infinity
+    : requiredOf(group, terms, members) - placed - together.length - awaited;
+  const surplus = surplusOf(places);
   for (const [i, member] of ready.entries())
-    batches.push({ members: [member], need: i < vacant ? "further" : "optional" });
+    batches.push({
+      members: [member],
+      need: surplus.has(member) ? "elastic" : i < vacant ? "further" : "optional",
+    });
   // With no member left, the first to start picks the domain and takes the pools for the rest.
   return placed === 0 && (terms.topology.required !== undefined || terms.pools)
     ? batches.slice(0, 1)
@@ -53,19 +79,22 @@ type SpecParts = Uses<"settings" | "planner" | "tenants" | "allocations" | "leas
 /** Works out what all of a group's batches have in common, and gives the way to make each one's spec. */
 export function specMaker(
   state: SpecParts,
-  { group, terms, members }: Pick<Candidate, "group" | "terms" | "members">,
+  { group, terms, members, unmade }: Omit<Roster, "places">,
 ): (batch: Batch) => DemandSpec {
   const { settings, allocations, leases, now } = state;
   const { attempt, facts } = group;
   const { timeLimitMs, predictedMs, avoided, backoff } = facts;
   const { topology } = terms;
-  const owner = attempt?.owner ?? ownerInLine(state, group, members);
+  const owner =
+    attempt?.owner ?? ownerInLine(state, group, unmade.length > 0 ? [...members, ...unmade] : members);
   const durationMs = Math.min(predictedMs ?? timeLimitMs ?? settings.assumedMs, timeLimitMs ?? Infinity);
   const placed = attempt ? members.filter(isPlaced) : [];
   const inWaves = attempt !== undefined && runsInWaves(group);
-  const gangDeadline = inWaves ? undefined : largest(placed, ({ placement }) => placement.deadline);
+  const gangDeadline = inWaves
+    ? undefined
+    : (largest(placed, ({ placement }) => placement.deadline) ?? deadlineBetweenStages(group));
   // A pod that takes up new work gets the whole limit. One that joins the gang's work ends with the gang.
-  const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded);
+  const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded) || isIndependent(group);
   // Any one member tells the required domain; a preferred one needs them all.
   const anchors = topology.required || topology.preferred ? placed : [];
   const beside = [...new Set(anchors.flatMap(({ pod }) => allocations.get(pod.uid)?.node ?? []))];
@@ -73,13 +102,14 @@ export function specMaker(
     terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;
   const hasLeases = attempt !== undefined && !group.onStandby && leases.of(group.id).length > 0;
 
-  return ({ members: batch, need }) => {
+  return ({ members: batch, unmade = [], need }) => {
     const [first] = batch;
+    const optional = need === "optional" || need === "elastic";
     const endsAt = need !== "missing" && takesNewWork ? undefined : gangDeadline;
     const avoid = [...avoided, ...batch.flatMap(({ refusal }) => refusal?.node ?? [])];
     return {
-      owner: need === "optional" && first ? optionalOwnerOf(first, owner) : owner,
-      pods: batch.map(({ pod }) => pod),
+      owner: optional && first ? optionalOwnerOf(first, owner) : owner,
+      pods: [...batch.map(({ pod }) => pod), ...unmade],
       durationMs,
       assumed: endsAt === undefined && durationMs !== timeLimitMs,
       unlimited: timeLimitMs === undefined,
@@ -87,7 +117,8 @@ export function specMaker(
       extendsLeases: hasLeases && endsAt === undefined && timeLimitMs !== undefined,
       beside,
       topology,
-      preempts: preempts && need !== "optional",
+      preempts: preempts && !optional,
+      elastic: need === "elastic",
       avoid: avoid.length > 0 ? new Set(avoid) : undefined,
       banned: facts.badNodes,
     };
@@ -107,7 +138,7 @@ export function specsOf(
   const specOf = specMaker(state, candidate);
   const needs = terms.pools && new PoolNeeds(state.pools, state.leases.of(group.id), group, terms);
   for (const batch of batches) {
-    const pools = needs?.take(batch.members);
+    const pools = needs?.take([...batch.members, ...(batch.unmade ?? []).map((pod) => ({ pod }))]);
     if (!pools) specs.push(specOf(batch));
     else if (Array.isArray(pools)) specs.push({ ...specOf(batch), pools });
     else noPool ??= pools;
@@ -159,7 +190,7 @@ export function optionalOwnerOf(member: Member, gang: Owner): Owner {
 function ownerInLine(
   state: SpecParts,
   { id, namespace, facts, request }: Group,
-  members: readonly Member[],
+  members: readonly Pick<Member, "pod">[],
 ): Owner {
   const { priority, sequence } = facts;
   const owner = newOwner(

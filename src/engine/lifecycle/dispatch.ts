@@ -9,11 +9,12 @@ import { awaitsRelease, coordinationOf } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
 import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
-import { applyWorkloadResult, endWorkloads, suspendWorkloads } from "./delegate.ts";
+import { endWorkloads, resumeEmptied, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
 import { forcedAt, objectionToForce } from "./lost-node.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
+import { applyWorkloadResult } from "./workload-results.ts";
 
 /** After about half a minute of bindings with no clear answer, a placement is given up. */
 const MOST_TRIES = 12;
@@ -24,6 +25,7 @@ export function dispatch(state: State, group: Group): void {
   const unbound: PlacedMember[] = [];
   if (group.over) endWorkloads(state, group);
   else if (!group.attempt) suspendWorkloads(state, group);
+  if (!group.over) resumeEmptied(state, group);
   for (const member of group.members.values()) {
     const { pod, placement, stopping, refusal, delegatedUntil = now } = member;
     if (member.terminating) {
@@ -37,7 +39,8 @@ export function dispatch(state: State, group: Group): void {
     if (!stopping && placement?.step !== "withdrawing") continue;
     // A budget that refuses a pod's eviction does not lift its time limit. A binding that hangs is fenced off.
     const bound = placement?.step === "bound";
-    const type = group.over || (bound && isOverdue(member, now)) ? "delete" : bound ? "evict" : "fence";
+    const expired = isOverdue(member, now) && (group.attempt || planner.budgets.covers(pod));
+    const type = group.over || (bound && expired) ? "delete" : bound ? "evict" : "fence";
     const delegated = type !== "fence" && delegatedUntil > now;
     if (delegated) agenda.addAt(group, delegatedUntil);
     if (delegated || member.effect?.type === type) continue;
@@ -51,7 +54,7 @@ export function dispatch(state: State, group: Group): void {
 export function applyResult(state: State, { effect, outcome }: EffectResult): void {
   const { groups, agenda, now } = state;
   if ("workload" in effect) {
-    applyWorkloadResult(state, effect, outcome.result === "done");
+    applyWorkloadResult(state, effect, outcome);
     return;
   }
   const found = groups.find(effect.pod.uid);
@@ -177,6 +180,9 @@ function stillFits(state: State, group: Group, member: PlacedMember): boolean {
   const room = state.allocations.get(member.pod.uid);
   if (!room || member.pod.gate) return false;
   const terms = { ...termsOf([member]), topology: {} };
-  const spec = specMaker(state, { group, terms, members: [member] })({ members: [member], need: "missing" });
+  const spec = specMaker(state, { group, terms, members: [member], unmade: [] })({
+    members: [member],
+    need: "missing",
+  });
   return fitsIn(state, new Demand(spec), room);
 }

@@ -1,13 +1,11 @@
 import type { NodeSpec } from "../../core/model/specs.ts";
 import { makeOwner } from "../../core/timeline/booking.ts";
-import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { awaitsBinding, isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
 import { adoptProducer } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
 import type { ClusterEvent, ClusterPod, OwnPod } from "../ports/cluster.ts";
 import { isOwn } from "../ports/cluster.ts";
-import type { Outcome } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { takePlace } from "./assemble.ts";
 import { discountStartup } from "./blindness.ts";
@@ -15,8 +13,9 @@ import { resumeWorkload } from "./delegate.ts";
 import { newOwner } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
+import { endPod, loseMember } from "./pod-end.ts";
 import { handleTrouble } from "./repair.ts";
-import { keepRoom, REPLACEMENT_MS } from "./replacement.ts";
+import { REPLACEMENT_MS } from "./replacement.ts";
 import { countLimitFrom } from "./time-limit.ts";
 
 /**
@@ -186,41 +185,4 @@ function adopt(state: State, group: Group, found: Member, startedAt: number): vo
     state.now,
     line,
   );
-}
-
-/**
- * The pod has really ended or gone, so its room is free, unless its gang keeps that for a replacement.
- * @param last how it ended, if that was seen
- */
-function endPod(state: State, uid: string, last: ClusterPod | undefined): void {
-  const { groups, allocations, planner, blindSince, now } = state;
-  const found = groups.find(uid);
-  const booking = allocations.get(uid);
-  planner.budgets.pending.delete(uid);
-  if (found) {
-    const { group, member } = found;
-    const { pod, placement, stopping, optionalOwner } = member;
-    const endedAt = Math.min(last?.endedAt ?? blindSince ?? now, now);
-    const boundAt = last?.boundAt ?? pod.boundAt;
-    const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
-    loseMember(state, group, member, outcome, endedAt);
-    if (boundAt !== undefined) group.bill(pod.role.requests, endedAt - boundAt);
-    groups.detach(group, member);
-    if (booking && placement && !stopping && !optionalOwner && outcome !== "Succeeded")
-      keepRoom(state, group, booking, placement);
-  }
-  allocations.release(uid);
-}
-
-function outcomeOfPod(pod: ClusterPod | undefined): Outcome {
-  if (pod?.phase === "succeeded") return "Succeeded";
-  return pod?.phase === "failed" && pod.goneBy === undefined ? "Failed" : "Deleted";
-}
-
-/** A pod that is deleted is lost when that begins, and only its time counts when it has gone. */
-function loseMember({ now }: Uses<never>, group: Group, member: Member, outcome: Outcome, at: number): void {
-  const { attempt, facts } = group;
-  if (attempt && outcome === "Succeeded" && isPlaced(member)) attempt.succeeded++;
-  const news = member.terminating ? (facts.lastExit?.outcome ?? outcome) : outcome;
-  group.update({ lastExit: exitAfter(facts.lastExit, { at: Math.min(at, now), outcome: news }) });
 }

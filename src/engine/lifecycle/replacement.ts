@@ -10,12 +10,12 @@ import { isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { missingOf } from "../group/pod-sets.ts";
 import { waitOf } from "../group/request.ts";
-import type { Terms } from "../group/terms.ts";
 import { termsOf } from "../group/terms.ts";
-import { isRolling, partOfMember, suspendedWorkloadOf } from "../group/workloads.ts";
+import { isRolling, partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
+import type { Roster } from "./demands.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
 import { contain } from "./faults.ts";
 import { start } from "./start.ts";
@@ -64,11 +64,12 @@ export function keepRoom(
 }
 
 /** Starts replacements in the kept room. They need no turn in line, since the plan counts that room already. */
-export function replaceLost(state: State, group: Group, terms: Terms, members: readonly Member[]): void {
+export function replaceLost(state: State, roster: Roster): void {
+  const { group, terms, members } = roster;
   const { reservations, timeline, planner, pools, leases, now } = state;
   const kept = reservations.of(group.id, "replacement");
   if (!kept) return;
-  const candidate = candidateOf(group, { ...terms, topology: {} }, members);
+  const candidate = candidateOf({ ...roster, terms: { ...terms, topology: {} } });
   const specOf = specMaker(state, candidate);
   // An open claim needs a volume chosen for it, which only the planner does.
   const ready = candidate.due.waiting.filter(
@@ -84,9 +85,8 @@ export function replaceLost(state: State, group: Group, terms: Terms, members: r
     const demand = member && new GroupDemand(group, specOf({ members: [member], need: "missing" }));
     if (!member || !demand || !isLicensed(member)) return false;
     if (!timeline.without(promised, () => fitsIn(state, demand, slot))) return false;
-    start(state, demand, [
-      timeline.book(demand.booking("allocation", { pod: member.pod, node: slot.node }, now)),
-    ]);
+    const room = timeline.book(demand.booking("allocation", { pod: member.pod, node: slot.node }, now));
+    start(state, demand, [room], "replacement");
     return true;
   };
 
@@ -162,12 +162,23 @@ function judgeShortfall(
   const cause = causeOfShortfall(group, placed.length, refused);
   if (group.phase.name === "running") {
     if (placed.length === 0) requeue(state, group, cause);
-    else if (waiting.length > 0 && expired) incomplete.set(group, cause);
+    else if (expired && (waiting.length > 0 || lacksVitalPod(group, members))) incomplete.set(group, cause);
     return;
   }
   const noneSent = attempt.succeeded === 0 && placed.every(({ placement }) => placement.step === "committed");
   if (noneSent || placed.length === 0 || count >= MOST_REFUSALS) requeue(state, group, cause);
   else if (waiting.length > 0 && retryAt <= now) incomplete.set(group, cause);
+}
+
+/** The group has lost a pod that its workload will not make again, however long that is waited for. */
+function lacksVitalPod(group: Group, members: readonly Member[]): boolean {
+  const hasPod = (uid: string, podSet: string): boolean =>
+    members.some(({ pod: { marks } }) => marks.workload?.uid === uid && marks.workload.podSet === podSet);
+  return (
+    workloadsWhere(group, ({ uid, podSets }) =>
+      podSets?.some(({ name, vital }) => vital && !hasPod(uid, name)),
+    ).length > 0
+  );
 }
 
 function causeOfShortfall({ phase }: Group, placed: number, refused: Member | undefined): RequeueCause {

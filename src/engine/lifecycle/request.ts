@@ -3,33 +3,54 @@ import { gateOf } from "../gates/gates.ts";
 import type { Gate } from "../group/request.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State } from "../state/state.ts";
+import type { Batch } from "./demands.ts";
 import { batchesOf, specsOf } from "./demands.ts";
-import { withLaterPods } from "./later-pods.ts";
+import { keptRoomOf } from "./kept-room.ts";
+import { bestOpening, needsPodsToGrow, openingsOf, withMinResources } from "./later-pods.ts";
 import { producerSpec, requestConsumers } from "./standby.ts";
 
 /** Puts the pod set whose turn it is to the planner, or says which gate it waits at. */
 export function requestRoom(state: State, candidate: Candidate): void {
-  const { line, planner, reservations, agenda, now } = state;
+  const { line, planner, agenda, now } = state;
   const { group, terms, due, later } = candidate;
   const closed = gateOf(candidate, state);
   const batches = closed ? [] : [due, later].flatMap((set) => (set ? batchesOf(candidate, set, now) : []));
-  const { specs, noPool } = specsOf(state, candidate, batches);
+  const opens = !closed && !group.attempt && due.role === "gang";
+  const { specs, noPool } = opens
+    ? openingOf(state, candidate, batches[0])
+    : specsOf(state, candidate, batches);
   // Further pods that no pool can serve hold up only themselves.
   const gate: Gate | undefined = closed ?? (specs.length === 0 || later ? noPool : undefined);
   const [first, second] = gate ? [] : specs;
 
   const claims = first !== undefined || gate?.reason === "WaitingForHold";
-  line.claim(group, claims ? (terms.hold ?? reservations.of(group.id, "podSet")?.terms.id) : undefined);
+  line.claim(group, claims ? (terms.hold ?? keptRoomOf(state, group)?.terms.id) : undefined);
   if (group.attempt && due.role === "consumer") planner.laterPodSets.set(group.attempt.owner, first);
 
   if (!first) line.ask(group, [], gate);
   else if (due.role === "producer") line.ask(group, [producerSpec(state, terms, first, second)]);
   else if (due.role === "consumer") requestConsumers(state, group, terms, first);
-  else line.ask(group, group.attempt ? specs : [withLaterPods(first, group, terms)]);
+  else line.ask(group, specs);
 
   if (gate?.opensAt !== undefined) agenda.addAt(group, gate.opensAt);
   if (gate?.opensAt !== undefined && claims)
     setEstimate(group, { at: gate.opensAt, reserved: true, assumed: false });
   const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
   if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
+}
+
+/** The one demand with which a gang begins, which is for its later pods too. */
+function openingOf(state: State, candidate: Candidate, first: Batch | undefined): ReturnType<typeof specsOf> {
+  const { group, terms } = candidate;
+  const alone = (): ReturnType<typeof specsOf> => specsOf(state, candidate, first ? [first] : []);
+  if (keptRoomOf(state, group) || (candidate.unmade.length === 0 && !terms.minResources)) return alone();
+  const openings = openingsOf(state, candidate, first).map((batch) => specsOf(state, candidate, [batch]));
+  const best = bestOpening(
+    state,
+    openings.flatMap(({ specs }) => specs),
+  );
+  const noPool = openings.find((opening) => opening.noPool)?.noPool;
+  if (!best || noPool) return { specs: [], noPool };
+  const spec = withMinResources(best, group, terms);
+  return first && needsPodsToGrow(state, spec) ? alone() : { specs: [spec], noPool };
 }

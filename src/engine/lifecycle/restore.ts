@@ -35,10 +35,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   );
 
   for (const event of others) applyEvent(state, event);
-  for (const workload of workloads.values()) {
-    groups.observeWorkload(workload);
-    resumeWorkload(state, workload);
-  }
+  for (const workload of workloads.values()) groups.observeWorkload(workload);
   for (const record of stored.groups)
     restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
   for (const record of stored.reservations) restoreReservation(state, record);
@@ -56,6 +53,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);
   for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
     contain(state, undefined, () => groups.admitWorkload(workload, now));
+  for (const workload of workloads.values()) resumeWorkload(state, workload);
   recoverLeases(
     state,
     found.map(({ pod }) => pod),
@@ -147,8 +145,8 @@ function restoreReservation(state: State, record: ReservationRecord): void {
   const { reservations, groups, tenants, timeline, journal, now } = state;
   const { slots, ...terms } = record;
   if (isPlannedCause(terms.cause)) return;
-  const replaces = terms.cause === "replacement";
-  const owner = replaces ? groups.of(terms)?.attempt?.owner : firmOwner(tenants.of(terms.namespace));
+  const firm = terms.cause === "replacement" ? undefined : firmOwner(tenants.of(terms.namespace));
+  const owner = groups.of(terms)?.attempt?.owner ?? firm;
   if (owner) reservations.open(terms, owner, placementOf(record, timeline.graph), now);
   else journal.reservations.delete(terms.id);
 }

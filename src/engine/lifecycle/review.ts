@@ -1,14 +1,14 @@
 import { keptUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
-import { isActive } from "../group/member.ts";
-import { termsOf } from "../group/terms.ts";
 import type { State } from "../state/state.ts";
 import { assemble } from "./assemble.ts";
-import { candidateOf } from "./demands.ts";
+import { resumeIfDue } from "./delegate.ts";
+import { candidateOf, rosterOf } from "./demands.ts";
 import { dispatch } from "./dispatch.ts";
 import { awaitMissing } from "./replacement.ts";
 import { requestRoom } from "./request.ts";
 import { keepShield } from "./shield.ts";
+import { watchStages } from "./stages.ts";
 import { enforceLongestWait, superviseStandby } from "./standby.ts";
 import { watchStartup } from "./startup.ts";
 import { close } from "./stop.ts";
@@ -37,21 +37,24 @@ export function review(state: State, group: Group): void {
 /** A step that ends or undoes the attempt has the group reviewed again, so the later steps are left out. */
 function advance(state: State, group: Group): void {
   const { attempt } = group;
-  const unchanged = (): boolean => group.attempt === attempt && !group.over;
+  const tries = group.facts.attempt;
+  const unchanged = (): boolean => group.attempt === attempt && group.facts.attempt === tries && !group.over;
   if (attempt) keepShield(state, group, attempt);
   if (attempt) enforceTimeLimits(state, group, attempt);
   if (attempt && unchanged()) watchStartup(state, group);
   if (!unchanged()) return;
 
-  const members = group.where(isActive);
-  const terms = termsOf(members, state.tenants.of(group.namespace));
-  if (!attempt) assemble(state, group, terms, members);
+  const roster = rosterOf(state, group);
+  const { terms, members } = roster;
+  if (!attempt) assemble(state, roster);
   else if (group.onStandby) superviseStandby(state, group, attempt, terms, members);
-  else supervise(state, group, attempt, terms, members);
+  else supervise(state, roster, attempt);
+  if (unchanged()) watchStages(state, roster);
   if (!unchanged()) return;
 
-  const candidate = candidateOf(group, terms, members);
+  const candidate = candidateOf(roster);
   requestRoom(state, candidate);
-  if (attempt && !group.onStandby) awaitMissing(state, candidate, attempt);
+  if (!attempt) resumeIfDue(state, candidate);
+  else if (!group.onStandby) awaitMissing(state, candidate, attempt);
   if (unchanged()) enforceLongestWait(state, group, terms);
 }

@@ -1,23 +1,37 @@
 import { plural } from "../../core/base/plural.ts";
+import type { DemandSpec } from "../../core/match/demand.ts";
 import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Booking, Owner } from "../../core/timeline/booking.ts";
 import { forgiveLosses } from "../group/ending.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
-import { isHold } from "../reservations/holds.ts";
 import type { State, Uses } from "../state/state.ts";
-import { reserveForLaterPods } from "./later-pods.ts";
+import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { place } from "./placement.ts";
 import { leaveStandby } from "./stop.ts";
 
 /**
  * The one way in which pods start. The room has been booked for them, out of the free room or out of a
- * reservation that is theirs, and they are bound once this is committed.
+ * reservation that is theirs, and they are bound once this is committed. The room of placeholders is kept.
  */
-export function start(state: State, demand: GroupDemand, bookings: readonly Booking[]): void {
+export function start(
+  state: State,
+  demand: GroupDemand,
+  bookings: readonly Booking[],
+  from?: "replacement",
+): void {
   try {
-    takeRoom(state, demand, bookings);
+    const { group, spec } = demand;
+    const kept = keptRoomOf(state, group);
+    const early = spec.pods.every(isPlaceholder);
+    const later = bookings.filter(({ pod, node }) => isPlaceholder(pod) && (early || !node.spec?.pool));
+    if (early) keepInAdvance(state, group, spec);
+    else takeRoom(state, demand, bookings);
+    if (kept && !from && isFor(kept, spec)) state.holds.draw(kept, bookings);
+    keepForLaterPods(state, group, later, spec.topology);
+    for (const booking of later) state.timeline.release(booking);
+    state.agenda.add(group);
   } catch (error) {
     // Nothing would ever release a booking that no pod or lease has taken.
     const { allocations, timeline, planner } = state;
@@ -29,21 +43,18 @@ export function start(state: State, demand: GroupDemand, bookings: readonly Book
   }
 }
 
+function keepInAdvance({ line, now }: Uses<"line">, group: Group, { pods }: DemandSpec): void {
+  line.ask(group, []);
+  group.note(now, { event: "RoomKept", message: `Room is kept for ${plural(pods.length, "pod")}.` });
+}
+
 function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly Booking[]): void {
-  const { allocations, reservations, holds, leases, agenda, now } = state;
+  const { allocations, leases, now } = state;
   const pods = bookings.filter(({ pod }) => !isPlaceholder(pod));
   const units = bookings.filter(({ node }) => node.spec?.pool);
   const { timeLimitMs, predictedMs } = group.facts;
   const attempt =
     group.attempt && !group.onStandby ? group.attempt : begin(state, group, spec.owner, pods, units);
-
-  const ownRoom = reservations.of(group.id, "podSet");
-  if (isHold(ownRoom)) holds.draw(ownRoom, pods);
-  reserveForLaterPods(
-    state,
-    group,
-    bookings.filter(({ pod, node }) => isPlaceholder(pod) && !node.spec?.pool),
-  );
 
   // A shared gang's limit is for its consumers. How long the producer runs before them is up to the vendor.
   const deadline =
@@ -58,7 +69,6 @@ function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly
     member.optionalOwner = spec.owner.gang && spec.owner;
     place(state, member, { node: booking.node.name, step: "committed", since: now, deadline });
   }
-  agenda.add(group);
 }
 
 /** A shared gang begins twice: with its producer, and then with its consumers. */
@@ -76,6 +86,7 @@ function begin(
   if (joined) leaveStandby(state, group);
   updateStandby(group, joined ? { joined } : { joined, since: now });
   forgiveLosses(group);
+  if (!group.attempt) group.update({ stages: undefined });
 
   const what = standby && !joined ? "its producer" : plural(pods.length, standby ? "consumer" : "pod");
   const nodes = [...new Set(pods.map(({ node }) => node.name))];

@@ -4,6 +4,8 @@ import type { Group } from "../group/group.ts";
 import { isActive, isBound, type Member } from "../group/member.ts";
 import { isCancelled, lastAttemptOf } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
+import { lingeringVerdictOf } from "../group/verdict.ts";
+import { cannotBeRevived, setPart, workloadsWhere } from "../group/workloads.ts";
 import { resourceOf } from "../pools/pool.ts";
 import { backoff } from "../ports/clock.ts";
 import type { EndCause } from "../ports/cluster.ts";
@@ -28,6 +30,13 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   const { groups, now } = state;
   const { attempt, standby } = group.facts;
   const placed = group.where(({ placement, stopping }) => placement !== undefined && !stopping);
+  if (lingeringVerdictOf(group.facts) || (cannotBeRevived(group) && placed.some(isBound))) {
+    if (reason === "Preempted") group.note(now, { event: reason, message, reason });
+    terminate(state, group, "Interrupted", `${message} Its workload cannot run again.`);
+    return;
+  }
+  for (const [key, part] of workloadsWhere(group, ({ revivedBy }) => revivedBy === "suspension"))
+    setPart(group, key, { ...part, stranded: true });
   const words = `${message} It keeps its place in line.${orphanWarning(placed.filter(isActive))}`;
   // A producer that is made again submits again, and the consumers must wait for that.
   const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
@@ -39,7 +48,8 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
     resubmits ? { since: now, release: undefined, lapsed: standby?.release } : { since: now },
   );
   group.progress = undefined;
-  group.update({ attempt: attempt + 1, claimed: undefined });
+  group.update({ attempt: attempt + 1, claimed: undefined, stages: undefined });
+  state.agenda.add(group);
   const event = reason === "Preempted" ? reason : "Requeued";
   group.transition({ name: "provisional", waitsUntil: now + EXPECTED_MS }, now, {
     event,
@@ -69,10 +79,12 @@ export function terminate(state: State, group: Group, reason: EndCause["reason"]
 }
 
 /** Ends the group alone. Pods that its workloads make again are a new run. */
-export function stopGroup(state: State, group: Group, outcome: EndCause["reason"], cause: string): void {
+export function stopGroup(state: State, group: Group, reason: EndCause["reason"], cause: string): void {
+  // What becomes of the pods that a finished workload has left does not change its verdict.
+  const outcome = lingeringVerdictOf(group.facts) ?? (reason === "Interrupted" ? "Failed" : reason);
   const stopping = { name: "stopping", outcome, last: lastAttemptOf(group.phase) } as const;
   if (group.facts.standby) leaveStandby(state, group);
-  group.transition(stopping, state.now, { event: outcome, message: `${cause} Its pods are deleted.` });
+  group.transition(stopping, state.now, { event: reason, message: `${cause} Its pods are deleted.` });
   stopMembers(state, group, [...group.members.values()]);
   letGo(state, group);
 }
@@ -113,7 +125,9 @@ function returnHold(
     ...placed.flatMap(({ pod, optionalOwner }) => (optionalOwner ? [] : pod.uid)),
     ...leases.of(id).map(({ terms }) => terms.id),
   ];
-  const kept = reservations.of(id, "replacement")?.bookings ?? [];
+  const kept = (["replacement", "podSet"] as const).flatMap(
+    (cause) => reservations.of(id, cause)?.bookings ?? [],
+  );
   const room = [...uids.flatMap((uid) => allocations.get(uid) ?? []), ...kept];
   holds.giveBack(claimed, room, tenants.of(namespace), now);
 }

@@ -1,56 +1,92 @@
+import { sum } from "../../core/base/collections.ts";
+import { plural } from "../../core/base/plural.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
+import { makeOwner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import { isBound, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
+import { placeHoldersFirst } from "../group/places.ts";
 import { missingOf } from "../group/pod-sets.ts";
 import { requiredOf, sizeOf } from "../group/size.ts";
-import type { Terms } from "../group/terms.ts";
-import { runsAsTasks } from "../group/workloads.ts";
+import { lingeringVerdictOf } from "../group/verdict.ts";
+import { cannotBeRevived, runsAsTasks } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { requestsOf } from "./assemble.ts";
+import type { Roster } from "./demands.ts";
 import { optionalOwnerOf } from "./demands.ts";
 import { replaceLost } from "./replacement.ts";
 import { endLeases } from "./stop.ts";
 
+const LOWEST_PRIORITY = -(2 ** 31);
+
 /** Keeps a started gang's books in step with its members and workloads. */
-export function supervise(
-  state: State,
-  group: Group,
-  attempt: Attempt,
-  terms: Terms,
-  members: readonly Member[],
-): void {
-  followSize(group, terms, members);
-  replaceLost(state, group, terms, members);
+export function supervise(state: State, roster: Roster, attempt: Attempt): void {
+  const { group, terms, members, places } = roster;
+  followSize(roster);
+  replaceLost(state, roster);
   const placed = members.filter(isPlaced);
+  const awaited = sum(places, (set) => set.awaited);
   // The pods that it is still to run may be behind a group that waits for these very pools.
-  if (placed.length === 0 && !attempt.repairs?.cause) endLeases(state, group);
+  if (placed.length + awaited === 0 && !attempt.repairs?.cause) endLeases(state, group);
   expectCheckouts(state, group, placed);
-  const settled = (): boolean => placed.every(isBound) && missingOf(group, terms, members) === 0;
+  const settled = (): boolean => placed.every(isBound) && missingOf(group, terms, members, places) === 0;
   if (group.phase.name === "starting" && settled()) group.transition({ name: "running", attempt }, state.now);
-  markOptional(state, attempt, placed, runsAsTasks(group) ? 0 : requiredOf(group, terms, members));
+  attempt.owner.lastResort = cannotBeRevived(group);
+
+  const required = runsAsTasks(group) ? 0 : Math.max(0, requiredOf(group, terms, members) - awaited);
+  const byClaim = [
+    ...placed.filter(({ optionalOwner }) => !optionalOwner),
+    ...placed.filter(({ optionalOwner }) => optionalOwner),
+  ];
+  if (lingeringVerdictOf(group.facts)) markLeftOver(state, group, attempt, placed);
+  else markOptional(state, attempt, placeHoldersFirst(places, byClaim), required);
 }
 
-function followSize(group: Group, terms: Terms, members: readonly Member[]): void {
+function followSize(roster: Roster): void {
+  const { group, terms, members } = roster;
   const size = sizeOf(group, terms, members);
-  if (size !== group.facts.size) group.update({ size, requests: requestsOf(group, terms, members, size) });
+  if (size !== group.facts.size) group.update({ size, requests: requestsOf(roster, size) });
 }
 
 /** The first `size` pods are preempted together, and each other one alone. When one of the first goes, another takes its place. */
 function markOptional(
-  { allocations, journal }: Uses<"allocations" | "journal">,
+  state: Uses<"allocations" | "journal">,
   { owner }: Attempt,
-  placed: readonly Member[],
+  byClaim: readonly Member[],
   size: number,
 ): void {
-  const required = placed.filter(({ optionalOwner }) => !optionalOwner);
-  const promoted = placed
-    .filter(({ optionalOwner }) => optionalOwner)
-    .slice(0, Math.max(0, size - required.length));
-  for (const member of [...promoted, ...required.slice(size)]) {
-    member.optionalOwner = member.optionalOwner ? undefined : optionalOwnerOf(member, owner);
-    allocations.amend(member.pod.uid, { owner: member.optionalOwner ?? owner });
-    journal.members.save(member.pod.uid, member);
+  for (const [i, member] of byClaim.entries()) {
+    if (i >= size === (member.optionalOwner !== undefined)) continue;
+    reown(state, member, owner, i < size ? undefined : optionalOwnerOf(member, owner));
   }
+}
+
+/** The pods that a finished workload leaves running give way to any group, since they might otherwise stay for ever. */
+function markLeftOver(
+  state: Uses<"allocations" | "journal">,
+  group: Group,
+  { owner }: Attempt,
+  placed: readonly Member[],
+): void {
+  if (placed.some(({ optionalOwner }) => !optionalOwner)) {
+    const message = `Its work is over, and ${plural(placed.length, "pod")} may run on until another group needs the room.`;
+    group.note(state.now, { event: "LeftRunning", message });
+  }
+  for (const member of placed) {
+    if (member.optionalOwner?.priority === LOWEST_PRIORITY) continue;
+    reown(state, member, owner, makeOwner({ ...owner, gang: owner, priority: LOWEST_PRIORITY }));
+  }
+}
+
+function reown(
+  { allocations, journal }: Uses<"allocations" | "journal">,
+  member: Member,
+  gang: Owner,
+  own: Owner | undefined,
+): void {
+  member.optionalOwner = own;
+  allocations.amend(member.pod.uid, { owner: own ?? gang });
+  journal.members.save(member.pod.uid, member);
 }
 
 /** A job has a while to check its licences out, from when its pods begin to run. */

@@ -3,6 +3,7 @@ import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
+import { deadlineBetweenStages } from "../group/places.ts";
 import { runsInWaves } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
@@ -20,9 +21,14 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   if (timeLimitMs === undefined) return;
   for (const { placement } of group.where(isPlaced))
     if (placement.deadline !== undefined && placement.deadline > now) agenda.addAt(group, placement.deadline);
+  const limit = `time limit of ${formatDuration(timeLimitMs)}`;
+  const idleUntil = deadlineBetweenStages(group);
+  if (idleUntil !== undefined && group.where(isPlaced).length === 0) {
+    if (idleUntil <= now) terminate(state, group, "TimeLimit", `Passed its ${limit}.`);
+    else agenda.addAt(group, idleUntil);
+  }
   const overdue = group.where((member) => isPlaced(member) && isOverdue(member, now));
   if (overdue.length === 0) return;
-  const limit = `time limit of ${formatDuration(timeLimitMs)}`;
   const others = group.where(attempt.succeeded > 0 ? isActive : isPlaced).length - overdue.length;
   // In Kubernetes a pod's own deadline is for one try, and its Job says how many there are.
   const oneTry = overdue.every(({ pod }) => pod.ownLimit);

@@ -1,7 +1,9 @@
 import type { Verdict } from "../../core/match/verdict.ts";
+import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Booking, Owner } from "../../core/timeline/booking.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import { isWaiting } from "../group/member.ts";
+import { lingeringVerdictOf } from "../group/verdict.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
@@ -14,12 +16,16 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   const { group } = demand;
   const { request } = group;
   if (verdict.type === "start") {
-    demand.followers = startAndAskAgain(state, demand, verdict.bookings);
+    const next = startAndAskAgain(state, demand, verdict.bookings);
+    // Pods for which room has just been kept start in that, and need no turn.
+    if (group.attempt) demand.followers = next;
     return;
   }
   if (verdict.type === "preempt") for (const victim of verdict.victims) preempt(state, victim, demand);
   if (demand !== request.demands[0]) return;
   group.show();
+  // How a group asks for pods that do not exist depends on whether they could fit.
+  if (demand.spec.pods.some(isPlaceholder)) state.agenda.add(group);
   if (verdict.type !== "wait") setEstimate(group, verdict.estimate);
   else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
 }
@@ -53,7 +59,7 @@ function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
     return;
   }
   const forWhom = describePreemptor(preemptor, group, victim);
-  if (victim.gang) {
+  if (victim.gang && !lingeringVerdictOf(group.facts)) {
     group.note(now, { event: "Shrunk", message: `Its pod ${pod.name} was evicted for ${forWhom}.` });
     stopMembers(
       state,

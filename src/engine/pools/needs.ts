@@ -14,14 +14,17 @@ import type { Lease } from "./leases.ts";
 import { BACKEND } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 
+/** A member, or a placeholder for one. */
+type User = Pick<Member, "pod">;
+
 /** Units by pool type: what the gang asks for once, and what each of these members adds. */
-export function unitsOf(group: Group, { pools }: Terms, members: readonly Member[]): Amounts {
+export function unitsOf(group: Group, { pools }: Terms, members: readonly User[]): Amounts {
   const once = [pools?.once ?? {}, group.facts.standby?.units ?? {}];
   return sumAmounts([...once, ...members.map((member) => addedBy(group, member))]);
 }
 
 /** What a producer requests counts once, though every pod of its template says it. */
-function addedBy({ facts: { standby } }: Group, { pod }: Member): Amounts {
+function addedBy({ facts: { standby } }: Group, { pod }: User): Amounts {
   const each = pod.marks.pools?.each ?? {};
   if (!standby) return each;
   return Object.fromEntries(Object.entries(each).filter(([type]) => !Object.hasOwn(standby.units, type)));
@@ -48,7 +51,7 @@ export class PoolNeeds {
   }
 
   /** A role for each type of which these members need more than is spare, or why no pool will ever do. */
-  take(members: readonly Member[]): Role[] | Wait {
+  take(members: readonly User[]): Role[] | Wait {
     for (const member of members) {
       for (const [type, units] of Object.entries(addedBy(this.#group, member))) this.#add(type, -units);
     }

@@ -39,7 +39,7 @@ export interface Cluster {
   spare(pod: Pod): Promise<WriteResult>;
   /** Has the workload delete all of its pods, and count none as failed. Refused if it is not Berth's to suspend. */
   suspend(workload: Workload): Promise<WriteResult>;
-  /** Lifts Berth's own suspension, and no other. */
+  /** Lifts a suspension that is Berth's own, or that asks for `autostart`, and no other. */
   resume(workload: Workload): Promise<WriteResult>;
   /** Has the workload make no more pods, and shows the cause on it. */
   end(workload: Workload, cause: EndCause): Promise<WriteResult>;
@@ -47,7 +47,8 @@ export interface Cluster {
 
 /** Why Berth ends a workload. */
 export interface EndCause {
-  readonly reason: "TimeLimit" | "NotReleased";
+  /** A workload is `Interrupted` if its pods have been taken, and nothing can bring it back. */
+  readonly reason: "TimeLimit" | "NotReleased" | "Interrupted";
   readonly message: string;
 }
 
@@ -170,6 +171,12 @@ export interface Marks {
   /** The size that is stated for the whole group, and by which mark. */
   readonly size: { readonly pods: number; readonly source: string } | undefined;
   readonly workload: WorkloadReference | undefined;
+  /** No mark names the group. It is named after its workload, and is that one's alone. */
+  readonly implicit?: boolean;
+  /** The group is no gang: it only gives its workload a place in line, and its pods start one by one. */
+  readonly independent?: boolean;
+  /** How many pods of each task the gang cannot do without, and which task this pod is of. */
+  readonly tasks?: { readonly own: string | undefined; readonly least: Readonly<Record<string, number>> };
   /** The gang is a PodGroup object, whose size is only a minimum. */
   readonly podGroup?: boolean;
   readonly topology: Topology;
@@ -233,6 +240,14 @@ export interface Workload {
   readonly suspended: boolean;
   /** Berth has suspended it to take its pods. That has done its work, and is to be lifted. */
   readonly resumable?: boolean;
+  /** It is suspended, and Berth is to resume it once room is kept for its pods. */
+  readonly autostart?: boolean;
+  /** Set if new pods would not bring it back once it has lost some: only a `suspension` would, or `nothing`. */
+  readonly revivedBy?: "suspension" | "nothing";
+  /** Its pods go on running after its verdict. */
+  readonly leavesPods?: boolean;
+  /** Each of its replicas is a group of its own, and its pod sets are those of one replica. */
+  readonly groupPerReplica?: boolean;
   /** It has made a pod. */
   readonly begun: boolean;
   /** It runs until it is deleted, and never has a verdict. */
@@ -244,14 +259,22 @@ export interface Workload {
 /** The pods that a workload makes from one template. */
 export interface PodSetSpec {
   readonly name: string;
-  /** How many it runs at once. */
+  /** How many it runs at once, or the fewest if it is elastic. */
   readonly count: number;
-  /** How many of those it will not run again, because its work is nearly done. */
+  /** Set if it is elastic: how many it may come to have. */
+  readonly most?: number;
+  /** How many of its count it will not run again, because its work is nearly done. */
   readonly spent: number;
   /** It has more tasks than it runs at once, so its pods cannot depend on each other. */
   readonly waves: boolean;
-  /** False while its workload waits for other pod sets before it makes this one. */
-  readonly due: boolean;
+  /** Set if only the `first` few of its pods are made at once, and the rest after the pods before them are placed or ready. */
+  readonly late?: { readonly first: number; readonly after: "placed" | "ready" };
+  /** Set if its workload runs some sets only once others have ended: the first and the last stage in which this one runs. */
+  readonly stages?: readonly [from: number, to: number];
+  /** Its workload does not make a lost pod of this set again, and cannot go on without it. */
+  readonly vital?: boolean;
   /** What the template says. Missing if it names another scheduler. */
   readonly marks: Marks | undefined;
+  /** Stands in for each of its pods that has yet to be made. Only a set that can have such pods in a gang has one. */
+  readonly placeholder?: OwnPod;
 }

@@ -4,7 +4,7 @@ import type { Labels, Selector } from "../../core/model/labels.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
 import type { Cause } from "../../core/timeline/booking.ts";
-import type { EndCause, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
+import type { EndCause, Marks, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
 import type { Progress } from "./probe.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
@@ -35,6 +35,8 @@ export type RequeueReason =
   | "PrologueObjected"
   | "NodeLost"
   | "StartTimeout"
+  | "RoomUnfit"
+  | "NotResumed"
   | "PodFailed";
 
 export interface RequeueCause {
@@ -84,6 +86,7 @@ export interface GroupRecord {
   readonly avoided: readonly string[];
   readonly backoff?: Backoff;
   readonly repairs?: Repairs;
+  readonly stages?: StagesRecord;
   /** Only a shared gang has one. */
   readonly standby: StandbyRecord | undefined;
   /** From its probe's last report. */
@@ -104,9 +107,11 @@ export interface GroupRecord {
 /** One workload's part in a group. Of a kind that Berth does not read, only the UID is known. */
 export interface WorkloadRecord
   extends Pick<Workload, "uid">,
-    Partial<Pick<Workload, "createdAt" | "series" | "suspended" | "outcome">> {
-  /** Those of its pod sets that are due, and whose pods are in this group. */
-  readonly podSets?: readonly Pick<PodSetSpec, "name" | "count" | "spent" | "waves">[];
+    Partial<Pick<Workload, "createdAt" | "series" | "suspended" | "outcome">>,
+    Pick<Workload, "autostart" | "revivedBy" | "leavesPods">,
+    Pick<Marks, "implicit" | "independent"> {
+  /** Those of its pod sets whose pods are in this group. */
+  readonly podSets?: readonly PodSetRecord[];
   /** It answers for the group, which lasts until it has ended, with or without pods. */
   readonly owns?: boolean;
   /** The size that it states for the whole group. */
@@ -114,6 +119,18 @@ export interface WorkloadRecord
   readonly role?: SharedRole;
   /** Berth has ended the group, and has yet to see this workload end. It was told to at `toldAt`. */
   readonly ending?: EndCause & { readonly toldAt?: number };
+  /** Its attempt has been undone, and it has yet to get the suspension that revives it. */
+  readonly stranded?: boolean;
+}
+
+export type PodSetRecord = Omit<PodSetSpec, "marks" | "placeholder">;
+
+/** How far an attempt has got with pod sets that differ in when they come, or in how many pods they need. */
+export interface StagesRecord {
+  /** By pod set: how many of its places have had a pod that has work left, and how many await their first. */
+  readonly sets: Readonly<Record<string, { readonly taken: number; readonly awaited: number }>>;
+  /** Since when awaited pods could have been made and placed, and none has been. */
+  readonly dueSince?: number;
 }
 
 /** When a member last ended, and the outcome that the members' endings add up to. */
@@ -254,6 +271,8 @@ export interface HoldTerms {
   /** The hold was given a gap before a reservation, so its claimant needs a time limit. */
   readonly borrows: boolean;
   readonly claimedPods: number;
+  /** It is for pods that a group is known to make, so it lasts until they have come. */
+  readonly renews?: boolean;
 }
 
 /** A node that the prologue has had left out. */

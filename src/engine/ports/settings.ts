@@ -50,8 +50,8 @@ export interface Settings {
   readonly prologue: boolean;
   readonly standby: StandbyLimits;
   readonly holds: HoldLimits;
-  /** Set if an autoscaler adds nodes, with how long that takes. */
-  readonly autoscaling?: { readonly provisioningMs: number };
+  /** Set if an autoscaler adds nodes: how long that takes, and whether it is asked for whole gangs or sees only pods. */
+  readonly autoscaling?: { readonly provisioningMs: number; readonly wholeGangs?: boolean };
   /** Set if any tenant is listed, or the order is by fair share. */
   readonly sharing?: Sharing;
 }

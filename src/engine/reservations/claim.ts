@@ -1,6 +1,6 @@
 import { ensure } from "../../core/base/collections.ts";
 import type { Demand } from "../../core/match/demand.ts";
-import { formatAmount, isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import { formatAmount, isDevice, sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Booking, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
@@ -23,14 +23,14 @@ export function placeInHold(
 ): Placement | string {
   const { bookings } = hold;
   const { id, cause, until } = hold.terms;
-  const { timeLimitMs, borrows } = hold.terms.hold;
+  const { timeLimitMs, borrows, renews } = hold.terms.hold;
   const lack = cause === "hold" ? lackOf(hold, demand) : undefined;
   if (lack) return `Hold ${id} is too small: ${lack}.`;
   const over = timeline.without(bookings, () => demand.spec.owner.account?.excess(demand, now, now, now));
   if (over) return `Hold ${id} does not cover all that the gang needs, and its tenant is at its limit.`;
   const end = demand.clearUntil(now);
-  // Those who were promised the room after the hold count on its time limit.
-  const overstays = end > until && (demand.spec.unlimited ? borrows : timeLimitMs !== undefined);
+  // Those who were promised the room after the hold count on its time limit. A group's own pods are only moments late.
+  const overstays = end > until && !renews && (demand.spec.unlimited ? borrows : timeLimitMs !== undefined);
   const attempt = (view: View, nodes: readonly Node[]): Placement | undefined => {
     const open = demand.roles.map(({ role }) =>
       nodes.filter((node) => timeline.present.census(role).allows(node)),
@@ -42,7 +42,10 @@ export function placeInHold(
   const own = [...new Set(bookings.map(({ node }) => node))];
   const placement = timeline.without(bookings, () => {
     const barred = overstays || own.some((node) => isFirmlyBooked(node, now, end));
-    const within = barred ? undefined : attempt(viewInside(timeline, bookings, free), own);
+    const inside = viewInside(timeline, bookings, free);
+    const within = barred
+      ? undefined
+      : (attempt(inside, nodesWithTwins(bookings, demand)) ?? attempt(inside, own));
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });
   if (placement) return placement;
@@ -50,6 +53,13 @@ export function placeInHold(
   return overstays
     ? `Hold ${id} is too short: its room is reserved from when it ends, and the gang is not sure to end by then.`
     : `The gang does not fit in the room of hold ${id}, pod by pod.`;
+}
+
+/** The nodes with slots just like the pods. A small pod in a large one's slot would leave that one no room. */
+function nodesWithTwins(bookings: readonly Booking[], { roles }: Demand): Node[] {
+  const isTwin = ({ pod }: Booking): boolean =>
+    roles.some(({ role }) => sameAmounts(role.requests, pod.role.requests));
+  return [...new Set(bookings.filter(isTwin).map(({ node }) => node))];
 }
 
 /** Only what is held, of the resources that the hold names. The reservations that follow it do not count. */

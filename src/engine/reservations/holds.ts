@@ -5,7 +5,7 @@ import type { Bounds } from "../../core/match/sweep.ts";
 import { overlaps } from "../../core/model/span.ts";
 import { lifetimeOf, placeholder } from "../../core/model/specs.ts";
 import type { Account } from "../../core/quota/account.ts";
-import type { Booking, Entry, Placement } from "../../core/timeline/booking.ts";
+import type { Assignment, Booking, Entry, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, isPlannedCause, NOTICE_MS } from "../../core/timeline/booking.ts";
 import { leastFree } from "../../core/timeline/least-free.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -16,7 +16,7 @@ import type { Reservation } from "./reservation.ts";
 import type { Reservations } from "./reservations.ts";
 import { firmOwner } from "./reservations.ts";
 
-/** A reservation that pods claim: a client's, or the one for the rest of a group's `minResources`. */
+/** A reservation that pods claim: a client's, or the room that a group keeps for its later pods. */
 export type Hold = Reservation<HoldRecord>;
 
 export function isHold(reservation: Reservation | undefined): reservation is Hold {
@@ -63,12 +63,25 @@ export class Holds {
     );
   }
 
-  /** Takes what some pods have been given out of the hold, which ends when nothing is left. */
-  draw(hold: Hold, taken: Placement): void {
+  /**
+   * Takes what some pods have been given out of the hold, which ends when nothing is left.
+   * @param refillable the pods may give their room back, so the hold stays even when it is empty
+   */
+  draw(hold: Hold, taken: Placement, refillable = false): void {
     const rest = remainderOf(hold.bookings, taken);
     const claimedPods = hold.terms.hold.claimedPods + taken.filter(({ node }) => !node.spec?.pool).length;
-    if (rest.every(({ pod }) => pod.role.nodeRules.pool)) this.#reservations.drop(hold);
+    if (!refillable && rest.every(({ pod }) => pod.role.nodeRules.pool)) this.#reservations.drop(hold);
     else this.#reservations.amend(hold, { hold: { ...hold.terms.hold, claimedPods } }, rest);
+  }
+
+  /** Takes back the room of a pod that its claimant no longer needs. */
+  refill(hold: Hold, { pod, node }: Assignment): void {
+    hold.terms = {
+      ...hold.terms,
+      hold: { ...hold.terms.hold, claimedPods: hold.terms.hold.claimedPods - 1 },
+    };
+    hold.add({ pod: placeholder(pod.namespace, pod.labels, pod.role), node });
+    this.#reservations.save(hold);
   }
 
   /** Undoes a draw. The hold then lasts long enough for the claimant's next try, as far as its booking goes. */

@@ -26,11 +26,12 @@ export class PlannedReservations {
   }
 
   /** To be called once the groups have asked for room again. A reservation that no longer suits its pods is dropped. */
-  restore({ id, cause, startAt, slots }: ReservationRecord, groups: Groups, graph: ResourceGraph): void {
+  restore(record: ReservationRecord, groups: Groups, graph: ResourceGraph): void {
+    const { id, cause, startAt, slots } = record;
     if (!isPlannedCause(cause)) return;
     this.#stored.set(id, undefined);
-    const { group, member } = groups.find(id.slice(ID_PREFIX.length)) ?? {};
-    const demand = member && group?.request.demands.find(({ spec }) => spec.pods.includes(member.pod));
+    const group = groups.of(record);
+    const demand = group?.request.demands.find((some) => idOf(some) === id);
     if (!group || !demand) return;
     const unplaced = new Map(demand.roles.map(({ role, pods }) => [role.key, pods.toReversed()]));
     const placement = slots.flatMap(({ role, nodes }) => {
@@ -54,7 +55,7 @@ export class PlannedReservations {
       if (!(demand instanceof GroupDemand)) continue;
       const { group } = demand;
       const { cause, at, placement } = promised;
-      const id = ID_PREFIX + demand.spec.pods[0]?.uid;
+      const id = idOf(demand);
       this.#stored.set(id, promised);
       const stored = before.get(id);
       if (stored?.cause === cause && isSameSlot(stored, promised)) continue;
@@ -68,5 +69,7 @@ export class PlannedReservations {
   }
 }
 
-/** A demand is known by its first pod's UID. */
-const ID_PREFIX = "pod/";
+/** A demand is known by its first pod, or by its group if it has only placeholders. */
+function idOf({ group, spec: { pods } }: GroupDemand): string {
+  return pods[0]?.uid ? `pod/${pods[0].uid}` : `group/${group.id}`;
+}

@@ -1,4 +1,5 @@
 import { SetMap } from "../../core/base/collections.ts";
+import { MINUTE } from "../../core/base/duration.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { Cause, Owner, Placement } from "../../core/timeline/booking.ts";
 import { FIRM, makeOwner } from "../../core/timeline/booking.ts";
@@ -89,12 +90,19 @@ export class Reservations {
   /** Begins and drops those whose time has come. */
   tick(now: number): void {
     for (const reservation of this.all()) {
-      const { startAt, expiresAt } = reservation.terms;
-      if (expiresAt <= now) this.drop(reservation);
+      const { startAt, expiresAt, hold } = reservation.terms;
+      if (expiresAt <= now && hold?.renews) this.amend(reservation, renewal(reservation.terms, now));
+      else if (expiresAt <= now) this.drop(reservation);
       else if (!reservation.begun && startAt <= now) {
         reservation.begun = true;
         this.amend(reservation, {});
       }
     }
   }
+}
+
+/** As with a pod that overruns, the guess at how long the room is needed is doubled. */
+function renewal({ startAt, until }: ReservationTerms, now: number): Partial<ReservationTerms> {
+  const doubled = now + Math.max(now - startAt, MINUTE);
+  return until > now ? { expiresAt: Math.min(until, doubled) } : { expiresAt: doubled, until: doubled };
 }

@@ -58,10 +58,10 @@ export class Line {
   /** A demand that has not changed stays, and so keeps its reservation. */
   #replace(group: Group, specs: readonly DemandSpec[]): void {
     const before = group.request.demands;
-    const old = new Map(before.map((demand) => [demand.spec.pods[0], demand]));
+    const old = new Map(before.map((demand) => [leaderOf(demand.spec), demand]));
     const after = specs.map((spec) => {
-      const demand = old.get(spec.pods[0]);
-      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(spec.pods[0])) return demand;
+      const demand = old.get(leaderOf(spec));
+      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(leaderOf(spec))) return demand;
       this.changed = true;
       return new GroupDemand(group, spec);
     });
@@ -92,6 +92,11 @@ export function setEstimate(group: Group, estimate: Estimate | undefined): void 
   group.request.estimate = estimate;
 }
 
+/** What a demand is known by among its group's. Placeholders are made anew whenever their workload changes. */
+function leaderOf({ pods: [first] }: DemandSpec): Pod | undefined {
+  return first && isPlaceholder(first) ? undefined : first;
+}
+
 function poolTypes(demands: readonly GroupDemand[]): string[] {
   return demands.flatMap(
     ({ whole }) => whole.spec.pools?.flatMap(({ nodeRules }) => nodeRules.pool ?? []) ?? [],
@@ -110,6 +115,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&
     a.banned === b.banned &&
     a.preempts === b.preempts &&
+    a.elastic === b.elastic &&
     a.standby === b.standby &&
     a.notBefore === b.notBefore &&
     a.extendsLeases === b.extendsLeases &&

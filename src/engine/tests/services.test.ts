@@ -5,7 +5,7 @@ const DEPLOYMENT = { uid: "web", key: "Deployment/web", podSet: "main" };
 const MARKS = { group: "web", workload: DEPLOYMENT, topology: {}, preemptible: false, preempts: true };
 
 function deploy(stage, count, { marks = MARKS, ...rest } = {}) {
-  const podSets = [{ name: "main", count, spent: 0, waves: false, due: true, marks }];
+  const podSets = [{ name: "main", count, spent: 0, waves: false, marks }];
   const workload = { ...DEPLOYMENT, namespace: "default", createdAt: 0, begun: true, service: true };
   stage.cluster.setWorkload({ ...workload, podSets, ...rest });
 }
@@ -160,7 +160,7 @@ describe("a group that 0.1.0 stored under its pods' own controllers", () => {
     const setup = { name: "setup", count: 1, spent: 1, waves: false };
     const podSets = [setup, { name: "main", count: 2, spent: 0 }].map((set) => ({
       ...set,
-      due: true,
+
       marks,
     }));
     deploy(stage, 0, { ...workload, podSets, service: false, children: ["setup", "main"] });

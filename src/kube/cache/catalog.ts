@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import type { V1OwnerReference } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { ensure, SetMap } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
@@ -7,6 +8,7 @@ import { backoff } from "../../engine/ports/clock.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { type Watch, watch } from "../client/watch.ts";
+import { kindIdOf } from "../kinds/kind.ts";
 import type { Metadata } from "../objects/wire.ts";
 
 /** A kind of object that pods and nodes are read together with. */
@@ -31,11 +33,8 @@ export interface Lookup {
   /** `namespace` is empty for an object that has none. */
   get<T>(source: Source<never, T>, namespace: string, name: string): T | undefined;
   all<T>(source: Source<never, T>, shelf?: string): T[];
-  owner<T>(
-    source: Source<never, T>,
-    namespace: string,
-    reference: { name: string; uid: string },
-  ): T | undefined;
+  /** What is kept of the object that a reference names, if its kind is followed. */
+  owner(namespace: string, reference: V1OwnerReference): unknown;
 }
 
 export const NOTHING_KNOWN: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
@@ -79,8 +78,10 @@ export class Catalog {
       this.#entries.get(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
     all: <K>(source: AnySource, shelf = "") =>
       Array.from(this.#shelves.get(shelfOf(source, shelf)), ({ kept }) => kept as K),
-    owner: <K>(source: AnySource, _namespace: string, { uid }: { uid: string }) =>
-      this.#entries.get(topicOf(source, uid))?.kept as K | undefined,
+    owner: (_namespace, reference) => {
+      const source = this.#ownerSources.get(kindIdOf(reference));
+      return source && this.#entries.get(topicOf(source, reference.uid))?.kept;
+    },
   };
   readonly #client: KubeClient;
   readonly #log: Logger;
@@ -92,6 +93,7 @@ export class Catalog {
   readonly #readers = new SetMap<string, Reader>();
   readonly #topics = new Map<Reader, ReadonlySet<string>>();
   readonly #fetching = new Map<string, Promise<void>>();
+  readonly #ownerSources = new Map<string, AnySource>();
   readonly #outdated = new Set<Reader>();
 
   constructor(client: KubeClient, log: Logger, owners?: OwnerWatcher) {
@@ -101,6 +103,7 @@ export class Catalog {
   }
 
   follow(source: AnySource): Watch {
+    if (source.ownerKind) this.#ownerSources.set(source.ownerKind, source);
     const topics = new Map<string, string>();
     const put = (object: { metadata: Metadata }): void => {
       const { uid, namespace = "", name } = object.metadata;
@@ -142,11 +145,13 @@ export class Catalog {
         topics.add(shelfOf(source, shelf));
         return this.glance.all(source, shelf) as K[];
       },
-      owner: <K>(source: AnySource, namespace: string, reference: { name: string; uid: string }) => {
+      owner: (namespace, reference) => {
+        const source = this.#ownerSources.get(kindIdOf(reference));
+        if (!source) return undefined;
         const entry = entryAt(topicOf(source, reference.uid));
         if (!entry) this.#fetch(source, namespace, reference);
         complete &&= entry !== undefined;
-        return entry?.kept as K | undefined;
+        return entry?.kept;
       },
     });
     this.#subscribe(reader, topics);

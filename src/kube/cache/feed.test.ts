@@ -23,7 +23,8 @@ const pod = (name: string, bound = false): Pod => ({ metadata: meta(name), bound
 
 type Find = (lookup: Lookup, source: Source<never, number>) => unknown;
 const BY_NAME: Find = (lookup, source) => lookup.get(source, "ml", "set");
-const AS_OWNER: Find = (lookup, source) => lookup.owner(source, "ml", { name: "set", uid: "set" });
+const AS_OWNER: Find = (lookup) =>
+  lookup.owner("ml", { apiVersion: "batch/v1", kind: "Job", name: "set", uid: "set" });
 const ALL: Find = (lookup, source) => lookup.all(source).join("+");
 
 async function start(find: Find, ...listed: PodSet[]) {

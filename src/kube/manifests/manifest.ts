@@ -43,7 +43,8 @@ function partOf(manifest: Manifest, { count, template, marks }: PodSet, all: rea
   // A pod that was read back from a cluster has its RuntimeClass's overhead, which is not to be added twice.
   const overhead = template.spec.runtimeClassName ? undefined : template.spec.overhead;
   const stated = { metadata, spec: { ...template.spec, overhead } } as unknown as KubePod;
-  const pod = translatePod(stated, true, lookupIn(all, { name, marks }));
+  const above = { uid: name, name, key: name, createdAt: undefined, marks, pods: count, podSets: [] };
+  const pod = translatePod(stated, true, lookupIn(all, above));
   if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
     throw new Error(`${manifest.kind} ${name}: ${pod.gate.message}`);
   return { manifest, count, stated, pod };

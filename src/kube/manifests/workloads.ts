@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Labels } from "../../core/model/labels.ts";
 import { readYamlDocuments } from "../../yaml/read.ts";
+import { marksOf } from "../objects/marks.ts";
 import { isQuantity, QUANTITY_RULE } from "../objects/quantity.ts";
-import { marksOf } from "../workloads/marks.ts";
 
 // Only what Berth reads before it asks is checked here. Berth's API checks the placement rules.
 

@@ -1,20 +1,23 @@
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
+import { controllerOf } from "../kinds/kind.ts";
+import { LWS } from "../kinds/leader-worker-set.ts";
+import { AUTOSTART } from "../kinds/suspension.ts";
 import type { KubePod } from "../objects/wire.ts";
-import { controllerOf, type Owner } from "../workloads/owners.ts";
+import type { Lineage } from "../workloads/owners.ts";
 import { COORDINATION } from "./coordination.ts";
-import { COSCHEDULING, LEADER_WORKER_SETS, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
+import { COSCHEDULING, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
 
-export interface Subject {
+export interface Subject extends Lineage {
   readonly pod: KubePod;
-  readonly owners: readonly Owner[];
   readonly lookup: Lookup;
   /** An annotation or label of the pod, or else of its owners. */
   mark(name: string): string | undefined;
 }
 
 /** The gang that one dialect puts a pod in. */
-export interface Membership {
+export interface Membership extends Pick<Marks, "implicit" | "independent"> {
   readonly group: string;
   /** The mark that holds the name, where a user wrote it. */
   readonly namedBy?: string;
@@ -30,15 +33,14 @@ export interface Membership {
 
 type Dialect = (subject: Subject) => Membership | undefined;
 
+export const GANG = "berth.dev/gang";
 export const GROUP = "berth.dev/group";
 export const GROUP_SIZE = "berth.dev/group-size";
 const FLUENCE_SIZE = "fluence.flux-framework.org/group-size";
 const POD_GROUP = "scheduling.x-k8s.io/pod-group";
-const LWS = "leaderworkerset.sigs.k8s.io";
 
-/** Every way to mark a gang. The first that claims a pod decides. */
-export const DIALECTS: readonly Dialect[] = [
-  byMarks(GROUP, GROUP_SIZE),
+/** Other schedulers' ways to mark a gang. The first that claims a pod decides. */
+const DIALECTS: readonly Dialect[] = [
   byMarks("fluence.flux-framework.org/group", FLUENCE_SIZE),
   byMarks("fluxnetes.group-name", "fluxnetes.group-size"),
   fluxK8s,
@@ -53,8 +55,42 @@ export const DIALECTS: readonly Dialect[] = [
   nativeWorkload,
   leaderWorkerSet,
   byMarks("kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"),
-  sharedOwner,
 ];
+
+/**
+ * The group that a pod is in, if any: by Berth's own mark, by another scheduler's, or else by its workload's kind.
+ * @param gang what `berth.dev/gang` says, if anything
+ */
+export function membershipOf(
+  subject: Subject,
+  gang: boolean | undefined,
+  autostart: boolean,
+): Membership | undefined {
+  const ofKind = (gang ?? subject.workload?.gang) ? [wholeWorkload] : [];
+  const others = gang === false ? [] : [...DIALECTS, ...ofKind, sharedOwner];
+  for (const dialect of [byMarks(GROUP, GROUP_SIZE), ...others]) {
+    const membership = dialect(subject);
+    if (membership) return membership;
+  }
+  return autostart ? waitingWorkload(subject) : undefined;
+}
+
+function wholeWorkload({ workload }: Subject): Membership | undefined {
+  if (!workload || workload.groupPerReplica) return undefined;
+  const { name, key, size } = workload;
+  return {
+    group: name,
+    implicit: true,
+    size: size === undefined ? undefined : { text: `${size}`, source: key },
+  };
+}
+
+/** A workload that waits without pods needs a place in line, though it is no gang. One pod's room lets it begin. */
+function waitingWorkload(subject: Subject): Membership | undefined {
+  const whole = wholeWorkload(subject);
+  if (!whole || subject.workload?.pods === 1) return whole;
+  return { ...whole, independent: true, size: { text: "1", source: AUTOSTART } };
+}
 
 export function statedBy({ mark }: Subject, source: string): Membership["size"] {
   const text = mark(source);
@@ -119,17 +155,16 @@ function nativeWorkload({ pod, lookup }: Subject): Membership | undefined {
 }
 
 function leaderWorkerSet(subject: Subject): Membership | undefined {
-  const { mark, lookup, pod } = subject;
+  const { mark, workload } = subject;
   const [name, index] = [mark(`${LWS}/name`), mark(`${LWS}/group-index`)];
   if (!name || !index) return undefined;
   // The revision keeps a rolling update's new leader apart from the old workers.
   const group = [name, index, mark(`${LWS}/template-revision-hash`)].filter(Boolean).join("-");
   const size = statedBy(subject, `${LWS}/size`);
-  const leaderFirst =
-    mark(`${LWS}/exclusive-topology`) ||
-    lookup.get(LEADER_WORKER_SETS, pod.metadata.namespace, name)?.leaderFirst;
-  if (!leaderFirst || !size || !(Number(size.text) > 1)) return { group, size };
-  // The workers are made only once the leader has a node, so it cannot wait for them.
+  const topology = mark(`${LWS}/exclusive-topology`);
+  if (workload?.groupPerReplica || !topology || !size || !(Number(size.text) > 1))
+    return { group, size, topology };
+  // Berth cannot read the workers' template, and they are made only once the leader has a node.
   const leads = mark(`${LWS}/worker-index`) === "0";
   return {
     group: leads ? `${group}-leader` : group,

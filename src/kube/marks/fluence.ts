@@ -1,7 +1,7 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { SharedRole } from "../../engine/ports/cluster.ts";
+import { marksOf } from "../objects/marks.ts";
 import type { Metadata } from "../objects/wire.ts";
-import { marksOf } from "../workloads/marks.ts";
 import { FLUENCE } from "./coordination.ts";
 import { FLUENCE_REQUEST_PREFIX } from "./pool-marks.ts";
 

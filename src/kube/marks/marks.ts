@@ -1,15 +1,15 @@
-import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import type { Labels } from "../../core/model/labels.ts";
 import { labelOf } from "../../core/model/labels.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
-import type { KubePod, Wire } from "../objects/wire.ts";
-import { marksOf } from "../workloads/marks.ts";
-import { ownersOf, workloadOf } from "../workloads/owners.ts";
-import { DIALECTS, GROUP, GROUP_SIZE, type Membership, type Subject, statedBy } from "./dialects.ts";
+import { AUTOSTART } from "../kinds/suspension.ts";
+import { marksOf } from "../objects/marks.ts";
+import type { KubePod } from "../objects/wire.ts";
+import type { Lineage } from "../workloads/owners.ts";
+import { workloadOf } from "../workloads/owners.ts";
+import { GANG, GROUP, GROUP_SIZE, membershipOf, type Subject, statedBy } from "./dialects.ts";
 import {
   DURATION_RULE,
   LABEL_KEY,
@@ -23,7 +23,7 @@ import { nearMiss } from "./near-miss.ts";
 import { readPoolMarks } from "./pool-marks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
 
-const MOST_PODS = 100_000;
+export const MOST_PODS = 100_000;
 const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
 /** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
 const NAME = /^[\w.-]{1,253}$/;
@@ -45,15 +45,20 @@ export interface Reading {
  * Reads what one of Berth's pods says about its gang. A bad mark holds the gang, and is named with its value.
  * @param ofPools its requests for pools
  */
-export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Reading {
-  const owners = ownersOf(pod, lookup);
-  const layers = [marksOf(pod.metadata), ...owners.map(({ marks }) => marks)];
+export function readMarks(
+  pod: KubePod,
+  ofPools: Amounts,
+  lookup: Lookup,
+  { owners, workload }: Lineage,
+): Reading {
+  const above = owners.length > 0 || !workload ? owners : [workload];
+  const layers = [marksOf(pod.metadata), ...above.map(({ marks }) => marks)];
   const sought = new Set<string>();
   const mark = (name: string): string | undefined => {
     sought.add(name);
     return layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
   };
-  const subject: Subject = { pod, owners, lookup, mark };
+  const subject: Subject = { pod, owners, workload, lookup, mark };
 
   const faults: string[] = [];
   const check = <T>(
@@ -69,7 +74,9 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
   };
   const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
 
-  const membership = membershipOf(subject);
+  const gang = read(GANG, TRUTH_RULE, truth);
+  const autostart = read(AUTOSTART, TRUTH_RULE, truth) ?? false;
+  const membership = membershipOf(subject, gang, autostart);
   const group = check(
     membership?.namedBy ?? "The group's name",
     membership?.group,
@@ -81,16 +88,17 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
   if (!membership && pods !== undefined && pods > 1)
     faults.push(`${GROUP_SIZE} is "${pods}", but ${GROUP} is not set.`);
 
-  const owner = group === undefined ? undefined : owners.at(-1);
-  if (!stated && owner?.size)
-    check(`The size of ${owner.name}`, `${owner.size}`, SIZE_RULE, wholeUpTo(MOST_PODS));
+  if (!stated && group !== undefined && workload?.pods)
+    check(`The size of ${workload.name}`, `${workload.pods}`, SIZE_RULE, wholeUpTo(MOST_PODS));
 
   const topology = (name: string): string | undefined =>
     read(name, "the key of a node label", matching(LABEL_KEY));
   const marks: Marks = {
     group,
     size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
-    workload: workloadOf(pod, owners, mark),
+    workload: workloadOf(pod, owners),
+    implicit: membership?.implicit,
+    independent: membership?.independent,
     podGroup: membership?.podGroup,
     topology: {
       required: topology("berth.dev/required-topology") ?? membership?.topology,
@@ -128,29 +136,6 @@ export function readMarks(pod: KubePod, ofPools: Amounts, lookup: Lookup): Readi
       ? waitFor("InvalidGroup", fault)
       : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
   };
-}
-
-/** The marks that a template's pods will have, as far as they do not depend on what those pods' controllers add. */
-export function readTemplateMarks(
-  { metadata, spec }: Wire<V1PodTemplateSpec>,
-  namespace: string,
-  inherited: Labels,
-  lookup: Lookup,
-): Marks {
-  const annotations = { ...inherited, ...marksOf(metadata) };
-  const pod = {
-    metadata: { uid: "", resourceVersion: "", name: "", namespace, annotations },
-    spec: { containers: [], ...spec },
-  };
-  return readMarks(pod, {}, lookup).marks;
-}
-
-function membershipOf(subject: Subject): Membership | undefined {
-  for (const dialect of DIALECTS) {
-    const membership = dialect(subject);
-    if (membership) return membership;
-  }
-  return undefined;
 }
 
 function awaited(object: string | undefined): Wait | undefined {

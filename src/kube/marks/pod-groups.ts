@@ -71,10 +71,4 @@ export const WORKLOADS: Source<
     new Map(spec?.podGroups?.map(({ name, policy }) => [name, { minimum: policy?.gang?.minCount }])),
 };
 
-export const LEADER_WORKER_SETS: Source<WithSpec<{ startupPolicy?: string }>, { leaderFirst: boolean }> = {
-  path: "/apis/leaderworkerset.x-k8s.io/v1/leaderworkersets",
-  optional: true,
-  keep: ({ spec }) => ({ leaderFirst: spec?.startupPolicy === "LeaderReady" }),
-};
-
-export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, ...NATIVE, WORKLOADS, LEADER_WORKER_SETS];
+export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, ...NATIVE, WORKLOADS];

@@ -3,7 +3,7 @@ import { parseDuration } from "../../core/base/duration.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { type Marks, RELEASES, type SharedMarks } from "../../engine/ports/cluster.ts";
 import { MOST_POSITION } from "../../probe/report.ts";
-import { marksOf } from "../workloads/marks.ts";
+import { marksOf } from "../objects/marks.ts";
 import {
   annotationPath,
   BRIEFED,

@@ -1,8 +1,8 @@
 import type { Labels } from "../../core/model/labels.ts";
 import type { KubeClient } from "../client/client.ts";
 import { podPath } from "../client/writes.ts";
+import { PLACED } from "../kinds/job.ts";
 import type { KubePod } from "../objects/wire.ts";
-import { PLACED } from "../workloads/kinds.ts";
 import type { TranslatedPod } from "./pod.ts";
 
 /** Rejects unless the pod is still at that version. The annotations reach the pod in the same write as its node. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { keepMarks } from "../workloads/marks.ts";
+import { keepMarks } from "../objects/marks.ts";
 import { briefingAnnotations } from "./briefing.ts";
 import { readGranted } from "./granted.ts";
 

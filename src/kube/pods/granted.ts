@@ -3,7 +3,7 @@ import type { Labels } from "../../core/model/labels.ts";
 import type { Granted } from "../../engine/ports/cluster.ts";
 import type { Grant } from "../../engine/ports/outside.ts";
 import { BRIEFED } from "../marks/coordination.ts";
-import { LONGEST_MARK } from "../workloads/marks.ts";
+import { LONGEST_MARK } from "../objects/marks.ts";
 
 // A binding records on the pod which leases it runs under, for a Berth that has lost its database.
 

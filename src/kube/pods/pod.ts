@@ -5,15 +5,16 @@ import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Lookup } from "../cache/catalog.ts";
+import { controllerOf } from "../kinds/kind.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
 import { readMarks } from "../marks/marks.ts";
 import { splitRequests } from "../marks/pool-marks.ts";
 import { isRoleVariable } from "../marks/shared-marks.ts";
+import { keepMarks } from "../objects/marks.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
-import { keepMarks } from "../workloads/marks.ts";
-import { controllerOf, ownersOf } from "../workloads/owners.ts";
+import { lineageOf, NO_LINEAGE } from "../workloads/owners.ts";
 import type { ControlledPod } from "../workloads/writer.ts";
 import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
@@ -91,18 +92,23 @@ function trimContainerStatus(status: Wire<V1ContainerStatus>): Wire<V1ContainerS
 }
 
 /** @param ours it names one of Berth's scheduler names */
-export function translatePod(pod: KubePod, ours: boolean, lookup: Lookup): TranslatedPod {
+export function translatePod(
+  pod: KubePod,
+  ours: boolean,
+  lookup: Lookup,
+  lineage = ours ? lineageOf(pod, lookup) : NO_LINEAGE,
+): TranslatedPod {
   const { metadata, spec, status } = pod;
   const { reach, disks, volumes, gate } = volumeRules(pod, lookup);
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const role = makeRole({
     requests: ofNode,
-    perpetual: isService(pod, ours ? ownersOf(pod, lookup) : []),
+    perpetual: isService(pod, lineage),
     graceMs: (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND,
     nodeRules: nodeRules(pod, reach),
     podRules: podRules(pod, disks, lookup),
   });
-  const reading = ours ? readMarks(pod, ofPools, lookup) : undefined;
+  const reading = ours ? readMarks(pod, ofPools, lookup, lineage) : undefined;
   const gangLimitMs = reading?.timeLimitMs ?? Infinity;
   const timeLimitMs = Math.min(gangLimitMs, (spec.activeDeadlineSeconds ?? Infinity) * SECOND);
   const scheduled = status?.conditions?.find(

@@ -65,7 +65,7 @@ function podOf(role: StatedRole, namespace: string): KubePod {
     spec: {
       restartPolicy: "Never",
       ...rules,
-      affinity: affinity && admitted(affinity, labels),
+      affinity: affinity && withLabelKeys(affinity, labels),
       containers: [{ name: "main", resources: { requests }, ports }],
       volumes: volumeClaims?.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } })),
     },
@@ -73,7 +73,7 @@ function podOf(role: StatedRole, namespace: string): KubePod {
 }
 
 /** With each term's label keys merged into its selector, as the API server does for a real pod. */
-function admitted(stated: V1Affinity, labels: Labels): V1Affinity {
+export function withLabelKeys(stated: V1Affinity, labels: Labels): V1Affinity {
   const affinity = structuredClone(stated);
   const terms = [affinity.podAffinity, affinity.podAntiAffinity].flatMap((some): V1PodAffinityTerm[] => [
     ...(some?.requiredDuringSchedulingIgnoredDuringExecution ?? []),

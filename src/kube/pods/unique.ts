@@ -1,8 +1,8 @@
 import type { Lookup } from "../cache/catalog.ts";
+import { controllerOf } from "../kinds/kind.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { CLAIMS } from "../volumes/claim.ts";
 import { diskLocks } from "../volumes/in-tree.ts";
-import { controllerOf } from "../workloads/owners.ts";
 
 /** Whether the pod must be known to have stopped before another takes its name or its volumes. */
 export function isUnique(pod: KubePod, lookup: Lookup): boolean {

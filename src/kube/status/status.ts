@@ -35,6 +35,9 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
   Preempted: "Warning",
   Shrunk: "Warning",
   TimeLimit: "Warning",
+  Interrupted: "Warning",
+  LeftRunning: "Normal",
+  RoomUnfit: "Warning",
 };
 
 type Write = () => Promise<unknown>;

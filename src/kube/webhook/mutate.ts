@@ -13,7 +13,7 @@ import {
 import { writtenForFluence } from "../marks/fluence.ts";
 import { truth } from "../marks/mark-values.ts";
 import { poolTypeOf } from "../marks/pool-marks.ts";
-import { marksOf } from "../workloads/marks.ts";
+import { marksOf } from "../objects/marks.ts";
 import { hidesPythonPath, recorderContainer, stageContainer, withHook } from "./hook.ts";
 import { withDefaults, withOverrides } from "./named-lists.ts";
 import { alongside, bareProbe, type ReportTarget, TOKEN_VOLUME } from "./probe.ts";

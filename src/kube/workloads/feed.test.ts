@@ -1,18 +1,20 @@
 import { describe, expect, test } from "vitest";
 import { job, pod, type Shape } from "../../../test/support/manifests.ts";
+import { templateReader } from "../admission/template.ts";
 import { NOTHING_KNOWN } from "../cache/catalog.ts";
-import { readTemplateMarks } from "../marks/marks.ts";
+import { kindIdOf } from "../kinds/kind.ts";
+import { BUILT_IN_KINDS } from "../kinds/table.ts";
 import { asOwner, ownedBy, stored, translated } from "../objects.fixture.ts";
 import { WorkloadFeed } from "./feed.ts";
-import { kindIdOf } from "./kinds.ts";
 
 /** The workloads that the engine is left knowing, by name, once it has been fed these objects. */
 function fed(...manifests) {
   const known = new Map();
   const feed = new WorkloadFeed(
+    BUILT_IN_KINDS,
     (event) =>
       event.type === "workload" ? known.set(event.workload.uid, event.workload) : known.delete(event.uid),
-    (template, namespace, inherited) => readTemplateMarks(template, namespace, inherited, NOTHING_KNOWN),
+    templateReader(() => true, NOTHING_KNOWN),
   );
   const put = (manifest) => feed.put(kindIdOf(manifest), stored(manifest));
   for (const manifest of manifests) put(manifest);
@@ -25,7 +27,10 @@ const replicated = (kind, name, replicas) => ({
   apiVersion: "apps/v1",
   kind,
   metadata: { name },
-  spec: { replicas, template: { metadata: { labels: { "berth.dev/group": "g" } } } },
+  spec: {
+    replicas,
+    template: { metadata: { labels: { "berth.dev/group": "g" } }, spec: { containers: [] } },
+  },
 });
 
 describe("a Job of parallelism 4", () => {

@@ -1,83 +1,135 @@
 import type { V1OwnerReference } from "@kubernetes/client-node";
+import { sum } from "../../core/base/collections.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import { labelOf } from "../../core/model/labels.ts";
 import type { WorkloadReference } from "../../engine/ports/cluster.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
-import type { KubePod, Metadata } from "../objects/wire.ts";
-import { type Kind, kindIdOf, MAIN, READ_KINDS } from "./kinds.ts";
-import { marksOf } from "./marks.ts";
+import type { Description, Kind, Owned, PodSetTemplate } from "../kinds/kind.ts";
+import { controllerOf, MAIN, nameWithin } from "../kinds/kind.ts";
+import type { KnownKind } from "../kinds/table.ts";
+import { BUILT_IN_KINDS, type Kinds } from "../kinds/table.ts";
+import { marksOf } from "../objects/marks.ts";
+import type { KubePod } from "../objects/wire.ts";
 
 /** What a pod needs to know of an object that owns it. Its pods are read again whenever this changes. */
-export interface Owner {
+export interface Owner
+  extends Pick<Kind, "gang" | "service" | "wraps">,
+    Pick<Description, "size" | "needsPlaced" | "groupPerReplica"> {
+  readonly uid: string;
   readonly name: string;
+  /** `Kind/name` */
+  readonly key: string;
+  readonly createdAt: string | undefined;
   /** Its labels and annotations. */
   readonly marks: Labels;
   /** How many pods it runs at once. */
-  readonly size?: number;
-  readonly needsPlaced?: boolean;
-  readonly service?: boolean;
-  readonly podSetLabel?: string;
+  readonly pods: number;
+  readonly podSets: readonly Pick<PodSetTemplate, "name" | "labels">[];
   /** Its own controller. */
   readonly parent?: V1OwnerReference;
 }
 
-export type Owned = {
-  metadata: Metadata & {
-    ownerReferences?: V1OwnerReference[];
-    creationTimestamp?: string;
-    deletionTimestamp?: string;
+/** What is above a pod. */
+export interface Lineage {
+  /** Its controller first. A template has none, since the objects that will make its pods may not exist yet. */
+  readonly owners: readonly Owner[];
+  /** The topmost. */
+  readonly workload: Owner | undefined;
+}
+
+export const NO_LINEAGE: Lineage = { owners: [], workload: undefined };
+
+const NAMED = BUILT_IN_KINDS.all.filter(({ nameLabel }) => nameLabel);
+
+export function ownerOf(kind: KnownKind, object: Owned, description: Description): Owner {
+  const { uid, name, creationTimestamp: createdAt } = object.metadata;
+  const { gang, service, wraps } = kind;
+  const { podSets, size, needsPlaced, groupPerReplica } = description;
+  return {
+    ...{ uid, name, createdAt, gang, service, wraps, size, needsPlaced, groupPerReplica },
+    key: `${kind.name}/${name}`,
+    marks: marksOf(object.metadata),
+    pods: sum(podSets, ({ count }) => count),
+    podSets: podSets.map(({ name, labels }) => ({ name, labels })),
+    parent: controllerOf(object),
   };
-};
+}
 
-/** By API version and kind. */
-export const OWNERS = new Map(Array.from(READ_KINDS, ([id, kind]) => [id, sourceOf(id, kind)]));
+/** A CRD may not be installed, and its workloads' pods can still be scheduled by their own marks. */
+export function sourceOf(kinds: Kinds, kind: KnownKind): Source<Owned, Owner> {
+  return {
+    path: kind.path,
+    ownerKind: kind.id,
+    optional: !kind.essential,
+    dispensable: !kind.essential,
+    keep: (object) => ownerOf(kind, object, describeSafely(kinds, kind, object)),
+    shelf: kind.nameLabel ? ({ metadata }) => `${metadata.namespace}/${metadata.name}` : undefined,
+  };
+}
 
-export function controllerOf({ metadata }: Owned): V1OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
+/** A CRD can let anything be written in it. An object that makes no sense has no pod sets, and harms no other. */
+export function describeSafely(kinds: Kinds, kind: Kind, object: Owned): Description {
+  try {
+    return kinds.describe(kind, object);
+  } catch {
+    return { podSets: [], begun: true, outcome: undefined };
+  }
 }
 
 /** The pod's controller, and that one's in turn, for as long as they are of kinds that Berth reads. */
-export function ownersOf(pod: KubePod, lookup: Lookup): Owner[] {
+export function lineageOf(pod: KubePod, lookup: Lookup): Lineage {
   const chain: Owner[] = [];
-  for (let reference = controllerOf(pod); reference; reference = chain.at(-1)?.parent) {
-    const source = OWNERS.get(kindIdOf(reference));
-    const owner = source && lookup.owner(source, pod.metadata.namespace, reference);
-    if (!owner || chain.includes(owner)) break;
-    chain.push(owner);
-  }
-  return chain;
+  const climb = (from: V1OwnerReference | undefined): void => {
+    for (let reference = from; reference; reference = chain.at(-1)?.parent) {
+      const owner = lookup.owner(pod.metadata.namespace, reference) as Owner | undefined;
+      if (!owner || chain.includes(owner)) return;
+      chain.push(owner);
+    }
+  };
+  climb(controllerOf(pod));
+  for (const kind of NAMED) climb(namedBy(pod, kind, lookup));
+  return { owners: chain, workload: chain.at(-1) };
+}
+
+/** Of several that have had the name, the pod is the newest's that is no younger than itself. */
+function namedBy({ metadata }: KubePod, kind: KnownKind, lookup: Lookup): V1OwnerReference | undefined {
+  const name = kind.nameLabel && labelOf(metadata.labels ?? {}, kind.nameLabel);
+  if (!name) return undefined;
+  const namesakes = lookup.all(sourceOf(BUILT_IN_KINDS, kind), `${metadata.namespace}/${name}`);
+  const owner = namesakes.findLast(
+    ({ createdAt = "" }) => createdAt <= (metadata.creationTimestamp ?? createdAt),
+  );
+  return owner && { apiVersion: kind.apiVersion, kind: kind.name, name, uid: owner.uid };
 }
 
 /** The topmost of the owners, or else the pod's controller, of a kind that Berth does not read. */
-export function workloadOf(
-  pod: KubePod,
-  owners: readonly Owner[],
-  mark: (name: string) => string | undefined,
-): WorkloadReference | undefined {
-  const reference = owners.at(-2)?.parent ?? controllerOf(pod);
-  const top = owners.at(-1);
-  const podSet = top && (top.podSetLabel ? mark(top.podSetLabel) : MAIN);
+export function workloadOf(pod: KubePod, owners: readonly Owner[]): WorkloadReference | undefined {
   const { labels } = pod.metadata;
   const revision = labels?.["pod-template-hash"] ?? labels?.["controller-revision-hash"];
-  return reference && { uid: reference.uid, key: `${reference.kind}/${reference.name}`, podSet, revision };
+  const [top, controller] = [owners.at(-1), controllerOf(pod)];
+  if (top) return { uid: top.uid, key: top.key, podSet: podSetOf(pod, owners), revision };
+  return controller && { uid: controller.uid, key: `${controller.kind}/${controller.name}`, revision };
 }
 
-function sourceOf(
-  id: string,
-  { path, optional, dispensable, service, podSetLabel, describe }: Kind,
-): Source<Owned, Owner> {
-  const keep = (object: Owned): Owner => {
-    const { podSets, needsPlaced } = describe(object as never);
-    const size = podSets.reduce((sum, { count }) => sum + count, 0);
-    const { name } = object.metadata;
-    return {
-      name,
-      marks: marksOf(object.metadata),
-      size,
-      needsPlaced,
-      service,
-      podSetLabel,
-      parent: controllerOf(object),
-    };
-  };
-  return { path, optional, dispensable, ownerKind: id, keep };
+function podSetOf(pod: KubePod, owners: readonly Owner[]): string | undefined {
+  const [top, below] = [owners.at(-1), owners.slice(0, -1)];
+  const labels = Object.assign({}, ...below.map(({ marks }) => marks), marksOf(pod.metadata));
+  if (!top?.wraps) return setLabelled(top?.podSets ?? [], labels)?.name;
+  const part = below.at(-1);
+  if (part) return nameWithin(part.key, podSetOf(pod, below) ?? MAIN);
+  const controller = controllerOf(pod);
+  const maker =
+    controller && controller.uid !== top.uid ? controller : { kind: "Pod", name: pod.metadata.name };
+  return nameWithin(`${maker.kind}/${maker.name}`, MAIN);
+}
+
+/** The first of the pod sets whose labels an object has, or the only one. */
+export function setLabelled<S extends Pick<PodSetTemplate, "labels">>(
+  sets: readonly S[],
+  has: Labels = {},
+): S | undefined {
+  if (sets.length === 1) return sets[0];
+  return sets.find(({ labels = {} }) =>
+    Object.entries(labels).every(([key, value]) => labelOf(has, key) === value),
+  );
 }

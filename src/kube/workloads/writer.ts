@@ -4,8 +4,10 @@ import type { ClusterPod, EndCause, WriteResult } from "../../engine/ports/clust
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { attempt, isGone, podPath } from "../client/writes.ts";
+import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "../kinds/edit.ts";
+import { resume, suspend } from "../kinds/suspension.ts";
+import { endOf } from "../kinds/table.ts";
 import type { Metadata } from "../objects/wire.ts";
-import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "./edit.ts";
 import type { Address } from "./feed.ts";
 
 /** A controller writes its object's status all the time, so an edit often meets a newer version. */
@@ -42,24 +44,24 @@ export class WorkloadWriter {
 
   async suspend(uid: string): Promise<WriteResult> {
     const address = this.#addressOf(uid);
-    const suspend = address?.kind.suspend;
-    if (!suspend) return { result: "refused", cause: "its kind cannot be suspended" };
-    return this.#change("suspend", address, (object) => suspend(object, Date.now()));
+    const how = address?.kind.suspension;
+    if (!how) return { result: "refused", cause: "its kind cannot be suspended" };
+    return this.#change("suspend", address, (object) => suspend(how, object, Date.now()));
   }
 
   async resume(uid: string): Promise<WriteResult> {
     const address = this.#addressOf(uid);
-    const resume = address?.kind.resume;
-    return resume ? this.#change("resume", address, (object) => resume(object, Date.now())) : DONE;
+    const how = address?.kind.suspension;
+    return how ? this.#change("resume", address, (object) => resume(how, object, Date.now())) : DONE;
   }
 
   async end(uid: string, cause: EndCause): Promise<WriteResult> {
     const address = this.#addressOf(uid);
     if (!address) return DONE;
     const outcome = await this.#change("end", address, (object) =>
-      address.kind.end(object, cause, Date.now()),
+      endOf(address.kind, object, cause, Date.now()),
     );
-    const [apiVersion = "", kind = ""] = address.kindId.split(" ");
+    const { apiVersion, name: kind } = address.kind;
     if (outcome.result === "done")
       void attempt(postEvent(this.#client, { ...address, apiVersion, kind }, { type: "Warning", ...cause }));
     return outcome;
@@ -107,7 +109,7 @@ export class WorkloadWriter {
   }
 
   async #change(verb: string, address: Address, editsOf: (object: never) => Edits): Promise<WriteResult> {
-    const { uid, namespace, name, kind, kindId } = address;
+    const { uid, namespace, name, kind } = address;
     const path = kind.path.replace(/[^/]+$/, (plural) => `namespaces/${namespace}/${plural}/${name}`);
     let refusal: string | undefined;
     const write = async (conflicts: number): Promise<void> => {
@@ -121,14 +123,15 @@ export class WorkloadWriter {
     };
     const outcome = await attempt(write(0), isGone);
     if (outcome.result !== "done")
-      this.#warn(`cannot ${verb} ${kindId} ${namespace}/${name}: ${outcome.cause}`);
+      this.#warn(`cannot ${verb} ${kind.id} ${namespace}/${name}: ${outcome.cause}`);
     return refusal === undefined ? outcome : { result: "refused", cause: refusal };
   }
 
   async #apply(path: string, resourceVersion: string, [edit, ...rest]: readonly Edit[]): Promise<void> {
     if (!edit) return;
     const { subresource, patch, otherwise } = edit;
-    const url = `${path}${subresource ? `/${subresource}` : ""}?fieldManager=${FIELD_MANAGER}`;
+    // An older CRD would drop a field that it lacks, and report success.
+    const url = `${path}${subresource ? `/${subresource}` : ""}?fieldManager=${FIELD_MANAGER}&fieldValidation=Strict`;
     await this.#client
       .patch<{ metadata: Metadata }>(url, { ...patch, metadata: { ...patch.metadata, resourceVersion } })
       .then(

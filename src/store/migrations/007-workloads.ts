@@ -11,6 +11,7 @@ export default `
     add column backoff      jsonb,
     add column claimed      jsonb,
     add column repairs      jsonb,
+    add column stages       jsonb,
     add column progress     jsonb;
 
   -- The cluster tells the rest of a workload that still exists. One that has finished may have been deleted.

@@ -1,15 +1,14 @@
 import type { V1Job } from "@kubernetes/client-node";
 import { SECOND } from "../../core/base/duration.ts";
-import type { EndCause } from "../../engine/ports/cluster.ts";
+import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import type { Stored } from "../objects/wire.ts";
-import { type Edit, type Edits, FIELD_MANAGER, type SparedPod, type Sparing } from "./edit.ts";
+import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
+import { conditionOf, outcomeByConditions } from "./kind.ts";
 
 // How Berth changes a Job. What it has done is marked on the Job in the same write, so nothing is done twice.
 
 type Job = Stored<V1Job>;
 
-/** On a Job that Berth has suspended. It holds the time from which the Job's deadline was running. */
-const INTERRUPTED = "berth.dev/interrupted";
 /** The beginnings of the UIDs of the pods for which `backoffLimit` has been raised. */
 const EXCUSED = "berth.dev/excused-pods";
 const UID_LENGTH = 8;
@@ -22,37 +21,18 @@ const LARGEST_LIMIT = 2 ** 31 - 1;
 /** The Job controller counts only pods that have this finalizer, and takes it off those that it deletes itself. */
 export const JOB_TRACKING = "batch.kubernetes.io/job-tracking";
 
-export function suspendJob(job: Job, now: number): Edits {
-  const { metadata, spec, status } = job;
-  const master = metadata.ownerReferences?.find(({ controller, kind }) => controller && kind !== "CronJob");
-  if (master || isKueues(job)) return { refusal: `${master?.kind ?? "Kueue"} says when it is suspended` };
-  if (spec?.suspend) return [];
-  const annotations = { [INTERRUPTED]: status?.startTime ?? new Date(now).toISOString() };
-  return [{ patch: { metadata: { annotations }, spec: { suspend: true } } }];
-}
-
-/** The controller has deleted the pods, or someone else has had a say since, and only the mark is left to remove. */
-export function isResumable(job: Job): boolean {
-  const { metadata, status } = job;
-  if (metadata.annotations?.[INTERRUPTED] === undefined) return false;
-  return !isSuspendedByBerth(job) || (holds(job, "Suspended") && !status?.active);
-}
-
-export function resumeJob(job: Job, now: number): Edits {
-  if (!isResumable(job)) return [];
-  const metadata = { annotations: { [INTERRUPTED]: null } };
-  if (!isSuspendedByBerth(job)) return [{ patch: { metadata } }];
-
-  // A Job's deadline starts again when it is resumed, so it is cut to what was left.
+/** A Job's deadline starts again when it is resumed, so it is cut to what was left when it was suspended. */
+export function resumeJob(job: Job, patch: Edit["patch"], since: number | undefined, now: number): Edit[] {
   const seconds = job.spec?.activeDeadlineSeconds;
-  const spent = Math.floor((now - Date.parse(job.metadata.annotations?.[INTERRUPTED] ?? "")) / SECOND);
+  const suspendedAt = Date.parse(conditionOf(job, ["Suspended"])?.lastTransitionTime ?? "") || now;
+  const spent = Math.floor((suspendedAt - (since ?? suspendedAt)) / SECOND);
   const activeDeadlineSeconds = seconds && spent > 0 ? Math.max(1, seconds - spent) : seconds;
-  const resume = { patch: { metadata, spec: { suspend: false, activeDeadlineSeconds } } };
+  const resume = { patch: { ...patch, spec: { ...patch.spec, activeDeadlineSeconds } } };
   // The controller would first hold the shorter deadline against the old start.
   const forgetStart: Edit = {
     subresource: "status",
     patch: { status: { startTime: null } },
-    otherwise: [{ patch: { metadata, spec: { suspend: false } } }],
+    otherwise: [{ patch }],
   };
   return job.status?.startTime ? [forgetStart, resume] : [resume];
 }
@@ -95,30 +75,10 @@ function shortUid({ uid }: SparedPod): string {
   return uid.slice(0, UID_LENGTH);
 }
 
-/** Whoever has set `suspend` since Berth did is recorded as one of that field's managers. */
-function isSuspendedByBerth(job: Job): boolean {
-  return job.spec?.suspend === true && managersOfSuspend(job).every((manager) => manager === FIELD_MANAGER);
-}
-
-function managersOfSuspend({ metadata }: Job): (string | undefined)[] {
-  const sets = (fields: { "f:spec"?: object } = {}): boolean => "f:suspend" in (fields["f:spec"] ?? {});
-  return (metadata.managedFields ?? [])
-    .filter(({ fieldsV1 }) => sets(fieldsV1))
-    .map(({ manager }) => manager);
-}
-
-/** Kueue can also be set to manage Jobs that name no queue. */
-function isKueues(job: Job): boolean {
-  return (
-    job.metadata.labels?.["kueue.x-k8s.io/queue-name"] !== undefined ||
-    managersOfSuspend(job).includes("kueue")
-  );
-}
-
 function hasVerdict(job: Job): boolean {
-  return ["Complete", "SuccessCriteriaMet", "Failed", "FailureTarget"].some((type) => holds(job, type));
+  return outcomeOfJob(job) !== undefined;
 }
 
-function holds({ status }: Job, condition: string): boolean {
-  return status?.conditions?.some(({ type, status }) => type === condition && status === "True") ?? false;
+export function outcomeOfJob(job: Job): Workload["outcome"] {
+  return outcomeByConditions(job, ["Complete", "SuccessCriteriaMet"], ["Failed", "FailureTarget"]);
 }

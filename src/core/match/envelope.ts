@@ -1,0 +1,76 @@
+import { groupBy } from "../base/collections.ts";
+import type { Amounts } from "../model/amounts.ts";
+import type { Pod, Role } from "../model/specs.ts";
+
+interface Slot {
+  readonly host: Pod;
+  readonly left: Record<string, number>;
+}
+
+/**
+ * Pods whose room would hold each of some stages in turn: the widest stage, and whatever of the others does not
+ * fit in its pods' places.
+ * @param share how much of the cluster one pod takes
+ */
+export function envelopeOf<P extends Pod>(
+  stages: readonly (readonly P[])[],
+  share: (role: Role) => number,
+): P[] {
+  const [widest = [], ...others] = widestFirst(stages, share);
+  const hosts = [...widest];
+  for (const stage of others) {
+    const slots = hosts.map((host) => ({ host, left: { ...host.role.requests } }));
+    const byRole = [...groupBy(stage, ({ role }) => role.key).values()];
+    for (const alike of byRole.sort(([a], [b]) => share(b.role) - share(a.role)))
+      for (const pod of alike.slice(nest(alike[0], alike.length, slots))) hosts.push(pod);
+  }
+  return hosts;
+}
+
+export function widestFirst<S extends readonly Pod[]>(
+  stages: readonly S[],
+  share: (role: Role) => number,
+): S[] {
+  const widthOf = (pods: S): number => pods.reduce((sum, { role }) => sum + share(role), 0);
+  return stages.toSorted((a, b) => widthOf(b) - widthOf(a));
+}
+
+/** Puts as many of some alike pods in the slots as will go, and gives that number. */
+function nest(guest: Pod, count: number, slots: readonly Slot[]): number {
+  const { pods: _, ...needs } = guest.role.requests;
+  let nested = 0;
+  for (const { host, left } of slots) {
+    const twin = host.role.key === guest.role.key;
+    const most = twin ? 1 : runsWherever(guest, host) ? Infinity : 0;
+    const taken = Math.min(count - nested, most, timesIn(left, needs));
+    for (const [name, amount] of Object.entries(needs)) left[name] = (left[name] ?? 0) - taken * amount;
+    nested += taken;
+  }
+  return nested;
+}
+
+function timesIn(room: Amounts, needs: Amounts): number {
+  const times = Object.entries(needs).map(([name, amount]) =>
+    amount > 0 ? (room[name] ?? 0) / amount : Infinity,
+  );
+  return Math.floor(Math.min(...times));
+}
+
+/** Judged by the rules alone, so that the answer does not change as nodes come and go. */
+function runsWherever({ role, volumes }: Pod, { role: host }: Pod): boolean {
+  if (role.podRules || volumes?.open.length) return false;
+  const { required = [], reach = [], tolerations = [] } = role.nodeRules;
+  const {
+    required: hostRequired = [],
+    reach: hostReach = [],
+    tolerations: hostTolerations = [],
+  } = host.nodeRules;
+  // A pod that asks for a device can be taken to tolerate the taint that is named after it.
+  const tolerated = hostTolerations.filter(({ key = "" }) => !role.requests[key]);
+  return isAmong([...required, ...reach], [...hostRequired, ...hostReach]) && isAmong(tolerated, tolerations);
+}
+
+function isAmong(some: readonly unknown[], all: readonly unknown[]): boolean {
+  const known = new Set(all.map((item) => JSON.stringify(item)));
+  return some.every((item) => known.has(JSON.stringify(item)));
+}

@@ -1,0 +1,37 @@
+import type { Demand } from "../match/demand.ts";
+import type { Verdict } from "../match/verdict.ts";
+import type { Reason } from "../model/reasons.ts";
+import { isSameSlot, type Promised } from "./promises.ts";
+
+/** A demand that waits for one of these might have started, but for a reservation. */
+const KEPT_OUT = new Set<Reason>(["Reserved", "WaitingForPool", "OverQuota", "PlacementRules", "Preempting"]);
+
+/** Finds out whether a pass has changed something that the demands earlier in it were judged by. */
+export class Unrest {
+  readonly #promises: ReadonlyMap<Demand, Promised>;
+  #keptOut = false;
+  #gaveWay = false;
+  #changed = false;
+  /** Tenants' turns and standby gangs' places depend on who has started, and on who has a reservation. */
+  #turnsMove = false;
+
+  constructor(promises: ReadonlyMap<Demand, Promised>) {
+    this.#promises = promises;
+  }
+
+  get callsForPass(): boolean {
+    return this.#gaveWay || (this.#changed && this.#turnsMove);
+  }
+
+  /** @param promised the room that the demand had before its turn */
+  note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
+    const { owner, standby } = demand.spec;
+    const has = verdict.type === "wait" && !owner.account ? undefined : this.#promises.get(demand);
+    const moved = promised ? !isSameSlot(promised, has) : has !== undefined;
+    if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
+    this.#gaveWay ||= before?.type === "preempt" && (verdict.type === "wait" || verdict.type === "reserve");
+    this.#changed ||= moved || verdict.type === "start";
+    this.#turnsMove ||= owner.account !== undefined || standby === true;
+    this.#keptOut ||= verdict.type !== "start" && KEPT_OUT.has(verdict.wait.reason);
+  }
+}

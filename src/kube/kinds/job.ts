@@ -1,0 +1,62 @@
+import type { V1Job, V1JobSpec } from "@kubernetes/client-node";
+import type { Stored, Wire } from "../objects/wire.ts";
+import { failJob, JOB_TRACKING, outcomeOfJob, resumeJob, spareJob } from "./job-edits.ts";
+import type { Kind, PodSetTemplate } from "./kind.ts";
+import { conditionOf, MAIN, podSet, withLabels } from "./kind.ts";
+
+/** The condition that a pod gets just before it is bound, if its Job asks for it. */
+export const PLACED = "berth.dev/Placed";
+
+export const job: Kind<Stored<V1Job>> = {
+  plural: "jobs",
+  essential: true,
+  end: failJob,
+  endedBy: "status",
+  suspension: {
+    field: ["spec", "suspend"],
+    isSettled: (object) => conditionOf(object, ["Suspended"]) !== undefined && !object.status?.active,
+    deadline: { since: ({ status }) => status?.startTime, resume: resumeJob },
+  },
+  retries: { finalizer: JOB_TRACKING, spare: spareJob },
+  describe(object) {
+    const { metadata, spec, status = {} } = object;
+    const { active, terminating, failed, uncountedTerminatedPods: uncounted } = status;
+    const succeeded = (status.succeeded ?? 0) + (uncounted?.succeeded?.length ?? 0);
+    const done = succeeded + countIndexes(status.failedIndexes);
+    return {
+      podSets: [{ ...podsOfJobs(MAIN, spec, 1, metadata.name), spent: atOnce(spec) - atOnce(spec, done) }],
+      begun: Boolean(active || terminating || failed || succeeded || uncounted?.failed?.length),
+      outcome: outcomeOfJob(object),
+      needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
+        onPodConditions?.some(({ type }) => type === PLACED),
+      ),
+    };
+  },
+};
+
+/** @param jobName of the one Job. Its pods get that as labels, which they often name in their own affinity */
+export function podsOfJobs(
+  name: string,
+  spec: Wire<V1JobSpec> | undefined,
+  jobs: number,
+  jobName?: string,
+): PodSetTemplate {
+  const labels = jobName && { "job-name": jobName, "batch.kubernetes.io/job-name": jobName };
+  const template = labels ? withLabels(spec?.template, labels) : spec?.template;
+  return { ...podSet(name, jobs * atOnce(spec), template), waves: (spec?.completions ?? 0) > atOnce(spec) };
+}
+
+function atOnce(
+  { parallelism = 1, completions = Infinity }: Pick<V1JobSpec, "parallelism" | "completions"> = {},
+  done = 0,
+): number {
+  return Math.max(0, Math.min(parallelism, completions - done));
+}
+
+/** Of a list such as `1,3-5`. */
+function countIndexes(list = ""): number {
+  let count = 0;
+  for (const [, first, last = first] of list.matchAll(/(\d+)(?:-(\d+))?/g))
+    count += Number(last) - Number(first) + 1;
+  return count;
+}

@@ -1,0 +1,96 @@
+import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
+import { conditionOf, outcomeByConditions, podSet, withLabels } from "./kind.ts";
+
+const PREFIX = "training.kubeflow.org";
+
+interface RunSpec {
+  runPolicy?: { cleanPodPolicy?: string };
+  launcherCreationPolicy?: string;
+  elasticPolicy?: { minReplicas?: number; maxReplicas?: number };
+}
+
+type ReplicaSpecs = Record<string, { replicas?: number; template?: Template } | undefined>;
+
+type KubeflowJob = Resource<
+  RunSpec & Record<`${string}ReplicaSpecs`, ReplicaSpecs | undefined>,
+  { startTime?: string; replicaStatuses?: Record<string, { active?: number; succeeded?: number }> }
+>;
+
+interface Traits {
+  /** The label that names a pod's replica type. */
+  readonly roleLabel?: string;
+  /** Whether the launcher is made only once the workers are ready. */
+  launchesLate?(spec: RunSpec): boolean;
+}
+
+function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Traits = {}): Kind<KubeflowJob> {
+  const { roleLabel = "replica-type", launchesLate } = traits;
+  return {
+    plural,
+    gang: true,
+    suspension: {
+      field: ["spec", "runPolicy", "suspend"],
+      isSettled: (object) =>
+        conditionOf(object, ["Suspended"]) !== undefined &&
+        !Object.values(object.status?.replicaStatuses ?? {}).some(({ active }) => active),
+    },
+    describe(object) {
+      const { metadata, spec = {}, status } = object;
+      const podSets = Object.entries(spec[field] ?? {}).map(
+        ([type, { replicas = 1, template } = {}]): PodSetTemplate => {
+          const name = type.toLowerCase();
+          const { minReplicas = replicas, maxReplicas = 0 } = (name === "worker" && spec.elasticPolicy) || {};
+          const named = withLabels(template, { [`${PREFIX}/job-name`]: metadata.name });
+          const count = Math.min(replicas, minReplicas);
+          const most = Math.max(replicas, maxReplicas);
+          return {
+            ...podSet(name, count, named, { [`${PREFIX}/${roleLabel}`]: name }),
+            most: most > count ? most : undefined,
+            spent: Math.min(count, status?.replicaStatuses?.[type]?.succeeded ?? 0),
+            late: name === "launcher" && launchesLate?.(spec) ? { first: 0, after: "ready" } : undefined,
+          };
+        },
+      );
+      return {
+        podSets,
+        begun: status?.startTime !== undefined,
+        outcome: outcomeByConditions(object, ["Succeeded"], ["Failed"]),
+        leavesPods: (spec.runPolicy?.cleanPodPolicy ?? "None") === "None",
+      };
+    },
+  };
+}
+
+export const mpiJob = kubeflowJob("mpijobs", "mpiReplicaSpecs", {
+  roleLabel: "job-role",
+  launchesLate: ({ launcherCreationPolicy }) => launcherCreationPolicy === "WaitForWorkersReady",
+});
+
+/** The Training Operator's kinds, by name. */
+export const trainingJobs = {
+  PyTorchJob: kubeflowJob("pytorchjobs", "pytorchReplicaSpecs"),
+  TFJob: kubeflowJob("tfjobs", "tfReplicaSpecs"),
+  XGBoostJob: kubeflowJob("xgboostjobs", "xgbReplicaSpecs"),
+  PaddleJob: kubeflowJob("paddlejobs", "paddleReplicaSpecs"),
+  JAXJob: kubeflowJob("jaxjobs", "jaxReplicaSpecs"),
+  MXJob: kubeflowJob("mxjobs", "mxReplicaSpecs"),
+  MPIJob: kubeflowJob("mpijobs", "mpiReplicaSpecs", { launchesLate: () => true }),
+};
+
+/** Its pods are described by the JobSet that it makes from its runtime, which exists even while it is suspended. */
+export const trainJob: Kind<Resource<object, { jobsStatus?: { active?: number }[] }>> = {
+  plural: "trainjobs",
+  gang: true,
+  wraps: true,
+  suspension: {
+    field: ["spec", "suspend"],
+    isSettled: (object) =>
+      conditionOf(object, ["Suspended"]) !== undefined &&
+      !object.status?.jobsStatus?.some(({ active }) => active),
+  },
+  describe: (object) => ({
+    podSets: [],
+    begun: false,
+    outcome: outcomeByConditions(object, ["Complete"], ["Failed"]),
+  }),
+};

@@ -1,0 +1,149 @@
+import type { V1Container } from "@kubernetes/client-node";
+import type { Workload } from "../../engine/ports/cluster.ts";
+import type { Wire } from "../objects/wire.ts";
+import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
+import { conditionOf, outcomeByPhase, podSet } from "./kind.ts";
+import { shelve } from "./suspension.ts";
+
+const NODE_TYPE = "ray.io/node-type";
+const SUSPEND = ["spec", "suspend"];
+/** KubeRay's own defaults. */
+const MOST_REPLICAS = 2 ** 31 - 1;
+const AUTOSCALER = { requests: { cpu: "500m", memory: "512Mi" } };
+
+interface WorkerGroup {
+  groupName: string;
+  replicas?: number;
+  minReplicas?: number;
+  maxReplicas?: number;
+  numOfHosts?: number;
+  suspend?: boolean;
+  template?: Template;
+}
+
+interface ClusterSpec {
+  enableInTreeAutoscaling?: boolean;
+  autoscalerOptions?: Pick<Wire<V1Container>, "resources">;
+  headGroupSpec?: { template?: Template };
+  workerGroupSpecs?: WorkerGroup[];
+}
+
+type RayCluster = Resource<ClusterSpec, { state?: string }>;
+
+type RayJob = Resource<
+  {
+    rayClusterSpec?: ClusterSpec;
+    clusterSelector?: object;
+    submissionMode?: string;
+    submitterPodTemplate?: Template;
+    shutdownAfterJobFinishes?: boolean;
+    ttlSecondsAfterFinished?: number;
+  },
+  { jobDeploymentStatus?: string; jobStatus?: string; dashboardURL?: string }
+>;
+
+export const rayCluster: Kind<RayCluster> = {
+  plural: "rayclusters",
+  gang: true,
+  service: true,
+  suspension: {
+    field: SUSPEND,
+    isSettled: (object) =>
+      object.status?.state === "suspended" || conditionOf(object, ["RayClusterSuspended"]) !== undefined,
+  },
+  describe: ({ spec, status }) => ({
+    podSets: podSetsOf(spec, "least"),
+    begun: status?.state !== undefined,
+    outcome: undefined,
+  }),
+};
+
+export const rayJob: Kind<RayJob> = {
+  plural: "rayjobs",
+  gang: true,
+  suspension: {
+    field: SUSPEND,
+    isSettled: ({ status }) => status?.jobDeploymentStatus === "Suspended",
+    objection: objectionToSuspending,
+  },
+  // The second field lets it be suspended, and has a finished one delete its cluster.
+  end(object) {
+    if (borrowsCluster(object)) return [{ patch: { spec: { activeDeadlineSeconds: 1 } } }];
+    const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object);
+    const spec = { ...suspension?.patch.spec, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0 };
+    return [{ patch: { ...suspension?.patch, spec } }];
+  },
+  describe(object) {
+    const { spec = {}, status } = object;
+    const { rayClusterSpec, submissionMode = "K8sJobMode", submitterPodTemplate } = spec;
+    const own = borrowsCluster(object) ? undefined : rayClusterSpec;
+    // Its job is submitted only once all the workers that it first asks for are running.
+    const cluster = podSetsOf(own, status?.dashboardURL ? "least" : "desired");
+    const submitter: PodSetTemplate = {
+      ...podSet("submitter", 1, submitterPodTemplate),
+      late: { first: 0, after: "ready" },
+    };
+    return {
+      podSets: [
+        ...cluster.map((set) => ({ ...set, vital: set.name === "head" })),
+        ...(submissionMode === "K8sJobMode" && submitterPodTemplate ? [submitter] : []),
+      ],
+      begun: status?.dashboardURL !== undefined,
+      outcome: outcomeOf(object),
+      // KubeRay never makes a RayJob's head again.
+      revivedBy: own && (objectionToSuspending(object) ? "nothing" : "suspension"),
+      leavesPods: !spec.shutdownAfterJobFinishes || Boolean(spec.ttlSecondsAfterFinished),
+    };
+  },
+};
+
+function outcomeOf({ status }: RayJob): Workload["outcome"] {
+  const outcome = outcomeByPhase(status?.jobDeploymentStatus, ["Complete"], ["Failed", "ValidationFailed"]);
+  return outcome && status?.jobStatus === "STOPPED" ? "Deleted" : outcome;
+}
+
+function borrowsCluster({ spec }: RayJob): boolean {
+  return Object.keys(spec?.clusterSelector ?? {}).length > 0;
+}
+
+function objectionToSuspending(object: RayJob): string | undefined {
+  if (borrowsCluster(object)) return "a RayJob with a clusterSelector cannot be suspended";
+  return object.spec?.shutdownAfterJobFinishes
+    ? undefined
+    : "a RayJob without shutdownAfterJobFinishes cannot be suspended";
+}
+
+/** @param needs how many workers of an autoscaled group it cannot do without */
+function podSetsOf(spec: ClusterSpec | undefined, needs: "least" | "desired"): PodSetTemplate[] {
+  if (!spec) return [];
+  const workers = (spec.workerGroupSpecs ?? []).map((group): PodSetTemplate => {
+    const {
+      groupName,
+      minReplicas = 0,
+      maxReplicas = MOST_REPLICAS,
+      replicas = minReplicas,
+      numOfHosts = 1,
+    } = group;
+    const podsFor = (count: number): number =>
+      group.suspend ? 0 : Math.min(Math.max(count, minReplicas), maxReplicas) * numOfHosts;
+    const elastic = spec.enableInTreeAutoscaling === true;
+    const labels = { "ray.io/group": groupName };
+    const count = podsFor(elastic && needs === "least" ? minReplicas : replicas);
+    return {
+      ...podSet(`workers/${groupName}`, count, group.template, labels),
+      most: elastic ? podsFor(maxReplicas) : undefined,
+    };
+  });
+  return [podSet("head", 1, headOf(spec), { [NODE_TYPE]: "head" }), ...workers];
+}
+
+function headOf({
+  headGroupSpec,
+  enableInTreeAutoscaling,
+  autoscalerOptions,
+}: ClusterSpec): Template | undefined {
+  const template = headGroupSpec?.template;
+  if (!enableInTreeAutoscaling || !template?.spec) return template;
+  const autoscaler = { name: "autoscaler", resources: autoscalerOptions?.resources ?? AUTOSCALER };
+  return { ...template, spec: { ...template.spec, containers: [...template.spec.containers, autoscaler] } };
+}
