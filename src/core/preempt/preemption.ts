@@ -80,8 +80,9 @@ export class Preemption {
 
     const losses = new Map<Owner, Loss>();
     const consider = (owner: Owner): void => {
-      if (!losses.has(owner) && owner.bookings.size > 0 && yieldsTo(demand, owner, reclaims))
-        losses.set(owner, lossOf(this.#withOptional(owner), this.#timeline.graph, now));
+      if (losses.has(owner) || owner.bookings.size === 0) return;
+      const all = this.#withOptional(owner);
+      if (yieldsTo(demand, owner, all, reclaims)) losses.set(owner, lossOf(all, this.#timeline.graph, now));
     };
     for (const node of trial.nodes)
       for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);

@@ -19,16 +19,24 @@ export function takesBack({ entitled, spec }: Demand): boolean {
   return entitled && spec.preempts;
 }
 
-/** @param reclaims the demand is due a reservation, so preemptible owners behind it must give way */
-export function yieldsTo(demand: Demand, owner: Owner, reclaims: boolean): boolean {
+/**
+ * @param withOptional the owner, and the optional pods that would go with it
+ * @param reclaims the demand is due a reservation, so preemptible owners behind it must give way
+ */
+export function yieldsTo(
+  demand: Demand,
+  owner: Owner,
+  withOptional: readonly Owner[],
+  reclaims: boolean,
+): boolean {
   const own = demand.spec.owner;
   if ((owner.gang ?? owner).shielded) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   const outranked = owner.priority < ceilingOf(demand);
   if (owner.account === own.account)
-    return outranked || (takesBack(demand) && owner.priority === own.priority && areBorrowers([owner]));
-  return (outranked || (takesBack(demand) && owner.account !== undefined)) && areBorrowers([owner]);
+    return outranked || (takesBack(demand) && owner.priority === own.priority && areBorrowers(withOptional));
+  return (outranked || (takesBack(demand) && owner.account !== undefined)) && areBorrowers(withOptional);
 }
 
 /** Victims of a lower rank are taken first. A tenant's own borrowers are the last to give way to its guarantee. */
@@ -59,5 +67,10 @@ export function keepsGuarantee(demand: Demand, victims: readonly Owner[]): boole
 /** With all of these gone from one tenant, none of them could come back within its guarantee. An optional pod comes back only with its gang. */
 function areBorrowers(owners: readonly Owner[]): boolean {
   const protectedOwners = owners[0]?.account?.guarantee?.protectedAmong(owners) ?? [];
-  return protectedOwners.every(({ gang }) => gang && owners.includes(gang));
+  return protectedOwners.every(({ gang }) => gang && owners.includes(gang) && hasPods(gang));
+}
+
+/** A gang whose pods run as tasks has only its leases, and comes back with those pods. */
+function hasPods({ bookings }: Owner): boolean {
+  return [...bookings].some(({ node }) => !node.spec?.pool);
 }

@@ -16,6 +16,8 @@ import { Users } from "./users.ts";
 
 /** Longer than a Job's longest back-off. */
 const QUIET_MS = 11 * MINUTE;
+/** No scene has work enough to preempt one group this often. */
+const ENDLESS = 500;
 
 export interface PlayTerms {
   readonly seed: number;
@@ -65,8 +67,15 @@ export class Play implements Target {
     this.users = new Users(world, this.audit.evidence.witness, seed, terms.trace);
     for (const { name, source } of settings.pools)
       if (source.kind === "provider") world.outside.providers.set(name, new MemoryProvider(pools[name] ?? 0));
+    const preemptions = new Map<number, number>();
     world.scheduler.subscribe(({ history }) => {
-      for (const { event } of history) count(event);
+      for (const { event, groupId } of history) {
+        count(event);
+        if (event !== "Preempted") continue;
+        preemptions.set(groupId, (preemptions.get(groupId) ?? 0) + 1);
+        if (preemptions.get(groupId) === ENDLESS)
+          complain("nothing-stranded", `group ${groupId} is preempted without end`);
+      }
     });
     if (terms.trace) traceWorld(world, terms.trace);
     arrangeMishaps(world, this.audit, seed, this.#odds, count);
