@@ -1,5 +1,7 @@
 import { largest } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
+import type { Pod } from "../core/model/specs.ts";
+import { isPlaceholder } from "../core/model/specs.ts";
 import { capacityCalls } from "./calls/capacity.ts";
 import { receiveReport } from "./calls/probe.ts";
 import { steeringCalls } from "./calls/steering.ts";
@@ -160,6 +162,12 @@ export class Scheduler implements Queue {
     const state = this.#state;
     const group = state?.groups.byId.get(groupId);
     return state && group ? waitingPodsOf(group, state.now) : [];
+  }
+
+  /** Placeholders for the pods that a waiting group asks room for, and that do not exist yet. */
+  unmade(groupId: number): Pod[] {
+    const [demand] = this.#state?.groups.byId.get(groupId)?.request.demands ?? [];
+    return demand?.spec.pods.filter(isPlaceholder) ?? [];
   }
 
   async committed(): Promise<void> {
