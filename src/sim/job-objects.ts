@@ -1,8 +1,15 @@
-import { ensure } from "../core/base/collections.ts";
+import { ensure, groupBy } from "../core/base/collections.ts";
 import type { Labels } from "../core/model/labels.ts";
 import type { Role } from "../core/model/specs.ts";
 import { makeRole } from "../core/model/specs.ts";
-import type { ClusterPod, Marks, SharedMarks, Workload } from "../engine/ports/cluster.ts";
+import type {
+  ClusterPod,
+  Marks,
+  OwnPod,
+  PodSetSpec,
+  SharedMarks,
+  Workload,
+} from "../engine/ports/cluster.ts";
 import type { Job } from "./job-spec.ts";
 import type { JobStatus } from "./job-status.ts";
 
@@ -35,31 +42,69 @@ export class JobObjects {
     };
   }
 
+  /** @param done the indexes that have succeeded */
   workload(
     status: JobStatus,
-    state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "begun">,
+    done: ReadonlySet<number>,
+    state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "autostart" | "begun">,
   ): Workload {
-    const { namespace, series, shared } = this.#job;
+    const { namespace, series, shared, late, autostart } = this.#job;
     const { count, spent, completions, outcome } = status;
     // The webhook changes pods, and leaves the template alone.
-    const marks = this.#marksWith(shared && { ...shared, gated: false, probed: false });
-    return {
-      uid: this.#uid,
-      namespace,
-      key: this.#key,
-      series,
-      podSets: [{ name: POD_SET, count, spent, waves: completions > count, marks }],
-      ...state,
-      outcome,
-    };
+    const marks = this.#marksWith(POD_SET, shared && { ...shared, gated: false, probed: false });
+    const podSets =
+      late || autostart
+        ? this.#podSets(status, done)
+        : [{ name: POD_SET, count, spent, waves: completions > count, marks }];
+    return { uid: this.#uid, namespace, key: this.#key, series, podSets, ...state, outcome };
   }
 
   pod(index: number, now: number): ClusterPod {
+    return this.#pod(`${this.#uid}-${this.#made++}`, index, now);
+  }
+
+  /** Where Berth plans for pods that do not exist, each set must have one template. */
+  #podSets({ count, spent, completions }: JobStatus, done: ReadonlySet<number>): PodSetSpec[] {
+    const { late } = this.#job;
+    const indexes = Array.from({ length: count }, (_, index) => index);
+    return Array.from(
+      groupBy(indexes, (index) => this.#setOf(index)),
+      ([name, own]) => {
+        const placeholder = this.#pod("", own[0], 0);
+        const waves = completions > count;
+        const follows = late !== undefined && (late.oneByOne || own[0] >= late.first);
+        const timing: Pick<PodSetSpec, "late" | "stages"> =
+          late?.after === "ended"
+            ? { stages: follows ? [1, 1] : [0, 0] }
+            : { late: follows ? { first: late.oneByOne ? late.first : 0, after: late.after } : undefined };
+        const ownSpent = waves ? spent : own.filter((index) => done.has(index)).length;
+        return {
+          name,
+          count: own.length,
+          spent: ownSpent,
+          waves,
+          ...timing,
+          marks: placeholder.marks,
+          placeholder,
+        };
+      },
+    );
+  }
+
+  #setOf(index: number): string {
+    const { late, autostart } = this.#job;
+    if (!late && !autostart) return POD_SET;
+    const role = this.#roles[index % this.#roles.length];
+    const stage = late && !late.oneByOne && index >= late.first ? "rest" : "first";
+    return `${stage}-${this.#roles.findIndex(({ key }) => key === role?.key)}`;
+  }
+
+  #pod(uid: string, index: number, now: number): OwnPod {
     const { name, namespace, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
     const role = this.#roles[index % this.#roles.length];
     if (!role) throw new Error(`the job ${name} has no pods`);
     return {
-      uid: `${this.#uid}-${this.#made++}`,
+      uid,
       namespace,
       name: `${name}-${index}`,
       labels,
@@ -77,13 +122,17 @@ export class JobObjects {
       timeLimitMs: limitMs,
       ownLimit,
       fixed: false,
-      marks: this.#marksWith(shared && admitted(shared, index)),
+      marks: this.#marksWith(this.#setOf(index), shared && admitted(shared, index)),
       gate: undefined,
     };
   }
 
-  #marksWith(shared: SharedMarks | undefined): Marks {
-    return shared ? { ...this.#marks, shared } : this.#marks;
+  #marksWith(podSet: string, shared: SharedMarks | undefined): Marks {
+    const marks =
+      podSet === POD_SET
+        ? this.#marks
+        : { ...this.#marks, workload: { uid: this.#uid, key: this.#key, podSet } };
+    return shared ? { ...marks, shared } : marks;
   }
 }
 

@@ -33,10 +33,25 @@ export interface Job extends RetryTerms {
   readonly series?: string;
   /** It is created suspended. */
   readonly suspended?: boolean;
+  /** It is created suspended, for Berth to resume once its room is kept. */
+  readonly autostart?: boolean;
+  /** Makes it an operator's workload, which makes only some of its pods at once. It has no `completions` or `size`. */
+  readonly late?: LateTerms;
   /** Kueue owns its `suspend`, so Berth can only evict its pods. */
   readonly kueue?: boolean;
   /** Makes it a shared gang, or with a role a part of one. Its producer runs until it is told to finish. */
   readonly shared?: ReleaseTerms & Pick<SharedMarks, "role">;
+}
+
+export interface LateTerms {
+  /** How many pods are made at once. */
+  readonly first: number;
+  /** What those must be for the rest to be made. */
+  readonly after: "placed" | "ready" | "ended";
+  /** Each of the rest waits for all before it, as in a StatefulSet. Its pods are then alike. */
+  readonly oneByOne?: boolean;
+  /** How long the operator takes to notice. */
+  readonly lagMs: number;
 }
 
 export interface RetryTerms {

@@ -48,6 +48,12 @@ export class JobRun implements Controller {
   suspended: boolean;
   /** The suspension is Berth's. */
   interrupted = false;
+  /** It is suspended, and waits for Berth to resume it once its room is kept. */
+  dormant: boolean;
+  /** When Berth last resumed it from that. */
+  wokenAt: number | undefined;
+  /** The indexes that have succeeded, where that matters to an operator. */
+  readonly done = new Set<number>();
   /** Berth has given it the condition `FailureTarget`. */
   ended = false;
   /** Called whenever it is reported with a verdict. */
@@ -71,7 +77,8 @@ export class JobRun implements Controller {
     this.job = job;
     this.uid = uid;
     this.status = new JobStatus(job);
-    this.suspended = job.suspended ?? false;
+    this.dormant = job.autostart ?? false;
+    this.suspended = job.suspended ?? this.dormant;
     this.#cluster = cluster;
     this.#clock = clock;
     this.#objects = new JobObjects(job, uid);
@@ -103,7 +110,7 @@ export class JobRun implements Controller {
   suspend(): void {
     if (this.over || (this.suspended && !this.interrupted)) return;
     this.suspended = true;
-    this.interrupted = false;
+    this.interrupted = this.dormant = false;
     this.#report();
     this.#stopPods();
   }
@@ -115,12 +122,14 @@ export class JobRun implements Controller {
     this.#report();
     this.#stopPods("evicted");
     this.interrupted = true;
+    this.dormant = this.job.autostart ?? false;
     this.#report();
     return true;
   }
 
   liftInterruption(): void {
-    if (this.interrupted) this.resume();
+    if (this.dormant) this.wokenAt = this.#clock.now();
+    if (this.interrupted || this.dormant) this.resume();
   }
 
   fail(): void {
@@ -138,7 +147,7 @@ export class JobRun implements Controller {
 
   resume(): void {
     if (this.over || !this.suspended) return;
-    this.suspended = this.interrupted = false;
+    this.suspended = this.interrupted = this.dormant = false;
     this.#report();
     this.#makePods();
   }
@@ -160,6 +169,7 @@ export class JobRun implements Controller {
       stopMs,
       observe: (seen, what) => {
         if (what !== "bound") script.onGone = this.#lose(index, seen, what);
+        else if (this.job.late) this.#syncBy(this.#clock.now() + this.job.late.lagMs);
         this.#observe?.(seen, what);
       },
     };
@@ -186,6 +196,7 @@ export class JobRun implements Controller {
     const now = this.#clock.now();
     if (counts && !this.deleted) this.status.record(pod, ending, now);
     if (ending !== "succeeded") this.#lost.push(index);
+    else if (this.job.late || this.job.autostart) this.done.add(index);
     this.over ||= this.status.outcome !== undefined;
     if (ending === "succeeded" || this.over) this.#syncBy(now);
     // Pods that are lost together must all be counted before the back-off is known.
@@ -200,8 +211,25 @@ export class JobRun implements Controller {
       this.#syncBy(status.retryAt);
       return;
     }
-    while (this.pods.size + this.#stopping < status.count - status.spent)
-      this.makePod(this.#lost.length > 0 ? Math.min(...this.#lost) : this.#nextIndex);
+    while (this.pods.size + this.#stopping < status.count - status.spent) {
+      const index = this.#lost.length > 0 ? Math.min(...this.#lost) : this.#nextIndex;
+      if (!this.isDue(index)) return;
+      this.makePod(index);
+    }
+  }
+
+  /** Whether the pods that this one waits for have got far enough. */
+  isDue(index: number): boolean {
+    const { late } = this.job;
+    if (!late || index < late.first) return true;
+    const hasGot = (earlier: number): boolean => {
+      const pod = this.#cluster.pods.get(this.pods.get(earlier) ?? "")?.pod;
+      return (
+        this.done.has(earlier) ||
+        { placed: pod?.node !== undefined, ready: pod?.started === true, ended: false }[late.after]
+      );
+    };
+    return Array.from({ length: late.oneByOne ? index : late.first }, (_, earlier) => earlier).every(hasGot);
   }
 
   #stopPods(why: "deleted" | "evicted" | "expired" = "deleted"): void {
@@ -233,10 +261,17 @@ export class JobRun implements Controller {
   #report(): void {
     if (this.deleted) return;
     this.#createdAt ??= this.#clock.now();
-    const { status, suspended, interrupted: resumable } = this;
+    const { status, done, suspended, dormant: autostart } = this;
+    const resumable = this.interrupted && !autostart;
     const begun = this.#tries.length > 0;
     this.#cluster.setWorkload(
-      this.#objects.workload(status, { createdAt: this.#createdAt, suspended, resumable, begun }),
+      this.#objects.workload(status, done, {
+        createdAt: this.#createdAt,
+        suspended,
+        resumable,
+        autostart,
+        begun,
+      }),
     );
   }
 }

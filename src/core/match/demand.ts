@@ -1,7 +1,7 @@
 import type { NonEmpty } from "../base/collections.ts";
 import { groupBy } from "../base/collections.ts";
 import type { Note } from "../base/memo.ts";
-import { type Amounts, sumAmounts } from "../model/amounts.ts";
+import { type Amounts, maxAmounts, sumAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
 import type { Lifetime } from "../model/specs.ts";
 import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
@@ -50,6 +50,8 @@ export interface DemandSpec {
   readonly notBefore?: number;
   /** The pools' units that their gang has already must last for as long as these pods do. */
   readonly extendsLeases?: boolean;
+  /** The most of each resource that their group will have at once, where these pods are only one of its stages. */
+  readonly peak?: Amounts;
   /** Pods that are to follow later, and for which these wait on their nodes. */
   readonly laterPodSet?: DemandSpec;
 }
@@ -133,9 +135,9 @@ export class Demand {
 
   /** All that it asks for. Its later pod set counts, or first pods could use up the quota that later ones need. */
   get amounts(): Amounts {
-    this.#amounts ??= sumAmounts(
-      this.whole.roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)),
-    );
+    if (this.#amounts) return this.#amounts;
+    const own = sumAmounts(this.whole.roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)));
+    this.#amounts = this.spec.peak ? maxAmounts([own, this.spec.peak]) : own;
     return this.#amounts;
   }
 

@@ -1,30 +1,58 @@
 import { groupBy } from "../base/collections.ts";
 import type { Amounts } from "../model/amounts.ts";
+import { maxAmounts, sumAmounts } from "../model/amounts.ts";
 import type { Pod, Role } from "../model/specs.ts";
+import { makeRole } from "../model/specs.ts";
 
 interface Slot {
   readonly host: Pod;
   readonly left: Record<string, number>;
+  used?: boolean;
 }
 
 /**
  * Pods whose room would hold each of some stages in turn: the widest stage, and whatever of the others does not
  * fit in its pods' places.
  * @param share how much of the cluster one pod takes
+ * @param stretches a place is made larger for a pod that does not fit in it, where that saves adding one
  */
 export function envelopeOf<P extends Pod>(
   stages: readonly (readonly P[])[],
   share: (role: Role) => number,
+  stretches = false,
 ): P[] {
   const [widest = [], ...others] = widestFirst(stages, share);
   const hosts = [...widest];
   for (const stage of others) {
-    const slots = hosts.map((host) => ({ host, left: { ...host.role.requests } }));
+    const slots: Slot[] = hosts.map((host) => ({ host, left: { ...host.role.requests } }));
     const byRole = [...groupBy(stage, ({ role }) => role.key).values()];
-    for (const alike of byRole.sort(([a], [b]) => share(b.role) - share(a.role)))
-      for (const pod of alike.slice(nest(alike[0], alike.length, slots))) hosts.push(pod);
+    for (const alike of byRole.sort(([a], [b]) => share(b.role) - share(a.role))) {
+      const outside = alike.slice(nest(alike[0], alike.length, slots));
+      for (const [i, slot] of stretches ? slots.entries() : []) {
+        const host = hosts[i];
+        if (!host || slot.used || outside.length === 0 || !runsWherever(alike[0], host)) continue;
+        hosts[i] = stretched(host, alike[0]);
+        slots[i] = { host, left: {}, used: true };
+        outside.pop();
+      }
+      for (const pod of outside) hosts.push(pod);
+    }
   }
   return hosts;
+}
+
+/** The most of each resource that any one of the stages takes. */
+export function peakOf(stages: readonly (readonly Pod[])[]): Amounts {
+  return maxAmounts(stages.map((pods) => sumAmounts(pods.map(({ role }) => role.requests))));
+}
+
+function stretched<P extends Pod>(host: P, guest: Pod): P {
+  const { key, nodeRulesKey, ...role } = host.role;
+  return {
+    ...host,
+    uid: "",
+    role: makeRole({ ...role, requests: maxAmounts([role.requests, guest.role.requests]) }),
+  };
 }
 
 export function widestFirst<S extends readonly Pod[]>(
@@ -39,11 +67,13 @@ export function widestFirst<S extends readonly Pod[]>(
 function nest(guest: Pod, count: number, slots: readonly Slot[]): number {
   const { pods: _, ...needs } = guest.role.requests;
   let nested = 0;
-  for (const { host, left } of slots) {
+  for (const slot of slots) {
+    const { host, left } = slot;
     const twin = host.role.key === guest.role.key;
     const most = twin ? 1 : runsWherever(guest, host) ? Infinity : 0;
     const taken = Math.min(count - nested, most, timesIn(left, needs));
     for (const [name, amount] of Object.entries(needs)) left[name] = (left[name] ?? 0) - taken * amount;
+    slot.used ||= taken > 0;
     nested += taken;
   }
   return nested;

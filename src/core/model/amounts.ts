@@ -32,3 +32,12 @@ export function formatAmount(resource: string, amount: number): string {
   const power = BINARY_SUFFIXES.findLastIndex((_, i) => amount % 1024 ** i === 0);
   return `${amount / 1024 ** power}${BINARY_SUFFIXES[power]}`;
 }
+
+/** The most of each resource in any of the lists. */
+export function maxAmounts(all: readonly Amounts[]): Amounts {
+  const most = new Map<string, number>();
+  for (const amounts of all)
+    for (const [name, amount] of Object.entries(amounts))
+      most.set(name, Math.max(amount, most.get(name) ?? 0));
+  return Object.fromEntries(most);
+}

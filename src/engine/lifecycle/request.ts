@@ -3,10 +3,9 @@ import { gateOf } from "../gates/gates.ts";
 import type { Gate } from "../group/request.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State } from "../state/state.ts";
-import type { Batch } from "./demands.ts";
 import { batchesOf, specsOf } from "./demands.ts";
 import { keptRoomOf } from "./kept-room.ts";
-import { bestOpening, needsPodsToGrow, openingsOf, withMinResources } from "./later-pods.ts";
+import { openingOf } from "./opening.ts";
 import { producerSpec, requestConsumers } from "./standby.ts";
 
 /** Puts the pod set whose turn it is to the planner, or says which gate it waits at. */
@@ -37,20 +36,4 @@ export function requestRoom(state: State, candidate: Candidate): void {
     setEstimate(group, { at: gate.opensAt, reserved: true, assumed: false });
   const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
   if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
-}
-
-/** The one demand with which a gang begins, which is for its later pods too. */
-function openingOf(state: State, candidate: Candidate, first: Batch | undefined): ReturnType<typeof specsOf> {
-  const { group, terms } = candidate;
-  const alone = (): ReturnType<typeof specsOf> => specsOf(state, candidate, first ? [first] : []);
-  if (keptRoomOf(state, group) || (candidate.unmade.length === 0 && !terms.minResources)) return alone();
-  const openings = openingsOf(state, candidate, first).map((batch) => specsOf(state, candidate, [batch]));
-  const best = bestOpening(
-    state,
-    openings.flatMap(({ specs }) => specs),
-  );
-  const noPool = openings.find((opening) => opening.noPool)?.noPool;
-  if (!best || noPool) return { specs: [], noPool };
-  const spec = withMinResources(best, group, terms);
-  return first && needsPodsToGrow(state, spec) ? alone() : { specs: [spec], noPool };
 }

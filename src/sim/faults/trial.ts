@@ -3,12 +3,15 @@ import { Random } from "../random.ts";
 import type { Complain, Findings } from "./checkers/findings.ts";
 import { checkTwins } from "./checkers/twins.ts";
 import { longScene } from "./long-scene.ts";
+import { withOperators } from "./operators.ts";
 import { Play } from "./play.ts";
 import { shortScene } from "./short-scene.ts";
 
 /** One seed in this many has a reliable network, and is played twice: without instant restarts, and with them. */
 const TWIN_EVERY = 5;
 const RESTARTS = 10;
+/** Of each eight seeds, these have operators' workloads. */
+const WITH_OPERATORS = [1, 3];
 
 /** How often each kind of thing happened, so that a batch can show that it tested something. */
 export type Tally = Record<string, number>;
@@ -23,7 +26,10 @@ export interface TrialOptions {
 /** Plays one seed, which alone decides all that happens, until the checkers first find something. */
 export async function runTrial(seed: number, options: TrialOptions = {}): Promise<Findings> {
   const { long = false, tally = {}, trace } = options;
-  const scene = (long ? longScene : shortScene)(new Random(seed));
+  const plain = (long ? longScene : shortScene)(new Random(seed));
+  const scene = WITH_OPERATORS.includes(seed % 8)
+    ? withOperators(plain, Random.keyed(seed, "operators"))
+    : plain;
   const reliable = seed % TWIN_EVERY === 0;
   const findings: Findings = new Map();
   const complain: Complain = (checker, complaint) => {

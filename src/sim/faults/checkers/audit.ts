@@ -7,6 +7,7 @@ import type { Evidence } from "./evidence.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
 import { checkAllResumed, checkJobsEnded, checkNoJobLost, checkNoRerun } from "./jobs.ts";
+import { checkRoomIsKept } from "./kept-room.ts";
 import { checkNothingStranded } from "./leftovers.ts";
 import { checkNeverFits } from "./never-fits.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
@@ -71,6 +72,7 @@ export class Audit {
       return reasons.get(this.evidence.books.entryOf(run)?.record.id);
     };
     this.starvation.check(reasonOf);
+    checkRoomIsKept(this.evidence, this.starvation.disturbedUntil);
     checkNeverFits(this.evidence, reasonOf);
     await this.idleRoom.check(async () => {
       const plan = scheduler.capacity.plan().catch(() => undefined);

@@ -11,6 +11,8 @@ export interface Entry {
   readonly placedAt: Map<number, number>;
   /** When its outcome was first committed. */
   decidedAt?: number;
+  /** When an attempt was last undone. */
+  undoneAt?: number;
 }
 
 /** A time for which Berth was down or blind, or had dropped its state. */
@@ -111,8 +113,9 @@ export class Books {
     for (const some of reservations) if (some.cause === "quota") this.#quota.set(some.id, some);
     const entries = groups.map((record) => this.#readGroup(record));
     for (const member of members) this.#readMember(member);
-    for (const { groupId, message } of history) {
+    for (const { groupId, event, message } of history) {
       const entry = this.entries.get(groupId);
+      if (entry && (event === "Preempted" || event === "Requeued")) entry.undoneAt = this.#witness.now();
       if (entry) this.onHistory(entry, message);
     }
     for (const entry of entries) if (entry.record.endedAt !== undefined) this.onEnd(entry);
@@ -122,6 +125,8 @@ export class Books {
     const entry: Entry = this.entries.get(record.id) ?? { record, pods: new Set(), placedAt: new Map() };
     this.entries.set(record.id, entry);
     entry.record = record;
+    const run = this.runOf(entry);
+    if (run?.job.autostart && !this.#latest.has(run)) this.#latest.set(run, entry);
     if (record.outcome !== undefined) entry.decidedAt ??= this.#witness.now();
     if (record.sequence !== undefined)
       this.#places.set(entry, Math.min(record.sequence, this.#places.get(entry) ?? Infinity));

@@ -7,6 +7,7 @@ export const CHECKERS = [
   "pool-capacity",
   "tenant-limit",
   "whole-gangs",
+  "room-is-kept",
   "nothing-stranded",
   "nothing-left",
   "own-group",

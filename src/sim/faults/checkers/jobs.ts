@@ -14,8 +14,8 @@ export function checkNoJobLost({ complain }: Evidence, run: Run): void {
 
 /** Once nothing more happens. */
 export function checkAllResumed({ witness, complain }: Evidence): void {
-  for (const { job, interrupted, over } of witness.runs.flatMap(({ jobs }) => jobs))
-    if (interrupted && !over) complain("no-lost-job", `Berth has left ${job.name} suspended`);
+  for (const { job, interrupted, dormant, over } of witness.runs.flatMap(({ jobs }) => jobs))
+    if (interrupted && !dormant && !over) complain("no-lost-job", `Berth has left ${job.name} suspended`);
 }
 
 /** To be called as a group ends: the Jobs of a gang that Berth has ended are over too. */

@@ -1,6 +1,6 @@
 import { type Amounts, add, excess, type Sums, unitsFor } from "./amounts.ts";
 import { type Evidence, tenantOf } from "./evidence.ts";
-import type { PodLife, Run } from "./run.ts";
+import type { Need, Run } from "./run.ts";
 
 /** What one node has to give. */
 export interface Room {
@@ -14,12 +14,12 @@ export interface Room {
 }
 
 /** What the pods ask for between them, pools included. */
-export function demandOf(run: Run, pods: readonly PodLife[]): Sums {
+export function demandOf(run: Run, pods: readonly Need[]): Sums {
   return pods.reduce((sums, { requests }) => add(sums, requests), unitsFor(run.job, pods.length));
 }
 
 /** Whether the pods would start if nothing else ran. A node that is not ready counts, since that is a blip. */
-export function couldRun(evidence: Evidence, run: Run, pods: readonly PodLife[]): boolean {
+export function couldRun(evidence: Evidence, run: Run, pods: readonly Need[]): boolean {
   const demand = demandOf(run, pods);
   if (excess(demand, evidence.poolSizes) || excess(demand, tenantOf(evidence, run).limit)) return false;
   const nodes = [...evidence.witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
@@ -33,7 +33,7 @@ export function couldRun(evidence: Evidence, run: Run, pods: readonly PodLife[])
 }
 
 /** Whether there is any way to place the pods, beside those that the run has running. */
-export function fits(run: Run, pods: readonly PodLife[], rooms: readonly Room[]): boolean {
+export function fits(run: Run, pods: readonly Need[], rooms: readonly Room[]): boolean {
   const usable = rooms.filter(({ name }) => !run.badNodes.has(name));
   const key = run.job.topology?.required;
   if (pods.length === 0) return false;
@@ -49,8 +49,8 @@ export function fits(run: Run, pods: readonly PodLife[], rooms: readonly Room[])
 }
 
 /** Tries every place for each pod, but for those of the commonest kind, which need only be counted. */
-function packs(pods: readonly PodLife[], rooms: readonly Room[]): boolean {
-  const kinds = new Map<Amounts, PodLife[]>();
+function packs(pods: readonly Need[], rooms: readonly Room[]): boolean {
+  const kinds = new Map<Amounts, Need[]>();
   for (const pod of pods) {
     const kind = kinds.get(pod.requests) ?? [];
     kinds.set(pod.requests, kind);
@@ -58,7 +58,7 @@ function packs(pods: readonly PodLife[], rooms: readonly Room[]): boolean {
   }
   const [common = [], ...others] = [...kinds.values()].sort((a, b) => b.length - a.length);
   const [sample] = common;
-  const place = ([pod, ...rest]: readonly PodLife[]): boolean => {
+  const place = ([pod, ...rest]: readonly Need[]): boolean => {
     if (sample && rooms.reduce((sum, room) => sum + countOn(room, sample), 0) < common.length) return false;
     if (!pod) return true;
     return rooms.some((room) => {
@@ -72,12 +72,12 @@ function packs(pods: readonly PodLife[], rooms: readonly Room[]): boolean {
   return place(others.flat());
 }
 
-export function take(room: Room, { requests, locks }: PodLife, sign: 1 | -1): void {
+export function take(room: Room, { requests, locks }: Need, sign: 1 | -1): void {
   add(room.free, requests, -sign);
   if (locks) room.locks += sign;
 }
 
-function countOn(room: Room, { requests, locks }: PodLife): number {
+function countOn(room: Room, { requests, locks }: Need): number {
   let count = locks ? 1 - room.locks : Infinity;
   for (const resource in requests) {
     const amount = requests[resource] ?? 0;

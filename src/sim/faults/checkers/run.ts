@@ -26,6 +26,9 @@ export interface PodLife {
   removedAt?: number;
 }
 
+/** What a pod needs, whether or not it exists yet. */
+export type Need = Pick<PodLife, "requests" | "locks">;
+
 /** The Jobs that a user submitted as one gang, and so what ought to be one group. */
 export class Run {
   /** The first of its Jobs. They differ only in their names and pods. */
@@ -49,6 +52,8 @@ export class Run {
   waitedAt = -Infinity;
   /** When it last lost a bound pod that had not succeeded. */
   lostAt = -Infinity;
+  /** When it last went from having no pod on a node to having one, other than between its stages. */
+  begunAt = -Infinity;
   /** When a Job first failed, or the last succeeded. */
   verdictAt: number | undefined;
   deletedAt: number | undefined;
@@ -75,7 +80,14 @@ export class Run {
   /** All of its Jobs exist, and it has work left that is not suspended. */
   get active(): boolean {
     const whole = this.jobs.length === this.specs.length;
-    return whole && this.overAt === undefined && !this.jobs.some(({ suspended }) => suspended);
+    return (
+      whole && this.overAt === undefined && !this.jobs.some(({ suspended, dormant }) => suspended && !dormant)
+    );
+  }
+
+  /** It waits in line with no pods. */
+  get dormant(): boolean {
+    return this.active && this.jobs.some(({ dormant }) => dormant);
   }
 
   get waves(): boolean {
@@ -101,10 +113,26 @@ export class Run {
   }
 
   /** The fewest waiting pods that may start now: the rest of the gang, or else one more. None if some are missing. */
-  next(): PodLife[] {
+  next(): Need[] {
+    if (this.dormant || this.job.late) return this.#allToCome();
     const spent = this.jobs.reduce((sum, { status }) => sum + status.spent, 0);
     const lacking = this.size - (this.running.size > 0 ? this.succeeded + this.running.size : spent);
     const count = this.loose && this.running.size > 0 ? 1 : Math.max(1, lacking);
     return this.active && this.waiting.size >= count ? [...this.waiting].slice(0, count) : [];
+  }
+
+  /** A run with pods that are made late is owed a start only if they would all fit at once, whatever their stages. */
+  #allToCome(): Need[] {
+    const [job] = this.jobs;
+    if (!job || !this.active || this.running.size > 0 || (this.dormant && this.waiting.size > 0)) return [];
+    const left = this.job.pods
+      .map((role, index) => ({ role, index }))
+      .filter(({ index }) => this.waves || !job.done.has(index));
+    const wanted = left.slice(0, job.status.count - job.status.spent);
+    if (!this.dormant && wanted.some(({ index }) => job.isDue(index) && !job.pods.has(index))) return [];
+    return wanted.map(({ role: { requests, podRules } }) => ({
+      requests,
+      locks: Boolean(podRules?.locks.length),
+    }));
   }
 }

@@ -33,6 +33,10 @@ export class Starvation {
     this.#evidence = evidence;
   }
 
+  get disturbedUntil(): number {
+    return Math.max(this.#disturbedUntil, ...this.#windows.map(({ until }) => until));
+  }
+
   /** Room is taken away until then, so a reservation may rightly move to nodes that later work has. */
   disturb(until: number): void {
     this.#disturbedUntil = Math.max(this.#disturbedUntil, until);
@@ -85,7 +89,7 @@ export class Starvation {
   #findFirsts(): Map<Run, number> {
     const { witness, books, lagMs } = this.#evidence;
     const rivals = witness.runs.filter(
-      (run) => run.waiting.size > 0 || run.waitedAt >= this.#checkedAt - lagMs,
+      (run) => run.waiting.size > 0 || run.dormant || run.waitedAt >= this.#checkedAt - lagMs,
     );
     const viable = new Map<Run, boolean>();
     const isViable = (run: Run): boolean => {
@@ -172,7 +176,8 @@ export class Starvation {
   /** Later work may be backfilled until then. A guess doubles as it is overrun, so it is at most twice the truth. */
   #plannedEnd({ run: { job }, stay, runMs }: PodLife): number {
     const { witness, settings } = this.#evidence;
-    const realMs = (runMs === Infinity ? job.runMs : runMs) + settings.startTimeoutMs;
+    const realMs =
+      (job.late ? 2 : 1) * ((runMs === Infinity || job.late ? job.runMs : runMs) + settings.startTimeoutMs);
     return (stay?.from ?? witness.now()) + (job.limitMs ?? Math.max(settings.assumedMs, 2 * realMs));
   }
 }

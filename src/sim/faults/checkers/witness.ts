@@ -16,7 +16,7 @@ export class Witness {
   readonly cluster: MemoryCluster;
   readonly now: () => number;
   readonly runs: Run[] = [];
-  /** The runs that have a pod that has not ended. */
+  /** The runs that have a pod that has not ended, or wait without pods. */
   readonly present = new Set<Run>();
   readonly pods = new Map<string, PodLife>();
   /** The pods that have left their nodes, in that order. */
@@ -97,6 +97,7 @@ export class Witness {
     } else if (seen.node !== undefined && !pod.stay) {
       this.#stopWaiting(pod);
       pod.stay = { node: seen.node, from: this.now() };
+      if (run.running.size === 0 && run.begunAt <= run.lostAt) run.begunAt = this.now();
       run.running.add(pod);
       this.#charge(pod, seen.node, 1);
       this.#changed(run, pod);
@@ -160,7 +161,7 @@ export class Witness {
 
   #changed(run: Run, bound?: PodLife): void {
     run.changedAt = this.now();
-    if (run.waiting.size + run.running.size + run.stopping.size > 0) this.present.add(run);
+    if (run.waiting.size + run.running.size + run.stopping.size > 0 || run.dormant) this.present.add(run);
     else this.present.delete(run);
     this.onChange(run, bound);
   }

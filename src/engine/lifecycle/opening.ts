@@ -1,0 +1,124 @@
+import type { DemandSpec } from "../../core/match/demand.ts";
+import { Demand } from "../../core/match/demand.ts";
+import { envelopeOf, peakOf, widestFirst } from "../../core/match/envelope.ts";
+import { isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import type { Pod, Role } from "../../core/model/specs.ts";
+import { isPlaceholder, makeRole, placeholder } from "../../core/model/specs.ts";
+import type { Candidate } from "../gates/gates.ts";
+import type { Group } from "../group/group.ts";
+import type { Member } from "../group/member.ts";
+import type { Terms } from "../group/terms.ts";
+import { eachOf } from "../group/unmade.ts";
+import { workloadsWhere } from "../group/workloads.ts";
+import type { OwnPod } from "../ports/cluster.ts";
+import type { State, Uses } from "../state/state.ts";
+import type { Batch } from "./demands.ts";
+import { specsOf } from "./demands.ts";
+import { keptRoomOf } from "./kept-room.ts";
+
+// What a group asks for on behalf of pods that do not exist yet. Were it started without room for them, enough
+// launchers and drivers would fill the cluster and wait for ever.
+
+const MOST_PLACEHOLDERS = 1000;
+
+/** The one demand with which a gang begins, which is for its later pods too. */
+export function openingOf(
+  state: State,
+  candidate: Candidate,
+  first: Batch | undefined,
+): ReturnType<typeof specsOf> {
+  const { group, terms, unmade } = candidate;
+  const alone = (): ReturnType<typeof specsOf> => specsOf(state, candidate, first ? [first] : []);
+  if (keptRoomOf(state, group) || (unmade.length === 0 && !terms.minResources)) return alone();
+
+  const members = first?.members ?? [];
+  const stages = stagesOf(candidate, members);
+  const share = (role: Role): number => state.timeline.graph.share(role);
+  const ask = (pods: readonly OwnPod[]): ReturnType<typeof specsOf> =>
+    specsOf(state, candidate, [batchOf(group, members, pods)]);
+  const {
+    specs: [stretched],
+    noPool,
+  } = ask(envelopeOf(stages, share, true));
+  if (!stretched) return { specs: [], noPool };
+
+  let spec = stretched;
+  if (stages.length > 1 && isOutOfReach(state, spec)) {
+    // Stages that cannot have room side by side must share nodes, so the room of the widest has to do for all.
+    // One that is itself out of reach is asked for, so that the group is told so.
+    const each = widestFirst(stages, share).flatMap((pods) => ask(pods).specs);
+    const sideBySide = ask(envelopeOf(stages, share)).specs.find((some) => !isOutOfReach(state, some));
+    spec = {
+      ...(sideBySide ?? each.find((some) => isOutOfReach(state, some)) ?? each[0] ?? spec),
+      peak: peakOf(stages),
+    };
+  }
+  spec = withMinResources(spec, group, terms);
+  return first && needsPodsToGrow(state, spec) ? alone() : { specs: [spec], noPool };
+}
+
+/** The pods, real or not, that run in each stage. */
+function stagesOf({ places, unmade }: Candidate, members: readonly Member[]): OwnPod[][] {
+  const spans = new Map(places.flatMap((set) => set.members.map((member) => [member, set.stages] as const)));
+  const pods = [
+    ...members.map((member) => ({ pod: member.pod, stages: spans.get(member) })),
+    ...eachOf(unmade),
+  ];
+  return Array.from(new Set(pods.map(({ stages }) => stages?.[0] ?? 0)), (stage) =>
+    pods.flatMap(({ pod, stages: [from, to] = [0, Infinity] }) => (from <= stage && stage <= to ? pod : [])),
+  );
+}
+
+/** A batch with no members asks only for room to be kept, in which the group's first pods then start. */
+function batchOf(group: Group, members: readonly Member[], pods: readonly OwnPod[]): Batch {
+  const dormant = workloadsWhere(group, ({ autostart }) => autostart).length > 0;
+  return dormant || new Set(pods.filter((pod) => !isPlaceholder(pod))).size < members.length
+    ? { members: [], unmade: pods.map(asPlaceholder), need: "missing" }
+    : { members, unmade: pods.filter(isPlaceholder), need: "missing" };
+}
+
+/** It can never fit, or is past its tenant's limit by itself. */
+function isOutOfReach({ planner, now }: Uses<"planner">, spec: DemandSpec): boolean {
+  const demand = new Demand(spec);
+  return planner.hopeless(demand) !== undefined || spec.owner.account?.excess(demand, now)?.final === true;
+}
+
+/** An autoscaler that sees only pods can add no nodes for the later ones until the first have started and made them. */
+function needsPodsToGrow(
+  { settings: { autoscaling }, planner }: Uses<"settings" | "planner">,
+  spec: DemandSpec,
+): boolean {
+  if (!autoscaling || autoscaling.wholeGangs || !spec.pods.some(isPlaceholder)) return false;
+  return planner.hopeless(new Demand(spec)) !== undefined;
+}
+
+function asPlaceholder(pod: OwnPod): OwnPod {
+  return isPlaceholder(pod) && !pod.volumes
+    ? pod
+    : { ...pod, uid: "", volumes: pod.volumes && { ...pod.volumes, open: [] } };
+}
+
+/** Adds placeholders for what `minResources` asks beyond the pods that are known. */
+function withMinResources(spec: DemandSpec, { namespace }: Group, terms: Terms): DemandSpec {
+  const { minResources, shared, hold } = terms;
+  const [first] = spec.pods;
+  if (!minResources || shared || hold !== undefined || !first) return spec;
+  const have = sumAmounts(spec.pods.map(({ role }) => role.requests));
+  const rest = Object.entries(minResources)
+    .map(([name, amount]) => [name, amount - (have[name] ?? 0)] as const)
+    .filter(([name, amount]) => amount > 0 && name !== "pods" && !name.startsWith("berth.dev/"));
+  const measure = rest.find(([name]) => name === "cpu") ?? rest[0];
+  if (!measure) return spec;
+  // The pods to come are unknown. One for each device, or else pods as large as the first, is the best guess.
+  const devices = rest.filter(([name]) => isDevice(name));
+  const [name, amount] = measure;
+  const guess =
+    devices.length > 0
+      ? Math.min(...devices.map(([, count]) => count))
+      : amount / (first.role.requests[name] || amount);
+  const count = Math.min(MOST_PLACEHOLDERS, Math.ceil(guess));
+  const requests = Object.fromEntries(rest.map(([key, total]) => [key, Math.ceil(total / count)]));
+  const tolerations = [...(first.role.nodeRules.tolerations ?? []), ...devices.map(([key]) => ({ key }))];
+  const role = makeRole({ requests: { ...requests, pods: 1 }, perpetual: false, nodeRules: { tolerations } });
+  return { ...spec, pods: [...spec.pods, ...new Array<Pod>(count).fill(placeholder(namespace, {}, role))] };
+}
