@@ -4,6 +4,7 @@ import type { DemandSpec, Topology } from "../../core/match/demand.ts";
 import { placeholder } from "../../core/model/specs.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
+import { isPlaced } from "../group/member.ts";
 import type { Hold } from "../reservations/holds.ts";
 import { isHold } from "../reservations/holds.ts";
 import { firmOwner } from "../reservations/reservations.ts";
@@ -71,7 +72,7 @@ export function keepForLaterPods(
       topology,
       timeLimitMs,
       borrows: false,
-      claimedPods: 0,
+      claimedPods: group.where(isPlaced).length,
       renews,
     },
   } as const;

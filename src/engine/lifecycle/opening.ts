@@ -37,19 +37,19 @@ export function openingOf(
   const ask = (pods: readonly OwnPod[]): ReturnType<typeof specsOf> =>
     specsOf(state, candidate, [batchOf(group, members, pods)]);
   const {
-    specs: [stretched],
+    specs: [sideBySide],
     noPool,
-  } = ask(envelopeOf(stages, share, true));
-  if (!stretched) return { specs: [], noPool };
+  } = ask(envelopeOf(stages, share));
+  if (!sideBySide) return { specs: [], noPool };
 
-  let spec = stretched;
+  let spec = sideBySide;
   if (stages.length > 1 && isOutOfReach(state, spec)) {
-    // Stages that cannot have room side by side must share nodes, so the room of the widest has to do for all.
-    // One that is itself out of reach is asked for, so that the group is told so.
+    // Stages that cannot have room side by side must share nodes, and at worst the room of the widest has to do
+    // for all. One that is itself out of reach is asked for, so that the group is told so.
     const each = widestFirst(stages, share).flatMap((pods) => ask(pods).specs);
-    const sideBySide = ask(envelopeOf(stages, share)).specs.find((some) => !isOutOfReach(state, some));
+    const stretched = ask(envelopeOf(stages, share, true)).specs.find((some) => !isOutOfReach(state, some));
     spec = {
-      ...(sideBySide ?? each.find((some) => isOutOfReach(state, some)) ?? each[0] ?? spec),
+      ...(stretched ?? each.find((some) => isOutOfReach(state, some)) ?? each[0] ?? spec),
       peak: peakOf(stages),
     };
   }

@@ -47,7 +47,10 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     if (!groups.find(record.uid)) forgetVanished(state, record, watchedUntil);
 
   // Timestamps have only seconds, so they order just the pods that came while Berth was away.
-  const found = [...pods.values()].sort((a, b) => oldestFirst(a.pod, b.pod));
+  // Workloads fill runs in the order in which they were made, whenever their present pods were.
+  const ageOf = ({ pod }: PodEvent): number =>
+    workloads.get(pod.marks?.workload?.uid ?? "")?.createdAt ?? pod.createdAt;
+  const found = [...pods.values()].sort((a, b) => ageOf(a) - ageOf(b) || oldestFirst(a.pod, b.pod));
   for (const event of found)
     if (records.has(event.pod.uid)) applyEvent(state, withEndTime(event, watchedUntil));
   for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);

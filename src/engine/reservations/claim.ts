@@ -1,8 +1,9 @@
 import { ensure } from "../../core/base/collections.ts";
 import type { Demand } from "../../core/match/demand.ts";
 import { formatAmount, isDevice, sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
+import { matches, selectorFor } from "../../core/model/labels.ts";
 import type { Planner } from "../../core/queue/planner.ts";
-import type { Booking, Placement } from "../../core/timeline/booking.ts";
+import type { Assignment, Booking, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { View } from "../../core/timeline/view.ts";
@@ -43,9 +44,9 @@ export function placeInHold(
   const placement = timeline.without(bookings, () => {
     const barred = overstays || own.some((node) => isFirmlyBooked(node, now, end));
     const inside = viewInside(timeline, bookings, free);
-    const within = barred
-      ? undefined
-      : (attempt(inside, nodesWithTwins(bookings, demand)) ?? attempt(inside, own));
+    const twins = barred || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
+    if (twins && planner.matcher.verify(demand, inside, twins)) return twins;
+    const within = barred ? undefined : attempt(inside, own);
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });
   if (placement) return placement;
@@ -55,11 +56,34 @@ export function placeInHold(
     : `The gang does not fit in the room of hold ${id}, pod by pod.`;
 }
 
-/** The nodes with slots just like the pods. A small pod in a large one's slot would leave that one no room. */
-function nodesWithTwins(bookings: readonly Booking[], { roles }: Demand): Node[] {
-  const isTwin = ({ pod }: Booking): boolean =>
-    roles.some(({ role }) => sameAmounts(role.requests, pod.role.requests));
-  return [...new Set(bookings.filter(isTwin).map(({ node }) => node))];
+/** Each pod in a slot that was made for one like it. Anywhere else in the hold, it could leave another no room. */
+function inTwinSlots(
+  { present }: Timeline,
+  slots: readonly Booking[],
+  { roles }: Demand,
+): Placement | undefined {
+  const taken = new Set<Booking>();
+  const placement: Assignment[] = [];
+  for (const { role, pods } of roles) {
+    // An open claim needs a volume chosen for it, which only the matcher does.
+    if (pods.some(({ volumes }) => volumes?.open.length)) return undefined;
+    const isOwn = ({ pod }: Booking): boolean => matches(selectorFor(pod.labels), pods[0].labels);
+    const twins = slots
+      .filter(
+        (slot) =>
+          !taken.has(slot) &&
+          sameAmounts(role.requests, slot.pod.role.requests) &&
+          present.census(role).allows(slot.node),
+      )
+      .sort((a, b) => Number(isOwn(b)) - Number(isOwn(a)));
+    for (const [i, pod] of pods.entries()) {
+      const slot = twins[i];
+      if (!slot) return undefined;
+      taken.add(slot);
+      placement.push({ pod, node: slot.node });
+    }
+  }
+  return placement;
 }
 
 /** Only what is held, of the resources that the hold names. The reservations that follow it do not count. */

@@ -38,6 +38,7 @@ test(
         "TimeLimit",
         "HoldClaimed",
         "Released",
+        "RoomKept",
       ]),
     );
   },
@@ -51,7 +52,7 @@ test("and through weeks of wide gangs, sweeps and nightly runs", SLOW, async () 
 
 test("and through the seeds that have found a fault before", SLOW, async () => {
   const { failures } = await runSeeds([
-    49, 1482, 2150, 2338, 2950, 3005, 5495, 6990, 7910, 8455, 12310, 15350,
+    49, 971, 1482, 2003, 2150, 2338, 2950, 3005, 5418, 5495, 6990, 7910, 8455, 12310, 15350,
   ]);
   expect(failures).toEqual([]);
 });

@@ -121,6 +121,16 @@ test.for([
     complaint: /has 2000 of cpu, past its limit of 1000/,
   },
   {
+    checker: "room-is-kept",
+    fault: "a late pod whose room has gone to another",
+    arrivals: [
+      arrival("mpi", 2, { late: { first: 1, after: "ready", lagMs: MINUTE }, at: 1 }),
+      arrival("other", 1, { at: 2 }),
+    ],
+    sabotage: rewrite({ placeholder: () => undefined }),
+    complaint: /mpi-1 has waited since 60001 ms/,
+  },
+  {
     checker: "whole-gangs",
     fault: "a gang that is left partly bound",
     arrivals: [arrival("first", 1), arrival("pair", 2, { size: 2 })],
