@@ -7,7 +7,7 @@ import { MOST_PODS, readMarks } from "../marks/marks.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { translatePod } from "../pods/pod.ts";
-import type { TemplateReader } from "../workloads/feed.ts";
+import type { TemplateReader } from "../workloads/entry.ts";
 import type { Owner } from "../workloads/owners.ts";
 import { admitPod } from "./pod.ts";
 

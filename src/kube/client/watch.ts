@@ -23,7 +23,7 @@ export interface WatchOptions {
   log: Logger;
   /** The resource is a CRD that may not be installed: a 404 counts as an empty list. */
   optional?: boolean;
-  /** Berth can do without it: until it has been listed, a 403 is warned of and counts as an empty list. */
+  /** Berth can do without it: until it has been listed, a 403 is warned of once, and counts as an empty list. */
   dispensable?: boolean;
   timing?: Partial<typeof TIMING>;
 }
@@ -83,6 +83,7 @@ class WatchLoop<T extends Versioned> {
   #interruption = new AbortController();
   #retries = 0;
   #warned = false;
+  #forbidden = false;
 
   constructor(
     client: KubeClient,
@@ -140,7 +141,7 @@ class WatchLoop<T extends Versioned> {
       this.cut = false;
       return first.metadata.resourceVersion;
     } catch (error) {
-      if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#report(error);
+      if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#doWithout(error);
       else if (!this.#isAbsent(error)) throw error;
       await this.#mirror.replace([]);
       this.cut = false;
@@ -195,6 +196,17 @@ class WatchLoop<T extends Versioned> {
     if (!this.#throttle.allows(message)) return;
     this.#log.warn(message);
     this.#warned = true;
+  }
+
+  /** A site may withhold a right for good, so this is not said again. */
+  #doWithout(refusal: ApiError): void {
+    if (this.#forbidden) return;
+    this.#forbidden = true;
+    this.#warned = true;
+    this.#log.warn(
+      `Berth has no right to read ${this.#path}. Until it is given get, list and watch there, it goes by what ` +
+        `pods and their marks say without those objects: ${causeOf(refusal)}`,
+    );
   }
 
   #describe(error: unknown): string {

@@ -8,19 +8,26 @@ interface Component {
   podSets?: { path: string; replicas?: number }[];
 }
 
-export const appWrapper: Kind<Resource<{ components?: Component[] }, { phase?: string }>> = {
+type AppWrapper = Resource<
+  { components?: Component[] },
+  { phase?: string; componentStatus?: { name?: string }[] }
+>;
+
+export const appWrapper: Kind<AppWrapper> = {
   plural: "appwrappers",
   gang: true,
   wraps: true,
   nameLabel: "workload.codeflare.dev/appwrapper",
   suspension: { field: ["spec", "suspend"], isSettled: ({ status }) => status?.phase === "Suspended" },
   describe: ({ metadata: { namespace }, spec, status }, describePart) => ({
-    podSets: (spec?.components ?? []).flatMap((component) => {
+    podSets: (spec?.components ?? []).flatMap((component, i) => {
       const { kind, metadata } = component.template;
-      const known = describePart({ ...component.template, metadata: { namespace, ...metadata } });
+      // A part with `generateName` gets its name as it is made.
+      const name = metadata?.name ?? (status?.componentStatus?.[i]?.name || `${i}`);
+      const known = describePart({ ...component.template, metadata: { namespace, ...metadata, name } });
       return (known?.podSets ?? declaredIn(component)).map((set) => ({
         ...set,
-        name: nameWithin(`${kind}/${metadata?.name}`, set.name),
+        name: nameWithin(`${kind}/${name}`, set.name),
         inherited: { ...marksOf(metadata), ...set.inherited },
       }));
     }),

@@ -5,6 +5,8 @@ const PREFIX = "training.kubeflow.org";
 
 interface RunSpec {
   runPolicy?: { cleanPodPolicy?: string };
+  /** The Training Operator's MPIJob may have it here. */
+  cleanPodPolicy?: string;
   launcherCreationPolicy?: string;
   elasticPolicy?: { minReplicas?: number; maxReplicas?: number };
 }
@@ -19,12 +21,14 @@ type KubeflowJob = Resource<
 interface Traits {
   /** The label that names a pod's replica type. */
   readonly roleLabel?: string;
+  /** How many workers there are if `replicas` is left out. */
+  readonly defaultWorkers?: number;
   /** Whether the launcher is made only once the workers are ready. */
   launchesLate?(spec: RunSpec): boolean;
 }
 
 function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Traits = {}): Kind<KubeflowJob> {
-  const { roleLabel = "replica-type", launchesLate } = traits;
+  const { roleLabel = "replica-type", defaultWorkers = 1, launchesLate } = traits;
   return {
     plural,
     gang: true,
@@ -36,26 +40,25 @@ function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Tra
     },
     describe(object) {
       const { metadata, spec = {}, status } = object;
-      const podSets = Object.entries(spec[field] ?? {}).map(
-        ([type, { replicas = 1, template } = {}]): PodSetTemplate => {
-          const name = type.toLowerCase();
-          const { minReplicas = replicas, maxReplicas = 0 } = (name === "worker" && spec.elasticPolicy) || {};
-          const named = withLabels(template, { [`${PREFIX}/job-name`]: metadata.name });
-          const count = Math.min(replicas, minReplicas);
-          const most = Math.max(replicas, maxReplicas);
-          return {
-            ...podSet(name, count, named, { [`${PREFIX}/${roleLabel}`]: name }),
-            most: most > count ? most : undefined,
-            spent: Math.min(count, status?.replicaStatuses?.[type]?.succeeded ?? 0),
-            late: name === "launcher" && launchesLate?.(spec) ? { first: 0, after: "ready" } : undefined,
-          };
-        },
-      );
+      const podSets = Object.entries(spec[field] ?? {}).map(([type, replicaSpec]): PodSetTemplate => {
+        const name = type.toLowerCase();
+        const { replicas = name === "worker" ? defaultWorkers : 1, template } = replicaSpec ?? {};
+        const { minReplicas = replicas, maxReplicas = 0 } = (name === "worker" && spec.elasticPolicy) || {};
+        const named = withLabels(template, { [`${PREFIX}/job-name`]: metadata.name });
+        const count = Math.min(replicas, minReplicas);
+        const most = Math.max(replicas, maxReplicas);
+        return {
+          ...podSet(name, count, named, { [`${PREFIX}/${roleLabel}`]: name }),
+          most: most > count ? most : undefined,
+          spent: Math.min(count, status?.replicaStatuses?.[type]?.succeeded ?? 0),
+          late: name === "launcher" && launchesLate?.(spec) ? { first: 0, after: "ready" } : undefined,
+        };
+      });
       return {
         podSets,
         begun: status?.startTime !== undefined,
         outcome: outcomeByConditions(object, ["Succeeded"], ["Failed"]),
-        leavesPods: (spec.runPolicy?.cleanPodPolicy ?? "None") === "None",
+        leavesPods: (spec.runPolicy?.cleanPodPolicy ?? spec.cleanPodPolicy ?? "None") === "None",
       };
     },
   };
@@ -63,6 +66,7 @@ function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Tra
 
 export const mpiJob = kubeflowJob("mpijobs", "mpiReplicaSpecs", {
   roleLabel: "job-role",
+  defaultWorkers: 0,
   launchesLate: ({ launcherCreationPolicy }) => launcherCreationPolicy === "WaitForWorkersReady",
 });
 
@@ -74,7 +78,7 @@ export const trainingJobs = {
   PaddleJob: kubeflowJob("paddlejobs", "paddleReplicaSpecs"),
   JAXJob: kubeflowJob("jaxjobs", "jaxReplicaSpecs"),
   MXJob: kubeflowJob("mxjobs", "mxReplicaSpecs"),
-  MPIJob: kubeflowJob("mpijobs", "mpiReplicaSpecs", { launchesLate: () => true }),
+  MPIJob: kubeflowJob("mpijobs", "mpiReplicaSpecs", { defaultWorkers: 0, launchesLate: () => true }),
 };
 
 /** Its pods are described by the JobSet that it makes from its runtime, which exists even while it is suspended. */

@@ -1,6 +1,7 @@
 import type { V1Container } from "@kubernetes/client-node";
 import type { Workload } from "../../engine/ports/cluster.ts";
 import type { Wire } from "../objects/wire.ts";
+import type { Edits } from "./edit.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
 import { conditionOf, outcomeByPhase, podSet } from "./kind.ts";
 import { shelve } from "./suspension.ts";
@@ -10,6 +11,7 @@ const SUSPEND = ["spec", "suspend"];
 /** KubeRay's own defaults. */
 const MOST_REPLICAS = 2 ** 31 - 1;
 const AUTOSCALER = { requests: { cpu: "500m", memory: "512Mi" } };
+const SIDECAR_SUBMITTER = { requests: { cpu: "500m", memory: "200Mi" } };
 
 interface WorkerGroup {
   groupName: string;
@@ -35,6 +37,7 @@ type RayJob = Resource<
     rayClusterSpec?: ClusterSpec;
     clusterSelector?: object;
     submissionMode?: string;
+    jobId?: string;
     submitterPodTemplate?: Template;
     shutdownAfterJobFinishes?: boolean;
     ttlSecondsAfterFinished?: number;
@@ -66,13 +69,7 @@ export const rayJob: Kind<RayJob> = {
     isSettled: ({ status }) => status?.jobDeploymentStatus === "Suspended",
     objection: objectionToSuspending,
   },
-  // The second field lets it be suspended, and has a finished one delete its cluster.
-  end(object) {
-    if (borrowsCluster(object)) return [{ patch: { spec: { activeDeadlineSeconds: 1 } } }];
-    const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object);
-    const spec = { ...suspension?.patch.spec, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0 };
-    return [{ patch: { ...suspension?.patch, spec } }];
-  },
+  end: endRayJob,
   describe(object) {
     const { spec = {}, status } = object;
     const { rayClusterSpec, submissionMode = "K8sJobMode", submitterPodTemplate } = spec;
@@ -83,9 +80,15 @@ export const rayJob: Kind<RayJob> = {
       ...podSet("submitter", 1, submitterPodTemplate),
       late: { first: 0, after: "ready" },
     };
+    const headOfJob = ({ template, ...set }: PodSetTemplate): PodSetTemplate => ({
+      ...set,
+      vital: true,
+      template:
+        submissionMode === "SidecarMode" ? withSidecar(template, "submitter", SIDECAR_SUBMITTER) : template,
+    });
     return {
       podSets: [
-        ...cluster.map((set) => ({ ...set, vital: set.name === "head" })),
+        ...cluster.map((set) => (set.name === "head" ? headOfJob(set) : set)),
         ...(submissionMode === "K8sJobMode" && submitterPodTemplate ? [submitter] : []),
       ],
       begun: status?.dashboardURL !== undefined,
@@ -96,6 +99,17 @@ export const rayJob: Kind<RayJob> = {
     };
   },
 };
+
+function endRayJob(object: RayJob): Edits {
+  if (borrowsCluster(object)) return [{ patch: { spec: { activeDeadlineSeconds: 1 } } }];
+  const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object);
+  // KubeRay suspends only a RayJob with these settings. They also have a finished one delete its cluster.
+  const shutdown = { shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0, deletionStrategy: null };
+  // It heeds nothing else while it waits to be told of a job.
+  const awaitsJob = object.spec?.submissionMode === "InteractiveMode" && !object.spec.jobId;
+  const spec = { ...suspension?.patch.spec, ...shutdown, ...(awaitsJob && { jobId: "none" }) };
+  return [{ patch: { ...suspension?.patch, spec } }];
+}
 
 function outcomeOf({ status }: RayJob): Workload["outcome"] {
   const outcome = outcomeByPhase(status?.jobDeploymentStatus, ["Complete"], ["Failed", "ValidationFailed"]);
@@ -108,6 +122,8 @@ function borrowsCluster({ spec }: RayJob): boolean {
 
 function objectionToSuspending(object: RayJob): string | undefined {
   if (borrowsCluster(object)) return "a RayJob with a clusterSelector cannot be suspended";
+  if (object.spec?.submissionMode === "InteractiveMode")
+    return "nobody would submit the job of a RayJob in InteractiveMode again";
   return object.spec?.shutdownAfterJobFinishes
     ? undefined
     : "a RayJob without shutdownAfterJobFinishes cannot be suspended";
@@ -143,7 +159,19 @@ function headOf({
   autoscalerOptions,
 }: ClusterSpec): Template | undefined {
   const template = headGroupSpec?.template;
-  if (!enableInTreeAutoscaling || !template?.spec) return template;
-  const autoscaler = { name: "autoscaler", resources: autoscalerOptions?.resources ?? AUTOSCALER };
-  return { ...template, spec: { ...template.spec, containers: [...template.spec.containers, autoscaler] } };
+  return enableInTreeAutoscaling
+    ? withSidecar(template, "autoscaler", autoscalerOptions?.resources ?? AUTOSCALER)
+    : template;
+}
+
+function withSidecar(
+  template: Template | undefined,
+  name: string,
+  resources: Wire<V1Container>["resources"],
+): Template | undefined {
+  if (!template?.spec) return template;
+  return {
+    ...template,
+    spec: { ...template.spec, containers: [...template.spec.containers, { name, resources }] },
+  };
 }

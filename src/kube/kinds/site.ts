@@ -67,14 +67,9 @@ export function siteKind({
       const status = { conditions: Array.isArray(found) ? found : [] };
       return {
         podSets: podSets.flatMap(({ name, template, count, labels, late }) => {
-          const pods = typeof count === "number" ? count : valueAt(object, count);
+          const pods = typeof count === "number" ? count : (valueAt(object, count) ?? 1);
           const own = asTemplate(valueAt(object, template));
-          const set = podSet(
-            name,
-            typeof pods === "number" && Number.isInteger(pods) ? Math.max(0, pods) : 1,
-            own,
-            labels,
-          );
+          const set = podSet(name, Number(pods), own, labels);
           return own ? { ...set, late: late ? { first: 0, after: "ready" } : undefined } : [];
         }),
         begun: false,

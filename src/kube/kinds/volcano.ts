@@ -35,7 +35,11 @@ export const volcanoJob: Kind<VolcanoJob> = {
       ({ name, replicas = 0, minAvailable = replicas, dependsOn, template }): PodSetTemplate => {
         const own = template?.spec && {
           ...template,
-          spec: { schedulerName, priorityClassName, ...template.spec },
+          spec: {
+            ...template.spec,
+            schedulerName: template.spec.schedulerName || schedulerName,
+            priorityClassName: template.spec.priorityClassName || priorityClassName,
+          },
         };
         return {
           ...podSet(name, minAvailable, own, { "volcano.sh/task-spec": name }),

@@ -1,35 +1,25 @@
 import { describe, expect, test } from "vitest";
-import { job, pod, type Shape } from "../../../test/support/manifests.ts";
-import { templateReader } from "../admission/template.ts";
-import { NOTHING_KNOWN } from "../cache/catalog.ts";
-import { kindIdOf } from "../kinds/kind.ts";
-import { BUILT_IN_KINDS } from "../kinds/table.ts";
-import { asOwner, ownedBy, stored, translated } from "../objects.fixture.ts";
-import { WorkloadFeed } from "./feed.ts";
+import { job, pod } from "../../../test/support/manifests.ts";
+import {
+  appWrapper,
+  jobSet,
+  leaderWorkerSet,
+  rayJob,
+  replicatedJob,
+  template,
+  trainJob,
+  withMetadata,
+} from "../../../test/support/operator-objects.ts";
+import { asOwner, ownedBy, translated } from "../objects.fixture.ts";
+import { condition, fed, setsOf, workloadOf } from "./feed.fixture.ts";
 
-/** The workloads that the engine is left knowing, by name, once it has been fed these objects. */
-function fed(...manifests) {
-  const known = new Map();
-  const feed = new WorkloadFeed(
-    BUILT_IN_KINDS,
-    (event) =>
-      event.type === "workload" ? known.set(event.workload.uid, event.workload) : known.delete(event.uid),
-    templateReader(() => true, NOTHING_KNOWN),
-  );
-  const put = (manifest) => feed.put(kindIdOf(manifest), stored(manifest));
-  for (const manifest of manifests) put(manifest);
-  return { known, feed, put };
-}
-
-const workloadOf = (manifest) => fed(manifest).known.get(manifest.metadata.name);
-const condition = (type, status = "True") => ({ conditions: [{ type, status }] });
 const replicated = (kind, name, replicas) => ({
   apiVersion: "apps/v1",
   kind,
   metadata: { name },
   spec: {
     replicas,
-    template: { metadata: { labels: { "berth.dev/group": "g" } }, spec: { containers: [] } },
+    template: { metadata: { labels: { "berth.dev/group": "g" } }, spec: template().spec },
   },
 });
 
@@ -132,65 +122,81 @@ describe("a Deployment's ReplicaSet", () => {
 });
 
 test("an owner of a kind that Berth does not read has no pod sets", () => {
-  const owner = { apiVersion: "batch.volcano.sh/v1alpha1", kind: "Job", metadata: { name: "train" } };
+  const owner = { apiVersion: "example.com/v1", kind: "Job", metadata: { name: "train" } };
   const { marks } = translated(ownedBy(owner, pod("pod", { group: "g" })), asOwner(job("train", 4)));
   expect(marks.workload).toEqual({ uid: "train", key: "Job/train", podSet: undefined });
 });
 
 describe("a JobSet of 1 driver and 2 × 3 workers", () => {
+  const set = jobSet([replicatedJob("driver", 1, 1), replicatedJob("workers", 2, 3)]);
   const labels = { "jobset.sigs.k8s.io/replicatedjob-name": "workers" };
-  const template = (pods: number, shape?: Shape) => ({
-    spec: job("", pods, { group: undefined, ...shape }).spec,
-  });
-  const jobSet = ({ spec = {}, driver = {}, workers = {} } = {}) => ({
-    apiVersion: "jobset.x-k8s.io/v1alpha2",
-    kind: "JobSet",
-    metadata: { name: "set", labels: { "berth.dev/group": "g" } },
-    spec: {
-      replicatedJobs: [
-        { name: "driver", template: template(1, driver) },
-        { name: "workers", replicas: 2, template: template(3), ...workers },
-      ],
-      ...spec,
-    },
-  });
-  const child = (status = {}) =>
-    ownedBy(jobSet(), { ...job("", 3), metadata: { name: "set-workers-0", labels }, status });
-  const setsOf = ({ podSets }) =>
-    podSets.map(({ count, due, marks }) => `${count} in ${marks.group}${due ? "" : " later"}`);
-  const inOrder = { spec: { startupPolicy: { startupPolicyOrder: "InOrder" } } };
+  const child = (name, status = {}) => ownedBy(set, { ...job("", 3), metadata: { name, labels }, status });
 
-  test.for([
-    ["makes all of them at once", {}, ["1 in g", "6 in g"]],
-    ["may start its driver first", inOrder, ["1 in g", "6 in g later"]],
-    [
-      "may have its workers depend on it",
-      { workers: { dependsOn: [{ name: "driver" }] } },
-      ["1 in g", "6 in g later"],
-    ],
-    ["may give its driver another group", { driver: { group: "other" } }, ["1 in other", "6 in g"]],
-  ])("%s", ([, setting, sets]) => {
-    expect(setsOf(workloadOf(jobSet(setting)))).toEqual(sets);
+  test("counts the work that its Jobs have done, for as long as they exist", () => {
+    const { known, feed } = fed(child("first", { succeeded: 2 }), set, child("second", { succeeded: 1 }));
+    expect([...known.values()]).toMatchObject([{ uid: "work", begun: true, children: ["first", "second"] }]);
+    expect(setsOf(known.get("work"))).toEqual(["driver: 1", "workers: 6, 3 spent"]);
+    feed.remove("first");
+    expect(setsOf(known.get("work"))).toEqual(["driver: 1", "workers: 6, 1 spent"]);
   });
 
-  test("has its workers due for as long as their Jobs exist, and counts the work that those have done", () => {
-    const { known, feed } = fed(jobSet(inOrder), child({ succeeded: 2 }));
-    expect([...known.keys()]).toEqual(["set"]);
-    expect(known.get("set")).toMatchObject({
-      begun: true,
-      podSets: [{ due: true }, { due: true, spent: 2 }],
-    });
-    feed.remove("set-workers-0");
-    expect(known.get("set").podSets[1]).toMatchObject({ due: false, spent: 0 });
+  test("lets go of a Job that is orphaned", () => {
+    const { known } = fed(set, child("first", { succeeded: 2 }), job("first", 3));
+    expect([...known.keys()]).toEqual(["work", "first"]);
+    expect(setsOf(known.get("work"))).toEqual(["driver: 1", "workers: 6"]);
   });
 
-  test("is the workload of its Jobs' pods, and gives the verdict", () => {
-    const { marks } = translated(
-      ownedBy(child(), pod("pod", { labels })),
-      asOwner(child()),
-      asOwner(jobSet()),
-    );
-    expect(marks).toMatchObject({ group: "g", workload: { key: "JobSet/set", podSet: "workers" } });
-    expect(workloadOf({ ...jobSet(), status: condition("Completed") }).outcome).toBe("Succeeded");
+  test("is one group, but for a template that names another", () => {
+    const apart = replicatedJob("driver", 1, 1);
+    apart.template.spec.template.metadata = { labels: { "berth.dev/group": "other" } };
+    const groupsOf = (manifest) => workloadOf(manifest).podSets.map(({ marks }) => marks.group);
+    expect(groupsOf(set)).toEqual(["work", "work"]);
+    expect(groupsOf(jobSet([apart, replicatedJob("workers", 2, 3)]))).toEqual(["other", "work"]);
   });
+});
+
+describe("a wrapper", () => {
+  const set = withMetadata(jobSet([replicatedJob("node", 1, 4)]), { name: "set" });
+
+  test("has the pod sets of the part that it has made, and their progress", () => {
+    const done = ownedBy(set, { ...job("node", 4), status: { succeeded: 1 } });
+    expect(setsOf(workloadOf(trainJob()))).toEqual([]);
+    expect(setsOf(workloadOf(trainJob(), ownedBy(trainJob(), set), done))).toEqual([
+      "JobSet/set node: 4, 1 spent",
+    ]);
+  });
+
+  test("may wrap another", () => {
+    const inner = withMetadata(trainJob(), { name: "train" });
+    const outer = appWrapper([{ template: inner }]);
+    expect(setsOf(workloadOf(outer, ownedBy(outer, inner), ownedBy(inner, set)))).toEqual([
+      "TrainJob/train JobSet/set node: 4",
+    ]);
+  });
+
+  test("counts a part with a generated name once", () => {
+    const outer = appWrapper([{ template: { ...set, metadata: { generateName: "se" } } }]);
+    const status = { componentStatus: [{ name: "set" }] };
+    expect(setsOf(workloadOf({ ...outer, status }, ownedBy(outer, set)))).toEqual(["JobSet/set node: 4"]);
+  });
+
+  test("brings back a part that could not come back by itself", () => {
+    const ray = withMetadata(rayJob(template(), { shutdownAfterJobFinishes: false }), { name: "ray" });
+    const outer = appWrapper([{ template: ray }]);
+    expect(workloadOf(outer, ownedBy(outer, ray)).revivedBy).toBe("suspension");
+  });
+});
+
+test("a StatefulSet that names a LeaderWorkerSet stands for itself only until that is seen", () => {
+  const labels = { "leaderworkerset.sigs.k8s.io/name": "work" };
+  const workers = withMetadata(replicated("StatefulSet", "work-0", 2), { labels });
+  expect([...fed(workers).known.keys()]).toEqual(["work-0"]);
+  expect([...fed(workers, leaderWorkerSet()).known.values()]).toMatchObject([
+    { uid: "work", children: ["work-0"] },
+  ]);
+});
+
+test("objects that own each other are no workload, and harm no other", () => {
+  const [one, other] = ["one", "other"].map((name) => withMetadata(appWrapper([]), { name }));
+  expect([...fed(ownedBy(one, other), ownedBy(other, one), job("train", 4)).known.keys()]).toEqual(["train"]);
 });

@@ -39,7 +39,10 @@ export interface Lineage {
 
 export const NO_LINEAGE: Lineage = { owners: [], workload: undefined };
 
-const NAMED = BUILT_IN_KINDS.all.filter(({ nameLabel }) => nameLabel);
+/** A wrapper may be above any of the others, so it is looked for last. */
+const NAMED = BUILT_IN_KINDS.all
+  .filter(({ nameLabel }) => nameLabel)
+  .sort((a, b) => Number(a.wraps ?? false) - Number(b.wraps ?? false));
 
 export function ownerOf(kind: KnownKind, object: Owned, description: Description): Owner {
   const { uid, name, creationTimestamp: createdAt } = object.metadata;
@@ -70,7 +73,9 @@ export function sourceOf(kinds: Kinds, kind: KnownKind): Source<Owned, Owner> {
 /** A CRD can let anything be written in it. An object that makes no sense has no pod sets, and harms no other. */
 export function describeSafely(kinds: Kinds, kind: Kind, object: Owned): Description {
   try {
-    return kinds.describe(kind, object);
+    const description = kinds.describe(kind, object);
+    const counted = description.podSets.every(({ count }) => Number.isInteger(count) && count >= 0);
+    return counted ? description : { ...description, podSets: [] };
   } catch {
     return { podSets: [], begun: true, outcome: undefined };
   }
@@ -82,7 +87,7 @@ export function lineageOf(pod: KubePod, lookup: Lookup): Lineage {
   const climb = (from: V1OwnerReference | undefined): void => {
     for (let reference = from; reference; reference = chain.at(-1)?.parent) {
       const owner = lookup.owner(pod.metadata.namespace, reference) as Owner | undefined;
-      if (!owner || chain.includes(owner)) return;
+      if (!owner || chain.some(({ uid }) => uid === owner.uid)) return;
       chain.push(owner);
     }
   };

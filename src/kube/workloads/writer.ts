@@ -8,7 +8,7 @@ import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "../kinds/e
 import { resume, suspend } from "../kinds/suspension.ts";
 import { endOf } from "../kinds/table.ts";
 import type { Metadata } from "../objects/wire.ts";
-import type { Address } from "./feed.ts";
+import type { Address } from "./entry.ts";
 
 /** A controller writes its object's status all the time, so an edit often meets a newer version. */
 const MOST_CONFLICTS = 5;

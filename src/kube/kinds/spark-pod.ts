@@ -1,0 +1,98 @@
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { Metadata, Wire } from "../objects/wire.ts";
+import type { Template } from "./kind.ts";
+
+// A SparkApplication need have no pod templates. Spark and the operator's webhook make its pods from its settings.
+
+const MIB = 2 ** 20;
+/** Spark's own defaults. */
+const LEAST_OVERHEAD = 384 * MIB;
+const OVERHEAD_FACTORS = { jvm: 0.1, other: 0.4 };
+
+export type SparkRole = "driver" | "executor";
+
+type Placing = Pick<
+  Wire<V1PodSpec>,
+  "schedulerName" | "nodeSelector" | "tolerations" | "affinity" | "priorityClassName" | "initContainers"
+>;
+
+interface SparkPod extends Placing, Pick<Metadata, "labels" | "annotations"> {
+  cores?: number;
+  coreRequest?: string;
+  memory?: string;
+  memoryOverhead?: string;
+  gpu?: { name: string; quantity: number };
+  sidecars?: Wire<V1Container>[];
+  template?: Template;
+}
+
+export interface SparkSpec extends Pick<Placing, "nodeSelector"> {
+  type?: string;
+  batchScheduler?: string;
+  memoryOverheadFactor?: string;
+  /** A setting here counts where the field for it is left out. */
+  sparkConf?: Record<string, string | undefined>;
+  driver?: SparkPod;
+  executor?: SparkPod & { instances?: number };
+}
+
+export function templateOf(app: SparkSpec, role: SparkRole): Template {
+  const { sparkConf = {}, batchScheduler, [role]: pod = {} } = app;
+  const { labels, annotations, template, sidecars = [], nodeSelector } = pod;
+  const { tolerations, affinity, priorityClassName, initContainers } = pod;
+  const schedulerName =
+    batchScheduler ??
+    pod.schedulerName ??
+    sparkConf[`spark.kubernetes.${role}.scheduler.name`] ??
+    sparkConf["spark.kubernetes.scheduler.name"];
+  const stated = Object.entries({ schedulerName, tolerations, affinity, priorityClassName, initContainers });
+  const containers = template?.spec?.containers ?? [];
+  const main = containers.find(({ name }) => name === `spark-kubernetes-${role}`) ?? containers[0];
+  const requests = { ...main?.resources?.requests, ...requestsOf(app, role) };
+  return {
+    metadata: {
+      labels: { ...template?.metadata?.labels, ...labels },
+      annotations: { ...template?.metadata?.annotations, ...annotations },
+    },
+    spec: {
+      ...template?.spec,
+      ...Object.fromEntries(stated.filter(([, value]) => value !== undefined)),
+      nodeSelector: { ...template?.spec?.nodeSelector, ...app.nodeSelector, ...nodeSelector },
+      restartPolicy: "Never",
+      containers: [
+        { name: role, resources: { ...main?.resources, requests } },
+        ...containers.filter((container) => container !== main),
+        ...sidecars,
+      ],
+    },
+  };
+}
+
+function requestsOf(app: SparkSpec, role: SparkRole): Record<string, string> {
+  const { sparkConf = {}, type, [role]: pod = {} } = app;
+  const {
+    cores = sparkConf[`spark.${role}.cores`] ?? 1,
+    coreRequest = sparkConf[`spark.kubernetes.${role}.request.cores`] ?? `${cores}`,
+    memory = sparkConf[`spark.${role}.memory`] ?? "1g",
+    memoryOverhead = sparkConf[`spark.${role}.memoryOverhead`],
+    gpu,
+  } = pod;
+  const factor =
+    sparkConf[`spark.${role}.memoryOverheadFactor`] ??
+    app.memoryOverheadFactor ??
+    sparkConf["spark.kubernetes.memoryOverheadFactor"] ??
+    OVERHEAD_FACTORS[type === "Python" || type === "R" ? "other" : "jvm"];
+  const heap = bytesOf(memory);
+  const overhead = memoryOverhead ? bytesOf(memoryOverhead) : Math.max(LEAST_OVERHEAD, Number(factor) * heap);
+  return {
+    cpu: coreRequest,
+    memory: `${Math.floor((heap + overhead) / MIB)}Mi`,
+    ...(gpu && { [gpu.name]: `${gpu.quantity}` }),
+  };
+}
+
+/** Of a size as the JVM writes it, such as `512m` or `2g`. A bare number is in MiB. */
+function bytesOf(size: string): number {
+  const [, amount = "0", unit = "m"] = /^(\d+)([kmgtp])?b?$/.exec(size.trim().toLowerCase()) ?? [];
+  return Number(amount) * 1024 ** (1 + "kmgtp".indexOf(unit));
+}
