@@ -70,8 +70,8 @@ agent:
   clusterSecret: "" # a Secret whose key `secret` is what the hub gave for it
   caConfigMap: "" # a ConfigMap whose key `ca.crt` signed the hub's certificate, if no public authority did
   namespaces: [] # where the hub's jobs may be created
-  kinds: # what they may be
-    - { apiVersion: batch/v1, kind: Job, resource: jobs }
+  kinds: # what they may be; one that Berth does not read also needs its `resource`
+    - { apiVersion: batch/v1, kind: Job }
   state: {} # your own keys, such as a price
   resources:
     requests: { cpu: 50m, memory: 128Mi }

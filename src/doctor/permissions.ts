@@ -1,8 +1,7 @@
 import { posix } from "node:path";
 import { ADMISSION_SOURCES } from "../kube/admission/admit.ts";
 import type { KnownKind } from "../kube/kinds/table.ts";
-import { BUILT_IN_KINDS } from "../kube/kinds/table.ts";
-import { POD_GROUP_SOURCES } from "../kube/marks/pod-groups.ts";
+import { POD_GROUP_SOURCES, VOLCANO } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
 import type { Setup } from "./target.ts";
 
@@ -16,30 +15,50 @@ export interface Need {
   readonly name?: string;
   /** Completes "Berth needs it to". */
   readonly purpose: string;
+  /** Set if Berth can work without it: what is lost then, provided that the cluster serves this collection. */
+  readonly dispensable?: { readonly path: string; readonly loss: string };
 }
 
 const FOLLOW = ["list", "watch"];
 
-export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
+export function needsOf({ kinds, webhook, provisioningRequests }: Setup): Need[] {
   const needs: Need[] = [];
   /** Resources are written as kubectl takes them: `jobs.batch`. */
   function need(
     purpose: string,
     verbs: string[],
     resources: string[],
-    only?: Pick<Need, "namespace" | "name">,
+    terms?: Pick<Need, "namespace" | "name" | "dispensable">,
   ) {
     for (const written of new Set(resources)) {
       const [resource = "", ...group] = written.split(".");
-      for (const verb of verbs) needs.push({ verb, group: group.join("."), resource, ...only, purpose });
+      for (const verb of verbs) needs.push({ verb, group: group.join("."), resource, ...terms, purpose });
     }
   }
 
   need("see the cluster", FOLLOW, ["pods", "nodes", "namespaces"]);
   need("keep to disruption budgets", FOLLOW, ["poddisruptionbudgets.policy"]);
   need("hear from autoscalers", FOLLOW, ["events"]);
-  need("learn a gang's size", ["get", ...FOLLOW], BUILT_IN_KINDS.all.map(resourceOf));
-  need("learn a gang's size", FOLLOW, POD_GROUP_SOURCES.map(resourceOf));
+  for (const kind of kinds.all) {
+    const { path, name, essential } = kind;
+    const losing = (loss: string) => (essential ? undefined : { dispensable: { path, loss } });
+    const unread = losing(`the pods of each ${name} go by their own marks`);
+    need("read workloads", ["get", ...FOLLOW], [resourceOf(kind)], unread);
+    for (const [resource, [verb, participle]] of patchesOf(kind))
+      need(`${verb} workloads`, ["patch"], [resource], losing(`no ${name} can be ${participle}`));
+  }
+  for (const { path, dispensable } of POD_GROUP_SOURCES) {
+    const loss = "the sizes that they state are not seen";
+    need(
+      "learn a gang's size",
+      FOLLOW,
+      [resourceOf({ path })],
+      dispensable ? { dispensable: { path, loss } } : {},
+    );
+  }
+  need("tell operators to make their pods", ["patch"], [resourceOf(VOLCANO)], {
+    dispensable: { path: VOLCANO.path, loss: "an operator that waits for their status makes no pods" },
+  });
   need("place pods by their volumes", FOLLOW, VOLUME_SOURCES.map(resourceOf));
   need("know what admission adds to a pod", FOLLOW, ADMISSION_SOURCES.map(resourceOf));
   need("bind volumes", ["get", "patch"], ["persistentvolumes", "persistentvolumeclaims"]);
@@ -48,8 +67,6 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
   need("say why pods wait", ["create"], ["events"]);
   need("preempt pods", ["create"], ["pods/eviction"]);
   need("undo a failed start", ["delete"], ["pods"]);
-  need("suspend a Job, and keep its retries", ["patch"], ["jobs.batch"]);
-  need("end a workload at its time limit", ["patch"], BUILT_IN_KINDS.all.map(endedThrough));
   need("know its callers", ["create"], ["tokenreviews.authentication.k8s.io"]);
   need("know its callers", ["create"], ["subjectaccessreviews.authorization.k8s.io"]);
   if (webhook) {
@@ -63,13 +80,21 @@ export function needsOf({ webhook, provisioningRequests }: Setup): Need[] {
     need("ask for nodes", ["create", "delete"], ["podtemplates"]);
     need("ask for nodes", ["get"], ["pods"]);
   }
-  return needs;
+  // RBAC does not tell the versions of a resource apart.
+  const keyOf = ({ verb, group, resource, dispensable }: Need): string =>
+    `${verb} ${resource}.${group} ${dispensable?.path}`;
+  return [...new Map(needs.map((some) => [keyOf(some), some])).values()];
 }
 
-function endedThrough({ path, endedBy }: KnownKind): string {
-  return resourceOf({ path }).replace(/^[^.]+/, (resource) =>
-    endedBy ? `${resource}/${endedBy}` : resource,
-  );
+/** What Berth patches to suspend or end a kind, and which of the two each patch does. */
+function patchesOf(kind: KnownKind): Map<string, readonly [verb: string, participle: string]> {
+  const { suspension, end, endedBy } = kind;
+  const whole = resourceOf(kind);
+  const patches = new Map<string, readonly [string, string]>();
+  if (end) patches.set(endedBy ? whole.replace(".", `/${endedBy}.`) : whole, ["end", "ended"]);
+  if (suspension)
+    patches.set(whole, endedBy ? ["suspend", "suspended"] : ["suspend and end", "suspended or ended"]);
+  return patches;
 }
 
 /** `/apis/batch/v1/jobs` is `jobs.batch`. */

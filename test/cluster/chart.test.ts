@@ -15,9 +15,11 @@ import { needsOf } from "../../src/doctor/permissions.ts";
 import { issue } from "../../src/kube/certificates/issuer.ts";
 import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
 import { connect, scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
+import { Kinds } from "../../src/kube/kinds/table.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { Command } from "../support/command.ts";
 import { useControlPlane } from "../support/control-plane.ts";
+import { install } from "../support/crd.ts";
 import { CHART, deploy, helm, RESTRICTED_NAMESPACE } from "../support/helm.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -28,12 +30,20 @@ const RBAC = "/apis/rbac.authorization.k8s.io/v1";
 const OWN = "/api/v1/namespaces/berth";
 const WORKLOADS = "/apis/apps/v1/namespaces/berth";
 
+const SWEEP = {
+  apiVersion: "example.com/v1",
+  kind: "Sweep",
+  plural: "sweeps",
+  podSets: [{ template: "spec.template" }],
+};
+
 const EVERYTHING = {
   replicas: 3,
   tls: { publishTo: ["default"], hosts: { hub: ["hub.example.com"] } },
   access: { users: ["alice"], namespaces: ["default"] },
   config: {
     autoscaling: { provisioningRequests: {} },
+    workloadKinds: [SWEEP, { ...SWEEP, kind: "Study", plural: "studies", suspend: "spec.paused" }],
     pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" }, provider: null }],
   },
   providers: { spot: { kind: "ec2-spot", config: { features: [] } } },
@@ -76,7 +86,7 @@ async function grantedAndNeeded(): Promise<[string[], string[]]> {
   const needed = needsOf(setupOf(parseConfig(data!["config.yaml"]!))).map(
     ({ verb, resource, group, name = "" }) => `${verb} ${resource}.${group} ${name}`,
   );
-  return [granted.sort(), needed.sort()];
+  return [[...new Set(granted)].sort(), [...new Set(needed)].sort()];
 }
 
 /** One round of the issuer, with its pod's arguments and its account's rights. */
@@ -214,6 +224,19 @@ describe("with everything", () => {
   });
 });
 
+test("the agent may make any kind that Berth reads, by its name alone", async () => {
+  const known = new Kinds(parseConfig(JSON.stringify({ workloadKinds: [SWEEP] })).workloadKinds).all;
+  const kinds = known.map(({ apiVersion, name }) => ({ apiVersion, kind: name }));
+  await deploy(plane(), { config: { workloadKinds: [SWEEP] }, agent: { ...EVERYTHING.agent, kinds } });
+  const { rules } = await site.client.get<V1ClusterRole>(`${RBAC}/namespaces/default/roles/berth-agent`);
+  expect(rules.map(({ apiGroups, resources }) => `${apiGroups} ${resources}`)).toEqual(
+    known.map(({ apiVersion, plural }) => `${apiVersion.split("/")[0]} ${plural}`),
+  );
+  await expect(deploy(plane(), { agent: { ...EVERYTHING.agent, kinds } })).rejects.toThrow(
+    "Berth does not know example.com/v1/Sweep, so give its resource",
+  );
+});
+
 test("with a Postgres of your own, the chart runs none", async () => {
   const manifests = await helm(plane(), "template", "berth", CHART, "--set-string=database.urlSecret=007");
   expect(manifests).toContain('secretKeyRef: { name: "007", key: url }');
@@ -273,6 +296,7 @@ test.each([
   ["--set=replica=2", /'replica' not allowed|replica is not allowed/],
   ["--set=agent.enabled=true", /agent.namespaces/],
   ["--set=config.webhook.listen=:1", /listen/],
+  ["--set=config.workloadKinds[0].kind=Sweep", /plural/],
   ["--set=config.fluence.resources=resources.yaml", /must be the absolute path/],
   ["--set=access.users={alice} --namespace=kube-system", /install it in one of its own/],
 ])("%s is refused", async (flags, message) => {
@@ -305,6 +329,34 @@ describe("berth doctor", () => {
     );
     expect(output).toMatch(/FAILED +certificates +there is no issuer pod/);
     expect(output).toMatch(/FAILED +scheduler +pod berth-1 cannot get the image berth:.*\n +Put it where/);
+  });
+
+  test("warns of a missing right on an operator's kind, where that is installed", async () => {
+    await deploy(plane());
+    await install(site, "ray.io/v1", "RayJob");
+    await install(site, "jobset.x-k8s.io/v1alpha2", "JobSet");
+    const { rules } = await site.client.get<V1ClusterRole>(`${RBAC}/clusterroles/berth`);
+    const kept = rules.filter(
+      ({ apiGroups: [group], verbs }) =>
+        !["ray.io", "kubeflow.org"].includes(group) &&
+        !(group === "jobset.x-k8s.io" && verbs.includes("patch")),
+    );
+    await site.client.patch(`${RBAC}/clusterroles/berth`, { rules: kept });
+    onTestFinished(() => site.client.delete(`${RBAC}/clusterroles/berth`));
+    const account = "system:serviceaccount:berth:berth";
+    await waitFor(
+      "the right to go",
+      async () => !(await may(account, "get", "rayjobs", { group: "ray.io" })),
+    );
+
+    const checks = await checkAll({ kubeconfig: plane().kubeconfig, server: "helm/berth" });
+    const found = checks.filter(({ check }) => check === "rbac");
+    expect(found.map(({ result }) => result)).toEqual(["ok", "warning", "warning", "warning"]);
+    expect(found.slice(1).map(({ message }) => message.split("may not ")[1])).toEqual([
+      "patch jobsets.jobset.x-k8s.io, so no JobSet can be suspended or ended",
+      "get, list or watch rayjobs.ray.io, so the pods of each RayJob go by their own marks",
+      "patch rayjobs.ray.io, so no RayJob can be suspended or ended",
+    ]);
   });
 
   test("checks the release though a sandbox answers here, and not against pools that it cannot see", async () => {

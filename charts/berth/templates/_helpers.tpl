@@ -113,6 +113,24 @@ projected:
 {{ dig "data" (last .) (randAlphaNum 40 | b64enc) $stored }}
 {{- end }}
 
+{{/* Every kind of workload, as JSON, under "apiVersion/kind". A site's own takes the place of a built-in one. */}}
+{{- define "berth.kinds" -}}
+{{- $all := dict -}}
+{{- range (.Files.Get "files/kinds.yaml" | fromYaml).kinds -}}
+  {{- $_ := set $all (print .apiVersion "/" .kind) . -}}
+{{- end -}}
+{{- range .Values.config.workloadKinds -}}
+  {{- $patch := ternary list (list .plural) (empty .suspend) -}}
+  {{- $_ := set $all (print .apiVersion "/" .kind) (dict "apiVersion" .apiVersion "plural" .plural "patch" $patch) -}}
+{{- end -}}
+{{ toJson $all }}
+{{- end }}
+
+{{/* Takes an API version. */}}
+{{- define "berth.apiGroup" -}}
+{{ regexReplaceAll "/?[^/]*$" . "" | quote }}
+{{- end }}
+
 {{/* The scheduler's config file: the user's, and what only the chart knows. */}}
 {{- define "berth.config" -}}
 {{- $config := deepCopy .Values.config -}}

@@ -6,6 +6,7 @@
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
 {{- $ownHub := include "berth.ownUrl" (list . "hub" $agent.hub) -}}
 {{- $ca := $agent.caConfigMap | default (ternary (print .Release.Name "-ca") "" (hasPrefix "https:" $ownHub)) -}}
+{{- $known := include "berth.kinds" . | fromJson -}}
 {{- $kinds := list -}}
 {{- range $agent.kinds }}{{ $kinds = append $kinds (print .apiVersion "/" .kind) }}{{ end -}}
 {{- if has .Release.Namespace $agent.namespaces }}
@@ -36,8 +37,10 @@ metadata: {{- $metadata | nindent 2 }}
   namespace: {{ quote . }}
 rules:
   {{- range $agent.kinds }}
-  - apiGroups: [{{ regexReplaceAll "/?[^/]*$" .apiVersion "" | quote }}]
-    resources: [{{ .resource }}]
+  {{- $id := print .apiVersion "/" .kind }}
+  {{- $resource := .resource | default (dig $id "plural" "" $known) }}
+  - apiGroups: [{{ include "berth.apiGroup" .apiVersion }}]
+    resources: [{{ required (print "agent.kinds: Berth does not know " $id ", so give its resource") $resource | quote }}]
     verbs: [get, list, watch, create, patch, delete]
   {{- end }}
 ---

@@ -22,19 +22,23 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
 
-  - { apiGroups: [batch], resources: [jobs], verbs: [get, list, watch] }
-  - { apiGroups: [apps], resources: [statefulsets, replicasets, deployments], verbs: [get, list, watch] }
-  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch] }
-  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch] }
-  - { apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch] }
+  {{- range include "berth.kinds" . | fromJson }}
+  {{- $group := include "berth.apiGroup" .apiVersion }}
+  - { apiGroups: [{{ $group }}], resources: [{{ quote .plural }}], verbs: [get, list, watch] }
+  {{- with .patch }}
+  - { apiGroups: [{{ $group }}], resources: {{ toJson . }}, verbs: [patch] }
+  {{- end }}
+  {{- end }}
+
+  - apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups]
+    verbs: [list, watch]
+  - { apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch] }
   - { apiGroups: [scheduling.k8s.io], resources: [podgroups, workloads], verbs: [list, watch] }
 
   - { apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create] }
   - { apiGroups: [""], resources: [pods/status], verbs: [patch] }
   - { apiGroups: [""], resources: [pods], verbs: [delete] }
-  - { apiGroups: [batch], resources: [jobs, jobs/status], verbs: [patch] }
-  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [patch] }
-  - { apiGroups: [apps], resources: [statefulsets/scale, replicasets/scale, deployments/scale], verbs: [patch] }
   - { apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch] }
 
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }

@@ -32,7 +32,7 @@ spec:
         # A change to these keys replaces the pods. Berth takes up any other while it runs.
         {{- $fluence := pick ($read.fluence | default dict) "producer" "consumer" }}
         {{- $requests := ($read.autoscaling | default dict).provisioningRequests }}
-        checksum/config: {{ list $read.schedulerNames $read.webhook $fluence $requests | toJson | sha256sum }}
+        checksum/config: {{ list $read.schedulerNames $read.workloadKinds $read.webhook $fluence $requests | toJson | sha256sum }}
     spec:
       {{- include "berth.pod" (list . 1000) | nindent 6 }}
       serviceAccountName: {{ .Release.Name }}
