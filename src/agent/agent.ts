@@ -1,10 +1,12 @@
 import type { Logger } from "pino";
+import { askForTerms } from "../api/workload-kind-schemas.ts";
 import { MINUTE, SECOND } from "../core/base/duration.ts";
 import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
 import type { HubClient } from "../hub/client.ts";
 import type { Document } from "../hub/records.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { LogThrottle } from "../kube/client/log-throttle.ts";
+import { BUILT_IN_KINDS, Kinds } from "../kube/kinds/table.ts";
 import { HubApi } from "./hub-api.ts";
 import { JobRunner } from "./job-runner.ts";
 import { type AskScheduler, StateCollector } from "./state-collector.ts";
@@ -41,6 +43,8 @@ export class Agent {
   /** Whether the last poll brought work, which the watch may not have shown yet. */
   #hadWork = true;
   #auditAt = 0;
+  /** With the site's own, once the scheduler has told them. */
+  #kinds = BUILT_IN_KINDS;
 
   constructor(options: AgentOptions, signal: AbortSignal) {
     const { name, hub, kube, askScheduler, log } = options;
@@ -49,7 +53,7 @@ export class Agent {
     this.#hub = new HubApi(hub, name, signal);
     this.#workloads = new Workloads(kube, name);
     this.#collector = new StateCollector(kube, askScheduler);
-    this.#runner = new JobRunner(this.#hub, this.#workloads, log);
+    this.#runner = new JobRunner(this.#hub, this.#workloads, () => this.#kinds, log);
   }
 
   /** Until the signal aborts. Rejects only at the start, if the cluster will not let it work. */
@@ -66,6 +70,7 @@ export class Agent {
 
   /** A cluster whose scheduler is down reports nothing, and so goes quiet. */
   async #report(): Promise<void> {
+    this.#kinds = new Kinds((await askForTerms(this.#options.askScheduler)).workloadKinds);
     const [collected, own] = [await this.#collector.collect(), await this.#options.ownKeys()];
     const berth = { ...collected.berth, ...own.berth, ...this.#options.allowed };
     const { problem } = await this.#hub.report({ ...collected, ...own, berth });

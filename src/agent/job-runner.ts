@@ -3,8 +3,10 @@ import type { StatusUpdate } from "../hub/dispatch/life.ts";
 import { isFinal } from "../hub/records.ts";
 import type { Delivery, Job } from "../hub/schemas.ts";
 import { ApiError } from "../kube/client/client.ts";
+import type { Kinds } from "../kube/kinds/table.ts";
 import type { HubApi } from "./hub-api.ts";
-import { jobIdOf, statusUpdateFor, type Workload } from "./workload.ts";
+import { statusUpdateFor } from "./status.ts";
+import { jobIdOf, type Workload } from "./workload.ts";
 import type { Held, Workloads } from "./workloads.ts";
 
 /** What no cluster would take. */
@@ -19,13 +21,15 @@ const REFUSED_HERE = [403, 404, 405, 413];
 export class JobRunner {
   readonly #hub: HubApi;
   readonly #workloads: Workloads;
+  readonly #kinds: () => Kinds;
   readonly #log: Logger;
   /** By UID, the state of each held workload that was last reported to the hub. */
   readonly #reportedStates = new Map<string, StatusUpdate["state"]>();
 
-  constructor(hub: HubApi, workloads: Workloads, log: Logger) {
+  constructor(hub: HubApi, workloads: Workloads, kinds: () => Kinds, log: Logger) {
     this.#hub = hub;
     this.#workloads = workloads;
+    this.#kinds = kinds;
     this.#log = log;
   }
 
@@ -67,7 +71,7 @@ export class JobRunner {
         message: "Its cluster's agent may no longer reach it, to cancel it.",
       });
     const workload = await this.#find(job);
-    const update = workload && statusUpdateFor(workload);
+    const update = workload && statusUpdateFor({ place: job, workload }, this.#kinds());
     if (update && isFinal(update.state)) return this.#report(job, update);
     if (workload) await this.#workloads.delete({ place: job, workload });
     await this.#report(job, { state: "cancelled" });
@@ -76,7 +80,7 @@ export class JobRunner {
   /** Tells the hub of any change, and lets go of a workload once the hub knows that it has ended. */
   async follow(held: Held): Promise<void> {
     const { uid } = held.workload.metadata;
-    const update = statusUpdateFor(held.workload);
+    const update = statusUpdateFor(held, this.#kinds());
     if (this.#reportedStates.get(uid) !== update.state) {
       const job = await this.#hub.reportJob(jobIdOf(held.workload) ?? uid, update);
       // Its creation was still in flight when it was cancelled.
@@ -96,7 +100,7 @@ export class JobRunner {
         if (held.has(job.id) || !this.#workloads.allows(job)) continue;
         const workload = await this.#find(job);
         const update = workload
-          ? statusUpdateFor(workload)
+          ? statusUpdateFor({ place: job, workload }, this.#kinds())
           : ({ state: "failed", message: "It vanished from its cluster." } as const);
         if (update.state !== state) await this.#report(job, update);
       }

@@ -1,5 +1,3 @@
-import type { StatusUpdate } from "../hub/dispatch/life.ts";
-import { MOST } from "../hub/limits.ts";
 import type { Manifest } from "../hub/requests.ts";
 import type { Delivery } from "../hub/schemas.ts";
 
@@ -19,18 +17,15 @@ export interface Workload {
     readonly namespace: string;
     readonly name: string;
     readonly labels?: Readonly<Record<string, string>>;
+    readonly annotations?: Readonly<Record<string, string>>;
     readonly finalizers?: readonly string[];
     readonly deletionTimestamp?: string;
   };
+  readonly spec?: object;
   readonly status?: {
-    readonly conditions?: readonly { type: string; status: string; reason?: string; message?: string }[];
-    /** A pod's. */
+    readonly conditions?: readonly { type: string; status: string; message?: string }[];
     readonly phase?: string;
     readonly message?: string;
-    /** A Job's. */
-    readonly ready?: number;
-    /** A JobSet's. */
-    readonly replicatedJobsStatus?: readonly { readonly ready?: number }[];
   };
 }
 
@@ -46,18 +41,4 @@ export function objectFor({ id, namespace, name, manifest }: Delivery, cluster: 
 
 export function jobIdOf({ metadata }: Workload): string | undefined {
   return metadata.labels?.[JOB_LABEL];
-}
-
-/** By the conventions that pods, Jobs, JobSets and Kubeflow's jobs share. */
-export function statusUpdateFor({ metadata, status = {} }: Workload): StatusUpdate {
-  const { conditions = [], phase, ready, replicatedJobsStatus = [] } = status;
-  const condition = (...types: string[]) =>
-    conditions.find((it) => types.includes(it.type) && it.status === "True");
-  if (phase === "Succeeded" || condition("Complete", "Completed", "Succeeded")) return { state: "succeeded" };
-  const failure = phase === "Failed" ? status : condition("Failed");
-  if (failure) return { state: "failed", message: failure.message?.slice(0, MOST.messageCharacters) };
-  if (metadata.deletionTimestamp) return { state: "cancelled", message: "It was deleted in its cluster." };
-  const running =
-    phase === "Running" || condition("Running") || ready || replicatedJobsStatus.some((it) => it.ready);
-  return { state: running ? "running" : "queued" };
 }

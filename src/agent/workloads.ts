@@ -77,10 +77,10 @@ export class Workloads {
     const path = `${collection}?labelSelector=${encodeURIComponent(`${CLUSTER_LABEL}=${this.#cluster}`)}`;
     // A watch would only go on retrying.
     await this.#client.get(`${path}&limit=1`);
-    const put = ({ metadata, status }: Workload): void => {
-      const { uid, namespace, name, finalizers } = metadata;
+    const put = (workload: Workload): void => {
+      const { uid, namespace, name, finalizers } = workload.metadata;
       if (!finalizers?.includes(FINALIZER)) this.held.delete(uid);
-      else this.held.set(uid, { place: { kind, namespace, name }, workload: { metadata, status } });
+      else this.held.set(uid, { place: { kind, namespace, name }, workload });
     };
     await watch(this.#client, path, { put, remove: (uid) => this.held.delete(uid) }, { log }).ready;
   }

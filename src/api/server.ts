@@ -12,6 +12,7 @@ import { Problem } from "../http/problem.ts";
 import { admitCallers, type Identify } from "../http/rate.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
+import { DEFAULT_TERMS } from "../kube/manifests/terms.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import { capacityRoutes } from "./capacity.ts";
@@ -28,6 +29,7 @@ import { LONGEST_NAME, SHADOW_HEADER } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 import { steeringRoutes } from "./steering.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { workloadKindRoutes } from "./workload-kinds.ts";
 import { WrongTokenLimit } from "./wrong-tokens.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
@@ -47,10 +49,11 @@ const ROUTES = [
   steeringRoutes,
   maintenanceRoutes,
   historyRoutes,
+  workloadKindRoutes,
 ];
 
 /** What only a Kubernetes cluster can supply. */
-type FromKubernetes = "lookup" | "scaleUps" | "shadow";
+type FromKubernetes = "lookup" | "workloads" | "scaleUps" | "shadow";
 
 interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources, FromKubernetes>> {
   /** False while a configured webhook is not set up. */
@@ -72,7 +75,13 @@ export function createApi({
   wrongTokens = new WrongTokenLimit(),
   ...given
 }: ApiOptions): FastifyInstance<Server> {
-  const sources: Sources = { lookup: () => NOTHING_KNOWN, scaleUps: NO_AUTOSCALER, shadow: false, ...given };
+  const sources: Sources = {
+    lookup: () => NOTHING_KNOWN,
+    workloads: DEFAULT_TERMS,
+    scaleUps: NO_AUTOSCALER,
+    shadow: false,
+    ...given,
+  };
   const routerOptions = { maxParamLength: LONGEST_NAME };
   const app = fastify({
     ...commonOptions(log),

@@ -5,6 +5,7 @@ import type { Queue, TenantView } from "../engine/ports/view.ts";
 import type { Scheduler } from "../engine/scheduler.ts";
 import { Problem } from "../http/problem.ts";
 import type { Lookup } from "../kube/cache/catalog.ts";
+import type { WorkloadTerms } from "../kube/manifests/terms.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
 import type { Access } from "./access.ts";
 
@@ -18,6 +19,7 @@ export interface Sources {
   readonly shadow: boolean;
   /** The cluster's namespaces and volumes, which a shape can refer to. */
   readonly lookup: () => Lookup;
+  readonly workloads: WorkloadTerms;
   readonly scaleUps: ScaleUps;
   /** Nothing while the database is waited for. */
   readonly archive: () => Archive | undefined;

@@ -47,7 +47,8 @@ export async function engineApi(
     onFailure = console.error,
   }: Options = {},
 ) {
-  const scheduler = new Scheduler(settingsFrom(parseConfig(JSON.stringify(config))));
+  const parsed = parseConfig(JSON.stringify(config));
+  const scheduler = new Scheduler(settingsFrom(parsed));
   const cluster = new MemoryCluster(clock);
   for (const node of nodes) cluster.setNode(node);
   const origins = { ...sourcesIn(scheduler), scaleUps: NO_AUTOSCALER, shadow };
@@ -55,6 +56,7 @@ export async function engineApi(
   const app = createApi({
     ...origins,
     metrics,
+    workloads: parsed,
     archive: () => store ?? NO_PAST,
     access,
     log,

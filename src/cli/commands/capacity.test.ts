@@ -6,6 +6,16 @@ import { engineApi, gpuNode } from "../../../test/support/engine-api.ts";
 import { GPU, job, pod } from "../../../test/support/manifests.ts";
 import { HOUR } from "../../core/base/duration.ts";
 import { Problem } from "../../http/problem.ts";
+import { scratchFolder } from "../../kube/client/loopback.fixture.ts";
+import {
+  object,
+  pods,
+  raySpec,
+  SWEEP,
+  SWEEP_KIND,
+  TRAIN_JOB,
+  twoStages,
+} from "../../kube/manifests/kinds.fixture.ts";
 import { gangsIn } from "../../kube/manifests/manifest.ts";
 import { parseShape, parseToleration, splitTotal } from "../input/shape-text.ts";
 import { clientCommands } from "./client-commands.ts";
@@ -112,11 +122,7 @@ describe("a manifest", () => {
     ["a bad quantity", job("a", 2, { gpus: -1 }), "Job a: spec.template.spec.containers.0.resources"],
     ["too few pods", job("a", 2, { size: 4 }), "has the size 4, but it makes 2 pods"],
     ["no pods", job("a", 0), "makes no pods"],
-    [
-      "a kind that it cannot count",
-      { ...job("a", 2), kind: "RayJob" },
-      "cannot tell what pods a RayJob makes",
-    ],
+    ["a kind that it cannot count", { ...job("a", 2), kind: "Sweep" }, "cannot tell what pods a Sweep makes"],
     ["something else", { shapes: [] }, "not a Kubernetes manifest"],
   ])("is refused for %s", ([, manifest, message]) => expect(() => read(manifest)).toThrow(message));
 });
@@ -154,6 +160,55 @@ test("berth capacity, hold and release", async () => {
   expect(await berth("hold", "--list")).toMatch(new RegExp(`^${id} +default +held +- +in 4[45]m`, "m"));
   await berth("release", id!);
   await expect(berth("release", id!)).rejects.toThrow("there is no hold");
+});
+
+describe("with -f", () => {
+  async function asking(manifest: object, config: object = {}) {
+    const { listen } = await engineApi([gpuNode("a"), gpuNode("b")], { config });
+    const file = scratchFolder().write("job.yaml", stringify(manifest));
+    const notes = vi.spyOn(console, "error").mockImplementation(() => {});
+    const flags = [
+      "-f",
+      file,
+      "-n",
+      "default",
+      "--json",
+      "--server",
+      await listen(),
+      "--kubeconfig=/no-such-file",
+    ];
+    return { notes, ask: async (...args: string[]) => JSON.parse(await berth(...args, ...flags)) };
+  }
+
+  test("a site's kind is read as its Berth reads it", async () => {
+    const { ask } = await asking(SWEEP, { workloadKinds: [SWEEP_KIND] });
+    expect(await ask("hold")).toMatchObject({ remaining: { cpu: "6" } });
+  });
+
+  test("an autoscaled RayCluster is asked about at its least size, and can be held at its most", async () => {
+    const spec = raySpec({ minReplicas: 1, maxReplicas: 4 }, { enableInTreeAutoscaling: true });
+    const { ask, notes } = await asking(object("ray.io/v1 RayCluster", spec));
+    expect((await ask("capacity")).shapes).toMatchObject([{ name: "w", fits: "now" }]);
+    expect(notes.mock.calls).toEqual([
+      ["berth: w is taken at its least size, 2 pods. It can grow to 5; pass --max for that size"],
+    ]);
+    expect(await ask("hold", "--max")).toMatchObject({ remaining: { cpu: "9500m" } });
+  });
+
+  test.for([
+    [60, "now"],
+    [65, "never"],
+  ])("stages need not fit side by side: with %s cores first, it fits %s", async ([cpu, fits]) => {
+    const { ask } = await asking(twoStages(pods({ cpu }), 2, pods({ cpu: 8, [GPU]: 8 })));
+    expect((await ask("capacity")).shapes).toMatchObject([{ name: "w", fits }]);
+  });
+
+  test("a TrainJob whose runtime is nowhere says what to do", async () => {
+    const { ask } = await asking(TRAIN_JOB);
+    await expect(ask("capacity")).rejects.toThrow(
+      /Add that to the file, since it cannot be read from the cluster/,
+    );
+  });
 });
 
 test("berth hold --list tells someone who may not list every namespace's what to do", async () => {

@@ -19,9 +19,9 @@ function parsePriority(text: string): number {
 async function showCapacity(texts: string[], options: ShapeOptions & { priority?: number }): Promise<void> {
   const { callBerth, getFromBerth } = await import("./api-client.ts");
   const { CapacityReport, FitList } = await import("../../api/capacity-schemas.ts");
-  const { questionFrom } = await import("../input/shape-sources.ts");
+  const { questionFor } = await import("./question.ts");
 
-  const question = await questionFrom(texts, options);
+  const question = await questionFor(texts, options);
   if (!question) {
     const { selector, tolerate, topology, timeLimit, priority } = options;
     if ([selector, tolerate, topology, timeLimit, priority].some((flag) => flag !== undefined))

@@ -12,7 +12,7 @@ interface HoldOptions extends ShapeOptions {
 }
 
 export function holdCommand(): Command {
-  const taking = ["total", "filename", "timeLimit", "selector", "tolerate", "topology", "startAt"];
+  const taking = ["total", "filename", "max", "timeLimit", "selector", "tolerate", "topology", "startAt"];
   return shapeCommand("hold")
     .description("keep room for the first of the shapes that fits; or list or renew holds")
     .option("--ttl <duration>", "how long it waits to be claimed", "10m")
@@ -40,7 +40,7 @@ async function api() {
 
 async function take(texts: readonly string[], options: HoldOptions): Promise<void> {
   const { callBerth, Hold, HoldRefusal, Refusal } = await api();
-  const question = await (await import("../input/shape-sources.ts")).questionFrom(texts, options);
+  const question = await (await import("./question.ts")).questionFor(texts, options);
   if (!question) throw new Error("say what to hold: a shape such as 8xcpu=4, --total or -f; or pass --list");
 
   const body = { ...question, ttl: options.ttl, startAt: options.startAt };

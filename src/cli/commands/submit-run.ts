@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tags } from "yaml";
-import { SECOND } from "../../core/base/duration.ts";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../../hub/client.ts";
 import { Decision, Job } from "../../hub/schemas.ts";
-import { gangsIn } from "../../kube/manifests/manifest.ts";
-import { manifestsIn } from "../../kube/manifests/workloads.ts";
+import { type Manifest, manifestsIn } from "../../kube/manifests/documents.ts";
+import { alternativesOf, type Gang, gangsOf } from "../../kube/manifests/manifest.ts";
+import type { WorkloadTerms } from "../../kube/manifests/terms.ts";
+import { isRuntime, isTrainJob } from "../../kube/manifests/train-job.ts";
 import { documentsIn } from "../../yaml/read.ts";
 import { formatDecision } from "../format/hub-text.ts";
 import { formatJson, printable } from "../format/terminal.ts";
@@ -22,6 +24,7 @@ export interface SubmitOptions extends HubClientOptions, SelectionOptions {
   readonly namespace?: string;
   readonly name?: string;
   readonly shape?: readonly string[];
+  readonly config?: string;
   readonly timeLimit?: string;
   readonly attribute?: Readonly<Record<string, unknown>>;
   readonly key?: string;
@@ -31,12 +34,13 @@ export interface SubmitOptions extends HubClientOptions, SelectionOptions {
 const TRIES = 3;
 
 export async function submit(options: SubmitOptions): Promise<void> {
+  const { gang, ...cargo } = await cargoFrom(options);
   const body = {
-    ...(await cargoFrom(options)),
+    ...cargo,
     namespace: options.namespace,
     name: options.name,
-    shapes: options.shape?.map(parseShape),
-    timeLimit: options.timeLimit,
+    shapes: options.shape?.map(parseShape) ?? (gang && alternativesOf(gang)),
+    timeLimit: options.timeLimit ?? (gang?.timeLimitMs && formatDuration(gang.timeLimitMs)),
     attributes: options.attribute,
     selection: await selectionFrom(options),
   };
@@ -50,15 +54,24 @@ export async function submit(options: SubmitOptions): Promise<void> {
   console.log(printable(`Job ${job.id} is ${where.replace(/^assigned on/, "assigned to")}`.trim()));
 }
 
-async function cargoFrom({ filename, payload, shape }: SubmitOptions): Promise<object> {
+interface Cargo {
+  readonly payload?: string;
+  readonly manifest?: Manifest;
+  /** Set if it was read with something that the hub lacks: a config, or a TrainJob's runtime. */
+  readonly gang?: Gang;
+}
+
+async function cargoFrom({ filename, payload, shape, config }: SubmitOptions): Promise<Cargo> {
   if (payload !== undefined) return { payload: await readUserFile(payload, (text) => text) };
   if (filename === undefined) throw new Error("give a manifest with -f, or a file with --payload");
+  const terms =
+    config === undefined ? undefined : await (await import("../../config/config.ts")).loadConfig(config);
   return readUserFile(filename, (yaml) => {
-    const text = asKubectlReads(yaml);
-    const manifests = manifestsIn(text);
-    if (manifests.length !== 1) throw new Error(`a job is one object, and this holds ${manifests.length}`);
-    if (!shape) warnIfShapeless(text);
-    return { manifest: manifests[0] };
+    const manifests = manifestsIn(asKubectlReads(yaml));
+    const jobs = manifests.some(isTrainJob) ? manifests.filter((some) => !isRuntime(some)) : manifests;
+    if (jobs.length !== 1) throw new Error(`a job is one object, and this holds ${jobs.length}`);
+    const gang = shape ? undefined : onlyGangOf(manifests, terms);
+    return { manifest: jobs[0], gang: terms || manifests.length > 1 ? gang : undefined };
   });
 }
 
@@ -72,13 +85,16 @@ function asKubectlReads(text: string): string {
     .join("\n---\n");
 }
 
-function warnIfShapeless(text: string): void {
+function onlyGangOf(manifests: readonly Manifest[], terms: WorkloadTerms | undefined): Gang | undefined {
   try {
-    if (gangsIn(text).length > 1) throw new Error("it makes several gangs");
+    const [gang, ...more] = gangsOf(manifests, { terms });
+    if (more.length > 0) throw new Error("it makes several gangs");
+    return gang;
   } catch (error) {
     console.error(
       printable(`berth: without --shape, the hub cannot tell where this fits: ${(error as Error).message}`),
     );
+    return undefined;
   }
 }
 

@@ -18,6 +18,7 @@ export function submitCommand(): Command {
       "such as 8xnvidia.com/gpu=2, in place of the manifest's; repeat for others that would do",
       gather,
     )
+    .option("--config <file>", "a Berth's config, for its workloadKinds and schedulerNames")
     .option("--time-limit <duration>", "how long to plan for (default: the manifest's, else 1h)")
     .option(
       "--attribute <key=value>",

@@ -4,6 +4,7 @@ import { type ClientOptions, clientCommand, DEFAULT_NAMESPACE } from "./client-o
 export interface ShapeOptions extends ClientOptions {
   readonly total?: string;
   readonly filename?: readonly string[];
+  readonly max?: boolean;
   readonly timeLimit?: string;
   readonly selector?: string;
   readonly tolerate?: readonly string[];
@@ -17,6 +18,7 @@ export function shapeCommand(name: string): Command {
     .argument("[shapes...]", "such as 8xnvidia.com/gpu=2,memory=40Gi; join the roles of one with +")
     .option("--total <requests>", "what the job needs in all, to be split evenly in every way")
     .option("-f, --filename <file>", "a manifest, with a shape for each gang in it; - for stdin", gather)
+    .option("--max", "take an elastic workload of -f at its most size, and not its least")
     .option("--time-limit <duration>", "how long the job may run (default: the manifest's, else none)")
     .option("--selector <labels>", "only nodes with these labels, such as zone=a,disk=ssd")
     .option("--tolerate <taint>", "also nodes with this taint: KEY, or KEY=VALUE:EFFECT", gather)

@@ -10,8 +10,14 @@ export async function readUserFile<T>(path: string, read: (text: string) => T): 
   try {
     return read(new TextDecoder().decode(await (path === "-" ? buffer(process.stdin) : readFile(path))));
   } catch (error) {
-    throw new Error(printable(`${path}: ${(error as Error).message}`));
+    return namedAfter(path)(error);
   }
+}
+
+export function namedAfter(path: string): (error: unknown) => never {
+  return (error) => {
+    throw new Error(printable(`${path}: ${(error as Error).message}`));
+  };
 }
 
 /** YAML, and so JSON too. A key with nothing after it is a key left out. */

@@ -21,7 +21,7 @@ export function submissionOf(
   const { manifest, payload, attributes = {}, selection } = body;
   const namespace = namespaceOf(body, token);
   const gang = manifest && readGang(manifest);
-  const shapes = body.shapes ?? (gang && checked(gang.shape));
+  const shapes = body.shapes ?? (gang && checked(gang.shapes));
   const terms: Terms = {
     attributes,
     shapes: shapes?.map((shape) => translateShape(shape, namespace, NOTHING_KNOWN)) ?? [],
@@ -70,8 +70,8 @@ function namespaceOf({ namespace: asked, manifest }: JobBody, token: TokenRecord
   return namespace;
 }
 
-function checked(shape: unknown): JobBody["shapes"] {
-  const { data, error } = Shapes.safeParse([shape]);
+function checked(shapes: unknown): JobBody["shapes"] {
+  const { data, error } = Shapes.safeParse(shapes);
   if (error)
     throw new Problem(
       400,

@@ -1,86 +1,107 @@
-import { groupBy } from "../../core/base/collections.ts";
+import { groupBy, sum } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
-import { type Amounts, formatAmount } from "../../core/model/amounts.ts";
-import type { AnySource, Lookup } from "../cache/catalog.ts";
-import { REQUEST_PREFIXES } from "../marks/pool-marks.ts";
-import type { KubePod } from "../objects/wire.ts";
-import { type TranslatedPod, translatePod } from "../pods/pod.ts";
-import type { StatedContainer, StatedRole, StatedShape } from "../pods/shape.ts";
-import type { Owner } from "../workloads/owners.ts";
-import { type Manifest, manifestsIn, nameOf, type PodSet, podSetsOf } from "./workloads.ts";
+import { LWS } from "../kinds/leader-worker-set.ts";
+import { valueAt } from "../kinds/paths.ts";
+import { MOST_PODS } from "../marks/marks.ts";
+import type { StatedRole, StatedShape } from "../pods/shape.ts";
+import { MOST_ROLES } from "../shapes/schema.ts";
+import { type Counts, leastOf, mostOf, podsIn, stagesOf } from "./counts.ts";
+import { type Manifest, manifestsIn, nameOf } from "./documents.ts";
+import { type Part, partOf } from "./parts.ts";
+import { roleOf } from "./role.ts";
+import { DEFAULT_TERMS, type WorkloadTerms } from "./terms.ts";
+import { workloadsIn } from "./workloads.ts";
+
+/** What the kinds write for "no maximum" is at least this. */
+const UNBOUNDED = 2 ** 31 - 1;
 
 export interface Gang {
   readonly shape: StatedShape;
+  /** Set if it runs in stages that do not fit in each other's room, with the widest first. `shape` has room for any. */
+  readonly stages?: readonly StatedShape[];
+  /** Set if it can have more pods than it needs. The most may be `Infinity`. */
+  readonly range?: { readonly least: number; readonly most: number };
+  /** Set if its workload makes several gangs of this shape. */
+  readonly replicas?: number;
   readonly namespace?: string;
   readonly timeLimitMs?: number;
   /** What bears on its start, and is not in its shape. */
   readonly omissions?: readonly string[];
 }
 
-interface Part {
-  readonly manifest: Manifest;
-  readonly count: number;
-  readonly stated: KubePod;
-  /** As the scheduler would read it. */
-  readonly pod: TranslatedPod;
+export interface ReadOptions {
+  readonly terms?: WorkloadTerms;
+  /** Takes each gang at its most size, and not at its least. */
+  readonly atMost?: boolean;
+}
+
+export function gangsIn(text: string, options?: ReadOptions): Gang[] {
+  return gangsOf(manifestsIn(text), options);
 }
 
 /** One for each group, and for each workload that names none. */
-export function gangsIn(text: string): Gang[] {
-  const manifests = manifestsIn(text);
-  const parts = manifests.flatMap((manifest) =>
-    podSetsOf(manifest).map((set) => partOf(manifest, set, manifests)),
+export function gangsOf(
+  manifests: readonly Manifest[],
+  { terms = DEFAULT_TERMS, atMost = false }: ReadOptions = {},
+): Gang[] {
+  /** If none names Berth, the question is what would happen if all did. */
+  function berths<T>(all: readonly T[], setOf: (item: T) => Part["set"]): readonly T[] {
+    const named = all.filter((item) =>
+      terms.schedulerNames.includes(setOf(item).template?.spec?.schedulerName ?? ""),
+    );
+    return named.length > 0 ? named : all;
+  }
+
+  const parts = workloadsIn(manifests, terms).flatMap((workload) =>
+    berths(workload.podSets, (set) => set).map((set) => partOf(workload, set, manifests)),
   );
   if (parts.length === 0) throw new Error("it makes no pods");
-  const gangs = groupBy(parts, ({ manifest, pod }) => pod.marks!.group ?? manifest);
-  return Array.from(gangs, ([key, own]) => gangOf(typeof key === "string" ? key : nameOf(key), own));
+  const gangs = groupBy(
+    parts,
+    ({ workload, marks }) => (!marks.implicit && marks.group) || workload.manifest,
+  );
+  return Array.from(gangs, ([key, own]) =>
+    gangOf(
+      typeof key === "string" ? key : nameOf(key),
+      berths(own, ({ set }) => set),
+      atMost,
+    ),
+  );
 }
 
-function partOf(manifest: Manifest, { count, template, marks }: PodSet, all: readonly Manifest[]): Part {
-  const name = nameOf(manifest);
-  const owner = { apiVersion: "batch/v1", kind: "Job", name, uid: name, controller: true };
-  const metadata = { ...template.metadata, name, ownerReferences: manifest.kind === "Pod" ? [] : [owner] };
-  // A pod that was read back from a cluster has its RuntimeClass's overhead, which is not to be added twice.
-  const overhead = template.spec.runtimeClassName ? undefined : template.spec.overhead;
-  const stated = { metadata, spec: { ...template.spec, overhead } } as unknown as KubePod;
-  const above = { uid: name, name, key: name, createdAt: undefined, marks, pods: count, podSets: [] };
-  const pod = translatePod(stated, true, lookupIn(all, above));
-  if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
-    throw new Error(`${manifest.kind} ${name}: ${pod.gate.message}`);
-  return { manifest, count, stated, pod };
+/** The shapes, of which any would do. Stages that cannot have room side by side share that of the widest. */
+export function alternativesOf({ shape, stages: [widest] = [] }: Gang): StatedShape[] {
+  return widest ? [shape, { ...widest, name: "its widest stage" }] : [shape];
 }
 
-/** The file stands in for the cluster, as far as gangs go. A PodGroup that it lacks states nothing. */
-function lookupIn(manifests: readonly Manifest[], owner: Owner): Lookup {
-  const get = (source: AnySource, _namespace: string, name: string): unknown => {
-    if (!source.path.endsWith("/podgroups")) return undefined;
-    const named = manifests.filter((it) => it.kind === "PodGroup" && it.metadata.name === name);
-    const own = named.find(({ apiVersion }) => source.path.includes(apiVersion));
-    if (own) return source.keep(own as never);
-    return named.length > 0 ? undefined : { minimum: undefined };
-  };
-  return { get, all: () => [], owner: () => owner } as Lookup;
-}
+function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
+  const marks = parts.map((part) => part.marks);
+  const all: Counts = new Map(parts.map((part) => [part, mostOf(part)]));
+  const most = podsIn(all) < UNBOUNDED ? podsIn(all) : Infinity;
+  const size = marks.find(({ group, size, independent }) => group && size && !independent)?.size?.pods;
+  if (size !== undefined && size > most)
+    throw new Error(`group ${name} has the size ${size}, but it makes ${plural(most, "pod")}`);
+  if (atMost && most === Infinity)
+    throw new Error(
+      `${name} can grow without bound. Give it a maximum, such as maxReplicas on each worker group`,
+    );
+  const least = leastOf(parts, size);
+  const counts = atMost ? all : least;
+  if (podsIn(counts) === 0) throw new Error(`${name} needs no pods to start`);
+  if (podsIn(counts) > MOST_PODS)
+    throw new Error(`${name} has ${podsIn(counts)} pods, and a gang may have ${MOST_PODS}`);
 
-function gangOf(name: string, parts: readonly Part[]): Gang {
-  const marks = parts.map(({ pod }) => pod.marks!);
-  const pods = parts.reduce((sum, { count }) => sum + count, 0);
-  const size = marks.find(({ group, size }) => group && size)?.size?.pods ?? pods;
-  if (size > pods) throw new Error(`group ${name} has the size ${size}, but it makes ${plural(pods, "pod")}`);
-
-  // Pods beyond the size join later.
-  let left = size;
-  const roles = parts.flatMap((part) => {
-    const count = Math.min(left, part.count);
-    left -= count;
-    return count > 0 ? roleOf(part, count) : [];
-  });
-  const limits = parts.flatMap(({ pod }) => pod.timeLimitMs ?? []);
-  return {
-    shape: {
+  const { envelope, stages } = stagesOf(counts);
+  const crowded = envelope.size > MOST_ROLES;
+  const replicated = parts.find(({ workload }) => workload.owner?.groupPerReplica)?.workload.manifest;
+  const shapeOf = (some: Counts): StatedShape => {
+    const roles = [...some].flatMap(([part, count]) => (count > 0 ? roleOf(part, count) : []));
+    return {
       name,
-      roles,
-      requiredTopology: marks.find(({ topology }) => topology.required)?.topology.required,
+      roles: crowded ? withoutPodRules(roles) : roles,
+      requiredTopology:
+        marks.find(({ topology }) => topology.required)?.topology.required ??
+        replicated?.metadata.annotations?.[`${LWS}/exclusive-topology`],
       preferredTopology: marks.find(({ topology }) => topology.preferred)?.topology.preferred,
       // A shared gang's pool requests count once, though each of its pods states them.
       groupResources: Object.assign(
@@ -88,62 +109,30 @@ function gangOf(name: string, parts: readonly Part[]): Gang {
         ...marks.flatMap(({ shared, pools }) => [shared && pools?.each, pools?.once]),
       ),
       require: Object.assign({}, ...marks.map(({ pools }) => pools?.require)),
-    },
-    namespace: parts[0]!.manifest.metadata.namespace,
-    timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
-    omissions: marks.some(({ minResources }) => minResources) ? ["its PodGroup's minResources"] : [],
+    };
   };
-}
-
-function roleOf({ stated: { spec }, pod }: Part, count: number): StatedRole {
-  const { pods: _, ...ofNode } = pod.role.requests;
-  const { shared, pools } = pod.marks!;
-  const ports = spec.containers.flatMap(({ ports = [] }) => ports);
+  const limits = parts.flatMap(({ pod }) => pod.timeLimitMs ?? []);
+  const replicas = Number(valueAt(replicated, ["spec", "replicas"]));
   return {
-    count,
-    requests: { ...written(ofNode), ...(!shared && written(pools?.each, "berth.dev/")) },
-    containers: [
-      ...(spec.initContainers ?? []).map((some) =>
-        containerOf(some, some.restartPolicy === "Always" ? "sidecar" : "init"),
-      ),
-      ...spec.containers.map((some) => containerOf(some)),
+    shape: shapeOf(envelope),
+    stages: stages[0] && podsIn(stages[0]) < podsIn(envelope) ? stages.map(shapeOf) : undefined,
+    range: podsIn(least) < most ? { least: podsIn(least), most } : undefined,
+    replicas: replicas > 1 ? replicas : undefined,
+    namespace: parts[0]?.workload.manifest.metadata.namespace,
+    timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
+    omissions: [
+      ...(marks.some(({ minResources }) => minResources) ? ["its PodGroup's minResources"] : []),
+      ...(crowded ? ["its rules about other pods"] : []),
     ],
-    priorityClassName: spec.priorityClassName,
-    runtimeClassName: spec.runtimeClassName,
-    labels: pod.labels,
-    nodeSelector: spec.nodeSelector,
-    tolerations: spec.tolerations,
-    affinity: spec.affinity,
-    topologySpreadConstraints: spec.topologySpreadConstraints,
-    hostPorts: ports.flatMap(({ containerPort, hostPort, protocol, hostIP }) => {
-      const port = spec.hostNetwork ? containerPort : hostPort;
-      return port ? { hostPort: port, protocol, hostIP } : [];
-    }),
-    volumeClaims: spec.volumes?.flatMap(
-      ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [],
-    ),
-    restartPolicy: spec.restartPolicy ?? "Always",
   };
 }
 
-/** Units of pools are left out, since a shared gang's count once and not for each pod. */
-function containerOf(
-  { resources }: KubePod["spec"]["containers"][number],
-  kind?: StatedContainer["kind"],
-): StatedContainer {
-  const ofNode = (quantities = {}): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries<string>(quantities).filter(
-        ([name]) => !REQUEST_PREFIXES.some((prefix) => name.startsWith(prefix)),
-      ),
-    );
-  return { requests: ofNode(resources?.requests), limits: ofNode(resources?.limits), kind };
-}
-
-function written(amounts: Amounts = {}, prefix = ""): Record<string, string> {
-  const entries = Object.entries(amounts).map(([name, amount]) => [
-    prefix + name,
-    formatAmount(prefix + name, amount),
-  ]);
-  return Object.fromEntries(entries);
+/** A shape may have only so many roles, and a JobSet with an exclusive topology has one for each Job. */
+function withoutPodRules(roles: readonly StatedRole[]): StatedRole[] {
+  const plain = roles.map(({ labels, topologySpreadConstraints, affinity, ...role }) => ({
+    ...role,
+    affinity: affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity },
+  }));
+  const alike = groupBy(plain, ({ count, ...rest }) => JSON.stringify(rest));
+  return Array.from(alike.values(), (some) => ({ ...some[0], count: sum(some, ({ count }) => count) }));
 }

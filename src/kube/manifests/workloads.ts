@@ -1,128 +1,117 @@
-import { z } from "zod";
-import type { Labels } from "../../core/model/labels.ts";
-import { readYamlDocuments } from "../../yaml/read.ts";
-import { marksOf } from "../objects/marks.ts";
-import { isQuantity, QUANTITY_RULE } from "../objects/quantity.ts";
+import { causeOf } from "../../core/base/errors.ts";
+import {
+  type Description,
+  kindIdOf,
+  MAIN,
+  type Owned,
+  type PodSetTemplate,
+  type Template as PodTemplate,
+  podSet,
+} from "../kinds/kind.ts";
+import { valueAt } from "../kinds/paths.ts";
+import { Kinds, type KnownKind } from "../kinds/table.ts";
+import { type Owner, ownerOf } from "../workloads/owners.ts";
+import { isRecord, type Manifest, nameOf, subjectOf } from "./documents.ts";
+import { asStored } from "./fields.ts";
+import { checked, Template } from "./schemas.ts";
+import type { WorkloadTerms } from "./terms.ts";
+import { isRuntime, isTrainJob, jobSetOf, runtimeOf } from "./train-job.ts";
 
-// Only what Berth reads before it asks is checked here. Berth's API checks the placement rules.
-
-const Text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const Quantities = z.record(z.string(), Text.refine(isQuantity, `must be ${QUANTITY_RULE}`));
-const Resources = z
-  .strictObject({
-    requests: Quantities.optional(),
-    limits: Quantities.optional(),
-    claims: z.any().optional(),
-  })
-  // As the API server does.
-  .transform(({ requests, limits }) => ({ requests: { ...limits, ...requests }, limits }));
-const Container = z.looseObject({
-  resources: Resources.optional(),
-  ports: z.array(z.looseObject({ containerPort: z.int(), hostPort: z.int().optional() })).optional(),
-});
-
-const Metadata = z
-  .object({
-    name: Text.optional(),
-    generateName: Text.optional(),
-    namespace: Text.optional(),
-    labels: z.record(z.string(), Text).optional(),
-    annotations: z.record(z.string(), Text).optional(),
-  })
-  .default({});
-
-const Template = z.object({
-  metadata: Metadata,
-  spec: z.looseObject({
-    containers: z.array(Container).min(1),
-    initContainers: z.array(Container).optional(),
-    resources: Resources.optional(),
-    overhead: Quantities.optional(),
-    activeDeadlineSeconds: z.int().min(1).optional(),
-  }),
-});
-
-const Count = z.int().min(0);
-const Replicated = z.object({ replicas: Count.default(1), template: Template });
-const Job = z.object({
-  metadata: Metadata,
-  spec: z.object({ parallelism: Count.default(1), completions: Count.optional(), template: Template }),
-});
-
-const Manifest = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: Metadata });
-export type Manifest = z.infer<typeof Manifest>;
-
-/** Pods that are made from one template, and run at once. */
-export interface PodSet {
-  readonly count: number;
-  readonly template: z.infer<typeof Template>;
-  /** Those of its owners. */
-  readonly marks: Labels;
+/** An object of a file that makes pods. */
+export interface StatedWorkload {
+  readonly manifest: Manifest;
+  /** Missing for a bare pod. */
+  readonly owner: Owner | undefined;
+  readonly podSets: readonly PodSetTemplate[];
 }
 
-const spec = <T extends z.ZodType>(schema: T) => z.object({ metadata: Metadata, spec: schema });
-
-const replicated = spec(Replicated).transform(({ metadata, spec: { replicas, template } }) => [
-  { count: replicas, template, marks: marksOf(metadata) },
+/** Of each kind that makes one workload after another: that workload, from the series' spec. */
+const NEXT_OF_SERIES = new Map<string, (spec: Record<string, unknown>) => object>([
+  ["CronJob", ({ jobTemplate }) => ({ ...(jobTemplate as object), apiVersion: "batch/v1", kind: "Job" })],
+  ["RayCronJob", ({ jobTemplate }) => ({ kind: "RayJob", spec: jobTemplate })],
+  ["ScheduledSparkApplication", ({ template }) => ({ kind: "SparkApplication", spec: template })],
 ]);
 
-const KINDS: Readonly<Record<string, z.ZodType<PodSet[]>>> = {
-  Pod: Template.transform((template) => [{ count: 1, template, marks: {} }]),
-  Job: Job.transform((job) => [podsOfJob(job, job.metadata.name)]),
-  CronJob: spec(z.object({ jobTemplate: Job })).transform(({ spec }) => [podsOfJob(spec.jobTemplate)]),
-  Deployment: replicated,
-  ReplicaSet: replicated,
-  StatefulSet: replicated,
-  JobSet: spec(
-    z.object({ replicatedJobs: z.array(z.object({ replicas: Count.default(1), template: Job })) }),
-  ).transform(({ metadata, spec }) =>
-    spec.replicatedJobs.map(({ replicas, template: job }) => {
-      const { count, template, marks } = podsOfJob(job);
-      return { count: replicas * count, template, marks: { ...marksOf(metadata), ...marks } };
-    }),
-  ),
-};
+/** Leaves out the objects that make no pods, such as a Service. */
+export function workloadsIn(
+  manifests: readonly Manifest[],
+  { workloadKinds }: WorkloadTerms,
+): StatedWorkload[] {
+  const kinds = new Kinds(workloadKinds);
+  const siteKindOf = (id: string) => workloadKinds.find((own) => kindIdOf(own) === id);
 
-function podsOfJob({ metadata, spec }: z.infer<typeof Job>, name?: string): PodSet {
-  const { parallelism, completions = Infinity, template } = spec;
-  // A Job's pods get these, and often name them in their own affinity.
-  const own = name ? { "job-name": name, "batch.kubernetes.io/job-name": name } : undefined;
-  const labels = { ...own, ...template.metadata.labels };
-  return {
-    count: Math.min(parallelism, completions),
-    template: { ...template, metadata: { ...template.metadata, labels } },
-    marks: marksOf(metadata),
-  };
+  /** With a JobSet in the place of each TrainJob, also inside a wrapper. */
+  function resolved(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(resolved);
+    if (!isRecord(value)) return value;
+    if (!isTrainJob(value) || siteKindOf(kindIdOf(value as Manifest)))
+      return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, resolved(field)]));
+    const trainJob = { metadata: {}, ...value } as Manifest;
+    return jobSetOf(trainJob, asStored(runtimeOf(trainJob, manifests), undefined));
+  }
+
+  function read(manifest: Manifest): StatedWorkload | undefined {
+    if (manifest.kind === "Pod")
+      return { manifest, owner: undefined, podSets: [podSet(MAIN, 1, templateIn(manifest, manifest))] };
+    const written = kindOf(kinds, manifest);
+    if (!written && !NEXT_OF_SERIES.has(manifest.kind)) return refuseIfItHasPods(manifest, kinds);
+
+    const stored = asStored(manifest, written && siteKindOf(written.id));
+    const made = resolved(written ? stored : nextOf(stored)) as Manifest;
+    const kind = kindOf(kinds, made);
+    if (!kind) return refuseIfItHasPods(manifest, kinds);
+    const name = nameOf(manifest);
+    const object = { ...made, metadata: { ...made.metadata, name, uid: name, resourceVersion: "" } } as Owned;
+    const description = kinds.describe(kind, object);
+    return { manifest, owner: ownerOf(kind, object, description), podSets: podSetsOf(description, manifest) };
+  }
+
+  return manifests.flatMap((manifest) => {
+    try {
+      return read(manifest) ?? [];
+    } catch (error) {
+      if (!(error instanceof TypeError)) throw error;
+      throw new Error(
+        `${subjectOf(manifest)}: a field is missing, or is a list or a map where it should not be (${causeOf(error)})`,
+      );
+    }
+  });
 }
 
-/** Every object in YAML or JSON text, those in lists included. */
-export function manifestsIn(text: string): Manifest[] {
-  const unpack = (value: unknown): Manifest[] => {
-    const manifest = checked(Manifest, value, "it is not a Kubernetes manifest");
-    return Array.isArray(manifest.items) ? manifest.items.flatMap(unpack) : [manifest];
-  };
-  return readYamlDocuments(text).flatMap((value) => (value === undefined ? [] : unpack(value)));
-}
-
-/** None for an object that makes no pods, such as a Service. */
-export function podSetsOf(manifest: Manifest): PodSet[] {
-  const { kind } = manifest;
-  const schema = Object.hasOwn(KINDS, kind) ? KINDS[kind] : undefined;
-  if (schema)
-    return checked(schema, manifest, `${kind} ${nameOf(manifest)}`).filter(({ count }) => count > 0);
-  if (!JSON.stringify(manifest.spec ?? {}).includes('"containers":[')) return [];
-  throw new Error(
-    `cannot tell what pods a ${kind} makes. Write its shape out, or use one of ${Object.keys(KINDS).join(", ")}`,
+/** The API server converts another version to the one that Berth reads. */
+function kindOf(kinds: Kinds, manifest: Manifest): KnownKind | undefined {
+  const groupOf = (apiVersion: string): string | undefined => apiVersion.split("/")[0];
+  const versions = kinds.all.filter(
+    ({ name, apiVersion }) => name === manifest.kind && groupOf(apiVersion) === groupOf(manifest.apiVersion),
   );
+  return kinds.of(manifest) ?? (versions.length === 1 ? versions[0] : undefined);
 }
 
-export function nameOf({ kind, metadata }: Manifest): string {
-  return metadata.name ?? metadata.generateName ?? kind;
+function nextOf({ apiVersion, kind, spec }: Manifest): Manifest {
+  return { apiVersion, kind, metadata: {}, ...NEXT_OF_SERIES.get(kind)?.(isRecord(spec) ? spec : {}) };
 }
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const { data, error } = schema.safeParse(value);
-  if (!error) return data;
-  const first = error.issues.slice(0, 1).flatMap(({ path, message }) => [path.join("."), message]);
-  throw new Error([subject, ...first].filter(Boolean).join(": "));
+/** One that is scaled to nothing has none. */
+function podSetsOf({ podSets, outcome }: Description, manifest: Manifest): PodSetTemplate[] {
+  return (outcome ? [] : podSets)
+    .filter(({ count, most = count }) => most > 0)
+    .map((set) => ({ ...set, template: templateIn(manifest, set.template, set.name) }));
+}
+
+function templateIn(manifest: Manifest, template: unknown, set?: string): PodTemplate {
+  const which = set === MAIN ? "its pod template" : `the pod template of ${set}`;
+  const subject = set === undefined ? subjectOf(manifest) : `${subjectOf(manifest)}: ${which}`;
+  if (!valueAt(template, ["spec"])) throw new Error(`${subject} ${set ? "is missing" : "has no spec"}`);
+  return checked(Template, template, subject) as PodTemplate;
+}
+
+function refuseIfItHasPods(manifest: Manifest, kinds: Kinds): undefined {
+  const { apiVersion, kind, spec = {} } = manifest;
+  if (isRuntime(manifest) || !JSON.stringify(spec).includes('"containers":[')) return;
+  const versions = kinds.all.filter(({ name }) => name === kind).map((known) => known.apiVersion);
+  const advice =
+    versions.length > 0
+      ? `Its apiVersion is ${apiVersion}, and Berth reads ${versions.join(" and ")}`
+      : "Write its shape out, or add its kind to workloadKinds in Berth's config";
+  throw new Error(`cannot tell what pods a ${kind} makes. ${advice}`);
 }

@@ -10,7 +10,7 @@ import * as rules from "./rule-schemas.ts";
 // It is matched inside the scheduler's cycle, so its size is limited.
 export const MOST_SHAPES = 32;
 export const MOST_PODS_IN_SHAPE = 10_000;
-const MOST_ROLES = 32;
+export const MOST_ROLES = 32;
 const MOST_PODS_IN_ALL = 50_000;
 
 /** In milliseconds. */

@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { SiteKind } from "../kube/kinds/site.ts";
+import type { WorkloadTerms } from "../kube/manifests/terms.ts";
+
+export const WorkloadKindList = z.object({
+  schedulerNames: z.array(z.string()),
+  workloadKinds: z
+    .array(z.record(z.string(), z.unknown()))
+    .describe("The site's own kinds, as the config has them"),
+});
+
+/** @param ask reads a path of Berth's API */
+export async function askForTerms(
+  ask: <T>(path: string, schema: z.ZodType<T>) => Promise<T>,
+): Promise<WorkloadTerms> {
+  const { schedulerNames, workloadKinds } = await ask("v1/workload-kinds", WorkloadKindList);
+  return { schedulerNames, workloadKinds: z.array(SiteKind).parse(workloadKinds) };
+}

@@ -1,0 +1,33 @@
+import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { PROBLEMS } from "../http/schemas.ts";
+import type { SiteKind } from "../kube/kinds/site.ts";
+import type { Sources } from "./sources.ts";
+import { WorkloadKindList } from "./workload-kind-schemas.ts";
+
+const LIST = {
+  operationId: "listWorkloadKinds",
+  summary: "What a client needs in order to read a manifest as this Berth would",
+  response: { 200: WorkloadKindList, ...PROBLEMS },
+};
+
+export const workloadKindRoutes: FastifyPluginAsyncZod<Sources> = async (app, { workloads }) => {
+  app.get("/workload-kinds", { schema: LIST }, async () => ({
+    schedulerNames: [...workloads.schedulerNames],
+    workloadKinds: workloads.workloadKinds.map(presentKind),
+  }));
+};
+
+/** As the config has it. */
+function presentKind({ podSets, suspend, conditions, phase, ...rest }: SiteKind): Record<string, unknown> {
+  return {
+    ...rest,
+    podSets: podSets.map(({ template, count, ...set }) => ({
+      ...set,
+      template: template.join("."),
+      count: typeof count === "number" ? count : count.join("."),
+    })),
+    suspend: suspend?.join("."),
+    conditions: conditions.join("."),
+    phase: phase?.join("."),
+  };
+}
