@@ -35,7 +35,9 @@ export type FitList = z.infer<typeof FitList>;
 export const Hold = z.object({
   id: z.string(),
   namespace: z.string(),
-  shape: z.string().describe("The name of the shape that is held"),
+  shape: z
+    .string()
+    .describe("The name of the shape that is held. An automatic hold's is `later pods` or `minResources`"),
   state: z
     .enum(["scheduled", "held", "displaced"])
     .describe("`scheduled` before its start; `displaced` while it has lost its room and no other is free"),
@@ -45,7 +47,7 @@ export const Hold = z.object({
   remaining: z.record(z.string(), Quantity).describe("What has not been claimed"),
   nodes: z.array(z.string()),
   claimedPods: z.int(),
-  automatic: z.boolean().describe("Berth made it for a PodGroup's minResources"),
+  automatic: z.boolean().describe("Berth made it, to keep room for the pods that a group has yet to make"),
 });
 export type Hold = z.infer<typeof Hold>;
 

@@ -9,6 +9,9 @@ import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import { publicId } from "./group-lookup.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
+const LEFT_RUNNING =
+  "Its workload has ended, and some of its pods are still there. They give way to any group that needs their room.";
+
 /** What is said of a group that its own view does not hold. */
 interface Context {
   /** Of each queued group, by id. */
@@ -29,6 +32,7 @@ export function presentGroup(
 ): Group {
   const over = group.endedAt !== undefined;
   const { wait, estimate, progress, optionalRequests }: Partial<GroupView> = over ? {} : group;
+  const leftRunning = !over && (group.outcome === "Succeeded" || group.outcome === "Failed");
   const release = group.standby?.release;
   return {
     id: publicId(group.id),
@@ -43,8 +47,8 @@ export function presentGroup(
     position: over ? null : (positions.get(group.id) ?? null),
     requests: quantities(optionalRequests ? sumAmounts([group.requests, optionalRequests]) : group.requests),
     timeLimit: durationOrNull(group.timeLimitMs),
-    reason: (over ? group.outcome : wait?.reason) ?? null,
-    message: wait?.message ?? null,
+    reason: (over || leftRunning ? group.outcome : wait?.reason) ?? null,
+    message: leftRunning ? LEFT_RUNNING : (wait?.message ?? null),
     suspendedBy: over ? null : (group.suspendedBy ?? null),
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,

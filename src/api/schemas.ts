@@ -70,15 +70,23 @@ export const Group = z.object({
   state: State,
   attempt: z.int().describe("From 1; it rises each time that the group is undone or preempted"),
   size: z.int().nullable().describe("How many pods it needs to start"),
-  pods: z.int().describe("How many of its pods exist and have not ended"),
+  pods: z
+    .int()
+    .describe("How many of its pods exist and have not ended. One that waits with autostart has none"),
   priority: z.int(),
   position: z.int().nullable().describe("From 1, among the queued groups of every namespace"),
   requests: z
     .record(z.string(), z.string())
     .describe("Kubernetes quantities, summed over the gang and its optional pods that have a node"),
   timeLimit: z.string().nullable().describe("A duration, such as 1h30m"),
-  reason: z.string().nullable().describe("Why it waits or, once it is over, its outcome"),
-  message: z.string().nullable().describe("Why it waits, in a sentence"),
+  reason: z
+    .string()
+    .nullable()
+    .describe("Why it waits, or its outcome once that is known, though its pods may still run"),
+  message: z
+    .string()
+    .nullable()
+    .describe("Why it waits, or why it has an outcome and is not over, in a sentence"),
   suspendedBy: z.string().nullable().describe("Who suspended it, while it is suspended"),
   estimatedStart: Time.nullable(),
   estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),

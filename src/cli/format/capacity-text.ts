@@ -3,6 +3,8 @@ import { due, pairs, toSeconds } from "./group-text.ts";
 import { formatTable, NONE } from "./terminal.ts";
 
 const NODES_NAMED = 4;
+const AUTOMATIC =
+  "A hold named group-… is Berth's own. It keeps room for the pods that a group has yet to make.";
 
 export function formatUsage({ resources }: CapacityReport): string {
   const rows = Object.entries(resources).map(([name, { total, used, held, reserved, unavailable, free }]) => [
@@ -47,7 +49,7 @@ export function formatHold(hold: Hold, now: number): string {
 }
 
 export function formatHolds(holds: readonly Hold[], now: number): string {
-  return formatTable([
+  const table = formatTable([
     ["ID", "NAMESPACE", "STATE", "START", "EXPIRES", "UNCLAIMED", "NODES"],
     ...holds.map((hold) => [
       hold.id,
@@ -59,6 +61,7 @@ export function formatHolds(holds: readonly Hold[], now: number): string {
       nodes(hold),
     ]),
   ]);
+  return holds.some(({ automatic }) => automatic) ? `${table}\n\n${AUTOMATIC}` : table;
 }
 
 function nodes({ nodes }: Hold): string {

@@ -59,7 +59,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Tasks: group.progress && tasks(group.progress, now),
     "Probe's problem": group.progress?.problem,
     Attempt: group.attempt > 1 ? `${group.attempt}` : null,
-    Pods: pods(group),
+    Pods: group.state === "queued" && group.pods === 0 ? `${pods(group)} (none is made yet)` : pods(group),
     Priority: `${group.priority}`,
     Requests: pairs(group.requests),
     "Time limit": group.timeLimit ?? "none",
