@@ -33,6 +33,7 @@ tls:
 api:
   tlsSecret: "" # a kubernetes.io/tls Secret of your own, in place of the issuer's certificate
 
+# To have new workloads wait without pods, list their namespaces in config.webhook.autostartNamespaces.
 webhook:
   enabled: true
 

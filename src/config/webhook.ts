@@ -33,6 +33,9 @@ export const Webhook = z
       .prefault({}),
     name: ObjectName.default("berth"),
     failurePolicy: z.enum(["Fail", "Ignore"]).default("Fail"),
+    autostartNamespaces: z
+      .array(z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "must be the name of a namespace"))
+      .default([]),
     secret: z.strictObject({ namespace: ObjectName.optional(), name: ObjectName.optional() }).prefault({}),
     certLifetime: Duration.pipe(
       z

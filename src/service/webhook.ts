@@ -4,6 +4,7 @@ import type { ReportSources } from "../api/reports.ts";
 import type { Config } from "../config/config.ts";
 import type { WebhookConfig } from "../config/webhook.ts";
 import type { KubeClient } from "../kube/client/client.ts";
+import { Kinds } from "../kube/kinds/table.ts";
 import { DEVICE } from "../kube/marks/pool-names.ts";
 import { givenCertificates, type Identity, ownCertificates } from "../kube/webhook/certificates.ts";
 import { register, urlOf } from "../kube/webhook/registration.ts";
@@ -28,7 +29,8 @@ export async function openWebhook(
   { client, log, ...sources }: Parts,
 ): Promise<RunningWebhook> {
   const { name, url, service, image, failurePolicy, certFile, keyFile, caFile, secret } = webhook;
-  const { schedulerNames } = config.current;
+  const { schedulerNames, workloadKinds } = config.current;
+  const autostart = { schedulerNames, kinds: new Kinds(workloadKinds) };
   const route = service ? { service } : { url: url! };
   const reportUrl = webhook.reportUrl ?? urlOf(route);
   const certificates =
@@ -51,7 +53,7 @@ export async function openWebhook(
     attributes: attributeNames(config.current.pools),
     reports: { url: reportUrl, ca },
   });
-  const app = createPodListener({ ...sources, injection, log });
+  const app = createPodListener({ ...sources, injection, autostart, log });
   // A copy, since Fastify writes to it, and the config would then differ from its file.
   await app.listen({ ...webhook.listen }).catch((cause: Error) => {
     throw new Error(`cannot serve the webhook (${cause.message}); set another webhook.listen`, { cause });
@@ -65,7 +67,11 @@ export async function openWebhook(
       ca = identity.ca;
     },
     async register(bundle: string) {
-      await register(client, { name, route, schedulerNames, failurePolicy }, bundle);
+      await register(
+        client,
+        { name, route, failurePolicy, autostartNamespaces: webhook.autostartNamespaces, ...autostart },
+        bundle,
+      );
       ready = true;
     },
   };

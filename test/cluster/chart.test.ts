@@ -43,6 +43,7 @@ const EVERYTHING = {
   access: { users: ["alice"], namespaces: ["default"] },
   config: {
     autoscaling: { provisioningRequests: {} },
+    webhook: { autostartNamespaces: ["default"] },
     workloadKinds: [SWEEP, { ...SWEEP, kind: "Study", plural: "studies", suspend: "spec.paused" }],
     pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" }, provider: null }],
   },
@@ -297,6 +298,7 @@ test.each([
   ["--set=agent.enabled=true", /agent.namespaces/],
   ["--set=config.webhook.listen=:1", /listen/],
   ["--set=config.workloadKinds[0].kind=Sweep", /plural/],
+  ["--set=config.webhook.autostartNamespaces={a} --set=webhook.enabled=false", /needs webhook.enabled/],
   ["--set=config.fluence.resources=resources.yaml", /must be the absolute path/],
   ["--set=access.users={alice} --namespace=kube-system", /install it in one of its own/],
 ])("%s is refused", async (flags, message) => {

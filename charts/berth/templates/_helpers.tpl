@@ -140,6 +140,8 @@ projected:
   {{- $service := dict "namespace" .Release.Namespace "name" (print .Release.Name "-webhook") -}}
   {{- $ours := dict "name" .Release.Name "service" $service "image" (include "berth.image" .) -}}
   {{- $_ = set $config "webhook" (merge $webhook $ours) -}}
+{{- else if $webhook.autostartNamespaces -}}
+  {{- fail "config.webhook.autostartNamespaces needs webhook.enabled" -}}
 {{- end -}}
 {{- with ($config.fluence | default dict).resources -}}
   {{- if not (hasPrefix "/" (toString .)) -}}

@@ -1,8 +1,9 @@
-import type { V1MutatingWebhookConfiguration } from "@kubernetes/client-node";
+import type { V1MutatingWebhook, V1MutatingWebhookConfiguration } from "@kubernetes/client-node";
 import type { KubeClient } from "../client/client.ts";
+import type { Kinds } from "../kinds/table.ts";
 import { COORDINATION, OBSERVE } from "../marks/coordination.ts";
 import { GROUP_RESOURCES, REQUEST_PREFIXES } from "../marks/pool-marks.ts";
-import { ADMIT_PATH } from "./review.ts";
+import { ADMIT_PATH, AUTOSTART_PATH } from "./review.ts";
 
 const CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
@@ -16,6 +17,9 @@ export interface Registration {
   readonly route: Route;
   readonly schedulerNames: readonly string[];
   readonly failurePolicy: "Fail" | "Ignore";
+  readonly kinds: Kinds;
+  /** Those whose new workloads are to wait without pods. */
+  readonly autostartNamespaces: readonly string[];
 }
 
 /** Without a final slash. */
@@ -32,11 +36,13 @@ export async function register(client: KubeClient, registration: Registration, c
 }
 
 function configurationFor(
-  { name, route, schedulerNames, failurePolicy }: Registration,
+  { name, route, schedulerNames, failurePolicy, kinds, autostartNamespaces }: Registration,
   ca: string,
 ): V1MutatingWebhookConfiguration {
-  const target =
-    "url" in route ? { url: route.url + ADMIT_PATH } : { service: { ...route.service, path: ADMIT_PATH } };
+  const clientConfigFor = (path: string): V1MutatingWebhook["clientConfig"] => ({
+    ...("url" in route ? { url: route.url + path } : { service: { ...route.service, path } }),
+    caBundle: Buffer.from(ca).toString("base64"),
+  });
   return {
     apiVersion: "admissionregistration.k8s.io/v1",
     kind: "MutatingWebhookConfiguration",
@@ -44,7 +50,7 @@ function configurationFor(
     webhooks: [
       {
         name: "pods.berth.dev",
-        clientConfig: { ...target, caBundle: Buffer.from(ca).toString("base64") },
+        clientConfig: clientConfigFor(ADMIT_PATH),
         rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }],
         // The API server judges these itself, so no other pod depends on Berth being up.
         matchConditions: [
@@ -58,7 +64,37 @@ function configurationFor(
         admissionReviewVersions: ["v1"],
         timeoutSeconds: 10,
       },
+      ...(autostartNamespaces.length > 0
+        ? [workloadWebhook(clientConfigFor(AUTOSTART_PATH), kinds, autostartNamespaces)]
+        : []),
     ],
+  };
+}
+
+function workloadWebhook(
+  clientConfig: V1MutatingWebhook["clientConfig"],
+  kinds: Kinds,
+  namespaces: readonly string[],
+): V1MutatingWebhook {
+  return {
+    name: "workloads.berth.dev",
+    clientConfig,
+    rules: kinds.all
+      .filter(({ suspension }) => suspension)
+      .map(({ apiVersion, plural }) => {
+        const [group = "", version = ""] = apiVersion.split("/");
+        return { apiGroups: [group], apiVersions: [version], operations: ["CREATE"], resources: [plural] };
+      }),
+    namespaceSelector: {
+      matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...namespaces] }],
+    },
+    // While Berth is down a workload is made as it was written, and waits with its pods.
+    failurePolicy: "Ignore",
+    // A later webhook may be the one that sets `schedulerName`.
+    reinvocationPolicy: "IfNeeded",
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+    timeoutSeconds: 3,
   };
 }
 

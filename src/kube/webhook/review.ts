@@ -1,9 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { z } from "zod";
+import type { Addition, AutostartTerms, NewWorkload } from "./autostart.ts";
+import { autostartPatch } from "./autostart.ts";
 import { type Injection, mutate, type NewPod } from "./mutate.ts";
 
 export const ADMIT_PATH = "/v1/admit";
+export const AUTOSTART_PATH = "/v1/autostart";
 
 const hasContainers = z.object({ spec: z.object({ containers: z.array(z.looseObject({})).min(1) }) });
 
@@ -15,6 +18,23 @@ export const AdmissionReview = z.object({
   }),
 });
 
+export const WorkloadReview = z.object({
+  request: z.object({
+    uid: z.string(),
+    object: z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({}) }),
+  }),
+});
+
+export function answerForWorkload(
+  { request: { uid, object } }: z.infer<typeof WorkloadReview>,
+  terms: AutostartTerms,
+): object {
+  return reviewWith(uid, {
+    allowed: true,
+    ...asPatch(autostartPatch(object as unknown as NewWorkload, terms)),
+  });
+}
+
 export function answer(
   { request: { uid, object } }: z.infer<typeof AdmissionReview>,
   injection: Injection,
@@ -23,14 +43,21 @@ export function answer(
   const response =
     "refusal" in verdict
       ? { allowed: false, status: { code: 400, message: verdict.refusal } }
-      : { allowed: true, ...patchBetween(object.spec, verdict.spec) };
+      : { allowed: true, ...asPatch(changesBetween(object.spec, verdict.spec)) };
+  return reviewWith(uid, response);
+}
+
+function reviewWith(uid: string, response: object): object {
   return { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: { uid, ...response } };
 }
 
-function patchBetween(old: V1PodSpec, fresh: V1PodSpec): object | undefined {
-  const operations = Object.entries(fresh)
+function changesBetween(old: V1PodSpec, fresh: V1PodSpec): Addition[] {
+  return Object.entries(fresh)
     .filter(([field, value]) => !isDeepStrictEqual(value, old[field as keyof V1PodSpec]))
     .map(([field, value]) => ({ op: "add", path: `/spec/${field}`, value }));
+}
+
+function asPatch(operations: readonly Addition[]): object | undefined {
   if (operations.length === 0) return undefined;
   return { patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(operations)).toString("base64") };
 }
