@@ -184,6 +184,7 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/holds",
     "/v1/holds/{id}",
     "/v1/tenants",
+    "/v1/workload-kinds",
     ...["suspend", "resume", "top"].map((verb) => `/v1/groups/{namespace}/{name}/${verb}`),
     "/v1/queue",
     "/v1/queue/suspend",

@@ -1,5 +1,7 @@
 import { afterEach, expect, test } from "vitest";
 import type { CapacityReport, FitList, Hold, HoldList } from "../../src/api/capacity-schemas.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
+import { runtime, SWEEP, SWEEP_KIND, TRAIN_JOB } from "../../src/kube/manifests/kinds.fixture.ts";
 import { install } from "../support/crd.ts";
 import { GPU, gang, job, pod, type Shape } from "../support/manifests.ts";
 import { useSite } from "../support/site.ts";
@@ -138,4 +140,30 @@ test("a Spark driver starts only with room for its executors, so drivers cannot 
   expect(await site.nodesOf("second")).toEqual([]);
   await site.finish("first");
   await site.running("second", 1);
+});
+
+test("a TrainJob's runtime is read from the cluster, if the file lacks it", async () => {
+  await addNodes(1);
+  const create = await install(site, "trainer.kubeflow.org/v1alpha1", "TrainingRuntime");
+  await create({ name: "torch" }, runtime().spec);
+  const { write } = scratchFolder();
+  const flagsFor = (name: string) => {
+    const spec = { ...TRAIN_JOB.spec, runtimeRef: { name, kind: "TrainingRuntime" } };
+    return [
+      "-f",
+      write(name, JSON.stringify({ ...TRAIN_JOB, spec })),
+      `--kubeconfig=${site.plane.kubeconfig}`,
+    ];
+  };
+  expect(await berth<Hold>("hold", ...flagsFor("torch"))).toMatchObject({ remaining: { cpu: "12" } });
+  expect((await site.berth.ask("capacity", ...flagsFor("jax"))).output).toMatch(
+    /takes its pods from TrainingRuntime jax\. Add that to the file, since .*not found/,
+  );
+});
+
+test("berth serve tells the command line of a site's own kinds", async () => {
+  await addNodes(1);
+  const own = await site.startBerth({ config: { schedulerNames: ["other"], workloadKinds: [SWEEP_KIND] } });
+  const file = scratchFolder().write("sweep.json", JSON.stringify(SWEEP));
+  expect((await own.ask("capacity", "-f", file, "--namespace=default")).output).toMatch(/^w +now +- +32 /m);
 });

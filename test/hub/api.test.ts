@@ -10,6 +10,16 @@ import type {
   Taken,
 } from "../../src/hub/schemas.ts";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
+import {
+  object,
+  pods,
+  raySpec,
+  replicatedJob,
+  runtime,
+  SWEEP,
+  SWEEP_KIND,
+  TRAIN_JOB,
+} from "../../src/kube/manifests/kinds.fixture.ts";
 import { GPU, job as manifest } from "../support/manifests.ts";
 import { query, usePostgres } from "../support/postgres.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -260,4 +270,30 @@ test("the commands register, submit, explain and cancel", async () => {
     output: expect.stringMatching(/^berth: filter: .*at character 14/),
   });
   expect((await hub.ask("jobs", id, "--cancel")).output).toMatch(/odd +cancelled/);
+});
+
+test("a submitted workload of any kind is its own shape", async () => {
+  const { write } = scratchFolder();
+  const secret = await hub.addCluster("operators", { operators: true });
+  const config = write("config.json", JSON.stringify({ workloadKinds: [SWEEP_KIND] }));
+  const exclusive = object(
+    "jobset.x-k8s.io/v1alpha2 JobSet",
+    { replicatedJobs: [replicatedJob("a", 2, pods({ cpu: 1 }), { replicas: 30 })] },
+    { annotations: { "alpha.jobset.sigs.k8s.io/exclusive-topology": "rack" } },
+  );
+  const submissions = [
+    [[object("ray.io/v1 RayJob", { rayClusterSpec: raySpec({ replicas: 2 }) })]],
+    [[exclusive]],
+    [[runtime(), TRAIN_JOB]],
+    [[SWEEP], `--config=${config}`],
+  ];
+  for (const [i, [manifests, ...flags]] of submissions.entries()) {
+    const file = write(`${i}.yaml`, manifests.map((it) => JSON.stringify(it)).join("\n---\n"));
+    const { output } = await hub.ask("submit", "-f", file, "--filter=state.operators", ...flags);
+    expect(output).toMatch(/^Job \S+ is assigned to operators\.\n$/);
+  }
+  const { jobs } = await hub.must<Taken>(secret, "POST clusters/operators/take", {});
+  expect(
+    jobs.map(({ manifest, shape }) => `${manifest.kind} ${shape.roles.map(({ count }) => count)}`),
+  ).toEqual(["RayJob 1,2", "JobSet 60", "TrainJob 3", "Sweep 3"]);
 });

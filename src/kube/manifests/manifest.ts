@@ -14,6 +14,8 @@ import { workloadsIn } from "./workloads.ts";
 
 /** What the kinds write for "no maximum" is at least this. */
 const UNBOUNDED = 2 ** 31 - 1;
+/** A hub keeps only a few KiB of a job's shapes, and leaves rules about other pods to the cluster. */
+const FEW_ROLES = 4;
 
 export interface Gang {
   readonly shape: StatedShape;
@@ -69,9 +71,11 @@ export function gangsOf(
   );
 }
 
-/** The shapes, of which any would do. Stages that cannot have room side by side share that of the widest. */
+/** The shapes for a hub, of which any would do. Stages that cannot have room side by side share that of the widest. */
 export function alternativesOf({ shape, stages: [widest] = [] }: Gang): StatedShape[] {
-  return widest ? [shape, { ...widest, name: "its widest stage" }] : [shape];
+  return [shape, ...(widest ? [{ ...widest, name: "its widest stage" }] : [])].map((some) =>
+    some.roles.length > FEW_ROLES ? { ...some, roles: withoutPodRules(some.roles) } : some,
+  );
 }
 
 function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
