@@ -1,64 +1,64 @@
 import { groupBy } from "../../core/base/collections.ts";
-import type { OwnPod, PodSetSpec } from "../ports/cluster.ts";
-import type { PodSetRecord, WorkloadRecord } from "../ports/records.ts";
+import type { OwnPod } from "../ports/cluster.ts";
 import type { Group } from "./group.ts";
 import { isPlaced, type Member } from "./member.ts";
-import { statedSizeOf } from "./size.ts";
-import { workloadsWhere } from "./workloads.ts";
-
-// To most gangs one pod is as good as another, and their size says all. This is for the others, whose pod sets
-// come at different times, or each need some number of pods.
+import type { Minimum } from "./minima.ts";
+import { minimaOf, podSetKeyOf, taskOf } from "./minima.ts";
 
 /** The places that one pod set has in its gang, and who is in them. */
-export interface Places extends Pick<PodSetSpec, "late" | "stages"> {
-  readonly key: string;
-  /** Missing for a PodGroup's task. */
-  readonly source?: { readonly workload: string; readonly podSet: string };
-  /** How many there are, but for those whose work is done. */
-  readonly least: number;
+export interface Places extends Minimum {
   /** How many of them must have a pod now. */
   readonly taken: number;
   /** How many of them wait for their first pod, with nobody missing it. */
   readonly awaited: number;
   /** Its stage has yet to begin. */
   readonly early: boolean;
-  /** Pods beyond its places take only idle room. */
-  readonly elastic: boolean;
   /** Those with the best claim to a place come first. */
   readonly members: readonly Member[];
 }
 
-interface Counted extends Pick<Places, "key" | "source" | "late" | "stages" | "least" | "elastic"> {
-  /** Its workload is suspended, and makes no pod before Berth resumes it. */
-  readonly dormant: boolean;
-}
+type Tally = Pick<Places, "taken" | "awaited">;
 
 /** None for a gang whose size says all. */
 export function placesOf(group: Group, members: readonly Member[]): Places[] {
-  const ofWorkloads = group.lone ? [] : setsOf(group, members);
-  const sets = ofWorkloads.length > 0 ? ofWorkloads : tasksOf(group, members);
-  if (sets.length === 0) return [];
-  const bySet = groupBy(members.toSorted(byClaim), ({ pod }) => placesKeyOf(pod, ofWorkloads.length === 0));
-  const stage = Math.min(...sets.flatMap(({ least, stages }) => (least > 0 && stages ? stages[1] : [])));
-  const isEarly = ({ stages }: Counted): boolean => stages !== undefined && stages[0] > stage;
-  // Where every set is late, it is other schedulers' pods that they wait for.
-  const leads = sets.some((set) => set.least > 0 && !isEarly(set) && set.late?.first !== 0);
-
-  return sets.map(({ dormant, ...set }) => {
-    const { key, least, late } = set;
-    const [own, early] = [bySet.get(key) ?? [], isEarly({ dormant, ...set })];
-    const first = dormant || early ? 0 : late && leads ? late.first : least;
-    const before = group.attempt && group.facts.stages?.sets[key];
-    const present = group.attempt ? own.filter(isPlaced).length : own.length;
-    const taken = Math.min(least, before ? takenAfter(before, own) : Math.max(first, present));
-    const awaited = before ? Math.max(0, before.taken + before.awaited - taken) : least;
-    return { ...set, taken, awaited: Math.min(awaited, least - taken), early, members: own };
+  const minima = minimaOf(group, members);
+  if (minima.length === 0) return [];
+  const keyOf = minima[0]?.source ? podSetKeyOf : taskOf;
+  const byKey = groupBy(members.toSorted(byClaim), ({ pod }) => keyOf(pod));
+  const stage = Math.min(...minima.flatMap(({ least, stages }) => (least > 0 && stages ? stages[1] : [])));
+  const sets = minima.map((minimum) => ({
+    ...minimum,
+    early: minimum.stages !== undefined && minimum.stages[0] > stage,
+    members: byKey.get(minimum.key) ?? [],
+  }));
+  const current = sets.filter(({ least, early }) => least > 0 && !early);
+  // Sets that all come late follow another scheduler's pods, or work that is done. Any one pod then leads.
+  const leader = current.every(({ late }) => late?.first === 0)
+    ? (current.find((set) => set.members.length > 0) ?? current[0])
+    : undefined;
+  return sets.map((set) => {
+    const { dormant, early, late, least } = set;
+    const first = dormant || early ? 0 : set === leader ? 1 : (late?.first ?? least);
+    return { ...set, ...tallyOf(group, set, first) };
   });
 }
 
-/** @param byTask the gang's places are a PodGroup's tasks, and not its workloads' pod sets */
-function placesKeyOf({ marks: { workload, tasks } }: OwnPod, byTask: boolean): string | undefined {
-  return byTask ? tasks?.own : workload && `${workload.key} ${workload.podSet}`;
+/** @param first how many of the set's pods are made before any of the gang's has started */
+function tallyOf(
+  { attempt, facts, phase }: Group,
+  { key, least, late, members }: Omit<Places, keyof Tally>,
+  first: number,
+): Tally {
+  const before = attempt && facts.stages?.sets[key];
+  if (before) {
+    const taken = Math.min(least, takenAfter(before, members));
+    return { taken, awaited: Math.max(0, Math.min(least, before.taken + before.awaited) - taken) };
+  }
+  const present = attempt ? members.filter(isPlaced) : members;
+  const taken = Math.min(least, Math.max(first, present.length));
+  // A running set that is found making its pods in order is being scaled up, and was never promised room for them.
+  const scalesUp = phase.name === "running" && Boolean(late?.first) && present.length > 0;
+  return { taken, awaited: scalesUp ? 0 : least - taken };
 }
 
 /** The members with those that have a place first. */
@@ -101,19 +101,14 @@ export function deadlineBetweenStages(group: Group): number | undefined {
 /** A pod that has succeeded leaves a place that needs no other. */
 export function vacatePlace(group: Group, pod: OwnPod): void {
   const { stages } = group.facts;
-  const key = [false, true]
-    .map((byTask) => placesKeyOf(pod, byTask) ?? "")
-    .find((some) => stages?.sets[some]);
+  const key = [podSetKeyOf(pod), taskOf(pod)].find((some) => some !== undefined && stages?.sets[some]);
   const set = key === undefined ? undefined : stages?.sets[key];
   if (!stages || key === undefined || !set?.taken) return;
   group.update({ stages: { ...stages, sets: { ...stages.sets, [key]: { ...set, taken: set.taken - 1 } } } });
 }
 
 /** An awaited pod takes its place once it is placed. One that a scale-up adds does so only once it runs. */
-function takenAfter(
-  { taken, awaited }: Pick<Places, "taken" | "awaited">,
-  members: readonly Member[],
-): number {
+function takenAfter({ taken, awaited }: Tally, members: readonly Member[]): number {
   const placed = members.filter(isPlaced);
   const running = placed.filter(({ pod }) => pod.started).length;
   return Math.max(taken, Math.min(placed.length, taken + awaited), running);
@@ -122,60 +117,4 @@ function takenAfter(
 function byClaim(a: Member, b: Member): number {
   const rank = ({ placement, optionalOwner }: Member): number => (placement ? (optionalOwner ? 1 : 0) : 2);
   return rank(a) - rank(b);
-}
-
-function setsOf(group: Group, members: readonly Member[]): Counted[] {
-  const isUneven = ({ late, stages, most }: PodSetRecord): boolean => Boolean(late ?? stages ?? most);
-  const matters = ({ autostart, podSets }: WorkloadRecord): unknown => autostart || podSets?.some(isUneven);
-  if (workloadsWhere(group, matters).length === 0) return [];
-  const all = workloadsWhere(group, ({ podSets }) => podSets).flatMap(
-    ([key, { uid, autostart, podSets = [] }]) =>
-      podSets.map((set) => ({ key, uid, set, dormant: autostart === true && !group.attempt })),
-  );
-  const counts = withinSize(
-    all.map(({ set }) => set),
-    statedSizeOf(group, members) ?? Infinity,
-  );
-  // A size below what is made at once can be made up from any of the sets.
-  if (all.every(({ dormant }) => !dormant) && all.some(({ set }, i) => (counts[i] ?? 0) < upfrontOf(set)))
-    return [];
-  return all.map(({ key, uid, set: { name, spent, late, stages, most }, dormant }, i) => ({
-    key: `${key} ${name}`,
-    source: { workload: uid, podSet: name },
-    least: Math.max(0, (counts[i] ?? 0) - spent),
-    elastic: most !== undefined,
-    late,
-    stages,
-    dormant,
-  }));
-}
-
-/** Each set's count, as far as a stated size goes. The pods that are made at once come first. */
-function withinSize(sets: readonly PodSetRecord[], size: number): number[] {
-  let left = size;
-  const take = (wanted: number): number => {
-    const taken = Math.min(wanted, left);
-    left -= taken;
-    return taken;
-  };
-  const upfront = sets.map((set) => take(upfrontOf(set)));
-  return sets.map((set, i) => (upfront[i] ?? 0) + take(set.count - upfrontOf(set)));
-}
-
-function upfrontOf({ count, late, stages }: PodSetRecord): number {
-  return stages?.[0] ? 0 : Math.min(count, late?.first ?? count);
-}
-
-/** As in Volcano, tasks' minima count only if the gang's size covers them all. */
-function tasksOf(group: Group, members: readonly Member[]): Counted[] {
-  const minima = members[0]?.pod.marks.tasks?.least;
-  if (!minima) return [];
-  const tasks = Object.entries(minima).map(([key, least]) => ({
-    key,
-    least,
-    elastic: false,
-    dormant: false,
-  }));
-  const all = tasks.reduce((sum, { least }) => sum + least, 0);
-  return all <= (statedSizeOf(group, members) ?? 0) ? tasks : [];
 }

@@ -44,7 +44,8 @@ export function accepts(run: Group, { marks, workload }: Applicant): boolean {
   const owners = parts.filter(({ owns }) => owns);
   const pods = owners.reduce((sum, other) => sum + countOf(other), 0);
   if (size !== undefined) {
-    const standsAlone = countOf(part) >= size;
+    const needsOthers = Object.keys(marks.tasks?.least ?? {}).some((task) => task !== marks.tasks?.own);
+    const standsAlone = countOf(part) >= size && !needsOthers;
     // A PodGroup's size is only a minimum, and other kinds of pod may be further pods of this very workload.
     return standsAlone ? Math.max(pods, run.members.size) < size : pods < size || marks.podGroup === true;
   }

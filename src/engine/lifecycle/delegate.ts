@@ -17,29 +17,36 @@ const DELEGATION_MS = 10 * SECOND;
 
 type Parts = Uses<"groups" | "journal" | "agenda">;
 
-/** For a group whose attempt has been undone. Pods under a disruption budget are left to eviction, which keeps to it. */
+/** For a group whose attempt has been undone. */
 export function suspendWorkloads(state: Parts & Uses<"planner">, group: Group): void {
-  const { groups, planner, journal, agenda, now } = state;
+  const { groups, planner } = state;
   for (const [, { uid }] of workloadsWhere(group, ({ stranded }) => stranded)) {
     const workload = groups.workload(uid);
-    if (!workload || !tell(group, "suspend", uid)) continue;
-    for (const member of membersOf(group, workload)) member.delegatedUntil = now + DELEGATION_MS;
-    journal.effects.push({ type: "suspend", workload, groupId: group.id });
-    agenda.add(group);
+    if (workload && tell(group, "suspend", uid)) suspend(state, group, workload, membersOf(group, workload));
   }
   if (group.where(mustLeave).length === 0) return;
   const present = group.where(({ terminating }) => !terminating);
   for (const [uid, members] of groupBy(present, ({ pod }) => pod.marks.workload?.uid)) {
     const workload = groups.workload(uid);
     if (!workload || workload.outcome || !groups.hasAllOf(group, workload)) continue;
+    // Pods under a disruption budget are left to eviction, which keeps to it.
     if (!members.some(mustLeave) || members.some(({ pod }) => planner.budgets.covers(pod))) continue;
     // A pod whose binding was refused must stay, to be tried before any other is bound again.
     if (members.some((member) => member.refusal && !isBound(member))) continue;
-    for (const member of members) member.delegatedUntil = now + DELEGATION_MS;
-    journal.effects.push({ type: "suspend", workload, groupId: group.id });
-    // Its pods that wait will go too, and must ask for no room.
-    agenda.add(group);
+    suspend(state, group, workload, members);
   }
+}
+
+function suspend(
+  { journal, agenda, now }: Parts,
+  group: Group,
+  workload: Workload,
+  members: readonly Member[],
+): void {
+  for (const member of members) member.delegatedUntil = now + DELEGATION_MS;
+  journal.effects.push({ type: "suspend", workload, groupId: group.id });
+  // Its pods that wait will go too, and must ask for no room.
+  agenda.add(group);
 }
 
 function mustLeave(member: Member): boolean {
@@ -71,7 +78,7 @@ function isEmptied(group: Group, workload: Workload): boolean {
 
 /**
  * Resumes the workloads that wait without pods, once their room is kept. An autoscaler adds nodes only for pods, so
- * one that needs more nodes is resumed without room.
+ * one that needs more nodes is resumed without room. So is one that joins a gang which has started.
  */
 export function resumeIfDue(
   state: Parts & Uses<"settings" | "reservations" | "orders">,
@@ -82,7 +89,8 @@ export function resumeIfDue(
   const dormant = workloadsWhere(group, ({ autostart }) => autostart);
   if (dormant.length === 0) return;
   const needsNodes = settings.autoscaling && waitOf(group.request)?.moreNodesHelp;
-  if (!needsNodes && !(beingResumed(candidate, state) && !candidate.terms.fault)) return;
+  const hasRoom = beingResumed(candidate, state) && !candidate.terms.fault;
+  if (!hasRoom && !needsNodes && !group.attempt) return;
   for (const [, { uid }] of dormant) {
     const workload = groups.workload(uid);
     if (workload && isEmptied(group, workload) && tell(group, "resume", uid))

@@ -8,7 +8,7 @@ import type { Candidate } from "../gates/gates.ts";
 import { podGateOf } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
-import { deadlineBetweenStages, placesOf, surplusOf } from "../group/places.ts";
+import { awaitsPods, deadlineBetweenStages, placesOf, surplusOf } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { podSetsOf } from "../group/pod-sets.ts";
 import { requiredOf } from "../group/size.ts";
@@ -89,8 +89,9 @@ export function specMaker(
     attempt?.owner ?? ownerInLine(state, group, unmade.length > 0 ? [...members, ...unmade] : members);
   const durationMs = Math.min(predictedMs ?? timeLimitMs ?? settings.assumedMs, timeLimitMs ?? Infinity);
   const placed = attempt ? members.filter(isPlaced) : [];
-  const inWaves = attempt !== undefined && runsInWaves(group);
-  const gangDeadline = inWaves
+  // Tasks in waves, and later pods that state their own limits, share no deadline with the pods before them.
+  const apart = attempt !== undefined && (runsInWaves(group) || (terms.ownLimits && awaitsPods(group)));
+  const gangDeadline = apart
     ? undefined
     : (largest(placed, ({ placement }) => placement.deadline) ?? deadlineBetweenStages(group));
   // A pod that takes up new work gets the whole limit. One that joins the gang's work ends with the gang.

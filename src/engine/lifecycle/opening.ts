@@ -1,13 +1,11 @@
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
 import { envelopeOf, peakOf, widestFirst } from "../../core/match/envelope.ts";
-import { isDevice, sumAmounts } from "../../core/model/amounts.ts";
-import type { Pod, Role } from "../../core/model/specs.ts";
-import { isPlaceholder, makeRole, placeholder } from "../../core/model/specs.ts";
+import type { Role } from "../../core/model/specs.ts";
+import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Candidate } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
-import type { Terms } from "../group/terms.ts";
 import { eachOf } from "../group/unmade.ts";
 import { workloadsWhere } from "../group/workloads.ts";
 import type { OwnPod } from "../ports/cluster.ts";
@@ -15,11 +13,10 @@ import type { State, Uses } from "../state/state.ts";
 import type { Batch } from "./demands.ts";
 import { specsOf } from "./demands.ts";
 import { keptRoomOf } from "./kept-room.ts";
+import { withMinResources } from "./min-resources.ts";
 
 // What a group asks for on behalf of pods that do not exist yet. Were it started without room for them, enough
 // launchers and drivers would fill the cluster and wait for ever.
-
-const MOST_PLACEHOLDERS = 1000;
 
 /** The one demand with which a gang begins, which is for its later pods too. */
 export function openingOf(
@@ -96,29 +93,4 @@ function asPlaceholder(pod: OwnPod): OwnPod {
   return isPlaceholder(pod) && !pod.volumes
     ? pod
     : { ...pod, uid: "", volumes: pod.volumes && { ...pod.volumes, open: [] } };
-}
-
-/** Adds placeholders for what `minResources` asks beyond the pods that are known. */
-function withMinResources(spec: DemandSpec, { namespace }: Group, terms: Terms): DemandSpec {
-  const { minResources, shared, hold } = terms;
-  const [first] = spec.pods;
-  if (!minResources || shared || hold !== undefined || !first) return spec;
-  const have = sumAmounts(spec.pods.map(({ role }) => role.requests));
-  const rest = Object.entries(minResources)
-    .map(([name, amount]) => [name, amount - (have[name] ?? 0)] as const)
-    .filter(([name, amount]) => amount > 0 && name !== "pods" && !name.startsWith("berth.dev/"));
-  const measure = rest.find(([name]) => name === "cpu") ?? rest[0];
-  if (!measure) return spec;
-  // The pods to come are unknown. One for each device, or else pods as large as the first, is the best guess.
-  const devices = rest.filter(([name]) => isDevice(name));
-  const [name, amount] = measure;
-  const guess =
-    devices.length > 0
-      ? Math.min(...devices.map(([, count]) => count))
-      : amount / (first.role.requests[name] || amount);
-  const count = Math.min(MOST_PLACEHOLDERS, Math.ceil(guess));
-  const requests = Object.fromEntries(rest.map(([key, total]) => [key, Math.ceil(total / count)]));
-  const tolerations = [...(first.role.nodeRules.tolerations ?? []), ...devices.map(([key]) => ({ key }))];
-  const role = makeRole({ requests: { ...requests, pods: 1 }, perpetual: false, nodeRules: { tolerations } });
-  return { ...spec, pods: [...spec.pods, ...new Array<Pod>(count).fill(placeholder(namespace, {}, role))] };
 }

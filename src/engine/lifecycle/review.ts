@@ -54,7 +54,7 @@ function advance(state: State, group: Group): void {
 
   const candidate = candidateOf(roster);
   requestRoom(state, candidate);
-  if (!attempt) resumeIfDue(state, candidate);
-  else if (!group.onStandby) awaitMissing(state, candidate, attempt);
+  resumeIfDue(state, candidate);
+  if (attempt && !group.onStandby) awaitMissing(state, candidate, attempt);
   if (unchanged()) enforceLongestWait(state, group, terms);
 }

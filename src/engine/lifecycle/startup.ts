@@ -53,7 +53,7 @@ function faultOf(
 /** A failure has the whole timeout to mend itself, however long the pod took to get that far. */
 function timeoutOf(
   { settings: { startTimeoutMs }, journal, now }: Uses<"settings" | "journal">,
-  { facts }: Group,
+  group: Group,
   member: PlacedMember,
   boundAt: number,
 ): { ms: number; since: number } {
@@ -62,7 +62,11 @@ function timeoutOf(
   if (pod.startup && placement.startup?.stage !== "failing")
     placement.startup = { stage: pod.startup, since: now };
   if (pod.startup === "failing") return { ms: startTimeoutMs, since: placement.startup?.since ?? now };
-  // A start that is slow for no reason that Berth can see gets twice as long at each attempt.
-  const times = placement.startup ? PULL_TIMEOUTS : 2 ** (facts.backoff?.timeouts ?? 0);
-  return { ms: startTimeoutMs * times, since: boundAt + (placement.blindMs ?? 0) };
+  const ms = placement.startup ? startTimeoutMs * PULL_TIMEOUTS : startTimeoutOf(group, startTimeoutMs);
+  return { ms, since: boundAt + (placement.blindMs ?? 0) };
+}
+
+/** A start that is slow for no reason that Berth can see gets twice as long at each attempt. */
+export function startTimeoutOf({ facts }: Group, firstMs: number): number {
+  return firstMs * 2 ** (facts.backoff?.timeouts ?? 0);
 }

@@ -61,9 +61,9 @@ function markOptional(
   }
 }
 
-/** The pods that a finished workload leaves running give way to any group, since they might otherwise stay for ever. */
+/** The pods that a finished workload leaves running, and their leases, give way to any group. They might otherwise stay for ever. */
 function markLeftOver(
-  state: Uses<"allocations" | "journal">,
+  state: Uses<"allocations" | "journal" | "leases">,
   group: Group,
   { owner }: Attempt,
   placed: readonly Member[],
@@ -72,10 +72,12 @@ function markLeftOver(
     const message = `Its work is over, and ${plural(placed.length, "pod")} may run on until another group needs the room.`;
     group.note(state.now, { event: "LeftRunning", message });
   }
-  for (const member of placed) {
-    if (member.optionalOwner?.priority === LOWEST_PRIORITY) continue;
-    reown(state, member, owner, makeOwner({ ...owner, gang: owner, priority: LOWEST_PRIORITY }));
-  }
+  const { allocations, leases } = state;
+  const lowest = (): Owner => makeOwner({ ...owner, gang: owner, priority: LOWEST_PRIORITY });
+  for (const member of placed)
+    if (member.optionalOwner?.priority !== LOWEST_PRIORITY) reown(state, member, owner, lowest());
+  for (const { terms } of leases.of(group.id))
+    if (allocations.get(terms.id)?.owner === owner) allocations.amend(terms.id, { owner: lowest() });
 }
 
 function reown(

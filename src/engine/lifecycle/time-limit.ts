@@ -3,7 +3,9 @@ import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
-import { deadlineBetweenStages } from "../group/places.ts";
+import { deadlineBetweenStages, placesOf } from "../group/places.ts";
+import { termsOf } from "../group/terms.ts";
+import { unmadeOf } from "../group/unmade.ts";
 import { runsInWaves } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
@@ -23,7 +25,7 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
     if (placement.deadline !== undefined && placement.deadline > now) agenda.addAt(group, placement.deadline);
   const limit = `time limit of ${formatDuration(timeLimitMs)}`;
   const idleUntil = deadlineBetweenStages(group);
-  if (idleUntil !== undefined && group.where(isPlaced).length === 0) {
+  if (idleUntil !== undefined && group.where(isPlaced).length === 0 && !awaitsOwnLimits(state, group)) {
     if (idleUntil <= now) terminate(state, group, "TimeLimit", `Passed its ${limit}.`);
     else agenda.addAt(group, idleUntil);
   }
@@ -40,6 +42,11 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   group.note(now, { event: "TimeLimit", message: `${names} past the ${limit}, and will be deleted.` });
   group.update({ lastExit: exitAfter(lastExit, { at: now, outcome: "TimeLimit" }) });
   stopMembers(state, group, overdue);
+}
+
+/** The limit of the pods that are to come is their own, and has yet to begin. */
+function awaitsOwnLimits({ groups }: Uses<"groups">, group: Group): boolean {
+  return termsOf(unmadeOf(groups, placesOf(group, group.where(isActive)))).ownLimits;
 }
 
 /**

@@ -19,7 +19,7 @@ export class Operator {
     stage,
     name,
     sets,
-    { limit = undefined, priority = 0, marks = {}, autostart = false, ...traits } = {},
+    { limit = undefined, ownLimit = false, priority = 0, marks = {}, autostart = false, ...traits } = {},
   ) {
     this.#stage = stage;
     this.name = name;
@@ -27,7 +27,7 @@ export class Operator {
     this.asks = autostart;
     this.#sets = sets.map((set) => ({ replicas: set.count, ...set, pods: new Set(), done: 0 }));
     this.#marks = { group: name, implicit: true, topology: {}, preemptible: false, preempts: true, ...marks };
-    this.#fields = { priority, timeLimitMs: limit && ms(limit) };
+    this.#fields = { priority, timeLimitMs: limit && ms(limit), ownLimit };
     this.#state = { createdAt: stage.clock.now(), suspended: autostart, autostart, ...traits };
     stage.cluster.controllers.set(this.uid, this);
     const watching = new AbortController().signal;
@@ -64,6 +64,15 @@ export class Operator {
     set.replicas = replicas;
     for (const uid of [...set.pods].slice(0, Math.max(0, set.pods.size - replicas)))
       this.#stage.cluster.stop(uid, "deleted");
+    await this.change({});
+  }
+
+  /** Changes what one set's spec says. */
+  async amend(name, spec) {
+    Object.assign(
+      this.#sets.find((set) => set.name === name),
+      spec,
+    );
     await this.change({});
   }
 

@@ -99,8 +99,8 @@ describe("a workload that does not make its head again", () => {
 });
 
 describe("the pods that a finished workload leaves running", () => {
-  const finished = async (options = {}) => {
-    const stage = new Stage(nodes(3, { gpu: 1 }));
+  const finished = async (options = {}, settings = {}) => {
+    const stage = new Stage(nodes(3, { gpu: 1 }), settings);
     const sets = [
       { name: "worker", count: 2, role: gpus(1) },
       { name: "launcher", count: 1, role: gpus(1), runs: "1m" },
@@ -124,6 +124,17 @@ describe("the pods that a finished workload leaves running", () => {
     expect(stage.where("mpi")).toHaveLength(2);
     await stage.job("next", times(2, gpus(1)));
     expect(stage.where("next")).toHaveLength(2);
+    expect(stage.group("mpi")).toMatchObject({ state: "finished", outcome: "Succeeded" });
+  });
+
+  test.for([false, true])("give way to a group that needs their licence (restart: %s)", async (restart) => {
+    const source = { kind: "fixed", capacity: 1 };
+    const licence = { name: "matlab", type: "matlab", attributes: {}, rank: 0, headroom: 0, source };
+    const pools = { once: { matlab: 1 }, each: {}, require: {} };
+    const { stage } = await finished({ marks: { pools } }, { pools: [licence] });
+    if (restart) await stage.restart();
+    await stage.job("next", [gpus(1)], { pools });
+    expect(stage.where("next")).toHaveLength(1);
     expect(stage.group("mpi")).toMatchObject({ state: "finished", outcome: "Succeeded" });
   });
 

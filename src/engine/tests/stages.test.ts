@@ -82,6 +82,37 @@ describe("a gang with a late pod set", () => {
     expect(stage.group("mpi").wait.message).toContain("pod set launcher were not made within 5m");
   });
 
+  test("waits longer at each attempt, so that a slow workload does not restart for ever", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }), { startTimeoutMs: ms("5m") });
+    const run = await Operator.submit(stage, "mpi", mpi({ stalls: true }));
+    await stage.pass("13m");
+    await run.amend("launcher", { stalls: false });
+    expect(stage.group("mpi")).toMatchObject({ state: "running", attempt: 2, pods: 3 });
+  });
+
+  test("comes back after a preemption, though the set that led it is done", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }));
+    await Operator.submit(stage, "set", [
+      { name: "init", count: 1, role: gpus(1), runs: "1m" },
+      { name: "driver", count: 1, role: gpus(1), late: WHEN_READY },
+      { name: "worker", count: 1, role: gpus(1), late: WHEN_READY },
+    ]);
+    await stage.pass("2m");
+    await stage.job("urgent", times(3, gpus(1)), { priority: 1, runs: "1m" });
+    await stage.pass("1m");
+    expect(stage.where("set")).toHaveLength(2);
+  });
+
+  test("keeps room for as many of an elastic set as a stated size needs", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    const sets = [
+      { name: "driver", count: 1, role: gpus(1) },
+      { name: "executor", count: 0, most: 9, replicas: 3, role: gpus(1), late: WHEN_READY },
+    ];
+    await Operator.submit(stage, "spark", sets, { marks: { size: { pods: 4, source: "a mark" } } });
+    expect(stage.where("spark")).toHaveLength(4);
+  });
+
   test("is preempted with the room that it keeps", async () => {
     const stage = new Stage(nodes(3, { gpu: 1 }));
     stall(stage);
@@ -134,6 +165,14 @@ test("pods that are made one after another start as a gang", async () => {
   expect(stage.where("db")).toHaveLength(4);
 });
 
+test("a running set that comes to make its pods in order is not undone for those that it never had", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }), { startTimeoutMs: ms("5m") });
+  const run = await Operator.submit(stage, "db", [{ name: "main", count: 1, role: gpus(1) }]);
+  await run.amend("main", { count: 3, replicas: 3, late: { first: 1, after: "ready" } });
+  await stage.pass("1h");
+  expect(stage.group("db")).toMatchObject({ state: "running", attempt: 1, size: 2 });
+});
+
 describe("pod sets that never run together", () => {
   const staged = (first, then) => [
     { name: "prepare", runs: "2h", stages: [0, 0], ...first },
@@ -184,6 +223,18 @@ describe("pod sets that never run together", () => {
     await stage.pass("150m");
     expect(stage.group("set").outcome).toBe("TimeLimit");
     expect(run.edits).toEqual(["end"]);
+  });
+
+  test.for(["0s", "2m"])("each have the whole of a limit that is their pods' own (gap: %s)", async (gap) => {
+    const stage = new Stage(nodes(1, { gpu: 1 }));
+    const one = { count: 1, role: gpus(1) };
+    const sets = staged(one, { ...one, stalls: true });
+    const run = await Operator.submit(stage, "set", sets, { limit: "121m", ownLimit: true });
+    await stage.pass("2h");
+    await stage.pass(gap);
+    await run.amend("train", { stalls: false });
+    await stage.pass("1h");
+    expect(stage.group("set")).toMatchObject({ outcome: "Succeeded", attempt: 1 });
   });
 
   test("come back after a preemption with the stage that they were in", async () => {
@@ -295,6 +346,21 @@ describe("a workload with autostart", () => {
     expect(stage.group("run").wait.reason).toBe("Suspended");
   });
 
+  test("is resumed if it joins a gang that has started", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    const options = { autostart: true, marks: { group: "both", implicit: false } };
+    await Operator.submit(stage, "first", workers(), options);
+    await Operator.submit(stage, "second", workers(), options);
+    expect(stage.where("both")).toHaveLength(4);
+  });
+
+  test("is resumed if it is elastic, and states a size above its least", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    const marks = { size: { pods: 3, source: "a mark" } };
+    await Operator.submit(stage, "run", workers({ most: 5, replicas: 3 }), { autostart: true, marks });
+    expect(stage.where("run")).toHaveLength(3);
+  });
+
   test("claims a hold", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.pass();
@@ -333,4 +399,38 @@ test("a PodGroup's tasks each get their minimum", async () => {
   for (let i = 0; i < 2; i++) await stage.pod(`server-${i}`, gpus(1), { marks: marks("server") });
   const bound = stage.log.filter(({ what }) => what === "bound").map(({ pod }) => pod);
   expect(bound.sort()).toEqual(["server-0", "server-1", "worker-0", "worker-1", "worker-2"]);
+});
+
+describe("a PodGroup whose tasks are workloads", () => {
+  const task = (stage, own, set) => {
+    const size = { pods: 4, source: "a PodGroup" };
+    const tasks = { own, least: { worker: 2, server: 2 } };
+    const marks = { group: "ps", implicit: false, podGroup: true, size, tasks };
+    return Operator.submit(stage, own, [{ name: "main", role: gpus(1), ...set }], { marks });
+  };
+
+  test("is one gang, though each could make up its size", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    await task(stage, "worker", { count: 4 });
+    const servers = await task(stage, "server", { count: 4 });
+    expect(servers.where("main")).toHaveLength(2);
+  });
+
+  test("does not wait after a preemption for a task that is done", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    await task(stage, "worker", { count: 2 });
+    await task(stage, "server", { count: 2, runs: "1m" });
+    await stage.pass("2m");
+    await stage.job("urgent", times(4, gpus(1)), { priority: 1, runs: "1m" });
+    await stage.pass("1m");
+    expect(stage.where("ps")).toHaveLength(2);
+  });
+});
+
+test("tasks' minima count, whichever pod states them", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  const marks = (own, least) => ({ group: "ps", size: { pods: 2, source: "a mark" }, tasks: { own, least } });
+  await stage.pod("worker-0", gpus(1), { marks: marks("worker", {}) });
+  await stage.pod("worker-1", gpus(1), { marks: marks("worker", { worker: 1, server: 1 }) });
+  expect(stage.where("ps")).toEqual([]);
 });
