@@ -44,9 +44,9 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   stopMembers(state, group, overdue);
 }
 
-/** The limit of the pods that are to come is their own, and has yet to begin. */
+/** The pods that are to come each have the limit to themselves, so it has yet to begin. */
 function awaitsOwnLimits({ groups }: Uses<"groups">, group: Group): boolean {
-  return termsOf(unmadeOf(groups, placesOf(group, group.where(isActive)))).ownLimits;
+  return runsInWaves(group) || termsOf(unmadeOf(groups, placesOf(group, group.where(isActive)))).ownLimits;
 }
 
 /**

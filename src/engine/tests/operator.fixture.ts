@@ -183,7 +183,7 @@ export class Operator {
   #report() {
     if (this.#state.gone) return;
     const podSets = this.#sets.map((set) => {
-      const { name, count, most, late, stages, vital, role, done, foreign } = set;
+      const { name, count, most, late, stages, vital, role, done, foreign, waves = false } = set;
       const placeholder = this.#podOf(set, "", role);
       return {
         name,
@@ -193,7 +193,7 @@ export class Operator {
         stages,
         vital,
         spent: done,
-        waves: false,
+        waves,
         placeholder,
         marks: foreign ? undefined : placeholder.marks,
       };

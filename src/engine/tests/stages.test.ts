@@ -237,6 +237,16 @@ describe("pod sets that never run together", () => {
     expect(stage.group("set")).toMatchObject({ outcome: "Succeeded", attempt: 1 });
   });
 
+  test("are not ended between them if they are sweeps, whose tasks each have the limit", async () => {
+    const stage = new Stage(nodes(1, { gpu: 1 }));
+    const one = { count: 1, role: gpus(1), waves: true };
+    const run = await Operator.submit(stage, "set", staged(one, { ...one, stalls: true }), { limit: "121m" });
+    await stage.pass("122m");
+    await run.amend("train", { stalls: false });
+    await stage.pass("1h");
+    expect(stage.group("set")).toMatchObject({ outcome: "Succeeded", attempt: 1 });
+  });
+
   test("come back after a preemption with the stage that they were in", async () => {
     const stage = new Stage(nodes(4, { gpu: 1 }));
     const run = await Operator.submit(
