@@ -40,6 +40,7 @@ import {
   type ScheduledCondition as Told,
   conditionOf as toldTo,
 } from "./status/condition.ts";
+import type { NamedObject } from "./status/named-object.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
 import { VOLUME_SOURCES } from "./volumes/sources.ts";
 import type { TemplateReader } from "./workloads/feed.ts";
@@ -60,6 +61,8 @@ export class KubeCluster implements Cluster {
   lookup: Lookup = NOTHING_KNOWN;
   /** Told how each binding went, and how long it took. */
   onBinding: ((outcome: WriteResult, tookMs: number) => void) | undefined;
+  /** Told of each change to a live pod that has a warning. */
+  onWarning: ((pod: TranslatedPod) => void) | undefined;
   /** Picks pods that count as Berth's though they name another scheduler. Set it before `watch`. */
   alsoOurs: (pod: KubePod) => boolean = () => false;
   readonly #client: KubeClient;
@@ -137,6 +140,14 @@ export class KubeCluster implements Cluster {
 
   blindSince(): number | undefined {
     return this.#sight?.blindSince();
+  }
+
+  /** How an event or an owner reference names a workload. */
+  workloadWith(uid: string): NamedObject | undefined {
+    const address = this.#workloads?.addressOf(uid);
+    if (!address) return undefined;
+    const { kind, namespace, name } = address;
+    return { apiVersion: kind.apiVersion, kind: kind.name, namespace, name, uid };
   }
 
   async bind(
@@ -240,7 +251,7 @@ export class KubeCluster implements Cluster {
     if (!this.#client.closed.aborted && this.#throttle.allows(message)) this.#log.warn(message);
   }
 
-  #pods(report: Report): Translator<KubePod, ClusterPod> {
+  #pods(report: Report): Translator<KubePod, TranslatedPod> {
     const ours = (pod: KubePod): boolean =>
       this.#schedulerNames.includes(pod.spec.schedulerName ?? "") || this.alsoOurs(pod);
     const roles = new Cache<Role>();
@@ -259,7 +270,10 @@ export class KubeCluster implements Cluster {
         return { ...pod, role: roles.get(pod.role.key, () => pod.role) };
       },
       urgent: ({ node }) => node !== undefined,
-      put: (pod, version) => report({ type: "pod", pod, version }),
+      put: (pod, version, changed) => {
+        report({ type: "pod", pod, version });
+        if (changed && pod.warning && pod.phase === "live") this.onWarning?.(pod);
+      },
       remove: ({ uid }) => {
         this.told.delete(uid);
         report({ type: "podGone", uid });

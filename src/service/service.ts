@@ -19,6 +19,7 @@ import { KubeClient } from "../kube/client/client.ts";
 import { loadConnection } from "../kube/client/kubeconfig.ts";
 import { KubeCluster } from "../kube/cluster.ts";
 import { Kinds } from "../kube/kinds/table.ts";
+import { Enqueuer } from "../kube/pod-groups/enqueuer.ts";
 import { ScaleUpTracker } from "../kube/scale-up/tracker.ts";
 import { ReadOnlyClient } from "../kube/shadow/client.ts";
 import { ShadowCluster } from "../kube/shadow/cluster.ts";
@@ -70,17 +71,12 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const reviewed = shadow ? selfReviewedAccess : kubernetesAccess;
   const access = options.auth === "none" ? openAccess(listen.host) : reviewed(reviewer);
   const scheduler = new Scheduler(settingsFrom(config));
-  const cluster = new KubeCluster(
-    client,
-    config.schedulerNames,
-    log,
-    config.fluence,
-    new Kinds(config.workloadKinds),
-  );
+  const kinds = new Kinds(config.workloadKinds);
+  const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence, kinds);
   if (shadow) cluster.alsoOurs = isDefaultBatch;
   const requests = config.autoscaling?.provisioningRequests;
   const terms = requests && { ...requests, schedulerName: config.schedulerNames[0] };
-  const scaleUps = new ScaleUpTracker(client, scheduler, terms, log);
+  const scaleUps = new ScaleUpTracker(client, scheduler, cluster, terms, log);
   const origins = { ...sourcesIn(scheduler), scaleUps, shadow };
   // Only one process can open the embedded database, so it needs no election.
   const replica = "databaseUrl" in options.database ? new Replica(log) : undefined;
@@ -134,8 +130,12 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const workOn =
     (opened: OpenStore): LeaderWork =>
     (tenure) => {
-      if (!shadow)
-        void new StatusWriter(client, scheduler, cluster.told, log, terms !== undefined).run(tenure);
+      if (!shadow) {
+        const statuses = new StatusWriter(client, scheduler, cluster, log, terms !== undefined);
+        cluster.onWarning = (pod) => statuses.warn(pod);
+        void statuses.run(tenure);
+        void new Enqueuer(client, kinds, config.schedulerNames, log).run(tenure);
+      }
       void scaleUps.run(tenure);
       void keepWarning(live, scheduler.capacity, log, tenure);
       return lead({ scheduler, store: opened, config: live, ports, log }, tenure);

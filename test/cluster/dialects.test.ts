@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { install } from "../support/crd.ts";
-import { job, pod, type Shape } from "../support/manifests.ts";
+import { GPU, job, pod, type Shape } from "../support/manifests.ts";
 import { useSite } from "../support/site.ts";
 
 // Berth starts before any of the CRDs is installed.
@@ -71,4 +71,87 @@ test("a pod for a scheduler that is not in schedulerNames is left alone", async 
   await site.running("ours", 1);
   expect(await site.nodesOf("theirs")).toEqual([]);
   expect((await site.berth.groups()).map(({ name }) => name)).not.toContain("theirs");
+});
+
+describe("with room for 5, a gang that needs 2 workers and 2 servers starts with both", () => {
+  const least = { worker: 2, server: 2 };
+  const subGroups = Object.entries(least).map(([name, minMember]) => ({ name, minMember }));
+
+  test.for<[string, (task: string) => Record<string, string>, string?, object?]>([
+    [
+      "volcano",
+      (task) => ({ "scheduling.k8s.io/group-name": "volcano", "volcano.sh/task-spec": task }),
+      "scheduling.volcano.sh/v1beta1",
+      { minMember: 4, minTaskMember: least },
+    ],
+    [
+      "kai",
+      (task) => ({ "pod-group-name": "kai", "kai.scheduler/subgroup-name": task }),
+      "scheduling.run.ai/v2alpha2",
+      { subGroups },
+    ],
+    [
+      "yunikorn",
+      (task) => ({
+        "yunikorn.apache.org/app-id": "yunikorn",
+        "yunikorn.apache.org/task-group-name": task,
+        "yunikorn.apache.org/task-groups": JSON.stringify(subGroups),
+      }),
+    ],
+  ])("%s", async ([name, marksOf, apiVersion, spec]) => {
+    await site.addNodes(5);
+    if (apiVersion) {
+      await install(site, apiVersion, "PodGroup").catch((error) => expect(error.status).toBe(409));
+      await site.create({ apiVersion, kind: "PodGroup", metadata: { name }, spec });
+    }
+    const podsOf = (task: string, count: number) =>
+      Array.from({ length: count }, (_, i) =>
+        pod(`${name}-${task}-${i}`, { gpus: 8, annotations: marksOf(task) }),
+      );
+    await site.create(...podsOf("worker", 5));
+    await site.told(name, "WaitingForPods", /5 of 7 pods exist/);
+    await site.create(...podsOf("server", 2));
+    await site.running(`${name}-server`, 2);
+    await site.running(`${name}-worker`, 3);
+  });
+});
+
+test("a YuniKorn driver starts only with room for its executors, which is then kept for them", async () => {
+  const taskGroups = [
+    { name: "spark-driver", minMember: 1, minResource: { cpu: "1" } },
+    { name: "spark-executor", minMember: 2, minResource: { [GPU]: "8" } },
+  ];
+  const member = (name: string, role: string, shape: Shape) =>
+    pod(name, {
+      ...shape,
+      labels: { "spark-app-selector": "spark-1" },
+      annotations: { "yunikorn.apache.org/task-group-name": role, ...shape.annotations },
+    });
+  await site.addNodes(1);
+  const annotations = { "yunikorn.apache.org/task-groups": JSON.stringify(taskGroups) };
+  const { metadata } = await site.create(member("driver", "spark-driver", { annotations }));
+  await site.told("driver", "Unschedulable");
+  await site.addNodes(1, { prefix: "new" });
+  await site.running("driver", 1);
+  await site.create(pod("other", { gpus: 8 }));
+  await site.told("other", "Unschedulable");
+
+  const ownerReferences = [
+    { apiVersion: "v1", kind: "Pod", name: "driver", uid: metadata.uid, controller: true },
+  ];
+  for (const name of ["executor-0", "executor-1"]) {
+    const executor = member(name, "spark-executor", { gpus: 8 });
+    await site.create({ ...executor, metadata: { ...executor.metadata, ownerReferences } });
+  }
+  await site.running("executor", 2);
+  await site.berth.group("spark-1", { state: "running", pods: 3 });
+});
+
+test("bare pods with Fluxnetes's group name and no size each start when they fit", async () => {
+  await site.addNodes(1);
+  const shape = { gpus: 8, labels: { "fluxnetes.group-name": "solo" } };
+  await site.create(pod("solo-0", shape), pod("solo-1", shape));
+  await site.running("solo-0", 1);
+  await site.finish("solo-0");
+  await site.running("solo-1", 1);
 });

@@ -1,15 +1,23 @@
 import type { V1PodTemplate } from "@kubernetes/client-node";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import type { GroupDetail, ScaleUp } from "../../src/api/schemas.ts";
 import type { ProvisioningRequest } from "../../src/kube/scale-up/request-objects.ts";
 import type { Berth } from "../support/berth.ts";
 import { install } from "../support/crd.ts";
-import { GPU, gang, pod } from "../support/manifests.ts";
+import { GPU, gang, job, pod } from "../support/manifests.ts";
 import { useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 
 // No autoscaler runs here. The tests write what one would.
 const site = useSite();
+const REQUESTS = "/apis/autoscaling.x-k8s.io/v1/namespaces/default/provisioningrequests";
+const TEMPLATES = "/api/v1/namespaces/default/podtemplates";
+const list = async <T>(path: string) => (await site.client.get<{ items: T[] }>(path)).items;
+
+beforeAll(async () => {
+  await install(site, "autoscaling.x-k8s.io/v1", "ProvisioningRequest");
+  await install(site, "scheduling.volcano.sh/v1beta1", "PodGroup");
+});
 
 async function scaleUp(berth: Berth, name: string, state: ScaleUp["state"]): Promise<ScaleUp> {
   const read = async () => (await berth.get<GroupDetail>(`/v1/groups/default/${name}`)).scaleUp;
@@ -50,10 +58,6 @@ test("a group's scale-up follows the autoscalers' events, in the API, the CLI an
 });
 
 test("one ProvisioningRequest asks for the whole gang, outlasts a restart, and goes once the gang starts", async () => {
-  const REQUESTS = "/apis/autoscaling.x-k8s.io/v1/namespaces/default/provisioningrequests";
-  const TEMPLATES = "/api/v1/namespaces/default/podtemplates";
-  const list = async <T>(path: string) => (await site.client.get<{ items: T[] }>(path)).items;
-  await install(site, "autoscaling.x-k8s.io/v1", "ProvisioningRequest");
   const pools = [{ name: "matlab", type: "matlab", capacity: 4 }];
   const berth = await site.startBerth({ config: { pools, autoscaling: { provisioningRequests: {} } } });
 
@@ -81,4 +85,75 @@ test("one ProvisioningRequest asks for the whole gang, outlasts a restart, and g
   await site.running("solve", 3);
   await waitFor("the request to go", async () => (await list(REQUESTS)).length === 0);
   expect(await list(TEMPLATES)).toEqual([]);
+});
+
+/** A driver of 1 core, whose PodGroup needs 100. */
+async function createDriver(name: string) {
+  const spec = { minMember: 1, minResources: { cpu: "100" } };
+  await site.create({
+    apiVersion: "scheduling.volcano.sh/v1beta1",
+    kind: "PodGroup",
+    metadata: { name },
+    spec,
+  });
+  const containers = [{ name: "main", image: "driver", resources: { requests: { cpu: "1" } } }];
+  await site.create(
+    pod(name, { annotations: { "scheduling.k8s.io/group-name": name }, spec: { containers } }),
+  );
+}
+
+function dormantJob(name: string) {
+  const metadata = { name, annotations: { "berth.dev/autostart": "true" } };
+  const shape = { gpus: 8, spec: { nodeSelector: { pool: "gpu" } } };
+  return { ...job(name, 3, shape, { suspend: true }), metadata };
+}
+
+/** The pod sets of the request that this object owns. */
+async function askedFor(kind: string, name: string) {
+  const { spec } = await waitFor(`a request of ${name}`, async () =>
+    (await list(REQUESTS)).find(
+      ({
+        metadata: {
+          ownerReferences: [owner],
+        },
+      }) => owner.kind === kind && owner.name === name,
+    ),
+  );
+  const read = async ({ count, podTemplateRef }) => {
+    const { template } = await site.client.get(`${TEMPLATES}/${podTemplateRef.name}`);
+    return { count, requests: template.spec.containers[0].resources.requests, spec: template.spec };
+  };
+  return Promise.all(spec.podSets.map(read));
+}
+
+test("a request covers the pods that do not exist yet", async () => {
+  await site.addNodes(1);
+  await site.startBerth({ config: { autoscaling: { provisioningRequests: {} } } });
+  await createDriver("spark");
+  await site.create(dormantJob("dormant"));
+
+  expect(await askedFor("Pod", "spark")).toMatchObject([
+    { count: 1, requests: { cpu: "1" } },
+    { count: 99, requests: { cpu: "1" } },
+  ]);
+  const workers = await askedFor("Job", "dormant");
+  expect(workers).toMatchObject([{ count: 3, requests: { [GPU]: "8" } }]);
+  expect(workers[0].spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution).toEqual({
+    nodeSelectorTerms: [{ matchExpressions: [{ key: "pool", operator: "In", values: ["gpu"] }] }],
+  });
+  expect([await site.nodesOf("spark"), await site.pods("dormant")]).toEqual([[], []]);
+
+  await site.addNodes(3, { prefix: "new", labels: { pool: "gpu" } });
+  await site.running("spark", 1);
+  await site.running("dormant", 3);
+  await waitFor("the requests to go", async () => (await list(REQUESTS)).length === 0);
+});
+
+test("an autoscaler that sees only pods is shown them", async () => {
+  await site.addNodes(1);
+  await site.startBerth({ config: { autoscaling: {} } });
+  await createDriver("eager");
+  await site.create(dormantJob("woken"));
+  await site.running("eager", 1);
+  await site.told("woken", "Unschedulable");
 });

@@ -103,3 +103,38 @@ test("berth queue and berth describe tell the same story", async () => {
     output: expect.stringContaining('there is no group "nobody"'),
   });
 });
+
+test("a mark that Berth does not know is reported once for a Job and on each waiting pod, and holds none up", async () => {
+  const warning = "Berth does not know the mark berth.dev/colour, and ignores it.";
+  const annotations = { "berth.dev/colour": "red" };
+  await site.create(job("painted", 3, { annotations }));
+  await site.told("painted", "Unschedulable", new RegExp(`. ${warning}$`));
+  await site.addNodes(1);
+  await site.running("painted", 3);
+  await site.create(pod("prompt", { annotations }));
+  await site.running("prompt", 1);
+
+  const warnings = async (name: string) =>
+    (await site.events(name)).filter(({ reason }) => reason === "UnknownMark");
+  await waitFor("the warning of a pod that never waited", async () => (await warnings("prompt"))[0]);
+  expect(await warnings("painted")).toMatchObject([{ type: "Warning", message: warning }]);
+});
+
+test("kubectl describe shows why a Job without pods waits, and when it will start", async () => {
+  const described = (text: RegExp) =>
+    waitFor(`an event that says ${text}`, () => site.kubectl("describe", "job", "dormant"), {
+      until: (output) => text.test(output),
+    });
+  await site.addNodes(1);
+  await site.create(pod("ahead", { gpus: 8, limit: "10m" }));
+  await site.running("ahead", 1);
+  const metadata = { name: "dormant", annotations: { "berth.dev/autostart": "true" } };
+  await site.create({ ...job("dormant", 2, { gpus: 8 }, { suspend: true }), metadata });
+  await described(/FailedScheduling .* Can never fit/);
+  await site.addNodes(1, { prefix: "new" });
+  await described(/FailedScheduling .* Waiting for room.* Room is reserved for it to start by/);
+  expect(await site.pods("dormant")).toEqual([]);
+
+  await site.finish("ahead");
+  await site.running("dormant", 2);
+});

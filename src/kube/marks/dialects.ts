@@ -1,60 +1,49 @@
-import type { Amounts } from "../../core/model/amounts.ts";
-import type { Marks } from "../../engine/ports/cluster.ts";
-import type { Lookup, Source } from "../cache/catalog.ts";
 import { controllerOf } from "../kinds/kind.ts";
 import { LWS } from "../kinds/leader-worker-set.ts";
 import { AUTOSTART } from "../kinds/suspension.ts";
-import type { KubePod } from "../objects/wire.ts";
-import type { Lineage } from "../workloads/owners.ts";
 import { COORDINATION } from "./coordination.ts";
-import { COSCHEDULING, NATIVE, type PodGroup, VOLCANO, WORKLOADS } from "./pod-groups.ts";
-
-export interface Subject extends Lineage {
-  readonly pod: KubePod;
-  readonly lookup: Lookup;
-  /** An annotation or label of the pod, or else of its owners. */
-  mark(name: string): string | undefined;
-}
-
-/** The gang that one dialect puts a pod in. */
-export interface Membership extends Pick<Marks, "implicit" | "independent"> {
-  readonly group: string;
-  /** The mark that holds the name, where a user wrote it. */
-  readonly namedBy?: string;
-  /** As written, and where. Without one, the pod's owner decides. */
-  readonly size?: { readonly text: string; readonly source: string };
-  readonly topology?: string;
-  readonly minResources?: Amounts;
-  /** The gang is an object of its own, whose size is only a minimum. */
-  readonly podGroup?: boolean;
-  /** What must exist before the size is known. */
-  readonly awaits?: string;
-}
-
-type Dialect = (subject: Subject) => Membership | undefined;
+import { kai } from "./kai.ts";
+import { readLabelKey } from "./mark-values.ts";
+import {
+  byMarks,
+  byPodGroup,
+  type Dialect,
+  fromObject,
+  GROUP_SIZE,
+  type Membership,
+  ownersGang,
+  type Subject,
+  statedBy,
+} from "./membership.ts";
+import { COSCHEDULING, NATIVE, VOLCANO, WORKLOADS } from "./pod-groups.ts";
+import { yuniKorn } from "./yunikorn.ts";
 
 export const GANG = "berth.dev/gang";
 export const GROUP = "berth.dev/group";
-export const GROUP_SIZE = "berth.dev/group-size";
 const FLUENCE_SIZE = "fluence.flux-framework.org/group-size";
+const FLUX_K8S_SIZE = "fluence.group-size";
 const POD_GROUP = "scheduling.x-k8s.io/pod-group";
 
 /** Other schedulers' ways to mark a gang. The first that claims a pod decides. */
 const DIALECTS: readonly Dialect[] = [
-  byMarks("fluence.flux-framework.org/group", FLUENCE_SIZE),
-  byMarks("fluxnetes.group-name", "fluxnetes.group-size"),
+  byFluxMarks("fluence.flux-framework.org/group", FLUENCE_SIZE),
+  byFluxMarks("fluxnetes.group-name", "fluxnetes.group-size"),
   fluxK8s,
   byPodGroup(({ mark }) => mark(POD_GROUP), [COSCHEDULING]),
   byMarks("pod-group.scheduling.x-k8s.io/name", "pod-group.scheduling.x-k8s.io/min-available"),
   byPodGroup(
     ({ mark }) => mark("scheduling.k8s.io/group-name") ?? mark("scheduling.volcano.sh/group-name"),
     [VOLCANO],
+    "volcano.sh/task-spec",
   ),
-  volcanoOwner,
+  (subject) => ownersGang(subject, statedBy(subject, "scheduling.volcano.sh/group-min-member")),
   byPodGroup(({ pod }) => pod.spec.schedulingGroup?.podGroupName, NATIVE),
   nativeWorkload,
   leaderWorkerSet,
   byMarks("kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"),
+  kai,
+  yuniKorn,
+  armada,
 ];
 
 /**
@@ -92,50 +81,37 @@ function waitingWorkload(subject: Subject): Membership | undefined {
   return { ...whole, independent: true, size: { text: "1", source: AUTOSTART } };
 }
 
-export function statedBy({ mark }: Subject, source: string): Membership["size"] {
-  const text = mark(source);
-  return text === undefined ? undefined : { text, source };
-}
-
-function byMarks(groupMark: string, sizeMark: string): Dialect {
+/** To Flux's schedulers a pod that states no size is a gang of one. One that has an owner takes its owner's. */
+function byFluxMarks(groupMark: string, sizeMark: string): Dialect {
   return (subject) => {
-    const group = subject.mark(groupMark);
-    return group === undefined ? undefined : { group, namedBy: groupMark, size: statedBy(subject, sizeMark) };
+    const membership = byMarks(groupMark, sizeMark)(subject);
+    return membership && !membership.size && isBare(subject)
+      ? { ...membership, size: { text: "1", source: sizeMark } }
+      : membership;
   };
 }
 
-function byPodGroup(
-  nameOf: (subject: Subject) => string | undefined,
-  sources: readonly Source<never, PodGroup>[],
-): Dialect {
-  return (subject) => {
-    const name = nameOf(subject);
-    if (!name) return undefined;
-    const found = sources.map((source) => subject.lookup.get(source, subject.pod.metadata.namespace, name));
-    return fromObject(name, `PodGroup ${name}`, found.find(Boolean));
-  };
+function isBare({ pod, workload }: Subject): boolean {
+  return !workload && !controllerOf(pod);
 }
 
-function fromObject(group: string, source: string, podGroup: PodGroup | undefined): Membership | undefined {
-  if (!podGroup) return { group, awaits: source, podGroup: true };
-  const { minimum, ...terms } = podGroup;
-  return minimum === undefined
-    ? undefined
-    : { group, size: { text: `${minimum}`, source }, podGroup: true, ...terms };
-}
-
-/** It shares coscheduling's label, but its users write no PodGroup. */
+/** It shares coscheduling's label, but only its first versions had their users write a PodGroup. */
 function fluxK8s(subject: Subject): Membership | undefined {
-  const membership = byMarks(POD_GROUP, "fluence.group-size")(subject);
-  return membership?.size || subject.pod.spec.schedulerName === "fluence" ? membership : undefined;
+  const { pod, lookup, mark } = subject;
+  const membership = byFluxMarks(POD_GROUP, FLUX_K8S_SIZE)(subject);
+  if (!membership || mark(FLUX_K8S_SIZE) !== undefined) return membership;
+  if (pod.spec.schedulerName !== "fluence") return undefined;
+  const sized = isBare(subject) && lookup.get(COSCHEDULING, pod.metadata.namespace, membership.group);
+  return sized ? undefined : membership;
 }
 
-/** Volcano would make a PodGroup for the owner, of whatever kind, and for each ReplicaSet of a Deployment. */
-function volcanoOwner(subject: Subject): Membership | undefined {
-  const size = statedBy(subject, "scheduling.volcano.sh/group-min-member");
-  const owner =
-    subject.owners.find(({ service }) => service) ?? subject.owners.at(-1) ?? controllerOf(subject.pod);
-  return size && owner && { group: owner.name, size };
+function armada(subject: Subject): Membership | undefined {
+  const membership = byMarks("armadaproject.io/gangId", "armadaproject.io/gangCardinality")(subject);
+  const uniformity = "armadaproject.io/gangNodeUniformityLabel";
+  // To Armada an empty label is none.
+  return membership && subject.mark(uniformity)
+    ? { ...membership, topology: { required: readLabelKey(subject.read, uniformity) } }
+    : membership;
 }
 
 /** As gangs of one, a shared Job's pods would each be a producer. */
@@ -163,7 +139,7 @@ function leaderWorkerSet(subject: Subject): Membership | undefined {
   const size = statedBy(subject, `${LWS}/size`);
   const topology = mark(`${LWS}/exclusive-topology`);
   if (workload?.groupPerReplica || !topology || !size || !(Number(size.text) > 1))
-    return { group, size, topology };
+    return { group, size, topology: { required: topology } };
   // Berth cannot read the workers' template, and they are made only once the leader has a node.
   const leads = mark(`${LWS}/worker-index`) === "0";
   return {

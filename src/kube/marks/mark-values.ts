@@ -18,6 +18,11 @@ export function matching(pattern: RegExp): Parse<string> {
   return (text) => (pattern.test(text) ? text : undefined);
 }
 
+/** Reads a mark that names a topology. */
+export function readLabelKey(read: ReadMark, name: string): string | undefined {
+  return read(name, "the key of a node label", matching(LABEL_KEY));
+}
+
 export function oneOf<T extends string>(values: readonly T[]): Parse<T> {
   return (text) => values.find((value) => value === text);
 }

@@ -12,6 +12,9 @@ describe("a bad value holds the group, with a message that names the mark and th
     "berth.dev/group": ["", "two words", "a/b"],
     "berth.dev/group-size": ["abc", "0", "-1", "100001", "2.5", "1e3", "0x10", "", "1,000"],
     "berth.dev/time-limit": ["soon", "90", "0s", "-5m", "30m1h", "1:30:00", "99999d", ""],
+    "berth.dev/gang": ["yes", "1", ""],
+    "berth.dev/autostart": ["now"],
+    "kai.scheduler/topology-required-placement": ["a b"],
     "berth.dev/preemptible": ["yes", "1", ""],
     "berth.dev/required-topology": ["", "rack=a", "zone, rack"],
     "berth.dev/preferred-topology": ["/rack"],
@@ -65,11 +68,46 @@ test.for([
   ["berth.dev/require-topology", undefined],
   ["berth.dev/role", undefined],
   ["berth.dev/status", undefined],
+  ["berth.dev/autostarted", undefined],
   ["sandbox.berth.dev/group", undefined],
 ] as const)("%s is taken for a slip for %s", ([written, meant]) => {
   expect(read({ annotations: { [written]: "2" } }).gate?.message).toBe(
     meant && `${written} is not one of Berth's marks. Did you mean ${meant}?`,
   );
+});
+
+describe("a mark that Berth does not know", () => {
+  test.for(["berth.dev/colour", "berth.dev/after", "berth.dev/not-before"])(
+    "%s is named, and holds nothing",
+    (name) => {
+      expect(read({ annotations: { [name]: "x" } })).toMatchObject({
+        gate: undefined,
+        warning: `Berth does not know the mark ${name}, and ignores it.`,
+      });
+    },
+  );
+
+  test("is found on an owner and among labels too", () => {
+    const owner = { ...job("train", 2), metadata: { name: "train", labels: { "berth.dev/zebra": "1" } } };
+    const member = ownedBy(owner, pod("pod", { labels: { "berth.dev/colour": "red" } }));
+    expect(translated(member, asOwner(owner)).warning).toBe(
+      "Berth does not know the marks berth.dev/colour, berth.dev/zebra, and ignores them.",
+    );
+  });
+
+  test("is not said to be ignored where it holds the pod as a slip", () => {
+    expect(read({ labels: { "berth.dev/gruop": "g" } }).warning).toBeUndefined();
+  });
+
+  test.for([
+    ...["status", "fence", "backend", "attr-region", "leases", "assigned-role", "hub-job", "interrupted"],
+    ...["role", "release", "hook", "probe-image", "require-vendor"],
+  ])("is not berth.dev/%s", (word) => {
+    const requests = { "berth.dev/matlab": "1" };
+    const spec = { containers: [{ name: "main", resources: { requests } }] };
+    const annotations = { [`berth.dev/${word}`]: "x", "berth.dev/group-resources": "ansys=1" };
+    expect(read({ annotations, spec, runFor: "1s" })).toMatchObject({ gate: undefined, warning: undefined });
+  });
 });
 
 describe("good marks", () => {

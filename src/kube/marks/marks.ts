@@ -5,20 +5,23 @@ import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { AUTOSTART } from "../kinds/suspension.ts";
-import { marksOf } from "../objects/marks.ts";
+import { LONGEST_MARK, marksOf } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 import type { Lineage } from "../workloads/owners.ts";
 import { workloadOf } from "../workloads/owners.ts";
-import { GANG, GROUP, GROUP_SIZE, membershipOf, type Subject, statedBy } from "./dialects.ts";
+import { GANG, GROUP, membershipOf } from "./dialects.ts";
+import { KAI_TOPOLOGY } from "./kai.ts";
+import { strangeMarks, warningOf } from "./known-marks.ts";
 import {
   DURATION_RULE,
-  LABEL_KEY,
   matching,
   type ReadMark,
+  readLabelKey,
   TRUTH_RULE,
   truth,
   wholeUpTo,
 } from "./mark-values.ts";
+import { GROUP_SIZE, type Subject, statedBy } from "./membership.ts";
 import { nearMiss } from "./near-miss.ts";
 import { readPoolMarks } from "./pool-marks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
@@ -39,6 +42,8 @@ export interface Reading {
   readonly exitCodes: ExitCodes;
   readonly needsPlaced: boolean;
   readonly gate: Wait | undefined;
+  /** Names the marks under Berth's prefix that it does not know. They hold nothing up. */
+  readonly warning: string | undefined;
 }
 
 /**
@@ -58,7 +63,6 @@ export function readMarks(
     sought.add(name);
     return layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
   };
-  const subject: Subject = { pod, owners, workload, lookup, mark };
 
   const faults: string[] = [];
   const check = <T>(
@@ -69,10 +73,11 @@ export function readMarks(
   ): T | undefined => {
     const value = text === undefined ? undefined : parse(text.trim());
     if (text !== undefined && value === undefined)
-      faults.push(`${source} is ${JSON.stringify(text)}, but must be ${rule}.`);
+      faults.push(`${source} is ${JSON.stringify(text.slice(0, LONGEST_MARK))}, but must be ${rule}.`);
     return value;
   };
   const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
+  const subject: Subject = { pod, owners, workload, lookup, mark, read };
 
   const gang = read(GANG, TRUTH_RULE, truth);
   const autostart = read(AUTOSTART, TRUTH_RULE, truth) ?? false;
@@ -91,8 +96,10 @@ export function readMarks(
   if (!stated && group !== undefined && workload?.pods)
     check(`The size of ${workload.name}`, `${workload.pods}`, SIZE_RULE, wholeUpTo(MOST_PODS));
 
-  const topology = (name: string): string | undefined =>
-    read(name, "the key of a node label", matching(LABEL_KEY));
+  const topology = (need: "required" | "preferred"): string | undefined =>
+    readLabelKey(read, `berth.dev/${need}-topology`) ??
+    membership?.topology?.[need] ??
+    (mark(KAI_TOPOLOGY[need]) ? readLabelKey(read, KAI_TOPOLOGY[need]) : undefined);
   const marks: Marks = {
     group,
     size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
@@ -100,16 +107,14 @@ export function readMarks(
     implicit: membership?.implicit,
     independent: membership?.independent,
     podGroup: membership?.podGroup,
-    topology: {
-      required: topology("berth.dev/required-topology") ?? membership?.topology,
-      preferred: topology("berth.dev/preferred-topology"),
-    },
+    tasks: membership?.tasks,
+    topology: { required: topology("required"), preferred: topology("preferred") },
     preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
     pools: readPoolMarks(ofPools, layers, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,
-    ...readCoordination(subject, read),
+    ...readCoordination(subject),
   };
   const seconds = read(
     "kueue.x-k8s.io/max-exec-time-seconds",
@@ -124,8 +129,10 @@ export function readMarks(
     badNode: codes("berth.dev/bad-node-on-exit"),
   };
 
-  // It comes first, since it may be the cause of the others.
-  const fault = nearMiss(layers, sought) ?? faults[0];
+  const strange = strangeMarks(layers, sought);
+  const slip = nearMiss(layers, strange, sought);
+  // The slip comes first, since it may be the cause of the others.
+  const fault = slip ?? faults[0];
   const awaits = stated ? undefined : membership?.awaits;
   return {
     marks,
@@ -135,6 +142,7 @@ export function readMarks(
     gate: fault
       ? waitFor("InvalidGroup", fault)
       : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
+    warning: slip ? undefined : warningOf(strange),
   };
 }
 

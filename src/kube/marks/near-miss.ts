@@ -1,6 +1,6 @@
 import { type Labels, labelOf } from "../../core/model/labels.ts";
+import { OURS } from "./known-marks.ts";
 
-const OURS = "berth.dev/";
 /** The right prefix, or one such as `berth.io/`. */
 const PREFIX = /^berth(\.[a-z]+)?\//i;
 /** In a shorter name, two slips could make another word. */
@@ -9,11 +9,16 @@ const LONG_NAME = 8;
 /**
  * Says which mark looks like a slip for one that was looked for in vain. Ignored, `berth.dev/gruop` would
  * start a gang's pods one by one.
+ * @param strange the marks that are set, and mean nothing to Berth
  */
-export function nearMiss(layers: readonly Labels[], sought: ReadonlySet<string>): string | undefined {
+export function nearMiss(
+  layers: readonly Labels[],
+  strange: readonly string[],
+  sought: ReadonlySet<string>,
+): string | undefined {
   const isSet = (name: string): boolean => layers.some((marks) => labelOf(marks, name) !== undefined);
-  for (const written of layers.flatMap((marks) => Object.keys(marks))) {
-    if (sought.has(written) || !PREFIX.test(written)) continue;
+  for (const written of strange) {
+    if (!PREFIX.test(written)) continue;
     const word = written.replace(PREFIX, "").toLowerCase();
     for (const name of sought) {
       const meant = name.startsWith(OURS) && name.slice(OURS.length);

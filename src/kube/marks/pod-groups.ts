@@ -1,3 +1,5 @@
+import { sum } from "../../core/base/collections.ts";
+import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Source } from "../cache/catalog.ts";
 import { RESOURCE_NAME, readMillis, toAmounts } from "../objects/quantity.ts";
@@ -9,7 +11,9 @@ import { poolTypeOf } from "./pool-marks.ts";
 export interface PodGroup {
   /** Missing if its pods are not meant to be a gang. */
   readonly minimum: number | undefined;
-  readonly topology?: string;
+  /** How many pods of each task are among that minimum. */
+  readonly taskMinima?: Readonly<Record<string, number>>;
+  readonly topology?: Topology;
   readonly minResources?: Amounts;
 }
 
@@ -22,18 +26,28 @@ interface Policy {
 type WithSpec<T> = { metadata: Metadata; spec?: T };
 
 type ResourceList = Record<string, string | number>;
-type WithMinima = WithSpec<{ minMember?: number; minResources?: ResourceList }>;
+type WithMinima = WithSpec<{
+  minMember?: number;
+  minTaskMember?: Record<string, number>;
+  minResources?: ResourceList;
+}>;
 
 function byMinMember(path: string): Source<WithMinima, PodGroup> {
   const keep = ({ spec }: WithMinima): PodGroup => ({
     minimum: spec?.minMember || 1,
+    taskMinima: taskMinimaOf(Object.entries(spec?.minTaskMember ?? {})),
     minResources: spec?.minResources && requestsIn(spec.minResources),
   });
   return { path, optional: true, keep };
 }
 
+function taskMinimaOf(stated: readonly (readonly [task: string, least: number])[]): PodGroup["taskMinima"] {
+  const needed = stated.filter(([, least]) => Number.isInteger(least) && least > 0);
+  return needed.length > 0 ? Object.fromEntries(needed) : undefined;
+}
+
 /** Volcano adds a quota's keys, such as `requests.cpu` and `count/pods`. No node has those, nor any pool's units. */
-function requestsIn(list: ResourceList): Amounts {
+export function requestsIn(list: ResourceList): Amounts {
   const requests = Object.entries(list)
     .filter(([name]) => RESOURCE_NAME.test(name) && !QUOTA_KEY.test(name) && !poolTypeOf(name))
     .map(([name, quantity]) => [name, `${quantity}`]);
@@ -42,6 +56,37 @@ function requestsIn(list: ResourceList): Amounts {
 
 export const COSCHEDULING = byMinMember("/apis/scheduling.x-k8s.io/v1alpha1/podgroups");
 export const VOLCANO = byMinMember("/apis/scheduling.volcano.sh/v1beta1/podgroups");
+
+type Kai = WithSpec<{
+  minMember?: number;
+  subGroups?: { name: string; minMember?: number; parent?: string }[];
+  topologyConstraint?: { requiredTopologyLevel?: string; preferredTopologyLevel?: string };
+}>;
+
+export const KAI: Source<Kai, PodGroup> = {
+  path: "/apis/scheduling.run.ai/v2alpha2/podgroups",
+  optional: true,
+  dispensable: true,
+  keep({ spec }) {
+    const { minMember = 0, subGroups = [], topologyConstraint: levels } = spec ?? {};
+    const parents = new Set(subGroups.map(({ parent }) => parent));
+    // Subgroups form a tree, whose leaves have the pods.
+    const leaves = subGroups.filter(({ name }) => !parents.has(name));
+    const taskMinima = taskMinimaOf(leaves.map(({ name, minMember = 1 }) => [name, minMember]));
+    return {
+      minimum: Math.max(
+        1,
+        minMember,
+        sum(Object.values(taskMinima ?? {}), (least) => least),
+      ),
+      taskMinima,
+      topology: {
+        required: levels?.requiredTopologyLevel || undefined,
+        preferred: levels?.preferredTopologyLevel || undefined,
+      },
+    };
+  },
+};
 
 type Native = WithSpec<{
   schedulingPolicy?: Policy;
@@ -55,7 +100,7 @@ export const NATIVE = ["v1beta1", "v1alpha3", "v1alpha2"].map(
     optional: true,
     keep: ({ spec }) => ({
       minimum: spec?.schedulingPolicy?.gang?.minCount,
-      topology: spec?.schedulingConstraints?.topology?.[0]?.key,
+      topology: { required: spec?.schedulingConstraints?.topology?.[0]?.key },
     }),
   }),
 );
@@ -71,4 +116,4 @@ export const WORKLOADS: Source<
     new Map(spec?.podGroups?.map(({ name, policy }) => [name, { minimum: policy?.gang?.minCount }])),
 };
 
-export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, ...NATIVE, WORKLOADS];
+export const POD_GROUP_SOURCES = [COSCHEDULING, VOLCANO, KAI, ...NATIVE, WORKLOADS];

@@ -14,11 +14,11 @@ import {
   PROBE_CONTAINER,
   ROLE,
 } from "./coordination.ts";
-import type { Subject } from "./dialects.ts";
-import { DURATION_RULE, oneOf, type ReadMark, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
+import { DURATION_RULE, oneOf, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
+import type { Subject } from "./membership.ts";
 
 /** Whether the pod is in a shared gang or is observed, and on what terms. */
-export function readCoordination({ pod, mark }: Subject, read: ReadMark): Pick<Marks, "shared" | "observed"> {
+export function readCoordination({ pod, mark, read }: Subject): Pick<Marks, "shared" | "observed"> {
   const choose = <T extends string>(name: string, values: readonly T[]): T | undefined =>
     read(name, listOf(values), oneOf(values));
   const stated = (names: readonly string[]): string => names.find((name) => mark(name)) ?? names[0]!;

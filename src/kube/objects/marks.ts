@@ -1,14 +1,18 @@
 import type { Labels } from "../../core/model/labels.ts";
 import type { Metadata } from "../objects/wire.ts";
 
-/** Annotations can be large, such as kubectl's copy of a whole manifest. No mark is. */
+/** Annotations can be large, such as kubectl's copy of a whole manifest. Only one mark is. */
 export const LONGEST_MARK = 512;
+/** YuniKorn's description of a gang, in JSON. */
+export const TASK_GROUPS = "yunikorn.apache.org/task-groups";
 
 export function keepMarks(annotations: Labels = {}): Record<string, string> {
   const kept = Object.entries(annotations).filter(
     ([name]) => name !== "kubectl.kubernetes.io/last-applied-configuration",
   );
-  return Object.fromEntries(kept.map(([name, value]) => [name, value.slice(0, LONGEST_MARK)]));
+  return Object.fromEntries(
+    kept.map(([name, value]) => [name, name === TASK_GROUPS ? value : value.slice(0, LONGEST_MARK)]),
+  );
 }
 
 /** An object's labels and annotations, either of which can carry a mark. */

@@ -37,6 +37,8 @@ export interface TranslatedPod extends ControlledPod {
   readonly needsPlaced?: boolean;
   /** It was written for Fluence, and may read that one's annotations. */
   readonly fluent?: boolean;
+  /** What it is to be told of marks that Berth ignores. */
+  readonly warning?: string;
 }
 
 /** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
@@ -144,6 +146,7 @@ export function translatePod(
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     needsPlaced: reading?.needsPlaced,
+    warning: reading?.warning,
     controller: controllerOf(pod)?.uid,
     fluent: ours && writtenForFluence(pod),
     gate:

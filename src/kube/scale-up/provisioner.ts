@@ -2,14 +2,16 @@ import { createHash } from "node:crypto";
 import type { Logger } from "pino";
 import { ensure } from "../../core/base/collections.ts";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
-import type { Pod } from "../../core/model/specs.ts";
+import { isPlaceholder, type Pod } from "../../core/model/specs.ts";
 import type { GroupView } from "../../engine/ports/view.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { type Watch, watch } from "../client/watch.ts";
 import { podPath } from "../client/writes.ts";
 import type { KubePod } from "../objects/wire.ts";
+import type { NamedObject } from "../status/named-object.ts";
 import { type ProvisioningRequest, reportOf, templateOf } from "./request-objects.ts";
+import { templateOfPlaceholder } from "./role-template.ts";
 import type { ScaleUpReport } from "./status.ts";
 
 const API = "autoscaling.x-k8s.io/v1";
@@ -35,10 +37,13 @@ interface PodSet {
   count: number;
 }
 
-/** A group, and those of its pods that more nodes would help. */
+/** A group that more nodes would help. */
 export interface Need {
   readonly group: GroupView;
-  readonly pods: readonly [Pod, ...Pod[]];
+  /** Those of its pods that want nodes, and placeholders for those that it has yet to make. */
+  readonly pods: readonly Pod[];
+  /** Its first pod, or else a workload. This owns its request, and gets its events. */
+  readonly owner: NamedObject;
 }
 
 /** Keeps one ProvisioningRequest for each gang that wants nodes, and none for any other. */
@@ -77,7 +82,7 @@ export class Provisioner {
     const unwanted = new Map(Array.from(this.#requests.values(), (it) => [it.metadata.name, it]));
     const [reports, faults] = [new Map<number, ScaleUpReport>(), new Map<string, ScaleUpReport>()];
     let open = 0;
-    for (const { group, pods } of needs) {
+    for (const { group, pods, owner } of needs) {
       const roles = podSetsOf(pods);
       const name = nameOf(group, roles);
       const request = unwanted.get(name);
@@ -87,7 +92,7 @@ export class Provisioner {
         if (!final || now < report.since + ASK_AGAIN_MS) unwanted.delete(name);
         if (report.state !== "refused" && report.state !== "failed") open++;
       } else if (open < this.#terms.mostAtOnce) {
-        const fault = await this.#ask(name, pods[0], roles, now);
+        const fault = await this.#ask(name, owner, roles, now);
         open++;
         if (!fault) continue;
         faults.set(name, fault);
@@ -105,7 +110,7 @@ export class Provisioner {
   /** Makes the request. If that fails, returns a report that says why. */
   async #ask(
     name: string,
-    owner: Pod,
+    owner: NamedObject,
     roles: readonly PodSet[],
     now: number,
   ): Promise<ScaleUpReport | undefined> {
@@ -122,13 +127,13 @@ export class Provisioner {
     }
   }
 
-  async #create(name: string, owner: Pod, roles: readonly PodSet[]): Promise<void> {
+  async #create(name: string, owner: NamedObject, roles: readonly PodSet[]): Promise<void> {
     if (roles.length > MOST_POD_SETS)
       throw new Error(`one takes ${MOST_POD_SETS} kinds of pod, and the gang has ${roles.length}`);
     const { schedulerName, className: provisioningClassName, parameters } = this.#terms;
-    const { namespace, name: podName, uid } = owner;
+    const { namespace, ...reference } = owner;
     // So that they go with the gang even while Berth is away.
-    const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name: podName, uid }];
+    const ownerReferences = [reference];
     const metadata = (name: string): object => ({
       name,
       labels: { [LABEL]: schedulerName },
@@ -137,7 +142,9 @@ export class Provisioner {
     const templateName = (index: number): string => `${name}-${index}`;
     const podSets = roles.map(({ count }, i) => ({ podTemplateRef: { name: templateName(i) }, count }));
     for (const [i, { sample }] of roles.entries()) {
-      const template = templateOf(await this.#client.get<KubePod>(podPath(sample)));
+      const template = isPlaceholder(sample)
+        ? templateOfPlaceholder(sample)
+        : templateOf(await this.#client.get<KubePod>(podPath(sample)));
       const object = { metadata: metadata(templateName(i)), template };
       await this.#client.post(templatesIn(namespace), object).catch(unless(409));
     }

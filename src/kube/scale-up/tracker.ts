@@ -2,11 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import { SECOND } from "../../core/base/duration.ts";
+import type { Pod } from "../../core/model/specs.ts";
 import type { GroupView, Queue, WaitingPod } from "../../engine/ports/view.ts";
 import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { watch } from "../client/watch.ts";
 import { attempt } from "../client/writes.ts";
+import type { NamedObject, WorkloadDirectory } from "../status/named-object.ts";
 import { AUTOSCALERS, AutoscalerEvents } from "./autoscaler-events.ts";
 import { type Need, Provisioner, type ProvisioningTerms } from "./provisioner.ts";
 import type { ScaleUpReport, ScaleUpState, ScaleUps } from "./status.ts";
@@ -24,6 +26,7 @@ const EVENTS: Partial<Record<ScaleUpState, { type: string; reason: string }>> = 
 
 interface Line extends Pick<Queue, "ready" | "groups"> {
   waiting(groupId: number): WaitingPod[];
+  unmade(groupId: number): Pod[];
 }
 
 type Listener = (groups: readonly GroupView[]) => void;
@@ -32,15 +35,23 @@ type Listener = (groups: readonly GroupView[]) => void;
 export class ScaleUpTracker implements ScaleUps {
   readonly #client: KubeClient;
   readonly #line: Line;
+  readonly #workloads: WorkloadDirectory;
   readonly #log: Logger;
   readonly #provisioner: Provisioner | undefined;
   readonly #listeners = new Set<Listener>();
   #events = new AutoscalerEvents();
   #reports = new Map<number, ScaleUpReport>();
 
-  constructor(client: KubeClient, line: Line, terms: ProvisioningTerms | undefined, log: Logger) {
+  constructor(
+    client: KubeClient,
+    line: Line,
+    workloads: WorkloadDirectory,
+    terms: ProvisioningTerms | undefined,
+    log: Logger,
+  ) {
     this.#client = client;
     this.#line = line;
+    this.#workloads = workloads;
     this.#log = log;
     this.#provisioner = terms && new Provisioner(client, terms, log);
   }
@@ -78,12 +89,22 @@ export class ScaleUpTracker implements ScaleUps {
   #needs(): Need[] {
     return this.#line.groups().flatMap((group) => {
       if (!group.wait?.moreNodesHelp) return [];
-      const pods = this.#line.waiting(group.id).flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
-      pods.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
-      // Those beyond its size join later, and must not make it harder to start.
-      const [first, ...rest] = group.state === "queued" ? pods.slice(0, group.size) : pods;
-      return first ? { group, pods: [first, ...rest] } : [];
+      // Only a request can tell an autoscaler of pods that do not exist.
+      const unmade = this.#provisioner ? this.#line.unmade(group.id) : [];
+      const waiting = this.#line
+        .waiting(group.id)
+        .flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
+      waiting.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
+      const pods = [...neededOf(group, waiting, unmade), ...unmade];
+      const owner = this.#ownerOf(group, waiting[0]);
+      return owner && pods.length > 0 ? { group, pods, owner } : [];
     });
+  }
+
+  #ownerOf({ workloads }: GroupView, pod: Pod | undefined): NamedObject | undefined {
+    if (pod) return { apiVersion: "v1", kind: "Pod", namespace: pod.namespace, name: pod.name, uid: pod.uid };
+    const workload = Object.values(workloads).find(({ outcome }) => !outcome);
+    return workload && this.#workloads.workloadWith(workload.uid);
   }
 
   async #round(needs: readonly Need[], now: number): Promise<void> {
@@ -108,10 +129,23 @@ export class ScaleUpTracker implements ScaleUps {
       await this.#announce(need, report);
   }
 
-  async #announce({ group, pods }: Need, { state, source, reason, message }: ScaleUpReport): Promise<void> {
+  async #announce({ group, owner }: Need, { state, source, reason, message }: ScaleUpReport): Promise<void> {
     const kind = EVENTS[state];
     if (!kind) return;
     const text = `Scale-up for group ${group.name}: ${state} (${source}, ${reason}). ${message ?? ""}`.trim();
-    await attempt(postEvent(this.#client, pods[0], { ...kind, message: text }));
+    await attempt(postEvent(this.#client, owner, { ...kind, message: text }));
   }
+}
+
+/** Pods beyond a group's size join later, and must not make it harder to start. */
+function neededOf(
+  { state, size = Infinity }: GroupView,
+  waiting: readonly Pod[],
+  unmade: readonly Pod[],
+): readonly Pod[] {
+  if (state !== "queued") return waiting;
+  // The size counts every placeholder but the nameless ones for `minResources`. Some stand for pods that exist.
+  const names = unmade.flatMap(({ name }) => name || []);
+  const covered = new Set(names);
+  return waiting.filter(({ name }) => !covered.has(name)).slice(0, Math.max(0, size - names.length));
 }

@@ -9,6 +9,16 @@ import { StatusWriter } from "./status.ts";
 
 const STATUS = "/api/v1/namespaces/default/pods/a/status";
 const EVENTS = "/api/v1/namespaces/default/events";
+const AUDIENCE = {
+  told: new Map(),
+  workloadWith: (uid: string) => ({
+    apiVersion: "batch/v1",
+    kind: "Job",
+    namespace: "default",
+    name: uid,
+    uid,
+  }),
+};
 
 /** Has a writer tell pod `a` why it waits, and answers its requests in turn. Returns what they were. */
 async function requestsAnsweredWith(...statuses: number[]): Promise<unknown[]> {
@@ -24,7 +34,7 @@ async function requestsAnsweredWith(...statuses: number[]): Promise<unknown[]> {
   };
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
-  void new StatusWriter(connect({ server: api.url }), waits, new Map(), pino({ level: "silent" })).run(
+  void new StatusWriter(connect({ server: api.url }), waits, AUDIENCE, pino({ level: "silent" })).run(
     stop.signal,
   );
 
@@ -46,3 +56,30 @@ test.for([
     expect(await requestsAnsweredWith(status, 200, 201)).toEqual([STATUS, STATUS, EVENTS]);
   },
 );
+
+test("a long line of workloads without pods is told a few in each round, and each only once", async () => {
+  const wait = waitFor("Resources", "Waiting for room.");
+  const groups = Array.from({ length: 25 }, (_, id) => ({
+    id,
+    pods: 0,
+    wait,
+    workloads: { job: { uid: `${id}` } },
+  }));
+  const subscribe = (listener) => {
+    listener({ groups, history: [] });
+    return () => {};
+  };
+  // These writes are answered at once, so all those of one round fall in one turn of the event loop.
+  const rounds: string[][] = [];
+  let round: string[] | undefined;
+  const post = async (_path, { involvedObject }) => {
+    if (!round) setImmediate(() => (round = void rounds.push(round!)));
+    round = [...(round ?? []), involvedObject.name];
+  };
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  void new StatusWriter({ post }, { subscribe }, AUDIENCE, pino({ level: "silent" })).run(stop.signal);
+
+  await expect.poll(() => rounds.map(({ length }) => length), { timeout: 20_000 }).toEqual([10, 10, 5]);
+  expect(new Set(rounds.flat()).size).toBe(25);
+}, 30_000);

@@ -8,11 +8,19 @@ import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { attempt, podPath } from "../client/writes.ts";
+import type { TranslatedPod } from "../pods/pod.ts";
 import { conditionFor, type ScheduledCondition, saysMuchTheSame, statusPatch } from "./condition.ts";
+import type { NamedObject, WorkloadDirectory } from "./named-object.ts";
+import { PodlessWaits } from "./podless.ts";
 
 export interface Waits extends Pick<Queue, "subscribe"> {
   readonly acting: boolean;
   waiting(groupId: number): WaitingPod[];
+}
+
+interface Audience extends WorkloadDirectory {
+  /** What each unbound pod has been told, by UID. */
+  readonly told: ReadonlyMap<string, ScheduledCondition>;
 }
 
 /** Most gangs are complete and bound within this, and then need no status at all. */
@@ -24,6 +32,7 @@ const YIELD_MS = 250;
 const REFRESHES_PER_SECOND = 20;
 const GROUPS_CHECKED_PER_ROUND = 200;
 const MOST_QUEUED_EVENTS = 1000;
+const MOST_WARNINGS_REMEMBERED = 10_000;
 
 const EVENT_TYPES: Readonly<Record<string, string>> = {
   Started: "Normal",
@@ -42,11 +51,11 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
 
 type Write = () => Promise<unknown>;
 
-/** Tells waiting pods why they wait: only on change, behind bindings, and with one event per group. */
+/** Tells waiting pods, or else their workloads, why they wait: only on change, behind bindings, and with one event per group. */
 export class StatusWriter {
   readonly #client: KubeClient;
   readonly #waits: Waits;
-  readonly #conditions: ReadonlyMap<string, ScheduledCondition>;
+  readonly #audience: Audience;
   readonly #log: Logger;
   readonly #provisions: boolean;
   readonly #throttle = new LogThrottle();
@@ -54,21 +63,17 @@ export class StatusWriter {
   #changed = new Set<number>();
   /** Ids of all groups that wait, the least lately checked first. */
   readonly #waiting = new Set<number>();
+  readonly #podless = new PodlessWaits();
+  readonly #warned = new Set<string>();
   #events: Write[] = [];
   #refreshCredit = 0;
 
   /** @param provisions Berth asks for nodes by ProvisioningRequest */
-  constructor(
-    client: KubeClient,
-    waits: Waits,
-    conditions: ReadonlyMap<string, ScheduledCondition>,
-    log: Logger,
-    provisions = false,
-  ) {
+  constructor(client: KubeClient, waits: Waits, audience: Audience, log: Logger, provisions = false) {
     this.#provisions = provisions;
     this.#client = client;
     this.#waits = waits;
-    this.#conditions = conditions;
+    this.#audience = audience;
     this.#log = log;
   }
 
@@ -91,8 +96,20 @@ export class StatusWriter {
     unsubscribe();
   }
 
+  /** Posts a pod's warning, unless it or another pod of its workload has had the same. */
+  warn(pod: TranslatedPod): void {
+    const { uid, marks, warning } = pod;
+    const key = `${marks?.workload?.uid ?? uid} ${warning}`;
+    if (!warning || this.#warned.has(key) || this.#events.length >= MOST_QUEUED_EVENTS) return;
+    if (this.#warned.size >= MOST_WARNINGS_REMEMBERED) this.#warned.clear();
+    this.#warned.add(key);
+    this.#events.push(() => this.#postEvent(pod, "Warning", "UnknownMark", warning));
+  }
+
   #hear({ groups, history }: Update): void {
-    for (const { id, wait } of groups) {
+    for (const group of groups) {
+      const { id, wait } = group;
+      this.#podless.see(group);
       for (const ids of [this.#changed, this.#waiting]) ids[wait ? "add" : "delete"](id);
     }
     for (const { pod, event, message } of history) {
@@ -118,14 +135,32 @@ export class StatusWriter {
     }
   }
 
-  *#writesFor(groupId: number): Generator<Write> {
+  #writesFor(groupId: number): Generator<Write> {
+    return this.#podless.has(groupId) ? this.#workloadWrites(groupId) : this.#podWrites(groupId);
+  }
+
+  /** Each counts as a refresh. One that has to wait for its turn, or fails, is found again by the checks. */
+  *#workloadWrites(groupId: number): Generator<Write> {
+    const news = this.#refreshCredit > 0 && this.#podless.newsOf(groupId, Date.now());
+    if (!news) return;
+    const workloads = news.workloads.flatMap((uid) => this.#audience.workloadWith(uid) ?? []);
+    this.#refreshCredit -= workloads.length;
+    yield async () => {
+      const results = [];
+      for (const workload of workloads)
+        results.push(await this.#postEvent(workload, "Warning", "FailedScheduling", news.message));
+      if (!results.includes("unknown")) news.told();
+    };
+  }
+
+  *#podWrites(groupId: number): Generator<Write> {
     // Behind someone else's gate, the API server's own condition says all there is to say.
     const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.gate?.reason !== "SchedulingGated");
     if (pods.length === 0) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
-      const was = this.#conditions.get(waiting.pod.uid);
-      const condition = conditionFor(waiting, this.#provisions);
+      const was = this.#audience.told.get(waiting.pod.uid);
+      const condition = withWarning(conditionFor(waiting, this.#provisions), waiting.pod);
       if (was?.reason === condition.reason && (!mayRefresh || !isNews(was, condition))) continue;
       if (was?.reason === condition.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
@@ -144,17 +179,26 @@ export class StatusWriter {
     }
   }
 
-  #postEvent(pod: Pod, type: string, reason: string, message: string): Promise<unknown> {
-    return this.#send(postEvent(this.#client, pod, { type, reason, message }));
+  #postEvent(
+    about: Pod | NamedObject,
+    type: string,
+    reason: string,
+    message: string,
+  ): Promise<WriteResult["result"]> {
+    return this.#send(postEvent(this.#client, about, { type, reason, message }));
   }
 
   async #send(write: Promise<unknown>): Promise<WriteResult["result"]> {
     const outcome = await attempt(write);
     if (outcome.result === "refused" && this.#throttle.allows(outcome.cause)) {
-      this.#log.warn(`cannot tell a pod why it waits: ${outcome.cause}`);
+      this.#log.warn(`cannot tell a pod or a workload why it waits: ${outcome.cause}`);
     }
     return outcome.result;
   }
+}
+
+function withWarning(condition: ScheduledCondition, { warning }: TranslatedPod): ScheduledCondition {
+  return warning ? { ...condition, message: `${condition.message} ${warning}` } : condition;
 }
 
 function isNews(was: ScheduledCondition, { reason, message }: ScheduledCondition): boolean {

@@ -1,0 +1,37 @@
+import type { Labels } from "../../core/model/labels.ts";
+import { BRIEFED } from "./coordination.ts";
+import { FLUENCE_BRIEFED } from "./fluence.ts";
+
+export const OURS = "berth.dev/";
+
+const READ_IN_SOME_GANGS = ["observe", "role", "release", "front", "longest-wait"];
+const READ_BY_THE_WEBHOOK = ["hook", "probe-image", "record-pythonpath"];
+const WRITTEN = ["status", "fence", "interrupted", "autostarted", "excused-pods", "hub-job", "hub-cluster"];
+
+/** Berth's marks, beyond those that are looked for on every pod. */
+const OTHERS = new Set<string>([
+  ...[...READ_IN_SOME_GANGS, ...READ_BY_THE_WEBHOOK, ...WRITTEN].map((word) => OURS + word),
+  ...Object.values(BRIEFED),
+  FLUENCE_BRIEFED.role,
+]);
+
+/**
+ * The names among the marks of a pod and its owners that mean nothing to Berth.
+ * @param sought the marks that were looked for when the pod was read
+ */
+export function strangeMarks(layers: readonly Labels[], sought: ReadonlySet<string>): string[] {
+  const isKnown = (name: string): boolean =>
+    sought.has(name) || OTHERS.has(name) || name.startsWith(BRIEFED.attributePrefix);
+  return [...new Set(layers.flatMap((marks) => Object.keys(marks)))].filter((name) => !isKnown(name));
+}
+
+const MOST_NAMED = 5;
+
+/** Names those that are under Berth's prefix, if there are any. */
+export function warningOf(strange: readonly string[]): string | undefined {
+  const names = strange.filter((name) => name.startsWith(OURS)).sort();
+  if (names.length === 0) return undefined;
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  const [noun, pronoun] = names.length === 1 ? ["mark", "it"] : ["marks", "them"];
+  return `Berth does not know the ${noun} ${names.slice(0, MOST_NAMED).join(", ")}${more}, and ignores ${pronoun}.`;
+}
