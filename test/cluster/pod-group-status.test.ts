@@ -1,5 +1,7 @@
-import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import type { Berth } from "../support/berth.ts";
 import { install } from "../support/crd.ts";
+import { job, pod } from "../support/manifests.ts";
 import { useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 
@@ -83,4 +85,57 @@ test.for([
     pyTorchJob("berth"),
   );
   await enqueued("foreign-torch");
+});
+
+describe("with room for 5, a minimum of 2 workers and 2 servers holds", () => {
+  const spec = { minMember: 4, minTaskMember: { worker: 2, server: 2 } };
+  const shapeOf = (podGroup: string, task: string) => ({
+    group: undefined,
+    gpus: 8,
+    annotations: { "scheduling.k8s.io/group-name": podGroup, "volcano.sh/task-spec": task },
+  });
+
+  let berth: Berth;
+  beforeEach(async () => {
+    [berth] = await Promise.all([site.startBerth(), site.addNodes(5)]);
+  });
+
+  test("in a Volcano Job, which is one run from before it has pods", async () => {
+    const tasks = Object.entries({ worker: 5, server: 2 }).map(([name, replicas]) => ({
+      ...{ name, replicas, minAvailable: 2 },
+      template: { spec: pod(name, { gpus: 8 }).spec },
+    }));
+    const { metadata } = await site.createForTest({
+      ...VOLCANO_JOB,
+      metadata: { name: "train" },
+      spec: { minAvailable: 4, tasks },
+    });
+    const ownerReferences = [{ ...VOLCANO_JOB, name: "train", uid: metadata.uid, controller: true }];
+    const name = `train-${metadata.uid}`;
+    await site.createForTest({
+      apiVersion: VOLCANO,
+      kind: "PodGroup",
+      metadata: { name, ownerReferences },
+      spec,
+    });
+    await enqueued(name);
+    for (const task of tasks)
+      for (let i = 0; i < task.replicas; i++) {
+        const member = pod(`train-${task.name}-${i}`, shapeOf(name, task.name));
+        await site.create({ ...member, metadata: { ...member.metadata, ownerReferences } });
+      }
+    await site.running("train-server", 2);
+    await site.running("train-worker", 3);
+    expect(await berth.groups("all=true")).toMatchObject([{ name, size: 4 }]);
+  });
+
+  test("across two Jobs, though each has as many pods as the gang needs", async () => {
+    await site.createForTest({ apiVersion: VOLCANO, kind: "PodGroup", metadata: { name: "pair" }, spec });
+    await site.create(job("pair-worker", 5, shapeOf("pair", "worker")));
+    await site.told("pair-worker", "WaitingForPods", /5 of 7 pods exist/);
+    await site.create(job("pair-server", 4, shapeOf("pair", "server")));
+    await site.running("pair", 5);
+    for (const task of ["pair-worker", "pair-server"])
+      expect((await site.nodesOf(task)).length).toBeGreaterThanOrEqual(2);
+  });
 });

@@ -6,7 +6,16 @@ export const OURS = "berth.dev/";
 
 const READ_IN_SOME_GANGS = ["observe", "role", "release", "front", "longest-wait"];
 const READ_BY_THE_WEBHOOK = ["hook", "probe-image", "record-pythonpath"];
-const WRITTEN = ["status", "fence", "interrupted", "autostarted", "excused-pods", "hub-job", "hub-cluster"];
+const WRITTEN = [
+  "status",
+  "fence",
+  "interrupted",
+  "autostarted",
+  "ended",
+  "excused-pods",
+  "hub-job",
+  "hub-cluster",
+];
 
 /** Berth's marks, beyond those that are looked for on every pod. */
 const OTHERS = new Set<string>([
