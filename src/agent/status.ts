@@ -2,12 +2,11 @@ import type { StatusUpdate } from "../hub/dispatch/life.ts";
 import { MOST } from "../hub/limits.ts";
 import { type Description, outcomeByConditions, outcomeByPhase } from "../kube/kinds/kind.ts";
 import { valueAt } from "../kube/kinds/paths.ts";
+import { ENDED } from "../kube/kinds/suspension.ts";
 import type { Kinds } from "../kube/kinds/table.ts";
 import { describeSafely } from "../kube/workloads/owners.ts";
 import type { Workload } from "./workload.ts";
 import type { Held } from "./workloads.ts";
-
-const ENDED = "berth.dev/ended";
 
 /** Where controllers count their ready pods, and the words by which they say that a workload runs. */
 const READY = /^(ready|readyReplicas)$/;

@@ -103,6 +103,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     ...origins,
     metrics,
     lookup: () => cluster.lookup,
+    workloads: config,
     archive: () => store,
     access,
     admitting,

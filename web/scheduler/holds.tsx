@@ -56,7 +56,7 @@ function HoldTable({ holds, ttl }: { readonly holds: readonly Hold[]; readonly t
             <code>{id}</code>
             <small>
               {namespace}
-              {automatic && " · for a PodGroup"}
+              {automatic && " · for a group's later pods"}
             </small>
           </div>
         ),

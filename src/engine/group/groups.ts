@@ -21,6 +21,8 @@ export class Groups {
   readonly #byWorkload = new SetMap<string, Group>();
   /** The runs that a newcomer could join, by `addressOf` and oldest first. */
   readonly #byAddress = new Map<string, Group[]>();
+  /** By the workload's UID: its pods that are scheduled one by one, though it has since become a gang by default. */
+  readonly #strays = new SetMap<string, string>();
   readonly #workloads = new Map<string, Workload>();
   readonly #journal: Journal;
   readonly #agenda: Agenda;
@@ -104,7 +106,8 @@ export class Groups {
   /** Gives a workload that has yet to make a pod its place in the runs that its templates name. */
   admitWorkload(workload: Workload, now: number): void {
     const { uid, namespace, podSets, begun, suspended, autostart, outcome } = workload;
-    if (((begun || suspended) && !autostart) || outcome || this.#byWorkload.get(uid).size > 0) return;
+    if (((begun || suspended) && !autostart) || outcome) return;
+    if (this.#byWorkload.get(uid).size > 0 || this.#strays.get(uid).size > 0) return;
     for (const { marks, count } of podSets)
       if (marks?.group !== undefined && count > 0) this.#join(namespace, marks.group, marks, now);
   }
@@ -121,8 +124,10 @@ export class Groups {
   /** Makes a pod a member of its run, which is founded if need be. */
   admitPod(pod: OwnPod, version: string, now: number): { group: Group; member: Member } {
     const { namespace, marks } = pod;
-    const group =
-      marks.group === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, marks.group, marks, now);
+    // A gang would wait for ever for the strays, so the pods that come beside them start alone too.
+    const strays = marks.implicit && marks.workload && this.#strays.get(marks.workload.uid).size > 0;
+    const name = strays ? undefined : marks.group;
+    const group = name === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, name, marks, now);
     const member = this.attach(group, pod, version, this.#lastOrdinal + 1);
     member.stopping = group.over;
     this.#journal.members.save(pod.uid, member);
@@ -136,12 +141,15 @@ export class Groups {
     this.#lastOrdinal = Math.max(this.#lastOrdinal, ordinal);
     group.members.set(pod.uid, member);
     this.#byPod.set(pod.uid, group);
+    const { implicit, workload } = pod.marks;
+    if (group.lone && implicit && workload) this.#strays.add(workload.uid, pod.uid);
     return member;
   }
 
   detach(group: Group, { pod }: Member): void {
     group.members.delete(pod.uid);
     this.#byPod.delete(pod.uid);
+    if (pod.marks.workload) this.#strays.delete(pod.marks.workload.uid, pod.uid);
     this.#journal.members.delete(pod.uid);
     group.show();
     this.#agenda.add(group);

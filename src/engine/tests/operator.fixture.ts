@@ -76,6 +76,14 @@ export class Operator {
     await this.change({});
   }
 
+  /** Has the workload and its pods read differently, as a new release may. */
+  remark(marks) {
+    Object.assign(this.#marks, marks);
+    for (const { uid, marks: old } of this.#sets.flatMap((set) => this.#podsOf(set)))
+      this.#stage.cluster.update(uid, { marks: { ...old, ...marks } });
+    this.#report();
+  }
+
   async lose(name) {
     this.#stage.cluster.stop([...this.#sets.find((set) => set.name === name).pods][0], "deleted");
     await this.#stage.pass();

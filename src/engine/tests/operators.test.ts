@@ -152,3 +152,19 @@ test("a preempted group leaves the queue with its workload", async () => {
   await run.delete();
   expect(stage.group("ray")).toMatchObject({ state: "cancelled", outcome: "Deleted" });
 });
+
+test("a workload that became a gang by default while its pods ran alone still replaces one of them", async () => {
+  const stage = new Stage(nodes(3, { gpu: 1 }));
+  const sets = [{ name: "workers", count: 3, role: gpus(1) }];
+  const run = await Operator.submit(stage, "old", sets, { marks: { group: undefined, implicit: false } });
+  stage.crash();
+  run.remark({ group: "old", implicit: true });
+  await stage.restart();
+  await run.lose("workers");
+  expect(run.where("workers")).toHaveLength(3);
+  expect(stage.runs("old")).toEqual([]);
+
+  await run.change({ suspended: true });
+  await run.change({ suspended: false });
+  expect(stage.group("old")).toMatchObject({ size: 3, state: "running" });
+});

@@ -1,5 +1,5 @@
 import type { V1Container } from "@kubernetes/client-node";
-import type { Workload } from "../../engine/ports/cluster.ts";
+import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import type { Wire } from "../objects/wire.ts";
 import type { Edits } from "./edit.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
@@ -100,9 +100,9 @@ export const rayJob: Kind<RayJob> = {
   },
 };
 
-function endRayJob(object: RayJob): Edits {
+function endRayJob(object: RayJob, cause: EndCause): Edits {
   if (borrowsCluster(object)) return [{ patch: { spec: { activeDeadlineSeconds: 1 } } }];
-  const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object);
+  const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object, cause);
   // KubeRay suspends only a RayJob with these settings. They also have a finished one delete its cluster.
   const shutdown = { shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0, deletionStrategy: null };
   // It heeds nothing else while it waits to be told of a job.

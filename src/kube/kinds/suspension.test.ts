@@ -108,7 +108,9 @@ describe.for([
       const ended = edited(object, ending(object));
       const wanted = kind === "Job" ? { outcome: "Failed" } : { suspended: true };
       expect(workloadOf(ended)).toMatchObject(wanted);
-      if (kind !== "Job") expect(resuming({ ...ended, status })).toEqual([]);
+      if (kind === "Job") continue;
+      expect(resuming({ ...ended, status })).toEqual([]);
+      expect(ended.metadata.annotations["berth.dev/ended"]).toBe(`${CAUSE.reason}: ${CAUSE.message}`);
     }
   });
 });

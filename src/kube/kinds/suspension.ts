@@ -1,5 +1,5 @@
 import { labelOf } from "../../core/model/labels.ts";
-import type { Workload } from "../../engine/ports/cluster.ts";
+import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { Edit, Edits } from "./edit.ts";
 import { FIELD_MANAGER } from "./edit.ts";
@@ -15,6 +15,8 @@ export const AUTOSTART = "berth.dev/autostart";
 const INTERRUPTED = "berth.dev/interrupted";
 /** On a workload with `autostart` that has been started. Whoever suspends it from then on means it to stay so. */
 const STARTED = "berth.dev/autostarted";
+/** On a workload that Berth has suspended for good. It holds the cause, since the workload reaches no verdict of its own. */
+export const ENDED = "berth.dev/ended";
 
 type Any = Suspension<never>;
 
@@ -41,7 +43,8 @@ export function suspend(how: Any, object: Owned, now: number): Edits {
   if (refusal) return { refusal };
   if (valueAt(object, how.field)) return [];
   const since = how.deadline?.since(object as never) ?? new Date(now).toISOString();
-  return [{ patch: { metadata: { annotations: { [INTERRUPTED]: since } }, ...patchAt(how.field, true) } }];
+  const annotations = { [INTERRUPTED]: since, [ENDED]: null };
+  return [{ patch: { metadata: { annotations }, ...patchAt(how.field, true) } }];
 }
 
 export function resume(how: Any, object: Owned, now: number): Edits {
@@ -59,11 +62,12 @@ export function resume(how: Any, object: Owned, now: number): Edits {
   );
 }
 
-/** Suspends a workload for good: with no mark of Berth's, nothing lifts it. */
-export function shelve(field: readonly string[], object: Owned): Edit[] {
+/** Suspends a workload for good: it is not marked as interrupted, so nothing lifts it. */
+export function shelve(field: readonly string[], object: Owned, cause: EndCause): Edit[] {
   const marked = object.metadata.annotations?.[INTERRUPTED] !== undefined;
   if (valueAt(object, field) && !marked) return [];
-  return [{ patch: { metadata: { annotations: { [INTERRUPTED]: null } }, ...patchAt(field, true) } }];
+  const annotations = { [INTERRUPTED]: null, [ENDED]: `${cause.reason}: ${cause.message}` };
+  return [{ patch: { metadata: { annotations }, ...patchAt(field, true) } }];
 }
 
 function asksForAutostart({ metadata }: Owned): boolean {

@@ -86,6 +86,6 @@ export function endOf(kind: Kind, object: Owned, cause: EndCause, now: number): 
   const master = masterOf(object);
   if (master) return { refusal: `${master} says when it is suspended` };
   return kind.suspension
-    ? shelve(kind.suspension.field, object)
+    ? shelve(kind.suspension.field, object, cause)
     : { refusal: "its kind cannot be suspended" };
 }

@@ -43,7 +43,7 @@ export function entryOf(kinds: Kinds, kind: KnownKind, object: Owned, readTempla
   return {
     uid,
     alias: kind.nameLabel && aliasOf(kind, namespace, name),
-    parent: master ? { uid: controller.uid } : parentByLabel(kinds, kind, object),
+    parent: master ? { uid: controller.uid } : parentByLabel(kinds, kind, namespace, labels),
     version: Number(resourceVersion),
     address: { uid, namespace, name, kind },
     labels,
@@ -76,10 +76,10 @@ export function specsOf(
   });
 }
 
-function parentByLabel(kinds: Kinds, own: KnownKind, { metadata }: Owned): Parent | undefined {
+function parentByLabel(kinds: Kinds, own: KnownKind, namespace: string, labels: Labels): Parent | undefined {
   for (const kind of kinds.all) {
-    const name = kind.nameLabel && kind !== own && labelOf(metadata.labels ?? {}, kind.nameLabel);
-    if (name) return { alias: aliasOf(kind, metadata.namespace, name) };
+    const name = kind.nameLabel && kind !== own && labelOf(labels, kind.nameLabel);
+    if (name) return { alias: aliasOf(kind, namespace, name) };
   }
   return undefined;
 }
