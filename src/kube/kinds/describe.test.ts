@@ -355,6 +355,25 @@ describe("a pod that has yet to be made", () => {
       "head",
       { [GPU]: 1, cpu: 500, memory: 200 * MIB },
     ],
+    [
+      "has KubeRay's init container in a worker",
+      rayJob(),
+      "workers/gpu",
+      { [GPU]: 1, cpu: 200, memory: 256 * MIB },
+    ],
+    ["has PyTorch's there", pyTorchJob(), "worker", { [GPU]: 1, cpu: 50, memory: 10 * MIB }],
+    [
+      "lacks it with no master to wait for",
+      training("PyTorchJob", "pytorchReplicaSpecs", { Worker: 2 }),
+      "worker",
+      { [GPU]: 1 },
+    ],
+    [
+      "has the Training Operator's in a launcher",
+      training("MPIJob", "mpiReplicaSpecs", { Launcher: 1 }),
+      "launcher",
+      { [GPU]: 1, cpu: 100, memory: 512 * MIB, "ephemeral-storage": 5120 * MIB },
+    ],
     ["has Spark's least overhead", executor({}), "executor", { cpu: 1000, memory: 1408 * MIB }],
     [
       "has a tenth more than a JVM's heap",
@@ -425,6 +444,7 @@ describe("a malformed object", () => {
       "a count that is a word",
       sparkApplication({ executor: {}, sparkConf: { "spark.executor.instances": "many" } }),
     ],
+    ["a size of memory that Spark would refuse", sparkApplication({ executor: { memory: "1.5g" } })],
     ["a count that is a fraction", rayCluster(berth, { replicas: 1.5 })],
     ["a size of 0", leaderWorkerSet(berth, { leaderWorkerTemplate: { size: 0 } })],
     ["a part with no template", appWrapper([{}])],

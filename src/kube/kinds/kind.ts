@@ -1,4 +1,4 @@
-import type { V1OwnerReference, V1PodTemplateSpec } from "@kubernetes/client-node";
+import type { V1Container, V1OwnerReference, V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { Labels } from "../../core/model/labels.ts";
 import type { EndCause, PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
 import type { Metadata, Wire } from "../objects/wire.ts";
@@ -118,6 +118,16 @@ export function withLabels(template: Template | undefined, labels: Labels): Temp
       metadata: { ...template.metadata, labels: { ...labels, ...template.metadata?.labels } },
     }
   );
+}
+
+/** The template with a container that a controller adds to its pods. */
+export function withContainer(
+  template: Template | undefined,
+  list: "containers" | "initContainers",
+  container: Wire<V1Container>,
+): Template | undefined {
+  if (!template?.spec) return template;
+  return { ...template, spec: { ...template.spec, [list]: [...(template.spec[list] ?? []), container] } };
 }
 
 export function kindIdOf({ apiVersion, kind }: Pick<Part, "apiVersion" | "kind">): string {

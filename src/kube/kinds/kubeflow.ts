@@ -1,7 +1,15 @@
+import type { V1Container } from "@kubernetes/client-node";
+import type { Wire } from "../objects/wire.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
-import { conditionOf, outcomeByConditions, podSet, withLabels } from "./kind.ts";
+import { conditionOf, outcomeByConditions, podSet, withContainer, withLabels } from "./kind.ts";
 
 const PREFIX = "training.kubeflow.org";
+/** The Training Operator's own defaults. */
+const WAIT_FOR_MASTER = { name: "init-pytorch", resources: { requests: { cpu: "50m", memory: "10Mi" } } };
+const DELIVER_KUBECTL = {
+  name: "kubectl-delivery",
+  resources: { requests: { cpu: "100m", memory: "512Mi", "ephemeral-storage": "5Gi" } },
+};
 
 interface RunSpec {
   runPolicy?: { cleanPodPolicy?: string };
@@ -25,10 +33,12 @@ interface Traits {
   readonly defaultWorkers?: number;
   /** Whether the launcher is made only once the workers are ready. */
   launchesLate?(spec: RunSpec): boolean;
+  /** The init container that the operator adds to the pods of this replica type. */
+  initContainer?(type: string, all: ReplicaSpecs): Wire<V1Container> | undefined;
 }
 
 function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Traits = {}): Kind<KubeflowJob> {
-  const { roleLabel = "replica-type", defaultWorkers = 1, launchesLate } = traits;
+  const { roleLabel = "replica-type", defaultWorkers = 1, launchesLate, initContainer } = traits;
   return {
     plural,
     gang: true,
@@ -40,11 +50,14 @@ function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Tra
     },
     describe(object) {
       const { metadata, spec = {}, status } = object;
-      const podSets = Object.entries(spec[field] ?? {}).map(([type, replicaSpec]): PodSetTemplate => {
+      const replicaSpecs = spec[field] ?? {};
+      const podSets = Object.entries(replicaSpecs).map(([type, replicaSpec]): PodSetTemplate => {
         const name = type.toLowerCase();
         const { replicas = name === "worker" ? defaultWorkers : 1, template } = replicaSpec ?? {};
         const { minReplicas = replicas, maxReplicas = 0 } = (name === "worker" && spec.elasticPolicy) || {};
-        const named = withLabels(template, { [`${PREFIX}/job-name`]: metadata.name });
+        const added = initContainer?.(name, replicaSpecs);
+        const whole = added ? withContainer(template, "initContainers", added) : template;
+        const named = withLabels(whole, { [`${PREFIX}/job-name`]: metadata.name });
         const count = Math.min(replicas, minReplicas);
         const most = Math.max(replicas, maxReplicas);
         return {
@@ -72,13 +85,19 @@ export const mpiJob = kubeflowJob("mpijobs", "mpiReplicaSpecs", {
 
 /** The Training Operator's kinds, by name. */
 export const trainingJobs = {
-  PyTorchJob: kubeflowJob("pytorchjobs", "pytorchReplicaSpecs"),
+  PyTorchJob: kubeflowJob("pytorchjobs", "pytorchReplicaSpecs", {
+    initContainer: (type, all) => (type === "worker" && all.Master ? WAIT_FOR_MASTER : undefined),
+  }),
   TFJob: kubeflowJob("tfjobs", "tfReplicaSpecs"),
   XGBoostJob: kubeflowJob("xgboostjobs", "xgbReplicaSpecs"),
   PaddleJob: kubeflowJob("paddlejobs", "paddleReplicaSpecs"),
   JAXJob: kubeflowJob("jaxjobs", "jaxReplicaSpecs"),
   MXJob: kubeflowJob("mxjobs", "mxReplicaSpecs"),
-  MPIJob: kubeflowJob("mpijobs", "mpiReplicaSpecs", { defaultWorkers: 0, launchesLate: () => true }),
+  MPIJob: kubeflowJob("mpijobs", "mpiReplicaSpecs", {
+    defaultWorkers: 0,
+    launchesLate: () => true,
+    initContainer: (type) => (type === "launcher" ? DELIVER_KUBECTL : undefined),
+  }),
 };
 
 /** Its pods are described by the JobSet that it makes from its runtime, which exists even while it is suspended. */

@@ -3,7 +3,7 @@ import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import type { Wire } from "../objects/wire.ts";
 import type { Edits } from "./edit.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
-import { conditionOf, outcomeByPhase, podSet } from "./kind.ts";
+import { conditionOf, outcomeByPhase, podSet, withContainer, withLabels } from "./kind.ts";
 import { shelve } from "./suspension.ts";
 
 const NODE_TYPE = "ray.io/node-type";
@@ -11,7 +11,8 @@ const SUSPEND = ["spec", "suspend"];
 /** KubeRay's own defaults. */
 const MOST_REPLICAS = 2 ** 31 - 1;
 const AUTOSCALER = { requests: { cpu: "500m", memory: "512Mi" } };
-const SIDECAR_SUBMITTER = { requests: { cpu: "500m", memory: "200Mi" } };
+const SIDECAR_SUBMITTER = { name: "submitter", resources: { requests: { cpu: "500m", memory: "200Mi" } } };
+const WAIT_FOR_HEAD = { name: "wait-gcs-ready", resources: { requests: { cpu: "200m", memory: "256Mi" } } };
 
 interface WorkerGroup {
   groupName: string;
@@ -54,8 +55,11 @@ export const rayCluster: Kind<RayCluster> = {
     isSettled: (object) =>
       object.status?.state === "suspended" || conditionOf(object, ["RayClusterSuspended"]) !== undefined,
   },
-  describe: ({ spec, status }) => ({
-    podSets: podSetsOf(spec, "least"),
+  describe: ({ metadata, spec, status }) => ({
+    podSets: podSetsOf(spec, "least").map((set) => ({
+      ...set,
+      template: withLabels(set.template, { "ray.io/cluster": metadata.name }),
+    })),
     begun: status?.state !== undefined,
     outcome: undefined,
   }),
@@ -84,7 +88,9 @@ export const rayJob: Kind<RayJob> = {
       ...set,
       vital: true,
       template:
-        submissionMode === "SidecarMode" ? withSidecar(template, "submitter", SIDECAR_SUBMITTER) : template,
+        submissionMode === "SidecarMode"
+          ? withContainer(template, "containers", SIDECAR_SUBMITTER)
+          : template,
     });
     return {
       podSets: [
@@ -145,8 +151,9 @@ function podSetsOf(spec: ClusterSpec | undefined, needs: "least" | "desired"): P
     const elastic = spec.enableInTreeAutoscaling === true;
     const labels = { "ray.io/group": groupName };
     const count = podsFor(elastic && needs === "least" ? minReplicas : replicas);
+    const template = withContainer(group.template, "initContainers", WAIT_FOR_HEAD);
     return {
-      ...podSet(`workers/${groupName}`, count, group.template, labels),
+      ...podSet(`workers/${groupName}`, count, withLabels(template, { [NODE_TYPE]: "worker" }), labels),
       most: elastic ? podsFor(maxReplicas) : undefined,
     };
   });
@@ -160,18 +167,9 @@ function headOf({
 }: ClusterSpec): Template | undefined {
   const template = headGroupSpec?.template;
   return enableInTreeAutoscaling
-    ? withSidecar(template, "autoscaler", autoscalerOptions?.resources ?? AUTOSCALER)
+    ? withContainer(template, "containers", {
+        name: "autoscaler",
+        resources: autoscalerOptions?.resources ?? AUTOSCALER,
+      })
     : template;
-}
-
-function withSidecar(
-  template: Template | undefined,
-  name: string,
-  resources: Wire<V1Container>["resources"],
-): Template | undefined {
-  if (!template?.spec) return template;
-  return {
-    ...template,
-    spec: { ...template.spec, containers: [...template.spec.containers, { name, resources }] },
-  };
 }

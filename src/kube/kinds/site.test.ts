@@ -65,9 +65,17 @@ describe("a site's kind", () => {
     const names = { apiVersion: "ray.io/v1", kind: "RayJob" };
     expect(setsOf(read({ ...solver(), ...names }, names))).toEqual(["chief: 1", "ranks: 4, 0 until ready"]);
   });
+
+  test("does so in another version too, but not in another API group", () => {
+    const versionsOf = (entry) =>
+      kindsWith(entry).all.flatMap(({ name, apiVersion }) => (name === entry.kind ? apiVersion : []));
+    expect(versionsOf({ apiVersion: "ray.io/v2", kind: "RayJob" })).toEqual(["ray.io/v2"]);
+    expect(versionsOf({ kind: "RayJob" })).toEqual(["ray.io/v1", "example.com/v1"]);
+  });
 });
 
 test.for([
+  ["a count in quotes", { podSets: [{ ...RANKS, count: "4" }] }, "podSets.0.count", /joined by dots/],
   ["no group", { apiVersion: "v1" }, "apiVersion", /a group and a version/],
   ["a kind in lower case", { kind: "solver" }, "kind", /the name of a kind/],
   ["a plural with capitals", { plural: "Solvers" }, "plural", /lower case/],

@@ -93,6 +93,10 @@ function requestsOf(app: SparkSpec, role: SparkRole): Record<string, string> {
 
 /** Of a size as the JVM writes it, such as `512m` or `2g`. A bare number is in MiB. */
 function bytesOf(size: string): number {
-  const [, amount = "0", unit = "m"] = /^(\d+)([kmgtp])?b?$/.exec(size.trim().toLowerCase()) ?? [];
-  return Number(amount) * 1024 ** (1 + "kmgtp".indexOf(unit));
+  const [, amount, unit = "m"] = /^(\d+)(b|[kmgtp]b?)?$/.exec(size.trim().toLowerCase()) ?? [];
+  if (!amount)
+    throw new Error(
+      `Spark takes memory as a whole number and a unit, such as 512m or 8g, and not as "${size}"`,
+    );
+  return Number(amount) * 1024 ** "bkmgtp".indexOf(unit.charAt(0));
 }

@@ -47,10 +47,12 @@ export interface KnownKind extends Kind {
 export class Kinds {
   readonly #byId = new Map<string, KnownKind>();
 
-  /** @param site the config's `workloadKinds`, each of which takes the place of a built-in kind of its name */
+  /** @param site the config's `workloadKinds`, each of which takes the place of a built-in kind of its API group and name */
   constructor(site: readonly SiteKind[] = []) {
+    // Were an object watched in two versions, it would be read as two kinds in turn.
+    const replaced = new Set(site.map((own) => withoutVersion(kindIdOf(own))));
     for (const [id, kind] of [
-      ...Object.entries(BUILT_IN),
+      ...Object.entries(BUILT_IN).filter(([id]) => !replaced.has(withoutVersion(id))),
       ...site.map((own) => [kindIdOf(own), siteKind(own)] as const),
     ]) {
       const [apiVersion = "", name = ""] = id.split(" ");
@@ -76,6 +78,10 @@ export class Kinds {
       return inner && this.describe(inner, part as never);
     });
   }
+}
+
+function withoutVersion(id: string): string {
+  return id.replace(/\/\S+/, "");
 }
 
 export const BUILT_IN_KINDS = new Kinds();
