@@ -88,7 +88,8 @@ export function resumeIfDue(
   const { group } = candidate;
   const dormant = workloadsWhere(group, ({ autostart }) => autostart);
   if (dormant.length === 0) return;
-  const needsNodes = settings.autoscaling && waitOf(group.request)?.moreNodesHelp;
+  const needsNodes =
+    settings.autoscaling && !settings.autoscaling.wholeGangs && waitOf(group.request)?.moreNodesHelp;
   const hasRoom = beingResumed(candidate, state) && !candidate.terms.fault;
   if (!hasRoom && !needsNodes && !group.attempt) return;
   for (const [, { uid }] of dormant) {

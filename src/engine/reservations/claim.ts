@@ -2,9 +2,11 @@ import { ensure } from "../../core/base/collections.ts";
 import type { Demand } from "../../core/match/demand.ts";
 import { formatAmount, isDevice, sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { matches, selectorFor } from "../../core/model/labels.ts";
+import { overlaps } from "../../core/model/span.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Assignment, Booking, Placement } from "../../core/timeline/booking.ts";
-import { isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
+import { FIRM, isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
+import { leastFree } from "../../core/timeline/least-free.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { View } from "../../core/timeline/view.ts";
 import { viewNow } from "../../core/timeline/view.ts";
@@ -42,11 +44,10 @@ export function placeInHold(
   const free = viewNow(timeline, now, end);
   const own = [...new Set(bookings.map(({ node }) => node))];
   const placement = timeline.without(bookings, () => {
-    const barred = overstays || own.some((node) => isFirmlyBooked(node, now, end));
-    const inside = viewInside(timeline, bookings, free);
-    const twins = barred || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
+    const inside = viewInside(bookings, viewBesideFirm(timeline, now, end));
+    const twins = overstays || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
     if (twins && planner.matcher.verify(demand, inside, twins)) return twins;
-    const within = barred ? undefined : attempt(inside, own);
+    const within = overstays ? undefined : attempt(inside, own);
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });
   if (placement) return placement;
@@ -86,8 +87,8 @@ function inTwinSlots(
   return placement;
 }
 
-/** Only what is held, of the resources that the hold names. The reservations that follow it do not count. */
-function viewInside({ present }: Timeline, bookings: readonly Booking[], free: View): View {
+/** Only what is held, of the resources that the hold names. */
+function viewInside(bookings: readonly Booking[], around: View): View {
   const held = new Map<Node, number[]>();
   const named = new Set<number>();
   for (const { node, needs } of bookings) {
@@ -98,12 +99,26 @@ function viewInside({ present }: Timeline, bookings: readonly Booking[], free: V
     }
   }
   return {
-    ...free,
+    ...around,
     free(node, resource) {
-      const real = present.free(node, resource);
+      const real = around.free(node, resource);
       return named.has(resource) ? Math.min(real, held.get(node)?.[resource] ?? 0) : real;
     },
-    meets: ({ kind }) => kind !== "reservation",
+  };
+}
+
+/** Of the reservations that follow a hold, only a maintenance or another hold counts against its claimant. */
+function viewBesideFirm(timeline: Timeline, now: number, until: number): View {
+  const present = viewNow(timeline, now, now);
+  const meets = (booking: Booking): boolean =>
+    booking.kind !== "reservation" || (booking.owner.priority === FIRM && overlaps(booking, now, until));
+  return {
+    ...present,
+    meets,
+    free(node, resource) {
+      const free = present.free(node, resource);
+      return isFirmlyBooked(node, now, until) ? Math.min(free, leastFree(node, resource, now, meets)) : free;
+    },
   };
 }
 

@@ -21,7 +21,8 @@ export class Promises {
     for (const { spec, bookings: all } of plan) {
       const bookings = all.filter((booking) => booking.kind === "allocation" || counts(booking));
       const promises = bookings.filter(({ kind }) => kind !== "allocation");
-      const steps = promises.map(({ start: at }) => {
+      const steps = promises.map(({ start }) => {
+        const at = Math.max(start, now);
         const spare = { ...spec.capacity };
         // A pod with no limit may still be there, and then the promise needs the room that is free now.
         const mayCover = (booking: PlannedBooking): boolean =>
