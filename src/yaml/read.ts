@@ -18,7 +18,7 @@ import {
 const MOST_ALIASED_VALUES = 250_000;
 const CHARACTERS_PER_VALUE = 100;
 
-type Dialect = Pick<DocumentOptions, "version"> & Pick<SchemaOptions, "schema" | "customTags">;
+export type Dialect = Pick<DocumentOptions, "version"> & Pick<SchemaOptions, "schema" | "customTags">;
 
 /** Its message may quote the text, and its code never does. */
 export class YamlError extends Error {
@@ -47,7 +47,7 @@ export function readYaml(text: string, dialect?: Dialect): unknown {
 }
 
 /** They have no errors and no aliases. */
-export function documentsIn(text: string, dialect: Dialect = {}): Document[] {
+function documentsIn(text: string, dialect: Dialect): Document[] {
   const lineCounter = new LineCounter();
   const options = { ...dialect, lineCounter, merge: true, prettyErrors: false, logLevel: "error" } as const;
   const fault: Fault = (code, problem, offset = 0) =>

@@ -250,12 +250,16 @@ test("the commands register, submit, explain and cancel", async () => {
   const secret = (await hub.ask("clusters", "add", "slurm")).output.trim();
   await hub.must(secret, "PUT clusters/slurm/state", { price: 1.5, note: "\x1b[2J" });
   const yaml =
-    "apiVersion: v1\nkind: Thing\nmetadata: {name: odd}\nspec: {mode: 0755, day: 2026-01-02, at: 12:30}\n";
+    "apiVersion: v1\nkind: Thing\nmetadata: {name: odd}\nspec: {mode: 0755, day: 2026-01-02, at: 12:30, family: e2}\n";
   const flags = ["--shape=2xcpu=4", "--attribute=hours=2", "--minimize=state.price * job.hours"];
   const { output } = await hub.ask("submit", "-f", write("thing.yaml", yaml), ...flags);
   const [, id = ""] = /^Job (\S+) is assigned to slurm\.\n$/.exec(output) ?? [output];
   expect((await hub.must<Taken>(secret, "POST clusters/slurm/take", {})).jobs).toMatchObject([
-    { id, manifest: { spec: { mode: 0o755, day: "2026-01-02", at: "12:30" } }, shape: { name: "2xcpu=4" } },
+    {
+      id,
+      manifest: { spec: { mode: 0o755, day: "2026-01-02", at: "12:30", family: "e2" } },
+      shape: { name: "2xcpu=4" },
+    },
   ]);
 
   const [clusters, described, refused] = await Promise.all([
@@ -296,4 +300,16 @@ test("a submitted workload of any kind is its own shape", async () => {
   expect(
     jobs.map(({ manifest, shape }) => `${manifest.kind} ${shape.roles.map(({ count }) => count)}`),
   ).toEqual(["RayJob 1,2", "JobSet 60", "TrainJob 3", "Sweep 3"]);
+});
+
+test("a site's kind keeps its time limit when its shape is stated", async () => {
+  const { write } = scratchFolder();
+  const secret = await hub.addCluster("limits", { limits: true });
+  const config = write("config.json", JSON.stringify({ workloadKinds: [SWEEP_KIND] }));
+  const metadata = { name: "w", annotations: { "berth.dev/time-limit": "3h" } };
+  const file = write("sweep.json", JSON.stringify({ ...SWEEP, metadata }));
+  const flags = [`--config=${config}`, "--shape=2xcpu=1", "--filter=state.limits"];
+  await hub.ask("submit", "-f", file, ...flags);
+  const { jobs } = await hub.must<Taken>(secret, "POST clusters/limits/take", {});
+  expect(jobs).toMatchObject([{ timeLimit: "3h", shape: { name: "2xcpu=1" } }]);
 });

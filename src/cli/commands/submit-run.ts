@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Tags } from "yaml";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../../hub/client.ts";
 import { Decision, Job } from "../../hub/schemas.ts";
@@ -8,7 +7,6 @@ import { type Manifest, manifestsIn } from "../../kube/manifests/documents.ts";
 import { alternativesOf, type Gang, gangsOf } from "../../kube/manifests/manifest.ts";
 import type { WorkloadTerms } from "../../kube/manifests/terms.ts";
 import { isRuntime, isTrainJob } from "../../kube/manifests/train-job.ts";
-import { documentsIn } from "../../yaml/read.ts";
 import { formatDecision } from "../format/hub-text.ts";
 import { formatJson, printable } from "../format/terminal.ts";
 import type { HubClientOptions } from "../input/hub-options.ts";
@@ -67,33 +65,29 @@ async function cargoFrom({ filename, payload, shape, config }: SubmitOptions): P
   const terms =
     config === undefined ? undefined : await (await import("../../config/config.ts")).loadConfig(config);
   return readUserFile(filename, (yaml) => {
-    const manifests = manifestsIn(asKubectlReads(yaml));
+    const manifests = manifestsIn(yaml);
     const jobs = manifests.some(isTrainJob) ? manifests.filter((some) => !isRuntime(some)) : manifests;
     if (jobs.length !== 1) throw new Error(`a job is one object, and this holds ${jobs.length}`);
-    const gang = shape ? undefined : onlyGangOf(manifests, terms);
+    const gang = onlyGangOf(manifests, terms, shape !== undefined);
     return { manifest: jobs[0], gang: terms || manifests.length > 1 ? gang : undefined };
   });
 }
 
-/** The same documents in JSON. Kubernetes reads YAML 1.1 without its times, so `defaultMode: 0755` is octal. */
-function asKubectlReads(text: string): string {
-  const isTime = (tag: Tags[number]) =>
-    typeof tag === "object" && (tag.format === "TIME" || tag.tag.endsWith(":timestamp"));
-  const options = { version: "1.1", customTags: (tags: Tags) => tags.filter((tag) => !isTime(tag)) } as const;
-  return documentsIn(text, options)
-    .map((document) => JSON.stringify(document))
-    .join("\n---\n");
-}
-
-function onlyGangOf(manifests: readonly Manifest[], terms: WorkloadTerms | undefined): Gang | undefined {
+/** @param shaped its shape is stated, so only its time limit is wanted */
+function onlyGangOf(
+  manifests: readonly Manifest[],
+  terms: WorkloadTerms | undefined,
+  shaped: boolean,
+): Gang | undefined {
   try {
     const [gang, ...more] = gangsOf(manifests, { terms });
     if (more.length > 0) throw new Error("it makes several gangs");
     return gang;
   } catch (error) {
-    console.error(
-      printable(`berth: without --shape, the hub cannot tell where this fits: ${(error as Error).message}`),
-    );
+    if (!shaped)
+      console.error(
+        printable(`berth: without --shape, the hub cannot tell where this fits: ${(error as Error).message}`),
+      );
     return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { KUBECTL } from "../../yaml/kubectl.ts";
 import { readYamlDocuments } from "../../yaml/read.ts";
 import { checked, Metadata } from "./schemas.ts";
 
@@ -7,7 +8,7 @@ export type Manifest = z.infer<typeof Manifest>;
 
 /** Every object in YAML or JSON text, those in lists included. */
 export function manifestsIn(text: string): Manifest[] {
-  return readYamlDocuments(text).flatMap((value) => (value === undefined ? [] : unpack(value)));
+  return readYamlDocuments(text, KUBECTL).flatMap((value) => (value === undefined ? [] : unpack(value)));
 }
 
 export function unpack(value: unknown): Manifest[] {

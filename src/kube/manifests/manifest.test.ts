@@ -47,6 +47,10 @@ const exclusive = (replicas) =>
     { replicatedJobs: [replicatedJob("a", 2, two, { replicas })] },
     { annotations: { "alpha.jobset.sigs.k8s.io/exclusive-topology": "rack" } },
   );
+const wrapped = (...parts) =>
+  object("workload.codeflare.dev/v1beta2 AppWrapper", {
+    components: parts.map((template) => ({ template })),
+  });
 const lws = (replicas) =>
   object(
     "leaderworkerset.x-k8s.io/v1 LeaderWorkerSet",
@@ -130,18 +134,28 @@ test.each([
   [
     "an AppWrapper",
     [
-      object("workload.codeflare.dev/v1beta2 AppWrapper", {
-        components: [
-          TRAIN_JOB,
-          object("v1 Pod", one.spec),
-          object("policy/v1 PodDisruptionBudget", { minAvailable: "50%" }),
-        ].map((template) => ({ template })),
-      }),
+      wrapped(
+        TRAIN_JOB,
+        object("v1 Pod", one.spec),
+        object("policy/v1 PodDisruptionBudget", { minAvailable: "50%" }),
+      ),
       runtime(),
     ],
     "3x4+1x1",
   ],
   ["a site's kind", SWEEP, "3x2"],
+  [
+    "an AppWrapper of other kinds, whose fields have the names of counts",
+    wrapped(SWEEP, object("example.com/v1 Cache", { size: "10Gi", metadata: "none" })),
+    "3x2",
+  ],
+  [
+    "a SparkApplication whose volume has a size",
+    object("sparkoperator.k8s.io/v1beta2 SparkApplication", {
+      volumes: [{ name: "scratch", csi: { driver: "lvm", volumeAttributes: { size: "10Gi" } } }],
+    }),
+    "1x1+1x1",
+  ],
   [
     "a finished Job that was read back",
     {
@@ -190,6 +204,12 @@ describe("an autoscaled RayCluster", () => {
     expect(cores(read(bounded, true)[0].shape)).toBe("1x1500m+8x2");
   });
 
+  test("may be written with yes and no", () => {
+    const text = stringify(autoscaled({ minReplicas: 2, maxReplicas: 8, suspend: false }));
+    const [gang] = gangsIn(text.replace("true", "yes").replace("false", "no"));
+    expect(gang.range).toEqual({ least: 3, most: 9 });
+  });
+
   test("has no most size without maxReplicas", () => {
     expect(read(autoscaled({}))[0].range).toEqual({ least: 1, most: Infinity });
     expect(() => read(autoscaled({}), true)).toThrow("w can grow without bound");
@@ -211,6 +231,14 @@ test.each([
   [object(JOB_SET, { replicatedJobs: { name: "a" } }), "JobSet w: a field is missing, or is a list or a map"],
   [object("v1 Job", { template: one }), "Its apiVersion is v1, and Berth reads batch/v1"],
   [object("example.com/v1 Sweep", { width: 1.5, trial: one }), "Sweep w: spec.width: "],
+  [
+    wrapped(object("example.com/v1 Sweep", { width: "many", trial: one })),
+    "components.0.template.spec.width: ",
+  ],
+  [object("example.com/v1 Sweep", { trail: one }), "Sweep w has no pod template at spec.trial"],
+  [object(RAY_CLUSTER, raySpec({ replicas: 2, suspend: "false" })), "spec.workerGroupSpecs.0.suspend: "],
+  [object(RAY_CLUSTER, raySpec({}, { enableInTreeAutoscaling: "true" })), "spec.enableInTreeAutoscaling: "],
+  [object("batch/v1 Job", { template: pods({}, { hostNetwork: "false" }) }), "spec.hostNetwork: "],
   [object("example.com/v1 Study", { trial: one }), "add its kind to workloadKinds"],
   [TRAIN_JOB, "TrainJob w takes its pods from ClusterTrainingRuntime torch. Add that to the file"],
   [lws(0), "it makes no pods"],

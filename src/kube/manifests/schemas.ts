@@ -35,6 +35,7 @@ export const Template = z.object({
     initContainers: z.array(Container).optional(),
     resources: Resources.optional(),
     overhead: Quantities.optional(),
+    hostNetwork: z.boolean().optional(),
     activeDeadlineSeconds: z.int().min(1).optional(),
   }),
 });

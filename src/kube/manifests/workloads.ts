@@ -9,6 +9,7 @@ import {
   podSet,
 } from "../kinds/kind.ts";
 import { valueAt } from "../kinds/paths.ts";
+import type { SiteKind } from "../kinds/site.ts";
 import { Kinds, type KnownKind } from "../kinds/table.ts";
 import { type Owner, ownerOf } from "../workloads/owners.ts";
 import { isRecord, type Manifest, nameOf, subjectOf } from "./documents.ts";
@@ -38,16 +39,17 @@ export function workloadsIn(
   { workloadKinds }: WorkloadTerms,
 ): StatedWorkload[] {
   const kinds = new Kinds(workloadKinds);
-  const siteKindOf = (id: string) => workloadKinds.find((own) => kindIdOf(own) === id);
+  const siteKindOf = (object: Manifest): SiteKind | undefined =>
+    workloadKinds.find((own) => kindIdOf(own) === kindOf(kinds, object)?.id);
 
   /** With a JobSet in the place of each TrainJob, also inside a wrapper. */
   function resolved(value: unknown): unknown {
     if (Array.isArray(value)) return value.map(resolved);
     if (!isRecord(value)) return value;
-    if (!isTrainJob(value) || siteKindOf(kindIdOf(value as Manifest)))
+    if (!isTrainJob(value) || siteKindOf(value as Manifest))
       return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, resolved(field)]));
     const trainJob = { metadata: {}, ...value } as Manifest;
-    return jobSetOf(trainJob, asStored(runtimeOf(trainJob, manifests), undefined));
+    return jobSetOf(trainJob, asStored(runtimeOf(trainJob, manifests), siteKindOf));
   }
 
   function read(manifest: Manifest): StatedWorkload | undefined {
@@ -56,7 +58,7 @@ export function workloadsIn(
     const written = kindOf(kinds, manifest);
     if (!written && !NEXT_OF_SERIES.has(manifest.kind)) return refuseIfItHasPods(manifest, kinds);
 
-    const stored = asStored(manifest, written && siteKindOf(written.id));
+    const stored = asStored(manifest, siteKindOf);
     const made = resolved(written ? stored : nextOf(stored)) as Manifest;
     const kind = kindOf(kinds, made);
     if (!kind) return refuseIfItHasPods(manifest, kinds);
