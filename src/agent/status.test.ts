@@ -18,6 +18,7 @@ const JOB = "batch/v1/Job";
 const RAY_JOB = "ray.io/v1/RayJob";
 const JOB_SET = "jobset.x-k8s.io/v1alpha2/JobSet";
 const SPARK = "sparkoperator.k8s.io/v1beta2/SparkApplication";
+const APP_WRAPPER = "workload.codeflare.dev/v1beta2/AppWrapper";
 const having = (type, status = "True") => ({ status: { conditions: [{ type, status, message: "why" }] } });
 const ENDED = { annotations: { "berth.dev/ended": "TimeLimit: It ran for 1h." } };
 
@@ -37,6 +38,8 @@ test.each([
   [RAY_JOB, { status: { jobDeploymentStatus: "Failed", message: "why" } }, "failed", "why"],
   [SPARK, { status: { applicationState: { state: "RUNNING" } } }, "running"],
   [SPARK, { status: { applicationState: { state: "COMPLETED" } } }, "succeeded"],
+  [APP_WRAPPER, { status: { phase: "Running", ...having("PodsReady", "False").status } }, "queued"],
+  [APP_WRAPPER, { status: { phase: "Running", ...having("PodsReady").status } }, "running"],
   ["apps/v1/StatefulSet", { spec: { replicas: 0 } }, "cancelled", "It was stopped in its cluster."],
   ["example.com/v1/Sweep", { status: { stage: "Done" } }, "succeeded"],
   ["example.com/v1/Unknown", having("Succeeded"), "succeeded"],

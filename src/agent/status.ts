@@ -31,7 +31,9 @@ export function statusUpdateFor({ place, workload }: Held, kinds: Kinds): Status
   if (outcome === "Failed") return failed(causeIn(status));
   if (metadata.deletionTimestamp) return { state: "cancelled", message: "It was deleted in its cluster." };
   if (outcome) return { state: "cancelled", message: "It was stopped in its cluster." };
-  return { state: !suspended && runs(status) ? "running" : "queued" };
+  // An AppWrapper's phase is Running as soon as its parts exist.
+  const unready = status.conditions?.some((some) => some.type === "PodsReady" && some.status === "False");
+  return { state: !suspended && !unready && runs(status) ? "running" : "queued" };
 }
 
 /** For a pod, or a kind that Berth does not read. */
