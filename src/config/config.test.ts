@@ -124,6 +124,11 @@ describe("a config is refused, naming the file and the key, for", () => {
       "{rankPoolsBy: {a: price}, pools: [{name: a, type: a, capacity: 1}]}",
       /pools.0.attributes.price: must be a number/,
     ],
+    [
+      "a kind that is listed twice, even under another version",
+      "workloadKinds: [&a {apiVersion: a.io/v1, kind: A, plural: as, podSets: [{template: spec}]}, {<<: *a, apiVersion: a.io/v2}]",
+      /workloadKinds.1: another entry/,
+    ],
     ["a prologue with no URL", "prologue: {timeout: 5s}", /prologue.url: /],
     ["a list in place of settings", "- strategy: easy", /expected object/],
   ])("%s", async ([, text, cause]) => {

@@ -7,7 +7,6 @@ import { selectorFor } from "../core/model/labels.ts";
 import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { describeFaults } from "../http/schema-faults.ts";
-import { SiteKind } from "../kube/kinds/site.ts";
 import { readYaml } from "../yaml/read.ts";
 import { Autoscaling, Holds } from "./capacity.ts";
 import { fluencePools } from "./fluence.ts";
@@ -15,6 +14,7 @@ import { checkPools, Endpoint, Pools, poolSpecs } from "./outside.ts";
 import { checkTenants, sharingFrom, Tenant } from "./tenants.ts";
 import { Duration, Name } from "./values.ts";
 import { Webhook } from "./webhook.ts";
+import { WorkloadKinds } from "./workload-kinds.ts";
 
 const STRATEGY_NAMES = Object.keys(STRATEGIES) as StrategyName[];
 
@@ -67,7 +67,7 @@ const Keys = z.strictObject({
   autoscaling: Autoscaling.optional(),
   webhook: Webhook.optional(),
   fluence: Fluence.prefault({}),
-  workloadKinds: z.array(SiteKind).default([]),
+  workloadKinds: WorkloadKinds.default([]),
 });
 const Config = Keys.superRefine(
   (config, context) => {

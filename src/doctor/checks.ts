@@ -5,6 +5,7 @@ import { type Finding, skipped } from "./finding.ts";
 import { checkProviders } from "./providers.ts";
 import { checkRbac } from "./rbac.ts";
 import { checkDatabase, checkScheduler } from "./services.ts";
+import { checkSiteKinds } from "./site-kinds.ts";
 import type { Target } from "./target.ts";
 import { checkWebhook } from "./webhook.ts";
 
@@ -13,6 +14,7 @@ export type Entry = { readonly check: string } & Finding;
 /** Each depends on those above it, so the first failure is the one to mend. */
 const CHECKS: Record<string, (target: Target) => Promise<Finding | Finding[]>> = {
   cluster: checkCluster,
+  kinds: checkSiteKinds,
   rbac: checkRbac,
   certificates: checkCertificates,
   database: checkDatabase,

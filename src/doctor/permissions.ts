@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { ADMISSION_SOURCES } from "../kube/admission/admit.ts";
-import type { KnownKind } from "../kube/kinds/table.ts";
+import { Kinds, type KnownKind } from "../kube/kinds/table.ts";
 import { POD_GROUP_SOURCES, VOLCANO } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
 import type { Setup } from "./target.ts";
@@ -21,7 +21,7 @@ export interface Need {
 
 const FOLLOW = ["list", "watch"];
 
-export function needsOf({ kinds, webhook, provisioningRequests }: Setup): Need[] {
+export function needsOf({ workloadKinds, webhook, provisioningRequests }: Setup): Need[] {
   const needs: Need[] = [];
   /** Resources are written as kubectl takes them: `jobs.batch`. */
   function need(
@@ -39,7 +39,7 @@ export function needsOf({ kinds, webhook, provisioningRequests }: Setup): Need[]
   need("see the cluster", FOLLOW, ["pods", "nodes", "namespaces"]);
   need("keep to disruption budgets", FOLLOW, ["poddisruptionbudgets.policy"]);
   need("hear from autoscalers", FOLLOW, ["events"]);
-  for (const kind of kinds.all) {
+  for (const kind of new Kinds(workloadKinds).all) {
     const { path, name, essential } = kind;
     const losing = (loss: string) => (essential ? undefined : { dispensable: { path, loss } });
     const unread = losing(`the pods of each ${name} go by their own marks`);

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
-import type { V1APIResourceList, V1SubjectAccessReview } from "@kubernetes/client-node";
+import type { V1SubjectAccessReview } from "@kubernetes/client-node";
 import { groupBy } from "../core/base/collections.ts";
 import type { Installation } from "../installation/installation.ts";
-import { ApiError, type KubeClient } from "../kube/client/client.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import { servedAt } from "./discovery.ts";
 import { type Finding, failed, ok, warning } from "./finding.ts";
 import { type Need, needsOf } from "./permissions.ts";
 import type { Target } from "./target.ts";
@@ -61,12 +62,8 @@ async function lossesOf(client: KubeClient, missing: readonly Need[]): Promise<s
   return (await Promise.all(losses)).flat();
 }
 
-/** By discovery, which is open to all. */
 async function isServed(client: KubeClient, path: string): Promise<boolean> {
-  const list = await client.get<V1APIResourceList>(posix.dirname(path)).catch((error) => {
-    if (!(error instanceof ApiError && error.status === 404)) throw error;
-  });
-  return list?.resources.some(({ name }) => name === posix.basename(path)) ?? false;
+  return (await servedAt(client, posix.dirname(path))).some(({ name }) => name === posix.basename(path));
 }
 
 function accountOf({ namespace, name }: Installation): { user: string; groups: string[] } {

@@ -1,13 +1,13 @@
 import type { z } from "zod";
 import type { Installation } from "../installation/installation.ts";
 import type { KubeClient } from "../kube/client/client.ts";
-import type { Kinds } from "../kube/kinds/table.ts";
+import type { SiteKind } from "../kube/kinds/site.ts";
 import type { ProviderClientOptions } from "../providers/client.ts";
 
 /** The parts of Berth's config that decide what it needs. */
 export interface Setup {
   readonly schedulerNames: readonly [string, ...string[]];
-  readonly kinds: Kinds;
+  readonly workloadKinds: readonly SiteKind[];
   readonly nodeSelector: Readonly<Record<string, string>>;
   readonly provisioningRequests: boolean;
   /** What is doubtful in the config, given the resources that nodes have. */

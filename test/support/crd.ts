@@ -2,11 +2,17 @@ import type { KubernetesObject } from "@kubernetes/client-node";
 import type { Site } from "./site.ts";
 import { waitFor } from "./wait-for.ts";
 
-/** Installs a CRD under the real one's names, which takes any spec. Returns the way to make its objects. */
-export async function install(site: Site, apiVersion: string, kind: string) {
+export const ANY_FIELDS = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+
+/** Installs a CRD under the real one's names, which by default takes any spec. Returns the way to make its objects. */
+export async function install(
+  site: Site,
+  apiVersion: string,
+  kind: string,
+  openAPIV3Schema: object = ANY_FIELDS,
+) {
   const [group, version] = apiVersion.split("/");
   const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   await site.create({
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
@@ -18,7 +24,7 @@ export async function install(site: Site, apiVersion: string, kind: string) {
       group,
       scope: "Namespaced",
       names: { kind, plural },
-      versions: [{ name: version, served: true, storage: true, schema }],
+      versions: [{ name: version, served: true, storage: true, schema: { openAPIV3Schema } }],
     },
   });
   await waitFor(`${kind} to be served`, () => site.client.get(`/apis/${apiVersion}/${plural}`));

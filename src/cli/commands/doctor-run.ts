@@ -8,7 +8,6 @@ import type { Setup } from "../../doctor/target.ts";
 import { Installation } from "../../installation/installation.ts";
 import { ApiError, KubeClient } from "../../kube/client/client.ts";
 import { loadConnection } from "../../kube/client/kubeconfig.ts";
-import { Kinds } from "../../kube/kinds/table.ts";
 import { readYaml } from "../../yaml/read.ts";
 import { formatJson, formatTable } from "../format/terminal.ts";
 import type { ClientOptions } from "../input/client-options.ts";
@@ -120,7 +119,7 @@ export function setupOf(config: Config): Setup {
   };
   return {
     schedulerNames,
-    kinds: new Kinds(config.workloadKinds),
+    workloadKinds: config.workloadKinds,
     nodeSelector,
     provisioningRequests: autoscaling?.provisioningRequests !== undefined,
     warnings: (onNodes) => warningsAbout(config, onNodes),
