@@ -52,7 +52,7 @@ test("a new Job waits in line with no pods, starts in its room, and stays suspen
   await site.finish("third");
   await berth.group("third", { state: "finished" });
   expect((await site.client.get<V1Job>(`${JOBS}/second`)).spec.suspend).toBe(true);
-  expect(await berth.groups("?state=queued")).toEqual([]);
+  expect(await berth.groups("state=queued")).toEqual([]);
 });
 
 test("an operator's kind is suspended too, and other namespaces are left alone", async () => {

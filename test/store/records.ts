@@ -36,6 +36,8 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     suspendedBy: undefined,
     consumed: {},
     shieldedUntil: undefined,
+    preemptible: undefined,
+    stages: undefined,
     predictedMs: undefined,
     waitsUntil: undefined,
     lastExit: undefined,
