@@ -184,7 +184,6 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/holds",
     "/v1/holds/{id}",
     "/v1/tenants",
-    "/v1/workload-kinds",
     ...["suspend", "resume", "top"].map((verb) => `/v1/groups/{namespace}/{name}/${verb}`),
     "/v1/queue",
     "/v1/queue/suspend",
@@ -192,6 +191,7 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/maintenances",
     "/v1/maintenances/{id}",
     "/v1/history",
+    "/v1/workload-kinds",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
     ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),

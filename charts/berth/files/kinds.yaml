@@ -16,7 +16,22 @@ kinds:
   - { apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainJob, plural: trainjobs, patch: [trainjobs] }
   - { apiVersion: ray.io/v1, kind: RayCluster, plural: rayclusters, patch: [rayclusters] }
   - { apiVersion: ray.io/v1, kind: RayJob, plural: rayjobs, patch: [rayjobs] }
-  - { apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, plural: leaderworkersets, patch: [leaderworkersets/scale] }
-  - { apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, plural: appwrappers, patch: [appwrappers] }
-  - { apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, plural: sparkapplications, patch: [sparkapplications] }
+  - {
+      apiVersion: leaderworkerset.x-k8s.io/v1,
+      kind: LeaderWorkerSet,
+      plural: leaderworkersets,
+      patch: [leaderworkersets/scale],
+    }
+  - {
+      apiVersion: workload.codeflare.dev/v1beta2,
+      kind: AppWrapper,
+      plural: appwrappers,
+      patch: [appwrappers],
+    }
+  - {
+      apiVersion: sparkoperator.k8s.io/v1beta2,
+      kind: SparkApplication,
+      plural: sparkapplications,
+      patch: [sparkapplications],
+    }
   - { apiVersion: batch.volcano.sh/v1alpha1, kind: Job, plural: jobs, patch: [jobs] }
