@@ -400,6 +400,22 @@ describe("a pod that has yet to be made", () => {
       { cpu: 2000, memory: 2432 * MIB },
     ],
     [
+      "has an executor's off-heap and Python memory",
+      executor(
+        { memory: "10g" },
+        {
+          type: "Python",
+          sparkConf: {
+            "spark.memory.offHeap.enabled": "true",
+            "spark.memory.offHeap.size": `${512 * MIB}`,
+            "spark.executor.pyspark.memory": "1g",
+          },
+        },
+      ),
+      "executor",
+      { cpu: 1000, memory: (14336 + 512 + 1024) * MIB },
+    ],
+    [
       "keeps what Spark's template adds",
       executor({ template: { spec: { containers: [sidecar, gpu] } } }),
       "executor",

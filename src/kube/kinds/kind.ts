@@ -24,6 +24,8 @@ export interface Kind<Raw = never> {
   readonly suspension?: Suspension<Raw>;
   /** Has it make no more pods. */
   end?(object: Raw, cause: EndCause, now: number): Edits;
+  /** Its controller lets the Jobs that it has made go on after its end, so Berth ends those with it. */
+  readonly leavesJobs?: boolean;
   /** The subresource that `end` writes, which says what right it needs. */
   readonly endedBy?: Edit["subresource"];
   /** For a kind that counts its own pods' failures, and knows those pods by a finalizer. */

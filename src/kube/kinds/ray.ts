@@ -74,6 +74,7 @@ export const rayJob: Kind<RayJob> = {
     objection: objectionToSuspending,
   },
   end: endRayJob,
+  leavesJobs: true,
   describe(object) {
     const { spec = {}, status } = object;
     const { rayClusterSpec, submissionMode = "K8sJobMode", submitterPodTemplate } = spec;

@@ -86,14 +86,22 @@ function requestsOf(app: SparkSpec, role: SparkRole): Record<string, string> {
   const overhead = memoryOverhead ? bytesOf(memoryOverhead) : Math.max(LEAST_OVERHEAD, Number(factor) * heap);
   return {
     cpu: coreRequest,
-    memory: `${Math.floor((heap + overhead) / MIB)}Mi`,
+    memory: `${Math.floor((heap + overhead + (role === "executor" ? beyondHeapOf(app) : 0)) / MIB)}Mi`,
     ...(gpu && { [gpu.name]: `${gpu.quantity}` }),
   };
 }
 
-/** Of a size as the JVM writes it, such as `512m` or `2g`. A bare number is in MiB. */
-function bytesOf(size: string): number {
-  const [, amount, unit = "m"] = /^(\d+)(b|[kmgtp]b?)?$/.exec(size.trim().toLowerCase()) ?? [];
+/** What an executor has beside its heap and its overhead. */
+function beyondHeapOf({ sparkConf = {}, type }: SparkSpec): number {
+  const offHeap =
+    sparkConf["spark.memory.offHeap.enabled"] === "true" && sparkConf["spark.memory.offHeap.size"];
+  const python = type === "Python" && sparkConf["spark.executor.pyspark.memory"];
+  return bytesOf(offHeap || "0", "b") + bytesOf(python || "0");
+}
+
+/** Of a size as the JVM writes it, such as `512m` or `2g`. */
+function bytesOf(size: string, defaultUnit = "m"): number {
+  const [, amount, unit = defaultUnit] = /^(\d+)(b|[kmgtp]b?)?$/.exec(size.trim().toLowerCase()) ?? [];
   if (!amount)
     throw new Error(
       `Spark takes memory as a whole number and a unit, such as 512m or 8g, and not as "${size}"`,

@@ -18,6 +18,8 @@ export type TemplateReader = (
 export interface Address extends Pick<Workload, "uid" | "namespace"> {
   readonly name: string;
   readonly kind: KnownKind;
+  /** The Jobs that are to be ended with it. */
+  readonly jobs?: readonly Address[];
 }
 
 /** What is kept of one object of a kind that Berth reads. */

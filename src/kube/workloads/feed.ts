@@ -47,7 +47,10 @@ export class WorkloadFeed implements OwnerWatcher {
   }
 
   addressOf(uid: string): Address | undefined {
-    return this.#tree.get(uid)?.address;
+    const entry = this.#tree.get(uid);
+    if (!entry?.address.kind.leavesJobs) return entry?.address;
+    const parts = this.#tree.childrenOf(entry).map(({ address }) => address);
+    return { ...entry.address, jobs: parts.filter(({ kind }) => kind.id === "batch/v1 Job") };
   }
 
   #publish(changed: readonly Entry[]): void {

@@ -58,9 +58,10 @@ export class WorkloadWriter {
   async end(uid: string, cause: EndCause): Promise<WriteResult> {
     const address = this.#addressOf(uid);
     if (!address) return DONE;
-    const outcome = await this.#change("end", address, (object) =>
-      endOf(address.kind, object, cause, Date.now()),
-    );
+    const end = (some: Address): Promise<WriteResult> =>
+      this.#change("end", some, (object) => endOf(some.kind, object, cause, Date.now()));
+    let outcome = await end(address);
+    for (const job of address.jobs ?? []) if (outcome.result === "done") outcome = await end(job);
     const { apiVersion, name: kind } = address.kind;
     if (outcome.result === "done")
       void attempt(postEvent(this.#client, { ...address, apiVersion, kind }, { type: "Warning", ...cause }));
