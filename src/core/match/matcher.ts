@@ -131,7 +131,8 @@ export class Matcher {
       };
     }
     if (arrangement.undecided) return { kind: "undecided", refusals: draft.refusals ?? new Map() };
-    if (draft.rules.length > 0 && draft.refusals) return { kind: "rules", refusals: draft.refusals };
+    const { refusals } = draft;
+    if (refusals && refusals.size > Number(refusals.has("full"))) return { kind: "rules", refusals };
     const key = demand.spec.topology.required;
     return key ? { kind: "topology", key } : { kind: "packing", roles: parts.length };
   }
