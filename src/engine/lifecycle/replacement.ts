@@ -68,7 +68,7 @@ export function replaceLost(state: State, roster: Roster): void {
   const { group, terms, members } = roster;
   const { reservations, timeline, planner, pools, leases, now } = state;
   const kept = reservations.of(group.id, "replacement");
-  if (!kept) return;
+  if (!kept || state.restoring) return;
   const candidate = candidateOf({ ...roster, terms: { ...terms, topology: {} } });
   const specOf = specMaker(state, candidate);
   // An open claim needs a volume chosen for it, which only the planner does.

@@ -19,7 +19,7 @@ import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
 import { recoverLeases } from "./recover-leases.ts";
-import { keepRoom } from "./replacement.ts";
+import { keepRoom, retryReplacements } from "./replacement.ts";
 
 type PodEvent = ClusterEvent & { type: "pod" };
 
@@ -34,6 +34,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     [...workloads.values()].flatMap((parent) => parent.children?.map((uid) => [uid, parent] as const) ?? []),
   );
 
+  state.restoring = true;
   for (const event of others) applyEvent(state, event);
   for (const workload of workloads.values()) groups.observeWorkload(workload);
   for (const record of stored.groups)
@@ -66,11 +67,11 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
 }
 
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */
-export function restorePlanned(
-  { planned, groups, timeline }: Uses<"planned" | "groups" | "timeline">,
-  { reservations }: Stored,
-): void {
+export function restorePlanned(state: State, { reservations }: Stored): void {
+  const { planned, groups, timeline } = state;
   for (const record of reservations) planned.restore(record, groups, timeline.graph);
+  state.restoring = false;
+  retryReplacements(state);
 }
 
 function latestOf(events: readonly ClusterEvent[]) {

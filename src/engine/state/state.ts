@@ -26,6 +26,8 @@ export class State {
   now = 0;
   /** Set while the news of a time is taken in for which Berth was down, paused or cut off: when that began. */
   blindSince: number | undefined;
+  /** Set from a restart until the planner has its reservations back. No pod may start meanwhile. */
+  restoring = false;
   readonly settings: Settings;
   readonly runTimes: RunTimes;
   /** Told of a fault that has been kept from the rest of the state. */
