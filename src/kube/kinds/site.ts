@@ -12,7 +12,9 @@ const Words = z.array(z.string().min(1));
 const SitePodSet = z.strictObject({
   name: z.string().min(1).default(MAIN),
   template: Path,
-  count: z.union([z.int().min(0), Path], "must be a number with no quotes, or field names joined by dots").default(1),
+  count: z
+    .union([z.int().min(0), Path], "must be a number with no quotes, or field names joined by dots")
+    .default(1),
   labels: z.record(z.string(), z.string("must be text; put it in quotes")).optional(),
   late: z.boolean().default(false),
 });
