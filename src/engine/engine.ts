@@ -6,6 +6,7 @@ import type { RunTimes } from "./group/run-times.ts";
 import { Inbox } from "./inbox.ts";
 import { discountBlindness } from "./lifecycle/blindness.ts";
 import { honourClaims } from "./lifecycle/claims.ts";
+import { followClaims } from "./lifecycle/devices.ts";
 import { applyResult } from "./lifecycle/dispatch.ts";
 import { contain } from "./lifecycle/faults.ts";
 import { applyEvent } from "./lifecycle/observe.ts";
@@ -190,6 +191,7 @@ export class Engine {
 
   *#review(): Generator<void> {
     const { agenda, leases, now } = this.state;
+    followClaims(this.state);
     for (const group of agenda.take(now)) yield contain(this.state, group, () => review(this.state, group));
     leases.settle(now);
   }

@@ -193,6 +193,10 @@ export class KubeCluster implements Cluster {
     return settleClaims(this.#client, node, volumes);
   }
 
+  async allocate(): Promise<WriteResult> {
+    return { result: "refused", cause: "not built yet" };
+  }
+
   async evict(pod: TranslatedPod): Promise<WriteResult> {
     const spared = this.#spared.has(pod) ? undefined : await this.spare(pod);
     if (spared?.result === "unknown") return spared;

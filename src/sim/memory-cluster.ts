@@ -1,17 +1,21 @@
+import { IMPLIED_CLAIM } from "../core/model/devices.ts";
 import { matches } from "../core/model/labels.ts";
 import type { NodeSpec, Pod } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { Clock } from "../engine/ports/clock.ts";
 import type {
+  ClaimWrite,
   Cluster,
   ClusterEvent,
   ClusterPod,
   Coordination,
+  ResourceClaim,
   Trouble,
   Workload,
   WriteResult,
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
+import { MemoryClaims } from "./memory-claims.ts";
 
 /** How a pod behaves on a node. */
 export interface Script {
@@ -56,6 +60,9 @@ export class MemoryCluster implements Cluster {
   readonly controllers = new Map<string, Controller>();
   /** The pods that have not ended, those that are stopping included. */
   readonly pods = new Map<string, LivePod>();
+  readonly claims = new MemoryClaims((event) => this.#report(event));
+  /** How long the controller takes to free the claims of a pod that has ended. */
+  claimsLagMs = 0;
   /** The nodes with no kubelet to say that a pod has stopped, until they are ready again or removed. */
   readonly deadNodes = new Set<string>();
   /** False to delete each Job as it ends, as `ttlSecondsAfterFinished: 0` does, so that a long trace fits in memory. */
@@ -110,7 +117,8 @@ export class MemoryCluster implements Cluster {
     this.#removeEnded(uid);
   }
 
-  create(pod: ClusterPod, script: Script): void {
+  create(stated: ClusterPod, script: Script): void {
+    const pod = stated.role.claims ? { ...stated, resourceClaims: this.claims.makeFor(stated) } : stated;
     const live = { pod, version: 0, grants: [], script };
     this.pods.set(pod.uid, live);
     this.#write(live, pod);
@@ -131,6 +139,7 @@ export class MemoryCluster implements Cluster {
     if (siblings) siblings.push(live);
     else this.#ended.set(owner, [live]);
     this.#write(live, { ...live.pod, phase, trouble, endedAt: this.#clock.now() });
+    this.#collectClaims(live.pod);
     live.script.observe?.(live.pod, phase);
   }
 
@@ -150,6 +159,7 @@ export class MemoryCluster implements Cluster {
     for (const name of this.#nodeOrder)
       if (this.nodes.has(name)) report({ type: "node", name, node: this.nodes.get(name) });
     for (const budget of this.#budgets.values()) report({ type: "budget", ...budget, budget });
+    for (const [uid, claim] of this.claims.all) report({ type: "resourceClaim", uid, claim });
     for (const workload of this.workloads.values()) report({ type: "workload", workload });
     for (const { pod, version } of [...this.#ended.values(), [...this.pods.values()]].flat())
       report({ type: "pod", pod, version: `${version}` });
@@ -200,7 +210,38 @@ export class MemoryCluster implements Cluster {
   async fence({ uid }: ClusterPod): ReturnType<Cluster["fence"]> {
     const live = this.pods.get(uid);
     if (live) this.#write(live, live.pod);
-    return live?.pod.node === undefined ? DONE : { result: "bound" };
+    if (live?.pod.node !== undefined) return { result: "bound" };
+    if (live) this.claims.release(uid);
+    const claims = new Map(live?.pod.resourceClaims);
+    const implied = claims.get(IMPLIED_CLAIM);
+    if (implied === undefined) return DONE;
+    this.claims.remove(implied);
+    claims.delete(IMPLIED_CLAIM);
+    this.update(uid, { resourceClaims: claims });
+    return DONE;
+  }
+
+  async allocate(
+    { uid }: ClusterPod,
+    version: string,
+    node: string,
+    writes: readonly ClaimWrite[],
+  ): Promise<WriteResult> {
+    const live = this.pods.get(uid);
+    const makeImplied = (): ResourceClaim | undefined => {
+      if (!live || `${live.version}` !== version) return undefined;
+      const made = this.claims.make(live.pod);
+      this.update(uid, { resourceClaims: new Map(live.pod.resourceClaims).set(IMPLIED_CLAIM, made) });
+      return this.claims.all.get(made);
+    };
+    const written = writes.every((write) =>
+      this.claims.write({ ...write, claim: write.claim ?? makeImplied() }, node),
+    );
+    // The controller drops a pod that has gone as soon as it sees it listed.
+    for (const pod of writes.flatMap(({ pods }) => pods))
+      if (!this.pods.has(pod.uid))
+        for (const { claim } of writes) this.claims.drop(claim?.uid ?? "", pod.uid);
+    return written ? DONE : { result: "unknown", cause: "a claim has changed or gone" };
   }
 
   async claim({ uid, volumes }: ClusterPod): Promise<WriteResult> {
@@ -276,7 +317,14 @@ export class MemoryCluster implements Cluster {
     if (!live) return;
     this.pods.delete(uid);
     this.#report({ type: "podGone", uid });
+    this.#collectClaims(live.pod);
     live.script.onGone?.();
+  }
+
+  #collectClaims({ uid, resourceClaims }: ClusterPod): void {
+    if (!resourceClaims) return;
+    if (this.claimsLagMs === 0) this.claims.collect(uid);
+    else this.#clock.at(this.#clock.now() + this.claimsLagMs, () => this.claims.collect(uid));
   }
 
   #removeEnded(owner: string): void {

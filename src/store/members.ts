@@ -11,6 +11,7 @@ export function saveMembers(members: readonly MemberRecord[]): Write {
       groupId,
       ordinal,
       node,
+      devices,
       stopping,
       optional,
       deadline,
@@ -24,6 +25,7 @@ export function saveMembers(members: readonly MemberRecord[]): Write {
       group_id: groupId,
       ordinal,
       node: node ?? null,
+      devices: devices ?? null,
       stopping,
       optional,
       deadline: toColumn(deadline),
@@ -43,15 +45,18 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(({ group_id, node, deadline, usage, refusal, blind_ms, pulling, gone_by, ...rest }) => ({
-    ...rest,
-    groupId: group_id,
-    node: node ?? undefined,
-    deadline: deadline?.getTime(),
-    usage: usage ?? undefined,
-    refusal: refusal ?? undefined,
-    blindMs: blind_ms ?? undefined,
-    pulling: pulling ?? undefined,
-    goneBy: gone_by?.getTime(),
-  }));
+  return rows.map(
+    ({ group_id, node, devices, deadline, usage, refusal, blind_ms, pulling, gone_by, ...rest }) => ({
+      ...rest,
+      groupId: group_id,
+      node: node ?? undefined,
+      devices: devices ?? undefined,
+      deadline: deadline?.getTime(),
+      usage: usage ?? undefined,
+      refusal: refusal ?? undefined,
+      blindMs: blind_ms ?? undefined,
+      pulling: pulling ?? undefined,
+      goneBy: gone_by?.getTime(),
+    }),
+  );
 }

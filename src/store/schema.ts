@@ -114,6 +114,7 @@ export interface Tables {
     uid: string;
     group_id: number;
     node: string | null;
+    devices: NonNullable<MemberRecord["devices"]> | null;
     ordinal: number;
     stopping: boolean;
     optional: boolean;

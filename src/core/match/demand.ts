@@ -1,7 +1,8 @@
 import type { NonEmpty } from "../base/collections.ts";
 import { groupBy } from "../base/collections.ts";
 import type { Note } from "../base/memo.ts";
-import { type Amounts, maxAmounts, sumAmounts } from "../model/amounts.ts";
+import { mostAmountsOf } from "../devices/amounts.ts";
+import { type Amounts, maxAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
 import type { Lifetime } from "../model/specs.ts";
 import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
@@ -73,7 +74,7 @@ export class Demand {
   readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
   /** Where one demand is short of room, so is every other of the same shape. */
   readonly shape: string;
-  /** It has bans, or some pod has volumes or rules about other pods. */
+  /** It has bans, or some pod has volumes, a shared claim, or rules about other pods. */
   readonly hasPodRules: boolean;
 
   /** The longest that any of its pods may take to stop. */
@@ -107,6 +108,7 @@ export class Demand {
     this.hasPodRules =
       Boolean(spec.banned?.length) ||
       spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
+      this.roles.some(({ role }) => role.claims?.some(({ shared }) => shared)) ||
       (spec.laterPodSet !== undefined && this.whole.hasPodRules);
     const { owner, topology, preempts, beside = [] } = spec;
     const domain = topology.required && beside[0]?.domain(topology.required);
@@ -136,7 +138,7 @@ export class Demand {
   /** All that it asks for. Its later pod set counts, or first pods could use up the quota that later ones need. */
   get amounts(): Amounts {
     if (this.#amounts) return this.#amounts;
-    const own = sumAmounts(this.whole.roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)));
+    const own = mostAmountsOf(this.whole.roles.flatMap(({ pods }) => pods));
     this.#amounts = this.spec.peak ? maxAmounts([own, this.spec.peak]) : own;
     return this.#amounts;
   }
@@ -155,10 +157,28 @@ export class Demand {
     return unlimited ? start + longestMs : this.#plannedEnd(start, this.graceMs);
   }
 
-  booking(kind: Booking["kind"], { pod, node, volumes }: Assignment, start: number, cause?: Cause): Entry {
+  booking(
+    kind: Booking["kind"],
+    { pod, node, volumes, devices }: Assignment,
+    start: number,
+    cause?: Cause,
+  ): Entry {
     const { owner, unlimited, assumed } = this.spec;
     const end = unlimited && pod.role.perpetual ? Infinity : this.#plannedEnd(start, pod.role.graceMs);
-    return { kind, cause, pod, node, volumes, owner, start, end, assumed, unlimited, leaving: false };
+    return {
+      kind,
+      cause,
+      pod,
+      node,
+      volumes,
+      devices,
+      owner,
+      start,
+      end,
+      assumed,
+      unlimited,
+      leaving: false,
+    };
   }
 
   /** A pod that runs to its limit keeps its room while it stops. */

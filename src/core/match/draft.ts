@@ -25,6 +25,8 @@ const DEVICE_WEIGHT = 8;
 /** A placement in the making. It books nothing, and can be taken back step by step. */
 export class Draft {
   readonly rules: readonly Rule[];
+  /** No rule looks further than a pod's own node. */
+  readonly local: boolean;
   /** Nodes by the rule that refused them, for the last pod that found none. */
   refusals: ReadonlyMap<string, number> | undefined;
   readonly #view: View;
@@ -36,6 +38,7 @@ export class Draft {
   constructor(view: View, rules: readonly Rule[], preferences: Preferences) {
     this.#view = view;
     this.rules = rules;
+    this.local = rules.every(({ local }) => local);
     this.#preferences = preferences;
   }
 
@@ -89,7 +92,7 @@ export class Draft {
   }
 
   place(part: Part, pod: Pod, node: Node): Assignment {
-    const assignment: Assignment = { pod, node, volumes: undefined };
+    const assignment: Assignment = { pod, node, volumes: undefined, devices: undefined };
     this.#take(part, node, 1);
     this.#steps.push({ assignment, part });
     for (const rule of this.rules) rule.count(assignment, 1);

@@ -88,7 +88,7 @@ function timesIn(room: Amounts, needs: Amounts): number {
 
 /** Judged by the rules alone, so that the answer does not change as nodes come and go. */
 function runsWherever({ role, volumes }: Pod, { role: host }: Pod): boolean {
-  if (role.podRules || volumes?.open.length) return false;
+  if (role.podRules || role.claims || host.claims || volumes?.open.length) return false;
   const { required = [], reach = [], tolerations = [] } = role.nodeRules;
   const {
     required: hostRequired = [],

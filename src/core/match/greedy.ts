@@ -13,18 +13,23 @@ export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost |
 
 /** Gives each pod in turn its cheapest node. Exact for one role without pod rules. On failure, places nothing. */
 export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
-  const placed =
-    draft.rules.length === 0 ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts);
+  const placed = draft.local ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts);
   if (placed) return true;
   draft.clear();
   return draft.rules.some((rule) => rule.unmet) && keepInStep(draft, parts);
 }
 
-/** Without pod rules, a pod changes the cost of its own node alone, so a heap serves. */
+/** Where a pod changes the cost of its own node alone, a heap serves. */
 function fill(draft: Draft, part: Part): boolean {
+  const judges = draft.rules.map((rule) => rule.judge(part.pods[0]!, false));
+  const costOf = (node: Node): number => {
+    let cost = draft.cost(part, node);
+    for (let i = 0; i < judges.length && cost < Infinity; i++) cost += POLICY_RANGE * judges[i]!(node);
+    return cost;
+  };
   const options: Option[] = [];
   for (const node of part.nodes) {
-    const cost = draft.cost(part, node);
+    const cost = costOf(node);
     if (cost < Infinity) options.push({ node, cost });
   }
   const heap = new Heap(cheapestFirst, options);
@@ -32,7 +37,7 @@ function fill(draft: Draft, part: Part): boolean {
     const best = heap.pop();
     if (!best) return false;
     draft.place(part, pod, best.node);
-    best.cost = draft.cost(part, best.node);
+    best.cost = costOf(best.node);
     if (best.cost < Infinity) heap.push(best);
   }
   return true;
@@ -103,7 +108,8 @@ export function optionsFor(draft: Draft, part: Part, pod: Pod, trusting = false)
     let cause = "full";
     for (let i = 0; i < judges.length && cost < Infinity; i++) {
       cost += POLICY_RANGE * judges[i]!(node);
-      cause = draft.rules[i]!.name;
+      const rule = draft.rules[i]!;
+      if (cost === Infinity) cause = rule.cause?.(pod, node) ?? rule.name;
     }
     if (cost < Infinity) options.push({ node, cost });
     else refusals.set(cause, (refusals.get(cause) ?? 0) + 1);

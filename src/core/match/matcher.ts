@@ -1,11 +1,12 @@
 import { BEYOND_ALL } from "../model/span.ts";
 import type { Role } from "../model/specs.ts";
+import { devices } from "../rules/devices.ts";
 import { rulesFor } from "../rules/index.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { type View, viewNow, viewOf } from "../timeline/view.ts";
+import { deviceRoom, type View, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
@@ -96,14 +97,14 @@ export class Matcher {
     return undefined;
   }
 
-  /** Whether a placement that was made earlier is still good in a view. */
-  verify(demand: Demand, view: View, placement: Placement): boolean {
+  /** A placement that was made earlier, if its nodes are still good in a view. Its devices may be others now. */
+  verify(demand: Demand, view: View, placement: Placement): Placement | undefined {
     const draft = this.#draft(demand, view);
     const placed = placement.every(({ pod, node }) => {
       const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
       return node.spec && part.census.allows(node) && placeOn(draft, part, pod, node);
     });
-    return placed && draft.sound;
+    return placed && draft.sound ? draft.placement : undefined;
   }
 
   /** Places the demand on the given nodes, which are by role and pass its node rules. */
@@ -139,7 +140,16 @@ export class Matcher {
 
   /** Whether the answer depends on who the pods are, and not on their shape alone. */
   dependsOnPodRules(demand: Demand): boolean {
-    return demand.hasPodRules || this.#timeline.neighbours.concerns(demand.spec.pods);
+    const { graph, neighbours } = this.#timeline;
+    const spansNodes = ({ role }: Demand["roles"][number]): boolean => {
+      const needs = graph.deviceNeeds(role);
+      return needs !== undefined && graph.spansNodes(needs);
+    };
+    return (
+      demand.hasPodRules ||
+      neighbours.concerns(demand.spec.pods) ||
+      (graph.hasPooledDevices && demand.roles.some(spansNodes))
+    );
   }
 
   /** How many pods of a role could start now, pod rules and topology aside. */
@@ -157,7 +167,7 @@ export class Matcher {
         const { resource, amount } = census.needs[i]!;
         count = Math.min(count, Math.floor(view.free(node, resource) / amount));
       }
-      total -= before - Math.max(0, count);
+      total -= before - Math.max(0, deviceRoom(census, this.#timeline, view, node, count));
     }
     return total;
   }
@@ -170,9 +180,13 @@ export class Matcher {
 
   #draft(demand: Demand, view: View): Draft {
     const { owner, pods, avoid, banned = [] } = demand.spec;
-    const rules = this.dependsOnPodRules(demand)
-      ? rulesFor({ pods, groupId: owner.groupId, banned, view, timeline: this.#timeline })
-      : [];
-    return new Draft(view, rules, { policy: this.#policy, avoid });
+    const setting = { pods, groupId: owner.groupId, banned, view, timeline: this.#timeline };
+    const rules = this.dependsOnPodRules(demand) ? rulesFor(setting) : [];
+    // Last, since it is the dearest to ask.
+    const allocator = devices(
+      setting,
+      demand.roles.map(({ role }) => role),
+    );
+    return new Draft(view, allocator ? [...rules, allocator] : rules, { policy: this.#policy, avoid });
   }
 }

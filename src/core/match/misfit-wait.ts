@@ -61,7 +61,12 @@ function reasonOf(misfit: Misfit, horizon: Horizon): Reason {
   const { kind } = misfit;
   if (poolOf(misfit)) return "WaitingForPool";
   if (kind === "undecided") return "Resources";
-  if (kind === "rules") return "PlacementRules";
+  // Where only devices are in the way, it lacks room like any other.
+  if (
+    misfit.kind === "rules" &&
+    [...misfit.refusals.keys()].some((cause) => cause !== "full" && cause in CAUSES)
+  )
+    return "PlacementRules";
   if (horizon !== "present") return horizon === "empty" ? "NeverFits" : "PermanentPods";
   return kind === "reserved" ? "Reserved" : "Resources";
 }

@@ -27,7 +27,7 @@ export class Search {
 
   run(parts: readonly Part[]): boolean {
     const draft = this.#draft;
-    const greedyIsExact = parts.length === 1 && (draft.rules.length === 0 || parts[0]?.pods.length === 1);
+    const greedyIsExact = parts.length === 1 && (draft.local || parts[0]?.pods.length === 1);
     const puzzle = greedyIsExact ? undefined : puzzleOf(draft, parts);
     if (!puzzle) return false;
     // The greedy pass has the clearer account of what went wrong.
@@ -124,8 +124,10 @@ export class Search {
         effort.stepsLeft -= kind.nodes.length;
         for (const { node } of optionsFor(draft, kind, pod, true).sort(cheapestFirst)) {
           if (!holdsMates(kind, node)) continue;
-          const { volumes = [] } = draft.place(kind, pod, node);
-          path.push(`${id} ${node.slot} ${[...volumes]}`);
+          const { volumes = [], devices = [] } = draft.place(kind, pod, node);
+          path.push(
+            `${id} ${node.slot} ${[...volumes]} ${devices.flatMap((claim) => claim.devices.map((it) => it.id))}`,
+          );
           turn.placed++;
           yield;
           turn.placed--;

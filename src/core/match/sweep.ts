@@ -3,7 +3,7 @@ import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
-import { viewLater } from "../timeline/view.ts";
+import { deviceRoom, viewLater } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
 
 /** What a search for a later start may use. With none of these, it is every node and every planned end. */
@@ -154,6 +154,14 @@ export class Sweep {
         }
         count = free < amount ? 0 : Math.min(count, Math.floor(free / amount));
       }
+      if (count > 0 && census.devices?.isCounted(node) === false)
+        count = deviceRoom(
+          census,
+          this.#timeline,
+          viewLater(this.#timeline, at, this.#demand.clearUntil(at)),
+          node,
+          count,
+        );
       if (count !== this.#counts[role]![node.slot]) this.#set(role, node, count);
     }
   }

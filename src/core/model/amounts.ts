@@ -1,4 +1,4 @@
-/** Exact integers by resource name: thousandths for `cpu`, whole units (bytes, devices, pods) for the rest. */
+/** Exact integers by resource name: thousandths for `cpu`, whole units (bytes, devices, pods) for the rest. A share of a device is a binary fraction. */
 export type Amounts = Readonly<Record<string, number>>;
 
 export function sumAmounts(all: Iterable<Amounts>): Amounts {
@@ -25,10 +25,10 @@ export function isDevice(resource: string): boolean {
 
 const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
-/** Writes an amount as a Kubernetes quantity, without rounding. */
+/** Writes an amount as a Kubernetes quantity. Only a share of a device is rounded. */
 export function formatAmount(resource: string, amount: number): string {
   if (resource === "cpu") return amount % 1000 === 0 ? `${amount / 1000}` : `${amount}m`;
-  if (resource === "pods" || isDevice(resource) || amount === 0) return `${amount}`;
+  if (resource === "pods" || isDevice(resource) || amount === 0) return `${Math.round(amount * 1000) / 1000}`;
   const power = BINARY_SUFFIXES.findLastIndex((_, i) => amount % 1024 ** i === 0);
   return `${amount / 1024 ** power}${BINARY_SUFFIXES[power]}`;
 }

@@ -1,12 +1,17 @@
 import type { Amounts } from "./amounts.ts";
+import type { DeviceClaim, Inventory } from "./devices.ts";
 import type { Labels, Selector } from "./labels.ts";
+import type { NodeChoice, NodeTerm } from "./node-terms.ts";
+import type { Taint, Toleration } from "./taints.ts";
 
 export interface NodeSpec {
   readonly name: string;
   readonly labels: Labels;
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
+  /** The devices of its inventory are counted here too, under each of their classes. */
   readonly capacity: Amounts;
+  readonly inventory?: Inventory;
   /** It is not ready. */
   readonly down?: boolean;
   /** When its outage began, if it is `down` or has the taints of one. For a pool, when it went silent. */
@@ -22,15 +27,6 @@ export interface NodeSpec {
   /** Volumes that are attached, whether or not a pod still uses them. */
   readonly attachments?: readonly Attachment[];
 }
-
-export interface Taint {
-  readonly key: string;
-  readonly value: string;
-  readonly effect: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
-}
-
-/** A field that is left out matches any. */
-export type Toleration = Partial<Taint>;
 
 export interface Pod {
   readonly uid: string;
@@ -78,8 +74,9 @@ export function lifetimeOf(pods: readonly { readonly role: Lifetime }[]): Lifeti
 }
 
 export interface RoleSpec extends Lifetime {
-  /** A real pod's includes one of `pods`. */
+  /** A real pod's includes one of `pods`, and the least that each of its claims takes. */
   readonly requests: Amounts;
+  readonly claims?: readonly DeviceClaim[];
   readonly nodeRules: NodeRules;
   readonly podRules?: PodRules;
 }
@@ -98,15 +95,6 @@ export interface NodeRules {
   /** Where its bound volumes can be reached. All must hold. */
   readonly reach?: readonly NodeChoice[];
   readonly preferred?: readonly { readonly term: NodeTerm; readonly weight: number }[];
-}
-
-/** A node must match one of the terms. */
-export type NodeChoice = readonly NodeTerm[];
-
-export interface NodeTerm {
-  readonly labels: Selector;
-  /** Requirements on the node's name. */
-  readonly name?: Selector;
 }
 
 /** Rules that depend on which other pods are near. */

@@ -68,7 +68,7 @@ export class Preemption {
   }
 
   /** The room that is held for it will do, with nobody else evicted. */
-  stands(demand: Demand, now: number, { room }: Precheck, held: Placement): boolean {
+  stands(demand: Demand, now: number, { room }: Precheck, held: Placement): Eviction | undefined {
     return new Trial(this.#timeline, this.#matcher, demand, now, room).stands(held);
   }
 

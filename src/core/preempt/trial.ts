@@ -51,8 +51,9 @@ export class Trial {
   }
 
   /** The room that is held for it still suits it, with nobody else evicted. */
-  stands(placement: Placement): boolean {
-    return this.#hasQuota([]) && this.#matcher.verify(this.#demand, this.view(new Set()), placement);
+  stands(held: Placement): Eviction | undefined {
+    const placement = this.#hasQuota([]) && this.#matcher.verify(this.#demand, this.view(new Set()), held);
+    return placement ? { victims: [], placement } : undefined;
   }
 
   without(victims: readonly Owner[]): Eviction | undefined {
@@ -95,7 +96,10 @@ export class Trial {
       const fits = this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared]);
       if (!fits || !this.#hasQuota(victims)) victims.add(owner);
     }
-    let best: Eviction = { victims: [...victims], placement };
+    // The devices that it was to have may be those of a victim that has been spared.
+    const again =
+      placement.some(({ devices }) => devices) && this.#matcher.verify(this.#demand, view, placement);
+    let best: Eviction = { victims: [...victims], placement: again || placement };
     for (const owner of victims.size <= FEW_VICTIMS ? victims : []) {
       best = this.without(best.victims.filter((other) => other !== owner)) ?? best;
     }

@@ -179,9 +179,10 @@ export class Pass {
   #keepHeld(demand: Demand, precheck: Precheck, promised: Promised | undefined): Verdict | undefined {
     const { preemption } = this.#parts;
     if (promised?.cause !== "preemption") return undefined;
-    const eviction = { victims: [], placement: promised.placement };
-    const stands = preemption.stands(demand, this.now, precheck, promised.placement);
-    return stands && this.#mayEvict(demand, eviction, promised) ? this.#preempt(demand, eviction) : undefined;
+    const eviction = preemption.stands(demand, this.now, precheck, promised.placement);
+    return eviction && this.#mayEvict(demand, eviction, promised)
+      ? this.#preempt(demand, eviction)
+      : undefined;
   }
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */

@@ -43,17 +43,19 @@ export class SlotSearch {
     if (!promised || promised.at < now) return undefined;
     const { at, placement, reinstated } = promised;
     const view = viewLater(this.#timeline, at, demand.clearUntil(at));
-    const stands = (): boolean =>
-      at > now &&
-      !this.#meetsStuck(promised) &&
-      placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true) &&
-      this.#matcher.verify(demand, view, placement);
-    if (reinstated && stands()) return { at, placement };
+    const standing = (): Slot | undefined => {
+      const open = placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true);
+      const again =
+        at > now && open && !this.#meetsStuck(promised) && this.#matcher.verify(demand, view, placement);
+      return again ? { at, placement: again } : undefined;
+    };
+    const restored = reinstated && standing();
+    if (restored) return restored;
     const slot = this.#find(now, at, this.#bounds);
     if (slot && (slot.at < at || isSameSlot(slot, promised))) return slot;
     const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
     const better = view.guessed ? moreFree > 0 : moreFree < 0;
-    return !better && stands() ? { at, placement } : slot;
+    return better ? slot : (standing() ?? slot);
   }
 
   /** A slot at just that time. */

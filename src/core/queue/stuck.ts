@@ -13,11 +13,17 @@ export function namingStuck(wait: Wait, { roles }: Demand, { stuck, empty }: Tim
   if (!first) return wait;
   const others = inTheWay.length > 1 ? `, like ${plural(inTheWay.length - 1, "other pod")}` : "";
   const { pod, node } = first;
+  const name = `${pod.namespace}/${pod.name}`;
+  // A claim that has outlived its pods is booked like a pod that takes none of the node's `pods`.
+  const what =
+    pod.role.requests.pods || !first.devices?.length
+      ? `Pod ${name}`
+      : `The allocation of ResourceClaim ${name}`;
   return {
     reason: wait.reason,
     moreNodesHelp: wait.moreNodesHelp,
     get message() {
-      return `${wait.message} Pod ${pod.namespace}/${pod.name} on ${node.name} should have gone, and is stuck${others}.`;
+      return `${wait.message} ${what} on ${node.name} should have gone, and is stuck${others}.`;
     },
   };
 }

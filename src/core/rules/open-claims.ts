@@ -1,7 +1,7 @@
 import { groupBy, sum } from "../base/collections.ts";
+import { matchesAll } from "../model/node-terms.ts";
 import type { NodeSpec, OpenClaim, Pod, Store } from "../model/specs.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
-import { matchesAll } from "../timeline/node-filter.ts";
 import { allowIf, type Outline, type RuleMaker } from "./rule.ts";
 
 interface Settlement {

@@ -7,6 +7,10 @@ import type { View } from "../timeline/view.ts";
 export interface Rule {
   /** The cause that a refusal is counted under. */
   readonly name: string;
+  /** Says in words why it has just refused a node, where its name says too little. */
+  cause?(pod: Pod, node: Node): string;
+  /** A pod that is placed changes its judgement of that pod's node alone, and pods of one role are alike to it. */
+  readonly local?: boolean;
   /**
    * The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse.
    * @param trusting the pod may count on members that have yet to be placed

@@ -1,7 +1,8 @@
+import { matchesAll } from "../model/node-terms.ts";
 import type { Pod, Role, Spread } from "../model/specs.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import { selects } from "../timeline/neighbours.ts";
-import { matchesAll, toleratesNode } from "../timeline/node-filter.ts";
+import { toleratesNode } from "../timeline/node-filter.ts";
 import { allowIf, type Cap, DomainCount, type RoomOf, type RuleMaker, type Setting } from "./rule.ts";
 
 /** Each pod already in a domain counts against it like a preference of middling weight. */

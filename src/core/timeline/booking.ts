@@ -1,5 +1,6 @@
 import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
+import type { ClaimAllocation, Inventory } from "../model/devices.ts";
 import { labelOf } from "../model/labels.ts";
 import type { Span } from "../model/span.ts";
 import { overlaps } from "../model/span.ts";
@@ -20,6 +21,7 @@ export class Node {
   spec: NodeSpec | undefined;
   /** By resource. */
   capacity: readonly number[] = [];
+  inventory: Inventory | undefined;
   readonly tracks: (Track | undefined)[] = [];
   /** How many kinds of device it offers. */
   devices = 0;
@@ -27,6 +29,8 @@ export class Node {
   reservations = 0;
   /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
   irregular = 0;
+  /** How many have devices that a count does not account for: see `isUncounted`. */
+  uncounted = 0;
   /** Its place among the nodes in order of name. Ties go by this, since a restart can change slots. */
   rank = 0;
   readonly name: string;
@@ -50,6 +54,8 @@ export interface Assignment {
   readonly node: Node;
   /** For each open claim that this pod settles: an existing volume, or `undefined` to have one made. */
   volumes?: ReadonlyMap<string, string | undefined>;
+  /** A reservation names its devices only where it matters which they are. */
+  devices?: readonly ClaimAllocation[];
 }
 
 export type Placement = readonly Assignment[];
@@ -70,7 +76,7 @@ export interface Booking extends Assignment, Span {
   readonly kind: "allocation" | "reservation" | "held";
   /** Missing for an allocation. */
   readonly cause?: Cause;
-  /** Of its pod's role. */
+  /** Of its pod's role, and of its devices. */
   readonly needs: readonly Need[];
   readonly owner: Owner;
   /** Only an estimate, unless this is a reservation: room is freed by releasing it. Infinite if permanent. */
@@ -100,6 +106,11 @@ export function isPlanned({ kind, cause }: Booking): boolean {
 /** Whether it is in somebody's way depends on more than its start and its end. */
 export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean {
   return kind === "reservation" ? guardedFrom !== undefined : unlimited === true;
+}
+
+/** It keeps particular devices for later, or shares them with pods that end at other times. */
+export function isUncounted({ kind, devices }: Booking): boolean {
+  return devices?.some(({ shared }) => kind !== "allocation" || shared !== undefined) ?? false;
 }
 
 /** Its room is about to be free, with nothing more done about it. */

@@ -1,15 +1,19 @@
 import { type ChangeLog, grown } from "../base/change-log.ts";
-import type { Need, Node } from "./booking.ts";
+import { ensure } from "../base/collections.ts";
+import type { Role } from "../model/specs.ts";
+import type { Booking, Need, Node } from "./booking.ts";
+import type { DeviceNeeds, Sight } from "./device-needs.ts";
 import type { ResourceGraph } from "./graph.ts";
 import { type NodeFilter, OPEN, VERDICTS } from "./node-filter.ts";
 
-/** Why nodes were refused: a filter's verdict, a rule, or `lack:` and a resource. With how many nodes. */
+/** Why nodes were refused: a filter's verdict, a rule, `lack:` and a resource, or words about devices. With how many nodes. */
 export type Refusals = ReadonlyMap<string, number>;
 
 /** What a census reads of the room that keeps it. */
 interface FreeAmounts {
   readonly graph: ResourceGraph;
   readonly changes: ChangeLog;
+  readonly counts: (booking: Booking) => boolean;
   /** What each node has free of one resource, by slot. */
   column(resource: number): Float64Array;
 }
@@ -25,14 +29,19 @@ export class Census {
   total = 0;
   readonly filter: NodeFilter;
   readonly needs: readonly Need[];
+  readonly devices: DeviceNeeds | undefined;
   /** By slot: the pods that fit, or else the negated cause, an index into `#refused`. */
   #counts = new Int16Array();
-  /** Nodes by cause: first the filter's verdicts, then from `OPEN` on the need that is lacking. */
+  /** Nodes by cause: first the filter's verdicts, then from `OPEN` on the need that is lacking, and then `#shortages`. */
   readonly #refused: number[];
+  /** What requests for devices have lacked, each with its cause's index. */
+  readonly #shortages = new Map<string, number>();
   #version = -1;
   readonly #room: FreeAmounts;
 
-  constructor(room: FreeAmounts, filter: NodeFilter, needs: readonly Need[]) {
+  constructor(room: FreeAmounts, filter: NodeFilter, role: Role) {
+    const needs = room.graph.needs(role);
+    this.devices = room.graph.deviceNeeds(role);
     this.filter = filter;
     this.#room = room;
     this.needs = needs;
@@ -82,10 +91,16 @@ export class Census {
   refusals(): () => Refusals {
     const { needs } = this;
     const refused = this.#refused.slice();
-    const name = (cause: number): string =>
-      cause < OPEN ? VERDICTS[cause]! : `lack:${needs[cause - OPEN]!.name}`;
-    return () =>
-      new Map(refused.flatMap((nodes, cause) => (cause > 0 && nodes > 0 ? [[name(cause), nodes]] : [])));
+    return () => {
+      const names = [
+        ...VERDICTS.slice(0, OPEN),
+        ...needs.map(({ name }) => `lack:${name}`),
+        ...this.#shortages.keys(),
+      ];
+      return new Map(
+        refused.flatMap((nodes, cause) => (cause > 0 && nodes > 0 ? [[names[cause]!, nodes]] : [])),
+      );
+    };
   }
 
   #count(slot: number, columns: readonly Float64Array[]): number {
@@ -95,10 +110,30 @@ export class Census {
     for (let i = 0; i < columns.length; i++) {
       const free = columns[i]![slot] ?? 0;
       const { amount } = this.needs[i]!;
-      if (free < amount) return -((slot < this.filter.lapses.length && this.filter.lapses[slot]) || OPEN + i);
+      if (free < amount)
+        return -((slot < this.filter.lapses.length && this.filter.lapses[slot]) || this.#lack(slot, i));
       count = Math.min(count, Math.floor(free / amount));
     }
-    return count;
+    const { devices } = this;
+    const node = this.#room.graph.nodes[slot]!;
+    if (!devices || devices.isCounted(node)) return count;
+    return devices.room(node, this.#sight, count) || -(this.#shortage(node, "") ?? OPEN);
+  }
+
+  #lack(slot: number, need: number): number {
+    const { name, device } = this.needs[need]!;
+    const claimed = device && this.devices?.role.claims;
+    return (claimed && this.#shortage(this.#room.graph.nodes[slot]!, name)) || OPEN + need;
+  }
+
+  #shortage(node: Node, className: string): number | undefined {
+    const text = this.devices?.shortage(node, this.#sight, className);
+    return text ? ensure(this.#shortages, text, () => this.#refused.push(0) - 1) : undefined;
+  }
+
+  get #sight(): Sight {
+    const { graph, counts } = this.#room;
+    return { meets: counts, free: (node, name) => this.#room.column(graph.resource(name))[node.slot] ?? 0 };
   }
 
   #tally(count: number, sign: 1 | -1): void {

@@ -1,9 +1,13 @@
 import { ChangeLog, grown } from "../base/change-log.ts";
-import { bisect, ensure } from "../base/collections.ts";
+import { bisect, Cache, ensure, SetMap } from "../base/collections.ts";
+import { amountsWith } from "../devices/amounts.ts";
+import type { Amounts } from "../model/amounts.ts";
 import { isDevice } from "../model/amounts.ts";
+import type { ClaimAllocation, Inventory } from "../model/devices.ts";
 import type { Selector } from "../model/labels.ts";
 import type { NodeSpec, Role } from "../model/specs.ts";
 import { type Need, Node } from "./booking.ts";
+import { DeviceNeeds, deviceKeyOf } from "./device-needs.ts";
 
 export interface Layout {
   /** Node labels that nest, widest first, such as zone and then rack. */
@@ -21,7 +25,13 @@ export class ResourceGraph {
   readonly changes = new ChangeLog();
   /** The whole cluster's capacity, by resource. */
   readonly totals: number[] = [];
+  /** The device classes that any node has had. */
+  readonly classes = new Set<string>();
   readonly layout: Layout;
+  /** By class: the nodes with devices of it that other nodes compete for. */
+  readonly #pooled = new SetMap<string, Node>();
+  readonly #deviceNeeds = new Cache<DeviceNeeds>();
+  readonly #deviceKeys = new WeakMap<Role, string>();
   readonly #byName = new Map<string, Node>();
   readonly #ranked: Node[] = [];
   readonly #spareSlots: number[] = [];
@@ -56,6 +66,7 @@ export class ResourceGraph {
     capacity.forEach((amount, resource) => {
       this.totals[resource]! += amount - (node.capacity[resource] ?? 0);
     });
+    if (spec?.inventory !== node.inventory) this.#stock(node, spec?.inventory);
     node.spec = spec;
     node.capacity = capacity;
     node.devices = offered.filter(({ device, amount }) => device && amount > 0).length;
@@ -71,19 +82,46 @@ export class ResourceGraph {
   }
 
   /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
-  needs(role: Role): readonly Need[] {
+  needs(role: Role, devices?: readonly ClaimAllocation[]): readonly Need[] {
+    const amounts = devices ? amountsWith(role.requests, devices) : role.requests;
+    if (amounts !== role.requests) return this.#needsOf(amounts);
     // The pods of a gang come one after another, and a WeakMap is slow.
     if (role === this.#last?.role) return this.#last.needs;
     let needs = this.#needs.get(role);
     if (!needs) {
-      needs = Object.entries(role.requests)
-        .filter(([, amount]) => amount > 0)
-        .map(([name, amount]) => this.#need(name, amount))
-        .sort((a, b) => plenty(a) - plenty(b));
+      needs = this.#needsOf(amounts);
       this.#needs.set(role, needs);
     }
     this.#last = { role, needs };
     return needs;
+  }
+
+  /** Nothing for a role that asks for no device. */
+  deviceNeeds(role: Role): DeviceNeeds | undefined {
+    let key = this.#deviceKeys.get(role);
+    if (key === undefined) {
+      key = deviceKeyOf(role) ?? "";
+      this.#deviceKeys.set(role, key);
+    }
+    return key ? this.#deviceNeeds.get(key, () => new DeviceNeeds(role)) : undefined;
+  }
+
+  isPooled(className: string): boolean {
+    return this.#pooled.get(className).size > 0;
+  }
+
+  /** What is allocated on one node has a say in what the role can have on another. */
+  spansNodes({ role, classes }: DeviceNeeds): boolean {
+    return role.claims?.some(({ shared }) => shared) || classes.some((name) => this.isPooled(name));
+  }
+
+  /** Whether that may be so for any role. */
+  get hasPooledDevices(): boolean {
+    return this.#pooled.size > 0;
+  }
+
+  sweep(): void {
+    this.#deviceNeeds.sweep();
   }
 
   /** Its index in the flat arrays. */
@@ -118,6 +156,24 @@ export class ResourceGraph {
   #rerank(from: number, removed: number, ...added: Node[]): void {
     this.#ranked.splice(from, removed, ...added);
     for (const [i, node] of this.#ranked.slice(from).entries()) node.rank = from + i;
+  }
+
+  #stock(node: Node, inventory: Inventory | undefined): void {
+    for (const name of [...this.#pooled.keys()]) this.#pooled.delete(name, node);
+    for (const { classes, pooled } of inventory?.devices ?? []) {
+      for (const name of classes) {
+        this.classes.add(name);
+        if (pooled) this.#pooled.add(name, node);
+      }
+    }
+    node.inventory = inventory;
+  }
+
+  #needsOf(amounts: Amounts): Need[] {
+    return Object.entries(amounts)
+      .filter(([, amount]) => amount > 0)
+      .map(([name, amount]) => this.#need(name, amount))
+      .sort((a, b) => plenty(a) - plenty(b));
   }
 
   #need(name: string, amount: number): Need {

@@ -1,8 +1,11 @@
 import { ensure, SetMap } from "../base/collections.ts";
+import type { ClaimAllocation } from "../model/devices.ts";
 import { labelOf, matches, type Requirement } from "../model/labels.ts";
 import type { Pod, PodTerm, Repulsion } from "../model/specs.ts";
 import type { Booking } from "./booking.ts";
 import type { ResourceGraph } from "./graph.ts";
+
+const NO_DEVICES: readonly ClaimAllocation[] = [];
 
 export function selects({ namespaces, selector }: PodTerm, pod: Pod): boolean {
   return (namespaces === "all" || namespaces.includes(pod.namespace)) && matches(selector, pod.labels);
@@ -20,6 +23,10 @@ export class Neighbours {
   readonly claims = new SetMap<string, Booking>();
   /** Bookings whose pods use a volume that serves one node, by its key. */
   readonly mounts = new SetMap<string, Booking>();
+  /** Bookings with the devices of a claim that pods can share, by its key. */
+  readonly sharers = new SetMap<string, Booking>();
+  /** Bookings with devices that other nodes compete for. */
+  readonly pooled = new Set<Booking>();
   readonly #graph: ResourceGraph;
   /** By label key, then value. */
   readonly #labelled = new Map<string, SetMap<string, Booking>>();
@@ -77,6 +84,10 @@ export class Neighbours {
     for (const [key, index] of this.#labelled) {
       const value = labelOf(labels, key);
       if (value !== undefined) index[change](value, booking);
+    }
+    for (const { shared, devices } of booking.devices ?? NO_DEVICES) {
+      if (shared !== undefined) this.sharers[change](shared, booking);
+      if (devices.some(({ pooled }) => pooled)) this.pooled[change](booking);
     }
     if (!volumes) return;
     for (const { key } of volumes.oneNode ?? []) this.mounts[change](key, booking);

@@ -1,6 +1,9 @@
 import { grown } from "../base/change-log.ts";
-import { matches, satisfies } from "../model/labels.ts";
-import type { NodeChoice, NodeRules, NodeSpec, NodeTerm, Taint } from "../model/specs.ts";
+import { matches } from "../model/labels.ts";
+import { matchesAll, matchesTerm } from "../model/node-terms.ts";
+import type { NodeRules, NodeSpec } from "../model/specs.ts";
+import type { Taint } from "../model/taints.ts";
+import { isTolerated } from "../model/taints.ts";
 import type { ResourceGraph } from "./graph.ts";
 
 /** What a node can be to a role, whatever runs on it. */
@@ -74,7 +77,7 @@ export class NodeFilter {
     if (node.down) return "down";
     if (!node.pool && !matches(this.#graph.layout.scope, node.labels)) return "outside";
     if (node.pool && !matchesAll(this.#rules.required, node)) return "selector";
-    if (node.cordoned && !tolerates(this.#rules, CORDON)) return "cordoned";
+    if (node.cordoned && !isTolerated(CORDON, this.#rules.tolerations)) return "cordoned";
     if (!toleratesNode(this.#rules, node)) return "taint";
     if (!matchesAll(this.#rules.required, node)) return "selector";
     return matchesAll(this.#rules.reach, node) ? "open" : "volume";
@@ -87,28 +90,16 @@ function recovered(node: NodeSpec): NodeSpec {
 }
 
 export function toleratesNode(rules: NodeRules, node: NodeSpec): boolean {
-  return node.taints.every((taint) => taint.effect === "PreferNoSchedule" || tolerates(rules, taint));
-}
-
-export function matchesAll(choices: readonly NodeChoice[] | undefined, node: NodeSpec): boolean {
-  return choices?.every((terms) => terms.some((term) => matchesTerm(term, node))) ?? true;
-}
-
-function matchesTerm({ labels, name }: NodeTerm, node: NodeSpec): boolean {
-  return matches(labels, node.labels) && (name?.every((part) => satisfies(part, node.name)) ?? true);
-}
-
-function tolerates({ tolerations = [] }: NodeRules, taint: Taint): boolean {
-  return tolerations.some(
-    ({ key = taint.key, value = taint.value, effect = taint.effect }) =>
-      key === taint.key && value === taint.value && effect === taint.effect,
+  return node.taints.every(
+    (taint) => taint.effect === "PreferNoSchedule" || isTolerated(taint, rules.tolerations),
   );
 }
 
 function softCost(rules: NodeRules, node: NodeSpec): number {
   let cost = node.pool?.rank ?? 0;
   for (const taint of node.taints) {
-    if (taint.effect === "PreferNoSchedule" && !tolerates(rules, taint)) cost += SOFT_TAINT_COST;
+    if (taint.effect === "PreferNoSchedule" && !isTolerated(taint, rules.tolerations))
+      cost += SOFT_TAINT_COST;
   }
   for (const { term, weight } of rules.preferred ?? []) {
     if (matchesTerm(term, node)) cost -= weight;

@@ -62,7 +62,7 @@ export class Room {
 
   #newCensus(role: Role): Census {
     const filter = this.#filters.get(role.nodeRulesKey, () => new NodeFilter(this.graph, role.nodeRules));
-    return new Census(this, filter, this.graph.needs(role));
+    return new Census(this, filter, role);
   }
 
   #add(node: Node, resource: number, amount: number): void {

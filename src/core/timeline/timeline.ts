@@ -2,12 +2,22 @@ import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
 import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
-import { type Booking, type Entry, FIRM, isIrregular, isPlanned, type Node, type Owner } from "./booking.ts";
+import {
+  type Booking,
+  type Entry,
+  FIRM,
+  isIrregular,
+  isPlanned,
+  isUncounted,
+  type Node,
+  type Owner,
+} from "./booking.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
 import { Neighbours } from "./neighbours.ts";
 import type { NodeFilter } from "./node-filter.ts";
+import { pickDevices } from "./pick-devices.ts";
 import { Room } from "./room.ts";
 
 /** Every booking, and the indexes that follow them. */
@@ -67,14 +77,16 @@ export class Timeline {
   }
 
   book(entry: Entry): Booking {
+    const devices = entry.devices ?? (entry.node.inventory && pickDevices(this, entry));
     // Field by field, so that all bookings have one hidden class.
     const booking: Booking = {
       kind: entry.kind,
       cause: entry.cause,
       pod: entry.pod,
       node: entry.node,
-      needs: this.graph.needs(entry.pod.role),
+      needs: this.graph.needs(entry.pod.role, devices),
       volumes: entry.volumes,
+      devices,
       owner: entry.owner,
       start: entry.start,
       end: entry.end,
@@ -169,6 +181,7 @@ export class Timeline {
   /** Drops the indexes of roles and the rooms that nobody has asked about lately. */
   sweep(): void {
     this.#filters.sweep();
+    this.graph.sweep();
     for (const [name, room] of this.#rooms) {
       const standing = room === this.present || room === this.lasting || room === this.empty;
       if (standing || this.#askedFor.has(name)) room.sweep();
@@ -221,6 +234,7 @@ export class Timeline {
     this.revision++;
     this.#plot(booking, sign);
     if (isIrregular(booking)) booking.node.irregular += sign;
+    if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
     if (booking.kind === "reservation") {
       const { node } = booking;

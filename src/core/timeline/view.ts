@@ -1,6 +1,9 @@
 import { overlaps } from "../model/span.ts";
 import type { Booking, Node } from "./booking.ts";
 import { isPlanned } from "./booking.ts";
+import type { Census } from "./census.ts";
+import type { Sight } from "./device-needs.ts";
+import type { ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
 import type { Room } from "./room.ts";
 import type { Timeline } from "./timeline.ts";
@@ -16,6 +19,22 @@ export interface View {
   meets(booking: Booking): boolean;
   /** Its pod is there when the new pods start, so they can count on it. */
   finds(booking: Booking): boolean;
+}
+
+/** How many pods of a census's role, up to `most`, the node has devices for. */
+export function deviceRoom(
+  { devices }: Census,
+  { graph }: Timeline,
+  view: View,
+  node: Node,
+  most: number,
+): number {
+  if (most <= 0 || !devices || devices.isCounted(node)) return most;
+  return devices.room(node, sightOf(view, graph), most);
+}
+
+export function sightOf({ meets, free }: View, graph: ResourceGraph): Sight {
+  return { meets, free: (node, name) => free(node, graph.resource(name)) };
 }
 
 /** For pods that start now, and must keep clear of reservations that begin before `until`. */

@@ -1,3 +1,4 @@
+import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { Booking, Entry, Owner } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -8,6 +9,8 @@ import { plannedEnd } from "./planned-end.ts";
 /** What the planner reads of a booked pod, and can change. */
 const PLANNED_BY = ["role", "labels", "volumes", "unhealthy"] as const;
 
+const NO_DEVICES: readonly ClaimAllocation[] = [];
+
 interface Allocation {
   booking: Booking;
   runTime: RunTime;
@@ -16,6 +19,8 @@ interface Allocation {
 /** The room of each placed pod and lease, by UID, and when that room is expected back. */
 export class Allocations {
   lastBlindSpell: BlindSpell | undefined;
+  /** Told of each UID whose room has come or gone. */
+  onChange: ((uid: string) => void) | undefined;
   readonly #byUid = new Map<string, Allocation>();
   readonly #timeline: Timeline;
   readonly #assumedMs: number;
@@ -33,15 +38,24 @@ export class Allocations {
   adopt(made: Booking, runTime: RunTime, changes?: Partial<Entry>): void {
     const booking = changes ? this.#timeline.amend(made, changes) : made;
     this.#byUid.set(booking.pod.uid, { booking, runTime });
+    this.onChange?.(booking.pod.uid);
   }
 
   /** Books a pod that is found on a node, whether or not it fits there. */
-  charge(pod: Pod, nodeName: string, owner: Owner, start: number, runTime: RunTime, now: number): void {
+  charge(
+    pod: Pod,
+    nodeName: string,
+    owner: Owner,
+    start: number,
+    runTime: RunTime,
+    now: number,
+    devices = NO_DEVICES,
+  ): void {
     this.release(pod.uid);
     const node = this.#timeline.graph.node(nodeName);
     const end = this.plannedEnd({ pod, start }, runTime, now);
     this.adopt(
-      this.#timeline.book({ kind: "allocation", pod, node, owner, start, ...end, leaving: false }),
+      this.#timeline.book({ kind: "allocation", pod, node, devices, owner, start, ...end, leaving: false }),
       runTime,
     );
   }
@@ -51,7 +65,12 @@ export class Allocations {
     const booked = this.get(pod.uid)?.pod;
     if (!booked) return;
     if (PLANNED_BY.some((field) => pod[field] !== booked[field])) this.amend(pod.uid, { pod });
-    if (pod.goneBy !== undefined) this.#leave(pod.uid, { goneBy: pod.goneBy, accepted: true }, now);
+    if (pod.goneBy !== undefined) this.expectGone(pod.uid, pod.goneBy, now);
+  }
+
+  /** The cluster is removing it. */
+  expectGone(uid: string, goneBy: number, now: number): void {
+    this.#leave(uid, { goneBy, accepted: true }, now);
   }
 
   setDeadline(uid: string, deadline: number): void {
@@ -86,8 +105,10 @@ export class Allocations {
 
   release(uid: string): void {
     const booking = this.get(uid);
-    if (booking) this.#timeline.release(booking);
+    if (!booking) return;
+    this.#timeline.release(booking);
     this.#byUid.delete(uid);
+    this.onChange?.(uid);
   }
 
   /** Gives a new planned end to all that has outlasted its own, and returns the owners. */

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { type Amounts, isDevice } from "../../core/model/amounts.ts";
+import type { ClaimAllocation, Inventory } from "../../core/model/devices.ts";
 import { makeRole, type NodeSpec, placeholder } from "../../core/model/specs.ts";
 import { type Booking, FIRM, makeOwner } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -9,10 +10,12 @@ import { doubled } from "./planned-end.ts";
 const BLIP_MS = 5 * MINUTE;
 const FIRST_GUESS_MS = 20 * SECOND;
 
+type Whole = Pick<NodeSpec, "capacity" | "inventory">;
+
 interface Outage {
   readonly since: number;
   /** What the node had before. */
-  readonly capacity: Amounts;
+  readonly had: Whole;
   readonly booking: Booking;
 }
 
@@ -47,19 +50,21 @@ export class Outages {
     const before = timeline.graph.find(name)?.spec;
     if (ongoing) timeline.release(ongoing.booking);
     this.#byNode.delete(name);
-    const had = ongoing?.capacity ?? before?.capacity ?? {};
+    const had = ongoing?.had ?? before ?? { capacity: {} };
     const since = Math.min(spec?.downSince ?? now, ongoing?.since ?? now);
-    const missing = spec && now < since + BLIP_MS ? missingOf(spec, had) : undefined;
+    const missing = spec && now < since + BLIP_MS ? missingOf(spec, had.capacity) : undefined;
     if (!spec || !missing) {
       timeline.setNode(name, spec);
       return;
     }
-    timeline.setNode(name, { ...spec, capacity: missing.whole, returning: true });
+    const { inventory, devices } = withLostDevices(spec.inventory, had.inventory);
+    timeline.setNode(name, { ...spec, capacity: missing.whole, inventory, returning: true });
     const booking = timeline.book({
       kind: "held",
       cause: "outage",
       pod: placeholder("", {}, makeRole({ requests: missing.now, perpetual: false, nodeRules: {} })),
       node: timeline.graph.node(name),
+      devices,
       owner: this.#owner,
       start: since,
       end: since + Math.min(BLIP_MS, doubled(FIRST_GUESS_MS, now - since)),
@@ -68,7 +73,7 @@ export class Outages {
       // A preemptor that has other victims does not wait for long.
       stuck: now - since >= 2 * FIRST_GUESS_MS ? "briefly" : undefined,
     });
-    this.#byNode.set(name, { since, capacity: had, booking });
+    this.#byNode.set(name, { since, had, booking });
   }
 }
 
@@ -84,4 +89,22 @@ function missingOf(spec: NodeSpec, had: Amounts): { whole: Amounts; now: Amounts
   if (downSince !== undefined) return { whole, now: whole };
   const now = Object.fromEntries(lost.map(([name, amount]) => [name, amount - (capacity[name] ?? 0)]));
   return lost.length > 0 ? { whole, now } : undefined;
+}
+
+/** An inventory with the devices that it has lost put back, and those as an allocation. */
+function withLostDevices(
+  now: Inventory | undefined,
+  had: Inventory | undefined,
+): { inventory: Inventory | undefined; devices: ClaimAllocation[] } {
+  const usable = now?.devices.filter(({ unusable }) => !unusable) ?? [];
+  const ids = new Set(usable.map(({ id }) => id));
+  const lost = had?.devices.filter(({ id, unusable }) => !unusable && !ids.has(id)) ?? [];
+  if (lost.length === 0) return { inventory: now, devices: [] };
+  const counters = { ...had?.counters, ...now?.counters };
+  return {
+    inventory: { ...now, devices: [...usable, ...lost], counters },
+    devices: [
+      { claim: "", devices: lost.map(({ id, pooled }) => ({ id, pooled, request: "", class: "", part: 0 })) },
+    ],
+  };
 }

@@ -1,5 +1,5 @@
 import type { Pod } from "../../core/model/specs.ts";
-import type { Cluster, ClusterPod, Coordination, EndCause, Workload } from "../ports/cluster.ts";
+import type { ClaimWrite, Cluster, ClusterPod, Coordination, EndCause, Workload } from "../ports/cluster.ts";
 import type { Grant } from "../ports/outside.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
@@ -26,6 +26,13 @@ type PodEffect =
       readonly volumes: ReadonlyMap<string, string | undefined>;
     }
   | {
+      readonly type: "allocate";
+      readonly pod: ClusterPod;
+      readonly version: string;
+      readonly node: string;
+      readonly claims: readonly ClaimWrite[];
+    }
+  | {
       readonly type: "ungate" | "fence" | "evict" | "delete" | "forceDelete" | "spare";
       readonly pod: ClusterPod;
     }
@@ -42,6 +49,8 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
       return cluster.bind(effect.pod, effect.version, effect.node, effect.grants, effect.coordination);
     case "claim":
       return cluster.claim(effect.pod, effect.node, effect.volumes);
+    case "allocate":
+      return cluster.allocate(effect.pod, effect.version, effect.node, effect.claims);
     case "end":
       return cluster.end(effect.workload, effect.cause);
     case "suspend":

@@ -18,8 +18,9 @@ const UNTIL_DONE: Handling = { retried: ["unknown", "refused"] };
 const ONCE: Handling = { retried: [], reported: true };
 
 const HANDLING: Record<Effect["type"], Handling> = {
-  // A binding is tried again only by the engine, after a commit has shown that it still leads.
+  // A binding or an allocation is tried again only by the engine, after a commit has shown that it still leads.
   bind: ONCE,
+  allocate: ONCE,
   claim: ONCE,
   // A later try could take the pods of the next attempt.
   suspend: ONCE,

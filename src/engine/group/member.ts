@@ -1,3 +1,6 @@
+import { amountsWith } from "../../core/devices/amounts.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import type { Effect } from "../effects/effect.ts";
 import type { OwnPod } from "../ports/cluster.ts";
@@ -6,9 +9,10 @@ import type { BindingRefusal, MemberRecord } from "../ports/records.ts";
 /** A member's place on a node. */
 export interface MemberPlacement {
   readonly node: string;
+  readonly devices?: readonly ClaimAllocation[];
   /**
-   * `committed` until a binding is `sent`, which may then land at any time. A placement that is given up
-   * after that is `withdrawing`, and keeps its room until no binding can land.
+   * `committed` until its devices or its binding are `sent`, which may then land at any time. A placement that is
+   * given up after that is `withdrawing`, and keeps its room until neither can land.
    */
   step: "committed" | "sent" | "withdrawing" | "bound";
   readonly since: number;
@@ -22,6 +26,10 @@ export interface MemberPlacement {
   blindMs?: number;
   /** When its node was first seen not to be ready. */
   downSince?: number;
+  /** When its claims were last written. The watch shows that a moment later. */
+  allocatedAt?: number;
+  /** It has been fenced off, and is kept only until the watch shows that its claims have let go of it. */
+  fenced?: boolean;
   /** The prologue has passed it. */
   approved?: boolean;
   /** How many bindings have had no clear answer, and when the next may be sent. */
@@ -62,6 +70,11 @@ export class Member {
     return this.pod.goneBy !== undefined;
   }
 
+  /** What its pod takes, with the devices that it has been given. */
+  get amounts(): Amounts {
+    return amountsWith(this.pod.role.requests, this.placement?.devices);
+  }
+
   record(): MemberRecord {
     const { pod, groupId, ordinal, placement, stopping, refusal } = this;
     return {
@@ -69,11 +82,12 @@ export class Member {
       groupId,
       ordinal,
       node: placement?.node,
+      devices: placement?.devices,
       // Or a restart would bind a placement that has been given up, perhaps for want of a lease.
       stopping: stopping || placement?.step === "withdrawing",
       optional: this.optionalOwner !== undefined,
       deadline: placement?.deadline,
-      usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: pod.role.requests },
+      usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: this.amounts },
       blindMs: placement?.blindMs,
       pulling: placement?.startup?.stage === "pulling" || undefined,
       goneBy: pod.goneBy,

@@ -1,4 +1,5 @@
 import { plural } from "../../core/base/plural.ts";
+import { mostAmountsOf } from "../../core/devices/amounts.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { isWhole } from "../gates/gates.ts";
@@ -38,7 +39,7 @@ export function requestsOf(
   const gang = later.length > 0 ? [...present, ...later] : present;
   const units = Object.entries(terms.pools ? unitsOf(group, terms, gang) : {});
   const pools = Object.fromEntries(units.map(([type, count]) => [resourceOf(type), count]));
-  return sumAmounts([...gang.map(({ pod }) => pod.role.requests), pools]);
+  return sumAmounts([mostAmountsOf(gang.map(({ pod }) => pod)), pools]);
 }
 
 function restate(roster: Roster): void {

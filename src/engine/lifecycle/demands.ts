@@ -1,7 +1,7 @@
 import { largest, sum } from "../../core/base/collections.ts";
 import type { Demand, DemandSpec } from "../../core/match/demand.ts";
 import type { Wait } from "../../core/model/reasons.ts";
-import type { Booking, Owner } from "../../core/timeline/booking.ts";
+import type { Assignment, Booking, Owner } from "../../core/timeline/booking.ts";
 import { compareStanding, makeOwner } from "../../core/timeline/booking.ts";
 import { viewNow } from "../../core/timeline/view.ts";
 import type { Candidate } from "../gates/gates.ts";
@@ -147,18 +147,17 @@ export function specsOf(
   return { specs, noPool };
 }
 
-/** Whether one pod could have a booking's room, beside all else that runs now. */
+/** One pod in a booking's room, if it could have that beside all else that runs now. */
 export function fitsIn(
   { timeline, planner, now }: Uses<"timeline" | "planner">,
   demand: Demand,
   room: Booking,
-): boolean {
+): Assignment | undefined {
   const placement = demand.spec.pods.map((pod) => ({ pod, node: room.node }));
-  return timeline.without(
-    [room],
-    () =>
-      !demand.spec.owner.account?.excess(demand, now, now, now) &&
-      planner.matcher.verify(demand, viewNow(timeline, now, now), placement),
+  return timeline.without([room], () =>
+    demand.spec.owner.account?.excess(demand, now, now, now)
+      ? undefined
+      : planner.matcher.verify(demand, viewNow(timeline, now, now), placement)?.[0],
   );
 }
 

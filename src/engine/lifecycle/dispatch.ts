@@ -11,6 +11,7 @@ import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
 import { endWorkloads, resumeEmptied, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
+import { allocateDevices } from "./devices.ts";
 import { forcedAt, objectionToForce } from "./lost-node.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
@@ -37,6 +38,10 @@ export function dispatch(state: State, group: Group): void {
     if (awaitsBinding(member)) unbound.push(member);
     if (pod.marks.shared?.gated && !stopping) openSchedulingGate(state, group, member);
     if (!stopping && placement?.step !== "withdrawing") continue;
+    if (placement?.fenced && placement.step !== "bound") {
+      if (state.resourceClaims.reservedFor(pod.uid).size === 0) unplace(state, group, member);
+      continue;
+    }
     // A budget that refuses a pod's eviction does not lift its time limit. A binding that hangs is fenced off.
     const bound = placement?.step === "bound";
     const expired = isOverdue(member, now) && (group.attempt || planner.budgets.covers(pod));
@@ -66,10 +71,14 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
 
   const { placement } = member;
   const tries = (placement.retry?.count ?? 0) + 1;
-  if (effect.type === "fence" && outcome.result !== "bound") unplace(state, group, member);
+  const repeats = effect.type === "bind" || effect.type === "allocate";
+  if (effect.type === "fence" && outcome.result !== "bound") {
+    placement.fenced = true;
+    if (state.resourceClaims.reservedFor(effect.pod.uid).size === 0) unplace(state, group, member);
+  } else if (effect.type === "allocate" && outcome.result === "done") placement.allocatedAt = now;
   else if (outcome.result === "bound" || (outcome.result === "done" && effect.type === "bind"))
     confirmBinding(state, member);
-  else if (outcome.result === "unknown" && effect.type === "bind" && tries < MOST_TRIES) {
+  else if (outcome.result === "unknown" && repeats && tries < MOST_TRIES) {
     placement.stale = true;
     placement.retry = { count: tries, at: now + backoff(tries, 50, 5 * SECOND) };
   } else if (outcome.result !== "done") refuse(state, group, member, outcome.cause);
@@ -102,8 +111,8 @@ function act({ journal }: Uses<"journal">, member: Member, effect: Effect): void
 }
 
 /**
- * Nothing of a gang is bound while part of it may yet fail: volumes go first, then leases and the prologue,
- * then pods that were refused before.
+ * Nothing of a gang is bound while part of it may yet fail: volumes go first, then devices, then leases and the
+ * prologue, then pods that were refused before.
  */
 function bind(state: State, group: Group, attempt: Attempt, unbound: readonly PlacedMember[]): void {
   const { allocations, leases, now } = state;
@@ -127,12 +136,14 @@ function bind(state: State, group: Group, attempt: Attempt, unbound: readonly Pl
   if (starting && unbound.some((member) => hasOpenClaims(member) || member.effect?.type === "claim")) return;
   if (group.facts.standby && unbound.some(({ pod }) => pod.marks.shared?.gated)) return;
 
-  const ready = unbound.filter((member) => !hasOpenClaims(member));
-  const misplaced = ready.filter(
+  const mounted = unbound.filter((member) => !hasOpenClaims(member));
+  const misplaced = mounted.filter(
     (member) => member.placement.stale && isIdle(member) && !stillFits(state, group, member),
   );
   for (const member of misplaced) withdraw(state, group, member);
   if (misplaced.length > 0 || (starting && !group.onStandby && isBeingRepaired(group, attempt))) return;
+  const ready = allocateDevices(state, group, mounted);
+  if (ready.length < mounted.length && (starting || ready.length === 0)) return;
   if (!leases.acquire(group) || !isApproved(state, group, attempt, ready)) return;
 
   const grants = leases.of(group.id).map((lease) => lease.grant());
@@ -184,5 +195,5 @@ function stillFits(state: State, group: Group, member: PlacedMember): boolean {
     members: [member],
     need: "missing",
   });
-  return fitsIn(state, new Demand(spec), room);
+  return fitsIn(state, new Demand(spec), room) !== undefined;
 }

@@ -37,9 +37,10 @@ export function keepForLaterPods(
 ): void {
   const { reservations, tenants, settings, now } = state;
   const { id: groupId, namespace, attempt, facts } = group;
-  const room = bookings.map(({ pod, node }) => ({
+  const room = bookings.map(({ pod, node, devices }) => ({
     pod: placeholder(pod.namespace, pod.labels, pod.role),
     node,
+    devices,
   }));
   const kept = keptRoomOf(state, group);
   if (kept && attempt && kept.owner !== attempt.owner) {

@@ -50,6 +50,9 @@ function observe(state: State, event: ClusterEvent): void {
     case "node":
       observeNode(state, event.name, event.node);
       break;
+    case "resourceClaim":
+      state.resourceClaims.observe(event.uid, event.claim);
+      break;
     case "installation":
       state.leases.installation = event.id;
       break;

@@ -39,7 +39,7 @@ export function occupy(
       ? (member.optionalOwner ?? attempt.owner)
       : makeOwner({ ...leftover, account: tenants.of(group.namespace) });
   const runTime = { deadline: placement.deadline, predictedMs: facts.predictedMs };
-  allocations.charge(pod, placement.node, owner, placement.since, runTime, now);
+  allocations.charge(pod, placement.node, owner, placement.since, runTime, now, placement.devices);
   if (stopping) allocations.markLeaving(pod.uid, now);
   member.placement = placement;
 }

@@ -30,7 +30,8 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
     const boundAt = last?.boundAt ?? pod.boundAt;
     const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
     loseMember(state, group, member, outcome, endedAt);
-    if (boundAt !== undefined) group.bill(pod.role.requests, endedAt - boundAt);
+    if (boundAt !== undefined) group.bill(member.amounts, endedAt - boundAt);
+    else state.resourceClaims.expectLateWrites(member, now);
     groups.detach(group, member);
     if (booking && hasPlacement(member) && !stopping) passRoomOn(state, group, member, booking, outcome);
   }

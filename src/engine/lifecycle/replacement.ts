@@ -84,8 +84,9 @@ export function replaceLost(state: State, roster: Roster): void {
   const takes = (slot: Booking, member: Member | undefined): boolean => {
     const demand = member && new GroupDemand(group, specOf({ members: [member], need: "missing" }));
     if (!member || !demand || !isLicensed(member)) return false;
-    if (!timeline.without(promised, () => fitsIn(state, demand, slot))) return false;
-    const room = timeline.book(demand.booking("allocation", { pod: member.pod, node: slot.node }, now));
+    const assignment = timeline.without(promised, () => fitsIn(state, demand, slot));
+    if (!assignment) return false;
+    const room = timeline.book(demand.booking("allocation", assignment, now));
     start(state, demand, [room], "replacement");
     return true;
   };

@@ -134,6 +134,7 @@ function restoreGroup(
     const step = pod.volumes?.open.length ? "withdrawing" : "sent";
     occupy(state, group, member, {
       node: record.node,
+      devices: record.devices,
       step,
       since,
       deadline,

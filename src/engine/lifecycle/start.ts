@@ -67,7 +67,8 @@ function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly
     if (!member) throw new Error(`pod ${booking.pod.name} was placed for a group that it has left`);
     allocations.adopt(booking, runTime);
     member.optionalOwner = spec.owner.gang && spec.owner;
-    place(state, member, { node: booking.node.name, step: "committed", since: now, deadline });
+    const devices = booking.devices?.length ? booking.devices : undefined;
+    place(state, member, { node: booking.node.name, devices, step: "committed", since: now, deadline });
   }
 }
 

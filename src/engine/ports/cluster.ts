@@ -1,5 +1,6 @@
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Labels } from "../../core/model/labels.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import type { NodeSpec, Pod } from "../../core/model/specs.ts";
@@ -22,13 +23,23 @@ export interface Cluster {
   ): Promise<WriteResult>;
   /** Takes Berth's own scheduling gate off the pod. */
   ungate(pod: ClusterPod): Promise<WriteResult>;
-  /** Changes the pod's version, so that no binding in flight can land, and tells whether one already has. */
+  /**
+   * Changes the versions of the pod and its ResourceClaims, so that no write in flight can land, and tells whether a
+   * binding already has. If none has, the claims are no longer reserved for it, and those that nobody else has are deallocated.
+   */
   fence(pod: ClusterPod): Promise<WriteResult | { readonly result: "bound" }>;
   /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
   claim(
     pod: ClusterPod,
     node: string,
     volumes: ReadonlyMap<string, string | undefined>,
+  ): Promise<WriteResult>;
+  /** Writes each claim's devices, and reserves it for its pods, only if the claim is still at that version. */
+  allocate(
+    pod: ClusterPod,
+    version: string,
+    node: string,
+    claims: readonly ClaimWrite[],
   ): Promise<WriteResult>;
   /** Within the pod's disruption budget, and without using up any of its workload's retries. */
   evict(pod: Pod): Promise<WriteResult>;
@@ -43,6 +54,14 @@ export interface Cluster {
   resume(workload: Workload): Promise<WriteResult>;
   /** Has the workload make no more pods, and shows the cause on it. */
   end(workload: Workload, cause: EndCause): Promise<WriteResult>;
+}
+
+export interface ClaimWrite {
+  /** Missing for an implied claim that has yet to be made, which takes the pod's version to be as given. */
+  readonly claim: ResourceClaim | undefined;
+  /** Written unless the claim has it already. */
+  readonly allocation: ClaimAllocation;
+  readonly pods: readonly Pick<Pod, "uid" | "name">[];
 }
 
 /** Why Berth ends a workload. */
@@ -86,6 +105,8 @@ export type ClusterEvent =
   /** A workload is reported before any of its pods. Later changes to the two can come in either order. */
   | { readonly type: "workload"; readonly workload: Workload }
   | { readonly type: "workloadGone"; readonly uid: string }
+  /** Changes to all claims come in the order in which they were made, and a claim comes before any pod that lists it. */
+  | { readonly type: "resourceClaim"; readonly uid: string; readonly claim: ResourceClaim | undefined }
   | { readonly type: "node"; readonly name: string; readonly node: NodeSpec | undefined }
   | {
       readonly type: "budget";
@@ -124,6 +145,24 @@ export interface ClusterPod extends Pod {
   readonly granted?: Granted;
   /** Why it cannot be placed yet, whatever room there is. */
   readonly gate: Wait | undefined;
+  /** In a pod of Berth's: the UIDs of its ResourceClaims, by the names that it gives them. */
+  readonly resourceClaims?: ReadonlyMap<string, string>;
+}
+
+export interface ResourceClaim {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly version: string;
+  readonly allocation?: Omit<ClaimAllocation, "claim" | "follows">;
+  /** The node that it was allocated for, if its devices serve no other. */
+  readonly node?: string;
+  /** The UIDs of the pods that it is reserved for. */
+  readonly users: readonly string[];
+  /** Its devices are being made ready, and no pod may be bound until they are. */
+  readonly pending?: boolean;
+  /** Why they never will be. */
+  readonly failure?: string;
 }
 
 /** What a pod's binding has told it of its gang's pools. */

@@ -1,5 +1,6 @@
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Labels, Selector } from "../../core/model/labels.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
@@ -34,6 +35,7 @@ export type RequeueReason =
   | "LeaseLost"
   | "PrologueObjected"
   | "NodeLost"
+  | "DeviceClash"
   | "StartTimeout"
   | "RoomUnfit"
   | "NotResumed"
@@ -181,6 +183,7 @@ export interface MemberRecord {
   readonly ordinal: number;
   /** The committed placement. */
   readonly node: string | undefined;
+  readonly devices?: readonly ClaimAllocation[];
   /** Berth has decided that the pod must go. */
   readonly stopping: boolean;
   /** Set once its deletion has been seen. */

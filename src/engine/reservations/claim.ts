@@ -46,7 +46,8 @@ export function placeInHold(
   const placement = timeline.without(bookings, () => {
     const inside = viewInside(bookings, viewBesideFirm(timeline, now, end));
     const twins = overstays || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
-    if (twins && planner.matcher.verify(demand, inside, twins)) return twins;
+    const twinned = twins && planner.matcher.verify(demand, inside, twins);
+    if (twinned) return twinned;
     const within = overstays ? undefined : attempt(inside, own);
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });

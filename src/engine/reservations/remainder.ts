@@ -7,7 +7,12 @@ type Balance = Record<string, number>;
 
 /** What is left of some room once pods have had their part: each from a slot just like it if there is one, else the nearest. */
 export function remainderOf(room: Placement, taken: Placement): Placement {
-  const slots = room.map(({ pod, node }) => ({ pod, node, left: { ...pod.role.requests } }));
+  const slots = room.map(({ pod, node, devices }) => ({
+    pod,
+    node,
+    devices,
+    left: { ...pod.role.requests },
+  }));
   const byNode = groupBy(slots, ({ node }) => node);
   const owed = taken.map(({ pod, node }) => ({ node, due: { ...pod.role.requests } }));
   for (const { node, due } of owed) {
@@ -21,13 +26,14 @@ export function remainderOf(room: Placement, taken: Placement): Placement {
   }
   for (const { node, due } of owed) pay(due, byNode.get(node) ?? []);
   pay({ ...sumAmounts(owed.map(({ due }) => due)) }, slots);
-  return slots.flatMap(({ pod, node, left }): Assignment[] => {
-    const { key, nodeRulesKey, ...role } = pod.role;
+  return slots.flatMap(({ pod, node, devices, left }): Assignment[] => {
+    const { key, nodeRulesKey, claims, ...role } = pod.role;
     const asked = Object.keys(left).filter((name) => name !== "pods" && role.requests[name]);
     // Memory without its GPU is no use to anybody, while a GPU may yet find its cores.
     const vital = asked.some(isDevice) ? asked.filter(isDevice) : asked;
     if (vital.length === 0 ? left.pods === 0 : vital.some((name) => left[name] === 0)) return [];
-    if (asked.every((name) => left[name] === role.requests[name])) return [{ pod, node }];
+    if (asked.every((name) => left[name] === role.requests[name])) return [{ pod, node, devices }];
+    // What is left of a slot is only amounts, whatever its claims were.
     const requests = {
       ...role.requests,
       ...Object.fromEntries(Object.entries(left).filter(([name]) => asked.includes(name))),

@@ -41,13 +41,13 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
     return sumAmounts(this.bookings.map(({ pod }) => pod.role.requests));
   }
 
-  add({ pod, node }: Assignment): void {
+  add({ pod, node, devices }: Assignment): void {
     const { cause, startAt: start, until: end, assumed } = this.terms;
     const kind = this.begun ? "held" : "reservation";
     const guardedFrom = this.begun ? undefined : start - NOTICE_MS;
     const times = { start, end, assumed, unlimited: assumed, guardedFrom };
     this.#bookings.add(
-      this.#timeline.book({ kind, cause, pod, node, owner: this.owner, ...times, leaving: false }),
+      this.#timeline.book({ kind, cause, pod, node, devices, owner: this.owner, ...times, leaving: false }),
     );
   }
 

@@ -2,6 +2,7 @@ import { Planner } from "../../core/queue/planner.ts";
 import { Timeline } from "../../core/timeline/timeline.ts";
 import { Allocations } from "../cluster/allocations.ts";
 import { Nodes } from "../cluster/nodes.ts";
+import { ResourceClaims } from "../cluster/resource-claims.ts";
 import { Journal } from "../effects/journal.ts";
 import { Agenda } from "../group/agenda.ts";
 import type { Group } from "../group/group.ts";
@@ -40,6 +41,7 @@ export class State {
   readonly planner: Planner;
   readonly nodes: Nodes;
   readonly allocations: Allocations;
+  readonly resourceClaims: ResourceClaims;
   readonly reservations: Reservations;
   readonly planned: PlannedReservations;
   readonly holds: Holds;
@@ -64,6 +66,7 @@ export class State {
     this.line = new Line(this.planner);
     this.nodes = new Nodes(timeline, journal, stored.exclusions);
     this.allocations = new Allocations(timeline, settings.assumedMs);
+    this.resourceClaims = new ResourceClaims(this.allocations, this.groups);
     this.reservations = new Reservations(timeline, journal);
     this.planned = new PlannedReservations(this.planner, journal);
     this.holds = new Holds(this.reservations, timeline, this.planner.matcher);

@@ -1,4 +1,5 @@
-import type { NodeSpec, Taint } from "../../core/model/specs.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import type { Taint } from "../../core/model/taints.ts";
 import { OUTAGE_TAINTS } from "../../core/timeline/node-filter.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { readMillis, toAmounts } from "../objects/quantity.ts";

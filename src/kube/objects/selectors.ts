@@ -1,6 +1,6 @@
 import type { V1LabelSelector, V1NodeSelector, V1NodeSelectorTerm } from "@kubernetes/client-node";
 import { MATCH_NOTHING, type Requirement, type Selector, selectorFor } from "../../core/model/labels.ts";
-import type { NodeChoice, NodeTerm } from "../../core/model/specs.ts";
+import type { NodeChoice, NodeTerm } from "../../core/model/node-terms.ts";
 
 type Expressions = readonly { key: string; operator: string; values?: string[] }[];
 

@@ -1,6 +1,8 @@
 import type { V1Toleration } from "@kubernetes/client-node";
 import { selectorFor } from "../../core/model/labels.ts";
-import type { NodeChoice, NodeRules, Taint, Toleration } from "../../core/model/specs.ts";
+import type { NodeChoice } from "../../core/model/node-terms.ts";
+import type { NodeRules } from "../../core/model/specs.ts";
+import type { Taint, Toleration } from "../../core/model/taints.ts";
 import { nodeChoice, nodeTerm } from "../objects/selectors.ts";
 import type { KubePod } from "../objects/wire.ts";
 

@@ -11,7 +11,9 @@ import type {
 } from "@kubernetes/client-node";
 import { formatAmount, isDevice } from "../../core/model/amounts.ts";
 import { MATCH_NOTHING, type Selector } from "../../core/model/labels.ts";
-import type { Lock, NodeChoice, NodeTerm, Pod, PodTerm, Spread, Toleration } from "../../core/model/specs.ts";
+import type { NodeChoice, NodeTerm } from "../../core/model/node-terms.ts";
+import type { Lock, Pod, PodTerm, Spread } from "../../core/model/specs.ts";
+import type { Toleration } from "../../core/model/taints.ts";
 import type { Wire } from "../objects/wire.ts";
 
 /** The template of a pod that does not exist yet, with all that its role requires of a node. */

@@ -16,6 +16,7 @@ export class ShadowCluster implements Cluster {
   readonly ungate = done;
   readonly fence = done;
   readonly claim = done;
+  readonly allocate = done;
   readonly spare = done;
   readonly forceDelete = done;
   readonly resume = done;

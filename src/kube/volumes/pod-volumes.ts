@@ -1,12 +1,6 @@
+import type { NodeChoice } from "../../core/model/node-terms.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
-import type {
-  Attachment,
-  Lock,
-  NodeChoice,
-  OneNodeVolume,
-  OpenClaim,
-  Volumes,
-} from "../../core/model/specs.ts";
+import type { Attachment, Lock, OneNodeVolume, OpenClaim, Volumes } from "../../core/model/specs.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { CLAIMS, type Claim, isShareable } from "./claim.ts";

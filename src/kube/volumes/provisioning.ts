@@ -1,6 +1,7 @@
 import type { V1CSIDriver, V1CSIStorageCapacity, V1StorageClass } from "@kubernetes/client-node";
 import { MATCH_NOTHING } from "../../core/model/labels.ts";
-import type { NodeChoice, NodeTerm, OpenClaim, Store } from "../../core/model/specs.ts";
+import type { NodeChoice, NodeTerm } from "../../core/model/node-terms.ts";
+import type { OpenClaim, Store } from "../../core/model/specs.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import { labelSelector } from "../objects/selectors.ts";
 import type { Stored } from "../objects/wire.ts";

@@ -1,6 +1,6 @@
 import type { V1PersistentVolume } from "@kubernetes/client-node";
 import type { Labels, Requirement } from "../../core/model/labels.ts";
-import type { NodeChoice } from "../../core/model/specs.ts";
+import type { NodeChoice } from "../../core/model/node-terms.ts";
 import { nodeChoice } from "../objects/selectors.ts";
 import type { Stored } from "../objects/wire.ts";
 import { migrationOf } from "./in-tree.ts";

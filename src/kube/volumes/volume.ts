@@ -1,6 +1,7 @@
 import type { V1PersistentVolume } from "@kubernetes/client-node";
 import type { Labels } from "../../core/model/labels.ts";
-import type { Attachment, NodeChoice } from "../../core/model/specs.ts";
+import type { NodeChoice } from "../../core/model/node-terms.ts";
+import type { Attachment } from "../../core/model/specs.ts";
 import type { Source } from "../cache/catalog.ts";
 import type { Stored } from "../objects/wire.ts";
 import { type Claim, OLD_CLASS, sizeOf } from "./claim.ts";

@@ -74,6 +74,7 @@ export class Network {
       ungate: (pod) => this.#call(() => cluster.ungate(pod), timedOut),
       fence: (pod) => this.#call(() => cluster.fence(pod), timedOut),
       claim: (...request) => this.#call(() => cluster.claim(...request), timedOut),
+      allocate: (...request) => this.#call(() => cluster.allocate(...request), timedOut),
       evict: (pod) => this.#call(() => cluster.evict(pod), timedOut),
       delete: (pod) => this.#call(() => cluster.delete(pod), timedOut),
       forceDelete: (pod) => this.#call(() => cluster.forceDelete(pod), timedOut),

@@ -34,6 +34,7 @@ export default `
     add column ordinal  bigint not null default 0,
     add column optional boolean not null default false,
     add column deadline timestamptz,
+    add column devices  jsonb,
     add column usage    jsonb,
     add column blind_ms bigint,
     add column pulling  boolean,

@@ -1,0 +1,146 @@
+import { sum } from "../base/collections.ts";
+import { isDevice } from "../model/amounts.ts";
+import type {
+  AllocatedDevice,
+  Constraint,
+  Device,
+  DeviceClaim,
+  DeviceRequest,
+  Inventory,
+} from "../model/devices.ts";
+import { IMPLIED_CLAIM } from "../model/devices.ts";
+import type { RoleSpec } from "../model/specs.ts";
+import { isTolerated } from "../model/taints.ts";
+import { evaluateSelector } from "./selector.ts";
+import { partOf, shareOf } from "./share.ts";
+
+/** What one node's devices can do for one role's claims, whatever is in use. */
+export interface Offer {
+  readonly claims: readonly ClaimOffer[];
+  readonly counters: Inventory["counters"];
+  /** Any device of a request's class will do, and takes nothing from another, so a count says all. */
+  readonly counted: boolean;
+}
+
+export interface ClaimOffer {
+  readonly claim: DeviceClaim;
+  /** By request, then alternative. */
+  readonly requests: readonly (readonly RequestOffer[])[];
+}
+
+export interface RequestOffer {
+  readonly request: DeviceRequest;
+  readonly count: number;
+  readonly candidates: readonly Candidate[];
+  readonly constraints: readonly Constraint[];
+  /** Why there are too few candidates, if there are. */
+  readonly lack: string | undefined;
+  /** A selector has failed, which ends the search as it does in Kubernetes. */
+  readonly broken?: boolean;
+}
+
+export interface Candidate {
+  readonly device: Device;
+  readonly allocated: AllocatedDevice;
+}
+
+export function offerOf(role: Pick<RoleSpec, "requests" | "claims">, inventory: Inventory): Offer {
+  const claims = [...(role.claims ?? []), ...impliedClaimOf(role, inventory)].map((claim) => ({
+    claim,
+    requests: claim.requests.map((all) => all.map((request) => requestOffer(claim, request, inventory))),
+  }));
+  const counted = claims.every(
+    ({ claim, requests }) =>
+      claim.shared === undefined &&
+      requests.every(([only, other]) => only && !other && isCounted(only, claim, inventory)),
+  );
+  return { claims, counters: inventory.counters, counted };
+}
+
+/** Asks for whatever the role requests of the node's classes beyond its own claims. */
+function impliedClaimOf(
+  { requests: amounts, claims = [] }: Pick<RoleSpec, "requests" | "claims">,
+  { devices, plugged }: Inventory,
+): DeviceClaim[] {
+  const requests = Object.entries(amounts).flatMap(([name, amount]) => {
+    const count = isDevice(name) ? Math.ceil(amount - sum(claims, ({ least }) => least[name] ?? 0)) : 0;
+    const backed = count > 0 && !plugged?.includes(name) && devices.some((it) => it.classes.includes(name));
+    return backed ? [{ name, class: name, count }] : [];
+  });
+  const least = Object.fromEntries(requests.map(({ name, count }) => [name, count]));
+  return requests.length > 0
+    ? [{ name: IMPLIED_CLAIM, requests: requests.map((request) => [request]), least, most: least }]
+    : [];
+}
+
+function requestOffer(claim: DeviceClaim, request: DeviceRequest, { devices }: Inventory): RequestOffer {
+  const [parent] = request.name.split("/");
+  const constraints = (claim.constraints ?? []).filter(
+    ({ requests }) => requests.length === 0 || requests.some((name) => [parent, request.name].includes(name)),
+  );
+  const candidates: Candidate[] = [];
+  let [unselected, unfit]: (string | undefined)[] = [];
+  for (const device of devices) {
+    const selected = isSelected(request, device);
+    if (typeof selected === "string")
+      return { request, count: 1, candidates: [], constraints, lack: selected, broken: true };
+    if (!selected && device.classes.includes(request.class)) unselected = "its selector rules some out";
+    const found = selected ? candidateOf(request, constraints, device) : undefined;
+    if (typeof found === "string") unfit ??= found;
+    else if (found) candidates.push(found);
+  }
+  const all = request.count === "all";
+  const count = all ? Math.max(1, candidates.length) : request.count;
+  const enough = count <= candidates.length || candidates.some(({ device }) => device.shareable);
+  const few = `the node has ${candidates.length > 0 ? "too few" : "none"} of ${request.class}`;
+  const lack = enough && !(all && unfit) ? undefined : (unfit ?? unselected ?? few);
+  return { request, count, candidates, constraints, lack };
+}
+
+/** Or why that has no answer. The class comes first, which keeps other drivers' devices from the request's selectors. */
+function isSelected({ class: name, selectors = [] }: DeviceRequest, device: Device): boolean | string {
+  const error = device.errors?.[name];
+  if (error !== undefined) return `the selector of its class fails with "${error}"`;
+  if (!device.classes.includes(name)) return false;
+  for (const expression of selectors) {
+    const answer = evaluateSelector(expression, device);
+    if (answer !== true) return answer && `its selector fails with "${answer.error}"`;
+  }
+  return true;
+}
+
+/** Or why the device will not do, unless it is simply not one of those that were asked for. */
+function candidateOf(
+  { name, class: className, count, capacity, tolerations, admin }: DeviceRequest,
+  constraints: readonly Constraint[],
+  device: Device,
+): Candidate | string | undefined {
+  const { id, counters, pooled, shareable, taints, attributes } = device;
+  const share = shareable || capacity ? shareOf(device, capacity) : {};
+  if (!share) return count === "all" ? undefined : "some cannot give the capacity that it asks for";
+  if (device.unusable) return device.unusable;
+  if (taints?.some((taint) => !isTolerated(taint, tolerations)))
+    return "some have a taint that it does not tolerate";
+  const missing = constraints.find(({ attribute }) => attributes[attribute] === undefined);
+  if (missing) return `some lack the attribute ${missing.attribute}`;
+  const part = admin ? 0 : shareable ? partOf(device, share) : 1;
+  const allocated = { id, request: name, class: className, part, counters, pooled, admin };
+  return { device, allocated: shareable ? { ...allocated, share } : allocated };
+}
+
+function isCounted(
+  { request, candidates, constraints, lack }: RequestOffer,
+  { least }: DeviceClaim,
+  { devices, plugged }: Inventory,
+): boolean {
+  const { class: name, count, admin } = request;
+  if (lack || admin || count === "all" || constraints.length > 0 || plugged?.includes(name)) return false;
+  const isPlain = ({ device }: Candidate): boolean =>
+    !(device.shareable || device.counters || device.pooled) && device.classes.length === 1;
+  return (
+    Number.isInteger(least[name]) &&
+    (least[name] ?? 0) >= count &&
+    candidates.every(isPlain) &&
+    candidates.length === devices.filter(({ classes }) => classes.includes(name)).length
+  );
+}

@@ -1,0 +1,69 @@
+import type { AllocatedDevice, Device, Inventory } from "../model/devices.ts";
+
+/** Which devices are allocated, and how much that takes of their capacities and counters. */
+export class Usage {
+  /** By a device's id, how many have it; and by the keys below, how much is taken. */
+  readonly #tally = new Map<string, number>();
+  readonly #pooled: Usage;
+
+  /** @param pooled where the devices that other nodes compete for are counted, if not here */
+  constructor(pooled?: Usage) {
+    this.#pooled = pooled ?? this;
+  }
+
+  add({ id, share, counters, pooled, admin }: AllocatedDevice, sign: 1 | -1 = 1): void {
+    if (admin) return;
+    const usage = pooled ? this.#pooled : this;
+    const holders = usage.#count(id, sign);
+    if (!share) usage.#count(wholeKey(id), sign);
+    for (const name in share) usage.#count(shareKey(id, name), sign * (share[name] ?? 0));
+    // A device draws on its counters once, however many share it.
+    if (holders !== (sign > 0 ? 1 : 0)) return;
+    for (const name in counters) usage.#count(counterKey(name), sign * (counters[name] ?? 0));
+  }
+
+  /** Whether the allocation could be added. A capacity or a counter that is not known sets no bound. */
+  admits(wanted: AllocatedDevice, capacity: Device["capacity"], totals: Inventory["counters"]): boolean {
+    const { id, share, counters, admin } = wanted;
+    if (admin) return true;
+    if (this.holders(wanted) === 0) {
+      for (const name in counters)
+        if (this.drawn(wanted, name) + (counters[name] ?? 0) > (totals?.[name] ?? Infinity)) return false;
+      return true;
+    }
+    if (!share || this.#read(wanted, wholeKey(id)) > 0) return false;
+    for (const name in share)
+      if (this.shared(wanted, name) + (share[name] ?? 0) > (capacity[name]?.value ?? Infinity)) return false;
+    return true;
+  }
+
+  holders(device: Located): number {
+    return this.#read(device, device.id);
+  }
+
+  /** How much of one of the device's capacities has been shared out. */
+  shared(device: Located, capacity: string): number {
+    return this.#read(device, shareKey(device.id, capacity));
+  }
+
+  /** How much has been drawn of one of the device's counters. */
+  drawn(device: Located, counter: string): number {
+    return this.#read(device, counterKey(counter));
+  }
+
+  #read({ pooled }: Located, key: string): number {
+    return (pooled ? this.#pooled : this).#tally.get(key) ?? 0;
+  }
+
+  #count(key: string, amount: number): number {
+    const total = (this.#tally.get(key) ?? 0) + amount;
+    this.#tally.set(key, total);
+    return total;
+  }
+}
+
+type Located = Pick<Device, "id" | "pooled">;
+
+const wholeKey = (id: string): string => `whole ${id}`;
+const shareKey = (id: string, capacity: string): string => `share ${id} ${capacity}`;
+const counterKey = (name: string): string => `counter ${name}`;

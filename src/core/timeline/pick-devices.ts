@@ -1,0 +1,34 @@
+import { Usage } from "../devices/usage.ts";
+import type { ClaimAllocation } from "../model/devices.ts";
+import { overlaps } from "../model/span.ts";
+import type { Booking, Entry } from "./booking.ts";
+import { devicesOf, NodeStock } from "./device-needs.ts";
+import type { ResourceGraph } from "./graph.ts";
+import type { Neighbours } from "./neighbours.ts";
+
+/**
+ * Devices for a booking that comes with none: a pod that was placed by count and starts now, or a reservation that
+ * has been read from the store. The room is known to be there, so this only says which devices make it up.
+ */
+export function pickDevices(
+  { graph, neighbours }: { readonly graph: ResourceGraph; readonly neighbours: Neighbours },
+  { kind, pod, node, start, end }: Entry,
+): readonly ClaimAllocation[] | undefined {
+  const needs = graph.deviceNeeds(pod.role);
+  if (!needs || (kind !== "allocation" && needs.isCounted(node))) return undefined;
+  const offer = needs.offer(node);
+  const pickBeside = (meets: (booking: Booking) => boolean): readonly ClaimAllocation[] | undefined => {
+    const pooled = new Usage();
+    for (const device of graph.spansNodes(needs) ? devicesOf(neighbours.pooled, meets) : [])
+      if (device.pooled) pooled.add(device);
+    const found = new NodeStock(node, { meets, free: () => Infinity }, pooled).allocate(offer);
+    return typeof found === "string" ? undefined : found.allocations;
+  };
+  if (kind !== "allocation")
+    return pickBeside((other) => !other.leaving && overlaps(other, start, end)) ?? [];
+  return (
+    pickBeside((other) => other.kind !== "reservation" || overlaps(other, start, end)) ??
+    pickBeside((other) => other.kind === "allocation") ??
+    []
+  );
+}
