@@ -14,23 +14,30 @@ export class Usage {
   add({ id, share, counters, pooled, admin }: AllocatedDevice, sign: 1 | -1 = 1): void {
     if (admin) return;
     const usage = pooled ? this.#pooled : this;
-    const holders = usage.#count(id, sign);
+    usage.#count(id, sign);
     if (!share) usage.#count(wholeKey(id), sign);
     for (const name in share) usage.#count(shareKey(id, name), sign * (share[name] ?? 0));
     // A device draws on its counters once, however many share it.
-    if (holders !== (sign > 0 ? 1 : 0)) return;
+    if (!counters || usage.#count(drawingKey(id), sign) !== (sign > 0 ? 1 : 0)) return;
     for (const name in counters) usage.#count(counterKey(name), sign * (counters[name] ?? 0));
+  }
+
+  /** Makes this the most that is in use at either of two times. */
+  raiseTo(other: Usage): void {
+    for (const key of new Set([...this.#tally.keys(), ...other.#tally.keys()])) {
+      // A device's counters come free with a share of it only if they are drawn at both times.
+      const combine = key.startsWith(drawingKey("")) ? Math.min : Math.max;
+      this.#tally.set(key, combine(this.#tally.get(key) ?? 0, other.#tally.get(key) ?? 0));
+    }
   }
 
   /** Whether the allocation could be added. A capacity or a counter that is not known sets no bound. */
   admits(wanted: AllocatedDevice, capacity: Device["capacity"], totals: Inventory["counters"]): boolean {
     const { id, share, counters, admin } = wanted;
     if (admin) return true;
-    if (this.holders(wanted) === 0) {
-      for (const name in counters)
-        if (this.drawn(wanted, name) + (counters[name] ?? 0) > (totals?.[name] ?? Infinity)) return false;
-      return true;
-    }
+    for (const name in counters && this.#read(wanted, drawingKey(id)) === 0 ? counters : undefined)
+      if (this.drawn(wanted, name) + (counters?.[name] ?? 0) > (totals?.[name] ?? Infinity)) return false;
+    if (this.holders(wanted) === 0) return true;
     if (!share || this.#read(wanted, wholeKey(id)) > 0) return false;
     for (const name in share)
       if (this.shared(wanted, name) + (share[name] ?? 0) > (capacity[name]?.value ?? Infinity)) return false;
@@ -65,5 +72,6 @@ export class Usage {
 type Located = Pick<Device, "id" | "pooled">;
 
 const wholeKey = (id: string): string => `whole ${id}`;
+const drawingKey = (id: string): string => `drawing ${id}`;
 const shareKey = (id: string, capacity: string): string => `share ${id} ${capacity}`;
 const counterKey = (name: string): string => `counter ${name}`;

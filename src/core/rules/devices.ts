@@ -1,12 +1,13 @@
 import { ensure } from "../base/collections.ts";
 import { type Allocated, IN_USE, shortageOf } from "../devices/allocate.ts";
 import type { ClaimOffer } from "../devices/offer.ts";
-import { Usage } from "../devices/usage.ts";
-import type { ClaimAllocation } from "../model/devices.ts";
+import type { Usage } from "../devices/usage.ts";
+import type { AllocatedDevice, ClaimAllocation } from "../model/devices.ts";
 import { matchesAll } from "../model/node-terms.ts";
 import type { Pod, Role } from "../model/specs.ts";
-import type { Assignment, Node } from "../timeline/booking.ts";
-import { type DeviceNeeds, devicesOf, NodeStock, type Sight } from "../timeline/device-needs.ts";
+import type { Assignment, Booking, Node } from "../timeline/booking.ts";
+import { type DeviceNeeds, NodeStock, type Sight } from "../timeline/device-needs.ts";
+import { devicesOf, isPooled, usageOf } from "../timeline/device-usage.ts";
 import { sightOf } from "../timeline/view.ts";
 import type { Outline, Rule, Setting } from "./rule.ts";
 
@@ -34,7 +35,7 @@ class DeviceRule implements Rule {
   readonly #needs: readonly DeviceNeeds[];
   readonly #sight: Sight;
   readonly #stocks = new Map<Node, NodeStock>();
-  readonly #pooled = new Usage();
+  readonly #pooled: Usage | undefined;
   /** By the shared claim's key: the first of the gang's pods to have got it. */
   readonly #firsts = new Map<string, Settlement>();
 
@@ -45,9 +46,7 @@ class DeviceRule implements Rule {
     this.#needs = needs;
     this.#sight = sightOf(view, graph);
     this.local = !needs.some((some) => graph.spansNodes(some));
-    if (this.local) return;
-    for (const device of devicesOf(neighbours.pooled, view.meets))
-      if (device.pooled) this.#pooled.add(device);
+    this.#pooled = this.local ? undefined : usageOf(neighbours.pooled, view.meets, isPooled);
   }
 
   judge(pod: Pod): (node: Node) => number {
@@ -112,13 +111,25 @@ class DeviceRule implements Rule {
       }
       const { allocation } = settled;
       if (!reaches(settled, node)) return `out of reach of the devices that claim ${name} has`;
-      // The pod would keep them for longer than those who have them now.
-      const promised = allocation.devices.find((it) => !it.share && !it.admin && stock.usage.holders(it) > 1);
+      const promised = this.#promisedOf(settled);
       if (promised) return shortageOf({ name }, promised.request, IN_USE);
       followed.push({ ...allocation, claim: name, follows: true });
     }
     const found = stock.allocate({ ...offer, claims: open });
     return typeof found === "string" ? found : { ...found, allocations: [...found.allocations, ...followed] };
+  }
+
+  /** One of a shared claim's devices that is reserved for others, from before a pod that joined the claim would end. */
+  #promisedOf({ allocation, node }: Settlement): AllocatedDevice | undefined {
+    const { timeline, view } = this.#setting;
+    const isOthers = (booking: Booking): boolean =>
+      booking.kind !== "allocation" &&
+      view.meets(booking) &&
+      !booking.devices?.some(({ shared }) => shared === allocation.shared);
+    const others = [...devicesOf([...node.bookings, ...timeline.neighbours.pooled], isOthers)];
+    return allocation.devices.find(
+      ({ id, share, admin }) => !share && !admin && others.some((it) => it.id === id && !it.admin),
+    );
   }
 
   #settlementOf(key: string): Settlement | undefined {
@@ -132,11 +143,7 @@ class DeviceRule implements Rule {
   }
 
   #stockOf(node: Node): NodeStock {
-    return ensure(
-      this.#stocks,
-      node,
-      () => new NodeStock(node, this.#sight, this.local ? undefined : this.#pooled),
-    );
+    return ensure(this.#stocks, node, () => new NodeStock(node, this.#sight, this.#pooled));
   }
 }
 

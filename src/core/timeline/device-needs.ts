@@ -3,11 +3,12 @@ import { type Allocated, allocate, IN_USE, type Stock, shortageOf } from "../dev
 import { amountsWith } from "../devices/amounts.ts";
 import { costOfDevice } from "../devices/best-fit.ts";
 import { type Offer, offerOf } from "../devices/offer.ts";
-import { Usage } from "../devices/usage.ts";
+import type { Usage } from "../devices/usage.ts";
 import { type Amounts, isDevice } from "../model/amounts.ts";
-import type { AllocatedDevice, Inventory } from "../model/devices.ts";
+import type { Inventory } from "../model/devices.ts";
 import type { Role } from "../model/specs.ts";
 import type { Booking, Node } from "./booking.ts";
+import { devicesOf, usageOf } from "./device-usage.ts";
 
 const NO_DEVICES: Inventory = { devices: [] };
 
@@ -107,11 +108,9 @@ export class NodeStock {
 
   /** @param pooled the use of the devices that nodes compete for, if all of that is to count */
   constructor(node: Node, sight: Sight, pooled?: Usage) {
-    this.usage = new Usage(pooled);
+    this.usage = usageOf(node.bookings, sight.meets, (device) => !(pooled && device.pooled), pooled);
     this.#node = node;
     this.#sight = sight;
-    for (const device of devicesOf(node.bookings, sight.meets))
-      if (!(pooled && device.pooled)) this.usage.add(device);
     const isVacated = (booking: Booking): boolean => booking.kind === "allocation" && !sight.meets(booking);
     for (const { id } of devicesOf(node.bookings, isVacated)) this.#vacated.add(id);
   }
@@ -132,21 +131,5 @@ export class NodeStock {
       for (const device of follows ? [] : devices) this.usage.add(device, sign);
     for (const [name, amount] of Object.entries(amountsWith(requests, allocations)))
       this.#taken.set(name, (this.#taken.get(name) ?? 0) + sign * amount);
-  }
-}
-
-/** The devices of some bookings. Those of a claim that several share come once. */
-export function* devicesOf(
-  bookings: Iterable<Booking>,
-  counts: (booking: Booking) => boolean,
-): Generator<AllocatedDevice> {
-  const seen = new Set<string>();
-  for (const booking of bookings) {
-    for (const { shared, devices } of booking.devices && counts(booking) ? booking.devices : []) {
-      const key = shared && `${shared} ${devices.map(({ id }) => id)}`;
-      if (key && seen.has(key)) continue;
-      if (key) seen.add(key);
-      yield* devices;
-    }
   }
 }

@@ -1,8 +1,8 @@
-import { Usage } from "../devices/usage.ts";
 import type { ClaimAllocation } from "../model/devices.ts";
 import { overlaps } from "../model/span.ts";
 import type { Booking, Entry } from "./booking.ts";
-import { devicesOf, NodeStock } from "./device-needs.ts";
+import { NodeStock } from "./device-needs.ts";
+import { isPooled, usageOf } from "./device-usage.ts";
 import type { ResourceGraph } from "./graph.ts";
 import type { Neighbours } from "./neighbours.ts";
 
@@ -18,9 +18,7 @@ export function pickDevices(
   if (!needs || (kind !== "allocation" && needs.isCounted(node))) return undefined;
   const offer = needs.offer(node);
   const pickBeside = (meets: (booking: Booking) => boolean): readonly ClaimAllocation[] | undefined => {
-    const pooled = new Usage();
-    for (const device of graph.spansNodes(needs) ? devicesOf(neighbours.pooled, meets) : [])
-      if (device.pooled) pooled.add(device);
+    const pooled = graph.spansNodes(needs) ? usageOf(neighbours.pooled, meets, isPooled) : undefined;
     const found = new NodeStock(node, { meets, free: () => Infinity }, pooled).allocate(offer);
     return typeof found === "string" ? undefined : found.allocations;
   };

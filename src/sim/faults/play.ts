@@ -7,9 +7,10 @@ import { type BlackoutKind, CATCH_UP_MS } from "./blackout.ts";
 import { Audit } from "./checkers/audit.ts";
 import type { Complain } from "./checkers/findings.ts";
 import { checkNothingLeft } from "./checkers/leftovers.ts";
+import { LINK } from "./devices.ts";
 import { arrangeMishaps } from "./mishaps.ts";
 import type { Scene } from "./scene.ts";
-import { BLACKOUTS, PROVIDER_STRIKES, STRIKES, type Target } from "./strikes.ts";
+import { BLACKOUTS, DEVICE_STRIKES, PROVIDER_STRIKES, STRIKES, type Target } from "./strikes.ts";
 import { traceWorld } from "./trace.ts";
 import { CALM, LONGEST_DELAY_MS, Network, type Odds, unreliableStore } from "./unreliable.ts";
 import { Users } from "./users.ts";
@@ -53,6 +54,7 @@ export class Play implements Target {
     const { nodes, settings, pools, tickMs, longestStopMs } = scene;
     const world = new World(nodes, settings);
     const lagMs = reliable ? 0 : LONGEST_DELAY_MS + tickMs;
+    world.cluster.claimsLagMs = reliable ? 0 : Random.keyed(seed, "claims").pick([0, 50, 2 * SECOND]);
     this.world = world;
     this.scene = scene;
     this.#terms = terms;
@@ -123,7 +125,11 @@ export class Play implements Target {
     const { wholeGangs } = this.audit;
     for (const arrival of arrivals)
       this.eventsAt.push(this.after(arrival.at, () => this.users.submit(arrival)));
-    const kinds = Object.entries(reliable ? STRIKES : { ...STRIKES, ...PROVIDER_STRIKES, ...BLACKOUTS });
+    const kinds = Object.entries({
+      ...STRIKES,
+      ...(!reliable && { ...PROVIDER_STRIKES, ...BLACKOUTS }),
+      ...(this.scene.nodes.some(({ inventory }) => inventory) && DEVICE_STRIKES),
+    });
     for (let i = 0; i < strikes; i++) {
       const random = Random.keyed(seed, `strike ${i}`);
       const [name, strike] = random.pick(kinds);
@@ -167,7 +173,7 @@ export class Play implements Target {
   async #checkAllRoomIsFree(): Promise<void> {
     const nodes = [...this.world.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
     if (nodes.length === 0) return;
-    const pods = nodes.map(({ capacity }) => roleOf(capacity));
+    const pods = nodes.map(({ capacity: { [LINK]: _, ...own } }) => roleOf(own));
     const pools = { once: this.scene.pools, each: {}, require: {} };
     const whole = this.users.submit({
       jobs: [{ name: "whole", namespace: "default", pods, pools, runMs: SECOND }],

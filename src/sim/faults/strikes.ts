@@ -6,6 +6,7 @@ import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
 import type { BlackoutKind } from "./blackout.ts";
 import type { Audit } from "./checkers/audit.ts";
+import { RIVALS } from "./checkers/devices.ts";
 import type { Scene } from "./scene.ts";
 import type { Users } from "./users.ts";
 
@@ -189,5 +190,41 @@ export const PROVIDER_STRIKES: Readonly<Record<string, Strike>> = {
   }),
   "lease lost": oneOf(providers, (provider) => {
     for (const id of provider.leases.keys()) provider.lose(id);
+  }),
+};
+
+export const DEVICE_STRIKES: Readonly<Record<string, Strike>> = {
+  // Half of the time it races with a start. Nothing keeps it from a device that is in use.
+  "rival allocates": oneOf(nodes, ({ name, inventory }, target, random) => {
+    const { world, scene, users, audit } = target;
+    const devices = inventory?.devices.filter(({ pooled }) => !pooled) ?? [];
+    if (devices.length === 0) return;
+    const { id, counters, classes, shareable } = random.pick(
+      devices.slice(0, random.pick([1, devices.length])),
+    );
+    const device = {
+      id,
+      counters,
+      request: "gpu",
+      class: classes[0] ?? "",
+      part: 1,
+      ...(shareable && { share: { slots: 1 } }),
+    };
+    const uid = `rival-${world.clock.now()}`;
+    if (random.chance(0.5)) users.submit({ jobs: [scene.job(random, `r${world.clock.now()}`)] });
+    const claim = {
+      uid,
+      namespace: RIVALS,
+      name: uid,
+      allocation: { devices: [device] },
+      node: name,
+      users: [],
+    };
+    const delayMs = random.int(0, 20 * scene.tickMs);
+    target.after(delayMs, () => world.cluster.claims.put(claim));
+    const goneAt = target.after(delayMs + 5 * scene.delayMs(random), () => world.cluster.claims.remove(uid));
+    const node = audit.evidence.witness.node(name);
+    node.changedAt = Math.max(node.changedAt, goneAt);
+    audit.starvation.disturb(goneAt);
   }),
 };

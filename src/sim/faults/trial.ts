@@ -2,6 +2,7 @@ import { MINUTE } from "../../core/base/duration.ts";
 import { Random } from "../random.ts";
 import type { Complain, Findings } from "./checkers/findings.ts";
 import { checkTwins } from "./checkers/twins.ts";
+import { withDevices } from "./devices.ts";
 import { longScene } from "./long-scene.ts";
 import { withOperators } from "./operators.ts";
 import { Play } from "./play.ts";
@@ -12,6 +13,8 @@ const TWIN_EVERY = 5;
 const RESTARTS = 10;
 /** Of each eight seeds, these have operators' workloads. */
 const WITH_OPERATORS = [1, 3];
+/** Of each sixteen seeds, these give out their GPUs through claims. */
+const WITH_DEVICES = [4, 9, 12, 15];
 
 /** How often each kind of thing happened, so that a batch can show that it tested something. */
 export type Tally = Record<string, number>;
@@ -27,9 +30,12 @@ export interface TrialOptions {
 export async function runTrial(seed: number, options: TrialOptions = {}): Promise<Findings> {
   const { long = false, tally = {}, trace } = options;
   const plain = (long ? longScene : shortScene)(new Random(seed));
-  const scene = WITH_OPERATORS.includes(seed % 8)
+  const operated = WITH_OPERATORS.includes(seed % 8)
     ? withOperators(plain, Random.keyed(seed, "operators"))
     : plain;
+  const scene = WITH_DEVICES.includes(seed % 16)
+    ? withDevices(operated, Random.keyed(seed, "devices"))
+    : operated;
   const reliable = seed % TWIN_EVERY === 0;
   const findings: Findings = new Map();
   const complain: Complain = (checker, complaint) => {

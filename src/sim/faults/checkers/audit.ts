@@ -3,6 +3,7 @@ import { POOL_PREFIX } from "./amounts.ts";
 import { Books } from "./books.ts";
 import { checkCapacity } from "./capacity.ts";
 import { checkDeadNodes } from "./dead-nodes.ts";
+import { Devices } from "./devices.ts";
 import type { Evidence } from "./evidence.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
@@ -28,6 +29,7 @@ export class Audit {
   readonly wholeGangs: WholeGangs;
   readonly starvation: Starvation;
   readonly idleRoom: IdleRoom;
+  readonly #devices: Devices;
   readonly #world: World;
 
   constructor(world: World, { pools, ...terms }: Terms) {
@@ -46,8 +48,10 @@ export class Audit {
     this.wholeGangs = new WholeGangs(evidence);
     this.starvation = new Starvation(evidence);
     this.idleRoom = new IdleRoom(evidence);
+    this.#devices = new Devices(evidence);
     witness.onChange = (run, bound) => {
       if (bound) checkCapacity(evidence, bound);
+      if (bound) this.#devices.checkBinding(bound);
       if (bound) checkNoRerun(evidence, bound);
       this.wholeGangs.follow(run);
     };
@@ -66,6 +70,7 @@ export class Audit {
     const { scheduler, clock } = this.#world;
     this.wholeGangs.check();
     checkDeadNodes(this.evidence, this.wholeGangs.calmSince);
+    this.#devices.checkLeaks(this.wholeGangs.calmSince);
     let reasons: ReadonlyMap<number | undefined, string | undefined> | undefined;
     const reasonOf = (run: Run): string | undefined => {
       reasons ??= new Map(scheduler.groups().map(({ id, wait }) => [id, wait?.reason]));

@@ -6,6 +6,8 @@ export const CHECKERS = [
   "node-capacity",
   "pool-capacity",
   "tenant-limit",
+  "devices-once",
+  "devices-returned",
   "whole-gangs",
   "room-is-kept",
   "nothing-stranded",

@@ -11,11 +11,15 @@ export function checkNothingStranded(evidence: Evidence): void {
 }
 
 /** Once every Job and pod is gone. */
-export function checkNothingLeft({ complain }: Evidence, { scheduler, store, outside }: World): void {
+export function checkNothingLeft(
+  { complain }: Evidence,
+  { scheduler, store, outside, cluster }: World,
+): void {
   const left = {
     leases: [...outside.providers.values(), store].flatMap(({ leases }) => [...leases.keys()]),
     groups: [...scheduler.groups(), ...store.groups.values()].map(({ name }) => name),
     holds: [...store.reservations.keys()],
+    claims: [...cluster.claims.all.keys()],
     members: [...store.members.keys()],
   };
   for (const [what, names] of Object.entries(left))
