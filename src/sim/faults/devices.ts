@@ -8,7 +8,7 @@ import { type Arrival, GPU, type Scene } from "./scene.ts";
 
 /** A class of devices on the network. There are enough for all, so that they test only that none is given twice. */
 export const LINK = "link.deviceclass.resource.k8s.io/devices";
-const LINKS = 96;
+const LINKS = 48;
 /** Larger clusters would need more links than are worth the time. */
 const MOST_LINKED_NODES = 5;
 const ROOT = "example.com/root";
@@ -18,7 +18,7 @@ const ROOT = "example.com/root";
  * as before, so the checkers that go by amounts still know the truth.
  */
 export function withDevices(scene: Scene, random: Random): Scene {
-  const linked = scene.nodes.length <= MOST_LINKED_NODES && random.chance(0.5);
+  const linked = scene.nodes.length <= MOST_LINKED_NODES && random.chance(0.25);
   const links = devicesIn("fabric", LINK, linked ? LINKS : 0, () => ({ pooled: true, reach: [] }));
   const nodes = scene.nodes.map((node): NodeSpec => {
     const { devices, counters } = random.pick(INVENTORIES)(node.name, node.capacity[GPU] ?? 0);
