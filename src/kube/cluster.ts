@@ -21,7 +21,13 @@ import type { KubeClient } from "./client/client.ts";
 import { LogThrottle } from "./client/log-throttle.ts";
 import { Sight } from "./client/sight.ts";
 import { type Watch, watch } from "./client/watch.ts";
-import { attempt, isGone, podPath } from "./client/writes.ts";
+import { attempt, FENCE, isGone, podPath } from "./client/writes.ts";
+import { allocateClaims, type TranslatedWrite } from "./devices/allocate.ts";
+import { CLAIM_OBJECTS } from "./devices/api.ts";
+import { claimFeed } from "./devices/claim-feed.ts";
+import { CLAIM_TEMPLATES } from "./devices/pod-devices.ts";
+import { ClaimReleaser } from "./devices/release.ts";
+import { followDevices } from "./devices/sources.ts";
 import { installationOf } from "./installation.ts";
 import { BUILT_IN_KINDS, type Kinds } from "./kinds/table.ts";
 import { GATE } from "./marks/coordination.ts";
@@ -48,7 +54,14 @@ import { WorkloadFeed } from "./workloads/feed.ts";
 import { sourceOf } from "./workloads/owners.ts";
 import { WorkloadWriter } from "./workloads/writer.ts";
 
-const SOURCES = [NAMESPACES, PULLS, ...POD_GROUP_SOURCES, ...VOLUME_SOURCES, ...ADMISSION_SOURCES];
+const SOURCES = [
+  NAMESPACES,
+  PULLS,
+  CLAIM_TEMPLATES,
+  ...POD_GROUP_SOURCES,
+  ...VOLUME_SOURCES,
+  ...ADMISSION_SOURCES,
+];
 const ROLES_PER_SWEEP = 10_000;
 
 type Report = (event: ClusterEvent) => void;
@@ -72,6 +85,7 @@ export class KubeCluster implements Cluster {
   readonly #fluenceRoles: FluenceRoles | undefined;
   readonly #throttle = new LogThrottle();
   readonly #writer: WorkloadWriter;
+  readonly #releaser: ClaimReleaser;
   /** An eviction that is tried again does not spare its pod again. */
   readonly #spared = new WeakSet<Pod>();
   #workloads: WorkloadFeed | undefined;
@@ -89,6 +103,7 @@ export class KubeCluster implements Cluster {
     this.#client = client;
     this.#schedulerNames = schedulerNames;
     this.#log = log;
+    this.#releaser = new ClaimReleaser(client);
     this.#writer = new WorkloadWriter(
       client,
       (uid) => this.#workloads?.addressOf(uid),
@@ -111,11 +126,10 @@ export class KubeCluster implements Cluster {
     this.#workloads = workloads;
     this.#sight = undefined;
     this.lookup = catalog.glance;
-    // In this order, since workloads are read together with their PodGroups, and pods with both.
-    await ready(
-      SOURCES.map((source) => catalog.follow(source)),
-      signal,
-    );
+    // In this order, since claims are read together with devices, workloads with claims and PodGroups, and pods with all.
+    await ready([...SOURCES.map((source) => catalog.follow(source)), ...followDevices(catalog)], signal);
+    const claims = catalog.watch(CLAIM_OBJECTS, claimFeed(catalog, report));
+    await ready([claims], signal);
     const owners = this.#kinds.all.map((kind) => catalog.follow(sourceOf(this.#kinds, kind)));
     await ready(owners, signal);
     const installation = installationOf(catalog.glance, this.#schedulerNames);
@@ -131,7 +145,7 @@ export class KubeCluster implements Cluster {
     const onCaughtUp = (blindSince: number): void => report({ type: "caughtUp", blindSince });
     this.#sight = new Sight({
       client: this.#client,
-      watches: [...owners, ...main],
+      watches: [claims, ...owners, ...main],
       onCaughtUp,
       log: this.#log,
     });
@@ -175,14 +189,13 @@ export class KubeCluster implements Cluster {
 
   async fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {
     // Through the status, so that Berth needs no right to change pods, and a webhook on them cannot refuse.
-    const patch = { metadata: { uid: pod.uid, annotations: { "berth.dev/fence": randomUUID() } } };
+    const patch = { metadata: { uid: pod.uid, annotations: { [FENCE]: randomUUID() } } };
     const patched = this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
     const outcome = await this.#logged(`withdraw the binding of`, pod, patched);
-    const bound = await patched.then(
-      ({ spec }) => spec.nodeName,
-      () => undefined,
-    );
-    return bound ? { result: "bound" } : outcome;
+    const fenced = await patched.catch(() => undefined);
+    if (!fenced) return outcome;
+    if (fenced.spec.nodeName) return { result: "bound" };
+    return this.#logged("give back the devices of", pod, this.#releaser.release(fenced));
   }
 
   claim(
@@ -193,8 +206,13 @@ export class KubeCluster implements Cluster {
     return settleClaims(this.#client, node, volumes);
   }
 
-  async allocate(): Promise<WriteResult> {
-    return { result: "refused", cause: "not built yet" };
+  allocate(
+    pod: Pod,
+    version: string,
+    node: string,
+    claims: readonly TranslatedWrite[],
+  ): Promise<WriteResult> {
+    return allocateClaims({ client: this.#client, lookup: this.lookup, node }, pod, version, claims);
   }
 
   async evict(pod: TranslatedPod): Promise<WriteResult> {

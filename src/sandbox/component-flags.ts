@@ -4,6 +4,18 @@ import type { Credentials } from "./credentials.ts";
 /** Requests a second: high enough that a component is never held back by its own client. */
 const UNLIMITED_QPS = 10_000;
 
+const DEVICE_FEATURES = [
+  "DeviceTaints",
+  "PartitionableDevices",
+  "ConsumableCapacity",
+  "DeviceBindingConditions",
+  "ExtendedResource",
+];
+
+/** For every component. Without it, the API server drops the fields of these features. */
+export const DEVICE_GATES = `--feature-gates=${DEVICE_FEATURES.map((name) => `DRA${name}=true`).join(",")}`;
+export const TAINT_RULES_API = "--runtime-config=resource.k8s.io/v1alpha3=true";
+
 export function etcdFlags(dir: string, clientPort: number, peerPort: number): string[] {
   const clients = `http://127.0.0.1:${clientPort}`;
   const peers = `http://127.0.0.1:${peerPort}`;

@@ -6,9 +6,11 @@ import { type Binaries, findBinaries } from "./binaries.ts";
 import {
   apiServerFlags,
   controllerManagerFlags,
+  DEVICE_GATES,
   etcdFlags,
   kubeSchedulerConfig,
   servingFlags,
+  TAINT_RULES_API,
 } from "./component-flags.ts";
 import { readAsAdmin, writeCredentials } from "./credentials.ts";
 import { freePort } from "./free-port.ts";
@@ -21,6 +23,8 @@ export interface ControlPlaneOptions {
   /** As for kube-controller-manager's `--controllers`. With none, it is not started. */
   controllers?: string[];
   apiServerFlags?: string[];
+  /** Turns on the optional features of dynamic resource allocation, which can be alpha. */
+  allDeviceFeatures?: boolean;
 }
 
 export interface ControlPlane {
@@ -63,8 +67,14 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
 async function startComponents(
   supervisor: Supervisor,
   binaries: Binaries,
-  { controllers = DEFAULT_CONTROLLERS, apiServerFlags: extraFlags = [] }: ControlPlaneOptions,
+  {
+    controllers = DEFAULT_CONTROLLERS,
+    apiServerFlags: ownFlags = [],
+    allDeviceFeatures,
+  }: ControlPlaneOptions,
 ): Promise<ControlPlane> {
+  const gates = allDeviceFeatures ? [DEVICE_GATES] : [];
+  const extraFlags = [...(allDeviceFeatures ? [DEVICE_GATES, TAINT_RULES_API] : []), ...ownFlags];
   const { dir } = supervisor;
   const [etcdPort, peerPort, apiPort] = await Promise.all([freePort(), freePort(), freePort()]);
   const credentials = await writeCredentials(dir, `https://127.0.0.1:${apiPort}`);
@@ -82,7 +92,7 @@ async function startComponents(
   const startServing = async (program: string, flags: string[], healthPath: string) => {
     const port = await freePort();
     const read = (path: string) => readAsAdmin(credentials, port, path);
-    const allFlags = [...flags, ...servingFlags(credentials, port)];
+    const allFlags = [...flags, ...gates, ...servingFlags(credentials, port)];
     const daemon = await supervisor.start(program, allFlags, () => read(healthPath));
     return { metrics: () => read("/metrics"), stop: () => daemon.stop() };
   };

@@ -144,14 +144,14 @@ describe("a gang is held", () => {
     await site.running("gated", 2);
   });
 
-  test("by one pod's claim on a DRA device, and says that this is not supported", async () => {
+  test("by one pod's ResourceClaim that does not exist, and says so", async () => {
     await site.addNodes(1);
     const claiming = { resourceClaims: [{ name: "gpu", resourceClaimName: "a100" }] };
     await site.create(
       pod("dra-0", { group: "dra", size: 2 }),
       pod("dra-1", { group: "dra", size: 2, spec: claiming }),
     );
-    await site.told("dra", "Unsupported", /dra-1.*resourceClaims.*not supported/);
+    await site.told("dra", "DevicesNotReady", /dra-1.*ResourceClaim a100 does not exist/);
     expect(await site.nodesOf("dra")).toEqual([]);
   });
 });

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import type { CoreV1Event, KubernetesObject, V1Job, V1Pod } from "@kubernetes/client-node";
 import { pino } from "pino";
 import { afterAll, afterEach, beforeEach, onTestFinished } from "vitest";
-import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
+import type { ControlPlane, ControlPlaneOptions } from "../../src/sandbox/control-plane.ts";
 import { addNode, playKubelet, type StandInNode } from "../../src/sandbox/stand-in-nodes.ts";
 import { Berth, type BerthOptions } from "./berth.ts";
 import { useControlPlane } from "./control-plane.ts";
@@ -15,15 +15,25 @@ export const PODS = "/api/v1/namespaces/default/pods";
 export const JOBS = "/apis/batch/v1/namespaces/default/jobs";
 const EVENTS = "/api/v1/namespaces/default/events";
 
-const CONTROLLERS = ["job-controller", "garbage-collector-controller", "disruption-controller"];
-const CLUSTER_SCOPED = /^(PriorityClass|RuntimeClass|CustomResourceDefinition|(Validating|Mutating).*)$/;
+const CONTROLLERS = [
+  "job-controller",
+  "garbage-collector-controller",
+  "disruption-controller",
+  "resourceclaim-controller",
+];
+const CLUSTER_SCOPED =
+  /^(PriorityClass|RuntimeClass|Device.*|ResourceSlice|CustomResourceDefinition|(Validating|Mutating).*)$/;
 
 /**
  * A control plane with a stand-in kubelet for the tests of this file, emptied of nodes, Jobs and pods after each.
  * @param shared starts one Berth for all of them, as `site.berth`
  */
-export function useSite(shared?: BerthOptions, moreControllers: string[] = []): Site {
-  const site = useLastingSite(shared, moreControllers);
+export function useSite(
+  shared?: BerthOptions,
+  moreControllers: string[] = [],
+  options?: ControlPlaneOptions,
+): Site {
+  const site = useLastingSite(shared, moreControllers, options);
   let ran = false;
   beforeEach(() => {
     ran = true;
@@ -33,12 +43,19 @@ export function useSite(shared?: BerthOptions, moreControllers: string[] = []): 
 }
 
 /** The same, but never emptied, for tests that run side by side. */
-export function useLastingSite(shared?: BerthOptions, moreControllers: string[] = []): Site {
+export function useLastingSite(
+  shared?: BerthOptions,
+  moreControllers: string[] = [],
+  options?: ControlPlaneOptions,
+): Site {
   let berth: Berth | undefined;
-  const plane = useControlPlane({ controllers: [...CONTROLLERS, ...moreControllers] }, async (started) => {
-    playKubelet(started.client, { log: pino({ level: "silent" }) });
-    berth = shared && (await Berth.start(started, shared));
-  });
+  const plane = useControlPlane(
+    { ...options, controllers: [...CONTROLLERS, ...moreControllers] },
+    async (started) => {
+      playKubelet(started.client, { log: pino({ level: "silent" }) });
+      berth = shared && (await Berth.start(started, shared));
+    },
+  );
   afterAll(() => berth?.stop());
   return new Site(plane, () => berth!);
 }

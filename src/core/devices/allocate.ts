@@ -1,11 +1,9 @@
 import { groupBy } from "../base/collections.ts";
 import type { Attribute, ClaimAllocation, Constraint, DeviceClaim } from "../model/devices.ts";
-import { IMPLIED_CLAIM } from "../model/devices.ts";
+import { IMPLIED_CLAIM, MOST_PER_CLAIM } from "../model/devices.ts";
 import type { Candidate, ClaimOffer, Offer, RequestOffer } from "./offer.ts";
 import type { Usage } from "./usage.ts";
 
-/** Kubernetes' limit. */
-const MOST_PER_CLAIM = 32;
 /** Tenants write the claims, and some would take a search for ever. A step is a look at one device. */
 const MOST_STEPS = 50_000;
 

@@ -1,5 +1,5 @@
 import { sum } from "../base/collections.ts";
-import { isDevice } from "../model/amounts.ts";
+import { isDevice, sumAmounts } from "../model/amounts.ts";
 import type {
   AllocatedDevice,
   Constraint,
@@ -45,7 +45,7 @@ export interface Candidate {
 }
 
 export function offerOf(role: Pick<RoleSpec, "requests" | "claims">, inventory: Inventory): Offer {
-  const claims = [...(role.claims ?? []), ...impliedClaimOf(role, inventory)].map((claim) => ({
+  const claims = claimsOn(role, inventory).map((claim) => ({
     claim,
     requests: claim.requests.map((all) => all.map((request) => requestOffer(claim, request, inventory))),
   }));
@@ -57,20 +57,26 @@ export function offerOf(role: Pick<RoleSpec, "requests" | "claims">, inventory: 
   return { claims, counters: inventory.counters, counted };
 }
 
-/** Asks for whatever the role requests of the node's classes beyond its own claims. */
-function impliedClaimOf(
+/** The role's claims, with its implied one asking for whatever else it requests of the node's classes. */
+function claimsOn(
   { requests: amounts, claims = [] }: Pick<RoleSpec, "requests" | "claims">,
   { devices, plugged }: Inventory,
-): DeviceClaim[] {
+): readonly DeviceClaim[] {
   const requests = Object.entries(amounts).flatMap(([name, amount]) => {
     const count = isDevice(name) ? Math.ceil(amount - sum(claims, ({ least }) => least[name] ?? 0)) : 0;
     const backed = count > 0 && !plugged?.includes(name) && devices.some((it) => it.classes.includes(name));
     return backed ? [{ name, class: name, count }] : [];
   });
-  const least = Object.fromEntries(requests.map(({ name, count }) => [name, count]));
-  return requests.length > 0
-    ? [{ name: IMPLIED_CLAIM, requests: requests.map((request) => [request]), least, most: least }]
-    : [];
+  if (requests.length === 0) return claims;
+  const stated = claims.find(({ name }) => name === IMPLIED_CLAIM);
+  const counts = Object.fromEntries(requests.map(({ name, count }) => [name, count]));
+  const implied = {
+    name: IMPLIED_CLAIM,
+    requests: [...(stated?.requests ?? []), ...requests.map((request) => [request])],
+    least: sumAmounts([stated?.least ?? {}, counts]),
+    most: sumAmounts([stated?.most ?? {}, counts]),
+  };
+  return [...claims.filter((claim) => claim !== stated), implied];
 }
 
 function requestOffer(claim: DeviceClaim, request: DeviceRequest, { devices }: Inventory): RequestOffer {

@@ -65,6 +65,9 @@ export interface DeviceClaim {
   readonly most: Amounts;
 }
 
+/** Kubernetes' limit on a claim's devices. */
+export const MOST_PER_CLAIM = 32;
+
 /** The claim that stands for a pod's plain resources on a node where classes back them. Its requests are named after those. */
 export const IMPLIED_CLAIM = "";
 

@@ -5,6 +5,7 @@ export const MORE_NODES_HELP = {
   SchedulingGated: false,
   Unsupported: false,
   VolumeNotReady: false,
+  DevicesNotReady: false,
   NoSuchPool: false,
   WaitingForPool: false,
   NotAdmitted: false,

@@ -7,18 +7,21 @@ import { SECOND } from "../../core/base/duration.ts";
 import { backoff } from "../../engine/ports/clock.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
-import { type Watch, watch } from "../client/watch.ts";
+import { type Lack, type Watch, type Watcher, watch } from "../client/watch.ts";
 import { kindIdOf } from "../kinds/kind.ts";
 import type { Metadata } from "../objects/wire.ts";
 
-/** A kind of object that pods and nodes are read together with. */
-export interface Source<Raw extends { metadata: Metadata }, Kept> {
-  /** Of the collection, across namespaces. */
+export interface Collection {
+  /** Across namespaces. */
   readonly path: string;
   /** A CRD that may not be installed. */
   readonly optional?: boolean;
   /** Berth may lack the right to read it. */
   readonly dispensable?: boolean;
+}
+
+/** A kind of object that pods and nodes are read together with. */
+export interface Source<Raw extends { metadata: Metadata }, Kept> extends Collection {
   /** Its API version and kind, if it is found through owner references. One that is deleted is kept while its pods remain. */
   readonly ownerKind?: string;
   /** The part that matters. Readers hear of a change only if this changes. */
@@ -28,6 +31,14 @@ export interface Source<Raw extends { metadata: Metadata }, Kept> {
 }
 
 export type AnySource = Source<never, unknown>;
+
+/** A source that is not followed. What it holds is worked out from other objects, and published. */
+export function derived<Kept>(name: string): Source<never, Kept> {
+  return { path: name, keep: (object) => object };
+}
+
+/** By path: the collections that count as empty because they cannot be read. */
+export const LACKS = derived<Lack>("lacks");
 
 export interface Lookup {
   /** `namespace` is empty for an object that has none. */
@@ -121,12 +132,41 @@ export class Catalog {
       if (entry && source.ownerKind && this.#readers.get(topic).size > 0) entry.unwatched = uid;
       else this.#drop(topic);
     };
-    return watch(
-      this.#client,
-      source.path,
-      { put, remove },
-      { log: this.#log, optional: source.optional, dispensable: source.dispensable, timing: TIMING },
-    );
+    return this.watch(source, { put, remove });
+  }
+
+  /** For a collection that its watcher keeps in its own way. */
+  watch<T extends { metadata: Metadata }>(
+    { path, optional, dispensable }: Collection,
+    watcher: Watcher<T>,
+  ): Watch {
+    const onList = (lack: Lack | undefined): void => this.publish(LACKS, "", path, lack);
+    return watch(this.#client, path, watcher, {
+      log: this.#log,
+      optional,
+      dispensable,
+      onList,
+      timing: TIMING,
+    });
+  }
+
+  /** Sets or removes one entry of a derived source. */
+  publish<T>(
+    source: Source<never, T>,
+    namespace: string,
+    name: string,
+    kept: T | undefined,
+    shelf = "",
+  ): void {
+    const topic = topicOf(source, `${namespace}/${name}`);
+    if (kept === undefined) this.#drop(topic);
+    else this.#store(topic, { kept, shelf: shelfOf(source, shelf), unwatched: undefined });
+  }
+
+  /** Has a reader called with the next batch. Readers are called together, so that the engine never sees half a gang changed. */
+  outdate(reader: Reader): void {
+    if (this.#outdated.size === 0) queueMicrotask(() => this.#rereadAll());
+    this.#outdated.add(reader);
   }
 
   /** Resolves once no owner is being fetched. */
@@ -226,13 +266,17 @@ export class Catalog {
   ): void {
     const kept = object && source.keep(object as never);
     const shelf = shelfOf(source, (object && source.shelf?.(object as never)) ?? "");
+    this.#store(topic, { kept, shelf, unwatched });
+  }
+
+  #store(topic: string, entry: Entry): void {
+    const { kept, shelf, unwatched } = entry;
     const old = this.#entries.get(topic);
     if (old?.shelf === shelf && isDeepStrictEqual(old.kept, kept)) {
       old.unwatched = unwatched;
       return;
     }
     this.#drop(topic);
-    const entry = { kept, shelf, unwatched };
     this.#entries.set(topic, entry);
     this.#shelves.add(shelf, entry);
     this.#announce(topic, shelf);
@@ -246,17 +290,20 @@ export class Catalog {
     this.#announce(topic, entry.shelf);
   }
 
-  /** Readers are called together, so that the engine never sees half a gang changed. */
   #announce(...topics: string[]): void {
-    const idle = this.#outdated.size === 0;
-    for (const topic of topics) for (const reader of this.#readers.get(topic)) this.#outdated.add(reader);
-    if (!idle || this.#outdated.size === 0) return;
-    queueMicrotask(() => {
-      for (const reader of this.#outdated) {
-        this.#outdated.delete(reader);
+    for (const topic of topics) for (const reader of this.#readers.get(topic)) this.outdate(reader);
+  }
+
+  #rereadAll(): void {
+    for (const reader of this.#outdated) {
+      this.#outdated.delete(reader);
+      try {
         reader.reread();
+      } catch (err) {
+        if (this.#throttle.allows(String(err)))
+          this.#log.error({ err }, "skipped a change that could not be handled");
       }
-    });
+    }
   }
 }
 

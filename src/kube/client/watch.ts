@@ -25,8 +25,12 @@ export interface WatchOptions {
   optional?: boolean;
   /** Berth can do without it: until it has been listed, a 403 is warned of once, and counts as an empty list. */
   dispensable?: boolean;
+  /** Told after each list, and of why it was empty if that is for one of those two reasons. */
+  onList?(lack: Lack | undefined): void;
   timing?: Partial<typeof TIMING>;
 }
+
+export type Lack = "absent" | "forbidden";
 
 const TIMING = {
   /** A stream that is quiet for this long is taken for dead. */
@@ -69,6 +73,7 @@ class WatchLoop<T extends Versioned> {
   readonly #client: KubeClient;
   readonly #path: string;
   readonly #optional: boolean;
+  readonly #onList: WatchOptions["onList"];
   readonly #timing: typeof TIMING;
   readonly #log: Logger;
   readonly #stopped: AbortSignal;
@@ -96,6 +101,7 @@ class WatchLoop<T extends Versioned> {
     this.#path = path;
     this.#optional = options.optional ?? false;
     this.#dispensable = options.dispensable ?? false;
+    this.#onList = options.onList;
     this.#timing = { ...TIMING, ...options.timing };
     this.#log = options.log.child({ watch: path });
     this.#stopped = stopped;
@@ -139,12 +145,14 @@ class WatchLoop<T extends Versioned> {
       await this.#mirror.replace(this.#pagesFrom(first));
       this.#dispensable = false;
       this.cut = false;
+      this.#onList?.(undefined);
       return first.metadata.resourceVersion;
     } catch (error) {
       if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#doWithout(error);
       else if (!this.#isAbsent(error)) throw error;
       await this.#mirror.replace([]);
       this.cut = false;
+      this.#onList?.(this.#isAbsent(error) ? "absent" : "forbidden");
       return undefined;
     }
   }

@@ -2,7 +2,10 @@ import type { Pod } from "../../core/model/specs.ts";
 import type { WriteResult } from "../../engine/ports/cluster.ts";
 import { ApiError } from "./client.ts";
 
-export function podPath({ namespace, name }: Pod): string {
+/** An annotation that is written only in order to change an object's version. */
+export const FENCE = "berth.dev/fence";
+
+export function podPath({ namespace, name }: Pick<Pod, "namespace" | "name">): string {
   return `/api/v1/namespaces/${namespace}/pods/${name}`;
 }
 

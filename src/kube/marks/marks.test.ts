@@ -170,8 +170,10 @@ describe("good marks", () => {
 });
 
 test("a pod that claims a DRA device waits, and is not run without it", () => {
-  expect(read({ spec: { resourceClaims: [{ name: "gpu" }] } }).gate).toMatchObject({
-    reason: "Unsupported",
-    message: expect.stringContaining("spec.resourceClaims"),
-  });
+  expect(read({ spec: { resourceClaims: [{ name: "gpu", resourceClaimName: "a100" }] } }).gate).toMatchObject(
+    {
+      reason: "DevicesNotReady",
+      message: "ResourceClaim a100 does not exist.",
+    },
+  );
 });

@@ -2,6 +2,7 @@ import type { NodeSpec } from "../../core/model/specs.ts";
 import type { Taint } from "../../core/model/taints.ts";
 import { OUTAGE_TAINTS } from "../../core/timeline/node-filter.ts";
 import type { Lookup } from "../cache/catalog.ts";
+import { withDevices } from "../devices/inventory.ts";
 import { readMillis, toAmounts } from "../objects/quantity.ts";
 import type { KubeNode } from "../objects/wire.ts";
 import { nodeStorage } from "../volumes/node-storage.ts";
@@ -33,7 +34,7 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
   // The taints outlast the condition by a moment, which is part of the same outage.
   const causes = spec?.taints?.map(({ key }) => OUTAGE_TAINTS.get(key));
   const outage = down ? ready : status?.conditions?.find(({ type }) => causes?.includes(type));
-  return {
+  const stated: NodeSpec = {
     name: metadata.name,
     labels: metadata.labels ?? {},
     taints: (spec?.taints ?? []).map(({ key, value = "", effect }) => ({
@@ -47,4 +48,5 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
     capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
     ...nodeStorage(node, lookup),
   };
+  return withDevices(stated, lookup);
 }

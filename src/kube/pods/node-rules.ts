@@ -27,7 +27,7 @@ export function nodeRules({ spec }: KubePod, reach: readonly NodeChoice[]): Node
 }
 
 /** An operator that Berth does not know tolerates nothing, so the pod is never placed wrongly. */
-function toleration({ key, operator, value = "", effect }: V1Toleration): Toleration[] {
+export function toleration({ key, operator, value = "", effect }: V1Toleration): Toleration[] {
   const base = { key: key || undefined, effect: (effect || undefined) as Taint["effect"] | undefined };
   if (operator === "Exists") return [base];
   return !operator || operator === "Equal" ? [{ ...base, value }] : [];

@@ -5,6 +5,7 @@ import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Lookup } from "../cache/catalog.ts";
+import { deviceRules } from "../devices/pod-devices.ts";
 import { controllerOf } from "../kinds/kind.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
@@ -70,6 +71,8 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
       reason: status.reason,
       message: status.message,
       startTime: status.startTime,
+      resourceClaimStatuses: status.resourceClaimStatuses,
+      extendedResourceClaimStatus: status.extendedResourceClaimStatus,
       conditions: status.conditions?.filter(({ type }) => CONDITIONS_READ.includes(type)),
       containerStatuses: status.containerStatuses?.map(trimContainerStatus),
       initContainerStatuses: status.initContainerStatuses?.map(trimContainerStatus),
@@ -103,8 +106,11 @@ export function translatePod(
   const { metadata, spec, status } = pod;
   const { reach, disks, volumes, gate } = volumeRules(pod, lookup);
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
+  const bound = Boolean(spec.nodeName);
+  const devices = deviceRules(pod, ofNode, ours && !bound, lookup);
   const role = makeRole({
-    requests: ofNode,
+    requests: devices.requests,
+    claims: devices.claims,
     perpetual: isService(pod, lineage),
     graceMs: (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND,
     nodeRules: nodeRules(pod, reach),
@@ -116,7 +122,6 @@ export function translatePod(
   const scheduled = status?.conditions?.find(
     ({ type, status }) => type === "PodScheduled" && status === "True",
   );
-  const bound = Boolean(spec.nodeName);
   const phase = status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live";
   return {
     uid: metadata.uid,
@@ -145,13 +150,14 @@ export function translatePod(
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
+    resourceClaims: ours ? devices.uids : undefined,
     needsPlaced: reading?.needsPlaced,
     warning: reading?.warning,
     controller: controllerOf(pod)?.uid,
     fluent: ours && writtenForFluence(pod),
     gate:
       ours && !bound
-        ? (reading?.gate ?? unsupported(pod) ?? gated(pod, Boolean(reading?.marks.shared)) ?? gate)
+        ? (reading?.gate ?? gated(pod, Boolean(reading?.marks.shared)) ?? gate ?? devices.gate)
         : undefined,
   };
 }
@@ -175,11 +181,6 @@ function unhealthy({ status }: KubePod): TranslatedPod["unhealthy"] {
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True")
     ? undefined
     : "unready";
-}
-
-function unsupported({ spec }: KubePod): Wait | undefined {
-  if (!spec.resourceClaims?.length) return undefined;
-  return waitFor("Unsupported", "Dynamic resource allocation (spec.resourceClaims) is not supported.");
 }
 
 /** Berth opens its own gate, but only for a pod that is still in a shared gang. */

@@ -1,0 +1,71 @@
+import { randomUUID } from "node:crypto";
+import { ApiError, type KubeClient } from "../client/client.ts";
+import { FENCE, podPath } from "../client/writes.ts";
+import { controllerOf } from "../kinds/kind.ts";
+import type { KubePod } from "../objects/wire.ts";
+import { claimsPath, type KubeResourceClaim } from "./api.ts";
+import { FINALIZER } from "./claim.ts";
+import { claimsNamedBy } from "./pod-devices.ts";
+
+/** Takes pods that are known to be unbound off their claims. */
+export class ClaimReleaser {
+  readonly #client: KubeClient;
+  /** By a claim's path. The pods that share a claim take turns, or each would void the others' writes. */
+  readonly #lastTurn = new Map<string, Promise<unknown>>();
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  /** @param pod as it was after its own version had been changed */
+  async release(pod: KubePod): Promise<void> {
+    const pathOf = (name: string): string => `${claimsPath(pod.metadata.namespace)}/${name}`;
+    const paths = claimsNamedBy(pod).flatMap(({ name }) => (name ? pathOf(name) : []));
+    const implied = pod.status?.extendedResourceClaimStatus?.resourceClaimName;
+    await Promise.all(paths.map((path) => this.#inTurn(path, () => this.#leave(path, pod))));
+    if (implied) await this.#discard(pathOf(implied), pod);
+  }
+
+  async #inTurn(path: string, work: () => Promise<unknown>): Promise<void> {
+    const turn = (this.#lastTurn.get(path) ?? Promise.resolve()).then(work, work);
+    this.#lastTurn.set(path, turn);
+    await turn.finally(() => this.#lastTurn.get(path) === turn && this.#lastTurn.delete(path));
+  }
+
+  /** Kubernetes deallocates a claim only if it has itself removed the last pod, so that is done in the same write. */
+  async #leave(path: string, pod: KubePod): Promise<KubeResourceClaim | undefined> {
+    const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
+    const claim = await unlessGone(this.#client.patch<KubeResourceClaim>(path, fence));
+    const users = claim?.status?.reservedFor ?? [];
+    const others = users.filter(({ uid }) => uid !== pod.metadata.uid);
+    if (!claim || others.length === users.length) return claim;
+    const { resourceVersion, finalizers } = claim.metadata;
+    const freed = others.length === 0 &&
+      finalizers?.includes(FINALIZER) && { allocation: null, devices: null };
+    const patch = { metadata: { resourceVersion }, status: { reservedFor: others, ...freed } };
+    return unlessGone(this.#client.patch<KubeResourceClaim>(`${path}/status`, patch));
+  }
+
+  /** The pod's next node may have a device plugin, and its kubelet would wait for a claim that the pod still names. */
+  async #discard(path: string, pod: KubePod): Promise<void> {
+    const client = this.#client;
+    const claim = await this.#leave(path, pod);
+    if (claim && controllerOf(claim)?.uid === pod.metadata.uid) {
+      const finalizers = claim.metadata.finalizers?.filter((name) => name !== FINALIZER);
+      const metadata = { resourceVersion: claim.metadata.resourceVersion, finalizers };
+      await unlessGone(client.patch(path, { metadata }));
+      await unlessGone(client.delete(path, { preconditions: { uid: claim.metadata.uid } }));
+    }
+    await client.patch(`${podPath(pod.metadata)}/status`, {
+      metadata: { resourceVersion: pod.metadata.resourceVersion },
+      status: { extendedResourceClaimStatus: null },
+    });
+  }
+}
+
+function unlessGone<T>(write: Promise<T>): Promise<T | undefined> {
+  return write.catch((error) => {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  });
+}
