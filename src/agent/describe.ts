@@ -1,6 +1,7 @@
 import { ensure, SetMap } from "../core/base/collections.ts";
 import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
-import { type Amounts, sumAmounts } from "../core/model/amounts.ts";
+import { type Attached, surplusOf } from "../core/devices/attached.ts";
+import { type Amounts, meanAmount, scaleAmounts, sumAmounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
 import type { PlannedBooking } from "../engine/ports/capacity.ts";
 import { MOST } from "../hub/limits.ts";
@@ -46,10 +47,11 @@ export interface Snapshot {
   /** With the pools. */
   readonly nodes: readonly BookedNode[];
   readonly queued: readonly QueuedGroup[];
+  readonly attached?: readonly Attached[];
 }
 
 /** The `berth` key of a state, in as much detail as fits. It names no job and no namespace. */
-export function describeCluster({ at, nodes: all, queued }: Snapshot): WrittenReport {
+export function describeCluster({ at, nodes: all, queued, attached = [] }: Snapshot): WrittenReport {
   const usable = all.filter(({ spec }) => !spec.cordoned && !spec.down && !spec.excluded);
   const nodes = usable.filter(({ spec }) => !spec.pool);
   const omittedLabels = labelsToOmit(nodes);
@@ -58,7 +60,7 @@ export function describeCluster({ at, nodes: all, queued }: Snapshot): WrittenRe
     const kind = kindOf(node.spec, omittedLabels);
     ensure(sets, JSON.stringify(kind), () => ({ kind, members: [] })).members.push(node);
   }
-  const capacity = capacityOf(nodes, at);
+  const capacity = capacityOf(nodes, attached, at);
   const waiting = queued.filter(({ reserved, reason = "" }) => !reserved && IN_LINE.has(reason));
 
   const describe = (grainMs: number | undefined): WrittenReport => {
@@ -124,12 +126,20 @@ function merged(bookings: readonly Booked[], at: number, grainMs: number) {
   }));
 }
 
-function capacityOf(nodes: readonly BookedNode[], at: number): WrittenReport["capacity"] {
+function capacityOf(
+  nodes: readonly BookedNode[],
+  attached: readonly Attached[],
+  at: number,
+): WrittenReport["capacity"] {
   const present = nodes.flatMap(({ bookings }) => bookings.filter(({ start }) => start <= at));
   const used = sumAmounts(present.map(({ requests }) => requests));
-  const totals = Object.entries(sumAmounts(nodes.map(({ spec }) => spec.capacity))).filter(
-    ([, total]) => total > 0,
+  const specs = nodes.map(({ spec }) => spec);
+  const surplus = surplusOf(
+    attached,
+    specs.map(({ name }) => name),
   );
+  const all = sumAmounts([...specs.map(({ capacity }) => capacity), scaleAmounts(surplus, -1)]);
+  const totals = Object.entries(all).filter(([, total]) => total > 0);
   return Object.fromEntries(
     totals.map(([name, total]) => [
       name,
@@ -143,7 +153,7 @@ function waitingOf({ size, requests, timeLimitMs }: QueuedGroup) {
   const ofNodes = Object.entries(requests).filter(
     ([name]) => name !== "pods" && !name.startsWith("berth.dev/"),
   );
-  const each = Object.fromEntries(ofNodes.map(([name, total]) => [name, Math.ceil(total / size)]));
+  const each = Object.fromEntries(ofNodes.map(([name, total]) => [name, meanAmount(name, total, size)]));
   return { pods: size, requests: inUnits(each), seconds: timeLimitMs ? timeLimitMs / SECOND : undefined };
 }
 

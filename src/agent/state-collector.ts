@@ -11,7 +11,7 @@ import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { watch } from "../kube/client/watch.ts";
 import { translateNode } from "../kube/nodes/node.ts";
-import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
+import { readTotals } from "../kube/objects/quantity.ts";
 import type { KubeNode } from "../kube/objects/wire.ts";
 import { type BookedNode, describeCluster, type QueuedGroup } from "./describe.ts";
 
@@ -52,7 +52,7 @@ export class StateCollector {
     return {
       queued: queued.length,
       running: groups.filter(({ startedAt, state }) => startedAt && state !== "queued").length,
-      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf) }),
+      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf), attached: plan.attached }),
     };
   }
 }
@@ -63,7 +63,7 @@ function nodesOf(plan: Plan, machines: Iterable<NodeSpec>, pools: readonly Pool[
   const amounts = plan.amounts.map(
     (some): Amounts => (some.cpu ? { ...some, cpu: Math.round(some.cpu * 1000) } : some),
   );
-  return plan.nodes.flatMap(({ name, state, bookings }) => {
+  return plan.nodes.flatMap(({ name, state, capacity, bookings }) => {
     const spec = specs.get(name);
     if (!spec || (state !== "ready" && !spec.pool)) return [];
     const booked = bookings.map(([, , , requests, start, end]) => ({
@@ -71,7 +71,8 @@ function nodesOf(plan: Plan, machines: Iterable<NodeSpec>, pools: readonly Pool[
       start: start * SECOND,
       end: (end ?? Infinity) * SECOND,
     }));
-    return { spec, bookings: booked };
+    // A Node does not tell of the devices that ResourceSlices give it.
+    return { spec: spec.pool ? spec : { ...spec, capacity: amounts[capacity] ?? {} }, bookings: booked };
   });
 }
 
@@ -91,7 +92,7 @@ function specOf({ name, type, total, attributes }: Pool, rank: number): NodeSpec
 function queuedOf({ size, pods, requests, timeLimit, reason, estimateReserved }: Group): QueuedGroup {
   return {
     size: size ?? pods,
-    requests: toAmounts(readMillis(requests), "request"),
+    requests: readTotals(requests),
     timeLimitMs: timeLimit === null ? undefined : parseDuration(timeLimit),
     reason: reason ?? undefined,
     reserved: estimateReserved ?? false,

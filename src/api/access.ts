@@ -14,6 +14,7 @@ import { AnswerCache } from "./answer-cache.ts";
 const API_GROUP = "berth.dev";
 export const TOKEN_REVIEWS = "/apis/authentication.k8s.io/v1/tokenreviews";
 const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+const KUBERNETES_GROUPS: Readonly<Record<string, string>> = { pods: "", resourceclaims: "resource.k8s.io" };
 const NAMELESS = "anonymous";
 /** These belong to no namespace. */
 const CLUSTER_WIDE: readonly Permission["resource"][] = ["pools", "queue", "maintenances"];
@@ -21,7 +22,7 @@ const CLUSTER_WIDE: readonly Permission["resource"][] = ["pools", "queue", "main
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
 export interface Permission {
   readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete" | GroupAction;
-  /** `pods` are Kubernetes' own. */
+  /** `pods` and `resourceclaims` are Kubernetes' own. */
   readonly resource:
     | "groups"
     | "pools"
@@ -30,7 +31,8 @@ export interface Permission {
     | "tenants"
     | "queue"
     | "maintenances"
-    | "pods";
+    | "pods"
+    | "resourceclaims";
   readonly namespace?: string;
   readonly name?: string;
 }
@@ -69,7 +71,7 @@ export function accessThrough({ identify, authorize }: Reviewer): Access {
       const token = bearerToken(headers);
       const user = await users.get(token, () => identify(token));
       if (!user) throw new Problem(401, "the Kubernetes API server does not accept this token");
-      const wanted = { group: permission?.resource === "pods" ? "" : API_GROUP, ...permission };
+      const wanted = { group: KUBERNETES_GROUPS[permission?.resource ?? ""] ?? API_GROUP, ...permission };
       if (permission && !(await verdicts.get([user, wanted], () => authorize({ token, user }, wanted))))
         throw new Problem(403, `${user.username} may not ${inWords(permission)}`);
       return user.username ?? NAMELESS;

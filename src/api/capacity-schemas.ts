@@ -68,9 +68,10 @@ export interface HoldChange {
 // A plan can have 100,000 bookings, so they are tuples that point into tables.
 
 const PlanOwner = z
-  .tuple([z.string(), z.string(), z.enum(["group", "hold", "pod", "maintenance"])])
+  .tuple([z.string(), z.string(), z.enum(["group", "hold", "pod", "resourceclaim", "maintenance"])])
   .describe(
-    "[namespace, name, what it is]; a `pod` is another scheduler's, and a `maintenance` has no namespace",
+    "[namespace, name, what it is]; a `pod` is another scheduler's, no pod uses a `resourceclaim`, " +
+      "and a `maintenance` has no namespace",
   );
 
 const PlanBooking = z
@@ -101,5 +102,8 @@ export const Plan = z.object({
       bookings: z.array(PlanBooking),
     }),
   ),
+  attached: z
+    .array(z.object({ amounts: z.record(z.string(), z.number()), nodes: z.array(z.string()) }))
+    .describe("Devices on the network. Each is in the capacity of all of those nodes, and exists once"),
 });
 export type Plan = z.infer<typeof Plan>;

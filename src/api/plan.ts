@@ -1,6 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { ensure, SetMap } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
+import { attachedTo } from "../core/devices/attached.ts";
 import type { Amounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
 import type { PlannedBooking, PlannedNode } from "../engine/ports/capacity.ts";
@@ -83,11 +84,13 @@ function presentPlan(nodes: readonly PlannedNode[], listable: SetMap<OwnerKind, 
     })),
     amounts: amounts.rows,
     owners: owners.rows,
+    attached: attachedTo(nodes.map(({ spec }) => spec)).map((some) => ({ ...some, nodes: [...some.nodes] })),
   };
 }
 
-function ownerKind({ kind, groupId }: PlannedBooking): OwnerKind {
+function ownerKind({ kind, groupId, pods }: PlannedBooking): OwnerKind {
   if (kind === "hold" || kind === "maintenance") return kind;
+  if (pods === 0) return "resourceclaim";
   return groupId === undefined ? "pod" : "group";
 }
 

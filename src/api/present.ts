@@ -91,7 +91,11 @@ export function presentDetail(
   return {
     ...presentGroup(group, context),
     taskIds: [...(group.standby?.release?.ids ?? [])],
-    members: members.map(({ name, node }) => ({ name, node: node ?? null })),
+    members: members.map(({ name, node, devices }) => ({
+      name,
+      node: node ?? null,
+      devices: devices?.map(({ id, class: resource, part }) => ({ id, resource, part })),
+    })),
     pools: grants.map(({ pool, type, count, attributes }) => ({ name: pool, type, count, attributes })),
     history: history.map(({ at, event, message }) => ({ at: time(at), event, message })),
   };

@@ -103,8 +103,22 @@ export type Group = z.infer<typeof Group>;
 
 export const GroupList = z.object({ groups: z.array(Group) });
 
+const Device = z.object({
+  id: z.string().describe("driver/pool/name"),
+  resource: z.string().describe("What its class counts as"),
+  part: z
+    .number()
+    .describe("How much of the device the claim takes: 1, less for a share, or 0 with admin access"),
+});
+
 export const GroupDetail = Group.extend({
-  members: z.array(z.object({ name: z.string(), node: z.string().nullable() })),
+  members: z.array(
+    z.object({
+      name: z.string(),
+      node: z.string().nullable(),
+      devices: z.array(Device).optional().describe("What its claims have been given, if anything"),
+    }),
+  ),
   taskIds: z
     .array(z.string())
     .describe("Those that the consumers were released with, in order of submission"),

@@ -6,8 +6,7 @@ import {
   QUANTITY_RULE,
   RESOURCE_NAME,
   RESOURCE_RULE,
-  readMillis,
-  toAmounts,
+  readTotals,
 } from "../kube/objects/quantity.ts";
 import { Duration, Name } from "./values.ts";
 
@@ -16,7 +15,7 @@ export const Amounts = z
     z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`),
     z.coerce.string().refine(isQuantity, `must be ${QUANTITY_RULE}`),
   )
-  .transform((list) => toAmounts(readMillis(list), "capacity"));
+  .transform(readTotals);
 
 export const Holds = z
   .strictObject({

@@ -129,7 +129,11 @@ export class Scheduler implements Queue {
 
   members(groupId: number): MemberView[] {
     const members = this.#state?.groups.byId.get(groupId)?.members.values() ?? [];
-    return Array.from(members, ({ pod, placement }) => ({ name: pod.name, node: placement?.node }));
+    return Array.from(members, ({ pod, placement }) => {
+      const claims = this.#state?.allocations.get(pod.uid)?.devices;
+      const devices = claims?.length ? claims.flatMap((claim) => claim.devices) : undefined;
+      return { name: pod.name, node: placement?.node, devices };
+    });
   }
 
   grants(groupId: number): Grant[] {

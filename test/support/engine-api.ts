@@ -81,5 +81,5 @@ export async function engineApi(
     await waitFor(`${name} to be planned`, planned, { pollMs: 1 });
   }
 
-  return { app, scheduler, submit, listen: () => app.listen({ host: "127.0.0.1", port: 0 }) };
+  return { app, scheduler, cluster, submit, listen: () => app.listen({ host: "127.0.0.1", port: 0 }) };
 }

@@ -53,9 +53,11 @@ export function Caption({ row: { node, bars }, bar, now }: CaptionProps) {
       </>
     );
   }
+  const state =
+    owner?.[2] === "pod" ? "Another scheduler's" : LOOKS[look === "foreign" ? "allocation" : look][1];
   const parts = [
-    owner?.[2] === "pod" ? "Another scheduler's" : LOOKS[look === "foreign" ? "allocation" : look][1],
-    isPool(node) ? node.name : `${count(pods, "pod")} on ${node.name}`,
+    pods === 0 ? "A claim that no pod uses" : state,
+    isPool(node) || pods === 0 ? node.name : `${count(pods, "pod")} on ${node.name}`,
     amountsText(amounts),
     times,
   ];

@@ -5,7 +5,7 @@ import { type Strip, stack } from "./stack.ts";
 export type PlanNode = Plan["nodes"][number];
 type Booking = PlanNode["bookings"][number];
 
-/** `foreign` is an allocation of another scheduler, or of a namespace that the viewer may not list. */
+/** `foreign` is an allocation of another scheduler, of a claim that no pod uses, or of a namespace that the viewer may not list. */
 export const LOOKS = ["foreign", "allocation", "hold", "standby", "reservation", "maintenance"] as const;
 export type Look = (typeof LOOKS)[number];
 
@@ -40,7 +40,7 @@ export function isPool({ name }: PlanNode): boolean {
 }
 
 export function lookOf({ owners }: Plan, [kind, owner]: Booking): Look {
-  return kind === "allocation" && (owner === null || owners[owner]![2] === "pod") ? "foreign" : kind;
+  return kind === "allocation" && (owner === null || owners[owner]![2] !== "group") ? "foreign" : kind;
 }
 
 /** Those that some node has. */

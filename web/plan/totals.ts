@@ -1,4 +1,5 @@
 import type { Plan } from "../../src/api/capacity-schemas.ts";
+import { surplusOf } from "../../src/core/devices/attached.ts";
 import { isPool, LOOKS, lookOf, type PlanNode } from "./rows.ts";
 
 /** One resource, summed over many nodes. */
@@ -19,9 +20,10 @@ export function totalsOf(plan: Plan, nodes: readonly PlanNode[], resource: strin
       );
     changes.get(time)![look]! += amount;
   };
-  let capacity = 0;
-  for (const node of nodes) {
-    if (isPool(node) || node.state === "excluded") continue;
+  const summed = nodes.filter((node) => !isPool(node) && node.state !== "excluded");
+  const names = summed.map(({ name }) => name);
+  let capacity = 0 - (surplusOf(plan.attached, names)[resource] ?? 0);
+  for (const node of summed) {
     capacity += plan.amounts[node.capacity]![resource] ?? 0;
     for (const booking of node.bookings) {
       const [, , , index, start, end] = booking;

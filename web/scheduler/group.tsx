@@ -1,5 +1,6 @@
 import type { GroupDetail } from "../../src/api/schemas.ts";
 import { SECOND } from "../../src/core/base/duration.ts";
+import { formatDevices } from "../../src/core/devices/device-text.ts";
 import { useReading } from "../data/reading.ts";
 import { href } from "../data/route.ts";
 import { Card, Facts } from "../ui/card.tsx";
@@ -50,7 +51,13 @@ function Detail({ group }: { readonly group: GroupDetail }) {
             <Table
               rows={members}
               pageSize={20}
-              columns={{ Pod: ({ name }) => name, Node: ({ node }) => node ?? NONE }}
+              columns={{
+                Pod: ({ name }) => name,
+                Node: ({ node }) => node ?? NONE,
+                ...(members.some(({ devices }) => devices) && {
+                  Devices: ({ devices = [] }) => formatDevices(devices) || NONE,
+                }),
+              }}
             />
           </Card>
         )}

@@ -1,5 +1,5 @@
 import type { CapacityReport } from "../../src/api/capacity-schemas.ts";
-import { isDevice } from "../../src/core/model/amounts.ts";
+import { classNamedBy, isDevice } from "../../src/core/model/amounts.ts";
 import { parseMillis } from "../../src/kube/objects/quantity.ts";
 import { count } from "./format.ts";
 
@@ -21,7 +21,8 @@ function isPoolType(resource: string): boolean {
 }
 
 export function resourceLabel(resource: string): string {
-  return LABELS.get(resource) ?? (isPoolType(resource) ? resource.slice(POOL_PREFIX.length) : resource);
+  if (isPoolType(resource)) return resource.slice(POOL_PREFIX.length);
+  return LABELS.get(resource) ?? classNamedBy(resource) ?? resource;
 }
 
 /** Rounded for reading. */
@@ -38,7 +39,7 @@ export function amountText(resource: string, amount: number): string {
 export function byInterest(resources: Iterable<string>): string[] {
   const rank = (resource: string): number => {
     if (isPoolType(resource)) return 5;
-    if (isDevice(resource)) return resource.endsWith("/gpu") ? 0 : 3;
+    if (isDevice(resource)) return /\/gpu$|^gpu\./.test(resource) ? 0 : 3;
     return ["cpu", "memory"].indexOf(resource) + 1 || 4;
   };
   return [...resources].filter((it) => it !== "pods").sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));

@@ -51,6 +51,16 @@ test("the table has each group's wait, run and hours, and their sums", async () 
   ]);
 });
 
+test("each class of devices has a column of its own, in which a share is a fraction", async () => {
+  const [mig, nic] = ["mig.nvidia.com", "nic"].map((name) => `${name}.deviceclass.resource.k8s.io/devices`);
+  const requests = { pods: 2, [GPU]: 0.5, [mig]: 4, [nic]: 1 };
+  await serve([past(1, { requests, consumed: { [GPU]: 1800, [mig]: 4 * 3600, [nic]: 3600 } })]);
+  expect(await berth("history")).toMatch(/GPU-HOURS +MIG.NVIDIA.COM-HOURS +NIC-HOURS\n.* 0.50 +4.00 +1.00\n/);
+  const [heading, row] = (await berth("history", "--csv")).split("\n");
+  expect(heading).toContain(`${mig},${nic},${GPU},cpu_hours,gpu_hours,mig.nvidia.com_hours,nic_hours`);
+  expect(row).toContain(",2,0.5,0.25,0,0.5,4,1");
+});
+
 test("every page is read, even of groups that ended together", async () => {
   const all = Array.from({ length: 2 * LONGEST_PAGE + 1 }, (_, i) => past(i + 1));
   await serve(all);

@@ -1,5 +1,6 @@
 import type { Group, GroupDetail, ScaleUp } from "../../api/schemas.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { formatDevices } from "../../core/devices/device-text.ts";
 import { formatTable, NONE, printable } from "./terminal.ts";
 
 /** The events that end an attempt, and begin the next. */
@@ -70,7 +71,12 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Result: group.release?.resultUri,
     Ended: when(group.endedAt),
   });
-  const members = group.members.map(({ name, node }) => [name, node ?? NONE]);
+  const claiming = group.members.some(({ devices }) => devices);
+  const members = group.members.map(({ name, node, devices = [] }) => [
+    name,
+    node ?? NONE,
+    ...(claiming ? [formatDevices(devices) || NONE] : []),
+  ]);
   const pools = group.pools.map(({ name, type, count, attributes }) => [
     name,
     type,
@@ -80,7 +86,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
   const history = group.history.map(({ at, event, message }) => [toSeconds(at), event, message]);
   return [
     formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
-    ...section("Members", ["POD", "NODE"], members),
+    ...section("Members", ["POD", "NODE", ...(claiming ? ["DEVICES"] : [])], members),
     ...section("Pools", ["POOL", "TYPE", "COUNT", "ATTRIBUTES"], pools),
     ...section("Tasks", ["ID"], newest(group.taskIds)),
     ...section("Earlier attempts", ["ATTEMPT", "ENDED", "CAUSE"], earlierAttempts(group)),

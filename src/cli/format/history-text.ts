@@ -1,8 +1,8 @@
 import type { PastGroup } from "../../api/accounting-schemas.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
-import { formatAmount } from "../../core/model/amounts.ts";
+import { classNamedBy, formatAmount, meanAmount } from "../../core/model/amounts.ts";
 import { resourceOf } from "../../engine/pools/pool.ts";
-import { readMillis, toAmounts } from "../../kube/objects/quantity.ts";
+import { readTotals } from "../../kube/objects/quantity.ts";
 import { toSeconds } from "./group-text.ts";
 import { formatTable, NONE } from "./terminal.ts";
 
@@ -73,13 +73,15 @@ function podsOf({ requests, size }: PastGroup): number {
 function requestOf(group: PastGroup, resource: string): string | null {
   const quantity = group.requests[resource] ?? null;
   if (quantity === null || resource.startsWith(resourceOf(""))) return quantity;
-  const total = toAmounts(readMillis({ [resource]: quantity }), "request")[resource]!;
-  return formatAmount(resource, Math.ceil(total / podsOf(group)));
+  return formatAmount(
+    resource,
+    meanAmount(resource, readTotals({ [resource]: quantity })[resource] ?? 0, podsOf(group)),
+  );
 }
 
-/** `nvidia.com/gpu` and `amd.com/gpu` are both `gpu`, and `berth.dev/matlab` is `matlab`. */
+/** `nvidia.com/gpu` and `amd.com/gpu` are both `gpu`, `berth.dev/matlab` is `matlab`, and a class goes by its name. */
 function kindOf(resource: string): string {
-  return resource.slice(resource.indexOf("/") + 1).toLowerCase();
+  return classNamedBy(resource) ?? resource.slice(resource.indexOf("/") + 1).toLowerCase();
 }
 
 function kindsIn(groups: readonly PastGroup[]): string[] {

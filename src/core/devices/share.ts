@@ -1,9 +1,6 @@
 import { sum } from "../base/collections.ts";
-import type { Amounts } from "../model/amounts.ts";
+import { type Amounts, roundedPart } from "../model/amounts.ts";
 import type { Capacity, Device } from "../model/devices.ts";
-
-/** Parts are multiples of a power of two, so that they add up as exactly as whole numbers do. */
-const PARTS = 2 ** 20;
 
 type Sized = Pick<Device, "driver" | "capacity">;
 
@@ -25,7 +22,7 @@ export function shareOf({ driver, capacity }: Sized, wanted: Amounts = {}): Amou
 export function partOf({ capacity }: Pick<Device, "capacity">, share: Amounts): number {
   const all = Object.entries(capacity);
   const total = sum(all, ([name, { value }]) => Math.min(1, (share[name] ?? 0) / (value || Infinity)));
-  return Math.floor((PARTS * total) / (all.length || 1)) / PARTS;
+  return roundedPart(total / (all.length || 1));
 }
 
 /** The name of a capacity, without the domain if that is the driver's own. */

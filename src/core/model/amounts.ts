@@ -23,6 +23,30 @@ export function isDevice(resource: string): boolean {
   return resource.includes("/");
 }
 
+const CLASS_SUFFIX = ".deviceclass.resource.k8s.io/devices";
+
+/** What the devices of a DeviceClass count as, unless it has an extended name. A ResourceQuota uses the same. */
+export function resourceOfClass(className: string): string {
+  return className + CLASS_SUFFIX;
+}
+
+export function classNamedBy(resource: string): string | undefined {
+  return resource.endsWith(CLASS_SUFFIX) ? resource.slice(0, -CLASS_SUFFIX.length) : undefined;
+}
+
+/** Parts of a device are multiples of a power of two, so that they add up as exactly as whole numbers do. */
+export function roundedPart(devices: number): number {
+  return Math.floor(devices * 2 ** 20) / 2 ** 20;
+}
+
+/** What one of some pods has, if they are taken to be alike. It is rounded up, unless they have shares of devices. */
+export function meanAmount(resource: string, total: number, pods: number): number {
+  const mean = total / pods;
+  // Whole GPUs can be fewer than the pods too, as a launcher has none.
+  const shares = mean < 1 && (!Number.isInteger(total) || classNamedBy(resource) !== undefined);
+  return shares ? roundedPart(mean) : Math.ceil(mean);
+}
+
 const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
 /** Writes an amount as a Kubernetes quantity. Only a share of a device is rounded. */

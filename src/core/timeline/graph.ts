@@ -1,6 +1,7 @@
 import { ChangeLog, grown } from "../base/change-log.ts";
 import { bisect, Cache, ensure, SetMap } from "../base/collections.ts";
 import { amountsWith } from "../devices/amounts.ts";
+import { pooledIn } from "../devices/attached.ts";
 import type { Amounts } from "../model/amounts.ts";
 import { isDevice } from "../model/amounts.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
@@ -23,13 +24,15 @@ export class ResourceGraph {
   /** By slot. A node that has gone stays, without a spec, until its slot is used again. */
   readonly nodes: Node[] = [];
   readonly changes = new ChangeLog();
-  /** The whole cluster's capacity, by resource. */
+  /** The whole cluster's capacity, by resource. A device that several nodes reach counts once. */
   readonly totals: number[] = [];
   /** The device classes that any node has had. */
   readonly classes = new Set<string>();
   readonly layout: Layout;
   /** By class: the nodes with devices of it that other nodes compete for. */
   readonly #pooled = new SetMap<string, Node>();
+  /** How many nodes count each of those devices in their capacity. */
+  readonly #reaching = new Map<string, number>();
   readonly #deviceNeeds = new Cache<DeviceNeeds>();
   readonly #deviceKeys = new WeakMap<Role, string>();
   readonly #byName = new Map<string, Node>();
@@ -166,7 +169,18 @@ export class ResourceGraph {
         if (pooled) this.#pooled.add(name, node);
       }
     }
+    this.#discountCopies(node.inventory, -1);
+    this.#discountCopies(inventory, 1);
     node.inventory = inventory;
+  }
+
+  #discountCopies(inventory: Inventory | undefined, sign: 1 | -1): void {
+    for (const { key, resource } of pooledIn(inventory)) {
+      const before = this.#reaching.get(key) ?? 0;
+      if (before + sign === 0) this.#reaching.delete(key);
+      else this.#reaching.set(key, before + sign);
+      if (Math.min(before, before + sign) > 0) this.totals[this.resource(resource)]! -= sign;
+    }
   }
 
   #needsOf(amounts: Amounts): Need[] {

@@ -18,6 +18,8 @@ type Allocated = ResourceClaim & Required<Pick<ResourceClaim, "allocation">>;
  * while some have room, so that it is planned to end and can be preempted with them, and otherwise by itself.
  */
 export class ResourceClaims {
+  /** Of the bookings of those that are booked by themselves. */
+  readonly owner = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
   readonly #allocations: Allocations;
   readonly #groups: Groups;
   readonly #byUid = new Map<string, ResourceClaim>();
@@ -28,7 +30,6 @@ export class ResourceClaims {
   readonly #doubtful = new Map<string, { readonly claim: Allocated; readonly until: number }>();
   readonly #changedClaims = new Set<string>();
   readonly #changedPods = new Set<string>();
-  readonly #owner = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
 
   constructor(allocations: Allocations, groups: Groups) {
     this.#allocations = allocations;
@@ -107,7 +108,7 @@ export class ResourceClaims {
     const role = makeRole({ requests: {}, perpetual, nodeRules: {} });
     const pod = { uid, namespace: claim.namespace, name: claim.name, labels: {}, role };
     const devices = [{ ...claim.allocation, claim: claim.name }];
-    allocations.charge(pod, claim.node ?? "", this.#owner, since, { deadline: undefined }, now, devices);
+    allocations.charge(pod, claim.node ?? "", this.owner, since, { deadline: undefined }, now, devices);
     if (!perpetual) allocations.expectGone(uid, since, now);
   }
 

@@ -40,7 +40,7 @@ type PodEffect =
 
 export interface EffectResult {
   readonly effect: Effect;
-  readonly outcome: Awaited<ReturnType<Cluster["fence"]>>;
+  readonly outcome: Awaited<ReturnType<Cluster["fence" | "allocate"]>>;
 }
 
 export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult["outcome"]> {

@@ -28,6 +28,8 @@ export interface MemberPlacement {
   downSince?: number;
   /** When its claims were last written. The watch shows that a moment later. */
   allocatedAt?: number;
+  /** Its claims will never be written, since this Berth is a shadow. */
+  pretended?: boolean;
   /** It has been fenced off, and is kept only until the watch shows that its claims have let go of it. */
   fenced?: boolean;
   /** The prologue has passed it. */

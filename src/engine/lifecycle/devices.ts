@@ -35,7 +35,8 @@ export function allocateDevices(
   });
   if (faults.length > 0) return [];
 
-  const lacking = members.flatMap((member) =>
+  const real = members.filter(({ placement }) => !placement.pretended);
+  const lacking = real.flatMap((member) =>
     (member.placement.devices ?? []).flatMap((allocation) => {
       const claim = resourceClaims.of(member, allocation);
       return claim?.users.includes(member.pod.uid) && !claim.pending ? [] : { member, allocation, claim };

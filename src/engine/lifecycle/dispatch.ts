@@ -76,6 +76,7 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
     placement.fenced = true;
     if (state.resourceClaims.reservedFor(effect.pod.uid).size === 0) unplace(state, group, member);
   } else if (effect.type === "allocate" && outcome.result === "done") placement.allocatedAt = now;
+  else if (outcome.result === "pretended") placement.pretended = true;
   else if (outcome.result === "bound" || (outcome.result === "done" && effect.type === "bind"))
     confirmBinding(state, member);
   else if (outcome.result === "unknown" && repeats && tries < MOST_TRIES) {

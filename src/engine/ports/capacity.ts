@@ -43,10 +43,12 @@ export interface PlannedNode {
 export interface PlannedBooking {
   readonly kind: "allocation" | "reservation" | "standby" | "hold" | "maintenance";
   readonly namespace: string;
-  /** Of its group, hold or maintenance, or of another scheduler's pod. */
+  /** Of its group, hold, maintenance or claim, or of another scheduler's pod. */
   readonly name: string;
   readonly groupId: number | undefined;
+  /** None for a ResourceClaim that has devices though no pod uses it. */
   readonly pods: number;
+  /** With the devices that its pods have been given. */
   readonly requests: Amounts;
   readonly start: number;
   /** Infinite if permanent. */
@@ -75,7 +77,7 @@ export interface Shape {
   /** From its pods' priority classes. If missing, it has the priority 0 and may preempt. */
   readonly priority?: number;
   readonly preempts?: boolean;
-  /** Why the cluster would not let its pods be created. */
+  /** Why the cluster would not let its pods be created, or their claims be allocated. */
   readonly refusal?: string;
 }
 

@@ -34,13 +34,16 @@ export interface Cluster {
     node: string,
     volumes: ReadonlyMap<string, string | undefined>,
   ): Promise<WriteResult>;
-  /** Writes each claim's devices, and reserves it for its pods, only if the claim is still at that version. */
+  /**
+   * Writes each claim's devices, and reserves it for its pods, only if the claim is still at that version.
+   * A write that is only `pretended` counts as done, though the watch will never show it.
+   */
   allocate(
     pod: ClusterPod,
     version: string,
     node: string,
     claims: readonly ClaimWrite[],
-  ): Promise<WriteResult>;
+  ): Promise<WriteResult | { readonly result: "pretended" }>;
   /** Within the pod's disruption budget, and without using up any of its workload's retries. */
   evict(pod: Pod): Promise<WriteResult>;
   delete(pod: Pod): Promise<WriteResult>;

@@ -1,5 +1,6 @@
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { AllocatedDevice } from "../../core/model/devices.ts";
 import type { Labels } from "../../core/model/labels.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import type { Pod } from "../../core/model/specs.ts";
@@ -23,6 +24,7 @@ export interface GroupView extends GroupRecord {
 export interface MemberView {
   readonly name: string;
   readonly node: string | undefined;
+  readonly devices?: readonly AllocatedDevice[];
 }
 
 export interface PoolView {

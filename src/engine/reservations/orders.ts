@@ -101,5 +101,7 @@ export function wholeOf(node: Node, selector: Selector): Assignment | undefined 
   return {
     pod: placeholder("", {}, makeRole({ requests: spec.capacity, perpetual: false, nodeRules: {} })),
     node,
+    // Its counts keep all pods off. To name its devices would take those on the network from other nodes too.
+    devices: [],
   };
 }

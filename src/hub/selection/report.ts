@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LONGEST_DURATION_MS, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import { isQuantity, parseMillis, toAmounts } from "../../kube/objects/quantity.ts";
+import { isQuantity, readTotals } from "../../kube/objects/quantity.ts";
 import { MOST } from "../limits.ts";
 
 // The one key of a cluster's state that the hub reads for itself, `berth`. Every part is optional.
@@ -94,8 +94,9 @@ export const Report = Keys.superRefine(
 );
 
 export function amountsOf(quantities: z.infer<typeof Quantities>): Amounts {
-  const millis = Object.entries(quantities).map(([name, value]) => [name, parseMillis(`${value}`)!] as const);
-  return toAmounts(new Map(millis), "capacity");
+  return readTotals(
+    Object.fromEntries(Object.entries(quantities).map(([name, value]) => [name, `${value}`])),
+  );
 }
 
 /** What an operator adds to an agent's reports. Here a misspelt key is a mistake, not a newer version. */

@@ -1,4 +1,4 @@
-import type { Amounts } from "../../core/model/amounts.ts";
+import { type Amounts, isDevice, roundedPart } from "../../core/model/amounts.ts";
 
 const QUANTITY = /^\+?(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?$/;
 const DECIMAL_POWERS: Readonly<Record<string, number>> = {
@@ -57,6 +57,16 @@ export function toAmounts(millis: Millis, side: "capacity" | "request"): Amounts
     return [resource, Number(amount < most ? amount : most)] as const;
   });
   return Object.fromEntries(amounts.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** For a sum or a bound. Unlike what a container asks for, that can be part of a device. */
+export function readTotals(list: Readonly<Record<string, string>>): Amounts {
+  const millis = readMillis(list);
+  const amounts = Object.entries(toAmounts(millis, "capacity")).map(([resource, amount]) => {
+    const exact = Number(millis.get(resource)) / 1000;
+    return [resource, isDevice(resource) ? Math.min(amount, roundedPart(exact)) : amount];
+  });
+  return Object.fromEntries(amounts);
 }
 
 function divideUp(dividend: bigint, divisor: bigint): bigint {

@@ -1,7 +1,8 @@
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
 import { shadowOutside } from "../../service/shadow.ts";
+import { claimFor, devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
 import { type Job, nodeOf, roleOf } from "../../sim/job.ts";
 import { MemoryProvider } from "../../sim/memory-outside.ts";
 import { World } from "../../sim/world.ts";
@@ -9,8 +10,7 @@ import { ShadowCluster } from "./cluster.ts";
 
 const GPU = "nvidia.com/gpu";
 
-function shadowed(settings = {}) {
-  const nodes = ["a", "b"].map((name) => nodeOf(name, { [GPU]: 8 }));
+function shadowed(settings = {}, nodes = ["a", "b"].map((name) => nodeOf(name, { [GPU]: 8 }))) {
   const world = new World(nodes, { ...DEFAULT_SETTINGS, victims: "none", ...settings });
   world.start(new ShadowCluster(world.cluster), world.store, shadowOutside(world.outside));
   const submit = (name: string, gpus: number[], fields: Partial<Job> = {}) => {
@@ -61,4 +61,41 @@ test("a lease is only pretended, and still counts against the provider's real fi
   await world.run(10 * MINUTE);
   expect([group("first")!.state, group("second")!.state]).toEqual(["running", "queued"]);
   expect(lease).not.toHaveBeenCalled();
+});
+
+describe("with devices", () => {
+  const nodes = [withInventory(nodeOf("a", {}), { devices: devicesIn("a", GPU, 2) })];
+  const claiming = (count: number) =>
+    withClaims(roleOf({}), claimFor("c", [{ name: "r", class: GPU, count }]));
+
+  test.for([
+    ["a claim", claiming(2)],
+    ["a resource that a class backs", roleOf({ [GPU]: 2 })],
+  ])("a pod with %s runs in the plan, and nothing is allocated", async ([, role]) => {
+    const { world, submit, group } = shadowed({}, nodes);
+    submit("first", [], { pods: [role] });
+    submit("second", [], { pods: [role] });
+    await world.run(HOUR);
+    expect([group("first").state, group("second").state]).toEqual(["running", "queued"]);
+    expect(world.scheduler.members(group("first").id)[0].devices).toHaveLength(2);
+    expect([...world.cluster.claims.all.values()].filter(({ allocation }) => allocation)).toEqual([]);
+  });
+
+  test.for([
+    ["has placed", 1],
+    ["keeps waiting", 2],
+  ])("a pod that the shadow %s gets the device that its real scheduler chooses", async ([, others]) => {
+    const { world, submit, group } = shadowed({}, nodes);
+    submit("first", [], { pods: [claiming(others)] });
+    const [uid] = submit("real", [], { pods: [claiming(1)] });
+    await world.run(MINUTE);
+    const claim = world.cluster.claims.all.get(`${uid}-c`);
+    const devices = [{ id: "example.com/a/gpu-0", request: "r", class: GPU, part: 1 }];
+    world.cluster.claims.write({ claim, allocation: { devices }, pods: [{ uid }] }, "a");
+    await world.run(2 * MINUTE);
+    world.cluster.update(uid, { node: "a", boundAt: 2 * MINUTE, started: true });
+    await world.run(HOUR);
+    for (const name of ["first", "real"]) expect(group(name)).toMatchObject({ state: "running", attempt: 1 });
+    expect(world.scheduler.members(group("real").id)[0].devices).toEqual(devices);
+  });
 });

@@ -1,5 +1,6 @@
 import type { Pod } from "../../core/model/specs.ts";
 import type { Cluster, ClusterEvent, ClusterPod, WriteResult } from "../../engine/ports/cluster.ts";
+import { LateClaims } from "./claims.ts";
 
 type Report = (event: ClusterEvent) => void;
 type PodEvent = Extract<ClusterEvent, { type: "pod" }>;
@@ -16,7 +17,7 @@ export class ShadowCluster implements Cluster {
   readonly ungate = done;
   readonly fence = done;
   readonly claim = done;
-  readonly allocate = done;
+  readonly allocate: Cluster["allocate"] = async () => ({ result: "pretended" });
   readonly spare = done;
   readonly forceDelete = done;
   readonly resume = done;
@@ -32,12 +33,19 @@ export class ShadowCluster implements Cluster {
   watch(report: Report, signal: AbortSignal): Promise<void> {
     const own = new Map<string, PodEvent>();
     const disowned = new Set<string>();
+    const claims = new LateClaims(report);
     const pass = (event: ClusterEvent): void => {
+      if (event.type === "resourceClaim") {
+        claims.observe(event.uid, event.claim);
+        return;
+      }
       if (event.type === "podGone") {
+        claims.setUnbound(event.uid, false);
         own.delete(event.uid);
         disowned.delete(event.uid);
       }
       const ours = event.type === "pod" && event.pod.marks;
+      if (ours) claims.setUnbound(event.pod.uid, event.pod.node === undefined);
       if (ours && !disowned.has(event.pod.uid)) own.set(event.pod.uid, event);
       report(ours && disowned.has(event.pod.uid) ? { ...event, pod: asForeignPod(event.pod) } : event);
     };

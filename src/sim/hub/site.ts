@@ -1,4 +1,5 @@
 import { describeCluster } from "../../agent/describe.ts";
+import { attachedTo } from "../../core/devices/attached.ts";
 import type { Settings } from "../../engine/ports/settings.ts";
 import type { Document } from "../../hub/records.ts";
 import type { JobResult, Stay } from "../replay.ts";
@@ -40,7 +41,9 @@ export class Site {
         reserved: estimate?.reserved ?? false,
       }));
     const { price, state } = this.member;
-    const berth = { ...describeCluster({ at: clock.now(), nodes: await plan, queued }), ...state.berth };
+    const nodes = await plan;
+    const attached = attachedTo(nodes.map(({ spec }) => spec));
+    const berth = { ...describeCluster({ at: clock.now(), nodes, queued, attached }), ...state.berth };
     const running = groups.filter(({ state }) => state === "running").length;
     return { queued: queued.length, running, price, ...state, berth };
   }
