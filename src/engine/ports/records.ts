@@ -251,6 +251,8 @@ export interface ReservationRecord {
     readonly role: RoleSpec;
     readonly labels: Labels;
     readonly nodes: readonly string[];
+    /** Those of each of these pods, where it matters which they are. */
+    readonly devices?: readonly ClaimAllocation[];
   }[];
   readonly startAt: number;
   /** The reservation lapses then. Infinite if only the planner ends it. */

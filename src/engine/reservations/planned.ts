@@ -1,9 +1,12 @@
+import type { Slot } from "../../core/match/matcher.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Promised } from "../../core/queue/promises.ts";
 import { isSameSlot } from "../../core/queue/promises.ts";
+import type { Assignment } from "../../core/timeline/booking.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
+import { signatureOf } from "../cluster/resource-claims.ts";
 import type { Journal } from "../effects/journal.ts";
 import { GroupDemand } from "../group/group.ts";
 import type { Groups } from "../group/groups.ts";
@@ -34,12 +37,12 @@ export class PlannedReservations {
     const demand = group?.request.demands.find((some) => idOf(some) === id);
     if (!group || !demand) return;
     const unplaced = new Map(demand.roles.map(({ role, pods }) => [role.key, pods.toReversed()]));
-    const placement = slots.flatMap(({ role, nodes }) => {
+    const placement = slots.flatMap(({ role, nodes, devices }) => {
       const pods = unplaced.get(makeRole(role).key);
       return nodes.flatMap((name) => {
         const node = graph.find(name);
         const pod = node?.spec && pods?.pop();
-        return node && pod ? { pod, node } : [];
+        return node && pod ? { pod, node, devices } : [];
       });
     });
     if (cause !== "quota" && [...unplaced.values()].some(({ length }) => length > 0)) return;
@@ -58,7 +61,8 @@ export class PlannedReservations {
       const id = idOf(demand);
       this.#stored.set(id, promised);
       const stored = before.get(id);
-      if (stored?.cause === cause && isSameSlot(stored, promised)) continue;
+      if (stored?.cause === cause && isSameSlot(stored, promised) && hasSameDevices(stored, promised))
+        continue;
       const times = { startAt: at, expiresAt: Infinity, until: Infinity, assumed: false };
       const whose = { namespace: group.namespace, groupId: group.id, hold: undefined };
       this.#journal.reservations.put(id, { id, cause, ...whose, ...times, slots: slotsOf(placement) });
@@ -72,4 +76,9 @@ export class PlannedReservations {
 /** A demand is known by its first pod, or by its group if it has only placeholders. */
 function idOf({ group, spec: { pods } }: GroupDemand): string {
   return pods[0]?.uid ? `pod/${pods[0].uid}` : `group/${group.id}`;
+}
+
+function hasSameDevices(a: Slot, b: Slot): boolean {
+  const of = ({ devices }: Partial<Assignment> = {}): string | undefined => devices?.map(signatureOf).join();
+  return a === b || a.placement.every((assignment, i) => of(assignment) === of(b.placement[i]));
 }

@@ -1,7 +1,7 @@
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { Pod, RoleSpec } from "../../core/model/specs.ts";
+import type { Pod } from "../../core/model/specs.ts";
 import { makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Assignment, Booking, Owner, Placement } from "../../core/timeline/booking.ts";
 import { NOTICE_MS } from "../../core/timeline/booking.ts";
@@ -70,12 +70,13 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
 
 /** In the order of the placement, since that breaks ties, and a restart must break them alike. */
 export function slotsOf(placement: Iterable<Assignment>): ReservationRecord["slots"] {
-  const slots: { role: RoleSpec; labels: Labels; nodes: string[] }[] = [];
+  const slots: (ReservationRecord["slots"][number] & { nodes: string[] })[] = [];
   let last: Pod | undefined;
-  for (const { pod, node } of placement) {
-    if (pod.role.key !== last?.role.key || !sameLabels(pod.labels, last.labels)) {
+  for (const { pod, node, devices } of placement) {
+    const alike = pod.role.key === last?.role.key && sameLabels(pod.labels, last.labels);
+    if (!alike || devices !== slots.at(-1)?.devices) {
       const { key, nodeRulesKey, ...role } = pod.role;
-      slots.push({ role, labels: pod.labels, nodes: [] });
+      slots.push({ role, labels: pod.labels, nodes: [], devices });
     }
     slots.at(-1)?.nodes.push(node.name);
     last = pod;
@@ -88,8 +89,8 @@ function sameLabels(a: Labels, b: Labels): boolean {
 }
 
 export function placementOf({ namespace, slots }: ReservationRecord, graph: ResourceGraph): Placement {
-  return slots.flatMap(({ role, labels, nodes }) => {
+  return slots.flatMap(({ role, labels, nodes, devices }) => {
     const pod = placeholder(namespace, labels, makeRole(role));
-    return nodes.map((name) => ({ pod, node: graph.node(name) }));
+    return nodes.map((name) => ({ pod, node: graph.node(name), devices }));
   });
 }
