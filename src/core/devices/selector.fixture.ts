@@ -71,6 +71,7 @@ export const TRUE: Record<string, string[]> = {
     'device.capacity["bus.example.com"].lanes.asApproximateFloat() == 1.5',
     'C.memory.isInteger() && !device.capacity["bus.example.com"].lanes.isInteger()',
     'quantity("1.5k").isInteger() && !quantity("1000m").isInteger() && !quantity("1.5Gi").isInteger()',
+    'quantity("0.0").add(1).isInteger() && quantity("1").add(quantity("0.0")).isInteger()',
     'quantity("99Ti").isInteger() && !quantity("100Ti").isInteger() && !quantity("10E").isInteger()',
     'sign(quantity("-1m")) == -1 && sign(quantity("0")) == 0 && quantity("5").sub(6).asInteger() == -1',
     'quantity("0.1n") == quantity("1n") && quantity("1000u") == quantity("1m") && quantity("9Ei") == quantity("8Ei")',

@@ -30,6 +30,10 @@ it.each([
   expect(answer(expression)).toEqual(failure(message));
 });
 
+it("has the includes() of Kubernetes 1.36", () => {
+  expect(answer('A.index.includes(3) && !A.model.includes("H100") && [1, 2].includes(2)')).toBe(true);
+});
+
 describe("cost", () => {
   /** Binds `x` to `first`, and then again and again to `next`. */
   const grown = (first: string, next: string, times: number, last: string) =>
@@ -85,7 +89,7 @@ describe("cost", () => {
   });
 
   it("gives up a costly selector that has to be evaluated for each device", () => {
-    const answers = overDevices("size(lists.range(500000)) > size(A.uuid)", 100);
+    const answers = overDevices(`cel.bind(x, A.uuid + "${"a".repeat(7000)}", x.contains(x))`, 100);
     expect(answers[0]).toBe(true);
     expect(answers.at(-1)).toEqual(failure("more than 1000 steps a device"));
   });

@@ -23,6 +23,7 @@ export const LISTS: Library = {
   "map.size()": mapSize,
   "list.indexOf(dyn)": (list: List, item: Value) => BigInt(list.findIndex((it) => equal(it, item))),
   "list.lastIndexOf(dyn)": (list: List, item: Value) => BigInt(list.findLastIndex((it) => equal(it, item))),
+  "dyn.includes(dyn)": (value: Value, item: Value) => includes(isList(value) ? value : [value], item),
   "list.isSorted()": (list: List) => list.every((it, i) => compare(list[i - 1] ?? it, it) <= 0),
   "list.min()": (list: List) => filled(list).reduce((a, b) => (compare(a, b) > 0 ? b : a)),
   "list.max()": (list: List) => filled(list).reduce((a, b) => (compare(a, b) < 0 ? b : a)),

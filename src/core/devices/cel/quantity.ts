@@ -45,7 +45,8 @@ function sign({ nanos }: Quantity): bigint {
 }
 
 function plus(a: Quantity, nanos: bigint, isInteger: boolean): Quantity {
-  return new Quantity(a.nanos + nanos, a.isInteger && isInteger);
+  if (nanos === 0n) return a;
+  return new Quantity(a.nanos + nanos, (a.isInteger || a.nanos === 0n) && isInteger);
 }
 
 function parse(text: string): Quantity | undefined {
