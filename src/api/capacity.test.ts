@@ -48,6 +48,12 @@ describe("a query", () => {
     ["a node selector", shape(2, 8, { nodeSelector: { rack: "a" } }), "never"],
     ["a taint", shape(3, 8), "never"],
     ["a toleration", shape(3, 8, tolerant), "now"],
+    [
+      "a toleration that compares",
+      shape(3, 8, { tolerations: [{ key: "spot", operator: "Gt", value: "1" }] }),
+      "never",
+    ],
+    ["a feature that no node declares", shape(1, 1, { nodeFeatures: ["Levitation"] }), "never"],
     ["required topology", shape(2, 8, {}, { requiredTopology: "rack" }), "never"],
     ["topology with a toleration", shape(2, 8, tolerant, { requiredTopology: "rack" }), "now"],
     ["anti-affinity", shape(3, 1, apart({ matchLabelKeys: ["run"] })), "never"],

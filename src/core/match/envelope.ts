@@ -3,6 +3,7 @@ import type { Amounts } from "../model/amounts.ts";
 import { maxAmounts, sumAmounts } from "../model/amounts.ts";
 import type { Pod, Role } from "../model/specs.ts";
 import { makeRole } from "../model/specs.ts";
+import { hasAll } from "../timeline/node-filter.ts";
 
 interface Slot {
   readonly host: Pod;
@@ -89,7 +90,8 @@ function timesIn(room: Amounts, needs: Amounts): number {
 /** Judged by the rules alone, so that the answer does not change as nodes come and go. */
 function runsWherever({ role, volumes }: Pod, { role: host }: Pod): boolean {
   if (role.podRules || role.claims || host.claims || volumes?.open.length) return false;
-  const { required = [], reach = [], tolerations = [] } = role.nodeRules;
+  const { required = [], reach = [], tolerations = [], features, drivers } = role.nodeRules;
+  if (!hasAll(host.nodeRules.features, features) || !hasAll(host.nodeRules.drivers, drivers)) return false;
   const {
     required: hostRequired = [],
     reach: hostReach = [],

@@ -117,6 +117,8 @@ const CAUSES: Readonly<Record<string, string>> = {
   banned: "found bad by its own pods",
   taint: "with a taint that is not tolerated",
   selector: "not matching the node selector or affinity",
+  feature: "not declaring a feature that the pod needs",
+  driver: "without a volume's CSI driver",
   volume: "out of a volume's reach",
   full: "filled by its other pods or reserved",
   lock: "with a host port or disk in use",

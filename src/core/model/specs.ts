@@ -22,6 +22,10 @@ export interface NodeSpec {
   readonly excluded?: boolean;
   /** Set if it is no machine but a pool, whose labels are its attributes. The lowest rank is taken first. */
   readonly pool?: { readonly type: string; readonly rank: number };
+  /** The features that its kubelet declares. */
+  readonly features?: readonly string[];
+  /** The CSI drivers that are registered on it. */
+  readonly drivers?: readonly string[];
   /** How many volumes each storage driver can attach. */
   readonly attachLimits?: Readonly<Record<string, number>>;
   /** Volumes that are attached, whether or not a pod still uses them. */
@@ -94,6 +98,9 @@ export interface NodeRules {
   readonly required?: readonly NodeChoice[];
   /** Where its bound volumes can be reached. All must hold. */
   readonly reach?: readonly NodeChoice[];
+  /** The features and the CSI drivers that the node must have. */
+  readonly features?: readonly string[];
+  readonly drivers?: readonly string[];
   readonly preferred?: readonly { readonly term: NodeTerm; readonly weight: number }[];
 }
 

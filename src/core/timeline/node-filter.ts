@@ -15,6 +15,8 @@ export const VERDICTS = [
   "down",
   "taint",
   "selector",
+  "feature",
+  "driver",
   "volume",
   "open",
 ] as const;
@@ -80,8 +82,14 @@ export class NodeFilter {
     if (node.cordoned && !isTolerated(CORDON, this.#rules.tolerations)) return "cordoned";
     if (!toleratesNode(this.#rules, node)) return "taint";
     if (!matchesAll(this.#rules.required, node)) return "selector";
+    if (!hasAll(node.features, this.#rules.features)) return "feature";
+    if (!hasAll(node.drivers, this.#rules.drivers)) return "driver";
     return matchesAll(this.#rules.reach, node) ? "open" : "volume";
   }
+}
+
+export function hasAll(present: readonly string[] = [], needed: readonly string[] = []): boolean {
+  return needed.every((name) => present.includes(name));
 }
 
 function recovered(node: NodeSpec): NodeSpec {

@@ -24,6 +24,7 @@ export function roleOf({ stated: { spec }, pod, marks }: Part, count: number): S
     tolerations: spec.tolerations,
     affinity: spec.affinity,
     topologySpreadConstraints: spec.topologySpreadConstraints,
+    nodeFeatures: pod.role.nodeRules.features,
     hostPorts: ports.flatMap(({ containerPort, hostPort, protocol, hostIP }) => {
       const port = spec.hostNetwork ? containerPort : hostPort;
       return port ? { hostPort: port, protocol, hostIP } : [];

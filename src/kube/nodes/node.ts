@@ -20,6 +20,7 @@ export function trimNode({
     spec: { taints: spec?.taints, unschedulable: spec?.unschedulable },
     status: {
       allocatable: status?.allocatable,
+      declaredFeatures: status?.declaredFeatures,
       conditions: status?.conditions
         ?.filter(({ type }) => CONDITIONS_READ.has(type))
         .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime })),
@@ -46,6 +47,7 @@ export function translateNode(node: KubeNode, lookup: Lookup): NodeSpec {
     down,
     downSince: outage?.lastTransitionTime ? Date.parse(outage.lastTransitionTime) : undefined,
     capacity: toAmounts(readMillis(status?.allocatable), "capacity"),
+    features: status?.declaredFeatures,
     ...nodeStorage(node, lookup),
   };
   return withDevices(stated, lookup);

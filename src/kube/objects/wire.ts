@@ -1,4 +1,4 @@
-import type { V1Node, V1Pod } from "@kubernetes/client-node";
+import type { V1ContainerStatus, V1Node, V1Pod } from "@kubernetes/client-node";
 
 /** An object as JSON brings it: the client library's types, with times left as text. */
 export type Wire<T> = T extends Date
@@ -19,7 +19,10 @@ export interface Metadata {
 /** An object that the API server has stored, so it has a name, a UID and a version. */
 export type Stored<T> = Wire<T> & { metadata: Metadata };
 
-export type KubeNode = Stored<V1Node>;
+export type KubeNode = Stored<V1Node> & {
+  /** From Kubernetes 1.35. */
+  status?: { declaredFeatures?: string[] };
+};
 
 export type KubePod = Stored<V1Pod> & {
   metadata: { namespace: string };
@@ -28,4 +31,6 @@ export type KubePod = Stored<V1Pod> & {
     workloadRef?: { name: string; podGroup: string; podGroupReplicaKey?: string };
     schedulingGroup?: { podGroupName?: string };
   };
+  /** What the pod as a whole has been given, from Kubernetes 1.35. */
+  status?: Pick<Wire<V1ContainerStatus>, "resources" | "allocatedResources">;
 };

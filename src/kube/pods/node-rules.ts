@@ -6,8 +6,10 @@ import type { Taint, Toleration } from "../../core/model/taints.ts";
 import { nodeChoice, nodeTerm } from "../objects/selectors.ts";
 import type { KubePod } from "../objects/wire.ts";
 
-/** @param reach where the pod's volumes can be reached */
-export function nodeRules({ spec }: KubePod, reach: readonly NodeChoice[]): NodeRules {
+export function nodeRules(
+  { spec }: KubePod,
+  { reach, drivers }: Pick<NodeRules, "reach" | "drivers">,
+): NodeRules {
   const affinity = spec.affinity?.nodeAffinity;
   const required: NodeChoice[] = [];
   const labels = selectorFor(spec.nodeSelector ?? {});
@@ -19,6 +21,8 @@ export function nodeRules({ spec }: KubePod, reach: readonly NodeChoice[]): Node
     tolerations: spec.tolerations?.flatMap(toleration),
     required,
     reach,
+    features: featuresNeeded(spec),
+    drivers,
     preferred: affinity?.preferredDuringSchedulingIgnoredDuringExecution?.map(({ preference, weight }) => ({
       term: nodeTerm(preference),
       weight,
@@ -26,9 +30,26 @@ export function nodeRules({ spec }: KubePod, reach: readonly NodeChoice[]): Node
   };
 }
 
+/** What a node must list in `status.declaredFeatures`, or its kubelet would refuse the pod. */
+function featuresNeeded({
+  containers,
+  initContainers = [],
+  hostNetwork,
+  hostUsers,
+}: KubePod["spec"]): string[] | undefined {
+  const features: string[] = [];
+  const restartsAll = [...containers, ...initContainers].some(({ restartPolicyRules }) =>
+    restartPolicyRules?.some(({ action }) => action === "RestartAllContainers"),
+  );
+  if (restartsAll) features.push("RestartAllContainersOnContainerExits");
+  if (hostNetwork && hostUsers === false) features.push("UserNamespacesHostNetworkSupport");
+  return features.length > 0 ? features : undefined;
+}
+
 /** An operator that Berth does not know tolerates nothing, so the pod is never placed wrongly. */
 export function toleration({ key, operator, value = "", effect }: V1Toleration): Toleration[] {
   const base = { key: key || undefined, effect: (effect || undefined) as Taint["effect"] | undefined };
   if (operator === "Exists") return [base];
+  if (operator === "Gt" || operator === "Lt") return [{ ...base, value, operator }];
   return !operator || operator === "Equal" ? [{ ...base, value }] : [];
 }

@@ -50,12 +50,14 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
     resources,
     ports,
     restartPolicy,
+    restartPolicyRules,
   }: Wire<V1Container>): Wire<V1Container> => ({
     name,
     env: env?.filter(isRoleVariable),
     resources: { requests: resources?.requests },
     ports: ports?.filter(({ hostPort }) => hostPort),
     restartPolicy,
+    restartPolicyRules,
   });
   return {
     metadata: { ...metadata, annotations: keepMarks(metadata.annotations), managedFields: undefined },
@@ -73,6 +75,8 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
       startTime: status.startTime,
       resourceClaimStatuses: status.resourceClaimStatuses,
       extendedResourceClaimStatus: status.extendedResourceClaimStatus,
+      resources: status.resources,
+      allocatedResources: status.allocatedResources,
       conditions: status.conditions?.filter(({ type }) => CONDITIONS_READ.includes(type)),
       containerStatuses: status.containerStatuses?.map(trimContainerStatus),
       initContainerStatuses: status.initContainerStatuses?.map(trimContainerStatus),
@@ -104,7 +108,7 @@ export function translatePod(
   lineage = ours ? lineageOf(pod, lookup) : NO_LINEAGE,
 ): TranslatedPod {
   const { metadata, spec, status } = pod;
-  const { reach, disks, volumes, gate } = volumeRules(pod, lookup);
+  const { reach, drivers, disks, volumes, gate } = volumeRules(pod, lookup);
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const bound = Boolean(spec.nodeName);
   const devices = deviceRules(pod, ofNode, ours && !bound, lookup);
@@ -113,7 +117,7 @@ export function translatePod(
     claims: devices.claims,
     perpetual: isService(pod, lineage),
     graceMs: (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND,
-    nodeRules: nodeRules(pod, reach),
+    nodeRules: nodeRules(pod, { reach, drivers }),
     podRules: podRules(pod, disks, lookup),
   });
   const reading = ours ? readMarks(pod, ofPools, lookup, lineage) : undefined;

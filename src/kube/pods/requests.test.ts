@@ -95,6 +95,22 @@ describe("while a pod is resized in place", () => {
       ],
     };
     expect(charged({ containers: [asking(asked)] }, status).cpu).toBe(cpus * 1000);
+    const {
+      conditions,
+      containerStatuses: [{ name, ...ofPod }],
+    } = status;
+    const spec = { resources: { requests: { cpu: asked } } };
+    expect(charged(spec, { conditions, ...ofPod }).cpu).toBe(cpus * 1000);
+  });
+
+  test("the pod's own status counts only for what is requested at its level", () => {
+    const spec = {
+      resources: { requests: { memory: "1Gi" } },
+      containers: [asking("1")],
+      overhead: { memory: "1Gi" },
+    };
+    const status = { resources: { requests: { cpu: "8", memory: "2Gi" } } };
+    expect(charged(spec, status)).toEqual({ cpu: 1000, memory: 3 * GI, pods: 1 });
   });
 
   test("a sidecar's old size counts too, beside a container that reports none", () => {

@@ -1,9 +1,10 @@
-import type { V1Container } from "@kubernetes/client-node";
+import type { V1Container, V1ContainerStatus } from "@kubernetes/client-node";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { type Millis, readMillis, toAmounts } from "../objects/quantity.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 
 type Container = Wire<V1Container>;
+type Given = Pick<Wire<V1ContainerStatus>, "resources" | "allocatedResources">;
 
 const asked = ({ resources }: Container): Millis => readMillis(resources?.requests);
 
@@ -13,17 +14,23 @@ export function effectiveRequests({ spec, status }: KubePod): Amounts {
   const infeasible = status?.conditions?.some(
     ({ type, reason }) => type === "PodResizePending" && reason === "Infeasible",
   );
-  // While a container is resized in place, the old or the new amount may be in force.
-  const total = overContainers(spec, (container) => {
-    const own = statuses.find(({ name }) => name === container.name);
-    if (!own?.resources) return asked(container);
-    const reported = raise(readMillis(own.resources.requests), readMillis(own.allocatedResources));
-    return infeasible ? reported : raise(reported, asked(container));
-  });
+  // While a container or a pod is resized in place, the old or the new amount may be in force.
+  const inForce = (wanted: Millis, given: Given | undefined): Millis => {
+    if (!given?.resources) return wanted;
+    const reported = raise(readMillis(given.resources.requests), readMillis(given.allocatedResources));
+    return infeasible ? reported : raise(reported, wanted);
+  };
+  const total = overContainers(spec, (container) =>
+    inForce(
+      asked(container),
+      statuses.find(({ name }) => name === container.name),
+    ),
+  );
 
-  for (const [resource, amount] of readMillis(spec.resources?.requests)) {
+  const ofPod = readMillis(spec.resources?.requests);
+  for (const resource of ofPod.keys()) {
     if (resource === "cpu" || resource === "memory" || resource.startsWith("hugepages-"))
-      total.set(resource, amount);
+      total.set(resource, inForce(ofPod, status).get(resource) ?? 0n);
   }
   add(total, readMillis(spec.overhead));
   return toAmounts(total.set("pods", 1000n), "request");

@@ -23,6 +23,7 @@ export interface StatedRole extends Pick<V1PodSpec, Rules | "priorityClassName" 
   /** How `requests` is made up, which matters only to a LimitRange. If missing, the pod is one container. */
   readonly containers?: readonly StatedContainer[];
   readonly labels?: Record<string, string>;
+  readonly nodeFeatures?: readonly string[];
   readonly hostPorts?: Omit<V1ContainerPort, "containerPort">[];
   readonly volumeClaims?: string[];
 }
@@ -39,11 +40,12 @@ export interface StatedShape {
 
 /** Makes a pod of each role and reads it as any other, so that an answer about a shape holds for its job. */
 export function translateShape(shape: StatedShape, namespace: string, lookup: Lookup): Shape {
-  const roles = shape.roles.map((stated) => {
+  const roles = shape.roles.map(({ nodeFeatures, ...stated }) => {
     const pod = podOf(stated, namespace);
     const units = splitRequests(effectiveRequests(pod)).ofPools;
     const { role: made, labels, volumes } = translatePod(pod, false, lookup);
-    const { key, nodeRulesKey, ...role } = made;
+    const { key, nodeRulesKey, ...spec } = made;
+    const role = { ...spec, nodeRules: { ...spec.nodeRules, features: nodeFeatures } };
     // Nothing is to be made or bound for a job that does not exist.
     return { count: stated.count, role, labels, units, volumes: volumes && { ...volumes, open: [] } };
   });

@@ -19,6 +19,7 @@ test("a placeholder's template has the same role again", () => {
         nodeSelector: { pool: "gpu" },
         tolerations: [
           { key: "gpu", operator: "Exists" },
+          { key: "sla", operator: "Gt", value: "900" },
           { key: "team", value: "a", effect: "NoSchedule" },
         ],
         affinity: {

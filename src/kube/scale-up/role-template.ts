@@ -42,8 +42,8 @@ export function templateOfPlaceholder({ labels, role }: Pod): Wire<V1PodTemplate
   };
 }
 
-function toleration({ key, value, effect }: Toleration): V1Toleration {
-  return { key, operator: value === undefined ? "Exists" : "Equal", value, effect };
+function toleration({ key, operator, value, effect }: Toleration): V1Toleration {
+  return { key, operator: operator ?? (value === undefined ? "Exists" : "Equal"), value, effect };
 }
 
 /** A pod can state only one choice of terms, so several are multiplied out. */

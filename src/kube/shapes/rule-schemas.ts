@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isComparable } from "../../core/model/taints.ts";
 import { LABEL_KEY } from "../marks/mark-values.ts";
 
 // The parts of a pod's spec that say where it may go. The API server checks a real pod's, but nobody a shape's.
@@ -70,13 +71,18 @@ export const Affinity = z.strictObject({
 });
 
 export const Tolerations = few(
-  z.strictObject({
-    key: Text.optional(),
-    operator: z.enum(["Equal", "Exists", ""]).optional(),
-    value: Text.optional(),
-    effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute", ""]).optional(),
-    tolerationSeconds: z.int().optional(),
-  }),
+  z
+    .strictObject({
+      key: Text.optional(),
+      operator: z.enum(["Equal", "Exists", "Gt", "Lt", ""]).optional(),
+      value: Text.optional(),
+      effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute", ""]).optional(),
+      tolerationSeconds: z.int().optional(),
+    })
+    .refine(({ operator, value = "" }) => (operator !== "Gt" && operator !== "Lt") || isComparable(value), {
+      path: ["value"],
+      error: "must be a whole number, with no leading zero, for Gt and Lt",
+    }),
 );
 
 const InclusionPolicy = z.enum(["Honor", "Ignore"]);

@@ -53,6 +53,7 @@ const Role = z.strictObject({
   tolerations: rules.Tolerations.optional(),
   affinity: rules.Affinity.optional(),
   topologySpreadConstraints: rules.SpreadConstraints.optional(),
+  nodeFeatures: rules.few(rules.Text).optional().describe("What a node must have in status.declaredFeatures"),
   hostPorts: rules.HostPorts.optional(),
   volumeClaims: rules.ClaimNames.optional().describe(
     "Those that are bound keep it in reach of their volumes",

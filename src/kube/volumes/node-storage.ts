@@ -4,13 +4,17 @@ import type { Lookup, Source } from "../cache/catalog.ts";
 import type { KubeNode, Stored } from "../objects/wire.ts";
 import { VOLUMES } from "./volume.ts";
 
-export const ATTACH_LIMITS: Source<Stored<V1CSINode>, NodeSpec["attachLimits"]> = {
+export const CSI_NODES: Source<Stored<V1CSINode>, Pick<NodeSpec, "drivers" | "attachLimits">> = {
   path: "/apis/storage.k8s.io/v1/csinodes",
   keep({ spec }) {
-    const limits = (spec.drivers ?? []).flatMap(({ name, allocatable }) =>
+    const drivers = spec.drivers ?? [];
+    const limits = drivers.flatMap(({ name, allocatable }) =>
       allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],
     );
-    return limits.length > 0 ? Object.fromEntries(limits) : undefined;
+    return {
+      drivers: drivers.length > 0 ? drivers.map(({ name }) => name) : undefined,
+      attachLimits: limits.length > 0 ? Object.fromEntries(limits) : undefined,
+    };
   },
 };
 
@@ -23,11 +27,11 @@ export const ATTACHMENTS: Source<Stored<V1VolumeAttachment>, { volume: string | 
 export function nodeStorage(
   { metadata: { name } }: KubeNode,
   lookup: Lookup,
-): Pick<NodeSpec, "attachLimits" | "attachments"> {
-  const attachLimits = lookup.get(ATTACH_LIMITS, "", name);
-  if (!attachLimits) return {};
+): Pick<NodeSpec, "drivers" | "attachLimits" | "attachments"> {
+  const { drivers, attachLimits } = lookup.get(CSI_NODES, "", name) ?? {};
+  if (!attachLimits) return { drivers };
   const attachments = lookup
     .all(ATTACHMENTS, name)
     .flatMap(({ volume }) => (volume ? (lookup.get(VOLUMES, "", volume)?.attachment ?? []) : []));
-  return { attachLimits, attachments };
+  return { drivers, attachLimits, attachments };
 }

@@ -12,6 +12,8 @@ import { VOLUMES } from "./volume.ts";
 /** What a pod's volumes mean for its placement. */
 export interface VolumeRules {
   readonly reach: readonly NodeChoice[];
+  /** The CSI drivers that its node must have. */
+  readonly drivers?: readonly string[];
   readonly disks: readonly Lock[];
   readonly volumes: Volumes | undefined;
   readonly gate: Wait | undefined;
@@ -56,9 +58,13 @@ export function volumeRules(pod: KubePod, lookup: Lookup): VolumeRules {
     ],
     open: needs.flatMap(({ open }) => open ?? []),
   };
+  const drivers = [...new Set(volumes.attachments.map(({ driver }) => driver))]
+    .filter((driver) => lookup.get(DRIVERS, "", driver)?.required)
+    .sort();
   const faulty = needs.find(({ fault }) => fault);
   return {
     reach: needs.flatMap(({ reach }) => reach ?? []),
+    drivers: drivers.length > 0 ? drivers : undefined,
     disks,
     volumes: Object.values(volumes).some((list) => list.length > 0) ? volumes : undefined,
     gate: faulty && waitFor("VolumeNotReady", `PersistentVolumeClaim ${faulty.name} ${faulty.fault}.`),

@@ -29,11 +29,21 @@ export const CLASSES: Source<Stored<V1StorageClass>, StorageClass> = {
   },
 };
 
-export const DRIVERS: Source<Stored<V1CSIDriver>, { reportsCapacity: boolean; attaches: boolean }> = {
+type KubeDriver = Stored<V1CSIDriver> & { spec: { preventPodSchedulingIfMissing?: boolean } };
+
+interface Driver {
+  readonly reportsCapacity: boolean;
+  readonly attaches: boolean;
+  /** Pods that use it go only to nodes on which it is registered. */
+  readonly required: boolean;
+}
+
+export const DRIVERS: Source<KubeDriver, Driver> = {
   path: "/apis/storage.k8s.io/v1/csidrivers",
   keep: ({ spec }) => ({
     reportsCapacity: spec.storageCapacity ?? false,
     attaches: spec.attachRequired ?? true,
+    required: spec.preventPodSchedulingIfMissing ?? false,
   }),
 };
 

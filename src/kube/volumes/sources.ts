@@ -1,6 +1,6 @@
 import type { AnySource } from "../cache/catalog.ts";
 import { CLAIMS } from "./claim.ts";
-import { ATTACH_LIMITS, ATTACHMENTS } from "./node-storage.ts";
+import { ATTACHMENTS, CSI_NODES } from "./node-storage.ts";
 import { CAPACITIES, CLASSES, DRIVERS } from "./provisioning.ts";
 import { VOLUMES } from "./volume.ts";
 
@@ -10,6 +10,6 @@ export const VOLUME_SOURCES: readonly AnySource[] = [
   CLASSES,
   DRIVERS,
   CAPACITIES,
-  ATTACH_LIMITS,
+  CSI_NODES,
   ATTACHMENTS,
 ];
