@@ -91,8 +91,9 @@ export class Draft {
     return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward);
   }
 
-  place(part: Part, pod: Pod, node: Node): Assignment {
-    const assignment: Assignment = { pod, node, volumes: undefined, devices: undefined };
+  /** @param devices those that the pod had, and would rather keep */
+  place(part: Part, pod: Pod, node: Node, devices?: Assignment["devices"]): Assignment {
+    const assignment: Assignment = { pod, node, volumes: undefined, devices };
     this.#take(part, node, 1);
     this.#steps.push({ assignment, part });
     for (const rule of this.rules) rule.count(assignment, 1);

@@ -1,6 +1,6 @@
 import { Heap } from "../base/heap.ts";
 import type { Pod } from "../model/specs.ts";
-import type { Node } from "../timeline/booking.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { POLICY_RANGE } from "./node-policy.ts";
 
@@ -92,9 +92,15 @@ function keepInStep(draft: Draft, parts: readonly Part[]): boolean {
 }
 
 /** Places the pod on that node if it may go there. Whoever places a gang so must then see that the draft is sound. */
-export function placeOn(draft: Draft, part: Part, pod: Pod, node: Node): boolean {
+export function placeOn(
+  draft: Draft,
+  part: Part,
+  pod: Pod,
+  node: Node,
+  had?: Assignment["devices"],
+): boolean {
   const allowed = optionsFor(draft, { ...part, nodes: [node] }, pod, true).length > 0;
-  if (allowed) draft.place(part, pod, node);
+  if (allowed) draft.place(part, pod, node, had);
   return allowed;
 }
 

@@ -97,12 +97,12 @@ export class Matcher {
     return undefined;
   }
 
-  /** A placement that was made earlier, if its nodes are still good in a view. Its devices may be others now. */
+  /** A placement that was made earlier, if its nodes are still good in a view. It keeps the devices that are still free. */
   verify(demand: Demand, view: View, placement: Placement): Placement | undefined {
     const draft = this.#draft(demand, view);
-    const placed = placement.every(({ pod, node }) => {
+    const placed = placement.every(({ pod, node, devices }) => {
       const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
-      return node.spec && part.census.allows(node) && placeOn(draft, part, pod, node);
+      return node.spec && part.census.allows(node) && placeOn(draft, part, pod, node, devices);
     });
     return placed && draft.sound ? draft.placement : undefined;
   }

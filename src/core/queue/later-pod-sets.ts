@@ -30,13 +30,10 @@ export class LaterPodSets {
     if (this.#strandsNobody(demand, proposed, now)) return proposed;
     const own = new Set(demand.roles.flatMap(({ pods }) => pods));
     const together = this.#place(demand.whole, this.#view())?.filter(({ pod }) => own.has(pod));
-    const placement = together && [...together, ...proposed.filter(({ node }) => node.spec!.pool)];
     const free = viewNow(this.#timeline, now, demand.clearUntil(now));
-    return placement &&
-      this.#matcher.verify(demand, free, together) &&
-      this.#strandsNobody(demand, placement, now)
-      ? placement
-      : undefined;
+    const present = together && this.#matcher.verify(demand, free, together);
+    const placement = present && [...present, ...proposed.filter(({ node }) => node.spec?.pool)];
+    return placement && this.#strandsNobody(demand, placement, now) ? placement : undefined;
   }
 
   /** Whether a demand that evicts could then start. If not, its victims would come back, to be evicted again. */

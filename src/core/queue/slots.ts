@@ -52,7 +52,8 @@ export class SlotSearch {
     const restored = reinstated && standing();
     if (restored) return restored;
     const slot = this.#find(now, at, this.#bounds);
-    if (slot && (slot.at < at || isSameSlot(slot, promised))) return slot;
+    const same = slot && isSameSlot(slot, promised) && !placement.some(({ devices }) => devices);
+    if (slot && (slot.at < at || same)) return slot;
     const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
     const better = view.guessed ? moreFree > 0 : moreFree < 0;
     return better ? slot : (standing() ?? slot);

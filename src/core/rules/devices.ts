@@ -62,8 +62,8 @@ class DeviceRule implements Rule {
 
   count(assignment: Assignment, sign: 1 | -1): void {
     const { pod, node } = assignment;
-    const found = sign > 0 ? this.#choose(pod, node) : undefined;
-    if (typeof found === "object") assignment.devices = found.allocations;
+    const found = sign > 0 && this.#choose(pod, node, assignment.devices);
+    if (found !== false) assignment.devices = typeof found === "object" ? found.allocations : undefined;
     const { devices: allocations } = assignment;
     if (!allocations) return;
     this.#stockOf(node).take(pod.role.requests, { allocations }, sign);
@@ -95,7 +95,7 @@ class DeviceRule implements Rule {
   }
 
   /** Nothing where counting is enough. If it is not enough for one of the gang's roles, all must name their devices. */
-  #choose({ role }: Pod, node: Node): Allocated | string | undefined {
+  #choose({ role }: Pod, node: Node, had?: Assignment["devices"]): Allocated | string | undefined {
     if (this.#needs.every((needs) => needs.isCounted(node))) return undefined;
     const offer = this.#setting.timeline.graph.deviceNeeds(role)?.offer(node);
     if (!offer) return undefined;
@@ -115,7 +115,7 @@ class DeviceRule implements Rule {
       if (promised) return shortageOf({ name }, promised.request, IN_USE);
       followed.push({ ...allocation, claim: name, follows: true });
     }
-    const found = stock.allocate({ ...offer, claims: open });
+    const found = stock.allocate({ ...offer, claims: open }, had);
     return typeof found === "string" ? found : { ...found, allocations: [...found.allocations, ...followed] };
   }
 

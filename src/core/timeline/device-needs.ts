@@ -5,7 +5,7 @@ import { costOfDevice } from "../devices/best-fit.ts";
 import { type Offer, offerOf } from "../devices/offer.ts";
 import type { Usage } from "../devices/usage.ts";
 import { type Amounts, isDevice } from "../model/amounts.ts";
-import type { Inventory } from "../model/devices.ts";
+import type { ClaimAllocation, Inventory } from "../model/devices.ts";
 import type { Role } from "../model/specs.ts";
 import type { Booking, Node } from "./booking.ts";
 import { devicesOf, usageOf } from "./device-usage.ts";
@@ -115,12 +115,17 @@ export class NodeStock {
     for (const { id } of devicesOf(node.bookings, isVacated)) this.#vacated.add(id);
   }
 
-  allocate(offer: Offer): Allocated | string {
+  /** @param had devices that are tried before all others, so that a plan which is checked again stays as it is */
+  allocate(offer: Offer, had: readonly ClaimAllocation[] = []): Allocated | string {
     const { usage } = this;
+    const kept = new Set(had.flatMap(({ devices }) => devices.map(({ id }) => id)));
     const stock: Stock = {
       usage,
       free: (name) => this.#sight.free(this.#node, name) - (this.#taken.get(name) ?? 0),
-      cost: (it) => costOfDevice(it, offer, usage) - (this.#vacated.has(it.device.id) ? 1 : 0),
+      cost: (it) =>
+        kept.has(it.device.id)
+          ? -Number.MAX_SAFE_INTEGER
+          : costOfDevice(it, offer, usage) - (this.#vacated.has(it.device.id) ? 1 : 0),
     };
     return allocate(offer, stock);
   }
