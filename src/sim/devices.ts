@@ -1,4 +1,6 @@
 import { groupBy } from "../core/base/collections.ts";
+import { partOf } from "../core/devices/share.ts";
+import type { Amounts } from "../core/model/amounts.ts";
 import { sumAmounts } from "../core/model/amounts.ts";
 import type { Device, DeviceClaim, DeviceRequest, Inventory } from "../core/model/devices.ts";
 import { makeRole, type NodeSpec, type Role } from "../core/model/specs.ts";
@@ -39,6 +41,17 @@ export function claimFor(
     requests.map((request) => ({ [request.class]: request.admin ? 0 : request.count })),
   );
   return { name, requests: requests.map((request) => [request]), least, most: least };
+}
+
+/** A claim for a share of one device, on nodes whose devices all have this capacity. */
+export function claimForShare(
+  name: string,
+  className: string,
+  device: Pick<Device, "capacity">,
+  share: Amounts,
+): DeviceClaim {
+  const least = { [className]: partOf(device, share) };
+  return { name, requests: [[{ name, class: className, count: 1, capacity: share }]], least, most: least };
 }
 
 export function withClaims({ key, nodeRulesKey, ...role }: Role, ...claims: DeviceClaim[]): Role {

@@ -44,6 +44,20 @@ export class Usage {
     return true;
   }
 
+  /** How many times the allocation could be added, counters aside. */
+  room(wanted: AllocatedDevice, capacity: Device["capacity"]): number {
+    const { id, share } = wanted;
+    const idle = this.holders(wanted) === 0;
+    if (!share) return Number(idle);
+    let room = idle || this.#read(wanted, wholeKey(id)) === 0 ? Infinity : 0;
+    for (const name in share) {
+      const left = (capacity[name]?.value ?? Infinity) - (idle ? 0 : this.shared(wanted, name));
+      if (left < 0) return 0;
+      if (share[name]) room = Math.min(room, Math.floor(left / share[name]));
+    }
+    return room;
+  }
+
   holders(device: Located): number {
     return this.#read(device, device.id);
   }

@@ -4,6 +4,7 @@ import type { Assignment, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { View } from "../timeline/view.ts";
 import { type NodePolicy, POLICY_RANGE } from "./node-policy.ts";
+import type { Waste } from "./waste.ts";
 
 /** A gang's pods of one role, and the nodes that might take them. */
 export interface Part {
@@ -17,6 +18,7 @@ export interface Part {
 export interface Preferences {
   readonly policy: NodePolicy;
   readonly avoid: ReadonlySet<string> | undefined;
+  readonly waste?: Waste;
 }
 
 const AVOIDED_COST = 1e12;
@@ -67,7 +69,7 @@ export class Draft {
   }
 
   /** The cost of one more of the part's pods on the node, pod rules aside. Infinite if there is no room. */
-  cost({ census }: Part, node: Node): number {
+  cost({ census, pods }: Part, node: Node): number {
     let count = Infinity;
     let fullness = 0;
     let weights = 0;
@@ -84,11 +86,12 @@ export class Draft {
     // A start fills the gaps in front of reservations; a reservation that is sure leaves alone what is free now.
     const { immediate, guessed = false } = this.#view;
     const awkward = immediate ? node.reservations === 0 : count <= census.on(node) !== guessed;
-    const { policy, avoid } = this.#preferences;
+    const { policy, avoid, waste } = this.#preferences;
     const { costs } = census.filter;
     const soft = node.slot < costs.length ? costs[node.slot]! : 0;
     const avoided = avoid?.has(node.name) ? AVOIDED_COST : 0;
-    return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward);
+    const wasted = waste && policy.frugal && pods[0] ? waste.onNode(pods[0].role, node) : undefined;
+    return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward, wasted);
   }
 
   /** @param devices those that the pod had, and would rather keep */
@@ -97,6 +100,7 @@ export class Draft {
     this.#take(part, node, 1);
     this.#steps.push({ assignment, part });
     for (const rule of this.rules) rule.count(assignment, 1);
+    this.#preferences.waste?.count(assignment, 1);
     return assignment;
   }
 
@@ -104,6 +108,7 @@ export class Draft {
     const { assignment, part } = this.#steps.pop()!;
     this.#take(part, assignment.node, -1);
     for (const rule of this.rules) rule.count(assignment, -1);
+    this.#preferences.waste?.count(assignment, -1);
   }
 
   clear(): void {

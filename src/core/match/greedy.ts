@@ -19,25 +19,29 @@ export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
   return draft.rules.some((rule) => rule.unmet) && keepInStep(draft, parts);
 }
 
-/** Where a pod changes the cost of its own node alone, a heap serves. */
+/**
+ * Where a pod changes the cost of its own node alone, a heap serves. Rules are dear to ask and only add to a cost, so
+ * they are asked only about a node that has come to the top.
+ */
 function fill(draft: Draft, part: Part): boolean {
   const judges = draft.rules.map((rule) => rule.judge(part.pods[0]!, false));
-  const costOf = (node: Node): number => {
-    let cost = draft.cost(part, node);
-    for (let i = 0; i < judges.length && cost < Infinity; i++) cost += POLICY_RANGE * judges[i]!(node);
-    return cost;
-  };
-  const options: Option[] = [];
+  const options: (Option & { judged: boolean })[] = [];
   for (const node of part.nodes) {
-    const cost = costOf(node);
-    if (cost < Infinity) options.push({ node, cost });
+    const cost = draft.cost(part, node);
+    if (cost < Infinity) options.push({ node, cost, judged: judges.length === 0 });
   }
-  const heap = new Heap(cheapestFirst, options);
+  const heap = new Heap<(typeof options)[number]>(cheapestFirst, options);
   for (const pod of part.pods) {
-    const best = heap.pop();
+    let best = heap.pop();
+    for (; best && !best.judged; best = heap.pop()) {
+      for (const judge of judges) if (best.cost < Infinity) best.cost += POLICY_RANGE * judge(best.node);
+      best.judged = true;
+      if (best.cost < Infinity) heap.push(best);
+    }
     if (!best) return false;
     draft.place(part, pod, best.node);
-    best.cost = costOf(best.node);
+    best.cost = draft.cost(part, best.node);
+    best.judged = judges.length === 0;
     if (best.cost < Infinity) heap.push(best);
   }
   return true;

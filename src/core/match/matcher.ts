@@ -15,6 +15,7 @@ import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
+import { Waste } from "./waste.ts";
 
 export type Match = { readonly kind: "fit"; readonly placement: Placement } | Misfit;
 
@@ -29,10 +30,13 @@ export interface Slot {
 export class Matcher {
   readonly #timeline: Timeline;
   readonly #policy: NodePolicy;
+  readonly #weighsWaste: boolean;
 
-  constructor(timeline: Timeline, policy: NodePolicy) {
+  /** @param weighsWaste where pods can have parts of devices, it looks beyond which fit best */
+  constructor(timeline: Timeline, policy: NodePolicy, weighsWaste = false) {
     this.#timeline = timeline;
     this.#policy = policy;
+    this.#weighsWaste = weighsWaste;
   }
 
   /** A placement from now on, clear of the reservations that begin before `until`. */
@@ -109,6 +113,14 @@ export class Matcher {
 
   /** Places the demand on the given nodes, which are by role and pass its node rules. */
   attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
+    const waste = this.#weighsWaste ? Waste.in(this.#timeline, view) : undefined;
+    const match = this.#attempt(demand, view, nodes, waste);
+    // The devices that waste the least can be those that the gang's next pod needs.
+    const again = waste && match.kind !== "fit" && demand.spec.pods.length > 1;
+    return again ? this.#attempt(demand, view, nodes) : match;
+  }
+
+  #attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[], waste?: Waste): Match {
     const { graph, present } = this.#timeline;
     const all: Part[] = demand.roles.map(({ role, pods }, i) => ({
       pods,
@@ -123,7 +135,7 @@ export class Matcher {
     if (short) return { kind: "reserved", pool: short.pods[0]!.role.nodeRules.pool };
 
     const parts = all.sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
-    const draft = this.#draft(demand, view);
+    const draft = this.#draft(demand, view, waste);
     const arrangement = new Arrangement(draft, graph.layout.levels);
     if (arrangement.place(parts, demand.spec)) {
       return {
@@ -178,7 +190,7 @@ export class Matcher {
     return demand.roles.length === pools.length + 1 && !topology.required && !this.dependsOnPodRules(demand);
   }
 
-  #draft(demand: Demand, view: View): Draft {
+  #draft(demand: Demand, view: View, waste?: Waste): Draft {
     const { owner, pods, avoid, banned = [] } = demand.spec;
     const setting = { pods, groupId: owner.groupId, banned, view, timeline: this.#timeline };
     const rules = this.dependsOnPodRules(demand) ? rulesFor(setting) : [];
@@ -186,7 +198,8 @@ export class Matcher {
     const allocator = devices(
       setting,
       demand.roles.map(({ role }) => role),
+      waste && ((role, node) => waste.ofDevices(role, node)),
     );
-    return new Draft(view, allocator ? [...rules, allocator] : rules, { policy: this.#policy, avoid });
+    return new Draft(view, allocator ? [...rules, allocator] : rules, { policy: this.#policy, avoid, waste });
   }
 }

@@ -14,6 +14,8 @@ export interface Inventory {
   readonly plugged?: readonly string[];
 }
 
+export const NO_DEVICES: Inventory = { devices: [] };
+
 export interface Device {
   /** `driver/pool/name` */
   readonly id: string;

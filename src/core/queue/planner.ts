@@ -49,7 +49,7 @@ export class Planner {
 
   /** @param grows an autoscaler adds nodes */
   constructor(timeline: Timeline, { strategy, nodePolicy, shortestFirst }: Policy, grows = false) {
-    const matcher = new Matcher(timeline, nodePolicy);
+    const matcher = new Matcher(timeline, nodePolicy, true);
     const feasibility = new Feasibility(timeline, matcher, grows);
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;

@@ -1,6 +1,6 @@
 import { ensure } from "../base/collections.ts";
 import { type Allocated, IN_USE, shortageOf } from "../devices/allocate.ts";
-import type { ClaimOffer } from "../devices/offer.ts";
+import type { Candidate, ClaimOffer } from "../devices/offer.ts";
 import type { Usage } from "../devices/usage.ts";
 import type { AllocatedDevice, ClaimAllocation } from "../model/devices.ts";
 import { matchesAll } from "../model/node-terms.ts";
@@ -20,12 +20,15 @@ interface Settlement {
   readonly node: Node;
 }
 
+/** What the usual work would lose with each of a node's devices, were a pod of the role to have it. */
+type Losses = (role: Role, node: Node) => (candidate: Candidate) => number;
+
 /** Allocates each pod's devices, on the nodes where counting them is not enough. */
-export function devices(setting: Setting, roles: readonly Role[]): Rule | undefined {
+export function devices(setting: Setting, roles: readonly Role[], losses?: Losses): Rule | undefined {
   const { graph } = setting.timeline;
   if (graph.classes.size === 0 && !roles.some(({ claims }) => claims)) return undefined;
   const needs = new Set(roles.flatMap((role) => graph.deviceNeeds(role) ?? []));
-  return needs.size > 0 ? new DeviceRule(setting, [...needs]) : undefined;
+  return needs.size > 0 ? new DeviceRule(setting, [...needs], losses) : undefined;
 }
 
 class DeviceRule implements Rule {
@@ -33,17 +36,19 @@ class DeviceRule implements Rule {
   readonly local: boolean;
   readonly #setting: Setting;
   readonly #needs: readonly DeviceNeeds[];
+  readonly #losses: Losses | undefined;
   readonly #sight: Sight;
   readonly #stocks = new Map<Node, NodeStock>();
   readonly #pooled: Usage | undefined;
   /** By the shared claim's key: the first of the gang's pods to have got it. */
   readonly #firsts = new Map<string, Settlement>();
 
-  constructor(setting: Setting, needs: readonly DeviceNeeds[]) {
+  constructor(setting: Setting, needs: readonly DeviceNeeds[], losses: Losses | undefined) {
     const { view, timeline } = setting;
     const { graph, neighbours } = timeline;
     this.#setting = setting;
     this.#needs = needs;
+    this.#losses = losses;
     this.#sight = sightOf(view, graph);
     this.local = !needs.some((some) => graph.spansNodes(some));
     this.#pooled = this.local ? undefined : usageOf(neighbours.pooled, view.meets, isPooled);
@@ -62,7 +67,7 @@ class DeviceRule implements Rule {
 
   count(assignment: Assignment, sign: 1 | -1): void {
     const { pod, node } = assignment;
-    const found = sign > 0 && this.#choose(pod, node, assignment.devices);
+    const found = sign > 0 && this.#choose(pod, node, keeping(assignment) ?? this.#losses);
     if (found !== false) assignment.devices = typeof found === "object" ? found.allocations : undefined;
     const { devices: allocations } = assignment;
     if (!allocations) return;
@@ -95,7 +100,7 @@ class DeviceRule implements Rule {
   }
 
   /** Nothing where counting is enough. If it is not enough for one of the gang's roles, all must name their devices. */
-  #choose({ role }: Pod, node: Node, had?: Assignment["devices"]): Allocated | string | undefined {
+  #choose({ role }: Pod, node: Node, losses?: Losses): Allocated | string | undefined {
     if (this.#needs.every((needs) => needs.isCounted(node))) return undefined;
     const offer = this.#setting.timeline.graph.deviceNeeds(role)?.offer(node);
     if (!offer) return undefined;
@@ -115,7 +120,10 @@ class DeviceRule implements Rule {
       if (promised) return shortageOf({ name }, promised.request, IN_USE);
       followed.push({ ...allocation, claim: name, follows: true });
     }
-    const found = stock.allocate({ ...offer, claims: open }, had);
+    const rest = { ...offer, claims: open };
+    // A node is judged without the losses, and in their order the search may give up.
+    const frugal = losses && stock.allocate(rest, losses(role, node));
+    const found = typeof frugal === "object" ? frugal : stock.allocate(rest);
     return typeof found === "string" ? found : { ...found, allocations: [...found.allocations, ...followed] };
   }
 
@@ -149,4 +157,15 @@ class DeviceRule implements Rule {
 
 function reaches({ allocation: { reach }, node: home }: Settlement, node: Node): boolean {
   return reach ? node.spec !== undefined && matchesAll(reach, node.spec) : node === home;
+}
+
+/** Has a plan that is checked again keep its devices, by making any others a loss. */
+function keeping({ devices: had }: Assignment): Losses | undefined {
+  const ids = had && new Set(had.flatMap((allocation) => allocation.devices.map(({ id }) => id)));
+  return (
+    ids &&
+    (() =>
+      ({ device }) =>
+        ids.has(device.id) ? 0 : Number.MAX_SAFE_INTEGER)
+  );
 }

@@ -9,7 +9,10 @@ export interface Rule {
   readonly name: string;
   /** Says in words why it has just refused a node, where its name says too little. */
   cause?(pod: Pod, node: Node): string;
-  /** A pod that is placed changes its judgement of that pod's node alone, and pods of one role are alike to it. */
+  /**
+   * A pod that is placed changes its judgement of that pod's node alone, pods of one role are alike to it, and none
+   * of its costs is negative.
+   */
   readonly local?: boolean;
   /**
    * The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse.

@@ -1,5 +1,6 @@
 import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
+import type { Make } from "../devices/makes.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
 import { labelOf } from "../model/labels.ts";
 import type { Span } from "../model/span.ts";
@@ -22,6 +23,7 @@ export class Node {
   /** By resource. */
   capacity: readonly number[] = [];
   inventory: Inventory | undefined;
+  make: Make | undefined;
   readonly tracks: (Track | undefined)[] = [];
   /** How many kinds of device it offers. */
   devices = 0;

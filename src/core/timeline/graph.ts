@@ -2,6 +2,7 @@ import { ChangeLog, grown } from "../base/change-log.ts";
 import { bisect, Cache, ensure, SetMap } from "../base/collections.ts";
 import { amountsWith } from "../devices/amounts.ts";
 import { pooledIn } from "../devices/attached.ts";
+import { Makes } from "../devices/makes.ts";
 import type { Amounts } from "../model/amounts.ts";
 import { isDevice } from "../model/amounts.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
@@ -33,6 +34,9 @@ export class ResourceGraph {
   readonly #pooled = new SetMap<string, Node>();
   /** How many nodes count each of those devices in their capacity. */
   readonly #reaching = new Map<string, number>();
+  /** The nodes with devices that can be shared or partitioned. */
+  readonly #parted = new Set<Node>();
+  readonly #makes = new Makes();
   readonly #deviceNeeds = new Cache<DeviceNeeds>();
   readonly #deviceKeys = new WeakMap<Role, string>();
   readonly #byName = new Map<string, Node>();
@@ -123,6 +127,11 @@ export class ResourceGraph {
     return this.#pooled.size > 0;
   }
 
+  /** Whether a pod can have part of a device anywhere. */
+  get hasParts(): boolean {
+    return this.#parted.size > 0;
+  }
+
   sweep(): void {
     this.#deviceNeeds.sweep();
   }
@@ -163,7 +172,9 @@ export class ResourceGraph {
 
   #stock(node: Node, inventory: Inventory | undefined): void {
     for (const name of [...this.#pooled.keys()]) this.#pooled.delete(name, node);
-    for (const { classes, pooled } of inventory?.devices ?? []) {
+    this.#parted.delete(node);
+    for (const { classes, pooled, shareable, counters } of inventory?.devices ?? []) {
+      if ((shareable || counters) && !pooled && classes.length > 0) this.#parted.add(node);
       for (const name of classes) {
         this.classes.add(name);
         if (pooled) this.#pooled.add(name, node);
@@ -171,7 +182,10 @@ export class ResourceGraph {
     }
     this.#discountCopies(node.inventory, -1);
     this.#discountCopies(inventory, 1);
+    const before = node.make;
     node.inventory = inventory;
+    node.make = inventory && this.#makes.add(inventory);
+    if (before) this.#makes.delete(before);
   }
 
   #discountCopies(inventory: Inventory | undefined, sign: 1 | -1): void {

@@ -38,7 +38,11 @@ export class Room {
 
   /** How many pods of a role fit on each node, brought up to date. */
   census(role: Role): Census {
-    return this.#censuses.get(role.key, () => this.#newCensus(role)).refresh();
+    return this.#censuses.get(role.key, () => new Census(this, this.filter(role), role)).refresh();
+  }
+
+  filter({ nodeRulesKey, nodeRules }: Role): NodeFilter {
+    return this.#filters.get(nodeRulesKey, () => new NodeFilter(this.graph, nodeRules));
   }
 
   charge(booking: Booking, sign: 1 | -1): void {
@@ -58,11 +62,6 @@ export class Room {
 
   sweep(): void {
     this.#censuses.sweep();
-  }
-
-  #newCensus(role: Role): Census {
-    const filter = this.#filters.get(role.nodeRulesKey, () => new NodeFilter(this.graph, role.nodeRules));
-    return new Census(this, filter, role);
   }
 
   #add(node: Node, resource: number, amount: number): void {

@@ -15,9 +15,11 @@ import {
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
+import { Mix } from "./mix.ts";
 import { Neighbours } from "./neighbours.ts";
 import type { NodeFilter } from "./node-filter.ts";
 import { pickDevices } from "./pick-devices.ts";
+import { Remainders } from "./remainders.ts";
 import { Room } from "./room.ts";
 
 /** Every booking, and the indexes that follow them. */
@@ -25,6 +27,8 @@ export class Timeline {
   readonly graph: ResourceGraph;
   readonly endings = new Endings();
   readonly neighbours: Neighbours;
+  readonly mix: Mix;
+  readonly remainders: Remainders;
   /** Free beside all that runs. */
   readonly present: Room;
   /** Free beside the pods that never end. */
@@ -57,6 +61,8 @@ export class Timeline {
     this.present = this.room("present", () => true);
     this.lasting = this.room("lasting", ({ end, owner }) => end === Infinity && !owner.preemptible);
     this.empty = this.room("empty", () => false);
+    this.mix = new Mix(this.graph);
+    this.remainders = new Remainders(this.present);
   }
 
   /** The room beside those bookings that count, reservations aside. It is kept up to date while it is asked for. */
@@ -182,6 +188,7 @@ export class Timeline {
   sweep(): void {
     this.#filters.sweep();
     this.graph.sweep();
+    this.remainders.sweep();
     for (const [name, room] of this.#rooms) {
       const standing = room === this.present || room === this.lasting || room === this.empty;
       if (standing || this.#askedFor.has(name)) room.sweep();
@@ -236,6 +243,7 @@ export class Timeline {
     if (isIrregular(booking)) booking.node.irregular += sign;
     if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
+    if (booking.kind === "allocation") this.mix.count(booking.pod.role, sign);
     if (booking.kind === "reservation") {
       const { node } = booking;
       if (node.reservations === 0) this.reserved.add(node);

@@ -5,6 +5,7 @@ import type { Pod } from "../../core/model/specs.ts";
 import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import { compareStanding } from "../../core/timeline/booking.ts";
+import type { Mix } from "../../core/timeline/mix.ts";
 import { type Group, GroupDemand } from "../group/group.ts";
 import type { Gate } from "../group/request.ts";
 
@@ -20,9 +21,12 @@ export class Line {
   /** By pool type. */
   readonly #wanting = new SetMap<string, Group>();
   readonly #planner: Planner;
+  readonly #mix: Mix;
 
-  constructor(planner: Planner) {
+  constructor(planner: Planner, mix: Mix) {
     this.#planner = planner;
+    this.#mix = mix;
+    mix.follow(() => this.#demands);
   }
 
   get demands(): readonly GroupDemand[] {
@@ -66,6 +70,8 @@ export class Line {
       return new GroupDemand(group, spec);
     });
     group.request.demands = after;
+    this.#mix.countWaiting(before, -1);
+    this.#mix.countWaiting(after, 1);
     // Room that has been drained for a gang on standby must outlast each new estimate.
     const successor = after.find(({ spec }) => spec.standby);
     for (const demand of old.values())

@@ -63,7 +63,7 @@ export class State {
     this.timeline = timeline;
     this.planner = new Planner(timeline, settings.policy, settings.autoscaling !== undefined);
     this.groups = new Groups(stored, journal, this.agenda);
-    this.line = new Line(this.planner);
+    this.line = new Line(this.planner, timeline.mix);
     this.nodes = new Nodes(timeline, journal, stored.exclusions);
     this.allocations = new Allocations(timeline, settings.assumedMs);
     this.resourceClaims = new ResourceClaims(this.allocations, this.groups);
