@@ -6,6 +6,7 @@ import type { Benchmark } from "./speed/figures.ts";
 import { hub } from "./speed/hub.ts";
 import { itp } from "./speed/itp.ts";
 import { latency } from "./speed/latency.ts";
+import { saturation } from "./speed/saturation.ts";
 import { sharing } from "./speed/sharing.ts";
 import { throughput } from "./speed/throughput.ts";
 import { trace } from "./speed/trace.ts";
@@ -21,6 +22,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   capacity,
   trace,
   itp,
+  saturation,
   hub,
 };
 

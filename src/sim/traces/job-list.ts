@@ -1,6 +1,8 @@
 import { ensure } from "../../core/base/collections.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import type { DeviceClaim } from "../../core/model/devices.ts";
 import type { NodeRules, NodeSpec, Role } from "../../core/model/specs.ts";
+import { withClaims } from "../devices.ts";
 import { roleOf } from "../job.ts";
 import type { Arrival, Workload } from "../workload.ts";
 import { MOST, tooMany } from "./limits.ts";
@@ -10,6 +12,8 @@ export interface Entry extends Omit<Arrival, "pods"> {
   readonly pods: number;
   readonly requests: Amounts;
   readonly nodeRules?: NodeRules;
+  /** What it asks for beyond its requests. */
+  readonly claim?: DeviceClaim;
 }
 
 /** Gathers jobs in any order and under any names, and makes a workload of them. */
@@ -21,12 +25,13 @@ export class JobList {
   readonly #gangs = new Map<string, readonly Role[]>();
   #pods = 0;
 
-  add({ pods, requests, nodeRules = {}, ...job }: Entry): void {
+  add({ pods, requests, nodeRules = {}, claim, ...job }: Entry): void {
     this.#pods += pods;
     if (this.#pods > MOST.pods) throw tooMany("pods", MOST.pods);
-    const gang = ensure(this.#gangs, JSON.stringify([pods, requests, nodeRules]), () =>
-      Array<Role>(pods).fill(roleOf(requests, { nodeRules })),
-    );
+    const gang = ensure(this.#gangs, JSON.stringify([pods, requests, nodeRules, claim]), () => {
+      const role = roleOf(requests, { nodeRules });
+      return Array<Role>(pods).fill(claim ? withClaims(role, claim) : role);
+    });
     this.#jobs.push({ ...job, name: this.#unusedName(job.namespace, job.name), pods: gang });
   }
 

@@ -3,6 +3,8 @@ export const MOST = {
   bytes: 128 * 2 ** 20,
   lines: 1_000_000,
   nodes: 100_000,
+  /** On one node. */
+  sharedGpus: 32,
   podsPerJob: 100_000,
   pods: 20_000_000,
 } as const;

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { HOUR, MINUTE } from "../../core/base/duration.ts";
+import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
+import { simulate } from "../simulate.ts";
 import { MOST } from "./limits.ts";
 import { readCsvFiles, readSwfFile } from "./read.ts";
 
@@ -134,7 +136,7 @@ describe("Berth's own columns", () => {
   });
 });
 
-test("openb's pods take whole GPUs of their models, and run from being scheduled until deleted", async () => {
+test("openb's pods take their part of a GPU of their models, and run from being scheduled until deleted", async () => {
   const { nodes, jobs, leftOut } = await read(
     `name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,creation_time,deletion_time,scheduled_time
 part,1500,2,1,460,T4|A10,LS,Running,10,100,40
@@ -147,10 +149,41 @@ waited,1000,2,0,0,,BE,Pending,20,50,`,
       labels: { "nvidia.com/gpu.product": "T4" },
     },
   ]);
-  const requests = { cpu: 1500, memory: 2 * 2 ** 20, "nvidia.com/gpu": 1 };
+  const requests = { cpu: 1500, memory: 2 * 2 ** 20, "nvidia.com/gpu": expect.closeTo(0.46, 5) };
   const nodeRules = { required: [[{ labels: [{ key: "nvidia.com/gpu.product", values: ["T4", "A10"] }] }]] };
   expect(jobs).toMatchObject([{ runMs: 60_000, pods: [{ requests, nodeRules }] }]);
   expect([...leftOut]).toEqual([["never scheduled", 1]]);
+});
+
+describe("openb's parts of a GPU", () => {
+  const podsOf = (...parts) =>
+    [
+      "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time,scheduled_time",
+      ...parts.map((part, i) => `pod-${i},1000,1,1,${part},0,100,0`),
+    ].join("\n");
+  const NODE = "sn,cpu_milli,memory_mib,gpu\nn0,32000,1024,2";
+  const figuresOf = async (pods, nodes) =>
+    (await simulate(await read(pods, nodes), DEFAULT_SETTINGS)).figures;
+
+  test("share a GPU, and count as what they are", async () => {
+    const figures = await figuresOf(podsOf(460, 470, 1000), NODE);
+    expect(figures.makespanSeconds).toBe(100);
+    expect(figures.utilizationByResource["nvidia.com/gpu"]).toBeCloseTo(0.965, 5);
+  });
+
+  test("are never split over two GPUs", async () => {
+    expect((await figuresOf(podsOf(600, 600, 600), NODE)).makespanSeconds).toBe(200);
+  });
+
+  test("take a whole one on nodes that only count their GPUs", async () => {
+    const figures = await figuresOf(podsOf(460, 470), "name,cpu,memory,nvidia.com/gpu\nn0,32,1Gi,1");
+    expect([figures.makespanSeconds, figures.utilization]).toEqual([200, 1]);
+  });
+
+  test("are refused if they are more than a GPU, as is a node of too many", async () => {
+    await expect(read(podsOf(1001), NODE)).rejects.toThrow("gpu_milli");
+    await expect(read(podsOf(500), `${NODE}000000`)).rejects.toThrow("32");
+  });
 });
 
 describe("files", () => {
