@@ -13,6 +13,8 @@ import type { Outline, Rule, Setting } from "./rule.ts";
 
 /** As a preference's weight: a node that has a request's better alternative is worth about as much as the strongest. */
 const CONCESSION_COST = 100;
+/** In devices, and so more than any real loss on one node. */
+const MOVE_LOSS = 10_000;
 
 /** A shared claim that has its devices, and the node that they were allocated for. */
 interface Settlement {
@@ -166,6 +168,6 @@ function keeping({ devices: had }: Assignment): Losses | undefined {
     ids &&
     (() =>
       ({ device }) =>
-        ids.has(device.id) ? 0 : Number.MAX_SAFE_INTEGER)
+        ids.has(device.id) ? 0 : MOVE_LOSS)
   );
 }
