@@ -47,6 +47,21 @@ test("the hub reads back the plan, the line and the nodes that can be used", () 
   expect(waitFor(nodes, 3).verdict).toMatch(/^unfit/);
 });
 
+test("a device on the network counts once, and shares of one add up", () => {
+  const share = { requests: { [GPU]: 0.25 }, start: 0, end: AT + MINUTE };
+  const nodes = ["a", "b"].map((name) => ({
+    spec: nodeOf(name, { [GPU]: 8 }),
+    bookings: [share, share, share],
+  }));
+  const attached = [{ amounts: { [GPU]: 2 }, nodes: ["a", "b", "gone"] }];
+  const { capacity } = describeCluster({ at: AT, nodes, queued: [], attached });
+  expect(capacity[GPU]).toEqual({ total: 14, free: 12.5 });
+  const hub = new TestHub({ a: { berth: describeCluster({ at: AT, nodes, queued: [] }) } });
+  const wait = (shape) =>
+    hub.verdicts(hub.submit({ shapes: [shape], selection: [{ algorithm: "earliest" }] })).a;
+  expect(wait(gang(1, 8))).toBe("won: 60");
+});
+
 test("5,000 full nodes fit in a state, with a coarser plan", () => {
   const nodes = Array.from({ length: 5000 }, (_, n) => ({
     spec: nodeOf(`node-${n}`, CAPACITY, { rack: `${n >> 5}` }),

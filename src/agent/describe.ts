@@ -48,10 +48,12 @@ export interface Snapshot {
   readonly nodes: readonly BookedNode[];
   readonly queued: readonly QueuedGroup[];
   readonly attached?: readonly Attached[];
+  /** By name, the DeviceClasses that count as an extended resource. */
+  readonly classes?: Readonly<Record<string, string>>;
 }
 
 /** The `berth` key of a state, in as much detail as fits. It names no job and no namespace. */
-export function describeCluster({ at, nodes: all, queued, attached = [] }: Snapshot): WrittenReport {
+export function describeCluster({ at, nodes: all, queued, attached = [], classes }: Snapshot): WrittenReport {
   const usable = all.filter(({ spec }) => !spec.cordoned && !spec.down && !spec.excluded);
   const nodes = usable.filter(({ spec }) => !spec.pool);
   const omittedLabels = labelsToOmit(nodes);
@@ -70,6 +72,7 @@ export function describeCluster({ at, nodes: all, queued, attached = [] }: Snaps
         : some.flatMap(({ bookings }, node) => merged(bookings, at, grainMs).map((it) => ({ node, ...it })));
     return {
       capacity,
+      classes,
       omittedLabels,
       nodes: Array.from(sets.values(), ({ kind, members }) => ({
         count: members.length,

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { StatusUpdate } from "../hub/dispatch/life.ts";
+import { MOST } from "../hub/limits.ts";
 import { isFinal } from "../hub/records.ts";
 import type { Delivery, Job } from "../hub/schemas.ts";
 import { ApiError } from "../kube/client/client.ts";
@@ -52,12 +53,11 @@ export class JobRunner {
     } catch (error) {
       // After any other failure it may exist, so the job stays accepted, and comes again.
       if (!(error instanceof ApiError)) throw error;
-      if (INVALID.includes(error.status))
-        return this.#report(job, { state: "failed", message: error.message });
+      if (INVALID.includes(error.status)) return this.#giveUp(job, "failed", error);
       if (!REFUSED_HERE.includes(error.status)) throw error;
       // An earlier try may have landed late, and be the very thing that has used up the quota.
       const landed = await this.#find(job);
-      if (!landed) return this.#report(job, { state: "declined", message: error.message });
+      if (!landed) return this.#giveUp(job, "declined", error);
       workload = landed;
     }
     this.#log.info({ job: id }, `created ${kind} ${namespace}/${name}`);
@@ -74,6 +74,7 @@ export class JobRunner {
     const update = workload && statusUpdateFor({ place: job, workload }, this.#kinds());
     if (update && isFinal(update.state)) return this.#report(job, update);
     if (workload) await this.#workloads.delete({ place: job, workload });
+    else await this.#workloads.deleteClaims(job);
     await this.#report(job, { state: "cancelled" });
   }
 
@@ -105,6 +106,11 @@ export class JobRunner {
         if (update.state !== state) await this.#report(job, update);
       }
     }
+  }
+
+  async #giveUp(job: Delivery, state: "failed" | "declined", { message }: ApiError): Promise<void> {
+    if (job.claims) await this.#workloads.deleteClaims(job);
+    await this.#report(job, { state, message: message.slice(0, MOST.messageCharacters) });
   }
 
   async #find(job: Job): Promise<Workload | undefined> {

@@ -48,11 +48,12 @@ export class StateCollector {
     const { pools } = await this.#ask("v1/pools", PoolList);
     const { groups } = await this.#ask("v1/groups", GroupList);
     const queued = groups.filter(({ state }) => state === "queued");
+    const { attached, classes } = plan;
     const nodes = nodesOf(plan, this.#nodes.values(), pools);
     return {
       queued: queued.length,
       running: groups.filter(({ startedAt, state }) => startedAt && state !== "queued").length,
-      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf), attached: plan.attached }),
+      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf), attached, classes }),
     };
   }
 }

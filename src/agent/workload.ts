@@ -1,7 +1,10 @@
 import type { Manifest } from "../hub/requests.ts";
-import type { Delivery } from "../hub/schemas.ts";
+import type { ClaimObject, Delivery } from "../hub/schemas.ts";
+import { renameClaims } from "../kube/manifests/claims.ts";
 
-const JOB_LABEL = "berth.dev/hub-job";
+export const JOB_LABEL = "berth.dev/hub-job";
+/** On a workload for which claims or templates were made. */
+export const CLAIMS_LABEL = "berth.dev/hub-claims";
 export const CLUSTER_LABEL = "berth.dev/hub-cluster";
 /**
  * Keeps a workload until the hub has heard of its end. Without it, one that ran and was cleaned up while the
@@ -30,13 +33,35 @@ export interface Workload {
 }
 
 /** Of its metadata a submitter sets only labels and annotations: an owner or a finalizer could touch others' objects. */
-export function objectFor({ id, namespace, name, manifest }: Delivery, cluster: string): object {
-  const { metadata, status: _, ...rest } = manifest as Manifest;
-  const labels = { ...metadata.labels, [JOB_LABEL]: id, [CLUSTER_LABEL]: cluster };
+export function objectFor({ id, namespace, name, manifest, claims = [] }: Delivery, cluster: string): object {
+  const renamed = renameClaims(manifest, ({ kind, name }) =>
+    claims.some((claim) => claim.kind === kind && claim.metadata.name === name) ? ownName(name, id) : name,
+  );
+  const { metadata, status: _, ...rest } = renamed as Manifest;
+  const labels = {
+    ...metadata.labels,
+    [JOB_LABEL]: id,
+    [CLUSTER_LABEL]: cluster,
+    [CLAIMS_LABEL]: claims.length > 0 ? "true" : undefined,
+  };
   return {
     ...rest,
     metadata: { namespace, name, labels, annotations: metadata.annotations, finalizers: [FINALIZER] },
   };
+}
+
+export function claimFor({ id }: Delivery, { apiVersion, kind, metadata, spec }: ClaimObject): object {
+  return {
+    apiVersion,
+    kind,
+    metadata: { name: ownName(metadata.name, id), labels: { [JOB_LABEL]: id } },
+    spec,
+  };
+}
+
+/** Each job has copies of its own, since two jobs may mean different things by one name. */
+function ownName(name: string, jobId: string): string {
+  return `${name}-${jobId}`;
 }
 
 export function jobIdOf({ metadata }: Workload): string | undefined {

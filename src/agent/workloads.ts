@@ -4,7 +4,17 @@ import { OBJECT_NAME } from "../hub/requests.ts";
 import type { Delivery, Job } from "../hub/schemas.ts";
 import { ApiError, type KubeClient } from "../kube/client/client.ts";
 import { watch } from "../kube/client/watch.ts";
-import { CLUSTER_LABEL, FINALIZER, objectFor, type Workload } from "./workload.ts";
+import { CLAIM_KINDS, type ClaimReference, collectionOfClaims } from "../kube/manifests/claims.ts";
+import {
+  CLAIMS_LABEL,
+  CLUSTER_LABEL,
+  claimFor,
+  FINALIZER,
+  JOB_LABEL,
+  jobIdOf,
+  objectFor,
+  type Workload,
+} from "./workload.ts";
 
 /** What the cluster's operator lets the hub's jobs be. */
 export interface Allowed {
@@ -56,8 +66,20 @@ export class Workloads {
     return this.#client.get<Workload>(this.#pathOf(place)).catch(unless(404));
   }
 
-  create(job: Delivery): Promise<Workload> {
+  /** Its claims come first, since a workload that exists is never made again. */
+  async create(job: Delivery): Promise<Workload> {
+    for (const claim of job.claims ?? [])
+      await this.#client
+        .post(collectionOfClaims(claim.kind, job.namespace), claimFor(job, claim))
+        .catch(unless(409));
     return this.#client.post(this.#collectionOf(job), objectFor(job, this.#cluster));
+  }
+
+  /** Those that were made for a job. An agent that may not delete any is taken not to have made any. */
+  async deleteClaims({ id, namespace }: Pick<Job, "id" | "namespace">): Promise<void> {
+    const query = new URLSearchParams({ labelSelector: `${JOB_LABEL}=${id}` });
+    for (const kind of Object.keys(CLAIM_KINDS) as ClaimReference["kind"][])
+      await this.#client.delete(`${collectionOfClaims(kind, namespace)}?${query}`).catch(unless(403, 404));
   }
 
   /** In the foreground, or its pods would run on for as long as the finalizer keeps it. */
@@ -67,8 +89,10 @@ export class Workloads {
   }
 
   /** Takes the finalizer off. If the object has changed meanwhile, it stays held, to be tried again. */
-  async release({ place, workload: { metadata } }: Held): Promise<void> {
-    const { resourceVersion, finalizers = [] } = metadata;
+  async release({ place, workload }: Held): Promise<void> {
+    const { resourceVersion, finalizers = [], labels } = workload.metadata;
+    const id = jobIdOf(workload);
+    if (id && labels?.[CLAIMS_LABEL]) await this.deleteClaims({ id, namespace: place.namespace });
     const patch = { metadata: { resourceVersion, finalizers: finalizers.filter((it) => it !== FINALIZER) } };
     await this.#client.patch(this.#pathOf(place), patch).catch(unless(404, 409));
   }

@@ -105,5 +105,8 @@ export const Plan = z.object({
   attached: z
     .array(z.object({ amounts: z.record(z.string(), z.number()), nodes: z.array(z.string()) }))
     .describe("Devices on the network. Each is in the capacity of all of those nodes, and exists once"),
+  classes: z
+    .record(z.string(), z.string())
+    .describe("By name, the DeviceClasses that count as an extended resource"),
 });
 export type Plan = z.infer<typeof Plan>;

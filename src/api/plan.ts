@@ -7,6 +7,7 @@ import type { NodeSpec } from "../core/model/specs.ts";
 import type { PlannedBooking, PlannedNode } from "../engine/ports/capacity.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
+import { extendedNames } from "../kube/devices/classes.ts";
 import { allows, type Permission } from "./access.ts";
 import { Plan } from "./capacity-schemas.ts";
 import { NamespaceQuery } from "./schemas.ts";
@@ -21,13 +22,13 @@ const GET = {
   response: { 200: Plan, ...PROBLEMS },
 };
 
-export const planRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, access }) => {
+export const planRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity, lookup, access }) => {
   app.get("/plan", { schema: GET }, async ({ headers, query }) => {
     await access.check(headers, { verb: "get", resource: "capacity", namespace: query.namespace });
     const nodes = await capacity.plan();
     const now = Date.now();
     const listable = await listableIn(nodes, query.namespace, (wanted) => allows(access, headers, wanted));
-    return presentPlan(nodes, listable, now);
+    return { ...presentPlan(nodes, listable, now), classes: extendedNames(lookup()) };
   });
 };
 
@@ -57,7 +58,11 @@ async function listableIn(
   return listable;
 }
 
-function presentPlan(nodes: readonly PlannedNode[], listable: SetMap<OwnerKind, string>, now: number): Plan {
+function presentPlan(
+  nodes: readonly PlannedNode[],
+  listable: SetMap<OwnerKind, string>,
+  now: number,
+): Omit<Plan, "classes"> {
   const amounts = new Table<Plan["amounts"][number]>();
   const owners = new Table<Plan["owners"][number]>();
   // Most bookings share their role's one object, which spares working out its key.

@@ -1,6 +1,7 @@
 import { causeOf } from "../core/base/errors.ts";
 import { checkCertificates } from "./certificates.ts";
 import { checkCluster } from "./cluster.ts";
+import { checkDevices } from "./devices.ts";
 import { type Finding, skipped } from "./finding.ts";
 import { checkProviders } from "./providers.ts";
 import { checkRbac } from "./rbac.ts";
@@ -21,6 +22,7 @@ const CHECKS: Record<string, (target: Target) => Promise<Finding | Finding[]>> =
   scheduler: checkScheduler,
   webhook: checkWebhook,
   providers: checkProviders,
+  devices: checkDevices,
 };
 
 /** Changes nothing. A check that cannot be made, as when the user may not look, is skipped with the cause. */

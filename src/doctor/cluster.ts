@@ -1,4 +1,5 @@
 import type { V1Node, VersionInfo } from "@kubernetes/client-node";
+import { readStock } from "./devices.ts";
 import { type Finding, failed, ok, warning } from "./finding.ts";
 import type { Target } from "./target.ts";
 
@@ -23,7 +24,12 @@ export async function checkCluster({ client, setup }: Target): Promise<Finding |
   const which = labelSelector ? `nodes with ${labelSelector}` : "nodes";
   if (open > 0) {
     const summary = ok(`Kubernetes ${gitVersion}, and ${open} of ${nodes.length} ${which} take pods`);
-    return [summary, ...setup.warnings(nodes.flatMap(resourcesOf)).map(warning)];
+    // The check of devices says why they cannot be read.
+    const stock = await readStock(client).catch(() => undefined);
+    return [
+      summary,
+      ...setup.warnings([...nodes.flatMap(resourcesOf), ...(stock?.resources ?? [])]).map(warning),
+    ];
   }
   return nodes.length > 0
     ? failed(`all ${nodes.length} ${which} are cordoned`, 'Open one with "kubectl uncordon".')

@@ -1,5 +1,9 @@
 import { posix } from "node:path";
 import { ADMISSION_SOURCES } from "../kube/admission/admit.ts";
+import { CLAIM_OBJECTS, SLICE_OBJECTS } from "../kube/devices/api.ts";
+import { DEVICE_CLASSES } from "../kube/devices/classes.ts";
+import { CLAIM_TEMPLATES } from "../kube/devices/pod-devices.ts";
+import { TAINT_RULES } from "../kube/devices/taint-rules.ts";
 import { Kinds, type KnownKind } from "../kube/kinds/table.ts";
 import { POD_GROUP_SOURCES, VOLCANO } from "../kube/marks/pod-groups.ts";
 import { VOLUME_SOURCES } from "../kube/volumes/sources.ts";
@@ -62,6 +66,28 @@ export function needsOf({ workloadKinds, webhook, provisioningRequests }: Setup)
   need("place pods by their volumes", FOLLOW, VOLUME_SOURCES.map(resourceOf));
   need("know what admission adds to a pod", FOLLOW, ADMISSION_SOURCES.map(resourceOf));
   need("bind volumes", ["get", "patch"], ["persistentvolumes", "persistentvolumeclaims"]);
+  const forClaims = { dispensable: { path: CLAIM_OBJECTS.path, loss: "no pod can have devices by a claim" } };
+  const claims = resourceOf(CLAIM_OBJECTS);
+  const stock = [SLICE_OBJECTS, DEVICE_CLASSES, CLAIM_OBJECTS, CLAIM_TEMPLATES];
+  need("see devices", FOLLOW, stock.map(resourceOf), forClaims);
+  for (const { path } of TAINT_RULES)
+    need("see devices", FOLLOW, [resourceOf({ path })], {
+      dispensable: { path, loss: "their taints are not seen" },
+    });
+  need("allocate devices", ["get", "create", "patch", "delete"], [claims], forClaims);
+  need("allocate devices", ["patch"], [claims.replace(".", "/status.")], forClaims);
+  need("allocate devices", ["update", "patch"], [claims.replace(".", "/binding.")], {
+    dispensable: {
+      path: CLAIM_OBJECTS.path,
+      loss: "from Kubernetes 1.36 on, no pod can have devices by a claim",
+    },
+  });
+  need("allocate devices", ["get"], ["pods"], {
+    dispensable: {
+      path: CLAIM_OBJECTS.path,
+      loss: "no pod can have an extended resource from a DeviceClass",
+    },
+  });
   need("start pods", ["create"], ["pods/binding"]);
   need("say why pods wait", ["patch"], ["pods/status"]);
   need("say why pods wait", ["create"], ["events"]);

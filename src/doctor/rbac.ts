@@ -57,7 +57,9 @@ async function lossesOf(client: KubeClient, missing: readonly Need[]): Promise<s
     );
     const verbs = new Set(needs.filter((_, i) => served[i]).map(({ verb }) => verb));
     const [{ resource, group, dispensable }] = needs;
-    return verbs.size > 0 ? `${EITHER.format(verbs)} ${resource}.${group}, so ${dispensable?.loss}` : [];
+    return verbs.size > 0
+      ? `${EITHER.format(verbs)} ${resource}${group && `.${group}`}, so ${dispensable?.loss}`
+      : [];
   });
   return (await Promise.all(losses)).flat();
 }

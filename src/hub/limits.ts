@@ -13,6 +13,7 @@ export const MOST = {
   bodyBytes: 16 * KIB,
   /** A job's attributes, shapes and selection, which stay in memory until it ends. */
   termsBytes: 16 * KIB,
+  claimsPerJob: 32,
   levels: 32,
   waitingPerSubmitter: 10_000,
   unfinished: 100_000,

@@ -1,6 +1,6 @@
 import type { Shape } from "../engine/ports/capacity.ts";
 import type { StatedShape } from "../kube/pods/shape.ts";
-import type { Decision, JobState } from "./schemas.ts";
+import type { ClaimObject, Decision, JobState } from "./schemas.ts";
 import type { RuleSpec } from "./selection/rules.ts";
 
 // What the hub stores, and the port through which it does.
@@ -62,6 +62,7 @@ export interface Terms {
 /** The parts of a job that only its cluster needs, which stay in the database. */
 export interface Cargo {
   readonly manifest?: Document;
+  readonly claims?: readonly ClaimObject[];
   readonly payload?: unknown;
   readonly shapes?: readonly StatedShape[];
 }

@@ -4,7 +4,7 @@ import { DEFAULT_LIMIT, Namespace } from "../http/schemas.ts";
 import { Duration, Shapes } from "../kube/shapes/schema.ts";
 import { REPORTED_STATES } from "./dispatch/life.ts";
 import { MOST } from "./limits.ts";
-import { JOB_STATES } from "./schemas.ts";
+import { ClaimObject, JOB_STATES } from "./schemas.ts";
 import { Selection } from "./selection/rules.ts";
 
 function isWithin(levels: number, value: unknown): boolean {
@@ -58,6 +58,9 @@ export type Manifest = z.infer<typeof Manifest>;
 export const JobBody = z
   .strictObject({
     manifest: shallow(Manifest).optional().describe("One Kubernetes object"),
+    claims: shallow(z.array(ClaimObject).max(MOST.claimsPerJob))
+      .optional()
+      .describe("ResourceClaimTemplates and ResourceClaims that the manifest names"),
     payload: shallow(z.unknown()).optional().describe("Any JSON, which only its cluster reads"),
     namespace: Namespace.optional().describe("Else the manifest's, else a token's only one, else default"),
     name: Line.optional().describe("In place of the manifest's"),
@@ -69,7 +72,8 @@ export const JobBody = z
   .refine(
     ({ manifest, payload }) => (manifest === undefined) !== (payload === undefined),
     "a job needs a manifest or a payload, and not both",
-  );
+  )
+  .refine(({ manifest, claims }) => manifest || !claims, "only a manifest can have claims");
 export type JobBody = z.infer<typeof JobBody>;
 
 export const JobHeaders = z.looseObject({

@@ -99,9 +99,23 @@ export const JobDetail = Job.extend({
 });
 export type JobDetail = z.infer<typeof JobDetail>;
 
+/** A ResourceClaim or a template that goes with a job. Its name leaves room for the job's id. */
+export const ClaimObject = z.object({
+  apiVersion: z.literal("resource.k8s.io/v1"),
+  kind: z.enum(["ResourceClaim", "ResourceClaimTemplate"]),
+  metadata: z.object({
+    name: z
+      .string()
+      .regex(/^[a-z0-9]([-a-z0-9.]{0,198}[a-z0-9])?$/, "must be a Kubernetes name of at most 200 characters"),
+  }),
+  spec: Document,
+});
+export type ClaimObject = z.infer<typeof ClaimObject>;
+
 /** A job as its cluster takes it. */
 export const Delivery = Job.extend({
   manifest: Document.optional(),
+  claims: z.array(ClaimObject).optional().describe("What the manifest names, to be made before it"),
   payload: z.unknown().optional(),
   attributes: Document,
   shape: Document.nullable().describe("The shape that the hub found to fit"),

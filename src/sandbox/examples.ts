@@ -1,16 +1,36 @@
 import { readdir, readFile } from "node:fs/promises";
 import type { V1Job, V1JobSpec, V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
 import { parseAllDocuments } from "yaml";
+import type { KubeClaimTemplate } from "../kube/devices/api.ts";
+import { STAND_IN_GPUS } from "./stand-in-driver.ts";
 import { LICENCE_POOL } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
 
 const FOLDER = new URL("../../examples/", import.meta.url);
 
-export const EXAMPLE_NODES: readonly StandInNode[] = [1, 2, 3, 4].map((n) => ({
-  name: `gpu-${n}`,
-  allocatable: { cpu: "64", memory: "512Gi", "nvidia.com/gpu": "8" },
-  labels: { "topology.kubernetes.io/zone": "zone-a", "example.com/rack": `rack-${Math.ceil(n / 2)}` },
-}));
+/** The first four offer their GPUs as a device plugin does, and the others by ResourceSlices. */
+export const EXAMPLE_NODES: readonly StandInNode[] = [
+  ...[1, 2, 3, 4].map((n) => ({
+    name: `gpu-${n}`,
+    allocatable: { cpu: "64", memory: "512Gi", "nvidia.com/gpu": "8" },
+    labels: labelsInRack(Math.ceil(n / 2)),
+  })),
+  ...[1, 2].map((n) => ({
+    name: `dra-${n}`,
+    allocatable: { cpu: "64", memory: "512Gi" },
+    labels: labelsInRack(3),
+    devices: STAND_IN_GPUS,
+  })),
+];
+
+/** Each rack is one NVLink domain. */
+function labelsInRack(rack: number): Record<string, string> {
+  return {
+    "topology.kubernetes.io/zone": "zone-a",
+    "example.com/rack": `rack-${rack}`,
+    "nvidia.com/gpu.clique": `stand-in.${rack}`,
+  };
+}
 
 /** As in a config file. */
 export const EXAMPLE_POOLS = [
@@ -18,7 +38,8 @@ export const EXAMPLE_POOLS = [
   { name: "stand-in-qpu", type: "qpu", capacity: 2, attributes: { vendor: "stand-in" } },
 ];
 
-export const STAND_INS = "The licence server, the quantum vendor and its probe are stand-ins.";
+export const STAND_INS =
+  "The GPU driver, the licence server, the quantum vendor and its probe are stand-ins.";
 
 /** A Job with the fields that every example has. */
 export interface ExampleJob extends V1Job {
@@ -29,6 +50,7 @@ export interface ExampleJob extends V1Job {
 export interface Example {
   readonly group: string;
   readonly jobs: readonly ExampleJob[];
+  readonly templates: readonly KubeClaimTemplate[];
 }
 
 /** The numbered examples, which tell a story in that order. Each file is one group. */
@@ -39,8 +61,9 @@ export async function tourExamples(): Promise<Example[]> {
 
 async function readExample(file: string): Promise<Example> {
   const text = await readFile(new URL(file, FOLDER), "utf8");
-  const jobs: ExampleJob[] = parseAllDocuments(text).map((document) => document.toJS());
+  const objects = parseAllDocuments(text).map((document) => document.toJS());
+  const jobs: ExampleJob[] = objects.filter(({ kind }) => kind === "Job");
   const group = jobs[0]?.spec.template.metadata?.labels?.["berth.dev/group"];
   if (!group) throw new Error(`the example ${file} names no group`);
-  return { group, jobs };
+  return { group, jobs, templates: objects.filter(({ kind }) => kind === "ResourceClaimTemplate") };
 }

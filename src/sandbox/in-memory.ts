@@ -1,8 +1,10 @@
 import type { V1Container } from "@kubernetes/client-node";
 import type { Settings } from "../engine/ports/settings.ts";
 import { templateReader } from "../kube/admission/template.ts";
-import type { Lookup } from "../kube/cache/catalog.ts";
+import type { AnySource, Lookup } from "../kube/cache/catalog.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
+import { withDevices } from "../kube/devices/inventory.ts";
+import { CLAIM_TEMPLATES } from "../kube/devices/pod-devices.ts";
 import type { Owned } from "../kube/kinds/kind.ts";
 import { BUILT_IN_KINDS } from "../kube/kinds/table.ts";
 import { readMillis, toAmounts } from "../kube/objects/quantity.ts";
@@ -17,6 +19,7 @@ import { World } from "../sim/world.ts";
 import type { Example, ExampleJob } from "./examples.ts";
 import { narrate } from "./narrator.ts";
 import { readScript } from "./pod-script.ts";
+import { devicesInMemory } from "./stand-in-driver.ts";
 import { playLicenceServer } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
 import { hasProbe, playProbe } from "./stand-in-vendor.ts";
@@ -36,15 +39,16 @@ export async function playInMemory(
   settings: Settings,
   say: (line: string) => void,
 ): Promise<void> {
+  const devices = devicesInMemory(nodes);
   const specs = nodes.map(({ name, allocatable, labels }) =>
-    nodeOf(name, toAmounts(readMillis(allocatable), "capacity"), labels),
+    withDevices(nodeOf(name, toAmounts(readMillis(allocatable), "capacity"), labels), devices),
   );
   const world = new World(specs, settings).start();
   narrate(world.scheduler, world.clock, say);
   await world.run(0);
   playLicenceServer(world.scheduler, world.clock);
-  for (const { jobs } of examples) {
-    for (const job of jobs) submit(job, world);
+  for (const { jobs, templates } of examples) {
+    for (const job of jobs) submit(job, world, withTemplates(templates, devices));
     // One at a time, so that they join the line in this order.
     await world.run(0);
   }
@@ -52,11 +56,19 @@ export async function playInMemory(
   world.crash();
 }
 
-function submit(job: ExampleJob, { cluster, scheduler, clock }: World): void {
+function withTemplates(templates: Example["templates"], known: Lookup): Lookup {
+  const get = (source: AnySource, namespace: string, name: string): unknown =>
+    source === CLAIM_TEMPLATES
+      ? templates.find(({ metadata }) => metadata.name === name)?.spec.spec
+      : known.get(source, namespace, name);
+  return { ...known, get } as Lookup;
+}
+
+function submit(job: ExampleJob, { cluster, scheduler, clock }: World, known: Lookup): void {
   const stored = { ...job, metadata: { ...job.metadata, uid: job.metadata.name } };
   const kind = BUILT_IN_KINDS.withId("batch/v1 Job");
   const lookup: Lookup = {
-    ...NOTHING_KNOWN,
+    ...known,
     owner: () => kind && sourceOf(BUILT_IN_KINDS, kind).keep(stored as Owned),
   };
   const script = readScript(job.spec.template);
@@ -66,7 +78,9 @@ function submit(job: ExampleJob, { cluster, scheduler, clock }: World): void {
   let succeeded = 0;
   report(succeeded);
   for (const pod of pods) {
-    cluster.create(translatePod(pod as KubePod, true, lookup), {
+    const read = translatePod(pod as KubePod, true, lookup);
+    // This cluster makes a pod's claims together with the pod.
+    cluster.create(read.role.claims ? { ...read, gate: undefined } : read, {
       runMs: script.runForMs,
       stopMs: script.stopTakesMs,
       observe({ uid }, what) {

@@ -1,4 +1,5 @@
 import { formatDuration } from "../core/base/duration.ts";
+import { formatDevices } from "../core/devices/device-text.ts";
 import type { Reason } from "../core/model/reasons.ts";
 import { compareStanding } from "../core/timeline/booking.ts";
 import type { Clock } from "../engine/ports/clock.ts";
@@ -21,11 +22,15 @@ export function narrate(queue: Queue, clock: Clock, say: (line: string) => void)
       const group = groups.find(({ id }) => id === groupId)!;
       if (event === "Started") tell(group, `${howStarted(group, queue.groups())} ${message}`);
       else if (event !== "Queued") tell(group, `${event}. ${message}`);
+      for (const { name, devices } of event === "Started" ? queue.members(groupId) : [])
+        if (devices) tell(group, `Pod ${name} gets ${formatDevices(devices)}.`);
     }
     for (const group of groups) {
       const { id, wait, estimate, progress } = group;
-      // Not worth a line: a Job makes its pods in a few batches, and a probe takes a moment to report.
-      if (!wait || wait.reason === "WaitingForPods" || (wait.reason === "WaitingForTask" && !progress)) {
+      // Not worth a line: pods and their claims are made in a few batches, and a probe takes a moment to report.
+      const assembling =
+        wait?.reason === "WaitingForPods" || wait?.message.includes("has not been made into a claim");
+      if (!wait || assembling || (wait.reason === "WaitingForTask" && !progress)) {
         reasons.delete(id);
       } else if (reasons.get(id) !== wait.reason) {
         reasons.set(id, wait.reason);

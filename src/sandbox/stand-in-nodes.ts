@@ -2,6 +2,7 @@ import type { V1Node, V1Taint } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import type { KubeClient } from "../kube/client/client.ts";
 import { type Watch, watch } from "../kube/client/watch.ts";
+import type { KubeDevice } from "../kube/devices/api.ts";
 import { type BoundPod, StandInKubelet, type StoredNode } from "./stand-in-kubelet.ts";
 
 /** Marks the nodes that have no kubelet of their own. */
@@ -14,6 +15,8 @@ export interface StandInNode {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   taints?: V1Taint[];
+  /** For the stand-in driver to publish. */
+  devices?: readonly KubeDevice[];
 }
 
 /** Creates a Ready node with no machine behind it. Its pods run only while `playKubelet` does. */

@@ -4,8 +4,10 @@ import { settingsFrom } from "../config/config.ts";
 import { HOUR, SECOND } from "../core/base/duration.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import type { Ports, Scheduler } from "../engine/scheduler.ts";
+import type { KubeClient } from "../kube/client/client.ts";
 import type { KnownPool } from "../store/known-pool.ts";
 import type { OpenStore } from "../store/open.ts";
+import { resolveClasses } from "./class-bounds.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { connectOutside } from "./outside.ts";
 import { apartFrom, retiredPools, retiredSpec } from "./retired-pools.ts";
@@ -19,6 +21,7 @@ interface Parts {
   readonly scheduler: Scheduler;
   readonly store: OpenStore;
   readonly config: LiveConfig;
+  readonly client: KubeClient;
   /** The engine's other ports, given the real providers. */
   ports(outside: Outside): Pick<Ports, "cluster" | "outside" | "onCycle">;
   readonly log: Logger;
@@ -38,15 +41,15 @@ async function scheduleAsConfigured(parts: Parts, tenure: AbortSignal): Promise<
   const { scheduler, store, log } = parts;
   const { current: config, outdated } = parts.config;
   const retired = await retiredPools(store, config.pools);
-  const settings = settingsFrom(config);
+  const over = new AbortController();
+  const signal = AbortSignal.any([tenure, outdated, over.signal]);
+  const settings = settingsFrom(await resolveClasses(config, parts, () => over.abort(), signal));
   scheduler.configure({
     ...settings,
     pools: [...apartFrom(retired, settings.pools), ...retired.map(retiredSpec)],
   });
   const outside = connectOutside([...apartFrom(retired, config.pools), ...retired], config.prologue);
 
-  const over = new AbortController();
-  const signal = AbortSignal.any([tenure, outdated, over.signal]);
   if (retired.length > 0) {
     log.info(`keeping pools until their leases are back: ${retired.map(({ name }) => name).join(", ")}`);
     void oneDrained(store, retired, signal).then(() => over.abort());

@@ -138,8 +138,8 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
         void new Enqueuer(client, kinds, config.schedulerNames, log).run(tenure);
       }
       void scaleUps.run(tenure);
-      void keepWarning(live, scheduler.capacity, log, tenure);
-      return lead({ scheduler, store: opened, config: live, ports, log }, tenure);
+      void keepWarning(live, scheduler.capacity, cluster, log, tenure);
+      return lead({ scheduler, store: opened, config: live, client, ports, log }, tenure);
     };
   const bound = api.server.address() as AddressInfo;
   const self = (): Candidate => ({

@@ -398,6 +398,7 @@ describe("berth doctor", () => {
       "ok scheduler",
       "skipped webhook",
       "FAILED providers",
+      "skipped devices",
     ]);
     await berth.process.said(/the limit of tenant a names nvidia.com.gpus, which no node or pool has/);
     expect(output).toMatch(/pool matlab: .*\n +Check the pool's provider.url/);

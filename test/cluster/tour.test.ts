@@ -21,6 +21,8 @@ describe("berth sandbox", () => {
     expect(sandbox.output).toMatch(/export KUBECONFIG=\S+/);
     await sandbox.said(/solver +Waiting for a pool: needs 2 of matlab/);
     await sandbox.said(/quantum +Waiting for its task to reach the front: at position/);
+    await sandbox.said(/devices +Pod devices-\S+ gets gpu.example.com\/dra-2: gpu-3, gpu-4\./);
+    await sandbox.said(/devices +Finished/);
     const [link] = await sandbox.said(/http:\/\/127\.0\.0\.1:\d+\/$/m);
     expect(await (await fetch(link)).text()).toContain("<title>Berth</title>");
     expect(remains()).not.toEqual([]);

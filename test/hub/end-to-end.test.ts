@@ -1,6 +1,18 @@
 import type { V1Job } from "@kubernetes/client-node";
 import { afterAll, beforeEach, expect, test } from "vitest";
+import { stringify } from "yaml";
 import type { ClusterDetail, ClusterList } from "../../src/hub/schemas.ts";
+import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
+import {
+  cel,
+  claimTemplate,
+  DEVICE_API,
+  deviceClass,
+  fromTemplates,
+  gpus,
+  request,
+  resourceSlice,
+} from "../support/devices.ts";
 import { GPU, job, type Shape } from "../support/manifests.ts";
 import { usePostgres } from "../support/postgres.ts";
 import { JOBS, useLastingSite } from "../support/site.ts";
@@ -125,4 +137,45 @@ test("a Job that is forced out while its agent is away fails, and is not run aga
   small.startAgent();
   await hub.job(forced, { state: "failed", message: "It vanished from its cluster." });
   expect(podsEver("forced")).toEqual({ small: 1, large: 0 });
+});
+
+test("a job with claims goes to the cluster that has their class, and its templates come and go with it", async () => {
+  const templatesIn = async (site) =>
+    (await site.client.get(`${DEVICE_API}/namespaces/default/resourceclaimtemplates`)).items.map(
+      ({ metadata }) => metadata.name,
+    );
+  await largeSite.create(deviceClass(), resourceSlice("node-1", gpus(3)));
+  // Where the user is, and no job will run.
+  await smallSite.create(claimTemplate("one"));
+  await waitFor("a report of the devices", () => hub.must(ADMIN, "GET clusters/large"), {
+    until: ({ capacity }) => capacity["gpu.deviceclass.resource.k8s.io/devices"]?.total === 3,
+  });
+
+  const pair = claimTemplate("pair", { requests: [request({ count: 2 })] });
+  const objects = [
+    pair,
+    job("claiming", 1, { spec: fromTemplates("pair", "one") }, { ttlSecondsAfterFinished: 0 }),
+  ];
+  const file = scratchFolder().write("job.yaml", objects.map((some) => stringify(some)).join("---\n"));
+  const { output } = await hub.ask(
+    "submit",
+    "-f",
+    file,
+    `--kubeconfig=${smallSite.plane.kubeconfig}`,
+    "--json",
+  );
+  const sent = JSON.parse(output);
+  const [decision] = (await hub.job(sent, { state: "running", cluster: "large" })).decisions;
+  expect(decision.verdicts[1]).toMatchObject({ cluster: "small", outcome: "unfit" });
+  expect(await templatesIn(largeSite)).toEqual([`one-${sent.id}`, `pair-${sent.id}`]);
+
+  const broken = claimTemplate("broken", { requests: [request({ selectors: cel("device.") })] });
+  const manifest = job("broken", 1, { spec: fromTemplates("pair", "broken") });
+  const failed = await hub.job(await hub.submit({ manifest, claims: [pair, broken] }), { state: "failed" });
+  expect(failed.message).toContain("compilation failed");
+
+  await largeSite.finish("claiming");
+  await hub.job(sent, { state: "succeeded" });
+  await allCleanedUp();
+  expect(await templatesIn(largeSite)).toEqual([]);
 });

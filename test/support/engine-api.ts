@@ -7,6 +7,7 @@ import { parseConfig, settingsFrom } from "../../src/config/config.ts";
 import type { NodeSpec } from "../../src/core/model/specs.ts";
 import type { Archive, Store } from "../../src/engine/ports/store.ts";
 import { Scheduler } from "../../src/engine/scheduler.ts";
+import { type Lookup, NOTHING_KNOWN } from "../../src/kube/cache/catalog.ts";
 import { NO_AUTOSCALER } from "../../src/kube/scale-up/status.ts";
 import { Metrics } from "../../src/metrics/metrics.ts";
 import { systemClock as clock } from "../../src/service/system-clock.ts";
@@ -31,6 +32,8 @@ interface Options {
   readonly shadow?: boolean;
   /** In place of one in memory. */
   readonly store?: Store & Archive;
+  /** The objects that shapes can name. */
+  readonly lookup?: Lookup;
   readonly log?: Logger;
   readonly onFailure?: (error: unknown) => void;
 }
@@ -43,6 +46,7 @@ export async function engineApi(
     access = openAccess("127.0.0.1"),
     shadow = false,
     store,
+    lookup = NOTHING_KNOWN,
     log = pino({ level: "silent" }),
     onFailure = console.error,
   }: Options = {},
@@ -57,6 +61,7 @@ export async function engineApi(
     ...origins,
     metrics,
     workloads: parsed,
+    lookup: () => lookup,
     archive: () => store ?? NO_PAST,
     access,
     log,

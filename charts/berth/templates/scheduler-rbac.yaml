@@ -38,8 +38,15 @@ rules:
 
   - { apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create] }
   - { apiGroups: [""], resources: [pods/status], verbs: [patch] }
-  - { apiGroups: [""], resources: [pods], verbs: [delete] }
+  - { apiGroups: [""], resources: [pods], verbs: [get, delete] }
   - { apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch] }
+
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
+  - { apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, create, patch, delete] }
+  - { apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch] }
+  - { apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [update, patch] }
 
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
@@ -55,7 +62,6 @@ rules:
 
   - { apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch, create, delete] }
   - { apiGroups: [""], resources: [podtemplates], verbs: [create, delete] }
-  - { apiGroups: [""], resources: [pods], verbs: [get] }
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

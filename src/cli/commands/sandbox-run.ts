@@ -6,10 +6,12 @@ import { type Config, loadConfig } from "../../config/config.ts";
 import { Webhook, type WebhookConfig } from "../../config/webhook.ts";
 import type { Clock } from "../../engine/ports/clock.ts";
 import type { Queue } from "../../engine/ports/view.ts";
+import { collectionOfClaims } from "../../kube/manifests/claims.ts";
 import { type ControlPlane, startControlPlane } from "../../sandbox/control-plane.ts";
 import { EXAMPLE_NODES, EXAMPLE_POOLS, STAND_INS, tourExamples } from "../../sandbox/examples.ts";
 import { freePort } from "../../sandbox/free-port.ts";
 import { narrate } from "../../sandbox/narrator.ts";
+import { publishDevices } from "../../sandbox/stand-in-driver.ts";
 import { playLicenceServer } from "../../sandbox/stand-in-licences.ts";
 import { addNode, playKubelet } from "../../sandbox/stand-in-nodes.ts";
 import { playProbes } from "../../sandbox/stand-in-vendor.ts";
@@ -95,10 +97,11 @@ async function tour(
   const until = async (test: (queue: Queue) => boolean): Promise<void> => {
     while (!signal.aborted && !test(scheduler)) await sleep(50);
   };
+  const hasDevices = await publishDevices(plane.client, EXAMPLE_NODES);
   await until(({ ready }) => ready);
   if (signal.aborted) return;
   console.log(`
-Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes of 8 GPUs each. Watch its plan in the dashboard:
+Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes with GPUs. Watch its plan in the dashboard:
 
   ${url}/
 
@@ -113,9 +116,13 @@ Ctrl-C removes it all. Submitting the Jobs in examples/:
 `);
   narrate(scheduler, clock, console.log);
   playLicenceServer(scheduler, clock);
-  const examples = await tourExamples();
-  for (const { group, jobs } of examples) {
+  if (!hasDevices)
+    console.log("The example of devices is left out, since it needs Kubernetes 1.34 or later.\n");
+  const examples = (await tourExamples()).filter(({ templates }) => hasDevices || templates.length === 0);
+  for (const { group, jobs, templates } of examples) {
     if (signal.aborted) return;
+    for (const template of templates)
+      await plane.client.post(collectionOfClaims("ResourceClaimTemplate", "default"), template);
     for (const job of jobs) await plane.client.post("/apis/batch/v1/namespaces/default/jobs", job);
     // One at a time, so that they join the line in this order.
     await until((queue) => queue.groups().some(({ name, sequence }) => name === group && sequence));

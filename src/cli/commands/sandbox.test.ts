@@ -18,13 +18,17 @@ test("with no control plane, the sandbox says what to install and plays the exam
     expect.stringMatching(/ 0s +simulation +Started. Placed 3 pods on 3 nodes/),
     expect.stringMatching(/ 0s +smoke-test +Backfilled ahead of training and sweep/),
     expect.stringMatching(/ 0s +quantum +.*Placed its producer/),
+    expect.stringMatching(/ 0s +devices +.*Placed 2 pods on 2 nodes/),
     expect.stringMatching(/12s +solver +.*with pool stand-in-licences/),
     expect.stringMatching(/20s +training +Started/),
     expect.stringMatching(/30s +sweep +Started/),
     expect.stringMatching(/55s +quantum +Released/),
     expect.stringMatching(/55s +quantum +Started. Placed 2 consumers/),
   ]);
-  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(6);
+  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(7);
+  expect(story).toContainEqual(
+    expect.stringMatching(/Pod devices-0 gets gpu.example.com\/dra-\d: gpu-3, gpu-4\./),
+  );
 });
 
 test("nobody is said to be backfilled ahead of a group that can never fit", async () => {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { type HubClient, HubRefusal } from "../../hub/client.ts";
 import { Decision, Job } from "../../hub/schemas.ts";
+import { isClaimObject } from "../../kube/manifests/claims.ts";
 import { type Manifest, manifestsIn } from "../../kube/manifests/documents.ts";
 import { alternativesOf, type Gang, gangsOf } from "../../kube/manifests/manifest.ts";
 import type { WorkloadTerms } from "../../kube/manifests/terms.ts";
@@ -13,6 +14,7 @@ import type { HubClientOptions } from "../input/hub-options.ts";
 import { askHub } from "../input/hub-options.ts";
 import type { SelectionOptions } from "../input/hub-selection.ts";
 import { selectionFrom } from "../input/hub-selection.ts";
+import { claimsOf } from "../input/job-claims.ts";
 import { parseShape } from "../input/shape-text.ts";
 import { readUserFile } from "../input/user-files.ts";
 
@@ -23,6 +25,7 @@ export interface SubmitOptions extends HubClientOptions, SelectionOptions {
   readonly name?: string;
   readonly shape?: readonly string[];
   readonly config?: string;
+  readonly kubeconfig?: string;
   readonly timeLimit?: string;
   readonly attribute?: Readonly<Record<string, unknown>>;
   readonly key?: string;
@@ -55,22 +58,33 @@ export async function submit(options: SubmitOptions): Promise<void> {
 interface Cargo {
   readonly payload?: string;
   readonly manifest?: Manifest;
-  /** Set if it was read with something that the hub lacks: a config, or a TrainJob's runtime. */
+  readonly claims?: readonly Manifest[];
+  /** Set if it was read with something that the hub lacks: a config, a TrainJob's runtime or a cluster's claim. */
   readonly gang?: Gang;
 }
 
-async function cargoFrom({ filename, payload, shape, config }: SubmitOptions): Promise<Cargo> {
+async function cargoFrom(options: SubmitOptions): Promise<Cargo> {
+  const { filename, payload, shape, config } = options;
   if (payload !== undefined) return { payload: await readUserFile(payload, (text) => text) };
   if (filename === undefined) throw new Error("give a manifest with -f, or a file with --payload");
   const terms =
     config === undefined ? undefined : await (await import("../../config/config.ts")).loadConfig(config);
-  return readUserFile(filename, (yaml) => {
-    const manifests = manifestsIn(yaml);
-    const jobs = manifests.some(isTrainJob) ? manifests.filter((some) => !isRuntime(some)) : manifests;
-    if (jobs.length !== 1) throw new Error(`a job is one object, and this holds ${jobs.length}`);
-    const gang = onlyGangOf(manifests, terms, shape !== undefined);
-    return { manifest: jobs[0], gang: terms || manifests.length > 1 ? gang : undefined };
+  const { file, job } = await readUserFile(filename, (yaml) => {
+    const file = manifestsIn(yaml);
+    const trains = file.some(isTrainJob);
+    const jobs = file.filter((some) => !isClaimObject(some) && !(trains && isRuntime(some)));
+    const [job, other] = jobs;
+    if (!job || other) throw new Error(`a job is one object, and this holds ${jobs.length}`);
+    return { file, job };
   });
+  const { sent, fetched } = await claimsOf(job, file, options);
+  const manifests = [...file, ...fetched];
+  const gang = onlyGangOf(manifests, terms, shape !== undefined);
+  return {
+    manifest: job,
+    claims: sent.length > 0 ? sent : undefined,
+    gang: terms || manifests.length > 1 ? gang : undefined,
+  };
 }
 
 /** @param shaped its shape is stated, so only its time limit is wanted */

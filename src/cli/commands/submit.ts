@@ -7,7 +7,10 @@ export function submitCommand(): Command {
   const gather = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
   const command = hubClientCommand("submit")
     .description("send a job to a hub, which chooses its cluster")
-    .option("-f, --filename <file>", "a manifest of one object; - for stdin")
+    .option(
+      "-f, --filename <file>",
+      "a manifest of one object, with its claims and their templates; - for stdin",
+    )
     .addOption(
       new Option("--payload <file>", "text for another system, such as a batch script").conflicts("filename"),
     )
@@ -19,6 +22,10 @@ export function submitCommand(): Command {
       gather,
     )
     .option("--config <file>", "a Berth's config, for its workloadKinds and schedulerNames")
+    .option(
+      "--kubeconfig <file>",
+      "the cluster with the claims' templates that the file lacks (default: kubectl's)",
+    )
     .option("--time-limit <duration>", "how long to plan for (default: the manifest's, else 1h)")
     .option(
       "--attribute <key=value>",

@@ -1,11 +1,11 @@
 import { type Amounts, maxAmounts, scaleAmounts, sumAmounts } from "../model/amounts.ts";
 import type { ClaimAllocation } from "../model/devices.ts";
-import type { Role } from "../model/specs.ts";
+import type { RoleSpec } from "../model/specs.ts";
 
 // A role's requests count only the devices that it is sure to take. These count the rest.
 
 /** The most that some pods may take between them, whichever devices they get. */
-export function mostAmountsOf(pods: readonly { readonly role: Role }[]): Amounts {
+export function mostAmountsOf(pods: readonly { readonly role: RoleSpec }[]): Amounts {
   const all: Amounts[] = [];
   const counted = new Set<string>();
   for (const { role } of pods) {

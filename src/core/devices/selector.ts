@@ -43,6 +43,14 @@ export function evaluateSelector(expression: string, device: Described): Answer 
   return selector.compiled?.answers.recall(device) ?? evaluate(selector, expression, device);
 }
 
+/** Why a selector fails whatever the device, if it does. */
+export function syntaxErrorIn(expression: string): string | undefined {
+  const selector = selectors.get(expression) ?? admit(expression);
+  if (selector.allowance < 0) return undefined;
+  const { program } = compiledOf(selector, expression);
+  return typeof program === "object" ? program.error : undefined;
+}
+
 function admit(expression: string): Selector {
   if (text > MOST_TEXT) {
     selectors.clear();
@@ -54,7 +62,7 @@ function admit(expression: string): Selector {
   return selector;
 }
 
-function evaluate(selector: Selector, expression: string, device: Described): Answer {
+function compiledOf(selector: Selector, expression: string): Compiled {
   if (weight > MOST_WEIGHT) {
     for (const other of selectors.values()) other.compiled = undefined;
     weight = 0;
@@ -64,7 +72,11 @@ function evaluate(selector: Selector, expression: string, device: Described): An
     selector.compiled = { program, answers: new Answers() };
     if (typeof program === "function") weight += steps;
   }
-  const { compiled } = selector;
+  return selector.compiled;
+}
+
+function evaluate(selector: Selector, expression: string, device: Described): Answer {
+  const compiled = compiledOf(selector, expression);
   const { program } = compiled;
   const variable = new DeviceVariable(device);
   const [answer] = metered(selector, (): Answer => {

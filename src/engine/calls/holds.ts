@@ -65,7 +65,11 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
     const times = { startAt, expiresAt, until, assumed: timeLimitMs === undefined };
     const terms = { id, cause: "hold", namespace, groupId: undefined, ...times, hold } as const;
     // A hold keeps room, and no volume: those are for the pods that claim it.
-    const room = found.placement.map(({ pod, node }) => ({ pod: { ...pod, volumes: undefined }, node }));
+    const room = found.placement.map(({ pod, node, devices }) => ({
+      pod: { ...pod, volumes: undefined },
+      node,
+      devices,
+    }));
     return viewOfHold(reservations.open(terms, firmOwner(tenants.of(namespace)), room, now));
   }
   const [excess] = excesses;

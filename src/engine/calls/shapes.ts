@@ -1,9 +1,10 @@
+import { mostAmountsOf } from "../../core/devices/amounts.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import { waitFor } from "../../core/model/reasons.ts";
-import type { Pod } from "../../core/model/specs.ts";
+import type { Pod, RoleSpec } from "../../core/model/specs.ts";
 import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { poolRoles } from "../pools/needs.ts";
@@ -44,9 +45,10 @@ export function specOfShape(
   };
 }
 
+/** The most that it may take, whichever devices it gets. */
 export function amountsOf({ roles, pools }: Shape): Amounts {
   return sumAmounts([
-    ...roles.map(({ count, role }) => scaleAmounts(role.requests, count)),
+    mostAmountsOf(roles.flatMap(({ count, role }) => new Array<{ role: RoleSpec }>(count).fill({ role }))),
     Object.fromEntries(Object.entries(pools).map(([type, units]) => [resourceOf(type), units])),
   ]);
 }

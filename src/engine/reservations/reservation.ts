@@ -1,3 +1,4 @@
+import { amountsWith } from "../../core/devices/amounts.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
@@ -38,7 +39,7 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
   }
 
   get amounts(): Amounts {
-    return sumAmounts(this.bookings.map(({ pod }) => pod.role.requests));
+    return sumAmounts(this.bookings.map(({ pod, devices }) => amountsWith(pod.role.requests, devices)));
   }
 
   add({ pod, node, devices }: Assignment): void {

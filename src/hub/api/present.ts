@@ -44,6 +44,7 @@ export function presentDelivery(record: JobRecord, { terms, cargo }: Contents): 
   return {
     ...presentJob(record),
     manifest: cargo.manifest,
+    claims: cargo.claims?.slice(),
     payload: cargo.payload,
     attributes: terms.attributes,
     shape: shape ? { ...shape } : null,

@@ -18,9 +18,9 @@ export function submissionOf(
   readGang: ReadGang,
   key?: string,
 ): Submission {
-  const { manifest, payload, attributes = {}, selection } = body;
+  const { manifest, claims, payload, attributes = {}, selection } = body;
   const namespace = namespaceOf(body, token);
-  const gang = manifest && readGang(manifest);
+  const gang = manifest && readGang(manifest, claims);
   const shapes = body.shapes ?? (gang && checked(gang.shapes));
   const terms: Terms = {
     attributes,
@@ -41,7 +41,7 @@ export function submissionOf(
     key: key === undefined ? null : `${token?.name ?? ""}/${key}`,
     digest: key === undefined ? null : hashOf(JSON.stringify(body)),
     terms,
-    cargo: { manifest, payload, shapes },
+    cargo: { manifest, claims, payload, shapes },
   };
 }
 

@@ -5,6 +5,7 @@ import { labelOf } from "../../core/model/labels.ts";
 import { makeRole, type NodeRules, type Pod, type Role } from "../../core/model/specs.ts";
 import { makeOwner } from "../../core/timeline/booking.ts";
 import type { Shape } from "../../engine/ports/capacity.ts";
+import { requestsOn } from "./claims.ts";
 import type { Report } from "./report.ts";
 
 /** As a scheduler does by default, for a job with no limit. */
@@ -34,10 +35,13 @@ export class Need {
   }
 
   /** What a report cannot settle is left out, for the cluster to judge: labels that it omits, and pod rules. */
-  demandOn({ omittedLabels, pools }: Report): Demand {
+  demandOn(report: Report): Demand {
+    const { omittedLabels, pools } = report;
     const { roles, topology, pools: units, require } = this.#shape;
     const known = (key: string | undefined): boolean => key !== undefined && !omittedLabels.includes(key);
-    const pods = roles.flatMap(({ count, role: { requests, nodeRules } }) => {
+    const pods = roles.flatMap(({ count, role }) => {
+      const { nodeRules } = role;
+      const requests = requestsOn(report, role);
       const rules: NodeRules = {
         tolerations: nodeRules.tolerations,
         required: nodeRules.required?.map((terms) =>

@@ -64,6 +64,8 @@ const Keys = z.object({
   maxJobs: z.int().min(0).optional(),
   capacity: z.record(z.string(), z.object({ total: z.number(), free: z.number() })).optional(),
   nodes: z.array(NodeSet).optional(),
+  /** By name, the DeviceClasses whose devices count as an extended resource. */
+  classes: z.record(z.string(), z.string()).default({}),
   /** Label keys that the nodes have, and that were left out to keep the report small. */
   omittedLabels: z.array(z.string()).default([]),
   pools: z.array(Pool).default([]),

@@ -6,6 +6,7 @@ import { type Millis, readMillis } from "../objects/quantity.ts";
 import { NAMESPACES } from "../pods/pod-rules.ts";
 import { add, overContainers, raise } from "../pods/requests.ts";
 import { type StatedContainer, type StatedRole, type StatedShape, translateShape } from "../pods/shape.ts";
+import { deviceFault } from "../pods/stated-claims.ts";
 import { defaultPriorityClass, PRIORITY_CLASSES, type PriorityClass, RUNTIME_CLASSES } from "./classes.ts";
 import { breachOf, LIMIT_RANGES, withDefaults } from "./limit-ranges.ts";
 
@@ -21,7 +22,10 @@ interface Admitted extends PriorityClass {
 export function admitShape(stated: StatedShape, namespace: string, lookup: Lookup): Shape {
   const results = stated.roles.map((role) => admitRole(role, namespace, lookup));
   const fault = results.find((result) => typeof result === "string");
-  const refusal = namespaceFault(namespace, lookup) ?? (fault && `Its pods would be refused: ${fault}.`);
+  const refusal =
+    namespaceFault(namespace, lookup) ??
+    (fault && `Its pods would be refused: ${fault}.`) ??
+    stated.roles.map((role) => deviceFault(role, namespace, lookup)).find(Boolean);
   if (refusal) return { ...translateShape(stated, namespace, lookup), refusal };
   const admitted = results.filter((result) => typeof result !== "string");
   return {

@@ -6,7 +6,7 @@ import { AUTOSTART } from "../kinds/suspension.ts";
 import { MOST_PODS, readMarks } from "../marks/marks.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
-import { translatePod } from "../pods/pod.ts";
+import { type TranslatedPod, translatePod } from "../pods/pod.ts";
 import type { TemplateReader } from "../workloads/entry.ts";
 import type { Owner } from "../workloads/owners.ts";
 import { admitPod } from "./pod.ts";
@@ -62,8 +62,10 @@ function marksOfSet(pod: KubePod, { name }: PodSetTemplate, workload: Owner, loo
 
 function placeholderOf(stated: KubePod, { name }: PodSetTemplate, workload: Owner, lookup: Lookup): OwnPod {
   const pod = translatePod(admitPod(stated, lookup), true, lookup, { owners: [], workload }) as OwnPod;
+  const named: Pick<TranslatedPod, "statedClaims"> = { statedClaims: stated.spec.resourceClaims };
   return {
     ...pod,
+    ...named,
     marks: { ...pod.marks, workload: referenceTo(workload, name) },
     // Nothing is to be made or bound for a pod that does not exist, and what it waits for may come with it.
     volumes: pod.volumes && { ...pod.volumes, open: [] },

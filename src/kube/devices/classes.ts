@@ -1,6 +1,7 @@
 import type { V1DeviceClassConfiguration, V1DeviceSelector } from "@kubernetes/client-node";
 import { type Described, evaluateSelector } from "../../core/devices/selector.ts";
-import type { Lookup, Source } from "../cache/catalog.ts";
+import { resourceOfClass } from "../../core/model/amounts.ts";
+import { type AnySource, type Lookup, NOTHING_KNOWN, type Source } from "../cache/catalog.ts";
 import { collection, type KubeDeviceClass } from "./api.ts";
 import { CLASS_FIELDS, unknownField } from "./known-fields.ts";
 
@@ -37,9 +38,21 @@ export function resourceOf(className: string, lookup: Lookup): string {
       .all(DEVICE_CLASSES)
       .filter((other) => other.extendedName === extendedName)
       .some((other) => other.createdAt > createdAt || (other.createdAt === createdAt && other.name < name));
-  return own?.extendedName && !isOutranked(own)
-    ? own.extendedName
-    : `${className}.deviceclass.resource.k8s.io/devices`;
+  return own?.extendedName && !isOutranked(own) ? own.extendedName : resourceOfClass(className);
+}
+
+/** By name, the classes whose devices count as an extended resource, and which that is. */
+export function extendedNames(lookup: Lookup): Record<string, string> {
+  const all = Array.from(classesByResource(lookup), ([resource, { name }]) => [name, resource] as const);
+  return Object.fromEntries(all.filter(([name, resource]) => resource !== resourceOfClass(name)));
+}
+
+/** A cluster that has these classes, and nothing else. */
+export function lookupOfClasses(classes: readonly DeviceClass[]): Lookup {
+  const all = (source: AnySource): readonly DeviceClass[] => (source === DEVICE_CLASSES ? classes : []);
+  const get = (source: AnySource, _namespace: string, name: string): unknown =>
+    all(source).find((some) => some.name === name);
+  return { ...NOTHING_KNOWN, all, get } as Lookup;
 }
 
 /** The classes that can have devices, by their resources' names, in a fixed order. */

@@ -4,7 +4,9 @@ import type { AnySource, Lookup } from "../cache/catalog.ts";
 import type { PodSetTemplate } from "../kinds/kind.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { type TranslatedPod, translatePod } from "../pods/pod.ts";
+import type { StatedClaim } from "../pods/stated-claims.ts";
 import type { Owner } from "../workloads/owners.ts";
+import { statedClaim } from "./claims.ts";
 import { type Manifest, subjectOf } from "./documents.ts";
 import type { StatedWorkload } from "./workloads.ts";
 
@@ -16,6 +18,7 @@ export interface Part {
   /** As the scheduler would read it. */
   readonly pod: TranslatedPod;
   readonly marks: Marks;
+  readonly claims: readonly StatedClaim[] | undefined;
 }
 
 export function partOf(workload: StatedWorkload, set: PodSetTemplate, all: readonly Manifest[]): Part {
@@ -31,7 +34,8 @@ export function partOf(workload: StatedWorkload, set: PodSetTemplate, all: reado
   const pod = translatePod(stated, true, lookupIn(all), { owners: owner ? [owner] : [], workload: owner });
   if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
     throw new Error(`${subject}: ${pod.gate.message}`);
-  return { workload, set, stated, pod, marks: pod.marks as Marks };
+  const claims = spec.resourceClaims?.map((entry) => statedClaim(entry, manifest.metadata.namespace, all));
+  return { workload, set, stated, pod, claims, marks: pod.marks as Marks };
 }
 
 /** The file stands in for the cluster, as far as gangs go. A PodGroup that it lacks states nothing. */

@@ -1,11 +1,14 @@
 import { type Amounts, formatAmount } from "../../core/model/amounts.ts";
-import { REQUEST_PREFIXES } from "../marks/pool-marks.ts";
+import { REQUEST_PREFIXES, splitRequests } from "../marks/pool-marks.ts";
 import type { KubePod } from "../objects/wire.ts";
+import { effectiveRequests } from "../pods/requests.ts";
 import type { StatedContainer, StatedRole } from "../pods/shape.ts";
 import type { Part } from "./parts.ts";
 
-export function roleOf({ stated: { spec }, pod, marks }: Part, count: number): StatedRole {
-  const { pods: _, ...ofNode } = pod.role.requests;
+export function roleOf({ stated, pod, marks, claims }: Part, count: number): StatedRole {
+  const { spec } = stated;
+  // Its role counts claims too, by classes that only the cluster knows.
+  const { pods: _, ...ofNode } = splitRequests(effectiveRequests(stated)).ofNode;
   const { shared, pools } = marks;
   const ports = spec.containers.flatMap(({ ports = [] }) => ports);
   return {
@@ -32,6 +35,7 @@ export function roleOf({ stated: { spec }, pod, marks }: Part, count: number): S
     volumeClaims: spec.volumes?.flatMap(
       ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [],
     ),
+    resourceClaims: claims,
     // A shape's pods never end if they always restart, but a RayJob ends such pods itself.
     restartPolicy: pod.role.perpetual ? "Always" : spec.restartPolicy === "OnFailure" ? "OnFailure" : "Never",
   };

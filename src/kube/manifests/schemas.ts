@@ -36,6 +36,7 @@ export const Template = z.object({
     resources: Resources.optional(),
     overhead: Quantities.optional(),
     hostNetwork: z.boolean().optional(),
+    resourceClaims: z.array(z.looseObject({ name: z.string() })).optional(),
     activeDeadlineSeconds: z.int().min(1).optional(),
   }),
 });

@@ -38,6 +38,8 @@ export interface TranslatedPod extends ControlledPod {
   readonly needsPlaced?: boolean;
   /** It was written for Fluence, and may read that one's annotations. */
   readonly fluent?: boolean;
+  /** Only in a placeholder: the claims that its template names. */
+  readonly statedClaims?: KubePod["spec"]["resourceClaims"];
   /** What it is to be told of marks that Berth ignores. */
   readonly warning?: string;
 }

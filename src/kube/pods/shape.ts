@@ -7,6 +7,7 @@ import { splitRequests } from "../marks/pool-marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { translatePod } from "./pod.ts";
 import { effectiveRequests } from "./requests.ts";
+import { asPodAsks, type StatedClaim } from "./stated-claims.ts";
 
 type Rules = "nodeSelector" | "tolerations" | "affinity" | "topologySpreadConstraints" | "restartPolicy";
 
@@ -26,6 +27,7 @@ export interface StatedRole extends Pick<V1PodSpec, Rules | "priorityClassName" 
   readonly nodeFeatures?: readonly string[];
   readonly hostPorts?: Omit<V1ContainerPort, "containerPort">[];
   readonly volumeClaims?: string[];
+  readonly resourceClaims?: readonly StatedClaim[];
 }
 
 /** A job that does not exist yet, in Kubernetes' words. */
@@ -39,9 +41,10 @@ export interface StatedShape {
 }
 
 /** Makes a pod of each role and reads it as any other, so that an answer about a shape holds for its job. */
-export function translateShape(shape: StatedShape, namespace: string, lookup: Lookup): Shape {
+export function translateShape(shape: StatedShape, namespace: string, cluster: Lookup): Shape {
   const roles = shape.roles.map(({ nodeFeatures, ...stated }) => {
-    const pod = podOf(stated, namespace);
+    const { lookup, ...devices } = asPodAsks(stated, cluster);
+    const pod = podOf({ ...stated, ...devices }, namespace);
     const units = splitRequests(effectiveRequests(pod)).ofPools;
     const { role: made, labels, volumes } = translatePod(pod, false, lookup);
     const { key, nodeRulesKey, ...spec } = made;
@@ -67,6 +70,7 @@ function podOf(role: StatedRole, namespace: string): KubePod {
     spec: {
       restartPolicy: "Never",
       ...rules,
+      resourceClaims: rules.resourceClaims?.slice(),
       affinity: affinity && withLabelKeys(affinity, labels),
       containers: [{ name: "main", resources: { requests }, ports }],
       volumes: volumeClaims?.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } })),

@@ -53,12 +53,12 @@ function meaningOf(conditions: readonly Condition[]): [ScaleUpState, Condition?]
 /** Only what decides a pod's node. The rest can hold secrets, and a pool request would fit no node type. */
 export function templateOf({ metadata, spec }: KubePod): Wire<V1PodTemplateSpec> {
   const { nodeSelector, affinity, tolerations, topologySpreadConstraints, hostNetwork, overhead } = spec;
-  const { priorityClassName, runtimeClassName, resources } = spec;
+  const { priorityClassName, runtimeClassName, resources, resourceClaims } = spec;
   return {
     metadata: { labels: metadata.labels },
     spec: {
       ...{ nodeSelector, affinity, tolerations, topologySpreadConstraints, hostNetwork, overhead },
-      ...{ priorityClassName, runtimeClassName, resources },
+      ...{ priorityClassName, runtimeClassName, resources, resourceClaims },
       containers: spec.containers.map(outline),
       initContainers: spec.initContainers?.map(outline),
       volumes: spec.volumes?.filter(({ persistentVolumeClaim }) => persistentVolumeClaim),
@@ -70,5 +70,5 @@ function outline({ name, image, ports, restartPolicy, resources }: Wire<V1Contai
   const ofNode = (list: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(list).filter(([resource]) => !poolTypeOf(resource)));
   const [requests, limits] = [ofNode(resources?.requests), ofNode(resources?.limits)];
-  return { name, image, ports, restartPolicy, resources: { requests, limits } };
+  return { name, image, ports, restartPolicy, resources: { requests, limits, claims: resources?.claims } };
 }

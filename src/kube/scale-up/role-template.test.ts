@@ -1,6 +1,11 @@
-import { expect, test } from "vitest";
-import { GPU, pod } from "../../../test/support/manifests.ts";
-import { translated } from "../objects.fixture.ts";
+import { describe, expect, test } from "vitest";
+import { fromTemplates, request } from "../../../test/support/devices.ts";
+import { GPU, job, pod } from "../../../test/support/manifests.ts";
+import { templateReader } from "../admission/template.ts";
+import { NOTHING_KNOWN } from "../cache/catalog.ts";
+import { CLAIM_TEMPLATES } from "../devices/pod-devices.ts";
+import { asOwner, translated } from "../objects.fixture.ts";
+import { templateOf } from "./request-objects.ts";
 import { templateOfPlaceholder } from "./role-template.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -48,4 +53,34 @@ test.for([
   const affinity = { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms } } };
   const { spec } = templateFor({ nodeSelector: { pool: "gpu" }, affinity });
   expect(spec.affinity.nodeAffinity[REQUIRED].nodeSelectorTerms).toEqual(joined);
+});
+
+describe("a template carries a pod's claims", () => {
+  const BY_CLASS = "deviceclass.resource.kubernetes.io/gpu";
+  const resources = { requests: { cpu: "1", [BY_CLASS]: "1" }, claims: [{ name: "pair" }] };
+  const spec = {
+    ...fromTemplates("pair"),
+    schedulerName: "berth",
+    containers: [{ name: "main", resources }],
+  };
+
+  test("if the pod exists", () => {
+    expect(templateOf(pod("a", { spec })).spec).toMatchObject({
+      ...fromTemplates("pair"),
+      containers: [{ resources }],
+    });
+  });
+
+  test("if it does not, and asks for their devices only once", () => {
+    const get = (source) =>
+      source === CLAIM_TEMPLATES ? { devices: { requests: [request({ count: 2 })] } } : undefined;
+    const read = templateReader(() => true, { ...NOTHING_KNOWN, get });
+    const [kind, object] = asOwner(job("a", 2));
+    const set = { name: "main", template: { spec }, late: { first: 0, after: "placed" } };
+    const { placeholder } = read(set, kind.keep(object), "default");
+    expect(placeholder.role.requests).toMatchObject({ "gpu.deviceclass.resource.k8s.io/devices": 3 });
+    const made = templateOfPlaceholder(placeholder).spec;
+    expect(made.resourceClaims).toEqual(spec.resourceClaims);
+    expect(made.containers[0].resources.requests).toEqual(resources.requests);
+  });
 });

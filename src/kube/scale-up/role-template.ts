@@ -9,19 +9,25 @@ import type {
   V1Toleration,
   V1TopologySpreadConstraint,
 } from "@kubernetes/client-node";
-import { formatAmount, isDevice } from "../../core/model/amounts.ts";
+import { type Amounts, formatAmount, isDevice, scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
+import { IMPLIED_CLAIM } from "../../core/model/devices.ts";
 import { MATCH_NOTHING, type Selector } from "../../core/model/labels.ts";
 import type { NodeChoice, NodeTerm } from "../../core/model/node-terms.ts";
-import type { Lock, Pod, PodTerm, Spread } from "../../core/model/specs.ts";
+import type { Lock, Pod, PodTerm, Role, Spread } from "../../core/model/specs.ts";
 import type { Toleration } from "../../core/model/taints.ts";
 import type { Wire } from "../objects/wire.ts";
+import type { TranslatedPod } from "../pods/pod.ts";
 
 /** The template of a pod that does not exist yet, with all that its role requires of a node. */
-export function templateOfPlaceholder({ labels, role }: Pod): Wire<V1PodTemplateSpec> {
+export function templateOfPlaceholder({
+  labels,
+  role,
+  statedClaims,
+}: Pod & Pick<TranslatedPod, "statedClaims">): Wire<V1PodTemplateSpec> {
   const { tolerations, required = [], reach = [] } = role.nodeRules;
   const { attract = [], repel = [], spread = [], locks = [] } = role.podRules ?? {};
-  const requests = Object.entries(role.requests)
-    .filter(([name]) => name !== "pods")
+  const requests = Object.entries(requestsOfContainer(role))
+    .filter(([name, amount]) => name !== "pods" && amount > 0)
     .map(([name, amount]) => [name, formatAmount(name, amount)] as const);
   // The API server demands a limit on whatever cannot be overcommitted.
   const limits = requests.filter(([name]) => isDevice(name) || name.startsWith("hugepages-"));
@@ -31,6 +37,7 @@ export function templateOfPlaceholder({ labels, role }: Pod): Wire<V1PodTemplate
     metadata: { labels },
     spec: {
       containers: [{ name: "main", image: "placeholder", resources, ports: locks.flatMap(hostPort) }],
+      resourceClaims: statedClaims,
       tolerations: tolerations?.map(toleration),
       affinity: {
         nodeAffinity: nodes && { requiredDuringSchedulingIgnoredDuringExecution: nodes },
@@ -40,6 +47,16 @@ export function templateOfPlaceholder({ labels, role }: Pod): Wire<V1PodTemplate
       topologySpreadConstraints: spread.filter(({ required }) => required).map(spreadConstraint),
     },
   };
+}
+
+/** A role counts its claims' devices among its requests, and an autoscaler would add them again. */
+function requestsOfContainer({ requests, claims = [] }: Role): Amounts {
+  const implied = claims.find(({ name }) => name === IMPLIED_CLAIM)?.requests.flat() ?? [];
+  return sumAmounts([
+    requests,
+    ...claims.map(({ least }) => scaleAmounts(least, -1)),
+    ...implied.map(({ name, count }) => ({ [name]: Number(count) })),
+  ]);
 }
 
 function toleration({ key, operator, value, effect }: Toleration): V1Toleration {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { isComparable } from "../../core/model/taints.ts";
 import { LABEL_KEY } from "../marks/mark-values.ts";
+import { isQuantity, QUANTITY_RULE } from "../objects/quantity.ts";
 
 // The parts of a pod's spec that say where it may go. The API server checks a real pod's, but nobody a shape's.
 
@@ -15,6 +16,11 @@ export function fewKeyed<T extends z.ZodType>(key: z.ZodString, value: T) {
     .record(key, value)
     .refine((map) => Object.keys(map).length <= MOST_ENTRIES, `may have at most ${MOST_ENTRIES} entries`);
 }
+
+export const Quantity = z
+  .union([z.string(), z.number()], `must be ${QUANTITY_RULE}`)
+  .transform(String)
+  .refine(isQuantity, `must be ${QUANTITY_RULE}`);
 
 export const LabelKey = z.string().regex(LABEL_KEY, "is not the key of a label");
 export const Text = z.string().max(253);

@@ -3,7 +3,8 @@ import { parseDuration } from "../../core/base/duration.ts";
 import { isDevice } from "../../core/model/amounts.ts";
 import { DURATION_RULE } from "../marks/mark-values.ts";
 import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../marks/pool-names.ts";
-import { isQuantity, parseMillis, QUANTITY_RULE, RESOURCE_NAME, RESOURCE_RULE } from "../objects/quantity.ts";
+import { parseMillis, RESOURCE_NAME, RESOURCE_RULE } from "../objects/quantity.ts";
+import { differInName, ResourceClaims, selectorsIn } from "./claim-schemas.ts";
 import * as rules from "./rule-schemas.ts";
 
 // A gang that is described and not submitted, as the scheduler's API and the hub both take it.
@@ -12,6 +13,7 @@ export const MOST_SHAPES = 32;
 export const MOST_PODS_IN_SHAPE = 10_000;
 export const MOST_ROLES = 32;
 const MOST_PODS_IN_ALL = 50_000;
+const MOST_SELECTORS = 64;
 
 /** In milliseconds. */
 export const Duration = z
@@ -19,18 +21,13 @@ export const Duration = z
   .transform((text) => parseDuration(text))
   .pipe(z.number(`must be ${DURATION_RULE}`).positive(`must be ${DURATION_RULE}`));
 
-const Quantity = z
-  .union([z.string(), z.number()], `must be ${QUANTITY_RULE}`)
-  .transform(String)
-  .refine(isQuantity, `must be ${QUANTITY_RULE}`);
-
 /** Kubernetes refuses a pod that asks for part of a device. */
 export function splitsDevice([resource, quantity]: readonly [string, string]): boolean {
   return isDevice(resource) && (parseMillis(quantity) ?? 0n) % 1000n !== 0n;
 }
 
 const Quantities = rules
-  .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), Quantity)
+  .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), rules.Quantity)
   .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices");
 
 const Container = z.strictObject({
@@ -57,6 +54,9 @@ const Role = z.strictObject({
   hostPorts: rules.HostPorts.optional(),
   volumeClaims: rules.ClaimNames.optional().describe(
     "Those that are bound keep it in reach of their volumes",
+  ),
+  resourceClaims: ResourceClaims.optional().describe(
+    "As in a pod's spec. Each may also state its own `spec`",
   ),
   restartPolicy: z.enum(["Never", "OnFailure", "Always"]).optional().describe("Never, if left out"),
 });
@@ -88,8 +88,12 @@ export const Shapes = z
   .array(Shape)
   .min(1)
   .max(MOST_SHAPES)
-  .refine((shapes) => new Set(shapes.map(({ name }) => name)).size === shapes.length, "must differ in name")
+  .refine(differInName, "must differ in name")
   .refine(
     (shapes) => podsIn(shapes.flatMap(({ roles }) => roles)) <= MOST_PODS_IN_ALL,
     `may have at most ${MOST_PODS_IN_ALL} pods between them`,
+  )
+  .refine(
+    (shapes) => selectorsIn(shapes.flatMap(({ roles }) => roles)) <= MOST_SELECTORS,
+    `may have at most ${MOST_SELECTORS} different CEL selectors between them`,
   );
