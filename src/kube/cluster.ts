@@ -25,6 +25,7 @@ import { attempt, FENCE, isGone, podPath } from "./client/writes.ts";
 import { allocateClaims, type TranslatedWrite } from "./devices/allocate.ts";
 import { CLAIM_OBJECTS } from "./devices/api.ts";
 import { claimFeed } from "./devices/claim-feed.ts";
+import { ClaimFollower } from "./devices/placeholders.ts";
 import { CLAIM_TEMPLATES } from "./devices/pod-devices.ts";
 import { ClaimReleaser } from "./devices/release.ts";
 import { followDevices } from "./devices/sources.ts";
@@ -113,10 +114,12 @@ export class KubeCluster implements Cluster {
 
   async watch(report: Report, signal: AbortSignal): Promise<void> {
     const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
-    const catalog = new Catalog(this.#client, this.#log, workloads);
+    const catalog = new Catalog(this.#client, this.#log);
+    const follower = new ClaimFollower(workloads, catalog);
+    catalog.owners = follower;
     const readTemplate: TemplateReader = templateReader(
       (name) => this.#schedulerNames.includes(name),
-      catalog.glance,
+      follower.lookup,
     );
     const follow = <Raw extends { metadata: Metadata }, Value extends object>(
       path: string,

@@ -19,8 +19,8 @@ export class BindingWebhook {
   readonly #held: { pod: string; answer(allowed: boolean): void }[] = [];
   #reached = false;
 
-  /** For the present test. Resolves once the API server consults it. */
-  static async install(site: Site): Promise<BindingWebhook> {
+  /** For the present test. Resolves once the API server consults it. @param more other writes to hold, by their objects' names */
+  static async install(site: Site, ...more: object[]): Promise<BindingWebhook> {
     const webhook = new BindingWebhook();
     const tls = certificate("webhook");
     const { url } = await serve({ tls, handle: (exchange) => void webhook.#review(exchange) });
@@ -32,7 +32,7 @@ export class BindingWebhook {
         {
           name: "hold.example.com",
           clientConfig: { url, caBundle: btoa(tls.cert) },
-          rules: [BINDINGS],
+          rules: [BINDINGS, ...more],
           admissionReviewVersions: ["v1"],
           sideEffects: "None",
           timeoutSeconds: 30,

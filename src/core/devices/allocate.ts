@@ -95,7 +95,7 @@ class Allocator {
     return false;
   }
 
-  /** Takes `count` more from the candidates, in their order, and goes on to the next request. */
+  /** Takes `count` more from the candidates, in their order and none twice, and goes on to the next request. */
   #fill(
     turn: number,
     claim: ClaimOffer,
@@ -106,15 +106,13 @@ class Allocator {
     if (count === 0) return this.#serve(turn + 1);
     this.#stepsLeft -= rest.length;
     if (this.#stepsLeft < 0) return this.#blame(turn, claim, offer, "the search gave up", true);
-    const repeats = ({ device }: Candidate): boolean => !!device.shareable && offer.request.count !== "all";
-    const suffice = (some: readonly Candidate[]): boolean => some.length >= count || some.some(repeats);
     let open = rest.filter((candidate) => this.#isFree(claim, candidate));
     // Once some are chosen, a constraint has had a say in which are left.
-    if (!suffice(open)) return count === offer.count && this.#blame(turn, claim, offer, IN_USE);
+    if (open.length < count) return count === offer.count && this.#blame(turn, claim, offer, IN_USE);
     for (const constraint of offer.constraints) {
       open = this.#satisfying(constraint, open);
       const values = new Set(open.map((candidate) => attributeOf(candidate, constraint)));
-      if (constraint.distinct ? values.size < count : !suffice(open))
+      if ((constraint.distinct ? values.size : open.length) < count)
         return this.#blame(turn, claim, offer, breachOf(constraint));
     }
 
@@ -122,7 +120,7 @@ class Allocator {
     for (const [i, candidate] of open.entries()) {
       if (tried.size > 0 && tried.has(this.#likenessOf(candidate))) continue;
       this.#take({ ...candidate, claim, offer });
-      if (this.#fill(turn, claim, offer, open.slice(repeats(candidate) ? i : i + 1), count - 1)) return true;
+      if (this.#fill(turn, claim, offer, open.slice(i + 1), count - 1)) return true;
       this.#undo();
       if (this.#ended) return false;
       tried.add(this.#likenessOf(candidate));

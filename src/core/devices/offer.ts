@@ -97,7 +97,7 @@ function requestOffer(claim: DeviceClaim, request: DeviceRequest, { devices }: I
   }
   const all = request.count === "all";
   const count = all ? Math.max(1, candidates.length) : request.count;
-  const enough = count <= candidates.length || candidates.some(({ device }) => device.shareable);
+  const enough = count <= candidates.length;
   const few = `the node has ${candidates.length > 0 ? "too few" : "none"} of ${request.class}`;
   const lack = enough && !(all && unfit) ? undefined : (unfit ?? unselected ?? few);
   return { request, count, candidates, constraints, lack };

@@ -94,9 +94,10 @@ export class Catalog {
       return source && this.#entries.get(topicOf(source, reference.uid))?.kept;
     },
   };
+  /** Set it before any owners are followed. */
+  owners: OwnerWatcher | undefined;
   readonly #client: KubeClient;
   readonly #log: Logger;
-  readonly #owners: OwnerWatcher | undefined;
   readonly #throttle = new LogThrottle();
   /** By topic: a source's path, and then a name, a UID or a shelf. */
   readonly #entries = new Map<string, Entry>();
@@ -107,8 +108,7 @@ export class Catalog {
   readonly #ownerSources = new Map<string, AnySource>();
   readonly #outdated = new Set<Reader>();
 
-  constructor(client: KubeClient, log: Logger, owners?: OwnerWatcher) {
-    this.#owners = owners;
+  constructor(client: KubeClient, log: Logger) {
     this.#client = client;
     this.#log = log;
   }
@@ -120,14 +120,14 @@ export class Catalog {
       const { uid, namespace = "", name } = object.metadata;
       const topic = topicOf(source, source.ownerKind ? uid : `${namespace}/${name}`);
       topics.set(uid, topic);
-      if (source.ownerKind) this.#owners?.put(source.ownerKind, object);
+      if (source.ownerKind) this.owners?.put(source.ownerKind, object);
       this.#set(source, topic, object, undefined);
     };
     const remove = (uid: string): void => {
       const topic = topics.get(uid);
       if (topic === undefined) return;
       topics.delete(uid);
-      if (source.ownerKind) this.#owners?.remove(uid);
+      if (source.ownerKind) this.owners?.remove(uid);
       const entry = this.#entries.get(topic);
       if (entry && source.ownerKind && this.#readers.get(topic).size > 0) entry.unwatched = uid;
       else this.#drop(topic);
@@ -210,7 +210,7 @@ export class Catalog {
       this.#readers.delete(topic, reader);
       const unwatched = this.#entries.get(topic)?.unwatched;
       if (unwatched === undefined || this.#readers.get(topic).size > 0) continue;
-      this.#owners?.remove(unwatched);
+      this.owners?.remove(unwatched);
       this.#drop(topic);
     }
     if (topics.size > 0) this.#topics.set(reader, topics);
@@ -231,8 +231,8 @@ export class Catalog {
       this.#fetching.delete(topic);
       if (!wanted()) return;
       const owner = found?.metadata.uid === uid ? found : undefined;
-      if (owner && source.ownerKind) this.#owners?.put(source.ownerKind, owner);
-      else this.#owners?.unreadable(uid);
+      if (owner && source.ownerKind) this.owners?.put(source.ownerKind, owner);
+      else this.owners?.unreadable(uid);
       // Until the watch has delivered it, the watch will not report its deletion.
       this.#set(source, topic, owner, uid);
     });

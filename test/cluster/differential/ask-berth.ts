@@ -18,7 +18,13 @@ export interface Answer {
 
 /** The nodes that Berth finds for each pod, by name, through its own watches, intake and matcher. */
 export async function askBerth(client: KubeClient): Promise<Map<string, Answer>> {
-  const { events } = await readCluster(client, SCHEDULER_NAME);
+  const { state, asked } = await takeIn(client);
+  return new Map(asked.map((pod) => [pod.name, answer(state, pod)]));
+}
+
+/** An engine's state with all of the cluster in it, but for the pods that are asked about. */
+export async function takeIn(client: KubeClient) {
+  const { events, lookup } = await readCluster(client, SCHEDULER_NAME);
   const state = new State(
     DEFAULT_SETTINGS,
     {
@@ -41,12 +47,12 @@ export async function askBerth(client: KubeClient): Promise<Map<string, Answer>>
     if (event.type === "pod" && event.pod.marks) asked.push(event.pod);
     else applyEvent(state, event);
   }
-  return new Map(asked.map((pod) => [pod.name, answer(state, pod)]));
+  state.resourceClaims.settle(state.now);
+  return { state, asked, lookup };
 }
 
-function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod): Answer {
-  if (pod.gate) return { nodes: [], choice: undefined };
-  const demand = new Demand({
+export function demandOf(pod: ClusterPod): Demand {
+  return new Demand({
     owner: makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false }),
     pods: [pod],
     durationMs: DEFAULT_SETTINGS.assumedMs,
@@ -55,6 +61,11 @@ function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod)
     topology: {},
     preempts: false,
   });
+}
+
+function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod): Answer {
+  if (pod.gate) return { nodes: [], choice: undefined };
+  const demand = demandOf(pod);
   const view = viewNow(timeline, now, now);
   const nodes = timeline.graph.nodes.filter((node) => matcher.verify(demand, view, [{ pod, node }]));
   const match = matcher.now(demand, now, now);
