@@ -29,6 +29,7 @@ import { ClaimFollower } from "./devices/placeholders.ts";
 import { CLAIM_TEMPLATES } from "./devices/pod-devices.ts";
 import { ClaimReleaser } from "./devices/release.ts";
 import { followDevices } from "./devices/sources.ts";
+import { SpentClaims } from "./devices/spent-claims.ts";
 import { installationOf } from "./installation.ts";
 import { BUILT_IN_KINDS, type Kinds } from "./kinds/table.ts";
 import { GATE } from "./marks/coordination.ts";
@@ -140,7 +141,7 @@ export class KubeCluster implements Cluster {
     const main = [
       follow("/api/v1/nodes", nodes(report)),
       follow("/apis/policy/v1/poddisruptionbudgets", budgets(report)),
-      follow("/api/v1/pods", this.#pods(report)),
+      follow("/api/v1/pods", this.#pods(report, signal)),
     ];
     await ready(main, signal);
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
@@ -276,10 +277,11 @@ export class KubeCluster implements Cluster {
     if (!this.#client.closed.aborted && this.#throttle.allows(message)) this.#log.warn(message);
   }
 
-  #pods(report: Report): Translator<KubePod, TranslatedPod> {
+  #pods(report: Report, signal: AbortSignal): Translator<KubePod, TranslatedPod> {
     const ours = (pod: KubePod): boolean =>
       this.#schedulerNames.includes(pod.spec.schedulerName ?? "") || this.alsoOurs(pod);
     const roles = new Cache<Role>();
+    const spent = new SpentClaims(this.#client, (message) => this.#warn(message), signal);
     let translated = 0;
     return {
       trim: (pod) => {
@@ -297,6 +299,7 @@ export class KubeCluster implements Cluster {
       urgent: ({ node }) => node !== undefined,
       put: (pod, version, changed) => {
         report({ type: "pod", pod, version });
+        if (pod.spentClaim) void spent.delete(pod.spentClaim);
         if (changed && pod.warning && pod.phase === "live") this.onWarning?.(pod);
       },
       remove: ({ uid }) => {

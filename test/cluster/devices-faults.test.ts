@@ -1,12 +1,17 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
+import type { ClusterEvent } from "../../src/engine/ports/cluster.ts";
+import { KubeCluster } from "../../src/kube/cluster.ts";
+import type { TranslatedClaim } from "../../src/kube/devices/claim.ts";
 import { accountsOn } from "../support/accounts.ts";
 import { Berth } from "../support/berth.ts";
 import { BindingWebhook } from "../support/binding-webhook.ts";
 import { useDeviceSite } from "../support/device-site.ts";
 import {
   claimTemplate,
+  DRIVER,
   deviceClass,
   fromTemplates,
   gpus,
@@ -78,23 +83,30 @@ describe("a gang that cannot start after all", () => {
     await site.running("trio", 3, 60_000);
     expect(new Set(await devicesOf()).size).toBe(4);
   });
+});
 
-  test("has an allocation that was on its way fenced off", async () => {
-    const { berth, webhook } = await start(1, 1);
-    webhook.holds = (name) => name.startsWith("pair-0-gpu");
-    await site.create(...gang("pair", 2, OWN));
-    await Promise.all([webhook.holding(1), allocated(1)]);
+test("a fence stops an allocation that is on its way, and one that is sent again", async () => {
+  const webhook = await BindingWebhook.install(site, ALLOCATIONS);
+  await site.create(deviceClass(), resourceClaim("common"), pod("one", { spec: sharing("common") }));
+  await addNodes(gpus(1));
+  const events: ClusterEvent[] = [];
+  const watching = new AbortController();
+  onTestFinished(() => watching.abort());
+  const cluster = new KubeCluster(site.client, ["berth"], pino({ level: "silent" }));
+  await cluster.watch((event) => events.push(event), watching.signal);
+  const { pod: one, version } = events.find((event) => event.type === "pod")!;
+  const { claim } = events.find((event) => event.type === "resourceClaim")!;
+  const devices = [{ id: `${DRIVER}/node-1/gpu-0`, request: "gpu", class: "", part: 1 }];
+  const write = { claim: claim as TranslatedClaim, allocation: { claim: "common", devices }, pods: [one] };
+  const allocate = () => cluster.allocate(one, version, "node-1", [write]);
 
-    await site.client.delete(`${PODS}/pair-1`);
-    await berth.group("pair", { reason: "WaitingForPods" });
-    const fenced = async () => (await claims("pair-0"))[0]!.metadata!.annotations!["berth.dev/fence"];
-    await waitFor("the claim to be fenced", fenced);
-    webhook.release();
-
-    await site.create(pod("next", { spec: { nodeSelector: {} }, gpus: 1 }), pod("other", OWN));
-    await Promise.all([site.running("next", 1), site.running("other", 1)]);
-    expect([await devicesOf("pair"), await devicesOf()]).toEqual([[], ["node-1/gpu-0", "node-2/gpu-0"]]);
-  });
+  webhook.holds = (name) => name === "common";
+  const late = allocate();
+  await webhook.holding(1);
+  expect(await cluster.fence(one)).toEqual({ result: "done" });
+  webhook.release();
+  const conflict = { result: "unknown", cause: expect.stringContaining("has been modified") };
+  expect([await late, await allocate(), await devicesOf()]).toEqual([conflict, conflict, []]);
 });
 
 describe("after kill -9 while a gang's claims are half written", () => {
@@ -170,6 +182,8 @@ test("a Berth that may not read claims gives out no device, says why, and starts
     "scheduling.k8s.io",
     "node.k8s.io",
     "events.k8s.io",
+    "scheduling.volcano.sh",
+    "scheduling.x-k8s.io",
   ];
   await grant("blind", "ClusterRole", { apiGroups, resources: ["*"], verbs: ["*"] });
   const subject = { kind: "ServiceAccount", name: "blind", namespace: "default" };

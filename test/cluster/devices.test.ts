@@ -356,14 +356,16 @@ describe("a device with binding conditions", () => {
     await site.running("pair", 2);
   });
 
-  test("is given back if it fails", async () => {
+  test("is given back if it fails, and allocated anew", async () => {
     await startPair();
     await report("pair-0", "Broken");
-    await site.berth.recalls("pair", /have failed with Broken \(so it is\)/);
-    await waitFor("the failure to be cleared", () => claims("pair-0"), {
-      until: ([claim]) => !claim!.status!.devices,
+    await waitFor("a new allocation", () => claims("pair-0"), {
+      until: ([claim]) => claim!.status!.allocation && !claim!.status!.devices,
     });
     expect(await site.nodesOf("pair")).toEqual([]);
+
+    for (const name of ["pair-0", "pair-1"]) await report(name, "Attached");
+    await site.running("pair", 2);
   });
 });
 

@@ -30,6 +30,8 @@ export class KubeClient {
   readonly #closing = new AbortController();
   /** Aborted by `close`. */
   readonly closed: AbortSignal = this.#closing.signal;
+  /** It refuses every write. */
+  readonly readOnly: boolean = false;
   readonly #transport: Transport;
   readonly #origin: string;
   readonly #prefix: string;

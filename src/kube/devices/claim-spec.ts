@@ -1,7 +1,7 @@
 import type { V1ExactDeviceRequest } from "@kubernetes/client-node";
 import type { Constraint, DeviceClaim, DeviceRequest } from "../../core/model/devices.ts";
 import type { Lookup } from "../cache/catalog.ts";
-import { toleration } from "../pods/node-rules.ts";
+import { toleration } from "../objects/toleration.ts";
 import type { ClaimSpec } from "./api.ts";
 import { boundsOf } from "./bounds.ts";
 import { DEVICE_CLASSES, expressionsOf, resourceOf } from "./classes.ts";

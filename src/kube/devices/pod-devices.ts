@@ -17,6 +17,7 @@ import { MOST_USERS } from "./claim.ts";
 import { type ClaimFacts, RESOURCE_CLAIMS } from "./claim-feed.ts";
 import { type Fault, faultOfClass, faultOfSpec, notReady, translateClaimSpec } from "./claim-spec.ts";
 import { CLASS_PREFIX, DEVICE_CLASSES, resourceOf } from "./classes.ts";
+import type { ClaimAddress } from "./spent-claims.ts";
 
 export const CLAIM_TEMPLATES: Source<KubeClaimTemplate, ClaimSpec> = {
   ...collection("resourceclaimtemplates"),
@@ -29,6 +30,8 @@ export interface DeviceRules {
   readonly requests: Amounts;
   readonly claims?: readonly DeviceClaim[];
   readonly uids?: ReadonlyMap<string, string>;
+  /** Its implied claim, until that is being deleted. */
+  readonly implied?: ClaimAddress;
   readonly gate?: Wait;
 }
 
@@ -58,12 +61,17 @@ export function deviceRules(pod: KubePod, asked: Amounts, waits: boolean, lookup
   const claims = uses.flatMap(({ claim }) => claim ?? []);
   const uids = new Map(uses.flatMap(({ claim, uid }) => (claim && uid ? [[claim.name, uid]] : [])));
   const made = implied ? lookup.get(RESOURCE_CLAIMS, metadata.namespace, implied) : undefined;
-  if (made?.owner === metadata.uid) uids.set(IMPLIED_CLAIM, made.uid);
+  const own = made?.owner === metadata.uid ? made : undefined;
+  if (own) uids.set(IMPLIED_CLAIM, own.uid);
   const plain = Object.entries(asked).filter(([name]) => !byClass.includes(name));
   return {
     requests: withLeast(Object.fromEntries(plain), claims),
     claims: claims.length > 0 ? claims : undefined,
     uids,
+    implied:
+      implied && own && !own.deleting
+        ? { uid: own.uid, namespace: metadata.namespace, name: implied }
+        : undefined,
     gate: waits && uses.length > 0 ? gateOf(uses, lookup) : undefined,
   };
 }

@@ -1,9 +1,8 @@
-import type { V1Toleration } from "@kubernetes/client-node";
 import { selectorFor } from "../../core/model/labels.ts";
 import type { NodeChoice } from "../../core/model/node-terms.ts";
 import type { NodeRules } from "../../core/model/specs.ts";
-import type { Taint, Toleration } from "../../core/model/taints.ts";
 import { nodeChoice, nodeTerm } from "../objects/selectors.ts";
+import { toleration } from "../objects/toleration.ts";
 import type { KubePod } from "../objects/wire.ts";
 
 export function nodeRules(
@@ -44,12 +43,4 @@ function featuresNeeded({
   if (restartsAll) features.push("RestartAllContainersOnContainerExits");
   if (hostNetwork && hostUsers === false) features.push("UserNamespacesHostNetworkSupport");
   return features.length > 0 ? features : undefined;
-}
-
-/** An operator that Berth does not know tolerates nothing, so the pod is never placed wrongly. */
-export function toleration({ key, operator, value = "", effect }: V1Toleration): Toleration[] {
-  const base = { key: key || undefined, effect: (effect || undefined) as Taint["effect"] | undefined };
-  if (operator === "Exists") return [base];
-  if (operator === "Gt" || operator === "Lt") return [{ ...base, value, operator }];
-  return !operator || operator === "Equal" ? [{ ...base, value }] : [];
 }

@@ -6,6 +6,7 @@ import { makeRole } from "../../core/model/specs.ts";
 import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { deviceRules } from "../devices/pod-devices.ts";
+import type { ClaimAddress } from "../devices/spent-claims.ts";
 import { controllerOf } from "../kinds/kind.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
@@ -42,6 +43,8 @@ export interface TranslatedPod extends ControlledPod {
   readonly statedClaims?: KubePod["spec"]["resourceClaims"];
   /** What it is to be told of marks that Berth ignores. */
   readonly warning?: string;
+  /** The claim that Berth made for its plain resources, if it has ended and that is still there. */
+  readonly spentClaim?: ClaimAddress;
 }
 
 /** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
@@ -157,6 +160,7 @@ export function translatePod(
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     resourceClaims: ours ? devices.uids : undefined,
+    spentClaim: ours && phase !== "live" ? devices.implied : undefined,
     needsPlaced: reading?.needsPlaced,
     warning: reading?.warning,
     controller: controllerOf(pod)?.uid,
