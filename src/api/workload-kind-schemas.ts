@@ -7,12 +7,13 @@ export const WorkloadKindList = z.object({
   workloadKinds: z
     .array(z.record(z.string(), z.unknown()))
     .describe("The site's own kinds, as the config has them"),
+  topologyLevels: z.array(z.string()).optional().describe("The node labels that Volcano's tiers stand for"),
 });
 
 /** @param ask reads a path of Berth's API */
 export async function askForTerms(
   ask: <T>(path: string, schema: z.ZodType<T>) => Promise<T>,
 ): Promise<WorkloadTerms> {
-  const { schedulerNames, workloadKinds } = await ask("v1/workload-kinds", WorkloadKindList);
-  return { schedulerNames, workloadKinds: z.array(SiteKind).parse(workloadKinds) };
+  const { workloadKinds, ...rest } = await ask("v1/workload-kinds", WorkloadKindList);
+  return { ...rest, workloadKinds: z.array(SiteKind).parse(workloadKinds) };
 }

@@ -14,6 +14,7 @@ export const workloadKindRoutes: FastifyPluginAsyncZod<Sources> = async (app, { 
   app.get("/workload-kinds", { schema: LIST }, async () => ({
     schedulerNames: [...workloads.schedulerNames],
     workloadKinds: workloads.workloadKinds.map(presentKind),
+    topologyLevels: workloads.topologyLevels?.slice(),
   }));
 };
 

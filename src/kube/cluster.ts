@@ -80,6 +80,8 @@ export class KubeCluster implements Cluster {
   onWarning: ((pod: TranslatedPod) => void) | undefined;
   /** Picks pods that count as Berth's though they name another scheduler. Set it before `watch`. */
   alsoOurs: (pod: KubePod) => boolean = () => false;
+  /** The config's. Set it before `watch`. */
+  topologyLevels: readonly string[] = [];
   readonly #client: KubeClient;
   readonly #schedulerNames: readonly string[];
   readonly #log: Logger;
@@ -115,12 +117,12 @@ export class KubeCluster implements Cluster {
 
   async watch(report: Report, signal: AbortSignal): Promise<void> {
     const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
-    const catalog = new Catalog(this.#client, this.#log);
+    const catalog = new Catalog(this.#client, this.#log, this.topologyLevels);
     const follower = new ClaimFollower(workloads, catalog);
     catalog.owners = follower;
     const readTemplate: TemplateReader = templateReader(
       (name) => this.#schedulerNames.includes(name),
-      follower.lookup,
+      { ...follower.lookup, levels: this.topologyLevels },
     );
     const follow = <Raw extends { metadata: Metadata }, Value extends object>(
       path: string,

@@ -73,6 +73,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const scheduler = new Scheduler(settingsFrom(config));
   const kinds = new Kinds(config.workloadKinds);
   const cluster = new KubeCluster(client, config.schedulerNames, log, config.fluence, kinds);
+  cluster.topologyLevels = config.topologyLevels;
   if (shadow) cluster.alsoOurs = isDefaultBatch;
   const requests = config.autoscaling?.provisioningRequests;
   const terms = requests && { ...requests, schedulerName: config.schedulerNames[0] };

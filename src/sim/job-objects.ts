@@ -1,5 +1,6 @@
 import { ensure, groupBy } from "../core/base/collections.ts";
 import type { Labels } from "../core/model/labels.ts";
+import type { Rank } from "../core/model/ranks.ts";
 import type { Role } from "../core/model/specs.ts";
 import { makeRole } from "../core/model/specs.ts";
 import type {
@@ -110,6 +111,7 @@ export class JobObjects {
       labels,
       role,
       volumes: undefined,
+      rank: this.#rankOf(uid, index),
       createdAt: now,
       node: undefined,
       boundAt: undefined,
@@ -125,6 +127,13 @@ export class JobObjects {
       marks: this.#marksWith(this.#setOf(index), shared && admitted(shared, index)),
       gate: undefined,
     };
+  }
+
+  /** A placeholder stands in for several pods, from that index on. */
+  #rankOf(uid: string, index: number): Rank | undefined {
+    const { topology, slices = [] } = this.#job;
+    if (!topology?.required && !topology?.preferred && slices.length === 0) return undefined;
+    return { sequence: this.#key, slices, ...(uid === "" ? { first: index } : { index }) };
   }
 
   #marksWith(podSet: string, shared: SharedMarks | undefined): Marks {

@@ -1,5 +1,6 @@
 import type { Topology } from "../core/match/demand.ts";
 import type { Labels } from "../core/model/labels.ts";
+import type { SliceLevel } from "../core/model/ranks.ts";
 import type { Role } from "../core/model/specs.ts";
 import type { PoolMarks, ReleaseTerms, SharedMarks } from "../engine/ports/cluster.ts";
 
@@ -21,6 +22,7 @@ export interface Job extends RetryTerms {
   readonly preemptible?: boolean;
   readonly preempts?: boolean;
   readonly topology?: Topology;
+  readonly slices?: readonly SliceLevel[];
   readonly pools?: PoolMarks;
   readonly hold?: string;
   readonly labels?: Labels;

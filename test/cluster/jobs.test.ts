@@ -156,6 +156,31 @@ describe("a gang is held", () => {
   });
 });
 
+test("examples/8-nvlink.yaml has each pair of ranks in one clique, which a lost pod's replacement rejoins", async () => {
+  const clique = (prefix: string, count: number) =>
+    site.addNodes(count, { prefix, labels: { "nvidia.com/gpu.clique": prefix } });
+  const byRank = async () =>
+    (await site.running("nvlink", 4))
+      .sort((a, b) => a.metadata!.name!.localeCompare(b.metadata!.name!))
+      .map(({ spec }) => spec!.nodeName);
+  await clique("a", 1);
+  await clique("b", 3);
+  await site.kubectl("create", "-f", "examples/8-nvlink.yaml");
+  await site.told(
+    "nvlink",
+    "Unschedulable",
+    /2 slices of 2 pods, each in one nvidia.com\/gpu.clique, and there is room for 1/,
+  );
+
+  await clique("c", 3);
+  expect(await byRank()).toEqual(["b-1", "b-2", "c-1", "c-2"]);
+
+  await site.kubectl("cordon", "c-1");
+  const [lost] = await site.pods("nvlink-2");
+  await site.kubectl("delete", "pod", lost!.metadata!.name!);
+  expect(await byRank()).toEqual(["b-1", "b-2", "c-3", "c-2"]);
+});
+
 test("examples/topology.yaml waits for a whole rack, though two racks have room between them", async () => {
   for (const rack of ["a", "b"])
     await site.addNodes(2, { prefix: rack, labels: { "example.com/rack": rack } });

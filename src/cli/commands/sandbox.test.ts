@@ -24,8 +24,9 @@ test("with no control plane, the sandbox says what to install and plays the exam
     expect.stringMatching(/30s +sweep +Started/),
     expect.stringMatching(/55s +quantum +Released/),
     expect.stringMatching(/55s +quantum +Started. Placed 2 consumers/),
+    expect.stringMatching(/1m15s +nvlink +Started. Placed 4 pods on 4 nodes/),
   ]);
-  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(7);
+  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(8);
   expect(story).toContainEqual(
     expect.stringMatching(/Pod devices-0 gets gpu.example.com\/dra-\d: gpu-3, gpu-4\./),
   );

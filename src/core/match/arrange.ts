@@ -1,16 +1,22 @@
+import { fillSlices } from "../slices/fill.ts";
+import type { Slice } from "../slices/slices.ts";
 import type { DemandSpec } from "./demand.ts";
 import { cover, domainsOf, holders, within } from "./domains.ts";
 import type { Draft, Part } from "./draft.ts";
 import { placeGreedily } from "./greedy.ts";
 import { Search } from "./search.ts";
 
-/** Places a whole gang in a draft, within the domains that its topology asks for. */
+/** Places a whole gang in a draft, within the domains that its topology and its slices ask for. */
 export class Arrangement {
   readonly #draft: Draft;
   readonly #search: Search;
   readonly #levels: readonly string[];
+  readonly #spec: DemandSpec;
+  readonly #slices: readonly Slice[];
 
-  constructor(draft: Draft, levels: readonly string[]) {
+  constructor(draft: Draft, levels: readonly string[], spec: DemandSpec, slices: readonly Slice[]) {
+    this.#spec = spec;
+    this.#slices = slices;
     this.#draft = draft;
     this.#search = new Search(draft);
     this.#levels = levels;
@@ -21,7 +27,8 @@ export class Arrangement {
     return this.#search.gaveUp;
   }
 
-  place(parts: readonly Part[], { topology, beside = [] }: DemandSpec): boolean {
+  place(parts: readonly Part[]): boolean {
+    const { topology, beside = [] } = this.#spec;
     const { required, preferred } = topology;
     const nearby = (some: readonly Part[], key: string): Part[] => {
       const values = new Set(beside.map((node) => node.domain(key)));
@@ -69,6 +76,17 @@ export class Arrangement {
   }
 
   #anywhere(parts: readonly Part[]): boolean {
+    const slices = this.#slices;
+    if (slices.length === 0) return this.#onOwnNodes(parts);
+    const { topology, grows = false } = this.#spec;
+    return (
+      fillSlices(this.#draft, parts, slices, { fewest: topology.preferred !== undefined, grows }) ||
+      this.#search.runSliced(parts, slices, (confined) => this.#onOwnNodes(confined))
+    );
+  }
+
+  /** Each part on any of its nodes. */
+  #onOwnNodes(parts: readonly Part[]): boolean {
     if (placeGreedily(this.#draft, parts)) return true;
     // The first pod of a gang that is attracted to itself may have picked a domain too small for the rest.
     const anchors = parts.flatMap(({ pods }) => pods[0]!.role.podRules?.attract ?? []);

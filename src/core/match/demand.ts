@@ -6,10 +6,14 @@ import { type Amounts, maxAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
 import type { Lifetime } from "../model/specs.ts";
 import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
+import { Anchors } from "../slices/anchors.ts";
+import type { Slice } from "../slices/slices.ts";
+import { lotsOf, slicesOf } from "../slices/slices.ts";
 import type { Assignment, Booking, Cause, Entry, Node, Owner } from "../timeline/booking.ts";
 import type { Refusal, Verdict } from "./verdict.ts";
 
-const NONE: readonly Demand[] = [];
+const NONE: readonly never[] = [];
+const UNANCHORED = new Anchors();
 
 export interface Topology {
   /** A node label whose value the whole gang must share. */
@@ -36,6 +40,10 @@ export interface DemandSpec {
   readonly endsAt?: number;
   /** For pods that join a running group: where its members are. */
   readonly beside?: readonly Node[];
+  /** For pods that join a running group: where its slices are. */
+  readonly anchors?: Anchors;
+  /** More of their group's pods may follow them. */
+  readonly grows?: boolean;
   readonly topology: Topology;
   /** It may evict lower priorities. */
   readonly preempts: boolean;
@@ -70,6 +78,9 @@ export function poolPod(role: Role): Pod {
 /** What a group asks of the planner. It is made anew when the group changes. */
 export class Demand {
   readonly spec: DemandSpec;
+  /** Those of its spec, with an index for each that needs one. */
+  readonly pods: readonly Pod[];
+  readonly slices: readonly Slice[];
   /** Pools come first, so that they are named as the cause when both they and nodes are short. */
   readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
   /** Where one demand is short of room, so is every other of the same shape. */
@@ -95,9 +106,12 @@ export class Demand {
 
   constructor(spec: DemandSpec) {
     this.spec = spec;
+    const ranked = spec.pods.some(({ rank }) => rank);
+    this.pods = ranked ? this.anchors.numbered(spec.pods) : spec.pods;
+    this.slices = ranked ? slicesOf(this.pods, this.anchors) : NONE;
     this.roles = [
       ...groupBy(
-        spec.pools?.length ? [...spec.pools.map(poolPod), ...spec.pods] : spec.pods,
+        spec.pools?.length ? [...spec.pools.map(poolPod), ...this.pods] : this.pods,
         (pod) => pod.role.key,
       ).values(),
     ].map((pods) => ({
@@ -112,7 +126,15 @@ export class Demand {
       (spec.laterPodSet !== undefined && this.whole.hasPodRules);
     const { owner, topology, preempts, beside = [] } = spec;
     const domain = topology.required && beside[0]?.domain(topology.required);
-    const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`).sort();
+    const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`);
+    // A slice's shape knows its roles by their order.
+    if (this.slices.length === 0) roles.sort();
+    else
+      roles.push(
+        lotsOf(this.slices)
+          .map((lot) => `${lot.length}×${lot[0].shape}`)
+          .join(),
+      );
     if (spec.notBefore !== undefined) roles.push("held");
     if (spec.endsAt !== undefined) roles.push(`until ${spec.endsAt}`);
     if (spec.extendsLeases) roles.push(`with the leases of ${owner.groupId}`);
@@ -121,6 +143,10 @@ export class Demand {
     // Its own tenant's guarantee does not keep work from being its victim.
     if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);
     this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
+  }
+
+  get anchors(): Anchors {
+    return this.spec.anchors ?? UNANCHORED;
   }
 
   /** With its later pod set, if it has one. */

@@ -115,6 +115,14 @@ export class Draft {
     while (this.#steps.length > 0) this.undo();
   }
 
+  /** Takes back whatever a failed attempt has placed, and leaves what was there before it. */
+  allOrNothing(attempt: () => boolean): boolean {
+    const before = this.#steps.length;
+    if (attempt()) return true;
+    while (this.#steps.length > before) this.undo();
+    return false;
+  }
+
   #take({ census }: Part, node: Node, sign: 1 | -1): void {
     const taken = this.#taken.get(node) ?? [];
     for (const { resource, amount } of census.needs) taken[resource] = (taken[resource] ?? 0) + sign * amount;

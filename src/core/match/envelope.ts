@@ -1,6 +1,7 @@
 import { groupBy } from "../base/collections.ts";
 import type { Amounts } from "../model/amounts.ts";
 import { maxAmounts, sumAmounts } from "../model/amounts.ts";
+import { describeSlices, isSliced } from "../model/ranks.ts";
 import type { Pod, Role } from "../model/specs.ts";
 import { makeRole } from "../model/specs.ts";
 import { hasAll } from "../timeline/node-filter.ts";
@@ -26,9 +27,13 @@ export function envelopeOf<P extends Pod>(
   const hosts = [...widest];
   for (const stage of others) {
     const slots: Slot[] = hosts.map((host) => ({ host, left: { ...host.role.requests } }));
-    const byRole = [...groupBy(stage, ({ role }) => role.key).values()];
+    const byRole = [
+      ...groupBy(stage, (pod) =>
+        isSliced(pod) ? `${pod.rank.sequence} ${pod.role.key}` : pod.role.key,
+      ).values(),
+    ];
     for (const alike of byRole.sort(([a], [b]) => share(b.role) - share(a.role))) {
-      const outside = alike.slice(nest(alike[0], alike.length, slots));
+      const outside = alike.slice(nest(alike[0], alike.length, slotsFor(alike[0], alike.length, slots)));
       for (const [i, slot] of stretches ? slots.entries() : []) {
         const host = hosts[i];
         if (!host || slot.used || outside.length === 0 || !runsWherever(alike[0], host)) continue;
@@ -64,6 +69,20 @@ export function widestFirst<S extends readonly Pod[]>(
   return stages.toSorted((a, b) => widthOf(b) - widthOf(a));
 }
 
+/** Slices keep their domains only in the places of another stage's that are just like them, and no fewer. */
+function slotsFor(guest: Pod, count: number, slots: readonly Slot[]): readonly Slot[] {
+  if (!isSliced(guest)) return slots;
+  const slices = describeSlices(guest.rank.slices);
+  const twins = slots.filter(
+    ({ host, used }) =>
+      !used && host.role.key === guest.role.key && describeSlices(host.rank?.slices ?? []) === slices,
+  );
+  const sequences = groupBy(twins, ({ host }) => host.rank?.sequence);
+  return (
+    sequences.get(guest.rank.sequence) ?? [...sequences.values()].find(({ length }) => length >= count) ?? []
+  );
+}
+
 /** Puts as many of some alike pods in the slots as will go, and gives that number. */
 function nest(guest: Pod, count: number, slots: readonly Slot[]): number {
   const { pods: _, ...needs } = guest.role.requests;
@@ -88,8 +107,9 @@ function timesIn(room: Amounts, needs: Amounts): number {
 }
 
 /** Judged by the rules alone, so that the answer does not change as nodes come and go. */
-function runsWherever({ role, volumes }: Pod, { role: host }: Pod): boolean {
-  if (role.podRules || role.claims || host.claims || volumes?.open.length) return false;
+function runsWherever({ role, volumes, rank }: Pod, { role: host }: Pod): boolean {
+  if (rank?.slices.length || role.podRules || role.claims || host.claims || volumes?.open.length)
+    return false;
   const { required = [], reach = [], tolerations = [], features, drivers } = role.nodeRules;
   if (!hasAll(host.nodeRules.features, features) || !hasAll(host.nodeRules.drivers, drivers)) return false;
   const {

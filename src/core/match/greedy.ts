@@ -13,10 +13,12 @@ export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost |
 
 /** Gives each pod in turn its cheapest node. Exact for one role without pod rules. On failure, places nothing. */
 export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
-  const placed = draft.local ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts);
-  if (placed) return true;
-  draft.clear();
-  return draft.rules.some((rule) => rule.unmet) && keepInStep(draft, parts);
+  return (
+    draft.allOrNothing(() =>
+      draft.local ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts),
+    ) ||
+    (draft.rules.some((rule) => rule.unmet) && draft.allOrNothing(() => keepInStep(draft, parts)))
+  );
 }
 
 /**
@@ -90,9 +92,7 @@ function keepInStep(draft: Draft, parts: readonly Part[]): boolean {
   };
   while (turns.some((turn) => advance(turn, false)) || turns.some((turn) => advance(turn, true)))
     turns.sort((a, b) => a.placed / a.part.pods.length - b.placed / b.part.pods.length);
-  const placed = turns.every((turn) => turn.placed === turn.part.pods.length) && draft.sound;
-  if (!placed) draft.clear();
-  return placed;
+  return turns.every((turn) => turn.placed === turn.part.pods.length) && draft.sound;
 }
 
 /** Places the pod on that node if it may go there. Whoever places a gang so must then see that the draft is sound. */

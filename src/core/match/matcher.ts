@@ -2,6 +2,9 @@ import { BEYOND_ALL } from "../model/span.ts";
 import type { Role } from "../model/specs.ts";
 import { devices } from "../rules/devices.ts";
 import { rulesFor } from "../rules/index.ts";
+import { sliceShortage } from "../slices/fill.ts";
+import type { Slice } from "../slices/slices.ts";
+import { flattened } from "../slices/slices.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
@@ -13,6 +16,7 @@ import { Draft, type Part } from "./draft.ts";
 import { placeGreedily, placeOn } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
+import { inRankOrder } from "./rank-order.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
 import { Waste } from "./waste.ts";
@@ -103,6 +107,7 @@ export class Matcher {
 
   /** A placement that was made earlier, if its nodes are still good in a view. It keeps the devices that are still free. */
   verify(demand: Demand, view: View, placement: Placement): Placement | undefined {
+    if (demand.slices.length > 0 && !demand.anchors.allow(placement)) return undefined;
     const draft = this.#draft(demand, view);
     const placed = placement.every(({ pod, node, devices }) => {
       const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
@@ -135,19 +140,43 @@ export class Matcher {
     if (short) return { kind: "reserved", pool: short.pods[0]!.role.nodeRules.pool };
 
     const parts = all.sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
+    const hard = demand.slices.filter(({ soft }) => !soft);
+    let match = this.#arrange(demand, view, parts, demand.slices, waste);
+    if (match.kind !== "fit" && hard.length < demand.slices.length)
+      match = this.#arrange(demand, view, parts, hard, waste);
+    return granted && match.kind === "fit"
+      ? { kind: "fit", placement: [...match.placement, ...granted.placement] }
+      : match;
+  }
+
+  #arrange(
+    demand: Demand,
+    view: View,
+    parts: readonly Part[],
+    slices: readonly Slice[],
+    waste?: Waste,
+  ): Match {
     const draft = this.#draft(demand, view, waste);
-    const arrangement = new Arrangement(draft, graph.layout.levels);
-    if (arrangement.place(parts, demand.spec)) {
-      return {
-        kind: "fit",
-        placement: granted ? [...draft.placement, ...granted.placement] : draft.placement,
-      };
-    }
+    const short = slices.length > 0 ? sliceShortage(draft, parts, slices) : undefined;
+    if (short) return short;
+    const arrangement = new Arrangement(draft, this.#timeline.graph.layout.levels, demand.spec, slices);
+    if (arrangement.place(parts))
+      return { kind: "fit", placement: this.#inRankOrder(demand, view, draft, slices) };
     if (arrangement.undecided) return { kind: "undecided", refusals: draft.refusals ?? new Map() };
     const { refusals } = draft;
     if (refusals && refusals.size > Number(refusals.has("full"))) return { kind: "rules", refusals };
     const key = demand.spec.topology.required;
+    if (slices[0]) return { kind: "slices", slice: slices[0], within: key };
     return key ? { kind: "topology", key } : { kind: "packing", roles: parts.length };
+  }
+
+  /** Pods of one role can differ to a pod rule, and then they may have to stay as they were placed. */
+  #inRankOrder(demand: Demand, view: View, { placement, local }: Draft, slices: readonly Slice[]): Placement {
+    const { required, preferred } = demand.spec.topology;
+    if (!required && !preferred && demand.slices.length === 0) return placement;
+    const own = [required ?? [], preferred ?? [], flattened(demand.slices).map(({ key }) => key)].flat();
+    const ordered = inRankOrder(placement, slices, [...own, ...this.#timeline.graph.layout.levels]);
+    return local || ordered === placement ? ordered : (this.verify(demand, view, ordered) ?? placement);
   }
 
   /** Whether the answer depends on who the pods are, and not on their shape alone. */
@@ -187,12 +216,13 @@ export class Matcher {
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
     const { pools = [], topology } = demand.spec;
-    return demand.roles.length === pools.length + 1 && !topology.required && !this.dependsOnPodRules(demand);
+    const confined = topology.required !== undefined || demand.slices.length > 0;
+    return demand.roles.length === pools.length + 1 && !confined && !this.dependsOnPodRules(demand);
   }
 
   #draft(demand: Demand, view: View, waste?: Waste): Draft {
-    const { owner, pods, avoid, banned = [] } = demand.spec;
-    const setting = { pods, groupId: owner.groupId, banned, view, timeline: this.#timeline };
+    const { owner, avoid, banned = [] } = demand.spec;
+    const setting = { pods: demand.pods, groupId: owner.groupId, banned, view, timeline: this.#timeline };
     const rules = this.dependsOnPodRules(demand) ? rulesFor(setting) : [];
     // Last, since it is the dearest to ask.
     const allocator = devices(

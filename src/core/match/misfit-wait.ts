@@ -94,6 +94,8 @@ function explain(misfit: Misfit, when: string): string {
       return `one of its pods is refused by every node that has room${listed(misfit.refusals)}.`;
     case "topology":
       return `no one ${misfit.key} has room for the whole gang ${when}.`;
+    case "slices":
+      return explainSlices(misfit, when);
     case "packing":
       return `each of its ${misfit.roles} kinds of pod fits ${when}, but not all of them together.`;
     case "undecided":
@@ -101,6 +103,20 @@ function explain(misfit: Misfit, when: string): string {
     case "reserved":
       return `what is free now is reserved for ${misfit.firm ? "maintenance, a hold or " : ""}a group ahead, and this one is not sure to end in time.`;
   }
+}
+
+function explainSlices({ slice, counts, within }: Extract<Misfit, { kind: "slices" }>, when: string): string {
+  const { key, domain, pods, inner } = slice;
+  const length = plural(pods.length, "pod");
+  if (counts && domain !== undefined)
+    return `the rest of its slice is on ${key}=${domain}, which has no room for ${length} more ${when}.`;
+  const nested = inner[0] ? ` with every ${inner[0].pods.length} in one ${inner[0].key}` : "";
+  if (counts)
+    return `needs ${plural(counts.needed, "slice")} of ${length}, each in one ${key}${nested}, and there is room for ${counts.fits} ${when}.`;
+  const whole = within
+    ? `no one ${within} has room for the whole gang`
+    : "there is no room for the whole gang";
+  return `${whole} ${when}, with each of its slices in one ${key}.`;
 }
 
 function requestsOf({ requests }: Role): string {

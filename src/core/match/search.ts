@@ -2,6 +2,9 @@ import { sum } from "../base/collections.ts";
 import { backtrack, type Effort, type Finding } from "../packing/backtrack.ts";
 import type { Load } from "../packing/loads.ts";
 import { pack } from "../packing/pack.ts";
+import { isFillExact } from "../slices/fill.ts";
+import { searchSlices, stepsForSlices } from "../slices/search.ts";
+import type { Slice } from "../slices/slices.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { cheapestFirst, optionsFor, placeGreedily, placeOn } from "./greedy.ts";
@@ -19,6 +22,8 @@ const MOST_KINDS_PACKED = 32;
 export class Search {
   gaveUp = false;
   readonly #effort: Effort = { stepsLeft: SPARE_STEPS };
+  /** For the choice of slices' domains. Each choice that is tried draws on the other. */
+  readonly #sliceEffort: Effort = { stepsLeft: SPARE_STEPS };
   readonly #draft: Draft;
 
   constructor(draft: Draft) {
@@ -35,6 +40,23 @@ export class Search {
     const finding = placeGreedily(draft, puzzle.kinds)
       ? "found"
       : (this.#byCounts(puzzle) ?? this.#byPods(puzzle));
+    draft.refusals = refusals;
+    this.gaveUp ||= finding === "undecided";
+    return finding === "found";
+  }
+
+  /** The same for a gang with slices, which `place` places once each has a domain. */
+  runSliced(
+    parts: readonly Part[],
+    slices: readonly Slice[],
+    place: (confined: readonly Part[]) => boolean,
+  ): boolean {
+    const draft = this.#draft;
+    if (isFillExact(draft, parts, slices)) return false;
+    const { refusals } = draft;
+    const effort = this.#sliceEffort;
+    const search = (): Finding => searchSlices(draft, parts, slices, place, effort);
+    const finding = this.#granting(stepsForSlices(parts), search, effort);
     draft.refusals = refusals;
     this.gaveUp ||= finding === "undecided";
     return finding === "found";
@@ -147,8 +169,7 @@ export class Search {
   }
 
   /** Lets one search take some steps more. Those that it leaves are not saved up for the next. */
-  #granting<T>(steps: number, search: () => T): T {
-    const effort = this.#effort;
+  #granting<T>(steps: number, search: () => T, effort = this.#effort): T {
     const spare = effort.stepsLeft;
     effort.stepsLeft += steps;
     const result = search();

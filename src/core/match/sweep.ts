@@ -1,4 +1,6 @@
-import { ensure } from "../base/collections.ts";
+import { ensure, groupBy } from "../base/collections.ts";
+import type { Tally } from "../slices/tallies.ts";
+import { talliesOf } from "../slices/tallies.ts";
 import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Timeline } from "../timeline/timeline.ts";
@@ -37,8 +39,12 @@ export class Sweep {
   readonly #free: (Float64Array | undefined)[] = [];
   /** By role, then slot: the pods that fit. */
   readonly #counts: readonly Float64Array[];
-  /** By required domain, then role. With no required level the cluster is one domain. */
+  /** By role, and then by tally: what a required domain must have. */
+  readonly #wanted: readonly number[];
+  /** By required domain, and then as `#wanted`. With no required level the cluster is one domain. */
   readonly #totals = new Map<string, number[]>();
+  /** By role: its slices' tallies, each with its place in the totals and the room in each of its domains. */
+  readonly #tallies: readonly (readonly { tally: Tally; column: number; rooms: Map<string, number> }[])[];
   /** Domains with room for every role. */
   #holders = 0;
   /** By role, for the roles that want a pool, which is in no domain. */
@@ -59,6 +65,17 @@ export class Sweep {
     }
     this.#censuses = demand.roles.map(({ role }) => present.census(role));
     this.#poolTotals = demand.spec.pools?.map(() => 0) ?? [];
+    const tallies = talliesOf(demand.slices);
+    const columns = groupBy(
+      tallies.map((tally, i) => ({
+        tally,
+        column: demand.roles.length + i,
+        rooms: new Map<string, number>(),
+      })),
+      ({ tally }) => tally.roleKey,
+    );
+    this.#tallies = columns.size > 0 ? demand.roles.map(({ role }) => columns.get(role.key) ?? []) : [];
+    this.#wanted = [...demand.roles.map(({ pods }) => pods.length), ...tallies.map(({ wanted }) => wanted)];
     this.#counts = demand.roles.map((_, role) => graph.scratch(role));
     let used = demand.roles.length;
     for (const { needs } of this.#censuses) {
@@ -167,7 +184,7 @@ export class Sweep {
   }
 
   #set(role: number, node: Node, count: number): void {
-    const { roles, spec } = this.#demand;
+    const { spec } = this.#demand;
     const pools = this.#poolTotals.length;
     const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
     if (domain === undefined) return;
@@ -177,16 +194,28 @@ export class Sweep {
       this.#poolTotals[role]! += gain;
       return;
     }
-    const totals = this.#totals.get(domain) ?? ensure(this.#totals, domain, () => roles.map(() => 0));
+    const totals = this.#totals.get(domain) ?? ensure(this.#totals, domain, () => this.#wanted.map(() => 0));
     const held = this.#holds(totals);
     totals[role]! += gain;
+    if (this.#tallies.length > 0) this.#tally(role, node, gain, domain, totals);
     this.#holders += Number(this.#holds(totals)) - Number(held);
   }
 
+  #tally(role: number, node: Node, gain: number, required: string, totals: number[]): void {
+    for (const { tally, column, rooms } of this.#tallies[role] ?? []) {
+      const domain = node.domain(tally.key);
+      if (domain === undefined) continue;
+      const before = rooms.get(`${required} ${domain}`) ?? 0;
+      rooms.set(`${required} ${domain}`, before + gain);
+      totals[column] =
+        (totals[column] ?? 0) + tally.worth(domain, before + gain) - tally.worth(domain, before);
+    }
+  }
+
   #holds(totals: readonly number[]): boolean {
-    const { roles } = this.#demand;
-    for (let role = this.#poolTotals.length; role < roles.length; role++) {
-      if (totals[role]! < roles[role]!.pods.length) return false;
+    const wanted = this.#wanted;
+    for (let column = this.#poolTotals.length; column < wanted.length; column++) {
+      if (totals[column]! < wanted[column]!) return false;
     }
     return true;
   }

@@ -2,6 +2,7 @@ import type { Amounts } from "./amounts.ts";
 import type { DeviceClaim, Inventory } from "./devices.ts";
 import type { Labels, Selector } from "./labels.ts";
 import type { NodeChoice, NodeTerm } from "./node-terms.ts";
+import type { Rank } from "./ranks.ts";
 import type { Taint, Toleration } from "./taints.ts";
 
 export interface NodeSpec {
@@ -40,6 +41,7 @@ export interface Pod {
   readonly role: Role;
   /** Apart from the role, since pods that are otherwise alike each have their own. */
   readonly volumes?: Volumes;
+  readonly rank?: Rank;
   /** Missing once it is ready. Disruption budgets are lenient with a pod that is not. */
   readonly unhealthy?: "pending" | "unready";
 }
@@ -47,6 +49,12 @@ export interface Pod {
 /** Stands in for a pod that does not exist yet, or for a pool's units. */
 export function placeholder(namespace: string, labels: Labels, role: Role): Pod {
   return { uid: "", namespace, name: "", labels, role };
+}
+
+/** Keeps a pod's room, and its place in the order of its gang. */
+export function placeholderFor({ namespace, labels, role, rank }: Pod): Pod {
+  const pod = placeholder(namespace, labels, role);
+  return rank ? { ...pod, rank } : pod;
 }
 
 export function isPlaceholder({ uid }: Pod): boolean {

@@ -2,6 +2,7 @@ import { ensure } from "../base/collections.ts";
 import { Demand, type DemandSpec } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import type { Eviction } from "../preempt/trial.ts";
+import { Anchors } from "../slices/anchors.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewNow } from "../timeline/view.ts";
@@ -28,7 +29,7 @@ export class LaterPodSets {
   /** A placement for a demand's first pods that strands nobody: the one proposed, or else one made with its later pods. */
   clear(demand: Demand, proposed: Placement, now: number): Placement | undefined {
     if (this.#strandsNobody(demand, proposed, now)) return proposed;
-    const own = new Set(demand.roles.flatMap(({ pods }) => pods));
+    const own = new Set(demand.whole.pods.slice(0, demand.pods.length));
     const together = this.#place(demand.whole, this.#view())?.filter(({ pod }) => own.has(pod));
     const free = viewNow(this.#timeline, now, demand.clearUntil(now));
     const present = together && this.#matcher.verify(demand, free, together);
@@ -62,7 +63,7 @@ export class LaterPodSets {
     const fits = new Map<string | Owner, boolean>();
     return [...this.#byOwner].flatMap(([owner, spec]) => {
       const beside = [...owner.bookings].flatMap(({ node }) => (node.spec?.pool ? [] : node));
-      const laterPodSet = new Demand({ ...spec, beside });
+      const laterPodSet = new Demand({ ...spec, beside, anchors: new Anchors([...owner.bookings]) });
       const key = this.#matcher.dependsOnPodRules(laterPodSet) ? owner : laterPodSet.shape;
       return ensure(fits, key, () => this.#place(laterPodSet, view) !== undefined) ? [] : owner;
     });

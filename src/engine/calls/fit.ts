@@ -92,7 +92,8 @@ function most(
   if (!starts(one)) return 0;
   const counted = dryRun.count(one);
   const takesUnits = Object.keys(only.units ?? {}).length > 0;
-  const plain = !takesUnits && !shape.topology.required && !planner.matcher.dependsOnPodRules(one);
+  const plain =
+    !takesUnits && !shape.topology.required && !only.rank && !planner.matcher.dependsOnPodRules(one);
   const all = plain ? of(counted) : undefined;
   if (all && !all.spec.owner.account?.excess(all, now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];

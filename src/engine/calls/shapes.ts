@@ -33,8 +33,8 @@ export function specOfShape(
   if (!Array.isArray(wanted)) return wanted;
   return {
     owner,
-    pods: shape.roles.flatMap(({ count, role, labels, volumes }) =>
-      new Array<Pod>(count).fill({ ...placeholder(namespace, labels, makeRole(role)), volumes }),
+    pods: shape.roles.flatMap(({ count, role, labels, volumes, rank }) =>
+      new Array<Pod>(count).fill({ ...placeholder(namespace, labels, makeRole(role)), volumes, rank }),
     ),
     pools: wanted,
     durationMs: timeLimitMs ?? settings.assumedMs,

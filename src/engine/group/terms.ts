@@ -4,6 +4,7 @@ import type { Amounts } from "../../core/model/amounts.ts";
 import type { Marks, OwnPod, PoolMarks, ReleaseTerms } from "../ports/cluster.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import type { Member } from "./member.ts";
+import { sliceDisputeOf } from "./slices.ts";
 
 /** What a group's members ask for, taken together. */
 export interface Terms {
@@ -67,7 +68,7 @@ export function termsOf(members: readonly Pick<Member, "pod">[], tenant?: Tenant
     minResources: pods.find(({ marks }) => marks.minResources)?.marks.minResources,
     fault: invalid
       ? `Pod ${invalid.name}: ${invalid.gate?.message}`
-      : (agreement.dispute ?? tenant?.objection(statedMs)),
+      : (agreement.dispute ?? sliceDisputeOf(pods) ?? tenant?.objection(statedMs)),
   };
 }
 

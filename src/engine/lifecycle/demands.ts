@@ -1,6 +1,8 @@
 import { largest, sum } from "../../core/base/collections.ts";
 import type { Demand, DemandSpec } from "../../core/match/demand.ts";
+import { isSliced } from "../../core/model/ranks.ts";
 import type { Wait } from "../../core/model/reasons.ts";
+import { Anchors } from "../../core/slices/anchors.ts";
 import type { Assignment, Booking, Owner } from "../../core/timeline/booking.ts";
 import { compareStanding, makeOwner } from "../../core/timeline/booking.ts";
 import { viewNow } from "../../core/timeline/view.ts";
@@ -12,6 +14,7 @@ import { awaitsPods, deadlineBetweenStages, placesOf, surplusOf } from "../group
 import type { PodSet } from "../group/pod-sets.ts";
 import { podSetsOf } from "../group/pod-sets.ts";
 import { requiredOf } from "../group/size.ts";
+import { inSliceOrder, joinersOf } from "../group/slices.ts";
 import { termsOf } from "../group/terms.ts";
 import { unmadeOf } from "../group/unmade.ts";
 import { isIndependent, runsInWaves } from "../group/workloads.ts";
@@ -38,7 +41,7 @@ export interface Batch {
 export type Roster = Pick<Candidate, "group" | "terms" | "members" | "places" | "unmade">;
 
 export function rosterOf({ groups, tenants }: Uses<"groups" | "tenants">, group: Group): Roster {
-  const members = group.where(isActive);
+  const members = inSliceOrder(group.where(isActive));
   const places = placesOf(group, members);
   const unmade = group.attempt ? [] : unmadeOf(groups, places);
   const terms = termsOf(unmade.length > 0 ? [...members, ...unmade] : members, tenants.of(group.namespace));
@@ -51,7 +54,7 @@ export function candidateOf(roster: Roster): Candidate {
   return { group, terms, members, places, unmade, due, later };
 }
 
-/** The pods that a set lacks go together. Once it has started, each further one goes by itself. */
+/** The pods that a set lacks go together. Once it has started, each further one goes by itself, or with its slice. */
 export function batchesOf({ group, terms, members, places }: Candidate, set: PodSet, now: number): Batch[] {
   const ready = set.waiting.filter((member) => !podGateOf(group, member, now));
   const together = ready.splice(0, set.missing + (set.arrived ?? 0));
@@ -63,11 +66,12 @@ export function batchesOf({ group, terms, members, places }: Candidate, set: Pod
     ? Infinity
     : requiredOf(group, terms, members) - placed - together.length - awaited;
   const surplus = surplusOf(places);
-  for (const [i, member] of ready.entries())
-    batches.push({
-      members: [member],
-      need: surplus.has(member) ? "elastic" : i < vacant ? "further" : "optional",
-    });
+  let ahead = 0;
+  for (const some of joinersOf(ready, together, members)) {
+    const elastic = some.every((member) => surplus.has(member));
+    batches.push({ members: some, need: elastic ? "elastic" : ahead < vacant ? "further" : "optional" });
+    ahead += some.length;
+  }
   // With no member left, the first to start picks the domain and takes the pools for the rest.
   return placed === 0 && (terms.topology.required !== undefined || terms.pools)
     ? batches.slice(0, 1)
@@ -97,8 +101,13 @@ export function specMaker(
   // A pod that takes up new work gets the whole limit. One that joins the gang's work ends with the gang.
   const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded) || isIndependent(group);
   // Any one member tells the required domain; a preferred one needs them all.
-  const anchors = topology.required || topology.preferred ? placed : [];
-  const beside = [...new Set(anchors.flatMap(({ pod }) => allocations.get(pod.uid)?.node ?? []))];
+  const sliced = members.some(({ pod }) => isSliced(pod));
+  const mates = (topology.required || topology.preferred || sliced ? placed : []).flatMap(({ pod }) => {
+    const node = allocations.get(pod.uid)?.node;
+    return node ? { pod, node } : [];
+  });
+  const beside = topology.required || topology.preferred ? [...new Set(mates.map(({ node }) => node))] : [];
+  const anchors = sliced ? new Anchors(mates) : undefined;
   const preempts =
     terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;
   const hasLeases = attempt !== undefined && !group.onStandby && leases.of(group.id).length > 0;
@@ -117,6 +126,8 @@ export function specMaker(
       endsAt,
       extendsLeases: hasLeases && endsAt === undefined && timeLimitMs !== undefined,
       beside,
+      anchors,
+      grows: sliced && (attempt !== undefined || batch.length < members.length),
       topology,
       preempts: preempts && !optional,
       elastic: need === "elastic",
@@ -153,7 +164,7 @@ export function fitsIn(
   demand: Demand,
   room: Booking,
 ): Assignment | undefined {
-  const placement = demand.spec.pods.map((pod) => ({ pod, node: room.node }));
+  const placement = demand.pods.map((pod) => ({ pod, node: room.node }));
   return timeline.without([room], () =>
     demand.spec.owner.account?.excess(demand, now, now, now)
       ? undefined

@@ -1,7 +1,7 @@
 import { largest } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { DemandSpec, Topology } from "../../core/match/demand.ts";
-import { placeholder } from "../../core/model/specs.ts";
+import { placeholderFor } from "../../core/model/specs.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import { isPlaced } from "../group/member.ts";
@@ -38,7 +38,7 @@ export function keepForLaterPods(
   const { reservations, tenants, settings, now } = state;
   const { id: groupId, namespace, attempt, facts } = group;
   const room = bookings.map(({ pod, node, devices }) => ({
-    pod: placeholder(pod.namespace, pod.labels, pod.role),
+    pod: placeholderFor(pod),
     node,
     devices,
   }));

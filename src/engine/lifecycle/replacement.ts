@@ -1,5 +1,6 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { formatDuration, MINUTE } from "../../core/base/duration.ts";
+import { isSliced, rankIdOf, sliceIdOf } from "../../core/model/ranks.ts";
 import type { Assignment, Booking } from "../../core/timeline/booking.ts";
 import type { Candidate } from "../gates/gates.ts";
 import { podGateOf } from "../gates/gates.ts";
@@ -88,22 +89,43 @@ export function replaceLost(state: State, roster: Roster): void {
     if (!assignment) return false;
     const room = timeline.book(demand.booking("allocation", assignment, now));
     start(state, demand, [room], "replacement");
+    demand.spec.anchors?.add(assignment);
     return true;
   };
 
-  // Pods of one role fit the same room, so one of each is tried.
-  const byRole = [...groupBy(ready.reverse(), ({ pod }) => pod.role.key).values()];
+  const heirsOf = heirsAmong(ready, kept.bookings);
   const before = kept.size;
   // With no member left the attempt is over, and there is no gang to join.
   let missing = members.some(isPlaced) ? candidate.due.missing : 0;
   for (const slot of kept.bookings) {
-    if (missing === 0 || !byRole.find((alike) => takes(slot, alike.at(-1)))?.pop()) continue;
+    if (
+      missing === 0 ||
+      !heirsOf(slot)
+        .find((alike) => takes(slot, alike.at(-1)))
+        ?.pop()
+    )
+      continue;
     kept.remove(slot);
     missing--;
   }
   for (const spare of kept.bookings.slice(missing)) kept.remove(spare);
   if (kept.size === 0) reservations.drop(kept);
   else if (kept.size < before) reservations.save(kept);
+}
+
+/**
+ * Who may have each slot: the pod with the index that it had, or else any that has no slot of its own. Pods of one role
+ * and one slice fit the same room, so they come in lists of which only the last is tried.
+ */
+function heirsAmong(ready: readonly Member[], slots: readonly Booking[]): (slot: Booking) => Member[][] {
+  const kept = new Set(slots.map(({ pod }) => rankIdOf(pod)));
+  const byIndex = groupBy(ready.toReversed(), ({ pod }) =>
+    kept.has(rankIdOf(pod)) ? rankIdOf(pod) : undefined,
+  );
+  const kindOf = ({ pod }: Member): string =>
+    isSliced(pod) ? `${sliceIdOf(pod.rank, pod.rank.slices.length - 1)} ${pod.role.key}` : pod.role.key;
+  const heirs = new Map(Array.from(byIndex, ([id, some]) => [id, [...groupBy(some, kindOf).values()]]));
+  return ({ pod }) => heirs.get(rankIdOf(pod)) ?? heirs.get(undefined) ?? [];
 }
 
 /** After a pass, which may have moved whatever kept a replacement out of its room. */

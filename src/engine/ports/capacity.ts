@@ -1,6 +1,7 @@
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import type { Rank } from "../../core/model/ranks.ts";
 import type { NodeSpec, RoleSpec, Volumes } from "../../core/model/specs.ts";
 
 /** What fits, and holds on it. Any promise may reject with `NotReady`. */
@@ -68,6 +69,8 @@ export interface Shape {
     /** Units by pool type that each pod adds. The shape's `pools` include them. */
     readonly units?: Amounts;
     readonly volumes?: Volumes;
+    /** Set if its pods are in slices. They have no indexes. */
+    readonly rank?: Rank;
   }[];
   readonly topology: Topology;
   /** Units by pool type, for the whole gang. */

@@ -2,6 +2,7 @@ import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Labels, Selector } from "../../core/model/labels.ts";
+import type { Rank } from "../../core/model/ranks.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
 import type { Cause } from "../../core/timeline/booking.ts";
@@ -253,6 +254,9 @@ export interface ReservationRecord {
     readonly nodes: readonly string[];
     /** Those of each of these pods, where it matters which they are. */
     readonly devices?: readonly ClaimAllocation[];
+    /** For pods with ranks: what those have in common, and an index for each node. */
+    readonly rank?: Omit<Rank, "index">;
+    readonly indexes?: readonly (number | null)[];
   }[];
   readonly startAt: number;
   /** The reservation lapses then. Infinite if only the planner ends it. */

@@ -2,6 +2,7 @@ import { ensure } from "../../core/base/collections.ts";
 import type { Demand } from "../../core/match/demand.ts";
 import { formatAmount, isDevice, sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { matches, selectorFor } from "../../core/model/labels.ts";
+import { rankIdOf } from "../../core/model/ranks.ts";
 import { overlaps } from "../../core/model/span.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Assignment, Booking, Placement } from "../../core/timeline/booking.ts";
@@ -78,8 +79,12 @@ function inTwinSlots(
           present.census(role).allows(slot.node),
       )
       .sort((a, b) => Number(isOwn(b)) - Number(isOwn(a)));
+    const byRank = new Map(pods[0].rank ? twins.map((slot) => [rankIdOf(slot.pod), slot]) : []);
+    byRank.delete(undefined);
+    const own = new Set(pods.flatMap((pod) => byRank.get(rankIdOf(pod)) ?? []));
+    const chosen = own.size === pods.length ? [...own] : twins;
     for (const [i, pod] of pods.entries()) {
-      const slot = twins[i];
+      const slot = chosen[i];
       if (!slot) return undefined;
       taken.add(slot);
       placement.push({ pod, node: slot.node });

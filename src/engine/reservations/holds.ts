@@ -1,10 +1,13 @@
+import { groupBy } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
 import type { Bounds } from "../../core/match/sweep.ts";
+import { isSliced, sliceIdOf } from "../../core/model/ranks.ts";
 import { overlaps } from "../../core/model/span.ts";
-import { lifetimeOf, placeholder } from "../../core/model/specs.ts";
+import { lifetimeOf, placeholderFor } from "../../core/model/specs.ts";
 import type { Account } from "../../core/quota/account.ts";
+import { Anchors } from "../../core/slices/anchors.ts";
 import type { Assignment, Booking, Entry, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, isPlannedCause, NOTICE_MS } from "../../core/timeline/booking.ts";
 import { leastFree } from "../../core/timeline/least-free.ts";
@@ -80,7 +83,7 @@ export class Holds {
       ...hold.terms,
       hold: { ...hold.terms.hold, claimedPods: hold.terms.hold.claimedPods - 1 },
     };
-    hold.add({ pod: placeholder(pod.namespace, pod.labels, pod.role), node });
+    hold.add({ pod: placeholderFor(pod), node });
     this.#reservations.save(hold);
   }
 
@@ -91,7 +94,7 @@ export class Holds {
     const expiresAt = Math.min(until, Math.max(hold?.terms.expiresAt ?? terms.expiresAt, now + NEXT_TRY_MS));
     if (expiresAt <= now || room.length === 0) return;
     const back = room.map(({ pod, node }) => ({
-      pod: placeholder(pod.namespace, pod.labels, pod.role),
+      pod: placeholderFor(pod),
       node,
     }));
     if (hold) this.#reservations.amend(hold, { expiresAt }, [...hold.bookings, ...back]);
@@ -185,9 +188,16 @@ export function demandOfHold({ owner, bookings, terms: { until, hold } }: Hold, 
     assumed: false,
     unlimited: false,
     beside: hold.claimedPods > 0 ? bookings.map(({ node }) => node) : [],
+    anchors: hold.claimedPods > 0 ? new Anchors(inBrokenSlices(bookings)) : undefined,
     topology: hold.topology,
     preempts: false,
   });
+}
+
+/** The room of the slices that are not whole. The rest of each may have been claimed, and then it cannot move away. */
+function inBrokenSlices(room: Placement): Placement {
+  const slices = groupBy(room, ({ pod }) => isSliced(pod) && sliceIdOf(pod.rank, 0));
+  return [...slices.values()].filter((some) => some.length < (some[0].pod.rank?.slices[0]?.size ?? 0)).flat();
 }
 
 export function viewOfHold({ terms, begun, displaced, amounts, bookings }: Hold): HoldView {

@@ -1,4 +1,6 @@
+import { groupBy, sum } from "../../core/base/collections.ts";
 import type { Slot } from "../../core/match/matcher.ts";
+import { rankIdOf } from "../../core/model/ranks.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Promised } from "../../core/queue/promises.ts";
@@ -11,7 +13,7 @@ import type { Journal } from "../effects/journal.ts";
 import { GroupDemand } from "../group/group.ts";
 import type { Groups } from "../group/groups.ts";
 import type { ReservationRecord } from "../ports/records.ts";
-import { slotsOf } from "./reservation.ts";
+import { rankAt, slotsOf } from "./reservation.ts";
 
 /**
  * Stores the room that the planner has reserved for waiting groups, and hands it back after a restart.
@@ -36,16 +38,18 @@ export class PlannedReservations {
     const group = groups.of(record);
     const demand = group?.request.demands.find((some) => idOf(some) === id);
     if (!group || !demand) return;
-    const unplaced = new Map(demand.roles.map(({ role, pods }) => [role.key, pods.toReversed()]));
-    const placement = slots.flatMap(({ role, nodes, devices }) => {
-      const pods = unplaced.get(makeRole(role).key);
-      return nodes.flatMap((name) => {
+    const unplaced = new Map(
+      demand.roles.map(({ role, pods }) => [role.key, groupBy(pods.toReversed(), rankIdOf)]),
+    );
+    const placement = slots.flatMap((some) => {
+      const pods = unplaced.get(makeRole(some.role).key);
+      return some.nodes.flatMap((name, i) => {
         const node = graph.find(name);
-        const pod = node?.spec && pods?.pop();
-        return node && pod ? { pod, node, devices } : [];
+        const pod = node?.spec && pods?.get(rankIdOf({ rank: rankAt(some, i) }))?.pop();
+        return node && pod ? { pod, node, devices: some.devices } : [];
       });
     });
-    if (cause !== "quota" && [...unplaced.values()].some(({ length }) => length > 0)) return;
+    if (cause !== "quota" && placement.length < sum(demand.roles, ({ pods }) => pods.length)) return;
     const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement });
     if (demand === group.request.demands[0]) group.request.estimate = estimate;
   }

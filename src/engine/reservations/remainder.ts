@@ -1,5 +1,6 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import { rankIdOf } from "../../core/model/ranks.ts";
 import { makeRole } from "../../core/model/specs.ts";
 import type { Assignment, Placement } from "../../core/timeline/booking.ts";
 
@@ -14,11 +15,12 @@ export function remainderOf(room: Placement, taken: Placement): Placement {
     left: { ...pod.role.requests },
   }));
   const byNode = groupBy(slots, ({ node }) => node);
-  const owed = taken.map(({ pod, node }) => ({ node, due: { ...pod.role.requests } }));
-  for (const { node, due } of owed) {
-    const twin = byNode
+  const owed = taken.map(({ pod, node }) => ({ node, id: rankIdOf(pod), due: { ...pod.role.requests } }));
+  for (const { node, id, due } of owed) {
+    const twins = byNode
       .get(node)
-      ?.find(({ left }) => Object.keys(left).every((name) => left[name] === due[name]));
+      ?.filter(({ left }) => Object.keys(left).every((name) => left[name] === due[name]));
+    const twin = (id && twins?.find(({ pod }) => rankIdOf(pod) === id)) || twins?.[0];
     if (!twin) continue;
     pay(due, [twin]);
     // What its slot did not name comes from the free room, not from the other slots.

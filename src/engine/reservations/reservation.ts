@@ -2,6 +2,7 @@ import { amountsWith } from "../../core/devices/amounts.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
+import type { Rank } from "../../core/model/ranks.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import { makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Assignment, Booking, Owner, Placement } from "../../core/timeline/booking.ts";
@@ -9,6 +10,8 @@ import { NOTICE_MS } from "../../core/timeline/booking.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { ReservationRecord } from "../ports/records.ts";
+
+type Slots = ReservationRecord["slots"][number];
 
 export type ReservationTerms = Omit<ReservationRecord, "slots">;
 
@@ -71,15 +74,25 @@ export class Reservation<Terms extends ReservationTerms = ReservationTerms> {
 
 /** In the order of the placement, since that breaks ties, and a restart must break them alike. */
 export function slotsOf(placement: Iterable<Assignment>): ReservationRecord["slots"] {
-  const slots: (ReservationRecord["slots"][number] & { nodes: string[] })[] = [];
+  const slots: (Slots & { nodes: string[]; indexes?: (number | null)[] })[] = [];
   let last: Pod | undefined;
   for (const { pod, node, devices } of placement) {
-    const alike = pod.role.key === last?.role.key && sameLabels(pod.labels, last.labels);
+    const alike =
+      pod.role.key === last?.role.key &&
+      sameLabels(pod.labels, last.labels) &&
+      sameButIndex(pod.rank, last.rank);
     if (!alike || devices !== slots.at(-1)?.devices) {
       const { key, nodeRulesKey, ...role } = pod.role;
-      slots.push({ role, labels: pod.labels, nodes: [], devices });
+      slots.push({
+        role,
+        labels: pod.labels,
+        nodes: [],
+        devices,
+        ...(pod.rank && { rank: withoutIndex(pod.rank), indexes: [] }),
+      });
     }
     slots.at(-1)?.nodes.push(node.name);
+    slots.at(-1)?.indexes?.push(pod.rank?.index ?? null);
     last = pod;
   }
   return slots;
@@ -89,9 +102,26 @@ function sameLabels(a: Labels, b: Labels): boolean {
   return a === b || JSON.stringify(a) === JSON.stringify(b);
 }
 
+function withoutIndex({ index, ...rest }: Rank): Omit<Rank, "index"> {
+  return rest;
+}
+
+function sameButIndex(a: Rank | undefined, b: Rank | undefined): boolean {
+  return a && b ? JSON.stringify(withoutIndex(a)) === JSON.stringify(withoutIndex(b)) : a === b;
+}
+
+/** The rank of the pod on one of a slot's nodes. */
+export function rankAt({ rank, indexes }: Slots, position: number): Rank | undefined {
+  return rank && { ...rank, index: indexes?.[position] ?? undefined };
+}
+
 export function placementOf({ namespace, slots }: ReservationRecord, graph: ResourceGraph): Placement {
-  return slots.flatMap(({ role, labels, nodes, devices }) => {
-    const pod = placeholder(namespace, labels, makeRole(role));
-    return nodes.map((name) => ({ pod, node: graph.node(name), devices }));
+  return slots.flatMap((some) => {
+    const pod = placeholder(namespace, some.labels, makeRole(some.role));
+    return some.nodes.map((name, i) => ({
+      pod: some.rank ? { ...pod, rank: rankAt(some, i) } : pod,
+      node: graph.node(name),
+      devices: some.devices,
+    }));
   });
 }

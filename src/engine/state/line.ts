@@ -111,7 +111,10 @@ function poolTypes(demands: readonly GroupDemand[]): string[] {
 
 function same(a: DemandSpec, b: DemandSpec): boolean {
   const isTwin = (pod: Pod, i: number): boolean =>
-    pod === b.pods[i] || (isPlaceholder(pod) && pod.role.key === b.pods[i]?.role.key);
+    pod === b.pods[i] ||
+    (isPlaceholder(pod) &&
+      pod.role.key === b.pods[i]?.role.key &&
+      JSON.stringify(pod.rank) === JSON.stringify(b.pods[i].rank));
   return (
     a.owner === b.owner &&
     a.durationMs === b.durationMs &&
@@ -127,6 +130,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.extendsLeases === b.extendsLeases &&
     (a.laterPodSet && b.laterPodSet ? same(a.laterPodSet, b.laterPodSet) : a.laterPodSet === b.laterPodSet) &&
     a.topology.required === b.topology.required &&
+    a.anchors?.key === b.anchors?.key &&
     a.beside?.length === b.beside?.length
   );
 }

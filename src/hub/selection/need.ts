@@ -39,7 +39,7 @@ export class Need {
     const { omittedLabels, pools } = report;
     const { roles, topology, pools: units, require } = this.#shape;
     const known = (key: string | undefined): boolean => key !== undefined && !omittedLabels.includes(key);
-    const pods = roles.flatMap(({ count, role }) => {
+    const pods = roles.flatMap(({ count, role, rank }) => {
       const { nodeRules } = role;
       const requests = requestsOn(report, role);
       const rules: NodeRules = {
@@ -48,7 +48,10 @@ export class Need {
           terms.map(({ labels }) => ({ labels: labels.filter(({ key }) => known(key)) })),
         ),
       };
-      return Array<Pod>(count).fill(podOf(makeRole({ requests, perpetual: false, nodeRules: rules })));
+      return Array<Pod>(count).fill({
+        ...podOf(makeRole({ requests, perpetual: false, nodeRules: rules })),
+        rank: rank && { ...rank, slices: rank.slices.filter(({ key }) => known(key)) },
+      });
     });
 
     // A gang may want a QPU from one vendor and also a licence, which has no vendor.

@@ -3,7 +3,8 @@ import type { Marks, OwnPod, WorkloadReference } from "../../engine/ports/cluste
 import type { Lookup } from "../cache/catalog.ts";
 import type { PodSetTemplate } from "../kinds/kind.ts";
 import { AUTOSTART } from "../kinds/suspension.ts";
-import { MOST_PODS, readMarks } from "../marks/marks.ts";
+import { MOST_PODS } from "../marks/mark-values.ts";
+import { readMarks } from "../marks/marks.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { type TranslatedPod, translatePod } from "../pods/pod.ts";
@@ -53,20 +54,24 @@ export function podOf(
   };
 }
 
-function marksOfSet(pod: KubePod, { name }: PodSetTemplate, workload: Owner, lookup: Lookup): Marks {
+function marksOfSet(pod: KubePod, podSet: PodSetTemplate, workload: Owner, lookup: Lookup): Marks {
   return {
-    ...readMarks(pod, {}, lookup, { owners: [], workload }).marks,
-    workload: referenceTo(workload, name),
+    ...readMarks(pod, {}, lookup, { owners: [], workload, podSet }).marks,
+    workload: referenceTo(workload, podSet.name),
   };
 }
 
-function placeholderOf(stated: KubePod, { name }: PodSetTemplate, workload: Owner, lookup: Lookup): OwnPod {
-  const pod = translatePod(admitPod(stated, lookup), true, lookup, { owners: [], workload }) as OwnPod;
+function placeholderOf(stated: KubePod, podSet: PodSetTemplate, workload: Owner, lookup: Lookup): OwnPod {
+  const pod = translatePod(admitPod(stated, lookup), true, lookup, {
+    owners: [],
+    workload,
+    podSet,
+  }) as OwnPod;
   const named: Pick<TranslatedPod, "statedClaims"> = { statedClaims: stated.spec.resourceClaims };
   return {
     ...pod,
     ...named,
-    marks: { ...pod.marks, workload: referenceTo(workload, name) },
+    marks: { ...pod.marks, workload: referenceTo(workload, podSet.name) },
     // Nothing is to be made or bound for a pod that does not exist, and what it waits for may come with it.
     volumes: pod.volumes && { ...pod.volumes, open: [] },
     gate: pod.gate?.reason === "InvalidGroup" && !pod.marks.podGroup ? pod.gate : undefined,

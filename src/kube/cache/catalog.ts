@@ -46,6 +46,8 @@ export interface Lookup {
   all<T>(source: Source<never, T>, shelf?: string): T[];
   /** What is kept of the object that a reference names, if its kind is followed. */
   owner(namespace: string, reference: V1OwnerReference): unknown;
+  /** The config's `topologyLevels`, which Volcano's tiers stand for. */
+  readonly levels?: readonly string[];
 }
 
 export const NOTHING_KNOWN: Lookup = { get: () => undefined, all: () => [], owner: () => undefined };
@@ -84,7 +86,7 @@ const TIMING = { absentRetryMs: 0 };
 /** Watches the objects that pods refer to, notes who looked at what, and has them read again when it changes. */
 export class Catalog {
   /** For one who reads once, and need not hear of changes. */
-  readonly glance: Lookup = {
+  readonly glance: Lookup & { levels?: readonly string[] } = {
     get: <K>(source: AnySource, namespace: string, name: string) =>
       this.#entries.get(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
     all: <K>(source: AnySource, shelf = "") =>
@@ -108,7 +110,8 @@ export class Catalog {
   readonly #ownerSources = new Map<string, AnySource>();
   readonly #outdated = new Set<Reader>();
 
-  constructor(client: KubeClient, log: Logger) {
+  constructor(client: KubeClient, log: Logger, levels?: readonly string[]) {
+    this.glance.levels = levels;
     this.#client = client;
     this.#log = log;
   }
@@ -179,6 +182,7 @@ export class Catalog {
     let complete = true;
     const entryAt = (topic: string): Entry | undefined => topics.add(topic) && this.#entries.get(topic);
     const value = translate({
+      levels: this.glance.levels,
       get: <K>(source: AnySource, namespace: string, name: string) =>
         entryAt(topicOf(source, `${namespace}/${name}`))?.kept as K | undefined,
       all: <K>(source: AnySource, shelf = "") => {

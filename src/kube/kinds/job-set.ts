@@ -47,6 +47,7 @@ export const jobSet: Kind<JobSet> = {
         ...set,
         late: follows ? ({ first: 0, after: "ready" } as const) : set.late,
         template: withLabels(set.template, { [`${PREFIX}/jobset-name`]: object.metadata.name }),
+        numbering: { perJob: job.template?.spec?.completions ?? job.template?.spec?.parallelism ?? 1 },
         stages: stages?.get(job.name),
         inherited: marksOf(job.template?.metadata),
       }));

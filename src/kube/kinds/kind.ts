@@ -1,6 +1,7 @@
 import type { V1Container, V1OwnerReference, V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { Labels } from "../../core/model/labels.ts";
 import type { EndCause, PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
+import type { Network } from "../marks/volcano-network.ts";
 import type { Metadata, Wire } from "../objects/wire.ts";
 import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
 
@@ -64,6 +65,21 @@ export interface PodSetTemplate extends Omit<PodSetSpec, "marks" | "placeholder"
   readonly labels?: Labels;
   /** The marks of the objects between the workload and its pods. */
   readonly inherited?: Labels;
+  readonly numbering?: Numbering;
+  /** What a Volcano Job will write in its PodGroup about these pods. */
+  readonly network?: Network;
+}
+
+/** How a set's pods are numbered, where their index labels do not say all. */
+export interface Numbering {
+  /** The set whose pod has the index 0, if these pods are numbered together with that one. */
+  readonly leader?: string;
+  /** The index of the set's first pod. */
+  readonly first?: number;
+  /** What the index label of that pod says. */
+  readonly labelledFrom?: number;
+  /** The set is made of several Jobs, which each number this many pods from 0. */
+  readonly perJob?: number;
 }
 
 export type Template = Wire<V1PodTemplateSpec>;

@@ -1,6 +1,7 @@
 import type { V1Container } from "@kubernetes/client-node";
+import { areSlicedAlike } from "../marks/slice-names.ts";
 import type { Wire } from "../objects/wire.ts";
-import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
+import type { Kind, Numbering, PodSetTemplate, Resource, Template } from "./kind.ts";
 import { conditionOf, outcomeByConditions, podSet, withContainer, withLabels } from "./kind.ts";
 
 const PREFIX = "training.kubeflow.org";
@@ -16,6 +17,7 @@ interface RunSpec {
   /** The Training Operator's MPIJob may have it here. */
   cleanPodPolicy?: string;
   launcherCreationPolicy?: string;
+  runLauncherAsWorker?: boolean;
   elasticPolicy?: { minReplicas?: number; maxReplicas?: number };
 }
 
@@ -64,6 +66,7 @@ function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Tra
           ...podSet(name, count, named, { [`${PREFIX}/${roleLabel}`]: name }),
           most: most > count ? most : undefined,
           spent: Math.min(count, status?.replicaStatuses?.[type]?.succeeded ?? 0),
+          numbering: numberingOf(name, spec[field] ?? {}, spec.runLauncherAsWorker),
           late: name === "launcher" && launchesLate?.(spec) ? { first: 0, after: "ready" } : undefined,
         };
       });
@@ -75,6 +78,17 @@ function kubeflowJob(plural: string, field: `${string}ReplicaSpecs`, traits: Tra
       };
     },
   };
+}
+
+/** A master, a chief or a launcher that is a worker too has the rank 0, and the workers follow it if they are sliced as it is. */
+function numberingOf(name: string, specs: ReplicaSpecs, launcherWorks = false): Numbering | undefined {
+  const sets = new Map(Object.entries(specs).map(([type, set]) => [type.toLowerCase(), set]));
+  const head = (launcherWorks ? ["launcher"] : ["master", "chief"]).find((type) => sets.has(type));
+  if (!head || (name !== head && name !== "worker")) return undefined;
+  const [ofHead, ofWorkers] = [sets.get(head), sets.get("worker")];
+  const leader =
+    (ofHead?.replicas ?? 1) === 1 && areSlicedAlike(ofHead?.template, ofWorkers?.template) ? head : undefined;
+  return name === head ? { leader } : { leader, first: leader ? 1 : 0, labelledFrom: launcherWorks ? 1 : 0 };
 }
 
 export const mpiJob = kubeflowJob("mpijobs", "mpiReplicaSpecs", {

@@ -1,3 +1,4 @@
+import { areSlicedAlike } from "../marks/slice-names.ts";
 import type { Kind, Resource, Template } from "./kind.ts";
 import { podSet } from "./kind.ts";
 import { scaleToNothing } from "./replicated.ts";
@@ -21,10 +22,15 @@ export const leaderWorkerSet: Kind<LeaderWorkerSet> = {
     const { size = 1, workerTemplate, leaderTemplate = workerTemplate } = spec.leaderWorkerTemplate ?? {};
     const exclusive = metadata.annotations?.[`${LWS}/exclusive-topology`] ? "placed" : undefined;
     const after = spec.startupPolicy === "LeaderReady" ? "ready" : exclusive;
+    const leader = areSlicedAlike(leaderTemplate, workerTemplate) ? "leader" : undefined;
     return {
       podSets: [
-        podSet("leader", 1, leaderTemplate, { [`${LWS}/worker-index`]: "0" }),
-        { ...podSet("worker", size - 1, workerTemplate), late: after && { first: 0, after } },
+        { ...podSet("leader", 1, leaderTemplate, { [`${LWS}/worker-index`]: "0" }), numbering: { leader } },
+        {
+          ...podSet("worker", size - 1, workerTemplate),
+          late: after && { first: 0, after },
+          numbering: { leader, first: leader ? 1 : 0, labelledFrom: 1 },
+        },
       ],
       groupPerReplica: true,
       begun: true,

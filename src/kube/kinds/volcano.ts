@@ -1,3 +1,4 @@
+import type { Network, NetworkTopology } from "../marks/volcano-network.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
 import { outcomeByPhase, podSet } from "./kind.ts";
 
@@ -7,10 +8,17 @@ interface Task {
   minAvailable?: number;
   dependsOn?: { name?: string[] };
   template?: Template;
+  partitionPolicy?: Network["partitionPolicy"];
 }
 
 type VolcanoJob = Resource<
-  { schedulerName?: string; minAvailable?: number; priorityClassName?: string; tasks?: Task[] },
+  {
+    schedulerName?: string;
+    minAvailable?: number;
+    priorityClassName?: string;
+    networkTopology?: NetworkTopology;
+    tasks?: Task[];
+  },
   { state?: { phase?: string }; taskStatusCount?: Record<string, { phase?: { Succeeded?: number } }> }
 >;
 
@@ -29,10 +37,17 @@ export const volcanoJob: Kind<VolcanoJob> = {
     },
   ],
   describe({ spec = {}, status }) {
-    const { schedulerName = "volcano", priorityClassName, tasks = [] } = spec;
+    const { schedulerName = "volcano", priorityClassName, networkTopology, tasks = [] } = spec;
     const phase = status?.state?.phase;
     const podSets = tasks.map(
-      ({ name, replicas = 0, minAvailable = replicas, dependsOn, template }): PodSetTemplate => {
+      ({
+        name,
+        replicas = 0,
+        minAvailable = replicas,
+        dependsOn,
+        template,
+        partitionPolicy,
+      }): PodSetTemplate => {
         const own = template?.spec && {
           ...template,
           spec: {
@@ -45,6 +60,7 @@ export const volcanoJob: Kind<VolcanoJob> = {
           ...podSet(name, minAvailable, own, { "volcano.sh/task-spec": name }),
           most: replicas > minAvailable ? replicas : undefined,
           spent: Math.min(minAvailable, status?.taskStatusCount?.[name]?.phase?.Succeeded ?? 0),
+          network: (networkTopology ?? partitionPolicy) && { networkTopology, partitionPolicy },
           late: dependsOn?.name?.length ? { first: 0, after: "ready" } : undefined,
         };
       },

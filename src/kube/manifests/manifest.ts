@@ -2,7 +2,7 @@ import { groupBy, sum } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
 import { LWS } from "../kinds/leader-worker-set.ts";
 import { valueAt } from "../kinds/paths.ts";
-import { MOST_PODS } from "../marks/marks.ts";
+import { MOST_PODS } from "../marks/mark-values.ts";
 import type { StatedRole, StatedShape } from "../pods/shape.ts";
 import { MOST_ROLES } from "../shapes/schema.ts";
 import { type Counts, leastOf, mostOf, podsIn, stagesOf } from "./counts.ts";
@@ -55,7 +55,9 @@ export function gangsOf(
   }
 
   const parts = workloadsIn(manifests, terms).flatMap((workload) =>
-    berths(workload.podSets, (set) => set).map((set) => partOf(workload, set, manifests)),
+    berths(workload.podSets, (set) => set).map((set) =>
+      partOf(workload, set, manifests, terms.topologyLevels),
+    ),
   );
   if (parts.length === 0) throw new Error("it makes no pods");
   const gangs = groupBy(
@@ -99,7 +101,10 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
   const crowded = envelope.size > MOST_ROLES;
   const replicated = parts.find(({ workload }) => workload.owner?.groupPerReplica)?.workload.manifest;
   const shapeOf = (some: Counts): StatedShape => {
-    const roles = [...some].flatMap(([part, count]) => (count > 0 ? roleOf(part, count) : []));
+    const firstOf = ({ pod }: Part): number => pod.rank?.first ?? 0;
+    const roles = [...some]
+      .sort(([a], [b]) => firstOf(a) - firstOf(b))
+      .flatMap(([part, count]) => (count > 0 ? roleOf(part, count) : []));
     return {
       name,
       roles: crowded ? withoutPodRules(roles) : roles,

@@ -21,7 +21,12 @@ export interface Part {
   readonly claims: readonly StatedClaim[] | undefined;
 }
 
-export function partOf(workload: StatedWorkload, set: PodSetTemplate, all: readonly Manifest[]): Part {
+export function partOf(
+  workload: StatedWorkload,
+  set: PodSetTemplate,
+  all: readonly Manifest[],
+  levels?: readonly string[],
+): Part {
   const { manifest, owner } = workload;
   const subject = subjectOf(manifest);
   const { metadata, spec } = podOf(
@@ -31,7 +36,12 @@ export function partOf(workload: StatedWorkload, set: PodSetTemplate, all: reado
   );
   // A pod that was read back from a cluster has its RuntimeClass's overhead, which is not to be added twice.
   const stated = { metadata, spec: { ...spec, overhead: spec.runtimeClassName ? undefined : spec.overhead } };
-  const pod = translatePod(stated, true, lookupIn(all), { owners: owner ? [owner] : [], workload: owner });
+  const pod = translatePod(
+    stated,
+    true,
+    { ...lookupIn(all), levels },
+    { owners: owner ? [owner] : [], workload: owner, podSet: owner && set },
+  );
   if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
     throw new Error(`${subject}: ${pod.gate.message}`);
   const claims = spec.resourceClaims?.map((entry) => statedClaim(entry, manifest.metadata.namespace, all));

@@ -11,8 +11,11 @@ export function roleOf({ stated, pod, marks, claims }: Part, count: number): Sta
   const { pods: _, ...ofNode } = splitRequests(effectiveRequests(stated)).ofNode;
   const { shared, pools } = marks;
   const ports = spec.containers.flatMap(({ ports = [] }) => ports);
+  const slices =
+    pod.rank?.slices.flatMap(({ key, size, soft }) => (soft ? [] : { topology: key, size })) ?? [];
   return {
     count,
+    ...(slices.length > 0 && { slices, sequence: pod.rank?.sequence.trim() || "pods" }),
     requests: { ...written(ofNode), ...(!shared && written(pools?.each, "berth.dev/")) },
     containers: [
       ...(spec.initContainers ?? []).map((some) =>

@@ -4,6 +4,7 @@ import type { SiteKind } from "../kinds/site.ts";
 export interface WorkloadTerms {
   readonly schedulerNames: readonly string[];
   readonly workloadKinds: readonly SiteKind[];
+  readonly topologyLevels?: readonly string[];
 }
 
 export const DEFAULT_TERMS: WorkloadTerms = { schedulerNames: ["berth"], workloadKinds: [] };

@@ -6,6 +6,8 @@ export type ReadMark = <T>(name: string, rule: string, parse: Parse<T>) => T | u
 
 export const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
+export const MOST_PODS = 100_000;
+export const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
 export const DURATION_RULE = "a duration such as 90s, 15m or 1h30m";
 export const TRUTH_RULE = '"true" or "false"';
 

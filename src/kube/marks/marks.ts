@@ -1,6 +1,7 @@
 import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { labelOf } from "../../core/model/labels.ts";
+import type { Rank } from "../../core/model/ranks.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
@@ -10,13 +11,16 @@ import type { KubePod } from "../objects/wire.ts";
 import type { Lineage } from "../workloads/owners.ts";
 import { workloadOf } from "../workloads/owners.ts";
 import { GANG, GROUP, membershipOf } from "./dialects.ts";
+import { setOf } from "./indexes.ts";
 import { KAI_TOPOLOGY } from "./kai.ts";
 import { strangeMarks, warningOf } from "./known-marks.ts";
 import {
   DURATION_RULE,
+  MOST_PODS,
   matching,
   type ReadMark,
   readLabelKey,
+  SIZE_RULE,
   TRUTH_RULE,
   truth,
   wholeUpTo,
@@ -24,10 +28,11 @@ import {
 import { GROUP_SIZE, type Subject, statedBy } from "./membership.ts";
 import { nearMiss } from "./near-miss.ts";
 import { readPoolMarks } from "./pool-marks.ts";
+import { readRank } from "./ranks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
+import { readSliceMarks } from "./slice-marks.ts";
+import { readNetwork } from "./volcano-network.ts";
 
-export const MOST_PODS = 100_000;
-const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("en")}`;
 /** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
 const NAME = /^[\w.-]{1,253}$/;
 
@@ -38,11 +43,12 @@ export interface ExitCodes {
 
 export interface Reading {
   readonly marks: Marks;
+  readonly rank: Rank | undefined;
   readonly timeLimitMs: number | undefined;
   readonly exitCodes: ExitCodes;
   readonly needsPlaced: boolean;
   readonly gate: Wait | undefined;
-  /** Names the marks under Berth's prefix that it does not know. They hold nothing up. */
+  /** Names the marks under Berth's prefix that it does not know, or a limit that it cannot keep. They hold nothing up. */
   readonly warning: string | undefined;
 }
 
@@ -54,7 +60,7 @@ export function readMarks(
   pod: KubePod,
   ofPools: Amounts,
   lookup: Lookup,
-  { owners, workload }: Lineage,
+  { owners, workload, podSet }: Lineage,
 ): Reading {
   const above = owners.length > 0 || !workload ? owners : [workload];
   const layers = [marksOf(pod.metadata), ...above.map(({ marks }) => marks)];
@@ -77,11 +83,26 @@ export function readMarks(
     return value;
   };
   const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
-  const subject: Subject = { pod, owners, workload, lookup, mark, read };
+  const subject: Subject = {
+    pod,
+    owners,
+    workload,
+    podSet,
+    lookup,
+    mark,
+    read,
+    fault: (message) => void faults.push(message),
+  };
 
   const gang = read(GANG, TRUTH_RULE, truth);
   const autostart = read(AUTOSTART, TRUTH_RULE, truth) ?? false;
-  const membership = membershipOf(subject, gang, autostart);
+  const set = setOf(subject);
+  const marked = readSliceMarks(subject, set?.numbering?.perJob);
+  // Slices are placed whole, so a workload that asks for them is a gang.
+  const membership = membershipOf(subject, gang ?? (marked && true), autostart);
+  if (marked && !membership) faults.push(`${marked.source} is set, but the pod is in no gang. Set ${GROUP}.`);
+  const volcano = set?.network ?? membership?.network;
+  const network = volcano && readNetwork(subject, volcano);
   const group = check(
     membership?.namedBy ?? "The group's name",
     membership?.group,
@@ -99,6 +120,7 @@ export function readMarks(
   const topology = (need: "required" | "preferred"): string | undefined =>
     readLabelKey(read, `berth.dev/${need}-topology`) ??
     membership?.topology?.[need] ??
+    network?.topology[need] ??
     (mark(KAI_TOPOLOGY[need]) ? readLabelKey(read, KAI_TOPOLOGY[need]) : undefined);
   const marks: Marks = {
     group,
@@ -116,6 +138,7 @@ export function readMarks(
     minResources: membership?.minResources,
     ...readCoordination(subject),
   };
+  const rank = readRank(subject, set, { topology: marks.topology, marked, network });
   const seconds = read(
     "kueue.x-k8s.io/max-exec-time-seconds",
     "a number of seconds",
@@ -136,13 +159,14 @@ export function readMarks(
   const awaits = stated ? undefined : membership?.awaits;
   return {
     marks,
+    rank,
     timeLimitMs: limit ?? (seconds && seconds * SECOND),
     exitCodes,
     needsPlaced: owners[0]?.needsPlaced ?? false,
     gate: fault
       ? waitFor("InvalidGroup", fault)
       : (awaited(awaits) ?? (marks.shared && missedWebhook(subject, marks.shared))),
-    warning: slip ? undefined : warningOf(strange),
+    warning: slip ? undefined : (warningOf(strange) ?? network?.warning),
   };
 }
 

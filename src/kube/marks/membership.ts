@@ -5,6 +5,7 @@ import type { KubePod } from "../objects/wire.ts";
 import type { Lineage } from "../workloads/owners.ts";
 import type { ReadMark } from "./mark-values.ts";
 import type { PodGroup } from "./pod-groups.ts";
+import type { Network } from "./volcano-network.ts";
 
 // What a dialect is, and the parts that several are made of.
 
@@ -16,6 +17,8 @@ export interface Subject extends Lineage {
   /** An annotation or label of the pod, or else of its owners. */
   mark(name: string): string | undefined;
   readonly read: ReadMark;
+  /** Holds the gang, for marks that are each good and cannot stand together. */
+  fault(message: string): void;
 }
 
 /** The gang that one dialect puts a pod in. */
@@ -27,6 +30,7 @@ export interface Membership
   /** As written, and where. Without one, the pod's owner decides. */
   readonly size?: { readonly text: string; readonly source: string };
   readonly topology?: Marks["topology"];
+  readonly network?: Network;
   /** What must exist before the size is known. */
   readonly awaits?: string;
 }

@@ -5,6 +5,7 @@ import type { Source } from "../cache/catalog.ts";
 import { RESOURCE_NAME, readMillis, toAmounts } from "../objects/quantity.ts";
 import type { Metadata } from "../objects/wire.ts";
 import { poolTypeOf } from "./pool-marks.ts";
+import type { Network } from "./volcano-network.ts";
 
 // Other projects' objects that state a gang's size. Each CRD may be absent, or installed later.
 
@@ -14,6 +15,7 @@ export interface PodGroup {
   /** How many pods of each task are among that minimum. */
   readonly taskMinima?: Readonly<Record<string, number>>;
   readonly topology?: Topology;
+  readonly network?: Network;
   readonly minResources?: Amounts;
 }
 
@@ -26,19 +28,33 @@ interface Policy {
 type WithSpec<T> = { metadata: Metadata; spec?: T };
 
 type ResourceList = Record<string, string | number>;
-type WithMinima = WithSpec<{
-  minMember?: number;
-  minTaskMember?: Record<string, number>;
-  minResources?: ResourceList;
-}>;
+type WithMinima = WithSpec<
+  Omit<Network, "partitionPolicy"> & {
+    minMember?: number;
+    minTaskMember?: Record<string, number>;
+    minResources?: ResourceList;
+  }
+>;
 
 function byMinMember(path: string): Source<WithMinima, PodGroup> {
   const keep = ({ spec }: WithMinima): PodGroup => ({
-    minimum: spec?.minMember || 1,
+    minimum: minimumOf(spec ?? {}),
+    network: (spec?.networkTopology ?? spec?.subGroupPolicy) && {
+      networkTopology: spec?.networkTopology,
+      subGroupPolicy: spec?.subGroupPolicy,
+    },
     taskMinima: taskMinimaOf(Object.entries(spec?.minTaskMember ?? {})),
     minResources: spec?.minResources && requestsIn(spec.minResources),
   });
   return { path, optional: true, keep };
+}
+
+function minimumOf({ minMember, subGroupPolicy = [] }: WithMinima["spec"] = {}): number {
+  const inSubGroups = sum(
+    subGroupPolicy,
+    ({ minSubGroups = 0, subGroupSize = 1 }) => minSubGroups * subGroupSize,
+  );
+  return inSubGroups > 0 ? Math.max(minMember ?? 0, inSubGroups) : minMember || 1;
 }
 
 function taskMinimaOf(stated: readonly (readonly [task: string, least: number])[]): PodGroup["taskMinima"] {

@@ -139,6 +139,7 @@ export function translatePod(
     labels: metadata.labels ?? {},
     role,
     volumes,
+    rank: reading?.rank,
     unhealthy: unhealthy(pod),
     createdAt: time(metadata.creationTimestamp) ?? 0,
     node: spec.nodeName || undefined,

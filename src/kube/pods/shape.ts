@@ -1,6 +1,7 @@
 import type { V1Affinity, V1ContainerPort, V1PodAffinityTerm, V1PodSpec } from "@kubernetes/client-node";
 import { type Amounts, scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { type Labels, labelOf } from "../../core/model/labels.ts";
+import type { Rank } from "../../core/model/ranks.ts";
 import type { Shape } from "../../engine/ports/capacity.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import { splitRequests } from "../marks/pool-marks.ts";
@@ -28,6 +29,10 @@ export interface StatedRole extends Pick<V1PodSpec, Rules | "priorityClassName" 
   readonly hostPorts?: Omit<V1ContainerPort, "containerPort">[];
   readonly volumeClaims?: string[];
   readonly resourceClaims?: readonly StatedClaim[];
+  /** Widest first. */
+  readonly slices?: readonly { readonly topology: string; readonly size: number }[];
+  /** Roles that name the same one are numbered together, in their order. */
+  readonly sequence?: string;
 }
 
 /** A job that does not exist yet, in Kubernetes' words. */
@@ -42,7 +47,7 @@ export interface StatedShape {
 
 /** Makes a pod of each role and reads it as any other, so that an answer about a shape holds for its job. */
 export function translateShape(shape: StatedShape, namespace: string, cluster: Lookup): Shape {
-  const roles = shape.roles.map(({ nodeFeatures, ...stated }) => {
+  const roles = shape.roles.map(({ nodeFeatures, ...stated }, i) => {
     const { lookup, ...devices } = asPodAsks(stated, cluster);
     const pod = podOf({ ...stated, ...devices }, namespace);
     const units = splitRequests(effectiveRequests(pod)).ofPools;
@@ -50,7 +55,14 @@ export function translateShape(shape: StatedShape, namespace: string, cluster: L
     const { key, nodeRulesKey, ...spec } = made;
     const role = { ...spec, nodeRules: { ...spec.nodeRules, features: nodeFeatures } };
     // Nothing is to be made or bound for a job that does not exist.
-    return { count: stated.count, role, labels, units, volumes: volumes && { ...volumes, open: [] } };
+    return {
+      count: stated.count,
+      role,
+      rank: rankOf(stated, i),
+      labels,
+      units,
+      volumes: volumes && { ...volumes, open: [] },
+    };
   });
   const ofPods = roles.map(({ count, units }) => scaleAmounts(units, count));
   return {
@@ -62,8 +74,27 @@ export function translateShape(shape: StatedShape, namespace: string, cluster: L
   };
 }
 
+function rankOf({ slices = [], sequence }: StatedRole, position: number): Rank | undefined {
+  if (slices.length === 0) return undefined;
+  return {
+    sequence: sequence ?? `role ${position}`,
+    slices: slices.map(({ topology, size }) => ({ key: topology, size })),
+  };
+}
+
 function podOf(role: StatedRole, namespace: string): KubePod {
-  const { count, requests, containers, labels = {}, hostPorts, volumeClaims, affinity, ...rules } = role;
+  const {
+    count,
+    requests,
+    containers,
+    labels = {},
+    hostPorts,
+    volumeClaims,
+    affinity,
+    slices,
+    sequence,
+    ...rules
+  } = role;
   const ports = hostPorts?.map((port) => ({ ...port, containerPort: port.hostPort! }));
   return {
     metadata: { uid: "", resourceVersion: "", name: "", namespace, labels },

@@ -3,6 +3,7 @@ import { parseDuration } from "../../core/base/duration.ts";
 import { isDevice } from "../../core/model/amounts.ts";
 import { DURATION_RULE } from "../marks/mark-values.ts";
 import { ATTRIBUTE_NAME, MOST_UNITS, POOL_NAME } from "../marks/pool-names.ts";
+import { MOST_SLICE_LEVELS, nests } from "../marks/slice-marks.ts";
 import { parseMillis, RESOURCE_NAME, RESOURCE_RULE } from "../objects/quantity.ts";
 import { differInName, ResourceClaims, selectorsIn } from "./claim-schemas.ts";
 import * as rules from "./rule-schemas.ts";
@@ -58,11 +59,30 @@ const Role = z.strictObject({
   resourceClaims: ResourceClaims.optional().describe(
     "As in a pod's spec. Each may also state its own `spec`",
   ),
+  slices: z
+    .array(z.strictObject({ topology: rules.LabelKey, size: z.int().min(1) }))
+    .max(MOST_SLICE_LEVELS + 1)
+    .refine(nests, "must each have a size that divides the one before it")
+    .optional()
+    .describe("Each run of `size` pods shares one value of the node label. Widest first"),
+  sequence: z
+    .string()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe("Roles that name the same one are sliced together, in their order"),
   restartPolicy: z.enum(["Never", "OnFailure", "Always"]).optional().describe("Never, if left out"),
 });
 
 function podsIn(roles: readonly { count: number }[]): number {
   return roles.reduce((sum, { count }) => sum + count, 0);
+}
+
+function agreeOnSlices(roles: readonly z.infer<typeof Role>[]): boolean {
+  return roles.every(({ sequence, slices }) => {
+    const first = roles.find((other) => other.sequence === sequence);
+    return sequence === undefined || JSON.stringify(first?.slices) === JSON.stringify(slices);
+  });
 }
 
 const Shape = z.strictObject({
@@ -71,7 +91,8 @@ const Shape = z.strictObject({
     .array(Role)
     .min(1)
     .max(MOST_ROLES)
-    .refine((roles) => podsIn(roles) <= MOST_PODS_IN_SHAPE, `may have at most ${MOST_PODS_IN_SHAPE} pods`),
+    .refine((roles) => podsIn(roles) <= MOST_PODS_IN_SHAPE, `may have at most ${MOST_PODS_IN_SHAPE} pods`)
+    .refine(agreeOnSlices, "must have the same slices if they name the same sequence"),
   requiredTopology: rules.LabelKey.optional(),
   preferredTopology: rules.LabelKey.optional(),
   groupResources: rules

@@ -73,7 +73,7 @@ export function specsOf(
   readTemplate: TemplateReader,
 ): PodSetSpec[] {
   return sets.map((set) => {
-    const { template, labels, inherited, ...spec } = set;
+    const { template, labels, inherited, numbering, network, ...spec } = set;
     return { ...spec, ...readTemplate(set, workload, namespace) };
   });
 }

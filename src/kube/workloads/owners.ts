@@ -11,6 +11,8 @@ import { BUILT_IN_KINDS, type Kinds } from "../kinds/table.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 
+export type OwnedSet = Pick<PodSetTemplate, "name" | "labels" | "count" | "most" | "numbering" | "network">;
+
 /** What a pod needs to know of an object that owns it. Its pods are read again whenever this changes. */
 export interface Owner
   extends Pick<Kind, "gang" | "service" | "wraps">,
@@ -24,7 +26,7 @@ export interface Owner
   readonly marks: Labels;
   /** How many pods it runs at once. */
   readonly pods: number;
-  readonly podSets: readonly Pick<PodSetTemplate, "name" | "labels">[];
+  readonly podSets: readonly OwnedSet[];
   /** Its own controller. */
   readonly parent?: V1OwnerReference;
 }
@@ -35,6 +37,8 @@ export interface Lineage {
   readonly owners: readonly Owner[];
   /** The topmost. */
   readonly workload: Owner | undefined;
+  /** For a template: the set that it is of. */
+  readonly podSet?: OwnedSet;
 }
 
 export const NO_LINEAGE: Lineage = { owners: [], workload: undefined };
@@ -53,7 +57,14 @@ export function ownerOf(kind: KnownKind, object: Owned, description: Description
     key: `${kind.name}/${name}`,
     marks: marksOf(object.metadata),
     pods: sum(podSets, ({ count }) => count),
-    podSets: podSets.map(({ name, labels }) => ({ name, labels })),
+    podSets: podSets.map(({ name, labels, count, most, numbering, network }) => ({
+      name,
+      labels,
+      count,
+      most,
+      numbering,
+      network,
+    })),
     parent: controllerOf(object),
   };
 }

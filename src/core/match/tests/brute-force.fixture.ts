@@ -3,6 +3,7 @@
 export interface Machine {
   name: string;
   zone?: string;
+  rack?: string;
   cpu: number;
   memory: number;
   attachLimit?: number;
@@ -29,6 +30,8 @@ export interface Member {
   sole?: string;
   /** For a claim of its own, the volumes that would do. Each is on one machine, and named `machine/number`. */
   volumes?: string[];
+  /** Its place in the one sequence that is sliced. A resident that has one is of the same gang. */
+  index?: number;
 }
 
 export type Seat = readonly [Member, Machine];
@@ -38,6 +41,8 @@ export interface Case {
   residents: Seat[];
   members: Member[];
   oneZone: boolean;
+  slices?: { key: "name" | "rack" | "zone"; size: number }[];
+  preferred?: string;
 }
 
 export function anyPlacement(some: Case, seats: Seat[] = []): boolean {
@@ -45,7 +50,7 @@ export function anyPlacement(some: Case, seats: Seat[] = []): boolean {
   if (!member) return works(some, seats);
   return some.machines.some((machine) => {
     const more = [...seats, [member, machine] as const];
-    return hasRoom(some, more, machine) && anyPlacement(some, more);
+    return hasRoom(some, more, machine) && keepSlices(some, more) && anyPlacement(some, more);
   });
 }
 
@@ -63,6 +68,7 @@ export function works(some: Case, seats: Seat[]): boolean {
           all.filter((other) => other !== seat),
         ),
     ) &&
+    keepSlices(some, seats) &&
     haveVolumes(seats, []) &&
     haveOrder(some, some.residents, seats)
   );
@@ -75,6 +81,19 @@ function hasRoom({ residents }: Case, seats: Seat[], machine: Machine): boolean 
 }
 
 const together = (key, a: Machine, b: Machine) => a[key] !== undefined && a[key] === b[key];
+
+function keepSlices({ slices = [], residents }: Case, seats: Seat[]): boolean {
+  return slices.every(({ key, size }) =>
+    seats.every(
+      ([{ index }, machine]) =>
+        index === undefined ||
+        [...residents, ...seats].every(
+          ([other, on]) =>
+            Math.floor(other.index / size) !== Math.floor(index / size) || together(key, on, machine),
+        ),
+    ),
+  );
+}
 
 /** The rules that are judged once the whole gang is there. */
 function isContent([member, machine]: Seat, others: Seat[]): boolean {

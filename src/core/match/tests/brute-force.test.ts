@@ -68,3 +68,53 @@ test.each([
   },
   600_000,
 );
+
+/** Most of its pods are in slices, of which the first may have a pod running already. */
+function slicedCase(random: Random, odds: number, most: { machines: number; members: number }): Case {
+  const some = randomCase(random, odds, most);
+  for (const machine of some.machines)
+    machine.rack = random.chance(0.9) ? `${machine.zone}-${random.int(1, 2)}` : undefined;
+  const size = random.int(1, 3);
+  const flat = [{ key: random.pick(["name", "rack", "zone"] as const), size }];
+  const slices = random.chance(0.3)
+    ? ([
+        { key: "zone", size: 2 * size },
+        { key: "rack", size },
+      ] as Case["slices"])
+    : flat;
+  const [resident] = some.residents;
+  let next = 0;
+  if (resident && slices.every(({ key }) => resident[1][key]) && random.chance(0.5))
+    resident[0].index = next++;
+  const alike = random.chance(0.4);
+  const members = some.members.map((member) => ({
+    ...(alike ? { ...some.members[0], volumes: member.volumes } : member),
+    index: random.chance(0.9) ? next++ : undefined,
+  }));
+  return { ...some, members, slices, preferred: random.pick([undefined, undefined, "rack", "zone"]) };
+}
+
+test.each([
+  ["with no rules about other pods", 0, { machines: 5, members: 7 }],
+  ["with rules about other pods and volumes", 0.1, { machines: 4, members: 5 }],
+])(
+  "a gang with slices is placed just when brute force can place it, %s",
+  (_, odds, most) => {
+    let fits = 0;
+    for (let seed = 1; seed <= SEEDS; seed++) {
+      const random = new Random(seed);
+      const some = slicedCase(random, odds, most);
+      const levels = random.pick([[], ["zone", "rack"]]);
+      const { kind, seats, matcher, demand } = match(some, random.pick(["pack", "spread"]), levels);
+      const verdict =
+        kind === "fit" ? works(some, seats) || "a wrong placement" : kind === "undecided" && kind;
+      if (verdict !== anyPlacement(some)) expect.fail(`seed ${seed}: ${verdict} for ${JSON.stringify(some)}`);
+      if (verdict && !matcher.earliest(demand, 0, 0))
+        expect.fail(`seed ${seed}: the sweep passes over a placement`);
+      if (verdict) fits++;
+    }
+    expect(fits / SEEDS).toBeGreaterThan(0.2);
+    expect(fits / SEEDS).toBeLessThan(0.75);
+  },
+  600_000,
+);

@@ -1,5 +1,6 @@
 import { nodeOf, roleOf } from "../../../sim/job.ts";
 import { selectorFor } from "../../model/labels.ts";
+import { Anchors } from "../../slices/anchors.ts";
 import { makeOwner } from "../../timeline/booking.ts";
 import { Timeline } from "../../timeline/timeline.ts";
 import { Demand } from "../demand.ts";
@@ -10,8 +11,8 @@ import type { Case, Member, Seat } from "./brute-force.fixture.ts";
 const named = (names) => [[{ labels: [{ key: "name", operator: "In", values: names }] }]];
 const termOf = ({ app, key }) => ({ namespaces: "all", selector: selectorFor({ app }), topologyKey: key });
 
-function podOf(member: Member, uid: string) {
-  const { app, cpu, memory, only, port, near, apart, spread, disk, sole, volumes } = member;
+function podOf(member: Member, uid: string, slices) {
+  const { app, cpu, memory, only, port, near, apart, spread, disk, sole, volumes, index } = member;
   const podRules = (port || near || apart || spread) && {
     attract: near ? [termOf(near)] : [],
     repel: apart ? [{ ...termOf(apart), weight: "required" }] : [],
@@ -24,6 +25,7 @@ function podOf(member: Member, uid: string) {
     namespace: "default",
     name: uid,
     labels: { app, uid },
+    rank: index === undefined ? undefined : { sequence: "main", index, slices },
     role: roleOf(
       { cpu, memory },
       { nodeRules: { required: only && named(only) }, podRules: podRules || undefined },
@@ -38,13 +40,17 @@ function podOf(member: Member, uid: string) {
 }
 
 /** Puts a case to the matcher. */
-export function match({ machines, residents = [], members, oneZone }: Case, policy = "pack") {
-  const timeline = new Timeline({ levels: [], scope: [] });
-  for (const { name, zone, cpu, memory, attachLimit } of machines) {
-    const spec = nodeOf(name, { cpu, memory }, { name, ...(zone && { zone }) });
+export function match(
+  { machines, residents = [], members, oneZone, slices = [], preferred }: Case,
+  policy = "pack",
+  levels = [],
+) {
+  const timeline = new Timeline({ levels, scope: [] });
+  for (const { name, zone, rack, cpu, memory, attachLimit } of machines) {
+    const spec = nodeOf(name, { cpu, memory }, { name, ...(zone && { zone }), ...(rack && { rack }) });
     timeline.setNode(name, { ...spec, attachLimits: attachLimit ? { disks: attachLimit } : undefined });
   }
-  const demandOf = (pods, topology = {}) => {
+  const demandOf = (pods, topology = {}, anchors = undefined) => {
     const owner = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
     return new Demand({
       owner,
@@ -53,15 +59,17 @@ export function match({ machines, residents = [], members, oneZone }: Case, poli
       assumed: false,
       unlimited: false,
       topology,
+      anchors,
       preempts: false,
     });
   };
   for (const [i, [member, { name }]] of residents.entries()) {
-    const pod = podOf(member, `resident-${i}`);
+    const pod = podOf(member, `resident-${i}`, slices);
     timeline.book(demandOf([pod]).booking("allocation", { pod, node: timeline.graph.node(name) }, 0));
   }
-  const pods = members.map((member, i) => podOf(member, `${i}`));
-  const demand = demandOf(pods, oneZone ? { required: "zone" } : {});
+  const pods = members.map((member, i) => podOf(member, `${i}`, slices));
+  const anchors = new Anchors(timeline.graph.nodes.flatMap(({ bookings }) => [...bookings]));
+  const demand = demandOf(pods, { required: oneZone ? "zone" : undefined, preferred }, anchors);
   const matcher = new Matcher(timeline, NODE_POLICIES[policy]);
   const answer = matcher.now(demand, 0, 0);
   const byName = new Map(machines.map((machine) => [machine.name, machine]));
