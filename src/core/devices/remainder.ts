@@ -17,6 +17,10 @@ export class Remainder {
     this.#left = left;
   }
 
+  admits(take: Take): boolean {
+    return admits(this.#left, take);
+  }
+
   room(ask: Ask): number {
     return ensure(this.#rooms, ask, () => fill([...this.#left], ask));
   }
@@ -43,7 +47,7 @@ export class Remainder {
   /** One device is chosen freely, and the others are the first that will do. */
   #outcomesOf({ requests }: Ask): (readonly number[])[] {
     const choices = requests.flatMap((request) =>
-      request.takes.filter((take) => admits(this.#left, take)).map((take) => ({ request, take })),
+      request.takes.filter((take) => this.admits(take)).map((take) => ({ request, take })),
     );
     const outcomes = choices.slice(0, MOST_CHOICES).flatMap(({ request, take }) => {
       const left = [...this.#left];

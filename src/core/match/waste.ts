@@ -13,6 +13,8 @@ import type { View } from "../timeline/view.ts";
 const NO_ASK: Ask = { requests: [], size: 0 };
 /** How many nodes with the same remainder are remembered, in case the next is just like one of them. */
 const MOST_RECALLED = 8;
+/** Tenants write the claims, so only so many devices are weighed for one pod. */
+const MOST_CANDIDATES = 256;
 
 /** What a role takes of a node. */
 interface Kind {
@@ -93,10 +95,16 @@ export class Waste {
     const { graph, remainders } = this.#timeline;
     const remainder = this.#remainderOf(node);
     const prospects = this.#prospects(graph.needs(role), node, remainder);
-    return ({ allocated }) => {
+    const losses = new Map<Candidate, number>();
+    const lossWith = ({ allocated }: Candidate): number => {
       const take = remainders.gauges(node).takeOf(allocated);
-      return sum(prospects, (it) => lossOf(it, take ? remainder.roomWithout(take, it.ask) : it.room));
+      if (!take || !remainder.admits(take)) return 0;
+      const rooms = new Map<Ask, number>();
+      const roomFor = (ask: Ask): number => ensure(rooms, ask, () => remainder.roomWithout(take, ask));
+      return sum(prospects, (prospect) => lossOf(prospect, roomFor(prospect.ask)));
     };
+    return (candidate) =>
+      ensure(losses, candidate, () => (losses.size < MOST_CANDIDATES ? lossWith(candidate) : 0));
   }
 
   /** Follows a pod that is placed, or taken back. The last placed is the first taken back. */

@@ -41,6 +41,8 @@ class DeviceRule implements Rule {
   readonly #losses: Losses | undefined;
   readonly #sight: Sight;
   readonly #stocks = new Map<Node, NodeStock>();
+  /** What each role would get on a node, until a pod is placed there. Other rules can have every node judged for every pod. */
+  readonly #choices = new Map<Node, Map<Role, Allocated | string | undefined>>();
   readonly #pooled: Usage | undefined;
   /** By the shared claim's key: the first of the gang's pods to have got it. */
   readonly #firsts = new Map<string, Settlement>();
@@ -58,17 +60,18 @@ class DeviceRule implements Rule {
 
   judge(pod: Pod): (node: Node) => number {
     return (node) => {
-      const found = this.#choose(pod, node);
+      const found = this.#judged(pod, node);
       return typeof found === "string" ? Infinity : (found?.concessions ?? 0) * CONCESSION_COST;
     };
   }
 
   cause(pod: Pod, node: Node): string {
-    return `${this.#choose(pod, node)}`;
+    return `${this.#judged(pod, node)}`;
   }
 
   count(assignment: Assignment, sign: 1 | -1): void {
     const { pod, node } = assignment;
+    this.#choices.delete(node);
     const found = sign > 0 && this.#choose(pod, node, keeping(assignment) ?? this.#losses);
     if (found !== false) assignment.devices = typeof found === "object" ? found.allocations : undefined;
     const { devices: allocations } = assignment;
@@ -99,6 +102,12 @@ class DeviceRule implements Rule {
         domain: (node) => node,
       })),
     };
+  }
+
+  #judged(pod: Pod, node: Node): Allocated | string | undefined {
+    if (!this.local || this.#needs.every((needs) => needs.isCounted(node))) return this.#choose(pod, node);
+    const choices = ensure(this.#choices, node, () => new Map());
+    return ensure(choices, pod.role, () => this.#choose(pod, node));
   }
 
   /** Nothing where counting is enough. If it is not enough for one of the gang's roles, all must name their devices. */

@@ -104,6 +104,15 @@ describe("shares", () => {
     expect(await submit(new Stage(sharing(2, 1)), [share(60), bound])).toEqual(["n1", "n0"]);
   });
 
+  test("a gang that prefers to keep together still takes no device twice", async () => {
+    const near = { namespaces: "all", selector: [], topologyKey: "kubernetes.io/hostname", weight: -10 };
+    const podRules = { attract: [], repel: [near], spread: [], locks: [] };
+    const stage = new Stage(sharing(2, 2));
+    await stage.job("gang", times(4, share(60, 1, { podRules })));
+    expect(stage.where("gang")).toEqual(["n0", "n0", "n1", "n1"]);
+    expect(new Set(devicesOf(stage)).size).toBe(4);
+  });
+
   test("the weakest preference outweighs waste", async () => {
     const keen = share(40, 1, { nodeRules: { preferred: [{ term: on("n0"), weight: 1 }] } });
     const placed = await submit(new Stage(sharing(2, 1)), [keen, keen, share(60), share(60)]);
@@ -134,11 +143,18 @@ describe("partitions", () => {
   });
 
   test("a gang starts though its first pod would waste the least by taking the place of its second", async () => {
-    const stage = new Stage(partitioned(1, 1));
-    const either = mig("2g", "4g");
-    stage.plan("gang", times(3, either)).start();
-    await submit(stage, times(20, mig("3g")));
-    expect(stage.where("gang")).toEqual(times(3, "n0"));
+    // Of four slices in a row, the gang's pods each need two neighbours, and the usual pods one at either end.
+    const cuts = [["a", "b"], ["b", "c"], ["c", "d"], ["a"], ["d"]];
+    const devices = devicesIn("n0", GPU, cuts.length, (i) => ({
+      attributes: { "example.com/profile": `${cuts[i].length}g` },
+      counters: Object.fromEntries(cuts[i].map((slice) => [slice, 1])),
+    }));
+    const stage = new Stage([
+      withInventory(nodes(1, {})[0], { devices, counters: { a: 1, b: 1, c: 1, d: 1 } }),
+    ]);
+    stage.plan("gang", times(2, mig("2g"))).start();
+    await submit(stage, times(20, mig("1g")));
+    expect(stage.where("gang")).toEqual(["n0", "n0"]);
   });
 });
 
