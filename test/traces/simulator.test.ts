@@ -46,7 +46,9 @@ describe("public traces, in the folder $BERTH_TRACES", () => {
     const workload = await readCsvFiles(...files, expect.unreachable);
     expect(workload.nodes).toHaveLength(1523);
     expect([...workload.leftOut]).toEqual([["never scheduled", 897]]);
-    const { jobs, neverStarted } = await figuresOf(workload);
+    const { jobs, neverStarted, utilizationByResource } = await figuresOf(workload);
     expect([jobs, neverStarted]).toEqual([8152 - 897, {}]);
+    // The sum of num_gpu × gpu_milli × run time, over 6,212 GPUs and the time until the last pod ends.
+    expect(utilizationByResource["nvidia.com/gpu"]).toBeCloseTo(0.002312, 6);
   });
 });
