@@ -44,11 +44,11 @@ const INVENTORIES: readonly ((node: string, gpus: number) => Inventory)[] = [
     devices: gpusIn(node, 2 * gpus, (i) => ({ counters: { [`${node}/${i >> 1}`]: 1 } })),
     counters: Object.fromEntries(Array.from({ length: gpus }, (_, i) => [`${node}/${i}`, 1])),
   }),
-  // Half as many, with two shares each.
+  // Shareable, with room for one share and a half.
   (node, gpus) => ({
-    devices: gpusIn(node, gpus >> 1, () => ({
+    devices: gpusIn(node, gpus, () => ({
       shareable: true,
-      capacity: { slots: { value: 2, default: 1 } },
+      capacity: { slots: { value: 3, default: 2 } },
     })),
   }),
 ];

@@ -208,7 +208,7 @@ export const DEVICE_STRIKES: Readonly<Record<string, Strike>> = {
       request: "gpu",
       class: classes[0] ?? "",
       part: 1,
-      ...(shareable && { share: { slots: 1 } }),
+      ...(shareable && { share: { slots: 2 } }),
     };
     const uid = `rival-${world.clock.now()}`;
     if (random.chance(0.5)) users.submit({ jobs: [scene.job(random, `r${world.clock.now()}`)] });
