@@ -52,7 +52,10 @@ export class Remainder {
     const outcomes = choices.slice(0, MOST_CHOICES).flatMap(({ request, take }) => {
       const left = [...this.#left];
       draw(left, take);
-      const served = requests.every((it) => serve(left, it.takes, it === request ? it.count - 1 : it.count));
+      const others = request.takes.filter((other) => other !== take);
+      const served = requests.every((it) =>
+        it === request ? serve(left, others, it.count - 1) : serve(left, it.takes, it.count),
+      );
       return served ? [left] : [];
     });
     return outcomes.length > 0 ? outcomes : [this.#left];
@@ -66,11 +69,14 @@ function fill(left: number[], { requests }: Ask): number {
   return pods;
 }
 
+/** A request gets no device twice. */
 function serve(left: number[], takes: readonly Take[], count: number): boolean {
   let lacking = count;
   for (const take of takes) {
-    for (; lacking > 0 && admits(left, take); lacking--) draw(left, take);
-    if (lacking === 0) return true;
+    if (lacking === 0) break;
+    if (!admits(left, take)) continue;
+    draw(left, take);
+    lacking--;
   }
-  return false;
+  return lacking === 0;
 }

@@ -187,7 +187,10 @@ export class NodeStock {
     let times = 0;
     for (const { device, allocated } of candidates) {
       if (device.counters || allocated.part !== part) return undefined;
-      times += this.usage.room(allocated, device.capacity);
+      const room = this.usage.room(allocated, device.capacity);
+      // A request gets no device twice, so then it matters which are taken first.
+      if (room > 1 && count > 1) return undefined;
+      times += room;
     }
     return Math.max(0, Math.floor(Math.min(times, this.#free(request.class) / part) / count));
   }
