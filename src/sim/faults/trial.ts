@@ -7,6 +7,7 @@ import { longScene } from "./long-scene.ts";
 import { withOperators } from "./operators.ts";
 import { Play } from "./play.ts";
 import { shortScene } from "./short-scene.ts";
+import { withSlices } from "./slices.ts";
 
 /** One seed in this many has a reliable network, and is played twice: without instant restarts, and with them. */
 const TWIN_EVERY = 5;
@@ -15,6 +16,8 @@ const RESTARTS = 10;
 const WITH_OPERATORS = [1, 3];
 /** Of each sixteen seeds, these give out their GPUs through claims. */
 const WITH_DEVICES = [4, 9, 12, 15];
+/** And these, if they are short, have gangs in slices. */
+const WITH_SLICES = [0, 8, 9];
 
 /** How often each kind of thing happened, so that a batch can show that it tested something. */
 export type Tally = Record<string, number>;
@@ -29,7 +32,9 @@ export interface TrialOptions {
 /** Plays one seed, which alone decides all that happens, until the checkers first find something. */
 export async function runTrial(seed: number, options: TrialOptions = {}): Promise<Findings> {
   const { long = false, tally = {}, trace } = options;
-  const plain = (long ? longScene : shortScene)(new Random(seed));
+  const drawn = (long ? longScene : shortScene)(new Random(seed));
+  const plain =
+    !long && WITH_SLICES.includes(seed % 16) ? withSlices(drawn, Random.keyed(seed, "slices")) : drawn;
   const operated = WITH_OPERATORS.includes(seed % 8)
     ? withOperators(plain, Random.keyed(seed, "operators"))
     : plain;

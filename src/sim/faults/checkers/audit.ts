@@ -14,6 +14,7 @@ import { checkNeverFits } from "./never-fits.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
 import { checkPatience } from "./patience.ts";
 import type { Run } from "./run.ts";
+import { checkSlice } from "./slices.ts";
 import { Starvation } from "./starvation.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
@@ -52,6 +53,7 @@ export class Audit {
     witness.onChange = (run, bound) => {
       if (bound) checkCapacity(evidence, bound);
       if (bound) this.#devices.checkBinding(bound);
+      if (bound) checkSlice(evidence, bound);
       if (bound) checkNoRerun(evidence, bound);
       this.wholeGangs.follow(run);
     };

@@ -9,6 +9,7 @@ export const CHECKERS = [
   "devices-once",
   "devices-returned",
   "whole-gangs",
+  "whole-slices",
   "room-is-kept",
   "nothing-stranded",
   "nothing-left",

@@ -37,15 +37,43 @@ export function fits(run: Run, pods: readonly Need[], rooms: readonly Room[]): b
   const usable = rooms.filter(({ name }) => !run.badNodes.has(name));
   const key = run.job.topology?.required;
   if (pods.length === 0) return false;
-  if (key === undefined) return packs(pods, usable);
+  const holds = (some: readonly Room[]): boolean =>
+    run.job.slices ? packsSlices(run, pods, some, rooms) : packs(pods, some);
+  if (key === undefined) return holds(usable);
   const homes = new Set(Array.from(run.running, ({ stay }) => stay?.node));
   const anchors = homes.size > 0 ? rooms.filter(({ name }) => homes.has(name)) : usable;
   return [...new Set(anchors.map(({ labels }) => labels[key]))].some((domain) =>
-    packs(
-      pods,
-      usable.filter(({ labels }) => labels[key] === domain),
-    ),
+    holds(usable.filter(({ labels }) => labels[key] === domain)),
   );
+}
+
+/** Tries each domain for each slice that has no pod running. */
+function packsSlices(
+  run: Run,
+  pods: readonly Need[],
+  usable: readonly Room[],
+  all: readonly Room[],
+): boolean {
+  const key = run.job.slices?.[0]?.key ?? "";
+  const domains = [...new Set(usable.map(({ labels }) => labels[key]))];
+  const choose = (
+    [slice, ...rest]: readonly Need["slice"][],
+    chosen: ReadonlyMap<Need["slice"], string | undefined>,
+  ): boolean => {
+    if (slice === undefined)
+      return domains.every((domain) =>
+        packs(
+          pods.filter((pod) => chosen.get(pod.slice) === domain),
+          usable.filter(({ labels }) => labels[key] === domain),
+        ),
+      );
+    const nodes = new Set([...run.running].flatMap((pod) => (pod.slice === slice ? pod.stay?.node : [])));
+    const home = all.find(({ name }) => nodes.has(name))?.labels[key];
+    return domains.some(
+      (domain) => (home ?? domain) === domain && choose(rest, new Map(chosen).set(slice, domain)),
+    );
+  };
+  return choose([...new Set(pods.map(({ slice }) => slice))], new Map());
 }
 
 /** Tries every place for each pod, but for those of the commonest kind, which need only be counted. */

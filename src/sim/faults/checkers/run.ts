@@ -12,6 +12,8 @@ export interface PodLife {
   readonly requests: Amounts;
   /** It needs a host port. All such pods need the same one. */
   readonly locks: boolean;
+  /** The number of its slice, if its Job has slices. */
+  readonly slice?: number;
   readonly runMs: number;
   readonly createdAt: number;
   /** The node that Berth has committed it to, until it is bound. */
@@ -27,7 +29,7 @@ export interface PodLife {
 }
 
 /** What a pod needs, whether or not it exists yet. */
-export type Need = Pick<PodLife, "requests" | "locks">;
+export type Need = Pick<PodLife, "requests" | "locks" | "slice">;
 
 /** The Jobs that a user submitted as one gang, and so what ought to be one group. */
 export class Run {
@@ -112,6 +114,11 @@ export class Run {
     return this.jobs.reduce((sum, { status }) => sum + status.succeeded, 0);
   }
 
+  sliceOf(index: number | undefined): number | undefined {
+    const size = this.job.slices?.[0]?.size;
+    return size === undefined || index === undefined ? undefined : Math.floor(index / size);
+  }
+
   /** The fewest waiting pods that may start now: the rest of the gang, or else one more. None if some are missing. */
   next(): Need[] {
     if (this.dormant || this.job.late) return this.#allToCome();
@@ -130,7 +137,8 @@ export class Run {
       .filter(({ index }) => this.waves || !job.done.has(index));
     const wanted = left.slice(0, job.status.count - job.status.spent);
     if (!this.dormant && wanted.some(({ index }) => job.isDue(index) && !job.pods.has(index))) return [];
-    return wanted.map(({ role: { requests, podRules } }) => ({
+    return wanted.map(({ role: { requests, podRules }, index }) => ({
+      slice: this.sliceOf(index),
       requests,
       locks: Boolean(podRules?.locks.length),
     }));

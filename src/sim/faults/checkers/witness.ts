@@ -104,7 +104,7 @@ export class Witness {
     }
   }
 
-  #meet({ uid, name, role, marks }: ClusterPod): PodLife | undefined {
+  #meet({ uid, name, role, marks, rank }: ClusterPod): PodLife | undefined {
     const jobUid = marks?.workload?.uid;
     const run = this.runOf(jobUid);
     if (!run || jobUid === undefined) return undefined;
@@ -117,6 +117,7 @@ export class Witness {
       jobUid,
       requests: role.requests,
       locks,
+      slice: run.sliceOf(rank?.index),
       runMs,
       createdAt: this.now(),
     };

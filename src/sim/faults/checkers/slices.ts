@@ -1,0 +1,15 @@
+import type { Evidence } from "./evidence.ts";
+import type { PodLife } from "./run.ts";
+
+/** A pod is bound only in the domain where the other pods of its slice run. */
+export function checkSlice({ witness, complain }: Evidence, pod: PodLife): void {
+  const key = pod.run.job.slices?.[0]?.key;
+  if (key === undefined) return;
+  const domainOf = ({ stay }: PodLife): string | undefined =>
+    witness.cluster.nodes.get(stay?.node ?? "")?.labels[key];
+  const own = domainOf(pod);
+  for (const mate of pod.run.running) {
+    if (mate.slice === pod.slice && own !== undefined && (domainOf(mate) ?? own) !== own)
+      complain("whole-slices", `${pod.name} is bound in ${own}, and ${mate.name} runs in ${domainOf(mate)}`);
+  }
+}

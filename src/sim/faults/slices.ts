@@ -1,0 +1,21 @@
+import type { Job } from "../job-spec.ts";
+import type { Random } from "../random.ts";
+import type { Arrival, Scene } from "./scene.ts";
+
+/** The checkers try each rack for each slice. */
+const MOST_PODS = 8;
+
+/** The same scene, with each run of two or three pods of its plain gangs in one rack. */
+export function withSlices(scene: Scene, random: Random): Scene {
+  const arrivals = scene.arrivals.map((arrival): Arrival => {
+    const [job, ...others] = arrival.jobs;
+    return others.length > 0 ? arrival : { ...arrival, jobs: [sliced(job, random)] };
+  });
+  return { ...scene, arrivals, job: (own, name) => sliced(scene.job(own, name), own) };
+}
+
+function sliced(job: Job, random: Random): Job {
+  const { pods, size, completions, shared } = job;
+  if (size !== undefined || completions !== undefined || shared || pods.length > MOST_PODS) return job;
+  return { ...job, slices: [{ key: "rack", size: random.int(2, 3) }] };
+}
