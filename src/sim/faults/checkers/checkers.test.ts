@@ -138,6 +138,13 @@ test.for([
     complaint: /pair has had 1 of 2 pods/,
   },
   {
+    checker: "whole-slices",
+    fault: "a slice that is split between nodes",
+    arrivals: [arrival("pair", 2, { slices: [{ key: "kubernetes.io/hostname", size: 2 }] })],
+    sabotage: rewrite({ rank: () => undefined }),
+    complaint: /pair-1 is bound in n1, and pair-0 runs in n0/,
+  },
+  {
     checker: "nothing-stranded",
     fault: "a job that never starts",
     arrivals: PAIR,
