@@ -120,9 +120,10 @@ export class KubeCluster implements Cluster {
     const catalog = new Catalog(this.#client, this.#log, this.topologyLevels);
     const follower = new ClaimFollower(workloads, catalog);
     catalog.owners = follower;
+    const lookup = { ...follower.lookup, levels: this.topologyLevels };
     const readTemplate: TemplateReader = templateReader(
       (name) => this.#schedulerNames.includes(name),
-      { ...follower.lookup, levels: this.topologyLevels },
+      lookup,
     );
     const follow = <Raw extends { metadata: Metadata }, Value extends object>(
       path: string,

@@ -1,10 +1,10 @@
-import { fillSlices } from "../slices/fill.ts";
 import type { Slice } from "../slices/slices.ts";
 import type { DemandSpec } from "./demand.ts";
 import { cover, domainsOf, holders, within } from "./domains.ts";
 import type { Draft, Part } from "./draft.ts";
 import { placeGreedily } from "./greedy.ts";
 import { Search } from "./search.ts";
+import { fillSlices } from "./slice-fill.ts";
 
 /** Places a whole gang in a draft, within the domains that its topology and its slices ask for. */
 export class Arrangement {

@@ -2,13 +2,13 @@ import { sum } from "../base/collections.ts";
 import { backtrack, type Effort, type Finding } from "../packing/backtrack.ts";
 import type { Load } from "../packing/loads.ts";
 import { pack } from "../packing/pack.ts";
-import { isFillExact } from "../slices/fill.ts";
-import { searchSlices, stepsForSlices } from "../slices/search.ts";
 import type { Slice } from "../slices/slices.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { cheapestFirst, optionsFor, placeGreedily, placeOn } from "./greedy.ts";
 import { type Kind, type Puzzle, puzzleOf, sumsSuffice } from "./kinds.ts";
+import { isFillExact } from "./slice-fill.ts";
+import { searchSlices, stepsForSlices } from "./slice-search.ts";
 
 /** Shared by all the domains that one question tries. */
 const SPARE_STEPS = 100_000;

@@ -1,9 +1,9 @@
 import type { V1Container, V1OwnerReference, V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { Labels } from "../../core/model/labels.ts";
 import type { EndCause, PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
-import type { Network } from "../marks/volcano-network.ts";
 import type { Metadata, Wire } from "../objects/wire.ts";
 import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
+import type { Network } from "./network.ts";
 
 /** What Berth knows of one kind of workload. */
 export interface Kind<Raw = never> {

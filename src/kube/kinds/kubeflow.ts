@@ -1,8 +1,8 @@
 import type { V1Container } from "@kubernetes/client-node";
-import { areSlicedAlike } from "../marks/slice-names.ts";
 import type { Wire } from "../objects/wire.ts";
 import type { Kind, Numbering, PodSetTemplate, Resource, Template } from "./kind.ts";
 import { conditionOf, outcomeByConditions, podSet, withContainer, withLabels } from "./kind.ts";
+import { areSlicedAlike } from "./slice-names.ts";
 
 const PREFIX = "training.kubeflow.org";
 /** The Training Operator's own defaults. */

@@ -1,7 +1,7 @@
-import { areSlicedAlike } from "../marks/slice-names.ts";
 import type { Kind, Resource, Template } from "./kind.ts";
 import { podSet } from "./kind.ts";
 import { scaleToNothing } from "./replicated.ts";
+import { areSlicedAlike } from "./slice-names.ts";
 
 export const LWS = "leaderworkerset.sigs.k8s.io";
 

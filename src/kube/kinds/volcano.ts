@@ -1,6 +1,6 @@
-import type { Network, NetworkTopology } from "../marks/volcano-network.ts";
 import type { Kind, PodSetTemplate, Resource, Template } from "./kind.ts";
 import { outcomeByPhase, podSet } from "./kind.ts";
+import type { Network, NetworkTopology } from "./network.ts";
 
 interface Task {
   name: string;

@@ -1,11 +1,11 @@
 import type { Marks } from "../../engine/ports/cluster.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import { controllerOf } from "../kinds/kind.ts";
+import type { Network } from "../kinds/network.ts";
 import type { KubePod } from "../objects/wire.ts";
 import type { Lineage } from "../workloads/owners.ts";
 import type { ReadMark } from "./mark-values.ts";
 import type { PodGroup } from "./pod-groups.ts";
-import type { Network } from "./volcano-network.ts";
 
 // What a dialect is, and the parts that several are made of.
 

@@ -2,10 +2,10 @@ import { sum } from "../../core/base/collections.ts";
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Source } from "../cache/catalog.ts";
+import type { Network } from "../kinds/network.ts";
 import { RESOURCE_NAME, readMillis, toAmounts } from "../objects/quantity.ts";
 import type { Metadata } from "../objects/wire.ts";
 import { poolTypeOf } from "./pool-marks.ts";
-import type { Network } from "./volcano-network.ts";
 
 // Other projects' objects that state a gang's size. Each CRD may be absent, or installed later.
 

@@ -1,7 +1,7 @@
 import { describeSlices, type SliceLevel } from "../../core/model/ranks.ts";
+import { KUEUE_SLICES, OWN_SLICES } from "../kinds/slice-names.ts";
 import { LABEL_KEY, MOST_PODS, readLabelKey, SIZE_RULE, wholeUpTo } from "./mark-values.ts";
 import type { Subject } from "./membership.ts";
-import { KUEUE_SLICES, OWN_SLICES } from "./slice-names.ts";
 
 /** Kueue has admitted the pod, and has told it by a node selector which domain is its slice's. */
 const ADMITTED = "kueue.x-k8s.io/workload";

@@ -1,34 +1,12 @@
-import type { V1LabelSelector } from "@kubernetes/client-node";
 import type { Topology } from "../../core/match/demand.ts";
 import { labelOf, matches } from "../../core/model/labels.ts";
 import type { Rank, SliceLevel } from "../../core/model/ranks.ts";
+import type { Network, NetworkTopology } from "../kinds/network.ts";
 import { labelSelector } from "../objects/selectors.ts";
 import { LABEL_KEY, MOST_PODS, SIZE_RULE, wholeUpTo } from "./mark-values.ts";
 import type { Subject } from "./membership.ts";
 
 const HOSTNAME = "kubernetes.io/hostname";
-
-export interface NetworkTopology {
-  readonly mode?: string;
-  readonly highestTierAllowed?: number;
-  readonly highestTierName?: string;
-}
-
-export interface SubGroupPolicy {
-  readonly name?: string;
-  readonly subGroupSize?: number;
-  readonly minSubGroups?: number;
-  readonly labelSelector?: V1LabelSelector;
-  readonly matchLabelKeys?: readonly string[];
-  readonly networkTopology?: NetworkTopology;
-}
-
-/** What Volcano's PodGroup says of where its pods go, or its Job of one task's. */
-export interface Network {
-  readonly networkTopology?: NetworkTopology;
-  readonly subGroupPolicy?: readonly SubGroupPolicy[];
-  readonly partitionPolicy?: { readonly partitionSize?: number; readonly networkTopology?: NetworkTopology };
-}
 
 export interface NetworkReading {
   readonly topology: Topology;

@@ -1,8 +1,8 @@
 import { ensure, groupBy, sum } from "../base/collections.ts";
-import type { Part } from "../match/draft.ts";
 import type { Pod, Role } from "../model/specs.ts";
+import { lotsOf, type Slice } from "../slices/slices.ts";
 import type { Node } from "../timeline/booking.ts";
-import { lotsOf, type Slice } from "./slices.ts";
+import type { Part } from "./draft.ts";
 
 /** At most how many of a part's pods its nodes can take. */
 export type Measure = (part: Part) => number;

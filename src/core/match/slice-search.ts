@@ -1,11 +1,11 @@
 import { ensure, groupBy, sum } from "../base/collections.ts";
-import type { Draft, Part } from "../match/draft.ts";
-import { type Puzzle, puzzleOf, sumsSuffice } from "../match/kinds.ts";
 import type { Pod } from "../model/specs.ts";
 import { backtrack, type Effort, type Finding } from "../packing/backtrack.ts";
-import { Area, type Measure } from "./area.ts";
-import { hardestFirst, roomIn } from "./fill.ts";
-import { lotsOf, outside, type Slice } from "./slices.ts";
+import { lotsOf, outside, type Slice } from "../slices/slices.ts";
+import type { Draft, Part } from "./draft.ts";
+import { type Puzzle, puzzleOf, sumsSuffice } from "./kinds.ts";
+import { Area, type Measure } from "./slice-area.ts";
+import { hardestFirst, roomIn } from "./slice-fill.ts";
 
 /** What it costs to try one choice of domains, for each pod and node. */
 const STEPS_PER_TRY = 8;

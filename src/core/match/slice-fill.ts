@@ -1,9 +1,9 @@
 import { type NonEmpty, sum } from "../base/collections.ts";
-import type { Draft, Part } from "../match/draft.ts";
-import { placeGreedily } from "../match/greedy.ts";
-import type { Misfit } from "../match/misfit.ts";
-import { Area, type Measure } from "./area.ts";
-import { lotsOf, outside, type Slice } from "./slices.ts";
+import { lotsOf, outside, type Slice } from "../slices/slices.ts";
+import type { Draft, Part } from "./draft.ts";
+import { placeGreedily } from "./greedy.ts";
+import type { Misfit } from "./misfit.ts";
+import { Area, type Measure } from "./slice-area.ts";
 
 /** How to choose among the domains that would do. */
 export interface Leanings {

@@ -1,6 +1,6 @@
 import { labelOf } from "../../core/model/labels.ts";
-import type { Template } from "../kinds/kind.ts";
 import { marksOf } from "../objects/marks.ts";
+import type { Template } from "./kind.ts";
 
 export const OWN_SLICES = { topology: "berth.dev/slice-topology", size: "berth.dev/slice-size" } as const;
 
