@@ -84,7 +84,9 @@ function randomArrivals(random: Random, name: string): Arrival[] {
     return repeated(random, job, at / 2, random.pick([SECOND, 20 * SECOND, 3 * MINUTE]), random.int(2, 3));
   const ttlMs = random.pick([undefined, undefined, 0, MINUTE]);
   if (!isDivisible(job) || random.chance(0.85)) return [{ at, jobs: [job], ttlMs }];
-  return [{ at, jobs: inTwoJobs(job, random.chance(0.5)), gapMs: random.pick([0, 0, 3 * SECOND]), ttlMs }];
+  const jobs = inTwoJobs(job, random.chance(0.5));
+  // A Job that is over before the next one is made is rightly a run of its own.
+  return [{ at, jobs, gapMs: Math.min(random.pick([0, 0, 3 * SECOND]), job.runMs / 4), ttlMs }];
 }
 
 function randomJob(random: Random, name: string): Job {
