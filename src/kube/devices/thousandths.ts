@@ -13,7 +13,13 @@ export function thousandthsOf(quantities: Readonly<Record<string, string>>): Amo
   return Object.fromEntries(names.map((name) => [name, thousandths(quantities[name] ?? 0)]));
 }
 
+const DECIMAL_SUFFIXES = ["m", "", "k", "M", "G", "T", "P"];
+
+/** Exactly, with whichever suffix is briefer: `16G` is also `15625000Ki`. */
 export function quantityOf(amount: number): string {
   const exact = BigInt(amount);
-  return exact % 1000n === 0n ? formatAmount("memory", Number(exact / 1000n)) : `${exact}m`;
+  const power = DECIMAL_SUFFIXES.findLastIndex((_, i) => exact % 1000n ** BigInt(i) === 0n);
+  const decimal = `${exact / 1000n ** BigInt(power)}${DECIMAL_SUFFIXES[power]}`;
+  const binary = power > 0 ? formatAmount("memory", Number(exact / 1000n)) : decimal;
+  return binary.length <= decimal.length ? binary : decimal;
 }

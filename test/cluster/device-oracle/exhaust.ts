@@ -17,7 +17,8 @@ export function isFeasible(pair: Pair): boolean {
     );
     return Array.from(product(byRequest), (ways) => allocationOf(pair, ways.flat()));
   });
-  return product(options).some((allocations) => breachesOf(pair, allocations).length === 0);
+  for (const allocations of product(options)) if (breachesOf(pair, allocations).length === 0) return true;
+  return false;
 }
 
 type Way = { readonly request: Request; readonly located: Located }[];
