@@ -67,8 +67,9 @@ export interface DeviceClaim {
   readonly most: Amounts;
 }
 
-/** Kubernetes' limit on a claim's devices. */
+/** Kubernetes' limits on a claim's devices, and on the pods that it is reserved for. */
 export const MOST_PER_CLAIM = 32;
+export const MOST_USERS = 256;
 
 /** The claim that stands for a pod's plain resources on a node where classes back them. Its requests are named after those. */
 export const IMPLIED_CLAIM = "";

@@ -11,6 +11,7 @@ import type { Unmade } from "../group/unmade.ts";
 import { partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
 import type { Orders } from "../reservations/orders.ts";
 import type { Reservations } from "../reservations/reservations.ts";
+import { crowdedClaim } from "./crowded-claim.ts";
 
 /** What a gate looks at. */
 export interface Candidate {
@@ -38,7 +39,15 @@ type Check = (candidate: Candidate, around: Surroundings) => Gate | undefined;
 const ASSEMBLY: readonly Check[] = [invalid, workloadSuspended, beingResumed, podsMissing];
 
 /** Every gate of a group, in the order in which they are told. */
-const GATES: readonly Check[] = [...ASSEMBLY, suspended, backingOff, noProducer, podsNotReady, holdNotBegun];
+const GATES: readonly Check[] = [
+  ...ASSEMBLY,
+  suspended,
+  backingOff,
+  noProducer,
+  podsNotReady,
+  crowdedClaim,
+  holdNotBegun,
+];
 
 export function isWhole(candidate: Candidate, around: Surroundings): boolean {
   return !ASSEMBLY.some((check) => check(candidate, around));

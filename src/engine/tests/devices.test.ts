@@ -350,3 +350,17 @@ describe("a gang whose devices are being made ready", () => {
     expect([now.version === version, now.allocation]).toEqual([false, undefined]);
   });
 });
+
+test("a gang with more pods on one claim than Kubernetes allows is told so, and one with as many starts", async () => {
+  const stage = new Stage([
+    withInventory(nodeOf("n0", { cpu: 300_000, pods: 300 }), { devices: devicesIn("n0", GPU, 1) }),
+  ]);
+  const role = asking({ ...claim(1), shared: "default/common", least: {} });
+  await stage.job("crowd", times(257, role), { runs: "1h" });
+  await stage.job("full", times(256, role), { runs: "1h" });
+  expect(stage.group("crowd").wait).toMatchObject({
+    reason: "Unsupported",
+    message: expect.stringMatching(/^257 of its pods share/),
+  });
+  expect(allocated(stage).map(({ users }) => users.length)).toEqual([256]);
+});

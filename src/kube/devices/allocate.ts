@@ -1,4 +1,4 @@
-import { type ClaimAllocation, IMPLIED_CLAIM } from "../../core/model/devices.ts";
+import { type ClaimAllocation, IMPLIED_CLAIM, MOST_USERS } from "../../core/model/devices.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { ClaimWrite, WriteResult } from "../../engine/ports/cluster.ts";
 import type { Lookup } from "../cache/catalog.ts";
@@ -7,7 +7,7 @@ import { attempt, podPath } from "../client/writes.ts";
 import type { KubePod } from "../objects/wire.ts";
 import { allocationResult } from "./allocation-result.ts";
 import { claimsPath, type KubeResourceClaim } from "./api.ts";
-import { FINALIZER, MOST_USERS, type TranslatedClaim, translateClaim } from "./claim.ts";
+import { FINALIZER, type TranslatedClaim, translateClaim } from "./claim.ts";
 import { type ImpliedClaim, impliedClaim, impliedManifest } from "./implied-claim.ts";
 
 export interface TranslatedWrite extends ClaimWrite {

@@ -1,8 +1,9 @@
+import { MOST_USERS } from "../../core/model/devices.ts";
 import type { ClusterEvent } from "../../engine/ports/cluster.ts";
 import { type Catalog, derived } from "../cache/catalog.ts";
 import { Feed } from "../cache/feed.ts";
 import type { KubeResourceClaim } from "./api.ts";
-import { MOST_USERS, type TranslatedClaim, translateClaim, trimClaim } from "./claim.ts";
+import { type TranslatedClaim, translateClaim, trimClaim } from "./claim.ts";
 
 /** What a pod reads of a claim. For a pod's own claim, that does not change as it is allocated. */
 export interface ClaimFacts

@@ -19,8 +19,6 @@ import { thousandths } from "./thousandths.ts";
 export const FINALIZER = "resource.kubernetes.io/delete-protection";
 export const IMPLIED_MARK = "resource.kubernetes.io/extended-resource-claim";
 const TEMPLATE_MARK = "resource.kubernetes.io/pod-claim-name";
-/** The most pods that a claim can be reserved for. */
-export const MOST_USERS = 256;
 
 /** With what a write to this version of the claim needs. */
 export interface TranslatedClaim extends ResourceClaim {

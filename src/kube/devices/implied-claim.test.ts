@@ -12,6 +12,7 @@ test.for([
   ["containers that run side by side", { side: 1, a: 2, idle: 0, b: 1 }, { side: "0", a: "12", b: "3" }],
   ["an init container that borrows", { init: 1, a: 1, b: 1 }, { init: "0", a: "0", b: "1" }],
   ["one that leaves a sidecar's device alone", { side: 1, init: 1, a: 1 }, { side: "0", init: "1", a: "1" }],
+  ["one that a later container has enough for", { init: 2, a: 1, b: 2 }, { init: "12", a: "0", b: "12" }],
   ["init containers alone", { init: 1, init2: 2, a: 0 }, { init: "01", init2: "01" }],
   ["one that needs more than the rest", { init: 3, a: 1, b: 1 }, { init: "012", a: "0", b: "1" }],
 ] as const)("a pod's devices are split among %s", ([, counts, wanted]) => {
@@ -25,7 +26,7 @@ test.for([
     metadata: { name: "pod" },
     spec: { initContainers: early, containers: all.slice(early.length) },
   };
-  const chosen = [...new Set(Object.values(wanted).join(""))].map((id) => ({
+  const chosen = [...new Set(Object.values(wanted).join(""))].sort().map((id) => ({
     id,
     request: GPU,
     class: GPU,

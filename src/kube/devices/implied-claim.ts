@@ -43,12 +43,14 @@ export function impliedClaim(
     const deviceClassName = classes.get(all[0].class)?.name;
     if (!deviceClassName) return `no DeviceClass provides ${resourceName} any more`;
     const asks = asksOf(pod, resourceName);
-    for (const { request: name, from, to } of rangesOf(asks)) {
+    const ranges = rangesOf(asks);
+    for (const { request: name, from, to } of ranges) {
       requests.push({ name, exactly: { deviceClassName, allocationMode: "ExactCount", count: to - from } });
       devices.push(...all.slice(from, to).map((device) => ({ ...device, request: name })));
-      for (const { container } of asks.filter((ask) => ask.from < to && from < ask.to))
-        requestMappings.push({ containerName: container, resourceName, requestName: name });
     }
+    for (const ask of asks)
+      for (const { request } of servingRanges(ask, ranges))
+        requestMappings.push({ containerName: ask.container, resourceName, requestName: request });
   }
   if (devices.length < chosen.length) return "its containers ask for fewer devices than the pod does";
   const spec = { devices: { requests } };
@@ -90,6 +92,14 @@ function rangesOf(asks: readonly Ask[]): Ask[] {
   const end = lasting.at(-1)?.to ?? 0;
   const [greediest] = asks.filter(({ to }) => to > end).sort((a, b) => b.to - a.to);
   return greediest ? [...lasting, { ...greediest, from: end }] : lasting;
+}
+
+/** The smallest one that is enough, if any is, since Kubernetes 1.34 gives a container only one. */
+function servingRanges(ask: Ask, ranges: readonly Ask[]): Ask[] {
+  const sizeOf = ({ from, to }: Ask): number => to - from;
+  const later = ranges.filter(({ from }) => from >= ask.from);
+  const [enough] = later.filter((it) => sizeOf(it) >= sizeOf(ask)).sort((a, b) => sizeOf(a) - sizeOf(b));
+  return enough ? [enough] : later.filter(({ from }) => from < ask.to);
 }
 
 /** The same for each try, so that one which is cut short leaves nothing that the next does not use. */

@@ -1,6 +1,6 @@
 import type { V1PodResourceClaim } from "@kubernetes/client-node";
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
-import { type DeviceClaim, IMPLIED_CLAIM } from "../../core/model/devices.ts";
+import { type DeviceClaim, IMPLIED_CLAIM, MOST_USERS } from "../../core/model/devices.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import type { KubePod } from "../objects/wire.ts";
@@ -13,7 +13,6 @@ import {
   SLICE_OBJECTS,
 } from "./api.ts";
 import { boundsOf } from "./bounds.ts";
-import { MOST_USERS } from "./claim.ts";
 import { type ClaimFacts, RESOURCE_CLAIMS } from "./claim-feed.ts";
 import { type Fault, faultOfClass, faultOfSpec, notReady, translateClaimSpec } from "./claim-spec.ts";
 import { CLASS_PREFIX, DEVICE_CLASSES, resourceOf } from "./classes.ts";
