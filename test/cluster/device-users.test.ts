@@ -69,7 +69,7 @@ test("with the rights that the chart gives it, Berth answers for a Job's claims,
     pod("late", { gpus: 2 }),
     train({ "berth.dev/hold": hold.id }),
   );
-  await Promise.all([site.running("train", 2), site.running("plain", 1), site.told("late", "Resources")]);
+  await Promise.all([site.running("train", 2), site.running("plain", 1), site.told("late", "Unschedulable")]);
   const { output } = await berth.ask("describe", "train", "-n", "default");
   expect(output.match(/node-1 +gpu.example.com\/node-1: gpu-\d, gpu-\d\n/g)).toHaveLength(2);
   expect(berth.process.output).not.toMatch(/"level":[45]0/);
