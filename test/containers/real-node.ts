@@ -3,16 +3,19 @@ import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { V1Node, V1Pod } from "@kubernetes/client-node";
+import { DEVICE_GATES } from "../../src/sandbox/component-flags.ts";
 import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
 import { Supervisor } from "../../src/sandbox/supervisor.ts";
+import { relayWithCdi } from "./cdi.ts";
 import { buildImage, type Image } from "./image.ts";
 
 const run = promisify(execFile);
 
 /** The address that `isolate` gives its bridge. */
 export const NODE_IP = "10.77.0.1";
-const NODE = "real";
+export const NODE = "real";
 const SOCKET = "/run/containerd/containerd.sock";
+const RELAY = "/run/berth/cri.sock";
 const PAUSE = "berth.test/pause:1";
 
 /** From Debian's busybox-static. */
@@ -22,10 +25,15 @@ interface Options {
   readonly images: readonly Image[];
   /** Folders of the host that every container sees, read-only. They spare the images gigabytes. */
   readonly borrowed: readonly string[];
+  /** Containers get the devices of their claims, and of the extended resources that a class backs. */
+  readonly devices?: boolean;
 }
 
 /** Starts containerd and a kubelet, and resolves once the node is ready. */
-export async function startRealNode(plane: ControlPlane, { images, borrowed }: Options): Promise<Supervisor> {
+export async function startRealNode(
+  plane: ControlPlane,
+  { images, borrowed, devices }: Options,
+): Promise<Supervisor> {
   if (process.env.BERTH_ISOLATED !== "true")
     throw new Error("A kubelet would change this machine. Run these tests with `npm run test:containers`.");
   const supervisor = await Supervisor.create("berth-node-");
@@ -48,7 +56,10 @@ export async function startRealNode(plane: ControlPlane, { images, borrowed }: O
   };
   for (const image of [pause, ...images]) await ctr("images", "import", await buildImage(image, dir));
 
+  if (devices) await relayWithCdi(RELAY, SOCKET);
   const flags = [
+    `--container-runtime-endpoint=unix://${devices ? RELAY : SOCKET}`,
+    ...(devices ? [DEVICE_GATES] : []),
     `--config=${await write("kubelet.json", KUBELET_CONFIG)}`,
     `--kubeconfig=${plane.kubeconfig}`,
     `--hostname-override=${NODE}`,
@@ -120,7 +131,6 @@ const POD_NETWORK = {
 const KUBELET_CONFIG = {
   apiVersion: "kubelet.config.k8s.io/v1beta1",
   kind: "KubeletConfiguration",
-  containerRuntimeEndpoint: `unix://${SOCKET}`,
   // For logs and forwarded ports. Nothing outside the test's own network can reach it.
   authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
   authorization: { mode: "AlwaysAllow" },

@@ -11,6 +11,7 @@ import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { admitting, DEFAULT_ACCOUNT, localWebhook } from "../support/webhook.ts";
 import { BERTH_IMAGE } from "./berth-image.ts";
+import { GPU_IMAGE, testDevices } from "./devices.ts";
 import type { Image } from "./image.ts";
 import { logOf, startRealNode } from "./real-node.ts";
 
@@ -43,7 +44,10 @@ const GATED = Array(3).fill("berth.dev/standby");
 
 const braket = await FakeBraket.start();
 let berth: Berth | undefined;
-const plane = useControlPlane({ controllers: ["job-controller"] });
+const plane = useControlPlane({
+  controllers: ["job-controller", "resourceclaim-controller"],
+  allDeviceFeatures: true,
+});
 const site = new Site(plane, () => berth!);
 
 useComponent(async () => {
@@ -54,7 +58,8 @@ useComponent(async () => {
   const borrowed = new Set(["/usr", dirname(process.execPath), PYTHON_HOME]);
   const [node] = await Promise.all([
     startRealNode(plane(), {
-      images: [BERTH_IMAGE, APPLICATION_IMAGE, AWS_CLI_IMAGE],
+      images: [BERTH_IMAGE, APPLICATION_IMAGE, AWS_CLI_IMAGE, GPU_IMAGE],
+      devices: true,
       borrowed: [...borrowed],
     }),
     Berth.start(plane(), { config }).then((started) => (berth = started)),
@@ -151,6 +156,8 @@ test("examples/hybrid-roles.yaml: the probe outlives its script and a restart of
   ]);
   expect(braket.tasks).toHaveLength(earlier + 1);
 });
+
+testDevices(site);
 
 async function showPods(): Promise<void> {
   const containersOf = ({ spec }: V1Pod) => [...(spec!.initContainers ?? []), ...spec!.containers];
