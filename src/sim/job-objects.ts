@@ -111,6 +111,7 @@ export class JobObjects {
       labels,
       role,
       volumes: undefined,
+      resourceClaims: undefined,
       rank: this.#rankOf(uid, index),
       createdAt: now,
       node: undefined,

@@ -19,7 +19,8 @@ export class MemoryClaims {
   }
 
   put(claim: Omit<ResourceClaim, "version">): void {
-    const stored = { ...claim, version: `${++this.#version}` };
+    // A spread that adds a field would give each object a hidden class of its own, at several times its size.
+    const stored = Object.assign({}, claim, { version: `${++this.#version}` });
     this.all.set(claim.uid, stored);
     this.#report({ type: "resourceClaim", uid: claim.uid, claim: stored });
   }
