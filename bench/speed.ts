@@ -2,6 +2,7 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { capacity } from "./speed/capacity.ts";
 import { cycle, tenants } from "./speed/cycle.ts";
+import { claims, devices } from "./speed/devices.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { hub } from "./speed/hub.ts";
 import { itp } from "./speed/itp.ts";
@@ -18,6 +19,8 @@ const BENCHMARKS: Record<string, Benchmark> = {
   latency,
   cycle,
   tenants,
+  claims,
+  devices,
   sharing,
   capacity,
   trace,

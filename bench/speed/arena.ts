@@ -1,15 +1,32 @@
 import { spawn } from "node:child_process";
+import type { ResourceV1ResourceClaim, V1Pod } from "@kubernetes/client-node";
 import { pino } from "pino";
 import { watch } from "../../src/kube/client/watch.ts";
+import type { KubeResourceClaim } from "../../src/kube/devices/api.ts";
 import { type ControlPlane, startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { addNode } from "../../src/sandbox/stand-in-nodes.ts";
 import { Berth } from "../../test/support/berth.ts";
+import {
+  claimTemplate,
+  DEVICE_API,
+  deviceClass,
+  fromTemplates,
+  gpus,
+  RESOURCE_CLAIMS,
+  resourceSlice,
+} from "../../test/support/devices.ts";
+import { waitFor } from "../../test/support/wait-for.ts";
 import { sibling } from "./figures.ts";
 import { withPostgres } from "./postgres.ts";
 
 export const NODES = 1000;
-export const NODE = { cpu: "64", memory: "512Gi", "nvidia.com/gpu": "8" };
-export const POD = { cpu: "4", memory: "32Gi", "nvidia.com/gpu": "1" };
+const BARE_NODE = { cpu: "64", memory: "512Gi" };
+const BARE_POD = { cpu: "4", memory: "32Gi" };
+export const NODE = { ...BARE_NODE, "nvidia.com/gpu": "8" };
+export const POD = { ...BARE_POD, "nvidia.com/gpu": "1" };
+const PODS = "/api/v1/namespaces/default/pods";
+const LOG = pino({ level: "error" });
+const TEMPLATE = "gpu";
 const SCHEDULER = "contender";
 const CONFIG = { schedulerNames: [SCHEDULER] };
 
@@ -32,24 +49,34 @@ const CONTENDERS = {
 
 export type ContenderName = keyof typeof CONTENDERS;
 
-/** A new Postgres server and a control plane with idle nodes and no controllers, on which bindings are timed from outside. */
+interface Options {
+  /** Nodes publish their GPUs in slices, and each pod has a claim from a template. Its controller is the only one that runs. */
+  readonly claims?: boolean;
+}
+
+/** A new Postgres server and a control plane with idle nodes, on which bindings are timed from outside. */
 export class Arena {
   readonly plane: ControlPlane;
   /** When each binding was seen. */
   readonly boundAt: number[] = [];
   readonly #databaseUrl: string;
+  readonly #claims: boolean;
+  /** When the first write to a claim was seen. A scheduler may allocate a whole backlog before it binds any of it. */
+  #claimedAt = Infinity;
   #onBound = (): void => {};
 
-  private constructor(plane: ControlPlane, databaseUrl: string) {
+  private constructor(plane: ControlPlane, databaseUrl: string, claims: boolean) {
     this.plane = plane;
+    this.#claims = claims;
     this.#databaseUrl = databaseUrl;
   }
 
-  static use<T>(play: (arena: Arena) => Promise<T>): Promise<T> {
+  static use<T>(play: (arena: Arena) => Promise<T>, { claims = false }: Options = {}): Promise<T> {
     return withPostgres(async (url) => {
-      const arena = new Arena(await startControlPlane({ controllers: [] }), url);
+      const controllers = claims ? ["resourceclaim-controller"] : [];
+      const arena = new Arena(await startControlPlane({ controllers }), url, claims);
       try {
-        await inParallel(NODES, (i) => addNode(arena.plane.client, { name: `node-${i}`, allocatable: NODE }));
+        await arena.#addNodes();
         await arena.#observe();
         return await play(arena);
       } finally {
@@ -63,7 +90,8 @@ export class Arena {
   }
 
   createPod(gang: string, size: number, index: number): Promise<unknown> {
-    return this.plane.client.post("/api/v1/namespaces/default/pods", {
+    const resources = this.#claims ? { limits: BARE_POD, claims: [{ name: TEMPLATE }] } : { limits: POD };
+    return this.plane.client.post(PODS, {
       metadata: {
         name: `${gang}-${index}`,
         labels: { "berth.dev/group": gang, "berth.dev/group-size": `${size}` },
@@ -71,7 +99,8 @@ export class Arena {
       spec: {
         schedulerName: SCHEDULER,
         restartPolicy: "Never",
-        containers: [{ name: "main", image: "busybox", resources: { limits: POD } }],
+        containers: [{ name: "main", image: "busybox", resources }],
+        ...(this.#claims && fromTemplates(TEMPLATE)),
       },
     });
   }
@@ -84,6 +113,49 @@ export class Arena {
     });
   }
 
+  /** The same, with the pods a second from the first write that was seen to the last binding. */
+  async rateOf(count: number): Promise<number> {
+    await this.bound(count);
+    return (1000 * count) / (Math.max(...this.boundAt) - Math.min(this.#claimedAt, ...this.boundAt));
+  }
+
+  /** Resolves once the controller has made every pod's claim, so that it sets no scheduler's pace. */
+  async claimsMade(): Promise<void> {
+    const made = async (): Promise<boolean> => {
+      const { items } = await this.plane.client.get<{ items: V1Pod[] }>(PODS);
+      return items.every(({ status }) => status?.resourceClaimStatuses);
+    };
+    await waitFor("every pod to have its claim", made, { timeoutMs: 600_000, pollMs: 2000 });
+    await this.#observeClaims();
+  }
+
+  /** How many different ones the claims have. */
+  async allocatedDevices(): Promise<number> {
+    const { items } = await this.plane.client.get<{ items: ResourceV1ResourceClaim[] }>(RESOURCE_CLAIMS);
+    const results = items.flatMap(({ status }) => status?.allocation?.devices?.results ?? []);
+    return new Set(results.map(({ pool, device }) => `${pool}/${device}`)).size;
+  }
+
+  async #addNodes(): Promise<void> {
+    const { client } = this.plane;
+    const allocatable = this.#claims ? BARE_NODE : NODE;
+    await inParallel(NODES, (i) => addNode(client, { name: `node-${i}`, allocatable }));
+    if (!this.#claims) return;
+    await client.post(`${DEVICE_API}/deviceclasses`, deviceClass());
+    await client.post(`${DEVICE_API}/namespaces/default/resourceclaimtemplates`, claimTemplate(TEMPLATE));
+    await inParallel(NODES, (i) => client.post(`${DEVICE_API}/resourceslices`, sliceOf(`node-${i}`)));
+  }
+
+  #observeClaims(): Promise<void> {
+    const put = ({ metadata }: KubeResourceClaim): void => {
+      if (!metadata.finalizers) return;
+      this.#claimedAt = Math.min(this.#claimedAt, performance.now());
+      watching.stop();
+    };
+    const watching = watch(this.plane.client, RESOURCE_CLAIMS, { put, remove() {} }, { log: LOG });
+    return watching.ready;
+  }
+
   #observe(): Promise<void> {
     const seen = new Set<string>();
     const put = ({ metadata }: { metadata: { uid: string; resourceVersion: string } }): void => {
@@ -91,8 +163,16 @@ export class Arena {
       this.#onBound();
     };
     const path = `/api/v1/pods?fieldSelector=${encodeURIComponent("spec.nodeName!=")}`;
-    return watch(this.plane.client, path, { put, remove() {} }, { log: pino({ level: "error" }) }).ready;
+    return watch(this.plane.client, path, { put, remove() {} }, { log: LOG }).ready;
   }
+}
+
+function sliceOf(node: string): object {
+  const devices = gpus(8, (i) => ({
+    attributes: { model: { string: "H100" }, uuid: { string: `GPU-${node}-${i}` } },
+    capacity: { memory: { value: "80Gi" } },
+  }));
+  return resourceSlice(node, devices);
 }
 
 export async function inParallel(count: number, task: (index: number) => Promise<unknown>): Promise<void> {

@@ -1,6 +1,7 @@
 import { HOUR, SECOND } from "../../src/core/base/duration.ts";
-import type { Role } from "../../src/core/model/specs.ts";
+import type { NodeSpec, Role } from "../../src/core/model/specs.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../src/engine/ports/settings.ts";
+import { claimFor, devicesIn, withClaims, withInventory } from "../../src/sim/devices.ts";
 import { type Job, nodeOf, roleOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { World } from "../../src/sim/world.ts";
@@ -10,32 +11,57 @@ const GIB = 2 ** 30;
 const STEP_MS = 5 * SECOND;
 const WARM_UP_STEPS = 100;
 
-const ROLES: Role[] = [0, 1, 2, 4, 8].flatMap((gpus) =>
-  [2, 4, 6, 8, 12].flatMap((cpus) =>
-    [2, 4, 6, 8].map((gibPerCpu) => {
-      const cores = cpus * (gpus || 4);
-      return roleOf({ cpu: cores * 1000, memory: cores * gibPerCpu * GIB, [GPU]: gpus });
-    }),
-  ),
-);
 const LAUNCHER = roleOf({ cpu: 1000, memory: GIB });
+
+/** Four nodes in five have GPUs as a plain resource; or all do; or all have them as devices, which pods claim. */
+export type Gpus = "mixed" | "plain" | "claimed";
+
+interface Options {
+  /** How many the jobs come from, in turn. */
+  readonly namespaces?: number;
+  readonly gpus?: Gpus;
+}
+
+function rolesFor(gpus: Gpus): Role[] {
+  return [0, 1, 2, 4, 8].flatMap((count) =>
+    [2, 4, 6, 8, 12].flatMap((cpus) =>
+      [2, 4, 6, 8].map((gibPerCpu) => {
+        const cores = cpus * (count || 4);
+        const amounts = { cpu: cores * 1000, memory: cores * gibPerCpu * GIB };
+        return gpus === "claimed" && count > 0
+          ? withClaims(roleOf(amounts), claimFor("gpus", [{ name: "gpus", class: GPU, count }]))
+          : roleOf({ ...amounts, [GPU]: count });
+      }),
+    ),
+  );
+}
+
+function nodeAt(index: number, gpus: Gpus): NodeSpec {
+  const count = gpus === "mixed" && index % 5 === 0 ? 0 : 8;
+  const capacity = { cpu: 96_000, memory: 768 * GIB, [GPU]: count };
+  const node = nodeOf(`node-${index}`, capacity, { rack: `rack-${Math.floor(index / 40)}` });
+  if (gpus !== "claimed") return node;
+  const devices = devicesIn(node.name, GPU, count, (i) => ({
+    attributes: { "example.com/model": "H100", "example.com/uuid": `GPU-${index}-${i}` },
+    capacity: { memory: { value: 80 * GIB * 1000 } },
+  }));
+  return withInventory(node, { devices });
+}
 
 /** A full cluster in memory, whose line is kept at ten waiting pods a node. */
 export class BusyCluster {
   readonly world: World;
   readonly #size: number;
   readonly #namespaces: number;
+  readonly #roles: readonly Role[];
   readonly #random = new Random(1);
   #waiting = 0;
   #jobs = 0;
 
-  /** @param namespaces how many the jobs come from, in turn */
-  constructor(size: number, settings: Partial<Settings>, namespaces = 1) {
+  constructor(size: number, settings: Partial<Settings>, { namespaces = 1, gpus = "mixed" }: Options = {}) {
     this.#namespaces = namespaces;
-    const nodes = Array.from({ length: size }, (_, i) => {
-      const capacity = { cpu: 96_000, memory: 768 * GIB, [GPU]: i % 5 === 0 ? 0 : 8 };
-      return nodeOf(`node-${i}`, capacity, { rack: `rack-${Math.floor(i / 40)}` });
-    });
+    this.#roles = rolesFor(gpus);
+    const nodes = Array.from({ length: size }, (_, i) => nodeAt(i, gpus));
     this.#size = size;
     this.world = new World(nodes, { ...DEFAULT_SETTINGS, ...settings }).start();
   }
@@ -63,7 +89,9 @@ export class BusyCluster {
 
   randomJob(): Job {
     const random = this.#random;
-    const pods: Role[] = new Array(random.pick([1, 1, 1, 2, 2, 4, 4, 8, 16, 32])).fill(random.pick(ROLES));
+    const pods: Role[] = new Array(random.pick([1, 1, 1, 2, 2, 4, 4, 8, 16, 32])).fill(
+      random.pick(this.#roles),
+    );
     if (random.chance(0.1)) pods.push(LAUNCHER);
     const runMs = STEP_MS * Math.ceil(random.exponential(HOUR) / STEP_MS);
     const limitMs = random.chance(0.8) ? runMs * random.int(1, 3) : undefined;

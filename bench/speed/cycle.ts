@@ -34,9 +34,10 @@ export async function* tenants(rounds: number): AsyncGenerator<string> {
   yield `1,000 tenants cost ${ratio.toFixed(2)} × the mean cycle of one ${against("2 ×", ratio <= 2)}`;
 }
 
-async function runs(rounds: number, ...sizes: number[]): Promise<CycleFigures[]> {
+async function runs(rounds: number, nodes: number, tenants = 0): Promise<CycleFigures[]> {
   const all: CycleFigures[] = [];
-  while (all.length < rounds) all.push(await measureApart(sibling("full-cluster"), ...sizes.map(String)));
+  while (all.length < rounds)
+    all.push(await measureApart(sibling("full-cluster"), `--nodes=${nodes}`, `--tenants=${tenants}`));
   return all;
 }
 
@@ -44,7 +45,7 @@ function of(all: CycleFigures[], key: keyof CycleFigures): number[] {
   return all.map((figures) => figures[key]);
 }
 
-function describe(nodes: number, all: CycleFigures[]): string {
+export function describe(nodes: number, all: CycleFigures[]): string {
   return (
     `${nodes} nodes, ${10 * nodes} waiting pods in ${all[0]!.waitingGroups} groups, ` +
     `${(100 * all[0]!.gpusInUse).toFixed(0)}% of GPUs in use, ${all[0]!.startsPerCycle.toFixed(1)} starts a cycle: ` +

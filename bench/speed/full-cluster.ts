@@ -1,6 +1,7 @@
+import { parseArgs } from "node:util";
 import { DAY } from "../../src/core/base/duration.ts";
 import { tuneCollector } from "../../src/service/collector.ts";
-import { BusyCluster, GPU } from "./busy-cluster.ts";
+import { BusyCluster, GPU, type Gpus } from "./busy-cluster.ts";
 import type { CycleFigures } from "./cycle.ts";
 import { median, percentile } from "./figures.ts";
 
@@ -10,9 +11,16 @@ import { median, percentile } from "./figures.ts";
 const CYCLES = 1000;
 
 tuneCollector();
-const [nodes, tenants] = process.argv.slice(2).map(Number);
+const { values } = parseArgs({
+  options: { nodes: { type: "string" }, tenants: { type: "string" }, gpus: { type: "string" } },
+});
+const tenants = Number(values.tenants ?? 0);
 const sharing = tenants ? { tenants: [], fair: true, halfLifeMs: DAY } : undefined;
-const busy = new BusyCluster(nodes!, { forecastDepth: 0, sharing }, tenants);
+const busy = new BusyCluster(
+  Number(values.nodes),
+  { forecastDepth: 0, sharing },
+  { namespaces: tenants || 1, gpus: values.gpus as Gpus | undefined },
+);
 const { scheduler, cluster } = busy.world;
 await busy.warmUp();
 

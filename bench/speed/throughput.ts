@@ -41,9 +41,7 @@ function drain(name: ContenderName): Promise<{ rate: number; metrics?: string }>
     await inParallel(PODS, (i) => arena.createPod(`gang-${Math.floor(i / GANG)}`, GANG, i % GANG));
     const contender = await arena.admit(name);
     try {
-      await arena.bound(PODS);
-      const seconds = (arena.boundAt.at(-1)! - arena.boundAt[0]!) / 1000;
-      return { rate: PODS / seconds, metrics: await contender.metrics?.() };
+      return { rate: await arena.rateOf(PODS), metrics: await contender.metrics?.() };
     } finally {
       await contender.stop();
     }
