@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { Fifo } from "../../core/base/fifo.ts";
 import type { Clock } from "../ports/clock.ts";
 import { backoff, sleep } from "../ports/clock.ts";
 import type { Cluster } from "../ports/cluster.ts";
@@ -46,9 +47,9 @@ export class Executor {
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
   readonly #report: (result: EffectResult) => void;
-  /** Two stacks make a queue that is cheap at both ends. */
-  #front: Job[] = [];
-  #back: Job[] = [];
+  readonly #jobs = new Fifo<Job>();
+  /** These wait for all others, or a gang that has its devices would be bound only after a whole backlog had theirs. */
+  readonly #allocations = new Fifo<Job>();
   #workers = 0;
 
   constructor(cluster: Cluster, clock: Clock, signal: AbortSignal, report: (result: EffectResult) => void) {
@@ -71,13 +72,12 @@ export class Executor {
   }
 
   #enqueue(job: Job): void {
-    this.#back.push(job);
+    (job.effect.type === "allocate" ? this.#allocations : this.#jobs).push(job);
     if (this.#workers < MOST_IN_FLIGHT) void this.#work();
   }
 
   #next(): Job | undefined {
-    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), this.#front];
-    return this.#signal.aborted ? undefined : this.#front.pop();
+    return this.#signal.aborted ? undefined : (this.#jobs.shift() ?? this.#allocations.shift());
   }
 
   async #work(): Promise<void> {

@@ -15,7 +15,9 @@ export function withSlices(scene: Scene, random: Random): Scene {
 }
 
 function sliced(job: Job, random: Random): Job {
-  const { pods, size, completions, shared } = job;
-  if (size !== undefined || completions !== undefined || shared || pods.length > MOST_PODS) return job;
-  return { ...job, slices: [{ key: "rack", size: random.int(2, 3) }] };
+  const { size, completions, shared } = job;
+  if (size !== undefined || completions !== undefined || shared || job.pods.length > MOST_PODS) return job;
+  // A real workload numbers the pods of each template apart, so a template says in which slices its pods will be.
+  const pods = job.pods.toSorted((a, b) => job.pods.indexOf(a) - job.pods.indexOf(b));
+  return { ...job, pods, slices: [{ key: "rack", size: random.int(2, 3) }] };
 }
