@@ -1,11 +1,14 @@
-import { groupBy } from "../base/collections.ts";
-import type { Attribute, ClaimAllocation, Constraint, DeviceClaim } from "../model/devices.ts";
+import { ensure, groupBy } from "../base/collections.ts";
+import type { ClaimAllocation, Constraint, Device, DeviceClaim } from "../model/devices.ts";
 import { IMPLIED_CLAIM, MOST_PER_CLAIM } from "../model/devices.ts";
 import type { Candidate, ClaimOffer, Offer, RequestOffer } from "./offer.ts";
+import { attributeOf } from "./selection.ts";
 import type { Usage } from "./usage.ts";
 
 /** Tenants write the claims, and some would take a search for ever. A step is a look at one device. */
-const MOST_STEPS = 50_000;
+export const MOST_SEARCH_STEPS = 50_000;
+/** For each request that could use a device. It outweighs how well the device fits, and not what others would lose. */
+const DEMAND_COST = 100;
 
 export const IN_USE = "some are in use or reserved";
 
@@ -22,6 +25,7 @@ export interface Allocated {
   readonly allocations: readonly ClaimAllocation[];
   /** How many better alternatives its requests have had to pass over. */
   readonly concessions: number;
+  readonly steps: number;
 }
 
 /** Finds devices for all of a pod's claims on one node, or says why there are none. The stock is left as it was. */
@@ -54,10 +58,14 @@ class Allocator {
   readonly #counters: Offer["counters"];
   readonly #stock: Stock;
   readonly #turns: readonly Turn[];
+  readonly #offers: readonly RequestOffer[];
   readonly #chosen: Choice[] = [];
   readonly #parts = new Map<string, number>();
+  /** By device: the requests that could use it. */
+  #askers: Map<Device, RequestOffer[]> | undefined;
+  readonly #traits = new Map<Device, string>();
   #concessions = 0;
-  #stepsLeft = MOST_STEPS;
+  #stepsLeft = MOST_SEARCH_STEPS;
   #ended = false;
   /** The furthest request that has failed is the one to blame. */
   #failure = { turn: -1, text: "" };
@@ -67,6 +75,7 @@ class Allocator {
     this.#counters = counters;
     this.#stock = stock;
     this.#turns = claims.flatMap((claim) => claim.requests.map((alternatives) => ({ claim, alternatives })));
+    this.#offers = this.#turns.flatMap(({ alternatives }) => alternatives);
   }
 
   run(): Allocated | string {
@@ -74,7 +83,7 @@ class Allocator {
     const byClaim = groupBy(this.#chosen, ({ claim }) => claim);
     const allocations = this.#claims.map((claim) => allocationOf(claim, byClaim.get(claim) ?? []));
     while (this.#chosen.length > 0) this.#undo();
-    return { allocations, concessions: this.#concessions };
+    return { allocations, concessions: this.#concessions, steps: MOST_SEARCH_STEPS - this.#stepsLeft };
   }
 
   /** Serves this request and all after it, or takes nothing. */
@@ -111,7 +120,7 @@ class Allocator {
     if (open.length < count) return count === offer.count && this.#blame(turn, claim, offer, IN_USE);
     for (const constraint of offer.constraints) {
       open = this.#satisfying(constraint, open);
-      const values = new Set(open.map((candidate) => attributeOf(candidate, constraint)));
+      const values = new Set(open.map((candidate) => comparedOf(candidate, constraint)));
       if ((constraint.distinct ? values.size : open.length) < count)
         return this.#blame(turn, claim, offer, breachOf(constraint));
     }
@@ -128,9 +137,15 @@ class Allocator {
     return this.#blame(turn, claim, offer, IN_USE);
   }
 
+  /** A device that the pod's other requests could use is left for last, since the next such pod will need it too. */
   #cheapestFirst({ candidates }: RequestOffer): Candidate[] {
+    const demandFor = ({ device }: Candidate): number =>
+      this.#turns.length > 1 ? this.#askersOf(device).length : 0;
     return candidates
-      .map((candidate) => ({ candidate, cost: this.#stock.cost(candidate) }))
+      .map((candidate) => ({
+        candidate,
+        cost: this.#stock.cost(candidate) + DEMAND_COST * demandFor(candidate),
+      }))
       .sort((a, b) => a.cost - b.cost)
       .map(({ candidate }) => candidate);
   }
@@ -148,10 +163,10 @@ class Allocator {
 
   #satisfying(constraint: Constraint, candidates: readonly Candidate[]): Candidate[] {
     const bound = this.#chosen.filter(({ offer }) => offer.constraints.includes(constraint));
-    const values = new Set(bound.map((choice) => attributeOf(choice, constraint)));
+    const values = new Set(bound.map((choice) => comparedOf(choice, constraint)));
     return candidates.filter(
       (candidate) =>
-        values.size === 0 || values.has(attributeOf(candidate, constraint)) !== !!constraint.distinct,
+        values.size === 0 || values.has(comparedOf(candidate, constraint)) !== !!constraint.distinct,
     );
   }
 
@@ -159,14 +174,25 @@ class Allocator {
   #likenessOf(candidate: Candidate): string {
     const { device } = candidate;
     if (device.shareable || device.counters) return device.id;
-    const offers = this.#turns.flatMap(({ alternatives }) => alternatives);
-    this.#stepsLeft -= offers.length;
-    const roles = offers.map(({ candidates, constraints }) =>
-      candidates.some((some) => some.device === device)
-        ? constraints.map((it) => attributeOf(candidate, it))
-        : 0,
+    const traits = ensure(this.#traits, device, () =>
+      JSON.stringify(
+        this.#askersOf(device).map((offer) => [
+          this.#offers.indexOf(offer),
+          offer.constraints.map((it) => comparedOf(candidate, it)),
+        ]),
+      ),
     );
-    return JSON.stringify([this.#stock.usage.holders(device), roles]);
+    return `${this.#stock.usage.holders(device)} ${traits}`;
+  }
+
+  #askersOf(device: Device): readonly RequestOffer[] {
+    if (!this.#askers) {
+      this.#askers = new Map();
+      for (const offer of this.#offers)
+        for (const candidate of offer.candidates)
+          ensure(this.#askers, candidate.device, () => []).push(offer);
+    }
+    return this.#askers.get(device) ?? [];
   }
 
   #take(choice: Choice): void {
@@ -202,10 +228,8 @@ function allocationOf({ claim }: ClaimOffer, chosen: readonly Choice[]): ClaimAl
   };
 }
 
-/** Values of different types are never the same. */
-function attributeOf({ device }: Candidate, { attribute }: Constraint): string {
-  const value: Attribute | undefined = device.attributes[attribute];
-  return typeof value === "object" ? `version ${value.version}` : `${typeof value} ${value}`;
+function comparedOf({ device }: Candidate, { attribute }: Constraint): string {
+  return attributeOf(device, attribute);
 }
 
 function breachOf({ attribute, distinct }: Constraint): string {

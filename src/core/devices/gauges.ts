@@ -23,7 +23,7 @@ export interface Ask {
 }
 
 /** Tenants write the claims, so only so many of a pod's requests are weighed. */
-const MOST_REQUESTS = 4;
+const MOST_WEIGHED = 4;
 
 /** Numbers the devices, the capacities that can be shared and the counters of one inventory. */
 export class Gauges {
@@ -57,7 +57,7 @@ export class Gauges {
     if (best.length < own.length) return undefined;
     const isLocal = ({ request, candidates }: RequestOffer): boolean =>
       !request.admin && !candidates.some(({ device }) => device.pooled);
-    const weighed = best.filter(isLocal).slice(0, MOST_REQUESTS);
+    const weighed = best.filter(isLocal).slice(0, MOST_WEIGHED);
     return {
       requests: weighed.map(({ count, candidates }) => ({
         count,

@@ -8,10 +8,10 @@ import type {
   DeviceRequest,
   Inventory,
 } from "../model/devices.ts";
-import { IMPLIED_CLAIM } from "../model/devices.ts";
+import { IMPLIED_CLAIM, MOST_PER_CLAIM, MOST_REQUESTS } from "../model/devices.ts";
 import type { RoleSpec } from "../model/specs.ts";
 import { isTolerated } from "../model/taints.ts";
-import { evaluateSelector } from "./selector.ts";
+import { hasTooManyRequests, isOfClass, type Verdicts } from "./selection.ts";
 import { partOf, shareOf } from "./share.ts";
 
 /** What one node's devices can do for one role's claims, whatever is in use. */
@@ -44,17 +44,41 @@ export interface Candidate {
   readonly allocated: AllocatedDevice;
 }
 
-export function offerOf(role: Pick<RoleSpec, "requests" | "claims">, inventory: Inventory): Offer {
+/** @param verdicts what the role's selectors say of the inventory's devices */
+export function offerOf(
+  role: Pick<RoleSpec, "requests" | "claims">,
+  inventory: Inventory,
+  verdicts: Verdicts,
+): Offer {
+  const { counters } = inventory;
+  if (hasTooManyRequests(role.claims ?? []))
+    return { claims: tooMany(role.claims), counters, counted: false };
   const claims = claimsOn(role, inventory).map((claim) => ({
     claim,
-    requests: claim.requests.map((all) => all.map((request) => requestOffer(claim, request, inventory))),
+    requests: claim.requests.map((all) =>
+      all.map((request) => requestOffer(claim, request, inventory, verdicts)),
+    ),
   }));
   const counted = claims.every(
     ({ claim, requests }) =>
       claim.shared === undefined &&
+      sum(requests.flat(), ({ count }) => count) <= MOST_PER_CLAIM &&
       requests.every(([only, other]) => only && !other && isCounted(only, claim, inventory)),
   );
-  return { claims, counters: inventory.counters, counted };
+  return { claims, counters, counted };
+}
+
+/** Stands for all of a pod's claims, and fails at its first request. */
+function tooMany(claims: readonly DeviceClaim[] = []): ClaimOffer[] {
+  const claim = claims.find(({ requests }) => requests.length > 0);
+  const request = claim?.requests[0]?.[0];
+  if (!request) return [];
+  const offer = failed(request, `its pod has more than ${MOST_REQUESTS} requests`);
+  return [{ claim: { ...claim, shared: undefined }, requests: [[offer]] }];
+}
+
+function failed(request: DeviceRequest, lack: string): RequestOffer {
+  return { request, count: 1, candidates: [], constraints: [], lack, broken: true };
 }
 
 /** The role's claims, with its implied one asking for whatever else it requests of the node's classes. */
@@ -79,17 +103,21 @@ function claimsOn(
   return [...claims.filter((claim) => claim !== stated), implied];
 }
 
-function requestOffer(claim: DeviceClaim, request: DeviceRequest, { devices }: Inventory): RequestOffer {
+function requestOffer(
+  claim: DeviceClaim,
+  request: DeviceRequest,
+  { devices }: Inventory,
+  verdicts: Verdicts,
+): RequestOffer {
   const [parent] = request.name.split("/");
   const constraints = (claim.constraints ?? []).filter(
     ({ requests }) => requests.length === 0 || requests.some((name) => [parent, request.name].includes(name)),
   );
   const candidates: Candidate[] = [];
   let [unselected, unfit]: (string | undefined)[] = [];
-  for (const device of devices) {
-    const selected = isSelected(request, device);
-    if (typeof selected === "string")
-      return { request, count: 1, candidates: [], constraints, lack: selected, broken: true };
+  for (const [i, device] of devices.entries()) {
+    const selected = verdicts.get(request)?.[i] ?? isOfClass(request, device);
+    if (typeof selected === "string") return failed(request, selected);
     if (!selected && device.classes.includes(request.class)) unselected = "its selector rules some out";
     const found = selected ? candidateOf(request, constraints, device) : undefined;
     if (typeof found === "string") unfit ??= found;
@@ -101,18 +129,6 @@ function requestOffer(claim: DeviceClaim, request: DeviceRequest, { devices }: I
   const few = `the node has ${candidates.length > 0 ? "too few" : "none"} of ${request.class}`;
   const lack = enough && !(all && unfit) ? undefined : (unfit ?? unselected ?? few);
   return { request, count, candidates, constraints, lack };
-}
-
-/** Or why that has no answer. The class comes first, which keeps other drivers' devices from the request's selectors. */
-function isSelected({ class: name, selectors = [] }: DeviceRequest, device: Device): boolean | string {
-  const error = device.errors?.[name];
-  if (error !== undefined) return `the selector of its class fails with "${error}"`;
-  if (!device.classes.includes(name)) return false;
-  for (const expression of selectors) {
-    const answer = evaluateSelector(expression, device);
-    if (answer !== true) return answer && `its selector fails with "${answer.error}"`;
-  }
-  return true;
 }
 
 /** Or why the device will not do, unless it is simply not one of those that were asked for. */

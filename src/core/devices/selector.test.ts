@@ -88,12 +88,6 @@ describe("cost", () => {
     expect(new Set(overDevices("size(lists.range(500000)) > A.index", 80_000))).toEqual(new Set([true]));
   });
 
-  it("gives up a costly selector that has to be evaluated for each device", () => {
-    const answers = overDevices(`cel.bind(x, A.uuid + "${"a".repeat(7000)}", x.contains(x))`, 100);
-    expect(answers[0]).toBe(true);
-    expect(answers.at(-1)).toEqual(failure("more than 1000 steps a device"));
-  });
-
   it("keeps evaluating a cheap one", () => {
     const answers = overDevices('A.uuid.matches("^GPU-[0-9]*7$")', 20_000);
     expect(answers).toEqual(answers.map((_, i) => i % 10 === 7));

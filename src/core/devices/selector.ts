@@ -1,3 +1,4 @@
+import { ensure } from "../base/collections.ts";
 import { type Answer, Answers } from "./cel/answers.ts";
 import { compile } from "./cel/compile.ts";
 import { MOST_STEPS, resetSteps, TooCostly } from "./cel/cost.ts";
@@ -7,91 +8,69 @@ import { CelError, typeOf } from "./cel/values.ts";
 
 export type { Described };
 
-// The limit on one evaluation would still let a selector that reads a UUID spend it on every device. So a selector
-// also has an allowance, which each device that it is asked about tops up, and it fails once that is gone.
-const ALLOWANCE = 10 * MOST_STEPS;
-const STEPS_PER_DEVICE = 1000;
-const SPENT: Answer = {
-  error: `it takes more than ${STEPS_PER_DEVICE} steps a device, over too many devices`,
-};
+/** The steps that somebody may still spend on selectors. It can be overdrawn. */
+export interface Allowance {
+  steps: number;
+}
+
+/** What it costs to look for an answer among those that are remembered. */
+const RECALL_STEPS = 10;
 
 // What is kept is weighed in the steps that it took to compile, each of which stands for up to 100 bytes.
 const MOST_WEIGHT = 2 * MOST_STEPS;
 const BRANCH_WEIGHT = 10;
 const MOST_BRANCHES = 4096;
-/** Of all the expressions that have an allowance. Each counts as 100 characters more than it has. */
-const MOST_TEXT = 8_000_000;
 
 interface Selector {
-  allowance: number;
-  compiled: Compiled | undefined;
-}
-
-interface Compiled {
   readonly program: Program | Answer;
   answers: Answers;
 }
 
+/** Only a cache: no answer depends on what is in it. */
 const selectors = new Map<string, Selector>();
-let [text, weight] = [0, 0];
+let weight = 0;
 
 /** Whether a device satisfies a CEL selector, or why that has no answer. */
-export function evaluateSelector(expression: string, device: Described): Answer {
-  const selector = selectors.get(expression) ?? admit(expression);
-  if (selector.allowance < 0) return SPENT;
-  selector.allowance = Math.min(ALLOWANCE, selector.allowance + STEPS_PER_DEVICE);
-  return selector.compiled?.answers.recall(device) ?? evaluate(selector, expression, device);
+export function evaluateSelector(expression: string, device: Described, payer?: Allowance): Answer {
+  const selector = selectorOf(expression, payer);
+  if (payer) payer.steps -= RECALL_STEPS;
+  return selector.answers.recall(device) ?? evaluate(selector, device, payer);
 }
 
 /** Why a selector fails whatever the device, if it does. */
 export function syntaxErrorIn(expression: string): string | undefined {
-  const selector = selectors.get(expression) ?? admit(expression);
-  if (selector.allowance < 0) return undefined;
-  const { program } = compiledOf(selector, expression);
+  const { program } = selectorOf(expression, undefined);
   return typeof program === "object" ? program.error : undefined;
 }
 
-function admit(expression: string): Selector {
-  if (text > MOST_TEXT) {
-    selectors.clear();
-    [text, weight] = [0, 0];
-  }
-  const selector = { allowance: ALLOWANCE, compiled: undefined };
-  selectors.set(expression, selector);
-  text += expression.length + 100;
-  return selector;
-}
-
-function compiledOf(selector: Selector, expression: string): Compiled {
+function selectorOf(expression: string, payer: Allowance | undefined): Selector {
   if (weight > MOST_WEIGHT) {
-    for (const other of selectors.values()) other.compiled = undefined;
+    selectors.clear();
     weight = 0;
   }
-  if (!selector.compiled) {
-    const [program, steps] = metered(selector, () => compile(expression, "device"));
-    selector.compiled = { program, answers: new Answers() };
-    if (typeof program === "function") weight += steps;
-  }
-  return selector.compiled;
+  return ensure(selectors, expression, () => {
+    const [program, steps] = metered(payer, () => compile(expression, "device"));
+    weight += BRANCH_WEIGHT + expression.length / 4 + (typeof program === "function" ? steps : 0);
+    return { program, answers: new Answers() };
+  });
 }
 
-function evaluate(selector: Selector, expression: string, device: Described): Answer {
-  const compiled = compiledOf(selector, expression);
-  const { program } = compiled;
+function evaluate(selector: Selector, device: Described, payer: Allowance | undefined): Answer {
+  const { program } = selector;
   const variable = new DeviceVariable(device);
-  const [answer] = metered(selector, (): Answer => {
+  const [answer] = metered(payer, (): Answer => {
     if (typeof program !== "function") return program;
     const value = program([variable]);
     return typeof value === "boolean" ? value : { error: `it gives ${typeOf(value)}, not bool` };
   });
-  weight -= BRANCH_WEIGHT * compiled.answers.size;
-  if (compiled.answers.size > MOST_BRANCHES) compiled.answers = new Answers();
-  compiled.answers.remember([...variable.readings.values()], answer);
-  weight += BRANCH_WEIGHT * compiled.answers.size;
+  weight -= BRANCH_WEIGHT * selector.answers.size;
+  if (selector.answers.size > MOST_BRANCHES) selector.answers = new Answers();
+  selector.answers.remember([...variable.readings.values()], answer);
+  weight += BRANCH_WEIGHT * selector.answers.size;
   return answer;
 }
 
-function metered<T>(selector: Selector, work: () => T): [result: T | Answer, steps: number] {
+function metered<T>(payer: Allowance | undefined, work: () => T): [result: T | Answer, steps: number] {
   let result: T | Answer;
   resetSteps();
   try {
@@ -103,6 +82,6 @@ function metered<T>(selector: Selector, work: () => T): [result: T | Answer, ste
     result = { error: error.message };
   }
   const steps = resetSteps();
-  selector.allowance -= steps;
+  if (payer) payer.steps -= steps;
   return [result, steps];
 }

@@ -44,6 +44,22 @@ export class Usage {
     return true;
   }
 
+  /** The first of some devices that could not be added, beside those before it. */
+  firstRefused(
+    devices: readonly AllocatedDevice[],
+    inventory: Inventory | undefined,
+  ): AllocatedDevice | undefined {
+    let added = 0;
+    for (const device of devices) {
+      const offered = device.share && inventory?.devices.find(({ id }) => id === device.id);
+      if (!this.admits(device, offered?.capacity ?? {}, inventory?.counters)) break;
+      this.add(device);
+      added++;
+    }
+    for (const device of devices.slice(0, added)) this.add(device, -1);
+    return devices[added];
+  }
+
   /** How many times the allocation could be added, counters aside. */
   room(wanted: AllocatedDevice, capacity: Device["capacity"]): number {
     const { id, share } = wanted;

@@ -1,5 +1,6 @@
 import { Heap } from "../base/heap.ts";
 import type { Pod } from "../model/specs.ts";
+import type { Rule } from "../rules/rule.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { POLICY_RANGE } from "./node-policy.ts";
@@ -7,6 +8,8 @@ import { POLICY_RANGE } from "./node-policy.ts";
 export interface Option {
   readonly node: Node;
   cost: number;
+  /** Its cost includes that of the rules which are asked last. */
+  judged?: boolean;
 }
 
 export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost || a.node.rank - b.node.rank;
@@ -21,32 +24,43 @@ export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
   );
 }
 
-/**
- * Where a pod changes the cost of its own node alone, a heap serves. Rules are dear to ask and only add to a cost, so
- * they are asked only about a node that has come to the top.
- */
+/** Where a pod changes the cost of its own node alone, a heap serves. */
 function fill(draft: Draft, part: Part): boolean {
   const judges = draft.rules.map((rule) => rule.judge(part.pods[0]!, false));
-  const options: (Option & { judged: boolean })[] = [];
+  const options: Option[] = [];
   for (const node of part.nodes) {
     const cost = draft.cost(part, node);
-    if (cost < Infinity) options.push({ node, cost, judged: judges.length === 0 });
+    if (cost < Infinity) options.push({ node, cost, judged: false });
   }
-  const heap = new Heap<(typeof options)[number]>(cheapestFirst, options);
+  const heap = new Heap(cheapestFirst, options);
   for (const pod of part.pods) {
-    let best = heap.pop();
-    for (; best && !best.judged; best = heap.pop()) {
-      for (const judge of judges) if (best.cost < Infinity) best.cost += POLICY_RANGE * judge(best.node);
-      best.judged = true;
-      if (best.cost < Infinity) heap.push(best);
-    }
+    const best = popJudged(heap, judges);
     if (!best) return false;
     draft.place(part, pod, best.node);
     best.cost = draft.cost(part, best.node);
-    best.judged = judges.length === 0;
+    best.judged = false;
     if (best.cost < Infinity) heap.push(best);
   }
   return true;
+}
+
+/** The cheapest option. The judges only add to a cost, so they are asked only about one that has come to the top. */
+function popJudged(heap: Heap<Option>, judges: readonly ReturnType<Rule["judge"]>[]): Option | undefined {
+  let best = heap.pop();
+  for (; best && !best.judged && judges.length > 0; best = heap.pop()) {
+    for (const judge of judges) if (best.cost < Infinity) best.cost += POLICY_RANGE * judge(best.node);
+    best.judged = true;
+    if (best.cost < Infinity) heap.push(best);
+  }
+  return best;
+}
+
+function cheapestFor(draft: Draft, part: Part, pod: Pod): Option | undefined {
+  const cheap = draft.rules.filter(({ dear }) => !dear);
+  const judges = draft.rules.flatMap((rule) => (rule.dear ? rule.judge(pod, false) : []));
+  const best = popJudged(new Heap(cheapestFirst, optionsFor(draft, part, pod, false, cheap)), judges);
+  // Only a look at every node tells the draft why there is none.
+  return best || judges.length === 0 ? best : optionsFor(draft, part, pod)[0];
 }
 
 /** One role's pods can open the way for another's, so a role that is stuck waits for its next turn. */
@@ -57,7 +71,7 @@ function takeTurns(draft: Draft, parts: readonly Part[]): boolean {
     parts.forEach((part, i) => {
       for (; next[i]! < part.pods.length; next[i]!++) {
         const pod = part.pods[next[i]!]!;
-        const best = new Heap(cheapestFirst, optionsFor(draft, part, pod)).peek();
+        const best = cheapestFor(draft, part, pod);
         if (!best) break;
         draft.place(part, pod, best.node);
         progress = true;
@@ -109,8 +123,14 @@ export function placeOn(
 }
 
 /** The part's nodes that have room for the pod and pass its pod rules. If none do, the draft is told why. */
-export function optionsFor(draft: Draft, part: Part, pod: Pod, trusting = false): Option[] {
-  const judges = draft.rules.map((rule) => rule.judge(pod, trusting));
+export function optionsFor(
+  draft: Draft,
+  part: Part,
+  pod: Pod,
+  trusting = false,
+  rules = draft.rules,
+): Option[] {
+  const judges = rules.map((rule) => rule.judge(pod, trusting));
   const options: Option[] = [];
   const refusals = new Map<string, number>();
   for (const node of part.nodes) {
@@ -118,7 +138,7 @@ export function optionsFor(draft: Draft, part: Part, pod: Pod, trusting = false)
     let cause = "full";
     for (let i = 0; i < judges.length && cost < Infinity; i++) {
       cost += POLICY_RANGE * judges[i]!(node);
-      const rule = draft.rules[i]!;
+      const rule = rules[i]!;
       if (cost === Infinity) cause = rule.cause?.(pod, node) ?? rule.name;
     }
     if (cost < Infinity) options.push({ node, cost });

@@ -70,6 +70,8 @@ export interface DeviceClaim {
 /** Kubernetes' limits on a claim's devices, and on the pods that it is reserved for. */
 export const MOST_PER_CLAIM = 32;
 export const MOST_USERS = 256;
+/** Of a pod, alternatives included. One claim can have as many, and Kubernetes does not limit a pod's claims. */
+export const MOST_REQUESTS = 256;
 
 /** The claim that stands for a pod's plain resources on a node where classes back them. Its requests are named after those. */
 export const IMPLIED_CLAIM = "";

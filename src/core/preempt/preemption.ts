@@ -88,6 +88,11 @@ export class Preemption {
       for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);
     // Quota is freed wherever the victim runs.
     if (trial.overLimit) for (const owner of this.#ownOutranked(demand)) consider(owner);
+    // So is a device on the network.
+    for (const { owner, leaving } of this.#matcher.dependsOnPodRules(demand)
+      ? this.#timeline.neighbours.pooled
+      : [])
+      if (!leaving) consider(owner);
     const ranks = [...new Set([...losses.keys()].map((owner) => rankOf(demand, owner)))].sort(
       (a, b) => a - b,
     );

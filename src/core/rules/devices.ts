@@ -1,26 +1,21 @@
 import { ensure } from "../base/collections.ts";
-import { type Allocated, IN_USE, shortageOf } from "../devices/allocate.ts";
-import type { Candidate, ClaimOffer } from "../devices/offer.ts";
+import type { Allocated } from "../devices/allocate.ts";
+import type { Candidate, ClaimOffer, Offer } from "../devices/offer.ts";
 import type { Usage } from "../devices/usage.ts";
-import type { AllocatedDevice, ClaimAllocation } from "../model/devices.ts";
-import { matchesAll } from "../model/node-terms.ts";
+import type { ClaimAllocation } from "../model/devices.ts";
 import type { Pod, Role } from "../model/specs.ts";
-import type { Assignment, Booking, Node } from "../timeline/booking.ts";
-import { type DeviceNeeds, NodeStock, type Sight } from "../timeline/device-needs.ts";
-import { devicesOf, isPooled, usageOf } from "../timeline/device-usage.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
+import type { DeviceNeeds } from "../timeline/device-needs.ts";
+import { isPooled, usageOf } from "../timeline/device-usage.ts";
+import { NodeStock, type Sight } from "../timeline/node-stock.ts";
 import { sightOf } from "../timeline/view.ts";
 import type { Outline, Rule, Setting } from "./rule.ts";
+import { Settlements } from "./settlements.ts";
 
 /** As a preference's weight: a node that has a request's better alternative is worth about as much as the strongest. */
 const CONCESSION_COST = 100;
 /** In devices, and so more than any real loss on one node. */
 const MOVE_LOSS = 10_000;
-
-/** A shared claim that has its devices, and the node that they were allocated for. */
-interface Settlement {
-  readonly allocation: ClaimAllocation;
-  readonly node: Node;
-}
 
 /** What the usual work would lose with each of a node's devices, were a pod of the role to have it. */
 type Losses = (role: Role, node: Node) => (candidate: Candidate) => number;
@@ -36,16 +31,16 @@ export function devices(setting: Setting, roles: readonly Role[], losses?: Losse
 class DeviceRule implements Rule {
   readonly name = "devices";
   readonly local: boolean;
+  readonly dear = true;
   readonly #setting: Setting;
   readonly #needs: readonly DeviceNeeds[];
   readonly #losses: Losses | undefined;
   readonly #sight: Sight;
   readonly #stocks = new Map<Node, NodeStock>();
-  /** What each role would get on a node, until a pod is placed there. Other rules can have every node judged for every pod. */
-  readonly #choices = new Map<Node, Map<Role, Allocated | string | undefined>>();
+  /** How each role would fare on a node, until a pod is placed there. Other rules can have every node judged for every pod. */
+  readonly #trials = new Map<Node, Map<Role, number | string>>();
   readonly #pooled: Usage | undefined;
-  /** By the shared claim's key: the first of the gang's pods to have got it. */
-  readonly #firsts = new Map<string, Settlement>();
+  readonly #settlements: Settlements;
 
   constructor(setting: Setting, needs: readonly DeviceNeeds[], losses: Losses | undefined) {
     const { view, timeline } = setting;
@@ -53,6 +48,7 @@ class DeviceRule implements Rule {
     this.#setting = setting;
     this.#needs = needs;
     this.#losses = losses;
+    this.#settlements = new Settlements(setting);
     this.#sight = sightOf(view, graph);
     this.local = !needs.some((some) => graph.spansNodes(some));
     this.#pooled = this.local ? undefined : usageOf(neighbours.pooled, view.meets, isPooled);
@@ -60,28 +56,23 @@ class DeviceRule implements Rule {
 
   judge(pod: Pod): (node: Node) => number {
     return (node) => {
-      const found = this.#judged(pod, node);
-      return typeof found === "string" ? Infinity : (found?.concessions ?? 0) * CONCESSION_COST;
+      const trial = this.#trial(pod.role, node);
+      return typeof trial === "string" ? Infinity : trial * CONCESSION_COST;
     };
   }
 
   cause(pod: Pod, node: Node): string {
-    return `${this.#judged(pod, node)}`;
+    return `${this.#trial(pod.role, node)}`;
   }
 
   count(assignment: Assignment, sign: 1 | -1): void {
     const { pod, node } = assignment;
-    this.#choices.delete(node);
-    const found = sign > 0 && this.#choose(pod, node, keeping(assignment) ?? this.#losses);
-    if (found !== false) assignment.devices = typeof found === "object" ? found.allocations : undefined;
+    this.#trials.delete(node);
+    if (sign > 0) assignment.devices = this.#pick(assignment);
     const { devices: allocations } = assignment;
     if (!allocations) return;
     this.#stockOf(node).take(pod.role.requests, { allocations }, sign);
-    for (const allocation of allocations) {
-      if (allocation.shared === undefined || allocation.follows) continue;
-      if (sign > 0) this.#firsts.set(allocation.shared, { allocation, node });
-      else this.#firsts.delete(allocation.shared);
-    }
+    this.#settlements.count(assignment, sign);
   }
 
   outline(): Outline {
@@ -91,12 +82,13 @@ class DeviceRule implements Rule {
     const local = this.#needs.flatMap(({ role }) =>
       (role.claims ?? []).flatMap(({ shared, requests }) => {
         const confined = requests.some((all) => all.every((it) => !timeline.graph.isPooled(it.class)));
-        return shared !== undefined && confined && !this.#settlementOf(shared) ? shared : [];
+        return shared !== undefined && confined && !this.#settlements.has(shared) ? shared : [];
       }),
     );
     return {
       // Whoever comes first has the first pick.
-      ordered: this.#stocks.size > 0 && new Set(pods.map(({ role }) => role.key)).size > 1,
+      ordered:
+        this.#stocks.size + this.#trials.size > 0 && new Set(pods.map(({ role }) => role.key)).size > 1,
       bonds: [...new Set(local)].map((key) => ({
         covers: (pod) => keysOf(pod).includes(key),
         domain: (node) => node,
@@ -104,70 +96,52 @@ class DeviceRule implements Rule {
     };
   }
 
-  #judged(pod: Pod, node: Node): Allocated | string | undefined {
-    if (!this.local || this.#needs.every((needs) => needs.isCounted(node))) return this.#choose(pod, node);
-    const choices = ensure(this.#choices, node, () => new Map());
-    return ensure(choices, pod.role, () => this.#choose(pod, node));
+  /** How many better alternatives a pod of the role would have to pass over, or why it finds no devices. */
+  #trial(role: Role, node: Node): number | string {
+    const needs = this.#needsOn(node, role);
+    if (!needs) return 0;
+    const allocate = (): number | string => {
+      const found = this.#serve(needs, node, (offer) => this.#stockOf(node).allocate(offer));
+      return typeof found === "string" ? found : found.concessions;
+    };
+    if (!this.local) return allocate();
+    const trials = ensure(this.#trials, node, () => new Map<Role, number | string>());
+    return ensure(trials, role, () => (this.#stocks.has(node) ? allocate() : needs.trial(node, this.#sight)));
+  }
+
+  #pick(assignment: Assignment): Assignment["devices"] {
+    const { pod, node } = assignment;
+    const needs = this.#needsOn(node, pod.role);
+    if (!needs) return undefined;
+    const lossOf = (keeping(assignment) ?? this.#losses)?.(pod.role, node);
+    const found = this.#serve(needs, node, (offer) => this.#stockOf(node).pick(offer, lossOf));
+    return typeof found === "string" ? undefined : found.allocations;
   }
 
   /** Nothing where counting is enough. If it is not enough for one of the gang's roles, all must name their devices. */
-  #choose({ role }: Pod, node: Node, losses?: Losses): Allocated | string | undefined {
-    if (this.#needs.every((needs) => needs.isCounted(node))) return undefined;
-    const offer = this.#setting.timeline.graph.deviceNeeds(role)?.offer(node);
-    if (!offer) return undefined;
-    const stock = this.#stockOf(node);
+  #needsOn(node: Node, role: Role): DeviceNeeds | undefined {
+    const counted = this.#needs.every((needs) => needs.isCounted(node));
+    return counted ? undefined : this.#setting.timeline.graph.deviceNeeds(role);
+  }
+
+  /** Follows the shared claims that have their devices, and allocates the others. */
+  #serve(needs: DeviceNeeds, node: Node, allocate: (offer: Offer) => Allocated | string): Allocated | string {
+    const offer = needs.offer(node);
     const followed: ClaimAllocation[] = [];
     const open: ClaimOffer[] = [];
     for (const wanted of offer.claims) {
-      const { name, shared } = wanted.claim;
-      const settled = shared === undefined ? undefined : this.#settlementOf(shared);
-      if (!settled) {
-        open.push(wanted);
-        continue;
-      }
-      const { allocation } = settled;
-      if (!reaches(settled, node)) return `out of reach of the devices that claim ${name} has`;
-      const promised = this.#promisedOf(settled);
-      if (promised) return shortageOf({ name }, promised.request, IN_USE);
-      followed.push({ ...allocation, claim: name, follows: true });
+      const settled = this.#settlements.follow(wanted.claim, node);
+      if (typeof settled === "string") return settled;
+      if (settled) followed.push(settled);
+      else open.push(wanted);
     }
-    const rest = { ...offer, claims: open };
-    // A node is judged without the losses, and in their order the search may give up.
-    const frugal = losses && stock.allocate(rest, losses(role, node));
-    const found = typeof frugal === "object" ? frugal : stock.allocate(rest);
+    const found = allocate({ ...offer, claims: open });
     return typeof found === "string" ? found : { ...found, allocations: [...found.allocations, ...followed] };
-  }
-
-  /** One of a shared claim's devices that is reserved for others, from before a pod that joined the claim would end. */
-  #promisedOf({ allocation, node }: Settlement): AllocatedDevice | undefined {
-    const { timeline, view } = this.#setting;
-    const isOthers = (booking: Booking): boolean =>
-      booking.kind !== "allocation" &&
-      view.meets(booking) &&
-      !booking.devices?.some(({ shared }) => shared === allocation.shared);
-    const others = [...devicesOf([...node.bookings, ...timeline.neighbours.pooled], isOthers)];
-    return allocation.devices.find(
-      ({ id, share, admin }) => !share && !admin && others.some((it) => it.id === id && !it.admin),
-    );
-  }
-
-  #settlementOf(key: string): Settlement | undefined {
-    const { timeline, view } = this.#setting;
-    for (const booking of timeline.neighbours.sharers.get(key)) {
-      const allocation = booking.devices?.find(({ shared }) => shared === key);
-      if (allocation && booking.kind === "allocation" && view.meets(booking))
-        return { allocation, node: booking.node };
-    }
-    return this.#firsts.get(key);
   }
 
   #stockOf(node: Node): NodeStock {
     return ensure(this.#stocks, node, () => new NodeStock(node, this.#sight, this.#pooled));
   }
-}
-
-function reaches({ allocation: { reach }, node: home }: Settlement, node: Node): boolean {
-  return reach ? node.spec !== undefined && matchesAll(reach, node.spec) : node === home;
 }
 
 /** Has a plan that is checked again keep its devices, by making any others a loss. */

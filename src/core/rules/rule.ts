@@ -14,6 +14,8 @@ export interface Rule {
    * of its costs is negative.
    */
   readonly local?: boolean;
+  /** It takes long to ask and none of its costs is negative, so it is asked only about a node that would be the best. */
+  readonly dear?: boolean;
   /**
    * The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse.
    * @param trusting the pod may count on members that have yet to be placed

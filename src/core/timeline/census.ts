@@ -2,9 +2,10 @@ import { type ChangeLog, grown } from "../base/change-log.ts";
 import { ensure } from "../base/collections.ts";
 import type { Role } from "../model/specs.ts";
 import type { Booking, Need, Node } from "./booking.ts";
-import type { DeviceNeeds, Sight } from "./device-needs.ts";
+import type { DeviceNeeds } from "./device-needs.ts";
 import type { ResourceGraph } from "./graph.ts";
 import { type NodeFilter, OPEN, VERDICTS } from "./node-filter.ts";
+import type { Sight } from "./node-stock.ts";
 
 /** Why nodes were refused: a filter's verdict, a rule, `lack:` and a resource, or words about devices. With how many nodes. */
 export type Refusals = ReadonlyMap<string, number>;

@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { claimFor, devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
 import { nodeOf, roleOf } from "../../sim/job.ts";
 import { Random } from "../../sim/random.ts";
-import { NodeStock } from "./device-needs.ts";
+import { placeholder } from "../model/specs.ts";
+import { makeOwner } from "./booking.ts";
+import { NodeStock } from "./node-stock.ts";
 import { Timeline } from "./timeline.ts";
 
 const GPU = "example.com/gpu";
@@ -66,4 +68,51 @@ test("nodes share an answer only if the role cannot tell their devices apart", (
   expect(roomsFor({ selectors: ['device.attributes["example.com"].model == "a"'] })).toEqual([4, 0, 2, 0]);
   timeline.setNode("n0", nodeWith("n0", 1, device(4, "b")));
   expect(roomsFor({})).toEqual([2, 4, 2, 0]);
+});
+
+describe("what a claim can cost", () => {
+  const UUID = 'device.attributes["example.com"].uuid';
+  const clusterOf = (count) => {
+    const timeline = new Timeline(LAYOUT);
+    for (let n = 0; n < count; n++) {
+      const traits = (i) => ({ attributes: { "example.com/uuid": `GPU-${n}-${i}`, "example.com/index": i } });
+      timeline.setNode(`n${n}`, nodeWith(`n${n}`, 8, traits));
+    }
+    return timeline;
+  };
+  const causesFor = (timeline, role) => [...timeline.present.census(role).refusals()().keys()];
+  const SPENT = [expect.stringContaining("its pod's selectors take more than 200 steps a device")];
+
+  test("a costly selector is given up, and the nodes that it has passed stay open", () => {
+    const selectors = [`cel.bind(x, ${UUID} + "${"a".repeat(7000)}", x.contains(x))`];
+    const [timeline, role] = [clusterOf(20), roleFor({ selectors })];
+    expect(causesFor(timeline, role)).toEqual(SPENT);
+    const [first] = timeline.present.census(role).nodes();
+    const [offer] = timeline.graph.deviceNeeds(role).offer(first).claims[0].requests[0];
+    expect(offer.candidates).toHaveLength(8);
+    expect(causesFor(clusterOf(1), role)).toEqual([]);
+  });
+
+  test("a pod's selectors have one allowance between them", () => {
+    const selectors = Array.from({ length: 32 }, (_, i) => `size(lists.range(500000)) > ${i}`);
+    expect(causesFor(clusterOf(1), roleFor({ selectors }))).toEqual(SPENT);
+  });
+
+  test("busy nodes that a role cannot tell apart are searched once", () => {
+    const timeline = clusterOf(100);
+    const owner = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
+    const times = { start: 0, end: 1, assumed: false, leaving: false };
+    for (const node of timeline.graph.nodes) {
+      const devices = [
+        { id: `example.com/${node.name}/gpu-${node.slot % 2}`, request: "gpu", class: GPU, part: 1 },
+      ];
+      const pod = placeholder("default", {}, roleFor({}));
+      timeline.book({ kind: "allocation", pod, node, owner, devices: [{ claim: "gpu", devices }], ...times });
+    }
+    const room = vi.spyOn(NodeStock.prototype, "room");
+    const census = timeline.present.census(roleFor({ selectors: [`!${UUID}.endsWith("-0")`] }));
+    expect(timeline.graph.nodes.slice(0, 4).map((node) => census.on(node))).toEqual([7, 6, 7, 6]);
+    expect(room).toHaveBeenCalledTimes(2);
+    room.mockRestore();
+  });
 });

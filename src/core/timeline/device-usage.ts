@@ -1,6 +1,12 @@
+import { ensure } from "../base/collections.ts";
 import { Usage } from "../devices/usage.ts";
-import type { AllocatedDevice } from "../model/devices.ts";
-import type { Booking } from "./booking.ts";
+import { sameAmounts } from "../model/amounts.ts";
+import { type AllocatedDevice, type Inventory, NO_DEVICES } from "../model/devices.ts";
+import type { Booking, Node } from "./booking.ts";
+import type { Neighbours } from "./neighbours.ts";
+
+/** By a device's id. */
+const positions = new WeakMap<Inventory, ReadonlyMap<string, number>>();
 
 /**
  * The most that is in use of some devices at any one time. As with amounts, a pod with no limit is taken to stay.
@@ -25,6 +31,40 @@ export function usageOf(
   for (const time of new Set(met.flatMap(({ kind, start }) => (kind === "reservation" ? start : []))))
     peak.raiseTo(usageAt(time));
   return peak;
+}
+
+/** The same for two nodes of one make on which the same is in use. Nothing if that takes more to tell, such as times. */
+export function usageKeyOf(
+  { bookings, inventory = NO_DEVICES }: Node,
+  meets: (booking: Booking) => boolean,
+): string | undefined {
+  for (const booking of bookings)
+    if (booking.kind === "reservation" && booking.devices?.length && meets(booking)) return undefined;
+  const taken: string[] = [];
+  for (const { id, share, counters = {}, admin } of devicesOf(bookings, meets)) {
+    const byId = ensure(positions, inventory, () => new Map(inventory.devices.map((it, i) => [it.id, i])));
+    const position = byId.get(id) ?? -1;
+    const offered = inventory.devices[position];
+    if (!offered || !sameAmounts(counters, offered.counters ?? {})) return undefined;
+    if (!admin) taken.push(`${position}${share ? JSON.stringify(share) : ""}`);
+  }
+  return taken.sort().join();
+}
+
+/** The first of some devices on a node that the bookings leave too little of, at some time. */
+export function firstTaken(
+  { pooled }: Neighbours,
+  { bookings, inventory }: Node,
+  devices: readonly AllocatedDevice[],
+  meets: (booking: Booking) => boolean,
+): AllocatedDevice | undefined {
+  const elsewhere = usageOf(devices.some(isPooled) ? pooled : [], meets, isPooled);
+  return usageOf(bookings, meets, (device) => !isPooled(device), elsewhere).firstRefused(devices, inventory);
+}
+
+/** Whether the booking has the shared claim with that key. */
+export function shares({ devices = [] }: Booking, key: string | undefined): boolean {
+  return key !== undefined && devices.some(({ shared }) => shared === key);
 }
 
 export function isPooled({ pooled }: AllocatedDevice): boolean {

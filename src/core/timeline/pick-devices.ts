@@ -1,10 +1,10 @@
 import type { ClaimAllocation } from "../model/devices.ts";
 import { overlaps } from "../model/span.ts";
 import type { Booking, Entry } from "./booking.ts";
-import { NodeStock } from "./device-needs.ts";
 import { isPooled, usageOf } from "./device-usage.ts";
 import type { ResourceGraph } from "./graph.ts";
 import type { Neighbours } from "./neighbours.ts";
+import { NodeStock } from "./node-stock.ts";
 
 /**
  * Devices for a booking that comes with none: a pod that was placed by count and starts now, or a reservation that
@@ -19,7 +19,7 @@ export function pickDevices(
   const offer = needs.offer(node);
   const pickBeside = (meets: (booking: Booking) => boolean): readonly ClaimAllocation[] | undefined => {
     const pooled = graph.spansNodes(needs) ? usageOf(neighbours.pooled, meets, isPooled) : undefined;
-    const found = new NodeStock(node, { meets, free: () => Infinity }, pooled).allocate(offer);
+    const found = new NodeStock(node, { meets, free: () => Infinity }, pooled).pick(offer);
     return typeof found === "string" ? undefined : found.allocations;
   };
   if (kind !== "allocation")

@@ -2,9 +2,9 @@ import { overlaps } from "../model/span.ts";
 import type { Booking, Node } from "./booking.ts";
 import { isPlanned } from "./booking.ts";
 import type { Census } from "./census.ts";
-import type { Sight } from "./device-needs.ts";
 import type { ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
+import type { Sight } from "./node-stock.ts";
 import type { Room } from "./room.ts";
 import type { Timeline } from "./timeline.ts";
 

@@ -1,0 +1,88 @@
+import { ensure, sum } from "../base/collections.ts";
+import { IN_USE, shortageOf } from "../devices/allocate.ts";
+import type { AllocatedDevice, ClaimAllocation, DeviceClaim } from "../model/devices.ts";
+import { matchesAll } from "../model/node-terms.ts";
+import type { Assignment, Booking, Node } from "../timeline/booking.ts";
+import { firstTaken, shares } from "../timeline/device-usage.ts";
+import { leastFree } from "../timeline/least-free.ts";
+import type { Setting } from "./rule.ts";
+
+/** A shared claim that has its devices, and the node that they were allocated for. */
+interface Settlement {
+  readonly allocation: ClaimAllocation;
+  readonly node: Node;
+  /** One of them is reserved for others, from before a pod that joined the claim would end. */
+  readonly promised?: AllocatedDevice;
+}
+
+/** The shared claims that have devices in one view, whether through a pod that is there or one of the gang's own. */
+export class Settlements {
+  readonly #setting: Setting;
+  /** Both are by the claim's key. */
+  readonly #booked = new Map<string, Settlement | null>();
+  readonly #placed = new Map<string, Settlement>();
+
+  constructor(setting: Setting) {
+    this.#setting = setting;
+  }
+
+  has(key: string): boolean {
+    return this.#get(key) !== undefined;
+  }
+
+  /** What a pod on the node gets by joining the claim, or why it cannot. Nothing if it is for the pod to allocate. */
+  follow({ name, shared }: DeviceClaim, node: Node): ClaimAllocation | string | undefined {
+    const settled = shared === undefined ? undefined : this.#get(shared);
+    if (!settled) return undefined;
+    if (!reaches(settled, node)) return `out of reach of the devices that claim ${name} has`;
+    if (settled.promised) return shortageOf({ name }, settled.promised.request, IN_USE);
+    return { ...settled.allocation, claim: name, follows: true };
+  }
+
+  /** Follows a pod that is placed, or taken back. */
+  count({ node, devices = [] }: Assignment, sign: 1 | -1): void {
+    for (const allocation of devices) {
+      if (allocation.shared === undefined || allocation.follows) continue;
+      if (sign > 0) this.#placed.set(allocation.shared, { allocation, node });
+      else this.#placed.delete(allocation.shared);
+    }
+  }
+
+  #get(key: string): Settlement | undefined {
+    return ensure(this.#booked, key, () => this.#find(key)) ?? this.#placed.get(key);
+  }
+
+  #find(key: string): Settlement | null {
+    const { timeline, view } = this.#setting;
+    for (const booking of timeline.neighbours.sharers.get(key)) {
+      const { kind, node, devices } = booking;
+      const allocation = devices?.find(({ shared }) => shared === key);
+      if (allocation && kind === "allocation" && view.meets(booking))
+        return { allocation, node, promised: this.#promisedOf(allocation, node) };
+    }
+    return null;
+  }
+
+  #promisedOf({ shared, devices }: ClaimAllocation, node: Node): AllocatedDevice | undefined {
+    const { timeline, view } = this.#setting;
+    const isOthers = (booking: Booking): boolean => view.meets(booking) && !shares(booking, shared);
+    const kept = [...node.bookings, ...timeline.neighbours.pooled].filter(
+      (booking) => booking.kind !== "allocation" && isOthers(booking),
+    );
+    if (kept.length === 0) return undefined;
+    const isShort = ({ class: name, part }: AllocatedDevice): boolean =>
+      part > 0 &&
+      leastFree(node, timeline.graph.resource(name), -Infinity, isOthers) <
+        sum(devices, (device) => (device.class === name ? device.part : 0));
+    // Room that is kept by count names no devices.
+    const byCount = kept.some((booking) => !booking.devices);
+    return (
+      firstTaken(timeline.neighbours, node, devices, isOthers) ??
+      (byCount ? devices.find(isShort) : undefined)
+    );
+  }
+}
+
+function reaches({ allocation: { reach }, node: home }: Settlement, node: Node): boolean {
+  return reach ? node.spec !== undefined && matchesAll(reach, node.spec) : node === home;
+}
