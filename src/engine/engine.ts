@@ -174,6 +174,8 @@ export class Engine {
     const { state } = this;
     state.holds.relocate(state.now);
     yield* honourClaims(state);
+    // A claimant may have taken devices that the rest of its hold was to keep.
+    state.holds.relocate(state.now);
     yield* this.#review();
     if (this.#needsPlan()) yield* this.#plan();
   }

@@ -18,6 +18,8 @@ type Allocated = ResourceClaim & Required<Pick<ResourceClaim, "allocation">>;
  * while some have room, so that it is planned to end and can be preempted with them, and otherwise by itself.
  */
 export class ResourceClaims {
+  /** By UID: the pod for which a shared claim was last written. */
+  readonly writers = new Map<string, string>();
   /** Of the bookings of those that are booked by themselves. */
   readonly owner = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
   readonly #allocations: Allocations;
@@ -50,13 +52,14 @@ export class ResourceClaims {
 
   /** The allocated claims that have any of these devices, or draw on any of their counters. */
   competingFor(devices: readonly AllocatedDevice[]): Allocated[] {
-    return [...new Set(stocksOf(devices).flatMap((stock) => [...this.#byStock.get(stock)]))];
+    return [...new Set([...new Set(stocksOf(devices))].flatMap((stock) => [...this.#byStock.get(stock)]))];
   }
 
   observe(uid: string, claim: ResourceClaim | undefined): void {
     const before = this.#byUid.get(uid);
     if (claim) this.#byUid.set(uid, claim);
     else this.#byUid.delete(uid);
+    if (!claim || claim.users.includes(this.writers.get(uid) ?? "")) this.writers.delete(uid);
     if (!claim || claim.allocation) this.#doubtful.delete(uid);
     if (isAllocated(before)) this.#index(before, "delete");
     if (isAllocated(claim)) this.#index(claim, "add");

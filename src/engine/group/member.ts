@@ -1,15 +1,14 @@
 import { amountsWith } from "../../core/devices/amounts.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import type { ClaimAllocation } from "../../core/model/devices.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import type { Effect } from "../effects/effect.ts";
 import type { OwnPod } from "../ports/cluster.ts";
-import type { BindingRefusal, MemberRecord } from "../ports/records.ts";
+import type { BindingRefusal, MemberClaim, MemberRecord } from "../ports/records.ts";
 
 /** A member's place on a node. */
 export interface MemberPlacement {
   readonly node: string;
-  readonly devices?: readonly ClaimAllocation[];
+  devices?: readonly MemberClaim[];
   /**
    * `committed` until its devices or its binding are `sent`, which may then land at any time. A placement that is
    * given up after that is `withdrawing`, and keeps its room until neither can land.

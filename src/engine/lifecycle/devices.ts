@@ -1,15 +1,13 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
-import { Usage } from "../../core/devices/usage.ts";
-import type { ClaimAllocation } from "../../core/model/devices.ts";
 import { signatureOf } from "../cluster/resource-claims.ts";
 import type { Group } from "../group/group.ts";
-import { isBound, isPlaced, type Member, type PlacedMember } from "../group/member.ts";
+import { awaitsBinding, hasPlacement, type Member, type PlacedMember } from "../group/member.ts";
 import type { ClaimWrite, ResourceClaim } from "../ports/cluster.ts";
 import type { State, Uses } from "../state/state.ts";
-import { contain } from "./faults.ts";
+import { Rivals, settleClashes } from "./device-clashes.ts";
+import { adoptClaims, findPayer } from "./device-hours.ts";
 import { occupy, refuse } from "./placement.ts";
-import { repair } from "./repair.ts";
 
 // A placement's devices, from the commit until they are given back. The API server lets anybody allocate a device
 // twice, so Berth writes its claims, waits until the watch shows them, and binds only if no other claim has the same.
@@ -28,8 +26,12 @@ export function allocateDevices(
   members: readonly PlacedMember[],
 ): PlacedMember[] {
   const { resourceClaims, journal, agenda, now } = state;
+  const chosen = members.flatMap(
+    ({ placement }) => placement.devices?.flatMap(({ devices }) => devices) ?? [],
+  );
+  const rivals = new Rivals(resourceClaims.competingFor(chosen));
   const faults = members.flatMap((member) => {
-    const fault = faultOf(state, member);
+    const fault = faultOf(state, member, rivals);
     if (fault) refuse(state, group, member, fault);
     return fault ?? [];
   });
@@ -50,10 +52,16 @@ export function allocateDevices(
   });
   for (const [member, own] of groupBy(writes, ({ member }) => member)) {
     const { pod, version, placement } = member;
-    const dueAt = Math.max(placement.retry?.at ?? now, (placement.allocatedAt ?? -Infinity) + WATCH_LAG_MS);
+    const dueAt = Math.max(
+      placement.retry?.at ?? now,
+      (placement.allocatedAt ?? -Infinity) + WATCH_LAG_MS,
+      ...own.map(({ claim }) => busyUntil(state, claim, member)),
+    );
     if (dueAt > now) agenda.addAt(group, dueAt);
     if (dueAt > now || member.effect) continue;
     for (const sharer of own.flatMap(({ sharers }) => sharers)) sharer.placement.step = "sent";
+    for (const { claim, allocation } of own)
+      if (claim && allocation.shared !== undefined) resourceClaims.writers.set(claim.uid, pod.uid);
     const claims = own.map(({ claim, allocation, pods }): ClaimWrite => ({ claim, allocation, pods }));
     member.effect = { type: "allocate", pod, version, node: placement.node, claims };
     journal.effects.push(member.effect);
@@ -64,8 +72,21 @@ export function allocateDevices(
   return members.filter((member) => !waiting.has(member));
 }
 
+/** Of the writes to one version of a claim only one lands, so the groups that share it take turns. */
+function busyUntil(
+  { resourceClaims, groups, now }: Uses<"resourceClaims" | "groups">,
+  claim: ResourceClaim | undefined,
+  member: Member,
+): number {
+  const writer = groups.find(resourceClaims.writers.get(claim?.uid ?? "") ?? "")?.member;
+  if (!writer || writer === member) return -Infinity;
+  return (
+    (writer.effect?.type === "allocate" ? now : (writer.placement?.allocatedAt ?? -Infinity)) + WATCH_LAG_MS
+  );
+}
+
 /** Why a member that is not bound yet cannot have the devices that were chosen for it. */
-function faultOf(state: Parts, member: PlacedMember): string | undefined {
+function faultOf(state: Parts, member: PlacedMember, rivals: Rivals): string | undefined {
   const { resourceClaims, timeline, now } = state;
   const { pod, placement } = member;
   const { devices = [], since } = placement;
@@ -77,53 +98,42 @@ function faultOf(state: Parts, member: PlacedMember): string | undefined {
     const claim = resourceClaims.of(member, allocation);
     if (claim?.allocation && signatureOf(claim.allocation) !== signatureOf(allocation))
       return `ResourceClaim ${claim.name} has been given other devices`;
+    if (needs && !claim?.allocation && !allocation.follows && !needs.isOffered(node, allocation))
+      return "its devices are no longer on offer";
     if (claim?.failure) return `the devices of ResourceClaim ${claim.name} have failed with ${claim.failure}`;
     if (claim?.pending && since + BINDING_CONDITIONS_MS <= now)
       return `the devices of ResourceClaim ${claim.name} are not ready after ${formatDuration(BINDING_CONDITIONS_MS)}`;
-    const clash = clashOf(state, placement.node, allocation, (rival) => rival !== claim);
+    const clash = rivals.clashWith(allocation, claim, node?.inventory);
     if (clash) return clash;
-  }
-  return undefined;
-}
-
-/** Names a device of the allocation that the rivals leave too little of, if there is one. */
-function clashOf(
-  { resourceClaims, timeline }: Parts,
-  node: string,
-  { devices }: Pick<ClaimAllocation, "devices">,
-  isRival: (claim: ResourceClaim) => boolean,
-): string | undefined {
-  const rivals = resourceClaims.competingFor(devices).filter(isRival);
-  if (rivals.length === 0) return undefined;
-  const inventory = timeline.graph.find(node)?.inventory;
-  const usage = new Usage();
-  for (const { allocation } of rivals) for (const device of allocation.devices) usage.add(device);
-  for (const device of devices) {
-    const capacity = inventory?.devices.find(({ id }) => id === device.id)?.capacity ?? {};
-    if (!usage.admits(device, capacity, inventory?.counters)) return `another claim has device ${device.id}`;
-    usage.add(device);
   }
   return undefined;
 }
 
 /** Takes in the changes to ResourceClaims, once the cycle's other news is in. */
 export function followClaims(state: State): void {
-  const { resourceClaims, groups, agenda, now } = state;
+  const { resourceClaims, groups, timeline, agenda, now } = state;
   const { claims, pods } = resourceClaims.settle(now);
   for (const uid of pods) {
     const { group, member } = groups.find(uid) ?? {};
     if (group) agenda.add(group);
-    if (group && member && resourceClaims.reservedFor(uid).size > 0) giveBack(state, group, member);
+    if (!group || !member || resourceClaims.reservedFor(uid).size === 0) continue;
+    if (hasPlacement(member)) adoptClaims(state, member);
+    giveBack(state, group, member);
   }
-  const contested = claims
-    .map(({ allocation }) => resourceClaims.competingFor(allocation?.devices ?? []))
-    .filter(({ length }) => length > 1);
-  for (const uid of new Set(contested.flat().flatMap(({ users }) => users))) {
-    const { group, member } = groups.find(uid) ?? {};
-    if (group) agenda.add(group);
-    if (group && member && isPlaced(member) && isBound(member))
-      contain(state, group, () => yieldToRival(state, group, member));
+  for (const { allocation, users } of claims) {
+    const key = allocation?.shared;
+    if (key === undefined) continue;
+    const booked = Array.from(timeline.neighbours.sharers.get(key), ({ pod }) => pod.uid);
+    const sharers = [...new Set([...users, ...booked])].flatMap((uid) => groups.find(uid) ?? []);
+    // It may be their turn to write it.
+    for (const { group, member } of sharers) if (awaitsBinding(member)) agenda.add(group);
+    findPayer(
+      state,
+      key,
+      sharers.map(({ member }) => member),
+    );
   }
+  settleClashes(state, claims);
 }
 
 /** Nobody else frees a claim that is reserved for a pod which waits, so the pod is fenced off as if it had been placed. */
@@ -138,22 +148,4 @@ function giveBack(state: State, group: Group, member: Member): void {
     since: state.now,
     deadline: undefined,
   });
-}
-
-/** A claim whose pods are all on their way out, or have yet to be bound, is no reason to stop one that runs. */
-function yieldToRival(state: State, group: Group, member: PlacedMember): void {
-  const { resourceClaims, allocations, groups } = state;
-  const { pod, placement } = member;
-  const uses = (uid: string): boolean =>
-    allocations.get(uid)?.leaving === false &&
-    (groups.find(uid)?.member.placement?.step ?? "bound") === "bound";
-  for (const own of resourceClaims.reservedFor(pod.uid)) {
-    const isRival = (claim: ResourceClaim): boolean =>
-      claim !== own && (claim.users.length === 0 || claim.users.some(uses));
-    const clash = clashOf(state, placement.node, own.allocation, isRival);
-    if (!clash) continue;
-    const message = `Pod ${pod.name} on ${placement.node} must move, as ${clash}.`;
-    repair(state, group, [member], { reason: "DeviceClash", message });
-    return;
-  }
 }

@@ -9,6 +9,7 @@ import type { ClusterPod } from "../ports/cluster.ts";
 import type { Outcome } from "../ports/records.ts";
 import type { Hold } from "../reservations/holds.ts";
 import type { State, Uses } from "../state/state.ts";
+import { billInherited } from "./device-hours.ts";
 import { keepForLaterPods } from "./kept-room.ts";
 import { keepRoom } from "./replacement.ts";
 
@@ -30,8 +31,11 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
     const boundAt = last?.boundAt ?? pod.boundAt;
     const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
     loseMember(state, group, member, outcome, endedAt);
-    if (boundAt !== undefined) group.bill(member.amounts, endedAt - boundAt);
-    else state.resourceClaims.expectLateWrites(member, now);
+    if (boundAt === undefined) state.resourceClaims.expectLateWrites(member, now);
+    else {
+      group.bill(member.amounts, endedAt - boundAt);
+      billInherited(group, member.placement?.devices, boundAt, endedAt);
+    }
     groups.detach(group, member);
     if (booking && hasPlacement(member) && !stopping) passRoomOn(state, group, member, booking, outcome);
   }

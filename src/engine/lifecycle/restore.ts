@@ -15,6 +15,7 @@ import type { State, Uses } from "../state/state.ts";
 import { discountBlindness } from "./blindness.ts";
 import { resumeWorkload } from "./delegate.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
+import { billInherited } from "./device-hours.ts";
 import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
@@ -189,6 +190,7 @@ function forgetVanished(state: State, record: MemberRecord, watchedUntil: number
   group.update({ lastExit: exitAfter(group.facts.lastExit, { at: watchedUntil, outcome: "Deleted" }) });
   if (!usage || node === undefined) return;
   group.bill(usage.requests, watchedUntil - usage.since);
+  billInherited(group, record.devices, usage.since, watchedUntil);
   const pod = placeholder(
     group.namespace,
     {},

@@ -176,6 +176,11 @@ export interface StandbyRecord {
   readonly joined: boolean;
 }
 
+export interface MemberClaim extends ClaimAllocation {
+  /** When the member took over the charge for a shared claim that it had followed. */
+  readonly paysFrom?: number;
+}
+
 export interface MemberRecord {
   /** The pod's UID. */
   readonly uid: string;
@@ -184,7 +189,7 @@ export interface MemberRecord {
   readonly ordinal: number;
   /** The committed placement. */
   readonly node: string | undefined;
-  readonly devices?: readonly ClaimAllocation[];
+  readonly devices?: readonly MemberClaim[];
   /** Berth has decided that the pod must go. */
   readonly stopping: boolean;
   /** Set once its deletion has been seen. */

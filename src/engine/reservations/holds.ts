@@ -10,6 +10,7 @@ import type { Account } from "../../core/quota/account.ts";
 import { Anchors } from "../../core/slices/anchors.ts";
 import type { Assignment, Booking, Entry, Placement } from "../../core/timeline/booking.ts";
 import { isFirmlyBooked, isPlannedCause, NOTICE_MS } from "../../core/timeline/booking.ts";
+import { firstTaken, shares } from "../../core/timeline/device-usage.ts";
 import { leastFree } from "../../core/timeline/least-free.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { HoldView } from "../ports/capacity.ts";
@@ -78,12 +79,12 @@ export class Holds {
   }
 
   /** Takes back the room of a pod that its claimant no longer needs. */
-  refill(hold: Hold, { pod, node }: Assignment): void {
+  refill(hold: Hold, { pod, node, devices }: Assignment): void {
     hold.terms = {
       ...hold.terms,
       hold: { ...hold.terms.hold, claimedPods: hold.terms.hold.claimedPods - 1 },
     };
-    hold.add({ pod: placeholderFor(pod), node });
+    hold.add({ pod: placeholderFor(pod), node, devices });
     this.#reservations.save(hold);
   }
 
@@ -93,10 +94,7 @@ export class Holds {
     const { until } = hold?.terms ?? terms;
     const expiresAt = Math.min(until, Math.max(hold?.terms.expiresAt ?? terms.expiresAt, now + NEXT_TRY_MS));
     if (expiresAt <= now || room.length === 0) return;
-    const back = room.map(({ pod, node }) => ({
-      pod: placeholderFor(pod),
-      node,
-    }));
+    const back = room.map(({ pod, node, devices }) => ({ pod: placeholderFor(pod), node, devices }));
     if (hold) this.#reservations.amend(hold, { expiresAt }, [...hold.bookings, ...back]);
     else this.#reservations.open({ ...terms, expiresAt }, firmOwner(account), back, now);
   }
@@ -163,15 +161,38 @@ export class Holds {
   /** The hold's nodes are still open to it, and nothing has come to take its room. */
   #isSound({ begun, bookings }: Hold, now: number): boolean {
     const { present } = this.#timeline;
-    return bookings.every(({ pod, node, needs, start, end }) => {
+    return bookings.every((booking) => {
+      const { pod, node, needs, start, end } = booking;
+      const onlyNow = begun && !isFirmlyBooked(node, now, end);
+      const from = Math.max(start, now);
       const free = (resource: number): number =>
-        begun && !isFirmlyBooked(node, now, end)
-          ? present.free(node, resource)
-          : this.#timeline.free(node, resource, Math.max(start, now), end);
+        onlyNow ? present.free(node, resource) : this.#timeline.free(node, resource, from, end);
+      const meets = (other: Booking): boolean =>
+        onlyNow
+          ? other.kind !== "reservation"
+          : overlaps(other, from, end) && !this.#timeline.isBorrowed(other);
       return (
         node.spec &&
         present.census(pod.role).allows(node) &&
-        needs.every(({ resource }) => free(resource) >= 0)
+        needs.every(({ resource }) => free(resource) >= 0) &&
+        this.#hasDevices(booking, meets)
+      );
+    });
+  }
+
+  /** Those that it names, since others of the same class may be of no use to it. If it names none, any must do. */
+  #hasDevices(booking: Booking, meets: (other: Booking) => boolean): boolean {
+    const { graph, neighbours } = this.#timeline;
+    const { pod, node, devices } = booking;
+    const needs = (node.inventory || pod.role.claims) && graph.deviceNeeds(pod.role);
+    if (!needs) return true;
+    if (!devices) return needs.likenessOf(node).counted;
+    return devices.every((allocation) => {
+      const isRival = (other: Booking): boolean =>
+        other !== booking && !other.leaving && !shares(other, allocation.shared) && meets(other);
+      return (
+        allocation.follows ||
+        (needs.isOffered(node, allocation) && !firstTaken(neighbours, node, allocation.devices, isRival))
       );
     });
   }

@@ -40,7 +40,9 @@ export function remainderOf(room: Placement, taken: Placement): Placement {
       ...role.requests,
       ...Object.fromEntries(Object.entries(left).filter(([name]) => asked.includes(name))),
     };
-    return [{ pod: { ...pod, role: makeRole({ ...role, requests }) }, node }];
+    // To name a device for a fraction would keep the whole of it.
+    const named = vital.every((name) => Number.isInteger(left[name])) ? undefined : [];
+    return [{ pod: { ...pod, role: makeRole({ ...role, requests }) }, node, devices: named }];
   });
 }
 

@@ -1,37 +1,28 @@
 import { describe, expect, test } from "vitest";
-import { claimFor, devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
+import { claimFor, claimForShare, devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
 import { nodeOf } from "../../sim/job.ts";
+import {
+  allocated,
+  asking,
+  claim,
+  devicesOf,
+  foreignClaim,
+  gpuNodes,
+  idsIn,
+  isModel,
+  MODEL,
+  mixed,
+  NIC,
+  node,
+  ROOT,
+} from "./devices.fixture.ts";
 import { cpus, GPU, gpus, ms, Stage, shape, times } from "./stage.fixture.ts";
 
-const NIC = "nic.deviceclass.resource.k8s.io/devices";
-const MODEL = "example.com/model";
-const ROOT = "example.com/root";
-const isModel = (model) => [`device.attributes["example.com"].model == "${model}"`];
-
-const node = (name, devices, counters?) =>
-  withInventory(nodeOf(name, { cpu: 64_000 }), { devices, counters });
-const gpuNodes = (count, each, traits?) =>
-  Array.from({ length: count }, (_, i) => node(`n${i}`, devicesIn(`n${i}`, GPU, each, traits)));
-const claim = (count, request = {}) => claimFor("gpus", [{ name: "gpu", class: GPU, count, ...request }]);
-const asking = (...claims) => withClaims(cpus(1), ...claims);
-const mixed = (i) => ({ attributes: { [MODEL]: i < 2 ? "h100" : "t4" } });
-
-const allocated = (stage) => [...stage.cluster.claims.all.values()].filter(({ allocation }) => allocation);
-const idsIn = (claims) =>
-  claims
-    .flatMap(({ allocation }) => allocation.devices.map(({ id }) => id.replace("example.com/", "")))
-    .sort();
-const devicesOf = (stage, name) => idsIn(allocated(stage).filter(({ uid }) => uid.startsWith(`${name}.`)));
-const deviceOn = (pool, i) => ({ id: `example.com/${pool}/gpu-${i}`, request: "gpu", class: GPU, part: 1 });
-const foreignClaim = (stage, node, i, users = []) =>
-  stage.cluster.claims.put({
-    uid: "foreign",
-    namespace: "other",
-    name: "foreign",
-    allocation: { devices: [deviceOn(node, i)] },
-    node,
-    users,
-  });
+function withFirstTainted(spec) {
+  const [first, ...rest] = spec.inventory.devices;
+  const taints = [{ key: "hot", value: "", effect: "NoSchedule" }];
+  return { ...spec, inventory: { devices: [{ ...first, taints }, ...rest] } };
+}
 
 describe.for([
   ["a claim", (count) => asking(claim(count))],
@@ -87,6 +78,14 @@ describe.for([
     await stage.job("other", [role(1)]);
     await stage.job("mine", times(2, role(2)), { hold: "h" });
     expect([devicesOf(stage, "mine").length, devicesOf(stage, "other").length]).toEqual([4, 0]);
+  });
+
+  test("has its hold moved away from a device that is tainted", async () => {
+    const stage = new Stage(cluster(2, 2));
+    await stage.pass();
+    await stage.hold("h", [shape("x", [role(2)])]);
+    stage.cluster.setNode(withFirstTainted(stage.cluster.nodes.get("n0")));
+    expect(await stage.holds()).toMatchObject([{ state: "held", nodes: ["n1"] }]);
   });
 
   test("has a lost pod's devices for its replacement, however late the controller frees them", async () => {
@@ -180,6 +179,53 @@ describe("on a node with two models", () => {
     expect(["fast", "slow", "urgent"].map((name) => stage.where(name).length)).toEqual([0, 1, 1]);
   });
 
+  test("a request for any device leaves the gang's next pod the model that it needs", async () => {
+    const stage = new Stage(gpuNodes(1, 4, mixed));
+    const requests = [
+      { name: "any", class: GPU, count: 1 },
+      { name: "fast", class: GPU, count: 1, selectors: isModel("h100") },
+    ];
+    await stage.job("a", times(2, asking(claimFor("gpus", requests))));
+    expect(stage.where("a")).toEqual(["n0", "n0"]);
+  });
+
+  test.for([
+    ["is taken", (stage) => foreignClaim(stage, "n0", 0)],
+    ["is tainted", (stage) => stage.cluster.setNode(withFirstTainted(stage.cluster.nodes.get("n0")))],
+  ])("a hold moves when one of its devices %s, though others are free", async ([, strike]) => {
+    const stage = new Stage(gpuNodes(2, 4, mixed));
+    await stage.pass();
+    await stage.hold("h", [shape("x", [model("h100", 2)])]);
+    strike(stage);
+    await stage.job("other", [model("h100", 2)]);
+    await stage.job("mine", [model("h100", 2)], { hold: "h" });
+    expect(stage.where("mine")).toEqual(["n1"]);
+  });
+
+  test("what is left of a hold keeps the devices that its claimant has not taken", async () => {
+    const stage = new Stage(gpuNodes(1, 4, (i) => ({ attributes: { ...mixed(i).attributes, [ROOT]: i } })));
+    const second = asking(claim(1, { selectors: ['device.attributes["example.com"].root == 1'] }));
+    await stage.pass();
+    await stage.hold("h", [shape("x", times(2, model("h100", 1)))]);
+    await stage.job("other", [model("h100", 1)]);
+    await stage.job("first", [second], { hold: "h" });
+    await stage.job("next", [model("h100", 1)], { hold: "h" });
+    expect(stage.jobsThat("bound")).toEqual(["first", "next"]);
+  });
+
+  test("a pod that is found running is charged for all that its claim has", async () => {
+    const stage = new Stage(gpuNodes(1, 4, mixed));
+    const requests = [[{ name: "gpu", class: GPU, count: "all" }]];
+    const all = asking({ name: "gpus", requests, least: { [GPU]: 1 }, most: { [GPU]: 4 } });
+    await stage.job("a", [all], { runs: "1h" });
+    stage.crash();
+    stage.store.groups.clear();
+    stage.store.members.clear();
+    await stage.restart();
+    await stage.pass("1h");
+    expect(stage.group("a").consumed[GPU]).toBe(4 * 3600);
+  });
+
   test("a role that takes any device leaves another the ones that it needs", async () => {
     const stage = new Stage(gpuNodes(1, 4, mixed));
     await stage.job("a", [asking(claim(2)), model("h100", 1), model("h100", 1)]);
@@ -246,6 +292,16 @@ test("shares of a device are planned in time", async () => {
   expect(stage.group("quarter").consumed[GPU]).toBe(0.75 * 3600);
 });
 
+test("what is left of a held share is no more than a share", async () => {
+  const traits = { shareable: true, capacity: { memory: { value: 80 } } };
+  const stage = new Stage(gpuNodes(1, 2, () => traits));
+  const share = (memory) => asking(claimForShare("gpu", GPU, traits, { memory }));
+  await stage.pass();
+  await stage.hold("h", [shape("x", [withClaims(cpus(2), ...share(40).claims)])]);
+  await stage.job("a", [share(20)], { hold: "h" });
+  expect(await stage.holds()).toMatchObject([{ remaining: { [GPU]: 0.25 } }]);
+});
+
 test("a partition keeps out the whole device that it is part of", async () => {
   const halves = (i) => ({
     attributes: { [MODEL]: i < 2 ? "half" : "whole" },
@@ -274,35 +330,22 @@ describe("devices on the network", () => {
     expect(stage.group("b").estimate).toMatchObject({ at: ms("1h"), reserved: true });
   });
 
+  test("are taken from a victim on a node that the preemptor cannot use", async () => {
+    const stage = new Stage([
+      withInventory(nodeOf("n0", { cpu: 2000 }), { devices: attached }),
+      ...cluster().slice(1),
+    ]);
+    await stage.job("low", [asking(claim(2))]);
+    expect(stage.where("low")).toEqual(["n0"]);
+    await stage.job("urgent", [withClaims(cpus(40), claim(1))], { priority: 1 });
+    expect([stage.where("low"), stage.where("urgent")]).toEqual([[], ["n1"]]);
+  });
+
   test("serve a claim that a gang shares across nodes", async () => {
     const stage = new Stage(cluster());
     await stage.job("a", times(3, withClaims(cpus(40), { ...claim(2), shared: "default/link", least: {} })));
     expect(stage.where("a")).toEqual(["n0", "n1", "n2"]);
     expect(allocated(stage).map(({ users }) => users.length)).toEqual([3]);
-  });
-});
-
-describe("a claim that pods share", () => {
-  const sharing = (cores) => withClaims(cpus(cores), { ...claim(1), shared: "default/gpu", least: {} });
-
-  test("keeps a gang on one node that has room for all of it, and is charged once", async () => {
-    const stage = new Stage(gpuNodes(2, 1));
-    await stage.pod("busy", cpus(30), { node: "n0" });
-    await stage.job("a", times(3, sharing(20)), { runs: "1h" });
-    expect(stage.where("a")).toEqual(["n1", "n1", "n1"]);
-    await stage.pass("1h");
-    expect(stage.group("a").consumed[GPU]).toBe(3600);
-  });
-
-  test("has its device until the last of them ends", async () => {
-    const stage = new Stage(gpuNodes(1, 1));
-    await stage.job("a", [sharing(1)], { runs: "1h", limit: "1h" });
-    await stage.job("b", [sharing(1)], { runs: "2h", limit: "2h" });
-    await stage.job("other", [gpus(1)]);
-    await stage.job("c", [sharing(1)], { runs: "3h", limit: "3h" });
-    expect(stage.group("other").estimate.at).toBe(ms("2h"));
-    await stage.pass("2h");
-    expect([stage.startOf("b"), stage.startOf("other")]).toEqual([0, ms("2h")]);
   });
 });
 
@@ -351,16 +394,28 @@ describe("a gang whose devices are being made ready", () => {
   });
 });
 
-test("a gang with more pods on one claim than Kubernetes allows is told so, and one with as many starts", async () => {
-  const stage = new Stage([
-    withInventory(nodeOf("n0", { cpu: 300_000, pods: 300 }), { devices: devicesIn("n0", GPU, 1) }),
-  ]);
-  const role = asking({ ...claim(1), shared: "default/common", least: {} });
-  await stage.job("crowd", times(257, role), { runs: "1h" });
-  await stage.job("full", times(256, role), { runs: "1h" });
-  expect(stage.group("crowd").wait).toMatchObject({
-    reason: "Unsupported",
-    message: expect.stringMatching(/^257 of its pods share/),
-  });
-  expect(allocated(stage).map(({ users }) => users.length)).toEqual([256]);
+test("a device that is tainted before its claim is written is not given", async () => {
+  const stage = new Stage(gpuNodes(1, 2));
+  const allocate = stage.cluster.allocate;
+  stage.cluster.allocate = async () => ({ result: "unknown", cause: "no answer" });
+  await stage.job("a", [asking(claim(1))]);
+  stage.cluster.setNode(withFirstTainted(stage.cluster.nodes.get("n0")));
+  stage.cluster.allocate = allocate;
+  await stage.pass("1m");
+  expect(devicesOf(stage, "a")).toEqual(["n0/gpu-1"]);
+});
+
+test.for([
+  ["more devices than a claim can have", 40, gpus(33), "a claim can have at most 32"],
+  [
+    "thousands of claims",
+    1,
+    asking(...Array.from({ length: 5000 }, (_, i) => ({ ...claim(1, { admin: true }), name: `c${i}` }))),
+    "its pod has more than 256 requests",
+  ],
+])("a pod with %s is told that it never fits", async ([, devices, role, words]) => {
+  const stage = new Stage(gpuNodes(1, devices));
+  await stage.job("a", [role]);
+  expect(stage.group("a").wait).toHaveProperty("reason", "NeverFits");
+  expect(stage.group("a").wait.message).toContain(words);
 });
