@@ -302,11 +302,12 @@ export class KubeCluster implements Cluster {
       urgent: ({ node }) => node !== undefined,
       put: (pod, version, changed) => {
         report({ type: "pod", pod, version });
-        if (pod.spentClaim) void spent.delete(pod.spentClaim);
+        if (pod.impliedClaim && pod.phase !== "live") void spent.delete(pod.impliedClaim);
         if (changed && pod.warning && pod.phase === "live") this.onWarning?.(pod);
       },
-      remove: ({ uid }) => {
+      remove: ({ uid, impliedClaim }) => {
         this.told.delete(uid);
+        if (impliedClaim) void spent.delete(impliedClaim);
         report({ type: "podGone", uid });
       },
     };

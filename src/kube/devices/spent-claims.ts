@@ -12,8 +12,8 @@ export interface ClaimAddress {
 }
 
 /**
- * Deletes the implied claims of pods that have ended. Kubernetes 1.34 frees such a claim only when its pod is deleted,
- * and a Job keeps its finished pods.
+ * Deletes the implied claims of pods that have ended or gone. Kubernetes 1.34 leaves such a claim to the garbage
+ * collector, and a Job keeps its finished pods.
  */
 export class SpentClaims {
   readonly #client: KubeClient;

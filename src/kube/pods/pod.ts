@@ -43,8 +43,8 @@ export interface TranslatedPod extends ControlledPod {
   readonly statedClaims?: KubePod["spec"]["resourceClaims"];
   /** What it is to be told of marks that Berth ignores. */
   readonly warning?: string;
-  /** The claim that Berth made for its plain resources, if it has ended and that is still there. */
-  readonly spentClaim?: ClaimAddress;
+  /** The claim that Berth made for its plain resources, until that is being deleted. */
+  readonly impliedClaim?: ClaimAddress;
 }
 
 /** Drops what scheduling never reads: it is most of a pod, and can hold secrets. */
@@ -161,7 +161,7 @@ export function translatePod(
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     resourceClaims: ours ? devices.uids : undefined,
-    spentClaim: ours && phase !== "live" ? devices.implied : undefined,
+    impliedClaim: ours ? devices.implied : undefined,
     needsPlaced: reading?.needsPlaced,
     warning: reading?.warning,
     controller: controllerOf(pod)?.uid,

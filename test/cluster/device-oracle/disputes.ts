@@ -10,7 +10,7 @@ import { type Allocation, breachesOf, devicesOf, selects, shareOf, tolerates } f
 const KNOWN_BREACHES = [
   // It compares the attributes' addresses, and remembers only one device for each request.
   "distinctAttribute does not hold",
-  // It gives one request several shares of the same device.
+  // It gives one request several shares of the same device, which 1.36 no longer does.
   "a request has one device twice",
   // It leaves out a shareable device that is too full, and serves a later alternative with the first one's devices.
   "a request for all lacks a device that matches",
