@@ -7,11 +7,11 @@ import { firstTaken, shares } from "../timeline/device-usage.ts";
 import { leastFree } from "../timeline/least-free.ts";
 import type { Setting } from "./rule.ts";
 
-/** A shared claim that has its devices, and the node that they were allocated for. */
+/** A shared claim that has its devices, or has them reserved, and the node that they are for. */
 interface Settlement {
   readonly allocation: ClaimAllocation;
   readonly node: Node;
-  /** One of them is reserved for others, from before a pod that joined the claim would end. */
+  /** One of them is another's, at some time before a pod that joined the claim would end. */
   readonly promised?: AllocatedDevice;
 }
 
@@ -54,32 +54,28 @@ export class Settlements {
 
   #find(key: string): Settlement | null {
     const { timeline, view } = this.#setting;
-    for (const booking of timeline.neighbours.sharers.get(key)) {
-      const { kind, node, devices } = booking;
-      const allocation = devices?.find(({ shared }) => shared === key);
-      if (allocation && kind === "allocation" && view.meets(booking))
-        return { allocation, node, promised: this.#promisedOf(allocation, node) };
-    }
-    return null;
+    const met = [...timeline.neighbours.sharers.get(key)].filter(view.meets);
+    // Whoever allocates the claim first does so for those that have room reserved.
+    const booking = met.find(({ kind }) => kind === "allocation") ?? met[0];
+    const allocation = booking?.devices?.find(({ shared }) => shared === key);
+    if (!booking || !allocation) return null;
+    return { allocation, node: booking.node, promised: this.#promisedOf(allocation, booking) };
   }
 
-  #promisedOf({ shared, devices }: ClaimAllocation, node: Node): AllocatedDevice | undefined {
+  #promisedOf({ shared, devices }: ClaimAllocation, { node, kind }: Booking): AllocatedDevice | undefined {
     const { timeline, view } = this.#setting;
+    const { graph, neighbours } = timeline;
     const isOthers = (booking: Booking): boolean => view.meets(booking) && !shares(booking, shared);
-    const kept = [...node.bookings, ...timeline.neighbours.pooled].filter(
-      (booking) => booking.kind !== "allocation" && isOthers(booking),
-    );
-    if (kept.length === 0) return undefined;
+    const isKept = (booking: Booking): boolean => booking.kind !== "allocation" && isOthers(booking);
+    const kept = [...node.bookings, ...neighbours.pooled].filter(isKept);
+    if (kept.length === 0 && kind === "allocation") return undefined;
     const isShort = ({ class: name, part }: AllocatedDevice): boolean =>
       part > 0 &&
-      leastFree(node, timeline.graph.resource(name), -Infinity, isOthers) <
+      leastFree(node, graph.resource(name), -Infinity, isOthers) <
         sum(devices, (device) => (device.class === name ? device.part : 0));
     // Room that is kept by count names no devices.
     const byCount = kept.some((booking) => !booking.devices);
-    return (
-      firstTaken(timeline.neighbours, node, devices, isOthers) ??
-      (byCount ? devices.find(isShort) : undefined)
-    );
+    return firstTaken(neighbours, node, devices, isOthers) ?? (byCount ? devices.find(isShort) : undefined);
   }
 }
 

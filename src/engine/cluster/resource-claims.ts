@@ -50,6 +50,14 @@ export class ResourceClaims {
     return this.#byUser.get(podUid);
   }
 
+  /** Whether any claim but that one has any of these devices, or draws on any of their counters. */
+  isContested({ devices }: Pick<ClaimAllocation, "devices">, own: ResourceClaim | undefined): boolean {
+    return stocksOf(devices).some((stock) => {
+      const [first, second] = this.#byStock.get(stock);
+      return second !== undefined || (first !== undefined && first !== own);
+    });
+  }
+
   /** The allocated claims that have any of these devices, or draw on any of their counters. */
   competingFor(devices: readonly AllocatedDevice[]): Allocated[] {
     return [...new Set([...new Set(stocksOf(devices))].flatMap((stock) => [...this.#byStock.get(stock)]))];

@@ -42,9 +42,10 @@ export class Rivals {
 /** Looks to the members whose devices some changed claims may have taken. */
 export function settleClashes(state: State, changed: readonly ResourceClaim[]): void {
   const { resourceClaims, groups, timeline, agenda } = state;
-  const contested = resourceClaims.competingFor(
-    changed.flatMap(({ allocation }) => allocation?.devices ?? []),
+  const devices = changed.flatMap((claim) =>
+    claim.allocation && resourceClaims.isContested(claim.allocation, claim) ? claim.allocation.devices : [],
   );
+  const contested = resourceClaims.competingFor(devices);
   const rivals = new Rivals(contested);
   for (const claim of contested) {
     for (const { group, member } of claim.users.flatMap((uid) => groups.find(uid) ?? [])) {

@@ -1,15 +1,15 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { ClaimAllocation } from "../../core/model/devices.ts";
 import { signatureOf } from "../cluster/resource-claims.ts";
 import type { Group } from "../group/group.ts";
-import { awaitsBinding, hasPlacement, type Member, type PlacedMember } from "../group/member.ts";
+import type { Member, PlacedMember } from "../group/member.ts";
 import type { ClaimWrite, ResourceClaim } from "../ports/cluster.ts";
 import type { State, Uses } from "../state/state.ts";
-import { Rivals, settleClashes } from "./device-clashes.ts";
-import { adoptClaims, findPayer } from "./device-hours.ts";
-import { occupy, refuse } from "./placement.ts";
+import { Rivals } from "./device-clashes.ts";
+import { refuse } from "./placement.ts";
 
-// A placement's devices, from the commit until they are given back. The API server lets anybody allocate a device
+// A placement's devices, from the commit until its pod is bound. The API server lets anybody allocate a device
 // twice, so Berth writes its claims, waits until the watch shows them, and binds only if no other claim has the same.
 
 /** As in kube-scheduler. */
@@ -17,7 +17,12 @@ const BINDING_CONDITIONS_MS = 10 * MINUTE;
 /** A write that the watch has not shown by then may have been undone. */
 const WATCH_LAG_MS = 5 * SECOND;
 
-type Parts = Uses<"resourceClaims" | "timeline">;
+/** One of a member's claims. The claim itself is missing if it is an implied one that has yet to be made. */
+interface Use {
+  readonly member: PlacedMember;
+  readonly allocation: ClaimAllocation;
+  readonly claim: ResourceClaim | undefined;
+}
 
 /** Writes the claims that the members still lack, and returns the members that have all of their devices. */
 export function allocateDevices(
@@ -25,28 +30,38 @@ export function allocateDevices(
   group: Group,
   members: readonly PlacedMember[],
 ): PlacedMember[] {
-  const { resourceClaims, journal, agenda, now } = state;
-  const chosen = members.flatMap(
-    ({ placement }) => placement.devices?.flatMap(({ devices }) => devices) ?? [],
-  );
-  const rivals = new Rivals(resourceClaims.competingFor(chosen));
+  const { resourceClaims, agenda } = state;
+  const usesOf = (member: PlacedMember): Use[] =>
+    member.placement.devices?.map((allocation) => ({
+      member,
+      allocation,
+      claim: resourceClaims.of(member, allocation),
+    })) ?? [];
+  const uses = members.flatMap(usesOf);
+  const clashes = clashesOf(state, uses);
   const faults = members.flatMap((member) => {
-    const fault = faultOf(state, member, rivals);
+    const fault = faultOf(state, member) ?? clashes.get(member);
     if (fault) refuse(state, group, member, fault);
     return fault ?? [];
   });
   if (faults.length > 0) return [];
 
-  const real = members.filter(({ placement }) => !placement.pretended);
-  const lacking = real.flatMap((member) =>
-    (member.placement.devices ?? []).flatMap((allocation) => {
-      const claim = resourceClaims.of(member, allocation);
-      return claim?.users.includes(member.pod.uid) && !claim.pending ? [] : { member, allocation, claim };
-    }),
+  const isWritten = ({ member, claim }: Use): boolean => claim?.users.includes(member.pod.uid) ?? false;
+  const lacking = uses.filter(
+    (use) => !use.member.placement.pretended && (!isWritten(use) || use.claim?.pending),
   );
-  // The members that share a claim are written to it together, by the first of them.
-  const unwritten = lacking.filter(({ member, claim }) => !claim?.users.includes(member.pod.uid));
-  const writes = Array.from(groupBy(unwritten, ({ claim, member }) => claim ?? member).values(), (all) => {
+  const unwritten = lacking.filter((use) => !isWritten(use));
+  write(state, group, unwritten);
+  for (const { member, claim } of lacking)
+    if (claim?.pending) agenda.addAt(group, member.placement.since + BINDING_CONDITIONS_MS);
+  const waiting = new Set(lacking.map(({ member }) => member));
+  return members.filter((member) => !waiting.has(member));
+}
+
+/** The members that share a claim are written to it together, by the first of them. */
+function write(state: State, group: Group, uses: readonly Use[]): void {
+  const { resourceClaims, journal, agenda, now } = state;
+  const writes = Array.from(groupBy(uses, ({ claim, member }) => claim ?? member).values(), (all) => {
     const pods = all.map(({ member: { pod } }) => ({ uid: pod.uid, name: pod.name }));
     return { ...all[0], pods, sharers: all.map(({ member }) => member) };
   });
@@ -66,10 +81,6 @@ export function allocateDevices(
     member.effect = { type: "allocate", pod, version, node: placement.node, claims };
     journal.effects.push(member.effect);
   }
-  for (const { member, claim } of lacking)
-    if (claim?.pending) agenda.addAt(group, member.placement.since + BINDING_CONDITIONS_MS);
-  const waiting = new Set(lacking.map(({ member }) => member));
-  return members.filter((member) => !waiting.has(member));
 }
 
 /** Of the writes to one version of a claim only one lands, so the groups that share it take turns. */
@@ -85,8 +96,29 @@ function busyUntil(
   );
 }
 
-/** Why a member that is not bound yet cannot have the devices that were chosen for it. */
-function faultOf(state: Parts, member: PlacedMember, rivals: Rivals): string | undefined {
+/** By member: which of its devices other claims have. */
+function clashesOf(
+  { resourceClaims, timeline }: Uses<"resourceClaims" | "timeline">,
+  uses: readonly Use[],
+): Map<Member, string> {
+  const contested = uses.filter(({ allocation, claim }) => resourceClaims.isContested(allocation, claim));
+  const rivals = new Rivals(
+    resourceClaims.competingFor(contested.flatMap(({ allocation }) => allocation.devices)),
+  );
+  return new Map(
+    contested.flatMap(({ member, allocation, claim }) => {
+      const clash = rivals.clashWith(
+        allocation,
+        claim,
+        timeline.graph.find(member.placement.node)?.inventory,
+      );
+      return clash ? [[member, clash]] : [];
+    }),
+  );
+}
+
+/** Why else a member that is not bound yet cannot have the devices that were chosen for it. */
+function faultOf(state: Uses<"resourceClaims" | "timeline">, member: PlacedMember): string | undefined {
   const { resourceClaims, timeline, now } = state;
   const { pod, placement } = member;
   const { devices = [], since } = placement;
@@ -98,54 +130,11 @@ function faultOf(state: Parts, member: PlacedMember, rivals: Rivals): string | u
     const claim = resourceClaims.of(member, allocation);
     if (claim?.allocation && signatureOf(claim.allocation) !== signatureOf(allocation))
       return `ResourceClaim ${claim.name} has been given other devices`;
-    if (needs && !claim?.allocation && !allocation.follows && !needs.isOffered(node, allocation))
+    if (needs && !claim?.allocation && !needs.isOffered(node, allocation))
       return "its devices are no longer on offer";
     if (claim?.failure) return `the devices of ResourceClaim ${claim.name} have failed with ${claim.failure}`;
     if (claim?.pending && since + BINDING_CONDITIONS_MS <= now)
       return `the devices of ResourceClaim ${claim.name} are not ready after ${formatDuration(BINDING_CONDITIONS_MS)}`;
-    const clash = rivals.clashWith(allocation, claim, node?.inventory);
-    if (clash) return clash;
   }
   return undefined;
-}
-
-/** Takes in the changes to ResourceClaims, once the cycle's other news is in. */
-export function followClaims(state: State): void {
-  const { resourceClaims, groups, timeline, agenda, now } = state;
-  const { claims, pods } = resourceClaims.settle(now);
-  for (const uid of pods) {
-    const { group, member } = groups.find(uid) ?? {};
-    if (group) agenda.add(group);
-    if (!group || !member || resourceClaims.reservedFor(uid).size === 0) continue;
-    if (hasPlacement(member)) adoptClaims(state, member);
-    giveBack(state, group, member);
-  }
-  for (const { allocation, users } of claims) {
-    const key = allocation?.shared;
-    if (key === undefined) continue;
-    const booked = Array.from(timeline.neighbours.sharers.get(key), ({ pod }) => pod.uid);
-    const sharers = [...new Set([...users, ...booked])].flatMap((uid) => groups.find(uid) ?? []);
-    // It may be their turn to write it.
-    for (const { group, member } of sharers) if (awaitsBinding(member)) agenda.add(group);
-    findPayer(
-      state,
-      key,
-      sharers.map(({ member }) => member),
-    );
-  }
-  settleClashes(state, claims);
-}
-
-/** Nobody else frees a claim that is reserved for a pod which waits, so the pod is fenced off as if it had been placed. */
-function giveBack(state: State, group: Group, member: Member): void {
-  const [claim] = state.resourceClaims.reservedFor(member.pod.uid);
-  if (member.placement) member.placement.fenced = false;
-  if (member.placement || !claim) return;
-  member.stopping = true;
-  occupy(state, group, member, {
-    node: claim.node ?? "",
-    step: "withdrawing",
-    since: state.now,
-    deadline: undefined,
-  });
 }

@@ -1,4 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { NodeStock } from "../../core/timeline/node-stock.ts";
 import { claimFor, claimForShare, devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
 import { nodeOf } from "../../sim/job.ts";
 import {
@@ -339,6 +340,15 @@ describe("devices on the network", () => {
     expect(stage.where("low")).toEqual(["n0"]);
     await stage.job("urgent", [withClaims(cpus(40), claim(1))], { priority: 1 });
     expect([stage.where("low"), stage.where("urgent")]).toEqual([[], ["n1"]]);
+  });
+
+  test("are looked for only on the nodes that a gang's pods would take", async () => {
+    const stage = new Stage(Array.from({ length: 100 }, (_, i) => node(`n${i}`, attached)));
+    const allocate = vi.spyOn(NodeStock.prototype, "allocate");
+    await stage.job("a", times(2, asking(claim(1))));
+    expect(stage.where("a")).toHaveLength(2);
+    expect(allocate.mock.calls.length).toBeLessThan(10);
+    allocate.mockRestore();
   });
 
   test("serve a claim that a gang shares across nodes", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { devicesIn, withClaims, withInventory } from "../../sim/devices.ts";
 import { nodeOf } from "../../sim/job.ts";
-import { allocated, asking, claim, gpuNodes } from "./devices.fixture.ts";
+import { allocated, asking, claim, gpuNodes, node } from "./devices.fixture.ts";
 import { cpus, GPU, gpus, ms, Stage, shape, times } from "./stage.fixture.ts";
 
 describe("a claim that pods share", () => {
@@ -35,6 +35,20 @@ describe("a claim that pods share", () => {
     await stage.restart();
     await stage.pass("2h");
     expect(["a", "b", "c"].map((name) => stage.group(name).consumed[GPU] / 3600)).toEqual([1, 2, 1]);
+  });
+
+  test("is not given other devices by backfill than those that are reserved for it", async () => {
+    const stage = new Stage([
+      node("n0", devicesIn("n0", GPU, 1)),
+      withInventory(nodeOf("n1", { cpu: 1000 }), { devices: devicesIn("n1", GPU, 1) }),
+    ]);
+    await stage.job("first", [cpus(60)], { runs: "1h", limit: "1h" });
+    await stage.job("large", [sharing(40)], { runs: "1h", limit: "1h" });
+    await stage.job("small", [sharing(1)], { runs: "5h", limit: "5h" });
+    await stage.pass("1h");
+    expect([stage.startOf("small"), stage.startOf("large")]).toEqual([0, ms("1h")]);
+    await stage.pass("4h");
+    expect(stage.group("small").consumed[GPU]).toBe(5 * 3600);
   });
 
   test("is written by one group at a time", async () => {
