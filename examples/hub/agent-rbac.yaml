@@ -22,7 +22,9 @@ kind: ClusterRole
 metadata: { name: berth-agent-jobs }
 rules:
   - { apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete] }
-  - { apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [create, deletecollection] }
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [create, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

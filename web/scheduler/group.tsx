@@ -48,7 +48,7 @@ function Detail({ group }: { readonly group: GroupDetail }) {
         </Card>
         {members.length > 0 && (
           <Card title="Pods">
-            <Table
+            <Table<GroupDetail["members"][number]>
               rows={members}
               pageSize={20}
               columns={{

@@ -14,8 +14,6 @@ export const CLAIM_KINDS = {
   },
 } as const;
 
-export const CLAIM_API = "resource.k8s.io/v1";
-
 export interface ClaimReference {
   readonly kind: keyof typeof CLAIM_KINDS;
   readonly name: string;
@@ -26,7 +24,7 @@ export function isClaimObject({ apiVersion, kind }: Manifest): boolean {
 }
 
 export function collectionOfClaims(kind: ClaimReference["kind"], namespace: string): string {
-  return `/apis/${CLAIM_API}/namespaces/${encodeURIComponent(namespace)}/${CLAIM_KINDS[kind].plural}`;
+  return `/apis/resource.k8s.io/v1/namespaces/${encodeURIComponent(namespace)}/${CLAIM_KINDS[kind].plural}`;
 }
 
 export function findClaimObject(
