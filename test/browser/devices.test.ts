@@ -24,7 +24,7 @@ test("a group's devices are named, and the plan shows a claim that no pod uses",
   const page = await open(url);
   await textOf(card(page, "Free capacity")).toMatch(/gpu\.example\.com 1 free of 4/);
   await page.getByRole("application").focus();
-  for (const key of ["Home", "ArrowRight"]) await page.keyboard.press(key);
+  await page.keyboard.press("Home");
   await textOf(card(page, "Plan").getByRole("status")).toMatch(
     /^lab\/idle A claim that no pod uses · a · 1\sgpu\.example\.com · .*no end/,
   );

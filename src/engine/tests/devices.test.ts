@@ -429,3 +429,15 @@ test.for([
   expect(stage.group("a").wait).toHaveProperty("reason", "NeverFits");
   expect(stage.group("a").wait.message).toContain(words);
 });
+
+test("a hold has a shared claim's devices once, also after a restart", async () => {
+  const stage = new Stage(gpuNodes(1, 4));
+  const sharer = asking({ ...claim(2), shared: "default/link", least: {} });
+  await stage.pass();
+  await stage.hold("h", [shape("x", times(3, sharer))]);
+  await stage.restart();
+  expect(await stage.holds()).toMatchObject([{ state: "held", remaining: { [GPU]: 2 } }]);
+  await stage.job("other", [gpus(2)]);
+  await stage.job("mine", times(3, sharer), { hold: "h" });
+  expect([stage.where("other").length, stage.where("mine").length]).toEqual([1, 3]);
+});
