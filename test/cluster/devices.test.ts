@@ -477,6 +477,17 @@ describe("a plain resource that a class backs", () => {
     await waitFor("the claim to go", claims, { until: ({ length }) => length === 0 });
   });
 
+  test("is freed though its claim was being deleted before its pod ended", async () => {
+    await site.create(deviceClass("gpu", { extendedResourceName: GPU }));
+    await addNodes(gpus(1));
+    await site.create(pod("one", { gpus: 1 }));
+    await site.running("one", 1);
+    await site.client.delete(RESOURCE_CLAIMS);
+    expect(await devicesOf()).toEqual(["node-1/gpu-0"]);
+    await site.finish("one");
+    await waitFor("the claim to go", claims, { until: ({ length }) => length === 0 });
+  });
+
   test("is split among the containers, and lent to an init container", async () => {
     await site.create(deviceClass("gpu", { extendedResourceName: GPU }));
     await addNodes(gpus(3));

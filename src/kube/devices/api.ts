@@ -10,7 +10,7 @@ import type {
 import { type Collection, LACKS, type Lookup } from "../cache/catalog.ts";
 import type { Metadata, Stored, Wire } from "../objects/wire.ts";
 
-export const DEVICE_GROUP = "/apis/resource.k8s.io";
+const DEVICE_GROUP = "/apis/resource.k8s.io";
 
 /** A cluster may not serve it, and a site that uses no claims need not let Berth read it. */
 export function collection(plural: string, version = "v1"): Collection {

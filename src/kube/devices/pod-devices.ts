@@ -29,7 +29,7 @@ export interface DeviceRules {
   readonly requests: Amounts;
   readonly claims?: readonly DeviceClaim[];
   readonly uids?: ReadonlyMap<string, string>;
-  /** Its implied claim, until that is being deleted. */
+  /** Its implied claim. */
   readonly implied?: ClaimAddress;
   readonly gate?: Wait;
 }
@@ -67,16 +67,13 @@ export function deviceRules(pod: KubePod, asked: Amounts, waits: boolean, lookup
     requests: withLeast(Object.fromEntries(plain), claims),
     claims: claims.length > 0 ? claims : undefined,
     uids,
-    implied:
-      implied && own && !own.deleting
-        ? { uid: own.uid, namespace: metadata.namespace, name: implied }
-        : undefined,
+    implied: implied && own ? { uid: own.uid, namespace: metadata.namespace, name: implied } : undefined,
     gate: waits && uses.length > 0 ? gateOf(uses, lookup) : undefined,
   };
 }
 
 /** A pod's requests with what its claims are sure to take, in a fixed order. */
-export function withLeast(requests: Amounts, claims: readonly DeviceClaim[]): Amounts {
+function withLeast(requests: Amounts, claims: readonly DeviceClaim[]): Amounts {
   const all = Object.entries(sumAmounts([requests, ...claims.map(({ least }) => least)]));
   return Object.fromEntries(all.sort(([a], [b]) => (a < b ? -1 : 1)));
 }

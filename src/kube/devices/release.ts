@@ -32,18 +32,10 @@ export class ClaimReleaser {
     await turn.finally(() => this.#lastTurn.get(path) === turn && this.#lastTurn.delete(path));
   }
 
-  /** Kubernetes deallocates a claim only if it has itself removed the last pod, so that is done in the same write. */
   async #leave(path: string, pod: KubePod): Promise<KubeResourceClaim | undefined> {
     const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
     const claim = await unlessGone(this.#client.patch<KubeResourceClaim>(path, fence));
-    const users = claim?.status?.reservedFor ?? [];
-    const others = users.filter(({ uid }) => uid !== pod.metadata.uid);
-    if (!claim || others.length === users.length) return claim;
-    const { resourceVersion, finalizers } = claim.metadata;
-    const freed = others.length === 0 &&
-      finalizers?.includes(FINALIZER) && { allocation: null, devices: null };
-    const patch = { metadata: { resourceVersion }, status: { reservedFor: others, ...freed } };
-    return unlessGone(this.#client.patch<KubeResourceClaim>(`${path}/status`, patch));
+    return claim && removeUser(this.#client, path, claim, pod.metadata.uid);
   }
 
   /** The pod's next node may have a device plugin, and its kubelet would wait for a claim that the pod still names. */
@@ -61,6 +53,22 @@ export class ClaimReleaser {
       status: { extendedResourceClaimStatus: null },
     });
   }
+}
+
+/** Kubernetes deallocates a claim only if it has itself removed the last pod, so that is done in the same write. */
+export async function removeUser(
+  client: KubeClient,
+  path: string,
+  claim: KubeResourceClaim,
+  podUid: string,
+): Promise<KubeResourceClaim | undefined> {
+  const users = claim.status?.reservedFor ?? [];
+  const others = users.filter(({ uid }) => uid !== podUid);
+  if (others.length === users.length) return claim;
+  const { resourceVersion, finalizers } = claim.metadata;
+  const freed = others.length === 0 && finalizers?.includes(FINALIZER) && { allocation: null, devices: null };
+  const patch = { metadata: { resourceVersion }, status: { reservedFor: others, ...freed } };
+  return unlessGone(client.patch<KubeResourceClaim>(`${path}/status`, patch));
 }
 
 function unlessGone<T>(write: Promise<T>): Promise<T | undefined> {

@@ -3,7 +3,9 @@ import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { backoff } from "../../engine/ports/clock.ts";
 import type { KubeClient } from "../client/client.ts";
 import { attempt, isGone } from "../client/writes.ts";
-import { claimsPath } from "./api.ts";
+import { controllerOf } from "../kinds/kind.ts";
+import { claimsPath, type KubeResourceClaim } from "./api.ts";
+import { removeUser } from "./release.ts";
 
 export interface ClaimAddress {
   readonly uid: string;
@@ -33,12 +35,19 @@ export class SpentClaims {
     if (this.#client.readOnly || this.#underWay.has(uid)) return;
     this.#underWay.add(uid);
     for (let tries = 1; !signal.aborted; tries++) {
-      const deletion = this.#client.delete(`${claimsPath(namespace)}/${name}`, { preconditions: { uid } });
-      const outcome = await attempt(deletion, isGone);
+      const outcome = await attempt(this.#free(`${claimsPath(namespace)}/${name}`, uid), isGone);
       if (outcome.result === "done") break;
       this.#warn(`cannot delete ResourceClaim ${namespace}/${name}, and will keep trying: ${outcome.cause}`);
       await sleep(backoff(tries, SECOND, MINUTE), undefined, { signal }).catch(() => {});
     }
     this.#underWay.delete(uid);
+  }
+
+  /** If the controller sees the deletion before it sees the pod end, it keeps the allocation and never looks again. */
+  async #free(path: string, uid: string): Promise<void> {
+    const claim = await this.#client.get<KubeResourceClaim>(path);
+    if (claim.metadata.uid !== uid) return;
+    await removeUser(this.#client, path, claim, controllerOf(claim)?.uid ?? "");
+    if (!claim.metadata.deletionTimestamp) await this.#client.delete(path, { preconditions: { uid } });
   }
 }

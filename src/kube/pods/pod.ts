@@ -43,7 +43,7 @@ export interface TranslatedPod extends ControlledPod {
   readonly statedClaims?: KubePod["spec"]["resourceClaims"];
   /** What it is to be told of marks that Berth ignores. */
   readonly warning?: string;
-  /** The claim that Berth made for its plain resources, until that is being deleted. */
+  /** The claim that Berth made for its plain resources. */
   readonly impliedClaim?: ClaimAddress;
 }
 

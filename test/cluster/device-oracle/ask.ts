@@ -1,7 +1,6 @@
 import { pino } from "pino";
 import { MINUTE } from "../../../src/core/base/duration.ts";
-import { Demand } from "../../../src/core/match/demand.ts";
-import { type Entry, makeOwner } from "../../../src/core/timeline/booking.ts";
+import type { Entry } from "../../../src/core/timeline/booking.ts";
 import { pickDevices } from "../../../src/core/timeline/pick-devices.ts";
 import { viewNow } from "../../../src/core/timeline/view.ts";
 import type { KubeClient } from "../../../src/kube/client/client.ts";

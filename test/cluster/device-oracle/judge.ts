@@ -64,11 +64,11 @@ export function shareOf({ capacity }: Request, { device }: Located): number | un
   return undefined;
 }
 
-export function isOf({ driver, device }: Result, located: Located): boolean {
+function isOf({ driver, device }: Result, located: Located): boolean {
   return located.spec.driver === driver && located.device.name === device;
 }
 
-export function consumedBy({ consumedCapacity = {} }: Result): number {
+function consumedBy({ consumedCapacity = {} }: Result): number {
   return amountOf(Object.values(consumedCapacity)[0]);
 }
 
