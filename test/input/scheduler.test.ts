@@ -7,7 +7,7 @@ import { WrongTokenLimit } from "../../src/api/wrong-tokens.ts";
 import type { KubeClient } from "../../src/kube/client/client.ts";
 import { connect, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { AUDIENCE } from "../../src/kube/marks/coordination.ts";
-import { ADMIT_PATH } from "../../src/kube/webhook/review.ts";
+import { ADMIT_PATH, AUTOSTART_PATH } from "../../src/kube/webhook/review.ts";
 import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../../src/probe/report.ts";
 import { open } from "../store/setup.ts";
 import { engineApi, gpuNode } from "../support/engine-api.ts";
@@ -115,7 +115,7 @@ describe("the API", () => {
     const others = routes.filter((route) => !described.includes(route));
     expect(others.sort()).toEqual(["GET /healthz", "GET /metrics", "GET /openapi.json", "GET /readyz"]);
 
-    const forAnyone = ["GET /openapi.json", "GET /v1/queue"];
+    const forAnyone = ["GET /openapi.json", "GET /v1/queue", "GET /v1/workload-kinds"];
     vi.useFakeTimers({ toFake: ["performance"] });
     onTestFinished(() => void vi.useRealTimers());
     for (const operation of [...operations, { route: "GET /openapi.json" }]) {
@@ -200,9 +200,9 @@ describe("the pods' listener", () => {
     return { send: senderTo(app), routes };
   }
 
-  test("only a probe's token is taken, and no route but the webhook is open", async () => {
+  test("only a probe's token is taken, and no route but the webhooks is open", async () => {
     const { send, routes } = await listener();
-    expect(routes).toEqual([`POST ${ADMIT_PATH}`, operation.route]);
+    expect(routes).toEqual([`POST ${ADMIT_PATH}`, `POST ${AUTOSTART_PATH}`, operation.route]);
     for (const token of [undefined, ADMIN, NEIGHBOUR])
       expect(await answersTo(send, token, requests, operation)).toEqual([401]);
     await expectLimits(send, PROBE, requests.make(operation), MOST_REPORT_BYTES);

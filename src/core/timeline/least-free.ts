@@ -10,22 +10,22 @@ export function leastFree(
   from: number,
   counts: (booking: Booking) => boolean,
 ): number {
-  const bookedAt = (time: number): number => {
-    let sum = 0;
-    for (const booking of node.bookings) {
-      const { kind, start, end, unlimited, needs } = booking;
-      const there = kind === "reservation" ? start <= time && time < end : unlimited || time < end;
-      if (there && counts(booking))
-        for (const need of needs) if (need.resource === resource) sum += need.amount;
-    }
-    return sum;
-  };
-  // Use can only rise where a reservation begins.
-  let [time, peak] = [from, bookedAt(from)];
-  for (const booking of node.reservations > 0 ? node.bookings : []) {
-    if (booking.start <= from || booking.start === time || !counts(booking)) continue;
-    time = booking.start;
-    peak = Math.max(peak, bookedAt(time));
+  let booked = 0;
+  const steps: [time: number, amount: number][] = [];
+  for (const booking of node.bookings) {
+    const { kind, start, unlimited, needs } = booking;
+    const end = unlimited && kind !== "reservation" ? Infinity : booking.end;
+    const amount = end > from && needs.find((need) => need.resource === resource)?.amount;
+    if (!amount || !counts(booking)) continue;
+    if (kind === "reservation" && start > from) steps.push([start, amount]);
+    else booked += amount;
+    // Use can only rise where a reservation begins.
+    if (node.reservations > 0 && end < Infinity) steps.push([end, -amount]);
+  }
+  let peak = booked;
+  for (const [, amount] of steps.sort((a, b) => a[0] - b[0] || a[1] - b[1])) {
+    booked += amount;
+    peak = Math.max(peak, booked);
   }
   return (node.capacity[resource] ?? 0) - peak;
 }
