@@ -8,6 +8,8 @@ type Report = (event: ClusterEvent) => void;
 export class MemoryClaims {
   /** By UID. */
   readonly all = new Map<string, ResourceClaim>();
+  /** The UIDs of those that pods share, which outlast them. */
+  readonly shared = new Set<string>();
   /** By a pod's UID: the claims that it names, and those of them that go with it. */
   readonly #named = new SetMap<string, string>();
   readonly #owned = new SetMap<string, string>();
@@ -43,6 +45,7 @@ export class MemoryClaims {
     if (!this.all.has(uid)) this.put({ uid, namespace: pod.namespace, name: uid, users: [] });
     this.#named.add(pod.uid, uid);
     if (shared === undefined) this.#owned.add(pod.uid, uid);
+    else this.shared.add(uid);
     return uid;
   }
 

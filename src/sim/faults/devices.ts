@@ -56,8 +56,10 @@ const INVENTORIES: readonly ((node: string, gpus: number) => Inventory)[] = [
 /** Has a gang's pods ask for their GPUs as a plain resource, by a claim, or by a claim that no count can answer. */
 function claimant(random: Random, linked: boolean): (job: Job) => Job {
   const way = random.pick(["plain", "claim", "constraint"]);
-  const link =
-    linked && random.chance(0.3) ? [claimFor("net", [{ name: "link", class: LINK, count: 1 }])] : [];
+  const net = claimFor("net", [{ name: "link", class: LINK, count: 1 }]);
+  // All gangs that ask in one way share their link, unless that way is the plain one.
+  const sharing = way === "plain" ? {} : { shared: `default/${way}`, least: {} };
+  const link = linked && random.chance(0.3) ? [{ ...net, ...sharing }] : [];
   const roles = new Map<Role, Role>();
   const claiming = (role: Role): Role => {
     const { key, nodeRulesKey, ...spec } = role;

@@ -43,8 +43,11 @@ export class Devices {
     if (classes.size === 0) return;
     const claims = this.#allocated().filter(({ users }) => users.includes(uid));
     const devices = claims.flatMap(devicesOf);
+    const wanted = { ...requests };
+    for (const { shared, most } of witness.cluster.pods.get(uid)?.pod.role.claims ?? [])
+      if (shared) add(wanted, most);
     for (const className of classes) {
-      const [has, needs] = [devices.filter((it) => it.class === className).length, requests[className] ?? 0];
+      const [has, needs] = [devices.filter((it) => it.class === className).length, wanted[className] ?? 0];
       if (has !== needs)
         complain("devices-once", `${name} is bound with ${has} of ${className}, and needs ${needs}`);
     }

@@ -19,7 +19,9 @@ export function checkNothingLeft(
     leases: [...outside.providers.values(), store].flatMap(({ leases }) => [...leases.keys()]),
     groups: [...scheduler.groups(), ...store.groups.values()].map(({ name }) => name),
     holds: [...store.reservations.keys()],
-    claims: [...cluster.claims.all.keys()],
+    claims: [...cluster.claims.all.values()].flatMap(({ uid, allocation }) =>
+      allocation || !cluster.claims.shared.has(uid) ? uid : [],
+    ),
     members: [...store.members.keys()],
   };
   for (const [what, names] of Object.entries(left))
