@@ -75,7 +75,9 @@ export class Settlements {
         sum(devices, (device) => (device.class === name ? device.part : 0));
     // Room that is kept by count names no devices.
     const byCount = kept.some((booking) => !booking.devices);
-    return firstTaken(neighbours, node, devices, isOthers) ?? (byCount ? devices.find(isShort) : undefined);
+    return (
+      firstTaken(neighbours.pooled, node, devices, isOthers) ?? (byCount ? devices.find(isShort) : undefined)
+    );
   }
 }
 

@@ -3,7 +3,6 @@ import { Usage } from "../devices/usage.ts";
 import { sameAmounts } from "../model/amounts.ts";
 import { type AllocatedDevice, type Inventory, NO_DEVICES } from "../model/devices.ts";
 import type { Booking, Node } from "./booking.ts";
-import type { Neighbours } from "./neighbours.ts";
 
 /** By a device's id. */
 const positions = new WeakMap<Inventory, ReadonlyMap<string, number>>();
@@ -51,9 +50,12 @@ export function usageKeyOf(
   return taken.sort().join();
 }
 
-/** The first of some devices on a node that the bookings leave too little of, at some time. */
+/**
+ * The first of some devices on a node that the bookings leave too little of, at some time.
+ * @param pooled those on any node with devices that nodes compete for
+ */
 export function firstTaken(
-  { pooled }: Neighbours,
+  pooled: Iterable<Booking>,
   { bookings, inventory }: Node,
   devices: readonly AllocatedDevice[],
   meets: (booking: Booking) => boolean,

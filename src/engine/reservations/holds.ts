@@ -192,7 +192,8 @@ export class Holds {
         other !== booking && !other.leaving && !shares(other, allocation.shared) && meets(other);
       return (
         allocation.follows ||
-        (needs.isOffered(node, allocation) && !firstTaken(neighbours, node, allocation.devices, isRival))
+        (needs.isOffered(node, allocation) &&
+          !firstTaken(neighbours.pooled, node, allocation.devices, isRival))
       );
     });
   }
