@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { startControlPlane } from "../src/sandbox/control-plane.ts";
 import { startPostgres } from "../test/support/postgres.ts";
 import { runChaos } from "./chaos/run.ts";
-import { CONTROLLERS } from "./chaos/stage.ts";
+import { CONTROL_PLANE } from "./chaos/stage.ts";
 
 // npm run chaos -- [--gangs N] [--strikes N] [--seed N]
 
@@ -22,10 +22,7 @@ if (![gangs, strikes, seed].every((value) => Number.isInteger(value) && value > 
 console.log(
   `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
 );
-const [plane, postgres] = await Promise.all([
-  startControlPlane({ controllers: CONTROLLERS }),
-  startPostgres(),
-]);
+const [plane, postgres] = await Promise.all([startControlPlane(CONTROL_PLANE), startPostgres()]);
 const { figures, violations, logs } = await runChaos(
   { plane, postgres },
   { gangs, strikes, seed },

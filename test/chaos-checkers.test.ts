@@ -1,6 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { audit, auditHeap, auditSurvivors, auditVictim, type Remains } from "../bench/chaos/audit.ts";
+import { DeviceWitness } from "../bench/chaos/device-witness.ts";
 import { SEATS, Witness } from "../bench/chaos/witness.ts";
 import { MINUTE } from "../src/core/base/duration.ts";
 import { pod } from "./support/manifests.ts";
@@ -56,6 +57,61 @@ test.for<[string, V1Pod[], string[]]>([
   for (const each of pods) witness.see(each, 0);
   witness.tick(3 * MINUTE);
   expect([...witness.violations].map((text) => text.split(":")[0])).toEqual(faults);
+});
+
+type Step = (witness: DeviceWitness, revision: number) => void;
+
+/** Reserved for the pod of the same name. With no devices, it is not allocated. */
+function claim(name: string, ...devices: string[]): Step {
+  const results = devices.map((id) => ({ pool: id.split("/")[0], device: id.split("/")[1] }));
+  const status = devices.length > 0 && {
+    allocation: { devices: { results } },
+    reservedFor: [{ uid: `${name}-0` }],
+  };
+  return (witness, revision) =>
+    witness.seeClaim({ metadata: { uid: name, name }, status: status || {} }, revision);
+}
+
+function bound(name: string, { node = "n-dra", phase = "Running" } = {}): Step {
+  return (witness, revision) => witness.seePod(member(name, 0, { node, phase }), revision);
+}
+
+const lapse: Step = (witness, revision) => witness.tick(revision * 2 * MINUTE);
+const outage: Step = (witness) => witness.loseSight();
+const relist: Step = (witness, revision) => witness.relist(revision);
+const [GPU_0, GPU_1] = ["n-dra/gpu-0", "n-dra/gpu-1"];
+const WITHOUT = ["bound without its devices"];
+
+test.for<[string, Step[], string[]]>([
+  [
+    "a device that passes from one pod to the next",
+    [claim("a", GPU_0), bound("a"), lapse, lapse, claim("a"), claim("b", GPU_0), bound("b"), claim("b")],
+    [],
+  ],
+  [
+    "a device in two claims",
+    [claim("a", GPU_0), claim("b", GPU_0), claim("a"), claim("b")],
+    ["device allocated twice"],
+  ],
+  ["a pod that is bound first", [bound("a"), claim("a", GPU_0), claim("a")], WITHOUT],
+  ["a pod that runs on without them", [claim("a", GPU_0), bound("a"), claim("a"), bound("a")], WITHOUT],
+  ["a pod that has ended", [bound("a", { phase: "Succeeded" })], []],
+  ["a pod on a node with a device plugin", [bound("a", { node: "n" })], []],
+  ["another node's device", [claim("a", "m-dra/gpu-0"), bound("a"), claim("a")], WITHOUT],
+  ["a device that nobody published", [claim("a", "n-dra/gpu-8"), bound("a"), claim("a")], WITHOUT],
+  ["a device too many", [claim("a", GPU_0, GPU_1), bound("a"), claim("a")], WITHOUT],
+  [
+    "devices that no pod comes for",
+    [claim("a", GPU_0), lapse, lapse, claim("a")],
+    ["devices kept for a waiting pod"],
+  ],
+  ["a claim that is never freed", [claim("a", GPU_0), bound("a")], ["leaked devices"]],
+  ["what happens during an outage", [claim("a", GPU_0), lapse, outage, lapse, bound("b"), relist], []],
+  ["what happens after one", [outage, relist, bound("b")], WITHOUT],
+])("the witness of devices judges %s", ([, steps, faults]) => {
+  const witness = new DeviceWitness();
+  for (const [revision, step] of [relist, ...steps].entries()) step(witness, revision);
+  expect(witness.audit().map((text) => text.split(":")[0])).toEqual(faults);
 });
 
 const RECORD = { name: "a", made: new Date(0), state: "finished" };

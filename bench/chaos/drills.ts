@@ -3,6 +3,8 @@ import type { V1Job, V1Pod } from "@kubernetes/client-node";
 import { pod, type Shape } from "../../test/support/manifests.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
 import { auditSurvivors, auditVictim } from "./audit.ts";
+import { WITH_SLICE } from "./device-witness.ts";
+import { claiming } from "./devices.ts";
 import { STEADY, STEADY_TAINT } from "./nodes.ts";
 import { type Stage, URGENT } from "./stage.ts";
 import { recover, restartApiServer } from "./strikes.ts";
@@ -100,6 +102,20 @@ export async function outageDrill(stage: Stage, number: number): Promise<string[
   await Promise.all(paused.map((replica) => recover(fleet, replica, "pause")));
   await insist(`${gang} to go`, () => plane.client.delete(pathOf(gang)));
   return mended ? broken : [...broken, `not mended after an outage: ${gang}`];
+}
+
+/** With nothing else left, one gang claims every device. A device that Berth still counts as taken would keep it waiting. */
+export async function everyDeviceDrill(stage: Stage): Promise<string[]> {
+  const { workload, nodes } = stage;
+  const size = nodes.all.filter((name) => name.endsWith(WITH_SLICE)).length;
+  const { labels, spec } = claiming(GPUS_PER_NODE);
+  const gang = await workload.submitKept(size, { labels, spec: { ...spec, tolerations: [STEADY_TAINT] } });
+  const broken = await bound(stage, gang, size).then(
+    () => [],
+    () => [`not every device could be claimed: ${gang}`],
+  );
+  workload.letEnd(gang);
+  return broken;
 }
 
 function on(node: string, gpus: number): Shape {

@@ -1,5 +1,6 @@
 import { waitFor } from "../../test/support/wait-for.ts";
 import { audit, auditHeap, remainsOn } from "./audit.ts";
+import { everyDeviceDrill } from "./drills.ts";
 import { heapBytesOf, type Replica } from "./fleet.ts";
 import { type Servers, type Stage, setStage } from "./stage.ts";
 import { type Plan, storm, type Toll } from "./storm.ts";
@@ -26,7 +27,7 @@ export async function runChaos(
   const began = performance.now();
   // Too few for all of a round's gangs, so that there is a line.
   const stage = await setStage(servers, Math.ceil(plan.gangs / plan.strikes) + 2, plan.seed);
-  const { fleet, workload, witness, customer, desk } = stage;
+  const { fleet, workload, witness, deviceWitness, customer, desk } = stage;
   try {
     const veteran = await fleet.add();
     const calm = async (): Promise<number> => {
@@ -42,12 +43,21 @@ export async function runChaos(
     await handOverTo(veteran, stage, toll);
     const heapAfter = await calm();
 
+    const calmViolations = audit(await remainsOn(stage));
+    // A hold that is left could keep the last gang waiting.
+    const unspent = await customer.releaseRest();
+    const unclaimable = await everyDeviceDrill(stage);
+    if (unclaimable.length === 0) await settle(stage);
+    await waitFor("all claims to be freed", () => deviceWitness.allocatedClaims === 0).catch(() => {});
+
     const remains = await remainsOn(stage);
     const violations = [
       ...witness.violations,
+      ...deviceWitness.audit(),
+      ...unclaimable,
       ...customer.violations,
       ...toll.violations,
-      ...audit(remains),
+      ...new Set([...calmViolations, ...audit(remains)]),
       ...auditHeap(heapBefore, heapAfter),
       ...fleet.crashes,
     ];
@@ -59,7 +69,9 @@ export async function runChaos(
       "groups seen on the event stream": customer.groups.size,
       "gangs that had a lease": desk.served.size,
       ...Object.fromEntries(Object.entries(customer.holds).map(([what, count]) => [`holds ${what}`, count])),
-      "holds left unspent": await customer.releaseRest(),
+      "holds left unspent": unspent,
+      "pods checked for the devices of a claim": deviceWitness.checked.byClaim,
+      "pods checked for the devices of a plain resource": deviceWitness.checked.byResource,
       "take-over after SIGKILL": spread(toll.takeOvers.kill),
       "take-over after SIGSTOP": spread(toll.takeOvers.pause),
       "take-over after SIGTERM": spread(toll.takeOvers.stop),
@@ -70,6 +82,7 @@ export async function runChaos(
       "most GPUs bound on a node": witness.peak.gpus,
       "most gangs in the fixed pool": witness.peak.seats,
       "longest partial gang, s": tenths(witness.peak.partialMs / 1000),
+      "longest that devices awaited their pod, s": tenths(deviceWitness.longestUnusedMs / 1000),
       "heap before, MiB": tenths(heapBefore / 2 ** 20),
       "heap after, MiB": tenths(heapAfter / 2 ** 20),
     };

@@ -1,21 +1,28 @@
 import { readFile } from "node:fs/promises";
 import { pino } from "pino";
 import { parse } from "yaml";
-import type { ControlPlane } from "../../src/sandbox/control-plane.ts";
+import type { ControlPlane, ControlPlaneOptions } from "../../src/sandbox/control-plane.ts";
 import { playKubelet } from "../../src/sandbox/stand-in-nodes.ts";
 import { Random } from "../../src/sim/random.ts";
+import { DEVICE_API } from "../../test/support/devices.ts";
 import { serveJson } from "../../test/support/json-server.ts";
 import type { Postgres } from "../../test/support/postgres.ts";
 import { chartAccount } from "./account.ts";
 import { Customer } from "./customer.ts";
+import { DeviceWitness } from "./device-witness.ts";
+import { CLASS, TEMPLATES } from "./devices.ts";
+import type { Admin } from "./feed.ts";
 import { Fleet } from "./fleet.ts";
 import { LicenceDesk } from "./licence-desk.ts";
 import { Nodes } from "./nodes.ts";
-import { type Admin, feed } from "./pod-feed.ts";
+import { inform } from "./watches.ts";
 import { SEATS, Witness } from "./witness.ts";
 import { Workload } from "./workload.ts";
 
-export const CONTROLLERS = ["job-controller", "garbage-collector-controller"];
+export const CONTROL_PLANE: ControlPlaneOptions = {
+  controllers: ["job-controller", "garbage-collector-controller", "resourceclaim-controller"],
+  allDeviceFeatures: true,
+};
 
 export const URGENT = "urgent";
 
@@ -36,6 +43,9 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
     metadata: { name: URGENT },
     value: 1000,
   });
+  await plane.client.post(`${DEVICE_API}/deviceclasses`, CLASS);
+  for (const template of TEMPLATES)
+    await plane.client.post(`${DEVICE_API}/namespaces/default/resourceclaimtemplates`, template);
   const kubelet = playKubelet(plane.client, { log: pino({ level: "silent" }) });
 
   const desk = new LicenceDesk(SEATS);
@@ -47,12 +57,13 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
   const fleet = new Fleet({ kubeconfig, databaseUrl, dir: plane.dir, pools });
   const admin = await adminOf(plane);
   const witness = new Witness((gang) => desk.served.has(`default/${gang}`));
+  const deviceWitness = new DeviceWitness();
   const workload = new Workload(plane.client, witness, random);
   const customer = new Customer(fleet, workload, admin.token);
 
   const over = new AbortController();
   const running = [
-    feed(witness, admin, over.signal),
+    inform(witness, deviceWitness, admin, over.signal),
     workload.run(over.signal),
     customer.listen(over.signal),
   ];
@@ -71,6 +82,7 @@ export async function setStage({ plane, postgres }: Servers, nodeCount: number, 
     fleet,
     random,
     witness,
+    deviceWitness,
     workload,
     customer,
     clear,

@@ -3,6 +3,8 @@ import type { V1Pod } from "@kubernetes/client-node";
 // It imports nothing of Berth's, and reads only what the workload wrote and the API server says.
 
 export const INDEX = "batch.kubernetes.io/job-completion-index";
+/** A label that says how many GPUs a pod's claim asks for. */
+export const CLAIMED = "claimed";
 export const GPUS_PER_NODE = 8;
 /** Units of each pool. A gang takes one. */
 export const SEATS = 8;
@@ -82,7 +84,12 @@ export class Witness {
   }
 }
 
-function read({ metadata, spec, status }: V1Pod): SeenPod {
+export function gpusOf({ metadata, spec }: V1Pod): number {
+  return Number(metadata?.labels?.[CLAIMED] ?? spec?.containers[0]?.resources?.requests?.["nvidia.com/gpu"]);
+}
+
+function read(pod: V1Pod): SeenPod {
+  const { metadata, spec, status } = pod;
   const { name = "", labels = {}, annotations = {} } = metadata!;
   const phase = status?.phase;
   return {
@@ -90,7 +97,7 @@ function read({ metadata, spec, status }: V1Pod): SeenPod {
     gang: labels["berth.dev/group"]!,
     index: annotations[INDEX]!,
     size: Number(labels.size),
-    gpus: Number(spec!.containers[0]!.resources!.requests!["nvidia.com/gpu"]),
+    gpus: gpusOf(pod),
     pool: annotations["berth.dev/group-resources"],
     node: phase === "Succeeded" || phase === "Failed" ? undefined : spec!.nodeName,
     phase,

@@ -4,6 +4,7 @@ import { ApiError, type KubeClient } from "../../src/kube/client/client.ts";
 import type { Random } from "../../src/sim/random.ts";
 import { job, type Shape } from "../../test/support/manifests.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
+import { claiming, GPU_COUNTS } from "./devices.ts";
 import type { SeenPod, Witness } from "./witness.ts";
 
 export const JOBS = "/apis/batch/v1/namespaces/default/jobs";
@@ -41,7 +42,9 @@ export class Workload {
       const annotations = random.chance(0.3)
         ? { "berth.dev/group-resources": random.pick(POOLS) }
         : undefined;
-      await this.submit(random.int(2, 4), { gpus: random.pick([1, 2, 4, 8]), annotations });
+      const gpus = random.pick(GPU_COUNTS);
+      const asking = random.chance(0.3) ? claiming(gpus) : { gpus };
+      await this.submit(random.int(2, 4), { ...asking, annotations });
       await sleep(overMs / count);
     }
   }
@@ -76,7 +79,7 @@ export class Workload {
 
   #create(name: string, size: number, shape: Shape, retries: Partial<V1JobSpec>): Promise<void> {
     this.pods += size;
-    const manifest = job(name, size, { ...shape, labels: { size: `${size}` } }, retries);
+    const manifest = job(name, size, { ...shape, labels: { ...shape.labels, size: `${size}` } }, retries);
     return insist(`Job ${name} to be made`, () => this.#client.post(JOBS, manifest));
   }
 
