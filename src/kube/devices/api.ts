@@ -58,3 +58,9 @@ export interface KubeCapacity {
     validRange?: Wire<V1CapacityRequestPolicyRange>;
   };
 }
+
+export interface ClaimAddress {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+}

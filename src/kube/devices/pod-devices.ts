@@ -7,6 +7,7 @@ import type { KubePod } from "../objects/wire.ts";
 import {
   blindnessTo,
   CLAIM_OBJECTS,
+  type ClaimAddress,
   type ClaimSpec,
   collection,
   type KubeClaimTemplate,
@@ -16,7 +17,6 @@ import { boundsOf } from "./bounds.ts";
 import { type ClaimFacts, RESOURCE_CLAIMS } from "./claim-feed.ts";
 import { type Fault, faultOfClass, faultOfSpec, notReady, translateClaimSpec } from "./claim-spec.ts";
 import { CLASS_PREFIX, DEVICE_CLASSES, resourceOf } from "./classes.ts";
-import type { ClaimAddress } from "./spent-claims.ts";
 
 export const CLAIM_TEMPLATES: Source<KubeClaimTemplate, ClaimSpec> = {
   ...collection("resourceclaimtemplates"),

@@ -4,14 +4,8 @@ import { backoff } from "../../engine/ports/clock.ts";
 import type { KubeClient } from "../client/client.ts";
 import { attempt, isGone } from "../client/writes.ts";
 import { controllerOf } from "../kinds/kind.ts";
-import { claimsPath, type KubeResourceClaim } from "./api.ts";
+import { type ClaimAddress, claimsPath, type KubeResourceClaim } from "./api.ts";
 import { removeUser } from "./release.ts";
-
-export interface ClaimAddress {
-  readonly uid: string;
-  readonly namespace: string;
-  readonly name: string;
-}
 
 /**
  * Deletes the implied claims of pods that have ended or gone. Kubernetes 1.34 leaves such a claim to the garbage
