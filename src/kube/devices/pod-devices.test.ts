@@ -136,6 +136,21 @@ describe("a pod waits", () => {
       /has 256 pods/,
     ],
     [
+      "thousands of claims",
+      [
+        pod("one", {
+          spec: {
+            resourceClaims: Array.from({ length: 5000 }, (_, i) => ({
+              name: `c${i}`,
+              resourceClaimName: `c${i}`,
+            })),
+          },
+        }),
+      ],
+      "Unsupported",
+      /more than 256 resource claims/,
+    ],
+    [
       "a new field",
       [NAMING, made(ONE, { requests: [request({ novel: 1 })] })],
       "Unsupported",

@@ -1,6 +1,6 @@
 import type { V1PodResourceClaim } from "@kubernetes/client-node";
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
-import { type DeviceClaim, IMPLIED_CLAIM, MOST_USERS } from "../../core/model/devices.ts";
+import { type DeviceClaim, IMPLIED_CLAIM, MOST_REQUESTS, MOST_USERS } from "../../core/model/devices.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
 import type { KubePod } from "../objects/wire.ts";
@@ -48,6 +48,11 @@ export function deviceRules(pod: KubePod, asked: Amounts, waits: boolean, lookup
   const byClass = Object.keys(asked).filter((name) => name.startsWith(CLASS_PREFIX));
   const implied = status?.extendedResourceClaimStatus?.resourceClaimName;
   if (!spec.resourceClaims?.length && byClass.length === 0 && !implied) return { requests: asked };
+  // Each claim is spelt out in the role, and thousands can name one large template.
+  if ((spec.resourceClaims?.length ?? 0) > MOST_REQUESTS) {
+    const gate = waitFor("Unsupported", `It has more than ${MOST_REQUESTS} resource claims.`);
+    return { requests: asked, gate: waits ? gate : undefined };
+  }
 
   const uses = [
     ...claimsNamedBy(pod).map(({ entry, name }) =>
