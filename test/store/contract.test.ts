@@ -103,6 +103,14 @@ function contract(newTarget: () => Promise<Target>) {
       member("a", 1),
       member("b", 2 ** 40, {
         node: "gpu-1",
+        devices: [
+          {
+            claim: "gpus",
+            devices: [
+              { id: "d/p/gpu-0", request: "gpu", class: "d/gpu", part: 0.25, share: { memory: 2e13 } },
+            ],
+          },
+        ],
         ordinal: 2 ** 40,
         stopping: true,
         optional: true,

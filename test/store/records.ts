@@ -59,6 +59,7 @@ export function member(uid: string, groupId: number, fields: Partial<MemberRecor
     uid,
     groupId,
     node: undefined,
+    devices: undefined,
     ordinal: 0,
     stopping: false,
     optional: false,

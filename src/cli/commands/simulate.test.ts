@@ -135,10 +135,12 @@ test("with no control plane, the sandbox says what to install and plays the exam
     expect.stringMatching(/ 0s +simulation +Started. Placed 3 pods on 3 nodes/),
     expect.stringMatching(/ 0s +smoke-test +Backfilled ahead of training and sweep/),
     expect.stringMatching(/ 0s +quantum +Backfilled .* its producer/),
+    expect.stringMatching(/ 0s +devices +Backfilled .* Placed 2 pods/),
     expect.stringMatching(/12s +solver +Backfilled .* with pool/),
     expect.stringMatching(/20s +training +Started/),
     expect.stringMatching(/30s +sweep +Started/),
     expect.stringMatching(/55s +quantum +Started. Placed 2 consumers/),
+    expect.stringMatching(/1m15s +nvlink +Started. Placed 4 pods/),
   ]);
-  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(6);
+  expect(story.filter((line) => line.includes("Finished"))).toHaveLength(8);
 });
