@@ -230,9 +230,10 @@ test("the agent may make any kind that Berth reads, by its name alone", async ()
   const kinds = known.map(({ apiVersion, name }) => ({ apiVersion, kind: name }));
   await deploy(plane(), { config: { workloadKinds: [SWEEP] }, agent: { ...EVERYTHING.agent, kinds } });
   const { rules } = await site.client.get<V1ClusterRole>(`${RBAC}/namespaces/default/roles/berth-agent`);
-  expect(rules.map(({ apiGroups, resources }) => `${apiGroups} ${resources}`)).toEqual(
-    known.map(({ apiVersion, plural }) => `${apiVersion.split("/")[0]} ${plural}`),
-  );
+  expect(rules.map(({ apiGroups, resources }) => `${apiGroups} ${resources}`)).toEqual([
+    ...known.map(({ apiVersion, plural }) => `${apiVersion.split("/")[0]} ${plural}`),
+    "resource.k8s.io resourceclaims,resourceclaimtemplates",
+  ]);
   await expect(deploy(plane(), { agent: { ...EVERYTHING.agent, kinds } })).rejects.toThrow(
     "Berth does not know example.com/v1/Sweep, so give its resource",
   );
