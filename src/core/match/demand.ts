@@ -204,6 +204,7 @@ export class Demand {
       assumed,
       unlimited,
       leaving: false,
+      guardedFrom: undefined,
     };
   }
 

@@ -16,8 +16,8 @@ export class Depth {
   #left: number;
   /** The blocked demands whose nodes have yet to be taken out of `#uncontested`. */
   readonly #unread: Demand[] = [];
-  /** The roles or shapes of the demands counted so far. A long line has few. */
-  readonly #counted = new Set<string>();
+  /** The shapes of the demands counted so far. A long line has few. */
+  readonly #counted = new Set<object>();
   readonly #rolesRead = new Set<string>();
   #uncontested: readonly Node[];
   /** By role: how many pods the uncontested nodes could hold. */
@@ -62,8 +62,8 @@ export class Depth {
 
   /** It will want its nodes once its turn comes, so nobody behind it can be promised them. */
   countBlocked(demand: Demand): void {
-    const [first] = demand.roles;
-    const key = demand.roles.length === 1 && first ? first.role.key : demand.shape;
+    // Demands of one shape share a note, which is quicker to compare than the shape.
+    const key = demand.note ?? demand;
     if (!this.hasUncontested || this.#counted.has(key)) return;
     this.#counted.add(key);
     this.#unread.push(demand);

@@ -26,6 +26,8 @@ export class Unrest {
   /** @param promised the room that the demand had before its turn */
   note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
     const { owner, standby } = demand.spec;
+    // Most of a long line.
+    if (this.#keptOut && verdict.type === "wait" && before?.type === "wait" && !owner.account && !standby) return;
     const has = verdict.type === "wait" && !owner.account ? undefined : this.#promises.get(demand);
     const moved = promised ? !isSameSlot(promised, has) : has !== undefined;
     if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
