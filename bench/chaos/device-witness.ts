@@ -134,7 +134,8 @@ export class DeviceWitness {
   #hadDevices({ revision, uid, node, gpus }: Sighting): boolean {
     const published = Array.from({ length: GPUS_PER_NODE }, (_, i) => `${node}/gpu-${i}`);
     const allocations = (this.#history.get(uid) ?? []).filter((span) => covers(span, revision));
-    const had = allocations.flatMap(({ devices }) => devices);
+    // Two lists at one revision show the same claim twice.
+    const had = [...new Map(allocations.map(({ claim, devices }) => [claim, devices])).values()].flat();
     return node.endsWith(WITH_SLICE) && had.length === gpus && had.every((it) => published.includes(it));
   }
 }

@@ -9,6 +9,7 @@ import type {
   ClusterPod,
   Coordination,
   EndCause,
+  ResourceClaim,
   Workload,
   WriteResult,
 } from "../engine/ports/cluster.ts";
@@ -194,7 +195,7 @@ export class KubeCluster implements Cluster {
     return this.#logged("open the gate of", pod, this.#client.patch(podPath(pod), patch, "strategic"));
   }
 
-  async fence(pod: ClusterPod): ReturnType<Cluster["fence"]> {
+  async fence(pod: ClusterPod, claims: readonly ResourceClaim[] = []): ReturnType<Cluster["fence"]> {
     // Through the status, so that Berth needs no right to change pods, and a webhook on them cannot refuse.
     const patch = { metadata: { uid: pod.uid, annotations: { [FENCE]: randomUUID() } } };
     const patched = this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
@@ -202,7 +203,14 @@ export class KubeCluster implements Cluster {
     const fenced = await patched.catch(() => undefined);
     if (!fenced) return outcome;
     if (fenced.spec.nodeName) return { result: "bound" };
-    return this.#logged("give back the devices of", pod, this.#releaser.release(fenced));
+    return this.#logged(
+      "give back the devices of",
+      pod,
+      this.#releaser.release(
+        fenced,
+        claims.map(({ name }) => name),
+      ),
+    );
   }
 
   claim(

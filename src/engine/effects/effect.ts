@@ -1,5 +1,13 @@
 import type { Pod } from "../../core/model/specs.ts";
-import type { ClaimWrite, Cluster, ClusterPod, Coordination, EndCause, Workload } from "../ports/cluster.ts";
+import type {
+  ClaimWrite,
+  Cluster,
+  ClusterPod,
+  Coordination,
+  EndCause,
+  ResourceClaim,
+  Workload,
+} from "../ports/cluster.ts";
 import type { Grant } from "../ports/outside.ts";
 
 /** Something to do to the cluster, once the plan behind it is committed. */
@@ -32,8 +40,9 @@ type PodEffect =
       readonly node: string;
       readonly claims: readonly ClaimWrite[];
     }
+  | { readonly type: "fence"; readonly pod: ClusterPod; readonly claims: readonly ResourceClaim[] }
   | {
-      readonly type: "ungate" | "fence" | "evict" | "delete" | "forceDelete" | "spare";
+      readonly type: "ungate" | "evict" | "delete" | "forceDelete" | "spare";
       readonly pod: ClusterPod;
     }
   | { readonly type: "evict"; readonly pod: Pod };
@@ -51,6 +60,8 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
       return cluster.claim(effect.pod, effect.node, effect.volumes);
     case "allocate":
       return cluster.allocate(effect.pod, effect.version, effect.node, effect.claims);
+    case "fence":
+      return cluster.fence(effect.pod, effect.claims);
     case "end":
       return cluster.end(effect.workload, effect.cause);
     case "suspend":

@@ -25,6 +25,8 @@ export interface MemberPlacement {
   blindMs?: number;
   /** When its node was first seen not to be ready. */
   downSince?: number;
+  /** The claims whose write has succeeded for this placement. What the watch shows of others may be from before a fence. */
+  written?: Set<string>;
   /** When its claims were last written. The watch shows that a moment later. */
   allocatedAt?: number;
   /** Its claims will never be written, since this Berth is a shadow. */

@@ -46,7 +46,8 @@ export function allocateDevices(
   });
   if (faults.length > 0) return [];
 
-  const isWritten = ({ member, claim }: Use): boolean => claim?.users.includes(member.pod.uid) ?? false;
+  const isWritten = ({ member: { pod, placement }, allocation, claim }: Use): boolean =>
+    Boolean(placement.written?.has(keyOf(allocation)) && claim?.users.includes(pod.uid));
   const lacking = uses.filter(
     (use) => !use.member.placement.pretended && (!isWritten(use) || use.claim?.pending),
   );
@@ -56,6 +57,24 @@ export function allocateDevices(
     if (claim?.pending) agenda.addAt(group, member.placement.since + BINDING_CONDITIONS_MS);
   const waiting = new Set(lacking.map(({ member }) => member));
   return members.filter((member) => !waiting.has(member));
+}
+
+/** Takes in that some claims have been written. */
+export function confirmWrites(
+  { groups, agenda }: Uses<"groups" | "agenda">,
+  writes: readonly ClaimWrite[],
+): void {
+  for (const { allocation, pods } of writes) {
+    for (const { group, member } of pods.flatMap(({ uid }) => groups.find(uid) ?? [])) {
+      if (member.placement?.step !== "sent") continue;
+      member.placement.written = (member.placement.written ?? new Set<string>()).add(keyOf(allocation));
+      agenda.add(group);
+    }
+  }
+}
+
+function keyOf({ shared, claim }: ClaimAllocation): string {
+  return shared ?? claim;
 }
 
 /** The members that share a claim are written to it together, by the first of them. */

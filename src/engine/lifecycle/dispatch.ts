@@ -11,7 +11,7 @@ import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
 import { endWorkloads, resumeEmptied, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
-import { allocateDevices } from "./devices.ts";
+import { allocateDevices, confirmWrites } from "./devices.ts";
 import { forcedAt, objectionToForce } from "./lost-node.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
@@ -50,7 +50,8 @@ export function dispatch(state: State, group: Group): void {
     if (delegated) agenda.addAt(group, delegatedUntil);
     if (delegated || member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
-    act(state, member, { type, pod });
+    const claims = type === "fence" ? [...state.resourceClaims.reservedFor(pod.uid)] : [];
+    act(state, member, type === "fence" ? { type, pod, claims } : { type, pod });
   }
   if (group.attempt && unbound.length > 0) bind(state, group, group.attempt, unbound);
 }
@@ -75,8 +76,10 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
   if (effect.type === "fence" && outcome.result !== "bound") {
     placement.fenced = true;
     if (state.resourceClaims.reservedFor(effect.pod.uid).size === 0) unplace(state, group, member);
-  } else if (effect.type === "allocate" && outcome.result === "done") placement.allocatedAt = now;
-  else if (outcome.result === "pretended") placement.pretended = true;
+  } else if (effect.type === "allocate" && outcome.result === "done") {
+    placement.allocatedAt = now;
+    confirmWrites(state, effect.claims);
+  } else if (outcome.result === "pretended") placement.pretended = true;
   else if (outcome.result === "bound" || (outcome.result === "done" && effect.type === "bind"))
     confirmBinding(state, member);
   else if (outcome.result === "unknown" && repeats && tries < MOST_TRIES) {

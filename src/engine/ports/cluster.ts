@@ -26,8 +26,12 @@ export interface Cluster {
   /**
    * Changes the versions of the pod and its ResourceClaims, so that no write in flight can land, and tells whether a
    * binding already has. If none has, the claims are no longer reserved for it, and those that nobody else has are deallocated.
+   * @param claims those that are known to be reserved for it, whether or not it still names them
    */
-  fence(pod: ClusterPod): Promise<WriteResult | { readonly result: "bound" }>;
+  fence(
+    pod: ClusterPod,
+    claims?: readonly ResourceClaim[],
+  ): Promise<WriteResult | { readonly result: "bound" }>;
   /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
   claim(
     pod: ClusterPod,

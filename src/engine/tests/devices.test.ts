@@ -109,6 +109,19 @@ describe.for([
     expect(allocated(stage)).toEqual([]);
   });
 
+  test("is not bound on the word of a claim that has since been given back", async () => {
+    const stage = new Stage(cluster(1, 1));
+    const { cluster: api } = stage;
+    const allocate = api.allocate.bind(api);
+    // The watch shows the allocation, but no write of this placement's has been known to land.
+    api.allocate = (...request) => allocate(...request).then(() => ({ result: "unknown", cause: "lost" }));
+    await stage.job("a", [role(1)]);
+    expect([allocated(stage).length, stage.where("a")]).toEqual([1, []]);
+    api.allocate = allocate;
+    await stage.pass("1s");
+    expect(stage.where("a")).toEqual(["n0"]);
+  });
+
   test("keeps off a device that a claim has, though no pod uses it", async () => {
     const stage = new Stage(cluster(1, 2));
     foreignClaim(stage, "n0", 0);

@@ -17,10 +17,14 @@ export class ClaimReleaser {
     this.#client = client;
   }
 
-  /** @param pod as it was after its own version had been changed */
-  async release(pod: KubePod): Promise<void> {
+  /**
+   * @param pod as it was after its own version had been changed
+   * @param known the names of claims that have been seen reserved for it
+   */
+  async release(pod: KubePod, known: readonly string[]): Promise<void> {
     const pathOf = (name: string): string => `${claimsPath(pod.metadata.namespace)}/${name}`;
-    const paths = claimsNamedBy(pod).flatMap(({ name }) => (name ? pathOf(name) : []));
+    const names = [...claimsNamedBy(pod).flatMap(({ name }) => name ?? []), ...known];
+    const paths = Array.from(new Set(names), pathOf);
     const implied = pod.status?.extendedResourceClaimStatus?.resourceClaimName;
     await Promise.all(paths.map((path) => this.#inTurn(path, () => this.#leave(path, pod))));
     if (implied) await this.#discard(pathOf(implied), pod);
@@ -35,7 +39,12 @@ export class ClaimReleaser {
   async #leave(path: string, pod: KubePod): Promise<KubeResourceClaim | undefined> {
     const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
     const claim = await unlessGone(this.#client.patch<KubeResourceClaim>(path, fence));
-    return claim && removeUser(this.#client, path, claim, pod.metadata.uid);
+    if (!claim) return undefined;
+    // A leader that is paused here can wake after the next has placed the pod again, which first changes its mark.
+    const now = await this.#client.get<KubePod>(podPath(pod.metadata));
+    if (now.spec.nodeName || now.metadata.annotations?.[FENCE] !== pod.metadata.annotations?.[FENCE])
+      throw new Error("the pod has been bound or fenced off since");
+    return removeUser(this.#client, path, claim, pod.metadata.uid);
   }
 
   /** The pod's next node may have a device plugin, and its kubelet would wait for a claim that the pod still names. */

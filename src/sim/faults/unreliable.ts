@@ -72,7 +72,7 @@ export class Network {
       blindSince: () => this.#blackout?.blindSince(this.#clock.now()),
       bind: (...request) => this.#call(() => cluster.bind(...request), timedOut),
       ungate: (pod) => this.#call(() => cluster.ungate(pod), timedOut),
-      fence: (pod) => this.#call(() => cluster.fence(pod), timedOut),
+      fence: (...request) => this.#call(() => cluster.fence(...request), timedOut),
       claim: (...request) => this.#call(() => cluster.claim(...request), timedOut),
       allocate: (...request) => this.#call(() => cluster.allocate(...request), timedOut),
       evict: (pod) => this.#call(() => cluster.evict(pod), timedOut),
