@@ -5,6 +5,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import type { ClusterEvent } from "../../src/engine/ports/cluster.ts";
 import { KubeCluster } from "../../src/kube/cluster.ts";
 import type { TranslatedClaim } from "../../src/kube/devices/claim.ts";
+import { ClaimReleaser } from "../../src/kube/devices/release.ts";
+import type { KubePod } from "../../src/kube/objects/wire.ts";
 import { accountsOn } from "../support/accounts.ts";
 import { Berth } from "../support/berth.ts";
 import { BindingWebhook } from "../support/binding-webhook.ts";
@@ -107,6 +109,18 @@ test("a fence stops an allocation that is on its way, and one that is sent again
   webhook.release();
   const conflict = { result: "unknown", cause: expect.stringContaining("has been modified") };
   expect([await late, await allocate(), await devicesOf()]).toEqual([conflict, conflict, []]);
+});
+
+test("a fence that wakes after its pod has been bound leaves the pod its devices", async () => {
+  await site.create(deviceClass(), claimTemplate("gpu"), pod("one", OWN));
+  await addNodes(gpus(1));
+  const read = () => site.client.get<KubePod>(`${PODS}/one`);
+  const fenced = await waitFor("its claim", read, { until: ({ status }) => !!status?.resourceClaimStatuses });
+  await site.startBerth();
+  await waitFor("its binding", read, { until: ({ spec }) => !!spec.nodeName });
+
+  await expect(new ClaimReleaser(site.client).release(fenced, [])).rejects.toThrow("has been bound");
+  expect(await devicesOf()).toEqual(["node-1/gpu-0"]);
 });
 
 describe("after kill -9 while a gang's claims are half written", () => {
