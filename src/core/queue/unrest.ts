@@ -27,7 +27,8 @@ export class Unrest {
   note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
     const { owner, standby } = demand.spec;
     // Most of a long line.
-    if (this.#keptOut && verdict.type === "wait" && before?.type === "wait" && !owner.account && !standby) return;
+    if (this.#keptOut && verdict.type === "wait" && before?.type === "wait" && !owner.account && !standby)
+      return;
     const has = verdict.type === "wait" && !owner.account ? undefined : this.#promises.get(demand);
     const moved = promised ? !isSameSlot(promised, has) : has !== undefined;
     if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
