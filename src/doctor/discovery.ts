@@ -1,5 +1,6 @@
 import type { V1APIResource, V1APIResourceList } from "@kubernetes/client-node";
-import { ApiError, type KubeClient } from "../kube/client/client.ts";
+import { unlessNotFound } from "../kube/client/api-error.ts";
+import type { KubeClient } from "../kube/client/client.ts";
 
 /** What the cluster serves under a path such as `/apis/batch/v1`. Anyone may ask that. */
 export async function servedAt(client: KubeClient, path: string): Promise<V1APIResource[]> {
@@ -7,8 +8,5 @@ export async function servedAt(client: KubeClient, path: string): Promise<V1APIR
 }
 
 export function getIfThere<T>(client: KubeClient, path: string): Promise<T | undefined> {
-  return client.get<T>(path).catch((error) => {
-    if (error instanceof ApiError && error.status === 404) return undefined;
-    throw error;
-  });
+  return unlessNotFound(client.get<T>(path));
 }

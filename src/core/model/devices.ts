@@ -110,6 +110,8 @@ export interface ClaimAllocation {
   readonly reach?: readonly NodeChoice[];
 }
 
+export const NO_CLAIMS: readonly ClaimAllocation[] = [];
+
 export interface AllocatedDevice extends Pick<Device, "id" | "counters" | "pooled"> {
   readonly request: string;
   readonly class: string;

@@ -1,11 +1,9 @@
 import { ensure, SetMap } from "../base/collections.ts";
-import type { ClaimAllocation } from "../model/devices.ts";
+import { NO_CLAIMS } from "../model/devices.ts";
 import { labelOf, matches, type Requirement } from "../model/labels.ts";
 import type { Pod, PodTerm, Repulsion } from "../model/specs.ts";
 import type { Booking } from "./booking.ts";
 import type { ResourceGraph } from "./graph.ts";
-
-const NO_DEVICES: readonly ClaimAllocation[] = [];
 
 export function selects({ namespaces, selector }: PodTerm, pod: Pod): boolean {
   return (namespaces === "all" || namespaces.includes(pod.namespace)) && matches(selector, pod.labels);
@@ -85,7 +83,7 @@ export class Neighbours {
       const value = labelOf(labels, key);
       if (value !== undefined) index[change](value, booking);
     }
-    for (const { shared, devices } of booking.devices ?? NO_DEVICES) {
+    for (const { shared, devices } of booking.devices ?? NO_CLAIMS) {
       if (shared !== undefined) this.sharers[change](shared, booking);
       if (devices.some(({ pooled }) => pooled)) this.pooled[change](booking);
     }

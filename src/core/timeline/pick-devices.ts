@@ -8,7 +8,7 @@ import { NodeStock } from "./node-stock.ts";
 
 /**
  * Devices for a booking that comes with none: a pod that was placed by count and starts now, or a reservation that
- * has been read from the store. The room is known to be there, so this only says which devices make it up.
+ * names none where a count is not enough. The room is known to be there, so this only says which devices make it up.
  */
 export function pickDevices(
   { graph, neighbours }: { readonly graph: ResourceGraph; readonly neighbours: Neighbours },

@@ -1,4 +1,4 @@
-import type { ClaimAllocation } from "../../core/model/devices.ts";
+import { NO_CLAIMS } from "../../core/model/devices.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { Booking, Entry, Owner } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -8,8 +8,6 @@ import { plannedEnd } from "./planned-end.ts";
 
 /** What the planner reads of a booked pod, and can change. */
 const PLANNED_BY = ["role", "labels", "volumes", "unhealthy"] as const;
-
-const NO_DEVICES: readonly ClaimAllocation[] = [];
 
 interface Allocation {
   booking: Booking;
@@ -49,7 +47,7 @@ export class Allocations {
     start: number,
     runTime: RunTime,
     now: number,
-    devices = NO_DEVICES,
+    devices = NO_CLAIMS,
   ): void {
     this.release(pod.uid);
     const node = this.#timeline.graph.node(nodeName);

@@ -50,8 +50,8 @@ export function dispatch(state: State, group: Group): void {
     if (delegated) agenda.addAt(group, delegatedUntil);
     if (delegated || member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
-    const claims = type === "fence" ? [...state.resourceClaims.reservedFor(pod.uid)] : [];
-    act(state, member, type === "fence" ? { type, pod, claims } : { type, pod });
+    if (type !== "fence") act(state, member, { type, pod });
+    else act(state, member, { type, pod, claims: [...state.resourceClaims.reservedFor(pod.uid)] });
   }
   if (group.attempt && unbound.length > 0) bind(state, group, group.attempt, unbound);
 }

@@ -34,3 +34,12 @@ function parseStatus(body: string): z.infer<typeof Status> {
     return {};
   }
 }
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** The answer, or nothing if the object is not there. */
+export function unlessNotFound<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
+}

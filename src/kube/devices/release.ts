@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { ApiError, type KubeClient } from "../client/client.ts";
+import { unlessNotFound } from "../client/api-error.ts";
+import type { KubeClient } from "../client/client.ts";
 import { FENCE, podPath } from "../client/writes.ts";
 import { controllerOf } from "../kinds/kind.ts";
 import type { KubePod } from "../objects/wire.ts";
@@ -38,7 +39,7 @@ export class ClaimReleaser {
 
   async #leave(path: string, pod: KubePod): Promise<KubeResourceClaim | undefined> {
     const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
-    const claim = await unlessGone(this.#client.patch<KubeResourceClaim>(path, fence));
+    const claim = await unlessNotFound(this.#client.patch<KubeResourceClaim>(path, fence));
     if (!claim) return undefined;
     // A leader that is paused here can wake after the next has placed the pod again, which first changes its mark.
     const now = await this.#client.get<KubePod>(podPath(pod.metadata));
@@ -54,8 +55,8 @@ export class ClaimReleaser {
     if (claim && controllerOf(claim)?.uid === pod.metadata.uid) {
       const finalizers = claim.metadata.finalizers?.filter((name) => name !== FINALIZER);
       const metadata = { resourceVersion: claim.metadata.resourceVersion, finalizers };
-      await unlessGone(client.patch(path, { metadata }));
-      await unlessGone(client.delete(path, { preconditions: { uid: claim.metadata.uid } }));
+      await unlessNotFound(client.patch(path, { metadata }));
+      await unlessNotFound(client.delete(path, { preconditions: { uid: claim.metadata.uid } }));
     }
     await client.patch(`${podPath(pod.metadata)}/status`, {
       metadata: { resourceVersion: pod.metadata.resourceVersion },
@@ -77,12 +78,5 @@ export async function removeUser(
   const { resourceVersion, finalizers } = claim.metadata;
   const freed = others.length === 0 && finalizers?.includes(FINALIZER) && { allocation: null, devices: null };
   const patch = { metadata: { resourceVersion }, status: { reservedFor: others, ...freed } };
-  return unlessGone(client.patch<KubeResourceClaim>(`${path}/status`, patch));
-}
-
-function unlessGone<T>(write: Promise<T>): Promise<T | undefined> {
-  return write.catch((error) => {
-    if (error instanceof ApiError && error.status === 404) return undefined;
-    throw error;
-  });
+  return unlessNotFound(client.patch<KubeResourceClaim>(`${path}/status`, patch));
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { WriteResult } from "../../engine/ports/cluster.ts";
-import { ApiError, type KubeClient } from "../client/client.ts";
+import { unlessNotFound } from "../client/api-error.ts";
+import type { KubeClient } from "../client/client.ts";
 import { attempt } from "../client/writes.ts";
 import { type KubeClaim, readClaim, SELECTED_NODE } from "./claim.ts";
 import { isKeptFor, type KubeVolume, readVolume } from "./volume.ts";
@@ -112,9 +113,6 @@ class ClaimBinding {
   }
 
   #find<T>(path: string): Promise<T | undefined> {
-    return this.#client.get<T>(path).catch((error) => {
-      if (error instanceof ApiError && error.status === 404) return undefined;
-      throw error;
-    });
+    return unlessNotFound(this.#client.get<T>(path));
   }
 }

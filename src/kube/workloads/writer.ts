@@ -1,7 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { ensure } from "../../core/base/collections.ts";
 import type { ClusterPod, EndCause, WriteResult } from "../../engine/ports/cluster.ts";
-import { ApiError, type KubeClient } from "../client/client.ts";
+import { hasStatus } from "../client/api-error.ts";
+import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { attempt, isGone, podPath } from "../client/writes.ts";
 import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "../kinds/edit.ts";
@@ -143,8 +144,4 @@ export class WorkloadWriter {
             : Promise.reject(error),
       );
   }
-}
-
-function hasStatus(error: unknown, status: number): boolean {
-  return error instanceof ApiError && error.status === status;
 }
