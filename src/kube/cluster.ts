@@ -113,6 +113,7 @@ export class KubeCluster implements Cluster {
       client,
       (uid) => this.#workloads?.addressOf(uid),
       (message) => this.#warn(message),
+      ({ createdAt }) => this.#sight?.mayBeUnseen(createdAt) ?? false,
     );
   }
 

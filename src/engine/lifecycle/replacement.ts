@@ -4,7 +4,7 @@ import { isSliced, rankIdOf, sliceIdOf } from "../../core/model/ranks.ts";
 import type { Assignment, Booking } from "../../core/timeline/booking.ts";
 import type { Candidate } from "../gates/gates.ts";
 import { podGateOf } from "../gates/gates.ts";
-import { expectsPodsUntil, forgiveLosses } from "../group/ending.ts";
+import { EXPECTED_MS, expectsPodsUntil, forgiveLosses } from "../group/ending.ts";
 import { type Group, GroupDemand } from "../group/group.ts";
 import type { MemberPlacement } from "../group/member.ts";
 import { isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
@@ -12,9 +12,16 @@ import type { Attempt } from "../group/phase.ts";
 import { missingOf } from "../group/pod-sets.ts";
 import { waitOf } from "../group/request.ts";
 import { termsOf } from "../group/terms.ts";
-import { isRolling, partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
+import {
+  countOf,
+  isRolling,
+  partOfMember,
+  spentOf,
+  suspendedWorkloadOf,
+  workloadsWhere,
+} from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
-import type { RequeueCause } from "../ports/records.ts";
+import type { RequeueCause, WorkloadRecord } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import type { Roster } from "./demands.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
@@ -186,11 +193,25 @@ function judgeShortfall(
   if (group.phase.name === "running") {
     if (placed.length === 0) requeue(state, group, cause);
     else if (expired && (waiting.length > 0 || lacksVitalPod(group, members))) incomplete.set(group, cause);
+    else if (expired) awaitController(state, group, attempt, members);
     return;
   }
   const noneSent = attempt.succeeded === 0 && placed.every(({ placement }) => placement.step === "committed");
   if (noneSent || placed.length === 0 || count >= MOST_REFUSALS) requeue(state, group, cause);
   else if (waiting.length > 0 && retryAt <= now) incomplete.set(group, cause);
+}
+
+/** A controller that backs off is waited for. One that has stalled must not keep the rest of the gang's room idle. */
+function awaitController(state: State, group: Group, attempt: Attempt, members: readonly Member[]): void {
+  const owesPod = (part: WorkloadRecord): boolean =>
+    members.filter(({ pod }) => pod.marks.workload?.uid === part.uid).length < countOf(part) - spentOf(part);
+  const [key] = workloadsWhere(group, owesPod)[0] ?? [];
+  // A service goes on serving, and nothing would make a bare pod again.
+  if (!key || members.some(({ pod }) => pod.role.perpetual || !pod.marks.workload)) return;
+  const dueAt = (attempt.waitsUntil ?? state.now) - REPLACEMENT_MS + EXPECTED_MS;
+  const message = `${key} has not replaced a lost pod within ${formatDuration(EXPECTED_MS)}.`;
+  if (dueAt > state.now) state.agenda.addAt(group, dueAt);
+  else requeue(state, group, { reason: "MemberLost", message });
 }
 
 /** The group has lost a pod that its workload will not make again, however long that is waited for. */

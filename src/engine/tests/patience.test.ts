@@ -217,3 +217,19 @@ describe("a pod that is being deleted on a node that is not ready", () => {
     expect(isThere()).toBe(false);
   });
 });
+
+test("a gang whose controller has stalled gives its room up after 15 minutes", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  const run = await stage.job("train", PAIR);
+  await stage.job("next", PAIR);
+  run.status.retryAt = Infinity;
+  stage.cluster.stop(run.pods.get(0), "deleted");
+  await stage.pass("14m");
+  expect(stage.where("train")).toHaveLength(1);
+  await stage.restart();
+  await stage.pass("1m");
+  expect(stage.where("next")).toEqual(["n0", "n1"]);
+  expect(stage.history.find(({ event }) => event === "Requeued").message).toMatch(
+    "Job/train has not replaced a lost pod within 15m.",
+  );
+});

@@ -76,3 +76,18 @@ test("a pause is known to the first who asks after it", async () => {
   expect(sight.blindSince()).toBeLessThanOrEqual(pausedAt);
   await caughtUp();
 });
+
+test("what was made during an outage may be unknown to its controller for a while", async () => {
+  const { cluster, sight, blind, caughtUp } = await start({ recoveryMs: 60_000 });
+  const before = Date.now() - 60_000;
+  expect(sight.mayBeUnseen(Date.now())).toBe(false);
+  cluster.checks = "failed";
+  await blind();
+  cluster.checks = "answered";
+  await caughtUp();
+  const after = Date.now();
+  expect([sight.mayBeUnseen(before), sight.mayBeUnseen(after)]).toEqual([false, true]);
+  vi.setSystemTime(after + 60_001);
+  onTestFinished(() => vi.useRealTimers());
+  expect(sight.mayBeUnseen(after)).toBe(false);
+});

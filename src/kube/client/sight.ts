@@ -15,6 +15,8 @@ const TIMING = {
   silenceMs: 5 * SECOND,
   /** After a shorter gap, what was missed comes with the streams, unless a check has failed. */
   relistMs: 10 * SECOND,
+  /** Kubernetes' controllers back off for up to this long before they watch again. */
+  recoveryMs: 60 * SECOND,
 };
 
 interface Parts {
@@ -33,6 +35,7 @@ export class Sight {
   /** When the last check that was answered was sent. */
   #confirmedAt = Date.now();
   #blind: { readonly since: number; noticedAt: number; failed: boolean } | undefined;
+  #lastOutage: { readonly since: number; readonly until: number } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -47,6 +50,15 @@ export class Sight {
     const silent = now - this.#confirmedAt > this.#timing.silenceMs;
     if (paused || (!this.#blind && (silent || this.#isCut()))) this.#lose(false);
     return this.#blind?.since;
+  }
+
+  /** Whether an object that was made at that time may be unknown to its controller, which an outage has cut off too. */
+  mayBeUnseen(createdAt: number): boolean {
+    const outage = this.#blind?.failed ? { since: this.#blind.since, until: Infinity } : this.#lastOutage;
+    // Kubernetes' times have only seconds.
+    return (
+      !!outage && createdAt > outage.since - SECOND && Date.now() < outage.until + this.#timing.recoveryMs
+    );
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -73,6 +85,7 @@ export class Sight {
     this.#confirmedAt = blind ? Date.now() : sentAt;
     this.#blind = undefined;
     if (!blind) return;
+    if (blind.failed) this.#lastOutage = { since: blind.since, until: Date.now() };
     log.info(
       `caught up with the cluster, after ${formatDuration(Date.now() - blind.since)} without news of it`,
     );

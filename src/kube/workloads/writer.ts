@@ -30,6 +30,7 @@ export class WorkloadWriter {
   readonly #client: KubeClient;
   readonly #addressOf: (uid: string) => Address | undefined;
   readonly #warn: (message: string) => void;
+  readonly #mayBeUnseen: (pod: ClusterPod) => boolean;
   /** The pods that are about to be spared, by their controller's UID. */
   readonly #batches = new Map<string, Batch>();
 
@@ -37,7 +38,9 @@ export class WorkloadWriter {
     client: KubeClient,
     addressOf: (uid: string) => Address | undefined,
     warn: (message: string) => void,
+    mayBeUnseen: (pod: ClusterPod) => boolean,
   ) {
+    this.#mayBeUnseen = mayBeUnseen;
     this.#client = client;
     this.#addressOf = addressOf;
     this.#warn = warn;
@@ -89,6 +92,9 @@ export class WorkloadWriter {
   async untrack(pod: ControlledPod): Promise<WriteResult> {
     const finalizer = pod.controller && this.#addressOf(pod.controller)?.kind.retries?.finalizer;
     if (!finalizer) return DONE;
+    // A controller that never sees a pod which it has made goes on expecting it, and makes no other.
+    if (this.#mayBeUnseen(pod))
+      return { result: "unknown", cause: "its controller may not have seen it yet" };
     // Through the status, so that Berth needs no right to change pods.
     const patch = { metadata: { uid: pod.uid, "$deleteFromPrimitiveList/finalizers": [finalizer] } };
     return attempt(this.#client.patch(`${podPath(pod)}/status`, patch, "strategic"), isGone);
