@@ -13,6 +13,7 @@ import { QueueStatus } from "./steering-schemas.ts";
 const bodyLimit = 64;
 
 const GROUP_ACTIONS: Record<GroupAction, string> = {
+  cancel: "Cancel a group, and delete its workloads",
   suspend: "Keeps a waiting group from starting. It keeps its place in line",
   resume: "Lets a suspended group start again",
   top: "Puts a waiting group first among those of its priority",

@@ -22,7 +22,7 @@ import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
 import type { Outside } from "./ports/outside.ts";
 import type { Figures } from "./ports/records.ts";
 import type { Settings } from "./ports/settings.ts";
-import type { Leadership } from "./ports/store.ts";
+import type { EndedFilter, Leadership } from "./ports/store.ts";
 import type { CycleTiming, Update } from "./ports/view.ts";
 import { State } from "./state/state.ts";
 
@@ -127,7 +127,7 @@ export class Engine {
     const spells = this.#blindSpells.length;
 
     await this.#pace(this.#decide(beforePlan));
-    const { changes, effects, requests, update } = state.journal.flush();
+    const { changes, effects, requests, lookups, update } = state.journal.flush();
     const decidedAt = clock.now();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
@@ -135,8 +135,18 @@ export class Engine {
     this.executor.take(effects);
     for (const request of requests)
       void askOutside(outside, request).then((reply) => this.#inbox.put((state) => applyReply(state, reply)));
+    for (const filter of lookups) void this.#lookUp(filter);
     publish(update, { decideMs: decidedAt - state.now, commitMs: clock.now() - decidedAt });
     this.#calls.answer();
+  }
+
+  /** A read that fails is handled like a commit that does. */
+  async #lookUp(filter: EndedFilter): Promise<void> {
+    const [answer] = await Promise.allSettled([this.#around.leadership.ended(filter)]);
+    this.#inbox.put(({ dependants }) => {
+      if (answer.status === "rejected") throw answer.reason;
+      dependants.recall(filter, answer.value);
+    });
   }
 
   /** Yields wherever other work could run. */
@@ -151,7 +161,10 @@ export class Engine {
     yield* this.#schedule();
     requeueIncomplete(state);
     yield* this.#review();
-    if (this.#forecaster.dueAt <= now) this.#forecaster.run();
+    if (this.#forecaster.dueAt <= now) {
+      this.#forecaster.run();
+      yield* this.#review();
+    }
     yield* this.#serve();
     pools.poll(now, (type) => line.wants(type) || holds.wants(type));
     state.leaseAudit.ask(now);

@@ -5,7 +5,7 @@ import type { Clock } from "./ports/clock.ts";
 import { setEstimate } from "./state/line.ts";
 import type { Uses } from "./state/state.ts";
 
-type Parts = Uses<"settings" | "line" | "planner" | "tenants">;
+type Parts = Uses<"settings" | "line" | "planner" | "tenants" | "dependants">;
 
 const INTERVAL_MS = SECOND;
 /** Forecasts decide nothing, so they get a small part of the time. The back of a long list may go without. */
@@ -42,6 +42,7 @@ export class Forecaster {
     this.#told = new Set();
     for (const [{ group }, estimate] of state.planner.forecast(this.#next(), state.now)) {
       setEstimate(group, estimate);
+      state.dependants.noteGroup(group);
       untold.delete(group);
       this.#told.add(group);
       if (this.#clock.now() > stopAt) break;

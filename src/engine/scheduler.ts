@@ -124,7 +124,16 @@ export class Scheduler implements Queue {
   }
 
   groups(): GroupView[] {
-    return [...(this.#state?.groups.byId.values() ?? [])].map((group) => group.view()).sort(inLine);
+    const state = this.#state;
+    if (!state) return [];
+    const views = new Map(Array.from(state.groups.byId.values(), (group) => [group.id, group.view()]));
+    const asking = state.line.demands.filter((demand) => demand === demand.group.request.demands[0]);
+    const ids = new Set(asking.map(({ group }) => group.id));
+    // Those that ask for room change places among themselves, as their tenants take turns.
+    const turns = state.tenants.expectedOrder(asking, state.now);
+    return [...views.values()]
+      .sort(inLine)
+      .map((view) => (ids.has(view.id) && views.get(turns.next().value?.group.id ?? 0)) || view);
   }
 
   members(groupId: number): MemberView[] {
@@ -203,9 +212,9 @@ export class Scheduler implements Queue {
     };
     stop.addEventListener("abort", end);
     try {
-      const { stored, commit } = await store.lead();
+      const { stored, ...granted } = await store.lead();
       const watchedUntil = largest([stored.watchedUntil, this.#watchedUntil], (time) => time);
-      const leadership = { stored: { ...stored, watchedUntil }, commit };
+      const leadership = { ...granted, stored: { ...stored, watchedUntil } };
       const publish = (update: Update, timing: CycleTiming): void => {
         onCycle?.(timing);
         this.#ready ??= { engine, clock, term: term.signal };

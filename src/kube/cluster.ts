@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import { Cache } from "../core/base/collections.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { NodeSpec, Pod, Role } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type {
@@ -186,6 +187,24 @@ export class KubeCluster implements Cluster {
     const outcome = await attempt(bindPod(this.#client, pod, version, node, annotations));
     this.onBinding?.(outcome, performance.now() - began);
     return outcome;
+  }
+
+  announce(pod: ClusterPod, endsAt: number): Promise<WriteResult> {
+    const patch = {
+      metadata: { uid: pod.uid, annotations: { "berth.dev/ends-at": new Date(endsAt).toISOString() } },
+    };
+    return this.#logged("announce the end of", pod, this.#client.patch(`${podPath(pod)}/status`, patch));
+  }
+
+  async notify(pod: TranslatedPod, killAt: number, spared: boolean): Promise<WriteResult> {
+    const excused = spared ? await this.spare(pod) : undefined;
+    if (excused?.result === "unknown") return excused;
+    const gracePeriodSeconds = Math.max(1, Math.floor((killAt - Date.now()) / SECOND));
+    return this.#logged(
+      "give notice to",
+      pod,
+      this.#client.delete(podPath(pod), { gracePeriodSeconds, preconditions: { uid: pod.uid } }),
+    );
   }
 
   ungate(pod: ClusterPod): Promise<WriteResult> {

@@ -40,6 +40,8 @@ export class JobObjects {
       preempts: job.preempts ?? true,
       pools: job.pools,
       hold: job.hold,
+      ...job.timing,
+      ...(job.array && { implicit: true, independent: true, size: { pods: 1, source: "its tasks" } }),
     };
   }
 
@@ -57,7 +59,11 @@ export class JobObjects {
       late || autostart
         ? this.#podSets(status, done)
         : [{ name: POD_SET, count, spent, waves: completions > count, marks }];
-    return { uid: this.#uid, namespace, key: this.#key, series, podSets, ...state, outcome };
+    const tasks =
+      this.#job.array || completions > count
+        ? { total: completions, succeeded: status.succeeded, failed: 0 }
+        : undefined;
+    return { uid: this.#uid, namespace, key: this.#key, series, podSets, tasks, ...state, outcome };
   }
 
   pod(index: number, now: number): ClusterPod {
@@ -121,6 +127,7 @@ export class JobObjects {
       started: false,
       trouble: undefined,
       goneBy: undefined,
+      endsAt: undefined,
       priority,
       timeLimitMs: limitMs,
       ownLimit,

@@ -2,7 +2,7 @@ import type { Topology } from "../core/match/demand.ts";
 import type { Labels } from "../core/model/labels.ts";
 import type { SliceLevel } from "../core/model/ranks.ts";
 import type { Role } from "../core/model/specs.ts";
-import type { PoolMarks, ReleaseTerms, SharedMarks } from "../engine/ports/cluster.ts";
+import type { Marks, PoolMarks, ReleaseTerms, SharedMarks } from "../engine/ports/cluster.ts";
 
 /** An Indexed Job, and what its pods do. With none of `RetryTerms`, a lost pod is replaced at once and for ever. */
 export interface Job extends RetryTerms {
@@ -18,6 +18,12 @@ export interface Job extends RetryTerms {
   readonly limitMs?: number;
   /** The limit is each pod's own. */
   readonly ownLimit?: boolean;
+  /** Its pods are tasks that start one by one. */
+  readonly array?: boolean;
+  /** Its marks for when it starts and ends. */
+  readonly timing?: Pick<Marks, "after" | "notBefore" | "minTimeMs" | "noticeMs">;
+  /** On its notice a pod takes this long to save its work, and then asks for a requeue. */
+  readonly checkpointMs?: number;
   readonly priority?: number;
   readonly preemptible?: boolean;
   readonly preempts?: boolean;

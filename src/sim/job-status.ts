@@ -64,7 +64,11 @@ export class JobStatus {
     // A failure that the policy ignores still lengthens the back-off.
     if (backsOff)
       this.retryAt = now + Math.min(FIRST_BACKOFF_MS * 2 ** this.#failuresSinceSuccess++, LONGEST_BACKOFF_MS);
-    if (backoffLimit === undefined ? ending === "expired" : this.failed > backoffLimit + this.#excused.size)
+    if (
+      backoffLimit === undefined
+        ? ending === "expired" && !this.#job.array
+        : this.failed > backoffLimit + this.#excused.size
+    )
       this.outcome ??= "Failed";
   }
 }

@@ -153,7 +153,7 @@ export class JobRun implements Controller {
   }
 
   makePod(index: number): void {
-    const { runMs, stopMs = 0, task } = this.job;
+    const { runMs, stopMs = 0, task, checkpointMs } = this.job;
     const retry = this.#tries[index] ?? 0;
     const begins = this.#tries.length === 0;
     this.#tries[index] = retry + 1;
@@ -167,6 +167,7 @@ export class JobRun implements Controller {
       runMs: pod.marks?.shared?.probed ? Infinity : (own?.runMs ?? runMs),
       fails: own?.fails,
       stopMs,
+      onNotice: checkpointMs === undefined ? undefined : () => ({ afterMs: checkpointMs, requeue: true }),
       observe: (seen, what) => {
         if (what !== "bound") script.onGone = this.#lose(index, seen, what);
         else if (this.job.late) this.#syncBy(this.#clock.now() + this.job.late.lagMs);

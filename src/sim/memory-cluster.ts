@@ -1,3 +1,4 @@
+import { SECOND } from "../core/base/duration.ts";
 import { IMPLIED_CLAIM } from "../core/model/devices.ts";
 import { matches } from "../core/model/labels.ts";
 import type { NodeSpec, Pod } from "../core/model/specs.ts";
@@ -9,6 +10,7 @@ import type {
   ClusterEvent,
   ClusterPod,
   Coordination,
+  EndCause,
   ResourceClaim,
   Trouble,
   Workload,
@@ -26,6 +28,8 @@ export interface Script {
   readonly stopMs: number;
   /** Hears of its binding, and of why it ended or began to stop. */
   observe?(pod: ClusterPod, what: "bound" | Ending): void;
+  /** What it does on its notice. Without this, it runs on until it is killed. */
+  onNotice?(pod: ClusterPod): { readonly afterMs: number; readonly requeue: boolean } | undefined;
   /** Hears that a pod which was stopping has gone. */
   onGone?(): void;
 }
@@ -36,6 +40,7 @@ export interface Controller {
   interrupt(): boolean;
   liftInterruption(): void;
   fail(): void;
+  delete(): void;
   spare(pod: ClusterPod): void;
 }
 
@@ -51,6 +56,7 @@ export interface LivePod {
 }
 
 const DONE: WriteResult = { result: "done" };
+const REQUEUE: Trouble = { kind: "requeue", cause: "exited with 75" };
 
 /** An API server and its kubelets, with the same preconditions on writes. */
 export class MemoryCluster implements Cluster {
@@ -175,6 +181,7 @@ export class MemoryCluster implements Cluster {
     node: string,
     grants: readonly Grant[],
     briefing?: Coordination,
+    endsAt?: number,
   ): Promise<WriteResult> {
     const live = this.pods.get(uid);
     if (
@@ -195,8 +202,35 @@ export class MemoryCluster implements Cluster {
       live.pod = { ...live.pod, granted: { pools: grants.map(({ pool }) => pool), leases } };
     }
     live.briefing = briefing;
-    this.#write(live, { ...live.pod, node, boundAt: this.#clock.now(), started: !mishap });
+    this.#write(live, {
+      ...live.pod,
+      node,
+      boundAt: this.#clock.now(),
+      started: !mishap,
+      endsAt: endsAt && Math.floor(endsAt / SECOND) * SECOND,
+    });
     this.#run(live, mishap);
+    return DONE;
+  }
+
+  async announce({ uid }: Pod, endsAt: number): Promise<WriteResult> {
+    this.update(uid, { endsAt });
+    return DONE;
+  }
+
+  async notify({ uid }: Pod, killAt: number, spared: boolean): Promise<WriteResult> {
+    const live = this.pods.get(uid);
+    if (!live || live.pod.goneBy !== undefined) return DONE;
+    if (spared) this.#controllerOf(live.pod)?.spare(live.pod);
+    const exit = live.script.onNotice?.(live.pod);
+    this.#write(live, { ...live.pod, goneBy: Math.max(killAt, this.#clock.now()) });
+    this.#clock.at(Math.min(killAt, this.#clock.now() + (exit?.afterMs ?? Infinity)), () => {
+      if (this.deadNodes.has(live.pod.node ?? "") || !this.pods.has(uid)) return;
+      if (exit?.requeue)
+        this.#write(live, { ...live.pod, phase: "failed", trouble: REQUEUE, endedAt: this.#clock.now() });
+      this.#remove(uid);
+    });
+    live.script.observe?.(live.pod, spared ? "evicted" : "expired");
     return DONE;
   }
 
@@ -288,8 +322,8 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
-  async end({ uid }: Workload): Promise<WriteResult> {
-    this.controllers.get(uid)?.fail();
+  async end({ uid }: Workload, { reason }: EndCause): Promise<WriteResult> {
+    this.controllers.get(uid)?.[reason === "Cancelled" ? "delete" : "fail"]();
     return DONE;
   }
 

@@ -9,9 +9,13 @@ import type {
   ReservationRecord,
   UsageRecord,
 } from "../engine/ports/records.ts";
+import type { EndedGroup } from "../engine/ports/store.ts";
 import { Deposed, type Leadership, type Store } from "../engine/ports/store.ts";
 
-/** Keeps what a restart needs, and forgets groups as they end. */
+/** A long trace must fit in memory. */
+const MOST_ENDED = 1000;
+
+/** Keeps what a restart needs, and the last groups to end. */
 export class MemoryStore implements Store {
   readonly groups = new Map<number, GroupRecord>();
   readonly members = new Map<string, MemberRecord>();
@@ -22,6 +26,7 @@ export class MemoryStore implements Store {
   readonly #exclusions = new Map<string, ExclusionRecord>();
   readonly #usage = new Map<string, UsageRecord>();
   readonly #orders = new Map<string, OrderRecord>();
+  #ended: EndedGroup[] = [];
   #epoch = 0;
   #lastId = 0;
   #lastSequence = 0;
@@ -42,6 +47,14 @@ export class MemoryStore implements Store {
         lastSequence: this.#lastSequence,
         watchedUntil: this.watchedUntil,
       },
+      ended: async ({ namespace, knownAs, limit }) => {
+        const isNamed = ({ name, workloads }: GroupRecord): boolean =>
+          name === knownAs || Object.keys(workloads).some((key) => key.endsWith(`/${knownAs}`));
+        return this.#ended
+          .filter((group) => group.namespace === namespace && isNamed(group))
+          .reverse()
+          .slice(0, limit);
+      },
       commit: async (changes) => {
         if (epoch !== this.#epoch) throw new Deposed();
         this.#apply(changes);
@@ -61,8 +74,11 @@ export class MemoryStore implements Store {
     deleted,
   }: Changes): void {
     for (const group of groups) {
-      if (group.endedAt === undefined) this.groups.set(group.id, group);
+      const { endedAt, outcome } = group;
+      if (endedAt === undefined) this.groups.set(group.id, group);
       else this.groups.delete(group.id);
+      if (endedAt !== undefined && outcome) this.#ended.push({ ...group, endedAt, outcome });
+      if (this.#ended.length > 2 * MOST_ENDED) this.#ended = this.#ended.slice(MOST_ENDED);
       this.#lastId = Math.max(this.#lastId, group.id);
       this.#lastSequence = Math.max(this.#lastSequence, Math.abs(group.sequence ?? 0));
     }

@@ -23,7 +23,7 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
 
 export async function endedGroups(
   db: Db,
-  { id, namespace, name, state, tenant, since, until, after, limit }: EndedFilter,
+  { id, namespace, name, knownAs, state, tenant, since, until, after, limit }: EndedFilter,
 ): Promise<EndedGroup[]> {
   let query = db
     .selectFrom("berth.groups")
@@ -31,6 +31,11 @@ export async function endedGroups(
     .where("ended_at", "is not", null)
     .where((where) => where.and({ id, namespace, name, state, tenant }))
     .$narrowType<{ ended_at: Date; outcome: Outcome }>();
+  if (knownAs !== undefined)
+    query = query.where(
+      sql<boolean>`(name = ${knownAs} or exists (
+        select from jsonb_object_keys(workloads) as key where split_part(key, '/', 2) = ${knownAs}))`,
+    );
   if (since !== undefined) query = query.where("ended_at", ">=", new Date(since));
   if (until !== undefined) query = query.where("ended_at", "<", new Date(until));
   if (after) query = query.where(sql<boolean>`(ended_at, id) < (${new Date(after.endedAt)}, ${after.id})`);
@@ -79,6 +84,11 @@ function toRow(group: GroupRecord): Row {
     repairs: group.repairs ?? null,
     stages: group.stages ?? null,
     progress: group.progress ?? null,
+    after: group.after ?? null,
+    submitter: group.submitter ?? null,
+    nodes: group.nodes ?? null,
+    notice_until: toColumn(group.noticeUntil),
+    limit_changes: group.limitChanges ?? null,
   };
 }
 
@@ -118,5 +128,10 @@ function fromRow(row: Row): GroupRecord {
     repairs: row.repairs ?? undefined,
     stages: row.stages ?? undefined,
     progress: row.progress ?? undefined,
+    after: row.after ?? undefined,
+    submitter: row.submitter ?? undefined,
+    nodes: row.nodes ?? undefined,
+    noticeUntil: row.notice_until?.getTime(),
+    limitChanges: row.limit_changes ?? undefined,
   };
 }

@@ -1,42 +1,13 @@
 import { sql } from "kysely";
 import type { MemberRecord } from "../engine/ports/records.ts";
 import { upsert, type Write } from "./batch.ts";
-import type { Db } from "./schema.ts";
+import type { Db, Tables } from "./schema.ts";
 import { toColumn } from "./times.ts";
 
+type Row = Tables["berth.members"];
+
 export function saveMembers(members: readonly MemberRecord[]): Write {
-  const rows = members.map(
-    ({
-      uid,
-      groupId,
-      ordinal,
-      node,
-      devices,
-      stopping,
-      optional,
-      deadline,
-      usage,
-      refusal,
-      blindMs,
-      pulling,
-      goneBy,
-    }) => ({
-      uid,
-      group_id: groupId,
-      ordinal,
-      node: node ?? null,
-      devices: devices ?? null,
-      stopping,
-      optional,
-      deadline: toColumn(deadline),
-      usage: usage ?? null,
-      refusal: refusal ?? null,
-      blind_ms: blindMs ?? null,
-      pulling: pulling ?? null,
-      gone_by: toColumn(goneBy),
-    }),
-  );
-  return upsert("berth.members", "uid", rows);
+  return upsert("berth.members", "uid", members.map(toRow));
 }
 
 export function deleteMembers(uids: readonly string[]): Write {
@@ -45,18 +16,43 @@ export function deleteMembers(uids: readonly string[]): Write {
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(
-    ({ group_id, node, devices, deadline, usage, refusal, blind_ms, pulling, gone_by, ...rest }) => ({
-      ...rest,
-      groupId: group_id,
-      node: node ?? undefined,
-      devices: devices ?? undefined,
-      deadline: deadline?.getTime(),
-      usage: usage ?? undefined,
-      refusal: refusal ?? undefined,
-      blindMs: blind_ms ?? undefined,
-      pulling: pulling ?? undefined,
-      goneBy: gone_by?.getTime(),
-    }),
-  );
+  return rows.map(fromRow);
+}
+
+function toRow(member: MemberRecord): Row {
+  return {
+    uid: member.uid,
+    group_id: member.groupId,
+    ordinal: member.ordinal,
+    node: member.node ?? null,
+    devices: member.devices ?? null,
+    stopping: member.stopping,
+    optional: member.optional,
+    deadline: toColumn(member.deadline),
+    stated_limit_ms: member.statedLimitMs ?? null,
+    usage: member.usage ?? null,
+    refusal: member.refusal ?? null,
+    blind_ms: member.blindMs ?? null,
+    pulling: member.pulling ?? null,
+    gone_by: toColumn(member.goneBy),
+  };
+}
+
+function fromRow(row: Row): MemberRecord {
+  return {
+    uid: row.uid,
+    groupId: row.group_id,
+    ordinal: row.ordinal,
+    node: row.node ?? undefined,
+    devices: row.devices ?? undefined,
+    stopping: row.stopping,
+    optional: row.optional,
+    deadline: row.deadline?.getTime(),
+    statedLimitMs: row.stated_limit_ms ?? undefined,
+    usage: row.usage ?? undefined,
+    refusal: row.refusal ?? undefined,
+    blindMs: row.blind_ms ?? undefined,
+    pulling: row.pulling ?? undefined,
+    goneBy: row.gone_by?.getTime(),
+  };
 }

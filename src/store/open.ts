@@ -68,6 +68,7 @@ async function lead(db: Db, me: string): Promise<Leadership> {
   return {
     stored: { ...rows, lastId, lastSequence, watchedUntil: watched_until?.getTime() },
     commit: (changes) => commit(db, epoch, changes),
+    ended: (filter) => endedGroups(db, filter),
   };
 }
 

@@ -5,6 +5,7 @@ import type { Progress } from "../engine/ports/probe.ts";
 import type {
   Backoff,
   BindingRefusal,
+  DependencyRecord,
   Exit,
   FiguresRecord,
   GroupRecord,
@@ -12,6 +13,7 @@ import type {
   HoldRecord,
   HoldTerms,
   LeaseRecord,
+  LimitChanges,
   MemberRecord,
   Outcome,
   Repairs,
@@ -83,6 +85,11 @@ export interface Tables {
     claimed: HoldRecord | null;
     repairs: Repairs | null;
     progress: Progress | null;
+    after: readonly DependencyRecord[] | null;
+    submitter: string | null;
+    nodes: readonly string[] | null;
+    notice_until: Date | null;
+    limit_changes: LimitChanges | null;
   };
   "berth.usage": { tenant: string; used: Amounts; at: Date };
   "berth.orders": {
@@ -124,6 +131,7 @@ export interface Tables {
     blind_ms: number | null;
     pulling: boolean | null;
     gone_by: Date | null;
+    stated_limit_ms: number | null;
   };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
 }

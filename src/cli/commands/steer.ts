@@ -6,6 +6,7 @@ import { type ClientOptions, clientCommand } from "../input/client-options.ts";
 import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup } from "../input/group-argument.ts";
 
 const RESULTS: Record<GroupAction, string> = {
+  cancel: "cancel a group, and delete its workloads",
   suspend: "is suspended, and keeps its place in line",
   resume: "may start again",
   top: "is first among the groups of its priority",

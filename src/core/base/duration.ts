@@ -36,3 +36,10 @@ export function formatDuration(ms: number, units: number = UNITS.length): string
   }
   return text;
 }
+
+const UTC = new Intl.DateTimeFormat("sv-SE", { timeZone: "UTC", dateStyle: "short", timeStyle: "medium" });
+
+/** Such as `2026-03-01 12:00:00 UTC`. */
+export function formatTime(time: number): string {
+  return `${UTC.format(time)} UTC`;
+}

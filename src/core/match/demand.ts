@@ -30,6 +30,8 @@ export interface DemandSpec {
   readonly pools?: readonly Role[];
   /** How long their room is booked for. */
   readonly durationMs: number;
+  /** They would take a time limit as short as this, in order to start now. */
+  readonly leastDurationMs?: number;
   /** The duration is assumed or predicted, not a limit. */
   readonly assumed: boolean;
   /** They state no limit, so they keep clear of every reservation that is guarded, however far off. */
@@ -100,6 +102,8 @@ export class Demand {
   verdict: Verdict | undefined;
   /** Set on hearing that it has started, for demands that are to come next in the same pass. */
   followers: readonly Demand[] = NONE;
+  /** Set as it starts, if that is with a shorter time limit than its own. */
+  shortenedMs: number | undefined;
   #identity: string | undefined;
   #whole: Demand | undefined;
   #amounts: Amounts | undefined;
@@ -181,6 +185,11 @@ export class Demand {
   clearUntil(start: number): number {
     const { unlimited, longestMs = Infinity } = this.spec;
     return unlimited ? start + longestMs : this.#plannedEnd(start, this.graceMs);
+  }
+
+  /** The same, with the shortest time limit that it would take. */
+  leastUntil(start: number): number {
+    return Math.min(this.clearUntil(start), start + (this.spec.leastDurationMs ?? Infinity) + this.graceMs);
   }
 
   booking(

@@ -12,6 +12,8 @@ export const MORE_NODES_HELP = {
   WaitingForTask: false,
   WaitingForStandby: false,
   WaitingForHold: false,
+  WaitingForDependency: false,
+  NotBefore: false,
   OverQuota: false,
   Suspended: false,
   BackingOff: false,

@@ -27,13 +27,14 @@ export function* entitledFirst<D extends Demand>(
 export function* byFairShare<D extends Demand>(
   line: readonly D[],
   scoreOf: (account: Account) => number,
+  hasStarted = ({ verdict }: Demand): boolean => verdict?.type === "start",
 ): Generator<D> {
   for (let from = 0; from < line.length; ) {
     const { priority } = line[from]!.spec.owner;
     const to = bisect(line, ({ spec }) => spec.owner.priority >= priority);
     const { pinned, rest } = pin(line.slice(from, to));
     yield* pinned;
-    yield* takeTurns(rest, scoreOf);
+    yield* takeTurns(rest, scoreOf, hasStarted);
     from = to;
   }
 }
@@ -55,6 +56,7 @@ function pin<D extends Demand>(band: readonly D[]): { pinned: D[]; rest: D[] } {
 function* takeTurns<D extends Demand>(
   band: readonly D[],
   scoreOf: (account: Account) => number,
+  hasStarted: (demand: Demand) => boolean,
 ): Generator<D> {
   const queues = Array.from(
     groupBy(band, ({ spec }) => spec.owner.account!),
@@ -67,7 +69,7 @@ function* takeTurns<D extends Demand>(
     for (let started = false; !started && queue.next < queue.demands.length; ) {
       const demand = queue.demands[queue.next++]!;
       yield demand;
-      started = demand.verdict?.type === "start";
+      started = hasStarted(demand);
     }
     if (queue.next < queue.demands.length) heap.push({ ...queue, score: scoreOf(queue.account) });
   }

@@ -1,5 +1,6 @@
 import type { Demand } from "../match/demand.ts";
 import type { Match, Matcher, Slot } from "../match/matcher.ts";
+import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
@@ -23,6 +24,7 @@ import { competingRolesOf, Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
+import { shortened } from "./shorten.ts";
 import { SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
@@ -141,8 +143,10 @@ export class Pass {
     const due = this.isDue(demand) && !never;
     const precheck =
       this.#halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
-    const until = demand.clearUntil(this.now);
+    const until = demand.leastUntil(this.now);
     if (!due && !precheck) {
+      const started = this.#startShortened(demand, match);
+      if (started) return started;
       const timeless = never !== undefined || match?.kind !== "reserved";
       return { type: "wait", wait, hopeless: never !== undefined, until: timeless ? -Infinity : until };
     }
@@ -158,6 +162,8 @@ export class Pass {
       return this.judge(demand, promised);
     }
 
+    const started = this.#startShortened(demand, match);
+    if (started) return started;
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
     if (eviction && this.#mayEvict(demand, eviction, promised)) return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
@@ -302,6 +308,14 @@ export class Pass {
     );
     if (this.#mayBorrow(owner)) timeline.setBorrowing(owner, true);
     return { type: "start", bookings };
+  }
+
+  /** For a demand that only reservations keep out. */
+  #startShortened(demand: Demand, misfit: Misfit | undefined): Verdict | undefined {
+    const { timeline, matcher } = this.#parts;
+    const found = misfit?.kind === "reserved" ? shortened(timeline, matcher, demand, this.now) : undefined;
+    demand.shortenedMs = found?.demand.spec.durationMs;
+    return found && this.#start(found.demand, found.placement);
   }
 
   /** Preemptible owners behind the first blocked demand are on borrowed room; those ahead of it are not. */

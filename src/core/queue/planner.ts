@@ -14,6 +14,7 @@ import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
+import { SlotSearch } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { Turns } from "./turns.ts";
 import { Unrest } from "./unrest.ts";
@@ -172,6 +173,18 @@ export class Planner {
     }
   }
 
+  /** Whether each of these promises could be kept on the timeline as it is now, if need be on other nodes. */
+  canKeep([demand, ...rest]: readonly Demand[], now: number): boolean {
+    const { timeline } = this.#parts;
+    const promised = demand && this.reserved.get(demand);
+    if (!demand || !promised) return true;
+    return timeline.without(promised.bookings, () => {
+      const slot = new SlotSearch(this.#parts, demand, promised, undefined).keep(now);
+      const moved = slot?.placement.map((assignment) => demand.booking("reservation", assignment, slot.at));
+      return moved !== undefined && timeline.with(moved, () => this.canKeep(rest, now));
+    });
+  }
+
   /** For questions about a demand that has not joined the line. */
   dryRun(precedes: Precedes, now: number): DryRun {
     return new DryRun(this.#parts, this.#forecasts, precedes, now);
@@ -244,7 +257,7 @@ export class Planner {
     const known = this.#refused.recall(note);
     if (!known || (pass.isWithinDepth(demand) && !known.hopeless)) return undefined;
     if (known.until === -Infinity) return known;
-    const until = demand.clearUntil(pass.now);
+    const until = demand.leastUntil(pass.now);
     // Pods with no limit may use some room that pods with a long one may not.
     const lends = this.#parts.timeline.firm + this.#parts.timeline.stuck.size > 0;
     return known.until === until || (known.until < until && !(lends && until === Infinity))

@@ -1,4 +1,8 @@
 import type { Group } from "../group/group.ts";
+import type { Member } from "../group/member.ts";
+import { isArray } from "../group/workloads.ts";
+import { extend } from "../lifecycle/extend.ts";
+import { terminate } from "../lifecycle/stop.ts";
 import type { GroupAction, OrderView, Steering, Window } from "../ports/steering.ts";
 import { wholeOf } from "../reservations/orders.ts";
 import type { State, Uses } from "../state/state.ts";
@@ -8,6 +12,7 @@ const MOST_ORDERS = 100;
 export function steeringCalls(call: <T>(act: (state: State) => T) => Promise<T>): Steering {
   return {
     steer: (groupId, action, by) => call((state) => steer(state, state.groups.byId.get(groupId), action, by)),
+    extend: (groupId, ms, by) => call((state) => extend(state, state.groups.byId.get(groupId), ms, by)),
     suspendQueue: (id, by) => call((state) => suspendQueue(state, id, by)),
     bookMaintenance: (id, window, by) => call((state) => bookMaintenance(state, id, window, by)),
     lift: (id, by) => call((state) => lift(state, id, by)),
@@ -15,14 +20,14 @@ export function steeringCalls(call: <T>(act: (state: State) => T) => Promise<T>)
   };
 }
 
-function steer(
-  { groups, line, agenda, now }: Uses<"groups" | "line" | "agenda">,
-  group: Group | undefined,
-  action: GroupAction,
-  by: string,
-): string | undefined {
+function steer(state: State, group: Group | undefined, action: GroupAction, by: string): string | undefined {
+  const { groups, line, agenda, now } = state;
+  if (action === "cancel" && group?.over && group.view().outcome === "Cancelled") return undefined;
   if (!group || group.over) return "It is over.";
-  if (group.attempt) return "It has started, and only a waiting group can be steered.";
+  if (action === "cancel") return cancel(state, group, by);
+  // An array's waiting tasks can be held back, but its place in line is also that of those which run.
+  if (group.attempt && !(isArray(group) && action !== "top"))
+    return "It has started, and only a waiting group can be steered.";
   const { suspendedBy, queuedAt = now } = group.facts;
   agenda.add(group);
   if (action === "top") {
@@ -36,6 +41,19 @@ function steer(
     group.update({ suspendedBy: undefined });
     group.note(now, { event: "Resumed", message: `${by} resumed it.` });
   }
+  return undefined;
+}
+
+function cancel(state: State, group: Group, by: string): string | undefined {
+  const { groups } = state;
+  const isUnread = ({ pod: { marks } }: Member): boolean =>
+    marks.workload !== undefined &&
+    marks.workload.podSet === undefined &&
+    !groups.workload(marks.workload.uid);
+  const unread = group.where(isUnread)[0]?.pod.marks.workload?.key;
+  if (unread)
+    return `Its pods would be made again by ${unread}, a kind that Berth does not read. Delete that instead.`;
+  terminate(state, group, "Cancelled", `${by} cancelled it.`);
   return undefined;
 }
 
@@ -64,5 +82,5 @@ function lift(state: Uses<"orders" | "groups" | "agenda">, id: string, by: strin
 }
 
 function reviewWaiting({ groups, agenda }: Uses<"groups" | "agenda">): void {
-  for (const group of groups.byId.values()) if (!group.attempt) agenda.add(group);
+  for (const group of groups.byId.values()) if (!group.attempt || isArray(group)) agenda.add(group);
 }

@@ -26,7 +26,10 @@ type PodEffect =
       readonly node: string;
       readonly grants: readonly Grant[];
       readonly coordination: Coordination | undefined;
+      readonly endsAt: number | undefined;
     }
+  | { readonly type: "announce"; readonly pod: ClusterPod; readonly endsAt: number }
+  | { readonly type: "notify"; readonly pod: ClusterPod; readonly killAt: number; readonly spared: boolean }
   | {
       readonly type: "claim";
       readonly pod: ClusterPod;
@@ -55,7 +58,18 @@ export interface EffectResult {
 export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult["outcome"]> {
   switch (effect.type) {
     case "bind":
-      return cluster.bind(effect.pod, effect.version, effect.node, effect.grants, effect.coordination);
+      return cluster.bind(
+        effect.pod,
+        effect.version,
+        effect.node,
+        effect.grants,
+        effect.coordination,
+        effect.endsAt,
+      );
+    case "announce":
+      return cluster.announce(effect.pod, effect.endsAt);
+    case "notify":
+      return cluster.notify(effect.pod, effect.killAt, effect.spared);
     case "claim":
       return cluster.claim(effect.pod, effect.node, effect.volumes);
     case "allocate":

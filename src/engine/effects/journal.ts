@@ -9,6 +9,7 @@ import type {
   ReservationRecord,
   UsageRecord,
 } from "../ports/records.ts";
+import type { EndedFilter } from "../ports/store.ts";
 import type { GroupView, Notice, Update } from "../ports/view.ts";
 import type { Effect } from "./effect.ts";
 import type { OutsideRequest } from "./outside-request.ts";
@@ -55,6 +56,7 @@ export interface CycleOutput {
   readonly changes: Changes | undefined;
   readonly effects: readonly Effect[];
   readonly requests: readonly OutsideRequest[];
+  readonly lookups: readonly EndedFilter[];
   readonly update: Update;
 }
 
@@ -71,6 +73,8 @@ export class Journal {
   readonly history: Notice[] = [];
   readonly effects: Effect[] = [];
   readonly requests: OutsideRequest[] = [];
+  /** Questions to the archive. */
+  readonly lookups: EndedFilter[] = [];
   /** What subscribers are to hear of. */
   readonly shownGroups = new Set<{ view(): GroupView }>();
   readonly shownHolds = new Table<Update["holds"][number]>();
@@ -84,7 +88,13 @@ export class Journal {
     // Even an empty commit proves that this is still the leader, which every act but a poll needs.
     const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll" && type !== "list");
     const changes = acts || this.#changed() ? this.#changes(history) : undefined;
-    return { changes, effects, requests, update: { groups, history, holds: this.shownHolds.flush()[0] } };
+    return {
+      changes,
+      effects,
+      requests,
+      lookups: this.lookups.splice(0),
+      update: { groups, history, holds: this.shownHolds.flush()[0] },
+    };
   }
 
   #changed(): boolean {

@@ -1,14 +1,16 @@
 import { sum } from "../../core/base/collections.ts";
+import { formatTime } from "../../core/base/duration.ts";
 import { waitFor } from "../../core/model/reasons.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
+import { isWaiting } from "../group/member.ts";
 import type { Places } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { incompleteSetOf } from "../group/pod-sets.ts";
 import type { Gate } from "../group/request.ts";
 import type { Terms } from "../group/terms.ts";
 import type { Unmade } from "../group/unmade.ts";
-import { partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
+import { isArray, partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
 import type { Orders } from "../reservations/orders.ts";
 import type { Reservations } from "../reservations/reservations.ts";
 import { crowdedClaim } from "./crowded-claim.ts";
@@ -42,6 +44,8 @@ const ASSEMBLY: readonly Check[] = [invalid, workloadSuspended, beingResumed, po
 const GATES: readonly Check[] = [
   ...ASSEMBLY,
   suspended,
+  dependencies,
+  notBefore,
   backingOff,
   noProducer,
   podsNotReady,
@@ -116,11 +120,27 @@ function podsMissing({ group, terms, members, places, due, later }: Candidate): 
   return waitFor("WaitingForPods", `${members.length} of ${members.length + lacking} pods exist.${again}`);
 }
 
-function suspended({ group: { attempt, facts } }: Candidate, { orders }: Surroundings): Gate | undefined {
-  if (attempt) return undefined;
+/** An array's waiting tasks have not started, whatever its others have. */
+function suspended({ group }: Candidate, { orders }: Surroundings): Gate | undefined {
+  const { attempt, facts } = group;
+  if (attempt && !(isArray(group) && group.where(isWaiting).length > 0)) return undefined;
   return facts.suspendedBy === undefined
     ? orders.wait
     : waitFor("Suspended", `It was suspended by ${facts.suspendedBy}.`);
+}
+
+function dependencies({ group: { attempt, request }, terms }: Candidate): Gate | undefined {
+  const gate = attempt ? undefined : request.dependencies;
+  const { notBefore = -Infinity } = terms;
+  return gate?.estimate && gate.estimate.at < notBefore
+    ? { ...gate, estimate: { ...gate.estimate, at: notBefore } }
+    : gate;
+}
+
+function notBefore({ group, terms: { notBefore: at } }: Candidate, { now }: Surroundings): Gate | undefined {
+  if (group.attempt || at === undefined || at <= now) return undefined;
+  const wait = waitFor("NotBefore", `It may not start before ${formatTime(at)}.`);
+  return { ...wait, opensAt: at, estimate: { at, reserved: false, assumed: false } };
 }
 
 function backingOff({ group: { attempt, facts } }: Candidate, { now }: Surroundings): Gate | undefined {
@@ -161,8 +181,7 @@ function holdNotBegun({ group, terms, due }: Candidate, { reservations }: Surrou
   const asks = due.waiting.length > 0 || !group.attempt;
   const hold = terms.hold !== undefined && asks ? reservations.get(terms.hold) : undefined;
   if (!hold || hold.begun || hold.terms.namespace !== group.namespace || !hold.terms.hold) return undefined;
-  return {
-    ...waitFor("WaitingForHold", `Waiting for hold ${terms.hold} to start.`),
-    opensAt: hold.terms.startAt,
-  };
+  const at = hold.terms.startAt;
+  const wait = waitFor("WaitingForHold", `Waiting for hold ${terms.hold} to start.`);
+  return { ...wait, opensAt: at, estimate: { at, reserved: true, assumed: false } };
 }

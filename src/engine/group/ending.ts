@@ -28,7 +28,7 @@ export function keptUntil(group: Group): number | undefined {
   if (group.over)
     return largest(
       Object.values(group.facts.workloads),
-      ({ ending }) => ending && (ending.toldAt ?? Infinity) + MINUTE,
+      ({ ending }) => ending && (ending.toldAt ?? Infinity) + (group.lone ? 0 : MINUTE),
     );
   const expected = expectsPodsUntil(group);
   const { lastExit, size } = group.facts;

@@ -1,9 +1,11 @@
+import { largest } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Journal } from "../effects/journal.ts";
+import type { OwnPod } from "../ports/cluster.ts";
 import type { Progress } from "../ports/probe.ts";
 import type { GroupRecord } from "../ports/records.ts";
 import type { GroupView, Notice } from "../ports/view.ts";
@@ -40,6 +42,10 @@ type Facts = Pick<
   | "backoff"
   | "claimed"
   | "stages"
+  | "limitChanges"
+  | "after"
+  | "submitter"
+  | "nodes"
   | keyof GroupSpec
 >;
 
@@ -63,6 +69,10 @@ const NO_FACTS: Omit<Facts, "name"> = {
   backoff: undefined,
   claimed: undefined,
   stages: undefined,
+  limitChanges: undefined,
+  after: undefined,
+  submitter: undefined,
+  nodes: undefined,
 };
 
 /** One run of one workload, or of several that share a name. Every change that goes through it is stored. */
@@ -73,6 +83,8 @@ export class Group {
   readonly createdAt: number;
   /** By UID, in the order in which they were seen. */
   readonly members = new Map<string, Member>();
+  /** An array's waiting pods that are too far back to be members yet, by UID. */
+  backlog: Map<string, { readonly pod: OwnPod; readonly version: string }> | undefined;
   readonly request: RoomRequest<GroupDemand> = emptyRequest();
   /** It changes every few seconds, so it is stored only along with other changes. */
   progress: Progress | undefined;
@@ -186,6 +198,7 @@ export class Group {
       endedAt: phase.name === "ended" ? phase.at : undefined,
       waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
       repairs: attempt?.repairs,
+      noticeUntil: attempt?.noticeUntil,
       shieldedUntil: attempt?.shieldedUntil,
       preemptible: attempt?.owner.preemptible,
       progress,
@@ -197,12 +210,14 @@ export class Group {
     const { members, request } = this;
     const record = this.record();
     const { size = 0 } = this.#facts;
-    const placed = members.size > size ? this.where(isPlaced) : [];
+    const placed = this.attempt ? this.where(isPlaced) : [];
     const optional = placed
       .filter(({ optionalOwner }) => optionalOwner)
       .slice(0, Math.max(0, placed.length - size));
     return {
-      pods: members.size,
+      pods: members.size + (this.backlog?.size ?? 0),
+      placed: placed.length,
+      endsAt: this.attempt?.noticeUntil ?? largest(placed, ({ placement }) => placement.deadline),
       wait: waitOf(request),
       estimate: request.estimate,
       optionalRequests:

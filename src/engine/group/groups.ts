@@ -13,6 +13,9 @@ import { keepsGroup, partOf, setPart } from "./workloads.ts";
 /** A newcomer is offered to this many of the newest runs of its name, so that a long line of them stays cheap. */
 const MOST_RUNS_TRIED = 100;
 
+/** So many of an array's waiting pods are members. The rest cost nothing until their turn nears. */
+const MOST_WAITING_TASKS = 256;
+
 /** The groups that are not over, and which workload and pod belongs to which. */
 export class Groups {
   readonly byId = new Map<number, Group>();
@@ -23,6 +26,8 @@ export class Groups {
   readonly #byAddress = new Map<string, Group[]>();
   /** By the workload's UID: its pods that are scheduled one by one, though it has since become a gang by default. */
   readonly #strays = new SetMap<string, string>();
+  /** By the pod's UID: the array in whose backlog it is. */
+  readonly #backlogs = new Map<string, Group>();
   readonly #workloads = new Map<string, Workload>();
   readonly #journal: Journal;
   readonly #agenda: Agenda;
@@ -49,6 +54,15 @@ export class Groups {
 
   workload(uid: string | undefined): Workload | undefined {
     return uid === undefined ? undefined : this.#workloads.get(uid);
+  }
+
+  workloads(): Iterable<Workload> {
+    return this.#workloads.values();
+  }
+
+  /** Those of its groups that are not a lone pod's. */
+  ofWorkload(uid: string): ReadonlySet<Group> {
+    return this.#byWorkload.get(uid);
   }
 
   /** Whether no other group has pods of the workload. */
@@ -121,19 +135,48 @@ export class Groups {
     }
   }
 
-  /** Makes a pod a member of its run, which is founded if need be. */
-  admitPod(pod: OwnPod, version: string, now: number): { group: Group; member: Member } {
+  /** Makes a pod a member of its run, which is founded if need be. Gives nothing if it joins an array's backlog. */
+  admitPod(pod: OwnPod, version: string, now: number): { group: Group; member: Member } | undefined {
     const { namespace, marks } = pod;
     // A gang would wait for ever for the strays, so the pods that come beside them start alone too.
     const strays = marks.implicit && marks.workload && this.#strays.get(marks.workload.uid).size > 0;
     const name = strays ? undefined : marks.group;
     const group = name === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, name, marks, now);
+    this.#agenda.addLast(group);
+    const full = group.members.size >= MOST_WAITING_TASKS || group.backlog?.size;
+    const deferred = marks.independent && full && pod.node === undefined;
+    if (!deferred || this.#backlogs.get(pod.uid) !== group) this.leaveBacklog(pod.uid);
+    if (!deferred) return { group, member: this.#admit(group, pod, version) };
+    group.backlog = (group.backlog ?? new Map()).set(pod.uid, { pod, version });
+    this.#backlogs.set(pod.uid, group);
+    group.show();
+    return undefined;
+  }
+
+  /** Makes members of an array's next pods. */
+  drawBacklog(group: Group): void {
+    if (!group.backlog?.size) return;
+    let waiting = group.where(({ placement }) => !placement).length;
+    for (const { pod, version } of group.backlog.values()) {
+      if (waiting++ >= MOST_WAITING_TASKS) return;
+      this.leaveBacklog(pod.uid);
+      this.#admit(group, pod, version);
+    }
+  }
+
+  leaveBacklog(podUid: string): void {
+    const group = this.#backlogs.get(podUid);
+    this.#backlogs.delete(podUid);
+    group?.backlog?.delete(podUid);
+    group?.show();
+  }
+
+  #admit(group: Group, pod: OwnPod, version: string): Member {
     const member = this.attach(group, pod, version, this.#lastOrdinal + 1);
     member.stopping = group.over;
     this.#journal.members.save(pod.uid, member);
     group.save();
-    this.#agenda.addLast(group);
-    return { group, member };
+    return member;
   }
 
   attach(group: Group, pod: OwnPod, version: string, ordinal: number): Member {
@@ -278,7 +321,7 @@ export class Groups {
 
 /** A workload that goes without a verdict has been deleted. */
 function markGone(group: Group, key: string, part: WorkloadRecord): void {
-  if (part.podSets) setPart(group, key, { ...part, outcome: part.outcome ?? "Deleted" });
+  if (part.podSets) setPart(group, key, { ...part, outcome: part.outcome ?? "Deleted", ending: undefined });
 }
 
 /** A lone pod's group is found again by its workload, since the pod that replaces it has another name. */

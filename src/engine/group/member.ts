@@ -57,6 +57,8 @@ export class Member {
   effect: Effect | undefined;
   /** Its workload is being suspended or ended. Berth does not remove the pod itself before this time. */
   delegatedUntil: number | undefined;
+  /** The end that it is being told of, and the one that it knew of until then. */
+  announcing: string | undefined;
   /** Its scheduling gate is being opened. */
   ungating = false;
   /** Its group has been told that only an administrator can clear it off its lost node. */
@@ -90,6 +92,7 @@ export class Member {
       stopping: stopping || placement?.step === "withdrawing",
       optional: this.optionalOwner !== undefined,
       deadline: placement?.deadline,
+      statedLimitMs: pod.timeLimitMs ?? 0,
       usage: pod.boundAt === undefined ? undefined : { since: pod.boundAt, requests: this.amounts },
       blindMs: placement?.blindMs,
       pulling: placement?.startup?.stage === "pulling" || undefined,

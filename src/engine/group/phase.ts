@@ -11,6 +11,8 @@ export interface Attempt {
   waitsUntil?: number;
   repairs?: Repairs;
   shieldedUntil?: number;
+  /** Set once its pods have had notice of its time limit: when that passes. */
+  noticeUntil?: number;
   /** The prologue is being asked. */
   prologuePending?: boolean;
 }
@@ -46,7 +48,7 @@ export function canFollow(from: PhaseName, to: PhaseName): boolean {
 }
 
 export function isCancelled(outcome: Outcome): boolean {
-  return outcome === "Deleted" || outcome === "Abandoned";
+  return outcome === "Cancelled" || outcome === "Deleted" || outcome === "Abandoned";
 }
 
 export function lastAttemptOf(phase: Phase): LastAttempt {
@@ -63,12 +65,12 @@ export function stateOf(phase: Phase): GroupState {
 
 /** @param owner is asked for only if the group has started */
 export function phaseOf(record: GroupRecord, owner: () => Owner): Phase {
-  const { state, outcome, startedAt, succeeded, waitsUntil, repairs, shieldedUntil } = record;
+  const { state, outcome, startedAt, succeeded, waitsUntil, repairs, shieldedUntil, noticeUntil } = record;
   if (outcome) return { name: "stopping", outcome, last: { state, startedAt, succeeded } };
   if (startedAt !== undefined && (state === "starting" || state === "standby" || state === "running"))
     return {
       name: state,
-      attempt: { owner: owner(), startedAt, succeeded, waitsUntil, repairs, shieldedUntil },
+      attempt: { owner: owner(), startedAt, succeeded, waitsUntil, repairs, shieldedUntil, noticeUntil },
     };
   return state === "queued" ? { name: state } : { name: "provisional", waitsUntil };
 }

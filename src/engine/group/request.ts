@@ -6,6 +6,8 @@ import type { Wait } from "../../core/model/reasons.ts";
 export interface Gate extends Wait {
   /** When the gate should open, if that is known. */
   readonly opensAt?: number;
+  /** When the pods should then start. */
+  readonly estimate?: Estimate;
 }
 
 /** What a group's waiting pods ask of the planner, and the answer so far. None of it is stored. */
@@ -14,6 +16,10 @@ export interface RoomRequest<D extends Demand = Demand> {
   demands: readonly D[];
   gate: Gate | undefined;
   estimate: Estimate | undefined;
+  /** Set while the group waits for other runs. */
+  dependencies: Gate | undefined;
+  /** The limit that its pods state has changed since it started, and that has yet to be acted on. */
+  limitEdited: boolean;
   /** Why the hold that the pods name could not be claimed. */
   claimFault: string | undefined;
   /** What its workloads have been told and have yet to do, by their UIDs. */
@@ -21,7 +27,15 @@ export interface RoomRequest<D extends Demand = Demand> {
 }
 
 export function emptyRequest<D extends Demand>(): RoomRequest<D> {
-  return { demands: [], gate: undefined, estimate: undefined, claimFault: undefined, told: undefined };
+  return {
+    demands: [],
+    gate: undefined,
+    estimate: undefined,
+    dependencies: undefined,
+    limitEdited: false,
+    claimFault: undefined,
+    told: undefined,
+  };
 }
 
 /** Why the pods wait. The first demand speaks for them all. */

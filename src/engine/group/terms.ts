@@ -1,7 +1,10 @@
 import { largest } from "../../core/base/collections.ts";
+import { formatDuration } from "../../core/base/duration.ts";
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import type { Marks, OwnPod, PoolMarks, ReleaseTerms } from "../ports/cluster.ts";
+import type { Dependency, Marks, OwnPod, PoolMarks, ReleaseTerms } from "../ports/cluster.ts";
+import { noticeOf } from "../ports/cluster.ts";
+import type { LimitChanges } from "../ports/records.ts";
 import type { Tenant } from "../tenants/tenant.ts";
 import type { Member } from "./member.ts";
 import { sliceDisputeOf } from "./slices.ts";
@@ -18,6 +21,9 @@ export interface Terms {
   readonly timeLimitMs: number | undefined;
   /** No member states a limit for the gang, so each pod's runs from its own start. */
   readonly ownLimits: boolean;
+  readonly minTimeMs: number | undefined;
+  readonly notBefore: number | undefined;
+  readonly after: readonly Dependency[];
   readonly topology: Topology;
   readonly preemptible: boolean;
   readonly preempts: boolean;
@@ -52,12 +58,17 @@ export function termsOf(members: readonly Pick<Member, "pod">[], tenant?: Tenant
   // A pod's own limit is no limit on a gang in which another pod has none.
   const limits = onlyOwnLimits && limited.length < pods.length ? [] : limited;
   const statedMs = largest(limits, ({ timeLimitMs }) => timeLimitMs);
+  const timeLimitMs = tenant ? tenant.timeLimit(statedMs) : statedMs;
+  const minTimeMs = largest(pods, ({ marks }) => marks.minTimeMs);
   const invalid = pods.find(({ gate }) => gate?.reason === "InvalidGroup");
   return {
     size,
     unreadWorkload: pods.some(({ marks: { workload } }) => workload && workload.podSet === undefined),
     priority: largest(pods, ({ priority }) => priority) ?? 0,
-    timeLimitMs: tenant ? tenant.timeLimit(statedMs) : statedMs,
+    timeLimitMs,
+    minTimeMs,
+    notBefore: largest(pods, ({ marks }) => marks.notBefore),
+    after: pods.some(({ marks }) => marks.after) ? dependenciesOf(pods) : [],
     ownLimits: onlyOwnLimits && statedMs !== undefined,
     topology: { required, preferred },
     preemptible: pods.every(({ marks }) => marks.preemptible),
@@ -68,8 +79,40 @@ export function termsOf(members: readonly Pick<Member, "pod">[], tenant?: Tenant
     minResources: pods.find(({ marks }) => marks.minResources)?.marks.minResources,
     fault: invalid
       ? `Pod ${invalid.name}: ${invalid.gate?.message}`
-      : (agreement.dispute ?? sliceDisputeOf(pods) ?? tenant?.objection(statedMs)),
+      : (agreement.dispute ??
+        sliceDisputeOf(pods) ??
+        timeFaultOf(pods, timeLimitMs, minTimeMs) ??
+        tenant?.objection(statedMs)),
   };
+}
+
+function dependenciesOf(pods: readonly OwnPod[]): Dependency[] {
+  const all = pods.flatMap(({ marks }) => marks.after ?? []);
+  return [...new Map(all.map((dependency) => [`${dependency.on}:${dependency.name}`, dependency])).values()];
+}
+
+function timeFaultOf(
+  pods: readonly OwnPod[],
+  limitMs: number | undefined,
+  minTimeMs: number | undefined,
+): string | undefined {
+  if (limitMs === undefined)
+    return minTimeMs === undefined ? undefined : "It has berth.dev/min-time, and no time limit to shorten.";
+  const shortestMs = minTimeMs ?? limitMs;
+  if (shortestMs > limitMs)
+    return `Its berth.dev/min-time of ${formatDuration(shortestMs)} is longer than its time limit of ${formatDuration(limitMs)}.`;
+  const noticeMs = largest(pods, noticeOf) ?? 0;
+  return noticeMs > 0 && noticeMs >= shortestMs
+    ? `Its notice of ${formatDuration(noticeMs)} leaves it no time to run within ${formatDuration(shortestMs)}.`
+    : undefined;
+}
+
+/** The limit that the group's pods state, as it has been extended or cut. */
+export function timeLimitOf(
+  { timeLimitMs }: Terms,
+  { extendedMs = 0, cutMs = 0 }: LimitChanges = {},
+): number | undefined {
+  return timeLimitMs === undefined ? undefined : timeLimitMs + extendedMs - cutMs;
 }
 
 function releaseTermsOf(pods: readonly OwnPod[], agreement: Agreement): ReleaseTerms {

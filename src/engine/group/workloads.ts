@@ -16,7 +16,8 @@ export function partOf(
   marks: Marks | undefined,
   before: WorkloadRecord | undefined,
 ): WorkloadRecord {
-  const { uid, createdAt, series, suspended, outcome, service, autostart, revivedBy, leavesPods } = workload;
+  const { uid, createdAt, series, suspended, outcome, service, autostart, revivedBy, leavesPods, tasks } =
+    workload;
   const names = (set: PodSetSpec): boolean => set.marks?.group === group;
   const source = workload.podSets.find(({ name }) => name === marks?.workload?.podSet);
   const likeSource = (set: PodSetSpec): boolean =>
@@ -33,6 +34,7 @@ export function partOf(
     autostart,
     revivedBy,
     leavesPods,
+    tasks,
     podSets: sets.map(({ marks, placeholder, ...set }) => set),
     // A service never ends, and may spread its pods over many groups, as LeaderWorkerSet's StatefulSets do.
     owns: !service || sets.some(names),
@@ -103,19 +105,19 @@ export function isLost(part: WorkloadRecord | undefined): boolean {
   return part?.outcome === "Failed" || part?.outcome === "Deleted";
 }
 
-/** The group's pods are tasks that come in waves, so none needs another, and each has its own time limit. */
-export function runsInWaves({ facts }: Group): boolean {
-  const sets = Object.values(facts.workloads).flatMap(({ podSets = [] }) => podSets);
-  return sets.length > 0 && sets.every(({ waves }) => waves);
+/** The group's pods are tasks, of an array or of waves. None needs another, and each has its own time limit. */
+export function hasTasks(group: Group): boolean {
+  const sets = Object.values(group.facts.workloads).flatMap(({ podSets = [] }) => podSets);
+  return (sets.length > 0 && sets.every(({ waves }) => waves)) || isArray(group);
 }
 
-/** Tasks start together, and from then on each comes and goes by itself. */
+/** The first wave starts together, and from then on each task comes and goes by itself. */
 export function runsAsTasks(group: Group): boolean {
-  return group.phase.name === "running" && (runsInWaves(group) || isIndependent(group));
+  return group.phase.name === "running" && hasTasks(group);
 }
 
 /** The group is no gang, and only stands for its workload in the line. */
-export function isIndependent({ facts }: Group): boolean {
+export function isArray({ facts }: Group): boolean {
   return Object.values(facts.workloads).some(({ independent }) => independent);
 }
 

@@ -8,6 +8,7 @@ import type { Member } from "../group/member.ts";
 import { placeHoldersFirst } from "../group/places.ts";
 import { chooseProducer, producerOf } from "../group/producer.ts";
 import { sizeOf } from "../group/size.ts";
+import { timeLimitOf } from "../group/terms.ts";
 import { eachOf } from "../group/unmade.ts";
 import { keepsGroup } from "../group/workloads.ts";
 import { unitsOf } from "../pools/needs.ts";
@@ -53,7 +54,10 @@ function restate(roster: Roster): void {
     return;
   const size = sizeOf(group, terms, members);
   const known = members.length + unmade.length > 0;
-  const { priority, timeLimitMs } = known ? terms : facts;
+  const { priority } = known ? terms : facts;
+  const timeLimitMs = known ? timeLimitOf(terms, facts.limitChanges) : facts.timeLimitMs;
+  const submitter = facts.submitter ?? (members[0] ?? unmade[0])?.pod.marks.submitter;
+  if (submitter !== facts.submitter) group.update({ submitter });
   const requests = known ? requestsOf(roster, size) : facts.requests;
   const same = size === facts.size && priority === facts.priority && timeLimitMs === facts.timeLimitMs;
   if (!same || !sameAmounts(requests, facts.requests))

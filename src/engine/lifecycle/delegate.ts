@@ -106,12 +106,13 @@ function tell({ request }: Group, what: "suspend" | "resume", uid: string): bool
   return true;
 }
 
-/** Records that the group's workloads end with it. A lone pod that is one task of many does not speak for the others. */
+/** Records that the group's workloads end with it. The time limit of a lone pod that is one task of many is its own. */
 export function markEnding({ groups }: Uses<"groups">, group: Group, cause: EndCause): void {
   for (const [key, part] of Object.entries(group.facts.workloads)) {
     const workload = groups.workload(part.uid);
     if (!workload || (workload.outcome && !workload.leavesPods)) continue;
-    if (group.lone ? !workload.podSets.some(({ waves }) => waves) : part.owns || workload.groupPerReplica)
+    const oneOfMany = cause.reason === "TimeLimit" && workload.podSets.some(({ waves }) => waves);
+    if (group.lone ? !oneOfMany : part.owns || workload.groupPerReplica || cause.reason === "Cancelled")
       setPart(group, key, { ...part, ending: cause });
   }
 }

@@ -17,7 +17,7 @@ import { requiredOf } from "../group/size.ts";
 import { inSliceOrder, joinersOf } from "../group/slices.ts";
 import { termsOf } from "../group/terms.ts";
 import { unmadeOf } from "../group/unmade.ts";
-import { isIndependent, runsInWaves } from "../group/workloads.ts";
+import { hasTasks, isArray } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { GroupRecord } from "../ports/records.ts";
@@ -62,7 +62,7 @@ export function batchesOf({ group, terms, members, places }: Candidate, set: Pod
   if (!group.attempt || set.role !== "gang") return batches;
   const placed = members.filter(isPlaced).length;
   const awaited = sum(places, (some) => some.awaited) - (set.arrived ?? 0);
-  const vacant = isIndependent(group)
+  const vacant = isArray(group)
     ? Infinity
     : requiredOf(group, terms, members) - placed - together.length - awaited;
   const surplus = surplusOf(places);
@@ -73,7 +73,7 @@ export function batchesOf({ group, terms, members, places }: Candidate, set: Pod
     ahead += some.length;
   }
   // With no member left, the first to start picks the domain and takes the pools for the rest.
-  return placed === 0 && (terms.topology.required !== undefined || terms.pools)
+  return placed === 0 && !isArray(group) && (terms.topology.required !== undefined || terms.pools)
     ? batches.slice(0, 1)
     : batches;
 }
@@ -92,14 +92,16 @@ export function specMaker(
   const owner =
     attempt?.owner ?? ownerInLine(state, group, unmade.length > 0 ? [...members, ...unmade] : members);
   const durationMs = Math.min(predictedMs ?? timeLimitMs ?? settings.assumedMs, timeLimitMs ?? Infinity);
-  const placed = attempt ? members.filter(isPlaced) : [];
+  const array = isArray(group);
+  // An array's tasks have no bearing on each other.
+  const placed = attempt && !array ? members.filter(isPlaced) : [];
   // Tasks in waves, and later pods that state their own limits, share no deadline with the pods before them.
-  const apart = attempt !== undefined && (runsInWaves(group) || (terms.ownLimits && awaitsPods(group)));
+  const apart = attempt !== undefined && (hasTasks(group) || (terms.ownLimits && awaitsPods(group)));
   const gangDeadline = apart
     ? undefined
     : (largest(placed, ({ placement }) => placement.deadline) ?? deadlineBetweenStages(group));
   // A pod that takes up new work gets the whole limit. One that joins the gang's work ends with the gang.
-  const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded) || isIndependent(group);
+  const takesNewWork = terms.ownLimits || Boolean(attempt?.succeeded) || array;
   // Any one member tells the required domain; a preferred one needs them all.
   const sliced = members.some(({ pod }) => isSliced(pod));
   const mates = (topology.required || topology.preferred || sliced ? placed : []).flatMap(({ pod }) => {
@@ -110,7 +112,8 @@ export function specMaker(
   const anchors = sliced ? new Anchors(mates) : undefined;
   const preempts =
     terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;
-  const hasLeases = attempt !== undefined && !group.onStandby && leases.of(group.id).length > 0;
+  const shortens = !terms.shared && !terms.ownLimits && (array ? unmade.length === 0 : !attempt);
+  const hasLeases = attempt !== undefined && !array && !group.onStandby && leases.of(group.id).length > 0;
 
   return ({ members: batch, unmade = [], need }) => {
     const [first] = batch;
@@ -121,6 +124,7 @@ export function specMaker(
       owner: optional && first ? optionalOwnerOf(first, owner) : owner,
       pods: [...batch.map(({ pod }) => pod), ...unmade],
       durationMs,
+      leastDurationMs: shortens ? terms.minTimeMs : undefined,
       assumed: endsAt === undefined && durationMs !== timeLimitMs,
       unlimited: timeLimitMs === undefined,
       endsAt,
@@ -148,8 +152,11 @@ export function specsOf(
   if (batches.length === 0) return { specs, noPool };
   const { group, terms } = candidate;
   const specOf = specMaker(state, candidate);
-  const needs = terms.pools && new PoolNeeds(state.pools, state.leases.of(group.id), group, terms);
+  const array = isArray(group);
+  const shared =
+    terms.pools && new PoolNeeds(state.pools, array ? [] : state.leases.of(group.id), group, terms);
   for (const batch of batches) {
+    const needs = shared && array ? new PoolNeeds(state.pools, [], group, terms) : shared;
     const pools = needs?.take([...batch.members, ...(batch.unmade ?? []).map((pod) => ({ pod }))]);
     if (!pools) specs.push(specOf(batch));
     else if (Array.isArray(pools)) specs.push({ ...specOf(batch), pools });

@@ -3,16 +3,18 @@ import { Demand } from "../../core/match/demand.ts";
 import type { Effect, EffectResult } from "../effects/effect.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
-import { awaitsBinding, hasPlacement, isWaiting, type Member } from "../group/member.ts";
+import { awaitsBinding, hasPlacement, isBound, isWaiting, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { awaitsRelease, coordinationOf } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
+import { serves } from "../pools/leases.ts";
 import { backoff } from "../ports/clock.ts";
 import type { State, Uses } from "../state/state.ts";
 import { endWorkloads, resumeEmptied, suspendWorkloads } from "./delegate.ts";
 import { fitsIn, specMaker } from "./demands.ts";
 import { allocateDevices, confirmWrites } from "./devices.ts";
 import { forcedAt, objectionToForce } from "./lost-node.ts";
+import { tellOfEnd } from "./notice.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
 import { isOverdue } from "./time-limit.ts";
 import { applyWorkloadResult } from "./workload-results.ts";
@@ -36,6 +38,7 @@ export function dispatch(state: State, group: Group): void {
     const retryAt = placement?.retry?.at ?? refusal?.retryAt ?? now;
     if (retryAt > now) agenda.addAt(group, retryAt);
     if (awaitsBinding(member)) unbound.push(member);
+    else if (!stopping && isBound(member)) tellOfEnd(state, group, member);
     if (pod.marks.shared?.gated && !stopping) openSchedulingGate(state, group, member);
     if (!stopping && placement?.step !== "withdrawing") continue;
     if (placement?.fenced && placement.step !== "bound") {
@@ -150,7 +153,7 @@ function bind(state: State, group: Group, attempt: Attempt, unbound: readonly Pl
   if (ready.length < mounted.length && (starting || ready.length === 0)) return;
   if (!leases.acquire(group) || !isApproved(state, group, attempt, ready)) return;
 
-  const grants = leases.of(group.id).map((lease) => lease.grant());
+  const own = leases.of(group.id);
   const suspects = starting ? ready.filter(({ refusal }) => refusal) : [];
   for (const member of (suspects.length > 0 ? suspects : ready).filter(isIdle)) {
     const { pod, version, placement } = member;
@@ -160,8 +163,9 @@ function bind(state: State, group: Group, attempt: Attempt, unbound: readonly Pl
       pod,
       version,
       node: placement.node,
-      grants,
+      grants: own.filter(({ terms }) => serves(terms, member)).map((lease) => lease.grant()),
       coordination: coordinationOf(group, pod),
+      endsAt: placement.deadline,
     });
   }
 }

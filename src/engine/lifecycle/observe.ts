@@ -12,6 +12,7 @@ import { discountStartup } from "./blindness.ts";
 import { resumeWorkload } from "./delegate.ts";
 import { newOwner } from "./demands.ts";
 import { contain } from "./faults.ts";
+import { takeCheckpoint } from "./notice.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
 import { endPod, loseMember } from "./pod-end.ts";
 import { handleTrouble } from "./repair.ts";
@@ -37,8 +38,10 @@ function observe(state: State, event: ClusterEvent): void {
       groups.observeWorkload(event.workload);
       groups.admitWorkload(event.workload, now);
       resumeWorkload(state, event.workload);
+      state.dependants.noteWorkload(event.workload);
       break;
     case "workloadGone":
+      state.dependants.noteGone(groups.workload(event.uid), now);
       groups.forgetWorkload(event.uid);
       break;
     case "pod":
@@ -94,7 +97,7 @@ function observePod(state: State, pod: ClusterPod, version: string): void {
   if (pod.trouble && found && isPlaced(found.member)) {
     found.member.placement.step = "bound";
     handleTrouble(state, found.group, found.member, pod.trouble);
-  }
+  } else if (pod.trouble?.kind === "requeue" && found) takeCheckpoint(state, found.group, found.member);
   // Whether or not it is still a member, since a crash may have come between its end and this effect.
   if (pod.trouble && pod.phase === "failed") state.journal.effects.push({ type: "spare", pod });
   const deleted = pod.goneBy !== undefined;
@@ -130,7 +133,8 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
   if (before && isWaiting(before) && before.pod.marks.group !== pod.marks.group)
     endPod(state, pod.uid, undefined);
 
-  const { group, member } = groups.find(pod.uid) ?? groups.admitPod(pod, version, now);
+  const { group, member } = groups.find(pod.uid) ?? groups.admitPod(pod, version, now) ?? {};
+  if (!group || !member) return;
   if (pod.goneBy !== undefined && !member.terminating) {
     planner.budgets.pending.delete(pod.uid);
     loseMember(state, group, member, "Deleted", now);
@@ -140,7 +144,9 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
       group.attempt.waitsUntil = Math.max(now, pod.goneBy) + REPLACEMENT_MS;
   }
   if (pod.marks.workload?.uid !== member.pod.marks.workload?.uid) groups.enrol(group, pod.marks);
-  if (pod.boundAt !== member.pod.boundAt) journal.members.save(pod.uid, member);
+  const edited = pod.timeLimitMs !== member.pod.timeLimitMs;
+  group.request.limitEdited ||= edited;
+  if (edited || pod.boundAt !== member.pod.boundAt) journal.members.save(pod.uid, member);
   const newlyBoundAt = member.pod.boundAt === undefined ? pod.boundAt : undefined;
   if (newlyBoundAt !== undefined) countLimitFrom(state, group, member, newlyBoundAt);
   member.pod = pod;

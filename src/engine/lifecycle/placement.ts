@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { makeOwner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member, MemberPlacement, PlacedMember } from "../group/member.ts";
-import { runsInWaves } from "../group/workloads.ts";
+import { hasTasks } from "../group/workloads.ts";
 import { backoff } from "../ports/clock.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { Uses } from "../state/state.ts";
@@ -48,7 +48,7 @@ export function occupy(
 export function deadlineOfFound(group: Group, { boundAt, ownLimit }: OwnPod): number | undefined {
   const { attempt, facts } = group;
   if (!attempt || facts.timeLimitMs === undefined || group.onStandby) return undefined;
-  const ownStart = ownLimit || runsInWaves(group) ? boundAt : undefined;
+  const ownStart = ownLimit || hasTasks(group) ? boundAt : undefined;
   return Math.max(ownStart ?? attempt.startedAt, attempt.startedAt) + facts.timeLimitMs;
 }
 

@@ -24,6 +24,7 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
   const found = groups.find(uid);
   const booking = allocations.get(uid);
   planner.budgets.pending.delete(uid);
+  groups.leaveBacklog(uid);
   if (found) {
     const { group, member } = found;
     const { pod, stopping } = member;
@@ -46,7 +47,7 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
 function passRoomOn(state: State, group: Group, member: PlacedMember, room: Booking, outcome: Outcome): void {
   const hold = shrunkHoldOf(state, group);
   if (hold) state.holds.refill(hold, room);
-  else if (member.optionalOwner) return;
+  else if (member.optionalOwner || group.attempt?.noticeUntil !== undefined) return;
   else if (outcome !== "Succeeded") keepRoom(state, group, room, member.placement);
   else if (awaitsPods(group)) keepForLaterPods(state, group, [room]);
 }

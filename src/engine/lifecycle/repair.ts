@@ -1,7 +1,7 @@
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { isBound, isPlaced } from "../group/member.ts";
-import { isRolling, runsAsTasks } from "../group/workloads.ts";
+import { isArray, isRolling, runsAsTasks } from "../group/workloads.ts";
 import type { Trouble } from "../ports/cluster.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State } from "../state/state.ts";
@@ -55,6 +55,6 @@ export function handleTrouble(
   const { badNodes } = group.facts;
   const cause = { reason: "PodFailed", message: `Pod ${member.pod.name} on ${node} ${what}.` } as const;
   if (kind === "bad-node" && !badNodes.includes(node)) group.update({ badNodes: [...badNodes, node] });
-  if (kind === "requeue") failStart(state, group, cause);
+  if (kind === "requeue" && !isArray(group)) failStart(state, group, cause);
   else repair(state, group, [member], cause);
 }

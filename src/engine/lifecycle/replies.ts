@@ -1,7 +1,8 @@
 import type { OutsideReply } from "../effects/outside-request.ts";
 import type { Group } from "../group/group.ts";
-import { awaitsBinding } from "../group/member.ts";
+import { awaitsBinding, isPlaced } from "../group/member.ts";
 import type { Lease } from "../pools/leases.ts";
+import { serves } from "../pools/leases.ts";
 import type { RequeueReason } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { refuse } from "./placement.ts";
@@ -29,8 +30,11 @@ function onAvailability(state: State, poll: OutsideReply<"poll">): void {
   for (const id of ("lost" in poll.reply && poll.reply.lost) || []) {
     const terms = leases.get(id)?.terms;
     const group = terms?.state === "held" && terms.pool === poll.pool ? groups.of(terms) : undefined;
-    if (group)
-      failStart(state, group, { reason: "LeaseLost", message: `Its lease on pool ${poll.pool} was lost.` });
+    if (!group) continue;
+    const cause = { reason: "LeaseLost", message: `Its lease on pool ${poll.pool} was lost.` } as const;
+    const tasks = terms?.users && group.where(isPlaced).filter((member) => serves(terms, member));
+    if (tasks) repair(state, group, tasks, cause);
+    else failStart(state, group, cause);
   }
 }
 

@@ -32,8 +32,7 @@ export function requestRoom(state: State, candidate: Candidate): void {
   else line.ask(group, specs);
 
   if (gate?.opensAt !== undefined) agenda.addAt(group, gate.opensAt);
-  if (gate?.opensAt !== undefined && claims)
-    setEstimate(group, { at: gate.opensAt, reserved: true, assumed: false });
+  if (gate?.estimate) setEstimate(group, gate.estimate);
   const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
   if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
 }

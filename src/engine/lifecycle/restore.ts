@@ -4,8 +4,10 @@ import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
 import { exitAfter } from "../group/ending.ts";
 import { Group } from "../group/group.ts";
+import { hasPlacement } from "../group/member.ts";
 import { phaseOf } from "../group/phase.ts";
 import { withParents } from "../group/workloads.ts";
+import { serves } from "../pools/leases.ts";
 import type { ClusterEvent, ClusterPod, Workload } from "../ports/cluster.ts";
 import { isOwn } from "../ports/cluster.ts";
 import type { GroupRecord, MemberRecord, ReservationRecord, Stored } from "../ports/records.ts";
@@ -73,6 +75,7 @@ export function restorePlanned(state: State, { reservations }: Stored): void {
   for (const record of reservations) planned.restore(record, groups, timeline.graph);
   state.restoring = false;
   retryReplacements(state);
+  for (const group of groups.byId.values()) if (group.request.limitEdited) state.agenda.add(group);
 }
 
 function latestOf(events: readonly ClusterEvent[]) {
@@ -119,7 +122,13 @@ function restoreGroup(
     // As it was when it was stored, so that its binding or its deletion is news.
     const member = groups.attach(
       group,
-      { ...pod, node: undefined, boundAt: record.usage?.since, goneBy: record.goneBy },
+      {
+        ...pod,
+        node: undefined,
+        boundAt: record.usage?.since,
+        goneBy: record.goneBy,
+        timeLimitMs: (record.statedLimitMs ?? pod.timeLimitMs) || undefined,
+      },
       version,
       record.ordinal,
     );
@@ -163,13 +172,14 @@ function restoreLeases(
 ): void {
   for (const record of stored.leases) {
     const group = groups.of(record);
-    const members = group?.where(({ placement }) => placement !== undefined) ?? [];
+    const members = group?.where((member) => hasPlacement(member) && serves(record, member)) ?? [];
     const attempt =
       record.state !== "ending" && group?.facts.attempt === record.attempt ? group?.attempt : undefined;
     const deadline = largest(members, ({ placement }) => placement?.deadline);
     const lifetime = lifetimeOf(members.map(({ pod }) => pod));
     // Units that are on their way back still count against their tenant.
-    const owner = attempt?.owner ?? (group && firmOwner(tenants.of(group.namespace)));
+    const task = attempt && record.users && members[0]?.optionalOwner;
+    const owner = task ?? attempt?.owner ?? (group && firmOwner(tenants.of(group.namespace)));
     const lease = leases.restore(
       record,
       { owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },

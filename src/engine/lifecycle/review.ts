@@ -4,7 +4,10 @@ import type { State } from "../state/state.ts";
 import { assemble } from "./assemble.ts";
 import { resumeIfDue } from "./delegate.ts";
 import { candidateOf, rosterOf } from "./demands.ts";
+import { followDependencies } from "./dependencies.ts";
 import { dispatch } from "./dispatch.ts";
+import { followLimitEdit } from "./extend.ts";
+import { awaitCheckpoint } from "./notice.ts";
 import { awaitMissing } from "./replacement.ts";
 import { requestRoom } from "./request.ts";
 import { keepShield } from "./shield.ts";
@@ -22,6 +25,7 @@ import { enforceTimeLimits } from "./time-limit.ts";
 export function review(state: State, group: Group): void {
   const { agenda, now } = state;
   if (group.phase.name === "ended") return;
+  state.groups.drawBacklog(group);
   if (group.members.size === 0) {
     const until = keptUntil(group) ?? now;
     if (until <= now) {
@@ -32,6 +36,7 @@ export function review(state: State, group: Group): void {
   }
   if (!group.over) advance(state, group);
   dispatch(state, group);
+  state.dependants.noteGroup(group);
 }
 
 /** A step that ends or undoes the attempt has the group reviewed again, so the later steps are left out. */
@@ -40,7 +45,12 @@ function advance(state: State, group: Group): void {
   const tries = group.facts.attempt;
   const unchanged = (): boolean => group.attempt === attempt && group.facts.attempt === tries && !group.over;
   if (attempt) keepShield(state, group, attempt);
-  if (attempt) enforceTimeLimits(state, group, attempt);
+  // An edit is judged beside the reservations, which come back only at the end of a restart.
+  if (group.request.limitEdited && !(attempt && state.restoring)) followLimitEdit(state, group);
+  if (attempt && !group.request.limitEdited) {
+    enforceTimeLimits(state, group, attempt);
+    if (unchanged() && awaitCheckpoint(state, group, attempt)) return;
+  }
   if (attempt && unchanged()) watchStartup(state, group);
   if (!unchanged()) return;
 
@@ -49,6 +59,7 @@ function advance(state: State, group: Group): void {
   if (!attempt) assemble(state, roster);
   else if (group.onStandby) superviseStandby(state, group, attempt, terms, members);
   else supervise(state, roster, attempt);
+  if (!attempt && unchanged()) followDependencies(state, roster);
   if (unchanged()) watchStages(state, roster);
   if (!unchanged()) return;
 

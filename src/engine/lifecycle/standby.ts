@@ -9,6 +9,7 @@ import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
 import { countsOf } from "../group/size.ts";
 import type { Terms } from "../group/terms.ts";
+import { timeLimitOf } from "../group/terms.ts";
 import { suspendedWorkloadOf } from "../group/workloads.ts";
 import type { Settings } from "../ports/settings.ts";
 import { setEstimate } from "../state/line.ts";
@@ -36,6 +37,7 @@ export function producerSpec(
     assumed: true,
     unlimited: true,
     longestMs,
+    leastDurationMs: undefined,
     laterPodSet,
   };
 }
@@ -63,8 +65,8 @@ export function superviseStandby(
   if (members.length === 0 || terms.fault) return;
   // The consumers' workload may be made after the producer's, so the size is not frozen until they start.
   const whole = (countsOf(group, terms, members)?.wanted ?? members.length) + attempt.succeeded;
-  if (whole !== size || terms.timeLimitMs !== timeLimitMs)
-    group.update({ size: whole, timeLimitMs: terms.timeLimitMs });
+  const limitMs = timeLimitOf(terms, group.facts.limitChanges);
+  if (whole !== size || limitMs !== timeLimitMs) group.update({ size: whole, timeLimitMs: limitMs });
 }
 
 /** Reserves the consumers' room from when the probe expects the release, as far as the operator's limits allow. */

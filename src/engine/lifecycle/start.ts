@@ -1,3 +1,4 @@
+import { formatDuration } from "../../core/base/duration.ts";
 import { plural } from "../../core/base/plural.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { isPlaceholder } from "../../core/model/specs.ts";
@@ -6,10 +7,13 @@ import { forgiveLosses } from "../group/ending.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
+import { isArray } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { place } from "./placement.ts";
 import { leaveStandby } from "./stop.ts";
+
+const MOST_NODES_NOTED = 1000;
 
 /**
  * The one way in which pods start. The room has been booked for them, out of the free room or out of a
@@ -24,6 +28,7 @@ export function start(
   try {
     const { group, spec } = demand;
     const kept = keptRoomOf(state, group);
+    if (demand.shortenedMs !== undefined && !isArray(group)) shorten(group, demand.shortenedMs, state.now);
     const early = spec.pods.every(isPlaceholder);
     const later = bookings.filter(({ pod, node }) => isPlaceholder(pod) && (early || !node.spec?.pool));
     if (early) keepInAdvance(state, group, spec);
@@ -43,16 +48,29 @@ export function start(
   }
 }
 
+function shorten(group: Group, timeLimitMs: number, now: number): void {
+  const { limitChanges, timeLimitMs: fullMs = timeLimitMs } = group.facts;
+  const cutMs = (limitChanges?.cutMs ?? 0) + fullMs - timeLimitMs;
+  group.update({ timeLimitMs, limitChanges: { ...limitChanges, cutMs } });
+  const message = `Its time limit is ${formatDuration(timeLimitMs)} in place of ${formatDuration(fullMs)}, so that it can start now.`;
+  group.note(now, { event: "Shortened", message });
+}
+
 function keepInAdvance({ line, now }: Uses<"line">, group: Group, { pods }: DemandSpec): void {
   line.ask(group, []);
   group.note(now, { event: "RoomKept", message: `Room is kept for ${plural(pods.length, "pod")}.` });
 }
 
-function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly Booking[]): void {
+function takeRoom(
+  state: State,
+  { group, spec, shortenedMs }: GroupDemand,
+  bookings: readonly Booking[],
+): void {
   const { allocations, leases, now } = state;
   const pods = bookings.filter(({ pod }) => !isPlaceholder(pod));
   const units = bookings.filter(({ node }) => node.spec?.pool);
-  const { timeLimitMs, predictedMs } = group.facts;
+  const { predictedMs } = group.facts;
+  const timeLimitMs = shortenedMs ?? group.facts.timeLimitMs;
   const attempt =
     group.attempt && !group.onStandby ? group.attempt : begin(state, group, spec.owner, pods, units);
 
@@ -61,7 +79,9 @@ function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly
     spec.endsAt ?? (timeLimitMs === undefined || group.onStandby ? undefined : now + timeLimitMs);
   const runTime = { deadline, predictedMs };
   if (deadline !== undefined && spec.endsAt === undefined) extendLimit(state, group, deadline);
-  for (const booking of units) leases.open(booking, group, attempt.owner, runTime, now);
+  const task = isArray(group) ? pods[0]?.pod.uid : undefined;
+  for (const booking of units) leases.open(booking, group, attempt.owner, runTime, now, task);
+  noteNodes(group, pods);
   for (const booking of pods) {
     const member = group.members.get(booking.pod.uid);
     if (!member) throw new Error(`pod ${booking.pod.name} was placed for a group that it has left`);
@@ -70,6 +90,13 @@ function takeRoom(state: State, { group, spec }: GroupDemand, bookings: readonly
     const devices = booking.devices?.length ? booking.devices : undefined;
     place(state, member, { node: booking.node.name, devices, step: "committed", since: now, deadline });
   }
+}
+
+function noteNodes(group: Group, pods: readonly Booking[]): void {
+  const { nodes: before = [] } = group.facts;
+  if (before.length >= MOST_NODES_NOTED) return;
+  const nodes = [...new Set([...before, ...pods.map(({ node }) => node.name)])].slice(0, MOST_NODES_NOTED);
+  if (nodes.length > before.length) group.update({ nodes });
 }
 
 /** A shared gang begins twice: with its producer, and then with its consumers. */
@@ -87,13 +114,14 @@ function begin(
   if (joined) leaveStandby(state, group);
   updateStandby(group, joined ? { joined } : { joined, since: now });
   forgiveLosses(group);
-  if (!group.attempt) group.update({ stages: undefined });
+  if (!group.attempt) group.update({ stages: undefined, nodes: undefined });
 
   const what = standby && !joined ? "its producer" : plural(pods.length, standby ? "consumer" : "pod");
   const nodes = [...new Set(pods.map(({ node }) => node.name))];
   const where = nodes.length === 1 ? nodes[0] : plural(nodes.length, "node");
   const using = units.map(({ node }) => `, with ${node.name.replace("/", " ")}`).join("");
-  group.transition({ name: "starting", attempt }, now, {
+  // No task of an array waits for another to be bound.
+  group.transition({ name: isArray(group) ? "running" : "starting", attempt }, now, {
     event: "Started",
     message: `Placed ${what} on ${where}${using}.`,
   });
@@ -106,7 +134,7 @@ function extendLimit(
   group: Group,
   deadline: number,
 ): void {
-  for (const { terms } of leases.of(group.id)) allocations.setDeadline(terms.id, deadline);
+  for (const { terms } of leases.of(group.id)) if (!terms.users) allocations.setDeadline(terms.id, deadline);
   const producer = producerOf(group);
   if (!producer?.placement || producer.placement.deadline !== undefined) return;
   producer.placement.deadline = deadline;

@@ -1,7 +1,7 @@
 import { HOUR, MINUTE, SECOND } from "../../core/base/duration.ts";
 import { EXPECTED_MS, outcomeOf } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
-import { isActive, isBound, type Member } from "../group/member.ts";
+import { hasPlacement, isActive, isBound, type Member } from "../group/member.ts";
 import { isCancelled, lastAttemptOf } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
@@ -21,6 +21,8 @@ const CLOSING_WORDS: Record<Outcome, string> = {
   Failed: "It has failed.",
   TimeLimit: "It was ended at its time limit.",
   NotReleased: "It was ended, since its consumers could not be released.",
+  DependencyFailed: "It was ended, since what it waited for can no longer happen.",
+  Cancelled: "It was cancelled.",
   Deleted: "It was deleted.",
   Abandoned: "Its pods were not made again.",
 };
@@ -37,10 +39,12 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   }
   for (const [key, part] of workloadsWhere(group, ({ revivedBy }) => revivedBy === "suspension"))
     setPart(group, key, { ...part, stranded: true });
-  const words = `${message} It keeps its place in line.${orphanWarning(placed.filter(isActive))}`;
+  // Or a job could keep the front of the line for ever, one time limit after another.
+  const yields = reason === "Checkpointed";
+  const words = `${message} It ${yields ? "joins the end of the line" : "keeps its place in line"}.${orphanWarning(placed.filter(isActive))}`;
   // A producer that is made again submits again, and the consumers must wait for that.
   const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
-  if (reason !== "Preempted") returnHold(state, group, placed);
+  if (reason !== "Preempted" && !yields) returnHold(state, group, placed);
   stopMembers(state, group, placed);
   letGo(state, group);
   updateStandby(
@@ -48,7 +52,9 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
     resubmits ? { since: now, release: undefined, lapsed: standby?.release } : { since: now },
   );
   group.progress = undefined;
-  group.update({ attempt: attempt + 1, claimed: undefined, stages: undefined });
+  const limitChanges = group.facts.limitChanges && { extendedMs: group.facts.limitChanges.extendedMs };
+  group.update({ attempt: attempt + 1, claimed: undefined, stages: undefined, limitChanges });
+  if (yields) group.update({ sequence: groups.nextSequence() });
   state.agenda.add(group);
   const event = reason === "Preempted" ? reason : "Requeued";
   group.transition({ name: "provisional", waitsUntil: now + EXPECTED_MS }, now, {
@@ -99,6 +105,7 @@ export function close(state: State, group: Group): void {
   const line = { event: isCancelled(outcome) ? "Cancelled" : "Finished", message: CLOSING_WORDS[outcome] };
   group.transition({ name: "ended", outcome, last, at }, now, line);
   groups.remove(group);
+  state.dependants.noteGroup(group);
   if (settings.predicts) runTimes.learn(group.record());
 }
 
@@ -132,14 +139,14 @@ function returnHold(
   holds.giveBack(claimed, room, tenants.of(namespace), now);
 }
 
-export function endLeases({ leases, now }: Uses<"leases">, group: Group): void {
-  const own = leases.of(group.id);
+/** @param own those of the group's leases that are to end, if not all */
+export function endLeases({ leases, now }: Uses<"leases">, group: Group, own = leases.of(group.id)): void {
   if (own.length === 0) return;
-  const users = group.where(({ placement }) => placement !== undefined).map(({ pod }) => pod.uid);
+  const placed = group.where(hasPlacement).map(({ pod }) => pod.uid);
   // The last pod may have ended while Berth was away.
   const until = group.members.size > 0 ? now : (group.facts.lastExit?.at ?? now);
   for (const lease of own) {
-    const { state, count, since } = lease.terms;
+    const { state, count, since, users = placed } = lease.terms;
     if (state === "held") group.bill({ [resourceOf(lease.pool.spec.type)]: count }, until - since);
     leases.end(lease, users, now);
   }
@@ -159,6 +166,7 @@ function letGo(state: State, group: Group): void {
   endLeases(state, group);
   line.ask(group, []);
   line.claim(group, undefined);
+  state.dependants.await(group, []);
   reservations.dropAllOf(group.id);
   incomplete.delete(group);
 }

@@ -40,6 +40,20 @@ export function supervise(state: State, roster: Roster, attempt: Attempt): void 
   ];
   if (lingeringVerdictOf(group.facts)) markLeftOver(state, group, attempt, placed);
   else markOptional(state, attempt, placeHoldersFirst(places, byClaim), required);
+  followTaskLeases(state, group);
+}
+
+/** A task's lease is preempted with it, and ends with it. */
+function followTaskLeases(state: Uses<"leases" | "allocations">, group: Group): void {
+  const { leases, allocations } = state;
+  for (const lease of leases.of(group.id)) {
+    const { id, users: [uid] = [] } = lease.terms;
+    if (uid === undefined) continue;
+    const task = group.members.get(uid);
+    const owner = task && isPlaced(task) ? task.optionalOwner : undefined;
+    if (!owner) endLeases(state, group, [lease]);
+    else if (allocations.get(id)?.owner !== owner) allocations.amend(id, { owner });
+  }
 }
 
 function followSize(roster: Roster): void {

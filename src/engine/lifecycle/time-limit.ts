@@ -6,7 +6,8 @@ import type { Attempt } from "../group/phase.ts";
 import { deadlineBetweenStages, placesOf } from "../group/places.ts";
 import { termsOf } from "../group/terms.ts";
 import { unmadeOf } from "../group/unmade.ts";
-import { runsInWaves } from "../group/workloads.ts";
+import { hasTasks } from "../group/workloads.ts";
+import { serves } from "../pools/leases.ts";
 import type { State, Uses } from "../state/state.ts";
 import { stopMembers } from "./placement.ts";
 import { stopGroup, terminate } from "./stop.ts";
@@ -34,7 +35,7 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
   const others = group.where(attempt.succeeded > 0 ? isActive : isPlaced).length - overdue.length;
   // In Kubernetes a pod's own deadline is for one try, and its Job says how many there are.
   const oneTry = overdue.every(({ pod }) => pod.ownLimit);
-  if ((others === 0 || !oneTry) && !runsInWaves(group)) {
+  if ((others === 0 || !oneTry) && !hasTasks(group)) {
     (oneTry ? stopGroup : terminate)(state, group, "TimeLimit", `Passed its ${limit}.`);
     return;
   }
@@ -46,7 +47,7 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
 
 /** The pods that are to come each have the limit to themselves, so it has yet to begin. */
 function awaitsOwnLimits({ groups }: Uses<"groups">, group: Group): boolean {
-  return runsInWaves(group) || termsOf(unmadeOf(groups, placesOf(group, group.where(isActive)))).ownLimits;
+  return hasTasks(group) || termsOf(unmadeOf(groups, placesOf(group, group.where(isActive)))).ownLimits;
 }
 
 /**
@@ -62,7 +63,7 @@ export function countLimitFrom(
   const { timeLimitMs } = group.facts;
   if (timeLimitMs === undefined || !isPlaced(member)) return;
   const { since, deadline } = member.placement;
-  const alone = member.pod.ownLimit || runsInWaves(group);
+  const alone = member.pod.ownLimit || hasTasks(group);
   if (deadline !== since + timeLimitMs || boundAt <= since + (member.pod.ownLimit ? 0 : PROMPT_MS)) return;
   const alike = alone
     ? [member]
@@ -76,7 +77,8 @@ export function countLimitFrom(
     allocations.setDeadline(each.pod.uid, later);
     journal.members.save(each.pod.uid, each);
   }
-  if (last) for (const { terms } of leases.of(group.id)) allocations.setDeadline(terms.id, later);
+  for (const { terms } of leases.of(group.id))
+    if (terms.users ? serves(terms, member) : last) allocations.setDeadline(terms.id, later);
 }
 
 export function isOverdue({ placement }: Member, now: number): boolean {

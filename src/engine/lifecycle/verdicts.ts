@@ -28,9 +28,13 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   if (demand.spec.pods.some(isPlaceholder)) state.agenda.add(group);
   if (verdict.type !== "wait") setEstimate(group, verdict.estimate);
   else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
+  state.dependants.noteGroup(group);
 }
 
-/** A group's further pods ask for room only once its first have started. Gives those demands, whose turn is next. */
+/**
+ * A group's further pods ask for room only once its first have started, and an array's backlog once its members have.
+ * Gives those demands, whose turn is next.
+ */
 export function startAndAskAgain(
   state: State,
   demand: GroupDemand,
@@ -39,7 +43,10 @@ export function startAndAskAgain(
   const { group } = demand;
   const first = !group.attempt || group.onStandby;
   start(state, demand, bookings);
-  if (!first || group.where(isWaiting).length === 0) return [];
+  const hasMore = first
+    ? group.where(isWaiting).length > 0
+    : group.backlog?.size && demand === group.request.demands.at(-1);
+  if (!hasMore) return [];
   review(state, group);
   return group.request.demands;
 }

@@ -8,6 +8,7 @@ import type { Allocations } from "../cluster/allocations.ts";
 import type { RunTime } from "../cluster/planned-end.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { Group } from "../group/group.ts";
+import type { Member } from "../group/member.ts";
 import { backoff } from "../ports/clock.ts";
 import type { Failure, Grant } from "../ports/outside.ts";
 import type { LeaseRecord } from "../ports/records.ts";
@@ -43,6 +44,11 @@ export class Lease {
   record(): LeaseRecord {
     return this.terms;
   }
+}
+
+/** A gang's lease is for all of its pods, and a task's for that task alone. */
+export function serves({ users }: LeaseRecord, { pod }: Member): boolean {
+  return users?.includes(pod.uid) ?? true;
 }
 
 /** A lease on its way back. */
@@ -97,8 +103,8 @@ export class Leases {
     return leaseId(`${podUid}`, `${now.toString(36)}-${this.#made++}`, this.installation);
   }
 
-  /** Takes charge of a pool's units that the planner has booked. They last for as long as the attempt does. */
-  open(booking: Booking, group: Group, owner: Owner, runTime: RunTime, now: number): void {
+  /** Takes charge of a pool's units that the planner has booked. They last for as long as the attempt does, or the task. */
+  open(booking: Booking, group: Group, owner: Owner, runTime: RunTime, now: number, task?: string): void {
     const pool = this.#pools.onNode(booking.node);
     const id = this.newId(group, now);
     const lease = this.#register(pool, {
@@ -110,6 +116,7 @@ export class Leases {
       namespace: group.namespace,
       state: pool.leased ? "intended" : "held",
       since: now,
+      users: task === undefined ? undefined : [task],
       attributes: {},
     });
     this.#allocations.adopt(booking, runTime, { pod: { ...booking.pod, uid: id }, owner });

@@ -13,14 +13,22 @@ export interface Cluster {
   watch(report: (event: ClusterEvent) => void, signal: AbortSignal): Promise<void>;
   /** Since when the watch may have missed changes, if it may have. That ends with the event `caughtUp`. */
   blindSince(): number | undefined;
-  /** Binds the pod only if it is still at that version, and tells it of its gang's pools and its part in the gang. */
+  /** Binds the pod only if it is still at that version, and tells it of its gang's pools, its part in the gang and its end. */
   bind(
     pod: ClusterPod,
     version: string,
     node: string,
     grants: readonly Grant[],
     coordination?: Coordination,
+    endsAt?: number,
   ): Promise<WriteResult>;
+  /** Tells a bound pod when it will be ended. */
+  announce(pod: ClusterPod, endsAt: number): Promise<WriteResult>;
+  /**
+   * Deletes the pod so that it gets SIGTERM now, and is killed at that time.
+   * @param spared its workload is to lose no retry by this
+   */
+  notify(pod: ClusterPod, killAt: number, spared: boolean): Promise<WriteResult>;
   /** Takes Berth's own scheduling gate off the pod. */
   ungate(pod: ClusterPod): Promise<WriteResult>;
   /**
@@ -59,7 +67,7 @@ export interface Cluster {
   suspend(workload: Workload): Promise<WriteResult>;
   /** Lifts a suspension that is Berth's own, or that asks for `autostart`, and no other. */
   resume(workload: Workload): Promise<WriteResult>;
-  /** Has the workload make no more pods, and shows the cause on it. */
+  /** Has the workload make no more pods, and shows the cause on it. One that is `Cancelled` is deleted. */
   end(workload: Workload, cause: EndCause): Promise<WriteResult>;
 }
 
@@ -74,7 +82,7 @@ export interface ClaimWrite {
 /** Why Berth ends a workload. */
 export interface EndCause {
   /** A workload is `Interrupted` if its pods have been taken, and nothing can bring it back. */
-  readonly reason: "TimeLimit" | "NotReleased" | "Interrupted";
+  readonly reason: "TimeLimit" | "NotReleased" | "Interrupted" | "DependencyFailed" | "Cancelled";
   readonly message: string;
 }
 
@@ -144,6 +152,10 @@ export interface ClusterPod extends Pod {
   readonly timeLimitMs: number | undefined;
   /** That limit is for this pod alone, from its own start, as `activeDeadlineSeconds` is. */
   readonly ownLimit?: boolean;
+  /** Kubernetes itself ends the pod this long after its start, whatever its marks say. */
+  readonly activeDeadlineMs?: number;
+  /** When it has been told that it will be ended, in whole seconds. */
+  readonly endsAt?: number;
   /** It belongs to its node, as a DaemonSet's pod does, so evicting it frees nothing. */
   readonly fixed: boolean;
   /** Only Berth's own pods have marks. */
@@ -193,6 +205,11 @@ export function isOwn(pod: ClusterPod): pod is OwnPod {
   return pod.marks !== undefined;
 }
 
+/** How long before it is killed a pod gets SIGTERM. Kubernetes gives it no more than its grace period. */
+export function noticeOf({ marks, role }: ClusterPod): number {
+  return Math.min(marks?.noticeMs ?? 0, role.graceMs ?? 0);
+}
+
 /** A way of failing that is not the job's own fault. */
 export interface Trouble {
   /** The kubelet refused it, or it exited with one of the codes that its marks name. */
@@ -219,7 +236,7 @@ export interface Marks {
   readonly workload: WorkloadReference | undefined;
   /** No mark names the group. It is named after its workload, and is that one's alone. */
   readonly implicit?: boolean;
-  /** The group is no gang: it only gives its workload a place in line, and its pods start one by one. */
+  /** The group is an array, and no gang: it gives its workload one place in line, and its pods start one by one. */
   readonly independent?: boolean;
   /** How many pods of each task the gang cannot do without, and which task this pod is of. */
   readonly tasks?: { readonly own: string | undefined; readonly least: Readonly<Record<string, number>> };
@@ -237,6 +254,24 @@ export interface Marks {
   readonly shared?: SharedMarks;
   /** It has a probe only to show how its tasks are getting on, and nobody waits for them. */
   readonly observed?: boolean;
+  /** What must have happened before the group starts. */
+  readonly after?: readonly Dependency[];
+  readonly notBefore?: number;
+  /** The shortest time limit that the group would take in order to start sooner. */
+  readonly minTimeMs?: number;
+  /** How long before its end the pod asks to get SIGTERM. */
+  readonly noticeMs?: number;
+  /** Who made its workload, where that is known. */
+  readonly submitter?: string;
+}
+
+export const CONDITIONS = ["ok", "any", "failed", "started"] as const;
+
+export interface Dependency {
+  /** Of a workload or a group in the same namespace. */
+  readonly name: string;
+  /** It must have succeeded, ended, failed or started. */
+  readonly on: (typeof CONDITIONS)[number];
 }
 
 export const RELEASES = ["front", "completed", "producer-exit", "signal"] as const;
@@ -294,6 +329,8 @@ export interface Workload {
   readonly leavesPods?: boolean;
   /** Each of its replicas is a group of its own, and its pod sets are those of one replica. */
   readonly groupPerReplica?: boolean;
+  /** Set for a Job with several completions: how many tasks it has, and how many are over for good. */
+  readonly tasks?: { readonly total: number; readonly succeeded: number; readonly failed: number };
   /** It has made a pod. */
   readonly begun: boolean;
   /** It runs until it is deleted, and never has a verdict. */

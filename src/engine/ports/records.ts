@@ -6,7 +6,7 @@ import type { Rank } from "../../core/model/ranks.ts";
 import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
 import type { Cause } from "../../core/timeline/booking.ts";
-import type { EndCause, Marks, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
+import type { Dependency, EndCause, Marks, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
 import type { Progress } from "./probe.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
@@ -22,13 +22,23 @@ export const GROUP_STATES = [
 ] as const;
 export type GroupState = (typeof GROUP_STATES)[number];
 
-/** Why a group is over. `Deleted` and `Abandoned` cancel it; the others finish it. */
-export const OUTCOMES = ["Succeeded", "Failed", "TimeLimit", "NotReleased", "Deleted", "Abandoned"] as const;
+/** Why a group is over. `Cancelled`, `Deleted` and `Abandoned` cancel it; the others finish it. */
+export const OUTCOMES = [
+  "Succeeded",
+  "Failed",
+  "TimeLimit",
+  "NotReleased",
+  "DependencyFailed",
+  "Cancelled",
+  "Deleted",
+  "Abandoned",
+] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** Why an attempt is undone. */
 export type RequeueReason =
   | "Preempted"
+  | "Checkpointed"
   | "MemberLost"
   | "ProducerLost"
   | "BindingRefused"
@@ -70,6 +80,13 @@ export interface GroupRecord {
   /** Summed over `size` pods. */
   readonly requests: Amounts;
   readonly timeLimitMs: number | undefined;
+  readonly limitChanges?: LimitChanges;
+  /** Set once its pods have had notice of its time limit: when that passes. */
+  readonly noticeUntil?: number;
+  readonly after?: readonly DependencyRecord[];
+  readonly submitter?: string;
+  /** The nodes on which its latest attempt has had pods, up to a thousand. */
+  readonly nodes?: readonly string[];
   /** The run time that was predicted when the group joined the line. */
   readonly predictedMs?: number;
   readonly createdAt: number;
@@ -107,11 +124,24 @@ export interface GroupRecord {
   readonly preemptible?: boolean;
 }
 
+/** How a group's time limit differs from the one that its pods state. */
+export interface LimitChanges {
+  readonly extendedMs?: number;
+  /** Taken off so that this attempt could backfill. */
+  readonly cutMs?: number;
+}
+
+export interface DependencyRecord extends Dependency {
+  /** The run that the name has turned out to mean: a group's id, or a workload's UID. */
+  readonly run?: number | string;
+  readonly met?: boolean;
+}
+
 /** One workload's part in a group. Of a kind that Berth does not read, only the UID is known. */
 export interface WorkloadRecord
   extends Pick<Workload, "uid">,
     Partial<Pick<Workload, "createdAt" | "series" | "suspended" | "outcome">>,
-    Pick<Workload, "autostart" | "revivedBy" | "leavesPods">,
+    Pick<Workload, "autostart" | "revivedBy" | "leavesPods" | "tasks">,
     Pick<Marks, "implicit" | "independent"> {
   /** Those of its pod sets whose pods are in this group. */
   readonly podSets?: readonly PodSetRecord[];
@@ -198,6 +228,8 @@ export interface MemberRecord {
   readonly optional: boolean;
   /** When the pod's time limit passes. */
   readonly deadline?: number;
+  /** The limit that the pod last stated, or 0 for none, so that an edit is noticed after a restart too. */
+  readonly statedLimitMs?: number;
   /** When the pod was bound, and what it takes, in case it vanishes while Berth is away. */
   readonly usage?: { readonly since: number; readonly requests: Amounts };
   readonly refusal?: BindingRefusal;
@@ -228,7 +260,7 @@ export interface LeaseRecord {
   readonly namespace: string;
   readonly state: LeaseState;
   readonly since: number;
-  /** While it is ending: the UIDs of the pods that must go before it is given back. */
+  /** The UIDs of the pods that must go before it is given back. Until it is ending, only a task's lease names its pod. */
   readonly users?: readonly string[];
   /** As its provider gave them. */
   readonly attributes: Labels;

@@ -5,6 +5,8 @@ import type { OrderRecord } from "./records.ts";
 export interface Steering {
   /** Gives why it cannot be done, if it cannot. Doing it twice is no fault. */
   steer(groupId: number, action: GroupAction, by: string): Promise<string | undefined>;
+  /** Lengthens a group's time limit, by all of `ms` or not at all. */
+  extend(groupId: number, ms: number, by: string): Promise<Extension | NoExtension>;
   /** No waiting group starts, and no hold is given, until the order is lifted. What runs goes on. */
   suspendQueue(id: string, by: string): Promise<OrderView>;
   /** Books all of the matching nodes, later ones too. Nothing is evicted. Gives why not, if it cannot be done. */
@@ -15,8 +17,20 @@ export interface Steering {
   orders(): Promise<OrderView[]>;
 }
 
-/** `top` puts a group first among those of its priority. */
-export type GroupAction = "suspend" | "resume" | "top";
+/** `top` puts a group first among those of its priority. `cancel` deletes its workloads. */
+export type GroupAction = "suspend" | "resume" | "top" | "cancel";
+
+export interface Extension {
+  readonly timeLimitMs: number;
+  /** When the last of its running pods will now be ended. */
+  readonly endsAt: number | undefined;
+}
+
+export interface NoExtension {
+  readonly refusal: string;
+  /** The most by which it could be extended. */
+  readonly possibleMs: number;
+}
 
 export interface Window {
   readonly selector: Selector;

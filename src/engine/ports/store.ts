@@ -5,7 +5,7 @@ export interface Store {
   lead(): Promise<Leadership>;
 }
 
-export interface Leadership {
+export interface Leadership extends Pick<Archive, "ended"> {
   readonly stored: Stored;
   /** All or nothing. Rejects with `Deposed` once another has taken the lead, even if nothing has changed. */
   commit(changes: Changes): Promise<void>;
@@ -27,6 +27,8 @@ export interface EndedFilter {
   readonly id?: number;
   readonly namespace?: string;
   readonly name?: string;
+  /** The group's name, or that of one of its workloads. */
+  readonly knownAs?: string;
   readonly state?: GroupState;
   readonly tenant?: string;
   /** Those that ended at `since` or later, and before `until`. */

@@ -1,3 +1,4 @@
+import { sum } from "../../core/base/collections.ts";
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { AllocatedDevice } from "../../core/model/devices.ts";
@@ -19,6 +20,32 @@ export interface GroupView extends GroupRecord {
   readonly estimate: Estimate | undefined;
   /** What its optional pods that are placed add to its `requests`. */
   readonly optionalRequests?: Amounts;
+  /** How many of its pods have a place on a node. */
+  readonly placed: number;
+  /** When the last of those will be ended. */
+  readonly endsAt?: number;
+}
+
+export interface TaskCounts {
+  readonly done: number;
+  readonly failed: number;
+  readonly running: number;
+  readonly waiting: number;
+}
+
+/** How far an array has got, or a gang that runs its tasks in waves. Other groups have no tasks. */
+export function taskCountsOf(
+  group: GroupRecord & Partial<Pick<GroupView, "placed">>,
+): TaskCounts | undefined {
+  const parts = Object.values(group.workloads);
+  const all = parts.flatMap(({ tasks, independent, podSets }) =>
+    tasks && (independent || podSets?.some(({ waves }) => waves)) ? tasks : [],
+  );
+  if (all.length === 0) return undefined;
+  const [done, failed] = [sum(all, ({ succeeded }) => succeeded), sum(all, ({ failed }) => failed)];
+  const left = group.outcome ? 0 : sum(all, ({ total }) => total) - done - failed;
+  const running = Math.min(left, group.placed ?? 0);
+  return { done, failed, running, waiting: left - running };
 }
 
 export interface MemberView {
@@ -102,7 +129,7 @@ export class NotReady extends Error {
 export interface Queue {
   /** False until the cluster and the store have been read, and again while they are read anew. */
   readonly ready: boolean;
-  /** Every group that is not over, in the order of the line; those without a place yet come last. */
+  /** Every group that is not over, in the order in which they would get room. Those without a place in line come last. */
   groups(): GroupView[];
   members(groupId: number): MemberView[];
   /** The pools that a group has now. */

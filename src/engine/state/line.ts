@@ -49,7 +49,9 @@ export class Line {
     const withdraws = specs.length === 0 && request.demands.length > 0;
     if (withdraws || gate?.message !== request.gate?.message) group.show();
     request.gate = gate;
-    if (specs.length === 0) request.estimate = undefined;
+    if (specs.length === 0 && !gate?.estimate) request.estimate = undefined;
+    // What a gate expected says nothing once the planner is asked.
+    else if (request.demands.length === 0 && specs.length > 0 && !gate) request.estimate = undefined;
     if (specs.length > 0 || withdraws) this.#replace(group, specs);
   }
 
@@ -118,6 +120,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
   return (
     a.owner === b.owner &&
     a.durationMs === b.durationMs &&
+    a.leastDurationMs === b.leastDurationMs &&
     a.endsAt === b.endsAt &&
     a.pods.length === b.pods.length &&
     a.pods.every(isTwin) &&

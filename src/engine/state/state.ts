@@ -5,6 +5,7 @@ import { Nodes } from "../cluster/nodes.ts";
 import { ResourceClaims } from "../cluster/resource-claims.ts";
 import { Journal } from "../effects/journal.ts";
 import { Agenda } from "../group/agenda.ts";
+import { Dependants } from "../group/dependants.ts";
 import type { Group } from "../group/group.ts";
 import { Groups } from "../group/groups.ts";
 import type { RunTimes } from "../group/run-times.ts";
@@ -36,6 +37,7 @@ export class State {
   readonly journal = new Journal();
   readonly agenda = new Agenda();
   readonly groups: Groups;
+  readonly dependants: Dependants;
   readonly line: Line;
   readonly timeline: Timeline;
   readonly planner: Planner;
@@ -63,6 +65,7 @@ export class State {
     this.timeline = timeline;
     this.planner = new Planner(timeline, settings.policy, settings.autoscaling !== undefined);
     this.groups = new Groups(stored, journal, this.agenda);
+    this.dependants = new Dependants(this.groups, this.agenda, journal);
     this.line = new Line(this.planner, timeline.mix);
     this.nodes = new Nodes(timeline, journal, stored.exclusions);
     this.allocations = new Allocations(timeline, settings.assumedMs);

@@ -35,20 +35,24 @@ export class Tenant extends Account {
   }
 
   /** Its use of the resource of which it has had the largest part, in seconds of the whole cluster. */
-  dominantUse(graph: ResourceGraph, now: number, aheadMs = 0): number {
+  dominantUse(graph: ResourceGraph, now: number, aheadMs = 0, more: Amounts = {}): number {
     const left = this.#fade(now - this.#at);
     let most = 0;
-    for (const resource of new Set([...this.#used.keys(), ...this.taken.keys()])) {
+    for (const resource of new Set([...this.#used.keys(), ...this.taken.keys(), ...Object.keys(more)])) {
       const used =
-        (this.#used.get(resource) ?? 0) * left + ((this.taken.get(resource) ?? 0) * aheadMs) / SECOND;
+        (this.#used.get(resource) ?? 0) * left +
+        (((this.taken.get(resource) ?? 0) + (more[resource] ?? 0)) * aheadMs) / SECOND;
       if (resource !== "pods") most = Math.max(most, used / (graph.total(resource) || Infinity));
     }
     return most;
   }
 
-  /** The lowest goes first. */
-  score(graph: ResourceGraph, now: number): number {
-    return this.dominantUse(graph, now, AHEAD_MS) / this.spec.weight;
+  /**
+   * The lowest goes first.
+   * @param more what it is supposed to have beside what it has
+   */
+  score(graph: ResourceGraph, now: number, more?: Amounts): number {
+    return this.dominantUse(graph, now, AHEAD_MS, more) / this.spec.weight;
   }
 
   timeLimit(statedMs: number | undefined): number | undefined {

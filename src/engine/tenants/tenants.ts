@@ -1,6 +1,7 @@
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Demand } from "../../core/match/demand.ts";
-import { isDevice } from "../../core/model/amounts.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { isDevice, sumAmounts } from "../../core/model/amounts.ts";
 import { byFairShare, entitledFirst } from "../../core/queue/fair-share.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
@@ -70,9 +71,25 @@ export class Tenants {
 
   /** The order in which a pass takes the line. */
   order<D extends Demand>(line: readonly D[], now: number): Iterable<D> {
-    const score = (account: Account): number => (account as Tenant).score(this.#graph, now);
-    const order = (some: readonly D[]): Iterable<D> =>
-      this.#sharing?.fair ? byFairShare(some, score) : some;
+    return this.#order(line, (some) =>
+      byFairShare(some, (account) => (account as Tenant).score(this.#graph, now)),
+    );
+  }
+
+  /** The order in which the demands would start, if there were room for each in its turn. */
+  *expectedOrder<D extends Demand>(line: readonly D[], now: number): Generator<D, undefined> {
+    const started = new Map<Account | undefined, Amounts>();
+    const score = (account: Account): number =>
+      (account as Tenant).score(this.#graph, now, started.get(account));
+    for (const demand of this.#order(line, (some) => byFairShare(some, score, () => true))) {
+      const { account } = demand.spec.owner;
+      if (this.#sharing?.fair) started.set(account, sumAmounts([started.get(account) ?? {}, demand.amounts]));
+      yield demand;
+    }
+  }
+
+  #order<D extends Demand>(line: readonly D[], fairly: (some: readonly D[]) => Iterable<D>): Iterable<D> {
+    const order = (some: readonly D[]): Iterable<D> => (this.#sharing?.fair ? fairly(some) : some);
     return this.#anyAssured ? entitledFirst(line, order) : order(line);
   }
 

@@ -166,14 +166,6 @@ describe("a running gang", () => {
     );
     expect(stage.group("overrun")).toMatchObject({ state: "finished", outcome: "TimeLimit" });
   });
-
-  test("keeps the limit that it started with", async () => {
-    const stage = new Stage(nodes(1, { cpu: 2 }));
-    const run = await stage.job("job", [cpus(1)], { limit: "10m" });
-    stage.cluster.update(run.pods.get(0), { timeLimitMs: ms("5h") });
-    await stage.pass("10m");
-    expect(stage.jobsThat("expired")).toEqual(["job"]);
-  });
 });
 
 describe("a group's name", () => {

@@ -14,6 +14,7 @@ const refused = async (): Promise<WriteResult> => ({ result: "refused", cause: "
  */
 export class ShadowCluster implements Cluster {
   readonly bind = done;
+  readonly announce = done;
   readonly ungate = done;
   readonly fence = done;
   readonly claim = done;
@@ -68,6 +69,9 @@ export class ShadowCluster implements Cluster {
     this.#disown(uid);
     return done();
   }
+
+  /** The pod is left to reach its time limit. */
+  readonly notify = done;
 
   delete(pod: Pod): Promise<WriteResult> {
     return this.evict(pod);

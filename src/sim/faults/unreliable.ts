@@ -71,6 +71,8 @@ export class Network {
       watch: (report, signal) => this.#watch(cluster, report, signal),
       blindSince: () => this.#blackout?.blindSince(this.#clock.now()),
       bind: (...request) => this.#call(() => cluster.bind(...request), timedOut),
+      announce: (...request) => this.#call(() => cluster.announce(...request), timedOut),
+      notify: (...request) => this.#call(() => cluster.notify(...request), timedOut),
       ungate: (pod) => this.#call(() => cluster.ungate(pod), timedOut),
       fence: (...request) => this.#call(() => cluster.fence(...request), timedOut),
       claim: (...request) => this.#call(() => cluster.claim(...request), timedOut),
@@ -154,10 +156,10 @@ export function unreliableStore(store: Store, random: Random, odds: Odds, books:
   };
   return {
     async lead() {
-      const { stored, commit } = await store.lead();
+      const { commit, ...rest } = await store.lead();
       books.up();
       return {
-        stored,
+        ...rest,
         async commit(changes) {
           mayFail();
           await commit(changes);

@@ -12,7 +12,18 @@ export default `
     add column claimed      jsonb,
     add column repairs      jsonb,
     add column stages       jsonb,
-    add column progress     jsonb;
+    add column progress     jsonb,
+    add column after        jsonb,
+    add column submitter    text,
+    add column nodes        text[],
+    add column notice_until timestamptz,
+    add column limit_changes jsonb,
+    drop constraint known_outcome,
+    add constraint known_outcome check (outcome in (
+      'Succeeded', 'Failed', 'TimeLimit', 'NotReleased', 'DependencyFailed', 'Cancelled', 'Deleted', 'Abandoned')),
+    drop constraint outcome_decides_state,
+    add constraint outcome_decides_state
+      check (ended_at is null or (state = 'cancelled') = (outcome in ('Cancelled', 'Deleted', 'Abandoned')));
 
   -- The cluster tells the rest of a workload that still exists. One that has finished may have been deleted.
   update berth.groups set workloads = (
@@ -39,7 +50,8 @@ export default `
     add column blind_ms bigint,
     add column pulling  boolean,
     add column gone_by  timestamptz,
-    add column refusal  jsonb;
+    add column refusal  jsonb,
+    add column stated_limit_ms bigint;
 
   alter table berth.leases
     add column users text[],

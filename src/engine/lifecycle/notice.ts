@@ -1,0 +1,79 @@
+import { largest } from "../../core/base/collections.ts";
+import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { waitFor } from "../../core/model/reasons.ts";
+import type { Group } from "../group/group.ts";
+import type { PlacedMember } from "../group/member.ts";
+import { hasPlacement, isBound, isPlaced, isWaiting, type Member } from "../group/member.ts";
+import type { Attempt } from "../group/phase.ts";
+import { hasTasks } from "../group/workloads.ts";
+import { noticeOf } from "../ports/cluster.ts";
+import type { State, Uses } from "../state/state.ts";
+import { requeue, terminate } from "./stop.ts";
+
+// A pod that asks for notice gets SIGTERM that long before its time limit, so that it can save its work.
+
+/** When the member is to get SIGTERM, if it has a limit and asks for notice. */
+export function noticeAt({ pod, placement }: Member): number {
+  const noticeMs = noticeOf(pod);
+  return noticeMs > 0 && placement?.deadline !== undefined ? placement.deadline - noticeMs : Infinity;
+}
+
+/**
+ * From a gang's notice until its limit, no lost pod is replaced: the gang is requeued if a pod asks for that, and
+ * otherwise ends. True for as long as that lasts. A task's notice is its own affair, and its workload's.
+ */
+export function awaitCheckpoint(state: State, group: Group, attempt: Attempt): boolean {
+  const { line, agenda, now } = state;
+  if (attempt.noticeUntil === undefined) beginNotice(state, group, attempt);
+  const { noticeUntil } = attempt;
+  if (noticeUntil === undefined) return false;
+  // If its workload has made no other pods, its verdict may be on its way.
+  const spent = group.where(hasPlacement).length === 0 && group.where(isWaiting).length > 0;
+  if (noticeUntil <= now || spent) {
+    terminate(
+      state,
+      group,
+      "TimeLimit",
+      `Had notice of its time limit of ${formatDuration(group.facts.timeLimitMs ?? 0)}, and did not ask to go on.`,
+    );
+    return true;
+  }
+  line.ask(group, [], waitFor("WaitingForPods", "It has had notice of its time limit."));
+  state.incomplete.delete(group);
+  agenda.addAt(group, noticeUntil);
+  return true;
+}
+
+function beginNotice({ agenda, now }: Uses<"agenda">, group: Group, attempt: Attempt): void {
+  const told = group.where((member) => isPlaced(member) && isBound(member) && noticeAt(member) < Infinity);
+  for (const member of told) if (noticeAt(member) > now) agenda.addAt(group, noticeAt(member));
+  const due = told.filter((member) => noticeAt(member) <= now && !member.pod.ownLimit);
+  const [first] = due;
+  if (!first || hasTasks(group)) return;
+  attempt.noticeUntil = largest(due, ({ placement }) => placement?.deadline);
+  group.update({ lastExit: { at: now, outcome: "TimeLimit" } });
+  const message = `Its pods get SIGTERM, and have ${formatDuration((attempt.noticeUntil ?? now) - now)} left.`;
+  group.note(now, { event: "Notice", message });
+}
+
+/** For a member that was being deleted, and has exited with a code that asks for a requeue. */
+export function takeCheckpoint(state: State, group: Group, member: Member): void {
+  if (group.attempt?.noticeUntil === undefined || member.stopping) return;
+  const message = `Pod ${member.pod.name} has asked at its notice to go on in a new attempt.`;
+  requeue(state, group, { reason: "Checkpointed", message });
+}
+
+/** Keeps a bound member told of its end, and gives it its notice when that is due. */
+export function tellOfEnd({ journal, now }: Uses<"journal">, group: Group, member: PlacedMember): void {
+  const { pod, placement } = member;
+  const { deadline } = placement;
+  if (deadline === undefined || pod.node === undefined || group.request.limitEdited) return;
+  const endsAt = Math.floor(deadline / SECOND) * SECOND;
+  const news = `${endsAt} ${pod.endsAt}`;
+  if (pod.endsAt !== endsAt && member.announcing !== news)
+    journal.effects.push({ type: "announce", pod, endsAt });
+  member.announcing = news;
+  if (noticeAt(member) > now || member.effect?.type === "notify") return;
+  member.effect = { type: "notify", pod, killAt: deadline, spared: group.attempt?.noticeUntil !== undefined };
+  journal.effects.push(member.effect);
+}
