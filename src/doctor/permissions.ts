@@ -50,6 +50,9 @@ export function needsOf({ workloadKinds, webhook, provisioningRequests }: Setup)
     need("read workloads", ["get", ...FOLLOW], [resourceOf(kind)], unread);
     for (const [resource, [verb, participle]] of patchesOf(kind))
       need(`${verb} workloads`, ["patch"], [resource], losing(`no ${name} can be ${participle}`));
+    need("cancel workloads", ["delete"], [resourceOf(kind)], {
+      dispensable: { path, loss: `no ${name} can be cancelled` },
+    });
   }
   for (const { path, dispensable } of POD_GROUP_SOURCES) {
     const loss = "the sizes that they state are not seen";

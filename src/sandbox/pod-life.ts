@@ -1,8 +1,7 @@
 import type { V1ContainerState, V1Node, V1Pod, V1PodStatus } from "@kubernetes/client-node";
 import { SECOND } from "../core/base/duration.ts";
-import { type PodScript, readScript } from "./pod-script.ts";
+import { EXIT_ON_SIGTERM, type PodScript, readScript } from "./pod-script.ts";
 
-const EXIT_ON_SIGTERM = 143;
 const EXIT_ON_SIGKILL = 137;
 
 /** When a pod was first seen on its node, and first seen deleted. The API's own times have only seconds. */
@@ -65,7 +64,7 @@ function endings(pod: V1Pod, script: PodScript, { startedAt, deletedAt = Infinit
   const graceMs = (pod.metadata?.deletionGracePeriodSeconds ?? 0) * SECOND;
   return [
     { at: startedAt + script.runForMs, exitCode: script.exitCode },
-    { at: deletedAt + script.stopTakesMs, exitCode: EXIT_ON_SIGTERM },
+    { at: deletedAt + script.stopTakesMs, exitCode: script.stopCode },
     { at: deletedAt + graceMs, exitCode: EXIT_ON_SIGKILL },
     {
       at: startedAt + deadlineMs,

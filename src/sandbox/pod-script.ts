@@ -4,7 +4,10 @@ import { parseDuration, SECOND } from "../core/base/duration.ts";
 const RUN_FOR = "sandbox.berth.dev/run-for";
 const EXIT_CODE = "sandbox.berth.dev/exit-code";
 const STOP_TAKES = "sandbox.berth.dev/stop-takes";
+const STOP_CODE = "sandbox.berth.dev/stop-code";
 const START = "sandbox.berth.dev/start";
+
+export const EXIT_ON_SIGTERM = 143;
 
 const STARTS = ["runs", "stalls", "rejected"] as const;
 
@@ -16,6 +19,8 @@ export interface PodScript {
   exitCode: number;
   /** From being asked to stop until it does. */
   stopTakesMs: number;
+  /** What it then exits with. */
+  stopCode: number;
 }
 
 /** The same annotations on its node go before the pod's own, so that a node can be at fault. */
@@ -32,12 +37,19 @@ export function readScript(pod: V1Pod, node: V1Node = {}): PodScript | { problem
   if (stopTakesMs === undefined) return bad(STOP_TAKES, "a duration such as 90s");
 
   const exitCode = marks[EXIT_CODE] ?? "0";
-  if (!/^\d+$/.test(exitCode) || Number(exitCode) > 255) return bad(EXIT_CODE, "a number from 0 to 255");
+  if (!isExitCode(exitCode)) return bad(EXIT_CODE, "a number from 0 to 255");
+
+  const stopCode = marks[STOP_CODE] ?? `${EXIT_ON_SIGTERM}`;
+  if (!isExitCode(stopCode)) return bad(STOP_CODE, "a number from 0 to 255");
 
   const start = STARTS.find((start) => start === (marks[START] ?? "runs"));
   if (!start) return bad(START, `one of ${STARTS.join(", ")}`);
 
-  return { start, runForMs, exitCode: Number(exitCode), stopTakesMs };
+  return { start, runForMs, exitCode: Number(exitCode), stopTakesMs, stopCode: Number(stopCode) };
+}
+
+function isExitCode(text: string): boolean {
+  return /^\d+$/.test(text) && Number(text) <= 255;
 }
 
 /** The N of a first container that runs `sleep N`, directly or through `sh -c`. */

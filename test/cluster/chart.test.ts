@@ -354,11 +354,12 @@ describe("berth doctor", () => {
 
     const checks = await checkAll({ kubeconfig: plane().kubeconfig, server: "helm/berth" });
     const found = checks.filter(({ check }) => check === "rbac");
-    expect(found.map(({ result }) => result)).toEqual(["ok", "warning", "warning", "warning"]);
+    expect(found.map(({ result }) => result)).toEqual(["ok", "warning", "warning", "warning", "warning"]);
     expect(found.slice(1).map(({ message }) => message.split("may not ")[1])).toEqual([
       "patch jobsets.jobset.x-k8s.io, so no JobSet can be suspended or ended",
       "get, list or watch rayjobs.ray.io, so the pods of each RayJob go by their own marks",
       "patch rayjobs.ray.io, so no RayJob can be suspended or ended",
+      "delete rayjobs.ray.io, so no RayJob can be cancelled",
     ]);
   });
 

@@ -24,7 +24,7 @@ rules:
 
   {{- range include "berth.kinds" . | fromJson }}
   {{- $group := include "berth.apiGroup" .apiVersion }}
-  - { apiGroups: [{{ $group }}], resources: [{{ quote .plural }}], verbs: [get, list, watch] }
+  - { apiGroups: [{{ $group }}], resources: [{{ quote .plural }}], verbs: [get, list, watch, delete] }
   {{- with .patch }}
   - { apiGroups: [{{ $group }}], resources: {{ toJson . }}, verbs: [patch] }
   {{- end }}

@@ -43,5 +43,6 @@ rules:
 
 {{- define "berth.userRules" -}}
 {{ include "berth.viewerRules" . }}
+- { apiGroups: [berth.dev], resources: [groups], verbs: [cancel, extend] }
 - { apiGroups: [berth.dev], resources: [holds], verbs: [create, patch, delete] }
 {{- end }}

@@ -14,7 +14,11 @@ export interface Edit {
 /** The edits that are still to be made, in order, or why the change is not Berth's to make. */
 export type Edits = readonly Edit[] | { readonly refusal: string };
 
-export type SparedPod = Pick<Pod, "uid"> & { readonly failed: boolean };
+export interface SparedPod extends Pick<Pod, "uid"> {
+  readonly failed: boolean;
+  /** It is about to get notice of its time limit, and may yet succeed. */
+  readonly notified?: boolean;
+}
 
 /** How a workload is kept from counting some pods as failures. */
 export interface Sparing {

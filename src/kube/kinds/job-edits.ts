@@ -1,4 +1,4 @@
-import type { V1Job } from "@kubernetes/client-node";
+import type { V1Job, V1PodFailurePolicyRule } from "@kubernetes/client-node";
 import { SECOND } from "../../core/base/duration.ts";
 import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import type { Stored } from "../objects/wire.ts";
@@ -10,7 +10,7 @@ import { conditionOf, outcomeByConditions } from "./kind.ts";
 type Job = Stored<V1Job>;
 
 /** The beginnings of the UIDs of the pods for which `backoffLimit` has been raised. */
-const EXCUSED = "berth.dev/excused-pods";
+export const EXCUSED = "berth.dev/excused-pods";
 const UID_LENGTH = 8;
 /** These take 36 KiB of the 256 KiB that a Job's annotations may have. */
 const MOST_EXCUSED = 4096;
@@ -57,18 +57,49 @@ export function spareJob(job: Job, pods: readonly SparedPod[]): Sparing {
   const { metadata, spec, status } = job;
   const excused = metadata.annotations?.[EXCUSED]?.split(",") ?? [];
   const fresh = hasVerdict(job) ? [] : pods.filter((pod) => !excused.includes(shortUid(pod)));
-  // These rules cannot be changed, and a suspended Job is about to stop tracking its pods anyway.
-  if (spec?.podFailurePolicy || spec?.backoffLimitPerIndex !== undefined || spec?.suspend)
-    return { edits: [], untracked: fresh };
-
   const slow = Math.max(status?.failed ?? 0, excused.length) + fresh.length > MOST_QUICK_FAILURES;
-  // A pod that has failed may have been counted already.
-  const counted = fresh.filter(({ failed }) => failed || !slow);
-  const untracked = fresh.filter(({ failed }) => !failed && slow);
+  const counted = fresh.filter((pod) => remedyFor(job, pod, slow) === "raise");
+  const untracked = fresh.filter((pod) => remedyFor(job, pod, slow) === "untrack");
   if (counted.length === 0) return { edits: [], untracked };
   const annotations = { [EXCUSED]: [...excused, ...counted.map(shortUid)].slice(-MOST_EXCUSED).join(",") };
   const backoffLimit = Math.min((spec?.backoffLimit ?? 0) + counted.length, LARGEST_LIMIT);
   return { edits: [{ patch: { metadata: { annotations }, spec: { backoffLimit } } }], untracked };
+}
+
+/** @param slow more failures would have the controller wait long before it makes pods again */
+function remedyFor(
+  { spec }: Job,
+  { failed, notified }: SparedPod,
+  slow: boolean,
+): "raise" | "untrack" | "none" {
+  // A suspended Job is about to stop tracking its pods anyway.
+  if (spec?.suspend) return "untrack";
+  const rules = spec?.podFailurePolicy?.rules;
+  // A pod that stays tracked can still be counted as a success.
+  const maySucceed = notified && spec?.podReplacementPolicy === "Failed";
+  if (maySucceed && ignoresDisruption(rules)) return "none";
+  // These rules cannot be changed, and a higher limit does not stop them.
+  if (spec?.backoffLimitPerIndex !== undefined) return "untrack";
+  if (rules) return maySucceed && rules.every(({ action }) => action !== "FailJob") ? "raise" : "untrack";
+  // A pod that has failed may have been counted already.
+  return failed || maySucceed || !slow ? "raise" : "untrack";
+}
+
+/** The first rule that matches decides, so one that comes after any other action may never be reached. */
+function ignoresDisruption(rules: readonly V1PodFailurePolicyRule[] = []): boolean {
+  const decisive = rules.find(
+    ({ action, onPodConditions }) =>
+      action !== "Ignore" ||
+      onPodConditions?.some(({ type, status = "True" }) => type === "DisruptionTarget" && status === "True"),
+  );
+  return decisive?.action === "Ignore";
+}
+
+/** By default a pod counts as failed once its deletion begins, and its index runs again while it still saves its work. */
+export function awaitExits({ spec }: Job): Edit[] {
+  return spec?.podReplacementPolicy === "TerminatingOrFailed"
+    ? [{ patch: { spec: { podReplacementPolicy: "Failed" } } }]
+    : [];
 }
 
 function shortUid({ uid }: SparedPod): string {

@@ -1,6 +1,7 @@
 import type { V1Job, V1JobSpec } from "@kubernetes/client-node";
+import { SECOND } from "../../core/base/duration.ts";
 import type { Stored, Wire } from "../objects/wire.ts";
-import { failJob, JOB_TRACKING, outcomeOfJob, resumeJob, spareJob } from "./job-edits.ts";
+import { awaitExits, failJob, JOB_TRACKING, outcomeOfJob, resumeJob, spareJob } from "./job-edits.ts";
 import type { Kind, PodSetTemplate } from "./kind.ts";
 import { conditionOf, MAIN, podSet, withLabels } from "./kind.ts";
 
@@ -17,16 +18,20 @@ export const job: Kind<Stored<V1Job>> = {
     isSettled: (object) => conditionOf(object, ["Suspended"]) !== undefined && !object.status?.active,
     deadline: { since: ({ status }) => status?.startTime, resume: resumeJob },
   },
-  retries: { finalizer: JOB_TRACKING, spare: spareJob },
+  retries: { finalizer: JOB_TRACKING, spare: spareJob, awaitExits },
   describe(object) {
     const { metadata, spec, status = {} } = object;
     const { active, terminating, failed, uncountedTerminatedPods: uncounted } = status;
     const succeeded = (status.succeeded ?? 0) + (uncounted?.succeeded?.length ?? 0);
-    const done = succeeded + countIndexes(status.failedIndexes);
+    const tasks = { total: spec?.completions ?? 0, succeeded, failed: countIndexes(status.failedIndexes) };
+    const done = succeeded + tasks.failed;
     return {
       podSets: [{ ...podsOfJobs(MAIN, spec, 1, metadata.name), spent: atOnce(spec) - atOnce(spec, done) }],
       begun: Boolean(active || terminating || failed || succeeded || uncounted?.failed?.length),
       outcome: outcomeOfJob(object),
+      tasks: tasks.total > 1 ? tasks : undefined,
+      indexed: tasks.total > 1 && spec?.completionMode === "Indexed",
+      deadline: deadlineOf(object),
       needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
         onPodConditions?.some(({ type }) => type === PLACED),
       ),
@@ -44,6 +49,12 @@ export function podsOfJobs(
   const labels = jobName && { "job-name": jobName, "batch.kubernetes.io/job-name": jobName };
   const template = labels ? withLabels(spec?.template, labels) : spec?.template;
   return { ...podSet(name, jobs * atOnce(spec), template), waves: (spec?.completions ?? 0) > atOnce(spec) };
+}
+
+/** It counts from the Job's start, so time spent waiting in line is part of it. */
+function deadlineOf({ spec, status }: Stored<V1Job>): number | undefined {
+  if (!spec?.activeDeadlineSeconds || spec.suspend || !status?.startTime) return undefined;
+  return Date.parse(status.startTime) + spec.activeDeadlineSeconds * SECOND;
 }
 
 function atOnce(

@@ -30,7 +30,14 @@ export interface Kind<Raw = never> {
   /** The subresource that `end` writes, which says what right it needs. */
   readonly endedBy?: Edit["subresource"];
   /** For a kind that counts its own pods' failures, and knows those pods by a finalizer. */
-  readonly retries?: { readonly finalizer: string; spare(object: Raw, pods: readonly SparedPod[]): Sparing };
+  readonly retries?: Retries<Raw>;
+}
+
+export interface Retries<Raw> {
+  readonly finalizer: string;
+  spare(object: Raw, pods: readonly SparedPod[]): Sparing;
+  /** Has it judge a deleted pod only once that has exited. */
+  awaitExits(object: Raw): readonly Edit[];
 }
 
 export interface Suspension<Raw> {
@@ -49,7 +56,7 @@ export interface Suspension<Raw> {
 
 /** What one object says of itself. */
 export interface Description
-  extends Pick<Workload, "begun" | "outcome" | "revivedBy" | "leavesPods" | "groupPerReplica"> {
+  extends Pick<Workload, "begun" | "outcome" | "revivedBy" | "leavesPods" | "groupPerReplica" | "tasks"> {
   readonly podSets: readonly PodSetTemplate[];
   /** How many of its pods must run together, where it states that. */
   readonly size?: number;
@@ -57,6 +64,10 @@ export interface Description
   readonly suspended?: boolean;
   /** Its failure policy names the condition `PLACED`. */
   readonly needsPlaced?: boolean;
+  /** It has several numbered tasks, and so is an array unless it is a gang. */
+  readonly indexed?: boolean;
+  /** When its own controller will end it, if it is still running then. */
+  readonly deadline?: number;
 }
 
 export interface PodSetTemplate extends Omit<PodSetSpec, "marks" | "placeholder"> {

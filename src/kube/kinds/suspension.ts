@@ -64,9 +64,15 @@ export function resume(how: Any, object: Owned, now: number): Edits {
 
 /** Suspends a workload for good: it is not marked as interrupted, so nothing lifts it. */
 export function shelve(field: readonly string[], object: Owned, cause: EndCause): Edit[] {
-  const marked = object.metadata.annotations?.[INTERRUPTED] !== undefined;
-  if (valueAt(object, field) && !marked) return [];
-  const annotations = { [INTERRUPTED]: null, [ENDED]: `${cause.reason}: ${cause.message}` };
+  const { [INTERRUPTED]: interrupted, [STARTED]: started } = object.metadata.annotations ?? {};
+  const inLine = asksForAutostart(object) && started === undefined;
+  if (valueAt(object, field) && interrupted === undefined && !inLine) return [];
+  const annotations = {
+    [INTERRUPTED]: null,
+    [ENDED]: `${cause.reason}: ${cause.message}`,
+    // Or it would join the line again.
+    ...(inLine && { [STARTED]: "never" }),
+  };
   return [{ patch: { metadata: { annotations }, ...patchAt(field, true) } }];
 }
 

@@ -84,7 +84,12 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
   const marks = parts.map((part) => part.marks);
   const all: Counts = new Map(parts.map((part) => [part, mostOf(part)]));
   const most = podsIn(all) < UNBOUNDED ? podsIn(all) : Infinity;
-  const size = marks.find(({ group, size, independent }) => group && size && !independent)?.size?.pods;
+  // An array starts with one task. Any other workload that is no gang is taken as one.
+  const sized = parts.find(
+    ({ marks: { group, size, independent }, workload }) =>
+      group && size && (!independent || workload.owner?.indexed),
+  );
+  const size = sized?.marks.size?.pods;
   if (size !== undefined && size > most)
     throw new Error(`group ${name} has the size ${size}, but it makes ${plural(most, "pod")}`);
   if (atMost && most === Infinity)

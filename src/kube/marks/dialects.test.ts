@@ -298,7 +298,7 @@ describe("berth.dev/autostart", () => {
       jobWith({ ...AUTOSTART, "berth.dev/gang": "true" }),
       { group: "g", independent: undefined, size: undefined },
     ],
-    ["no group if it is false", jobWith({ "berth.dev/autostart": "false" }), { group: undefined }],
+    ["no group if it is false", jobWith({ "berth.dev/autostart": "false" }, 1), { group: undefined }],
   ])("gives %s", ([, owner, marks]) => expect(memberOf(owner).marks).toMatchObject(marks));
 });
 

@@ -61,7 +61,19 @@ export function membershipOf(
     const membership = dialect(subject);
     if (membership) return membership;
   }
-  return autostart ? waitingWorkload(subject) : undefined;
+  return array(subject) ?? (autostart ? waitingWorkload(subject) : undefined);
+}
+
+/** The pods of a shared Job that is no gang are each a producer, and a group can have only one. */
+function array(subject: Subject): Membership | undefined {
+  const { workload } = subject;
+  if (!workload?.indexed || isShared(subject)) return undefined;
+  return {
+    group: workload.name,
+    implicit: true,
+    independent: true,
+    size: { text: "1", source: "its tasks" },
+  };
 }
 
 function wholeWorkload({ workload }: Subject): Membership | undefined {
@@ -116,10 +128,13 @@ function armada(subject: Subject): Membership | undefined {
 
 /** As gangs of one, a shared Job's pods would each be a producer. */
 function sharedOwner(subject: Subject): Membership | undefined {
-  const coordination = COORDINATION.map(subject.mark).find(Boolean);
   const [owner] = subject.owners;
-  if (coordination?.trim() !== "shared" || !owner) return undefined;
+  if (!isShared(subject) || !owner) return undefined;
   return { group: owner.name, size: statedBy(subject, FLUENCE_SIZE) };
+}
+
+function isShared({ mark }: Subject): boolean {
+  return COORDINATION.map(mark).find(Boolean)?.trim() === "shared";
 }
 
 function nativeWorkload({ pod, lookup }: Subject): Membership | undefined {

@@ -1,8 +1,14 @@
 /** Nothing for text that breaks the rule. */
 type Parse<T> = (text: string) => T | undefined;
 
-/** Parses a mark, if it is there. A value that does not parse is reported with the rule, and gives nothing. */
-export type ReadMark = <T>(name: string, rule: string, parse: Parse<T>) => T | undefined;
+/**
+ * Parses a mark, if it is there. A value that does not parse is reported with the rule, and gives nothing.
+ * @param overriding a value that goes before the one that the pod has
+ */
+export type ReadMark = <T>(name: string, rule: string, parse: Parse<T>, overriding?: string) => T | undefined;
+
+/** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
+export const NAME = /^[\w.-]{1,253}$/;
 
 export const LABEL_KEY = /^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 

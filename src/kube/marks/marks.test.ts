@@ -77,7 +77,7 @@ test.for([
 });
 
 describe("a mark that Berth does not know", () => {
-  test.for(["berth.dev/colour", "berth.dev/after", "berth.dev/not-before"])(
+  test.for(["berth.dev/colour", "berth.dev/colour", "berth.dev/queue-name"])(
     "%s is named, and holds nothing",
     (name) => {
       expect(read({ annotations: { [name]: "x" } })).toMatchObject({

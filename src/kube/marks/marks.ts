@@ -1,4 +1,3 @@
-import { LONGEST_DURATION_MS, parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { labelOf } from "../../core/model/labels.ts";
 import type { Rank } from "../../core/model/ranks.ts";
@@ -15,9 +14,9 @@ import { setOf } from "./indexes.ts";
 import { KAI_TOPOLOGY } from "./kai.ts";
 import { strangeMarks, warningOf } from "./known-marks.ts";
 import {
-  DURATION_RULE,
   MOST_PODS,
   matching,
+  NAME,
   type ReadMark,
   readLabelKey,
   SIZE_RULE,
@@ -31,10 +30,9 @@ import { readPoolMarks } from "./pool-marks.ts";
 import { readRank } from "./ranks.ts";
 import { missedWebhook, readCoordination } from "./shared-marks.ts";
 import { readSliceMarks } from "./slice-marks.ts";
+import { submitterOf } from "./submitter.ts";
+import { readTimeLimit, readTiming } from "./timing.ts";
 import { readNetwork } from "./volcano-network.ts";
-
-/** A label's value is checked by the API server, but a group or a hold can be named in an annotation too. */
-const NAME = /^[\w.-]{1,253}$/;
 
 export interface ExitCodes {
   readonly requeue: readonly number[];
@@ -82,7 +80,10 @@ export function readMarks(
       faults.push(`${source} is ${JSON.stringify(text.slice(0, LONGEST_MARK))}, but must be ${rule}.`);
     return value;
   };
-  const read: ReadMark = (name, rule, parse) => check(name, mark(name), rule, parse);
+  const read: ReadMark = (name, rule, parse, overriding) => {
+    const text = mark(name);
+    return check(name, overriding ?? text, rule, parse);
+  };
   const subject: Subject = {
     pod,
     owners,
@@ -100,7 +101,8 @@ export function readMarks(
   const marked = readSliceMarks(subject, set?.numbering?.perJob);
   // Slices are placed whole, so a workload that asks for them is a gang.
   const membership = membershipOf(subject, gang ?? (marked && true), autostart);
-  if (marked && !membership) faults.push(`${marked.source} is set, but the pod is in no gang. Set ${GROUP}.`);
+  const inGang = membership !== undefined && !membership.independent;
+  if (marked && !inGang) faults.push(`${marked.source} is set, but the pod is in no gang. Set ${GROUP}.`);
   const volcano = set?.network ?? membership?.network;
   const network = volcano && readNetwork(subject, volcano);
   const group = check(
@@ -111,7 +113,7 @@ export function readMarks(
   );
   const stated = statedBy(subject, GROUP_SIZE) ?? membership?.size;
   const pods = stated && check(stated.source, stated.text, SIZE_RULE, wholeUpTo(MOST_PODS));
-  if (!membership && pods !== undefined && pods > 1)
+  if (!inGang && pods !== undefined && pods > 1)
     faults.push(`${GROUP_SIZE} is "${pods}", but ${GROUP} is not set.`);
 
   if (!stated && group !== undefined && workload?.pods)
@@ -136,15 +138,12 @@ export function readMarks(
     pools: readPoolMarks(ofPools, layers, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,
+    submitter: submitterOf(subject),
+    ...readTiming(subject),
     ...readCoordination(subject),
   };
   const rank = readRank(subject, set, { topology: marks.topology, marked, network });
-  const seconds = read(
-    "kueue.x-k8s.io/max-exec-time-seconds",
-    "a number of seconds",
-    wholeUpTo(LONGEST_DURATION_MS / SECOND),
-  );
-  const limit = read("berth.dev/time-limit", DURATION_RULE, (text) => parseDuration(text) || undefined);
+  const timeLimitMs = readTimeLimit(subject, set);
   const codes = (name: string): number[] =>
     read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
   const exitCodes = {
@@ -160,7 +159,7 @@ export function readMarks(
   return {
     marks,
     rank,
-    timeLimitMs: limit ?? (seconds && seconds * SECOND),
+    timeLimitMs,
     exitCodes,
     needsPlaced: owners[0]?.needsPlaced ?? false,
     gate: fault

@@ -13,11 +13,13 @@ import { writtenForFluence } from "../marks/fluence.ts";
 import { readMarks } from "../marks/marks.ts";
 import { splitRequests } from "../marks/pool-marks.ts";
 import { isRoleVariable } from "../marks/shared-marks.ts";
+import { noticeWarningOf } from "../marks/timing.ts";
 import { keepMarks } from "../objects/marks.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 import { volumeRules } from "../volumes/pod-volumes.ts";
-import { lineageOf, NO_LINEAGE } from "../workloads/owners.ts";
+import { type Lineage, lineageOf, NO_LINEAGE } from "../workloads/owners.ts";
 import type { ControlledPod } from "../workloads/writer.ts";
+import { ENDS_AT } from "./ending.ts";
 import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
@@ -117,11 +119,12 @@ export function translatePod(
   const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
   const bound = Boolean(spec.nodeName);
   const devices = deviceRules(pod, ofNode, ours && !bound, lookup);
+  const graceMs = (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND;
   const role = makeRole({
     requests: devices.requests,
     claims: devices.claims,
     perpetual: isService(pod, lineage),
-    graceMs: (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND,
+    graceMs,
     nodeRules: nodeRules(pod, { reach, drivers }),
     podRules: podRules(pod, disks, lookup),
   });
@@ -131,6 +134,8 @@ export function translatePod(
   const scheduled = status?.conditions?.find(
     ({ type, status }) => type === "PodScheduled" && status === "True",
   );
+  const createdAt = time(metadata.creationTimestamp);
+  const boundAt = bound ? (time(scheduled?.lastTransitionTime ?? status?.startTime) ?? createdAt) : undefined;
   const phase = status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live";
   return {
     uid: metadata.uid,
@@ -141,11 +146,9 @@ export function translatePod(
     volumes,
     rank: reading?.rank,
     unhealthy: unhealthy(pod),
-    createdAt: time(metadata.creationTimestamp) ?? 0,
+    createdAt: createdAt ?? 0,
     node: spec.nodeName || undefined,
-    boundAt: bound
-      ? time(scheduled?.lastTransitionTime ?? status?.startTime ?? metadata.creationTimestamp)
-      : undefined,
+    boundAt,
     phase,
     endedAt: phase === "live" ? undefined : endOf(pod),
     started: hasStarted(pod),
@@ -157,20 +160,35 @@ export function translatePod(
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,
     ownLimit: timeLimitMs < gangLimitMs,
+    activeDeadlineMs: activeDeadlineOf(pod, lineage, boundAt ?? createdAt),
+    endsAt: (ours && bound && time(metadata.annotations?.[ENDS_AT])) || undefined,
     fixed: metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node") ?? false,
     marks: reading?.marks,
     granted: bound && reading?.marks.pools ? readGranted(metadata.annotations) : undefined,
     resourceClaims: ours ? devices.uids : undefined,
     impliedClaim: ours ? devices.implied : undefined,
     needsPlaced: reading?.needsPlaced,
-    warning: reading?.warning,
+    warning: reading && (reading.warning ?? noticeWarningOf(reading.marks, graceMs)),
     controller: controllerOf(pod)?.uid,
+    untracked: ours && metadata.deletionTimestamp !== undefined && !metadata.finalizers?.length,
     fluent: ours && writtenForFluence(pod),
     gate:
       ours && !bound
         ? (reading?.gate ?? gated(pod, Boolean(reading?.marks.shared)) ?? gate ?? devices.gate)
         : undefined,
   };
+}
+
+/** @param start its binding. Until that, its creation, since it can start no sooner */
+function activeDeadlineOf(
+  { spec }: KubePod,
+  { owners }: Lineage,
+  start: number | undefined,
+): number | undefined {
+  const leftMs =
+    start === undefined ? [] : owners.map(({ deadline = Infinity }) => Math.max(0, deadline - start));
+  const ms = Math.min((spec.activeDeadlineSeconds ?? Infinity) * SECOND, ...leftMs);
+  return ms === Infinity ? undefined : ms;
 }
 
 /**

@@ -2,6 +2,7 @@ import type { V1PodStatus } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import { pod } from "../../../test/support/manifests.ts";
 import { translated } from "../objects.fixture.ts";
+import { NOTIFIED } from "./ending.ts";
 
 const annotations = { "berth.dev/requeue-on-exit": "75, 143", "berth.dev/bad-node-on-exit": "76" };
 
@@ -11,6 +12,7 @@ function read(status: object, { restartPolicy = "Never", deletionTimestamp = "" 
   return translated({ ...rest, metadata: { ...metadata, ...deleted }, status: status as V1PodStatus });
 }
 
+const DELETED = { deletionTimestamp: "2027-01-15" };
 const running = [{ name: "main", state: { running: {} } }];
 const waiting = (reason: string) => [{ name: "main", state: { waiting: { reason } } }];
 const exited = (exitCode: number) => [{ name: "main", state: { terminated: { exitCode } } }];
@@ -89,7 +91,9 @@ describe("trouble", () => {
     ["an eviction", { conditions: DISRUPTED, containerStatuses: exited(143) }, undefined],
     ["the kubelet's own eviction", { reason: "Evicted", containerStatuses: exited(143) }, undefined],
     ["a deadline", { reason: "DeadlineExceeded", containerStatuses: exited(143) }, undefined],
-    ["a deletion", { containerStatuses: exited(143) }, undefined, { deletionTimestamp: "2027-01-15" }],
+    ["a deletion", { containerStatuses: exited(75) }, "requeue", DELETED],
+    ["a deletion, with a code that blames the node", { containerStatuses: exited(76) }, undefined, DELETED],
+    ["a notice", { conditions: [NOTIFIED], containerStatuses: exited(75) }, "requeue", DELETED],
   ])("in %s", ([, status, kind, options]) => {
     expect(read({ phase: "Failed", ...status }, options).trouble?.kind).toBe(kind);
   });

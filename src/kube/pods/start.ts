@@ -4,6 +4,7 @@ import type { Lookup, Source } from "../cache/catalog.ts";
 import { isBerthContainer, PROBE_CONTAINER } from "../marks/coordination.ts";
 import type { ExitCodes } from "../marks/marks.ts";
 import type { KubePod, Stored, Wire } from "../objects/wire.ts";
+import { NOTIFIED } from "./ending.ts";
 
 type ContainerStatus = Wire<V1ContainerStatus>;
 
@@ -42,12 +43,14 @@ export function startupOf(pod: KubePod, lookup: Lookup): ClusterPod["startup"] {
 
 export function troubleOf(pod: KubePod, { requeue, badNode }: ExitCodes): Trouble | undefined {
   const { metadata, spec, status = {} } = pod;
+  const deleted = metadata.deletionTimestamp !== undefined;
   const disrupted = status.conditions?.some(
-    ({ type, status }) => type === "DisruptionTarget" && status === "True",
+    ({ type, status, reason }) =>
+      type === "DisruptionTarget" && status === "True" && reason !== NOTIFIED.reason,
   );
-  if (metadata.deletionTimestamp || disrupted || status.phase === "Succeeded") return undefined;
+  if (disrupted || status.phase === "Succeeded") return undefined;
 
-  const why = status.phase === "Failed" ? REJECTION.exec(status.message ?? "")?.[1] : undefined;
+  const why = status.phase === "Failed" && !deleted ? REJECTION.exec(status.message ?? "")?.[1] : undefined;
   if (why !== undefined)
     return {
       kind: "rejected",
@@ -65,7 +68,8 @@ export function troubleOf(pod: KubePod, { requeue, badNode }: ExitCodes): Troubl
     const exit = exits.find(({ code }) => code !== undefined && codes.includes(code));
     return exit && { kind, cause: `exited with ${exit.code} (container ${exit.name})` };
   };
-  return exitWith("bad-node", badNode) ?? exitWith("requeue", requeue);
+  // A pod that has been told to stop can ask to go on, but its exit says nothing of its node.
+  return exitWith("bad-node", deleted ? [] : badNode) ?? exitWith("requeue", requeue);
 }
 
 /**

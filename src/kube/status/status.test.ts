@@ -78,7 +78,9 @@ test("a long line of workloads without pods is told a few in each round, and eac
   };
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
-  void new StatusWriter({ post }, { subscribe }, AUDIENCE, pino({ level: "silent" })).run(stop.signal);
+  void new StatusWriter({ post }, { subscribe, waiting: () => [] }, AUDIENCE, pino({ level: "silent" })).run(
+    stop.signal,
+  );
 
   await expect.poll(() => rounds.map(({ length }) => length), { timeout: 20_000 }).toEqual([10, 10, 5]);
   expect(new Set(rounds.flat()).size).toBe(25);

@@ -11,7 +11,7 @@ import { attempt, podPath } from "../client/writes.ts";
 import type { TranslatedPod } from "../pods/pod.ts";
 import { conditionFor, type ScheduledCondition, saysMuchTheSame, statusPatch } from "./condition.ts";
 import type { NamedObject, WorkloadDirectory } from "./named-object.ts";
-import { PodlessWaits } from "./podless.ts";
+import { WorkloadWaits } from "./workload-waits.ts";
 
 export interface Waits extends Pick<Queue, "subscribe"> {
   readonly acting: boolean;
@@ -30,6 +30,8 @@ const WRITERS = 8;
 const YIELD_MS = 250;
 /** Messages change with every pod that ends, so where the reason stays they are refreshed at this many pods a second. */
 const REFRESHES_PER_SECOND = 20;
+/** An array's tasks come up for their turn one after another, and would otherwise each cost a write. */
+const TASKS_TOLD_PER_ROUND = 10;
 const GROUPS_CHECKED_PER_ROUND = 200;
 const MOST_QUEUED_EVENTS = 1000;
 const MOST_WARNINGS_REMEMBERED = 10_000;
@@ -63,10 +65,11 @@ export class StatusWriter {
   #changed = new Set<number>();
   /** Ids of all groups that wait, the least lately checked first. */
   readonly #waiting = new Set<number>();
-  readonly #podless = new PodlessWaits();
+  readonly #workloadWaits = new WorkloadWaits();
   readonly #warned = new Set<string>();
   #events: Write[] = [];
   #refreshCredit = 0;
+  #taskCredit = 0;
 
   /** @param provisions Berth asks for nodes by ProvisioningRequest */
   constructor(client: KubeClient, waits: Waits, audience: Audience, log: Logger, provisions = false) {
@@ -109,7 +112,7 @@ export class StatusWriter {
   #hear({ groups, history }: Update): void {
     for (const group of groups) {
       const { id, wait } = group;
-      this.#podless.see(group);
+      this.#workloadWaits.see(group);
       for (const ids of [this.#changed, this.#waiting]) ids[wait ? "add" : "delete"](id);
     }
     for (const { pod, event, message } of history) {
@@ -122,6 +125,7 @@ export class StatusWriter {
   *#round(changed: ReadonlySet<number>): Generator<Write> {
     const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
     this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
+    this.#taskCredit = TASKS_TOLD_PER_ROUND;
     for (const id of changed) yield* this.#writesFor(id);
     yield* this.#events.splice(0);
 
@@ -135,13 +139,14 @@ export class StatusWriter {
     }
   }
 
-  #writesFor(groupId: number): Generator<Write> {
-    return this.#podless.has(groupId) ? this.#workloadWrites(groupId) : this.#podWrites(groupId);
+  *#writesFor(groupId: number): Generator<Write> {
+    if (this.#workloadWaits.has(groupId)) yield* this.#workloadWrites(groupId);
+    yield* this.#podWrites(groupId);
   }
 
   /** Each counts as a refresh. One that has to wait for its turn, or fails, is found again by the checks. */
   *#workloadWrites(groupId: number): Generator<Write> {
-    const news = this.#refreshCredit > 0 && this.#podless.newsOf(groupId, Date.now());
+    const news = this.#refreshCredit > 0 && this.#workloadWaits.newsOf(groupId, Date.now());
     if (!news) return;
     const workloads = news.workloads.flatMap((uid) => this.#audience.workloadWith(uid) ?? []);
     this.#refreshCredit -= workloads.length;
@@ -156,12 +161,14 @@ export class StatusWriter {
   *#podWrites(groupId: number): Generator<Write> {
     // Behind someone else's gate, the API server's own condition says all there is to say.
     const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.gate?.reason !== "SchedulingGated");
-    if (pods.length === 0) this.#waiting.delete(groupId);
+    if (pods.length === 0 && !this.#workloadWaits.has(groupId)) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
     for (const waiting of pods) {
       const was = this.#audience.told.get(waiting.pod.uid);
       const condition = withWarning(conditionFor(waiting, this.#provisions), waiting.pod);
       if (was?.reason === condition.reason && (!mayRefresh || !isNews(was, condition))) continue;
+      const isTask = waiting.pod.marks?.independent;
+      if (isTask && waiting !== pods[0] && this.#taskCredit-- <= 0) return;
       if (was?.reason === condition.reason) this.#refreshCredit--;
       // A group that has started meanwhile is not written to: that would make its bindings stale.
       if (!this.#waiting.has(groupId)) return;
@@ -172,7 +179,7 @@ export class StatusWriter {
         );
         // One that is refused waits for the next refresh.
         if (result === "unknown") this.#changed.add(groupId);
-        if (result === "done" && waiting === pods[0] && was?.reason !== condition.reason) {
+        if (result === "done" && waiting === pods[0] && was?.reason !== condition.reason && !isTask) {
           await this.#postEvent(waiting.pod, "Warning", "FailedScheduling", condition.message);
         }
       };

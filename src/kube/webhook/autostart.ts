@@ -6,6 +6,7 @@ import type { Kinds } from "../kinds/table.ts";
 import { truth } from "../marks/mark-values.ts";
 import { marksOf } from "../objects/marks.ts";
 import { describeSafely } from "../workloads/owners.ts";
+import { type Addition, addition } from "./json-patch.ts";
 
 /** A workload on its way in. It has no UID yet, and may have no name. */
 export type NewWorkload = Pick<Part, "apiVersion" | "kind"> & Owned;
@@ -13,13 +14,6 @@ export type NewWorkload = Pick<Part, "apiVersion" | "kind"> & Owned;
 export interface AutostartTerms {
   readonly kinds: Kinds;
   readonly schedulerNames: readonly string[];
-}
-
-/** One step of a JSON patch. */
-export interface Addition {
-  readonly op: "add";
-  readonly path: string;
-  readonly value: unknown;
 }
 
 /** What has a new workload wait without pods. Nothing, unless Berth is sure to resume it. */
@@ -46,12 +40,4 @@ export function autostartPatch(object: NewWorkload, { kinds, schedulerNames }: A
     addition(object, ["metadata", "annotations", AUTOSTART], "true"),
     addition(object, how.field, true),
   ];
-}
-
-/** A JSON patch makes no missing parents, so this adds the first field of the path that the object lacks. */
-function addition(object: object, path: readonly string[], value: unknown): Addition {
-  const missing = path.findIndex((_, i) => !valueAt(object, path.slice(0, i + 1)));
-  const depth = missing < 0 ? path.length : missing + 1;
-  const pointer = path.slice(0, depth).map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-  return { op: "add", path: pointer.join(""), value: patchAt(path.slice(depth), value) };
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { z } from "zod";
-import type { Addition, AutostartTerms, NewWorkload } from "./autostart.ts";
-import { autostartPatch } from "./autostart.ts";
+import type { AutostartTerms, NewWorkload } from "./autostart.ts";
+import type { Addition } from "./json-patch.ts";
 import { type Injection, mutate, type NewPod } from "./mutate.ts";
+import { workloadPatch } from "./workload.ts";
 
 export const ADMIT_PATH = "/v1/admit";
 export const AUTOSTART_PATH = "/v1/autostart";
@@ -21,17 +22,18 @@ export const AdmissionReview = z.object({
 export const WorkloadReview = z.object({
   request: z.object({
     uid: z.string(),
+    userInfo: z.object({ username: z.string().optional() }).optional(),
     object: z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.looseObject({}) }),
   }),
 });
 
 export function answerForWorkload(
-  { request: { uid, object } }: z.infer<typeof WorkloadReview>,
+  { request: { uid, userInfo, object } }: z.infer<typeof WorkloadReview>,
   terms: AutostartTerms,
 ): object {
   return reviewWith(uid, {
     allowed: true,
-    ...asPatch(autostartPatch(object as unknown as NewWorkload, terms)),
+    ...asPatch(workloadPatch(object as unknown as NewWorkload, userInfo?.username, terms)),
   });
 }
 

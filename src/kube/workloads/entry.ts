@@ -38,7 +38,16 @@ export interface Entry extends TreeNode {
 export function entryOf(kinds: Kinds, kind: KnownKind, object: Owned, readTemplate: TemplateReader): Entry {
   const { uid, name, namespace = "", resourceVersion, deletionTimestamp, labels = {} } = object.metadata;
   const description = describeSafely(kinds, kind, object);
-  const { podSets, size, needsPlaced, suspended = false, outcome, ...traits } = description;
+  const {
+    podSets,
+    size,
+    needsPlaced,
+    indexed,
+    deadline,
+    suspended = false,
+    outcome,
+    ...traits
+  } = description;
   const owner = ownerOf(kind, object, description);
   const controller = controllerOf(object);
   const master = controller && kinds.of(controller);

@@ -4,19 +4,24 @@ import type { Labels } from "../../core/model/labels.ts";
 import { labelOf } from "../../core/model/labels.ts";
 import type { WorkloadReference } from "../../engine/ports/cluster.ts";
 import type { Lookup, Source } from "../cache/catalog.ts";
+import { EXCUSED } from "../kinds/job-edits.ts";
 import type { Description, Kind, Owned, PodSetTemplate } from "../kinds/kind.ts";
 import { controllerOf, MAIN, nameWithin } from "../kinds/kind.ts";
 import type { KnownKind } from "../kinds/table.ts";
 import { BUILT_IN_KINDS, type Kinds } from "../kinds/table.ts";
-import { marksOf } from "../objects/marks.ts";
+import { marksOf, TIME_LIMIT } from "../objects/marks.ts";
 import type { KubePod } from "../objects/wire.ts";
 
-export type OwnedSet = Pick<PodSetTemplate, "name" | "labels" | "count" | "most" | "numbering" | "network">;
+export interface OwnedSet
+  extends Pick<PodSetTemplate, "name" | "labels" | "count" | "most" | "numbering" | "network"> {
+  /** The time-limit mark of its template. */
+  readonly timeLimit?: string;
+}
 
 /** What a pod needs to know of an object that owns it. Its pods are read again whenever this changes. */
 export interface Owner
   extends Pick<Kind, "gang" | "service" | "wraps">,
-    Pick<Description, "size" | "needsPlaced" | "groupPerReplica"> {
+    Pick<Description, "size" | "needsPlaced" | "groupPerReplica" | "indexed" | "deadline"> {
   readonly uid: string;
   readonly name: string;
   /** `Kind/name` */
@@ -51,19 +56,22 @@ const NAMED = BUILT_IN_KINDS.all
 export function ownerOf(kind: KnownKind, object: Owned, description: Description): Owner {
   const { uid, name, creationTimestamp: createdAt } = object.metadata;
   const { gang, service, wraps } = kind;
-  const { podSets, size, needsPlaced, groupPerReplica } = description;
+  const { podSets, size, needsPlaced, groupPerReplica, indexed, deadline } = description;
+  // This changes with each pod that is spared, and must not have all the others read again.
+  const { [EXCUSED]: _, ...marks } = marksOf(object.metadata);
   return {
-    ...{ uid, name, createdAt, gang, service, wraps, size, needsPlaced, groupPerReplica },
+    ...{ uid, name, createdAt, gang, service, wraps, size, needsPlaced, groupPerReplica, indexed, deadline },
     key: `${kind.name}/${name}`,
-    marks: marksOf(object.metadata),
+    marks,
     pods: sum(podSets, ({ count }) => count),
-    podSets: podSets.map(({ name, labels, count, most, numbering, network }) => ({
+    podSets: podSets.map(({ name, labels, count, most, numbering, network, template }) => ({
       name,
       labels,
       count,
       most,
       numbering,
       network,
+      timeLimit: template?.metadata?.annotations?.[TIME_LIMIT] ?? template?.metadata?.labels?.[TIME_LIMIT],
     })),
     parent: controllerOf(object),
   };

@@ -18,10 +18,14 @@ const DONE: WriteResult = { result: "done" };
 export interface ControlledPod extends ClusterPod {
   /** The UID of the object that made it. */
   readonly controller?: string;
+  /** It is being deleted, and its controller has let go of it. */
+  readonly untracked?: boolean;
 }
 
+type Spared = ControlledPod & Pick<SparedPod, "notified">;
+
 interface Batch {
-  readonly pods: ControlledPod[];
+  readonly pods: Spared[];
   readonly spared: Promise<WriteResult>;
 }
 
@@ -33,6 +37,8 @@ export class WorkloadWriter {
   readonly #mayBeUnseen: (pod: ClusterPod) => boolean;
   /** The pods that are about to be spared, by their controller's UID. */
   readonly #batches = new Map<string, Batch>();
+  /** The edits by `awaitExits` that are under way, by the controller's UID. */
+  readonly #awaiting = new Map<string, Promise<WriteResult>>();
 
   constructor(
     client: KubeClient,
@@ -62,6 +68,7 @@ export class WorkloadWriter {
   async end(uid: string, cause: EndCause): Promise<WriteResult> {
     const address = this.#addressOf(uid);
     if (!address) return DONE;
+    if (cause.reason === "Cancelled") return this.#delete(address);
     const end = (some: Address): Promise<WriteResult> =>
       this.#change("end", some, (object) => endOf(some.kind, object, cause, Date.now()));
     let outcome = await end(address);
@@ -73,11 +80,11 @@ export class WorkloadWriter {
   }
 
   /** Pods of one controller that come together are spared together, since their number decides how. */
-  async spare(pod: ControlledPod): Promise<WriteResult> {
-    const address = pod.controller === undefined ? undefined : this.#addressOf(pod.controller);
-    if (!address?.kind.retries) return DONE;
+  async spare(pod: Spared): Promise<WriteResult> {
+    const address = this.#controllerOf(pod);
+    if (!address?.kind.retries || pod.untracked) return DONE;
     const batch = ensure(this.#batches, address.uid, () => {
-      const pods: ControlledPod[] = [];
+      const pods: Spared[] = [];
       const spared = setImmediate().then(() => {
         this.#batches.delete(address.uid);
         return this.#spareAll(address, pods);
@@ -88,9 +95,21 @@ export class WorkloadWriter {
     return batch.spared;
   }
 
+  /** Has the pod's controller judge it by how it exits, though it is deleted first. */
+  async awaitExit(pod: ControlledPod): Promise<WriteResult> {
+    const address = this.#controllerOf(pod);
+    const retries = address?.kind.retries;
+    if (!retries) return DONE;
+    return ensure(this.#awaiting, address.uid, () =>
+      this.#change("set the replacement policy of", address, retries.awaitExits).finally(() =>
+        this.#awaiting.delete(address.uid),
+      ),
+    );
+  }
+
   /** Has the pod's controller forget it, so that it is not counted however it ends. */
   async untrack(pod: ControlledPod): Promise<WriteResult> {
-    const finalizer = pod.controller && this.#addressOf(pod.controller)?.kind.retries?.finalizer;
+    const finalizer = this.#controllerOf(pod)?.kind.retries?.finalizer;
     if (!finalizer) return DONE;
     // A controller that never sees a pod which it has made goes on expecting it, and makes no other.
     if (this.#mayBeUnseen(pod))
@@ -100,8 +119,18 @@ export class WorkloadWriter {
     return attempt(this.#client.patch(`${podPath(pod)}/status`, patch, "strategic"), isGone);
   }
 
-  async #spareAll(address: Address, pods: readonly ControlledPod[]): Promise<WriteResult> {
-    const all = pods.map(({ uid, phase }) => ({ uid, failed: phase === "failed" }));
+  #controllerOf({ controller }: ControlledPod): Address | undefined {
+    return controller === undefined ? undefined : this.#addressOf(controller);
+  }
+
+  /** Unless it is told otherwise, the API server leaves a deleted Job's pods running. */
+  #delete(address: Address): Promise<WriteResult> {
+    const options = { preconditions: { uid: address.uid }, propagationPolicy: "Background" };
+    return this.#logged("delete", address, this.#client.delete(pathOf(address), options));
+  }
+
+  async #spareAll(address: Address, pods: readonly Spared[]): Promise<WriteResult> {
+    const all = pods.map(({ uid, phase, notified }) => ({ uid, failed: phase === "failed", notified }));
     let untracked: readonly SparedPod[] = [];
     const edited = await this.#change("raise the retries of", address, (object) => {
       const sparing = address.kind.retries?.spare(object, all);
@@ -117,22 +146,30 @@ export class WorkloadWriter {
   }
 
   async #change(verb: string, address: Address, editsOf: (object: never) => Edits): Promise<WriteResult> {
-    const { uid, namespace, name, kind } = address;
-    const path = kind.path.replace(/[^/]+$/, (plural) => `namespaces/${namespace}/${plural}/${name}`);
+    const path = pathOf(address);
     let refusal: string | undefined;
     const write = async (conflicts: number): Promise<void> => {
       const object = await this.#client.get<{ metadata: Metadata }>(path);
-      const edits = object.metadata.uid === uid ? editsOf(object as never) : [];
+      const edits = object.metadata.uid === address.uid ? editsOf(object as never) : [];
       if ("refusal" in edits) refusal = edits.refusal;
       else
         await this.#apply(path, object.metadata.resourceVersion, edits).catch((error) =>
           hasStatus(error, 409) && conflicts < MOST_CONFLICTS ? write(conflicts + 1) : Promise.reject(error),
         );
     };
-    const outcome = await attempt(write(0), isGone);
+    const outcome = await this.#logged(verb, address, write(0));
+    return refusal === undefined ? outcome : { result: "refused", cause: refusal };
+  }
+
+  async #logged(
+    verb: string,
+    { kind, namespace, name }: Address,
+    write: Promise<void>,
+  ): Promise<WriteResult> {
+    const outcome = await attempt(write, isGone);
     if (outcome.result !== "done")
       this.#warn(`cannot ${verb} ${kind.id} ${namespace}/${name}: ${outcome.cause}`);
-    return refusal === undefined ? outcome : { result: "refused", cause: refusal };
+    return outcome;
   }
 
   async #apply(path: string, resourceVersion: string, [edit, ...rest]: readonly Edit[]): Promise<void> {
@@ -150,4 +187,8 @@ export class WorkloadWriter {
             : Promise.reject(error),
       );
   }
+}
+
+function pathOf({ kind, namespace, name }: Address): string {
+  return kind.path.replace(/[^/]+$/, (plural) => `namespaces/${namespace}/${plural}/${name}`);
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { HOUR } from "../../core/base/duration.ts";
 import { waitFor } from "../../core/model/reasons.ts";
-import { PodlessWaits } from "./podless.ts";
+import { WorkloadWaits } from "./workload-waits.ts";
 
 const WAITING = {
   id: 1,
@@ -13,7 +13,7 @@ const ESTIMATE = { at: 0, reserved: true, assumed: false };
 
 /** What the workloads are told as the group goes through these changes. */
 function toldThrough(...changes: object[]): string[] {
-  const waits = new PodlessWaits();
+  const waits = new WorkloadWaits();
   return changes.flatMap(({ now = 0, ...change }) => {
     waits.see({ ...WAITING, ...change });
     const news = waits.newsOf(1, now);

@@ -14,18 +14,21 @@ export interface News {
   told(): void;
 }
 
-/** Follows the groups that wait with no pod to carry their reason, and what their workloads were last told. */
-export class PodlessWaits {
+/**
+ * Follows the groups whose pods cannot all carry their reason, and what their workloads were last told. Those are
+ * the groups that have no pods, and the arrays that have yet to start.
+ */
+export class WorkloadWaits {
   readonly #groups = new Map<number, GroupView>();
   readonly #told = new Map<number, { reason: string; estimated: boolean; at: number }>();
 
   see(group: GroupView): void {
-    const { id, pods, endedAt, wait } = group;
-    const podless = pods === 0 && endedAt === undefined;
+    const { id, pods, startedAt, endedAt, wait } = group;
+    const followed = endedAt === undefined && (pods === 0 || (startedAt === undefined && isArray(group)));
     // A group has no reason while it is planned anew, which is not a change of reason.
-    if (!podless) this.#told.delete(id);
+    if (!followed) this.#told.delete(id);
     // Pods that are due are their controller's to make, and it tells why it cannot.
-    if (podless && wait && wait.reason !== "WaitingForPods") this.#groups.set(id, group);
+    if (followed && wait && wait.reason !== "WaitingForPods") this.#groups.set(id, group);
     else this.#groups.delete(id);
   }
 
@@ -52,4 +55,8 @@ export class PodlessWaits {
       },
     };
   }
+}
+
+function isArray({ workloads = {} }: GroupView): boolean {
+  return Object.values(workloads).some(({ independent }) => independent);
 }

@@ -1,0 +1,80 @@
+import { Cache } from "../core/base/collections.ts";
+import type { NodeSpec, Role } from "../core/model/specs.ts";
+import type { Budget } from "../core/preempt/budgets.ts";
+import type { ClusterEvent } from "../engine/ports/cluster.ts";
+import type { Translator } from "./cache/feed.ts";
+import type { SpentClaims } from "./devices/spent-claims.ts";
+import { translateNode, trimNode } from "./nodes/node.ts";
+import type { KubeNode, KubePod } from "./objects/wire.ts";
+import { type KubeBudget, translateBudget } from "./pods/budget.ts";
+import { type TranslatedPod, translatePod, trimPod } from "./pods/pod.ts";
+import { type ScheduledCondition as Told, conditionOf as toldTo } from "./status/condition.ts";
+
+// How each of the collections that the engine hears of is turned into its events.
+
+const ROLES_PER_SWEEP = 10_000;
+
+export type Report = (event: ClusterEvent) => void;
+
+export interface PodTerms {
+  ours(pod: KubePod): boolean;
+  /** Kept up to date with what each of Berth's unbound pods has been told. */
+  readonly told: Map<string, Told>;
+  readonly spent: SpentClaims;
+  onWarning(pod: TranslatedPod): void;
+}
+
+export function podTranslator(
+  { ours, told, spent, onWarning }: PodTerms,
+  report: Report,
+): Translator<KubePod, TranslatedPod> {
+  const roles = new Cache<Role>();
+  let translated = 0;
+  return {
+    trim: (pod) => {
+      const condition = ours(pod) ? toldTo(pod) : undefined;
+      if (condition) told.set(pod.metadata.uid, condition);
+      else told.delete(pod.metadata.uid);
+      return ours(pod) || pod.spec.nodeName ? trimPod(pod) : undefined;
+    },
+    translate(object, lookup) {
+      const pod = translatePod(object, ours(object), lookup);
+      if (++translated % ROLES_PER_SWEEP === 0) roles.sweep();
+      // Pods that are alike share one role in memory.
+      return { ...pod, role: roles.get(pod.role.key, () => pod.role) };
+    },
+    urgent: ({ node }) => node !== undefined,
+    put: (pod, version, changed) => {
+      report({ type: "pod", pod, version });
+      if (pod.impliedClaim && pod.phase !== "live") void spent.delete(pod.impliedClaim);
+      if (changed && pod.warning && pod.phase === "live") onWarning(pod);
+    },
+    remove: ({ uid, impliedClaim }) => {
+      told.delete(uid);
+      if (impliedClaim) void spent.delete(impliedClaim);
+      report({ type: "podGone", uid });
+    },
+  };
+}
+
+export function nodeTranslator(report: Report): Translator<KubeNode, NodeSpec> {
+  return {
+    trim: trimNode,
+    translate: translateNode,
+    put(node, _version, changed) {
+      if (changed) report({ type: "node", name: node.name, node });
+    },
+    remove: ({ name }) => report({ type: "node", name, node: undefined }),
+  };
+}
+
+export function budgetTranslator(report: Report): Translator<KubeBudget, Budget> {
+  return {
+    trim: (budget) => budget,
+    translate: translateBudget,
+    put(budget, _version, changed) {
+      if (changed) report({ type: "budget", namespace: budget.namespace, name: budget.name, budget });
+    },
+    remove: ({ namespace, name }) => report({ type: "budget", namespace, name, budget: undefined }),
+  };
+}
