@@ -1,5 +1,6 @@
 import type { V1Job } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
+import { SUBMITTED_BY } from "../../src/kube/marks/submitter.ts";
 import { install } from "../support/crd.ts";
 import { GPU, job } from "../support/manifests.ts";
 import { JOBS, useSite } from "../support/site.ts";
@@ -65,6 +66,17 @@ test("an operator's kind is suspended too, and other namespaces are left alone",
 
   const elsewhere = await dryRun(job("a", 1), JOBS.replace("default", "kube-public"));
   expect(elsewhere.spec.suspend).toBe(false);
+});
+
+test("a workload's submitter is the user who creates it, whoever it names", async () => {
+  await startBerth();
+  const review = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+  const { username } = (await site.client.post(review, {})).status.userInfo;
+  const submitterOf = async (manifest) => (await dryRun(manifest)).metadata.annotations?.[SUBMITTED_BY];
+  const claiming = { name: "a", annotations: { [SUBMITTED_BY]: "someone else" } };
+  expect(await submitterOf(job("a", 1))).toBe(username);
+  expect(await submitterOf({ ...job("a", 1, {}, { suspend: true }), metadata: claiming })).toBe(username);
+  expect(await submitterOf(job("a", 1, { spec: { schedulerName: "other" } }))).toBeUndefined();
 });
 
 test("while Berth is down a Job is made as it was written, and waits with its pods", async () => {

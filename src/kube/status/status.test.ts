@@ -85,3 +85,26 @@ test("a long line of workloads without pods is told a few in each round, and eac
   await expect.poll(() => rounds.map(({ length }) => length), { timeout: 20_000 }).toEqual([10, 10, 5]);
   expect(new Set(rounds.flat()).size).toBe(25);
 }, 30_000);
+
+test("an array's waiting tasks are told a few in each round", async () => {
+  const wait = waitFor("Resources", "Waiting for room.");
+  const tasks = Array.from({ length: 256 }, (_, i) => ({
+    pod: { uid: `${i}`, marks: { independent: true } },
+    wait,
+  }));
+  const subscribe = (listener) => {
+    listener({ groups: [{ id: 1, wait }], history: [] });
+    return () => {};
+  };
+  const stop = new AbortController();
+  let writes = 0;
+  // All the writes of one round fall in one turn of the event loop.
+  const patch = async () => void (writes++ || setImmediate(() => stop.abort()));
+  await new StatusWriter(
+    { patch },
+    { subscribe, waiting: () => tasks },
+    AUDIENCE,
+    pino({ level: "silent" }),
+  ).run(stop.signal);
+  expect(writes).toBe(11);
+});
