@@ -86,8 +86,7 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
   const most = podsIn(all) < UNBOUNDED ? podsIn(all) : Infinity;
   // An array starts with one task. Any other workload that is no gang is taken as one.
   const sized = parts.find(
-    ({ marks: { group, size, independent }, workload }) =>
-      group && size && (!independent || workload.owner?.indexed),
+    ({ marks: { group, size, independent }, isArray }) => group && size && (!independent || isArray),
   );
   const size = sized?.marks.size?.pods;
   if (size !== undefined && size > most)

@@ -18,6 +18,7 @@ export interface Part {
   /** As the scheduler would read it. */
   readonly pod: TranslatedPod;
   readonly marks: Marks;
+  readonly isArray: boolean;
   readonly claims: readonly StatedClaim[] | undefined;
 }
 
@@ -36,26 +37,35 @@ export function partOf(
   );
   // A pod that was read back from a cluster has its RuntimeClass's overhead, which is not to be added twice.
   const stated = { metadata, spec: { ...spec, overhead: spec.runtimeClassName ? undefined : spec.overhead } };
+  let lacksPodGroup = false;
+  const lookup = lookupIn(all, () => {
+    lacksPodGroup = true;
+  });
   const pod = translatePod(
     stated,
     true,
-    { ...lookupIn(all), levels },
+    { ...lookup, levels },
     { owners: owner ? [owner] : [], workload: owner, podSet: owner && set },
   );
   if (pod.gate?.reason === "InvalidGroup" || pod.gate?.reason === "Unsupported")
     throw new Error(`${subject}: ${pod.gate.message}`);
   const claims = spec.resourceClaims?.map((entry) => statedClaim(entry, manifest.metadata.namespace, all));
-  return { workload, set, stated, pod, claims, marks: pod.marks as Marks };
+  const marks = pod.marks as Marks;
+  // In the cluster, a Job that names a PodGroup is that one's gang.
+  const isArray = Boolean(marks.independent && owner?.indexed) && !lacksPodGroup;
+  return { workload, set, stated, pod, claims, marks, isArray };
 }
 
 /** The file stands in for the cluster, as far as gangs go. A PodGroup that it lacks states nothing. */
-function lookupIn(manifests: readonly Manifest[]): Lookup {
+function lookupIn(manifests: readonly Manifest[], onLack: () => void): Lookup {
   const get = (source: AnySource, _namespace: string, name: string): unknown => {
     if (!source.path.endsWith("/podgroups")) return undefined;
     const named = manifests.filter((it) => it.kind === "PodGroup" && it.metadata.name === name);
     const own = named.find(({ apiVersion }) => source.path.includes(apiVersion));
     if (own) return source.keep(own as never);
-    return named.length > 0 ? undefined : { minimum: undefined };
+    if (named.length > 0) return undefined;
+    onLack();
+    return { minimum: undefined };
   };
   return { get, all: () => [], owner: () => undefined } as Lookup;
 }
