@@ -21,6 +21,7 @@ import { poolsToReplay } from "./simulate-pools.ts";
 export interface SimulateOptions {
   readonly nodes?: string;
   readonly processors?: number;
+  readonly timeZone?: string;
   readonly scenario?: ScenarioName | keyof typeof COMPARISONS;
   readonly clusters?: string;
   readonly seed: number;
@@ -35,6 +36,7 @@ export interface SimulateOptions {
 
 /** Sets no signal handler: a replay never yields to one, and there is nothing to clean up after Ctrl-C. */
 export async function runSimulation(trace: string | undefined, options: SimulateOptions): Promise<void> {
+  if (options.timeZone && trace === undefined) throw new Error("--time-zone needs a trace");
   const file = await loadConfig(options.config);
   const config: Config = {
     ...file,
@@ -115,14 +117,20 @@ function generated({ scenario = "training", seed, nodes, processors }: SimulateO
 }
 
 async function recorded(path: string, options: SimulateOptions, federation?: Federation): Promise<Subject> {
-  const { scenario, nodes, processors } = options;
+  const { scenario, nodes, processors, timeZone } = options;
   const csv = /\.[ct]sv(\.gz)?$/i.test(path);
   if (scenario) throw new Error("give a trace or --scenario, not both");
   if (csv && !nodes && !federation) throw new Error("a CSV of jobs needs --nodes FILE");
   if (nodes && /\.swf(\.gz)?$/i.test(path)) throw new Error("an SWF log takes --processors, not --nodes");
-  const machines = nodes ?? (csv ? federation?.clusters.flatMap(({ nodes }) => nodes) : undefined);
+  const machines =
+    nodes ??
+    (csv || /\.sacct(\.gz)?$/i.test(path) ? federation?.clusters.flatMap(({ nodes }) => nodes) : undefined);
+  if (timeZone && !machines)
+    throw new Error("--time-zone is only for the output of sacct, with --nodes FILE");
   try {
-    const workload = await (machines ? readCsvFiles(path, machines, warn) : readSwfFile(path, processors));
+    const workload = await (machines
+      ? readCsvFiles(path, machines, warn, timeZone)
+      : readSwfFile(path, processors));
     return { title: basename(path), workload };
   } catch (error) {
     // The message quotes the file.

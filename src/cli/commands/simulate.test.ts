@@ -99,7 +99,32 @@ test("a trace is replayed over clusters, under each selection", async () => {
   expect(await output([SWF, "--clusters", clusters])).toMatch(/random +least-cost +earliest/);
 });
 
+test("the output of sacct is replayed on the nodes from sinfo, or over clusters", async () => {
+  const [sacct, sinfo, clusters] = [join(folder, "a.sacct"), join(folder, "sinfo"), join(folder, "one.yaml")];
+  await writeFile(
+    sacct,
+    `JobID|Submit|Elapsed|Timelimit|State|AllocTRES
+1|2026-03-29T01:30:00|02:00:00|03:00:00|COMPLETED|cpu=8,mem=2G,node=2
+1.batch|2026-03-29T01:30:00|02:00:00||COMPLETED|cpu=4,mem=1G,node=1
+2|2026-03-29T03:00:00|00:10:00|01:00:00|FAILED|cpu=1,mem=1G,node=1
+`,
+  );
+  await writeFile(sinfo, "NODELIST CPUS MEMORY GRES\na 4 4096 (null)\nb 4 4096 (null)\n");
+  const nodes = [{ count: 2, capacity: { cpu: 4, memory: "4Gi" } }];
+  await writeFile(clusters, JSON.stringify({ clusters: [{ name: "one", price: 1, nodes }] }));
+
+  expect(await output([sacct, "--nodes", sinfo])).toContain("1 row left out: a step of a job.");
+  expect((await json(sacct, "--nodes", sinfo)).waitSeconds.max).toBe(1800);
+  expect((await json(sacct, "--nodes", sinfo, "--time-zone", "Europe/Berlin")).waitSeconds.max).toBe(5400);
+  expect((await json(sacct, "--clusters", clusters)).selections.earliest.meanWaitSeconds).toBe(900);
+  await expect(output([sacct])).rejects.toThrow(/needs --nodes FILE.*sinfo -a -N/);
+});
+
 test.each([
+  [[SWF, "--time-zone", "Berlin"], "the name of a time zone"],
+  [[SWF, "--time-zone", "UTC"], "only for the output of sacct"],
+  [[...CSV, "--time-zone", "UTC"], "only for the output of sacct"],
+  [["--time-zone", "UTC"], "--time-zone needs a trace"],
   [[SWF, "--scenario", "hpc"], "give a trace or --scenario, not both"],
   [[CSV[0]!], "a CSV of jobs needs --nodes FILE"],
   [[SWF, ...CSV.slice(1)], "an SWF log takes --processors"],

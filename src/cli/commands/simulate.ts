@@ -9,8 +9,12 @@ const STRATEGY_LIST = Object.keys(STRATEGIES).join(", ");
 export function simulateCommand(): Command {
   return new Command("simulate")
     .description("replay a trace or a generated workload through the scheduler, on a virtual clock")
-    .argument("[trace]", "a Standard Workload Format log, or a CSV of jobs; either may be gzipped")
-    .option("--nodes <file>", "a CSV of the nodes for a CSV of jobs")
+    .argument(
+      "[trace]",
+      "the output of sacct, a Standard Workload Format log, or a CSV of jobs; may be gzipped",
+    )
+    .option("--nodes <file>", "the nodes for sacct's output or a CSV of jobs: the output of sinfo, or a CSV")
+    .option("--time-zone <name>", "the zone of sacct's times, such as Europe/Berlin", timeZone)
     .addOption(
       new Option("--processors <count>", "the size of a log's machine; default: from its header")
         .argParser(whole(1, MOST.nodes))
@@ -46,6 +50,14 @@ function addStrategies(text: string, earlier: StrategyName[] = []): StrategyName
   if (!names.every((name): name is StrategyName => Object.hasOwn(STRATEGIES, name)))
     throw new InvalidArgumentError(`Choose from ${STRATEGY_LIST}, with commas between.`);
   return [...new Set([...earlier, ...names])];
+}
+
+function timeZone(name: string): string {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
+  } catch {
+    throw new InvalidArgumentError("It must be the name of a time zone, such as Europe/Berlin or UTC.");
+  }
 }
 
 function whole(least: number, most: number): (text: string) => number {

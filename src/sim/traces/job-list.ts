@@ -1,4 +1,4 @@
-import { ensure } from "../../core/base/collections.ts";
+import { ensure, sum } from "../../core/base/collections.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { DeviceClaim } from "../../core/model/devices.ts";
 import type { NodeRules, NodeSpec, Role } from "../../core/model/specs.ts";
@@ -7,14 +7,17 @@ import { roleOf } from "../job.ts";
 import type { Arrival, Workload } from "../workload.ts";
 import { MOST, tooMany } from "./limits.ts";
 
-/** A job whose pods are all alike, at a time on any scale. */
-export interface Entry extends Omit<Arrival, "pods"> {
+/** Pods that are all alike. */
+export interface PodSet {
   readonly pods: number;
   readonly requests: Amounts;
   readonly nodeRules?: NodeRules;
   /** What it asks for beyond its requests. */
   readonly claim?: DeviceClaim;
 }
+
+/** A job whose pods are all alike, at a time on any scale. */
+export interface Entry extends Omit<Arrival, "pods">, PodSet {}
 
 /** Gathers jobs in any order and under any names, and makes a workload of them. */
 export class JobList {
@@ -25,13 +28,21 @@ export class JobList {
   readonly #gangs = new Map<string, readonly Role[]>();
   #pods = 0;
 
-  add({ pods, requests, nodeRules = {}, claim, ...job }: Entry): void {
-    this.#pods += pods;
+  add({ pods, requests, nodeRules, claim, ...job }: Entry): void {
+    this.addGang(job, [{ pods, requests, nodeRules, claim }]);
+  }
+
+  addGang(job: Omit<Arrival, "pods">, sets: readonly PodSet[]): void {
+    const size = sum(sets, ({ pods }) => pods);
+    if (size > MOST.podsPerJob) throw tooMany("pods in a job", MOST.podsPerJob);
+    this.#pods += size;
     if (this.#pods > MOST.pods) throw tooMany("pods", MOST.pods);
-    const gang = ensure(this.#gangs, JSON.stringify([pods, requests, nodeRules, claim]), () => {
-      const role = roleOf(requests, { nodeRules });
-      return Array<Role>(pods).fill(claim ? withClaims(role, claim) : role);
-    });
+    const gang = ensure(this.#gangs, JSON.stringify(sets), () =>
+      sets.flatMap(({ pods, requests, nodeRules = {}, claim }) => {
+        const role = roleOf(requests, { nodeRules });
+        return Array<Role>(pods).fill(claim ? withClaims(role, claim) : role);
+      }),
+    );
     this.#jobs.push({ ...job, name: this.#unusedName(job.namespace, job.name), pods: gang });
   }
 

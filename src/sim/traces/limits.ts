@@ -2,6 +2,7 @@
 export const MOST = {
   bytes: 128 * 2 ** 20,
   lines: 1_000_000,
+  rowCharacters: 64_000,
   nodes: 100_000,
   /** On one node. */
   sharedGpus: 32,

@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
+import { MOST } from "./limits.ts";
 import { type Kind, quote, readValue } from "./values.ts";
 
-const MOST_ROW_CHARACTERS = 64_000;
 /** Excel's way to name the delimiter. */
 const SEPARATOR_LINE = /^"?sep=([,;\t|])"?$/i;
 const TOTALS = /^(grand )?totals?:?$/i;
@@ -18,12 +18,18 @@ export interface Row {
   optional<T>(column: string, kind: Kind<T>): T | undefined;
 }
 
-interface Cells {
+export interface Cells {
   readonly line: number;
   readonly cells: readonly string[];
 }
 
-/** A CSV file under its header, as a program or a spreadsheet saves it. */
+/** A file cut into cells, with its header first. */
+export interface Grid {
+  readonly delimiter: string;
+  readonly rows: readonly Cells[];
+}
+
+/** Rows under a header. Unless they come as a grid, they are CSV, as a program or a spreadsheet saves it. */
 export class Table {
   /** As they are written. */
   readonly columns: readonly string[];
@@ -33,12 +39,10 @@ export class Table {
   readonly #indexes = new Map<string, number>();
   readonly #read = new Set<string>();
 
-  constructor(lines: readonly string[]) {
-    const stated = SEPARATOR_LINE.exec(lines[0] ?? "")?.[1];
-    // That line is emptied and not dropped, so that the rest keep their numbers.
-    const text = (stated ? lines.with(0, "") : lines).join("\n");
-    this.#delimiter = stated ?? /[,;\t]/.exec(text)?.[0] ?? ",";
-    const [header, ...body] = split(text, this.#delimiter);
+  constructor(source: readonly string[] | Grid) {
+    const { delimiter, rows } = "rows" in source ? source : splitCsv(source);
+    this.#delimiter = delimiter;
+    const [header, ...body] = rows;
     if (!header) throw new Error("the file is empty");
     this.#header = header;
     this.#body = body;
@@ -108,18 +112,22 @@ export class Table {
   }
 }
 
-function split(text: string, delimiter: string): Cells[] {
+function splitCsv(lines: readonly string[]): Grid {
+  const stated = SEPARATOR_LINE.exec(lines[0] ?? "")?.[1];
+  // That line is emptied and not dropped, so that the rest keep their numbers.
+  const text = (stated ? lines.with(0, "") : lines).join("\n");
+  const delimiter = stated ?? /[,;\t]/.exec(text)?.[0] ?? ",";
   const rows: Cells[] = [];
   parse(text, {
     delimiter,
     // This lets a space come before a quote, but would swallow tabs, and so empty cells.
     trim: delimiter !== "\t",
     relax_column_count: true,
-    max_record_size: MOST_ROW_CHARACTERS,
+    max_record_size: MOST.rowCharacters,
     on_record(cells: string[], { lines }) {
       if (cells.some(Boolean)) rows.push({ line: lines, cells: cells.map((cell) => cell.trim()) });
       return undefined;
     },
   });
-  return rows;
+  return { delimiter, rows };
 }
