@@ -1,4 +1,5 @@
 import { parse } from "csv-parse/sync";
+import { ensure } from "../../core/base/collections.ts";
 import { MOST } from "./limits.ts";
 import { type Kind, quote, readValue } from "./values.ts";
 
@@ -37,7 +38,8 @@ export class Table {
   readonly #body: readonly Cells[];
   readonly #delimiter: string;
   readonly #indexes = new Map<string, number>();
-  readonly #read = new Set<string>();
+  /** Each column that was asked for, with its index, or -1 if it is absent. */
+  readonly #read = new Map<string, number>();
 
   constructor(source: readonly string[] | Grid) {
     const { delimiter, rows } = "rows" in source ? source : splitCsv(source);
@@ -55,13 +57,13 @@ export class Table {
 
   /** The columns that no row has been asked for. */
   get unread(): string[] {
-    const read = new Set(Array.from(this.#read, keyOf));
+    const read = new Set(Array.from(this.#read.keys(), keyOf));
     return this.columns.filter((column) => !read.has(keyOf(column)));
   }
 
   /** Counts columns that are known, and of no use, as read. */
   skip(columns: readonly string[]): void {
-    for (const column of columns) this.#read.add(column);
+    for (const column of columns) this.#indexOf(column);
   }
 
   has(column: string): boolean {
@@ -99,10 +101,12 @@ export class Table {
     );
   }
 
+  #indexOf(column: string): number {
+    return ensure(this.#read, column, () => this.#indexes.get(keyOf(column)) ?? -1);
+  }
+
   #cell(line: number, cells: readonly string[], column: string): string {
-    this.#read.add(column);
-    const index = this.#indexes.get(keyOf(column));
-    const text = (index === undefined ? undefined : cells[index]) ?? "";
+    const text = cells[this.#indexOf(column)] ?? "";
     // Semicolons come from locales that write fifteen thousand as 15.000.
     if (this.#delimiter === ";" && /^[1-9]\d{0,2}\.\d{3}$/.test(text)) {
       const choices = `${text.replace(".", "")} or ${text}0`;

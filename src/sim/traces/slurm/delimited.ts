@@ -31,7 +31,9 @@ export function delimited(
   const free = header.map(
     (name) => FREE_TEXT.test(name) || (delimiter === "," && /^(NodeList|Flags)$/i.test(name)),
   );
-  const shapes = header.map((name) => SHAPES.find(([column]) => column.test(name))?.[1]);
+  // With one column of free text there is only one fit, and a bad value in it is better refused by name.
+  const known = free.filter(Boolean).length > 1 ? SHAPES : [];
+  const shapes = header.map((name) => known.find(([column]) => column.test(name))?.[1]);
 
   /** Gives the extra pieces to the columns of free text, the first of them taking as many or as few as it can. */
   const fit = (pieces: readonly string[], greedy: boolean): string[] | undefined => {

@@ -308,6 +308,7 @@ test.each([
   ["7|ada|2026-03-02T09:00:00", "without -n"],
   [parsable({ Elapsed: undefined }), /line 2: .*Add the column Elapsed, or pass --time-zone/],
   [parsable({ Submit: "Ystday 09:00" }), 'line 2: Submit is "Ystday 09:00"'],
+  [parsable({ JobName: "a|b", Submit: "02/03/2026" }), 'line 2: Submit is "02/03/2026"'],
   [parsable({ Submit: "2026-02-30T09:00:00" }), "line 2: Submit is"],
   [parsable({ Timelimit: "60" }), 'line 2: Timelimit is "60"'],
   [parsable({ AllocTRES: "cpu=many" }), "line 2: AllocTRES is"],
