@@ -5,7 +5,7 @@ import { type ClusterPod, noticeOf } from "../../engine/ports/cluster.ts";
 // What a pod with a time limit is told of its end.
 
 export const ENDS_AT = "berth.dev/ends-at";
-export const NOTICE_GIVEN = "berth.dev/notice-given";
+const NOTICE_GIVEN = "berth.dev/notice-given";
 
 /** As an eviction leaves it, so that a failure policy which ignores disruptions ignores this one. */
 export const NOTIFIED = {
