@@ -21,7 +21,7 @@ const CLUSTER_WIDE: readonly Permission["resource"][] = ["pools", "queue", "main
 
 /** In RBAC's terms. Without a namespace it is for the whole cluster. */
 export interface Permission {
-  readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete" | GroupAction;
+  readonly verb: "list" | "get" | "watch" | "create" | "update" | "patch" | "delete" | GroupAction | "extend";
   /** `pods` and `resourceclaims` are Kubernetes' own. */
   readonly resource:
     | "groups"

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OUTCOMES } from "../engine/ports/records.ts";
 import { Namespace, Time } from "../http/schemas.ts";
-import { GroupId, Instant, LONGEST_NAME } from "./schemas.ts";
+import { GroupId, Instant, LONGEST_NAME, Nodes, Submitter } from "./schemas.ts";
 
 // Who may have what, and who has had what.
 
@@ -52,6 +52,8 @@ export const PastGroup = z.object({
   namespace: z.string(),
   name: z.string(),
   tenant: z.string().nullable(),
+  submitter: Submitter,
+  nodes: Nodes,
   outcome: z.enum(OUTCOMES),
   attempts: z.int(),
   size: z.int().nullable(),

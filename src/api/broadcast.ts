@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import { groupBy } from "../core/base/collections.ts";
 import type { GroupView, Update } from "../engine/ports/view.ts";
 import type { HoldChange } from "./capacity-schemas.ts";
-import { contextOf, presentGroup } from "./present.ts";
+import { contextOf, isInLine, presentGroup } from "./present.ts";
 import { presentHold } from "./present-capacity.ts";
 import type { Sources } from "./sources.ts";
 
@@ -72,7 +72,7 @@ export class Broadcast {
     const wanted = new Set(Array.from(this.#readers.values(), ({ namespace }) => namespace));
     const groups = changed.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
     // This runs in the scheduler's cycle, so the line is walked only when a position is needed.
-    const context = contextOf(groups.some(({ state }) => state === "queued") ? queue.groups() : [], scaleUps);
+    const context = contextOf(groups.some(isInLine) ? queue.groups() : [], scaleUps);
     const presented = groups.map((group) => presentGroup(group, context));
     send("group", presented, this.#readers);
   }

@@ -99,6 +99,10 @@ export const Plan = z.object({
       name: z.string().describe("A pool's is pool/<name>"),
       state: z.enum(["ready", "cordoned", "down", "excluded"]),
       capacity: z.int().describe("An index into `amounts`"),
+      models: z
+        .record(z.string(), z.string())
+        .optional()
+        .describe("By resource, the model of its devices, if a vendor's label gives it"),
       bookings: z.array(PlanBooking),
     }),
   ),

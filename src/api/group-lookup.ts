@@ -1,41 +1,73 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { GroupRecord } from "../engine/ports/records.ts";
-import type { GroupAction } from "../engine/ports/steering.ts";
 import type { GroupView } from "../engine/ports/view.ts";
+import type { Permission } from "./access.ts";
 import type { Sources } from "./sources.ts";
 import { fromArchive, requireReady } from "./sources.ts";
 
 /** No name has a colon, so a path can take either. */
 const ID = /^run:(\d{1,15})$/;
+export const MOST_SIBLINGS = 100;
+
+/** A group from the archive has only its record. */
+export type KnownGroup = GroupRecord & Partial<GroupView>;
+
+interface Found {
+  /** What the name means: one group, or else those of one workload whose pods are not one group. */
+  readonly run: KnownGroup[];
+  /** The groups of the name's other runs that still go on. */
+  readonly rivals: KnownGroup[];
+  readonly line: GroupView[];
+  readonly by: string;
+}
 
 export function publicId(id: number): string {
   return `run:${id}`;
 }
 
+/** The two parts of a workload's `Kind/name`. */
+export function splitKey(key: string): { kind: string; name: string } {
+  const [kind = "", name = ""] = key.split("/");
+  return { kind, name };
+}
+
 /**
- * The group that a path names, by its id or else as the newest run of that name. A live one goes before
- * those that are over. Access is granted by name, so it is checked against the name of what is found.
+ * The run that a path names: by its id, or else the newest that has this name or a workload of this name. A live
+ * one goes before those that are over, which only `get` finds.
  */
-export async function findGroup(
+export async function findRun(
   sources: Sources,
   headers: IncomingHttpHeaders,
-  verb: "get" | GroupAction,
+  verb: Permission["verb"],
   { namespace, name: key }: { readonly namespace: string; readonly name: string },
-): Promise<{ group: (GroupRecord & Partial<GroupView>) | undefined; line: GroupView[]; by: string }> {
+): Promise<Found> {
   const { access, queue } = sources;
   const check = (name: string) => access.check(headers, { verb, resource: "groups", namespace, name });
-  const id = ID.exec(key)?.[1];
+  const digits = ID.exec(key)?.[1];
+  const id = digits === undefined ? undefined : Number(digits);
   const early = id === undefined ? await check(key) : undefined;
   requireReady(queue);
   const line = queue.groups();
-  const wanted = id === undefined ? { name: key } : { id: Number(id) };
-  const live = line.filter(
-    (group) => group.namespace === namespace && (group.name === key || group.id === wanted.id),
-  );
-  const group =
-    live.sort((a, b) => b.id - a.id)[0] ??
-    (verb === "get"
-      ? await fromArchive(sources, (archive) => archive.ended({ namespace, ...wanted, limit: 1 }))
-      : [])[0];
-  return { group, line, by: early ?? (await check(group?.name ?? key)) };
+  const live = line
+    .filter((it) => it.namespace === namespace && (it.id === id || it.name === key || uidNamed(it, key)))
+    .sort((a, b) => Number(b.name === key) - Number(a.name === key) || b.id - a.id);
+
+  const runOf = (group: GroupRecord): string | number => uidNamed(group, key) ?? group.id;
+  const complete = verb !== "get" || (live[0] && (live[0].name === key || id !== undefined));
+  const filter = id === undefined ? { knownAs: key, limit: MOST_SIBLINGS } : { id, limit: 1 };
+  const ended = complete ? [] : await fromArchive(sources, (it) => it.ended({ namespace, ...filter }));
+  // One that ended while the archive was read is in both.
+  const all = [...live.filter((group) => !ended.some(({ id }) => id === group.id)), ...ended];
+  const [first] = all;
+  const run = all.filter((group) => first && runOf(group) === runOf(first));
+  const rivals = live.filter((group) => first && !group.outcome && runOf(group) !== runOf(first));
+
+  // Access is granted by name, and the right to one workload's name is none to a gang that it is a part of.
+  const gangs = run.filter(({ name, lone }) => early !== undefined && !lone && name !== key);
+  await Promise.all(Array.from(new Set(gangs.map(({ name }) => name)), check));
+  return { run, rivals, line, by: early ?? (await check(first?.name ?? key)) };
+}
+
+function uidNamed({ workloads }: GroupRecord, name: string): string | undefined {
+  return Object.entries(workloads).find(([key]) => splitKey(key).name === name)?.[1].uid;
 }

@@ -1,7 +1,7 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
-import { findGroup } from "./group-lookup.ts";
+import { findRun, MOST_SIBLINGS } from "./group-lookup.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
@@ -15,7 +15,8 @@ const LIST = {
 
 const GET = {
   operationId: "getGroup",
-  summary: "The group with this id, or else the newest live one of this name, or else the latest that ended",
+  summary:
+    "The group with this id, or else the newest live one with this name or workload, or else the latest that ended",
   params: GroupPath,
   response: { 200: GroupDetail, ...PROBLEMS },
 };
@@ -43,11 +44,13 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
   });
 
   app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params }) => {
-    const { group, line } = await findGroup(sources, headers, "get", params);
+    const { run, line } = await findRun(sources, headers, "get", params);
+    const [group, ...others] = run;
     if (!group)
       throw new Problem(404, `there is no group "${params.name}" in namespace "${params.namespace}"`);
     const [members, grants] = [queue.members(group.id), queue.grants(group.id)];
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
-    return presentDetail(group, contextOf(line, scaleUps), members, grants, history);
+    const siblings = others.slice(0, MOST_SIBLINGS);
+    return presentDetail(group, contextOf(line, scaleUps), { members, grants, history, siblings });
   });
 };

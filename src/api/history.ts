@@ -46,6 +46,8 @@ function presentPast(group: EndedGroup): PastGroup {
     namespace: group.namespace,
     name: group.name,
     tenant: group.tenant ?? null,
+    submitter: group.submitter ?? null,
+    nodes: [...(group.nodes ?? [])],
     outcome: group.outcome,
     attempts: group.attempt,
     size: group.size ?? null,

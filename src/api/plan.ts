@@ -81,6 +81,7 @@ function presentPlan(
       name: spec.name,
       state: stateOf(spec),
       capacity: amountsAt(spec.capacity),
+      models: modelsOf(spec),
       bookings: bookings.map((booking) => {
         const { kind, pods, requests, start, end, assumed } = booking;
         const until = end === Infinity ? null : seconds(end);
@@ -97,6 +98,15 @@ function ownerKind({ kind, groupId, pods }: PlannedBooking): OwnerKind {
   if (kind === "hold" || kind === "maintenance") return kind;
   if (pods === 0) return "resourceclaim";
   return groupId === undefined ? "pod" : "group";
+}
+
+/** As in NVIDIA's `nvidia.com/gpu.product` and AMD's `amd.com/gpu.product-name`. */
+function modelsOf({ capacity, labels }: NodeSpec): Record<string, string> | undefined {
+  const models = Object.keys(capacity).flatMap((resource) => {
+    const model = labels[`${resource}.product`] ?? labels[`${resource}.product-name`];
+    return model ? [[resource, model]] : [];
+  });
+  return models.length > 0 ? Object.fromEntries(models) : undefined;
 }
 
 function stateOf({ down, cordoned, excluded }: NodeSpec): Plan["nodes"][number]["state"] {

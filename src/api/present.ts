@@ -2,11 +2,11 @@ import { formatDuration } from "../core/base/duration.ts";
 import { type Amounts, formatAmount, sumAmounts } from "../core/model/amounts.ts";
 import type { Grant } from "../engine/ports/outside.ts";
 import type { Progress } from "../engine/ports/probe.ts";
-import type { GroupRecord, HistoryEntry } from "../engine/ports/records.ts";
-import type { GroupView, MemberView, PoolView } from "../engine/ports/view.ts";
+import type { HistoryEntry } from "../engine/ports/records.ts";
+import { type GroupView, type MemberView, type PoolView, taskCountsOf } from "../engine/ports/view.ts";
 import { time } from "../http/time.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
-import { publicId } from "./group-lookup.ts";
+import { type KnownGroup, publicId, splitKey } from "./group-lookup.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 const LEFT_RUNNING =
@@ -14,24 +14,29 @@ const LEFT_RUNNING =
 
 /** What is said of a group that its own view does not hold. */
 interface Context {
-  /** Of each queued group, by id. */
+  /** Of each group that is in line, by id. */
   readonly positions: ReadonlyMap<number, number>;
   readonly scaleUps: ScaleUps;
 }
 
+/** An array stays in line for as long as some of its pods wait for room. */
+export function isInLine({ state, outcome, pods, placed, workloads }: GroupView): boolean {
+  if (state === "queued") return true;
+  const started = state === "starting" || state === "running";
+  return (
+    started && !outcome && pods > placed && Object.values(workloads).some(({ independent }) => independent)
+  );
+}
+
 export function contextOf(line: readonly GroupView[], scaleUps: ScaleUps): Context {
   const positions = new Map<number, number>();
-  for (const { id, state } of line) if (state === "queued") positions.set(id, positions.size + 1);
+  for (const group of line) if (isInLine(group)) positions.set(group.id, positions.size + 1);
   return { positions, scaleUps };
 }
 
-/** A group from the archive has only its record. */
-export function presentGroup(
-  group: GroupRecord & Partial<GroupView>,
-  { positions, scaleUps }: Context,
-): Group {
+export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context): Group {
   const over = group.endedAt !== undefined;
-  const { wait, estimate, progress, optionalRequests }: Partial<GroupView> = over ? {} : group;
+  const { wait, estimate, progress, optionalRequests, endsAt }: Partial<GroupView> = over ? {} : group;
   const leftRunning = !over && (group.outcome === "Succeeded" || group.outcome === "Failed");
   const release = group.standby?.release;
   return {
@@ -39,10 +44,21 @@ export function presentGroup(
     namespace: group.namespace,
     name: group.name,
     tenant: group.tenant ?? null,
+    submitter: group.submitter ?? null,
+    workloads: Object.entries(group.workloads).map(([key, { uid, owns = false, tasks }]) => ({
+      ...splitKey(key),
+      uid,
+      whole: owns,
+      completions: tasks?.total ?? null,
+    })),
     state: group.state,
+    outcome: group.outcome ?? null,
     attempt: group.attempt,
     size: group.size ?? null,
     pods: group.pods ?? 0,
+    tasks: taskCountsOf(group) ?? null,
+    nodes: [...(group.nodes ?? [])],
+    after: (group.after ?? []).map(({ name, on, met = false }) => ({ name, on, met })),
     priority: group.priority,
     position: over ? null : (positions.get(group.id) ?? null),
     requests: quantities(optionalRequests ? sumAmounts([group.requests, optionalRequests]) : group.requests),
@@ -61,6 +77,7 @@ export function presentGroup(
     createdAt: time(group.createdAt),
     queuedAt: timeOrNull(group.queuedAt),
     startedAt: timeOrNull(group.startedAt),
+    endsAt: timeOrNull(endsAt),
     endedAt: timeOrNull(group.endedAt),
   };
 }
@@ -81,12 +98,17 @@ function presentProgress({ reportedAt, position, frontAt, problem, ...counts }: 
   };
 }
 
+interface Details {
+  readonly members: readonly MemberView[];
+  readonly grants: readonly Grant[];
+  readonly history: readonly HistoryEntry[];
+  readonly siblings: readonly KnownGroup[];
+}
+
 export function presentDetail(
-  group: GroupRecord & Partial<GroupView>,
+  group: KnownGroup,
   context: Context,
-  members: readonly MemberView[],
-  grants: readonly Grant[],
-  history: readonly HistoryEntry[],
+  { members, grants, history, siblings }: Details,
 ): GroupDetail {
   return {
     ...presentGroup(group, context),
@@ -98,6 +120,7 @@ export function presentDetail(
     })),
     pools: grants.map(({ pool, type, count, attributes }) => ({ name: pool, type, count, attributes })),
     history: history.map(({ at, event, message }) => ({ at: time(at), event, message })),
+    siblings: siblings.map((sibling) => presentGroup(sibling, context)),
   };
 }
 

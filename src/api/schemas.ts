@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { GROUP_STATES } from "../engine/ports/records.ts";
+import { CONDITIONS } from "../engine/ports/cluster.ts";
+import { GROUP_STATES, OUTCOMES } from "../engine/ports/records.ts";
 import { DEFAULT_LIMIT, Namespace, Time } from "../http/schemas.ts";
 import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
@@ -62,19 +63,46 @@ export const GroupId = z
   .string()
   .describe("Such as run:42. It tells runs of one name apart, and a path takes it for the name");
 
+export const Submitter = z.string().nullable().describe("Who made its workload, where that is known");
+export const Nodes = z.array(z.string()).describe("Where its latest attempt has had pods, up to a thousand");
+
+const Workload = z.object({
+  kind: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  whole: z.boolean().describe("The group lasts as long as this does. False if its pods are each a group"),
+  completions: z.int().nullable().describe("How many tasks it has, if it has several"),
+});
+
+const TaskCounts = z.object({ done: z.int(), failed: z.int(), running: z.int(), waiting: z.int() });
+
+const Dependency = z.object({ name: z.string(), on: z.enum(CONDITIONS), met: z.boolean() });
+
 export const Group = z.object({
   id: GroupId,
   namespace: z.string(),
   name: z.string(),
   tenant: z.string().nullable().describe("From when it joins the line, if the cluster is shared"),
+  submitter: Submitter,
+  workloads: z.array(Workload).describe("What makes its pods"),
   state: State,
+  outcome: z
+    .enum(OUTCOMES)
+    .nullable()
+    .describe("Set once it is known, though its pods may still be stopping"),
   attempt: z.int().describe("From 1; it rises each time that the group is undone or preempted"),
   size: z.int().nullable().describe("How many pods it needs to start"),
   pods: z
     .int()
     .describe("How many of its pods exist and have not ended. One that waits with autostart has none"),
+  tasks: TaskCounts.nullable().describe("How far an array has got, or a gang that runs in waves"),
+  nodes: Nodes,
+  after: z.array(Dependency).describe("What must have happened before it starts"),
   priority: z.int(),
-  position: z.int().nullable().describe("From 1, among the queued groups of every namespace"),
+  position: z
+    .int()
+    .nullable()
+    .describe("From 1, in the order in which the waiting groups of every namespace get room"),
   requests: z
     .record(z.string(), z.string())
     .describe("Kubernetes quantities, summed over the gang and its optional pods that have a node"),
@@ -97,6 +125,7 @@ export const Group = z.object({
   createdAt: Time,
   queuedAt: Time.nullable(),
   startedAt: Time.nullable(),
+  endsAt: Time.nullable().describe("When the last of its running pods reaches the time limit"),
   endedAt: Time.nullable(),
 });
 export type Group = z.infer<typeof Group>;
@@ -128,6 +157,11 @@ export const GroupDetail = Group.extend({
   history: z
     .array(z.object({ at: Time, event: z.string(), message: z.string() }))
     .describe("The latest 100 entries, oldest first"),
+  siblings: z
+    .array(Group)
+    .describe(
+      "Under the name of a workload whose pods are several groups: up to 100 others, the live ones first",
+    ),
 });
 export type GroupDetail = z.infer<typeof GroupDetail>;
 

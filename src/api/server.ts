@@ -18,6 +18,7 @@ import type { Metrics } from "../metrics/metrics.ts";
 import { capacityRoutes } from "./capacity.ts";
 import { eventRoutes } from "./events.ts";
 import { FORWARDED, requireLeaderReady } from "./forward.ts";
+import { groupSteeringRoutes } from "./group-steering.ts";
 import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./history.ts";
 import { holdRoutes } from "./holds.ts";
@@ -46,6 +47,7 @@ const ROUTES = [
   planRoutes,
   holdRoutes,
   tenantRoutes,
+  groupSteeringRoutes,
   steeringRoutes,
   maintenanceRoutes,
   historyRoutes,

@@ -14,6 +14,13 @@ export const QueueStatus = z.object({
 });
 export type QueueStatus = z.infer<typeof QueueStatus>;
 
+export const ExtensionBody = z.strictObject({ by: Duration.describe("How much longer, such as 1h") });
+
+export const Extension = z.object({
+  timeLimit: z.string().describe("The new limit"),
+  endsAt: Time.nullable().describe("When the last of its running pods will now reach it"),
+});
+
 export const MaintenanceBody = z.strictObject({
   nodes: z
     .string()

@@ -3,8 +3,9 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { tuneCollector } from "../service/collector.ts";
 import { agentCommand } from "./commands/agent.ts";
-import { clientCommands } from "./commands/client-commands.ts";
+import { jobCommands, operatorCommands, roomCommands } from "./commands/client-commands.ts";
 import { clustersCommand } from "./commands/clusters.ts";
+import { completeCommand, completionCommand } from "./commands/completion.ts";
 import { dashboardCommand } from "./commands/dashboard.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { hubCommand } from "./commands/hub.ts";
@@ -19,23 +20,32 @@ import { submitCommand } from "./commands/submit.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
+const SECTIONS = {
+  "Running jobs:": [...jobCommands()],
+  "Finding room:": [...roomCommands(), dashboardCommand()],
+  "Trying Berth:": [sandboxCommand(), simulateCommand()],
+  "Operating a cluster:": [
+    serveCommand(),
+    doctorCommand(),
+    ...operatorCommands(),
+    providerCommand(),
+    probeCommand(),
+  ],
+  "Several clusters, through a hub:": [
+    submitCommand(),
+    jobsCommand(),
+    clustersCommand(),
+    hubCommand(),
+    agentCommand(),
+  ],
+  "Help:": [completionCommand()],
+};
+
 const program = new Command("berth").description(description).version(version);
-for (const command of [
-  serveCommand(),
-  ...clientCommands(),
-  simulateCommand(),
-  sandboxCommand(),
-  dashboardCommand(),
-  doctorCommand(),
-  providerCommand(),
-  probeCommand(),
-  hubCommand(),
-  agentCommand(),
-  submitCommand(),
-  clustersCommand(),
-  jobsCommand(),
-])
-  program.addCommand(command);
+for (const [heading, commands] of Object.entries(SECTIONS))
+  for (const command of commands) program.addCommand(command.helpGroup(heading));
+program.commandsGroup("Help:").helpCommand(true);
+program.addCommand(completeCommand(program), { hidden: true });
 program.addCommand(issuerCommand(), { hidden: true });
 
 tuneCollector();

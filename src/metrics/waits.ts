@@ -1,6 +1,7 @@
 import { Counter, Histogram, type Registry } from "prom-client";
 import { SECOND } from "../core/base/duration.ts";
 import type { Estimate } from "../core/match/verdict.ts";
+import { OUTCOMES } from "../engine/ports/records.ts";
 import type { GroupView, Update } from "../engine/ports/view.ts";
 
 /** From a second to two days. */
@@ -34,6 +35,8 @@ export function measureWaits(registry: Registry): (update: Update) => void {
     labelNames: ["outcome"],
     registers,
   });
+  // Or `increase` would miss the first group to end in each way.
+  for (const outcome of OUTCOMES) ends.inc({ outcome }, 0);
   /** By group id. The first estimate is the one that people plan by. */
   const estimates = new Map<number, Estimate>();
 

@@ -1,4 +1,5 @@
 import type { Group } from "../../src/api/schemas.ts";
+import { formatTaskCounts } from "../../src/api/task-counts.ts";
 import { groupBy } from "../../src/core/base/collections.ts";
 import { href } from "../data/route.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
@@ -23,9 +24,10 @@ export function isWaiting({ state }: Group): boolean {
   return state === "provisional" || state === "queued" || state === "standby";
 }
 
-/** Keeps the order of the line within each part. */
+/** Keeps the order of the line within each part. An array that runs is in line too, while some of its tasks wait. */
 export function waitingFirst(groups: readonly Group[]): Group[] {
-  return groups.toSorted((a, b) => Number(isWaiting(b)) - Number(isWaiting(a)));
+  const waits = (group: Group): number => Number(isWaiting(group) || group.position !== null);
+  return groups.toSorted((a, b) => waits(b) - waits(a));
 }
 
 export function StateBadge({ group: { state, reason } }: { readonly group: Group }) {
@@ -55,8 +57,8 @@ export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; rea
         State: (group) => <StateBadge group={group} />,
         Needs: (group) => (
           <div class="needs">
-            {podsText(group)}
-            {group.timeLimit && ` for ${group.timeLimit}`}
+            {group.tasks ? formatTaskCounts(group.tasks) : podsText(group)}
+            {group.timeLimit && `${group.tasks ? ", each" : ""} for ${group.timeLimit}`}
             <small>{amountsText(group.requests)}</small>
           </div>
         ),

@@ -1,4 +1,5 @@
 import type { GroupDetail } from "../../src/api/schemas.ts";
+import { formatTaskCounts } from "../../src/api/task-counts.ts";
 import { SECOND } from "../../src/core/base/duration.ts";
 import { formatDevices } from "../../src/core/devices/device-text.ts";
 import { useReading } from "../data/reading.ts";
@@ -9,7 +10,7 @@ import { amountsText } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { When } from "../ui/when.tsx";
-import { isWaiting, podsText, Start, StateBadge } from "./group-table.tsx";
+import { GroupTable, isWaiting, podsText, Start, StateBadge } from "./group-table.tsx";
 import { ScaleUpCard } from "./scale-up.tsx";
 import { TasksCard } from "./tasks.tsx";
 
@@ -34,7 +35,7 @@ export function GroupPage({ namespace, name }: Pick<GroupDetail, "namespace" | "
 }
 
 function Detail({ group }: { readonly group: GroupDetail }) {
-  const { message, reason, scaleUp, progress, release, members, pools } = group;
+  const { message, reason, scaleUp, progress, release, members, pools, siblings } = group;
   return (
     <div class="beside">
       <div class="stack">
@@ -46,6 +47,11 @@ function Detail({ group }: { readonly group: GroupDetail }) {
         <Card title="History">
           <History entries={group.history} />
         </Card>
+        {siblings.length > 0 && (
+          <Card title="Its workload's other groups">
+            <GroupTable groups={siblings} pageSize={20} />
+          </Card>
+        )}
         {members.length > 0 && (
           <Card title="Pods">
             <Table<GroupDetail["members"][number]>
@@ -93,13 +99,17 @@ function Summary({ group }: { readonly group: GroupDetail }) {
     <Card title="Summary">
       <Facts
         facts={{
-          Outcome: group.endedAt && group.reason,
+          Outcome: group.outcome,
           ID: group.id,
           Tenant: group.tenant,
+          "Submitted by": group.submitter,
+          After:
+            group.after.map(({ name, on, met }) => `${on}:${name}${met ? " (met)" : ""}`).join(", ") || null,
           "Suspended by": group.suspendedBy,
           "Place in line": group.position,
           "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
-          Size: podsText(group),
+          Tasks: group.tasks && formatTaskCounts(group.tasks),
+          Size: group.tasks && group.size === 1 ? null : podsText(group),
           Requests: amountsText(group.requests),
           "Time limit": group.timeLimit ?? "none",
           Priority: group.priority,
@@ -107,6 +117,7 @@ function Summary({ group }: { readonly group: GroupDetail }) {
           Created: when(group.createdAt),
           Queued: when(group.queuedAt),
           Started: when(group.startedAt),
+          Ends: group.endsAt && <When time={group.endsAt} due />,
           Ended: when(group.endedAt),
         }}
       />

@@ -13,6 +13,7 @@ import { isVouchedFor } from "../input/own-listeners.ts";
 
 const TIMEOUT_MS = 60 * SECOND;
 const LOCAL_TIMEOUT_MS = 5 * SECOND;
+const GATEWAY_FAULTS = [502, 503, 504];
 const SERVER_ADVICE = 'Start it with "berth serve", or say where it is with --server or BERTH_SERVER.';
 const CA_ADVICE = "Set NODE_EXTRA_CA_CERTS to a file with the authority that signed its certificate.";
 const TOKEN_ADVICE = 'Pass --token or set BERTH_TOKEN, for example to "$(kubectl create token ACCOUNT)".';
@@ -28,6 +29,13 @@ export class Refusal extends Error {
     this.status = status;
     this.body = body;
   }
+}
+
+class Unreachable extends Error {}
+
+/** Whether asking again may help, as it does while Berth restarts or another replica takes over. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof Unreachable || (error instanceof Refusal && [429, 503].includes(error.status));
 }
 
 /** For a listing of every namespace that is refused. */
@@ -71,16 +79,25 @@ export async function callBerth<T>(options: ClientOptions, call: Call, schema: z
   const problem = ProblemBody.safeParse(body).data;
   if (problem) throw new Refusal(status, problem.detail, body);
   const place = server instanceof URL ? server.origin : `helm/${server.name}`;
+  if (GATEWAY_FAULTS.includes(status))
+    throw unreachable(`at ${place}`, new Error(`HTTP ${status}`), SERVER_ADVICE);
   throw new Error(
     `${place} does not answer as this version of Berth does (HTTP ${status}). Check --server or BERTH_SERVER.`,
   );
 }
 
+/** A command that has found Berth on this machine must not turn to the cluster's while that one restarts. */
+const foundLocally = new WeakSet<ClientOptions>();
+
 /** Where `--server` says; else on this machine, as the sandbox is; else in the kubeconfig's cluster. */
-export async function locateBerth({ server, kubeconfig }: ClientOptions): Promise<URL | Installation> {
+export async function locateBerth(options: ClientOptions): Promise<URL | Installation> {
+  const { server, kubeconfig } = options;
   const release = /^helm\/([a-z0-9][-.a-z0-9]*)$/.exec(server ?? "")?.[1];
   if (server && !release) return parseServer(server);
-  if (!server && (await answersLocally())) return new URL(LOCAL_SERVER);
+  if (!server && (foundLocally.has(options) || (await answersLocally()))) {
+    foundLocally.add(options);
+    return new URL(LOCAL_SERVER);
+  }
 
   const [{ Installation }, { loadConnection }] = await Promise.all([
     import("../../installation/installation.ts"),
@@ -145,7 +162,9 @@ async function callInside(installation: Installation, call: Call, options: Clien
 function unreachable(where: string, error: unknown, advice: string): Error {
   const shutOut = error instanceof ApiError && error.status === 403;
   const remedy = shutOut ? "Ask to be listed in the chart's access.users or access.groups." : advice;
-  return new Error(`cannot reach Berth ${where} (${printable(causeOf(error))}). ${remedy}`);
+  return new (shutOut ? Error : Unreachable)(
+    `cannot reach Berth ${where} (${printable(causeOf(error))}). ${remedy}`,
+  );
 }
 
 function statedToken(options: ClientOptions): string | undefined {

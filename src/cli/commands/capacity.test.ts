@@ -18,7 +18,7 @@ import {
 } from "../../kube/manifests/kinds.fixture.ts";
 import { gangsIn } from "../../kube/manifests/manifest.ts";
 import { parseShape, parseToleration, splitTotal } from "../input/shape-text.ts";
-import { clientCommands } from "./client-commands.ts";
+import { roomCommands } from "./client-commands.ts";
 
 afterEach(() => {
   vi.restoreAllMocks();
@@ -31,7 +31,7 @@ async function berth(...args: string[]): Promise<string> {
     .mockClear()
     .mockImplementation(() => {});
   const program = new Command();
-  for (const command of clientCommands()) program.addCommand(command);
+  for (const command of roomCommands()) program.addCommand(command);
   await program.parseAsync(args, { from: "user" });
   return log.mock.calls.join("\n");
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { formatGroup } from "../format/group-text.ts";
 import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
-import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup } from "../input/group-argument.ts";
+import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup, pathOf } from "../input/group-argument.ts";
 
 export function describeCommand(): Command {
   return clientCommand("describe", GROUP_NAMESPACE_HELP)
@@ -15,7 +15,7 @@ async function describeGroup(argument: string, options: ClientOptions): Promise<
   const { getFromBerth } = await import("./api-client.ts");
   const { GroupDetail } = await import("../../api/schemas.ts");
 
-  const { path } = await locateGroup(argument, options);
-  const group = await getFromBerth(options, path, GroupDetail);
+  const target = await locateGroup(argument, options);
+  const group = await getFromBerth(options, pathOf(target), GroupDetail);
   console.log(options.json ? formatJson(group) : formatGroup(group, Date.now()));
 }

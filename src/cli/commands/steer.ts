@@ -1,12 +1,13 @@
 import { type Command, Option } from "commander";
 import type { GroupAction } from "../../engine/ports/steering.ts";
 import { formatSuspension } from "../format/group-text.ts";
-import { formatJson, printable } from "../format/terminal.ts";
+import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
-import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup } from "../input/group-argument.ts";
+import { addressOf, GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup, pathOf } from "../input/group-argument.ts";
 
-const RESULTS: Record<GroupAction, string> = {
-  cancel: "cancel a group, and delete its workloads",
+type Action = Exclude<GroupAction, "cancel">;
+
+const RESULTS: Record<Action, string> = {
   suspend: "is suspended, and keeps its place in line",
   resume: "may start again",
   top: "is first among the groups of its priority",
@@ -34,14 +35,14 @@ function groupOrQueue(action: "suspend" | "resume"): Command {
     });
 }
 
-async function steerGroup(action: GroupAction, argument: string, options: ClientOptions): Promise<void> {
+async function steerGroup(action: Action, argument: string, options: ClientOptions): Promise<void> {
   const { callBerth } = await import("./api-client.ts");
   const { NoContent } = await import("../../http/schemas.ts");
 
-  const { namespace, name, path } = await locateGroup(argument, options);
-  await callBerth(options, { method: "POST", path: `${path}/${action}` }, NoContent);
-  if (options.json) console.log(formatJson({ namespace, name, action }));
-  else console.log(printable(`${namespace}/${name} ${RESULTS[action]}.`));
+  const target = await locateGroup(argument, options);
+  await callBerth(options, { method: "POST", path: `${pathOf(target)}/${action}` }, NoContent);
+  if (options.json) console.log(formatJson({ ...target, action }));
+  else console.log(`${addressOf(target)} ${RESULTS[action]}.`);
 }
 
 async function steerQueue(action: "suspend" | "resume", options: ClientOptions): Promise<void> {

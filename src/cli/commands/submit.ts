@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { hubClientCommand } from "../input/hub-options.ts";
+import { hubClientCommand, WITHOUT_HUB } from "../input/hub-options.ts";
 import { withSelectionOptions } from "../input/hub-selection.ts";
 import type { SubmitOptions } from "./submit-run.ts";
 
@@ -7,6 +7,7 @@ export function submitCommand(): Command {
   const gather = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
   const command = hubClientCommand("submit")
     .description("send a job to a hub, which chooses its cluster")
+    .showHelpAfterError(WITHOUT_HUB)
     .option(
       "-f, --filename <file>",
       "a manifest of one object, with its claims and their templates; - for stdin",

@@ -1,6 +1,6 @@
 import type { CapacityReport, Fit, Hold } from "../../api/capacity-schemas.ts";
 import { due, pairs, toSeconds } from "./group-text.ts";
-import { formatTable, NONE } from "./terminal.ts";
+import { formatTable, NONE, someOf } from "./terminal.ts";
 
 const NODES_NAMED = 4;
 const AUTOMATIC =
@@ -39,7 +39,7 @@ export function formatHold(hold: Hold, now: number): string {
     Hold: hold.id,
     Namespace: hold.namespace,
     Shape: hold.shape,
-    Nodes: nodes(hold),
+    Nodes: someOf(hold.nodes, NODES_NAMED),
     Starts: hold.state === "scheduled" && when(hold.startAt),
     Expires: when(hold.expiresAt),
     "Time limit": hold.timeLimit ?? "none",
@@ -58,13 +58,8 @@ export function formatHolds(holds: readonly Hold[], now: number): string {
       hold.state === "scheduled" ? due(hold.startAt, now) : NONE,
       due(hold.expiresAt, now),
       pairs(hold.remaining),
-      nodes(hold),
+      someOf(hold.nodes, NODES_NAMED),
     ]),
   ]);
   return holds.some(({ automatic }) => automatic) ? `${table}\n\n${AUTOMATIC}` : table;
-}
-
-function nodes({ nodes }: Hold): string {
-  const more = nodes.length - NODES_NAMED;
-  return nodes.slice(0, NODES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

@@ -1,45 +1,16 @@
 import type { Group, GroupDetail, ScaleUp } from "../../api/schemas.ts";
+import { formatTaskCounts } from "../../api/task-counts.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { formatDevices } from "../../core/devices/device-text.ts";
-import { formatTable, NONE, printable } from "./terminal.ts";
+import { formatTable, NONE, printable, someOf } from "./terminal.ts";
 
 /** The events that end an attempt, and begin the next. */
 const UNDOINGS = ["Requeued", "Preempted"];
 const TASKS_SHOWN = 10;
-const ASSUMED = "assumes how long pods without a time limit will run";
-
-export function formatQueue(groups: readonly Group[], now: number): string {
-  const shared = groups.some(({ tenant }) => tenant);
-  const namesakes = new Set(groups.map(({ namespace, name }) => `${namespace}/${name}`)).size < groups.length;
-  const table = formatTable([
-    [
-      "POS",
-      "NAMESPACE",
-      "NAME",
-      ...(namesakes ? ["ID"] : []),
-      ...(shared ? ["TENANT"] : []),
-      "STATE",
-      "PODS",
-      "LIMIT",
-      "START",
-      "REASON",
-    ],
-    ...groups.map((group) => [
-      `${group.position ?? NONE}`,
-      group.namespace,
-      group.name,
-      ...(namesakes ? [group.id] : []),
-      ...(shared ? [group.tenant ?? NONE] : []),
-      group.state,
-      pods(group),
-      group.timeLimit ?? NONE,
-      start(group, now),
-      reasonAndScaleUp(group) ?? NONE,
-    ]),
-  ]);
-  const marked = groups.some((group) => group.estimateAssumed && !hasStarted(group));
-  return marked ? `${table}\n\n~ ${ASSUMED}` : table;
-}
+const NODES_NAMED = 8;
+const SWEEP_HINT =
+  'Its pods are a gang, and must all start together. If they are tasks that can run one by one, as in a sweep, give the Job the mark berth.dev/gang: "false", and no mark that names a group or its size.';
+export const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatSuspension({ by, at }: { by: string; at: string }, now: number): string {
   return `The queue was suspended by ${printable(by)} ${ago(at, now)}. No waiting group starts until "berth resume --queue".`;
@@ -52,15 +23,20 @@ export function formatGroup(group: GroupDetail, now: number): string {
     ID: group.id,
     Namespace: group.namespace,
     Tenant: group.tenant,
+    "Submitted by": group.submitter,
+    Workload: group.workloads.map(({ kind, name }) => `${kind}/${name}`).join(", "),
     State: group.position ? `${group.state}, number ${group.position} in line` : group.state,
     Reason: reason(group),
     "Suspended by": group.suspendedBy,
+    After: group.after.map(({ name, on, met }) => `${on}:${name} (${met ? "met" : "not met"})`).join(", "),
     "Estimated start": estimate(group, now),
     "Scale-up": group.scaleUp && scaleUp(group.scaleUp, now),
+    Progress: group.tasks && formatTaskCounts(group.tasks),
     Tasks: group.progress && tasks(group.progress, now),
     "Probe's problem": group.progress?.problem,
     Attempt: group.attempt > 1 ? `${group.attempt}` : null,
     Pods: group.state === "queued" && group.pods === 0 ? `${pods(group)} (none is made yet)` : pods(group),
+    Nodes: someOf(group.nodes, NODES_NAMED),
     Priority: `${group.priority}`,
     Requests: pairs(group.requests),
     "Time limit": group.timeLimit ?? "none",
@@ -69,6 +45,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Started: when(group.startedAt),
     Released: when(group.release?.at ?? null),
     Result: group.release?.resultUri,
+    Ends: group.endsAt && `${toSeconds(group.endsAt)} (${due(group.endsAt, now)})`,
     Ended: when(group.endedAt),
   });
   const claiming = group.members.some(({ devices }) => devices);
@@ -83,15 +60,31 @@ export function formatGroup(group: GroupDetail, now: number): string {
     `${count}`,
     pairs(attributes) || NONE,
   ]);
+  const siblings = group.siblings.map((it) => [
+    it.id,
+    it.name,
+    it.state,
+    someOf(it.nodes, 1) || NONE,
+    reason(it) ?? NONE,
+  ]);
   const history = group.history.map(({ at, event, message }) => [toSeconds(at), event, message]);
   return [
     formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : []))),
+    ...(maySweep(group) ? [SWEEP_HINT] : []),
+    ...section("Its workload's other groups", ["ID", "NAME", "STATE", "NODES", "REASON"], siblings),
     ...section("Members", ["POD", "NODE", ...(claiming ? ["DEVICES"] : [])], members),
     ...section("Pools", ["POOL", "TYPE", "COUNT", "ATTRIBUTES"], pools),
     ...section("Tasks", ["ID"], newest(group.taskIds)),
     ...section("Earlier attempts", ["ATTEMPT", "ENDED", "CAUSE"], earlierAttempts(group)),
     ...section("History", ["TIME", "EVENT", "MESSAGE"], history),
   ].join("\n\n");
+}
+
+/** A gang that is too large, and is one Job of many tasks. */
+function maySweep({ reason, size, workloads: [only, other] }: Group): boolean {
+  return (
+    reason === "NeverFits" && (size ?? 0) > 1 && !other && only?.kind === "Job" && only.completions !== null
+  );
 }
 
 /** Numbered back from the present one, since the history may have lost its oldest entries. */
@@ -116,23 +109,10 @@ function scaleUp({ state, source, reason, message, since }: ScaleUp, now: number
   return `${state.replace("-", " ")}${details && ` (${details})`}${message ? `: ${message}` : ""}`;
 }
 
-/** In a table, only what an autoscaler has answered is worth the room. */
-function reasonAndScaleUp(group: Group): string | null {
-  const { state, source } = group.scaleUp ?? {};
-  return source && state !== "wanted"
-    ? `[scale-up ${state?.replace("-", " ")}] ${reason(group)}`
-    : reason(group);
-}
-
 function newest(ids: readonly string[]): string[][] {
   const hidden = ids.length - TASKS_SHOWN;
   const note = hidden > 0 ? [`(${hidden} earlier; --json has them all)`] : [];
   return [...note, ...ids.slice(-TASKS_SHOWN)].map((id) => [id]);
-}
-
-/** On standby only the producer has started, and it is the rest that people wait for. */
-function hasStarted(group: Group): group is Group & { startedAt: string } {
-  return group.startedAt !== null && group.state !== "standby";
 }
 
 export function pairs(values: Readonly<Record<string, string>>): string {
@@ -146,20 +126,15 @@ function section(title: string, header: string[], rows: string[][]): string[] {
   return rows.length > 0 ? [`${title}:\n${formatTable([header, ...rows], "  ")}`] : [];
 }
 
-function pods({ pods, size, endedAt }: Group): string {
+export function pods({ pods, size, tasks, endedAt }: Group): string {
+  if (tasks && size === 1) return endedAt ? NONE : `${pods}`;
   if (!endedAt && size !== null && pods > size) return `${pods} (needs ${size})`;
   return `${endedAt ? NONE : pods}/${size ?? "?"}`;
 }
 
-function reason({ reason, message }: Group): string | null {
+export function reason({ reason, message, outcome }: Group): string | null {
+  if (outcome && outcome !== reason) return `${outcome}: its pods are being stopped`;
   return reason && message ? `${reason}: ${message}` : reason;
-}
-
-function start(group: Group, now: number): string {
-  if (hasStarted(group)) return ago(group.startedAt, now);
-  if (!group.estimatedStart) return NONE;
-  const text = due(group.estimatedStart, now, group.estimateAssumed ? "~" : "");
-  return group.estimateReserved ? `${text} (reserved)` : text;
 }
 
 function estimate({ estimatedStart, estimateReserved, estimateAssumed }: Group, now: number): string | null {
@@ -174,7 +149,7 @@ export function due(time: string, now: number, mark = ""): string {
   return leftMs < SECOND ? `${mark}soon` : `in ${mark}${formatDuration(leftMs, 2)}`;
 }
 
-function ago(time: string, now: number): string {
+export function ago(time: string, now: number): string {
   return `${formatDuration(now - Date.parse(time), 2)} ago`;
 }
 

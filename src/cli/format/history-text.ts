@@ -4,8 +4,9 @@ import { classNamedBy, formatAmount, meanAmount } from "../../core/model/amounts
 import { resourceOf } from "../../engine/pools/pool.ts";
 import { readTotals } from "../../kube/objects/quantity.ts";
 import { toSeconds } from "./group-text.ts";
-import { formatTable, NONE } from "./terminal.ts";
+import { formatTable, NONE, printable, someOf } from "./terminal.ts";
 
+const NODES_NAMED = 3;
 /** What a spreadsheet would take for a number, a formula, a truth value or a date such as `mar-1`. */
 const NOT_TEXT =
   /^[^a-z]|^(true|false)$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.]?\d[-.\d]*$/i;
@@ -16,7 +17,19 @@ export function formatHistory(groups: readonly PastGroup[]): string {
   const hours = (some: readonly PastGroup[]) => kinds.map((kind) => hoursOf(some, kind).toFixed(2));
   const headings = kinds.map((kind) => `${kind.toUpperCase()}-HOURS`);
   return formatTable([
-    ["ENDED", "NAMESPACE", "NAME", "TENANT", "OUTCOME", "PODS", "WAIT", "RUN", ...headings],
+    [
+      "ENDED",
+      "NAMESPACE",
+      "NAME",
+      "TENANT",
+      "OUTCOME",
+      "PODS",
+      "WAIT",
+      "RUN",
+      ...headings,
+      "SUBMITTER",
+      "NODES",
+    ],
     ...groups.map((group) => [
       toSeconds(group.endedAt),
       group.namespace,
@@ -27,8 +40,10 @@ export function formatHistory(groups: readonly PastGroup[]): string {
       span(group.waitSeconds),
       span(group.runSeconds),
       ...hours([group]),
+      group.submitter ?? NONE,
+      someOf(group.nodes, NODES_NAMED) || NONE,
     ]),
-    ["Total", ...Array<string>(7).fill(""), ...hours(groups)],
+    ["Total", ...Array<string>(7).fill(""), ...hours(groups), ""],
   ]);
 }
 
@@ -54,10 +69,18 @@ export function historyCsv(groups: readonly PastGroup[]): string {
   for (const resource of resources) columns.push([resource, (group) => requestOf(group, resource)]);
   for (const kind of kindsIn(groups))
     columns.push([`${kind}_hours`, (group) => Number(hoursOf([group], kind).toFixed(6))]);
+  columns.push(
+    ["submitter", ({ submitter }) => submitter && quoted(asText(printable(submitter)))],
+    ["node_names", ({ nodes }) => (nodes.length > 0 ? asText(nodes.join(" ")) : null)],
+  );
 
-  // Kubernetes allows no comma, quote or line break in any of these names, so no cell needs quoting.
   const rows = groups.map((group) => columns.map(([, cell]) => cell(group)));
   return [columns.map(([heading]) => heading), ...rows].map((row) => row.join(",")).join("\n");
+}
+
+/** A user's name can hold anything. Kubernetes allows no comma or quote in the other names. */
+function quoted(text: string): string {
+  return /[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 function asText(name: string): string {

@@ -25,3 +25,22 @@ export function formatTable(rows: readonly (readonly string[])[], indent = ""): 
     row.map((cell, i) => (i < row.length - 1 ? cell.padEnd(widths[i] ?? 0) : cell));
   return cells.map((row) => (indent + line(row).join("  ")).trimEnd()).join("\n");
 }
+
+/** Unlimited for a pipe or a file, which is to get every character. */
+export function terminalWidth(): number {
+  return (process.stdout.isTTY && process.stdout.columns) || Infinity;
+}
+
+export function cutTo(text: string, width: number): string {
+  return text.length > width ? `${text.slice(0, Math.max(0, width - 1))}…` : text;
+}
+
+/** Such as `a, b and 3 more`. */
+export function someOf(names: readonly string[], most: number): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}
+
+/** For a command that goes on printing. The console hides that the reader of a pipe, such as `head`, has left. */
+export function exitWithReader(): void {
+  process.stdout.once("error", ({ code }: NodeJS.ErrnoException) => process.exit(code === "EPIPE" ? 0 : 1));
+}

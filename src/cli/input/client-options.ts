@@ -18,14 +18,18 @@ export function serverOption(help = SERVER_HELP): Option {
 }
 
 /** A command that asks a running Berth. What a missing `--namespace` means differs, so each that takes one says. */
-export function clientCommand(name: string, namespaceHelp?: string): Command {
+export function connectedCommand(name: string, namespaceHelp?: string): Command {
   const command = new Command(name);
   if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
   return command
-    .option("--json", "print the API's reply")
     .addOption(serverOption())
     .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
     .option("--kubeconfig <file>", "the cluster to look in, and the user to be (default: kubectl's)");
+}
+
+/** One that can print its answer for programs. */
+export function clientCommand(name: string, namespaceHelp?: string): Command {
+  return connectedCommand(name, namespaceHelp).option("--json", "print the API's reply");
 }
 
 export const DEFAULT_NAMESPACE = "(default: the kubeconfig context's, else default)";

@@ -1,11 +1,13 @@
-import { Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration, SECOND } from "../../core/base/duration.ts";
+import { Command, Option } from "commander";
 import type { HubClient } from "../../hub/client.ts";
 import { printable } from "../format/terminal.ts";
+import { toDurationMs } from "./duration-argument.ts";
 import { isVouchedFor } from "./own-listeners.ts";
 
 export const HUB_ADDRESS = "127.0.0.1:8090";
 export const LOCAL_HUB = `http://${HUB_ADDRESS}`;
+
+export const WITHOUT_HUB = 'On one cluster, "berth run" submits a job, and "berth queue" lists the jobs.';
 
 export interface HubOptions {
   readonly hub?: string;
@@ -44,7 +46,17 @@ export function hubClientCommand(name: string): Command {
     .option("--json", "print the API's reply")
     .addOption(
       new Option("--token <token>", "a submit token; default: $BERTH_HUB_SECRET").env("BERTH_HUB_TOKEN"),
-    );
+    )
+    .hook("preAction", (command) => requireHub(command.opts()));
+}
+
+/** Names such as `submit` and `jobs` are also what someone with one cluster tries first. */
+async function requireHub({ hub }: HubOptions): Promise<void> {
+  if (hub || (await isVouchedFor(LOCAL_HUB))) return;
+  throw new Error(
+    "this command belongs to the hub, which spreads jobs over several clusters, and no hub is set: " +
+      `say where it is with --hub or BERTH_HUB.\n${WITHOUT_HUB}`,
+  );
 }
 
 /** The hub's messages quote what others have sent it, so they are made safe to print. */
@@ -59,10 +71,7 @@ export async function askHub<T>(options: HubClientOptions, ask: (hub: HubClient)
 
 /** Its value is in milliseconds. */
 export function durationOption(flag: string, help: string, fallback: string): Option {
-  const parse = (text: string): number => {
-    const ms = parseDuration(text) ?? 0;
-    if (ms < SECOND) throw new InvalidArgumentError("Write it as 90s, 15m or 1h30m, and at least 1s.");
-    return ms;
-  };
-  return new Option(`${flag} <duration>`, help).argParser(parse).default(parse(fallback), fallback);
+  return new Option(`${flag} <duration>`, help)
+    .argParser(toDurationMs)
+    .default(toDurationMs(fallback), fallback);
 }
