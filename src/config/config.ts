@@ -143,6 +143,7 @@ export function settingsFrom(config: Config): Settings {
     assumedMs: config.assumedDuration,
     predicts: config.predictRunTimes,
     victims: config.preemption,
+    longestNoticeMs: DEFAULT_SETTINGS.longestNoticeMs,
     forecastDepth: config.forecastDepth,
     pools: poolSpecs(config),
     startTimeoutMs: config.startTimeout,

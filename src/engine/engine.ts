@@ -84,6 +84,7 @@ export class Engine {
     }, signal);
     if (signal.aborted) return;
     this.state.now = clock.now();
+    this.state.tenants.advance(this.state.now);
     restore(
       this.state,
       leadership.stored,
@@ -244,6 +245,12 @@ export class Engine {
   #nextCycleAt(): number {
     const { state } = this;
     if (this.#needsPlan() || state.holds.stale || this.#calls.waiting) return state.now;
-    return Math.min(nextAlarm(state), this.#planDueAt, this.#forecaster.dueAt, state.leaseAudit.dueAt);
+    return Math.min(
+      nextAlarm(state),
+      this.#planDueAt,
+      this.#forecaster.dueAt,
+      state.leaseAudit.dueAt,
+      state.tenants.dueAt,
+    );
   }
 }

@@ -40,6 +40,7 @@ export class JobObjects {
       preempts: job.preempts ?? true,
       pools: job.pools,
       hold: job.hold,
+      spares: job.spares,
       ...job.timing,
       ...(job.array && { implicit: true, independent: true, size: { pods: 1, source: "its tasks" } }),
     };

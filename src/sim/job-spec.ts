@@ -22,6 +22,7 @@ export interface Job extends RetryTerms {
   readonly array?: boolean;
   /** Its marks for when it starts and ends. */
   readonly timing?: Pick<Marks, "after" | "notBefore" | "minTimeMs" | "noticeMs">;
+  readonly spares?: number;
   /** On its notice a pod takes this long to save its work, and then asks for a requeue. */
   readonly checkpointMs?: number;
   readonly priority?: number;

@@ -222,16 +222,24 @@ export class MemoryCluster implements Cluster {
     const live = this.pods.get(uid);
     if (!live || live.pod.goneBy !== undefined) return DONE;
     if (spared) this.#controllerOf(live.pod)?.spare(live.pod);
-    const exit = live.script.onNotice?.(live.pod);
-    this.#write(live, { ...live.pod, goneBy: Math.max(killAt, this.#clock.now()) });
-    this.#clock.at(Math.min(killAt, this.#clock.now() + (exit?.afterMs ?? Infinity)), () => {
-      if (this.deadNodes.has(live.pod.node ?? "") || !this.pods.has(uid)) return;
+    this.#signal(live, killAt, spared ? "evicted" : "expired");
+    return DONE;
+  }
+
+  /** A deletion with a grace period of Berth's choosing. It can only bring forward one that is under way. */
+  #signal(live: LivePod, killAt: number, why: Ending): void {
+    const { pod, script } = live;
+    const now = this.#clock.now();
+    const goneBy = Math.max(now, Math.min(killAt, pod.goneBy ?? Infinity));
+    const exit = script.onNotice?.(pod);
+    this.#write(live, { ...pod, goneBy, endsAt: Math.floor(goneBy / SECOND) * SECOND });
+    this.#clock.at(Math.min(goneBy, now + (exit?.afterMs ?? Infinity)), () => {
+      if (this.deadNodes.has(pod.node ?? "") || !this.pods.has(pod.uid)) return;
       if (exit?.requeue)
         this.#write(live, { ...live.pod, phase: "failed", trouble: REQUEUE, endedAt: this.#clock.now() });
-      this.#remove(uid);
+      this.#remove(pod.uid);
     });
-    live.script.observe?.(live.pod, spared ? "evicted" : "expired");
-    return DONE;
+    if (pod.goneBy === undefined) script.observe?.(live.pod, why);
   }
 
   async ungate({ uid }: Pod): Promise<WriteResult> {
@@ -283,16 +291,18 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
-  async evict({ uid }: Pod): Promise<WriteResult> {
-    const pod = this.pods.get(uid)?.pod;
-    if (!pod || pod.goneBy !== undefined) return DONE;
+  async evict({ uid }: Pod, noticeMs?: number): Promise<WriteResult> {
+    const live = this.pods.get(uid);
+    if (!live || (live.pod.goneBy !== undefined && noticeMs === undefined)) return DONE;
+    const { pod } = live;
     const budget = [...this.#budgets.values()].find(
       ({ namespace, selector }) => namespace === pod.namespace && matches(selector, pod.labels),
     );
     if (budget?.allowed === 0) return { result: "unknown", cause: "it would break a disruption budget" };
     if (budget) this.setBudget({ ...budget, allowed: budget.allowed - 1 });
     this.#controllerOf(pod)?.spare(pod);
-    this.stop(uid, "evicted");
+    if (noticeMs === undefined) this.stop(uid, "evicted");
+    else this.#signal(live, this.#clock.now() + noticeMs, "evicted");
     return DONE;
   }
 

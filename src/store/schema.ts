@@ -18,6 +18,7 @@ import type {
   Outcome,
   Repairs,
   ReservationRecord,
+  Spent,
   StagesRecord,
   StandbyRecord,
 } from "../engine/ports/records.ts";
@@ -86,12 +87,13 @@ export interface Tables {
     repairs: Repairs | null;
     progress: Progress | null;
     after: readonly DependencyRecord[] | null;
+    daily: NonNullable<GroupRecord["daily"]> | null;
     submitter: string | null;
     nodes: readonly string[] | null;
     notice_until: Date | null;
     limit_changes: LimitChanges | null;
   };
-  "berth.usage": { tenant: string; used: Amounts; at: Date };
+  "berth.usage": { tenant: string; used: Amounts; at: Date; spent: Spent | null };
   "berth.orders": {
     id: string;
     given_by: string;

@@ -4,13 +4,13 @@ import { batch, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
 export function saveUsage(usage: readonly UsageRecord[]): Write {
-  const rows = usage.map((record) => ({ ...record, at: new Date(record.at) }));
+  const rows = usage.map((record) => ({ ...record, at: new Date(record.at), spent: record.spent ?? null }));
   return (leading) => sql`
     insert into berth.usage select * from ${batch("berth.usage", rows)} where ${leading}
-    on conflict (tenant) do update set used = excluded.used, at = excluded.at`;
+    on conflict (tenant) do update set used = excluded.used, at = excluded.at, spent = excluded.spent`;
 }
 
 export async function allUsage(db: Db): Promise<UsageRecord[]> {
   const rows = await db.selectFrom("berth.usage").selectAll().orderBy("tenant").execute();
-  return rows.map((row) => ({ ...row, at: row.at.getTime() }));
+  return rows.map((row) => ({ ...row, at: row.at.getTime(), spent: row.spent ?? undefined }));
 }

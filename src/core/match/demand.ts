@@ -6,6 +6,7 @@ import { type Amounts, maxAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
 import type { Lifetime } from "../model/specs.ts";
 import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
+import type { Account } from "../quota/account.ts";
 import { Anchors } from "../slices/anchors.ts";
 import type { Slice } from "../slices/slices.ts";
 import { lotsOf, slicesOf } from "../slices/slices.ts";
@@ -30,6 +31,8 @@ export interface DemandSpec {
   readonly pools?: readonly Role[];
   /** How long their room is booked for. */
   readonly durationMs: number;
+  /** Their time limit, by which a budget charges them. */
+  readonly limitMs?: number;
   /** They would take a time limit as short as this, in order to start now. */
   readonly leastDurationMs?: number;
   /** The duration is assumed or predicted, not a limit. */
@@ -44,6 +47,10 @@ export interface DemandSpec {
   readonly beside?: readonly Node[];
   /** For pods that join a running group: where its slices are. */
   readonly anchors?: Anchors;
+  /** For pods that join a running group: the flavor of each of its roles, by the role's key. */
+  readonly settled?: ReadonlyMap<string, string>;
+  /** The most that they may take of each `RESOURCE@FLAVOR`, whatever their tenant may. */
+  readonly caps?: Amounts;
   /** More of their group's pods may follow them. */
   readonly grows?: boolean;
   readonly topology: Topology;
@@ -94,8 +101,8 @@ export class Demand {
   readonly graceMs: number;
   /** It has started or left the line, perhaps in the middle of a pass. */
   forgotten = false;
-  /** It was within its tenant's guarantee when the planner last looked. */
-  entitled = false;
+  /** The accounts on its path whose guarantees covered it when the planner last looked. */
+  rights: readonly Account[] = NONE;
   /** The planner's last word on its shape. */
   note: Note<Refusal> | undefined;
   /** The planner's last word on it. */
@@ -144,9 +151,14 @@ export class Demand {
     if (spec.extendsLeases) roles.push(`with the leases of ${owner.groupId}`);
     if (owner.gang) roles.push(spec.elastic ? "elastic" : "optional");
     if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
+    if (spec.settled) roles.push(`on ${[...spec.settled]}`);
     // Its own tenant's guarantee does not keep work from being its victim.
-    if (owner.account?.assured) roles.push(`for ${owner.account.quota.name}`);
+    if (owner.account?.assured || owner.account?.flavored) roles.push(`for ${owner.account.quota.name}`);
     this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
+  }
+
+  get entitled(): boolean {
+    return this.rights.length > 0;
   }
 
   get anchors(): Anchors {

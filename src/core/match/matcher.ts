@@ -12,9 +12,11 @@ import { deviceRoom, type View, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
+import type { Choice } from "./flavor-choice.ts";
 import { placeGreedily, placeOn } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
+import { keepsTo, Quotas } from "./quotas.ts";
 import { inRankOrder } from "./rank-order.ts";
 import { sliceShortage } from "./slice-fill.ts";
 import type { Bounds } from "./sweep.ts";
@@ -32,12 +34,14 @@ export interface Slot {
 
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
 export class Matcher {
+  readonly quotas: Quotas;
   readonly #timeline: Timeline;
   readonly #policy: NodePolicy;
   readonly #weighsWaste: boolean;
 
   /** @param weighsWaste where pods can have parts of devices, it looks beyond which fit best */
   constructor(timeline: Timeline, policy: NodePolicy, weighsWaste = false) {
+    this.quotas = new Quotas(timeline);
     this.#timeline = timeline;
     this.#policy = policy;
     this.#weighsWaste = weighsWaste;
@@ -58,19 +62,32 @@ export class Matcher {
     );
     if (barred) return { kind: "reserved", pool: barred.role.nodeRules.pool, firm };
     const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
-    const match = this.attempt(demand, view, nodes);
+    const opens = (choice: Choice): boolean => this.quotas.opens(choice, demand, now);
+    const match = this.attempt(demand, view, nodes, opens);
     if (match.kind === "fit" || until <= now) return match;
-    const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes);
+    const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes, opens);
     return regardless.kind === "fit" ? { kind: "reserved", firm } : regardless;
   }
 
   /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
   earliest(demand: Demand, from: number, latest: number, bounds?: Bounds): Slot | undefined {
-    const sweep = new Sweep(this.#timeline, demand, bounds);
+    const { quotas } = this;
+    // It is promised room ahead of others only where its guarantee holds.
+    const choices = quotas.rightful(quotas.choices(demand), demand);
+    const opens = (choice: Choice, at: number): boolean =>
+      choices.includes(choice) && quotas.opens(choice, demand, -Infinity, at);
+    const opensFlavor = (flavor: string, at: number): boolean =>
+      choices.some((choice) => choice.flavor === flavor && opens(choice, at));
+    const sweep = new Sweep(
+      this.#timeline,
+      demand,
+      bounds,
+      choices[0]?.flavor === undefined ? undefined : opensFlavor,
+    );
     for (const at of sweep.times(from, latest)) {
       if (at >= (demand.spec.endsAt ?? Infinity)) break;
       const nodes = demand.roles.map((_, role) => sweep.nodes(role));
-      const match = this.attempt(demand, sweep.view(at), nodes);
+      const match = this.attempt(demand, sweep.view(at), nodes, (choice) => opens(choice, at));
       if (match.kind === "fit") return { at, placement: match.placement };
     }
     return undefined;
@@ -78,10 +95,10 @@ export class Matcher {
 
   /** The same, at a time when its tenant's limit allows it too. */
   earliestAllowed(demand: Demand, now: number, from: number): Slot | undefined {
-    const { account } = demand.spec.owner;
+    const { quotas } = this;
     let slot = this.earliest(demand, from, Infinity);
-    while (slot && account?.excess(demand, now, slot.at)) {
-      const next = account.limit.nextAllowed(demand, now, slot.at);
+    while (slot && quotas.excess(demand, now, slot.at)) {
+      const next = quotas.nextAllowed(demand, now, slot.at);
       slot = next === undefined ? undefined : this.earliest(demand, next, Infinity);
     }
     return slot;
@@ -92,7 +109,9 @@ export class Matcher {
     const shortage = this.shortage(demand, room);
     if (shortage || this.#isPlain(demand)) return shortage ?? { kind: "fit", placement: [] };
     const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
-    return this.attempt(demand, viewOf(room), nodes);
+    const { account } = demand.spec.owner;
+    const opens = (choice: Choice): boolean => !(account?.flavored && account.excess(choice, 0, 0, 0)?.final);
+    return this.attempt(demand, viewOf(room), nodes, opens);
   }
 
   /** The quick refusal, from counts alone. */
@@ -116,8 +135,38 @@ export class Matcher {
     return placed && draft.sound ? draft.placement : undefined;
   }
 
-  /** Places the demand on the given nodes, which are by role and pass its node rules. */
-  attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
+  /**
+   * Places the demand on the given nodes, which are by role and pass its node rules.
+   * @param opens whether it may have a choice of flavors
+   */
+  attempt(
+    demand: Demand,
+    view: View,
+    nodes: readonly (readonly Node[])[],
+    opens?: (choice: Choice) => boolean,
+  ): Match {
+    const all = this.quotas.choices(demand);
+    if (all.length === 0) return this.#onNodes(demand, view, nodes);
+    const open = opens ? all.filter(opens) : all;
+    const on = (choices: readonly Choice[]): Match =>
+      this.#onNodes(
+        demand,
+        view,
+        demand.roles.map(({ role }, i) =>
+          nodes[i]!.filter((node) => choices.some((choice) => choice.accepts(role, node))),
+        ),
+      );
+    const rightful = this.quotas.rightful(open, demand);
+    const match = onOneOf(rightful, on);
+    const other = match?.kind !== "fit" && rightful.length < open.length ? onOneOf(open, on) : match;
+    if (other?.kind === "fit" || (other && open.length === all.length)) return other;
+    return {
+      kind: "topology",
+      key: open.length < all.length ? "flavor in which its tenant has quota left" : "flavor",
+    };
+  }
+
+  #onNodes(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
     const waste = this.#weighsWaste ? Waste.in(this.#timeline, view) : undefined;
     const match = this.#attempt(demand, view, nodes, waste);
     // The devices that waste the least can be those that the gang's next pod needs.
@@ -216,7 +265,8 @@ export class Matcher {
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
     const { pools = [], topology } = demand.spec;
-    const confined = topology.required !== undefined || demand.slices.length > 0;
+    const confined =
+      this.#timeline.graph.hasFlavors || topology.required !== undefined || demand.slices.length > 0;
     return demand.roles.length === pools.length + 1 && !confined && !this.dependsOnPodRules(demand);
   }
 
@@ -232,4 +282,19 @@ export class Matcher {
     );
     return new Draft(view, allocator ? [...rules, allocator] : rules, { policy: this.#policy, avoid, waste });
   }
+}
+
+/** The nodes that cost the least suggest the flavor, so that preferences and the node policy have their say. Nothing if it fits only across flavors. */
+function onOneOf(choices: readonly Choice[], on: (choices: readonly Choice[]) => Match): Match | undefined {
+  const mixed = on(choices);
+  if (mixed.kind !== "fit" || choices.some((choice) => keepsTo(choice, mixed.placement))) return mixed;
+  const liked = (choice: Choice): number =>
+    mixed.placement.filter(({ pod, node }) => choice.accepts(pod.role, node)).length;
+  let undecided: Match | undefined;
+  for (const choice of choices.toSorted((a, b) => liked(b) - liked(a))) {
+    const match = on([choice]);
+    if (match.kind === "fit") return match;
+    if (match.kind === "undecided") undecided = match;
+  }
+  return undecided;
 }

@@ -1,4 +1,6 @@
 import { ensure, groupBy } from "../base/collections.ts";
+import { NO_FLAVOR } from "../model/flavors.ts";
+import { addTo } from "../quota/charge.ts";
 import type { Tally } from "../slices/tallies.ts";
 import { talliesOf } from "../slices/tallies.ts";
 import type { Booking, Node, Placement } from "../timeline/booking.ts";
@@ -7,6 +9,7 @@ import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { deviceRoom, viewLater } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
+import { isFollower } from "./flavor-choice.ts";
 
 /** What a search for a later start may use. With none of these, it is every node and every planned end. */
 export interface Bounds {
@@ -45,16 +48,24 @@ export class Sweep {
   readonly #totals = new Map<string, number[]>();
   /** By role: its slices' tallies, each with its place in the totals and the room in each of its domains. */
   readonly #tallies: readonly (readonly { tally: Tally; column: number; rooms: Map<string, number> }[])[];
-  /** Domains with room for every role. */
-  #holders = 0;
+  /** How many domains have room for every role, by flavor. */
+  readonly #holders = new Map<string, number>();
+  /** Set if the gang keeps to one flavor: whether it may have that one at a time. */
+  readonly #opens: ((flavor: string, at: number) => boolean) | undefined;
   /** By role, for the roles that want a pool, which is in no domain. */
   readonly #poolTotals: number[];
 
   readonly #bounds: Bounds;
   readonly #drains = new Map<Node, Drain>();
 
-  constructor(timeline: Timeline, demand: Demand, bounds: Bounds = {}) {
+  constructor(
+    timeline: Timeline,
+    demand: Demand,
+    bounds: Bounds = {},
+    opens?: (flavor: string, at: number) => boolean,
+  ) {
     const { present, graph } = timeline;
+    this.#opens = opens;
     this.#timeline = timeline;
     this.#demand = demand;
     this.#bounds = bounds;
@@ -75,7 +86,10 @@ export class Sweep {
       ({ tally }) => tally.roleKey,
     );
     this.#tallies = columns.size > 0 ? demand.roles.map(({ role }) => columns.get(role.key) ?? []) : [];
-    this.#wanted = [...demand.roles.map(({ pods }) => pods.length), ...tallies.map(({ wanted }) => wanted)];
+    this.#wanted = [
+      ...demand.roles.map(({ role, pods }) => (opens && isFollower(role, demand) ? 0 : pods.length)),
+      ...tallies.map(({ wanted }) => wanted),
+    ];
     this.#counts = demand.roles.map((_, role) => graph.scratch(role));
     let used = demand.roles.length;
     for (const { needs } of this.#censuses) {
@@ -116,7 +130,7 @@ export class Sweep {
     let skip = 0;
     for (const end of endings.times) {
       if (end > latest) break;
-      if (end > at && this.#promising && skip-- <= 0 && this.#confirm(at)) {
+      if (end > at && this.#isPromising(at) && skip-- <= 0 && this.#confirm(at)) {
         yield at;
         skip = ++failures < PATIENCE ? 0 : 2 ** (failures - PATIENCE);
       }
@@ -125,7 +139,7 @@ export class Sweep {
         if (borrowers.size === 0 || !timeline.isBorrowed(booking)) this.#end(booking, at);
       }
     }
-    if (this.#promising && this.#confirm(at)) yield at;
+    if (this.#isPromising(at) && this.#confirm(at)) yield at;
   }
 
   #end({ kind, node, needs, unlimited, stuck }: Booking, at: number): void {
@@ -156,7 +170,7 @@ export class Sweep {
     for (const node of this.#timeline.reserved) {
       if (this.#counts.some((counts) => counts[node.slot]! > 0)) this.#recount(node, at);
     }
-    return this.#promising;
+    return this.#isPromising(at);
   }
 
   #recount(node: Node, at: number): void {
@@ -186,8 +200,10 @@ export class Sweep {
   #set(role: number, node: Node, count: number): void {
     const { spec } = this.#demand;
     const pools = this.#poolTotals.length;
-    const domain = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
-    if (domain === undefined) return;
+    const required = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
+    if (required === undefined) return;
+    const flavor = this.#opens ? node.flavor : NO_FLAVOR;
+    const domain = flavor ? `${flavor}/${required}` : required;
     const gain = count - this.#counts[role]![node.slot]!;
     this.#counts[role]![node.slot] = count;
     if (role < pools) {
@@ -198,7 +214,7 @@ export class Sweep {
     const held = this.#holds(totals);
     totals[role]! += gain;
     if (this.#tallies.length > 0) this.#tally(role, node, gain, domain, totals);
-    this.#holders += Number(this.#holds(totals)) - Number(held);
+    if (this.#holds(totals) !== held) addTo(this.#holders, flavor, held ? -1 : 1);
   }
 
   #tally(role: number, node: Node, gain: number, required: string, totals: number[]): void {
@@ -220,7 +236,9 @@ export class Sweep {
     return true;
   }
 
-  get #promising(): boolean {
-    return this.#holders > 0 && !this.#poolTotals.includes(0);
+  #isPromising(at: number): boolean {
+    const opens = this.#opens;
+    if (this.#holders.size === 0 || this.#poolTotals.includes(0)) return false;
+    return !opens || [...this.#holders.keys()].some((flavor) => opens(flavor, at));
   }
 }

@@ -50,7 +50,8 @@ export function meanAmount(resource: string, total: number, pods: number): numbe
 const BINARY_SUFFIXES = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
 /** Writes an amount as a Kubernetes quantity. Only a share of a device is rounded. */
-export function formatAmount(resource: string, amount: number): string {
+export function formatAmount(name: string, amount: number): string {
+  const [resource = name] = name.split("@");
   if (resource === "cpu") return amount % 1000 === 0 ? `${amount / 1000}` : `${amount}m`;
   if (resource === "pods" || isDevice(resource) || amount === 0) return `${Math.round(amount * 1000) / 1000}`;
   const power = BINARY_SUFFIXES.findLastIndex((_, i) => amount % 1024 ** i === 0);

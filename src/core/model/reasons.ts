@@ -15,6 +15,7 @@ export const MORE_NODES_HELP = {
   WaitingForDependency: false,
   NotBefore: false,
   OverQuota: false,
+  OverBudget: false,
   Suspended: false,
   BackingOff: false,
   InLine: false,

@@ -44,6 +44,8 @@ export interface Pod {
   readonly rank?: Rank;
   /** Missing once it is ready. Disruption budgets are lenient with a pod that is not. */
   readonly unhealthy?: "pending" | "unready";
+  /** It is a placeholder for one of its gang's spares. */
+  readonly spare?: boolean;
 }
 
 /** Stands in for a pod that does not exist yet, or for a pool's units. */

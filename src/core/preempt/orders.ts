@@ -14,12 +14,13 @@ export interface Loss {
 export function lossOf(owners: readonly Owner[], graph: ResourceGraph, now: number): Loss {
   let work = 0;
   let share = 0;
-  for (const { pod, start, leaving } of owners.flatMap(({ bookings }) => [...bookings])) {
+  for (const { pod, start, leaving, owner, kind } of owners.flatMap(({ bookings }) => [...bookings])) {
     if (leaving) continue;
     const part = graph.share(pod.role);
     share += part;
-    // Even a pod that has only just started has cost something.
-    work += part * (Math.max(0, now - start) + SECOND);
+    // One that takes notice saves its work. Even a pod that has only just started has cost something.
+    const ranMs = kind === "allocation" ? Math.max(0, now - start) : 0;
+    work += part * (Math.min(ranMs, owner.noticeMs ?? Infinity) + SECOND);
   }
   return { work, share };
 }

@@ -1,3 +1,4 @@
+import { bisect, largest } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import type { Owner, Placement } from "../timeline/booking.ts";
@@ -6,7 +7,7 @@ import type { Timeline } from "../timeline/timeline.ts";
 import type { Budgets } from "./budgets.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
 import { ceilingOf, keepsGuarantee, rankOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
-import { type Eviction, isWithinLimit, Trial } from "./trial.ts";
+import { type Eviction, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
 export interface Precheck {
@@ -55,11 +56,19 @@ export class Preemption {
     return demand.verdict?.type === "preempt";
   }
 
-  /** The quick refusal for a demand that its tenant's limit keeps out: its own lower priorities must hold enough. */
+  /** Within its guarantee, it may also evict a sibling that borrows under their parent's limit. */
+  mayFreeQuota(demand: Demand): boolean {
+    return this.outranksAny(demand, quotaCeilingOf(demand));
+  }
+
+  /** The quick refusal for a demand that a limit keeps out: those under it that it may evict must hold enough. */
   precheckLimit(demand: Demand, now: number): Precheck | undefined {
-    const own = this.#ownOutranked(demand);
-    if (own.length === 0 && demand.verdict?.type !== "preempt") return undefined;
-    return isWithinLimit(demand, own, now) ? this.precheck(demand, false) : undefined;
+    const rivals = this.#quotaRivals(demand);
+    if (rivals.length === 0 && demand.verdict?.type !== "preempt") return undefined;
+    const allowed = this.#matcher.quotas
+      .requests(demand)
+      .some((request) => demand.spec.owner.account?.allowsWithout(rivals, request, now));
+    return allowed ? this.precheck(demand, false) : undefined;
   }
 
   /** The disruption budgets would let it be evicted. */
@@ -87,12 +96,29 @@ export class Preemption {
     for (const node of trial.nodes)
       for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);
     // Quota is freed wherever the victim runs.
-    if (trial.overLimit) for (const owner of this.#ownOutranked(demand)) consider(owner);
+    if (trial.overLimit) for (const owner of this.#quotaRivals(demand)) consider(owner);
     // So is a device on the network.
     for (const { owner, leaving } of this.#matcher.dependsOnPodRules(demand)
       ? this.#timeline.neighbours.pooled
       : [])
       if (!leaving) consider(owner);
+    const times = [
+      ...new Set([now, ...Array.from(losses.keys(), (owner) => Math.max(now, safeUntil(owner)))]),
+    ].sort((a, b) => a - b);
+    const by = (time: number): Map<Owner, Loss> =>
+      new Map([...losses].filter(([owner]) => safeUntil(owner) <= time));
+    const first = times.length > 1 ? bisect(times, (time) => !trial.without([...by(time).keys()])) : 0;
+    // Budgets and guarantees can rule out victims that would have room enough.
+    for (const time of new Set([times[first], times.at(-1)])) {
+      const eviction =
+        time !== undefined && first < times.length && this.#fromLowest(demand, trial, by(time));
+      const notBefore = eviction ? (largest(eviction.victims, (owner) => safeUntil(owner)) ?? now) : now;
+      if (eviction) return notBefore > now ? { ...eviction, notBefore } : eviction;
+    }
+    return undefined;
+  }
+
+  #fromLowest(demand: Demand, trial: Trial, losses: ReadonlyMap<Owner, Loss>): Eviction | undefined {
     const ranks = [...new Set([...losses.keys()].map((owner) => rankOf(demand, owner)))].sort(
       (a, b) => a - b,
     );
@@ -104,15 +130,16 @@ export class Preemption {
     return undefined;
   }
 
-  #ownOutranked(demand: Demand): Owner[] {
+  #quotaRivals(demand: Demand): Owner[] {
     const { evictable } = this.#timeline;
+    const { account } = demand.spec.owner;
+    const isRival = (owner: Owner): boolean =>
+      (owner.priority < ceilingOf(demand) || owner.account?.tenant !== account?.tenant) &&
+      Boolean(account?.competesWith(owner.account)) &&
+      isStaying(owner);
     return [...evictable.keys()]
-      .filter((priority) => priority < ceilingOf(demand))
-      .flatMap((priority) =>
-        [...evictable.get(priority)].filter(
-          (owner) => owner.account === demand.spec.owner.account && isStaying(owner),
-        ),
-      );
+      .filter((priority) => priority < quotaCeilingOf(demand))
+      .flatMap((priority) => [...evictable.get(priority)].filter(isRival));
   }
 
   /** A gang takes its optional pods with it. They come first, since they alone may be enough. */
@@ -140,7 +167,7 @@ export class Preemption {
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (
         eviction &&
-        keepsGuarantee(demand, eviction.victims) &&
+        keepsGuarantee(demand, this.#matcher.quotas.placed(demand, eviction.placement), eviction.victims) &&
         (!best || work(eviction.victims) < work(best.victims))
       )
         best = eviction;
@@ -152,4 +179,13 @@ export class Preemption {
 function isStaying({ bookings }: Owner): boolean {
   for (const { leaving } of bookings) if (!leaving) return true;
   return false;
+}
+
+function safeUntil(owner: Owner): number {
+  return owner.safeUntil ?? -Infinity;
+}
+
+function quotaCeilingOf(demand: Demand): number {
+  const hasParent = (demand.spec.owner.account?.tenant.path.length ?? 0) > 1;
+  return hasParent && takesBack(demand) ? Infinity : ceilingOf(demand);
 }

@@ -1,10 +1,13 @@
 import { ensure } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Account } from "../quota/account.ts";
+import type { QuotaRequest } from "../quota/charge.ts";
+import type { Guarantee } from "../quota/guarantee.ts";
 import { compareStanding, type Owner } from "../timeline/booking.ts";
 
 // Who may evict whom. Only work within a guarantee takes room back, and no eviction leaves its victim within
-// one, unless for other such work of the same tenant. So tenants never evict each other in turn.
+// one, unless for other such work of the same tenant. So tenants never evict each other in turn. Between two tenants,
+// the guarantees that count are those of the accounts on one's path and not on the other's.
 
 /** Priorities are 32-bit numbers. */
 const PRIORITY_RANGE = 2 ** 32;
@@ -34,40 +37,73 @@ export function yieldsTo(
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   const outranked = owner.priority < ceilingOf(demand);
-  if (owner.account === own.account)
-    return outranked || (takesBack(demand) && owner.priority === own.priority && areBorrowers(withOptional));
-  return (outranked || (takesBack(demand) && owner.account !== undefined)) && areBorrowers(withOptional);
+  const isPeer = isOwn(demand, owner);
+  if (isPeer && outranked) return true;
+  const takes =
+    takesBack(demand) &&
+    (!isPeer || owner.priority === own.priority) &&
+    rightsAgainst(demand, owner).length > 0;
+  return (outranked || takes) && guardsOf(owner, demand).every((guard) => areBorrowers(withOptional, guard));
 }
 
-/** Victims of a lower rank are taken first. A tenant's own borrowers are the last to give way to its guarantee. */
-export function rankOf(demand: Demand, { account, priority, preemptible, lastResort }: Owner): number {
-  const isPeer = account === demand.spec.owner.account && priority >= ceilingOf(demand) && !preemptible;
-  if (isPeer) return Infinity;
+/** The accounts whose guarantees give a demand a right to the owner's room. */
+export function rightsAgainst(demand: Demand, owner: Owner): Account[] {
+  const { account } = owner;
+  if (!account) return [];
+  return demand.rights.filter((right) =>
+    isOwn(demand, owner) ? right === account.tenant : !account.path.includes(right),
+  );
+}
+
+/**
+ * Victims of a lower rank are taken first. Groups shrink before any is evicted whole, and a tenant's own borrowers are
+ * the last to give way to its guarantee.
+ */
+export function rankOf(demand: Demand, owner: Owner): number {
+  const { priority, preemptible, lastResort, surplus } = owner;
+  if (surplus) return priority - PRIORITY_RANGE;
+  if (isOwn(demand, owner) && priority >= ceilingOf(demand) && !preemptible) return Infinity;
   return lastResort && !preemptible ? priority + PRIORITY_RANGE : priority;
 }
 
 /** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */
-export function whileBorrowing({ spec }: Demand, victims: readonly Owner[]): Owner[] {
-  const gone = new Map<Account, Owner[]>();
+export function whileBorrowing(demand: Demand, victims: readonly Owner[]): Owner[] {
+  const gone = new Map<Guarantee, Owner[]>();
   return victims.filter((owner) => {
-    const { account } = owner;
-    if (!account?.assured || account === spec.owner.account) return true;
-    const before = ensure(gone, account, () => []);
-    return areBorrowers([...before, owner]) && before.push(owner);
+    const guards = isOwn(demand, owner) ? [] : guardsOf(owner, demand);
+    if (!guards.every((guard) => areBorrowers([...(gone.get(guard) ?? []), owner], guard))) return false;
+    for (const guard of guards) ensure(gone, guard, () => []).push(owner);
+    return true;
   });
 }
 
-/** A tenant's own guaranteed work gives way only to a demand that the guarantee then covers. */
-export function keepsGuarantee(demand: Demand, victims: readonly Owner[]): boolean {
-  const { account } = demand.spec.owner;
-  const own = account?.assured ? victims.filter((owner) => owner.account === account) : [];
-  return areBorrowers(own) || (account?.guarantee?.entitles(demand, own) ?? false);
+/**
+ * A tenant's own guaranteed work gives way only to a demand that the guarantee then covers.
+ * @param request what the demand would take, where it is placed
+ */
+export function keepsGuarantee(demand: Demand, request: QuotaRequest, victims: readonly Owner[]): boolean {
+  const guarantee = demand.spec.owner.account?.tenant.guarantee;
+  const own = victims.filter((owner) => isOwn(demand, owner));
+  return !guarantee || areBorrowers(own, guarantee) || guarantee.entitles(request, own);
 }
 
-/** With all of these gone from one tenant, none of them could come back within its guarantee. An optional pod comes back only with its gang. */
-function areBorrowers(owners: readonly Owner[]): boolean {
-  const protectedOwners = owners[0]?.account?.guarantee?.protectedAmong(owners) ?? [];
-  return protectedOwners.every(({ gang }) => gang && owners.includes(gang) && hasPods(gang));
+function isOwn({ spec }: Demand, { account }: Owner): boolean {
+  return account?.tenant === spec.owner.account?.tenant;
+}
+
+/** The guarantees that can protect an owner from a demand. */
+function guardsOf(owner: Owner, demand: Demand): Guarantee[] {
+  const { account } = owner;
+  if (!account?.assured) return [];
+  const apart = isOwn(demand, owner)
+    ? [account.tenant]
+    : account.path.filter((some) => !demand.spec.owner.account?.path.includes(some));
+  return apart.flatMap(({ guarantee }) => guarantee ?? []);
+}
+
+/** With all of these gone, none of them could come back within the guarantee. An optional pod comes back only with its gang. */
+function areBorrowers(owners: readonly Owner[], guarantee: Guarantee): boolean {
+  return guarantee.protectedAmong(owners).every(({ gang }) => gang && owners.includes(gang) && hasPods(gang));
 }
 
 /** A gang whose pods run as tasks has only its leases, and comes back with those pods. */

@@ -1,16 +1,21 @@
 import { groupBy } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
+import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
+import type { QuotaRequest } from "../quota/charge.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import { isVacating } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewWithout } from "../timeline/view.ts";
+import { ceilingOf, rightsAgainst } from "./rights.ts";
 
 export interface Eviction {
   readonly victims: readonly Owner[];
   /** Where the preemptor goes once they are gone. */
   readonly placement: Placement;
+  /** Set if some of them cannot be evicted until then. */
+  readonly notBefore?: number;
 }
 
 /** Up to this many victims, sparing each is tried with a new placement too. */
@@ -38,7 +43,8 @@ export class Trial {
     this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))].sort(
       (a, b) => a.rank - b.rank,
     );
-    this.overLimit = demand.spec.owner.account?.excess(demand, now) !== undefined;
+    const { account } = demand.spec.owner;
+    this.overLimit = matcher.quotas.requests(demand).some((request) => account?.excess(request, now));
     const staying = timeline.room("staying", (booking) => !isVacating(booking));
     this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
   }
@@ -52,12 +58,18 @@ export class Trial {
 
   /** The room that is held for it still suits it, with nobody else evicted. */
   stands(held: Placement): Eviction | undefined {
-    const placement = this.#hasQuota([]) && this.#matcher.verify(this.#demand, this.view(new Set()), held);
+    const placement =
+      this.#allows(this.#matcher.quotas.placed(this.#demand, held), []) &&
+      this.#matcher.verify(this.#demand, this.view(new Set()), held);
     return placement ? { victims: [], placement } : undefined;
   }
 
   without(victims: readonly Owner[]): Eviction | undefined {
-    if (!this.#hasQuota(victims)) return undefined;
+    const allowed = this.#matcher.quotas
+      .requests(this.#demand)
+      .filter((request) => this.#allows(request, victims));
+    if (allowed.length === 0) return undefined;
+    const opens = (choice: Choice): boolean => allowed[0] === this.#demand || allowed.includes(choice);
     const nodes = new Set(this.#open);
     for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
     const byRole = this.#demand.roles.map(({ role }) => {
@@ -67,7 +79,7 @@ export class Trial {
         (node) => census.on(node) > 0 && !(victims.length > 0 && node.spec?.returning),
       );
     });
-    const match = this.#matcher.attempt(this.#demand, this.view(new Set(victims)), byRole);
+    const match = this.#matcher.attempt(this.#demand, this.view(new Set(victims)), byRole, opens);
     return match.kind === "fit" ? { victims, placement: match.placement } : undefined;
   }
 
@@ -89,12 +101,13 @@ export class Trial {
     const victims = new Set(dearestFirst);
     const view = this.view(victims);
     const byNode = groupBy(placement, ({ node }) => node);
+    const request = this.#matcher.quotas.placed(this.#demand, placement);
     const ruled = this.#matcher.dependsOnPodRules(this.#demand);
     for (const owner of dearestFirst) {
       const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
       victims.delete(owner);
       const fits = this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared]);
-      if (!fits || !this.#hasQuota(victims)) victims.add(owner);
+      if (!fits || (this.overLimit && !this.#allows(request, [...victims]))) victims.add(owner);
     }
     // The devices that it was to have may be those of a victim that has been spared.
     const again =
@@ -106,22 +119,23 @@ export class Trial {
     return best;
   }
 
-  #hasQuota(victims: Iterable<Owner>): boolean {
-    return !this.overLimit || isWithinLimit(this.#demand, [...victims], this.#now);
+  /** Whether its tenant could have that once the victims had gone, and has a right to their room on that flavor. */
+  #allows(request: QuotaRequest, victims: readonly Owner[]): boolean {
+    const demand = this.#demand;
+    const hasRight = (victim: Owner): boolean =>
+      victim.priority < ceilingOf(demand) ||
+      victim.preemptible ||
+      rightsAgainst(demand, victim).some(({ guarantee }) => guarantee?.entitles(request));
+    if (request !== demand && demand.entitled && !victims.every(hasRight)) return false;
+    return !this.overLimit || (demand.spec.owner.account?.allowsWithout(victims, request, this.#now) ?? true);
   }
-}
-
-/** Whether its tenant's limit would allow the demand, once the victims had gone. */
-export function isWithinLimit(demand: Demand, victims: readonly Owner[], now: number): boolean {
-  const { account } = demand.spec.owner;
-  const freed = victims.flatMap((owner) => (owner.account === account ? [...owner.bookings] : []));
-  return !account?.limit.excessWithout(freed, demand, now);
 }
 
 /** The longest that any of them may take to stop. */
 export function graceOf(victims: Iterable<Owner>): number {
   let graceMs = 0;
-  for (const { bookings } of victims)
-    for (const { pod } of bookings) graceMs = Math.max(graceMs, pod.role.graceMs ?? 0);
+  for (const { bookings, noticeMs } of victims)
+    for (const { pod, kind } of bookings)
+      if (kind === "allocation") graceMs = Math.max(graceMs, noticeMs ?? pod.role.graceMs ?? 0);
   return graceMs;
 }

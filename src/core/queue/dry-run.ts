@@ -47,7 +47,7 @@ export class DryRun {
 
   /** Where it would start at once, if it would. */
   placement(demand: Demand): Placement | undefined {
-    if (this.#turnAt !== undefined || demand.spec.owner.account?.excess(demand, this.#now)) return undefined;
+    if (this.#turnAt !== undefined || this.#parts.matcher.quotas.excess(demand, this.#now)) return undefined;
     const { timeline, matcher } = this.#parts;
     const match = timeline.without(this.#overruled, () =>
       matcher.now(demand, this.#now, demand.clearUntil(this.#now)),
@@ -67,9 +67,8 @@ export class DryRun {
   evaluate(demand: Demand): DryRunResult {
     const { timeline, matcher, feasibility, preemption } = this.#parts;
     const now = this.#now;
-    const { account } = demand.spec.owner;
     return timeline.without(this.#overruled, () => {
-      const over = account?.excess(demand, now);
+      const over = matcher.quotas.excess(demand, now);
       if (over) return { type: over.final ? "hopeless" : "wait", wait: over };
       const halted = this.#turnAt !== undefined;
       const match = halted
@@ -77,7 +76,8 @@ export class DryRun {
         : matcher.now(demand, now, demand.clearUntil(now));
       if (match?.kind === "fit") return { type: "start", placement: match.placement };
       const precheck = halted ? undefined : preemption.precheck(demand, this.#due);
-      const victims = (precheck && preemption.plan(demand, now, precheck))?.victims.length;
+      const eviction = precheck && preemption.plan(demand, now, precheck);
+      const victims = eviction?.notBefore === undefined && eviction?.victims.length;
       if (victims) return { type: "preempt", victims };
       const never = feasibility.hopeless(demand);
       if (never) return { type: "hopeless", wait: never };

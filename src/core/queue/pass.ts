@@ -8,7 +8,8 @@ import type { Precheck, Preemption } from "../preempt/preemption.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
-import type { OverQuota } from "../quota/over-quota.ts";
+import type { Excess } from "../quota/charge.ts";
+import type { Assignment } from "../timeline/booking.ts";
 import {
   type Booking,
   compareStanding,
@@ -20,10 +21,11 @@ import {
   type Standing,
 } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import { viewLater } from "../timeline/view.ts";
 import { competingRolesOf, Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
-import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
+import { estimateOf, LONGEST_HELD_MS, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
 import { SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
@@ -47,6 +49,7 @@ export const PREEMPTING = waitFor(
   "Preempting",
   "Room is set aside for it, and the pods that have it are leaving.",
 );
+const TOO_YOUNG = waitFor("Resources", "It will preempt others once they have had their minimum run time.");
 const HELD = waitFor("WaitingForTask", "Waiting for its release.");
 const WOULD_STRAND = waitFor(
   "WaitingForStandby",
@@ -107,19 +110,25 @@ export class Pass {
 
   /** The verdict on a demand that would take its tenant past its limit. */
   enforceLimit(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
-    const { promises } = this.#parts;
+    const {
+      promises,
+      matcher: { quotas },
+    } = this.#parts;
     const { now } = this;
     const from = Math.max(now, demand.spec.notBefore ?? now);
-    let over = account.excess(demand, now, from);
+    let over = quotas.excess(demand, now, from);
     if (
-      over &&
-      !account.excess(demand, now, now, now) &&
-      promises.withdrawBehind(({ spec }) => spec.owner.account === account)
+      over?.reason === "OverQuota" &&
+      !quotas.excess(demand, now, now, now) &&
+      promises.withdrawBehind(({ spec }) => account.competesWith(spec.owner.account))
     ) {
       this.#onRoomFreed();
-      over = account.excess(demand, now, from);
+      over = quotas.excess(demand, now, from);
     }
     if (!over) return undefined;
+    if (over.reason === "OverBudget") return refuse(over);
+    const awaiting = this.#awaitVictims(demand, promised);
+    if (awaiting) return awaiting;
     const evicting = over.final ? undefined : this.#preemptOwn(demand, account, promised);
     if (evicting) return evicting;
     // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
@@ -138,6 +147,8 @@ export class Pass {
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
     const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
     if (match?.kind === "fit") return this.#start(demand, match.placement);
+    const awaiting = this.#awaitVictims(demand, promised);
+    if (awaiting) return awaiting;
     const never = feasibility.hopeless(demand.whole);
     const wait = never ?? (match ? namingStuck(new MisfitWait(match, "present"), demand, timeline) : IN_LINE);
     const due = this.isDue(demand) && !never;
@@ -165,8 +176,11 @@ export class Pass {
     const started = this.#startShortened(demand, match);
     if (started) return started;
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
-    if (eviction && this.#mayEvict(demand, eviction, promised)) return this.#preempt(demand, eviction);
+    const later = eviction && slotAfter(eviction);
+    if (eviction && !later && this.#mayEvict(demand, eviction, promised))
+      return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
+    if (later && later.at < (slot?.at ?? Infinity)) return this.#promise(demand, later, TOO_YOUNG);
     // A maintenance may be weeks off, and the line must not stand behind it until then.
     if (slot && (kept || timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
       return this.#reserve(demand, slot, wait);
@@ -179,6 +193,22 @@ export class Pass {
   #mayEvict(demand: Demand, eviction: Eviction, promised: Promised | undefined): boolean {
     const evicts = eviction.victims.length > 0 || promised?.cause === "preemption";
     return evicts && this.#parts.laterPodSets.allow(demand, eviction, this.now);
+  }
+
+  /** A preemptor whose victims have long to leave keeps its reservation, beside whatever has backfilled it. */
+  #awaitVictims(demand: Demand, promised: Promised | undefined): Verdict | undefined {
+    const { timeline, matcher } = this.#parts;
+    if (promised?.cause !== "preemption") return undefined;
+    const at = Math.max(promised.at, vacatedAt(promised.placement));
+    const isBackfill = ({ kind, leaving, assumed, end }: Booking): boolean =>
+      kind === "allocation" && !leaving && !assumed && end <= at;
+    const backfilled = promised.placement.some(({ node }) => [...node.bookings].some(isBackfill));
+    if (at <= this.now || (at <= this.now + LONGEST_HELD_MS && !backfilled)) return undefined;
+    const view = viewLater(timeline, at, demand.clearUntil(at));
+    const placement = timeline.unlent(() => matcher.verify(demand, view, promised.placement));
+    const request = placement && matcher.quotas.placed(demand, placement);
+    if (!request || demand.spec.owner.account?.excess(request, this.now, at)) return undefined;
+    return this.#preempt(demand, { victims: [], placement }, at);
   }
 
   /** A preemptor whose room still suits it goes on waiting for that, and disturbs nobody else. */
@@ -197,7 +227,7 @@ export class Pass {
     const { account } = demand.spec.owner;
     const censuses = competingRolesOf(demand, timeline).map((role) => timeline.lasting.census(role));
     return promises.withdrawBehind(({ spec }, { placement }) => {
-      if ((account && spec.owner.account === account) || matcher.dependsOnPodRules(demand)) return true;
+      if (account?.competesWith(spec.owner.account) || matcher.dependsOnPodRules(demand)) return true;
       return placement.some(({ node }) => censuses.some((census) => census.on(node) > 0));
     });
   }
@@ -215,33 +245,39 @@ export class Pass {
   #preemptOwn(demand: Demand, { quota }: Account, promised: Promised | undefined): Verdict | undefined {
     const { preemption, promises } = this.#parts;
     if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
-    if (!preemption.outranksAny(demand)) return undefined;
+    if (!preemption.mayFreeQuota(demand)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
     const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     if (precheck && promises.withdrawBehind()) this.#onRoomFreed();
     const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    const later = eviction && slotAfter(eviction);
+    if (later) return this.#promise(demand, later, TOO_YOUNG);
     if (eviction && this.#mayEvict(demand, eviction, promised)) return this.#preempt(demand, eviction);
     this.#withoutVictims.add(key);
     return undefined;
   }
 
   /** The first of a tenant's demands to be short of a resource has its quota reserved. That costs other tenants nothing. */
-  #reserveQuota(demand: Demand, over: OverQuota): Refusal {
-    const { promises, feasibility } = this.#parts;
+  #reserveQuota(demand: Demand, over: Excess): Refusal {
+    const { promises, feasibility, matcher } = this.#parts;
     const { owner, notBefore, elastic } = demand.spec;
-    const limit = over.final || elastic || notBefore !== undefined ? undefined : owner.account?.limit;
+    const account = over.final || elastic || notBefore !== undefined ? undefined : owner.account;
     const first =
-      limit && !limit.isReservedAhead(demand, over.resource) && !feasibility.hopeless(demand.whole);
-    const at = first ? limit.nextAllowed(demand, this.now, this.now) : undefined;
+      account && !account.isReservedAhead(demand, over.resource) && !feasibility.hopeless(demand.whole);
+    const at = first ? matcher.quotas.nextAllowed(demand, this.now, this.now) : undefined;
     if (at !== undefined) promises.make("quota", demand, { at, placement: [] });
     return refuse(over);
   }
 
   #reserve(demand: Demand, slot: Slot, wait: Wait): Verdict {
-    const over = demand.spec.owner.account?.excess(demand, this.now, slot.at);
-    if (over) return this.#reserveQuota(demand, over);
+    const { quotas } = this.#parts.matcher;
+    const over = demand.spec.owner.account?.excess(quotas.placed(demand, slot.placement), this.now, slot.at);
+    return over ? this.#reserveQuota(demand, over) : this.#promise(demand, slot, wait);
+  }
+
+  #promise(demand: Demand, slot: Slot, wait: Wait): Verdict {
     const estimate = estimateOf(slot, true);
     this.#parts.promises.make(demand.spec.standby ? "standby" : "line", demand, slot);
     this.countReservation(demand);
@@ -261,17 +297,29 @@ export class Pass {
     return refuse(never ?? HELD);
   }
 
+  /** Preemptible work may have the spares of running gangs, if nothing else will do. */
   #matchNow(demand: Demand): Match {
+    const { timeline } = this.#parts;
+    const match = this.#matchBorrowing(demand);
+    if (match.kind === "fit" || !demand.spec.owner.preemptible || timeline.spares.size === 0) return match;
+    const others = [...timeline.spares].filter(
+      ({ owner }) => owner.groupId !== demand.spec.owner.groupId && !owner.shielded,
+    );
+    const takesSpare = demand.spec.pods.some(({ spare }) => spare);
+    const lent = takesSpare ? match : timeline.without(others, () => this.#matchBorrowing(demand));
+    return lent.kind === "fit" ? lent : match;
+  }
+
+  #matchBorrowing(demand: Demand): Match {
     const { matcher } = this.#parts;
     const until = demand.clearUntil(this.now);
     const match = matcher.now(demand, this.now, until);
     const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
     const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
-    const barred =
-      borrows &&
-      lent.kind === "fit" &&
-      lent.placement.some(({ node }) => isFirmlyBooked(node, this.now, until));
-    return barred ? match : lent;
+    const isBarred = ({ node }: Assignment): boolean =>
+      isFirmlyBooked(node, this.now, until) ||
+      [...node.bookings].some(({ kind, cause }) => kind === "reservation" && cause === "preemption");
+    return borrows && lent.kind === "fit" && lent.placement.some(isBarred) ? match : lent;
   }
 
   /** The type of a pool whose units the demand's gang could not keep for long enough, since they are reserved. */
@@ -325,16 +373,29 @@ export class Pass {
       timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
   }
 
-  #preempt(demand: Demand, { victims, placement }: Eviction): Verdict {
-    const now = this.now;
-    let at = now + graceOf(victims);
-    for (const { node } of placement)
-      for (const booking of node.bookings) if (isVacating(booking)) at = Math.max(at, booking.end);
+  #preempt(
+    demand: Demand,
+    { victims, placement }: Eviction,
+    at = Math.max(this.now + graceOf(victims), vacatedAt(placement)),
+  ): Verdict {
     this.#parts.promises.make("preemption", demand, { at, placement });
     if (victims.length > 0) this.#onRoomFreed();
     this.#blocked ||= !this.#parts.strategy.backfills;
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
   }
+}
+
+/** When the last of the pods that are leaving those nodes should have gone. */
+function vacatedAt(placement: Placement): number {
+  let at = -Infinity;
+  for (const { node } of placement)
+    for (const booking of node.bookings) if (isVacating(booking)) at = Math.max(at, booking.end);
+  return at;
+}
+
+/** The start that an eviction would give, if its victims cannot be evicted yet. */
+function slotAfter({ notBefore, victims, placement }: Eviction): Slot | undefined {
+  return notBefore === undefined ? undefined : { at: notBefore + graceOf(victims), placement };
 }
 
 /** It gets no reservation, and stands in nobody's way. */

@@ -55,7 +55,7 @@ export class Planner {
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;
     this.laterPodSets = new LaterPodSets(timeline, matcher);
-    const promises = new Promises(timeline);
+    const promises = new Promises(timeline, matcher.quotas);
     this.#parts = {
       timeline,
       strategy,
@@ -79,8 +79,9 @@ export class Planner {
   }
 
   /** Gives a demand the room that it had before a restart. The next pass leaves that where it is, if it is still good. */
-  reinstate(demand: Demand, cause: PlannedCause, slot: Slot): Estimate | undefined {
+  reinstate(demand: Demand, cause: PlannedCause, slot: Slot, now: number): Estimate | undefined {
     const estimate = estimateOf(slot, true);
+    this.#parts.promises.now = now;
     this.#parts.promises.make(cause, demand, slot, true);
     if (cause === "quota") return undefined;
     demand.verdict =
@@ -154,7 +155,7 @@ export class Planner {
   ): Generator<readonly [D, Estimate | undefined]> {
     const { timeline, strategy } = this.#parts;
     const { stale } = this;
-    const supposed = new Promises(timeline);
+    const supposed = new Promises(timeline, this.matcher.quotas);
     const head = this.dueAfter(now);
     let from = strategy.backfills || head === Infinity ? now : head;
     this.#forecasts.clear();
@@ -227,7 +228,7 @@ export class Planner {
     const had = promised ?? promises.withdrawn(demand);
     const reservation = had?.cause !== "quota" && demand.verdict ? had : undefined;
     const { account } = demand.spec.owner;
-    if (account?.assured) demand.entitled = account.entitles(demand);
+    if (account?.assured) demand.rights = this.matcher.quotas.rights(demand);
     return (
       (account && pass.enforceLimit(demand, account, reservation)) ?? this.#judge(pass, demand, reservation)
     );
@@ -240,11 +241,15 @@ export class Planner {
     const known = entitled || reservation ? undefined : this.#recall(demand.note, demand, pass);
     if (known) return known;
     const ruled = entitled || this.matcher.dependsOnPodRules(demand);
-    const key = ruled ? `${entitled} ${demand.identity}` : demand.shape;
+    const key = ruled ? `${demand.rights.map(({ quota }) => quota.name)} ${demand.identity}` : demand.shape;
     const verdict =
       (ruled && !reservation && this.#recall(this.#refused.note(key), demand, pass)) ||
       pass.judge(demand, reservation);
-    if (verdict.type === "wait" && verdict.wait.reason !== "OverQuota") {
+    if (
+      verdict.type === "wait" &&
+      verdict.wait.reason !== "OverQuota" &&
+      verdict.wait.reason !== "OverBudget"
+    ) {
       const note = this.#refused.remember(key, verdict);
       if (!ruled) demand.note = note;
     }

@@ -1,5 +1,7 @@
+import { MINUTE } from "../base/duration.ts";
 import { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
+import type { Quotas } from "../match/quotas.ts";
 import type { Estimate } from "../match/verdict.ts";
 import type { Booking, Placement, PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
@@ -13,21 +15,27 @@ export interface Promised extends Slot {
   readonly releaseQuota?: () => void;
 }
 
+/** If its victims may take longer than this to leave, a preemptor's room is open to backfill meanwhile. */
+export const LONGEST_HELD_MS = MINUTE;
+
 /**
  * The room booked for waiting demands. It stays on the timeline from one plan to the next, so that a
  * group which moves forward does not push back one behind it.
  */
 export class Promises {
   readonly #timeline: Timeline;
+  readonly #quotas: Quotas;
   readonly #byDemand = new Map<Demand, Promised>();
   /** Demands with a reservation that this pass has not come to yet. */
   #behind = new Set<Demand>();
   /** What this pass has taken from those behind, who will try to have it back in their turn. */
   readonly #withdrawn = new Map<Demand, Promised>();
 
-  #now = -Infinity;
+  /** Of the pass, or of the restart. */
+  now = -Infinity;
 
-  constructor(timeline: Timeline) {
+  constructor(timeline: Timeline, quotas: Quotas) {
+    this.#quotas = quotas;
     this.#timeline = timeline;
   }
 
@@ -43,7 +51,7 @@ export class Promises {
   }
 
   beginPass(now: number): void {
-    this.#now = now;
+    this.now = now;
     this.#behind = new Set();
     this.#withdrawn.clear();
     for (const [demand, promised] of this.#byDemand) if (reservesRoom(promised)) this.#behind.add(demand);
@@ -62,12 +70,12 @@ export class Promises {
   }
 
   make(cause: PlannedCause, demand: Demand, { at, placement, doubtful }: Slot, reinstated = false): void {
-    const kind = cause === "preemption" ? "held" : "reservation";
+    const kind = cause === "preemption" && at <= this.now + LONGEST_HELD_MS ? "held" : "reservation";
     const bookings = placement.map((assignment) =>
       this.#timeline.book({
         ...demand.booking(kind, assignment, at, cause),
         // A preemptor's room is held from now on, and for as long as it will need once its victims have gone.
-        start: kind === "held" ? this.#now : at,
+        start: kind === "held" ? this.now : at,
         guardedFrom: doubtful ? at : undefined,
       }),
     );
@@ -77,10 +85,10 @@ export class Promises {
 
   /** A preemptor's later pods have no room booked, and its victims would come back for the quota that those need. */
   #reserveQuota(cause: PlannedCause, demand: Demand, at: number): Promised["releaseQuota"] {
-    const { owner, durationMs, laterPodSet } = demand.spec;
-    if (cause === "quota") return owner.account?.limit.reserve(demand, at, at + durationMs);
+    const { durationMs, laterPodSet } = demand.spec;
+    if (cause === "quota") return this.#quotas.reserve(demand, this.now, at, at + durationMs);
     if (cause !== "preemption" || !laterPodSet) return undefined;
-    return owner.account?.limit.reserve(new Demand(laterPodSet), this.#now, at + durationMs);
+    return this.#quotas.reserve(new Demand(laterPodSet), this.now, this.now, at + durationMs);
   }
 
   withdraw(demand: Demand): void {

@@ -1,4 +1,6 @@
 import type { Amounts } from "../model/amounts.ts";
+import { namesFlavor, onFlavor, splitFlavor } from "../model/flavors.ts";
+import type { Wait } from "../model/reasons.ts";
 import type { Span } from "../model/span.ts";
 
 // A booking's owner names its account, so an account states what it reads of them and imports none of them.
@@ -7,6 +9,8 @@ import type { Span } from "../model/span.ts";
 export interface Charge extends Span {
   readonly kind: string;
   readonly owner: Holder;
+  /** Missing where its needs name their flavors themselves. */
+  readonly node?: { readonly flavor: string };
   readonly needs: readonly { readonly name: string; readonly amount: number }[];
   readonly leaving: boolean;
   readonly unlimited?: boolean;
@@ -23,14 +27,38 @@ export interface Holder {
 
 /** What an account reads of a demand. */
 export interface QuotaRequest {
-  readonly spec: { readonly owner: Holder; readonly standby?: boolean };
+  readonly spec: {
+    readonly owner: Holder;
+    readonly standby?: boolean;
+    readonly limitMs?: number;
+    readonly endsAt?: number;
+  };
+  /** With those on each flavor, where that is known. */
   readonly amounts: Amounts;
   readonly verdict?: { readonly type: string };
   clearUntil(start: number): number;
 }
 
-export function amountIn({ needs }: Charge, resource: string): number {
-  return needs.find(({ name }) => name === resource)?.amount ?? 0;
+/** Why a tenant may not have what it asks for. */
+export interface Excess extends Wait {
+  readonly resource: string;
+  /** Waiting cannot help. */
+  readonly final: boolean;
+}
+
+/** @param resource may name a flavor */
+export function amountIn({ needs, node }: Charge, resource: string): number {
+  if (!node || !namesFlavor(resource)) return needs.find(({ name }) => name === resource)?.amount ?? 0;
+  const [plain, flavor] = splitFlavor(resource);
+  return flavor === node.flavor ? (needs.find(({ name }) => name === plain)?.amount ?? 0) : 0;
+}
+
+/** Adds what a charge has to some sums, by resource and by `RESOURCE@FLAVOR`. */
+export function addCharge(sums: Map<string, number>, { needs, node }: Charge, sign: 1 | -1): void {
+  for (const { name, amount } of needs) {
+    addTo(sums, name, sign * amount);
+    if (node?.flavor) addTo(sums, onFlavor(name, node.flavor), sign * amount);
+  }
 }
 
 /** Adds to a sum, and leaves out one that comes to nothing. */

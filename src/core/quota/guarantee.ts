@@ -1,5 +1,7 @@
+import { groupBy, sum } from "../base/collections.ts";
 import { type Amounts, isDevice } from "../model/amounts.ts";
-import { addTo, amountIn, type Charge, type Holder, type QuotaRequest } from "./charge.ts";
+import { splitFlavor } from "../model/flavors.ts";
+import { addCharge, amountIn, type Charge, type Holder, type QuotaRequest } from "./charge.ts";
 
 /** What counts against a guarantee, by the kind of pod that has it and then by resource. */
 type Use = ReadonlyMap<string, Map<string, number>>;
@@ -14,12 +16,17 @@ const ANY = "";
 export class Guarantee {
   readonly #amounts: readonly (readonly [string, number])[];
   readonly #devices: readonly string[];
+  /** The devices that are guaranteed only on some flavors, each with its names on those. */
+  readonly #confined: readonly (readonly [string, readonly string[]])[];
   readonly #taken: Use;
   readonly #staying: Use;
 
   constructor(guaranteed: Amounts) {
     this.#amounts = Object.entries(guaranteed);
     this.#devices = Object.keys(guaranteed).filter(isDevice);
+    this.#confined = [...groupBy(this.#devices, (name) => splitFlavor(name)[0])].filter(
+      ([device]) => !Object.hasOwn(guaranteed, device),
+    );
     const empty = (): Use => new Map([ANY, ...this.#devices].map((kind) => [kind, new Map()]));
     this.#taken = empty();
     this.#staying = empty();
@@ -53,6 +60,7 @@ export class Guarantee {
 
   /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */
   #covers(wanted: (resource: string) => number, use: Use): boolean {
+    if (this.#confined.some(([device, names]) => wanted(device) > sum(names, wanted))) return false;
     const devices = this.#devices.filter((device) => wanted(device) > 0);
     let covered = false;
     for (const [resource, most] of this.#amounts) {
@@ -76,7 +84,7 @@ export class Guarantee {
     if (charge.owner.preemptible) return;
     for (const [kind, sums] of use) {
       if (kind !== ANY && amountIn(charge, kind) === 0) continue;
-      for (const { name, amount } of charge.needs) addTo(sums, name, sign * amount);
+      addCharge(sums, charge, sign);
     }
   }
 }

@@ -37,7 +37,6 @@ export class Limit {
   }
 
   charge(charge: Conditional, sign: 1 | -1): void {
-    if (this.#caps.length === 0) return;
     const { kind, start, end, unlimited, leaving, guardedFrom, binds } = charge;
     const later = kind === "reservation";
     const conditional = later && (guardedFrom !== undefined || binds !== undefined);
@@ -80,12 +79,12 @@ export class Limit {
     return over;
   }
 
-  /** The first time after `after` at which the limit allows the request, if all goes as planned. */
-  nextAllowed(request: QuotaRequest, now: number, after: number): number | undefined {
-    const ends = this.#caps.flatMap(({ planned }) => [...planned.times()]);
-    return [...ends, ...Array.from(this.#conditional, ({ end }) => end)]
-      .sort((a, b) => a - b)
-      .find((time) => time > after && time < Infinity && !this.excess(request, now, time));
+  /** The times at which what is booked changes, if all goes as planned. */
+  changes(): number[] {
+    return [
+      ...this.#caps.flatMap(({ planned }) => [...planned.times()]),
+      ...Array.from(this.#conditional, ({ end }) => end),
+    ];
   }
 
   /**

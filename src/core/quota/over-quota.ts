@@ -1,5 +1,5 @@
 import { type Amounts, formatAmount } from "../model/amounts.ts";
-import type { Wait } from "../model/reasons.ts";
+import type { Excess } from "./charge.ts";
 
 export interface Limited {
   readonly name: string;
@@ -8,7 +8,7 @@ export interface Limited {
 }
 
 /** A flood makes thousands of these in each pass, so the sentence is written on demand. */
-export class OverQuota implements Wait {
+export class OverQuota implements Excess {
   readonly reason = "OverQuota";
   readonly moreNodesHelp = false;
   readonly resource: string;

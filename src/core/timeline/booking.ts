@@ -2,6 +2,7 @@ import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
 import type { Make } from "../devices/makes.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
+import { NO_FLAVOR } from "../model/flavors.ts";
 import { labelOf } from "../model/labels.ts";
 import type { Span } from "../model/span.ts";
 import { overlaps } from "../model/span.ts";
@@ -20,6 +21,8 @@ export interface Need {
 export class Node {
   /** Missing while pods are bound to a name that no node has. */
   spec: NodeSpec | undefined;
+  /** It keeps this when it goes, for the pods that are still on it. */
+  flavor = NO_FLAVOR;
   /** By resource. */
   capacity: readonly number[] = [];
   inventory: Inventory | undefined;
@@ -64,10 +67,10 @@ export type Placement = readonly Assignment[];
 
 /**
  * Why room is reserved: for a blocked group in the line, a gang on standby, a preemptor whose victims are
- * leaving, a lost member's replacement, a group's later pod set, a client's hold, a maintenance, or a node's
+ * leaving, a lost member's replacement, a group's later pod set or its spares, a client's hold, a maintenance, or a node's
  * outage. A group that its tenant's limit blocks reserves `quota`, and no room.
  */
-export type Cause = PlannedCause | "replacement" | "podSet" | "hold" | "maintenance" | "outage";
+export type Cause = PlannedCause | "replacement" | "podSet" | "spare" | "hold" | "maintenance" | "outage";
 
 /** The planner makes these reservations anew with each pass. */
 export type PlannedCause = "line" | "standby" | "preemption" | "quota";
@@ -155,8 +158,14 @@ export interface Owner extends Standing {
   readonly evictable: boolean;
   /** It may use reserved room, and gives way to any group ahead of it. */
   readonly preemptible: boolean;
-  /** For now, nobody may evict it. */
+  /** For now, nobody may evict it, or borrow its spares. */
   shielded?: boolean;
+  /** Nobody may evict it before this, which is when it will have had its tenant's `minRunTime`. */
+  safeUntil?: number;
+  /** Its group runs on without it, so it goes before any owner that would lose all of its work. */
+  surplus?: boolean;
+  /** Set if its pods take notice of an eviction, and save their work: how long they then have. */
+  noticeMs?: number;
   /** Its work could not be run again, so it is evicted only where no other victims will do. */
   lastResort?: boolean;
   /** Its tenant's, where the cluster is shared. */
@@ -176,6 +185,9 @@ export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
     evictable,
     preemptible,
     shielded: false,
+    safeUntil: undefined,
+    surplus: false,
+    noticeMs: undefined,
     lastResort: false,
     account,
     groupId,

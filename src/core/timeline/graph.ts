@@ -6,6 +6,7 @@ import { Makes } from "../devices/makes.ts";
 import type { Amounts } from "../model/amounts.ts";
 import { isDevice } from "../model/amounts.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
+import type { Flavor } from "../model/flavors.ts";
 import type { Selector } from "../model/labels.ts";
 import type { NodeSpec, Role } from "../model/specs.ts";
 import { type Need, Node } from "./booking.ts";
@@ -16,6 +17,7 @@ export interface Layout {
   readonly levels: readonly string[];
   /** The nodes that Berth may use. The others still count as neighbours. */
   readonly scope: Selector;
+  readonly flavors?: readonly Flavor[];
 }
 
 const MOST_SCRATCH = 16;
@@ -125,6 +127,10 @@ export class ResourceGraph {
   /** Whether that may be so for any role. */
   get hasPooledDevices(): boolean {
     return this.#pooled.size > 0;
+  }
+
+  get hasFlavors(): boolean {
+    return Boolean(this.layout.flavors?.length);
   }
 
   /** Whether a pod can have part of a device anywhere. */

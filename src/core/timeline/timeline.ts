@@ -1,5 +1,6 @@
 import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
+import { flavorOf } from "../model/flavors.ts";
 import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
 import {
@@ -49,6 +50,8 @@ export class Timeline {
   readonly optional = new SetMap<Owner, Owner>();
   /** Allocations that should have gone, and have not. */
   readonly stuck = new Set<Booking>();
+  /** The room that running gangs keep in case they lose a member. Preemptible work may use it. */
+  readonly spares = new Set<Booking>();
   /** Rises with every change that lasts. */
   revision = 0;
   readonly #filters = new Cache<NodeFilter>();
@@ -77,6 +80,7 @@ export class Timeline {
     const node = this.graph.node(name);
     const before = node.capacity;
     this.graph.describe(node, spec);
+    if (spec && !spec.pool) this.#setFlavor(node, flavorOf(this.graph.layout.flavors ?? [], spec.labels));
     for (const room of this.#rooms.values()) room.resize(node, before);
     this.graph.retire(node);
     this.revision++;
@@ -197,6 +201,13 @@ export class Timeline {
     this.#askedFor.clear();
   }
 
+  #setFlavor(node: Node, flavor: string): void {
+    if (flavor === node.flavor) return;
+    for (const booking of node.bookings) booking.owner.account?.charge(booking, -1);
+    node.flavor = flavor;
+    for (const booking of node.bookings) booking.owner.account?.charge(booking, 1);
+  }
+
   /** @param change returns its own undoing */
   #suppose<T>(ask: () => T, change: () => () => void): T {
     const { revision } = this;
@@ -215,6 +226,7 @@ export class Timeline {
     this.endings.add(booking);
     this.neighbours.add(booking);
     if (booking.stuck) this.stuck.add(booking);
+    if (booking.cause === "spare") this.spares.add(booking);
     this.#charge(booking, 1);
     if (isPlanned(booking) || owner.bookings.add(booking).size > 1) return;
     if (owner.evictable) this.evictable.add(owner.priority, owner);
@@ -229,6 +241,7 @@ export class Timeline {
     this.endings.delete(booking);
     this.neighbours.delete(booking);
     if (booking.stuck) this.stuck.delete(booking);
+    if (booking.cause === "spare") this.spares.delete(booking);
     this.#charge(booking, -1);
     if (!owner.bookings.delete(booking) || owner.bookings.size > 0) return;
     this.evictable.delete(owner.priority, owner);

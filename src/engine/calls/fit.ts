@@ -34,7 +34,7 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
         message: spec.message,
       };
     const demand = new Demand(spec);
-    demand.entitled = account?.entitles(demand) ?? false;
+    demand.rights = planner.matcher.quotas.rights(demand);
     const { dryRun, waiting } = ensure(places, `${spec.owner.priority} ${demand.entitled}`, () => ({
       dryRun: planner.dryRun((other) => tenants.precedes(other, demand, now), now),
       waiting: new Map(),
@@ -77,7 +77,7 @@ function verdictOf(result: DryRunResult, now: number): Omit<Fit, "name"> {
 
 /** The most pods of a shape's one role that would start now. */
 function most(
-  { planner, now }: Uses<"planner">,
+  { planner, timeline, now }: Uses<"planner" | "timeline">,
   dryRun: DryRun,
   shape: Shape,
   only: Shape["roles"][number],
@@ -93,9 +93,13 @@ function most(
   const counted = dryRun.count(one);
   const takesUnits = Object.keys(only.units ?? {}).length > 0;
   const plain =
-    !takesUnits && !shape.topology.required && !only.rank && !planner.matcher.dependsOnPodRules(one);
+    !takesUnits &&
+    !timeline.graph.hasFlavors &&
+    !shape.topology.required &&
+    !only.rank &&
+    !planner.matcher.dependsOnPodRules(one);
   const all = plain ? of(counted) : undefined;
-  if (all && !all.spec.owner.account?.excess(all, now)) return counted;
+  if (all && !planner.matcher.quotas.excess(all, now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];
   while (fit + 1 < misfit) {
     const guess = Math.min(2 * fit, (fit + misfit) >> 1);

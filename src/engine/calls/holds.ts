@@ -2,13 +2,15 @@ import { formatDuration } from "../../core/base/duration.ts";
 import { plural } from "../../core/base/plural.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
-import { formatAmount, sumAmounts } from "../../core/model/amounts.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import { formatAmount } from "../../core/model/amounts.ts";
 import { BEYOND_ALL } from "../../core/model/span.ts";
 import { lifetimeOf } from "../../core/model/specs.ts";
+import { addCharge } from "../../core/quota/charge.ts";
 import type { Placement } from "../../core/timeline/booking.ts";
 import { makeOwner, NOTICE_MS } from "../../core/timeline/booking.ts";
 import { viewLater } from "../../core/timeline/view.ts";
-import type { Denial, HoldRequest, HoldView, Shape } from "../ports/capacity.ts";
+import type { Denial, HoldRequest, HoldView } from "../ports/capacity.ts";
 import type { Hold } from "../reservations/holds.ts";
 import { demandOfHold, viewOfHold } from "../reservations/holds.ts";
 import { firmOwner } from "../reservations/reservations.ts";
@@ -44,14 +46,15 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
   if (orders.wait) return deny("room", orders.wait.message);
 
   const owner = makeOwner({ ...LAST, account: tenant });
+  const caps = roomToHold(state, live);
   const excesses: (string | undefined)[] = [];
   for (const shape of request.shapes) {
     const asked = specOfShape(state, request, shape, owner);
     const end = expiresAt + (timeLimitMs ?? settings.assumedMs);
     const until = end + (timeLimitMs === undefined ? 0 : (lifetimeOf(shape.roles).graceMs ?? 0));
-    const spec = "reason" in asked ? undefined : { ...asked, durationMs: end - startAt };
+    const spec = "reason" in asked ? undefined : { ...asked, durationMs: end - startAt, caps };
     const excess =
-      excessOf(state, live, shape) ?? (spec && tenant?.excess(new Demand(spec), now, startAt)?.message);
+      excessOf(state, caps, amountsOf(shape)) ?? (spec && quotaExcessOf(state, new Demand(spec), startAt));
     excesses.push(excess);
     const found = spec && !excess ? place(state, spec, startAt) : undefined;
     if (!found) continue;
@@ -100,10 +103,32 @@ function place(
   return undefined;
 }
 
-function excessOf({ settings }: Uses<"settings">, live: readonly Hold[], shape: Shape): string | undefined {
-  const held = sumAmounts([amountsOf(shape), ...live.map(({ amounts }) => amounts)]);
-  const over = Object.entries(settings.holds.mostHeld).find(([name, most]) => (held[name] ?? 0) > most);
-  return over && `A namespace may hold at most ${formatAmount(...over)} of ${over[0]}.`;
+/** How much more a namespace may hold, of each resource that has a cap. */
+function roomToHold({ settings }: Uses<"settings">, live: readonly Hold[]): Amounts {
+  const held = new Map<string, number>();
+  for (const booking of live.flatMap(({ bookings }) => bookings)) addCharge(held, booking, 1);
+  return Object.fromEntries(
+    Object.entries(settings.holds.mostHeld).map(([name, most]) => [name, most - (held.get(name) ?? 0)]),
+  );
+}
+
+function excessOf({ settings }: Uses<"settings">, caps: Amounts, amounts: Amounts): string | undefined {
+  const [name] = Object.entries(caps).find(([name, most]) => (amounts[name] ?? 0) > Math.max(0, most)) ?? [];
+  return (
+    name &&
+    `A namespace may hold at most ${formatAmount(name, settings.holds.mostHeld[name] ?? 0)} of ${name}.`
+  );
+}
+
+/** Why no flavor is open to a hold, by the namespace's caps or its tenant's quota. */
+function quotaExcessOf(state: Parts, demand: Demand, startAt: number): string | undefined {
+  const { quotas } = state.planner.matcher;
+  const excesses = quotas
+    .choices(demand)
+    .map(({ amounts }) => excessOf(state, demand.spec.caps ?? {}, amounts));
+  return (
+    (excesses.every(Boolean) ? excesses[0] : undefined) ?? quotas.excess(demand, state.now, startAt)?.message
+  );
 }
 
 function whyNot(state: Parts, request: HoldRequest, excesses: readonly (string | undefined)[]): Denial {
@@ -137,8 +162,12 @@ export function renew(state: Parts, id: string, ttlMs: number): HoldView | Denia
     timeline.without(
       bookings,
       () =>
-        !hold.owner.account?.excess(demand, now, terms.until, until) &&
-        planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
+        !hold.owner.account?.excess(
+          planner.matcher.quotas.placed(demand, bookings),
+          now,
+          terms.until,
+          until,
+        ) && planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
     );
   if (!clear)
     return deny(

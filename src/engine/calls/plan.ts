@@ -19,6 +19,7 @@ const SHOWN_AS: Record<Cause, PlannedBooking["kind"]> = {
   standby: "standby",
   replacement: "allocation",
   podSet: "hold",
+  spare: "hold",
   hold: "hold",
   maintenance: "maintenance",
   outage: "maintenance",

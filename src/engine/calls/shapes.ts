@@ -38,6 +38,7 @@ export function specOfShape(
     ),
     pools: wanted,
     durationMs: timeLimitMs ?? settings.assumedMs,
+    limitMs: timeLimitMs,
     assumed: timeLimitMs === undefined,
     unlimited: timeLimitMs === undefined,
     topology: shape.topology,

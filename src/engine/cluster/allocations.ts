@@ -32,6 +32,10 @@ export class Allocations {
     return this.#byUid.get(uid)?.booking;
   }
 
+  deadlineOf(uid: string): number | undefined {
+    return this.#byUid.get(uid)?.runTime.deadline;
+  }
+
   /** Takes charge of a booking that the planner has made. */
   adopt(made: Booking, runTime: RunTime, changes?: Partial<Entry>): void {
     const booking = changes ? this.#timeline.amend(made, changes) : made;
@@ -79,11 +83,14 @@ export class Allocations {
     this.amend(uid, { end, assumed: false, unlimited: false });
   }
 
-  /** Berth has decided to end it. */
-  markLeaving(uid: string, now: number): void {
+  /**
+   * Berth has decided to end it.
+   * @param graceMs how long it gets, if not its own grace period
+   */
+  markLeaving(uid: string, now: number, graceMs?: number): void {
     const booking = this.get(uid);
     if (!booking || booking.leaving) return;
-    this.#leave(uid, { goneBy: now + (booking.pod.role.graceMs ?? 0), accepted: false }, now);
+    this.#leave(uid, { goneBy: now + (graceMs ?? booking.pod.role.graceMs ?? 0), accepted: false }, now);
   }
 
   /** For a lease that is ending: it goes when the last of these pods does. True if any of them is still leaving. */

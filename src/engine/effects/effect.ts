@@ -45,10 +45,10 @@ type PodEffect =
     }
   | { readonly type: "fence"; readonly pod: ClusterPod; readonly claims: readonly ResourceClaim[] }
   | {
-      readonly type: "ungate" | "evict" | "delete" | "forceDelete" | "spare";
+      readonly type: "ungate" | "delete" | "forceDelete" | "spare";
       readonly pod: ClusterPod;
     }
-  | { readonly type: "evict"; readonly pod: Pod };
+  | { readonly type: "evict"; readonly pod: Pod; readonly noticeMs?: number };
 
 export interface EffectResult {
   readonly effect: Effect;
@@ -83,7 +83,9 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
     case "autostart":
     case "resume":
       return cluster.resume(effect.workload);
+    case "evict":
+      return cluster.evict(effect.pod, effect.noticeMs);
     default:
-      return effect.type === "evict" ? cluster.evict(effect.pod) : cluster[effect.type](effect.pod);
+      return cluster[effect.type](effect.pod);
   }
 }

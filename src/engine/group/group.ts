@@ -1,8 +1,6 @@
 import { largest } from "../../core/base/collections.ts";
-import { SECOND } from "../../core/base/duration.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
-import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { OwnPod } from "../ports/cluster.ts";
@@ -37,6 +35,7 @@ type Facts = Pick<
   | "standby"
   | "lastExit"
   | "consumed"
+  | "daily"
   | "badNodes"
   | "avoided"
   | "backoff"
@@ -64,6 +63,7 @@ const NO_FACTS: Omit<Facts, "name"> = {
   standby: undefined,
   lastExit: undefined,
   consumed: {},
+  daily: undefined,
   badNodes: [],
   avoided: [],
   backoff: undefined,
@@ -166,13 +166,6 @@ export class Group {
   /** Tells subscribers of a change that is not stored. */
   show(): void {
     this.#journal.shownGroups.add(this);
-  }
-
-  bill(amounts: Amounts, ms: number): void {
-    const consumed: Record<string, number> = { ...this.#facts.consumed };
-    for (const [name, amount] of Object.entries(amounts))
-      if (amount > 0) consumed[name] = (consumed[name] ?? 0) + (amount * Math.max(0, ms)) / SECOND;
-    this.update({ consumed });
   }
 
   where<M extends Member>(test: (member: Member) => member is M): M[];

@@ -13,6 +13,8 @@ export interface Attempt {
   shieldedUntil?: number;
   /** Set once its pods have had notice of its time limit: when that passes. */
   noticeUntil?: number;
+  /** Holds the room of its spares, which can be preempted without the gang. */
+  spareOwner?: Owner;
   /** The prologue is being asked. */
   prologuePending?: boolean;
 }

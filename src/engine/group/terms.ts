@@ -21,6 +21,7 @@ export interface Terms {
   readonly timeLimitMs: number | undefined;
   /** No member states a limit for the gang, so each pod's runs from its own start. */
   readonly ownLimits: boolean;
+  readonly spares: number;
   readonly minTimeMs: number | undefined;
   readonly notBefore: number | undefined;
   readonly after: readonly Dependency[];
@@ -66,6 +67,7 @@ export function termsOf(members: readonly Pick<Member, "pod">[], tenant?: Tenant
     unreadWorkload: pods.some(({ marks: { workload } }) => workload && workload.podSet === undefined),
     priority: largest(pods, ({ priority }) => priority) ?? 0,
     timeLimitMs,
+    spares: largest(pods, ({ marks }) => marks.spares) ?? 0,
     minTimeMs,
     notBefore: largest(pods, ({ marks }) => marks.notBefore),
     after: pods.some(({ marks }) => marks.after) ? dependenciesOf(pods) : [],

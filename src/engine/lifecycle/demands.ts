@@ -1,5 +1,6 @@
 import { largest, sum } from "../../core/base/collections.ts";
 import type { Demand, DemandSpec } from "../../core/match/demand.ts";
+import { NO_FLAVOR } from "../../core/model/flavors.ts";
 import { isSliced } from "../../core/model/ranks.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import { Anchors } from "../../core/slices/anchors.ts";
@@ -32,9 +33,9 @@ export interface Batch {
   readonly unmade?: readonly OwnPod[];
   /**
    * `missing` pods make the group whole, a `further` pod is among those that it asks for, and an `optional` one is
-   * beyond them. So is an `elastic` one, which its workload can do without for good.
+   * beyond them, and takes only idle room.
    */
-  readonly need: "missing" | "further" | "optional" | "elastic";
+  readonly need: "missing" | "further" | "optional";
 }
 
 /** A group as one review finds it. */
@@ -68,8 +69,8 @@ export function batchesOf({ group, terms, members, places }: Candidate, set: Pod
   const surplus = surplusOf(places);
   let ahead = 0;
   for (const some of joinersOf(ready, together, members)) {
-    const elastic = some.every((member) => surplus.has(member));
-    batches.push({ members: some, need: elastic ? "elastic" : ahead < vacant ? "further" : "optional" });
+    const optional = ahead >= vacant || some.every((member) => surplus.has(member));
+    batches.push({ members: some, need: optional ? "optional" : "further" });
     ahead += some.length;
   }
   // With no member left, the first to start picks the domain and takes the pools for the rest.
@@ -109,6 +110,10 @@ export function specMaker(
     return node ? { pod, node } : [];
   });
   const beside = topology.required || topology.preferred ? [...new Set(mates.map(({ node }) => node))] : [];
+  const settled =
+    settings.layout.flavors?.length && placed.length > 0
+      ? new Map(placed.map(({ pod }) => [pod.role.key, allocations.get(pod.uid)?.node.flavor ?? NO_FLAVOR]))
+      : undefined;
   const anchors = sliced ? new Anchors(mates) : undefined;
   const preempts =
     terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;
@@ -117,13 +122,15 @@ export function specMaker(
 
   return ({ members: batch, unmade = [], need }) => {
     const [first] = batch;
-    const optional = need === "optional" || need === "elastic";
+    const optional = need === "optional";
     const endsAt = need !== "missing" && takesNewWork ? undefined : gangDeadline;
     const avoid = [...avoided, ...batch.flatMap(({ refusal }) => refusal?.node ?? [])];
     return {
       owner: optional && first ? optionalOwnerOf(first, owner) : owner,
       pods: [...batch.map(({ pod }) => pod), ...unmade],
       durationMs,
+      limitMs: timeLimitMs,
+      settled,
       leastDurationMs: shortens ? terms.minTimeMs : undefined,
       assumed: endsAt === undefined && durationMs !== timeLimitMs,
       unlimited: timeLimitMs === undefined,
@@ -134,7 +141,7 @@ export function specMaker(
       grows: sliced && (attempt !== undefined || batch.length < members.length),
       topology,
       preempts: preempts && !optional,
-      elastic: need === "elastic",
+      elastic: optional,
       avoid: avoid.length > 0 ? new Set(avoid) : undefined,
       banned: facts.badNodes,
     };
@@ -173,7 +180,7 @@ export function fitsIn(
 ): Assignment | undefined {
   const placement = demand.pods.map((pod) => ({ pod, node: room.node }));
   return timeline.without([room], () =>
-    demand.spec.owner.account?.excess(demand, now, now, now)
+    demand.spec.owner.account?.excess(planner.matcher.quotas.placed(demand, placement), now, now, now)
       ? undefined
       : planner.matcher.verify(demand, viewNow(timeline, now, now), placement)?.[0],
   );

@@ -3,6 +3,8 @@ import type { Group } from "../group/group.ts";
 import { hasPlacement, type Member, type PlacedMember } from "../group/member.ts";
 import type { MemberClaim } from "../ports/records.ts";
 import type { Uses } from "../state/state.ts";
+import type { Use } from "./bill.ts";
+import { bill } from "./bill.ts";
 
 // Who is charged for a claim's devices, where the plan does not say. One member at a time pays for a shared claim.
 
@@ -36,14 +38,19 @@ export function findPayer({ journal, now }: Uses<"journal">, key: string, sharer
   journal.members.save(heir.pod.uid, heir);
 }
 
-/** Charges a member's group for the shared claims that it has taken over. */
-export function billInherited(
+/** Charges a group for a member's pod, and for the shared claims that it has taken over. */
+export function billMember(
+  state: Uses<"tenants" | "timeline">,
   group: Group,
-  claims: readonly MemberClaim[] | undefined,
-  boundAt: number,
-  endedAt: number,
+  use: Use,
+  claims: readonly MemberClaim[] = [],
 ): void {
-  for (const { paysFrom, follows, ...allocation } of claims ?? [])
+  bill(state, group, use);
+  for (const { paysFrom, follows, ...allocation } of claims)
     if (paysFrom !== undefined)
-      group.bill(amountsWith({}, [allocation]), endedAt - Math.max(boundAt, paysFrom));
+      bill(state, group, {
+        ...use,
+        amounts: amountsWith({}, [allocation]),
+        from: Math.max(use.from, paysFrom),
+      });
 }

@@ -16,6 +16,7 @@ import { allocateDevices, confirmWrites } from "./devices.ts";
 import { forcedAt, objectionToForce } from "./lost-node.ts";
 import { tellOfEnd } from "./notice.ts";
 import { confirmBinding, refuse, unplace, withdraw } from "./placement.ts";
+import { evictionNoticeOf } from "./shield.ts";
 import { isOverdue } from "./time-limit.ts";
 import { applyWorkloadResult } from "./workload-results.ts";
 
@@ -49,11 +50,14 @@ export function dispatch(state: State, group: Group): void {
     const bound = placement?.step === "bound";
     const expired = isOverdue(member, now) && (group.attempt || planner.budgets.covers(pod));
     const type = group.over || (bound && expired) ? "delete" : bound ? "evict" : "fence";
-    const delegated = type !== "fence" && delegatedUntil > now;
+    // Its controller would neither tell it of its end, nor keep its notice within the operator's cap.
+    const noticeMs = type === "evict" ? evictionNoticeOf(pod, state.settings) : undefined;
+    const delegated = type !== "fence" && noticeMs === undefined && delegatedUntil > now;
     if (delegated) agenda.addAt(group, delegatedUntil);
     if (delegated || member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
-    if (type !== "fence") act(state, member, { type, pod });
+    if (type === "evict") act(state, member, { type, pod, noticeMs });
+    else if (type === "delete") act(state, member, { type, pod });
     else act(state, member, { type, pod, claims: [...state.resourceClaims.reservedFor(pod.uid)] });
   }
   if (group.attempt && unbound.length > 0) bind(state, group, group.attempt, unbound);

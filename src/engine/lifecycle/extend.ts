@@ -1,14 +1,15 @@
 import { largest } from "../../core/base/collections.ts";
 import { formatDuration, LONGEST_DURATION_MS, SECOND } from "../../core/base/duration.ts";
-import { sumAmounts } from "../../core/model/amounts.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
 import { overlaps } from "../../core/model/span.ts";
 import { reservesRoom } from "../../core/queue/promises.ts";
+import { addCharge } from "../../core/quota/charge.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import { FIRM } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
-import { isActive, isPlaced } from "../group/member.ts";
+import { isActive, isPlaced, type Member } from "../group/member.ts";
 import { termsOf } from "../group/terms.ts";
 import { hasTasks } from "../group/workloads.ts";
 import { serves } from "../pools/leases.ts";
@@ -88,18 +89,24 @@ function objectionTo(state: Parts, group: Group, limitMs: number, ms: number): N
   )
     return { refusal: "Its pods have had their notice, and are stopping.", possibleMs: 0 };
   const { name, longestTimeLimitMs = LONGEST_DURATION_MS } = state.tenants.of(group.namespace)?.spec ?? {};
-  const hardMs = Math.min(
-    ...new Set(group.where(isActive).map(({ pod }) => pod.activeDeadlineMs ?? Infinity)),
+  // A pod that was bound later than its gang has a later deadline of Kubernetes' too.
+  const slackOf = ({ pod: { activeDeadlineMs = Infinity, boundAt }, placement }: Member): number =>
+    boundAt !== undefined && placement?.deadline !== undefined
+      ? boundAt + activeDeadlineMs - placement.deadline
+      : activeDeadlineMs - limitMs;
+  const slackMs = Math.min(
+    ...new Set(group.where(isActive).map((member) => Math.round(slackOf(member) / SECOND) * SECOND)),
   );
   const fixed: Bound[] = [
     {
-      mostMs: hardMs - limitMs,
-      cause: `Kubernetes ends its pods at their activeDeadlineSeconds, after ${formatDuration(hardMs)}.`,
+      mostMs: slackMs,
+      cause: "Kubernetes itself ends its pods at their activeDeadlineSeconds.",
     },
     {
       mostMs: longestTimeLimitMs - limitMs,
       cause: `The longest limit that ${name ? `tenant ${name}` : "a group"} may have is ${formatDuration(longestTimeLimitMs)}.`,
     },
+    ...boundsByBudgets(state, group),
   ];
   const allowedMs = Math.max(0, Math.min(ms, ...fixed.map(({ mostMs }) => mostMs)));
   const bound =
@@ -112,6 +119,26 @@ function objectionTo(state: Parts, group: Group, limitMs: number, ms: number): N
       ? `It can be extended by ${formatDuration(possibleMs)} at most.`
       : "It cannot be extended at all.";
   return { refusal: `${bound.cause} ${offer}`, possibleMs };
+}
+
+function boundsByBudgets(state: Parts, group: Group): Bound[] {
+  const amounts = amountsOf([...roomOf(state, group).keys()]);
+  return (state.tenants.of(group.namespace)?.lineage ?? []).flatMap(({ spec, budget }) =>
+    (budget?.resources ?? []).flatMap((resource) => {
+      const amount = amounts[resource];
+      if (!budget || !amount) return [];
+      return {
+        mostMs: Math.floor(budget.left(resource) / amount) * SECOND,
+        cause: `Tenant ${spec.name} has too little left of its budget for ${resource}.`,
+      };
+    }),
+  );
+}
+
+function amountsOf(bookings: readonly Booking[]): Amounts {
+  const sums = new Map<string, number>();
+  for (const booking of bookings) addCharge(sums, booking, 1);
+  return Object.fromEntries(sums);
 }
 
 /** Nothing if the group can have all of that time. */
@@ -167,11 +194,9 @@ function obstacleTo(
   );
   const owner = bookings[0]?.owner;
   const borrows = owner && timeline.borrowers.has(owner);
-  const amounts = sumAmounts(
-    bookings.map(({ needs }) => Object.fromEntries(needs.map(({ name, amount }) => [name, amount]))),
-  );
+  const amounts = amountsOf(bookings);
   return timeline.without(bookings, () => {
-    if (owner?.account?.excess({ spec: { owner }, amounts, clearUntil: () => until }, now, from))
+    if (owner?.account?.excess({ spec: { owner, limitMs: 0 }, amounts, clearUntil: () => until }, now, from))
       return "Its tenant's quota is reserved from then on.";
     return timeline.with(longer, () => {
       const planned = promised.flatMap(([, promise]) => promise.bookings);
@@ -230,5 +255,5 @@ function setLimit(
 }
 
 function keptFor(reservations: Reservations, { id }: Group): Reservation[] {
-  return (["replacement", "podSet"] as const).flatMap((cause) => reservations.of(id, cause) ?? []);
+  return (["replacement", "podSet", "spare"] as const).flatMap((cause) => reservations.of(id, cause) ?? []);
 }

@@ -4,7 +4,7 @@ import type { PlacedMember } from "../group/member.ts";
 import type { Uses } from "../state/state.ts";
 
 /** A node that is not ready for less than this has had a blip. Kubernetes has by then waited 40 s or more itself. */
-const BLIP_MS = 30 * SECOND;
+export const BLIP_MS = 30 * SECOND;
 /** An administrator's word that the node is switched off. */
 const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
 

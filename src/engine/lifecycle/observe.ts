@@ -85,7 +85,7 @@ function observeNode(
     const placement = groups.find(pod.uid)?.member.placement;
     if (placement) placement.downSince = lost ? (placement.downSince ?? now) : undefined;
     // A replacement may be waiting for this very node to come back.
-    const group = lost || cause === "replacement" ? groups.of(owner) : undefined;
+    const group = lost || cause === "replacement" || cause === "spare" ? groups.of(owner) : undefined;
     const member = group?.members.get(pod.uid);
     if (member && awaitsBinding(member)) member.placement.stale ||= !member.pod.volumes?.open.length;
     if (group) agenda.add(group);

@@ -77,7 +77,7 @@ function batchOf(group: Group, members: readonly Member[], pods: readonly OwnPod
 /** It can never fit, or is past its tenant's limit by itself. */
 function isOutOfReach({ planner, now }: Uses<"planner">, spec: DemandSpec): boolean {
   const demand = new Demand(spec);
-  return planner.hopeless(demand) !== undefined || spec.owner.account?.excess(demand, now)?.final === true;
+  return planner.hopeless(demand) !== undefined || planner.matcher.quotas.excess(demand, now)?.final === true;
 }
 
 /** An autoscaler that sees only pods can add no nodes for the later ones until the first have started and made them. */

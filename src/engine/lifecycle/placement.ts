@@ -6,6 +6,7 @@ import { hasTasks } from "../group/workloads.ts";
 import { backoff } from "../ports/clock.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { Uses } from "../state/state.ts";
+import { evictionNoticeOf } from "./shield.ts";
 
 // A member's placement, from when it is made until it is given up.
 
@@ -91,14 +92,19 @@ export function refuse(state: Parts, group: Group, member: PlacedMember, message
 }
 
 /** Has members leave their nodes. One that was never bound simply waits again, unless its group is over. */
-export function stopMembers(state: Parts, group: Group, members: readonly Member[]): void {
+export function stopMembers(state: Parts & Uses<"settings">, group: Group, members: readonly Member[]): void {
   const { allocations, journal, agenda, now } = state;
   for (const member of members) {
     if (!member.stopping) member.delegatedUntil = undefined;
     member.stopping = true;
     journal.members.save(member.pod.uid, member);
     if (member.placement?.step === "committed") unplace(state, group, member);
-    else if (!member.terminating) allocations.markLeaving(member.pod.uid, now);
+    else if (!member.terminating)
+      allocations.markLeaving(
+        member.pod.uid,
+        now,
+        group.over ? undefined : evictionNoticeOf(member.pod, state.settings),
+      );
   }
   agenda.add(group);
 }

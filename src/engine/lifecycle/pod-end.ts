@@ -9,7 +9,7 @@ import type { ClusterPod } from "../ports/cluster.ts";
 import type { Outcome } from "../ports/records.ts";
 import type { Hold } from "../reservations/holds.ts";
 import type { State, Uses } from "../state/state.ts";
-import { billInherited } from "./device-hours.ts";
+import { billMember } from "./device-hours.ts";
 import { keepForLaterPods } from "./kept-room.ts";
 import { keepRoom } from "./replacement.ts";
 
@@ -34,13 +34,18 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
     loseMember(state, group, member, outcome, endedAt);
     if (boundAt === undefined) state.resourceClaims.expectLateWrites(member, now);
     else {
-      group.bill(member.amounts, endedAt - boundAt);
-      billInherited(group, member.placement?.devices, boundAt, endedAt);
+      const use = { amounts: member.amounts, node: booking?.node.name, from: boundAt, to: endedAt };
+      billMember(state, group, use, member.placement?.devices);
     }
     groups.detach(group, member);
     if (booking && hasPlacement(member) && !stopping) passRoomOn(state, group, member, booking, outcome);
   }
   allocations.release(uid);
+  // A gang may be waiting for this pod to leave its spare.
+  for (const { node, owner } of booking ? state.timeline.spares : []) {
+    const lender = node === booking?.node ? groups.of(owner) : undefined;
+    if (lender) state.agenda.add(lender);
+  }
 }
 
 /** A member's room goes back to the hold that an elastic group has shrunk within, or to its replacement, or to the next stage. */

@@ -74,24 +74,17 @@ export function keepRoom(
 /** Starts replacements in the kept room. They need no turn in line, since the plan counts that room already. */
 export function replaceLost(state: State, roster: Roster): void {
   const { group, terms, members } = roster;
-  const { reservations, timeline, planner, pools, leases, now } = state;
+  const { reservations, timeline, planner, now } = state;
   const kept = reservations.of(group.id, "replacement");
   if (!kept || state.restoring) return;
   const candidate = candidateOf({ ...roster, terms: { ...terms, topology: {} } });
   const specOf = specMaker(state, candidate);
-  // An open claim needs a volume chosen for it, which only the planner does.
-  const ready = candidate.due.waiting.filter(
-    (member) => !podGateOf(group, member, now) && !member.pod.volumes?.open.length,
-  );
-  const isLicensed = (member: Member): boolean => {
-    const more = terms.pools ? new PoolNeeds(pools, leases.of(group.id), group, terms).take([member]) : [];
-    return Array.isArray(more) && more.length === 0;
-  };
+  const ready = readyHeirsOf(state, candidate);
   // What the planner has kept for the replacements must not keep them out.
   const promised = group.request.demands.flatMap((demand) => planner.reserved.get(demand)?.bookings ?? []);
   const takes = (slot: Booking, member: Member | undefined): boolean => {
     const demand = member && new GroupDemand(group, specOf({ members: [member], need: "missing" }));
-    if (!member || !demand || !isLicensed(member)) return false;
+    if (!demand) return false;
     const assignment = timeline.without(promised, () => fitsIn(state, demand, slot));
     if (!assignment) return false;
     const room = timeline.book(demand.booking("allocation", assignment, now));
@@ -120,6 +113,20 @@ export function replaceLost(state: State, roster: Roster): void {
   else if (kept.size < before) reservations.save(kept);
 }
 
+/** The waiting pods that need nothing of the planner but room. Only it chooses volumes, and grants more of a pool. */
+export function readyHeirsOf(
+  { pools, leases, now }: Uses<"pools" | "leases">,
+  { group, terms, due }: Candidate,
+): Member[] {
+  const isLicensed = (member: Member): boolean => {
+    const more = terms.pools ? new PoolNeeds(pools, leases.of(group.id), group, terms).take([member]) : [];
+    return Array.isArray(more) && more.length === 0;
+  };
+  return due.waiting.filter(
+    (member) => !podGateOf(group, member, now) && !member.pod.volumes?.open.length && isLicensed(member),
+  );
+}
+
 /**
  * Who may have each slot: the pod with the index that it had, or else any that has no slot of its own. Pods of one role
  * and one slice fit the same room, so they come in lists of which only the last is tried.
@@ -142,8 +149,12 @@ export function retryReplacements({
   agenda,
 }: Uses<"reservations" | "groups" | "agenda">): void {
   for (const { terms } of reservations.all()) {
-    const group = terms.cause === "replacement" ? groups.of(terms) : undefined;
-    if (group && group.request.demands.length > 0) agenda.add(group);
+    const group = terms.cause === "replacement" || terms.cause === "spare" ? groups.of(terms) : undefined;
+    if (
+      group?.attempt?.waitsUntil !== undefined ||
+      (terms.cause === "replacement" && group?.request.demands.length)
+    )
+      agenda.add(group);
   }
 }
 

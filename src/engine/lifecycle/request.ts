@@ -6,6 +6,7 @@ import type { State } from "../state/state.ts";
 import { batchesOf, specsOf } from "./demands.ts";
 import { keptRoomOf } from "./kept-room.ts";
 import { openingOf } from "./opening.ts";
+import { refillOf, withSpares } from "./spares.ts";
 import { producerSpec, requestConsumers } from "./standby.ts";
 
 /** Puts the pod set whose turn it is to the planner, or says which gate it waits at. */
@@ -26,10 +27,11 @@ export function requestRoom(state: State, candidate: Candidate): void {
   line.claim(group, claims ? (terms.hold ?? keptRoomOf(state, group)?.terms.id) : undefined);
   if (group.attempt && due.role === "consumer") planner.laterPodSets.set(group.attempt.owner, first);
 
-  if (!first) line.ask(group, [], gate);
+  const refill = gate ? [] : refillOf(state, candidate);
+  if (!first) line.ask(group, refill, gate);
   else if (due.role === "producer") line.ask(group, [producerSpec(state, terms, first, second)]);
   else if (due.role === "consumer") requestConsumers(state, group, terms, first);
-  else line.ask(group, specs);
+  else line.ask(group, opens ? [withSpares(state, candidate, first)] : [...specs, ...refill]);
 
   if (gate?.opensAt !== undefined) agenda.addAt(group, gate.opensAt);
   if (gate?.estimate) setEstimate(group, gate.estimate);

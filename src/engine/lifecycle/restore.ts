@@ -17,12 +17,13 @@ import type { State, Uses } from "../state/state.ts";
 import { discountBlindness } from "./blindness.ts";
 import { resumeWorkload } from "./delegate.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
-import { billInherited } from "./device-hours.ts";
+import { billMember } from "./device-hours.ts";
 import { contain } from "./faults.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
 import { recoverLeases } from "./recover-leases.ts";
 import { keepRoom, retryReplacements } from "./replacement.ts";
+import { spareOwnerOf } from "./spare-room.ts";
 
 type PodEvent = ClusterEvent & { type: "pod" };
 
@@ -72,7 +73,7 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */
 export function restorePlanned(state: State, { reservations }: Stored): void {
   const { planned, groups, timeline } = state;
-  for (const record of reservations) planned.restore(record, groups, timeline.graph);
+  for (const record of reservations) planned.restore(record, groups, timeline.graph, state.now);
   state.restoring = false;
   retryReplacements(state);
   for (const group of groups.byId.values()) if (group.request.limitEdited) state.agenda.add(group);
@@ -161,7 +162,8 @@ function restoreReservation(state: State, record: ReservationRecord): void {
   const { slots, ...terms } = record;
   if (isPlannedCause(terms.cause)) return;
   const firm = terms.cause === "replacement" ? undefined : firmOwner(tenants.of(terms.namespace));
-  const owner = groups.of(terms)?.attempt?.owner ?? firm;
+  const attempt = groups.of(terms)?.attempt;
+  const owner = terms.cause === "spare" ? attempt && spareOwnerOf(attempt) : (attempt?.owner ?? firm);
   if (owner) reservations.open(terms, owner, placementOf(record, timeline.graph), now);
   else journal.reservations.delete(terms.id);
 }
@@ -199,8 +201,12 @@ function forgetVanished(state: State, record: MemberRecord, watchedUntil: number
   if (!group) return;
   group.update({ lastExit: exitAfter(group.facts.lastExit, { at: watchedUntil, outcome: "Deleted" }) });
   if (!usage || node === undefined) return;
-  group.bill(usage.requests, watchedUntil - usage.since);
-  billInherited(group, record.devices, usage.since, watchedUntil);
+  billMember(
+    state,
+    group,
+    { amounts: usage.requests, node, from: usage.since, to: watchedUntil },
+    record.devices,
+  );
   const pod = placeholder(
     group.namespace,
     {},

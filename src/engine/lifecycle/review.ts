@@ -1,3 +1,4 @@
+import { PREEMPTING } from "../../core/queue/pass.ts";
 import { keptUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import type { State } from "../state/state.ts";
@@ -11,6 +12,7 @@ import { awaitCheckpoint } from "./notice.ts";
 import { awaitMissing } from "./replacement.ts";
 import { requestRoom } from "./request.ts";
 import { keepShield } from "./shield.ts";
+import { keepSpares, takeSpares } from "./spares.ts";
 import { watchStages } from "./stages.ts";
 import { enforceLongestWait, superviseStandby } from "./standby.ts";
 import { watchStartup } from "./startup.ts";
@@ -59,6 +61,14 @@ function advance(state: State, group: Group): void {
   if (!attempt) assemble(state, roster);
   else if (group.onStandby) superviseStandby(state, group, attempt, terms, members);
   else supervise(state, roster, attempt);
+  if (attempt && !group.onStandby) {
+    keepSpares(state, roster);
+    if (takeSpares(state, roster, attempt)) {
+      state.line.ask(group, [], PREEMPTING);
+      state.incomplete.delete(group);
+      return;
+    }
+  }
   if (!attempt && unchanged()) followDependencies(state, roster);
   if (unchanged()) watchStages(state, roster);
   if (!unchanged()) return;

@@ -11,6 +11,7 @@ import { isArray } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { place } from "./placement.ts";
+import { addSpares } from "./spare-room.ts";
 import { leaveStandby } from "./stop.ts";
 
 const MOST_NODES_NOTED = 1000;
@@ -29,13 +30,18 @@ export function start(
     const { group, spec } = demand;
     const kept = keptRoomOf(state, group);
     if (demand.shortenedMs !== undefined && !isArray(group)) shorten(group, demand.shortenedMs, state.now);
-    const early = spec.pods.every(isPlaceholder);
-    const later = bookings.filter(({ pod, node }) => isPlaceholder(pod) && (early || !node.spec?.pool));
+    const refills = spec.pods.every(({ spare }) => spare);
+    const early = !refills && spec.pods.every(isPlaceholder);
+    const spares = early ? [] : bookings.filter(({ pod }) => pod.spare);
+    const later = bookings.filter(
+      ({ pod, node }) => isPlaceholder(pod) && (early || !(node.spec?.pool || pod.spare)),
+    );
     if (early) keepInAdvance(state, group, spec);
-    else takeRoom(state, demand, bookings);
+    else if (!refills) takeRoom(state, demand, bookings);
+    if (group.attempt) addSpares(state, group, group.attempt, spares);
     if (kept && !from && isFor(kept, spec)) state.holds.draw(kept, bookings);
     keepForLaterPods(state, group, later, spec.topology);
-    for (const booking of later) state.timeline.release(booking);
+    for (const booking of [...later, ...spares]) state.timeline.release(booking);
     state.agenda.add(group);
   } catch (error) {
     // Nothing would ever release a booking that no pod or lease has taken.

@@ -1,4 +1,5 @@
 import { HOUR, MINUTE, SECOND } from "../../core/base/duration.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
 import { EXPECTED_MS, outcomeOf } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { hasPlacement, isActive, isBound, type Member } from "../group/member.ts";
@@ -11,8 +12,10 @@ import { backoff } from "../ports/clock.ts";
 import type { EndCause } from "../ports/cluster.ts";
 import type { Outcome, RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
+import { bill } from "./bill.ts";
 import { markEnding } from "./delegate.ts";
 import { stopMembers } from "./placement.ts";
+import { dropSpares } from "./spare-room.ts";
 
 // The ways in which an attempt ends: it is requeued, Berth ends the group, or the group's work is over.
 
@@ -63,6 +66,23 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
     reason,
   });
   if (group.lone) groups.expectPods(group);
+}
+
+/** @param victim the group's attempt, one of its optional pods or tasks, or its spares */
+export function evict(state: State, group: Group, victim: Owner, forWhom: string): void {
+  const members = group.where((member) => member.optionalOwner === victim && isActive(member));
+  if (victim === group.attempt?.spareOwner) {
+    group.note(state.now, { event: "Shrunk", message: `Its spares were taken for ${forWhom}.` });
+    dropSpares(state, group);
+  } else if (!victim.gang || lingeringVerdictOf(group.facts)) {
+    requeue(state, group, { reason: "Preempted", message: `Evicted for ${forWhom}.` });
+  } else if (members[0]) {
+    group.note(state.now, {
+      event: "Shrunk",
+      message: `Its pod ${members[0].pod.name} was evicted for ${forWhom}.`,
+    });
+    stopMembers(state, group, members);
+  }
 }
 
 /** Requeues a group whose start went wrong, and keeps it out of the line for a while. */
@@ -140,14 +160,20 @@ function returnHold(
 }
 
 /** @param own those of the group's leases that are to end, if not all */
-export function endLeases({ leases, now }: Uses<"leases">, group: Group, own = leases.of(group.id)): void {
+export function endLeases(
+  state: Uses<"leases" | "tenants" | "timeline">,
+  group: Group,
+  own = state.leases.of(group.id),
+): void {
+  const { leases, now } = state;
   if (own.length === 0) return;
   const placed = group.where(hasPlacement).map(({ pod }) => pod.uid);
   // The last pod may have ended while Berth was away.
   const until = group.members.size > 0 ? now : (group.facts.lastExit?.at ?? now);
   for (const lease of own) {
-    const { state, count, since, users = placed } = lease.terms;
-    if (state === "held") group.bill({ [resourceOf(lease.pool.spec.type)]: count }, until - since);
+    const { count, since, users = placed } = lease.terms;
+    if (lease.terms.state === "held")
+      bill(state, group, { amounts: { [resourceOf(lease.pool.spec.type)]: count }, from: since, to: until });
     leases.end(lease, users, now);
   }
 }
@@ -167,6 +193,7 @@ function letGo(state: State, group: Group): void {
   line.ask(group, []);
   line.claim(group, undefined);
   state.dependants.await(group, []);
+  dropSpares(state, group);
   reservations.dropAllOf(group.id);
   incomplete.delete(group);
 }

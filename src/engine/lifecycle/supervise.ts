@@ -15,6 +15,7 @@ import { requestsOf } from "./assemble.ts";
 import type { Roster } from "./demands.ts";
 import { optionalOwnerOf } from "./demands.ts";
 import { replaceLost } from "./replacement.ts";
+import { setEvictionTerms } from "./shield.ts";
 import { endLeases } from "./stop.ts";
 
 const LOWEST_PRIORITY = -(2 ** 31);
@@ -41,10 +42,14 @@ export function supervise(state: State, roster: Roster, attempt: Attempt): void 
   if (lingeringVerdictOf(group.facts)) markLeftOver(state, group, attempt, placed);
   else markOptional(state, attempt, placeHoldersFirst(places, byClaim), required);
   followTaskLeases(state, group);
+  setEvictionTerms(state, group, attempt, placed);
 }
 
 /** A task's lease is preempted with it, and ends with it. */
-function followTaskLeases(state: Uses<"leases" | "allocations">, group: Group): void {
+function followTaskLeases(
+  state: Uses<"leases" | "allocations" | "tenants" | "timeline">,
+  group: Group,
+): void {
   const { leases, allocations } = state;
   for (const lease of leases.of(group.id)) {
     const { id, users: [uid] = [] } = lease.terms;

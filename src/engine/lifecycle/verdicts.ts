@@ -3,13 +3,11 @@ import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Booking, Owner } from "../../core/timeline/booking.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import { isWaiting } from "../group/member.ts";
-import { lingeringVerdictOf } from "../group/verdict.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State } from "../state/state.ts";
-import { stopMembers } from "./placement.ts";
 import { review } from "./review.ts";
 import { start } from "./start.ts";
-import { requeue } from "./stop.ts";
+import { evict } from "./stop.ts";
 
 /** Acts on news from the planner about one demand. */
 export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict): void {
@@ -65,15 +63,7 @@ function preempt(state: State, victim: Owner, preemptor: GroupDemand): void {
     journal.effects.push({ type: "evict", pod });
     return;
   }
-  const forWhom = describePreemptor(preemptor, group, victim);
-  if (victim.gang && !lingeringVerdictOf(group.facts)) {
-    group.note(now, { event: "Shrunk", message: `Its pod ${pod.name} was evicted for ${forWhom}.` });
-    stopMembers(
-      state,
-      group,
-      group.where(({ optionalOwner }) => optionalOwner === victim),
-    );
-  } else requeue(state, group, { reason: "Preempted", message: `Evicted for ${forWhom}.` });
+  evict(state, group, victim, describePreemptor(preemptor, group, victim));
   // So that the next preemptor in this pass finds the budgets already charged.
   review(state, group);
 }

@@ -56,8 +56,11 @@ export interface Cluster {
     node: string,
     claims: readonly ClaimWrite[],
   ): Promise<WriteResult | { readonly result: "pretended" }>;
-  /** Within the pod's disruption budget, and without using up any of its workload's retries. */
-  evict(pod: Pod): Promise<WriteResult>;
+  /**
+   * Within the pod's disruption budget, and without using up any of its workload's retries.
+   * @param noticeMs the pod is told of its end first, and is killed that long after SIGTERM
+   */
+  evict(pod: Pod, noticeMs?: number): Promise<WriteResult>;
   delete(pod: Pod): Promise<WriteResult>;
   /** Removes a pod that is being deleted, without waiting for its node to say that it has stopped. */
   forceDelete(pod: Pod): Promise<WriteResult>;
@@ -261,6 +264,8 @@ export interface Marks {
   readonly minTimeMs?: number;
   /** How long before its end the pod asks to get SIGTERM. */
   readonly noticeMs?: number;
+  /** For how many more pods room is kept beside the running gang. */
+  readonly spares?: number;
   /** Who made its workload, where that is known. */
   readonly submitter?: string;
 }

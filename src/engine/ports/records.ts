@@ -1,3 +1,4 @@
+import type { Period } from "../../core/base/calendar.ts";
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { ClaimAllocation } from "../../core/model/devices.ts";
@@ -114,8 +115,10 @@ export interface GroupRecord {
   /** The tenant that it had when it joined the line. Missing where the cluster is not shared. */
   readonly tenant: string | undefined;
   readonly suspendedBy: string | undefined;
-  /** Amounts times seconds, of the pods and pools that it has had and given up, in all attempts. */
+  /** Amounts times seconds, of the pods, spares and pools that it has had and given up, in all attempts. Flavors are counted too. */
   readonly consumed: Amounts;
+  /** The same, by the day on which it was used, which is counted from the Unix epoch. It may add up to less in an old record. */
+  readonly daily?: Readonly<Record<number, Amounts>>;
   /** The hold that this attempt has drawn on, to be given back if the attempt fails. */
   readonly claimed?: HoldRecord;
   /** A group that has claimed a hold is not preempted before this. */
@@ -332,7 +335,11 @@ export interface UsageRecord {
   readonly tenant: string;
   readonly used: Amounts;
   readonly at: number;
+  /** What its own groups have been billed for, without fading, in the latest period of each kind. */
+  readonly spent?: Spent;
 }
+
+export type Spent = Readonly<Partial<Record<Period, { readonly since: number; readonly used: Amounts }>>>;
 
 /** An operator's order: a maintenance, or with no window a suspension of the queue. */
 export interface OrderRecord {

@@ -1,3 +1,4 @@
+import type { Period } from "../../core/base/calendar.ts";
 import { DAY, HOUR, MINUTE } from "../../core/base/duration.ts";
 import { NODE_POLICIES } from "../../core/match/node-policy.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
@@ -26,10 +27,21 @@ export interface PoolSpec {
 
 export interface TenantSpec extends Quota {
   readonly namespaces: readonly string[];
+  /** The name of a tenant that is listed. No tenant is its own ancestor. */
+  readonly parent?: string;
   readonly weight: number;
+  readonly budget?: BudgetSpec;
+  /** Its groups are not preempted before they have run for this long. Like the time limits, it is inherited. */
+  readonly minRunTimeMs?: number;
   /** For a group that states no time limit. Without it, such a group gets the longest. */
   readonly defaultTimeLimitMs?: number;
   readonly longestTimeLimitMs?: number;
+}
+
+export interface BudgetSpec {
+  readonly per: Period;
+  /** Amounts times hours, so a core counts as a thousand. */
+  readonly hours: Amounts;
 }
 
 export interface Settings {
@@ -41,6 +53,8 @@ export interface Settings {
   readonly predicts: boolean;
   /** Whose pods may be preempted. */
   readonly victims: "none" | "own" | "all";
+  /** The most notice that a victim gets. */
+  readonly longestNoticeMs: number;
   /** How many groups behind the reservations get a forecast start. */
   readonly forecastDepth: number;
   readonly pools: readonly PoolSpec[];
@@ -100,6 +114,7 @@ export const DEFAULT_SETTINGS: Settings = {
   assumedMs: HOUR,
   predicts: false,
   victims: "own",
+  longestNoticeMs: 10 * MINUTE,
   forecastDepth: 50,
   pools: [],
   startTimeoutMs: 30 * MINUTE,

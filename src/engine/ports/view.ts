@@ -1,3 +1,4 @@
+import type { Period } from "../../core/base/calendar.ts";
 import { sum } from "../../core/base/collections.ts";
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
@@ -76,9 +77,13 @@ export interface PoolView {
 export interface TenantView extends TenantSpec {
   /** False for a namespace that is a tenant by itself. */
   readonly listed: boolean;
-  /** What it has running or held, pools included. */
+  /** What it and those below it have running or held, pools and flavors included. */
   readonly inUse: Amounts;
-  /** Its part of all tenants' weights, and of their faded use. Each is from 0 to 1. */
+  /** Amounts times hours that they have used so far, in the present period of each kind. */
+  readonly hours: Readonly<Record<Period, Amounts>>;
+  /** Set if it has a budget: what is left once running work has had its limits, in amounts times hours. */
+  readonly left?: { readonly hours: Amounts; readonly renewsAt: number };
+  /** Its part of the cluster by weight, level by level, and its part of all faded use. Each is from 0 to 1. */
   readonly share: number;
   readonly usage: number;
 }

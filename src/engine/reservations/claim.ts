@@ -5,6 +5,7 @@ import { matches, selectorFor } from "../../core/model/labels.ts";
 import { rankIdOf } from "../../core/model/ranks.ts";
 import { overlaps } from "../../core/model/span.ts";
 import type { Planner } from "../../core/queue/planner.ts";
+import type { Excess, QuotaRequest } from "../../core/quota/charge.ts";
 import type { Assignment, Booking, Placement } from "../../core/timeline/booking.ts";
 import { FIRM, isFirmlyBooked, type Node } from "../../core/timeline/booking.ts";
 import { leastFree } from "../../core/timeline/least-free.ts";
@@ -30,8 +31,15 @@ export function placeInHold(
   const { timeLimitMs, borrows, renews } = hold.terms.hold;
   const lack = cause === "hold" ? lackOf(hold, demand) : undefined;
   if (lack) return `Hold ${id} is too small: ${lack}.`;
-  const over = timeline.without(bookings, () => demand.spec.owner.account?.excess(demand, now, now, now));
-  if (over) return `Hold ${id} does not cover all that the gang needs, and its tenant is at its limit.`;
+  const { quotas } = planner.matcher;
+  const { account, bookings: running } = demand.spec.owner;
+  // The later pods of a gang that runs were paid for as it started.
+  const excessOf = (request: QuotaRequest): Excess | undefined =>
+    account?.excess(request, now, now, now) ??
+    (cause === "podSet" && running.size > 0 ? undefined : account?.overspend(request));
+  const over = timeline.without(bookings, () => quotas.requests(demand).every(excessOf));
+  if (over)
+    return `Hold ${id} does not cover all that the gang needs, and its tenant is at its limit or its budget.`;
   const end = demand.clearUntil(now);
   // Those who were promised the room after the hold count on its time limit. A group's own pods are only moments late.
   const overstays = end > until && !renews && (demand.spec.unlimited ? borrows : timeLimitMs !== undefined);
@@ -39,7 +47,7 @@ export function placeInHold(
     const open = demand.roles.map(({ role }) =>
       nodes.filter((node) => timeline.present.census(role).allows(node)),
     );
-    const match = planner.matcher.attempt(demand, view, open);
+    const match = planner.matcher.attempt(demand, view, open, (choice) => !excessOf(choice));
     return match.kind === "fit" ? match.placement : undefined;
   };
   const free = viewNow(timeline, now, end);

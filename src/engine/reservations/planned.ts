@@ -31,7 +31,7 @@ export class PlannedReservations {
   }
 
   /** To be called once the groups have asked for room again. A reservation that no longer suits its pods is dropped. */
-  restore(record: ReservationRecord, groups: Groups, graph: ResourceGraph): void {
+  restore(record: ReservationRecord, groups: Groups, graph: ResourceGraph, now: number): void {
     const { id, cause, startAt, slots } = record;
     if (!isPlannedCause(cause)) return;
     this.#stored.set(id, undefined);
@@ -50,7 +50,7 @@ export class PlannedReservations {
       });
     });
     if (cause !== "quota" && placement.length < sum(demand.roles, ({ pods }) => pods.length)) return;
-    const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement });
+    const estimate = this.#planner.reinstate(demand, cause, { at: startAt, placement }, now);
     if (demand === group.request.demands[0]) group.request.estimate = estimate;
   }
 

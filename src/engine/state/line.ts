@@ -71,6 +71,8 @@ export class Line {
       this.changed = true;
       return new GroupDemand(group, spec);
     });
+    // The estimate was for the demand that came first.
+    if (before[0]?.forgotten && after[0] !== before[0]) group.request.estimate = undefined;
     group.request.demands = after;
     this.#mix.countWaiting(before, -1);
     this.#mix.countWaiting(after, 1);
@@ -121,7 +123,9 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.owner === b.owner &&
     a.durationMs === b.durationMs &&
     a.leastDurationMs === b.leastDurationMs &&
+    a.limitMs === b.limitMs &&
     a.endsAt === b.endsAt &&
+    `${[...(a.settled ?? [])]}` === `${[...(b.settled ?? [])]}` &&
     a.pods.length === b.pods.length &&
     a.pods.every(isTwin) &&
     a.pools?.map(({ key }) => key).join() === b.pools?.map(({ key }) => key).join() &&

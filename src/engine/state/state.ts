@@ -78,7 +78,7 @@ export class State {
     this.pools = new Pools(settings.pools, timeline, this.nodes, journal);
     this.leases = new Leases(this.pools, this.allocations, journal);
     this.leaseAudit = new LeaseAudit(this.pools.all(), journal);
-    this.tenants = new Tenants(settings.sharing, stored.usage, timeline.graph, journal);
+    this.tenants = new Tenants(settings.sharing, stored.usage, this);
   }
 }
 

@@ -1,27 +1,60 @@
 import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
+import { namesFlavor } from "../../core/model/flavors.ts";
 import { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { UsageRecord } from "../ports/records.ts";
 import type { TenantSpec } from "../ports/settings.ts";
+import type { Books } from "./budget.ts";
+import { HourBudget } from "./budget.ts";
+import { Bills } from "./hours.ts";
 
 /** What a tenant has now counts as this much use already, so that one pass shares out room too. */
 const AHEAD_MS = 10 * MINUTE;
 
+export interface TenantTerms extends Omit<Books, "bills"> {
+  readonly key: string;
+  readonly parent: Tenant | undefined;
+  readonly part?: boolean;
+  readonly halfLifeMs: number;
+  readonly stored: UsageRecord | undefined;
+}
+
 /** An account with a past: how much it has used, fading by half in each half-life. */
 export class Tenant extends Account {
   readonly spec: TenantSpec;
+  /** What its stored use goes by. */
+  readonly key: string;
+  readonly budget: HourBudget | undefined;
+  /** Of its own groups, and of those of all below it too. */
+  readonly ownBills: Bills;
+  readonly bills: Bills;
   readonly #halfLifeMs: number;
   /** Amounts times seconds, by resource, as of `#at`. */
   readonly #used = new Map<string, number>();
   #at: number;
 
-  constructor(spec: TenantSpec, halfLifeMs: number, stored?: UsageRecord) {
-    super(spec);
+  constructor(
+    spec: TenantSpec,
+    { key, parent, part, halfLifeMs, stored, calendar, deadlineOf }: TenantTerms,
+  ) {
+    const bills = new Bills();
+    const budget = spec.budget && new HourBudget(spec.name, spec.budget, { calendar, bills, deadlineOf });
+    super(spec, { parent, part, budget });
+    this.key = key;
+    this.budget = budget;
+    this.bills = bills;
+    this.ownBills = new Bills(stored?.spent);
+    for (const account of this.lineage) account.bills.include(this.ownBills);
     this.spec = spec;
     this.#halfLifeMs = halfLifeMs;
     this.#at = stored?.at ?? 0;
     for (const [resource, used] of Object.entries(stored?.used ?? {})) this.#used.set(resource, used);
+  }
+
+  /** Itself and its ancestors. */
+  get lineage(): readonly Tenant[] {
+    return this.path as readonly Tenant[];
   }
 
   /** Charges it for having had what it has now since `from`. */
@@ -30,7 +63,8 @@ export class Tenant extends Account {
     const seconds = ((1 - this.#fade(now - from)) * this.#halfLifeMs) / Math.LN2 / SECOND;
     for (const [resource, used] of this.#used) this.#used.set(resource, used * left);
     for (const [resource, amount] of this.taken)
-      this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
+      if (!namesFlavor(resource))
+        this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
     this.#at = now;
   }
 
@@ -38,12 +72,15 @@ export class Tenant extends Account {
   dominantUse(graph: ResourceGraph, now: number, aheadMs = 0, more: Amounts = {}): number {
     const left = this.#fade(now - this.#at);
     let most = 0;
-    for (const resource of new Set([...this.#used.keys(), ...this.taken.keys(), ...Object.keys(more)])) {
-      const used =
-        (this.#used.get(resource) ?? 0) * left +
-        (((this.taken.get(resource) ?? 0) + (more[resource] ?? 0)) * aheadMs) / SECOND;
-      if (resource !== "pods") most = Math.max(most, used / (graph.total(resource) || Infinity));
-    }
+    const weigh = (resource: string): void => {
+      const total = resource === "pods" ? 0 : graph.total(resource);
+      if (total === 0) return;
+      const ahead = (((this.taken.get(resource) ?? 0) + (more[resource] ?? 0)) * aheadMs) / SECOND;
+      most = Math.max(most, ((this.#used.get(resource) ?? 0) * left + ahead) / total);
+    };
+    for (const resource of this.#used.keys()) weigh(resource);
+    for (const resource of this.taken.keys()) if (!this.#used.has(resource)) weigh(resource);
+    for (const resource in more) weigh(resource);
     return most;
   }
 
@@ -69,7 +106,7 @@ export class Tenant extends Account {
 
   record(): UsageRecord {
     const used: Amounts = Object.fromEntries(this.#used);
-    return { tenant: this.spec.name, used, at: this.#at };
+    return { tenant: this.key, used, at: this.#at, spent: this.ownBills.spent };
   }
 
   #fade(ms: number): number {

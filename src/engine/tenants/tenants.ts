@@ -1,55 +1,78 @@
-import { MINUTE } from "../../core/base/duration.ts";
+import { DAY, MINUTE } from "../../core/base/duration.ts";
 import type { Demand } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import { isDevice, sumAmounts } from "../../core/model/amounts.ts";
+import { sumAmounts } from "../../core/model/amounts.ts";
 import { byFairShare, entitledFirst } from "../../core/queue/fair-share.ts";
+import type { Planner } from "../../core/queue/planner.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
+import type { Timeline } from "../../core/timeline/timeline.ts";
+import type { Allocations } from "../cluster/allocations.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { UsageRecord } from "../ports/records.ts";
 import type { Sharing, TenantSpec } from "../ports/settings.ts";
 import type { TenantView } from "../ports/view.ts";
+import { Calendar } from "./hours.ts";
 import { Tenant } from "./tenant.ts";
+import { resolveTree } from "./tree.ts";
+import { viewsOf } from "./views.ts";
 
 /** A restart forgets at most this much of what was used by work that ended while Berth was away. */
 const SAVE_MS = MINUTE;
+
+interface Parts {
+  readonly timeline: Timeline;
+  readonly planner: Planner;
+  readonly allocations: Allocations;
+  readonly journal: Journal;
+}
 
 /** Who shares the cluster. Unless sharing is configured, nobody has an account and the line is the order. */
 export class Tenants {
   readonly #sharing: Sharing | undefined;
   readonly #graph: ResourceGraph;
+  readonly #planner: Planner;
+  readonly #allocations: Allocations;
   readonly #journal: Journal;
+  readonly #calendar = new Calendar();
   readonly #stored: ReadonlyMap<string, UsageRecord>;
   readonly #byNamespace = new Map<string, Tenant>();
-  readonly #byName = new Map<string, Tenant>();
+  /** Every account. Those of tenants go by their names. */
+  readonly #byKey = new Map<string, Tenant>();
+  /** The accounts whose use is to be stored in this cycle, whatever they have. */
+  readonly #billed = new Set<Tenant>();
   /** What each had when its use was last stored. */
   readonly #saved = new Map<Tenant, ReadonlyMap<string, number>>();
   readonly #anyAssured: boolean;
+  readonly #anyBudget: boolean;
   #accruedAt: number | undefined;
   #savedAt = -Infinity;
 
   constructor(
     sharing: Sharing | undefined,
     stored: readonly UsageRecord[],
-    graph: ResourceGraph,
-    journal: Journal,
+    { timeline, planner, allocations, journal }: Parts,
   ) {
     this.#sharing = sharing;
-    this.#graph = graph;
+    this.#graph = timeline.graph;
+    this.#planner = planner;
+    this.#allocations = allocations;
     this.#journal = journal;
     this.#stored = new Map(stored.map((record) => [record.tenant, record]));
-    this.#anyAssured = false;
-    if (!sharing) return;
-    const specs = sharing.tenants;
-    // A tenant that is guaranteed cores must not get another's guaranteed GPUs along with them.
-    const devices = specs.flatMap(({ guaranteed }) => Object.keys(guaranteed).filter(isDevice));
-    const none = Object.fromEntries(devices.map((device) => [device, 0]));
+    const specs = resolveTree(sharing?.tenants ?? []);
+    const parents = new Set(specs.map(({ parent }) => parent));
     for (const spec of specs) {
-      const assured = Object.keys(spec.guaranteed).length > 0;
-      const guaranteed = assured ? { ...none, ...spec.guaranteed } : spec.guaranteed;
-      this.#enrol(this.#make({ ...spec, guaranteed }, sharing));
+      const tenant = this.#enrol(this.#make(spec));
+      if (sharing?.fair && (spec.namespaces.length > 1 || parents.has(spec.name)))
+        for (const namespace of spec.namespaces) this.#enrol(this.#makePart(tenant, namespace));
     }
-    this.#anyAssured = [...this.#byName.values()].some(({ assured }) => assured);
+    this.#anyAssured = [...this.#byKey.values()].some(({ assured }) => assured);
+    this.#anyBudget = specs.some(({ budget }) => budget);
+  }
+
+  /** When a budget may next renew. */
+  get dueAt(): number {
+    return this.#anyBudget ? this.#calendar.starts.day + DAY : Infinity;
   }
 
   /** A namespace that is not listed is a tenant by itself. */
@@ -62,11 +85,19 @@ export class Tenants {
 
   /** For a question, which must change nothing: a namespace that has no tenant yet gets one that is not kept. */
   supposed(namespace: string): Tenant | undefined {
-    const sharing = this.#sharing;
     const known = this.#byNamespace.get(namespace);
-    if (known || !sharing) return known;
-    const name = this.#byName.has(namespace) ? `namespace/${namespace}` : namespace;
-    return this.#make({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} }, sharing);
+    if (known || !this.#sharing) return known;
+    const name = this.#byKey.has(namespace) ? `namespace/${namespace}` : namespace;
+    return this.#make({ name, namespaces: [namespace], weight: 1, guaranteed: {}, limit: {} });
+  }
+
+  /** Charges a namespace's tenant, and each of its ancestors, for having had some amounts. */
+  bill(namespace: string, amounts: Amounts, from: number, to: number): void {
+    const tenant = this.of(namespace)?.tenant as Tenant | undefined;
+    if (!tenant) return;
+    for (const bills of [tenant.ownBills, ...tenant.lineage.map(({ bills }) => bills)])
+      bills.add(amounts, from, to, this.#calendar.starts);
+    this.#billed.add(tenant);
   }
 
   /** The order in which a pass takes the line. */
@@ -83,14 +114,17 @@ export class Tenants {
       (account as Tenant).score(this.#graph, now, started.get(account));
     for (const demand of this.#order(line, (some) => byFairShare(some, score, () => true))) {
       const { account } = demand.spec.owner;
-      if (this.#sharing?.fair) started.set(account, sumAmounts([started.get(account) ?? {}, demand.amounts]));
+      for (const some of (this.#sharing?.fair && account?.path) || [])
+        started.set(some, sumAmounts([started.get(some) ?? {}, demand.amounts]));
       yield demand;
     }
   }
 
   #order<D extends Demand>(line: readonly D[], fairly: (some: readonly D[]) => Iterable<D>): Iterable<D> {
     const order = (some: readonly D[]): Iterable<D> => (this.#sharing?.fair ? fairly(some) : some);
-    return this.#anyAssured ? entitledFirst(line, order) : order(line);
+    return this.#anyAssured
+      ? entitledFirst(line, (demand) => this.#planner.matcher.quotas.rights(demand), order)
+      : order(line);
   }
 
   /** Whether that order would put a demand of the line ahead of one that joined now. */
@@ -99,13 +133,21 @@ export class Tenants {
     if (other.entitled !== entitled) return other.entitled;
     if (priority !== owner.priority) return priority > owner.priority;
     if (!this.#sharing?.fair || entitled || sequence < 0 || other.verdict?.type !== "wait") return true;
-    return (account as Tenant).score(this.#graph, now) <= (owner.account as Tenant).score(this.#graph, now);
+    const scoreAgainst = (own: Account | undefined, rival: Account | undefined): number =>
+      (own as Tenant).lineage.findLast((some) => !rival?.path.includes(some))?.score(this.#graph, now) ?? 0;
+    return scoreAgainst(account, owner.account) <= scoreAgainst(owner.account, account);
+  }
+
+  /** A new day may have renewed a budget. */
+  advance(now: number): void {
+    if (this.#calendar.advance(now) && this.#anyBudget) this.#planner.unsettle();
   }
 
   /** Charges each for what it has had since the last cycle, or after a restart since it was last stored. */
   accrue(now: number): void {
     if (!this.#sharing || this.#accruedAt === now) return;
-    for (const [name, tenant] of this.#byName)
+    this.advance(now);
+    for (const [name, tenant] of this.#byKey)
       if (tenant.taken.size > 0) tenant.accrue(this.#accruedAt ?? this.#stored.get(name)?.at ?? now, now);
     this.#accruedAt = now;
   }
@@ -115,38 +157,52 @@ export class Tenants {
     if (!this.#sharing) return;
     const due = now >= this.#savedAt + SAVE_MS;
     if (due) this.#savedAt = now;
-    for (const tenant of this.#byName.values()) {
+    for (const tenant of this.#byKey.values()) {
       const [{ taken }, saved] = [tenant, this.#saved.get(tenant)];
-      let changed = taken.size !== (saved?.size ?? 0) || (due && taken.size > 0);
+      let changed =
+        this.#billed.delete(tenant) || taken.size !== (saved?.size ?? 0) || (due && taken.size > 0);
       for (const [resource, amount] of taken) changed ||= saved?.get(resource) !== amount;
       if (!changed) continue;
       this.#saved.set(tenant, new Map(taken));
       tenant.accrue(now, now);
-      this.#journal.usage.put(tenant.spec.name, tenant.record());
+      this.#journal.usage.put(tenant.key, tenant.record());
     }
   }
 
   views(now: number): TenantView[] {
-    const tenants = [...this.#byName.values()];
-    const uses = tenants.map((tenant) => tenant.dominantUse(this.#graph, now));
-    const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0) || Infinity;
-    const [allUse, allWeight] = [sum(uses), sum(tenants.map(({ spec }) => spec.weight))];
-    const listed = new Map(this.#sharing?.tenants.map((spec) => [spec.name, spec]));
-    return tenants.map(({ spec, taken }, i) => ({
-      ...(listed.get(spec.name) ?? spec),
-      listed: listed.has(spec.name),
-      inUse: Object.fromEntries(taken),
-      share: spec.weight / allWeight,
-      usage: (uses[i] ?? 0) / allUse,
-    }));
+    const tenants = [...this.#byKey.values()].filter((account) => account.tenant === account);
+    const bookings = this.#graph.nodes.flatMap((node) => [...node.bookings]);
+    return viewsOf(tenants, this.#sharing?.tenants ?? [], { graph: this.#graph, bookings, now });
   }
 
-  #make(spec: TenantSpec, { halfLifeMs }: Sharing): Tenant {
-    return new Tenant(spec, halfLifeMs, this.#stored.get(spec.name));
+  #make(spec: TenantSpec, key = spec.name, parent = this.#byKey.get(spec.parent ?? "")): Tenant {
+    return new Tenant(spec, {
+      key,
+      parent,
+      part: key !== spec.name,
+      halfLifeMs: this.#sharing?.halfLifeMs ?? DAY,
+      stored: this.#stored.get(key),
+      calendar: this.#calendar,
+      deadlineOf: ({ pod }) => this.#allocations.deadlineOf(pod.uid),
+    });
   }
 
-  #enrol(tenant: Tenant): void {
-    this.#byName.set(tenant.spec.name, tenant);
+  /** An account for one of a tenant's namespaces, which has the tenant's rules and none of its own. */
+  #makePart(tenant: Tenant, namespace: string): Tenant {
+    const spec = {
+      ...tenant.spec,
+      namespaces: [namespace],
+      weight: 1,
+      guaranteed: {},
+      limit: {},
+      budget: undefined,
+    };
+    return this.#make(spec, `${spec.name} ${namespace}`, tenant);
+  }
+
+  #enrol(tenant: Tenant): Tenant {
+    this.#byKey.set(tenant.key, tenant);
     for (const namespace of tenant.spec.namespaces) this.#byNamespace.set(namespace, tenant);
+    return tenant;
   }
 }

@@ -130,15 +130,16 @@ describe("a running gang", () => {
     expect(stage.group("gang").state).toBe("running");
   });
 
-  test("takes further pods one by one, with its seniority", async () => {
+  test("takes further pods one by one, into the room that nobody in line can use", async () => {
     const stage = new Stage(nodes(3, { gpu: 1 }));
     await stage.job("blocker", times(3, gpus(1)), { runs: "1m" });
     await stage.job("elastic", times(4, gpus(1)), { size: 2 });
-    await stage.job("later", [gpus(1)]);
+    await stage.job("later", [gpus(1)], { runs: "1m" });
+    await stage.pass("1m");
+    expect(stage.where("later")).toHaveLength(1);
     await stage.pass("1m");
     expect(stage.where("elastic")).toHaveLength(3);
     expect(stage.group("elastic")).toMatchObject({ state: "running", wait: { reason: "Resources" } });
-    expect(stage.where("later")).toEqual([]);
   });
 
   test("does not deadlock with another when both lose a member", async () => {

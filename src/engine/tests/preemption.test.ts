@@ -62,12 +62,12 @@ describe("victims", () => {
     expect(stage.log.filter(({ what }) => what === "evicted")).toHaveLength(4);
   });
 
-  test("that are made again at once do not get the freed room back, nor does backfill", async () => {
+  test("that are made again at once do not get the freed room back, nor does backfill that would be in the way", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.job("quick", [gpus(1)], { preemptible: true });
     await stage.job("slow", [gpus(1)], { stops: "5m" });
     await stage.job("preemptor", times(2, gpus(1)), HIGH);
-    await stage.job("backfill", [gpus(1)], { limit: "1s" });
+    await stage.job("backfill", [gpus(1)], { limit: "6m" });
     expect(stage.group("preemptor")).toMatchObject({
       wait: { reason: "Preempting" },
       estimate: { at: ms("5m") },

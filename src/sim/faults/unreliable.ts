@@ -77,7 +77,7 @@ export class Network {
       fence: (...request) => this.#call(() => cluster.fence(...request), timedOut),
       claim: (...request) => this.#call(() => cluster.claim(...request), timedOut),
       allocate: (...request) => this.#call(() => cluster.allocate(...request), timedOut),
-      evict: (pod) => this.#call(() => cluster.evict(pod), timedOut),
+      evict: (...request) => this.#call(() => cluster.evict(...request), timedOut),
       delete: (pod) => this.#call(() => cluster.delete(pod), timedOut),
       forceDelete: (pod) => this.#call(() => cluster.forceDelete(pod), timedOut),
       spare: (pod) => this.#call(() => cluster.spare(pod), timedOut),

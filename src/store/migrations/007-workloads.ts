@@ -13,6 +13,7 @@ export default `
     add column repairs      jsonb,
     add column stages       jsonb,
     add column progress     jsonb,
+    add column daily        jsonb,
     add column after        jsonb,
     add column submitter    text,
     add column nodes        text[],
@@ -80,9 +81,11 @@ export default `
     -- Null stands for never.
     alter column expires_at drop not null,
     alter column until drop not null,
-    add constraint known_cause check (cause in ('line', 'standby', 'preemption', 'quota', 'replacement', 'podSet', 'hold')),
+    add constraint known_cause check (cause in ('line', 'standby', 'preemption', 'quota', 'replacement', 'podSet', 'spare', 'hold')),
     add constraint group_unless_hold check ((cause = 'hold') = (group_id is null)),
     add constraint terms_if_claimed check ((cause in ('podSet', 'hold')) = (hold is not null));
+
+  alter table berth.usage add column spent jsonb;
 
   create table berth.figures (
     pool    text collate "C" primary key,

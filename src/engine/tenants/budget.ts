@@ -1,0 +1,130 @@
+import { endOf } from "../../core/base/calendar.ts";
+import { ensure, sum } from "../../core/base/collections.ts";
+import { formatTime, HOUR, SECOND } from "../../core/base/duration.ts";
+import { splitFlavor } from "../../core/model/flavors.ts";
+import type { Spending } from "../../core/quota/account.ts";
+import type { Excess, QuotaRequest } from "../../core/quota/charge.ts";
+import { amountIn } from "../../core/quota/charge.ts";
+import type { Booking } from "../../core/timeline/booking.ts";
+import { compareStanding, isPlannedCause } from "../../core/timeline/booking.ts";
+import type { BudgetSpec } from "../ports/settings.ts";
+import type { Bills, Calendar } from "./hours.ts";
+
+/** What a budget is kept by. */
+export interface Books {
+  readonly calendar: Calendar;
+  /** Of the tenant and all below it. */
+  readonly bills: Bills;
+  /** When an allocation's time limit passes, if it has one. */
+  deadlineOf(booking: Booking): number | undefined;
+}
+
+/**
+ * The hours that a tenant may use in a period. Work starts only if its whole limit fits beside what has been billed
+ * and what is booked, so none ever has to be ended for it, whichever period it runs into.
+ */
+export class HourBudget implements Spending {
+  readonly resources: readonly string[];
+  readonly #name: string;
+  readonly #spec: BudgetSpec;
+  readonly #books: Books;
+  readonly #booked = new Set<Booking>();
+  /** The line's promises. Each binds only those that are behind it. */
+  readonly #promised = new Set<Booking>();
+  /** By resource: amounts times seconds that are booked, as of a time. */
+  #committed: { readonly at: number; readonly sums: Map<string, number> } | undefined;
+
+  constructor(name: string, spec: BudgetSpec, books: Books) {
+    this.resources = Object.keys(spec.hours);
+    this.#name = name;
+    this.#spec = spec;
+    this.#books = books;
+  }
+
+  get renewsAt(): number {
+    return endOf(this.#spec.per, this.#books.calendar.now);
+  }
+
+  charge(booking: Booking, sign: 1 | -1): void {
+    const promised = isPlannedCause(booking.cause);
+    (promised ? this.#promised : this.#booked)[sign > 0 ? "add" : "delete"](booking);
+    if (!promised) this.#committed = undefined;
+  }
+
+  /** Amounts times seconds. It is negative if the budget has been lowered. */
+  left(resource: string, { owner }: Partial<QuotaRequest["spec"]> = {}): number {
+    const { calendar, bills } = this.#books;
+    const { per, hours } = this.#spec;
+    if (this.#committed?.at !== calendar.now) this.#committed = { at: calendar.now, sums: new Map() };
+    const booked = ensure(this.#committed.sums, resource, () =>
+      sum(this.#booked, (booking) => this.#costOf(booking, resource)),
+    );
+    const promised = sum(this.#promised, (booking) =>
+      owner && compareStanding(booking.owner, owner) >= 0 ? 0 : this.#costOf(booking, resource),
+    );
+    return (
+      ((hours[resource] ?? 0) * HOUR) / SECOND -
+      (bills.in(per, calendar.starts[per])[resource] ?? 0) -
+      booked -
+      promised
+    );
+  }
+
+  excess({ spec, amounts }: QuotaRequest): Excess | undefined {
+    const ms = spec.endsAt === undefined ? spec.limitMs : spec.endsAt - this.#books.calendar.now;
+    for (const resource of this.resources) {
+      const cost = amounts[resource] && (amounts[resource] * (ms ?? Infinity)) / SECOND;
+      const left = cost ? this.left(resource, spec) : 0;
+      // Sums of fractions of seconds are not exact.
+      if (cost && cost > left + 1e-3) return this.#refusal(resource, cost, left);
+    }
+    return undefined;
+  }
+
+  #costOf(booking: Booking, resource: string): number {
+    const { calendar, deadlineOf } = this.#books;
+    const { kind, cause, start, end, leaving, unlimited, pod } = booking;
+    const { now } = calendar;
+    // What runs is billed only as it ends, so here it counts from its start.
+    const runs = kind === "allocation" || cause === "spare";
+    const from = Math.max(start, runs ? calendar.starts[this.#spec.per] : now);
+    const until =
+      kind === "allocation" ? deadlineOf(booking) : unlimited ? undefined : end - (pod.role.graceMs ?? 0);
+    return (
+      (amountIn(booking, resource) * Math.max(0, Math.max(now, leaving ? now : (until ?? now)) - from)) /
+      SECOND
+    );
+  }
+
+  #refusal(resource: string, cost: number, left: number): Excess {
+    const { per, hours } = this.#spec;
+    const inHours = (seconds: number): string =>
+      formatHours(resource, (Math.max(0, seconds) * SECOND) / HOUR);
+    const whole = ((hours[resource] ?? 0) * HOUR) / SECOND;
+    const final = cost > whole;
+    const write = (): string => {
+      const rule = `Tenant ${this.#name} may use ${inHours(whole)} hours of ${resource} in a ${per}.`;
+      if (cost === Infinity)
+        return `${rule} Under a budget a group needs a time limit, so set berth.dev/time-limit.`;
+      if (final) return `${rule} This alone may take ${inHours(cost)}.`;
+      return `${rule} It has ${inHours(left)} left beside what runs, and this may take ${inHours(cost)}. The budget renews at ${formatTime(this.renewsAt)}.`;
+    };
+    return {
+      reason: "OverBudget",
+      moreNodesHelp: false,
+      resource,
+      final,
+      get message() {
+        return write();
+      },
+    };
+  }
+}
+
+/** Cores are counted in thousandths, and memory is told in GiB. */
+function formatHours(name: string, hours: number): string {
+  const [resource] = splitFlavor(name);
+  const round = (value: number): number => Math.round(value * 100) / 100;
+  if (resource === "memory") return `${round(hours / 2 ** 30)} GiB`;
+  return `${round(resource === "cpu" ? hours / 1000 : hours)}`;
+}
