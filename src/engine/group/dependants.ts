@@ -8,7 +8,7 @@ import type { Group } from "./group.ts";
 import type { Groups } from "./groups.ts";
 
 /** Of the runs of one name that are over, a dependant can mean only one of the last so many. */
-export const MOST_PAST_RUNS = 100;
+const MOST_PAST_RUNS = 100;
 
 /** All that goes, or went, by one name in one namespace. */
 export interface Namesakes {
