@@ -13,6 +13,7 @@ import { issuerCommand } from "./commands/issuer.ts";
 import { jobsCommand } from "./commands/jobs.ts";
 import { probeCommand } from "./commands/probe.ts";
 import { providerCommand } from "./commands/provider.ts";
+import { runCommand } from "./commands/run.ts";
 import { sandboxCommand } from "./commands/sandbox.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { simulateCommand } from "./commands/simulate.ts";
@@ -21,7 +22,7 @@ import { submitCommand } from "./commands/submit.ts";
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
 const SECTIONS = {
-  "Running jobs:": [...jobCommands()],
+  "Running jobs:": [runCommand(), ...jobCommands()],
   "Finding room:": [...roomCommands(), dashboardCommand()],
   "Trying Berth:": [sandboxCommand(), simulateCommand()],
   "Operating a cluster:": [

@@ -1,0 +1,121 @@
+import { randomInt } from "node:crypto";
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { stringify } from "yaml";
+import { GroupDetail } from "../../api/schemas.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import { causeOf } from "../../core/base/errors.ts";
+import { Namespace } from "../../http/schemas.ts";
+import { KubeClient } from "../../kube/client/client.ts";
+import { loadConnection } from "../../kube/client/kubeconfig.ts";
+import type { Metadata } from "../../kube/objects/wire.ts";
+import { create } from "../../run/create.ts";
+import { type Flags, readFlags } from "../../run/flags.ts";
+import { readJobFile } from "../../run/job-file.ts";
+import { objectsOf } from "../../run/objects.ts";
+import type { Reading, Request } from "../../run/request.ts";
+import { IDS, settle } from "../../run/settle.ts";
+import { formatStart } from "../format/start-text.ts";
+import { formatJson, printable } from "../format/terminal.ts";
+import { type ClientOptions, namespaceOr } from "../input/client-options.ts";
+import { parsePairs, parseToleration } from "../input/shape-text.ts";
+import { readUserFile } from "../input/user-files.ts";
+import { getFromBerth, Refusal } from "./api-client.ts";
+
+export interface RunOptions extends ClientOptions, Flags {
+  readonly licenses?: string;
+  readonly selector?: string;
+  readonly tolerate?: readonly string[];
+  readonly parsable?: boolean;
+  readonly wait?: boolean;
+  readonly follow?: boolean;
+  readonly dryRun?: boolean;
+}
+
+/** For how long Berth is given to plan the new Job. */
+const PATIENCE_MS = 5 * SECOND;
+const POLL_MS = 200;
+
+export async function run(
+  file: string | undefined,
+  words: readonly string[],
+  options: RunOptions,
+): Promise<void> {
+  if (options.namespace !== undefined && !Namespace.safeParse(options.namespace).success)
+    throw new Error(printable(`"${options.namespace}" is not the name of a namespace`));
+  const request = await requestOf(file, words, options);
+  if (options.dryRun) return printManifests(request, options);
+
+  const namespace = await namespaceOr(options.namespace, options);
+  const client = new KubeClient(await loadConnection(options.kubeconfig));
+  const job = await create(client, request, namespace).finally(() => client.close());
+  const { name } = job;
+  if (name !== request.name) note(`The name ${request.name} is taken, so use ${name} for this job.`);
+  if (!options.json) console.log(options.parsable ? name : `Submitted ${name}.`);
+
+  const waits = options.wait || options.follow;
+  if (options.parsable && !waits) return;
+  const group = await planned(job, { ...options, namespace }).catch((error) => {
+    if (waits) throw new Error(`${name} is submitted, but cannot be waited for: ${causeOf(error)}`);
+    note(`The Job is made, but its start is not known: ${causeOf(error)}`);
+  });
+  if (options.json) console.log(formatJson({ namespace, name, group: group ?? null }));
+  else if (group && !options.parsable) console.log(formatStart(group, Date.now()));
+  // WAIT
+}
+
+function note(text: string): void {
+  console.error(`berth: ${printable(text)}`);
+}
+
+async function requestOf(
+  file: string | undefined,
+  words: readonly string[],
+  options: RunOptions,
+): Promise<Request> {
+  const submitter = { now: Date.now(), environment: process.env };
+  const flags = {
+    ...readFlags({ licences: options.licenses, ...options }, submitter),
+    selector: options.selector === undefined ? undefined : parsePairs(options.selector),
+    tolerations: options.tolerate?.map(parseToleration),
+  };
+  if (file !== undefined && file !== "-" && !existsSync(file))
+    throw new Error(printable(`there is no file ${file}. To run a command, put -- before it.`));
+  const reading: Reading =
+    file === undefined
+      ? { settings: {}, program: { kind: "command", words }, notes: [] }
+      : await readUserFile(file, (text) => readJobFile(text, words, flags, submitter));
+  const request = settle(reading, flags, file ?? words[0] ?? "", randomInt(...IDS));
+  for (const text of reading.notes) note(text);
+  return request;
+}
+
+function printManifests(request: Request, { namespace, json }: RunOptions): void {
+  const items = objectsOf(request, namespace);
+  // kubectl reads YAML 1.1, in which an argument such as `no` must be quoted.
+  const asYaml = (item: object): string =>
+    stringify(item, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  console.log(
+    json ? formatJson({ apiVersion: "v1", kind: "List", items }) : items.map(asYaml).join("---\n").trimEnd(),
+  );
+}
+
+/** The Job's group, once Berth has something to say of it. An earlier run may have had the same name. */
+async function planned(job: Metadata, options: ClientOptions): Promise<GroupDetail> {
+  const deadline = Date.now() + PATIENCE_MS;
+  const madeAt = Date.parse(job.creationTimestamp ?? "");
+  for (; ; await sleep(POLL_MS)) {
+    const found = await getFromBerth(
+      options,
+      `v1/groups/${options.namespace}/${job.name}`,
+      GroupDetail,
+    ).catch((error) =>
+      error instanceof Refusal && error.status === 404 ? undefined : Promise.reject(error),
+    );
+    const group = found && Date.parse(found.createdAt) >= madeAt ? found : undefined;
+    const late = Date.now() > deadline;
+    if (group && (late || group.startedAt || (group.reason && group.reason !== "WaitingForPods")))
+      return group;
+    if (late) throw new Error(`Berth does not list it yet. See "kubectl describe job ${job.name}".`);
+  }
+}

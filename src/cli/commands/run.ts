@@ -1,0 +1,72 @@
+import { type Command, Option } from "commander";
+import { clientCommand, DEFAULT_NAMESPACE } from "../input/client-options.ts";
+import type { RunOptions } from "./run-action.ts";
+
+const EXAMPLES = `
+Examples:
+  berth run --image pytorch/pytorch --nodes 2 --gpus 8 --time 4h -- torchrun train.py
+  berth run --image python:3 --array 0-199 --after prep -- python task.py
+  berth run --image ubuntu --mount data:/data --follow job.sbatch`;
+
+export function runCommand(): Command {
+  const gather = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+  return clientCommand("run", `the Job's namespace ${DEFAULT_NAMESPACE}`)
+    .description("submit a command, an sbatch script or a Flux jobspec as a Job")
+    .usage("[script | jobspec] [options] [-- command or arguments...]")
+    .argument("[words...]", "a file, or - for stdin; then, after --, the command or the script's arguments")
+    .optionsGroup("What runs:")
+    .addOption(new Option("--image <image>", "the container image").env("BERTH_RUN_IMAGE"))
+    .option("--name <name>", "of the Job, and so in Berth (default: from the script or the command)")
+    .option("--array <indexes>", "independent tasks, such as 0-199, 0,6,16-32:4 or 1-1000%50")
+    .option("-e, --env <name[=value]>", "a variable; without a value, your own; repeatable", gather)
+    .option("--mount <claim:path[:ro]>", "a PersistentVolumeClaim; repeatable", gather)
+    .option("--workdir <path>", "the working directory (default: the image's)")
+    .option("--service-account <name>", "the pods' account")
+    .optionsGroup("What it needs:")
+    .option("-N, --nodes <count>", "how many pods start together (default: 1)")
+    .option("--gpus <count>", "for each pod")
+    .option("--cpus <count>", "for each pod (default: 1)")
+    .option("--memory <quantity>", "for each pod, such as 16Gi")
+    .option("--licences <list>", "units of pools, such as matlab:2,ansys")
+    .addOption(new Option("--licenses <list>").hideHelp())
+    .option("--gpu-resource <name>", "what --gpus counts (default: nvidia.com/gpu)")
+    .option("--selector <labels>", "only nodes with these labels, such as zone=a,disk=ssd")
+    .option("--tolerate <taint>", "also nodes with this taint: KEY, or KEY=VALUE:EFFECT", gather)
+    .option("--topology <label>", "a node label whose value all of the pods must share")
+    .optionsGroup("When:")
+    .option("-t, --time <duration>", "the time limit, such as 90m or 4:00:00")
+    .option("--min-time <duration>", "the shortest limit that it would take to start sooner")
+    .option("--notice <duration>", "send SIGTERM this long before the limit")
+    .option("--requeue-on-exit <codes>", "exit codes that ask for a new attempt (default: 75 with a notice)")
+    .option(
+      "--after <names>",
+      "jobs that must have succeeded; or any:NAME, failed:NAME, started:NAME",
+      gather,
+    )
+    .option("--not-before <time>", "such as 2027-01-15T09:00:00Z, or a delay such as 2h")
+    .option("--priority-class <name>", "a Kubernetes PriorityClass")
+    .option("--scheduler-name <name>", "the name that Berth answers to (default: berth)")
+    .optionsGroup("Output:")
+    .addOption(new Option("--parsable", "print only the job's name").conflicts(["json", "follow"]))
+    .option("--wait", "wait until it has ended, and exit as berth wait does")
+    .addOption(new Option("-f, --follow", "the same, and print its logs meanwhile").conflicts("json"))
+    .addOption(
+      new Option("--dry-run", "print the manifests, with --json as a List; needs no cluster").conflicts([
+        "wait",
+        "follow",
+        "parsable",
+      ]),
+    )
+    .addHelpText("after", EXAMPLES)
+    .action(async (words: string[], options: RunOptions, command: Command) => {
+      const before = words.length - countAfterDashes(command);
+      const file = before > 0 ? words[0] : undefined;
+      await (await import("./run-action.ts")).run(file, words.slice(file === undefined ? 0 : 1), options);
+    });
+}
+
+/** Commander drops the `--`, which is all that tells a command from a file. */
+function countAfterDashes({ parent }: Command): number {
+  const { rawArgs } = parent as Command & { rawArgs: string[] };
+  return rawArgs.includes("--") ? rawArgs.length - rawArgs.indexOf("--") - 1 : 0;
+}

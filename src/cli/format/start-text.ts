@@ -1,0 +1,15 @@
+import type { Group } from "../../api/schemas.ts";
+import { due, toSeconds } from "./group-text.ts";
+import { printable } from "./terminal.ts";
+
+/** What someone who has just submitted a group wants to know. */
+export function formatStart(group: Group, now: number): string {
+  const { startedAt, endedAt, estimatedStart, estimateAssumed, reason, message } = group;
+  if (startedAt) return "It has started.";
+  const why = printable([reason, message].filter(Boolean).join(": "));
+  if (endedAt) return `It will not start. ${why}`;
+  const when = estimatedStart
+    ? `It is expected to start ${due(estimatedStart, now, estimateAssumed ? "~" : "")}, at ${toSeconds(estimatedStart)}.`
+    : "It has no expected start yet.";
+  return `${when} ${why}`.trim();
+}

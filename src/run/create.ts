@@ -1,0 +1,51 @@
+import type { V1Job, V1SelfSubjectReview } from "@kubernetes/client-node";
+import { causeOf } from "../core/base/errors.ts";
+import { ApiError, hasStatus } from "../kube/client/api-error.ts";
+import type { KubeClient } from "../kube/client/client.ts";
+import type { Metadata, Stored } from "../kube/objects/wire.ts";
+import { objectsOf } from "./objects.ts";
+import type { Request } from "./request.ts";
+
+/** Makes the request's objects, all or none. Returns the Job's metadata, whose name may be the spare one. */
+export async function create(client: KubeClient, request: Request, namespace: string): Promise<Metadata> {
+  const submitter = await whoAmI(client);
+  const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
+
+  async function createAs(name: string): Promise<Metadata> {
+    const [job, service] = objectsOf({ ...request, name }, namespace, submitter);
+    const { metadata } = await client.post<Stored<V1Job>>(jobs, job);
+    if (!service) return metadata;
+    const { uid } = metadata;
+    const ownerReferences = [{ apiVersion: job.apiVersion, kind: job.kind, name, uid }];
+    const owned = { ...service, metadata: { ...service.metadata, ownerReferences } };
+    await client.post(`/api/v1/namespaces/${namespace}/services`, owned).catch(async (error) => {
+      await client
+        .delete(`${jobs}/${name}`, { preconditions: { uid }, propagationPolicy: "Background" })
+        .catch((stuck) => {
+          throw new Error(`${causeOf(error)}; and the Job ${name} could not be deleted: ${causeOf(stuck)}`);
+        });
+      throw error;
+    });
+    return metadata;
+  }
+
+  return createAs(request.name)
+    .catch((error) =>
+      hasStatus(error, 409) && request.spareName ? createAs(request.spareName) : Promise.reject(error),
+    )
+    .catch((error) => {
+      const advice = hasStatus(error, 409) ? ". Delete it with kubectl, or choose another --name." : "";
+      throw new Error(`cannot submit ${request.name}: ${causeOf(error)}${advice}`);
+    });
+}
+
+/** Nothing if the API server will not say. */
+function whoAmI(client: KubeClient): Promise<string | undefined> {
+  return client.post<V1SelfSubjectReview>("/apis/authentication.k8s.io/v1/selfsubjectreviews", {}).then(
+    ({ status }) => status?.userInfo?.username,
+    (error) => {
+      if (error instanceof ApiError) return undefined;
+      throw new Error(`cannot reach Kubernetes (${causeOf(error)}). Nothing was submitted.`);
+    },
+  );
+}

@@ -1,0 +1,63 @@
+import { posix } from "node:path";
+import { formatDuration } from "../core/base/duration.ts";
+import type { Reading, Request, Settings } from "./request.ts";
+import { LONGEST_NAME } from "./values.ts";
+
+/** EX_TEMPFAIL, from sysexits.h. */
+const TRY_AGAIN = 75;
+const SUFFIX_LENGTH = 5;
+
+/** The bounds of a request's id. With an array's position added, it still fits in 31 bits. */
+export const IDS = [100_000_000, 2_000_000_000] as const;
+
+/**
+ * Lays the flags over what was read, and checks that the whole makes sense.
+ * @param source the file or the program, after which a job with no title is named
+ */
+export function settle(
+  { settings: read, program, title }: Reading,
+  flags: Settings,
+  source: string,
+  id: number,
+): Request {
+  const stated: Settings = Object.fromEntries(Object.entries(flags).filter(([, it]) => it !== undefined));
+  const settings = { ...read, ...stated, env: { ...read.env, ...flags.env } };
+  const { image, nodes = 1, noticeMs } = settings;
+  if (!image) throw new Error("say which image to run in, with --image or BERTH_RUN_IMAGE");
+  if (settings.array && nodes > 1)
+    throw new Error(`each task of an array is one pod, so it cannot have ${nodes} nodes`);
+  checkTimes(settings);
+
+  const base = slugOf(title ?? posix.parse(source).name);
+  const unique = `${base}-${id.toString(36).slice(-SUFFIX_LENGTH)}`;
+  return {
+    ...settings,
+    name: flags.name ?? (title ? base : unique),
+    spareName: title && !flags.name ? unique : undefined,
+    id,
+    image,
+    nodes,
+    program,
+    requeueOnExit: settings.requeueOnExit ?? (noticeMs ? [TRY_AGAIN] : undefined),
+  };
+}
+
+function checkTimes({ timeMs, minTimeMs, noticeMs }: Settings): void {
+  if (minTimeMs && !timeMs) throw new Error("a least time needs a time limit too: add --time");
+  if (minTimeMs && timeMs && minTimeMs > timeMs)
+    throw new Error(
+      `the least time, ${formatDuration(minTimeMs)}, is longer than the time limit, ${formatDuration(timeMs)}`,
+    );
+  const shortest = minTimeMs ?? timeMs;
+  if (noticeMs && shortest && noticeMs >= shortest)
+    throw new Error(
+      `a notice of ${formatDuration(noticeMs)} leaves no time to run within ${formatDuration(shortest)}`,
+    );
+}
+
+/** A name that a Job and a Service can have, with room for a suffix. */
+function slugOf(text: string): string {
+  const words = text.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+  const slug = (/^[a-z]/.test(words[0] ?? "") ? words : ["job", ...words]).join("-");
+  return slug.slice(0, LONGEST_NAME - SUFFIX_LENGTH - 1).replace(/-$/, "");
+}
