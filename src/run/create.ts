@@ -2,16 +2,18 @@ import type { V1Job, V1SelfSubjectReview } from "@kubernetes/client-node";
 import { causeOf } from "../core/base/errors.ts";
 import { ApiError, hasStatus } from "../kube/client/api-error.ts";
 import type { KubeClient } from "../kube/client/client.ts";
-import type { Metadata, Stored } from "../kube/objects/wire.ts";
+import type { Stored } from "../kube/objects/wire.ts";
 import { objectsOf } from "./objects.ts";
 import type { Request } from "./request.ts";
 
+export type MadeJob = Stored<V1Job>["metadata"];
+
 /** Makes the request's objects, all or none. Returns the Job's metadata, whose name may be the spare one. */
-export async function create(client: KubeClient, request: Request, namespace: string): Promise<Metadata> {
+export async function create(client: KubeClient, request: Request, namespace: string): Promise<MadeJob> {
   const submitter = await whoAmI(client);
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
 
-  async function createAs(name: string): Promise<Metadata> {
+  async function createAs(name: string): Promise<MadeJob> {
     const [job, service] = objectsOf({ ...request, name }, namespace, submitter);
     const { metadata } = await client.post<Stored<V1Job>>(jobs, job);
     if (!service) return metadata;

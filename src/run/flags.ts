@@ -65,7 +65,7 @@ export function readFlags(flags: Flags, { now, environment }: Submitter): Settin
     image: one("image", matching(/^\S+$/, "that is not the name of an image")),
     nodes: one("nodes", (text) => whole(text, 1, MOST_PODS)),
     cpus: one("cpus", (text) =>
-      isAmount(text) && !/[a-ln-z]/i.test(text) ? text : refuse("write 4, 0.5 or 500m"),
+      isAmount(text) && !/[a-ln-zA-Z]/.test(text) ? text : refuse("write 4, 0.5 or 500m"),
     ),
     memory: one("memory", memory),
     gpus: one("gpus", (text) => whole(text, 0)),

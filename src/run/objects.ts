@@ -49,7 +49,7 @@ export function objectsOf(request: Request, namespace: string | undefined, submi
 function marksOf(request: Request, submitter: string | undefined): Record<string, string> {
   const { timeMs, minTimeMs, noticeMs, notBefore, licences = {} } = request;
   const marks = {
-    [GANG]: `${!request.array}`,
+    [GANG]: `${(request.array?.count ?? 1) === 1}`,
     [TIME_LIMIT]: timeMs && formatDuration(timeMs),
     "berth.dev/min-time": minTimeMs && formatDuration(minTimeMs),
     "berth.dev/notice": noticeMs && formatDuration(noticeMs),
@@ -67,14 +67,15 @@ function marksOf(request: Request, submitter: string | undefined): Record<string
 }
 
 /** The program's own failure counts, and the cluster's does not. The first rule that matches decides. */
-function failureRulesOf({ requeueOnExit = [], noRequeue }: Request): V1PodFailurePolicyRule[] {
+function failureRulesOf({ requeueOnExit = [], noRequeue, noticeMs }: Request): V1PodFailurePolicyRule[] {
   const when = (action: string, type: string, status: string): V1PodFailurePolicyRule => ({
     action,
     onPodConditions: [{ type, status }],
   });
   const values = [...new Set(requeueOnExit)].sort((a, b) => a - b);
   return [
-    ...(noRequeue ? [] : [when("Ignore", "DisruptionTarget", "True")]),
+    // A notice is a disruption too.
+    ...(noRequeue && !noticeMs ? [] : [when("Ignore", "DisruptionTarget", "True")]),
     ...(values.length > 0 ? [{ action: "Ignore", onExitCodes: { operator: "In", values } }] : []),
     when("Count", "ContainersReady", "False"),
     // What is left was rejected by its kubelet, and never ran.

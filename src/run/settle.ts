@@ -38,7 +38,7 @@ export function settle(
     image,
     nodes,
     program,
-    requeueOnExit: settings.requeueOnExit ?? (noticeMs ? [TRY_AGAIN] : undefined),
+    requeueOnExit: settings.requeueOnExit ?? (noticeMs && !settings.noRequeue ? [TRY_AGAIN] : undefined),
   };
 }
 

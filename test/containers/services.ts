@@ -38,6 +38,7 @@ export async function playServices(plane: ControlPlane): Promise<void> {
 
   function put(service: Service): void {
     const { clusterIP = "", ports = [] } = service.spec!;
+    if (clusterIP === "None") return;
     addresses.set(`${service.metadata.name}.${service.metadata.namespace}.svc.cluster.local`, clusterIP);
     for (const port of ports.filter(({ port }) => !served.has(`${clusterIP}:${port}`))) {
       served.add(`${clusterIP}:${port.port}`);
@@ -51,8 +52,25 @@ export async function playServices(plane: ControlPlane): Promise<void> {
     }
   }
 
+  /** The names that a headless Service gives its pods. */
+  function putHosts({ metadata, endpoints }: V1EndpointSlice & { metadata: Metadata }): void {
+    const domain = `${metadata.labels?.["kubernetes.io/service-name"]}.${metadata.namespace}.svc.cluster.local`;
+    for (const {
+      hostname,
+      conditions,
+      addresses: [address],
+    } of endpoints ?? [])
+      if (hostname && address && conditions?.ready) addresses.set(`${hostname}.${domain}`, address);
+  }
+
   const log = pino({ level: "silent" });
   await watch(plane.client, "/api/v1/services", { put, remove() {} }, { log }).ready;
+  await watch(
+    plane.client,
+    "/apis/discovery.k8s.io/v1/endpointslices",
+    { put: putHosts, remove() {} },
+    { log },
+  ).ready;
   const dns = createSocket("udp4", (query, from) =>
     dns.send(answer(query, addresses), from.port, from.address),
   );

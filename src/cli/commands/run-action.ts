@@ -8,8 +8,7 @@ import { causeOf } from "../../core/base/errors.ts";
 import { Namespace } from "../../http/schemas.ts";
 import { KubeClient } from "../../kube/client/client.ts";
 import { loadConnection } from "../../kube/client/kubeconfig.ts";
-import type { Metadata } from "../../kube/objects/wire.ts";
-import { create } from "../../run/create.ts";
+import { create, type MadeJob } from "../../run/create.ts";
 import { type Flags, readFlags } from "../../run/flags.ts";
 import { readJobFile } from "../../run/job-file.ts";
 import { objectsOf } from "../../run/objects.ts";
@@ -21,6 +20,8 @@ import { type ClientOptions, namespaceOr } from "../input/client-options.ts";
 import { parsePairs, parseToleration } from "../input/shape-text.ts";
 import { readUserFile } from "../input/user-files.ts";
 import { getFromBerth, Refusal } from "./api-client.ts";
+import { followLogs } from "./logs.ts";
+import { reportOutcome, waitForGroup } from "./wait.ts";
 
 export interface RunOptions extends ClientOptions, Flags {
   readonly licenses?: string;
@@ -53,15 +54,16 @@ export async function run(
   if (name !== request.name) note(`The name ${request.name} is taken, so use ${name} for this job.`);
   if (!options.json) console.log(options.parsable ? name : `Submitted ${name}.`);
 
-  const waits = options.wait || options.follow;
-  if (options.parsable && !waits) return;
-  const group = await planned(job, { ...options, namespace }).catch((error) => {
-    if (waits) throw new Error(`${name} is submitted, but cannot be waited for: ${causeOf(error)}`);
-    note(`The Job is made, but its start is not known: ${causeOf(error)}`);
-  });
+  const group = options.parsable
+    ? undefined
+    : await planned(job, { ...options, namespace }).catch((error) =>
+        note(`The Job is made, but its start is not known: ${causeOf(error)}`),
+      );
   if (options.json) console.log(formatJson({ namespace, name, group: group ?? null }));
-  else if (group && !options.parsable) console.log(formatStart(group, Date.now()));
-  // WAIT
+  else if (group) console.log(formatStart(group, Date.now()));
+  const target = { namespace, name };
+  if (options.wait || options.follow)
+    reportOutcome(target, await (options.follow ? followLogs : waitForGroup)(target, options));
 }
 
 function note(text: string): void {
@@ -101,7 +103,7 @@ function printManifests(request: Request, { namespace, json }: RunOptions): void
 }
 
 /** The Job's group, once Berth has something to say of it. An earlier run may have had the same name. */
-async function planned(job: Metadata, options: ClientOptions): Promise<GroupDetail> {
+async function planned(job: MadeJob, options: ClientOptions): Promise<GroupDetail> {
   const deadline = Date.now() + PATIENCE_MS;
   const madeAt = Date.parse(job.creationTimestamp ?? "");
   for (; ; await sleep(POLL_MS)) {

@@ -61,14 +61,14 @@ export function spreadsTasks(commands: readonly ShellCommand[]): boolean {
   );
 }
 
-/** Refuses each `srun` that would need a launcher. A count that is in a variable is checked as the script runs. */
+/** Refuses each `srun` that would need a launcher. A count in a variable is taken for the job's, and checked again in the pod. */
 export function checkSteps(commands: readonly ShellCommand[], nodes: number, tasks: number): void {
   for (const step of withInner(commands).filter(isSrun)) {
     const options = srunOptions(step);
-    const perNode = options.get("--ntasks-per-node");
-    const count = perNode
-      ? Number(perNode) * nodes
-      : Number(options.get("-n") ?? options.get("--ntasks") ?? tasks);
+    const count =
+      Number(options.get("--ntasks-per-node")) * nodes ||
+      Number(options.get("-n") ?? options.get("--ntasks")) ||
+      tasks;
     const wanted = Number(options.get("-N") ?? options.get("--nodes") ?? nodes);
     within(`line ${step.line}`, () => {
       if (callOf(step)[0] !== "srun") refuse("the image has no Slurm, so write srun without its path");

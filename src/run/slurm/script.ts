@@ -81,8 +81,7 @@ function readHeader(
     ignored.length > 0 && `Ignored: ${ignored.join(", ")}.`,
     inert.length > 0 &&
       `Line ${inert[0]}: as with sbatch, #SBATCH is only a comment when it is indented or comes after a command.`,
-    asked.noRequeue &&
-      "With --no-requeue the job fails if its node is lost, but it still starts again if it is preempted.",
+    asked.noRequeue && "Even with --no-requeue, the job starts again if it is preempted.",
   ];
   return {
     asked,

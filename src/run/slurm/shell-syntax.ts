@@ -103,7 +103,7 @@ class Scanner {
       const from = this.#at;
       const char = this.#text[from];
       if (char === undefined || (char === closer && !quoted)) return word;
-      if (this.#take(/./sy)) quoted = !quoted;
+      if (this.#take(/"/y)) quoted = !quoted;
       else if (this.#take(/\\.?/sy)) word += this.#text.slice(from + 1, this.#at).replace("\n", "");
       else if (!quoted && this.#take(/'[^']*'?/y)) word += this.#text.slice(from + 1, this.#at - 1);
       else if (this.#expansion(command, quoted)) word += this.#text.slice(from, this.#at);
@@ -116,7 +116,7 @@ class Scanner {
     const arithmetic = this.#take(/\$\(\(([^()]|\([^()]*\))*\)\)/y);
     const parameter = arithmetic ?? this.#take(/\$(\w+|\$|\{[^{}`(]*\})/y);
     if (parameter) command.variables.push(...(parameter.slice(1).match(/\w+|^\$$/g) ?? []));
-    else if (this.#take(/./sy)) command.inner.push(...this.list("`"));
+    else if (this.#take(/`/y)) command.inner.push(...this.list("`"));
     else if (this.#take(quoted ? /\$\(/y : /[$<>]\(/y)) command.inner.push(...this.list(")"));
     else if (!quoted && this.#take(/=\(/y)) this.#elements(command);
     else return !quoted && this.#take(/\$'(\\.|[^'\\])*'/y) !== undefined;
