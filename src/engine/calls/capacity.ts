@@ -4,7 +4,8 @@ import { viewOfHold } from "../reservations/holds.ts";
 import type { State } from "../state/state.ts";
 import { fitsOf } from "./fit.ts";
 import { grant, release, renew } from "./holds.ts";
-import { planOf, usageOf } from "./plan.ts";
+import { nodesOf, planOf, usageByFlavorOf, usageOf } from "./plan.ts";
+import { liveUseOf } from "./unbilled.ts";
 
 /** How long an answer waits for a provider that nobody has asked lately, and how often it looks. */
 const PROVIDER_WAIT_MS = 3 * SECOND;
@@ -27,6 +28,9 @@ export function capacityCalls({ call, sleep }: Engine): Capacity {
   };
   return {
     usage: () => call(usageOf),
+    usageByFlavor: () => call(usageByFlavorOf),
+    nodes: () => call(nodesOf),
+    liveUse: () => call(liveUseOf),
     plan: () => call(planOf),
     query: (inquiry) => informed(inquiry.shapes, (state) => fitsOf(state, inquiry)),
     hold: (request) => informed(request.shapes, (state) => grant(state, request)),

@@ -44,10 +44,19 @@ function inScope({ timeline, resourceClaims }: Parts): { node: Node; spec: NodeS
   return all;
 }
 
-export function usageOf(state: Parts): Record<string, Usage> {
+export function nodesOf(state: Parts): NodeSpec[] {
+  return inScope(state).flatMap(({ spec }) => (spec.pool ? [] : spec));
+}
+
+export function usageByFlavorOf(state: Parts): Record<string, Record<string, Usage>> {
+  const flavored = state.timeline.graph.hasFlavors ? inScope(state).filter(({ node }) => node.flavor) : [];
+  const byFlavor = groupBy(flavored, ({ node }) => node.flavor);
+  return Object.fromEntries(Array.from(byFlavor, ([flavor, nodes]) => [flavor, usageOf(state, nodes)]));
+}
+
+export function usageOf(state: Parts, nodes = inScope(state)): Record<string, Usage> {
   const { timeline, now } = state;
   const usage = new Map<string, Tally>();
-  const nodes = inScope(state);
   const open: string[] = [];
   for (const { node, spec, bookings } of nodes) {
     const { pool, capacity, cordoned, down, excluded } = spec;
@@ -137,8 +146,9 @@ export function planOf(state: Parts & Uses<"groups" | "reservations">): PlannedN
       assumed,
     };
   };
-  return inScope(state).map(({ spec, bookings }) => ({
+  return inScope(state).map(({ node, spec, bookings }) => ({
     spec,
+    flavor: node.flavor || undefined,
     bookings: [
       ...groupBy(
         bookings.filter(({ cause }) => cause !== "outage"),

@@ -207,12 +207,16 @@ export class Group {
     const optional = placed
       .filter(({ optionalOwner }) => optionalOwner)
       .slice(0, Math.max(0, placed.length - size));
+    const wanted = largest(placed, ({ pod }) => pod.marks.spares);
+    const room = wanted ? [...(this.attempt?.spareOwner?.bookings ?? [])] : [];
+    const lacksOnlySpares = !request.gate && request.demands[0]?.spec.pods[0]?.spare;
     return {
       pods: members.size + (this.backlog?.size ?? 0),
       placed: placed.length,
       endsAt: this.attempt?.noticeUntil ?? largest(placed, ({ placement }) => placement.deadline),
-      wait: waitOf(request),
-      estimate: request.estimate,
+      spares: wanted ? { wanted, kept: room.filter(({ cause }) => cause === "spare").length } : undefined,
+      wait: lacksOnlySpares ? undefined : waitOf(request),
+      estimate: lacksOnlySpares ? undefined : request.estimate,
       optionalRequests:
         optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined,
       ...record,

@@ -3,11 +3,18 @@ import type { Amounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
 import type { Rank } from "../../core/model/ranks.ts";
 import type { NodeSpec, RoleSpec, Volumes } from "../../core/model/specs.ts";
+import type { GroupRecord } from "./records.ts";
 
 /** What fits, and holds on it. Any promise may reject with `NotReady`. */
 export interface Capacity {
   /** By resource, on the nodes that Berth may use. */
   usage(): Promise<Record<string, Usage>>;
+  /** The same, by flavor. Nodes that have none are left out. */
+  usageByFlavor(): Promise<Record<string, Record<string, Usage>>>;
+  /** Those that Berth may use. */
+  nodes(): Promise<NodeSpec[]>;
+  /** Each group that is not over and has used something. */
+  liveUse(): Promise<LiveUse[]>;
   /** Every node and pool, with what is booked on it. */
   plan(): Promise<PlannedNode[]>;
   /** For each shape alone, as if it joined the line now. Changes nothing. */
@@ -34,9 +41,16 @@ export interface Usage {
   readonly free: number;
 }
 
+export interface LiveUse {
+  readonly group: GroupRecord;
+  /** What it still has, and so is not in its record yet. Flavors are counted too. */
+  readonly unbilled: readonly { readonly amounts: Amounts; readonly from: number; readonly to: number }[];
+}
+
 export interface PlannedNode {
   /** A pool's is named `pool/<name>`. */
   readonly spec: NodeSpec;
+  readonly flavor?: string;
   /** One for each owner, kind and interval. */
   readonly bookings: readonly PlannedBooking[];
 }

@@ -25,6 +25,8 @@ export interface GroupView extends GroupRecord {
   readonly placed: number;
   /** When the last of those will be ended. */
   readonly endsAt?: number;
+  /** Set while it runs, if it asks for any. A missing one is no cause to wait. */
+  readonly spares?: { readonly wanted: number; readonly kept: number };
 }
 
 export interface TaskCounts {

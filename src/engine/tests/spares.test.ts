@@ -60,6 +60,21 @@ describe("a spare", () => {
     expect(stage.store.reservations.size).toBe(0);
   });
 
+  test("that is missing is shown as that, and the gang waits for nothing", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }));
+    const run = await stage.job("train", pods(2), { spares: 1 });
+    await stage.job("busy", pods(1), { limit: "1h", runs: "1h" });
+    await loseNode(stage, run);
+    expect(stage.group("train")).toMatchObject({
+      state: "running",
+      spares: { wanted: 1, kept: 0 },
+      wait: undefined,
+      estimate: undefined,
+    });
+    await stage.pass("2h");
+    expect(stage.group("train").spares).toEqual({ wanted: 1, kept: 1 });
+  });
+
   test("is given up before the gang is evicted", async () => {
     const stage = new Stage(nodes(3, { gpu: 1 }));
     await stage.job("train", pods(2), { spares: 1 });
