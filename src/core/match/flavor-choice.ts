@@ -22,10 +22,12 @@ export interface Choice extends QuotaRequest {
 /** By flavor: how many pods of a role its nodes could hold with nothing running. */
 export type RoomByFlavor = (role: Role) => ReadonlyMap<string, number>;
 
+function hasDevice(amounts: Amounts): boolean {
+  return Object.entries(amounts).some(([name, amount]) => amount > 0 && isDevice(name));
+}
+
 /** A launcher needs none of its workers' devices, so it may also be on a node that has no flavor. */
 export function isFollower({ requests }: Role, { whole }: Demand): boolean {
-  const hasDevice = (amounts: Amounts): boolean =>
-    Object.entries(amounts).some(([name, amount]) => amount > 0 && isDevice(name));
   return (
     !hasDevice(requests) && whole.roles.some(({ role }) => !role.nodeRules.pool && hasDevice(role.requests))
   );
@@ -43,12 +45,14 @@ export function choicesOf(demand: Demand, roomOf: RoomByFlavor): Choice[] {
       const room = roomOf(role);
       const had =
         settled?.get(role.key) ?? [...(settled?.values() ?? [])].find((flavor) => flavor && room.has(flavor));
-      const open = had !== undefined && room.has(had) ? [had] : [...room.keys()];
+      // A role stays where it runs, even while all nodes of that flavor are out of service.
+      const open = had === undefined ? [...room.keys()] : [had];
       const roomy = open.filter((flavor) => (room.get(flavor) ?? 0) >= pods.length);
-      return { role, open, roomy, free: room.has(NO_FLAVOR) && isFollower(role, demand) };
+      const rejoins = had !== undefined && !settled?.has(role.key) && !hasDevice(role.requests);
+      return { role, open, roomy, free: room.has(NO_FLAVOR) && (rejoins || isFollower(role, demand)) };
     });
   if (roles.length === 0 || roles.some(({ open }) => open.length === 0)) return [];
-  const bound = roles.filter(({ free }) => !free);
+  const bound = roles.every(({ free }) => free) ? roles : roles.filter(({ free }) => !free);
   const free = new Set(roles.flatMap(({ role, free }) => (free ? role.key : [])));
   const shared = (kind: "roomy" | "open"): string[] =>
     (bound[0]?.[kind] ?? []).filter((flavor) => bound.every((other) => other[kind].includes(flavor)));

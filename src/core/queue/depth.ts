@@ -6,6 +6,9 @@ import type { Timeline } from "../timeline/timeline.ts";
 /** Each reservation costs a search in every pass, and pods that are pinned to nodes never compete. */
 const MOST_BEYOND_DEPTH = 32;
 
+/** An array is to cost about as much as any other group, however many of its tasks wait. */
+const MOST_PER_GROUP = 16;
+
 /**
  * Which blocked demands get a reservation in one pass: the first few, and then each that competes with
  * nobody ahead of it, because it fits on nodes that they cannot use.
@@ -25,15 +28,18 @@ export class Depth {
   /** Shapes for which the count was enough, and the search was not. */
   readonly #misfits = new Set<string>();
 
+  /** How many reservations each group has, by its id. */
+  readonly #given = new Map<number | undefined, number>();
+
   constructor(timeline: Timeline, depth: number) {
     this.#timeline = timeline;
     this.#left = depth;
     this.#uncontested = timeline.graph.nodes;
   }
 
-  /** The next blocked demand gets a reservation, wherever it fits. */
-  get open(): boolean {
-    return this.#left > 0;
+  /** If it is blocked it gets a reservation, wherever it fits. */
+  isOpenTo(demand: Demand): boolean {
+    return this.#left > 0 && !this.#hasEnough(demand);
   }
 
   get hasUncontested(): boolean {
@@ -41,22 +47,24 @@ export class Depth {
   }
 
   admits(demand: Demand): boolean {
-    if (this.open) return true;
+    if (this.#left > 0) return !this.#hasEnough(demand);
     if (this.#left <= -MOST_BEYOND_DEPTH || this.#misfits.has(demand.shape)) return false;
     const fits = (): boolean => demand.roles.every(({ role, pods }) => this.#roomFor(role) >= pods.length);
     // The nodes only get fewer, so most demands are refused before those ahead of them have been read.
     if (!fits()) return false;
     this.#refresh();
-    return fits();
+    return fits() && !this.#hasEnough(demand);
   }
 
   /** The nodes to which the next reservation must keep, unless it may have any. */
   get nodes(): ReadonlySet<Node> | undefined {
-    return this.open ? undefined : new Set(this.#refresh());
+    return this.#left > 0 ? undefined : new Set(this.#refresh());
   }
 
   countReservation(demand: Demand): void {
+    const { groupId } = demand.spec.owner;
     this.#left--;
+    if (groupId !== undefined) this.#given.set(groupId, (this.#given.get(groupId) ?? 0) + 1);
     this.countBlocked(demand);
   }
 
@@ -72,6 +80,10 @@ export class Depth {
   /** No slot was found for a demand that was admitted beyond the depth. */
   dismiss({ shape }: Demand): void {
     this.#misfits.add(shape);
+  }
+
+  #hasEnough({ spec }: Demand): boolean {
+    return this.#given.size > 0 && (this.#given.get(spec.owner.groupId) ?? 0) >= MOST_PER_GROUP;
   }
 
   #refresh(): readonly Node[] {

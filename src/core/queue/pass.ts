@@ -1,5 +1,5 @@
 import type { Demand } from "../match/demand.ts";
-import type { Match, Matcher, Slot } from "../match/matcher.ts";
+import type { Matcher, Slot } from "../match/matcher.ts";
 import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
@@ -9,27 +9,19 @@ import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
-import type { Assignment } from "../timeline/booking.ts";
-import {
-  type Booking,
-  compareStanding,
-  GRACE_MS,
-  isFirmlyBooked,
-  isVacating,
-  type Owner,
-  type Placement,
-  type Standing,
-} from "../timeline/booking.ts";
+import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { viewLater } from "../timeline/view.ts";
 import { competingRolesOf, Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
-import { estimateOf, LONGEST_HELD_MS, type Promised, type Promises, reservesRoom } from "./promises.ts";
+import { lendBehind, matchNow } from "./lending.ts";
+import { promisedPool } from "./promised-pool.ts";
+import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
 import { SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
+import { awaitedSlot, slotAfter, vacatedAt } from "./vacated.ts";
 
 export interface PlannerParts {
   readonly timeline: Timeline;
@@ -76,8 +68,9 @@ export class Pass {
   }
 
   /** If it is blocked it gets a reservation, whomever it competes with. */
-  isWithinDepth({ spec }: Demand): boolean {
-    return !this.#halted && !spec.elastic && (spec.standby === true || this.#depth.open);
+  isWithinDepth(demand: Demand): boolean {
+    const { elastic, standby } = demand.spec;
+    return !this.#halted && !elastic && (standby === true || this.#depth.isOpenTo(demand));
   }
 
   get #halted(): boolean {
@@ -143,9 +136,11 @@ export class Pass {
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
-    const pool = demand.spec.extendsLeases ? this.#promisedPool(demand) : undefined;
+    const pool = demand.spec.extendsLeases ? promisedPool(timeline, demand, this.now) : undefined;
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
-    const match = this.#halted ? matcher.shortage(demand, timeline.present) : this.#matchNow(demand);
+    const match = this.#halted
+      ? matcher.shortage(demand, timeline.present)
+      : matchNow(this.#parts, demand, this.now, this.#mayBorrow(demand.spec.owner));
     if (match?.kind === "fit") return this.#start(demand, match.placement);
     const awaiting = this.#awaitVictims(demand, promised);
     if (awaiting) return awaiting;
@@ -158,11 +153,14 @@ export class Pass {
     if (!due && !precheck) {
       const started = this.#startShortened(demand, match);
       if (started) return started;
-      const timeless = never !== undefined || match?.kind !== "reserved";
+      // A shorter demand may pass a reservation, or have a flavor that this one's tenant cannot afford for so long.
+      const timed =
+        match?.kind === "reserved" || (match?.kind === "topology" && demand.spec.owner.account?.flavored);
+      const timeless = never !== undefined || !timed;
       return { type: "wait", wait, hopeless: never !== undefined, until: timeless ? -Infinity : until };
     }
 
-    if (due && !this.#blocked) this.#lendBehind(demand);
+    if (due && !this.#blocked) lendBehind(timeline, preemption, demand);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
@@ -195,20 +193,9 @@ export class Pass {
     return evicts && this.#parts.laterPodSets.allow(demand, eviction, this.now);
   }
 
-  /** A preemptor whose victims have long to leave keeps its reservation, beside whatever has backfilled it. */
   #awaitVictims(demand: Demand, promised: Promised | undefined): Verdict | undefined {
-    const { timeline, matcher } = this.#parts;
-    if (promised?.cause !== "preemption") return undefined;
-    const at = Math.max(promised.at, vacatedAt(promised.placement));
-    const isBackfill = ({ kind, leaving, assumed, end }: Booking): boolean =>
-      kind === "allocation" && !leaving && !assumed && end <= at;
-    const backfilled = promised.placement.some(({ node }) => [...node.bookings].some(isBackfill));
-    if (at <= this.now || (at <= this.now + LONGEST_HELD_MS && !backfilled)) return undefined;
-    const view = viewLater(timeline, at, demand.clearUntil(at));
-    const placement = timeline.unlent(() => matcher.verify(demand, view, promised.placement));
-    const request = placement && matcher.quotas.placed(demand, placement);
-    if (!request || demand.spec.owner.account?.excess(request, this.now, at)) return undefined;
-    return this.#preempt(demand, { victims: [], placement }, at);
+    const slot = promised?.cause === "preemption" && awaitedSlot(this.#parts, demand, promised, this.now);
+    return slot ? this.#preempt(demand, { victims: [], placement: slot.placement }, slot.at) : undefined;
   }
 
   /** A preemptor whose room still suits it goes on waiting for that, and disturbs nobody else. */
@@ -297,49 +284,6 @@ export class Pass {
     return refuse(never ?? HELD);
   }
 
-  /** Preemptible work may have the spares of running gangs, if nothing else will do. */
-  #matchNow(demand: Demand): Match {
-    const { timeline } = this.#parts;
-    const match = this.#matchBorrowing(demand);
-    if (match.kind === "fit" || !demand.spec.owner.preemptible || timeline.spares.size === 0) return match;
-    const others = [...timeline.spares].filter(
-      ({ owner }) => owner.groupId !== demand.spec.owner.groupId && !owner.shielded,
-    );
-    const takesSpare = demand.spec.pods.some(({ spare }) => spare);
-    const lent = takesSpare ? match : timeline.without(others, () => this.#matchBorrowing(demand));
-    return lent.kind === "fit" ? lent : match;
-  }
-
-  #matchBorrowing(demand: Demand): Match {
-    const { matcher } = this.#parts;
-    const until = demand.clearUntil(this.now);
-    const match = matcher.now(demand, this.now, until);
-    const borrows = match.kind === "reserved" && this.#mayBorrow(demand.spec.owner);
-    const lent = borrows ? matcher.now(demand, this.now, this.now) : match;
-    const isBarred = ({ node }: Assignment): boolean =>
-      isFirmlyBooked(node, this.now, until) ||
-      [...node.bookings].some(({ kind, cause }) => kind === "reservation" && cause === "preemption");
-    return borrows && lent.kind === "fit" && lent.placement.some(isBarred) ? match : lent;
-  }
-
-  /** The type of a pool whose units the demand's gang could not keep for long enough, since they are reserved. */
-  #promisedPool(demand: Demand): string | undefined {
-    const { timeline } = this.#parts;
-    const { owner } = demand.spec;
-    const until = demand.clearUntil(this.now);
-    for (const node of timeline.reserved) {
-      const leases = node.spec?.pool
-        ? [...node.bookings].filter((some) => some.owner === (owner.gang ?? owner))
-        : [];
-      const lasts = ({ kind, needs, end }: Booking): boolean =>
-        kind !== "allocation" ||
-        end >= until ||
-        needs.every(({ resource, amount }) => timeline.free(node, resource, end, until) >= amount);
-      if (!leases.every(lasts)) return node.spec?.pool?.type;
-    }
-    return undefined;
-  }
-
   #mayBorrow(owner: Owner): boolean {
     return owner.preemptible && this.#blocked && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
   }
@@ -366,13 +310,6 @@ export class Pass {
     return found && this.#start(found.demand, found.placement);
   }
 
-  /** Preemptible owners behind the first blocked demand are on borrowed room; those ahead of it are not. */
-  #lendBehind({ spec }: Demand): void {
-    const { timeline, preemption } = this.#parts;
-    for (const owner of timeline.preemptible)
-      timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
-  }
-
   #preempt(
     demand: Demand,
     { victims, placement }: Eviction,
@@ -383,19 +320,6 @@ export class Pass {
     this.#blocked ||= !this.#parts.strategy.backfills;
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
   }
-}
-
-/** When the last of the pods that are leaving those nodes should have gone. */
-function vacatedAt(placement: Placement): number {
-  let at = -Infinity;
-  for (const { node } of placement)
-    for (const booking of node.bookings) if (isVacating(booking)) at = Math.max(at, booking.end);
-  return at;
-}
-
-/** The start that an eviction would give, if its victims cannot be evicted yet. */
-function slotAfter({ notBefore, victims, placement }: Eviction): Slot | undefined {
-  return notBefore === undefined ? undefined : { at: notBefore + graceOf(victims), placement };
 }
 
 /** It gets no reservation, and stands in nobody's way. */

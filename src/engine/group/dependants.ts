@@ -6,6 +6,9 @@ import type { EndedFilter } from "../ports/store.ts";
 import type { Agenda } from "./agenda.ts";
 import type { Group } from "./group.ts";
 import type { Groups } from "./groups.ts";
+import { isBound } from "./member.ts";
+import { lastAttemptOf } from "./phase.ts";
+import { isArray } from "./workloads.ts";
 
 /** Of the runs of one name that are over, a dependant can mean only one of the last so many. */
 const MOST_PAST_RUNS = 100;
@@ -97,7 +100,8 @@ export class Dependants {
     const awaited = addresses.filter((address) => this.#pasts.has(address));
     if (awaited.length === 0) return;
     const { state, outcome, estimate, placed, endsAt, timeLimitMs, after } = group.view();
-    const news = JSON.stringify([awaited, state, outcome, estimate?.at, placed, endsAt, timeLimitMs, after]);
+    const times = [estimate?.at, group.request.dependencies?.depth, endsAt, timeLimitMs];
+    const news = JSON.stringify([awaited, state, outcome, hasStarted(group), placed, times, after]);
     if (news === this.#told.get(group)) return;
     this.#told.set(group, news);
     for (const address of awaited) {
@@ -136,6 +140,13 @@ export class Dependants {
   #wake(address: string): void {
     for (const group of this.#waiting.get(address)) this.#agenda.add(group);
   }
+}
+
+/** An array runs from when its first task is placed, but has started only once one is bound. */
+export function hasStarted(group: Group): boolean {
+  const { state, startedAt, succeeded } = lastAttemptOf(group.phase);
+  if (startedAt === undefined || state === "starting") return false;
+  return !isArray(group) || succeeded > 0 || group.where(isBound).length > 0;
 }
 
 /** A group goes by its own name, and by those of its workloads. */

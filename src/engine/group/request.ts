@@ -10,6 +10,11 @@ export interface Gate extends Wait {
   readonly estimate?: Estimate;
 }
 
+export interface DependencyGate extends Gate {
+  /** Set with an estimate: how many dependants that has passed through, this one included. */
+  readonly depth?: number;
+}
+
 /** What a group's waiting pods ask of the planner, and the answer so far. None of it is stored. */
 export interface RoomRequest<D extends Demand = Demand> {
   /** The pods that must start together come first, and then each further pod. */
@@ -17,7 +22,7 @@ export interface RoomRequest<D extends Demand = Demand> {
   gate: Gate | undefined;
   estimate: Estimate | undefined;
   /** Set while the group waits for other runs. */
-  dependencies: Gate | undefined;
+  dependencies: DependencyGate | undefined;
   /** The limit that its pods state has changed since it started, and that has yet to be acted on. */
   limitEdited: boolean;
   /** Why the hold that the pods name could not be claimed. */

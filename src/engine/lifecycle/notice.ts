@@ -24,7 +24,7 @@ export function noticeAt({ pod, placement }: Member): number {
  */
 export function awaitCheckpoint(state: State, group: Group, attempt: Attempt): boolean {
   const { line, agenda, now } = state;
-  if (attempt.noticeUntil === undefined) beginNotice(state, group, attempt);
+  if (attempt.noticeUntil === undefined && !group.request.limitEdited) beginNotice(state, group, attempt);
   const { noticeUntil } = attempt;
   if (noticeUntil === undefined) return false;
   // If its workload has made no other pods, its verdict may be on its way.
@@ -56,11 +56,12 @@ function beginNotice({ agenda, now }: Uses<"agenda">, group: Group, attempt: Att
   group.note(now, { event: "Notice", message });
 }
 
-/** For a member that was being deleted, and has exited with a code that asks for a requeue. */
-export function takeCheckpoint(state: State, group: Group, member: Member): void {
-  if (group.attempt?.noticeUntil === undefined || member.stopping) return;
+/** For a member that has exited with a code that asks for a requeue. False unless its gang has had notice. */
+export function takeCheckpoint(state: State, group: Group, member: Member): boolean {
+  if (group.attempt?.noticeUntil === undefined || member.stopping) return false;
   const message = `Pod ${member.pod.name} has asked at its notice to go on in a new attempt.`;
   requeue(state, group, { reason: "Checkpointed", message });
+  return true;
 }
 
 /** Keeps a bound member told of its end, and gives it its notice when that is due. */

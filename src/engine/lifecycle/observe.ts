@@ -94,10 +94,13 @@ function observeNode(
 
 function observePod(state: State, pod: ClusterPod, version: string): void {
   const found = state.groups.find(pod.uid);
-  if (pod.trouble && found && isPlaced(found.member)) {
+  // A watch that has been listed anew shows the pod's exit, and not its deletion first.
+  const checkpointed =
+    pod.trouble?.kind === "requeue" && found && takeCheckpoint(state, found.group, found.member);
+  if (pod.trouble && found && !checkpointed && isPlaced(found.member)) {
     found.member.placement.step = "bound";
     handleTrouble(state, found.group, found.member, pod.trouble);
-  } else if (pod.trouble?.kind === "requeue" && found) takeCheckpoint(state, found.group, found.member);
+  }
   // Whether or not it is still a member, since a crash may have come between its end and this effect.
   if (pod.trouble && pod.phase === "failed") state.journal.effects.push({ type: "spare", pod });
   const deleted = pod.goneBy !== undefined;

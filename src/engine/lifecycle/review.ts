@@ -11,7 +11,7 @@ import { followLimitEdit } from "./extend.ts";
 import { awaitCheckpoint } from "./notice.ts";
 import { awaitMissing } from "./replacement.ts";
 import { requestRoom } from "./request.ts";
-import { keepShield } from "./shield.ts";
+import { keepShield, setEvictionTerms } from "./shield.ts";
 import { keepSpares, takeSpares } from "./spares.ts";
 import { watchStages } from "./stages.ts";
 import { enforceLongestWait, superviseStandby } from "./standby.ts";
@@ -37,6 +37,7 @@ export function review(state: State, group: Group): void {
     agenda.addAt(group, until);
   }
   if (!group.over) advance(state, group);
+  if (group.attempt) setEvictionTerms(state, group, group.attempt);
   dispatch(state, group);
   state.dependants.noteGroup(group);
 }
@@ -49,10 +50,8 @@ function advance(state: State, group: Group): void {
   if (attempt) keepShield(state, group, attempt);
   // An edit is judged beside the reservations, which come back only at the end of a restart.
   if (group.request.limitEdited && !(attempt && state.restoring)) followLimitEdit(state, group);
-  if (attempt && !group.request.limitEdited) {
-    enforceTimeLimits(state, group, attempt);
-    if (unchanged() && awaitCheckpoint(state, group, attempt)) return;
-  }
+  if (attempt && !group.request.limitEdited) enforceTimeLimits(state, group, attempt);
+  if (attempt && unchanged() && awaitCheckpoint(state, group, attempt)) return;
   if (attempt && unchanged()) watchStartup(state, group);
   if (!unchanged()) return;
 

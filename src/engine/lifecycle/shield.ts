@@ -1,6 +1,6 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
 import type { Group } from "../group/group.ts";
-import type { PlacedMember } from "../group/member.ts";
+import { isPlaced } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
 import { hasTasks } from "../group/workloads.ts";
@@ -32,13 +32,12 @@ export function setEvictionTerms(
   state: Uses<"planner" | "agenda" | "tenants" | "settings">,
   group: Group,
   attempt: Attempt,
-  placed: readonly PlacedMember[],
 ): void {
   const { planner, agenda, tenants, now } = state;
   const { minRunTimeMs = 0 } = (!attempt.owner.preemptible && tenants.of(group.namespace)?.spec) || {};
   const tasks = hasTasks(group);
   const isLeftOver = lingeringVerdictOf(group.facts) !== undefined;
-  const byOwner = groupBy(placed, ({ optionalOwner }) => optionalOwner ?? attempt.owner);
+  const byOwner = groupBy(group.where(isPlaced), ({ optionalOwner }) => optionalOwner ?? attempt.owner);
   for (const [owner, members] of byOwner) {
     const [{ placement }] = members;
     owner.surplus = owner.gang !== undefined && (!tasks || isLeftOver);

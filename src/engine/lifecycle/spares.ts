@@ -5,7 +5,7 @@ import { placeholder } from "../../core/model/specs.ts";
 import type { Assignment, Booking, Node, Owner } from "../../core/timeline/booking.ts";
 import type { Candidate } from "../gates/gates.ts";
 import { GroupDemand } from "../group/group.ts";
-import { isPlaced } from "../group/member.ts";
+import { isPlaced, isWaiting } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
 import { hasTasks } from "../group/workloads.ts";
@@ -77,7 +77,8 @@ export function keepSpares(state: State, { group, terms, members }: Roster): voi
 export function takeSpares(state: State, roster: Roster, attempt: Attempt): boolean {
   const { timeline, planner, now } = state;
   const { group, terms, members } = roster;
-  if (!sparesOf(state, group) || state.restoring) return false;
+  if (attempt.spareOwner) attempt.spareOwner.shielded = false;
+  if (!sparesOf(state, group) || state.restoring || !members.some(isWaiting)) return false;
   const candidate = candidateOf({ ...roster, terms: { ...terms, topology: {} } });
   const specOf = specMaker(state, candidate);
   const promised = group.request.demands.flatMap((demand) => planner.reserved.get(demand)?.bookings ?? []);

@@ -15,7 +15,6 @@ import { requestsOf } from "./assemble.ts";
 import type { Roster } from "./demands.ts";
 import { optionalOwnerOf } from "./demands.ts";
 import { replaceLost } from "./replacement.ts";
-import { setEvictionTerms } from "./shield.ts";
 import { endLeases } from "./stop.ts";
 
 const LOWEST_PRIORITY = -(2 ** 31);
@@ -42,7 +41,6 @@ export function supervise(state: State, roster: Roster, attempt: Attempt): void 
   if (lingeringVerdictOf(group.facts)) markLeftOver(state, group, attempt, placed);
   else markOptional(state, attempt, placeHoldersFirst(places, byClaim), required);
   followTaskLeases(state, group);
-  setEvictionTerms(state, group, attempt, placed);
 }
 
 /** A task's lease is preempted with it, and ends with it. */

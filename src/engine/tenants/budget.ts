@@ -1,5 +1,5 @@
 import { endOf } from "../../core/base/calendar.ts";
-import { ensure, sum } from "../../core/base/collections.ts";
+import { sum } from "../../core/base/collections.ts";
 import { formatTime, HOUR, SECOND } from "../../core/base/duration.ts";
 import { splitFlavor } from "../../core/model/flavors.ts";
 import type { Spending } from "../../core/quota/account.ts";
@@ -8,6 +8,7 @@ import { amountIn } from "../../core/quota/charge.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import { compareStanding, isPlannedCause } from "../../core/timeline/booking.ts";
 import type { BudgetSpec } from "../ports/settings.ts";
+import { Commitments } from "./commitments.ts";
 import type { Bills, Calendar } from "./hours.ts";
 
 /** What a budget is kept by. */
@@ -28,17 +29,15 @@ export class HourBudget implements Spending {
   readonly #name: string;
   readonly #spec: BudgetSpec;
   readonly #books: Books;
-  readonly #booked = new Set<Booking>();
+  readonly #booked: Commitments;
   /** The line's promises. Each binds only those that are behind it. */
   readonly #promised = new Set<Booking>();
-  /** By resource: amounts times seconds that are booked, as of a time. */
-  #committed: { readonly at: number; readonly sums: Map<string, number> } | undefined;
-
   constructor(name: string, spec: BudgetSpec, books: Books) {
     this.resources = Object.keys(spec.hours);
     this.#name = name;
     this.#spec = spec;
     this.#books = books;
+    this.#booked = new Commitments(this.resources, (booking, resource) => this.#costOf(booking, resource));
   }
 
   get renewsAt(): number {
@@ -48,17 +47,13 @@ export class HourBudget implements Spending {
   charge(booking: Booking, sign: 1 | -1): void {
     const promised = isPlannedCause(booking.cause);
     (promised ? this.#promised : this.#booked)[sign > 0 ? "add" : "delete"](booking);
-    if (!promised) this.#committed = undefined;
   }
 
   /** Amounts times seconds. It is negative if the budget has been lowered. */
   left(resource: string, { owner }: Partial<QuotaRequest["spec"]> = {}): number {
     const { calendar, bills } = this.#books;
     const { per, hours } = this.#spec;
-    if (this.#committed?.at !== calendar.now) this.#committed = { at: calendar.now, sums: new Map() };
-    const booked = ensure(this.#committed.sums, resource, () =>
-      sum(this.#booked, (booking) => this.#costOf(booking, resource)),
-    );
+    const booked = this.#booked.total(resource, calendar.now);
     const promised = sum(this.#promised, (booking) =>
       owner && compareStanding(booking.owner, owner) >= 0 ? 0 : this.#costOf(booking, resource),
     );

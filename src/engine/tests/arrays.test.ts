@@ -82,3 +82,10 @@ test("each task has a lease of its own, which goes back as it ends", async () =>
   expect(stage.scheduler.pools()[0].booked).toBe(1);
   expect(stage.group("sweep").consumed["berth.dev/seat"]).toBe(3 * 600);
 });
+
+test("only its next few tasks are promised a start, however deep the strategy", async () => {
+  const stage = new Stage(nodes(1, { gpu: 2 }), { strategy: "conservative" });
+  await stage.job("sweep", tasks(200), { array: true, limit: "1h" });
+  await stage.job("behind", tasks(1), { limit: "1h" });
+  expect(stage.store.reservations.size).toBe(16 + 1);
+});

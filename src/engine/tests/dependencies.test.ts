@@ -169,3 +169,27 @@ test("a start time holds a group back, and no room for it", async () => {
   await stage.pass("3h");
   expect([stage.startOf("other"), stage.startOf("late")]).toEqual([0, ms("2h")]);
 });
+
+test.each([3, 150])("an edit that closes a loop of %i takes their estimates away", async (length) => {
+  const stage = roomy();
+  await stage.job("root", ONE, { limit: "1h" });
+  const first = await stage.job("j0", ONE, after("root"));
+  for (let i = 1; i < length; i++) await stage.job(`j${i}`, ONE, after(`j${i - 1}`));
+  expect(stage.group("j2").estimate.at).toBe(ms("3h"));
+  const { pod } = stage.cluster.pods.get(first.pods.get(0));
+  stage.cluster.update(pod.uid, { marks: { ...pod.marks, ...after("j2", `j${length - 1}`).timing } });
+  await stage.pass();
+  expect(stage.scheduler.groups().filter(({ estimate, name }) => estimate && name !== "root")).toEqual([]);
+  expect(stage.group("j1").wait.message).toMatch("form a loop");
+});
+
+test("an array whose tasks cannot be bound has not started", async () => {
+  const stage = roomy();
+  stage.cluster.admit = ({ name }) => (name.startsWith("sweep") ? "refused by a webhook" : undefined);
+  await stage.job("watcher", ONE, after("started:sweep"));
+  await stage.job("sweep", times(2, gpus(1)), { array: true });
+  expect(stage.startOf("watcher")).toBeUndefined();
+  stage.cluster.admit = undefined;
+  await stage.pass("2m");
+  expect(stage.startOf("watcher")).toBe(stage.startOf("sweep"));
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { nodeOf } from "../../sim/job.ts";
 import { H100, modelsOf, pods, sharing, T4, tenant, twoFlavors } from "./sharing.fixture.ts";
-import { cpus, GPU, ms, shape } from "./stage.fixture.ts";
+import { cpus, GPU, gpus, ms, shape, times } from "./stage.fixture.ts";
 
 const A = { namespace: "a" };
 const B = { namespace: "b" };
@@ -98,4 +98,25 @@ test("a hold keeps within its namespace's cap on each flavor", async () => {
   expect((await stage.hold("one", two)).nodes).toEqual(["n0", "n1"]);
   expect((await stage.hold("two", two)).nodes).toEqual(["n4", "n5"]);
   expect(await stage.hold("three", two)).toMatchObject({ denied: "quota" });
+});
+
+test("a replacement does not leave its gang's flavor for want of nodes in service", async () => {
+  const stage = twoFlavors();
+  const run = await stage.job("train", pods(2));
+  for (const name of ["n0", "n1", "n2", "n3"])
+    stage.cluster.setNode({ ...stage.cluster.nodes.get(name), cordoned: true });
+  stage.cluster.stop(run.pods.get(0), "evicted");
+  await stage.pass("10s");
+  expect(modelsOf(stage, "train")).toEqual(["h100"]);
+});
+
+test("a launcher's replacement may have a node with no flavor", async () => {
+  const stage = twoFlavors();
+  const run = await stage.job("mpi", [cpus(60), ...times(4, gpus(1))]);
+  const { pod } = stage.cluster.pods.get(run.pods.get(0));
+  for (const node of ["n0", "n1", "n2", "n3"]) await stage.pod(`hog-${node}`, cpus(30), { node });
+  stage.cluster.setNode(nodeOf("plain", { cpu: 64_000 }));
+  stage.cluster.stop(pod.uid, "evicted");
+  await stage.pass("10s");
+  expect(stage.where("mpi")).toEqual(["n0", "n1", "n2", "n3", "plain"]);
 });

@@ -89,6 +89,14 @@ describe("an extension", () => {
     expect(stage.startOf("wide")).toBe(ms("2h"));
   });
 
+  test("stops at a preemptor whose victims have long to leave", async () => {
+    const stage = new Stage(nodes(2, { gpu: 1 }));
+    await stage.job("victim", ONE, { stops: "10m", timing: { noticeMs: ms("10m") } });
+    await stage.job("urgent", PAIR, { priority: 9 });
+    await stage.job("backfill", ONE, { limit: "4m", priority: 9 });
+    expect(await extend(stage, "backfill", "1h")).toMatchObject({ possibleMs: ms("6m") });
+  });
+
   test("stops at a maintenance", async () => {
     const stage = new Stage(nodes(1, { gpu: 1 }));
     await stage.job("job", ONE, { limit: "1h" });
@@ -178,4 +186,16 @@ describe("notice", () => {
     await stage.pass("2h");
     expect(stage.history.find(({ event }) => event === "Notice").at).toBe(ms("59m30s"));
   });
+});
+
+test("a checkpoint counts though the pod's deletion was never seen", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }));
+  const run = await stage.job("train", ONE, { limit: "1h", stops: "5m", timing: { noticeMs: ms("5m") } });
+  stage.cluster.notify = async () => ({ result: "done" });
+  await stage.pass("56m");
+  stage.cluster.finish(run.pods.get(0), "failed", { kind: "requeue", cause: "exited with 75" });
+  await stage.pass();
+  expect(stage.history.filter(({ event }) => event === "Requeued")).toMatchObject([
+    { reason: "Checkpointed" },
+  ]);
 });

@@ -1,0 +1,47 @@
+import type { Demand } from "../match/demand.ts";
+import type { Match, Matcher } from "../match/matcher.ts";
+import type { Preemption } from "../preempt/preemption.ts";
+import type { Assignment } from "../timeline/booking.ts";
+import { compareStanding, isFirmlyBooked } from "../timeline/booking.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+
+// Preemptible work may have room that is kept for others, since it can be made to give that back.
+
+interface Parts {
+  readonly timeline: Timeline;
+  readonly matcher: Matcher;
+}
+
+/**
+ * A placement from now on. The spares of running gangs are taken only if nothing else will do.
+ * @param mayBorrow it may have room that is reserved for the line
+ */
+export function matchNow(parts: Parts, demand: Demand, now: number, mayBorrow: boolean): Match {
+  const { timeline } = parts;
+  const { owner, pods } = demand.spec;
+  const match = matchBorrowing(parts, demand, now, mayBorrow);
+  if (match.kind === "fit" || !owner.preemptible || timeline.spares.size === 0) return match;
+  if (pods.some(({ spare }) => spare)) return match;
+  const others = [...timeline.spares].filter(
+    (spare) => spare.owner.groupId !== owner.groupId && !spare.owner.shielded,
+  );
+  const lent = timeline.without(others, () => matchBorrowing(parts, demand, now, mayBorrow));
+  return lent.kind === "fit" ? lent : match;
+}
+
+function matchBorrowing({ matcher }: Parts, demand: Demand, now: number, mayBorrow: boolean): Match {
+  const until = demand.clearUntil(now);
+  const match = matcher.now(demand, now, until);
+  if (match.kind !== "reserved" || !mayBorrow) return match;
+  const lent = matcher.now(demand, now, now);
+  const isBarred = ({ node }: Assignment): boolean =>
+    isFirmlyBooked(node, now, until) ||
+    [...node.bookings].some(({ kind, cause }) => kind === "reservation" && cause === "preemption");
+  return lent.kind === "fit" && lent.placement.some(isBarred) ? match : lent;
+}
+
+/** Preemptible owners behind the first blocked demand are on borrowed room; those ahead of it are not. */
+export function lendBehind(timeline: Timeline, preemption: Preemption, { spec }: Demand): void {
+  for (const owner of timeline.preemptible)
+    timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
+}
