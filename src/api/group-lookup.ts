@@ -48,9 +48,13 @@ export async function findRun(
   const early = id === undefined ? await check(key) : undefined;
   requireReady(queue);
   const line = queue.groups();
+  // A run that is being stopped can be looked at, but is not what an order means.
+  const stopping = ({ outcome }: GroupView): number => Number(verb !== "get" && outcome !== undefined);
   const live = line
     .filter((it) => it.namespace === namespace && (it.id === id || it.name === key || uidNamed(it, key)))
-    .sort((a, b) => Number(b.name === key) - Number(a.name === key) || b.id - a.id);
+    .sort(
+      (a, b) => stopping(a) - stopping(b) || Number(b.name === key) - Number(a.name === key) || b.id - a.id,
+    );
 
   const runOf = (group: GroupRecord): string | number => uidNamed(group, key) ?? group.id;
   const complete = verb !== "get" || (live[0] && (live[0].name === key || id !== undefined));

@@ -11,7 +11,7 @@ import { GroupPath } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 import { Extension, ExtensionBody } from "./steering-schemas.ts";
 
-/** Enough for a duration, or for the empty object that a client may send in place of no body. */
+/** An action takes no body, but a client may send an empty object. */
 const bodyLimit = 64;
 const IDS_NAMED = 10;
 
@@ -64,19 +64,15 @@ export const groupSteeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, s
     );
   }
 
-  app.post(
-    "/groups/:namespace/:name/extend",
-    { schema: EXTEND, bodyLimit },
-    async ({ headers, params, body }) => {
-      const { group, run, by } = await findLive(headers, "extend", params);
-      if (run.length > 1)
-        throw ambiguous(`the pods of "${params.name}" are several groups, each with its own limit`, run);
-      const answer = await steering.extend(group.id, body.by, by);
-      if ("refusal" in answer)
-        throw new Problem(409, answer.refusal, { more: { possible: formatDuration(answer.possibleMs) } });
-      return { timeLimit: formatDuration(answer.timeLimitMs), endsAt: timeOrNull(answer.endsAt) };
-    },
-  );
+  app.post("/groups/:namespace/:name/extend", { schema: EXTEND }, async ({ headers, params, body }) => {
+    const { group, run, by } = await findLive(headers, "extend", params);
+    if (run.length > 1)
+      throw ambiguous(`the pods of "${params.name}" are several groups, each with its own limit`, run);
+    const answer = await steering.extend(group.id, body.by, by);
+    if ("refusal" in answer)
+      throw new Problem(409, answer.refusal, { more: { possible: formatDuration(answer.possibleMs) } });
+    return { timeLimit: formatDuration(answer.timeLimitMs), endsAt: timeOrNull(answer.endsAt) };
+  });
 };
 
 function ambiguous(cause: string, groups: readonly KnownGroup[]): Problem {

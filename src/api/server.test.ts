@@ -39,8 +39,14 @@ describe("GET /v1/groups", () => {
       namespace: "vision",
       name: "train-1",
       tenant: null,
+      submitter: null,
+      workloads: [],
       suspendedBy: null,
       state: "queued",
+      outcome: null,
+      tasks: null,
+      nodes: [],
+      after: [],
       attempt: 1,
       size: 2,
       pods: 2,
@@ -59,6 +65,7 @@ describe("GET /v1/groups", () => {
       createdAt: "2027-01-15T12:00:00.000Z",
       queuedAt: "2027-01-15T12:00:00.000Z",
       startedAt: null,
+      endsAt: null,
       endedAt: null,
     });
     expect(body.groups[1]).toMatchObject({ size: null, position: null, reason: null, estimatedStart: null });
@@ -184,7 +191,9 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/holds",
     "/v1/holds/{id}",
     "/v1/tenants",
-    ...["suspend", "resume", "top"].map((verb) => `/v1/groups/{namespace}/{name}/${verb}`),
+    ...["cancel", "suspend", "resume", "top", "extend"].map(
+      (verb) => `/v1/groups/{namespace}/{name}/${verb}`,
+    ),
     "/v1/queue",
     "/v1/queue/suspend",
     "/v1/queue/resume",

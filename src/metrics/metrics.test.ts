@@ -31,6 +31,12 @@ test("a scrape shows capacity, the line and pools, and no name that a tenant cho
   );
 });
 
+test("every outcome has a series before any group has had it", async () => {
+  const { body } = await (await engineApi([])).app.inject("/metrics");
+  for (const outcome of ["Cancelled", "DependencyFailed"])
+    expect(body).toContain(`berth_groups_ended_total{outcome="${outcome}"} 0`);
+});
+
 test("tasks are counted by pool, and a series goes with its groups", async () => {
   const { queue, capacity, tenants } = memoryApi();
   const metrics = new Metrics({ queue, capacity, tenants, scaleUps: NO_AUTOSCALER });

@@ -47,6 +47,7 @@ const HINTS: Hints = {
   ttl: ["1m", "10m"],
   timeLimit: ["1h"],
   for: ["1h"],
+  by: ["1h"],
   nodes: ["rack=r1", "rack in (r1,r2)", "!spot"],
   "requests.key": ["cpu", "memory"],
   "requests.*": ["1", "500m", 2],
@@ -135,7 +136,7 @@ describe("the API", () => {
     const limits: [RegExp, number][] = [
       [/POST \/v1\/(holds|capacity)/, 256 * KIB],
       [/POST \/v1\/maintenances/, 8 * KIB],
-      [/suspend|resume|top/, 64],
+      [/cancel|suspend|resume|top/, 64],
     ];
     for (const operation of operations) {
       if (operation.route === "GET /v1/events") continue;

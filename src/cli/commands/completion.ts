@@ -29,7 +29,7 @@ export function completionCommand(): Command {
     .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
     .addHelpText(
       "after",
-      "\nTo use it, add this to ~/.bashrc, or with zsh to ~/.zshrc:\n  source <(berth completion bash)",
+      "\nIn ~/.bashrc:  source <(berth completion bash)\nIn ~/.zshrc:   source <(berth completion zsh)",
     )
     .action((shell: string) => console.log(SCRIPTS[shell]));
 }

@@ -21,6 +21,8 @@ function past(id: number, fields: Partial<GroupRecord> = {}): GroupRecord {
   return finished(id, NOON + 90 * MINUTE, {
     tenant: "research",
     size: 2,
+    submitter: "ada",
+    nodes: ["n1", "n2"],
     queuedAt: NOON,
     startedAt: NOON + 30 * MINUTE,
     timeLimitMs: 2 * HOUR,
@@ -30,7 +32,13 @@ function past(id: number, fields: Partial<GroupRecord> = {}): GroupRecord {
   });
 }
 
-const NEVER_RAN = { state: "cancelled", outcome: "Deleted", startedAt: undefined, consumed: {} } as const;
+const NEVER_RAN = {
+  state: "cancelled",
+  outcome: "Deleted",
+  startedAt: undefined,
+  consumed: {},
+  nodes: [],
+} as const;
 
 /** @param groups in the order in which they ended */
 async function serve(groups: GroupRecord[]) {
@@ -43,10 +51,10 @@ async function serve(groups: GroupRecord[]) {
 test("the table has each group's wait, run and hours, and their sums", async () => {
   await serve([past(1), past(2, NEVER_RAN), past(3)]);
   expect((await berth("history")).split("\n").map((line) => line.replace(/ +/g, " "))).toEqual([
-    "ENDED NAMESPACE NAME TENANT OUTCOME PODS WAIT RUN CPU-HOURS GPU-HOURS MATLAB-HOURS",
-    "2027-01-15T13:30:00Z vision train-1 research Succeeded 2 30m 1h 3.00 8.00 1.00",
-    "2027-01-15T13:30:00Z vision train-2 research Deleted 2 1h30m - 0.00 0.00 0.00",
-    "2027-01-15T13:30:00Z vision train-3 research Succeeded 2 30m 1h 3.00 8.00 1.00",
+    "ENDED NAMESPACE NAME TENANT OUTCOME PODS WAIT RUN CPU-HOURS GPU-HOURS MATLAB-HOURS SUBMITTER NODES",
+    "2027-01-15T13:30:00Z vision train-1 research Succeeded 2 30m 1h 3.00 8.00 1.00 ada n1, n2",
+    "2027-01-15T13:30:00Z vision train-2 research Deleted 2 1h30m - 0.00 0.00 0.00 ada -",
+    "2027-01-15T13:30:00Z vision train-3 research Succeeded 2 30m 1h 3.00 8.00 1.00 ada n1, n2",
     "Total 6.00 16.00 2.00",
   ]);
 });
@@ -55,7 +63,9 @@ test("each class of devices has a column of its own, in which a share is a fract
   const [mig, nic] = ["mig.nvidia.com", "nic"].map((name) => `${name}.deviceclass.resource.k8s.io/devices`);
   const requests = { pods: 2, [GPU]: 0.5, [mig]: 4, [nic]: 1 };
   await serve([past(1, { requests, consumed: { [GPU]: 1800, [mig]: 4 * 3600, [nic]: 3600 } })]);
-  expect(await berth("history")).toMatch(/GPU-HOURS +MIG.NVIDIA.COM-HOURS +NIC-HOURS\n.* 0.50 +4.00 +1.00\n/);
+  expect(await berth("history")).toMatch(
+    /GPU-HOURS +MIG.NVIDIA.COM-HOURS +NIC-HOURS .*\n.* 0.50 +4.00 +1.00 /,
+  );
   const [heading, row] = (await berth("history", "--csv")).split("\n");
   expect(heading).toContain(`${mig},${nic},${GPU},cpu_hours,gpu_hours,mig.nvidia.com_hours,nic_hours`);
   expect(row).toContain(",2,0.5,0.25,0,0.5,4,1");
@@ -89,10 +99,17 @@ describe("the CSV", () => {
     await serve([past(1)]);
     expect((await berth("history", "--csv")).split("\n")).toEqual([
       "name,namespace,tenant,outcome,attempts,submit_time,start_time,end_time,wait_time,run_time,time_limit," +
-        "priority,pods,cpu,berth.dev/matlab,memory,nvidia.com/gpu,cpu_hours,gpu_hours,matlab_hours",
+        "priority,pods,cpu,berth.dev/matlab,memory,nvidia.com/gpu,cpu_hours,gpu_hours,matlab_hours,submitter,node_names",
       "train-1,vision,research,Succeeded,1,2027-01-15T12:00:00.000Z,2027-01-15T12:30:00.000Z," +
-        "2027-01-15T13:30:00.000Z,1800,3600,2h,0,2,1500m,1,1Gi,4,3,8,1",
+        "2027-01-15T13:30:00.000Z,1800,3600,2h,0,2,1500m,1,1Gi,4,3,8,1,ada,n1 n2",
     ]);
+  });
+
+  test("keeps a submitter's name in one cell, and from being a formula", async () => {
+    await serve([past(1, { submitter: 'CN=Ada "A",O=lab' }), past(2, { submitter: "=1+1" })]);
+    const [, first, second] = (await berth("history", "--csv")).split("\n");
+    expect(first).toMatch(/,"CN=Ada ""A"",O=lab",n1 n2$/);
+    expect(second).toMatch(/,'=1\+1,n1 n2$/);
   });
 
   test("keeps as text the names that a spreadsheet would read as something else", async () => {
