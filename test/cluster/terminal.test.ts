@@ -79,6 +79,42 @@ describe("a plain Job", () => {
   });
 });
 
+test("a plain Job that is deleted between two pods has not succeeded, and a shadow cannot cancel it", async () => {
+  await playLogs(site);
+  const shadow = await site.startBerth({ shadow: true });
+  await site.create(plainJob("paused", { runFor: "2s" }, { parallelism: 1, completions: 100 }));
+  const [logs, wait] = [berth("logs", "-f", "paused"), berth("wait", "paused")];
+  await logs.said(/hello.*hello/s);
+  await site.client.patch(`${JOBS}/paused`, { spec: { parallelism: 0 } });
+  for (const it of [site.berth, shadow])
+    await waitFor(
+      "its last group to end",
+      async () => !(await it.groups()).some(({ name }) => name.startsWith("paused")),
+    );
+  expect((await berth("cancel", "paused", `--server=${shadow.url}`).exited).code).toBe(1);
+  expect(await isGone("paused")).toBe(false);
+  await site.kubectl("delete", "job", "paused");
+  expect(await wait.exited).toEqual({ code: 4, output: "default/paused was deleted.\n" });
+});
+
+test("an array is one row, and one of its tasks can be followed before it has a pod", async () => {
+  await playLogs(site);
+  const annotations = { "berth.dev/gang": "false" };
+  await site.create(job("sweep", 3, { gpus: 4, group: undefined, annotations }, { completions: 4 }));
+  const logs = berth("logs", "-f", "sweep", "--task=3");
+  await site.running("sweep", 2);
+  const { output } = await berth("queue", "--name=sweep").exited;
+  expect(output).toMatch(
+    /^POS.*\n1 +default +sweep +running .* 0 done, 2 running, 2 waiting; .*\n(\n~.*\n)?$/,
+  );
+  await site.finish("sweep");
+  await logs.said(/hello/);
+  await site.finish("sweep");
+  expect((await logs.exited).output.match(/^.*hello.*$/gm)).toEqual([
+    expect.stringMatching(/^hello from sweep-3-/),
+  ]);
+});
+
 describe("berth logs", () => {
   test("waits for the start, and prints each line once, through a broken stream and a restart of Berth", async () => {
     const kubelet = await playLogs(site);

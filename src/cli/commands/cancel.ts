@@ -49,6 +49,10 @@ async function cancel(target: Target, options: ClientOptions): Promise<void> {
 async function deleteIdleJob(target: Target, options: ClientOptions): Promise<boolean> {
   const { Run } = await import("../follow/run.ts");
   const { UserCluster } = await import("../follow/user-cluster.ts");
+  const { getFromBerth } = await import("./api-client.ts");
+  const { QueueStatus } = await import("../../api/steering-schemas.ts");
+  // Steering a shadow changes nothing in the cluster.
+  if ((await getFromBerth(options, "v1/queue", QueueStatus)).shadow) return false;
   return UserCluster.during(options, async (cluster) => {
     const { group, job, outcome } =
       (await new Run(target, options, cluster).look().catch(() => undefined)) ?? {};

@@ -46,11 +46,9 @@ export async function followLogs(target: Target, options: Options): Promise<Outc
 
 async function follow(run: Run, logs: RunLogs): Promise<{ outcome: Outcome; complete: boolean }> {
   let complete = false;
-  const outcome = await run.follow(SECOND, {
-    async onSighting(sighting) {
-      if (sighting.outcome) complete = await logs.finish(sighting);
-      else await logs.follow(sighting);
-    },
+  const outcome = await run.follow(SECOND, async (sighting) => {
+    if (sighting.outcome) complete = await logs.finish(sighting);
+    else await logs.follow(sighting);
   });
   return { outcome, complete };
 }

@@ -111,9 +111,10 @@ test("a filter that cannot be applied says why", async () => {
 test("POS follows fair share, and not the order of arrival", async () => {
   const { submit, listen } = await engineApi([gpuNode("n")], { config: { order: "fairshare" } });
   vi.stubEnv("BERTH_SERVER", await listen());
-  for (const name of ["running", "first"]) await submit(name, [8], { limitMs: HOUR, namespace: "greedy" });
+  for (const name of ["running", "reserved", "first"])
+    await submit(name, [8], { limitMs: HOUR, namespace: "greedy" });
   await submit("second", [8], { limitMs: HOUR, namespace: "modest" });
-  expect(await berth("queue")).toMatch(/\n1 +modest +second .*\n2 +greedy +first /s);
+  expect(await berth("queue")).toMatch(/\n1 +greedy +reserved .*\n2 +modest +second .*\n3 +greedy +first /);
 });
 
 test("describe shows tasks and dependencies, and asks whether a gang that never fits is a sweep", async () => {

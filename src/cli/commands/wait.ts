@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { DAY, formatDuration, SECOND } from "../../core/base/duration.ts";
 import type { Outcome } from "../../engine/ports/records.ts";
 import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
@@ -13,8 +13,6 @@ import {
 } from "../input/group-argument.ts";
 
 const LONGEST_PAUSE_MS = 3 * SECOND;
-/** A timer fires at once if it is set for longer. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** 1 is left for a failure of the command itself. */
 const ENDINGS: Record<Outcome, readonly [exitCode: number, words: string]> = {
@@ -52,28 +50,32 @@ export function waitCommand(): Command {
 async function wait(argument: string, options: ClientOptions & { timeout?: number }): Promise<void> {
   const { timeout = Infinity, json } = options;
   const target = await locateGroup(argument, options);
-  const signal = timeout <= LONGEST_TIMER_MS ? AbortSignal.timeout(timeout) : undefined;
-  const outcome = await waitForGroup(target, options, signal).catch((error: Error) => {
-    if (error.name !== "AbortError") throw error;
+  const show = (outcome: Outcome | null): void => {
+    if (json) console.log(formatJson({ ...target, outcome }));
+  };
+  const giveUpAt = Date.now() + timeout;
+  // It exits, since a request to a server that hangs would outlast the timeout.
+  const giveUp = (): void => {
+    if (Date.now() < giveUpAt) {
+      setTimeout(giveUp, Math.min(giveUpAt - Date.now(), DAY)).unref();
+      return;
+    }
     console.error(`berth: ${addressOf(target)} is not over after ${formatDuration(timeout)}`);
-    process.exitCode = TIMED_OUT;
-  });
-  if (outcome) reportOutcome(target, outcome);
-  if (json) console.log(formatJson({ ...target, outcome: outcome ?? null }));
+    show(null);
+    process.exit(TIMED_OUT);
+  };
+  giveUp();
+  const outcome = await waitForGroup(target, options);
+  reportOutcome(target, outcome);
+  show(outcome);
 }
 
-export async function waitForGroup(
-  target: Target,
-  options: ClientOptions,
-  signal?: AbortSignal,
-): Promise<Outcome> {
+export async function waitForGroup(target: Target, options: ClientOptions): Promise<Outcome> {
   const [{ Run }, { UserCluster }] = await Promise.all([
     import("../follow/run.ts"),
     import("../follow/user-cluster.ts"),
   ]);
-  return UserCluster.during(options, (cluster) =>
-    new Run(target, options, cluster).follow(LONGEST_PAUSE_MS, { signal }),
-  );
+  return UserCluster.during(options, (cluster) => new Run(target, options, cluster).follow(LONGEST_PAUSE_MS));
 }
 
 /** Says how the run ended, and sets the process's exit code. */

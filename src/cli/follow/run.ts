@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Group, GroupDetail } from "../../api/schemas.ts";
-import { SECOND } from "../../core/base/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { causeOf } from "../../core/base/errors.ts";
 import type { Outcome } from "../../engine/ports/records.ts";
 import { ApiError } from "../../kube/client/api-error.ts";
@@ -26,11 +26,6 @@ export interface Sighting {
   readonly outcome: Outcome | undefined;
 }
 
-interface Following {
-  readonly signal?: AbortSignal;
-  onSighting?(sighting: Sighting): Promise<void>;
-}
-
 class NoSuchRun extends Error {}
 
 /**
@@ -53,7 +48,7 @@ export class Run {
   }
 
   /** Looks again and again, through any outage, until the run is over. */
-  async follow(longestPauseMs: number, { signal, onSighting }: Following = {}): Promise<Outcome> {
+  async follow(longestPauseMs: number, onSighting?: (sighting: Sighting) => Promise<void>): Promise<Outcome> {
     const patientUntil = performance.now() + PATIENCE_MS;
     let [found, warned] = [false, false];
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 1.5, longestPauseMs)) {
@@ -70,7 +65,7 @@ export class Run {
         await onSighting?.(sighting);
         if (sighting.outcome) return sighting.outcome;
       }
-      await sleep(pauseMs, undefined, { signal });
+      await sleep(pauseMs);
     }
   }
 
@@ -136,6 +131,8 @@ export class Run {
     const outcomes = groups.map(({ outcome }) => outcome);
     const cause = CAUSES.find((cause) => outcomes.includes(cause));
     if (cause ?? verdict) return cause ?? verdict;
+    // A Job that went without a verdict was deleted, unless it removes itself as soon as it has one.
+    if (job && (job.spec?.ttlSecondsAfterFinished ?? Infinity) * SECOND > MINUTE) return "Deleted";
     return outcomes.find((outcome) => outcome !== "Deleted") === "Failed"
       ? "Failed"
       : (outcomes[0] ?? "Deleted");
