@@ -19,6 +19,7 @@ test("an array is one row with its counts, and a dependant says what it waits fo
     completions: 10,
     runMs: HOUR,
   });
+  await world.run(Date.now() - HOUR);
   world.submit({
     name: "plot",
     namespace: "cv",
