@@ -47,7 +47,7 @@ async function cancel(target: Target, options: ClientOptions): Promise<void> {
 
 /** A Job whose pods are each a group has no live one while it backs off. Its UID shows that it is the one Berth ran. */
 async function deleteIdleJob(target: Target, options: ClientOptions): Promise<boolean> {
-  const { Run } = await import("../follow/run.ts");
+  const { Run } = await import("./followed-run.ts");
   const { UserCluster } = await import("../follow/user-cluster.ts");
   const { getFromBerth } = await import("./api-client.ts");
   const { QueueStatus } = await import("../../api/steering-schemas.ts");

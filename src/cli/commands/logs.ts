@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { SECOND } from "../../core/base/duration.ts";
 import type { Outcome } from "../../engine/ports/records.ts";
-import type { Run } from "../follow/run.ts";
 import type { LogChoice, RunLogs } from "../follow/run-logs.ts";
 import { exitWithReader } from "../format/terminal.ts";
 import { type ClientOptions, connectedCommand } from "../input/client-options.ts";
 import { GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup, type Target } from "../input/group-argument.ts";
+import type { Run } from "./followed-run.ts";
 
 type Options = ClientOptions & LogChoice;
 
@@ -58,7 +58,7 @@ async function withLogs<T>(
   options: Options,
   work: (run: Run, logs: RunLogs) => Promise<T>,
 ): Promise<T> {
-  const { Run } = await import("../follow/run.ts");
+  const { Run } = await import("./followed-run.ts");
   const { RunLogs } = await import("../follow/run-logs.ts");
   const { UserCluster } = await import("../follow/user-cluster.ts");
   return UserCluster.during(options, async (cluster) => {

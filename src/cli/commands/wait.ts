@@ -72,7 +72,7 @@ async function wait(argument: string, options: ClientOptions & { timeout?: numbe
 
 export async function waitForGroup(target: Target, options: ClientOptions): Promise<Outcome> {
   const [{ Run }, { UserCluster }] = await Promise.all([
-    import("../follow/run.ts"),
+    import("./followed-run.ts"),
     import("../follow/user-cluster.ts"),
   ]);
   return UserCluster.during(options, (cluster) => new Run(target, options, cluster).follow(LONGEST_PAUSE_MS));

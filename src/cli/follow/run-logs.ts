@@ -10,8 +10,8 @@ import type { KubePod } from "../../kube/objects/wire.ts";
 import { printable } from "../format/terminal.ts";
 import { addressOf, type Target } from "../input/group-argument.ts";
 import { containerOf, hasBegun, PodLog } from "./pod-log.ts";
-import type { Sighting } from "./run.ts";
 import { RunPods, rankOf } from "./run-pods.ts";
+import type { Sighting } from "./sighting.ts";
 
 /** Each is a connection to the API server, and one from there to a node. */
 const MOST_STREAMS = 100;

@@ -9,7 +9,7 @@ import { BUILT_IN_KINDS } from "../../kube/kinds/table.ts";
 import { marksOf } from "../../kube/objects/marks.ts";
 import type { KubePod } from "../../kube/objects/wire.ts";
 import type { Target } from "../input/group-argument.ts";
-import type { Sighting } from "./run.ts";
+import type { Sighting } from "./sighting.ts";
 
 /** The labels by which Jobs, StatefulSets and the operators number their pods. */
 const INDEX = /\/(job-completion|replica|worker|task|pod|pod-group-pod)-index$/;

@@ -5,26 +5,18 @@ import { causeOf } from "../../core/base/errors.ts";
 import type { Outcome } from "../../engine/ports/records.ts";
 import { ApiError } from "../../kube/client/api-error.ts";
 import { outcomeOfJob } from "../../kube/kinds/job-edits.ts";
-import { getFromBerth, isPassing, Refusal } from "../commands/api-client.ts";
+import type { Sighting } from "../follow/sighting.ts";
+import { type KubeJob, NoCredentials, type UserCluster } from "../follow/user-cluster.ts";
 import { printable } from "../format/terminal.ts";
 import type { ClientOptions } from "../input/client-options.ts";
 import { pathOf, type Target } from "../input/group-argument.ts";
-import { type KubeJob, NoCredentials, type UserCluster } from "./user-cluster.ts";
+import { getFromBerth, isPassing, Refusal } from "./api-client.ts";
 
 /** For how long a name may mean nothing, or Berth not answer, before either is taken for a mistake. */
 const PATIENCE_MS = 5 * SECOND;
 const FIRST_PAUSE_MS = 100;
 /** Berth's own causes, which outrank a workload's verdict. */
 const CAUSES: readonly Outcome[] = ["Cancelled", "DependencyFailed", "NotReleased", "TimeLimit"];
-
-export interface Sighting {
-  /** Missing until Berth has seen the run. */
-  readonly group: GroupDetail | undefined;
-  /** Set if the run goes by the name of a Job that the user can read. */
-  readonly job: KubeJob | undefined;
-  /** Set once the run is over. */
-  readonly outcome: Outcome | undefined;
-}
 
 class NoSuchRun extends Error {}
 
