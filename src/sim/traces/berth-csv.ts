@@ -14,7 +14,8 @@ const RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-\w+|[\w.-]+\/[\w.-]+)
 const LABEL = /^label:\s*/i;
 const POOL = /^berth\.dev\//i;
 /** What `berth history` says of how a job fared, which a replay works out anew. */
-const RESULT = /^(tenant|outcome|attempts|(start|end|wait)[\s_-]?time|[^/]+[\s_-]hours)$/i;
+const RESULT =
+  /^(tenant|outcome|attempts|submitter|node[\s_-]?names|(start|end|wait)[\s_-]?time|[^/]+[\s_-]hours)$/i;
 
 /** An apostrophe keeps a name such as 007 as text in a spreadsheet. */
 const NAME: Kind<string> = { ...TEXT, parse: (text) => TEXT.parse(text.replace(/^'/, "")) };
