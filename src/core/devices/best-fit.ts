@@ -1,4 +1,3 @@
-import { largest } from "../base/collections.ts";
 import type { Candidate, Offer } from "./offer.ts";
 import type { Usage } from "./usage.ts";
 
@@ -11,12 +10,12 @@ const LOSS_COST = 1e6;
  * @param loss how many devices the usual work would lose with it
  */
 export function costOfDevice({ device }: Candidate, { counters }: Offer, usage: Usage, loss = 0): number {
-  const shared = largest(Object.entries(device.capacity), ([name, { value }]) =>
-    device.shareable ? usage.shared(device, name) / (value || 1) : 0,
-  );
-  const drawn = largest(
-    Object.keys(device.counters ?? {}),
-    (name) => usage.drawn(device, name) / (counters?.[name] || 1),
-  );
-  return (device.slow ? SLOW_COST : 0) + LOSS_COST * loss - (shared ?? 0) - (drawn ?? 0);
+  let [shared, drawn] = [0, 0];
+  if (device.shareable && usage.holders(device) > 0) {
+    for (const [name, { value }] of Object.entries(device.capacity))
+      shared = Math.max(shared, usage.shared(device, name) / (value || 1));
+  }
+  for (const name in device.counters)
+    drawn = Math.max(drawn, usage.drawn(device, name) / (counters?.[name] || 1));
+  return (device.slow ? SLOW_COST : 0) + LOSS_COST * loss - shared - drawn;
 }

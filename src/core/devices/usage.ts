@@ -1,9 +1,25 @@
+import { ensure } from "../base/collections.ts";
 import type { AllocatedDevice, Device, Inventory } from "../model/devices.ts";
+
+/** How one device is allocated. */
+interface Use {
+  holders: number;
+  /** How many of the holders have all of it. */
+  whole: number;
+  /** How many of them draw on its counters, which they do once between them. */
+  drawing: number;
+  /** By capacity. */
+  shared: Map<string, number> | undefined;
+}
+
+const IDLE: Readonly<Use> = { holders: 0, whole: 0, drawing: 0, shared: undefined };
 
 /** Which devices are allocated, and how much that takes of their capacities and counters. */
 export class Usage {
-  /** By a device's id, how many have it; and by the keys below, how much is taken. */
-  readonly #tally = new Map<string, number>();
+  /** By a device's id. */
+  readonly #uses = new Map<string, Use>();
+  /** By counter. */
+  readonly #drawn = new Map<string, number>();
   readonly #pooled: Usage;
 
   /** @param pooled where the devices that other nodes compete for are counted, if not here */
@@ -14,33 +30,44 @@ export class Usage {
   add({ id, share, counters, pooled, admin }: AllocatedDevice, sign: 1 | -1 = 1): void {
     if (admin) return;
     const usage = pooled ? this.#pooled : this;
-    usage.#count(id, sign);
-    if (!share) usage.#count(wholeKey(id), sign);
-    for (const name in share) usage.#count(shareKey(id, name), sign * (share[name] ?? 0));
-    // A device draws on its counters once, however many share it.
-    if (!counters || usage.#count(drawingKey(id), sign) !== (sign > 0 ? 1 : 0)) return;
-    for (const name in counters) usage.#count(counterKey(name), sign * (counters[name] ?? 0));
+    const use = usage.#open(id);
+    use.holders += sign;
+    if (share) {
+      use.shared ??= new Map();
+      addAll(use.shared, share, sign);
+    } else use.whole += sign;
+    if (!counters) return;
+    use.drawing += sign;
+    if (use.drawing === (sign > 0 ? 1 : 0)) addAll(usage.#drawn, counters, sign);
   }
 
   /** Makes this the most that is in use at either of two times. */
   raiseTo(other: Usage): void {
-    for (const key of new Set([...this.#tally.keys(), ...other.#tally.keys()])) {
+    for (const id of other.#uses.keys()) this.#open(id);
+    for (const [id, use] of this.#uses) {
+      const { holders, whole, drawing, shared } = other.#uses.get(id) ?? IDLE;
+      use.holders = Math.max(use.holders, holders);
+      use.whole = Math.max(use.whole, whole);
       // A device's counters come free with a share of it only if they are drawn at both times.
-      const combine = key.startsWith(drawingKey("")) ? Math.min : Math.max;
-      this.#tally.set(key, combine(this.#tally.get(key) ?? 0, other.#tally.get(key) ?? 0));
+      use.drawing = Math.min(use.drawing, drawing);
+      if (shared) use.shared = raiseAll(use.shared ?? new Map(), shared);
     }
+    raiseAll(this.#drawn, other.#drawn);
   }
 
   /** Whether the allocation could be added. A capacity or a counter that is not known sets no bound. */
   admits(wanted: AllocatedDevice, capacity: Device["capacity"], totals: Inventory["counters"]): boolean {
-    const { id, share, counters, admin } = wanted;
+    const { share, counters, admin } = wanted;
     if (admin) return true;
-    for (const name in counters && this.#read(wanted, drawingKey(id)) === 0 ? counters : undefined)
-      if (this.drawn(wanted, name) + (counters?.[name] ?? 0) > (totals?.[name] ?? Infinity)) return false;
-    if (this.holders(wanted) === 0) return true;
-    if (!share || this.#read(wanted, wholeKey(id)) > 0) return false;
+    const { holders, whole, drawing, shared } = this.#useOf(wanted);
+    if (holders !== 0 && (!share || whole > 0)) return false;
+    if (counters && drawing === 0) {
+      for (const name in counters)
+        if (this.drawn(wanted, name) + (counters[name] ?? 0) > (totals?.[name] ?? Infinity)) return false;
+    }
+    if (holders === 0) return true;
     for (const name in share)
-      if (this.shared(wanted, name) + (share[name] ?? 0) > (capacity[name]?.value ?? Infinity)) return false;
+      if ((shared?.get(name) ?? 0) + (share[name] ?? 0) > (capacity[name]?.value ?? Infinity)) return false;
     return true;
   }
 
@@ -62,10 +89,10 @@ export class Usage {
 
   /** How many times the allocation could be added, counters aside. */
   room(wanted: AllocatedDevice, capacity: Device["capacity"]): number {
-    const { id, share } = wanted;
+    const { share } = wanted;
     const idle = this.holders(wanted) === 0;
     if (!share) return Number(idle);
-    let room = idle || this.#read(wanted, wholeKey(id)) === 0 ? Infinity : 0;
+    let room = idle || this.#useOf(wanted).whole === 0 ? Infinity : 0;
     for (const name in share) {
       const left = (capacity[name]?.value ?? Infinity) - (idle ? 0 : this.shared(wanted, name));
       if (left < 0) return 0;
@@ -75,33 +102,35 @@ export class Usage {
   }
 
   holders(device: Located): number {
-    return this.#read(device, device.id);
+    return this.#useOf(device).holders;
   }
 
   /** How much of one of the device's capacities has been shared out. */
   shared(device: Located, capacity: string): number {
-    return this.#read(device, shareKey(device.id, capacity));
+    return this.#useOf(device).shared?.get(capacity) ?? 0;
   }
 
   /** How much has been drawn of one of the device's counters. */
   drawn(device: Located, counter: string): number {
-    return this.#read(device, counterKey(counter));
+    return (device.pooled ? this.#pooled : this).#drawn.get(counter) ?? 0;
   }
 
-  #read({ pooled }: Located, key: string): number {
-    return (pooled ? this.#pooled : this).#tally.get(key) ?? 0;
+  #useOf({ id, pooled }: Located): Readonly<Use> {
+    return (pooled ? this.#pooled : this).#uses.get(id) ?? IDLE;
   }
 
-  #count(key: string, amount: number): number {
-    const total = (this.#tally.get(key) ?? 0) + amount;
-    this.#tally.set(key, total);
-    return total;
+  #open(id: string): Use {
+    return ensure(this.#uses, id, () => ({ ...IDLE }));
   }
 }
 
 type Located = Pick<Device, "id" | "pooled">;
 
-const wholeKey = (id: string): string => `whole ${id}`;
-const drawingKey = (id: string): string => `drawing ${id}`;
-const shareKey = (id: string, capacity: string): string => `share ${id} ${capacity}`;
-const counterKey = (name: string): string => `counter ${name}`;
+function addAll(sums: Map<string, number>, amounts: Readonly<Record<string, number>>, sign: 1 | -1): void {
+  for (const name in amounts) sums.set(name, (sums.get(name) ?? 0) + sign * (amounts[name] ?? 0));
+}
+
+function raiseAll(sums: Map<string, number>, others: ReadonlyMap<string, number>): Map<string, number> {
+  for (const [name, amount] of others) sums.set(name, Math.max(sums.get(name) ?? 0, amount));
+  return sums;
+}
