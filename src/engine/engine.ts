@@ -206,8 +206,9 @@ export class Engine {
   }
 
   *#review(): Generator<void> {
-    const { agenda, leases, now } = this.state;
+    const { agenda, leases, line, timeline, now } = this.state;
     followClaims(this.state);
+    for (const group of line.takeMakeshift(timeline.lasting.changes.version)) agenda.add(group);
     for (const group of agenda.take(now)) yield contain(this.state, group, () => review(this.state, group));
     leases.settle(now);
   }

@@ -12,7 +12,7 @@ import type {
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
 import type { KubeClient } from "./client/client.ts";
-import { attempt, FENCE, isGone, podPath } from "./client/writes.ts";
+import { attempt, FENCE, isGone, isOutdated, podPath } from "./client/writes.ts";
 import { ClusterReader } from "./cluster-reader.ts";
 import { allocateClaims, type TranslatedWrite } from "./devices/allocate.ts";
 import { ClaimReleaser } from "./devices/release.ts";
@@ -98,10 +98,17 @@ export class KubeCluster extends ClusterReader implements Cluster {
     return this.#logged("open the gate of", pod, this.#client.patch(podPath(pod), patch, "strategic"));
   }
 
-  async fence(pod: ClusterPod, claims: readonly ResourceClaim[] = []): ReturnType<Cluster["fence"]> {
+  async fence(
+    pod: ClusterPod,
+    claims: readonly ResourceClaim[] = [],
+    version?: string,
+  ): ReturnType<Cluster["fence"]> {
     // Through the status, so that Berth needs no right to change pods, and a webhook on them cannot refuse.
-    const patch = { metadata: { uid: pod.uid, annotations: { [FENCE]: randomUUID() } } };
+    const patch = {
+      metadata: { uid: pod.uid, resourceVersion: version, annotations: { [FENCE]: randomUUID() } },
+    };
     const patched = this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
+    if (version !== undefined && (await patched.then(() => false, isOutdated))) return { result: "outdated" };
     const outcome = await this.#logged(`withdraw the binding of`, pod, patched);
     const fenced = await patched.catch(() => undefined);
     if (!fenced) return outcome;

@@ -160,6 +160,10 @@ export class Preemption {
       owners.reduce((sum, owner) => sum + (losses.get(owner)?.work ?? 0), 0);
     const dearestFirst = (a: Owner, b: Owner): number => b.priority - a.priority || work([b]) - work([a]);
 
+    // A gang's optional pods go with it, though the preemptor may not need their room.
+    const allOf = ({ victims }: Eviction): Owner[] => [
+      ...new Set(victims.flatMap((owner) => this.#withOptional(owner))),
+    ];
     let best: Eviction | undefined;
     for (const order of victimOrders(candidates)) {
       const batches = order.map((batch) => batch.flatMap((owner) => this.#withOptional(owner)));
@@ -167,7 +171,7 @@ export class Preemption {
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (
         eviction &&
-        keepsGuarantee(demand, this.#matcher.quotas.placed(demand, eviction.placement), eviction.victims) &&
+        keepsGuarantee(demand, this.#matcher.quotas.placed(demand, eviction.placement), allOf(eviction)) &&
         (!best || work(eviction.victims) < work(best.victims))
       )
         best = eviction;

@@ -18,7 +18,7 @@ import { lendBehind, matchNow } from "./lending.ts";
 import { promisedPool } from "./promised-pool.ts";
 import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
-import { SlotSearch, waitsForFirm } from "./slots.ts";
+import { countingOnLoans, SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
 import { awaitedSlot, slotAfter, vacatedAt } from "./vacated.ts";
@@ -166,7 +166,7 @@ export class Pass {
     const search = due ? this.#search(demand, promised) : undefined;
     const kept = search?.keep(this.now);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
-    if (precheck ? promises.withdrawBehind() : !kept && this.#withdrawRivals(demand)) {
+    if (precheck ? promises.withdrawBehind() : !kept && this.#withdrawRivals(demand, promised)) {
       this.#onRoomFreed();
       return this.judge(demand, promised);
     }
@@ -209,13 +209,14 @@ export class Pass {
   }
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
-  #withdrawRivals(demand: Demand): boolean {
+  #withdrawRivals(demand: Demand, promised: Promised | undefined): boolean {
     const { timeline, matcher, promises } = this.#parts;
     const { account } = demand.spec.owner;
     const censuses = competingRolesOf(demand, timeline).map((role) => timeline.lasting.census(role));
+    const own = new Set(promised?.placement.map(({ node }) => node));
     return promises.withdrawBehind(({ spec }, { placement }) => {
       if (account?.competesWith(spec.owner.account) || matcher.dependsOnPodRules(demand)) return true;
-      return placement.some(({ node }) => censuses.some((census) => census.on(node) > 0));
+      return placement.some(({ node }) => own.has(node) || censuses.some((census) => census.on(node) > 0));
     });
   }
 
@@ -273,13 +274,15 @@ export class Pass {
 
   /** Promises to those behind stand unless they would make it late. */
   #standBy(demand: Demand, notBefore: number): Verdict {
-    const { matcher, promises, feasibility } = this.#parts;
+    const { timeline, matcher, promises, feasibility } = this.#parts;
     const from = Math.max(this.now, notBefore);
     const never = feasibility.hopeless(demand);
     const due = this.isDue(demand) && !never;
-    let slot = due ? matcher.earliest(demand, from, from) : undefined;
+    const findBy = (latest: number): Slot | undefined =>
+      countingOnLoans(timeline, demand, () => matcher.earliest(demand, from, latest));
+    let slot = due ? findBy(from) : undefined;
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
-    if (due) slot ??= matcher.earliest(demand, from, Infinity);
+    if (due) slot ??= findBy(Infinity);
     if (slot) return this.#reserve(demand, slot, HELD);
     return refuse(never ?? HELD);
   }

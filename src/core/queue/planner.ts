@@ -138,9 +138,9 @@ export class Planner {
       turns.putNext(demand.followers as readonly D[]);
     }
     // Twice at most, since two demands can give way to each other for ever.
-    this.#retries = unrest.callsForPass ? this.#retries + 1 : 0;
-    const again = satisfiesRules || (unrest.callsForPass && this.#retries <= 2);
-    this.#settledAt = again ? -1 : this.#parts.timeline.revision;
+    const retries = unrest.callsForPass && this.#retries < 2;
+    this.#retries = retries ? this.#retries + 1 : 0;
+    this.#settledAt = satisfiesRules || retries ? -1 : this.#parts.timeline.revision;
   }
 
   /** Why the demand would not fit even once every pod that can end has ended, if it would not. */

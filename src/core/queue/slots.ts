@@ -2,7 +2,7 @@ import type { Demand } from "../match/demand.ts";
 import type { Matcher, Slot } from "../match/matcher.ts";
 import type { Bounds } from "../match/sweep.ts";
 import { overlaps } from "../model/span.ts";
-import { type Booking, FIRM, type Node } from "../timeline/booking.ts";
+import { type Booking, compareStanding, FIRM, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { viewLater } from "../timeline/view.ts";
@@ -39,8 +39,14 @@ export class SlotSearch {
    * changed changes nothing. The matcher may also miss a hard packing that it found before.
    */
   keep(now: number): Slot | undefined {
-    const [demand, promised] = [this.#demand, this.#promised];
-    if (!promised || promised.at < now) return undefined;
+    const promised = this.#promised;
+    return promised && promised.at >= now
+      ? countingOnLoans(this.#timeline, this.#demand, () => this.#keep(promised, now))
+      : undefined;
+  }
+
+  #keep(promised: Promised, now: number): Slot | undefined {
+    const demand = this.#demand;
     const { at, placement, reinstated } = promised;
     const view = viewLater(this.#timeline, at, demand.clearUntil(at));
     const standing = (): Slot | undefined => {
@@ -68,15 +74,19 @@ export class SlotSearch {
   earliest(now: number): Slot | undefined {
     const { nodes, draining } = this.#bounds;
     const find = (bounds: Bounds): Slot | undefined => this.#find(now, Infinity, bounds);
-    const slot = (draining && find(this.#bounds)) ?? find({ nodes, shunsStuck: true });
+    const drained = draining && find(this.#bounds);
+    const slot =
+      drained && !waitsForFirm(this.#demand, drained, now)
+        ? drained
+        : (find({ nodes, shunsStuck: true }) ?? drained);
     const doubtful = slot || this.#timeline.stuck.size === 0 ? undefined : find({ nodes });
     return doubtful ? { ...doubtful, doubtful: true } : slot;
   }
 
-  /** An optional pod evicts nobody, so it cannot count on room that is only borrowed. */
   #find(from: number, latest: number, bounds: Bounds): Slot | undefined {
-    const find = (): Slot | undefined => this.#matcher.earliest(this.#demand, from, latest, bounds);
-    return this.#demand.spec.owner.gang ? this.#timeline.unlent(find) : find();
+    return countingOnLoans(this.#timeline, this.#demand, () =>
+      this.#matcher.earliest(this.#demand, from, latest, bounds),
+    );
   }
 
   /** How many of its pods would keep longer jobs out of room that is free now. */
@@ -98,6 +108,15 @@ export class SlotSearch {
       ({ stuck, node }) => stuck === "long" && placement.some((some) => some.node === node),
     );
   }
+}
+
+/** Asks about a later time. A demand counts on borrowed room only if it could take that back, which an optional pod never can. */
+export function countingOnLoans<T>(timeline: Timeline, { spec: { owner } }: Demand, ask: () => T): T {
+  return timeline.unlent(
+    ask,
+    (borrower) =>
+      owner.gang !== undefined || Boolean(borrower.shielded) || compareStanding(owner, borrower) >= 0,
+  );
 }
 
 /** It begins just as a maintenance or an advance hold ends, which it would run into even if it started now. */

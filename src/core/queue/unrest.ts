@@ -1,6 +1,8 @@
 import type { Demand } from "../match/demand.ts";
 import type { Verdict } from "../match/verdict.ts";
 import type { Reason } from "../model/reasons.ts";
+import type { Booking } from "../timeline/booking.ts";
+import { compareStanding } from "../timeline/booking.ts";
 import { isSameSlot, type Promised } from "./promises.ts";
 
 /** A demand that waits for one of these might have started, but for a reservation. */
@@ -14,6 +16,8 @@ export class Unrest {
   #changed = false;
   /** Tenants' turns and standby gangs' places depend on who has started, and on who has a reservation. */
   #turnsMove = false;
+  /** A producer has been refused for where it would go, and any start can change where that is. */
+  #wouldStrand = false;
 
   constructor(promises: ReadonlyMap<Demand, Promised>) {
     this.#promises = promises;
@@ -25,7 +29,9 @@ export class Unrest {
 
   /** @param promised the room that the demand had before its turn */
   note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
-    const { owner, standby } = demand.spec;
+    const { owner, standby, laterPodSet } = demand.spec;
+    this.#wouldStrand ||=
+      laterPodSet !== undefined && verdict.type === "wait" && verdict.wait.reason === "WaitingForStandby";
     // Most of a long line.
     if (this.#keptOut && verdict.type === "wait" && before?.type === "wait" && !owner.account && !standby)
       return;
@@ -33,8 +39,23 @@ export class Unrest {
     const moved = promised ? !isSameSlot(promised, has) : has !== undefined;
     if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
     this.#gaveWay ||= before?.type === "preempt" && (verdict.type === "wait" || verdict.type === "reserve");
+    this.#gaveWay ||= verdict.type === "start" && (this.#wouldStrand || verdict.bookings.some(outlastsGuess));
     this.#changed ||= moved || verdict.type === "start";
     this.#turnsMove ||= owner.account !== undefined || standby === true;
     this.#keptOut ||= verdict.type !== "start" && KEPT_OUT.has(verdict.wait.reason);
   }
+}
+
+/** A reservation with no limit must keep clear of later ones for ever, and a start leaves it room only for its guessed time. */
+function outlastsGuess({ node, end, unlimited }: Booking): boolean {
+  if (node.reservations < 2) return false;
+  const reservations = [...node.bookings].filter(({ kind }) => kind === "reservation");
+  return reservations.some(
+    (guess) =>
+      guess.unlimited &&
+      reservations.some(
+        ({ start, owner }) =>
+          start >= guess.end && (unlimited || start < end) && compareStanding(owner, guess.owner) < 0,
+      ),
+  );
 }

@@ -146,9 +146,10 @@ export class Timeline {
     });
   }
 
-  /** The same, had the borrowers a right to their room. */
-  unlent<T>(ask: () => T): T {
-    const borrowers = [...this.borrowers];
+  /** The same, had the borrowers a right to their room, or some of them. */
+  unlent<T>(ask: () => T, picks: (borrower: Owner) => boolean = () => true): T {
+    if (this.borrowers.size === 0) return ask();
+    const borrowers = [...this.borrowers].filter(picks);
     return this.#suppose(ask, () => {
       for (const owner of borrowers) this.setBorrowing(owner, false);
       return () => {

@@ -43,7 +43,12 @@ type PodEffect =
       readonly node: string;
       readonly claims: readonly ClaimWrite[];
     }
-  | { readonly type: "fence"; readonly pod: ClusterPod; readonly claims: readonly ResourceClaim[] }
+  | {
+      readonly type: "fence";
+      readonly pod: ClusterPod;
+      readonly claims: readonly ResourceClaim[];
+      readonly version: string | undefined;
+    }
   | {
       readonly type: "ungate" | "delete" | "forceDelete" | "spare";
       readonly pod: ClusterPod;
@@ -75,7 +80,7 @@ export function perform(cluster: Cluster, effect: Effect): Promise<EffectResult[
     case "allocate":
       return cluster.allocate(effect.pod, effect.version, effect.node, effect.claims);
     case "fence":
-      return cluster.fence(effect.pod, effect.claims);
+      return cluster.fence(effect.pod, effect.claims, effect.version);
     case "end":
       return cluster.end(effect.workload, effect.cause);
     case "suspend":

@@ -33,6 +33,8 @@ export interface MemberPlacement {
   pretended?: boolean;
   /** It has been fenced off, and is kept only until the watch shows that its claims have let go of it. */
   fenced?: boolean;
+  /** A version of its pod that a fence has found to be old. The next fence waits until the watch shows another. */
+  outdated?: string;
   /** The prologue has passed it. */
   approved?: boolean;
   /** How many bindings have had no clear answer, and when the next may be sent. */

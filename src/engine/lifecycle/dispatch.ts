@@ -58,7 +58,7 @@ export function dispatch(state: State, group: Group): void {
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
     if (type === "evict") act(state, member, { type, pod, noticeMs });
     else if (type === "delete") act(state, member, { type, pod });
-    else act(state, member, { type, pod, claims: [...state.resourceClaims.reservedFor(pod.uid)] });
+    else if (placement?.outdated !== member.version) fence(state, member);
   }
   if (group.attempt && unbound.length > 0) bind(state, group, group.attempt, unbound);
 }
@@ -80,7 +80,8 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
   const { placement } = member;
   const tries = (placement.retry?.count ?? 0) + 1;
   const repeats = effect.type === "bind" || effect.type === "allocate";
-  if (effect.type === "fence" && outcome.result !== "bound") {
+  if (outcome.result === "outdated") placement.outdated = "version" in effect ? effect.version : undefined;
+  else if (effect.type === "fence" && outcome.result !== "bound") {
     placement.fenced = true;
     if (state.resourceClaims.reservedFor(effect.pod.uid).size === 0) unplace(state, group, member);
   } else if (effect.type === "allocate" && outcome.result === "done") {
@@ -114,6 +115,14 @@ function openSchedulingGate({ journal }: Uses<"journal">, group: Group, member: 
   if (!due || !group.facts.standby || group.phase.name === "provisional" || member.ungating) return;
   member.ungating = true;
   journal.effects.push({ type: "ungate", pod: member.pod });
+}
+
+/** One that comes late is harmless, unless the pod may have been given devices again by then. */
+function fence(state: State, member: Member): void {
+  const { pod, placement } = member;
+  const claims = [...state.resourceClaims.reservedFor(pod.uid)];
+  const version = placement?.devices || claims.length > 0 ? member.version : undefined;
+  act(state, member, { type: "fence", pod, claims, version });
 }
 
 function act({ journal }: Uses<"journal">, member: Member, effect: Effect): void {

@@ -130,8 +130,9 @@ function observeForeignPod(
 
 function observeMember(state: State, pod: OwnPod, version: string): void {
   const { groups, agenda, allocations, planner, journal, now } = state;
-  const before = groups.find(pod.uid)?.member;
+  const { member: before, group: own } = groups.find(pod.uid) ?? {};
   if (before) before.version = version;
+  if (own && before?.placement?.outdated !== undefined) agenda.add(own);
   if (before?.pod === pod) return;
   if (before && isWaiting(before) && before.pod.marks.group !== pod.marks.group)
     endPod(state, pod.uid, undefined);

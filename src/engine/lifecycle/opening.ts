@@ -41,6 +41,7 @@ export function openingOf(
 
   let spec = sideBySide;
   if (stages.length > 1 && isOutOfReach(state, spec)) {
+    state.line.makeshift.add(group);
     // Stages that cannot have room side by side must share nodes, and at worst the room of the widest has to do
     // for all. One that is itself out of reach is asked for, so that the group is told so.
     const each = widestFirst(stages, share).flatMap((pods) => ask(pods).specs);
@@ -51,7 +52,9 @@ export function openingOf(
     };
   }
   spec = withMinResources(spec, group, terms);
-  return first && needsPodsToGrow(state, spec) ? alone() : { specs: [spec], noPool };
+  if (!first || !needsPodsToGrow(state, spec)) return { specs: [spec], noPool };
+  state.line.makeshift.add(group);
+  return alone();
 }
 
 /** The pods, real or not, that run in each stage. */

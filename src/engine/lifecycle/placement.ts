@@ -1,11 +1,11 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
-import { makeOwner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member, MemberPlacement, PlacedMember } from "../group/member.ts";
 import { hasTasks } from "../group/workloads.ts";
 import { backoff } from "../ports/clock.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { Uses } from "../state/state.ts";
+import { newOwner } from "./demands.ts";
 import { evictionNoticeOf } from "./shield.ts";
 
 // A member's placement, from when it is made until it is given up.
@@ -19,26 +19,18 @@ export function place({ journal }: Uses<"journal">, member: Member, placement: M
 
 /** Books a member where the store or the cluster says that it is, without asking the planner. */
 export function occupy(
-  state: Uses<"allocations" | "tenants">,
+  state: Uses<"allocations" | "tenants" | "settings" | "planner">,
   group: Group,
   member: Member,
   placement: MemberPlacement,
 ): void {
-  const { allocations, tenants, now } = state;
+  const { allocations, now } = state;
   const { attempt, facts } = group;
   const { pod, stopping } = member;
   // The room of an attempt that was undone must not count as the next one's.
-  const leftover = {
-    priority: facts.priority,
-    sequence: 0,
-    evictable: true,
-    preemptible: false,
-    groupId: group.id,
-  };
+  const leftover = { id: group.id, namespace: group.namespace, priority: facts.priority, sequence: 0 };
   const owner =
-    attempt && !stopping
-      ? (member.optionalOwner ?? attempt.owner)
-      : makeOwner({ ...leftover, account: tenants.of(group.namespace) });
+    attempt && !stopping ? (member.optionalOwner ?? attempt.owner) : newOwner(state, leftover, [pod]);
   const runTime = { deadline: placement.deadline, predictedMs: facts.predictedMs };
   allocations.charge(pod, placement.node, owner, placement.since, runTime, now, placement.devices);
   if (stopping) allocations.markLeaving(pod.uid, now);

@@ -1,5 +1,5 @@
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
-import { exitAfter } from "../group/ending.ts";
+import { exitAfter, expectsPodsUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
@@ -26,7 +26,9 @@ export function enforceTimeLimits(state: State, group: Group, attempt: Attempt):
     if (placement.deadline !== undefined && placement.deadline > now) agenda.addAt(group, placement.deadline);
   const limit = `time limit of ${formatDuration(timeLimitMs)}`;
   const idleUntil = deadlineBetweenStages(group);
-  if (idleUntil !== undefined && group.where(isPlaced).length === 0 && !awaitsOwnLimits(state, group)) {
+  // A workload that has ended makes no more pods, and its verdict stands.
+  const isIdle = (): boolean => group.where(isPlaced).length === 0 && expectsPodsUntil(group) !== undefined;
+  if (idleUntil !== undefined && isIdle() && !awaitsOwnLimits(state, group)) {
     if (idleUntil <= now) terminate(state, group, "TimeLimit", `Passed its ${limit}.`);
     else agenda.addAt(group, idleUntil);
   }

@@ -35,11 +35,13 @@ export interface Cluster {
    * Changes the versions of the pod and its ResourceClaims, so that no write in flight can land, and tells whether a
    * binding already has. If none has, the claims are no longer reserved for it, and those that nobody else has are deallocated.
    * @param claims those that are known to be reserved for it, whether or not it still names them
+   * @param version nothing is done unless the pod has this one, so that a late fence takes no devices from a later placement
    */
   fence(
     pod: ClusterPod,
     claims?: readonly ResourceClaim[],
-  ): Promise<WriteResult | { readonly result: "bound" }>;
+    version?: string,
+  ): Promise<WriteResult | { readonly result: "bound" } | { readonly result: "outdated" }>;
   /** Gives open claims the chosen volume, or has one made for the node. Done once all of them are bound. */
   claim(
     pod: ClusterPod,

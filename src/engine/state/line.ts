@@ -17,7 +17,10 @@ export class Line {
   readonly claims = new Map<Group, string>();
   /** Shared gangs whose consumers are released, and ask for room. */
   readonly released = new Set<Group>();
+  /** Groups that ask for less than they would like, since the nodes cannot hold that. */
+  readonly makeshift = new Set<Group>();
   #demands: GroupDemand[] = [];
+  #lastingVersion = -1;
   /** By pool type. */
   readonly #wanting = new SetMap<string, Group>();
   readonly #planner: Planner;
@@ -37,6 +40,15 @@ export class Line {
     return this.#wanting.get(poolType).size > 0;
   }
 
+  /** Those that are to ask again, if what the nodes can ever hold has changed since the last call. */
+  takeMakeshift(lastingVersion: number): Group[] {
+    if (lastingVersion === this.#lastingVersion) return [];
+    this.#lastingVersion = lastingVersion;
+    const groups = [...this.makeshift];
+    this.makeshift.clear();
+    return groups;
+  }
+
   /** A copy, since the line changes as the pass goes. */
   beginPass(): GroupDemand[] {
     this.changed = false;
@@ -49,6 +61,7 @@ export class Line {
     const withdraws = specs.length === 0 && request.demands.length > 0;
     if (withdraws || gate?.message !== request.gate?.message) group.show();
     request.gate = gate;
+    if (specs.length === 0 || group.attempt) this.makeshift.delete(group);
     if (specs.length === 0 && !gate?.estimate) request.estimate = undefined;
     // What a gate expected says nothing once the planner is asked.
     else if (request.demands.length === 0 && specs.length > 0 && !gate) request.estimate = undefined;

@@ -37,3 +37,12 @@ export async function attempt(
 export function isGone({ status, message }: ApiError): boolean {
   return status === 404 || ((status === 409 || status === 422) && /\buid\b/i.test(message));
 }
+
+/** The object is no longer at the version that the write named. */
+export function isOutdated(error: unknown): boolean {
+  return (
+    error instanceof ApiError &&
+    error.status === 409 &&
+    error.message.includes("the object has been modified")
+  );
+}

@@ -149,6 +149,7 @@ export class Books {
     if (run.waiting.has(pod) && pod.placedOn !== node) {
       pod.placedOn = node;
       run.changedAt = now;
+      run.measure();
     }
   }
 }

@@ -95,7 +95,7 @@ export class IdleRoom {
     // A gang keeps all of its units until its attempt is over.
     const units = { ...poolSizes };
     for (const run of new Set(holders.map((pod) => pod.run))) {
-      const taken = unitsFor(run.job, run.width);
+      const taken = unitsFor(run.job, Math.max(run.width, run.widest));
       add(units, taken, -1);
       charge(run, taken);
     }

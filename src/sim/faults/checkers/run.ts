@@ -56,6 +56,8 @@ export class Run {
   lostAt = -Infinity;
   /** When it last went from having no pod on a node to having one, other than between its stages. */
   begunAt = -Infinity;
+  /** The most pods that it has had room for at once, since it last had none. A replacement can overlap the pod that it replaces. */
+  widest = 0;
   /** When a Job first failed, or the last succeeded. */
   verdictAt: number | undefined;
   deletedAt: number | undefined;
@@ -112,6 +114,14 @@ export class Run {
 
   get succeeded(): number {
     return this.jobs.reduce((sum, { status }) => sum + status.succeeded, 0);
+  }
+
+  /** To be called whenever a pod is placed, bound or gone. */
+  measure(): void {
+    let pods = this.running.size + this.stopping.size;
+    // Only units for each pod depend on it, and a wide gang changes often.
+    if (this.job.pools) for (const { placedOn } of this.waiting) if (placedOn !== undefined) pods++;
+    this.widest = pods > 0 ? Math.max(this.widest, pods) : 0;
   }
 
   sliceOf(index: number | undefined): number | undefined {

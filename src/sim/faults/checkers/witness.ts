@@ -162,6 +162,7 @@ export class Witness {
 
   #changed(run: Run, bound?: PodLife): void {
     run.changedAt = this.now();
+    run.measure();
     if (run.waiting.size + run.running.size + run.stopping.size > 0 || run.dormant) this.present.add(run);
     else this.present.delete(run);
     this.onChange(run, bound);
