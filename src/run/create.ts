@@ -3,6 +3,7 @@ import { causeOf } from "../core/base/errors.ts";
 import { ApiError, hasStatus } from "../kube/client/api-error.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import type { Stored } from "../kube/objects/wire.ts";
+import type { Objects } from "./objects.ts";
 import { objectsOf } from "./objects.ts";
 import type { Request } from "./request.ts";
 
@@ -12,12 +13,12 @@ export type MadeJob = Stored<V1Job>["metadata"];
 export async function create(client: KubeClient, request: Request, namespace: string): Promise<MadeJob> {
   const submitter = await whoAmI(client);
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
+  const named = (name: string): Objects => objectsOf({ ...request, name }, namespace, submitter);
 
-  async function createAs(name: string): Promise<MadeJob> {
-    const [job, service] = objectsOf({ ...request, name }, namespace, submitter);
+  async function post([job, service]: Objects): Promise<MadeJob> {
     const { metadata } = await client.post<Stored<V1Job>>(jobs, job);
     if (!service) return metadata;
-    const { uid } = metadata;
+    const { name, uid } = metadata;
     const ownerReferences = [{ apiVersion: job.apiVersion, kind: job.kind, name, uid }];
     const owned = { ...service, metadata: { ...service.metadata, ownerReferences } };
     await client.post(`/api/v1/namespaces/${namespace}/services`, owned).catch(async (error) => {
@@ -31,14 +32,19 @@ export async function create(client: KubeClient, request: Request, namespace: st
     return metadata;
   }
 
-  return createAs(request.name)
+  return post(named(request.name))
     .catch((error) =>
-      hasStatus(error, 409) && request.spareName ? createAs(request.spareName) : Promise.reject(error),
+      hasStatus(error, 409) && request.spareName ? post(named(request.spareName)) : Promise.reject(error),
     )
     .catch((error) => {
-      const advice = hasStatus(error, 409) ? ". Delete it with kubectl, or choose another --name." : "";
-      throw new Error(`cannot submit ${request.name}: ${causeOf(error)}${advice}`);
+      throw new Error(`cannot submit ${request.name}: ${causeOf(error)}${adviceFor(error)}`);
     });
+}
+
+function adviceFor(error: unknown): string {
+  if (hasStatus(error, 409)) return ". Delete it with kubectl, or choose another --name.";
+  // A write that got no answer may have landed.
+  return error instanceof ApiError ? "" : '. See "kubectl get jobs" before you try again.';
 }
 
 /** Nothing if the API server will not say. */

@@ -82,6 +82,8 @@ export interface Reading {
   readonly title?: string;
   /** Sentences on what is left out or done differently. */
   readonly notes: readonly string[];
+  /** Where each setting is in the file, such as `line 4: --time=5`. */
+  readonly places?: ReadonlyMap<string, string>;
 }
 
 export interface Request extends Settings {

@@ -15,7 +15,7 @@ export const IDS = [100_000_000, 2_000_000_000] as const;
  * @param source the file or the program, after which a job with no title is named
  */
 export function settle(
-  { settings: read, program, title }: Reading,
+  { settings: read, program, title, places }: Reading,
   flags: Settings,
   source: string,
   id: number,
@@ -24,9 +24,8 @@ export function settle(
   const settings = { ...read, ...stated, env: { ...read.env, ...flags.env } };
   const { image, nodes = 1, noticeMs } = settings;
   if (!image) throw new Error("say which image to run in, with --image or BERTH_RUN_IMAGE");
-  if (settings.array && nodes > 1)
-    throw new Error(`each task of an array is one pod, so it cannot have ${nodes} nodes`);
-  checkTimes(settings);
+  const [key, conflict] = conflictIn(settings) ?? [];
+  if (key) throw new Error(key in stated || !places?.has(key) ? conflict : `${places.get(key)}: ${conflict}`);
 
   const base = slugOf(title ?? posix.parse(source).name);
   const unique = `${base}-${id.toString(36).slice(-SUFFIX_LENGTH)}`;
@@ -42,17 +41,21 @@ export function settle(
   };
 }
 
-function checkTimes({ timeMs, minTimeMs, noticeMs }: Settings): void {
-  if (minTimeMs && !timeMs) throw new Error("a least time needs a time limit too: add --time");
+/** A setting that the others rule out, and why. */
+function conflictIn(settings: Settings): [keyof Settings, string] | undefined {
+  const { array, nodes = 1, timeMs, minTimeMs, noticeMs } = settings;
+  if (array && nodes > 1)
+    return ["array", `each task of an array is one pod, so it cannot have ${nodes} nodes`];
+  if (minTimeMs && !timeMs) return ["minTimeMs", "a least time needs a time limit too, so add --time"];
   if (minTimeMs && timeMs && minTimeMs > timeMs)
-    throw new Error(
-      `the least time, ${formatDuration(minTimeMs)}, is longer than the time limit, ${formatDuration(timeMs)}`,
-    );
+    return ["minTimeMs", `the least time is longer than the time limit of ${formatDuration(timeMs)}`];
   const shortest = minTimeMs ?? timeMs;
   if (noticeMs && shortest && noticeMs >= shortest)
-    throw new Error(
+    return [
+      "noticeMs",
       `a notice of ${formatDuration(noticeMs)} leaves no time to run within ${formatDuration(shortest)}`,
-    );
+    ];
+  return undefined;
 }
 
 /** A name that a Job and a Service can have, with room for a suffix. */

@@ -1,4 +1,5 @@
 import { MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
+import { parseMillis } from "../kube/objects/quantity.ts";
 
 // Values that flags and files share. Each parser throws the end of a sentence, to which `within` gives a beginning.
 
@@ -22,6 +23,11 @@ export function refuse(why: string): never {
 export function whole(text: string, least = 1, most = MOST_PER_POD): number {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
   return refuse(`"${text}" is not a whole number from ${least} to ${most.toLocaleString("en")}`);
+}
+
+/** Of a quantity such as `0.5` or `1500m`, rounded up. */
+export function wholeCores(cpus: string): number {
+  return Math.ceil(Number(parseMillis(cpus)) / 1000);
 }
 
 /** Reads `matlab:2,ansys`, as Slurm writes it, or `matlab=2,ansys=1`. A pool stands for its server, so `@server` is dropped. */

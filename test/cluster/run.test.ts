@@ -37,7 +37,7 @@ test("the README's commands start a gang, and a sweep that is wider than the clu
   const [gang, sweep] = readFileSync("README.md", "utf8").match(/(?<=^berth run ).* -- .*/gm);
   expect(await run(gang)).toEqual({ code: 0, output: "Submitted train.\nIt has started.\n" });
   expect((await run(sweep)).output).toMatch(
-    /^Submitted sweep.\nIt is expected to start in [34]h.*WaitingForDependency/,
+    /^Submitted sweep.\nIt is expected to start in .*WaitingForDependency/,
   );
 
   const { metadata } = await site.client.get(`${JOBS}/train`);

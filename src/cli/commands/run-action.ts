@@ -36,6 +36,14 @@ export interface RunOptions extends ClientOptions, Flags {
 /** For how long Berth is given to plan the new Job. */
 const PATIENCE_MS = 5 * SECOND;
 const POLL_MS = 200;
+const NO_ESTIMATE = [
+  "NeverFits",
+  "PermanentPods",
+  "NoSuchPool",
+  "InvalidGroup",
+  "VolumeNotReady",
+  "Suspended",
+];
 
 export async function run(
   file: string | undefined,
@@ -116,8 +124,12 @@ async function planned(job: MadeJob, options: ClientOptions): Promise<GroupDetai
     );
     const group = found && Date.parse(found.createdAt) >= madeAt ? found : undefined;
     const late = Date.now() > deadline;
-    if (group && (late || group.startedAt || (group.reason && group.reason !== "WaitingForPods")))
-      return group;
+    if (group && (late || isPlanned(group))) return group;
     if (late) throw new Error(`Berth does not list it yet. See "kubectl describe job ${job.name}".`);
   }
+}
+
+/** An estimate comes a moment after the reason for waiting, unless the reason rules one out. */
+function isPlanned({ startedAt, endedAt, estimatedStart, reason }: GroupDetail): boolean {
+  return Boolean(startedAt ?? endedAt ?? estimatedStart) || NO_ESTIMATE.includes(reason ?? "");
 }

@@ -1,6 +1,7 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
 import type { BatchScript, Request } from "../request.ts";
 import { countsFromZero, type TaskArray } from "../task-array.ts";
+import { wholeCores } from "../values.ts";
 import { literal } from "./literal.ts";
 
 /** torchrun's own default. */
@@ -11,10 +12,11 @@ type Variables = Readonly<Record<string, string | number | typeof POD_INDEX | un
 
 /** Those that are known before the pod starts. Its entrypoint sets the rest. */
 export function variablesOf(request: Request): V1EnvVar[] {
-  const { program, array, nodes } = request;
+  const { program, array, nodes, gpus } = request;
   const rank = nodes > 1 ? POD_INDEX : 0;
   const variables: Variables = {
     ...(nodes > 1 && torchVariables(request)),
+    ...(program.kind === "command" && { PET_NPROC_PER_NODE: gpus || undefined }),
     ...(program.kind === "script" && slurmVariables(request, program, rank)),
     ...(program.kind === "flux-task" && { FLUX_TASK_RANK: rank, FLUX_JOB_SIZE: nodes }),
     ...(array && arrayVariables(request, array)),
@@ -28,7 +30,7 @@ export function variablesOf(request: Request): V1EnvVar[] {
 }
 
 /** torchrun takes each `PET_` variable for the flag of that name. The others serve a program that is started without it. */
-function torchVariables({ name, nodes, gpus }: Request): Variables {
+function torchVariables({ name, nodes }: Request): Variables {
   const master = `${name}-0.${name}`;
   return {
     MASTER_ADDR: master,
@@ -41,7 +43,6 @@ function torchVariables({ name, nodes, gpus }: Request): Variables {
     PET_MASTER_PORT: MASTER_PORT,
     PET_NNODES: nodes,
     PET_NODE_RANK: POD_INDEX,
-    PET_NPROC_PER_NODE: gpus || undefined,
   };
 }
 
@@ -51,7 +52,7 @@ function slurmVariables(
   rank: Variables[string],
 ): Variables {
   const onEachNode = (count: number): string => (nodes > 1 ? `${count}(x${nodes})` : `${count}`);
-  const cores = Math.ceil(Number.parseFloat(cpus) / (cpus.endsWith("m") ? 1000 : 1));
+  const cores = wholeCores(cpus);
   return {
     SLURM_JOB_ID: id,
     SLURM_JOBID: id,

@@ -1,7 +1,7 @@
 import { plural } from "../../core/base/plural.ts";
 import type { Labels } from "../../core/model/labels.ts";
 import type { Settings } from "../request.ts";
-import { refuse } from "../values.ts";
+import { refuse, wholeCores } from "../values.ts";
 import type { Asked, Share } from "./options.ts";
 
 // Slurm counts by the job, the node, the task, the CPU and the GPU. Kubernetes counts by the pod.
@@ -39,13 +39,18 @@ export function layoutOf(asked: Asked, flags: Settings, spread: boolean, placeOf
       ? evenly(key, amount, "GPU")
       : amount * (inPod[per] || refuse(`${placeOf(key)}: the job asks for no GPU`));
   inPod.gpu = flags.gpus ?? (gpuShare ? forPod("gpuShare", gpuShare) : 0);
-  inPod.cpu = cpuShare ? forPod("cpuShare", cpuShare) : inPod.task;
+  inPod.cpu = flags.cpus ? wholeCores(flags.cpus) : cpuShare ? forPod("cpuShare", cpuShare) : inPod.task;
   const memory = memoryShare && forPod("memoryShare", memoryShare);
 
+  // A flag may have changed the pod's amount.
+  const restated = ({ per }: Share, amount: number): Share => ({
+    per,
+    amount: per === "job" ? amount * nodes : Math.ceil(amount / inPod[per]),
+  });
   const variables = [
     tasksPerNode && ["SLURM_NTASKS_PER_NODE", `${inPod.task}`],
-    cpuShare && variableFor("CPUS", cpuShare),
-    gpuShare && flags.gpus === undefined && variableFor("GPUS", gpuShare),
+    cpuShare && variableFor("CPUS", restated(cpuShare, inPod.cpu)),
+    gpuShare && variableFor("GPUS", restated(gpuShare, inPod.gpu)),
     memoryShare && variableFor("MEM", memoryShare),
   ];
   return {

@@ -57,6 +57,13 @@ describe("directives", () => {
     expect([job.metadata.name, marks["berth.dev/time-limit"], requests[GPU]]).toEqual(["y", "1h", "2"]);
   });
 
+  test("Slurm's variables say what the flags have made of the directives", () => {
+    const text = script(["-c 16", "--mem-per-cpu=1G", "--gpus-per-node=8"]);
+    expect(made(text).env).toMatchObject({ SLURM_CPUS_PER_TASK: "16", SLURM_GPUS_PER_NODE: "8" });
+    const { env, requests } = made(text, { cpus: "4", gpus: "1" });
+    expect([env.SLURM_CPUS_PER_TASK, env.SLURM_GPUS_PER_NODE, requests.memory]).toEqual(["4", "1", "4Gi"]);
+  });
+
   test("a job's name is made fit for Kubernetes, and one without a name is named after its file", () => {
     expect(made(script(["-J '3D Train_v1.2'"])).request).toMatchObject({
       name: "job-3d-train-v1-2",
@@ -136,6 +143,8 @@ describe("directives", () => {
     ["-d singleton", "no singleton"],
     ["--begin=2027-02-30", "write HH:MM"],
     ["--signal=KILL@5", "with one of"],
+    ["--time-min=5", "add --time"],
+    ["-t 1 --signal=USR1", "leaves no time"],
     ["-D out", "must begin with /"],
     ["hetjob", "JobSet"],
   ])("%s is refused by its line", (directive, message) => {

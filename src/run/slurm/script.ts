@@ -24,7 +24,8 @@ export function readScript(
     refuse("a script can have 100 KiB at most, so move some of it to the image or a volume");
   const lines = text.split("\n");
   checkLines(lines);
-  const { asked, placeOf, notes } = readHeader(lines, flags, submitter);
+  const { asked, places, notes } = readHeader(lines, flags, submitter);
+  const placeOf: PlaceOf = (key) => places.get(key) ?? "--nodes";
   const { interpreter, shell } = interpreterOf(text);
   const commands = shell ? commandsOf(text) : [];
 
@@ -32,8 +33,6 @@ export function readScript(
   if (pods.nodes > 1) {
     const place = flags.nodes ? "--nodes" : placeOf(asked.nodes ? "nodes" : "tasks");
     if (!shell) refuse(`${place}: a script of several nodes must be for sh or bash`);
-    if (asked.array)
-      refuse(`${placeOf("array")}: each task of an array is one pod, so it cannot have ${pods.nodes} nodes`);
     checkRepeatable(commands, place);
   }
   checkSteps(commands, pods.nodes, tasks);
@@ -46,6 +45,7 @@ export function readScript(
     settings: { ...asked, ...pods },
     program,
     title,
+    places,
     notes: [...notes, ...notesOn(commands, pods.nodes)],
   };
 }
@@ -65,7 +65,7 @@ function readHeader(
   lines: readonly string[],
   flags: Settings,
   submitter: Submitter,
-): { asked: Asked; placeOf: PlaceOf; notes: string[] } {
+): { asked: Asked; places: Map<string, string>; notes: string[] } {
   const { directives, inert } = directivesOf(lines);
   const asked: Asked = {};
   const places = new Map<string, string>();
@@ -85,7 +85,7 @@ function readHeader(
   ];
   return {
     asked,
-    placeOf: (key) => places.get(key) ?? "--nodes",
+    places,
     notes: notes.filter((note) => typeof note === "string"),
   };
 }
