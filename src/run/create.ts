@@ -5,7 +5,7 @@ import type { KubeClient } from "../kube/client/client.ts";
 import type { Stored } from "../kube/objects/wire.ts";
 import type { Objects } from "./objects.ts";
 import { objectsOf } from "./objects.ts";
-import type { Request } from "./request.ts";
+import type { Request } from "./request/request.ts";
 
 export type MadeJob = Stored<V1Job>["metadata"];
 

@@ -4,10 +4,10 @@ import { parseDuration, SECOND } from "../core/base/duration.ts";
 import { CONDITIONS } from "../engine/ports/cluster.ts";
 import { DURATION_RULE, LABEL_KEY, MOST_PODS } from "../kube/marks/mark-values.ts";
 import { isQuantity, parseMillis, RESOURCE_NAME } from "../kube/objects/quantity.ts";
-import type { Mount, Settings } from "./request.ts";
+import type { Mount, Settings, Submitter } from "./request/request.ts";
+import { parseArray } from "./request/task-array.ts";
+import { absolutePath, LONGEST_NAME, licences, refuse, variable, whole, within } from "./request/values.ts";
 import { slurmTime } from "./slurm/formats.ts";
-import { parseArray } from "./task-array.ts";
-import { absolutePath, LONGEST_NAME, licences, refuse, variable, whole, within } from "./values.ts";
 
 type Single =
   | "name"
@@ -33,12 +33,6 @@ type Repeated = "after" | "env" | "mount";
 
 /** As they were typed. */
 export type Flags = Readonly<Partial<Record<Single, string> & Record<Repeated, readonly string[]>>>;
-
-/** Where and when a job is submitted. */
-export interface Submitter {
-  readonly now: number;
-  readonly environment: NodeJS.ProcessEnv;
-}
 
 const NAME = new RegExp(`^[a-z]([-a-z0-9]{0,${LONGEST_NAME - 2}}[a-z0-9])?$`);
 const OBJECT_NAME = /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/;

@@ -1,9 +1,8 @@
 import { readYaml } from "../yaml/read.ts";
-import type { Submitter } from "./flags.ts";
 import { readJobspec } from "./jobspec.ts";
-import type { Reading, Settings } from "./request.ts";
+import type { Reading, Settings, Submitter } from "./request/request.ts";
+import { refuse } from "./request/values.ts";
 import { readScript } from "./slurm/script.ts";
-import { refuse } from "./values.ts";
 
 const LONGEST_FILE = 2 ** 20;
 

@@ -3,8 +3,8 @@ import { LONGEST_DURATION_MS, SECOND } from "../core/base/duration.ts";
 import { plural } from "../core/base/plural.ts";
 import { describeFaults } from "../http/schema-faults.ts";
 import { MOST_PODS } from "../kube/marks/mark-values.ts";
-import type { Reading, Settings } from "./request.ts";
-import { absolutePath, dependency, MOST_PER_POD, refuse, within } from "./values.ts";
+import type { Reading, Settings } from "./request/request.ts";
+import { absolutePath, dependency, MOST_PER_POD, refuse, within } from "./request/values.ts";
 
 // Version 1 of Flux's jobspec (its RFC 25), with Fluxion's memory and fluxq's image. Each task becomes a pod.
 

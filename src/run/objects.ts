@@ -6,7 +6,7 @@ import { GROUP_RESOURCES } from "../kube/marks/pool-marks.ts";
 import { SUBMITTED_BY } from "../kube/marks/submitter.ts";
 import { AFTER, TIME_LIMIT } from "../kube/objects/marks.ts";
 import { podSpecOf } from "./pod/spec.ts";
-import type { Request } from "./request.ts";
+import type { Request } from "./request/request.ts";
 
 /** How many of an array's tasks have a pod at once, unless it says. */
 const USUAL_THROTTLE = 1000;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { formatDuration } from "../core/base/duration.ts";
-import type { Reading, Request, Settings } from "./request.ts";
-import { LONGEST_NAME } from "./values.ts";
+import type { Reading, Request, Settings } from "./request/request.ts";
+import { LONGEST_NAME } from "./request/values.ts";
 
 /** EX_TEMPFAIL, from sysexits.h. */
 const TRY_AGAIN = 75;

@@ -12,7 +12,7 @@ import { create, type MadeJob } from "../../run/create.ts";
 import { type Flags, readFlags } from "../../run/flags.ts";
 import { readJobFile } from "../../run/job-file.ts";
 import { objectsOf } from "../../run/objects.ts";
-import type { Reading, Request } from "../../run/request.ts";
+import type { Reading, Request } from "../../run/request/request.ts";
 import { IDS, settle } from "../../run/settle.ts";
 import { formatStart } from "../format/start-text.ts";
 import { formatJson, printable } from "../format/terminal.ts";

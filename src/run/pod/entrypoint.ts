@@ -1,7 +1,7 @@
-import type { BatchScript, Request } from "../request.ts";
+import type { BatchScript, Request } from "../request/request.ts";
+import { countsFromZero, indexCode } from "../request/task-array.ts";
+import { refuse } from "../request/values.ts";
 import { STAND_INS } from "../slurm/stand-ins.ts";
-import { countsFromZero, indexCode } from "../task-array.ts";
-import { refuse } from "../values.ts";
 
 // What the user wrote is always an argument of this shell code, and never a part of it.
 

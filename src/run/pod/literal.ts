@@ -1,4 +1,4 @@
-import { refuse } from "../values.ts";
+import { refuse } from "../request/values.ts";
 
 /** Linux starts no program with an argument or a variable of 128 KiB. This leaves room for a variable's name. */
 const MOST_BYTES = 127 * 1024;

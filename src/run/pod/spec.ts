@@ -1,6 +1,6 @@
 import type { V1PodSpec, V1ResourceRequirements } from "@kubernetes/client-node";
 import { SECOND } from "../../core/base/duration.ts";
-import type { Request } from "../request.ts";
+import type { Request } from "../request/request.ts";
 import { entrypointOf } from "./entrypoint.ts";
 import { literal } from "./literal.ts";
 import { variablesOf } from "./variables.ts";

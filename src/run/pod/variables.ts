@@ -1,7 +1,7 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
-import type { BatchScript, Request } from "../request.ts";
-import { countsFromZero, type TaskArray } from "../task-array.ts";
-import { wholeCores } from "../values.ts";
+import type { BatchScript, Request } from "../request/request.ts";
+import { countsFromZero, type TaskArray } from "../request/task-array.ts";
+import { wholeCores } from "../request/values.ts";
 import { literal } from "./literal.ts";
 
 /** torchrun's own default. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { plural } from "../../core/base/plural.ts";
-import { refuse, within } from "../values.ts";
+import { refuse, within } from "../request/values.ts";
 import { type ShellCommand, withInner } from "./shell-syntax.ts";
 import { SRUN_VALUED } from "./stand-ins.ts";
 

@@ -1,4 +1,4 @@
-import { refuse, within } from "../values.ts";
+import { refuse, within } from "../request/values.ts";
 import { OPTIONS, type OptionName, SHORT_OPTIONS, SWITCHES } from "./options.ts";
 
 export interface Directive {

@@ -1,6 +1,6 @@
 import { DAY, HOUR, LONGEST_DURATION_MS, MINUTE, SECOND } from "../../core/base/duration.ts";
-import type { Signal } from "../request.ts";
-import { dependency, refuse, whole } from "../values.ts";
+import type { Signal } from "../request/request.ts";
+import { dependency, refuse, whole } from "../request/values.ts";
 
 // How sbatch writes its values.
 

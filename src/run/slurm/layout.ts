@@ -1,7 +1,7 @@
 import { plural } from "../../core/base/plural.ts";
 import type { Labels } from "../../core/model/labels.ts";
-import type { Settings } from "../request.ts";
-import { refuse, wholeCores } from "../values.ts";
+import type { Settings } from "../request/request.ts";
+import { refuse, wholeCores } from "../request/values.ts";
 import type { Asked, Share } from "./options.ts";
 
 // Slurm counts by the job, the node, the task, the CPU and the GPU. Kubernetes counts by the pod.
@@ -45,7 +45,7 @@ export function layoutOf(asked: Asked, flags: Settings, spread: boolean, placeOf
   // A flag may have changed the pod's amount.
   const restated = ({ per }: Share, amount: number): Share => ({
     per,
-    amount: per === "job" ? amount * nodes : Math.ceil(amount / inPod[per]),
+    amount: per === "job" ? amount * nodes : Math.ceil(amount / (inPod[per] || 1)),
   });
   const variables = [
     tasksPerNode && ["SLURM_NTASKS_PER_NODE", `${inPod.task}`],

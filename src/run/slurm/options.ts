@@ -1,7 +1,6 @@
-import type { Submitter } from "../flags.ts";
-import type { Settings, Signal } from "../request.ts";
-import { parseArray } from "../task-array.ts";
-import { absolutePath, licences, refuse, variable, whole } from "../values.ts";
+import type { Settings, Signal, Submitter } from "../request/request.ts";
+import { parseArray } from "../request/task-array.ts";
+import { absolutePath, licences, refuse, variable, whole } from "../request/values.ts";
 import { beginTime, dependencies, mebibytes, signalBeforeEnd, slurmTime } from "./formats.ts";
 
 // What each option of sbatch means here. One that is not listed is refused.

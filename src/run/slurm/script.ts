@@ -1,7 +1,6 @@
 import { posix } from "node:path";
-import type { Submitter } from "../flags.ts";
-import type { BatchScript, Reading, Settings } from "../request.ts";
-import { refuse, within } from "../values.ts";
+import type { BatchScript, Reading, Settings, Submitter } from "../request/request.ts";
+import { refuse, within } from "../request/values.ts";
 import { checkRepeatable, checkSteps, notesOn, spreadsTasks } from "./commands.ts";
 import { directivesOf } from "./directives.ts";
 import { layoutOf, type PlaceOf } from "./layout.ts";

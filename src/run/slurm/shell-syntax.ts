@@ -1,4 +1,4 @@
-import { refuse } from "../values.ts";
+import { refuse } from "../request/values.ts";
 
 // Enough of the shell's syntax to tell which commands a script has. Nothing is expanded, and nothing is rewritten.
 

@@ -1,5 +1,5 @@
-import { MOST_UNITS, POOL_NAME } from "../kube/marks/pool-names.ts";
-import { parseMillis } from "../kube/objects/quantity.ts";
+import { MOST_UNITS, POOL_NAME } from "../../kube/marks/pool-names.ts";
+import { parseMillis } from "../../kube/objects/quantity.ts";
 
 // Values that flags and files share. Each parser throws the end of a sentence, to which `within` gives a beginning.
 

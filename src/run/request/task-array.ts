@@ -1,5 +1,5 @@
-import { sum } from "../core/base/collections.ts";
-import { MOST_PODS } from "../kube/marks/mark-values.ts";
+import { sum } from "../../core/base/collections.ts";
+import { MOST_PODS } from "../../kube/marks/mark-values.ts";
 import { refuse, whole } from "./values.ts";
 
 // An Indexed Job numbers its pods from 0. Those are the positions in an array, whose own indexes can have gaps.

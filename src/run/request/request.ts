@@ -1,5 +1,5 @@
 import type { V1Toleration } from "@kubernetes/client-node";
-import type { Labels } from "../core/model/labels.ts";
+import type { Labels } from "../../core/model/labels.ts";
 import type { TaskArray } from "./task-array.ts";
 
 // Flags, an sbatch script and a Flux jobspec all come to one request, from which the Kubernetes objects are made.
@@ -95,4 +95,10 @@ export interface Request extends Settings {
   readonly image: string;
   readonly nodes: number;
   readonly program: Program;
+}
+
+/** Where and when a job is submitted. */
+export interface Submitter {
+  readonly now: number;
+  readonly environment: NodeJS.ProcessEnv;
 }
