@@ -97,6 +97,7 @@ export class HourBudget implements Spending {
       formatHours(resource, (Math.max(0, seconds) * SECOND) / HOUR);
     const whole = ((hours[resource] ?? 0) * HOUR) / SECOND;
     const final = cost > whole;
+    if (!final) this.#books.calendar.awaitRenewal(this.renewsAt);
     const write = (): string => {
       const rule = `Tenant ${this.#name} may use ${inHours(whole)} hours of ${resource} in a ${per}.`;
       if (cost === Infinity)

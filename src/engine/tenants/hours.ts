@@ -43,6 +43,16 @@ export class Bills {
 export class Calendar {
   now = 0;
   starts = startsOf(0);
+  #awaitedUntil = -Infinity;
+
+  /** The next midnight, while a renewal is awaited. A replay ends only once nothing is due. */
+  get dueAt(): number {
+    return this.#awaitedUntil > this.now ? this.starts.day + DAY : Infinity;
+  }
+
+  awaitRenewal(at: number): void {
+    this.#awaitedUntil = Math.max(this.#awaitedUntil, at);
+  }
 
   /** True if a new day has begun. */
   advance(now: number): boolean {

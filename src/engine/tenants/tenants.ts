@@ -70,9 +70,9 @@ export class Tenants {
     this.#anyBudget = specs.some(({ budget }) => budget);
   }
 
-  /** When a budget may next renew. */
+  /** When a budget that has kept somebody waiting may next renew. */
   get dueAt(): number {
-    return this.#anyBudget ? this.#calendar.starts.day + DAY : Infinity;
+    return this.#calendar.dueAt;
   }
 
   /** A namespace that is not listed is a tenant by itself. */
