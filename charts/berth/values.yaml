@@ -7,6 +7,7 @@ image:
   pullSecrets: []
 
 # Berth's config file, as in docs/operating.md. The chart fills in the webhook's route, image and certificate.
+# Flavors, the tree of tenants and their budgets go here too, as in docs/tenants.md.
 config: {}
 
 replicas: 1

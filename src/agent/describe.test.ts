@@ -47,6 +47,17 @@ test("the hub reads back the plan, the line and the nodes that can be used", () 
   expect(waitFor(nodes, 3).verdict).toMatch(/^unfit/);
 });
 
+test("the hub keeps a gang to one flavor, as the cluster will", () => {
+  const running = [{ requests: { [GPU]: 8 }, start: 0, end: AT + 10 * MINUTE }];
+  const nodes = ["h100", "h100", "t4"].map((flavor, i) => ({
+    spec: nodeOf(`node-${i}`, CAPACITY),
+    flavor,
+    bookings: i === 0 ? running : [],
+  }));
+  expect([1, 2].map((pods) => waitFor(nodes, pods).verdict)).toEqual(["won: 0", "won: 600"]);
+  expect(waitFor(nodes, 3).verdict).toMatch(/^unfit.*flavor/);
+});
+
 test("a device on the network counts once, and shares of one add up", () => {
   const share = { requests: { [GPU]: 0.25 }, start: 0, end: AT + MINUTE };
   const nodes = ["a", "b"].map((name) => ({

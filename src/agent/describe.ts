@@ -28,6 +28,7 @@ export type Booked = Pick<PlannedBooking, "requests" | "start" | "end">;
 
 export interface BookedNode {
   readonly spec: NodeSpec;
+  readonly flavor?: string;
   readonly bookings: readonly Booked[];
 }
 
@@ -59,7 +60,7 @@ export function describeCluster({ at, nodes: all, queued, attached = [], classes
   const omittedLabels = labelsToOmit(nodes);
   const sets = new Map<string, { kind: ReturnType<typeof kindOf>; members: BookedNode[] }>();
   for (const node of nodes) {
-    const kind = kindOf(node.spec, omittedLabels);
+    const kind = kindOf(node, omittedLabels);
     ensure(sets, JSON.stringify(kind), () => ({ kind, members: [] })).members.push(node);
   }
   const capacity = capacityOf(nodes, attached, at);
@@ -99,9 +100,9 @@ function labelsToOmit(nodes: readonly BookedNode[]): string[] {
   return [...values.keys()].filter((key) => values.get(key).size > MOST_LABEL_VALUES);
 }
 
-function kindOf({ capacity, labels, taints }: NodeSpec, omitted: readonly string[]) {
+function kindOf({ spec: { capacity, labels, taints }, flavor }: BookedNode, omitted: readonly string[]) {
   const kept = Object.entries(labels).filter(([key]) => !omitted.includes(key));
-  return { capacity: inUnits(capacity), labels: Object.fromEntries(kept), taints: [...taints] };
+  return { capacity: inUnits(capacity), labels: Object.fromEntries(kept), flavor, taints: [...taints] };
 }
 
 function poolOf({ name, capacity, labels }: NodeSpec, type: string) {

@@ -64,7 +64,7 @@ function nodesOf(plan: Plan, machines: Iterable<NodeSpec>, pools: readonly Pool[
   const amounts = plan.amounts.map(
     (some): Amounts => (some.cpu ? { ...some, cpu: Math.round(some.cpu * 1000) } : some),
   );
-  return plan.nodes.flatMap(({ name, state, capacity, bookings }) => {
+  return plan.nodes.flatMap(({ name, state, capacity, flavor, bookings }) => {
     const spec = specs.get(name);
     if (!spec || (state !== "ready" && !spec.pool)) return [];
     const booked = bookings.map(([, , , requests, start, end]) => ({
@@ -73,7 +73,11 @@ function nodesOf(plan: Plan, machines: Iterable<NodeSpec>, pools: readonly Pool[
       end: (end ?? Infinity) * SECOND,
     }));
     // A Node does not tell of the devices that ResourceSlices give it.
-    return { spec: spec.pool ? spec : { ...spec, capacity: amounts[capacity] ?? {} }, bookings: booked };
+    return {
+      spec: spec.pool ? spec : { ...spec, capacity: amounts[capacity] ?? {} },
+      flavor,
+      bookings: booked,
+    };
   });
 }
 

@@ -98,6 +98,7 @@ export const Plan = z.object({
     z.object({
       name: z.string().describe("A pool's is pool/<name>"),
       state: z.enum(["ready", "cordoned", "down", "excluded"]),
+      flavor: z.string().optional(),
       capacity: z.int().describe("An index into `amounts`"),
       models: z
         .record(z.string(), z.string())

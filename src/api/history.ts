@@ -1,11 +1,11 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
-import { HOUR, SECOND } from "../core/base/duration.ts";
-import { type Amounts, isDevice } from "../core/model/amounts.ts";
+import { SECOND } from "../core/base/duration.ts";
 import type { Bookmark, EndedGroup } from "../engine/ports/store.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
 import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.ts";
 import { publicId } from "./group-lookup.ts";
+import { hoursByDay, hoursOf, stretchesOf, usedBetween } from "./hours.ts";
 import { durationOrNull, quantities, timeOrNull } from "./present.ts";
 import { fromArchive, type Sources } from "./sources.ts";
 
@@ -17,18 +17,24 @@ const LIST = {
 };
 
 export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
-  app.get("/history", { schema: LIST }, async ({ headers, query: { continue: mark, limit, ...filter } }) => {
+  app.get("/history", { schema: LIST }, async ({ headers, query }) => {
+    const { continue: mark, limit, by, ...filter } = query;
     await sources.access.check(headers, { verb: "list", resource: "groups", namespace: filter.namespace });
     const after = mark === undefined ? undefined : readBookmark(mark);
+    // A group that ended later may have run before.
+    const until = by === "use" ? undefined : filter.until;
     // One more than the page tells whether another follows.
     const found = await fromArchive(sources, (archive) =>
-      archive.ended({ ...filter, after, limit: limit + 1 }),
+      archive.ended({ ...filter, until, after, limit: limit + 1 }),
     );
     const last = found.length > limit ? found[limit - 1] : undefined;
-    return {
-      groups: found.slice(0, limit).map(presentPast),
-      continue: last ? `${last.endedAt}-${last.id}` : null,
-    };
+    const groups = found.slice(0, limit).flatMap((group) => {
+      const stretches = stretchesOf(group, group.endedAt);
+      const used = by === "use" ? usedBetween(stretches, filter.since, filter.until) : group.consumed;
+      if (by === "use" && Object.keys(used).length === 0) return [];
+      return { ...presentPast(group), hours: hoursOf(used), daily: hoursByDay(stretches) };
+    });
+    return { groups, continue: last ? `${last.endedAt}-${last.id}` : null };
   });
 };
 
@@ -37,7 +43,7 @@ function readBookmark(text: string): Bookmark {
   return { endedAt: Number(endedAt), id: Number(id) };
 }
 
-function presentPast(group: EndedGroup): PastGroup {
+function presentPast(group: EndedGroup): Omit<PastGroup, "hours" | "daily"> {
   const { startedAt } = group;
   const [submittedAt, endedAt] = [group.queuedAt ?? group.createdAt, group.endedAt];
   const seconds = (from: number, until: number): number => Math.max(0, until - from) / SECOND;
@@ -59,15 +65,5 @@ function presentPast(group: EndedGroup): PastGroup {
     endedAt: time(endedAt),
     waitSeconds: seconds(submittedAt, startedAt ?? endedAt),
     runSeconds: startedAt === undefined ? null : seconds(startedAt, endedAt),
-    hours: hoursOf(group.consumed),
   };
-}
-
-function hoursOf(consumed: Amounts): PastGroup["hours"] {
-  const hours: PastGroup["hours"] = {};
-  for (const [resource, seconds] of Object.entries(consumed)) {
-    if (resource === "cpu" || isDevice(resource))
-      hours[resource] = (seconds * SECOND) / HOUR / (resource === "cpu" ? 1000 : 1);
-  }
-  return hours;
 }

@@ -77,8 +77,9 @@ function presentPlan(
   const seconds = (at: number): number => Math.round((at - now) / SECOND);
   return {
     at: time(now),
-    nodes: nodes.map(({ spec, bookings }) => ({
+    nodes: nodes.map(({ spec, flavor, bookings }) => ({
       name: spec.name,
+      flavor,
       state: stateOf(spec),
       capacity: amountsAt(spec.capacity),
       models: modelsOf(spec),

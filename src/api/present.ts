@@ -36,7 +36,9 @@ export function contextOf(line: readonly GroupView[], scaleUps: ScaleUps): Conte
 
 export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context): Group {
   const over = group.endedAt !== undefined;
-  const { wait, estimate, progress, optionalRequests, endsAt }: Partial<GroupView> = over ? {} : group;
+  const { wait, estimate, progress, optionalRequests, endsAt, spares }: Partial<GroupView> = over
+    ? {}
+    : group;
   const leftRunning = !over && (group.outcome === "Succeeded" || group.outcome === "Failed");
   const release = group.standby?.release;
   return {
@@ -56,6 +58,7 @@ export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context
     attempt: group.attempt,
     size: group.size ?? null,
     pods: group.pods ?? 0,
+    spares: spares ?? null,
     tasks: taskCountsOf(group) ?? null,
     nodes: [...(group.nodes ?? [])],
     after: (group.after ?? []).map(({ name, on, met = false }) => ({ name, on, met })),

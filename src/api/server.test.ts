@@ -44,6 +44,7 @@ describe("GET /v1/groups", () => {
       suspendedBy: null,
       state: "queued",
       outcome: null,
+      spares: null,
       tasks: null,
       nodes: [],
       after: [],

@@ -55,7 +55,7 @@ const ROUTES = [
 ];
 
 /** What only a Kubernetes cluster can supply. */
-type FromKubernetes = "lookup" | "workloads" | "scaleUps" | "shadow";
+type FromKubernetes = "lookup" | "workloads" | "scaleUps" | "shadow" | "warnings";
 
 interface ApiOptions extends Omit<Sources, FromKubernetes>, Partial<Pick<Sources, FromKubernetes>> {
   /** False while a configured webhook is not set up. */
@@ -82,6 +82,7 @@ export function createApi({
     workloads: DEFAULT_TERMS,
     scaleUps: NO_AUTOSCALER,
     shadow: false,
+    warnings: () => [],
     ...given,
   };
   const routerOptions = { maxParamLength: LONGEST_NAME };

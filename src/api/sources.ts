@@ -15,6 +15,8 @@ export interface Sources {
   readonly capacity: Capacity;
   readonly steering: Steering;
   readonly tenants: () => TenantView[];
+  /** What is doubtful about the tenants and flavors, given the nodes. */
+  readonly warnings: () => readonly string[];
   /** This Berth only watches and plans. */
   readonly shadow: boolean;
   /** The cluster's namespaces and volumes, which a shape can refer to. */

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { GPU } from "../../test/support/manifests.ts";
+import { HOUR } from "../core/base/duration.ts";
+import { Problem } from "../http/problem.ts";
 import { TenantList } from "./accounting-schemas.ts";
 
 async function shared() {
@@ -43,6 +45,60 @@ test("metrics name listed tenants, and sum the rest", async () => {
       'berth_tenant_resources{tenant="vision",resource="cpu",kind="limit"} 0.5',
       'berth_tenant_queued_groups{tenant="vision"} 0',
       'berth_tenant_queued_groups{tenant="(unlisted)"} 1',
+    ]),
+  );
+});
+
+async function tree(access?) {
+  const flavors = [{ name: "h100", nodeSelector: { model: "h100" } }];
+  const budget = { per: "week", hours: { [`${GPU}@h100`]: 10, cpu: 2 } };
+  const tenants = [
+    { name: "vision", parent: "lab", namespaces: ["cv"], limit: { "cpu@h100": "500m" }, budget },
+    { name: "lab", minRunTime: "10m" },
+  ];
+  const nodes = [gpuNode("a"), gpuNode("b", { labels: { model: "h100" } })];
+  const api = await engineApi(nodes, { config: { flavors, tenants }, access });
+  await api.submit("plain", [8], { namespace: "other" });
+  await api.submit("train", [3], { namespace: "cv", limitMs: 2 * HOUR });
+  return api;
+}
+
+test("a parent comes before its children and has their use, and a budget says what is left", async () => {
+  const { tenants } = TenantList.parse((await (await tree()).app.inject("/v1/tenants")).json());
+  expect(tenants.slice(0, 2)).toMatchObject([
+    { name: "lab", parent: null, inUse: { [`${GPU}@h100`]: "3" }, budget: null, minRunTime: "10m" },
+    {
+      parent: "lab",
+      budget: { per: "week", hours: { cpu: 2 }, left: { [`${GPU}@h100`]: expect.closeTo(4), cpu: 2 } },
+    },
+  ]);
+});
+
+test("one who may list tenants in a namespace sees its tenant, and no other", async () => {
+  const check = async (_, permission) => {
+    if (permission && permission.namespace !== "cv") throw new Problem(403, "no");
+    return "ada";
+  };
+  const { app } = await tree({ check });
+  for (const query of ["", "&since=2020-01-01T00:00:00Z"]) {
+    const { tenants } = (await app.inject(`/v1/tenants?namespace=cv${query}`)).json();
+    expect(tenants.map(({ name }) => name)).toEqual(["vision"]);
+    expect((await app.inject(`/v1/tenants?namespace=other${query}`)).statusCode).toBe(403);
+  }
+  expect((await app.inject("/v1/tenants")).statusCode).toBe(403);
+});
+
+test("flavors and budgets have series of their own, so no resource is counted twice", async () => {
+  const { body } = await (await tree()).app.inject("/metrics");
+  expect(body).not.toContain("@h100");
+  expect(body.split("\n")).toEqual(
+    expect.arrayContaining([
+      'berth_tenant_info{tenant="vision",parent="lab"} 1',
+      `berth_tenant_resources{tenant="vision",resource="${GPU}",kind="used"} 3`,
+      `berth_tenant_flavor_resources{tenant="lab",resource="${GPU}",flavor="h100",kind="used"} 3`,
+      'berth_tenant_flavor_resources{tenant="vision",resource="cpu",flavor="h100",kind="limit"} 0.5',
+      'berth_tenant_budget_hours{tenant="vision",resource="cpu",flavor="",kind="left"} 2',
+      `berth_flavor_capacity{flavor="h100",resource="${GPU}",state="free"} 5`,
     ]),
   );
 });

@@ -9,10 +9,12 @@ import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { describeFaults } from "../http/schema-faults.ts";
 import { readYaml } from "../yaml/read.ts";
 import { Autoscaling, Holds } from "./capacity.ts";
+import { checkFlavors, Flavors, flavorsFrom } from "./flavors.ts";
 import { fluencePools } from "./fluence.ts";
+import { boundsIn } from "./limits.ts";
 import { checkPools, Endpoint, Pools, poolSpecs } from "./outside.ts";
 import { checkTenants, sharingFrom, Tenant } from "./tenants.ts";
-import { Duration, Name } from "./values.ts";
+import { Duration, Name, NodeSelector } from "./values.ts";
 import { Webhook } from "./webhook.ts";
 import { WorkloadKinds } from "./workload-kinds.ts";
 
@@ -44,7 +46,8 @@ const Keys = z.strictObject({
   backfillOrder: z.enum(["line", "shortest"]).default("line"),
   predictRunTimes: z.boolean().default(false),
   forecastDepth: z.int().min(0).max(MOST_RESERVATIONS).default(DEFAULT_SETTINGS.forecastDepth),
-  nodeSelector: z.record(Name, z.string("must be text; put it in quotes")).default({}),
+  nodeSelector: NodeSelector.default({}),
+  flavors: Flavors.default([]),
   nodePolicy: z.enum(Object.keys(NODE_POLICIES) as (keyof typeof NODE_POLICIES)[]).default("pack"),
   topologyLevels: z
     .array(Name)
@@ -52,6 +55,7 @@ const Keys = z.strictObject({
     .refine((levels) => new Set(levels).size === levels.length, "names a label twice")
     .default([]),
   preemption: z.enum(["none", "own", "all"]).default(DEFAULT_SETTINGS.victims),
+  longestNotice: Duration.default(DEFAULT_SETTINGS.longestNoticeMs),
   assumedDuration: Duration.default(DEFAULT_SETTINGS.assumedMs),
   // All of last month is there until this one ends.
   keepFinished: Duration.default(62 * DAY),
@@ -72,6 +76,7 @@ const Keys = z.strictObject({
 const Config = Keys.superRefine(
   (config, context) => {
     checkPools(config, context);
+    checkFlavors(config.flavors, boundsIn(config), context);
     checkTenants(config, context);
   },
   { when: ({ issues }) => issues.length === 0 },
@@ -139,11 +144,15 @@ export function settingsFrom(config: Config): Settings {
       nodePolicy: NODE_POLICIES[config.nodePolicy],
       shortestFirst: config.backfillOrder === "shortest",
     },
-    layout: { levels: config.topologyLevels, scope: selectorFor(config.nodeSelector) },
+    layout: {
+      levels: config.topologyLevels,
+      scope: selectorFor(config.nodeSelector),
+      flavors: flavorsFrom(config.flavors),
+    },
     assumedMs: config.assumedDuration,
     predicts: config.predictRunTimes,
     victims: config.preemption,
-    longestNoticeMs: DEFAULT_SETTINGS.longestNoticeMs,
+    longestNoticeMs: config.longestNotice,
     forecastDepth: config.forecastDepth,
     pools: poolSpecs(config),
     startTimeoutMs: config.startTimeout,

@@ -51,14 +51,12 @@ test.for(["{}", "strategy: fcfs\n# no tenants\n", "strategy: fcfs\ntenants: []\n
   },
 );
 
-test("a file that was empty from the start may stay so, and be filled", async () => {
-  const change = await following("");
-  await change("# soon\n");
-  expect((await change(WHOLE)).tenants).toHaveLength(2);
+test.for(["", "# soon\n"])("a file that is %j at the start is refused too", async (text) => {
+  await expect(following(text)).rejects.toThrow("is empty; write {} in it for the defaults");
 });
 
 test("Fluence's file is held to the same", async () => {
-  const change = await following("");
+  const change = await following("{}");
   await change("resources: [{type: qpu}]\n", "resources.yaml");
   expect((await change("fluence: {resources: resources.yaml}")).pools).toHaveLength(1);
   await expect(change("", "resources.yaml")).rejects.toThrow("resources.yaml has been emptied");

@@ -19,10 +19,16 @@ export function rereading(path: string | undefined): () => Promise<Config> {
   return async () => {
     const texts = new Map<string, string>();
     const config = await loadConfig(path, [], (file, text) => texts.set(file, text));
+    if (!good && path !== undefined) requireContent(path, texts.get(path) ?? "");
     if (good && !isDeepStrictEqual(config, good.config)) requireWhole({ config, texts }, good);
     good = { config, texts };
     return config;
   };
+}
+
+/** A new process has no good reading to compare with, and a restart must not lift the limits that a reload kept. */
+export function requireContent(file: string, text: string): void {
+  if (isBlank(text)) throw new Error(`${file} is empty; write {} in it for the defaults`);
 }
 
 function requireWhole({ config, texts }: Reading, good: Reading): void {

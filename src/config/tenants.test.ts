@@ -2,7 +2,9 @@ import { expect, test } from "vitest";
 import { DAY, HOUR } from "../core/base/duration.ts";
 import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { loadConfig, parseConfig, settingsFrom } from "./config.ts";
+import { liftsALimit } from "./limits.ts";
 
+const H100 = { name: "h100", nodeSelector: { model: "h100" } };
 const sharingIn = (text: string) => settingsFrom(parseConfig(text)).sharing;
 
 test("nothing is shared until a tenant is listed, or the order is by fair share", () => {
@@ -48,6 +50,19 @@ test.for([
   [{ namespaces: ["team-*"] }, "tenants.1.namespaces.0: is not the name of a namespace"],
   [{ weight: 0 }, "tenants.1.weight: must be above 0"],
   [{ guaranteed: { cpu: 3 }, limit: { cpu: "2500m" } }, "guaranteed.cpu: is above its limit of 2500m"],
+  [{ parent: "lab" }, "tenants.1.parent: no tenant is called lab"],
+  [{ parent: "b" }, "tenants.1.parent: makes a loop: b under b"],
+  [{ limit: { "cpu@arm": 1 } }, 'tenants.1.limit.cpu@arm: no flavor is called "arm"'],
+  [{ guaranteed: { "cpu@": 1 } }, 'tenants.1.guaranteed.cpu@: no flavor is called ""'],
+  [{ budget: { per: "day", hours: { "cpu@arm": 1 } } }, "tenants.1.budget.hours.cpu@arm: no flavor"],
+  [{ limit: { "berth.dev/matlab@h100": 1 } }, "limit.berth.dev/matlab@h100: a pool is on no node"],
+  [{ guaranteed: { "cpu@h100": 3 }, limit: { cpu: 2 } }, "guaranteed.cpu@h100: is above its limit of 2"],
+  [
+    { budget: { per: "year", hours: { cpu: 1 } } },
+    "tenants.1.budget.per: must be day, week, month or quarter",
+  ],
+  [{ budget: { per: "day", hours: {} } }, "tenants.1.budget.hours: must name a resource"],
+  [{ budget: { per: "day", hours: { cpu: "10h" } } }, "tenants.1.budget.hours.cpu: must be a quantity"],
   [{ limit: { gpu: 1 } }, "limit.gpu: is not a resource such as"],
   [{ defaultTimeLimit: "2h", longestTimeLimit: "1h" }, "defaultTimeLimit: is above longestTimeLimit"],
 ] as const)("a second tenant with %j is refused", ([fields, cause]) => {
@@ -55,7 +70,77 @@ test.for([
     { name: "a", namespaces: ["a"] },
     { name: "b", namespaces: ["b"], ...fields },
   ];
-  expect(() => parseConfig(JSON.stringify({ tenants }))).toThrow(cause);
+  expect(() => parseConfig(JSON.stringify({ flavors: [H100], tenants }))).toThrow(cause);
+});
+
+test("flavors, a tree, budgets and notice are read, and a flavor's quantity is as its resource's", () => {
+  const { layout, holds, longestNoticeMs, sharing } = settingsFrom(
+    parseConfig(`
+    flavors: [{name: h100, nodeSelector: {model: h100}}]
+    longestNotice: 5m
+    holds: {mostHeld: {cpu@h100: 2}}
+    tenants:
+      - name: vision
+        parent: research
+        namespaces: [vision]
+        guaranteed: {cpu@h100: 500m, memory@h100: 1Ki, deviceclass.resource.kubernetes.io/mig@h100: 0.5}
+        budget: {per: month, hours: {nvidia.com/gpu@h100: 0.1, cpu: 10k, memory: 64Pi}}
+        minRunTime: 0s
+      - {name: research, minRunTime: 1h}`),
+  );
+  expect([layout.flavors.map(({ name }) => name), holds.mostHeld]).toEqual([["h100"], { "cpu@h100": 2000 }]);
+  expect(longestNoticeMs).toBe(HOUR / 12);
+  expect(sharing.tenants).toMatchObject([
+    {
+      parent: "research",
+      guaranteed: {
+        "cpu@h100": 500,
+        "memory@h100": 1024,
+        "mig.deviceclass.resource.k8s.io/devices@h100": 0.5,
+      },
+      budget: { per: "month", hours: { "nvidia.com/gpu@h100": 0.1, cpu: 10_000_000, memory: 2 ** 56 } },
+      minRunTimeMs: 0,
+    },
+    { namespaces: [], minRunTimeMs: HOUR },
+  ]);
+});
+
+test.for([
+  [
+    "tenants: [{name: c, parent: a, namespaces: [c]}, {name: a, parent: b}, {name: b, parent: a}]",
+    /^tenants.1.parent: makes a loop: a under b under a; tenants.2.parent/,
+  ],
+  [
+    "tenants: [{name: a, limit: {cpu: 2}}, {name: b, parent: a}, {name: c, parent: b, namespaces: [c], guaranteed: {cpu: 3}}]",
+    "tenants.2.guaranteed.cpu: is above tenant a's limit of 2",
+  ],
+  ["holds: {mostHeld: {cpu@arm: 1}}", 'holds.mostHeld.cpu@arm: no flavor is called "arm"'],
+  [JSON.stringify({ flavors: [H100, H100] }), "flavors.1.name: another flavor is called h100"],
+  ["flavors: [{name: any, nodeSelector: {}}]", "flavors.0.nodeSelector: must name a label"],
+  ["flavors: [{name: spot, nodeSelector: {spot: true}}]", "flavors.0.nodeSelector.spot: must be text"],
+  ["longestNotice: 0s", "longestNotice: must be a duration"],
+] as const)("%s is refused", ([text, cause]) => expect(() => parseConfig(text)).toThrow(cause));
+
+test("a tree may have 16 levels", () => {
+  const chain = (length) =>
+    Array.from({ length }, (_, i) => ({
+      name: `t${i}`,
+      namespaces: [`t${i}`],
+      parent: i ? `t${i - 1}` : undefined,
+    }));
+  expect(parseConfig(JSON.stringify({ tenants: chain(16) })).tenants).toHaveLength(16);
+  expect(() => parseConfig(JSON.stringify({ tenants: chain(17) }))).toThrow(
+    "tenants.16.parent: the tree may",
+  );
+});
+
+test("a tenant that leaves its parent, or loses its budget, has a limit lifted", () => {
+  const config = (rest) =>
+    parseConfig(`tenants: [{name: lab, namespaces: [lab]}, {name: a, namespaces: [a], ${rest}}]`);
+  for (const tie of ["parent: lab", "budget: {per: day, hours: {cpu: 1}}"]) {
+    const [tied, free] = [config(tie), config("weight: 1")];
+    expect([liftsALimit(tied, free), liftsALimit(free, tied)]).toEqual([true, false]);
+  }
 });
 
 test("a tenant may name a spare pool, as the sandbox's are, and the file's own replace those", async () => {

@@ -1,15 +1,11 @@
 import { groupBy } from "../core/base/collections.ts";
 import { plural } from "../core/base/plural.ts";
-import { resourceOfClass } from "../core/model/amounts.ts";
 import type { Device } from "../core/model/devices.ts";
+import type { AnySource, Lookup } from "../kube/cache/catalog.ts";
 import { ApiError, type KubeClient } from "../kube/client/client.ts";
 import { type KubeDeviceClass, type KubeSlice, SLICE_OBJECTS } from "../kube/devices/api.ts";
-import {
-  classesByResource,
-  DEVICE_CLASSES,
-  type DeviceClass,
-  lookupOfClasses,
-} from "../kube/devices/classes.ts";
+import { DEVICE_CLASSES, type DeviceClass, lookupOfClasses } from "../kube/devices/classes.ts";
+import { LOTS, type Lot, lotsOf } from "../kube/devices/inventory.ts";
 import { readPool } from "../kube/devices/pool.ts";
 import { readSlice } from "../kube/devices/slice.ts";
 import { type Finding, ok, skipped, warning } from "./finding.ts";
@@ -19,8 +15,8 @@ import type { Target } from "./target.ts";
 interface Stock {
   readonly classes: readonly DeviceClass[];
   readonly pools: ReadonlyMap<string, readonly Device[]>;
-  /** Both names of each class that has a device. */
-  readonly resources: readonly string[];
+  /** Has the classes, and what each node can reach of the devices. */
+  readonly lookup: Lookup;
 }
 
 export async function checkDevices({ client }: Target): Promise<Finding | Finding[]> {
@@ -57,18 +53,21 @@ export async function readStock(client: KubeClient): Promise<Stock | undefined> 
   });
   if (!lists) return undefined;
   const classes = lists[0].map(DEVICE_CLASSES.keep);
-  const lookup = lookupOfClasses(classes);
+  const ofClasses = lookupOfClasses(classes);
   const pools = new Map<string, Device[]>();
-  for (const [id, slices] of groupBy(lists[1].map(readSlice), ({ pool }) => pool))
+  const lots: Lot[] = [];
+  for (const [id, slices] of groupBy(lists[1].map(readSlice), ({ pool }) => pool)) {
+    const pool = readPool(id, slices, ofClasses);
     pools.set(
       id,
-      Array.from(readPool(id, slices, lookup).devices.values(), ({ device }) => device),
+      Array.from(pool.devices.values(), ({ device }) => device),
     );
-  const stocked = new Set([...pools.values()].flat().flatMap((device) => device.classes));
-  const resources = [...classesByResource(lookup)].flatMap(([resource, { name }]) =>
-    stocked.has(resource) ? [resource, resourceOfClass(name)] : [],
-  );
-  return { classes, pools, resources };
+    lots.push(...lotsOf(id, pool));
+  }
+  const shelves = groupBy(lots, ({ node }) => node);
+  const all = (source: AnySource, shelf?: string): unknown[] =>
+    source === LOTS ? (shelves.get(shelf) ?? []) : ofClasses.all(source);
+  return { classes, pools, lookup: { ...ofClasses, all } as Lookup };
 }
 
 function faultsOf({ unusable, errors = {} }: Device): string[] {

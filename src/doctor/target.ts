@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { NodeSpec } from "../core/model/specs.ts";
 import type { Installation } from "../installation/installation.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import type { SiteKind } from "../kube/kinds/site.ts";
@@ -10,8 +11,8 @@ export interface Setup {
   readonly workloadKinds: readonly SiteKind[];
   readonly nodeSelector: Readonly<Record<string, string>>;
   readonly provisioningRequests: boolean;
-  /** What is doubtful in the config, given the resources that nodes have. */
-  warnings(onNodes: Iterable<string>): string[];
+  /** What is doubtful in the config, given the nodes and the extended names of DeviceClasses. */
+  warnings(nodes: readonly NodeSpec[], extended: Readonly<Record<string, string>>): string[];
   /** By the pool's name. */
   readonly providers: ReadonlyMap<string, ProviderClientOptions>;
   readonly webhook?: {

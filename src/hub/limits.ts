@@ -36,6 +36,7 @@ export const MOST = {
 
   nodes: 20_000,
   resources: 64,
+  flavors: 64,
   /** Waiting jobs that are played out on a cluster's plan. */
   forecastJobs: 256,
 } as const;

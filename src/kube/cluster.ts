@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
+import { SECOND } from "../core/base/duration.ts";
 import type { Pod } from "../core/model/specs.ts";
 import type {
   Cluster,
@@ -22,7 +23,7 @@ import type { FluenceRoles } from "./marks/fluence.ts";
 import type { KubePod } from "./objects/wire.ts";
 import { bindPod } from "./pods/binding.ts";
 import { briefingAnnotations } from "./pods/briefing.ts";
-import { endAnnotations, graceUntil, NOTIFIED } from "./pods/ending.ts";
+import { endAnnotations, graceUntil, killTimeOf, NOTIFIED } from "./pods/ending.ts";
 import type { TranslatedPod } from "./pods/pod.ts";
 import { STATUS_ANNOTATION } from "./status/condition.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
@@ -79,8 +80,7 @@ export class KubeCluster extends ClusterReader implements Cluster {
   }
 
   announce(pod: ClusterPod, endsAt: number): Promise<WriteResult> {
-    const patch = { metadata: { uid: pod.uid, annotations: endAnnotations(pod, endsAt) } };
-    return this.#logged("announce the end of", pod, this.#client.patch(`${podPath(pod)}/status`, patch));
+    return this.#logged("announce the end of", pod, this.#writeEnd(pod, endsAt));
   }
 
   async notify(pod: TranslatedPod, killAt: number, spared: boolean): Promise<WriteResult> {
@@ -140,7 +140,12 @@ export class KubeCluster extends ClusterReader implements Cluster {
     return allocateClaims({ client: this.#client, lookup: this.lookup, node }, pod, version, claims);
   }
 
-  async evict(pod: TranslatedPod): Promise<WriteResult> {
+  async evict(pod: TranslatedPod, noticeMs?: number): Promise<WriteResult> {
+    const gracePeriodSeconds = noticeMs === undefined ? undefined : graceUntil(noticeMs, 0);
+    if (gracePeriodSeconds !== undefined) {
+      const told = await this.#logged("announce the end of", pod, this.#forewarn(pod, gracePeriodSeconds));
+      if (told.result === "unknown") return told;
+    }
     const spared = this.#spared.has(pod) ? undefined : await this.spare(pod);
     if (spared?.result === "unknown") return spared;
     this.#spared.add(pod);
@@ -149,7 +154,7 @@ export class KubeCluster extends ClusterReader implements Cluster {
       apiVersion: "policy/v1",
       kind: "Eviction",
       metadata: { name, namespace },
-      deleteOptions: { preconditions: { uid } },
+      deleteOptions: { gracePeriodSeconds, preconditions: { uid } },
     };
     return this.#logged("evict", pod, this.#client.post(`${podPath(pod)}/eviction`, eviction));
   }
@@ -184,6 +189,19 @@ export class KubeCluster extends ClusterReader implements Cluster {
 
   end({ uid }: Workload, cause: EndCause): Promise<WriteResult> {
     return this.#writer.end(uid, cause);
+  }
+
+  #writeEnd(pod: ClusterPod, endsAt: number, noticeMs?: number): Promise<KubePod> {
+    const patch = { metadata: { uid: pod.uid, annotations: endAnnotations(pod, endsAt, noticeMs) } };
+    return this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
+  }
+
+  /** Tells a victim of its end. Its controller, or an earlier try, may have begun its notice already. */
+  async #forewarn(pod: ClusterPod, graceSeconds: number): Promise<void> {
+    const noticeMs = graceSeconds * SECOND;
+    const endsAt = Date.now() + noticeMs;
+    const killAt = killTimeOf(await this.#writeEnd(pod, endsAt, noticeMs), graceSeconds) ?? endsAt;
+    if (killAt <= endsAt - SECOND) await this.#writeEnd(pod, killAt, noticeMs);
   }
 
   /** Keeps the pod's workload from counting its notice as a failure. */

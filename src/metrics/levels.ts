@@ -2,17 +2,20 @@ import { Gauge, type Registry } from "prom-client";
 import { SECOND } from "../core/base/duration.ts";
 import type { HoldView, Usage } from "../engine/ports/capacity.ts";
 import { GROUP_STATES } from "../engine/ports/records.ts";
-import type { GroupView, PoolView, Queue, TenantView } from "../engine/ports/view.ts";
+import type { GroupView, PoolView, Queue } from "../engine/ports/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
+import { tenantLevels } from "./tenant-levels.ts";
+import { inUnits } from "./units.ts";
 
 const LIVE_STATES = GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled");
 const USAGE_STATES = ["used", "held", "reserved", "unavailable", "free"] as const;
 const POOL_STATES = ["booked", "outside", "headroom", "free"] as const;
-/** Stands for all the namespaces that are tenants by themselves. No listed tenant can have this name. */
-const UNLISTED = "(unlisted)";
+
+/** By resource. */
+type Usages = Readonly<Record<string, Usage>>;
 
 /**
- * The gauges, which are set anew for each scrape. A label is a word of Berth's, a pool or a tenant in the
+ * The gauges, which are set anew for each scrape. A label is a word of Berth's, a pool, a flavor or a tenant in the
  * config, or a resource that nodes offer, and never a name that a user chose.
  */
 export function levelsIn(registry: Registry) {
@@ -24,6 +27,7 @@ export function levelsIn(registry: Registry) {
   };
   const ready = gauge("ready", "1 once the cluster and the database have been read");
   const capacity = gauge("capacity", "Cores, bytes or units; the states add up to all", "resource", "state");
+  const flavors = gauge("flavor_capacity", "The same on one flavor", "flavor", "resource", "state");
   const holds = gauge("holds", "Live holds", "state");
   const groups = gauge("groups", "Groups that are not over", "state");
   const waiting = gauge("waiting_groups", "Groups with pods that wait", "reason");
@@ -33,10 +37,6 @@ export function levelsIn(registry: Registry) {
   const poolUsable = gauge("pool_usable", "0 while a pool has no recent figures", "pool");
   const tasks = gauge("outside_tasks", "Tasks that are queued or running at a vendor", "pool");
   const position = gauge("outside_queue_position", "In a vendor's queue, of the task furthest back", "pool");
-  const share = gauge("tenant_share_ratio", "A tenant's part of all tenants' weights", "tenant");
-  const usage = gauge("tenant_usage_ratio", "A tenant's part of all tenants' faded use", "tenant");
-  const amounts = gauge("tenant_resources", "What a tenant has, and may have", "tenant", "resource", "kind");
-  const queued = gauge("tenant_queued_groups", "A tenant's groups that are in line", "tenant");
 
   return {
     clear(isReady: boolean): void {
@@ -44,10 +44,14 @@ export function levelsIn(registry: Registry) {
       ready.set(Number(isReady));
     },
 
-    showCapacity(resources: Readonly<Record<string, Usage>>, live: readonly HoldView[]): void {
-      for (const [resource, parts] of Object.entries(resources)) {
-        for (const state of USAGE_STATES) capacity.set({ resource, state }, inUnits(resource, parts[state]));
-      }
+    showCapacity(
+      resources: Usages,
+      live: readonly HoldView[],
+      byFlavor: Readonly<Record<string, Usages>>,
+    ): void {
+      for (const [labels, amount] of partsOf(resources)) capacity.set(labels, amount);
+      for (const [flavor, some] of Object.entries(byFlavor))
+        for (const [labels, amount] of partsOf(some)) flavors.set({ flavor, ...labels }, amount);
       for (const { state } of live) holds.inc({ state });
     },
 
@@ -72,29 +76,7 @@ export function levelsIn(registry: Registry) {
       }
     },
 
-    showTenants(
-      tenants: readonly TenantView[],
-      line: readonly GroupView[],
-      offered: ReadonlySet<string>,
-    ): void {
-      const labels = new Map<string, string>();
-      for (const view of tenants) {
-        const tenant = view.listed ? view.name : UNLISTED;
-        for (const namespace of view.namespaces) labels.set(namespace, tenant);
-        share.inc({ tenant }, view.share);
-        usage.inc({ tenant }, view.usage);
-        queued.set({ tenant }, 0);
-        const kinds = { used: view.inUse, guaranteed: view.guaranteed, limit: view.limit };
-        for (const [kind, some] of Object.entries(kinds)) {
-          // A pod that names its own node can have any resource that it makes up.
-          for (const [resource, amount] of Object.entries(some))
-            if (kind !== "used" || offered.has(resource))
-              amounts.inc({ tenant, resource, kind }, inUnits(resource, amount));
-        }
-      }
-      for (const { state, namespace } of line)
-        if (state === "queued" && labels.has(namespace)) queued.inc({ tenant: labels.get(namespace) });
-    },
+    showTenants: tenantLevels(gauge),
 
     showTasks(line: readonly GroupView[], queue: Pick<Queue, "grants">): void {
       const furthest = new Map<string, number>();
@@ -111,6 +93,7 @@ export function levelsIn(registry: Registry) {
   };
 }
 
-function inUnits(resource: string, amount: number): number {
-  return resource === "cpu" ? amount / 1000 : amount;
+function* partsOf(usages: Usages): Generator<[{ resource: string; state: string }, number]> {
+  for (const [resource, parts] of Object.entries(usages))
+    for (const state of USAGE_STATES) yield [{ resource, state }, inUnits(resource, parts[state])];
 }

@@ -112,5 +112,5 @@ export class Metrics {
 
 /** Nothing while it is not ready. */
 function askEngine(capacity: Capacity) {
-  return Promise.all([capacity.usage(), capacity.holds()]).catch(() => undefined);
+  return Promise.all([capacity.usage(), capacity.holds(), capacity.usageByFlavor()]).catch(() => undefined);
 }

@@ -30,7 +30,7 @@ import type { Candidate } from "../store/election.ts";
 import { type OpenStore, openStore } from "../store/open.ts";
 import { type LeaderWork, Replica } from "../store/replica.ts";
 import { originOf } from "./advertise.ts";
-import { keepWarning } from "./config-warnings.ts";
+import { ConfigWarnings } from "./config-warnings.ts";
 import { lead } from "./leading.ts";
 import { LiveConfig } from "./live-config.ts";
 import { isDefaultBatch, shadowOutside } from "./shadow.ts";
@@ -63,6 +63,7 @@ export interface Service {
 export async function startService(options: ServiceOptions, stop: AbortSignal): Promise<Service> {
   const { config, listen, log, shadow = false } = options;
   const live = new LiveConfig(options.config, log);
+  const warnings = new ConfigWarnings(live, log);
   const certificate = options.tls && (await ApiCertificate.load(options.tls));
   const connection = await loadConnection(options.kubeconfig);
   const client = shadow ? new ReadOnlyClient(connection) : new KubeClient(connection);
@@ -105,6 +106,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     metrics,
     lookup: () => cluster.lookup,
     workloads: config,
+    warnings: () => warnings.sharing,
     archive: () => store,
     access,
     admitting,
@@ -139,7 +141,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
         void new Enqueuer(client, kinds, config.schedulerNames, log).run(tenure);
       }
       void scaleUps.run(tenure);
-      void keepWarning(live, scheduler.capacity, cluster, log, tenure);
+      void warnings.follow(scheduler.capacity, cluster, tenure);
       return lead({ scheduler, store: opened, config: live, client, ports, log }, tenure);
     };
   const bound = api.server.address() as AddressInfo;

@@ -15,10 +15,16 @@ export interface LiveWorld {
 }
 
 /** Serves the real API and dashboard over an in-memory cluster, whose clock keeps up with the wall's. */
-export async function serveWorld(world: World, port = 0, shadow = false): Promise<LiveWorld> {
+export async function serveWorld(
+  world: World,
+  port = 0,
+  shadow = false,
+  warnings: string[] = [],
+): Promise<LiveWorld> {
   const api = createApi({
     ...sourcesIn(world.scheduler),
     shadow,
+    warnings: () => warnings,
     archive: () => NO_PAST,
     access: openAccess("127.0.0.1"),
     log: pino({ level: "silent" }),

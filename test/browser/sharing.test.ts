@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { parseConfig, settingsFrom } from "../../src/config/config.ts";
+import { sharingWarnings } from "../../src/config/warnings.ts";
 import { HOUR } from "../../src/core/base/duration.ts";
 import { World } from "../../src/sim/world.ts";
 import { gpuNode, gpuPods } from "./busy-world.ts";
@@ -32,6 +33,31 @@ test("each tenant's use is shown against its share, and a viewer of one namespac
   expect(await page.getByRole("note").count()).toBe(0);
   await page.goto(`${url}/?namespace=asr#/tenants`);
   await textOf(card(page, "Tenants").locator("tbody")).toMatch(/^speech .* at most 1d$/);
+});
+
+test("the tree is shown with its flavors and budgets, below what is doubtful in the config", async () => {
+  const config = parseConfig(`
+    flavors: [{name: h100, nodeSelector: {model: h100}}]
+    tenants:
+      - {name: research, limit: {nvidia.com/gpu: 32}}
+      - name: vision
+        parent: research
+        namespaces: [cv]
+        guaranteed: {nvidia.com/gpu@h100: 24}
+        budget: {per: quarter, hours: {nvidia.com/gpu@h100: 100}}
+      - {name: speech, parent: research, namespaces: [asr]}`);
+  const nodes = ["a", "b"].map((name) => ({ ...gpuNode(name), labels: { model: "h100" } }));
+  const world = new World(nodes, settingsFrom(config), Date.now() - HOUR / 6).start();
+  world.submit({ name: "train", namespace: "cv", pods: gpuPods(2, 8), runMs: HOUR, limitMs: 4 * HOUR });
+  const { url, stop } = await serveWorld(world, 0, false, sharingWarnings(config, nodes));
+  onTestFinished(stop);
+  const page = await open(`${url}/#/tenants`);
+  await textOf(card(page, "Tenants")).toMatch(
+    /research .* 16 GPU on h100 .* vision ?, under research cv .* 24 GPU on h100 .* left, of 100 hours a quarter Renews .* speech/,
+  );
+  await textOf(page.getByRole("main")).toContain(
+    "add up to 24 of nvidia.com/gpu@h100, but the cluster has 16",
+  );
 });
 
 test("a shadow, a suspended queue and a maintenance are all shown", async () => {

@@ -5,6 +5,7 @@ import { selfReviewedAccess, withoutIdentity } from "../../src/api/self-review.t
 import { createApi } from "../../src/api/server.ts";
 import { signedByCluster } from "../../src/api/signed-tokens.ts";
 import { WrongTokenLimit } from "../../src/api/wrong-tokens.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
 import { KubeClient } from "../../src/kube/client/client.ts";
 import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
 import { accountsOn, RBAC } from "../support/accounts.ts";
@@ -133,6 +134,8 @@ const GUARDED: [permission: string, method: string, path: string, body?: object]
   ["suspend groups", "POST", "groups/default/waiting/suspend"],
   ["resume groups", "POST", "groups/default/waiting/resume"],
   ["top groups", "POST", "groups/default/waiting/top"],
+  ["extend groups", "POST", "groups/default/waiting/extend", { by: "1h" }],
+  ["cancel groups", "POST", "groups/default/waiting/cancel"],
   ["suspend queue", "POST", "queue/suspend"],
   ["resume queue", "POST", "queue/resume"],
   ["create maintenances", "POST", "maintenances", { nodes: "!spot", for: "1h" }],
@@ -160,7 +163,7 @@ test.for(["berth", "caller"])(
     const { app, submit, scheduler } = await engineApi([gpuNode("n")], {
       access: (await reviewers())[asker],
     });
-    for (const name of ["running", "waiting"]) await submit(name, [8]);
+    for (const name of ["running", "waiting"]) await submit(name, [8], { limitMs: HOUR });
     const call = (token: string, method: string, path: string, body?: object) =>
       app.inject({ method, url: `/v1/${path}`, headers: { authorization: `Bearer ${token}` }, body });
 

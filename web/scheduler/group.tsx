@@ -110,6 +110,7 @@ function Summary({ group }: { readonly group: GroupDetail }) {
           "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
           Tasks: group.tasks && formatTaskCounts(group.tasks),
           Size: group.tasks && group.size === 1 ? null : podsText(group),
+          Spares: group.spares && `${group.spares.kept} of ${group.spares.wanted}`,
           Requests: amountsText(group.requests),
           "Time limit": group.timeLimit ?? "none",
           Priority: group.priority,

@@ -1,5 +1,6 @@
 import type { CapacityReport } from "../../src/api/capacity-schemas.ts";
 import { classNamedBy, isDevice } from "../../src/core/model/amounts.ts";
+import { splitFlavor } from "../../src/core/model/flavors.ts";
 import { parseMillis } from "../../src/kube/objects/quantity.ts";
 import { count } from "./format.ts";
 
@@ -20,14 +21,17 @@ function isPoolType(resource: string): boolean {
   return resource.startsWith(POOL_PREFIX);
 }
 
-export function resourceLabel(resource: string): string {
+export function resourceLabel(name: string): string {
+  const [resource, flavor] = splitFlavor(name);
+  if (flavor !== undefined) return `${resourceLabel(resource)}\u00a0on\u00a0${flavor}`;
   if (isPoolType(resource)) return resource.slice(POOL_PREFIX.length);
   return LABELS.get(resource) ?? classNamedBy(resource) ?? resource;
 }
 
 /** Rounded for reading. */
 export function amountText(resource: string, amount: number): string {
-  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource) || amount === 0) return count(amount);
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(splitFlavor(resource)[0]) || amount === 0)
+    return count(amount);
   const power = Math.max(
     0,
     BYTE_UNITS.findLastIndex((_, i) => amount >= 1024 ** i),
@@ -37,7 +41,8 @@ export function amountText(resource: string, amount: number): string {
 
 /** Devices first, as they are what runs out. The count of pods is left out. */
 export function byInterest(resources: Iterable<string>): string[] {
-  const rank = (resource: string): number => {
+  const rank = (name: string): number => {
+    const [resource] = splitFlavor(name);
     if (isPoolType(resource)) return 5;
     if (isDevice(resource)) return /\/gpu$|^gpu\./.test(resource) ? 0 : 3;
     return ["cpu", "memory"].indexOf(resource) + 1 || 4;

@@ -11,6 +11,7 @@ import { nodesCommand } from "./nodes.ts";
 import { poolsCommand } from "./pools.ts";
 import { queueCommand } from "./queue.ts";
 import { steeringCommands } from "./steer.ts";
+import { usageCommand } from "./usage.ts";
 import { waitCommand } from "./wait.ts";
 
 // The commands that talk to a running scheduler's API, by whom they are for.
@@ -24,6 +25,7 @@ export function jobCommands(): Command[] {
     extendCommand(),
     cancelCommand(),
     historyCommand(),
+    usageCommand(),
   ];
 }
 

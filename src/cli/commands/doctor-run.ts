@@ -1,6 +1,8 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
-import { type Config, loadConfig, parseConfig } from "../../config/config.ts";
-import { warningsAbout } from "../../config/warnings.ts";
+import { type Config, parseConfig } from "../../config/config.ts";
+import { withExtendedNames } from "../../config/limits.ts";
+import { requireContent, rereading } from "../../config/rereading.ts";
+import { sharingWarnings, tokenWarnings } from "../../config/warnings.ts";
 import { causeOf } from "../../core/base/errors.ts";
 import { type Entry, runChecks } from "../../doctor/checks.ts";
 import { failed, ok } from "../../doctor/finding.ts";
@@ -94,12 +96,13 @@ interface ValidConfig {
 
 async function givenConfig(file: string | undefined): Promise<ValidConfig> {
   const message = file ? `${file} is valid` : "the defaults are assumed; pass --config for Berth's own";
-  return { config: await loadConfig(file), message };
+  return { config: await rereading(file)(), message };
 }
 
 async function installedConfig({ client, namespace, name }: Installation): Promise<ValidConfig> {
   const { data } = await client.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${name}`);
   const text = data?.["config.yaml"] ?? "";
+  requireContent(`ConfigMap ${namespace}/${name}`, text);
   const valid = `ConfigMap ${namespace}/${name} is valid`;
   const document = (readYaml(text) ?? {}) as { fluence?: { resources?: string } };
   const resources = document.fluence?.resources;
@@ -122,7 +125,10 @@ export function setupOf(config: Config): Setup {
     workloadKinds: config.workloadKinds,
     nodeSelector,
     provisioningRequests: autoscaling?.provisioningRequests !== undefined,
-    warnings: (onNodes) => warningsAbout(config, onNodes),
+    warnings: (nodes, extended) => [
+      ...sharingWarnings(withExtendedNames(config, extended), nodes),
+      ...tokenWarnings(config),
+    ],
     providers: new Map(
       pools.flatMap(({ name, provider }) =>
         provider ? [[name, { ...provider, timeoutMs: provider.timeout }]] : [],

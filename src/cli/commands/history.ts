@@ -1,13 +1,14 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { HistoryPage, PastGroup } from "../../api/accounting-schemas.ts";
-import { parseDuration } from "../../core/base/duration.ts";
 import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
+import { toPastTime } from "../input/time-argument.ts";
 
 interface HistoryOptions extends ClientOptions {
   readonly tenant?: string;
   readonly since?: string;
   readonly until?: string;
+  readonly byUse?: boolean;
   readonly csv?: boolean;
 }
 
@@ -15,19 +16,15 @@ export function historyCommand(): Command {
   return clientCommand("history", "show only this namespace")
     .description("show the groups that are over, with what each waited and used")
     .option("--tenant <name>", "show only this tenant")
-    .option("--since <when>", "those that ended then or later: a date (UTC), a time, or how long ago", toTime)
-    .option("--until <when>", "those that ended before then", toTime)
+    .option(
+      "--since <when>",
+      "those that ended then or later: a date (UTC), a time, or how long ago",
+      toPastTime,
+    )
+    .option("--until <when>", "those that ended before then", toPastTime)
+    .option("--by-use", "those that ran between the times, with only the hours that they used then")
     .addOption(new Option("--csv", "for a spreadsheet, or for berth simulate").conflicts("json"))
     .action(showHistory);
-}
-
-/** Whether it is a real date is left to the API. */
-function toTime(text: string): string {
-  const agoMs = parseDuration(text);
-  if (agoMs !== undefined) return new Date(Date.now() - agoMs).toISOString();
-  if (/^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
-  if (/^\d{4}-\d\d-\d\dT/.test(text)) return text;
-  throw new InvalidArgumentError("Write it as 2027-01-15, 2027-01-15T09:00:00Z or 30d.");
 }
 
 async function showHistory(options: HistoryOptions): Promise<void> {
@@ -46,6 +43,7 @@ async function readHistory(options: HistoryOptions): Promise<PastGroup[]> {
   const query = new URLSearchParams();
   for (const key of ["namespace", "tenant", "since", "until"] as const)
     if (options[key] !== undefined) query.set(key, options[key]);
+  if (options.byUse) query.set("by", "use");
   const groups: PastGroup[] = [];
   let page: HistoryPage;
   do {

@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { appendFile, realpath, rm, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { type Config, loadConfig, settingsFrom } from "../../config/config.ts";
+import { sharingWarnings } from "../../config/warnings.ts";
+import { matches, selectorFor } from "../../core/model/labels.ts";
 import type { StrategyName } from "../../core/queue/strategy.ts";
 import { Federation } from "../../sim/hub/federation.ts";
 import { FederationRun } from "../../sim/hub/federation-run.ts";
@@ -57,6 +59,8 @@ export async function runSimulation(trace: string | undefined, options: Simulate
   const { title, workload } = trace === undefined ? generated(options) : await recorded(trace, options);
 
   const pools = poolsToReplay(config, workload, warn);
+  const usable = workload.nodes.filter(({ labels }) => matches(selectorFor(config.nodeSelector), labels));
+  for (const warning of sharingWarnings({ ...config, pools }, usable)) warn(warning);
   const runs: Run[] = [];
   for (const strategy of options.strategy ?? [config.strategy]) {
     const settings = settingsFrom({ ...config, strategy, pools });

@@ -169,3 +169,23 @@ test("with no control plane, the sandbox says what to install and plays the exam
   ]);
   expect(story.filter((line) => line.includes("Finished"))).toHaveLength(8);
 });
+
+test("a replay keeps to flavors and budgets, ends though a job never starts, and warns of a flavor with no node", async () => {
+  const files = {
+    "shared-nodes.csv": "name,count,cpu,label:model\nfast,2,1,fast\nslow,1,1,slow",
+    "shared-jobs.csv":
+      "name,submit_time,run_time,time_limit,pods,cpu\nwide,0,1h,1h,3,1\nfirst,0,1h,1h,2,1\nnext-day,0,1h,1h,2,1\nopen,0,1h,,1,1",
+    "shared.yaml": JSON.stringify({
+      flavors: ["fast", "slow", "absent"].map((name) => ({ name, nodeSelector: { model: name } })),
+      tenants: [{ name: "lab", namespaces: ["default"], budget: { per: "day", hours: { cpu: 3 } } }],
+    }),
+  };
+  for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
+  const [nodes, jobs, config] = Object.keys(files).map((name) => join(folder, name));
+  const warnings = vi.spyOn(console, "error").mockImplementation(() => {});
+  expect(await json(jobs, "--nodes", nodes, "--config", config)).toMatchObject({
+    meanWaitSeconds: 86_400 / 2,
+    neverStarted: { NeverFits: 1, OverBudget: 1 },
+  });
+  expect(warnings.mock.calls.join()).toContain("no node has the flavor absent");
+});

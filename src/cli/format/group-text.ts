@@ -36,6 +36,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     "Probe's problem": group.progress?.problem,
     Attempt: group.attempt > 1 ? `${group.attempt}` : null,
     Pods: group.state === "queued" && group.pods === 0 ? `${pods(group)} (none is made yet)` : pods(group),
+    Spares: group.spares && `${group.spares.kept} of ${group.spares.wanted}`,
     Nodes: someOf(group.nodes, NODES_NAMED),
     Priority: `${group.priority}`,
     Requests: pairs(group.requests),

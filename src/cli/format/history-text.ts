@@ -1,18 +1,18 @@
 import type { PastGroup } from "../../api/accounting-schemas.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { classNamedBy, formatAmount, meanAmount } from "../../core/model/amounts.ts";
+import { onFlavor, splitFlavor } from "../../core/model/flavors.ts";
 import { resourceOf } from "../../engine/pools/pool.ts";
 import { readTotals } from "../../kube/objects/quantity.ts";
+import { type Column, figureCell, formatCsv, textCell } from "./csv.ts";
 import { toSeconds } from "./group-text.ts";
-import { formatTable, NONE, printable, someOf } from "./terminal.ts";
+import { formatTable, NONE, someOf } from "./terminal.ts";
 
 const NODES_NAMED = 3;
-/** What a spreadsheet would take for a number, a formula, a truth value or a date such as `mar-1`. */
-const NOT_TEXT =
-  /^[^a-z]|^(true|false)$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.]?\d[-.\d]*$/i;
 
 export function formatHistory(groups: readonly PastGroup[]): string {
-  const kinds = kindsIn(groups);
+  // Cores by flavor would crowd out what is scarce.
+  const kinds = kindsIn(groups).filter((kind) => !kind.startsWith("cpu@"));
   const span = (seconds: number | null) => (seconds === null ? NONE : formatDuration(seconds * SECOND, 2));
   const hours = (some: readonly PastGroup[]) => kinds.map((kind) => hoursOf(some, kind).toFixed(2));
   const headings = kinds.map((kind) => `${kind.toUpperCase()}-HOURS`);
@@ -51,10 +51,10 @@ export function formatHistory(groups: readonly PastGroup[]): string {
 export function historyCsv(groups: readonly PastGroup[]): string {
   const resources = new Set(["cpu", ...groups.flatMap(({ requests }) => Object.keys(requests)).sort()]);
   resources.delete("pods");
-  const columns: [string, (group: PastGroup) => string | number | null][] = [
-    ["name", ({ name }) => asText(name)],
-    ["namespace", ({ namespace }) => asText(namespace)],
-    ["tenant", ({ tenant }) => tenant && asText(tenant)],
+  const columns: Column<PastGroup>[] = [
+    ["name", ({ name }) => textCell(name)],
+    ["namespace", ({ namespace }) => textCell(namespace)],
+    ["tenant", ({ tenant }) => tenant && textCell(tenant)],
     ["outcome", ({ outcome }) => outcome],
     ["attempts", ({ attempts }) => attempts],
     ["submit_time", ({ submittedAt }) => submittedAt],
@@ -68,23 +68,13 @@ export function historyCsv(groups: readonly PastGroup[]): string {
   ];
   for (const resource of resources) columns.push([resource, (group) => requestOf(group, resource)]);
   for (const kind of kindsIn(groups))
-    columns.push([`${kind}_hours`, (group) => Number(hoursOf([group], kind).toFixed(6))]);
+    columns.push([`${kind}_hours`, (group) => figureCell(hoursOf([group], kind))]);
   columns.push(
-    ["submitter", ({ submitter }) => submitter && quoted(asText(printable(submitter)))],
-    ["node_names", ({ nodes }) => (nodes.length > 0 ? asText(nodes.join(" ")) : null)],
+    ["submitter", ({ submitter }) => submitter && textCell(submitter)],
+    ["node_names", ({ nodes }) => (nodes.length > 0 ? textCell(nodes.join(" ")) : null)],
   );
 
-  const rows = groups.map((group) => columns.map(([, cell]) => cell(group)));
-  return [columns.map(([heading]) => heading), ...rows].map((row) => row.join(",")).join("\n");
-}
-
-/** A user's name can hold anything. Kubernetes allows no comma or quote in the other names. */
-function quoted(text: string): string {
-  return /[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-function asText(name: string): string {
-  return NOT_TEXT.test(name) ? `'${name}` : name;
+  return formatCsv(columns, groups);
 }
 
 /** How many pods its requests were summed over. */
@@ -102,9 +92,11 @@ function requestOf(group: PastGroup, resource: string): string | null {
   );
 }
 
-/** `nvidia.com/gpu` and `amd.com/gpu` are both `gpu`, `berth.dev/matlab` is `matlab`, and a class goes by its name. */
-function kindOf(resource: string): string {
-  return classNamedBy(resource) ?? resource.slice(resource.indexOf("/") + 1).toLowerCase();
+/** `nvidia.com/gpu` and `amd.com/gpu` are both `gpu`, `berth.dev/matlab` is `matlab`, and a class goes by its name. A flavor stays. */
+function kindOf(name: string): string {
+  const [resource, flavor] = splitFlavor(name);
+  const kind = classNamedBy(resource) ?? resource.slice(resource.indexOf("/") + 1).toLowerCase();
+  return flavor === undefined ? kind : onFlavor(kind, flavor);
 }
 
 function kindsIn(groups: readonly PastGroup[]): string[] {

@@ -14,6 +14,7 @@ export interface Room {
 export interface NodeRoom {
   readonly name: string;
   readonly state: Plan["nodes"][number]["state"] | "maintenance";
+  readonly flavor?: string;
   readonly resources: Readonly<Record<string, Room>>;
   /** When the first booking that has yet to take its room begins. */
   readonly reservedInSeconds: number | null;
@@ -62,7 +63,7 @@ export function reportNodes(plan: Plan): NodeReport {
 }
 
 function roomOf(
-  { name, state: stated, capacity, models, bookings }: Plan["nodes"][number],
+  { name, state: stated, flavor, capacity, models, bookings }: Plan["nodes"][number],
   { amounts }: Plan,
 ): NodeRoom {
   const present = bookings.filter(
@@ -83,6 +84,7 @@ function roomOf(
   return {
     name,
     state,
+    flavor,
     resources: Object.fromEntries(resources),
     reservedInSeconds: starts.length > 0 ? Math.min(...starts) : null,
   };

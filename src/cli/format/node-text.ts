@@ -8,11 +8,13 @@ const LEGEND = "Amounts are free/total. A reserved node's free room is only for 
 
 export function formatNodes({ nodes, kinds }: NodeReport): string {
   if (nodes.length === 0) return "Berth has no nodes to use.";
+  const flavored = nodes.some(({ flavor }) => flavor);
   const byNode = formatTable([
-    ["NODE", "STATE", "CPU", "MEMORY", "RESERVED", "DEVICES"],
+    ["NODE", "STATE", ...(flavored ? ["FLAVOR"] : []), "CPU", "MEMORY", "RESERVED", "DEVICES"],
     ...nodes.map((node) => [
       node.name,
       node.state,
+      ...(flavored ? [node.flavor ?? NONE] : []),
       ratio(node.resources.cpu),
       node.resources.memory ? `${ratio(node.resources.memory, GIB)}Gi` : NONE,
       reservation(node),

@@ -4,13 +4,16 @@ import type { Demand } from "../../core/match/demand.ts";
 import { Matcher, type Slot } from "../../core/match/matcher.ts";
 import { MisfitWait } from "../../core/match/misfit-wait.ts";
 import { NODE_POLICIES } from "../../core/match/node-policy.ts";
+import { selectorFor } from "../../core/model/labels.ts";
 import { makeRole, type NodeSpec, type Pod } from "../../core/model/specs.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import { Timeline } from "../../core/timeline/timeline.ts";
 import { MOST } from "../limits.ts";
 import { Need, NOBODY, podOf } from "./need.ts";
-import { amountsOf, type Report } from "./report.ts";
+import { amountsOf, flavorsIn, type Report } from "./report.ts";
 
+/** The label that gives a node of the model its flavor. No real one can have this key. */
+const FLAVOR = "@flavor";
 const PLENTY = 2 ** 31;
 const NEEDS_PER_SWEEP = 256;
 /** Booking a queue takes time by the pod, and a report can claim any number. */
@@ -29,8 +32,8 @@ export class ClusterModel {
   readonly planned: boolean;
   readonly #report: Report;
   readonly #reportedAt: number;
-  readonly #timeline = new Timeline({ levels: [], scope: [] });
-  readonly #matcher = new Matcher(this.#timeline, NODE_POLICIES.pack);
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
   readonly #answers = new Map<string, Answers>();
   /** The room of each job that has been played out on the plan. */
   readonly #booked = new Map<object, Booking[]>();
@@ -46,7 +49,11 @@ export class ClusterModel {
     this.#reportedAt = reportedAt;
     const { nodes = [], pools, waiting } = report;
     this.planned = nodes.every(({ bookings }) => bookings);
-    nodes.forEach(({ count, capacity, labels, taints }, set) => {
+    const flavors = flavorsIn(nodes).map((name) => ({ name, selector: selectorFor({ [FLAVOR]: name }) }));
+    this.#timeline = new Timeline({ levels: [], scope: [], flavors });
+    this.#matcher = new Matcher(this.#timeline, NODE_POLICIES.pack);
+    nodes.forEach(({ count, capacity, labels: own, flavor, taints }, set) => {
+      const labels = flavor ? { ...own, [FLAVOR]: flavor } : own;
       const spec = { labels, taints, cordoned: false, capacity: { pods: PLENTY, ...amountsOf(capacity) } };
       for (let i = 0; i < count; i++) this.#add({ ...spec, name: `${set}/${i}` });
     });

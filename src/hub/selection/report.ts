@@ -30,6 +30,8 @@ export const NodeSet = z.object({
   count: z.int().min(0).default(1),
   capacity: Quantities,
   labels: Labels.default({}),
+  /** A gang keeps to one. */
+  flavor: z.string().min(1).optional(),
   taints: z
     .array(
       z.object({
@@ -89,11 +91,16 @@ export const Report = Keys.superRefine(
     if (nodes.reduce((sum, { count }) => sum + count, pools.length) > MOST.nodes)
       refuse(`there are more than ${MOST.nodes}`);
     if (resources.size > MOST.resources) refuse(`there are more than ${MOST.resources} kinds of resource`);
+    if (flavorsIn(nodes).length > MOST.flavors) refuse(`there are more than ${MOST.flavors} flavors`);
     if (nodes.some(({ count, bookings }) => bookings?.some(({ node }) => node >= count)))
       refuse("a booking's node must be less than the count of its set");
   },
   { when: ({ issues }) => issues.length === 0 },
 );
+
+export function flavorsIn(nodes: readonly z.infer<typeof NodeSet>[]): string[] {
+  return [...new Set(nodes.flatMap(({ flavor }) => flavor ?? []))];
+}
 
 export function amountsOf(quantities: z.infer<typeof Quantities>): Amounts {
   return readTotals(

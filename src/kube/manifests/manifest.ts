@@ -135,6 +135,7 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
     timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
     omissions: [
       ...(marks.some(({ minResources }) => minResources) ? ["its PodGroup's minResources"] : []),
+      ...(marks.some(({ spares }) => spares) ? ["its spares"] : []),
       ...(crowded ? ["its rules about other pods"] : []),
     ],
   };

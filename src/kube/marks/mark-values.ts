@@ -17,9 +17,9 @@ export const SIZE_RULE = `a whole number from 1 to ${MOST_PODS.toLocaleString("e
 export const DURATION_RULE = "a duration such as 90s, 15m or 1h30m";
 export const TRUTH_RULE = '"true" or "false"';
 
-export function wholeUpTo(most: number): Parse<number> {
+export function wholeUpTo(most: number, least = 1): Parse<number> {
   return (text) =>
-    /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most ? Number(text) : undefined;
+    /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? Number(text) : undefined;
 }
 
 export function matching(pattern: RegExp): Parse<string> {

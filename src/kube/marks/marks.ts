@@ -34,6 +34,9 @@ import { submitterOf } from "./submitter.ts";
 import { readTimeLimit, readTiming } from "./timing.ts";
 import { readNetwork } from "./volcano-network.ts";
 
+const MOST_SPARES = 1000;
+const SPARES_RULE = `a whole number from 0 to ${MOST_SPARES.toLocaleString("en")}`;
+
 export interface ExitCodes {
   readonly requeue: readonly number[];
   readonly badNode: readonly number[];
@@ -135,6 +138,7 @@ export function readMarks(
     topology: { required: topology("required"), preferred: topology("preferred") },
     preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
+    spares: read("berth.dev/spares", SPARES_RULE, wholeUpTo(MOST_SPARES, 0)),
     pools: readPoolMarks(ofPools, layers, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,

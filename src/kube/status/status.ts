@@ -47,6 +47,7 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
   Shrunk: "Warning",
   TimeLimit: "Warning",
   Interrupted: "Warning",
+  SpareTaken: "Normal",
   LeftRunning: "Normal",
   RoomUnfit: "Warning",
 };

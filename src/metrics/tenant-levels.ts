@@ -1,0 +1,83 @@
+import type { Gauge } from "prom-client";
+import { SECOND } from "../core/base/duration.ts";
+import { splitFlavor } from "../core/model/flavors.ts";
+import type { GroupView, TenantView } from "../engine/ports/view.ts";
+import { inUnits } from "./units.ts";
+
+/** Stands for all the namespaces that are tenants by themselves. No listed tenant can have this name. */
+const UNLISTED = "(unlisted)";
+
+type MakeGauge = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => Gauge<Label>;
+
+/** @param offered the resources that nodes and pools have */
+type Show = (
+  tenants: readonly TenantView[],
+  line: readonly GroupView[],
+  offered: ReadonlySet<string>,
+) => void;
+
+/** Flavors have a gauge of their own, so that a sum over `resource` counts nothing twice. */
+export function tenantLevels(gauge: MakeGauge): Show {
+  const info = gauge("tenant_info", "1, with the tenant's place in the tree", "tenant", "parent");
+  const share = gauge("tenant_share_ratio", "A tenant's part of all tenants' weights", "tenant");
+  const usage = gauge("tenant_usage_ratio", "A tenant's part of all tenants' faded use", "tenant");
+  const amounts = gauge("tenant_resources", "What a tenant has, and may have", "tenant", "resource", "kind");
+  const flavored = gauge(
+    "tenant_flavor_resources",
+    "The same on one flavor",
+    "tenant",
+    "resource",
+    "flavor",
+    "kind",
+  );
+  const hours = gauge(
+    "tenant_budget_hours",
+    "A budget, and how much of it is used and left",
+    "tenant",
+    "resource",
+    "flavor",
+    "kind",
+  );
+  const renewal = gauge("tenant_budget_renewal_timestamp_seconds", "When a budget renews", "tenant");
+  const queued = gauge("tenant_queued_groups", "A tenant's groups that are in line", "tenant");
+
+  const showAmounts = (tenant: string, view: TenantView, offered: ReadonlySet<string>): void => {
+    const kinds = { used: view.inUse, guaranteed: view.guaranteed, limit: view.limit };
+    for (const [kind, some] of Object.entries(kinds)) {
+      for (const [name, amount] of Object.entries(some)) {
+        const [resource, flavor] = splitFlavor(name);
+        // A pod that names its own node can have any resource that it makes up.
+        if (kind === "used" && !offered.has(resource)) continue;
+        if (flavor === undefined) amounts.inc({ tenant, resource, kind }, inUnits(name, amount));
+        else flavored.inc({ tenant, resource, flavor, kind }, inUnits(name, amount));
+      }
+    }
+  };
+
+  const showBudget = ({ name: tenant, budget, left, hours: used }: TenantView): void => {
+    if (!budget || !left) return;
+    renewal.set({ tenant }, left.renewsAt / SECOND);
+    const kinds = { budget: budget.hours, used: used[budget.per], left: left.hours };
+    for (const name of Object.keys(budget.hours)) {
+      const [resource, flavor = ""] = splitFlavor(name);
+      for (const [kind, some] of Object.entries(kinds))
+        hours.set({ tenant, resource, flavor, kind }, inUnits(name, some[name] ?? 0));
+    }
+  };
+
+  return (tenants, line, offered) => {
+    const labels = new Map<string, string>();
+    for (const view of tenants) {
+      const tenant = view.listed ? view.name : UNLISTED;
+      for (const namespace of view.namespaces) labels.set(namespace, tenant);
+      info.set({ tenant, parent: view.parent ?? "" }, 1);
+      share.inc({ tenant }, view.share);
+      usage.inc({ tenant }, view.usage);
+      queued.set({ tenant }, 0);
+      showAmounts(tenant, view, offered);
+      showBudget(view);
+    }
+    for (const { state, namespace } of line)
+      if (state === "queued" && labels.has(namespace)) queued.inc({ tenant: labels.get(namespace) });
+  };
+}
