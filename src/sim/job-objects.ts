@@ -25,10 +25,13 @@ export class JobObjects {
   readonly #marks: Marks;
   readonly #roles: readonly Role[];
   #made = 0;
+  /** As its mark now says. */
+  limitMs: number | undefined;
 
   constructor(job: Job, uid: string) {
     this.#job = job;
     this.#uid = uid;
+    this.limitMs = job.limitMs;
     this.#roles = job.stopMs ? withGrace(job.pods, job.stopMs) : job.pods;
     this.#key = `Job/${job.name}`;
     this.#marks = {
@@ -108,7 +111,7 @@ export class JobObjects {
   }
 
   #pod(uid: string, index: number, now: number): OwnPod {
-    const { name, namespace, limitMs, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
+    const { name, namespace, ownLimit, shared, priority = 0, labels = NO_LABELS } = this.#job;
     const role = this.#roles[index % this.#roles.length];
     if (!role) throw new Error(`the job ${name} has no pods`);
     return {
@@ -130,7 +133,7 @@ export class JobObjects {
       goneBy: undefined,
       endsAt: undefined,
       priority,
-      timeLimitMs: limitMs,
+      timeLimitMs: this.limitMs,
       ownLimit,
       fixed: false,
       marks: this.#marksWith(this.#setOf(index), shared && admitted(shared, index)),

@@ -141,6 +141,14 @@ export class JobRun implements Controller {
     this.#syncBy(this.#clock.now());
   }
 
+  /** A mark on the Job holds for its pods too. */
+  editLimit(timeLimitMs: number): void {
+    this.#objects.limitMs = timeLimitMs;
+    this.#report();
+    for (const { pod } of this.#cluster.pods.values())
+      if (pod.marks?.workload?.uid === this.uid) this.#cluster.update(pod.uid, { timeLimitMs });
+  }
+
   spare(pod: ClusterPod): void {
     this.status.spare(pod);
   }

@@ -225,6 +225,8 @@ function withEndTime(event: PodEvent, watchedUntil: number): PodEvent {
     : { ...event, pod: { ...pod, endedAt: watchedUntil } };
 }
 
+/** Of names that differ in their indexes, the shorter has the lower, so an array's tasks keep their order. */
 function oldestFirst(a: ClusterPod, b: ClusterPod): number {
-  return a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1);
+  const byIndex = a.marks?.independent && b.marks?.independent ? a.name.length - b.name.length : 0;
+  return a.createdAt - b.createdAt || byIndex || (a.name < b.name ? -1 : 1);
 }

@@ -1,4 +1,5 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
+import type { Owner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import { isPlaced } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
@@ -33,8 +34,8 @@ export function setEvictionTerms(
   group: Group,
   attempt: Attempt,
 ): void {
-  const { planner, agenda, tenants, now } = state;
-  const { minRunTimeMs = 0 } = (!attempt.owner.preemptible && tenants.of(group.namespace)?.spec) || {};
+  const { planner, agenda, now } = state;
+  const minRunTimeMs = minRunTimeOf(state, group, attempt.owner);
   const tasks = hasTasks(group);
   const isLeftOver = lingeringVerdictOf(group.facts) !== undefined;
   const byOwner = groupBy(group.where(isPlaced), ({ optionalOwner }) => optionalOwner ?? attempt.owner);
@@ -53,6 +54,16 @@ export function setEvictionTerms(
   // Tasks go with the owner that has their gang's leases.
   if (!byOwner.has(attempt.owner))
     attempt.owner.safeUntil = largest(byOwner.keys(), ({ safeUntil }) => safeUntil);
+}
+
+/** For pods that begin their minimum run time now. The rest of the pass may come to them before their group's review. */
+export function shieldStart(state: Uses<"tenants">, group: Group, owner: Owner): void {
+  const minRunTimeMs = minRunTimeOf(state, group, owner);
+  if (minRunTimeMs > 0) owner.safeUntil = state.now + minRunTimeMs;
+}
+
+function minRunTimeOf({ tenants }: Uses<"tenants">, { namespace }: Group, { preemptible }: Owner): number {
+  return (!preemptible && tenants.of(namespace)?.spec.minRunTimeMs) || 0;
 }
 
 /** How long before it is killed an evicted pod gets SIGTERM, if it asks for notice. */

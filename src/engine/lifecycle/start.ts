@@ -7,10 +7,11 @@ import { forgiveLosses } from "../group/ending.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
-import { isArray } from "../group/workloads.ts";
+import { hasTasks, isArray } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { place } from "./placement.ts";
+import { shieldStart } from "./shield.ts";
 import { addSpares } from "./spare-room.ts";
 import { leaveStandby } from "./stop.ts";
 
@@ -77,6 +78,7 @@ function takeRoom(
   const units = bookings.filter(({ node }) => node.spec?.pool);
   const { predictedMs } = group.facts;
   const timeLimitMs = shortenedMs ?? group.facts.timeLimitMs;
+  if (!group.attempt || hasTasks(group)) shieldStart(state, group, spec.owner);
   const attempt =
     group.attempt && !group.onStandby ? group.attempt : begin(state, group, spec.owner, pods, units);
 

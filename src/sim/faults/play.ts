@@ -1,4 +1,6 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { selectorFor } from "../../core/model/labels.ts";
+import type { RoleSpec } from "../../core/model/specs.ts";
 import { roleOf } from "../job.ts";
 import { MemoryProvider } from "../memory-outside.ts";
 import { Random } from "../random.ts";
@@ -10,6 +12,8 @@ import { checkNothingLeft } from "./checkers/leftovers.ts";
 import { LINK } from "./devices.ts";
 import { arrangeMishaps } from "./mishaps.ts";
 import type { Scene } from "./scene.ts";
+import { STEERINGS } from "./steerings.ts";
+import type { Strike } from "./strikes.ts";
 import { BLACKOUTS, DEVICE_STRIKES, PROVIDER_STRIKES, STRIKES, type Target } from "./strikes.ts";
 import { traceWorld } from "./trace.ts";
 import { CALM, LONGEST_DELAY_MS, Network, type Odds, unreliableStore } from "./unreliable.ts";
@@ -52,7 +56,7 @@ export class Play implements Target {
   constructor(scene: Scene, terms: PlayTerms) {
     const { seed, reliable, complain, count } = terms;
     const { nodes, settings, pools, tickMs, longestStopMs } = scene;
-    const world = new World(nodes, settings);
+    const world = new World(nodes, settings, scene.startAt);
     const lagMs = reliable ? 0 : LONGEST_DELAY_MS + tickMs;
     world.cluster.claimsLagMs = reliable ? 0 : Random.keyed(seed, "claims").pick([0, 50, 2 * SECOND]);
     this.world = world;
@@ -120,8 +124,8 @@ export class Play implements Target {
   }
 
   #arrange(): void {
-    const { seed, reliable, count } = this.#terms;
-    const { arrivals, stormMs, strikes, spells } = this.scene;
+    const { reliable } = this.#terms;
+    const { arrivals, strikes, steerings = 0, spells } = this.scene;
     const { wholeGangs } = this.audit;
     for (const arrival of arrivals)
       this.eventsAt.push(this.after(arrival.at, () => this.users.submit(arrival)));
@@ -130,16 +134,8 @@ export class Play implements Target {
       ...(!reliable && { ...PROVIDER_STRIKES, ...BLACKOUTS }),
       ...(this.scene.nodes.some(({ inventory }) => inventory) && DEVICE_STRIKES),
     });
-    for (let i = 0; i < strikes; i++) {
-      const random = Random.keyed(seed, `strike ${i}`);
-      const [name, strike] = random.pick(kinds);
-      const at = this.after(random.int(0, stormMs), () => {
-        count(name);
-        this.#terms.trace?.(`fault: ${name}`);
-        strike(this, random);
-      });
-      this.eventsAt.push(at);
-    }
+    for (let i = 0; i < strikes; i++) this.#arrangeStrike(`strike ${i}`, kinds);
+    for (let i = 0; i < steerings; i++) this.#arrangeStrike(`steering ${i}`, Object.entries(STEERINGS));
     for (const { from, until, odds } of spells) {
       this.after(from, () => {
         Object.assign(this.#odds, odds);
@@ -147,23 +143,36 @@ export class Play implements Target {
       });
       this.after(until, () => {
         Object.assign(this.#odds, CALM);
-        wholeGangs.calmSince = until + 3 * LONGEST_DELAY_MS;
+        wholeGangs.calmSince = this.world.clock.now() + 3 * LONGEST_DELAY_MS;
       });
     }
+  }
+
+  #arrangeStrike(key: string, kinds: readonly (readonly [string, Strike])[]): void {
+    const { seed, count, trace } = this.#terms;
+    const random = Random.keyed(seed, key);
+    const [name, strike] = random.pick(kinds);
+    const at = this.after(random.int(0, this.scene.stormMs), () => {
+      count(name);
+      trace?.(`fault: ${name}`);
+      strike(this, random);
+    });
+    this.eventsAt.push(at);
   }
 
   /** Until no pod has run for a good while. False if the play has failed. */
   async #runUntilQuiet(): Promise<boolean> {
     const { clock } = this.world;
     const { witness } = this.audit.evidence;
-    const { sampleMs, longestMs } = this.scene;
+    const { sampleMs, longestMs, startAt = 0 } = this.scene;
+    const lastAt = startAt + longestMs;
     const isQuiet = (since: number): boolean =>
       this.#busyUntil < since &&
       witness.runs.every(({ running, changedAt }) => running.size === 0 && changedAt < since);
     while (!isQuiet(clock.now() - Math.max(QUIET_MS, sampleMs))) {
       await this.#pass(sampleMs);
-      if (clock.now() > longestMs) this.#terms.complain("nothing-stranded", "the jobs never end");
-      if (this.#terms.failed() || clock.now() > longestMs) return false;
+      if (clock.now() > lastAt) this.#terms.complain("nothing-stranded", "the jobs never end");
+      if (this.#terms.failed() || clock.now() > lastAt) return false;
       await this.audit.sample();
     }
     return true;
@@ -173,7 +182,12 @@ export class Play implements Target {
   async #checkAllRoomIsFree(): Promise<void> {
     const nodes = [...this.world.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
     if (nodes.length === 0) return;
-    const pods = nodes.map(({ capacity: { [LINK]: _, ...own } }) => roleOf(own));
+    // Only its own selectors let a gang span flavors.
+    const pinned = (name: string): Partial<RoleSpec> =>
+      this.scene.settings.layout.flavors?.length
+        ? { nodeRules: { required: [[{ labels: selectorFor({ "kubernetes.io/hostname": name }) }]] } }
+        : {};
+    const pods = nodes.map(({ name, capacity: { [LINK]: _, ...own } }) => roleOf(own, pinned(name)));
     const pools = { once: this.scene.pools, each: {}, require: {} };
     const whole = this.users.submit({
       jobs: [{ name: "whole", namespace: "default", pods, pools, runMs: SECOND }],

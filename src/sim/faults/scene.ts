@@ -16,9 +16,13 @@ export interface Scene {
   /** Units in each pool, by type. `seat` is fixed; the others have a provider. */
   readonly pools: Amounts;
   readonly arrivals: readonly Arrival[];
+  /** When the trial begins, if not at 0. Its other times count from then. */
+  readonly startAt?: number;
   /** Jobs arrive and faults strike until this time. */
   readonly stormMs: number;
   readonly strikes: number;
+  /** How often a user cancels a job, or changes its limit. */
+  readonly steerings?: number;
   /** The times at which calls and starts go wrong, in order. */
   readonly spells: readonly Spell[];
   /** The network delivers at multiples of this, as a real watch brings many events at once. */

@@ -24,10 +24,10 @@ export interface Target {
 }
 
 /** Each has random numbers of its own, so that it is the same whatever came before. */
-type Strike = (target: Target, random: Random) => void;
+export type Strike = (target: Target, random: Random) => void;
 
 /** Strikes one of some things, if there are any. */
-function oneOf<T>(
+export function oneOf<T>(
   things: (target: Target) => Iterable<T>,
   strike: (thing: T, target: Target, random: Random) => void,
 ): Strike {
@@ -44,9 +44,9 @@ const pods = ({ world }: Target) =>
   );
 const nodes = ({ world }: Target) => world.cluster.nodes.values();
 const runs = ({ audit }: Target) => audit.evidence.witness.runs.filter((run) => run.deletedAt === undefined);
-const liveRuns = (target: Target) => runs(target).filter(({ active }) => active);
+export const liveRuns = (target: Target) => runs(target).filter(({ active }) => active);
 const providers = ({ world }: Target) => world.outside.providers.values();
-const ignoreIfDown = (): void => {};
+export const ignoreIfDown = (): void => {};
 
 function disturbPools({ audit }: Target, until: number): void {
   audit.idleRoom.disturbPools(until);

@@ -29,8 +29,9 @@ export class Users {
 
   submit({ jobs, gapMs = 0, ttlMs }: Omit<Arrival, "at">): Run {
     const { clock } = this.#world;
-    const run = new Run(jobs);
-    this.#witness.runs.push(run);
+    const run = new Run(jobs, clock.now());
+    this.#witness.add(run);
+    if (run.early) clock.at(run.job.timing?.notBefore ?? 0, () => this.#witness.open(run));
     for (const [i, job] of jobs.entries()) {
       if (i * gapMs === 0) this.#create(run, job, ttlMs);
       else clock.at(clock.now() + i * gapMs, () => run.overAt === undefined && this.#create(run, job, ttlMs));

@@ -1,10 +1,14 @@
 import type { World } from "../../world.ts";
 import { POOL_PREFIX } from "./amounts.ts";
 import { Books } from "./books.ts";
+import { checkBudgets } from "./budgets.ts";
 import { checkCapacity } from "./capacity.ts";
 import { checkDeadNodes } from "./dead-nodes.ts";
+import { checkNotEarly, checkNoVainWait } from "./dependencies.ts";
 import { Devices } from "./devices.ts";
+import { Evictions } from "./evictions.ts";
 import type { Evidence } from "./evidence.ts";
+import { checkFlavor } from "./flavors.ts";
 import { checkHours } from "./hours.ts";
 import { IdleRoom } from "./idle-room.ts";
 import { checkAllResumed, checkJobsEnded, checkNoJobLost, checkNoRerun } from "./jobs.ts";
@@ -13,9 +17,11 @@ import { checkNothingStranded } from "./leftovers.ts";
 import { checkNeverFits } from "./never-fits.ts";
 import { checkAllEnded, checkOutcome, checkOwnGroup, checkTaskLimit } from "./outcomes.ts";
 import { checkPatience } from "./patience.ts";
-import type { Run } from "./run.ts";
+import { checkPromisesKept } from "./promises-kept.ts";
+import type { PodLife, Run } from "./run.ts";
 import { checkSlice } from "./slices.ts";
 import { Starvation } from "./starvation.ts";
+import { lineagesOf } from "./tenants.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
 
@@ -41,6 +47,7 @@ export class Audit {
       ...terms,
       witness,
       books,
+      lineages: lineagesOf(terms.settings),
       outside: world.outside,
       poolSizes: Object.fromEntries(sizes),
     };
@@ -51,20 +58,28 @@ export class Audit {
     this.idleRoom = new IdleRoom(evidence);
     this.#devices = new Devices(evidence);
     witness.onChange = (run, bound) => {
-      if (bound) checkCapacity(evidence, bound);
-      if (bound) this.#devices.checkBinding(bound);
-      if (bound) checkSlice(evidence, bound);
-      if (bound) checkNoRerun(evidence, bound);
+      if (bound) this.#checkBinding(bound);
       this.wholeGangs.follow(run);
     };
     witness.onExpiry = (pod) => checkTaskLimit(evidence, pod);
     books.onJoin = (entry, run) => checkOwnGroup(evidence, entry, run);
-    books.onHistory = (entry, message) => checkPatience(evidence, entry, message);
+    const evictions = new Evictions(evidence);
+    books.onCommit = (changes) => checkPromisesKept(evidence, changes);
+    books.onHistory = (entry, line) => {
+      checkPatience(evidence, entry, line.message);
+      evictions.follow(entry, line);
+    };
     books.onEnd = (entry) => {
       checkOutcome(evidence, entry);
       checkHours(evidence, entry);
       checkJobsEnded(evidence, entry);
     };
+  }
+
+  #checkBinding(pod: PodLife): void {
+    this.#devices.checkBinding(pod);
+    for (const check of [checkCapacity, checkSlice, checkFlavor, checkNoRerun, checkNotEarly])
+      check(this.evidence, pod);
   }
 
   /** To be called now and then, between instants. */
@@ -91,6 +106,8 @@ export class Audit {
   /** To be called once nothing more happens. */
   conclude(): void {
     checkNothingStranded(this.evidence);
+    checkNoVainWait(this.evidence);
+    checkBudgets(this.evidence);
     checkAllEnded(this.evidence);
     checkAllResumed(this.evidence);
     for (const run of this.evidence.witness.runs) checkNoJobLost(this.evidence, run);

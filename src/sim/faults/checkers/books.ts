@@ -1,4 +1,12 @@
-import type { Changes, GroupRecord, MemberRecord, ReservationRecord } from "../../../engine/ports/records.ts";
+import type {
+  Changes,
+  GroupRecord,
+  HistoryEntry,
+  MemberRecord,
+  ReservationRecord,
+} from "../../../engine/ports/records.ts";
+import type { Sums } from "./amounts.ts";
+import { add } from "./amounts.ts";
 import type { PodLife, Run } from "./run.ts";
 import type { Witness } from "./witness.ts";
 
@@ -13,6 +21,8 @@ export interface Entry {
   decidedAt?: number;
   /** When an attempt was last undone. */
   undoneAt?: number;
+  /** Amounts times seconds, of the spares that it has had until they last changed. */
+  readonly spared: Sums;
 }
 
 /** A time for which Berth was down or blind, or had dropped its state. */
@@ -30,13 +40,15 @@ export class Books {
   readonly outages: Outage[] = [];
   onJoin: (entry: Entry, run: Run) => void = () => {};
   onEnd: (entry: Entry) => void = () => {};
-  onHistory: (entry: Entry, message: string) => void = () => {};
+  onHistory: (entry: Entry, line: HistoryEntry) => void = () => {};
+  /** Told of each commit before it is read. */
+  onCommit: (changes: Changes) => void = () => {};
+  /** By id. The published plan shows only room. */
+  readonly reservations = new Map<string, ReservationRecord>();
   readonly #witness: Witness;
   readonly #first = new Map<Run, Entry>();
   readonly #latest = new Map<Run, Entry>();
   readonly #places = new Map<Entry, number>();
-  /** By id. The published plan shows only room. */
-  readonly #quota = new Map<string, ReservationRecord>();
   #committedAt = -Infinity;
 
   constructor(witness: Witness) {
@@ -58,7 +70,7 @@ export class Books {
   }
 
   /** The run of its first Job. A group that never had a pod has one too. */
-  runOf({ record }: Entry): Run | undefined {
+  runOf({ record }: Pick<Entry, "record">): Run | undefined {
     return this.#witness.runOf(Object.values(record.workloads)[0]?.uid);
   }
 
@@ -83,8 +95,9 @@ export class Books {
 
   /** The groups that have their tenant's quota reserved from before that time. */
   quotaReservedBefore(time: number): Entry[] {
-    return [...this.#quota.values()].flatMap(
-      ({ groupId = 0, startAt }) => (startAt < time && this.entries.get(groupId)) || [],
+    return [...this.reservations.values()].flatMap(
+      ({ cause, groupId = 0, startAt }) =>
+        (cause === "quota" && startAt < time && this.entries.get(groupId)) || [],
     );
   }
 
@@ -107,33 +120,55 @@ export class Books {
     this.#committedAt = this.#witness.now();
   }
 
-  read({ groups, members, reservations, deleted, history }: Changes): void {
-    for (const id of [...deleted.reservations, ...reservations.map((some) => some.id)])
-      this.#quota.delete(id);
-    for (const some of reservations) if (some.cause === "quota") this.#quota.set(some.id, some);
+  read(changes: Changes): void {
+    const { groups, members, reservations, deleted, history } = changes;
+    this.onCommit(changes);
     const entries = groups.map((record) => this.#readGroup(record));
+    for (const id of deleted.reservations) this.#readReservation(id, undefined);
+    for (const some of reservations) this.#readReservation(some.id, some);
     for (const member of members) this.#readMember(member);
-    for (const { groupId, event, message } of history) {
+    for (const line of history) {
+      const { groupId, event } = line;
       const entry = this.entries.get(groupId);
       if (entry && (event === "Preempted" || event === "Requeued")) entry.undoneAt = this.#witness.now();
-      if (entry) this.onHistory(entry, message);
+      if (entry?.record.sequence !== undefined && line.message.includes("has asked at its notice"))
+        this.#places.set(entry, entry.record.sequence);
+      if (entry) this.onHistory(entry, line);
     }
     for (const entry of entries) if (entry.record.endedAt !== undefined) this.onEnd(entry);
   }
 
+  #readReservation(id: string, record: ReservationRecord | undefined): void {
+    const [before, now] = [this.reservations.get(id), this.#witness.now()];
+    const entry = before?.cause === "spare" ? this.entries.get(before.groupId ?? 0) : undefined;
+    if (before && entry)
+      add(entry.spared, amountsIn(before), ((record?.startAt ?? now) - before.startAt) / 1000);
+    if (record) this.reservations.set(id, record);
+    else this.reservations.delete(id);
+  }
+
   #readGroup(record: GroupRecord): Entry {
-    const entry: Entry = this.entries.get(record.id) ?? { record, pods: new Set(), placedAt: new Map() };
+    const entry: Entry = this.entries.get(record.id) ?? {
+      record,
+      pods: new Set(),
+      placedAt: new Map(),
+      spared: {},
+    };
     this.entries.set(record.id, entry);
     entry.record = record;
     const run = this.runOf(entry);
     if (run?.job.autostart && !this.#latest.has(run)) this.#latest.set(run, entry);
+    if (run?.awaiting && record.after?.every(({ met }) => met)) {
+      run.awaiting = false;
+      run.changedAt = this.#witness.now();
+    }
     if (record.outcome !== undefined) entry.decidedAt ??= this.#witness.now();
     if (record.sequence !== undefined)
       this.#places.set(entry, Math.min(record.sequence, this.#places.get(entry) ?? Infinity));
     return entry;
   }
 
-  #readMember({ uid, groupId, node }: MemberRecord): void {
+  #readMember({ uid, groupId, node, stopping }: MemberRecord): void {
     const [pod, entry, now] = [this.#witness.pods.get(uid), this.entries.get(groupId), this.#witness.now()];
     if (!pod || !entry) return;
     const { run } = pod;
@@ -143,7 +178,7 @@ export class Books {
       this.#latest.set(run, entry);
       if (!this.#first.has(run)) this.#first.set(run, entry);
     }
-    if (node !== undefined && !entry.placedAt.has(entry.record.attempt))
+    if (node !== undefined && !stopping && !entry.placedAt.has(entry.record.attempt))
       entry.placedAt.set(entry.record.attempt, now);
     if (node !== undefined) pod.placedAt ??= now;
     if (run.waiting.has(pod) && pod.placedOn !== node) {
@@ -152,4 +187,8 @@ export class Books {
       run.measure();
     }
   }
+}
+
+export function amountsIn({ slots }: ReservationRecord): Sums {
+  return slots.reduce((sums, { role, nodes }) => add(sums, role.requests, nodes.length), {});
 }

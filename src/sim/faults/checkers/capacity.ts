@@ -1,12 +1,13 @@
-import { add, excess, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
-import { type Evidence, tenantOf } from "./evidence.ts";
+import { add, excess, onFlavors, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
+import type { Evidence, Tenant } from "./evidence.ts";
 import type { PodLife } from "./run.ts";
+import { limitersOf } from "./tenants.ts";
 
 /** To be called as each pod is bound. */
 export function checkCapacity(evidence: Evidence, pod: PodLife): void {
   checkNode(evidence, pod.stay?.node ?? "");
   checkPools(evidence);
-  checkTenant(evidence, pod);
+  for (const tenant of limitersOf(evidence, pod.run)) checkTenant(evidence, tenant);
 }
 
 /** A node that has just gone is not Berth's to know about. */
@@ -32,13 +33,14 @@ function checkPools({ witness, outside, poolSizes, complain }: Evidence): void {
   }
 }
 
-/** A pod that is stopping still has its node, and so counts. */
-function checkTenant(evidence: Evidence, { run }: PodLife): void {
-  const { name, namespaces, limit } = tenantOf(evidence, run);
-  if (Object.keys(limit).length === 0) return;
+/** A pod that is stopping still has its node, and so counts. So do spares. */
+function checkTenant(evidence: Evidence, { name, namespaces, limit }: Tenant): void {
   const used: Sums = {};
   for (const { job, running, used: own } of evidence.witness.present)
     if (namespaces.includes(job.namespace)) add(add(used, own), unitsFor(job, running.size));
+  for (const { cause, namespace, slots } of evidence.books.reservations.values())
+    for (const { role, nodes } of cause === "spare" && namespaces.includes(namespace) ? slots : [])
+      for (const node of nodes) add(used, onFlavors(role.requests, evidence.witness.node(node).flavor));
   const resource = excess(used, limit);
   if (resource)
     evidence.complain(

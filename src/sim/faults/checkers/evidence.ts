@@ -3,7 +3,6 @@ import type { MemoryOutside } from "../../memory-outside.ts";
 import type { Amounts } from "./amounts.ts";
 import type { Books } from "./books.ts";
 import type { Complain } from "./findings.ts";
-import type { Run } from "./run.ts";
 import type { Witness } from "./witness.ts";
 
 /** What the checkers have to go by. */
@@ -12,6 +11,8 @@ export interface Evidence {
   readonly books: Books;
   readonly outside: MemoryOutside;
   readonly settings: Settings;
+  /** By namespace, for those that are listed. */
+  readonly lineages: ReadonlyMap<string, readonly [Tenant, ...Tenant[]]>;
   /** Units in each pool, by resource name. */
   readonly poolSizes: Amounts;
   /** No event reaches Berth later than this. */
@@ -26,12 +27,14 @@ export interface Evidence {
 
 export interface Tenant {
   readonly name: string;
+  /** Its own, and those of all below it. */
   readonly namespaces: readonly string[];
+  readonly hasChildren?: boolean;
   readonly limit: Amounts;
   readonly guaranteed: Amounts;
-}
-
-export function tenantOf({ settings }: Evidence, { job: { namespace } }: Run): Tenant {
-  const listed = settings.sharing?.tenants.find(({ namespaces }) => namespaces.includes(namespace));
-  return listed ?? { name: namespace, namespaces: [namespace], limit: {}, guaranteed: {} };
+  /** The resources that it, or one below it, is guaranteed on some flavor. */
+  readonly assured: readonly string[];
+  /** Amounts times hours in a day. */
+  readonly budget?: Amounts;
+  readonly minRunTimeMs?: number;
 }

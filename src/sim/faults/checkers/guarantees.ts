@@ -1,7 +1,8 @@
-import { add, excess, type Sums } from "./amounts.ts";
-import { type Evidence, tenantOf } from "./evidence.ts";
+import { add, excess, FLAVOR, plainOf, type Sums } from "./amounts.ts";
+import type { Evidence } from "./evidence.ts";
 import { demandOf, type Room, take } from "./packing.ts";
 import type { Run } from "./run.ts";
+import { lineageOf, minRunTimeOf, tenantOf } from "./tenants.ts";
 
 /** The rooms with what is plainly borrowed given back, if the run is plainly within its tenant's guarantee. */
 export function collectable(
@@ -11,12 +12,13 @@ export function collectable(
 ): Map<string, Room> | undefined {
   if (!isEntitled(evidence, run)) return undefined;
   const freed = new Map(Array.from(rooms, ([name, room]) => [name, { ...room, free: { ...room.free } }]));
+  const flavor = Object.keys(tenantOf(evidence, run).guaranteed)[0]?.split("@")[1];
   for (const other of evidence.witness.present) {
-    if (!isBorrower(evidence, other) || tenantOf(evidence, other).name === tenantOf(evidence, run).name)
+    if (!isBorrower(evidence, other, run) || tenantOf(evidence, other).name === tenantOf(evidence, run).name)
       continue;
     for (const pod of other.running) {
       const room = freed.get(pod.stay?.node ?? "");
-      if (room?.usable) take(room, pod, -1);
+      if (room?.usable && (flavor === undefined || room.labels[FLAVOR] === flavor)) take(room, pod, -1);
     }
   }
   return freed;
@@ -24,7 +26,11 @@ export function collectable(
 
 function isEntitled(evidence: Evidence, run: Run): boolean {
   const { witness, books, settings } = evidence;
-  const { namespaces, guaranteed } = tenantOf(evidence, run);
+  const tenant = tenantOf(evidence, run);
+  const { namespaces } = tenant;
+  const guaranteed = Object.fromEntries(
+    Object.entries(tenant.guaranteed).map(([name, amount]) => [plainOf(name), amount]),
+  );
   const { preemptible, pools, hold } = run.job;
   const record = books.entryOf(run)?.record;
   const barred = (record?.backoff?.noPreemptionUntil ?? -Infinity) > witness.now() - evidence.settleMs;
@@ -35,23 +41,28 @@ function isEntitled(evidence: Evidence, run: Run): boolean {
   const isOthers = (resource: string): boolean =>
     resource.includes("/") &&
     !(resource in guaranteed) &&
-    (settings.sharing?.tenants.some((tenant) => resource in tenant.guaranteed) ?? false);
+    [...evidence.lineages.values()].flat().some(({ assured }) => assured.includes(resource));
   if (!wanted.some((resource) => resource in guaranteed) || wanted.some(isOthers)) return false;
   // What its tenant's other runs wait for may be ahead of it in the guarantee.
   const used: Sums = {};
   for (const other of witness.runs) {
     const recent = witness.present.has(other) || other.changedAt > witness.now() - evidence.settleMs;
     if (recent && namespaces.includes(other.job.namespace))
-      for (const { pods } of other.specs) for (const { requests } of pods) add(used, requests);
+      for (const { pods, spares = 0 } of other.specs)
+        for (const { requests } of pods) add(used, requests, 1 + spares / pods.length);
   }
   return !excess(used, guaranteed);
 }
 
-/** It has none of what its tenant is guaranteed, and no hold shields it. */
-function isBorrower(evidence: Evidence, run: Run): boolean {
-  const { guaranteed } = tenantOf(evidence, run);
-  const settled = run.changedAt <= evidence.witness.now() - evidence.settleMs;
+/** It has none of what is guaranteed to a tenant that is above it and not above the taker, and nothing shields it. */
+function isBorrower(evidence: Evidence, run: Run, taker: Run): boolean {
+  const apart = lineageOf(evidence, run).filter(
+    ({ namespaces }, level) => level === 0 || !namespaces.includes(taker.job.namespace),
+  );
+  const settled = run.changedAt + minRunTimeOf(evidence, run) <= evidence.witness.now() - evidence.settleMs;
   return (
-    settled && run.job.hold === undefined && !Object.keys(guaranteed).some((resource) => run.used[resource])
+    settled &&
+    run.job.hold === undefined &&
+    !apart.some(({ assured }) => assured.some((resource) => run.used[resource]))
   );
 }

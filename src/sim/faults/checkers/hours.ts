@@ -6,9 +6,9 @@ import type { PodLife } from "./run.ts";
 /** Sums of floating-point numbers differ by about this much with their order. */
 const ROUNDING = 1e-9;
 
-/** To be called as a group ends: it is billed for each pod from its binding until it ended or was really gone. */
-export function checkHours(evidence: Evidence, { record, pods }: Entry): void {
-  const [least, most]: [Sums, Sums] = [{}, {}];
+/** To be called as a group ends: it is billed for each pod from its binding until it ended or was really gone, and for its spares. */
+export function checkHours(evidence: Evidence, { record, pods, spared }: Entry): void {
+  const [least, most]: [Sums, Sums] = [{ ...spared }, { ...spared }];
   for (const pod of pods) {
     const [leastMs, mostMs] = billableMs(evidence, pod);
     add(least, pod.requests, leastMs / 1000);
@@ -24,7 +24,7 @@ export function checkHours(evidence: Evidence, { record, pods }: Entry): void {
 }
 
 /** The least and the most. They differ only where Berth cannot read the time of the pod's end from the pod. */
-function billableMs(
+export function billableMs(
   { witness, books, lagMs }: Evidence,
   { stay, ending, placedAt, removedAt }: PodLife,
 ): [number, number] {

@@ -1,10 +1,12 @@
 import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
-import { type Amounts, add, excess, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
-import { type Evidence, tenantOf } from "./evidence.ts";
+import { type Amounts, add, onFlavors, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
+import { isAffordable } from "./budgets.ts";
+import type { Evidence, Tenant } from "./evidence.ts";
 import { collectable } from "./guarantees.ts";
-import { demandOf, fits, type Room, take } from "./packing.ts";
+import { demandOf, fits, type Room, take, withinLimits } from "./packing.ts";
 import { Promises } from "./promises.ts";
 import type { Run } from "./run.ts";
+import { onEveryFlavor } from "./tenants.ts";
 
 /** A hold or a maintenance that is further off than this should not keep out a job with no limit. */
 const FAR_MS = 24 * 3_600_000;
@@ -87,7 +89,7 @@ export class IdleRoom {
     const charge = ({ job: { namespace } }: Run, amounts: Amounts): unknown =>
       used.set(namespace, add(used.get(namespace) ?? {}, amounts));
     for (const pod of holders) {
-      charge(pod.run, pod.requests);
+      charge(pod.run, onFlavors(pod.requests, witness.node(pod.stay?.node ?? pod.placedOn ?? "").flavor));
       const room = rooms.get(pod.stay?.node ?? pod.placedOn ?? "");
       if (room) take(room, pod, 1);
     }
@@ -108,20 +110,24 @@ export class IdleRoom {
 
   #couldStart(run: Run, idle: Idle, promises: Promises): boolean {
     const { witness, books } = this.#evidence;
-    const { limitMs = Infinity, stopMs = 0 } = run.job;
-    const until = witness.now() + limitMs + stopMs;
-    const groupId = books.entryOf(run)?.record.id ?? NO_GROUP;
+    const { stopMs = 0, timing, spares } = run.job;
+    const fullUntil = witness.now() + run.limit.longestMs + stopMs;
+    const entry = books.entryOf(run);
+    const shortens = run.job.array ? !run.dormant : entry?.record.startedAt === undefined;
+    const until = shortens && timing?.minTimeMs ? witness.now() + timing.minTimeMs + stopMs : fullUntil;
+    // Its own spares are not for its further pods.
+    const groupId = (!(spares && run.running.size > 0) && entry?.record.id) || NO_GROUP;
     const pods = run.next();
-
-    const { namespaces, limit } = tenantOf(this.#evidence, run);
-    if (Object.keys(limit).length > 0) {
-      const used = add(demandOf(run, pods), promises.madeTo(namespaces, groupId, until));
+    const demand = demandOf(run, pods);
+    const usedBy = ({ namespaces }: Tenant): Sums => {
+      const promised = promises.madeTo(namespaces, groupId, fullUntil);
+      for (const { record } of books.quotaReservedBefore(fullUntil))
+        if (record.id !== groupId && namespaces.includes(record.namespace))
+          add(promised, record.requests, 1 + (books.runOf({ record })?.job.spares ?? 0));
+      const used = onEveryFlavor(this.#evidence, promised);
       for (const namespace of namespaces) add(used, idle.used.get(namespace) ?? {});
-      for (const { record } of books.quotaReservedBefore(until))
-        if (record.id !== groupId && namespaces.includes(record.namespace)) add(used, record.requests);
-      if (excess(used, limit)) return false;
-    }
-
+      return used;
+    };
     const [rooms, units] = [new Map(idle.rooms), { ...idle.units }];
     promises.deduct(groupId, until, (name) => {
       const room = rooms.get(name);
@@ -131,10 +137,11 @@ export class IdleRoom {
       rooms.set(name, { ...room, free, locks: 1 });
       return free;
     });
-    const short = Object.entries(unitsFor(run.job, pods.length)).some(
-      ([pool, count]) => count > (units[pool] ?? 0),
+    const short = Object.keys(demand).some(
+      (name) => name.startsWith(POOL_PREFIX) && (demand[name] ?? 0) > (units[name] ?? 0),
     );
-    return !short && fits(run, pods, [...rooms.values()]);
+    const open = withinLimits(this.#evidence, run, demand, [...rooms.values()], usedBy);
+    return !short && fits(run, pods, open) && isAffordable(this.#evidence, run, demand);
   }
 }
 

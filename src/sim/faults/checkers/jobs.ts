@@ -1,5 +1,6 @@
 import type { Entry } from "./books.ts";
 import type { Evidence } from "./evidence.ts";
+import { isOwnCause } from "./outcomes.ts";
 import type { PodLife, Run } from "./run.ts";
 
 /** Once nothing more happens: a Job gives up only for failures that were not Berth's doing. */
@@ -20,7 +21,7 @@ export function checkAllResumed({ witness, complain }: Evidence): void {
 
 /** To be called as a group ends: the Jobs of a gang that Berth has ended are over too. */
 export function checkJobsEnded({ books, complain }: Evidence, entry: Entry): void {
-  if (!isEndedByBerth(entry)) return;
+  if (!isOwnCause(entry)) return;
   const survivor = books.runOf(entry)?.jobs.find(({ over }) => !over);
   if (survivor)
     complain("ended-for-good", `${survivor.job.name} outlives its group's ${entry.record.outcome}`);
@@ -33,8 +34,4 @@ export function checkNoRerun(
 ): void {
   const endedAt = books.firstEntryOf(run)?.decidedAt ?? Infinity;
   if (placedAt > endedAt) complain("ended-for-good", `${name} runs after the end of ${run.name}`);
-}
-
-function isEndedByBerth({ record: { outcome } }: Entry): boolean {
-  return outcome === "TimeLimit" || outcome === "NotReleased";
 }

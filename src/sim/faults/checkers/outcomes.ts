@@ -1,10 +1,11 @@
 import type { Entry } from "./books.ts";
+import { hasLostDependency } from "./dependencies.ts";
 import type { Evidence } from "./evidence.ts";
 import type { PodLife, Run } from "./run.ts";
 
 /** The outcomes that are Berth's own doing, and outrank the Jobs' verdict. */
-function isOwnCause({ record: { outcome } }: Entry): boolean {
-  return outcome === "TimeLimit" || outcome === "NotReleased";
+export function isOwnCause({ record: { outcome } }: Entry): boolean {
+  return ["TimeLimit", "NotReleased", "DependencyFailed", "Cancelled"].includes(outcome ?? "");
 }
 
 function titleOf({ record: { namespace, name, id } }: Entry): string {
@@ -42,8 +43,8 @@ export function checkAllEnded({ books, complain }: Evidence): void {
 /** To be called as Berth deletes a pod: each task of a sweep has the whole limit, from its own placement. */
 export function checkTaskLimit({ witness, complain }: Evidence, { name, run, placedAt }: PodLife): void {
   const ranMs = witness.now() - (placedAt ?? witness.now());
-  if (run.waves && ranMs < (run.job.limitMs ?? Infinity))
-    complain("true-outcome", `the task ${name} is deleted after ${ranMs} ms of ${run.job.limitMs}`);
+  if (run.waves && !run.cancelled && !run.awaiting && ranMs < run.limit.shortestTaskMs)
+    complain("true-outcome", `the task ${name} is deleted after ${ranMs} ms of ${run.limit.shortestTaskMs}`);
 }
 
 /** In other runs a pod can have a limit of its own, and is then deleted alone. */
@@ -55,15 +56,20 @@ function isExpired({ ending }: PodLife): boolean {
   return ending === "expired";
 }
 
-function doubtOwnCause({ lagMs }: Evidence, entry: Entry, run: Run): string | undefined {
+function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | undefined {
+  const { lagMs } = evidence;
   const { record, pods, placedAt, decidedAt = Infinity } = entry;
   const { job, overAt = Infinity } = run;
+  if (record.outcome === "Cancelled") return run.cancelled ? undefined : "nobody has asked for that";
+  if (record.outcome === "DependencyFailed")
+    return hasLostDependency(evidence, run) ? undefined : "what it waited for could still happen";
   // The Job gave up after Berth had deleted a pod that overran.
   if (!hasOneLimit(run) && run.verdict === "Failed" && [...pods].some(isExpired)) return undefined;
   if (overAt < decidedAt - lagMs) return `its Jobs had been over for ${decidedAt - overAt} ms`;
   if (record.outcome === "NotReleased") return job.shared ? undefined : "it is not shared";
   const ranMs = decidedAt - (placedAt.get(record.attempt) ?? decidedAt);
-  return ranMs < (job.limitMs ?? Infinity) ? `it ran for ${ranMs} ms of ${job.limitMs}` : undefined;
+  const leastMs = run.waves ? run.limit.shortestTaskMs : run.limit.shortestMs;
+  return ranMs < leastMs ? `it ran for ${ranMs} ms of ${leastMs}` : undefined;
 }
 
 function doubtVerdict(evidence: Evidence, entry: Entry, run: Run): string | undefined {

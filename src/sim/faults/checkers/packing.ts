@@ -1,6 +1,8 @@
-import { type Amounts, add, excess, type Sums, unitsFor } from "./amounts.ts";
-import { type Evidence, tenantOf } from "./evidence.ts";
+import { type Amounts, add, excess, FLAVOR, onFlavors, type Sums, unitsFor } from "./amounts.ts";
+import { isAffordable } from "./budgets.ts";
+import type { Evidence, Tenant } from "./evidence.ts";
 import type { Need, Run } from "./run.ts";
+import { limitersOf } from "./tenants.ts";
 
 /** What one node has to give. */
 export interface Room {
@@ -15,25 +17,60 @@ export interface Room {
 
 /** What the pods ask for between them, pools included. */
 export function demandOf(run: Run, pods: readonly Need[]): Sums {
-  return pods.reduce((sums, { requests }) => add(sums, requests), unitsFor(run.job, pods.length));
+  return pods.reduce(
+    (sums, { requests }) => add(sums, requests),
+    unitsFor(run.job, pods.filter(({ spare }) => !spare).length),
+  );
 }
 
-/** Whether the pods would start if nothing else ran. A node that is not ready counts, since that is a blip. */
+/** Whether the pods are sure to start if nothing else runs. */
 export function couldRun(evidence: Evidence, run: Run, pods: readonly Need[]): boolean {
   const demand = demandOf(run, pods);
-  if (excess(demand, evidence.poolSizes) || excess(demand, tenantOf(evidence, run).limit)) return false;
-  const nodes = [...evidence.witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
-  const rooms = nodes.map(({ name, labels, capacity }) => ({
-    name,
-    labels,
-    free: { ...capacity },
-    locks: 0,
-  }));
-  return fits(run, pods, rooms);
+  const rooms = withinLimits(evidence, run, demand, emptyRooms(evidence));
+  return !excess(demand, evidence.poolSizes) && fits(run, pods, rooms) && isAffordable(evidence, run, demand);
+}
+
+/** Whether they would, were it not for flavors and budgets. */
+export function mightRun(evidence: Evidence, run: Run, pods: readonly Need[]): boolean {
+  const demand = demandOf(run, pods);
+  const limits = [evidence.poolSizes, ...limitersOf(evidence, run).map(({ limit }) => limit)];
+  return !limits.some((limit) => excess(demand, limit)) && fitsAcross(run, pods, emptyRooms(evidence));
+}
+
+/** A node that is not ready counts, since that is a blip. */
+function emptyRooms({ witness }: Evidence): Room[] {
+  const nodes = [...witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
+  return nodes.map(({ name, labels, capacity }) => ({ name, labels, free: { ...capacity }, locks: 0 }));
+}
+
+/**
+ * The rooms, with nothing free on the flavors on which no limit above the run allows it that much.
+ * @param usedBy what a tenant has already
+ */
+export function withinLimits(
+  evidence: Evidence,
+  run: Run,
+  demand: Amounts,
+  rooms: readonly Room[],
+  usedBy: (tenant: Tenant) => Sums = () => ({}),
+): Room[] {
+  const tenants = limitersOf(evidence, run).map((tenant) => ({ limit: tenant.limit, used: usedBy(tenant) }));
+  const isOver = (flavor: string | undefined): boolean =>
+    tenants.some(({ limit, used }) => excess(add(onFlavors(demand, flavor), used), limit));
+  const closed = new Set([...new Set(rooms.map(({ labels }) => labels[FLAVOR]))].filter(isOver));
+  return rooms.map((room) => (closed.has(room.labels[FLAVOR]) ? { ...room, free: {} } : room));
+}
+
+/** Whether the pods can be placed on one flavor, which is that of those that the run has running. */
+export function fits(run: Run, pods: readonly Need[], rooms: readonly Room[]): boolean {
+  const settled = new Set(run.job.array ? [] : Array.from(run.running, ({ stay }) => stay?.flavor));
+  const flavors = settled.size > 0 ? settled : new Set(rooms.map(({ labels }) => labels[FLAVOR]));
+  const on = (flavor: string | undefined): Room[] => rooms.filter(({ labels }) => labels[FLAVOR] === flavor);
+  return settled.size <= 1 && [...flavors].some((flavor) => fitsAcross(run, pods, on(flavor)));
 }
 
 /** Whether there is any way to place the pods, beside those that the run has running. */
-export function fits(run: Run, pods: readonly Need[], rooms: readonly Room[]): boolean {
+function fitsAcross(run: Run, pods: readonly Need[], rooms: readonly Room[]): boolean {
   const usable = rooms.filter(({ name }) => !run.badNodes.has(name));
   const key = run.job.topology?.required;
   if (pods.length === 0) return false;

@@ -2,6 +2,7 @@ import type { JobRun } from "../../job.ts";
 import type { Job } from "../../job-spec.ts";
 import type { Ending } from "../../memory-cluster.ts";
 import type { Amounts, Sums } from "./amounts.ts";
+import { Limit } from "./limit.ts";
 
 /** What really became of one pod. */
 export interface PodLife {
@@ -20,7 +21,11 @@ export interface PodLife {
   placedOn?: string;
   /** When Berth first committed it to a node. */
   placedAt?: number;
-  stay?: { readonly node: string; readonly from: number; until?: number };
+  stay?: { readonly node: string; readonly flavor?: string; readonly from: number; until?: number };
+  /** When it has been told that it will be ended. */
+  endsAt?: number;
+  /** It is a shared gang's producer, whose wait for its task has no time limit. */
+  readonly produces: boolean;
   ending?: Ending;
   /** When it ended or began to stop. */
   endingAt?: number;
@@ -29,7 +34,7 @@ export interface PodLife {
 }
 
 /** What a pod needs, whether or not it exists yet. */
-export type Need = Pick<PodLife, "requests" | "locks" | "slice">;
+export type Need = Pick<PodLife, "requests" | "locks" | "slice"> & { readonly spare?: boolean };
 
 /** The Jobs that a user submitted as one gang, and so what ought to be one group. */
 export class Run {
@@ -42,7 +47,7 @@ export class Run {
   readonly waiting = new Set<PodLife>();
   readonly running = new Set<PodLife>();
   readonly stopping = new Set<PodLife>();
-  /** What its running and stopping pods have of their nodes. */
+  /** What its running and stopping pods have of their nodes, and of each flavor. */
   readonly used: Sums = {};
   /** The nodes that its pods have judged bad. */
   readonly badNodes = new Set<string>();
@@ -62,7 +67,20 @@ export class Run {
   verdictAt: number | undefined;
   deletedAt: number | undefined;
 
-  constructor(specs: readonly [Job, ...Job[]]) {
+  readonly createdAt: number;
+  readonly limit: Limit;
+  /** Its start time has not come. */
+  early: boolean;
+  /** Berth has yet to store that all of its dependencies are met. */
+  awaiting: boolean;
+  /** Its user has asked for that, whether or not Berth has heard. */
+  cancelled = false;
+
+  constructor(specs: readonly [Job, ...Job[]], createdAt: number) {
+    this.createdAt = createdAt;
+    this.limit = new Limit(specs[0]);
+    this.early = (specs[0].timing?.notBefore ?? createdAt) > createdAt;
+    this.awaiting = specs[0].timing?.after !== undefined;
     this.job = specs[0];
     this.specs = specs;
   }
@@ -95,12 +113,12 @@ export class Run {
   }
 
   get waves(): boolean {
-    return (this.job.completions ?? 0) > this.job.pods.length;
+    return this.job.array || (this.job.completions ?? 0) > this.job.pods.length;
   }
 
-  /** A sweep's first wave starts as a gang. Once one of its tasks has ended, each starts by itself. */
+  /** A sweep's first wave starts as a gang. Once one of its tasks has ended, each starts by itself, as an array's always do. */
   get loose(): boolean {
-    return this.waves && (this.succeeded > 0 || this.lostAt > -Infinity);
+    return this.waves && (this.job.array || this.succeeded > 0 || this.lostAt > -Infinity);
   }
 
   /** The most pods that it runs at once. */
@@ -129,12 +147,22 @@ export class Run {
     return size === undefined || index === undefined ? undefined : Math.floor(index / size);
   }
 
-  /** The fewest waiting pods that may start now: the rest of the gang, or else one more. None if some are missing. */
+  /** The fewest waiting pods that may start now: the gang with its spares, its rest, or one more. None if some are missing. */
   next(): Need[] {
+    const pods = this.early || this.awaiting ? [] : this.#nextPods();
+    const [first] = pods;
+    if (!first || !this.job.spares || this.running.size > 0) return pods;
+    return [
+      ...pods,
+      ...new Array<Need>(this.job.spares).fill({ requests: first.requests, locks: first.locks, spare: true }),
+    ];
+  }
+
+  #nextPods(): Need[] {
     if (this.dormant || this.job.late) return this.#allToCome();
     const spent = this.jobs.reduce((sum, { status }) => sum + status.spent, 0);
     const lacking = this.size - (this.running.size > 0 ? this.succeeded + this.running.size : spent);
-    const count = this.loose && this.running.size > 0 ? 1 : Math.max(1, lacking);
+    const count = this.job.array || (this.loose && this.running.size > 0) ? 1 : Math.max(1, lacking);
     return this.active && this.waiting.size >= count ? [...this.waiting].slice(0, count) : [];
   }
 

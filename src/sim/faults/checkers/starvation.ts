@@ -1,7 +1,8 @@
 import { add, excess } from "./amounts.ts";
-import { type Evidence, tenantOf } from "./evidence.ts";
-import { couldRun, demandOf, fits } from "./packing.ts";
+import type { Evidence } from "./evidence.ts";
+import { couldRun, demandOf, fits, mightRun } from "./packing.ts";
 import type { PodLife, Run } from "./run.ts";
+import { limitersOf, lineageOf, onEveryFlavor, tenantOf } from "./tenants.ts";
 
 /** A maintenance keeps out a gang with no limit for this long before it begins. */
 const DAY_MS = 24 * 3_600_000;
@@ -72,14 +73,19 @@ export class Starvation {
   }
 
   #isOverLimit(run: Run): boolean {
-    const { namespaces, limit } = tenantOf(this.#evidence, run);
-    const used = demandOf(run, run.next());
-    for (const other of this.#evidence.witness.present) {
-      if (other === run || !namespaces.includes(other.job.namespace)) continue;
-      const placed = [...other.waiting].filter(({ placedOn }) => placedOn !== undefined);
-      add(used, demandOf(other, [...other.running, ...other.stopping, ...placed]));
-    }
-    return excess(used, limit) !== undefined;
+    return limitersOf(this.#evidence, run).some(({ namespaces, limit }) => {
+      const used = demandOf(run, run.next());
+      for (const other of this.#evidence.witness.present) {
+        if (other === run || !namespaces.includes(other.job.namespace)) continue;
+        const pods = [
+          ...other.running,
+          ...other.stopping,
+          ...[...other.waiting].filter(({ placedOn }) => placedOn !== undefined),
+        ];
+        add(add(used, demandOf(other, pods)), pods[0]?.requests ?? {}, other.job.spares ?? 0);
+      }
+      return excess(onEveryFlavor(this.#evidence, used), limit) !== undefined;
+    });
   }
 
   /**
@@ -89,21 +95,23 @@ export class Starvation {
   #findFirsts(): Map<Run, number> {
     const { witness, books, lagMs } = this.#evidence;
     const rivals = witness.runs.filter(
-      (run) => run.waiting.size > 0 || run.dormant || run.waitedAt >= this.#checkedAt - lagMs,
+      (run) =>
+        run.waiting.size > 0 || run.dormant || mayLackSpare(run) || run.waitedAt >= this.#checkedAt - lagMs,
     );
     const viable = new Map<Run, boolean>();
     const isViable = (run: Run): boolean => {
-      const known = viable.get(run) ?? couldRun(this.#evidence, run, run.next());
+      const known = viable.get(run) ?? mightRun(this.#evidence, run, run.next());
       viable.set(run, known);
       return known;
     };
     // One that has changed may have been able to run a moment ago.
-    const competes = (run: Run): boolean => run.changedAt >= this.#checkedAt - lagMs || isViable(run);
+    const competes = (run: Run): boolean =>
+      run.changedAt >= this.#checkedAt - lagMs || mayLackSpare(run) || isViable(run);
     const firsts = new Map<Run, number>();
     for (const run of rivals) {
       if (!isUnstartedGang(run) || books.placeOf(run) === undefined) continue;
       const ahead = rivals.filter((rival) => rival !== run && this.#mayPass(rival, run));
-      if (ahead.some(competes) ? this.#fitsAside(run, ahead) : isViable(run))
+      if ((!ahead.some(competes) || this.#fitsAside(run, ahead)) && couldRun(this.#evidence, run, run.next()))
         firsts.set(
           run,
           ahead.some(competes) ? Math.max(...ahead.map(({ changedAt }) => changedAt)) : -Infinity,
@@ -115,7 +123,7 @@ export class Starvation {
   /** It needs only nodes, and fits on those that could take no pod of the runs ahead. */
   #fitsAside(run: Run, ahead: readonly Run[]): boolean {
     const { witness, settings } = this.#evidence;
-    const limited = Object.keys(tenantOf(this.#evidence, run).limit).length > 0;
+    const limited = limitersOf(this.#evidence, run).length > 0;
     if (run.job.pools || limited || !settings.policy.strategy.backfills || settings.sharing?.fair)
       return false;
     let nodes = [...witness.cluster.nodes.values()].filter(({ cordoned }) => !cordoned);
@@ -142,6 +150,10 @@ export class Starvation {
     if (hold !== undefined || shared) return true;
     const guaranteed = Object.keys(theirs.guaranteed).length > 0;
     if (guaranteed && !excess(demandOf(rival, rival.next()), theirs.guaranteed)) return true;
+    if (
+      lineageOf(this.#evidence, rival).some(({ hasChildren, assured }) => hasChildren && assured.length > 0)
+    )
+      return true;
     if (priority !== (run.job.priority ?? 0)) return priority > (run.job.priority ?? 0);
     if (settings.sharing?.fair && theirs.name !== own.name) return true;
     return (books.placeOf(rival) ?? Infinity) < (books.placeOf(run) ?? Infinity);
@@ -154,7 +166,10 @@ export class Starvation {
       this.#disturbedUntil,
       ...incumbents.map(({ lostAt }) => lostAt),
     );
-    const endsBy = Math.max(dueAt, witness.now()) + settleMs + (run.job.limitMs ?? DAY_MS);
+    const endsBy =
+      Math.max(dueAt, witness.now()) +
+      settleMs +
+      (run.job.limitMs === undefined ? DAY_MS : run.limit.longestMs);
     return (
       changedAt + settleMs > since || this.#windows.some(({ from, until }) => from < endsBy && until > since)
     );
@@ -174,15 +189,23 @@ export class Starvation {
   }
 
   /** Later work may be backfilled until then. A guess doubles as it is overrun, so it is at most twice the truth. */
-  #plannedEnd({ run: { job }, stay, runMs }: PodLife): number {
+  #plannedEnd({ run: { job, limit }, stay, runMs }: PodLife): number {
     const { witness, settings } = this.#evidence;
     const realMs =
       (job.late ? 2 : 1) * ((runMs === Infinity || job.late ? job.runMs : runMs) + settings.startTimeoutMs);
-    return (stay?.from ?? witness.now()) + (job.limitMs ?? Math.max(settings.assumedMs, 2 * realMs));
+    return (
+      (stay?.from ?? witness.now()) +
+      (job.limitMs === undefined ? Math.max(settings.assumedMs, 2 * realMs) : limit.longestMs)
+    );
   }
 }
 
 /** A shared gang waits for its task, and the later pods of a sweep do not start together. */
 function isUnstartedGang(run: Run): boolean {
   return run.running.size === 0 && !run.job.shared && !run.loose;
+}
+
+/** A running gang asks for a missing spare in its own place in line. */
+function mayLackSpare({ job, running }: Run): boolean {
+  return job.spares !== undefined && running.size > 0;
 }

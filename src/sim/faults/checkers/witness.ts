@@ -1,6 +1,6 @@
 import type { ClusterEvent, ClusterPod } from "../../../engine/ports/cluster.ts";
 import type { Ending, MemoryCluster } from "../../memory-cluster.ts";
-import { add, type Sums } from "./amounts.ts";
+import { add, FLAVOR, onFlavors, type Sums } from "./amounts.ts";
 import type { PodLife, Run } from "./run.ts";
 
 export interface NodeUse {
@@ -9,6 +9,7 @@ export interface NodeUse {
   locks: number;
   /** When the node itself last changed, or will stop being left out by the prologue. */
   changedAt: number;
+  flavor?: string;
 }
 
 /** Watches the cluster with no delay and no gap, and remembers what really happened. */
@@ -21,6 +22,8 @@ export class Witness {
   readonly pods = new Map<string, PodLife>();
   /** The pods that have left their nodes, in that order. */
   readonly departures: PodLife[] = [];
+  /** When something last happened that was not Berth's doing. */
+  stirredAt = -Infinity;
   /** Told of each change to a run's pods or Jobs, with the pod if it has just been bound. */
   onChange: (run: Run, bound?: PodLife) => void = () => {};
   /** Told of each pod that Berth deletes. */
@@ -32,6 +35,17 @@ export class Witness {
     this.cluster = cluster;
     this.now = now;
     void cluster.watch((event) => this.#see(event), new AbortController().signal);
+  }
+
+  add(run: Run): void {
+    this.runs.push(run);
+    this.stirredAt = this.now();
+  }
+
+  /** The run's start time has come. */
+  open(run: Run): void {
+    run.early = false;
+    run.changedAt = this.stirredAt = this.now();
   }
 
   /** To be called before the Job is created. */
@@ -54,6 +68,7 @@ export class Witness {
     const { nodes, deadNodes } = this.cluster;
     const node = pod.stay?.node;
     const byBerth = ending === "evicted" && (!node || (nodes.has(node) && !deadNodes.has(node)));
+    if (!byBerth) this.stirredAt = this.now();
     const { failures } = pod.run;
     if (ending !== "succeeded" && !byBerth && pod.run.overAt === undefined)
       failures.set(pod.jobUid, (failures.get(pod.jobUid) ?? 0) + 1);
@@ -74,6 +89,8 @@ export class Witness {
     else if (event.type === "node") {
       const node = this.node(event.name);
       node.changedAt = Math.max(node.changedAt, this.now());
+      if (event.node) node.flavor = event.node.labels[FLAVOR];
+      this.stirredAt = this.now();
     }
   }
 
@@ -89,6 +106,7 @@ export class Witness {
     const pod = this.pods.get(seen.uid) ?? this.#meet(seen);
     if (!pod) return;
     const { run } = pod;
+    pod.endsAt = seen.endsAt;
     if (seen.phase !== "live") this.#leave(pod);
     else if (seen.goneBy !== undefined) {
       this.#stopWaiting(pod);
@@ -96,7 +114,7 @@ export class Witness {
       this.#changed(run);
     } else if (seen.node !== undefined && !pod.stay) {
       this.#stopWaiting(pod);
-      pod.stay = { node: seen.node, from: this.now() };
+      pod.stay = { node: seen.node, flavor: this.node(seen.node).flavor, from: this.now() };
       if (run.running.size === 0 && run.begunAt <= run.lostAt) run.begunAt = this.now();
       run.running.add(pod);
       this.#charge(pod, seen.node, 1);
@@ -119,6 +137,7 @@ export class Witness {
       locks,
       slice: run.sliceOf(rank?.index),
       runMs,
+      produces: marks?.shared?.probed ?? false,
       createdAt: this.now(),
     };
     this.pods.set(uid, pod);
@@ -156,7 +175,7 @@ export class Witness {
   #charge({ run, requests, locks }: PodLife, node: string, sign: 1 | -1): void {
     const use = this.node(node);
     add(use.used, requests, sign);
-    add(run.used, requests, sign);
+    add(run.used, use.flavor ? onFlavors(requests, use.flavor) : requests, sign);
     if (locks) use.locks += sign;
   }
 

@@ -1,0 +1,37 @@
+import type { Amounts } from "./amounts.ts";
+import { FLAVOR } from "./amounts.ts";
+import type { Evidence } from "./evidence.ts";
+import type { PodLife } from "./run.ts";
+
+/** A pod is bound only on the flavor on which its gang runs, unless that one cannot hold all of the gang's roles. */
+export function checkFlavor({ witness, settings, complain }: Evidence, pod: PodLife): void {
+  const { run, stay } = pod;
+  if (run.job.array || !settings.layout.flavors?.length) return;
+  const roles = run.specs.flatMap(({ pods }) => pods);
+  // Where others have devices, a pod with none may be on a node with no flavor.
+  const counts = ({ requests, stay: own }: PodLife): boolean =>
+    own?.flavor !== undefined || hasDevice(requests) || roles.every((role) => role.requests === requests);
+  const holdsAll = (flavor: string | undefined): boolean =>
+    roles.every(({ requests, nodeRules }) =>
+      [...witness.cluster.nodes.values()].some(
+        ({ name, labels, capacity, cordoned }) =>
+          labels[FLAVOR] === flavor &&
+          !cordoned &&
+          !nodeRules.required &&
+          witness.node(name).changedAt <= run.createdAt &&
+          Object.keys(requests).every((resource) => (requests[resource] ?? 0) <= (capacity[resource] ?? 0)),
+      ),
+    );
+  for (const mate of counts(pod) ? run.running : []) {
+    const theirs = mate.stay?.flavor;
+    if (theirs !== stay?.flavor && counts(mate) && (mate.requests === pod.requests || holdsAll(theirs)))
+      complain(
+        "one-flavor",
+        `${pod.name} is bound on flavor ${stay?.flavor}, and ${mate.name} runs on ${theirs}`,
+      );
+  }
+}
+
+function hasDevice(requests: Amounts): boolean {
+  return Object.keys(requests).some((resource) => resource.includes("/") && requests[resource]);
+}

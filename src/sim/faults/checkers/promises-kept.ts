@@ -1,0 +1,37 @@
+import type { Changes } from "../../../engine/ports/records.ts";
+import type { Evidence } from "./evidence.ts";
+
+/**
+ * To be called with each commit, before it is read. Where all that happens in it is that one running group is extended,
+ * no promise gets later. Where one starts with a shorter limit, no promise to a group ahead of it does.
+ */
+export function checkPromisesKept(evidence: Evidence, { history, reservations, groups }: Changes): void {
+  const { witness, books, settings, lagMs, complain } = evidence;
+  const line = history.find(
+    ({ event, message }) => event === "Extended" || message.endsWith("so that it can start now."),
+  );
+  const record = line && groups.find(({ id }) => id === line.groupId);
+  const run = record && witness.runOf(Object.values(record.workloads)[0]?.uid);
+  if (!line || !record || !run || history.some(({ groupId }) => groupId !== record.id)) return;
+  // The turns of tenants move with time, and the pods that it has waiting ask for the longer limit in their own turn.
+  if (
+    settings.sharing?.fair ||
+    (line.event === "Extended" && (run.waiting.size > 0 || run.running.size === 0))
+  )
+    return;
+  const since = witness.now() - lagMs;
+  if (books.upSince >= since || witness.runs.some((other) => other.lostAt >= since)) return;
+  for (const { id, cause, groupId = 0, startAt } of reservations) {
+    const [before, promised] = [books.reservations.get(id), books.entries.get(groupId)?.record];
+    if (!before || !promised || before.cause !== cause || (cause !== "line" && cause !== "preemption"))
+      continue;
+    const isAhead =
+      (promised.priority - record.priority || (record.sequence ?? 0) - (promised.sequence ?? 0)) > 0;
+    const counts = line.event === "Extended" || (isAhead && !settings.sharing);
+    if (counts && startAt > before.startAt && before.startAt > witness.now())
+      complain(
+        "promises-kept",
+        `${run.name} is ${line.event}, and the start of ${promised.name} moves from ${before.startAt} to ${startAt} ms`,
+      );
+  }
+}
