@@ -53,7 +53,7 @@ test("the tree is shown with its flavors and budgets, below what is doubtful in 
   onTestFinished(stop);
   const page = await open(`${url}/#/tenants`);
   await textOf(card(page, "Tenants")).toMatch(
-    /research .* 16 GPU on h100 .* vision ?, under research cv .* 24 GPU on h100 .* left, of 100 hours a quarter Renews .* speech/,
+    /research 1 100% used.* 16 GPU on h100 .* vision ?, under research cv .* 24 GPU on h100 .* left, of 100 hours a quarter Renews .* speech/,
   );
   await textOf(page.getByRole("main")).toContain(
     "add up to 24 of nvidia.com/gpu@h100, but the cluster has 16",

@@ -133,7 +133,7 @@ projected:
 
 {{/* The scheduler's config file: the user's, and what only the chart knows. */}}
 {{- define "berth.config" -}}
-{{- $config := deepCopy (.Values.config | default dict) -}}
+{{- $config := deepCopy .Values.config -}}
 {{- $webhook := $config.webhook | default dict -}}
 {{- $_ := unset $config "webhook" -}}
 {{- if .Values.webhook.enabled -}}

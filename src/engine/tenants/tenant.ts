@@ -84,6 +84,11 @@ export class Tenant extends Account {
     return most;
   }
 
+  /** The same between cycles, which on a quiet cluster can be hours apart: with what it has had since the last. */
+  presentUse(graph: ResourceGraph, now: number): number {
+    return this.dominantUse(graph, now, ((1 - this.#fade(now - this.#at)) * this.#halfLifeMs) / Math.LN2);
+  }
+
   /**
    * The lowest goes first.
    * @param more what it is supposed to have beside what it has

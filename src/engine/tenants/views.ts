@@ -33,7 +33,7 @@ export function viewsOf(
       sum(all, ({ spec }) => spec.weight) + (parent?.spec.namespaces.length ?? 0),
     ]),
   );
-  const allUse = sum(siblings.get(undefined) ?? [], (tenant) => tenant.dominantUse(graph, now)) || Infinity;
+  const allUse = sum(siblings.get(undefined) ?? [], (tenant) => tenant.presentUse(graph, now)) || Infinity;
   const running = unbilledOf(bookings, now);
   return tenants.map((tenant) => {
     const { spec, taken, budget, lineage } = tenant;
@@ -59,7 +59,7 @@ export function viewsOf(
         (part, some) => (part * some.spec.weight) / (weights.get(some.lineage[1]) ?? 1),
         1,
       ),
-      usage: tenant.dominantUse(graph, now) / allUse,
+      usage: tenant.presentUse(graph, now) / allUse,
     };
   });
 }
