@@ -1,6 +1,7 @@
-import { ensure, groupBy } from "../base/collections.ts";
+import { ensure, groupBy, sum } from "../base/collections.ts";
 import type { ClaimAllocation, Constraint, Device, DeviceClaim } from "../model/devices.ts";
 import { IMPLIED_CLAIM, MOST_PER_CLAIM } from "../model/devices.ts";
+import { independentTurns, mostByCounters, type Turn } from "./bounds.ts";
 import type { Candidate, ClaimOffer, Offer, RequestOffer } from "./offer.ts";
 import { attributeOf } from "./selection.ts";
 import type { Usage } from "./usage.ts";
@@ -9,6 +10,9 @@ import type { Usage } from "./usage.ts";
 export const MOST_SEARCH_STEPS = 50_000;
 /** For each request that could use a device. It outweighs how well the device fits, and not what others would lose. */
 const DEMAND_COST = 100;
+
+/** Parts of devices that are added up in another order can differ by this much. */
+const ROUNDING = 1e-9;
 
 export const IN_USE = "some are in use or reserved";
 
@@ -42,11 +46,6 @@ export function shortageOf({ name }: Pick<DeviceClaim, "name">, request: string,
   return `where ${whose} finds too few devices, as ${cause}`;
 }
 
-interface Turn {
-  readonly claim: ClaimOffer;
-  readonly alternatives: readonly RequestOffer[];
-}
-
 interface Choice extends Candidate {
   readonly claim: ClaimOffer;
   readonly offer: RequestOffer;
@@ -64,6 +63,8 @@ class Allocator {
   /** By device: the requests that could use it. */
   #askers: Map<Device, RequestOffer[]> | undefined;
   readonly #traits = new Map<Device, string>();
+  readonly #free = new Map<string, number>();
+  #independent: ReadonlySet<number> | undefined;
   #concessions = 0;
   #stepsLeft = MOST_SEARCH_STEPS;
   #ended = false;
@@ -101,6 +102,10 @@ class Allocator {
       }
       if (this.#ended) break;
     }
+    if (turn > 0 && !this.#ended) {
+      this.#independent ??= independentTurns(this.#turns);
+      this.#ended = this.#independent.has(turn);
+    }
     return false;
   }
 
@@ -132,9 +137,24 @@ class Allocator {
       if (this.#fill(turn, claim, offer, open.slice(i + 1), count - 1)) return true;
       this.#undo();
       if (this.#ended) return false;
+      if (tried.size === 0 && count > 1 && !this.#mayHold(open, count)) break;
       tried.add(this.#likenessOf(candidate));
     }
     return this.#blame(turn, claim, offer, IN_USE);
+  }
+
+  /** Asked once the best way has failed, since it mostly does not. */
+  #mayHold(open: readonly Candidate[], count: number): boolean {
+    const parts = open.map(({ allocated }) => allocated.part).sort((a, b) => a - b);
+    const least = sum(parts.slice(0, count), (part) => part);
+    const className = open[0]?.allocated.class ?? "";
+    if (least > 0 && (this.#parts.get(className) ?? 0) + least > this.#freeOf(className) + ROUNDING)
+      return false;
+    return mostByCounters(open, this.#stock.usage, this.#counters) >= count;
+  }
+
+  #freeOf(className: string): number {
+    return this.#free.get(className) ?? ensure(this.#free, className, () => this.#stock.free(className));
   }
 
   /** A device that the pod's other requests could use is left for last, since the next such pod will need it too. */
@@ -151,12 +171,12 @@ class Allocator {
   }
 
   #isFree(claim: ClaimOffer, { device, allocated }: Candidate): boolean {
-    const { usage, free } = this.#stock;
+    const { usage } = this.#stock;
     const part = (this.#parts.get(allocated.class) ?? 0) + allocated.part;
     const isOwn = (choice: Choice): boolean => choice.claim === claim && choice.device === device;
     return (
       usage.admits(allocated, device.capacity, this.#counters) &&
-      (allocated.part === 0 || part <= free(allocated.class)) &&
+      (allocated.part === 0 || part <= this.#freeOf(allocated.class)) &&
       (device.shareable || !this.#chosen.some(isOwn))
     );
   }

@@ -37,7 +37,7 @@ class DeviceRule implements Rule {
   readonly #losses: Losses | undefined;
   readonly #sight: Sight;
   readonly #stocks = new Map<Node, NodeStock>();
-  /** How each role would fare on a node, until a pod is placed there. Other rules can have every node judged for every pod. */
+  /** How each role would fare on a node, until a pod is placed that bears on it. Other rules can have every node judged for every pod. */
   readonly #trials = new Map<Node, Map<Role, number | string>>();
   readonly #pooled: Usage | undefined;
   readonly #settlements: Settlements;
@@ -67,7 +67,8 @@ class DeviceRule implements Rule {
 
   count(assignment: Assignment, sign: 1 | -1): void {
     const { pod, node } = assignment;
-    this.#trials.delete(node);
+    if (this.local) this.#trials.delete(node);
+    else this.#trials.clear();
     if (sign > 0) assignment.devices = this.#pick(assignment);
     const { devices: allocations } = assignment;
     if (!allocations) return;
@@ -104,9 +105,11 @@ class DeviceRule implements Rule {
       const found = this.#serve(needs, node, (offer) => this.#stockOf(node).allocate(offer));
       return typeof found === "string" ? found : found.concessions;
     };
-    if (!this.local) return allocate();
+
     const trials = ensure(this.#trials, node, () => new Map<Role, number | string>());
-    return ensure(trials, role, () => (this.#stocks.has(node) ? allocate() : needs.trial(node, this.#sight)));
+    return ensure(trials, role, () =>
+      !this.local || this.#stocks.has(node) ? allocate() : needs.trial(node, this.#sight),
+    );
   }
 
   #pick(assignment: Assignment): Assignment["devices"] {
