@@ -135,7 +135,7 @@ export class Pass {
   /** @param promised the room that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
-    if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore);
+    if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore, promised);
     const pool = demand.spec.extendsLeases ? promisedPool(timeline, demand, this.now) : undefined;
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
     const match = this.#halted
@@ -273,7 +273,7 @@ export class Pass {
   }
 
   /** Promises to those behind stand unless they would make it late. */
-  #standBy(demand: Demand, notBefore: number): Verdict {
+  #standBy(demand: Demand, notBefore: number, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility } = this.#parts;
     const from = Math.max(this.now, notBefore);
     const never = feasibility.hopeless(demand);
@@ -283,7 +283,7 @@ export class Pass {
     let slot = due ? findBy(from) : undefined;
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
     if (due) slot ??= findBy(Infinity);
-    if (slot) return this.#reserve(demand, slot, HELD);
+    if (slot) return this.#reserve(demand, this.#search(demand, promised).unmoved(slot), HELD);
     return refuse(never ?? HELD);
   }
 

@@ -65,6 +65,17 @@ export class SlotSearch {
     return better ? slot : (standing() ?? slot);
   }
 
+  /** The same start on the nodes that it was promised, if they will do. */
+  unmoved(slot: Slot): Slot {
+    const [demand, promised] = [this.#demand, this.#promised];
+    if (!promised) return slot;
+    const view = viewLater(this.#timeline, slot.at, demand.clearUntil(slot.at));
+    const placement = countingOnLoans(this.#timeline, demand, () =>
+      this.#matcher.verify(demand, view, promised.placement),
+    );
+    return placement ? { at: slot.at, placement } : slot;
+  }
+
   /** A slot at just that time. */
   at(time: number): Slot | undefined {
     return this.#find(time, time, this.#bounds);

@@ -6,11 +6,12 @@ import { backoff } from "../ports/clock.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { Uses } from "../state/state.ts";
 import { newOwner } from "./demands.ts";
+import { keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { evictionNoticeOf } from "./shield.ts";
 
 // A member's placement, from when it is made until it is given up.
 
-type Parts = Uses<"allocations" | "journal" | "agenda">;
+type Parts = Uses<"allocations" | "journal" | "agenda" | "reservations" | "tenants" | "settings">;
 
 export function place({ journal }: Uses<"journal">, member: Member, placement: MemberPlacement): void {
   member.placement = placement;
@@ -46,7 +47,12 @@ export function deadlineOfFound(group: Group, { boundAt, ownLimit }: OwnPod): nu
 }
 
 /** Frees the room of a member that is not bound, and for which no binding can land. */
-export function unplace({ allocations, journal, agenda }: Parts, group: Group, member: Member): void {
+export function unplace(state: Parts, group: Group, member: Member): void {
+  const { allocations, journal, agenda } = state;
+  const room = group.attempt && !member.stopping && !member.optionalOwner && allocations.get(member.pod.uid);
+  // Its next placement is drawn from the room that is kept for the later pods, which would then lack some.
+  if (room && keptRoomOf(state, group)?.terms.hold.renews)
+    keepForLaterPods(state, group, [{ ...room, devices: undefined }]);
   allocations.release(member.pod.uid);
   member.placement = undefined;
   member.optionalOwner = undefined;
@@ -84,7 +90,7 @@ export function refuse(state: Parts, group: Group, member: PlacedMember, message
 }
 
 /** Has members leave their nodes. One that was never bound simply waits again, unless its group is over. */
-export function stopMembers(state: Parts & Uses<"settings">, group: Group, members: readonly Member[]): void {
+export function stopMembers(state: Parts, group: Group, members: readonly Member[]): void {
   const { allocations, journal, agenda, now } = state;
   for (const member of members) {
     if (!member.stopping) member.delegatedUntil = undefined;

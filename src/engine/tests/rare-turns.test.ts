@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { asking, claim, devicesOf, gpuNodes } from "./devices.fixture.ts";
+import { devicesIn } from "../../sim/devices.ts";
+import { asking, claim, devicesOf, gpuNodes, node } from "./devices.fixture.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
@@ -63,4 +64,25 @@ test("a Job that fails between its stages while Berth is away has not passed its
   await stage.restart("2m");
   await stage.pass("10m");
   expect(stage.group("a").outcome).toBe("Failed");
+});
+
+test("a pod whose binding is refused takes none of the room that is kept for later pods", async () => {
+  const stage = new Stage(nodes(3, { gpu: 1 }));
+  const refused = new Set();
+  stage.cluster.admit = ({ name }) =>
+    name === "a-1" && !refused.has(name) && refused.add(name) ? "refused by a webhook" : undefined;
+  const late = { first: 2, after: "ready", oneByOne: false, lagMs: ms("10s") };
+  stage.plan("a", times(3, gpus(1)), { late }).start();
+  await stage.job("behind", [gpus(1)]);
+  await stage.pass("30s");
+  expect([stage.where("a").length, stage.where("behind")]).toEqual([3, []]);
+});
+
+test("too few partitions are told as such, however many ways there are to try them", async () => {
+  const counters = Object.fromEntries(Array.from({ length: 16 }, (_, i) => [`card-${i}`, 1]));
+  const halves = devicesIn("n0", GPU, 32, (i) => ({ counters: { [`card-${i >> 1}`]: 1 } }));
+  const stage = new Stage([node("n0", halves, counters)]);
+  await stage.job("a", [asking(claim(17))]);
+  expect(stage.group("a").wait.reason).toBe("NeverFits");
+  expect(stage.group("a").wait.message).not.toContain("gave up");
 });
