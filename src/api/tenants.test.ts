@@ -3,6 +3,7 @@ import { engineApi, gpuNode } from "../../test/support/engine-api.ts";
 import { GPU } from "../../test/support/manifests.ts";
 import { HOUR } from "../core/base/duration.ts";
 import { Problem } from "../http/problem.ts";
+import { MemoryStore } from "../sim/memory-store.ts";
 import { TenantList } from "./accounting-schemas.ts";
 
 async function shared() {
@@ -101,4 +102,16 @@ test("flavors and budgets have series of their own, so no resource is counted tw
       `berth_flavor_capacity{flavor="h100",resource="${GPU}",state="free"} 5`,
     ]),
   );
+});
+
+test("only four sums over history are made at once", async () => {
+  const readers = [];
+  const ended = () => new Promise((resolve) => readers.push(resolve));
+  const { app } = await engineApi([], { store: Object.assign(new MemoryStore(), { ended }) });
+  const ask = async () => (await app.inject("/v1/tenants?since=2020-01-01T00:00:00Z")).statusCode;
+  const first = Array.from({ length: 4 }, ask);
+  await expect.poll(() => readers.length).toBe(4);
+  expect(await ask()).toBe(429);
+  for (const resolve of readers) resolve([]);
+  expect(await Promise.all(first)).toEqual([200, 200, 200, 200]);
 });

@@ -34,7 +34,7 @@ export function resolveTree(specs: readonly TenantSpec[]): TenantSpec[] {
 }
 
 /** By name. A parent is guaranteed what its children are between them, or its own figure if that is more. */
-export function guaranteesOf(specs: readonly TenantSpec[]): Map<string, Amounts> {
+function guaranteesOf(specs: readonly TenantSpec[]): Map<string, Amounts> {
   const children = groupBy(specs, ({ parent }) => parent);
   const all = new Map<string, Amounts>();
   const add = ({ name, guaranteed }: TenantSpec): Amounts => {
