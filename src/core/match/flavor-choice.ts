@@ -5,7 +5,7 @@ import { isDevice, sumAmounts } from "../model/amounts.ts";
 import { NO_FLAVOR, withFlavor } from "../model/flavors.ts";
 import type { Role } from "../model/specs.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
-import type { Node } from "../timeline/booking.ts";
+import type { Assignment, Node } from "../timeline/booking.ts";
 import type { Demand, DemandSpec } from "./demand.ts";
 import type { Verdict } from "./verdict.ts";
 
@@ -33,6 +33,17 @@ export function isFollower({ requests }: Role, { whole }: Demand): boolean {
   );
 }
 
+/** The flavor of each role of some running pods. A pod with no devices settles nothing by being on a node with no flavor. */
+export function settledBy(running: readonly Assignment[]): Map<string, string> | undefined {
+  const telling = running.filter(
+    ({ pod: { role }, node }) =>
+      !role.nodeRules.pool && (node.flavor !== NO_FLAVOR || hasDevice(role.requests)),
+  );
+  return telling.length > 0
+    ? new Map(telling.map(({ pod, node }) => [pod.role.key, node.flavor]))
+    : undefined;
+}
+
 /**
  * The whole gang is on one flavor, unless its roles' own rules leave them none in common. Then each role is on one.
  * There is no choice to make for a gang that has a role with no node at all.
@@ -43,12 +54,11 @@ export function choicesOf(demand: Demand, roomOf: RoomByFlavor): Choice[] {
     .filter(({ role }) => !role.nodeRules.pool)
     .map(({ role, pods }) => {
       const room = roomOf(role);
-      const had =
-        settled?.get(role.key) ?? [...(settled?.values() ?? [])].find((flavor) => flavor && room.has(flavor));
+      const had = settled?.get(role.key) ?? [...(settled?.values() ?? [])].find((flavor) => room.has(flavor));
       // A role stays where it runs, even while all nodes of that flavor are out of service.
       const open = had === undefined ? [...room.keys()] : [had];
       const roomy = open.filter((flavor) => (room.get(flavor) ?? 0) >= pods.length);
-      const rejoins = had !== undefined && !settled?.has(role.key) && !hasDevice(role.requests);
+      const rejoins = had !== undefined && !hasDevice(role.requests);
       return { role, open, roomy, free: room.has(NO_FLAVOR) && (rejoins || isFollower(role, demand)) };
     });
   if (roles.length === 0 || roles.some(({ open }) => open.length === 0)) return [];

@@ -1,5 +1,6 @@
 import { ensure } from "../base/collections.ts";
 import { Demand, type DemandSpec } from "../match/demand.ts";
+import { settledBy } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { Anchors } from "../slices/anchors.ts";
@@ -63,7 +64,8 @@ export class LaterPodSets {
     const fits = new Map<string | Owner, boolean>();
     return [...this.#byOwner].flatMap(([owner, spec]) => {
       const beside = [...owner.bookings].flatMap(({ node }) => (node.spec?.pool ? [] : node));
-      const laterPodSet = new Demand({ ...spec, beside, anchors: new Anchors([...owner.bookings]) });
+      const settled = this.#timeline.graph.hasFlavors ? settledBy([...owner.bookings]) : undefined;
+      const laterPodSet = new Demand({ ...spec, beside, settled, anchors: new Anchors([...owner.bookings]) });
       const key = this.#matcher.dependsOnPodRules(laterPodSet) ? owner : laterPodSet.shape;
       return ensure(fits, key, () => this.#place(laterPodSet, view) !== undefined) ? [] : owner;
     });

@@ -234,6 +234,7 @@ export class Pass {
     const { preemption, promises } = this.#parts;
     if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
     if (!preemption.mayFreeQuota(demand)) return undefined;
+    if (demand.spec.laterPodSet && this.#parts.feasibility.hopeless(demand.whole)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
     const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
     const held = precheck && this.#keepHeld(demand, precheck, promised);

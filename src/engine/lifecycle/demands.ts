@@ -1,6 +1,6 @@
 import { largest, sum } from "../../core/base/collections.ts";
 import type { Demand, DemandSpec } from "../../core/match/demand.ts";
-import { NO_FLAVOR } from "../../core/model/flavors.ts";
+import { settledBy } from "../../core/match/flavor-choice.ts";
 import { isSliced } from "../../core/model/ranks.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import { Anchors } from "../../core/slices/anchors.ts";
@@ -110,10 +110,9 @@ export function specMaker(
     return node ? { pod, node } : [];
   });
   const beside = topology.required || topology.preferred ? [...new Set(mates.map(({ node }) => node))] : [];
-  const settled =
-    settings.layout.flavors?.length && placed.length > 0
-      ? new Map(placed.map(({ pod }) => [pod.role.key, allocations.get(pod.uid)?.node.flavor ?? NO_FLAVOR]))
-      : undefined;
+  const settled = settings.layout.flavors?.length
+    ? settledBy(placed.flatMap(({ pod }) => allocations.get(pod.uid) ?? []))
+    : undefined;
   const anchors = sliced ? new Anchors(mates) : undefined;
   const preempts =
     terms.preempts && settings.victims !== "none" && (backoff?.noPreemptionUntil ?? now) <= now;

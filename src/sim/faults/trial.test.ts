@@ -39,6 +39,11 @@ test(
         "HoldClaimed",
         "Released",
         "RoomKept",
+        "Extended",
+        "Shortened",
+        "Notice",
+        "DependencyFailed",
+        "job cancelled",
       ]),
     );
   },

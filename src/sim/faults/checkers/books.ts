@@ -181,6 +181,7 @@ export class Books {
     if (node !== undefined && !stopping && !entry.placedAt.has(entry.record.attempt))
       entry.placedAt.set(entry.record.attempt, now);
     if (node !== undefined) pod.placedAt ??= now;
+    pod.dismissed = stopping;
     if (run.waiting.has(pod) && pod.placedOn !== node) {
       pod.placedOn = node;
       run.changedAt = now;

@@ -1,78 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../../core/base/duration.ts";
-import { DEFAULT_SETTINGS } from "../../../engine/ports/settings.ts";
-import { nodeOf, roleOf } from "../../job.ts";
-import { Random } from "../../random.ts";
-import { Play } from "../play.ts";
-import { randomSettings } from "../scene.ts";
+import { nodeOf } from "../../job.ts";
+import { arrival, expectCaught, misreport, play, rewrite, SETTINGS } from "./checkers.fixture.ts";
 import { checkTwins } from "./twins.ts";
 
 // Each checker is silent on a small scene, and complains once Berth is misled so that it does the wrong thing.
-
-const POOLS = { spot: 2 };
-const SETTINGS = { ...DEFAULT_SETTINGS, pools: randomSettings(new Random(1), POOLS, MINUTE).pools };
-const CORE = roleOf({ cpu: 1000 });
-
-function arrival(name, pods, { at = 0, ...rest } = {}) {
-  return { at, jobs: [{ name, namespace: "a", pods: Array(pods).fill(CORE), runMs: 20 * MINUTE, ...rest }] };
-}
-
-/** Plays jobs on two nodes of one core, with no faults. */
-async function play(arrivals, { settings = {}, prepare = (_play) => {}, restartsAt = [] }) {
-  const findings = {};
-  const scene = {
-    nodes: ["n0", "n1"].map((name) => nodeOf(name, { cpu: 1000 })),
-    settings: { ...SETTINGS, ...settings },
-    pools: POOLS,
-    arrivals,
-    strikes: 0,
-    spells: [],
-    tickMs: 1,
-    sampleMs: MINUTE,
-    longestStopMs: 0,
-    longestMs: DAY,
-  };
-  const complain = (checker, complaint) => {
-    findings[checker] ??= complaint;
-  };
-  const played = new Play(scene, {
-    seed: 1,
-    reliable: true,
-    restartsAt,
-    complain,
-    count() {},
-    failed: () => false,
-  });
-  prepare(played);
-  await played.run();
-  return { findings, decisions: played.users.decisions };
-}
-
-/** Changes or drops each event on its way to Berth. The checkers are watching already, and see the truth. */
-const misreport =
-  (change) =>
-  ({ world: { cluster } }) => {
-    const watch = cluster.watch.bind(cluster);
-    cluster.watch = (report, signal) =>
-      watch((event) => {
-        const changed = change(event);
-        if (changed) report(changed);
-      }, signal);
-  };
-
-/** Replaces fields of a name wherever they are in an event about a pod or a Job. */
-const rewrite = (changes, only = /./) =>
-  misreport((event) => {
-    if (!only.test(event.pod?.name ?? event.workload?.key ?? "")) return event;
-    const visit = (value, key) => {
-      if (key in changes) return changes[key](value);
-      if (Array.isArray(value)) return value.map((item) => visit(item, ""));
-      if (typeof value !== "object" || key === "role") return value;
-      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, visit(item, name)]));
-    };
-    return visit(event, "");
-  });
 
 const PAIR = [arrival("pair", 2)];
 const URGENT = arrival("urgent", 2, { at: MINUTE, priority: 1 });
@@ -300,14 +233,7 @@ test.for([
     },
     complaint: /could start but for a promise that is over a day off/,
   },
-])("$checker catches $fault", async ({ checker, arrivals, settings, arrange, sabotage, complaint }) => {
-  expect((await play(arrivals, { settings, prepare: arrange })).findings).toEqual({});
-  const prepare = (played) => {
-    arrange?.(played);
-    sabotage(played);
-  };
-  expect((await play(arrivals, { settings, prepare })).findings[checker]).toMatch(complaint);
-});
+])("$checker catches $fault", (trial) => expectCaught(trial));
 
 test("restart-changes-nothing catches a restart that forgets the order of the line", async () => {
   const arrivals = [arrival("first", 2), arrival("x", 2, { at: 1 }), arrival("y", 2, { at: 2 })];
@@ -329,7 +255,9 @@ test("restart-changes-nothing catches a restart that forgets the order of the li
 });
 
 test("the checkers take only types from outside their folder", () => {
-  const sources = readdirSync(new URL(".", import.meta.url)).filter((name) => !name.endsWith(".test.ts"));
+  const sources = readdirSync(new URL(".", import.meta.url)).filter(
+    (name) => !/\.(test|fixture)\.ts$/.test(name),
+  );
   for (const name of sources) {
     const text = readFileSync(new URL(name, import.meta.url), "utf8");
     expect(text, name).not.toMatch(/^import (?!type )[^;]* from "\.\.\//m);

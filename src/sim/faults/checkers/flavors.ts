@@ -8,9 +8,9 @@ export function checkFlavor({ witness, settings, complain }: Evidence, pod: PodL
   const { run, stay } = pod;
   if (run.job.array || !settings.layout.flavors?.length) return;
   const roles = run.specs.flatMap(({ pods }) => pods);
-  // Where others have devices, a pod with none may be on a node with no flavor.
+  // A pod with no devices may be on a node with no flavor.
   const counts = ({ requests, stay: own }: PodLife): boolean =>
-    own?.flavor !== undefined || hasDevice(requests) || roles.every((role) => role.requests === requests);
+    own?.flavor !== undefined || hasDevice(requests);
   const holdsAll = (flavor: string | undefined): boolean =>
     roles.every(({ requests, nodeRules }) =>
       [...witness.cluster.nodes.values()].some(
@@ -24,7 +24,13 @@ export function checkFlavor({ witness, settings, complain }: Evidence, pod: PodL
     );
   for (const mate of counts(pod) ? run.running : []) {
     const theirs = mate.stay?.flavor;
-    if (theirs !== stay?.flavor && counts(mate) && (mate.requests === pod.requests || holdsAll(theirs)))
+    if (
+      theirs !== stay?.flavor &&
+      !mate.dismissed &&
+      !pod.dismissed &&
+      counts(mate) &&
+      (mate.requests === pod.requests || holdsAll(theirs))
+    )
       complain(
         "one-flavor",
         `${pod.name} is bound on flavor ${stay?.flavor}, and ${mate.name} runs on ${theirs}`,

@@ -22,6 +22,8 @@ export interface PodLife {
   /** When Berth first committed it to a node. */
   placedAt?: number;
   stay?: { readonly node: string; readonly flavor?: string; readonly from: number; until?: number };
+  /** Berth has decided that it must go. */
+  dismissed?: boolean;
   /** When it has been told that it will be ended. */
   endsAt?: number;
   /** It is a shared gang's producer, whose wait for its task has no time limit. */
