@@ -1,14 +1,18 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { flood } from "./sharing/flood.ts";
+import { floodModel } from "./sharing/flood-model.ts";
+import { guarantees } from "./sharing/guarantees.ts";
+import { itp } from "./sharing/itp.ts";
+import { spares } from "./sharing/spares.ts";
+import { weights } from "./sharing/weights.ts";
 import { capacity } from "./speed/capacity.ts";
 import { cycle, tenants } from "./speed/cycle.ts";
 import { claims, devices } from "./speed/devices.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { hub } from "./speed/hub.ts";
-import { itp } from "./speed/itp.ts";
 import { latency } from "./speed/latency.ts";
 import { saturation } from "./speed/saturation.ts";
-import { sharing } from "./speed/sharing.ts";
 import { throughput } from "./speed/throughput.ts";
 import { trace } from "./speed/trace.ts";
 
@@ -21,12 +25,16 @@ const BENCHMARKS: Record<string, Benchmark> = {
   tenants,
   claims,
   devices,
-  sharing,
   capacity,
   trace,
   itp,
   saturation,
   hub,
+  weights,
+  flood,
+  "flood-model": floodModel,
+  guarantees,
+  spares,
 };
 
 const { values, positionals } = parseArgs({

@@ -1,4 +1,7 @@
+import { sum } from "../../src/core/base/collections.ts";
 import { HOUR, SECOND } from "../../src/core/base/duration.ts";
+import type { Flavor } from "../../src/core/model/flavors.ts";
+import { selectorFor } from "../../src/core/model/labels.ts";
 import type { NodeSpec, Role } from "../../src/core/model/specs.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../src/engine/ports/settings.ts";
 import { claimFor, devicesIn, withClaims, withInventory } from "../../src/sim/devices.ts";
@@ -10,6 +13,12 @@ export const GPU = "nvidia.com/gpu";
 const GIB = 2 ** 30;
 const STEP_MS = 5 * SECOND;
 const WARM_UP_STEPS = 100;
+
+/** Each rack's GPUs are of one model. */
+export const FLAVORS: readonly Flavor[] = Array.from({ length: 8 }, (_, i) => ({
+  name: `model-${i}`,
+  selector: selectorFor({ model: `model-${i}` }),
+}));
 
 const LAUNCHER = roleOf({ cpu: 1000, memory: GIB });
 
@@ -39,7 +48,9 @@ function rolesFor(gpus: Gpus): Role[] {
 function nodeAt(index: number, gpus: Gpus): NodeSpec {
   const count = gpus === "mixed" && index % 5 === 0 ? 0 : 8;
   const capacity = { cpu: 96_000, memory: 768 * GIB, [GPU]: count };
-  const node = nodeOf(`node-${index}`, capacity, { rack: `rack-${Math.floor(index / 40)}` });
+  const rack = Math.floor(index / 40);
+  const labels = { rack: `rack-${rack}`, ...(count > 0 && { model: `model-${rack % FLAVORS.length}` }) };
+  const node = nodeOf(`node-${index}`, capacity, labels);
   if (gpus !== "claimed") return node;
   const devices = devicesIn(node.name, GPU, count, (i) => ({
     attributes: { "example.com/model": "H100", "example.com/uuid": `GPU-${index}-${i}` },
@@ -66,6 +77,17 @@ export class BusyCluster {
     this.world = new World(nodes, { ...DEFAULT_SETTINGS, ...settings }).start();
   }
 
+  /** As a part of all. */
+  get gpusInUse(): number {
+    const { pods, nodes } = this.world.cluster;
+    const used = sum(pods.values(), ({ pod }) => (pod.node ? (pod.role.requests[GPU] ?? 0) : 0));
+    return used / sum(nodes.values(), ({ capacity }) => capacity[GPU] ?? 0);
+  }
+
+  get waitingGroups(): number {
+    return this.world.scheduler.groups().filter(({ state }) => state === "queued").length;
+  }
+
   async warmUp(): Promise<void> {
     for (let i = 0; i < WARM_UP_STEPS; i++) await this.step();
   }
@@ -77,8 +99,9 @@ export class BusyCluster {
       const job = this.randomJob();
       this.#waiting += job.pods.length;
       world.clock.at(world.clock.now() + STEP_MS, () =>
-        world.submit(job, (_, what) => {
+        world.submit(job, ({ node }, what) => {
           if (what === "bound") this.#waiting--;
+          else if (what === "evicted" && node !== undefined) this.#waiting++;
         }),
       );
     }

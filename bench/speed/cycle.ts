@@ -1,4 +1,4 @@
-import { against, measureApart, median, sibling, spread } from "./figures.ts";
+import { against, measureApart, median, percent, sibling, spread } from "./figures.ts";
 
 export interface CycleFigures {
   readonly medianMs: number;
@@ -9,6 +9,14 @@ export interface CycleFigures {
   readonly gpusInUse: number;
   readonly waitingGroups: number;
 }
+
+export interface TenantFigures extends Pick<CycleFigures, "startsPerCycle" | "gpusInUse" | "waitingGroups"> {
+  readonly cpuMs: number;
+  readonly evictionsPerCycle: number;
+}
+
+/** Node takes the last of its limits. */
+const TWO_CLUSTERS_HEAP = "--max-old-space-size=2048";
 
 /** The cost of a cycle on a large, full cluster with a long line, and how it grows. */
 export async function* cycle(rounds: number): AsyncGenerator<string> {
@@ -22,22 +30,27 @@ export async function* cycle(rounds: number): AsyncGenerator<string> {
   yield `ten times the size costs ${growth.toFixed(1)} × the mean cycle ${against("15 ×", growth <= 15)}`;
 }
 
-/** The same cycle under fair share, with the jobs coming from one tenant or from a thousand. */
+/** The same cycle under fair share, with the jobs coming from one tenant or from a tree of a thousand. */
 export async function* tenants(rounds: number): AsyncGenerator<string> {
-  const means: number[] = [];
-  for (const count of [1, 1000]) {
-    const all = await runs(rounds, 10_000, count);
-    means.push(median(all.map(({ meanMs }) => meanMs)));
-    yield `${count} tenants on ${describe(10_000, all)}`;
+  const ratios: number[] = [];
+  while (ratios.length < rounds) {
+    const [one, tree] = await measureApart<[TenantFigures, TenantFigures]>(
+      TWO_CLUSTERS_HEAP,
+      sibling("tenant-cycles"),
+    );
+    ratios.push(tree.cpuMs / one.cpuMs);
+    for (const [
+      name,
+      { cpuMs, startsPerCycle, evictionsPerCycle, gpusInUse, waitingGroups },
+    ] of Object.entries({ one, tree }))
+      yield `${name}: ${cpuMs.toFixed(0)} ms of CPU, ${startsPerCycle.toFixed(1)} starts and ${evictionsPerCycle.toFixed(1)} evictions a cycle; ${percent(gpusInUse, 0)} of GPUs in use, ${waitingGroups} groups waiting`;
   }
-  const ratio = means[1]! / means[0]!;
-  yield `1,000 tenants cost ${ratio.toFixed(2)} × the mean cycle of one ${against("2 ×", ratio <= 2)}`;
+  yield `the tree costs ${spread(ratios, 2)} × the mean cycle of one tenant ${against("2 ×", median(ratios) <= 2)}`;
 }
 
-async function runs(rounds: number, nodes: number, tenants = 0): Promise<CycleFigures[]> {
+async function runs(rounds: number, nodes: number): Promise<CycleFigures[]> {
   const all: CycleFigures[] = [];
-  while (all.length < rounds)
-    all.push(await measureApart(sibling("full-cluster"), `--nodes=${nodes}`, `--tenants=${tenants}`));
+  while (all.length < rounds) all.push(await measureApart(sibling("full-cluster"), `--nodes=${nodes}`));
   return all;
 }
 

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
@@ -16,6 +17,24 @@ export function median(values: readonly number[]): number {
   return percentile(values, 0.5);
 }
 
+export function mean(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+export function percent(part: number, digits = 1): string {
+  return `${(100 * part).toFixed(digits)}%`;
+}
+
+export function seedsOf(rounds: number): number[] {
+  return Array.from({ length: rounds }, (_, i) => i + 1);
+}
+
+export function traceFile(name: string): string {
+  const folder = process.env.BERTH_TRACES;
+  if (!folder) throw new Error(`set BERTH_TRACES to a folder that holds ${name}`);
+  return join(folder, name);
+}
+
 /** The median and the range. */
 export function spread(values: readonly number[], digits = 0): string {
   const [least, most] = [Math.min(...values), Math.max(...values)];
@@ -30,11 +49,10 @@ export function sibling(name: string): string {
   return fileURLToPath(new URL(`${name}.js`, import.meta.url));
 }
 
-/** Runs a script that prints JSON in a new process, so that no run warms up or weighs on another. */
-export async function measureApart<T>(script: string, ...args: string[]): Promise<T> {
+/** Runs Node on a script that prints JSON, so that no run warms up or weighs on another. */
+export async function measureApart<T>(...args: string[]): Promise<T> {
   const { stdout } = await promisify(execFile)(process.execPath, [
     `--max-old-space-size=${HEAP_MIB}`,
-    script,
     ...args,
   ]);
   return JSON.parse(stdout);
