@@ -94,6 +94,8 @@ export class Demand {
   readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
   /** Where one demand is short of room, so is every other of the same shape. */
   readonly shape: string;
+  /** The same for any tenant, where neither its victims nor the flavors that it has quota left on have a say. */
+  readonly commonShape: string;
   /** It has bans, or some pod has volumes, a shared claim, or rules about other pods. */
   readonly hasPodRules: boolean;
 
@@ -103,7 +105,10 @@ export class Demand {
   forgotten = false;
   /** The accounts on its path whose guarantees covered it when the planner last looked. */
   rights: readonly Account[] = NONE;
-  /** The planner's last word on its shape. */
+  /** The same as of a version of those guarantees, so that a long line is not asked again in each pass. */
+  knownRights: readonly Account[] = NONE;
+  knownRightsVersion = -1;
+  /** The planner's last word on its common shape. */
   note: Note<Refusal> | undefined;
   /** The planner's last word on it. */
   verdict: Verdict | undefined;
@@ -152,9 +157,13 @@ export class Demand {
     if (owner.gang) roles.push(spec.elastic ? "elastic" : "optional");
     if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
     if (spec.settled) roles.push(`on ${[...spec.settled]}`);
+    const { account, priority, preemptible } = owner;
+    if (account?.flavored && account.bars(this.amounts))
+      roles.push(`within the limit of ${account.quota.name}`);
+    this.commonShape = [priority, preemptible, preempts, topology.required, domain, ...roles].join("|");
     // Its own tenant's guarantee does not keep work from being its victim.
-    if (owner.account?.assured || owner.account?.flavored) roles.push(`for ${owner.account.quota.name}`);
-    this.shape = [owner.priority, owner.preemptible, preempts, topology.required, domain, ...roles].join("|");
+    const tenant = account?.assured || account?.flavored ? account.quota.name : "";
+    this.shape = account ? `${this.commonShape}|for ${tenant}` : this.commonShape;
   }
 
   get entitled(): boolean {

@@ -107,10 +107,12 @@ export class Matcher {
   /** A placement in a room, at no time in particular. Where counting is enough to tell, it is left empty. */
   within(demand: Demand, room: Room): Match {
     const shortage = this.shortage(demand, room);
-    if (shortage || this.#isPlain(demand)) return shortage ?? { kind: "fit", placement: [] };
-    const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
+    if (shortage) return shortage;
     const { account } = demand.spec.owner;
     const opens = (choice: Choice): boolean => !(account?.flavored && account.excess(choice, 0, 0, 0)?.final);
+    if (this.#isPlain(demand) && this.#countsOnOneFlavor(demand, room, opens))
+      return { kind: "fit", placement: [] };
+    const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
     return this.attempt(demand, viewOf(room), nodes, opens);
   }
 
@@ -265,9 +267,23 @@ export class Matcher {
   /** Counting is enough to know whether it fits. */
   #isPlain(demand: Demand): boolean {
     const { pools = [], topology } = demand.spec;
-    const confined =
-      this.#timeline.graph.hasFlavors || topology.required !== undefined || demand.slices.length > 0;
+    const confined = topology.required !== undefined || demand.slices.length > 0;
     return demand.roles.length === pools.length + 1 && !confined && !this.dependsOnPodRules(demand);
+  }
+
+  /** For a plain demand that the room as a whole has enough for. */
+  #countsOnOneFlavor(demand: Demand, room: Room, opens: (choice: Choice) => boolean): boolean {
+    const choices = this.quotas.choices(demand);
+    const holds = (choice: Choice): boolean =>
+      demand.roles.every(({ role, pods }) => {
+        const census = room.census(role);
+        let missing = pods.length;
+        return this.#timeline.graph.nodes.some((node) => {
+          if (choice.accepts(role, node)) missing -= census.on(node);
+          return missing <= 0;
+        });
+      });
+    return choices.length === 0 || choices.some((choice) => opens(choice) && holds(choice));
   }
 
   #draft(demand: Demand, view: View, waste?: Waste): Draft {

@@ -13,6 +13,8 @@ const NONE: readonly never[] = [];
 
 /** Puts demands to their tenants' accounts. The node decides the flavor, so a demand is allowed if any choice of flavors is. */
 export class Quotas {
+  /** How often a tenant has been kept off a flavor. An answer during which this stood still owes nothing to quota. */
+  closures = 0;
   readonly #timeline: Timeline;
   /** These two hold for as long as no node changes. */
   #choices = new WeakMap<Demand, readonly Choice[]>();
@@ -50,7 +52,9 @@ export class Quotas {
   /** Whether its tenant could have that choice at a time. A limit that names no flavor is asked elsewhere. */
   opens(choice: Choice, { spec: { owner, caps } }: Demand, now: number, from = now): boolean {
     if (caps && Object.entries(caps).some(([name, most]) => (choice.amounts[name] ?? 0) > most)) return false;
-    return !(owner.account?.flavored && owner.account.excess(choice, now, from));
+    const closed = owner.account?.flavored && owner.account.excess(choice, now, from);
+    if (closed) this.closures++;
+    return !closed;
   }
 
   /** Why the demand would pass a limit or a budget on any flavor, were it there from `from` to `until`. */
@@ -58,6 +62,7 @@ export class Quotas {
     const { account } = demand.spec.owner;
     if (!account || account.unbounded) return undefined;
     if (!account.flavored) return account.excess(demand, now, from, until);
+    if (until === undefined && account.isIndifferentTo(demand.amounts)) return account.overspend(demand);
     let mildest: Excess | undefined;
     for (const request of this.requests(demand)) {
       const over = account.excess(request, now, from, until);
@@ -88,10 +93,17 @@ export class Quotas {
   rights(demand: Demand): readonly Account[] {
     const { account } = demand.spec.owner;
     if (!account?.assured) return NONE;
-    const requests = this.requests(demand);
-    return account.path.filter(
-      ({ guarantee }) => guarantee && requests.some((request) => guarantee.entitles(request)),
+    const version = account.rightsVersion + this.#timeline.graph.changes.version;
+    if (demand.knownRightsVersion === version) return demand.knownRights;
+    const rights = account.path.filter(
+      ({ guarantee }) =>
+        guarantee &&
+        !guarantee.usedUp &&
+        this.requests(demand).some((request) => guarantee.entitles(request)),
     );
+    demand.knownRights = rights.length > 0 ? rights : NONE;
+    demand.knownRightsVersion = version;
+    return demand.knownRights;
   }
 
   /** Those of the choices that the demand's rights cover, or all if they cover none. */

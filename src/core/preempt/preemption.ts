@@ -83,20 +83,25 @@ export class Preemption {
 
   /** With no victims if the pods that are already leaving make room enough. */
   plan(demand: Demand, now: number, { room, reclaims }: Precheck): Eviction | undefined {
-    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room);
+    const byRight =
+      this.#timeline.preemptible.size === 0 &&
+      ![...this.#timeline.evictable.keys()].some((priority) => priority < ceilingOf(demand));
+    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room, byRight);
     const withoutVictims = trial.without([]);
     if (withoutVictims) return withoutVictims;
 
     const losses = new Map<Owner, Loss>();
+    const considered = new Set<Owner>();
     const consider = (owner: Owner): void => {
-      if (losses.has(owner) || owner.bookings.size === 0) return;
+      if (considered.has(owner) || owner.bookings.size === 0) return;
+      considered.add(owner);
       const all = this.#withOptional(owner);
       if (yieldsTo(demand, owner, all, reclaims)) losses.set(owner, lossOf(all, this.#timeline.graph, now));
     };
     for (const node of trial.nodes)
       for (const { owner, leaving } of node.bookings) if (!leaving) consider(owner);
     // Quota is freed wherever the victim runs.
-    if (trial.overLimit) for (const owner of this.#quotaRivals(demand)) consider(owner);
+    if (trial.needsQuota) for (const owner of this.#quotaRivals(demand)) consider(owner);
     // So is a device on the network.
     for (const { owner, leaving } of this.#matcher.dependsOnPodRules(demand)
       ? this.#timeline.neighbours.pooled

@@ -67,14 +67,14 @@ export function rankOf(demand: Demand, owner: Owner): number {
 }
 
 /** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */
-export function whileBorrowing(demand: Demand, victims: readonly Owner[]): Owner[] {
+export function* whileBorrowing(demand: Demand, victims: Iterable<Owner>): Generator<Owner> {
   const gone = new Map<Guarantee, Owner[]>();
-  return victims.filter((owner) => {
+  for (const owner of victims) {
     const guards = isOwn(demand, owner) ? [] : guardsOf(owner, demand);
-    if (!guards.every((guard) => areBorrowers([...(gone.get(guard) ?? []), owner], guard))) return false;
+    if (!guards.every((guard) => areBorrowers([...(gone.get(guard) ?? []), owner], guard))) continue;
     for (const guard of guards) ensure(gone, guard, () => []).push(owner);
-    return true;
-  });
+    yield owner;
+  }
 }
 
 /**

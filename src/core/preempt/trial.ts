@@ -25,8 +25,10 @@ const FEW_VICTIMS = 32;
 export class Trial {
   /** The nodes that could take any of the pods if every possible victim went. */
   readonly nodes: readonly Node[];
-  /** The demand needs quota too, and not only room. */
-  readonly overLimit: boolean;
+  /** The demand needs quota too, and not only room, on some flavor on which it can evict. */
+  readonly needsQuota: boolean;
+  /** The same, on any flavor. */
+  readonly #overLimit: boolean;
   readonly #matcher: Matcher;
   readonly #demand: Demand;
   readonly #now: number;
@@ -34,17 +36,33 @@ export class Trial {
   /** Those of `nodes` that may have room with nobody evicted. */
   readonly #open: readonly Node[];
 
-  /** `room` leaves out every possible victim. */
-  constructor(timeline: Timeline, matcher: Matcher, demand: Demand, now: number, room: Room) {
+  /**
+   * @param room leaves out every possible victim
+   * @param byRight it can evict only by its guarantees, and so only on the flavors that they cover
+   */
+  constructor(
+    timeline: Timeline,
+    matcher: Matcher,
+    demand: Demand,
+    now: number,
+    room: Room,
+    byRight = false,
+  ) {
     this.#matcher = matcher;
     this.#demand = demand;
     this.#now = now;
     this.#room = room;
-    this.nodes = [...new Set(demand.roles.flatMap(({ role }) => room.census(role).nodes()))].sort(
-      (a, b) => a.rank - b.rank,
-    );
+    const choices = byRight ? matcher.quotas.rightful(matcher.quotas.choices(demand), demand) : [];
+    const nodesOf = ({ role }: Demand["roles"][number]): Node[] =>
+      room
+        .census(role)
+        .nodes()
+        .filter((node) => choices.length === 0 || choices.some((choice) => choice.accepts(role, node)));
+    this.nodes = [...new Set(demand.roles.flatMap(nodesOf))].sort((a, b) => a.rank - b.rank);
     const { account } = demand.spec.owner;
-    this.overLimit = matcher.quotas.requests(demand).some((request) => account?.excess(request, now));
+    const isOver = (request: QuotaRequest): boolean => account?.excess(request, now) !== undefined;
+    this.#overLimit = matcher.quotas.requests(demand).some(isOver);
+    this.needsQuota = this.#overLimit && (choices.length === 0 || choices.some(isOver));
     const staying = timeline.room("staying", (booking) => !isVacating(booking));
     this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
   }
@@ -84,16 +102,25 @@ export class Trial {
   }
 
   /** The fewest from the front of a list that are enough. Most need few, so it starts small. */
-  shortestPrefix(order: readonly Owner[]): Eviction | undefined {
+  shortestPrefix(order: Iterator<Owner>): Eviction | undefined {
+    const drawn: Owner[] = [];
+    const draw = (count: number): number => {
+      while (drawn.length < count) {
+        const next = order.next();
+        if (next.done) break;
+        drawn.push(next.value);
+      }
+      return drawn.length;
+    };
     let tooFew = 0;
     let found: Eviction | undefined;
-    while (tooFew + 1 < (found?.victims.length ?? order.length + 1)) {
-      const count = found ? (tooFew + found.victims.length) >> 1 : Math.min(2 * tooFew + 1, order.length);
-      const eviction = this.without(order.slice(0, count));
+    while (true) {
+      const count = found ? (tooFew + found.victims.length) >> 1 : draw(2 * tooFew + 1);
+      if (count === tooFew) return found;
+      const eviction = this.without(drawn.slice(0, count));
       if (eviction) found = eviction;
       else tooFew = count;
     }
-    return found;
   }
 
   /** Spares each victim that is not needed, in the order given. */
@@ -107,7 +134,7 @@ export class Trial {
       const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
       victims.delete(owner);
       const fits = this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared]);
-      if (!fits || (this.overLimit && !this.#allows(request, [...victims]))) victims.add(owner);
+      if (!fits || (this.#overLimit && !this.#allows(request, [...victims]))) victims.add(owner);
     }
     // The devices that it was to have may be those of a victim that has been spared.
     const again =
@@ -127,7 +154,9 @@ export class Trial {
       victim.preemptible ||
       rightsAgainst(demand, victim).some(({ guarantee }) => guarantee?.entitles(request));
     if (request !== demand && demand.entitled && !victims.every(hasRight)) return false;
-    return !this.overLimit || (demand.spec.owner.account?.allowsWithout(victims, request, this.#now) ?? true);
+    return (
+      !this.#overLimit || (demand.spec.owner.account?.allowsWithout(victims, request, this.#now) ?? true)
+    );
   }
 }
 

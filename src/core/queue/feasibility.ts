@@ -32,7 +32,7 @@ export class Feasibility {
   hopeless(demand: Demand): Wait | undefined {
     const { lasting, empty } = this.#timeline;
     const ruled = this.#matcher.dependsOnPodRules(demand);
-    const key = ruled ? demand.identity : demand.shape;
+    const key = ruled ? demand.identity : demand.commonShape;
     const answer = this.#answers.get(key, () => ({ version: -1, wait: undefined, witness: [] }));
     // Any pod that starts may be the one that an affinity rule was waiting for.
     if (answer.version === lasting.changes.version && !(demand.hasPodRules && answer.wait))

@@ -237,24 +237,34 @@ export class Planner {
   /** Asks the pass only what it has not refused already. */
   #judge(pass: Pass, demand: Demand, reservation: Promised | undefined): Verdict {
     const { entitled } = demand;
-    demand.note ??= this.#refused.note(demand.shape);
+    demand.note ??= this.#refused.note(demand.commonShape);
     const known = entitled || reservation ? undefined : this.#recall(demand.note, demand, pass);
     if (known) return known;
     const ruled = entitled || this.matcher.dependsOnPodRules(demand);
     const key = ruled ? `${demand.rights.map(({ quota }) => quota.name)} ${demand.identity}` : demand.shape;
-    const verdict =
-      (ruled && !reservation && this.#recall(this.#refused.note(key), demand, pass)) ||
-      pass.judge(demand, reservation);
+    const own =
+      key !== demand.commonShape && !reservation && this.#recall(this.#refused.note(key), demand, pass);
+    const { quotas } = this.matcher;
+    const { closures } = quotas;
+    const plain = !own && !ruled && key !== demand.commonShape && this.#isOnlyMatched(pass, demand);
+    const verdict = own || pass.judge(demand, reservation);
+    // A refusal that owes nothing to the tenant holds for all of them, or each would cost a search.
+    const common = key === demand.commonShape || (plain && quotas.closures === closures);
     if (
       verdict.type === "wait" &&
       verdict.wait.reason !== "OverQuota" &&
       verdict.wait.reason !== "OverBudget"
     ) {
-      const note = this.#refused.remember(key, verdict);
-      if (!ruled) demand.note = note;
+      const note = this.#refused.remember(common ? demand.commonShape : key, verdict);
+      if (common) demand.note = note;
     }
     this.#blockedByPodRules ||= demand.hasPodRules && verdict.type !== "start";
     return verdict;
+  }
+
+  /** If it does not fit now, neither a later start nor victims are sought for it. */
+  #isOnlyMatched(pass: Pass, demand: Demand): boolean {
+    return !pass.isDue(demand) && !this.#parts.preemption.precheck(demand, false);
   }
 
   /** One that got no reservation only because the depth was used up says nothing for a demand within it. */

@@ -34,6 +34,8 @@ export class Account {
   readonly tenant: Account;
   /** By resource, and by `RESOURCE@FLAVOR`: all that takes room now. */
   readonly taken = new Map<string, number>();
+  /** Rises whenever that changes. */
+  version = 0;
   /** Missing unless it is guaranteed something. */
   readonly guarantee: Guarantee | undefined;
   /** It or an ancestor is guaranteed something. */
@@ -43,6 +45,7 @@ export class Account {
   /** Those along its path. */
   readonly #limits: readonly Limit[];
   readonly #budgets: readonly Spending[];
+  readonly #budgetsFlavored: boolean;
 
   constructor(quota: Quota, { parent, budget, part }: AccountTerms = {}) {
     const assured = Object.values(quota.guaranteed).some((amount) => amount > 0);
@@ -55,6 +58,7 @@ export class Account {
     this.flavored = Boolean(parent?.flavored) || [...capped, ...(budget?.resources ?? [])].some(namesFlavor);
     this.#limits = [...(capped.length > 0 ? [new Limit(quota)] : []), ...(parent ? parent.#limits : [])];
     this.#budgets = [...(budget ? [budget] : []), ...(parent ? parent.#budgets : [])];
+    this.#budgetsFlavored = this.#budgets.some(({ resources }) => resources.some(namesFlavor));
   }
 
   /** Nothing bounds what it may have. */
@@ -62,10 +66,29 @@ export class Account {
     return this.#limits.length + this.#budgets.length === 0;
   }
 
+  /** Rises whenever the guarantees on its path may cover other requests than before. */
+  get rightsVersion(): number {
+    let version = 0;
+    for (const { guarantee } of this.path) version += guarantee?.version ?? 0;
+    return version;
+  }
+
+  /** The quick answer for work that is far from every limit: the choice of flavor cannot matter to whether it is allowed. */
+  isIndifferentTo(amounts: Amounts): boolean {
+    for (const limit of this.#limits) if (!limit.hasSlackFor(amounts)) return false;
+    return !this.#budgetsFlavored;
+  }
+
+  /** The amounts alone pass a limit, at least on some flavor. */
+  bars(amounts: Amounts): boolean {
+    return this.#limits.some((limit) => limit.bars(amounts));
+  }
+
   charge(charge: Charge, sign: 1 | -1): void {
-    for (const { taken, guarantee } of charge.kind === "reservation" ? [] : this.path) {
-      addCharge(taken, charge, sign);
-      guarantee?.charge(charge, sign);
+    for (const account of charge.kind === "reservation" ? [] : this.path) {
+      addCharge(account.taken, charge, sign);
+      account.version++;
+      account.guarantee?.charge(charge, sign);
     }
     for (const limit of this.#limits) limit.charge(charge, sign);
     for (const budget of this.#budgets) budget.charge(charge, sign);
@@ -104,7 +127,9 @@ export class Account {
       );
     return (
       !this.overspend(request) &&
-      this.#limits.every((limit) => !limit.excessWithout(freedFrom(limit), request, now))
+      this.#limits.every(
+        (limit) => !limit.excess(request, now) || limit.allowsWithout(freedFrom(limit), request, now),
+      )
     );
   }
 

@@ -1,5 +1,5 @@
 import type { Amounts } from "../model/amounts.ts";
-import { namesFlavor, onFlavor, splitFlavor } from "../model/flavors.ts";
+import { NO_FLAVOR, onFlavor } from "../model/flavors.ts";
 import type { Wait } from "../model/reasons.ts";
 import type { Span } from "../model/span.ts";
 
@@ -35,6 +35,8 @@ export interface QuotaRequest {
   };
   /** With those on each flavor, where that is known. */
   readonly amounts: Amounts;
+  /** Set if it asks for nothing on any other. */
+  readonly flavor?: string;
   readonly verdict?: { readonly type: string };
   clearUntil(start: number): number;
 }
@@ -48,9 +50,20 @@ export interface Excess extends Wait {
 
 /** @param resource may name a flavor */
 export function amountIn({ needs, node }: Charge, resource: string): number {
-  if (!node || !namesFlavor(resource)) return needs.find(({ name }) => name === resource)?.amount ?? 0;
-  const [plain, flavor] = splitFlavor(resource);
-  return flavor === node.flavor ? (needs.find(({ name }) => name === plain)?.amount ?? 0) : 0;
+  const flavor = node?.flavor ?? NO_FLAVOR;
+  for (const { name, amount } of needs)
+    if (name === resource || isOnFlavor(resource, name, flavor)) return amount;
+  return 0;
+}
+
+/** Whether `whole` is `RESOURCE@FLAVOR`. This is asked too often to put that name together each time. */
+function isOnFlavor(whole: string, resource: string, flavor: string): boolean {
+  return (
+    whole.length === resource.length + 1 + flavor.length &&
+    whole[resource.length] === "@" &&
+    whole.endsWith(flavor) &&
+    whole.startsWith(resource)
+  );
 }
 
 /** Adds what a charge has to some sums, by resource and by `RESOURCE@FLAVOR`. */

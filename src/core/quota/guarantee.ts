@@ -1,41 +1,65 @@
 import { groupBy, sum } from "../base/collections.ts";
 import { type Amounts, isDevice } from "../model/amounts.ts";
 import { splitFlavor } from "../model/flavors.ts";
-import { addCharge, amountIn, type Charge, type Holder, type QuotaRequest } from "./charge.ts";
+import { amountIn, type Charge, type Holder, type QuotaRequest } from "./charge.ts";
 
-/** What counts against a guarantee, by the kind of pod that has it and then by resource. */
-type Use = ReadonlyMap<string, Map<string, number>>;
+/** What counts against a guarantee: a row for each kind of pod, with a column for each guaranteed resource. */
+type Use = number[];
 
-/** The kind that every pod is of. A pod is also of the kind of each guaranteed device that it has. */
-const ANY = "";
+interface Term {
+  readonly resource: string;
+  readonly most: number;
+  readonly column: number;
+  /** Where the row of the pods that have this device begins. It is `ANY` for a resource that is no device. */
+  readonly row: number;
+}
+
+/** The row of the kind that every pod is of. A pod is also of the kind of each guaranteed device that it has. */
+const ANY = 0;
 
 /**
  * What a tenant has, against what it is guaranteed. Work that needs a device is measured beside the other work
  * on that device alone, so that borrowed cores never cost a tenant its GPUs. Preemptible work does not count at all.
  */
 export class Guarantee {
-  readonly #amounts: readonly (readonly [string, number])[];
-  readonly #devices: readonly string[];
+  readonly #terms: readonly Term[];
   /** The devices that are guaranteed only on some flavors, each with its names on those. */
   readonly #confined: readonly (readonly [string, readonly string[]])[];
   readonly #taken: Use;
   readonly #staying: Use;
+  #usedUp = false;
+  #version = 0;
 
   constructor(guaranteed: Amounts) {
-    this.#amounts = Object.entries(guaranteed);
-    this.#devices = Object.keys(guaranteed).filter(isDevice);
-    this.#confined = [...groupBy(this.#devices, (name) => splitFlavor(name)[0])].filter(
+    const entries = Object.entries(guaranteed);
+    const devices = Object.keys(guaranteed).filter(isDevice);
+    this.#terms = entries.map(([resource, most], column) => {
+      return { resource, most, column, row: (devices.indexOf(resource) + 1) * entries.length };
+    });
+    this.#confined = [...groupBy(devices, (name) => splitFlavor(name)[0])].filter(
       ([device]) => !Object.hasOwn(guaranteed, device),
     );
-    const empty = (): Use => new Map([ANY, ...this.#devices].map((kind) => [kind, new Map()]));
-    this.#taken = empty();
-    this.#staying = empty();
+    this.#taken = new Array((devices.length + 1) * entries.length).fill(0);
+    this.#staying = this.#taken.slice();
+  }
+
+  /** Rises whenever it may entitle other requests than before. Once it is used up, further use changes nothing. */
+  get version(): number {
+    return this.#version;
+  }
+
+  /** It covers nothing more, for now. */
+  get usedUp(): boolean {
+    return this.#usedUp;
   }
 
   charge(charge: Charge, sign: 1 | -1): void {
     if (charge.kind === "reservation") return;
-    this.#add(this.#taken, charge, sign);
     if (!charge.leaving) this.#add(this.#staying, charge, sign);
+    if (!this.#add(this.#taken, charge, sign)) return;
+    const usedUp = this.#isUsedUp(this.#taken);
+    if (!(usedUp && this.#usedUp)) this.#version++;
+    this.#usedUp = usedUp;
   }
 
   /**
@@ -43,48 +67,59 @@ export class Guarantee {
    * @param gone owners that are to be evicted for it
    */
   entitles({ spec, amounts }: QuotaRequest, gone?: readonly Holder[]): boolean {
-    const use = gone ? this.#without(gone) : this.#taken;
-    return !spec.owner.preemptible && this.#covers((resource) => amounts[resource] ?? 0, use);
+    if (spec.owner.preemptible || (!gone && this.#usedUp)) return false;
+    return this.#covers((resource) => amounts[resource] ?? 0, gone ? this.#without(gone) : this.#taken);
   }
 
   /** Those of the owners that could come back within the guarantee, once all of them had gone. */
   protectedAmong<H extends Holder>(owners: readonly H[]): H[] {
     const left = this.#without(owners);
+    if (this.#isUsedUp(left)) return [];
     return owners.filter(({ preemptible, bookings }) => {
-      const staying = [...bookings].filter(({ leaving }) => !leaving);
       const has = (resource: string): number =>
-        staying.reduce((sum, some) => sum + amountIn(some, resource), 0);
+        sum(bookings, (some) => (some.leaving ? 0 : amountIn(some, resource)));
       return !preemptible && this.#covers(has, left);
     });
   }
 
+  #isUsedUp(use: Use): boolean {
+    return this.#terms.every(({ most, row, column }) => (use[row + column] ?? 0) >= most);
+  }
+
   /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */
   #covers(wanted: (resource: string) => number, use: Use): boolean {
-    if (this.#confined.some(([device, names]) => wanted(device) > sum(names, wanted))) return false;
-    const devices = this.#devices.filter((device) => wanted(device) > 0);
     let covered = false;
-    for (const [resource, most] of this.#amounts) {
+    for (const { resource, most, column } of this.#terms) {
       const amount = wanted(resource);
       if (amount === 0) continue;
       covered = true;
-      for (const kind of devices.length > 0 ? devices : [ANY])
-        if ((use.get(kind)?.get(resource) ?? 0) + amount > most) return false;
+      const devices = this.#terms.filter(({ resource, row }) => row !== ANY && wanted(resource) > 0);
+      const exceeds = (row: number): boolean => (use[row + column] ?? 0) + amount > most;
+      if (devices.length > 0 ? devices.some(({ row }) => exceeds(row)) : exceeds(ANY)) return false;
     }
-    return covered;
+    return covered && this.#confined.every(([device, names]) => wanted(device) <= sum(names, wanted));
   }
 
   #without(gone: readonly Holder[]): Use {
-    const left = new Map(Array.from(this.#staying, ([kind, sums]) => [kind, new Map(sums)]));
+    const left = this.#staying.slice();
     for (const { bookings } of gone)
       for (const charge of bookings) if (!charge.leaving) this.#add(left, charge, -1);
     return left;
   }
 
-  #add(use: Use, charge: Charge, sign: 1 | -1): void {
-    if (charge.owner.preemptible) return;
-    for (const [kind, sums] of use) {
-      if (kind !== ANY && amountIn(charge, kind) === 0) continue;
-      addCharge(sums, charge, sign);
+  /** False if the charge does not count. */
+  #add(use: Use, charge: Charge, sign: 1 | -1): boolean {
+    if (charge.owner.preemptible) return false;
+    let counts = false;
+    for (const { resource, column } of this.#terms) {
+      const amount = sign * amountIn(charge, resource);
+      if (amount === 0) continue;
+      counts = true;
+      use[ANY + column] = (use[ANY + column] ?? 0) + amount;
+      for (const { resource: device, row } of this.#terms)
+        if (row !== ANY && amountIn(charge, device) > 0)
+          use[row + column] = (use[row + column] ?? 0) + amount;
     }
+    return counts;
   }
 }

@@ -1,4 +1,7 @@
+import { groupBy, sum } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
+import type { Amounts } from "../model/amounts.ts";
+import { splitFlavor } from "../model/flavors.ts";
 import { overlaps } from "../model/span.ts";
 import { addTo, amountIn, type Charge, type QuotaRequest } from "./charge.ts";
 import { type Limited, OverQuota } from "./over-quota.ts";
@@ -10,6 +13,8 @@ interface Conditional extends Charge {
 
 interface Cap {
   readonly resource: string;
+  /** The resource without its flavor. */
+  readonly plain: string;
   readonly most: number;
   readonly planned: Track;
   /** If the pods with no limit do not end. */
@@ -20,26 +25,39 @@ interface Cap {
 export class Limit {
   readonly #quota: Limited;
   readonly #caps: readonly Cap[];
+  /** By flavor: those that name it, or name none. */
+  readonly #capsOn = new Map<string, readonly Cap[]>();
+  readonly #capsOnAny: readonly Cap[];
   readonly #taken = new Map<string, number>();
   readonly #reserved = new Map<string, number>();
   readonly #leaving = new Set<Charge>();
   /** They are few, and are kept off the tracks. */
   readonly #conditional = new Set<Conditional>();
+  /** Of each resource, the least that is left unbooked on any flavor. It is worked out when somebody asks. */
+  #slack: { readonly plain: string; readonly amount: number }[] | undefined;
 
   constructor(quota: Limited) {
     this.#quota = quota;
     this.#caps = Object.entries(quota.limit).map(([resource, most]) => ({
       resource,
+      plain: splitFlavor(resource)[0],
       most,
       planned: new Track(),
       atWorst: new Track(),
     }));
+    const flavorOf = ({ resource }: Cap): string | undefined => splitFlavor(resource)[1];
+    const capsOn = (flavor?: string): Cap[] =>
+      this.#caps.filter((cap) => (flavorOf(cap) ?? flavor) === flavor);
+    this.#capsOnAny = capsOn();
+    for (const flavor of this.#caps.flatMap((cap) => flavorOf(cap) ?? []))
+      this.#capsOn.set(flavor, capsOn(flavor));
   }
 
   charge(charge: Conditional, sign: 1 | -1): void {
     const { kind, start, end, unlimited, leaving, guardedFrom, binds } = charge;
     const later = kind === "reservation";
     const conditional = later && (guardedFrom !== undefined || binds !== undefined);
+    this.#slack = undefined;
     if (conditional || leaving)
       (conditional ? this.#conditional : this.#leaving)[sign > 0 ? "add" : "delete"](charge);
     for (const { resource, planned, atWorst } of this.#caps) {
@@ -51,6 +69,23 @@ export class Limit {
     }
   }
 
+  /** The amounts fit beside all that is booked, at any time and on any flavor. */
+  hasSlackFor(amounts: Amounts): boolean {
+    const leftOf = ({ resource, most }: Cap): number =>
+      most - (this.#taken.get(resource) ?? 0) - (this.#reserved.get(resource) ?? 0);
+    this.#slack ??= [...groupBy(this.#caps, ({ plain }) => plain)].map(([plain, caps]) => ({
+      plain,
+      amount: Math.max(0, Math.min(...caps.map(leftOf))),
+    }));
+    for (const { plain, amount } of this.#slack) if ((amounts[plain] ?? 0) > amount) return false;
+    return true;
+  }
+
+  /** The amounts alone are too much, at least for some flavor. */
+  bars(amounts: Amounts): boolean {
+    return this.#caps.some(({ plain, most }) => (amounts[plain] ?? 0) > most);
+  }
+
   /** Why the request would take the tenant past its limit, were it there from `from` to `until`. */
   excess(
     request: QuotaRequest,
@@ -58,9 +93,10 @@ export class Limit {
     from = now,
     until = request.clearUntil(from),
   ): OverQuota | undefined {
-    for (const cap of this.#caps) {
+    const { amounts, flavor } = request;
+    for (const cap of flavor === undefined ? this.#caps : (this.#capsOn.get(flavor) ?? this.#capsOnAny)) {
       const { resource, most } = cap;
-      const wanted = request.amounts[resource];
+      const wanted = amounts[resource];
       if (!wanted) continue;
       const taken = this.#taken.get(resource) ?? 0;
       if (taken + (this.#reserved.get(resource) ?? 0) + wanted <= most) continue;
@@ -70,13 +106,25 @@ export class Limit {
     return undefined;
   }
 
-  /** The same from now, once these and the pods that are leaving have gone. */
-  excessWithout(victims: Iterable<Charge>, request: QuotaRequest, now: number): OverQuota | undefined {
+  /** Whether the request would be within the limit now, once these and the pods that are leaving had gone. */
+  allowsWithout(victims: Iterable<Charge>, request: QuotaRequest, now: number): boolean {
     const gone = [...new Set([...victims, ...this.#leaving])].filter(({ stuck }) => !stuck);
+    const isPassed = ({ resource, most }: Cap, reserved: boolean): boolean => {
+      const wanted = request.amounts[resource];
+      if (!wanted) return false;
+      const freed = sum(gone, (some) =>
+        reserved || some.kind !== "reservation" ? amountIn(some, resource) : 0,
+      );
+      const booked = (this.#taken.get(resource) ?? 0) + (reserved ? (this.#reserved.get(resource) ?? 0) : 0);
+      return booked - freed + wanted > most;
+    };
+    // Sums mostly settle it, and taking the victims off the tracks is dear.
+    if (!this.#caps.some((cap) => isPassed(cap, true))) return true;
+    if (this.#caps.some((cap) => isPassed(cap, false))) return false;
     for (const charge of gone) this.charge(charge, -1);
     const over = this.excess(request, now);
     for (const charge of gone) this.charge(charge, 1);
-    return over;
+    return !over;
   }
 
   /** The times at which what is booked changes, if all goes as planned. */

@@ -1,5 +1,4 @@
 import { endOf } from "../../core/base/calendar.ts";
-import { sum } from "../../core/base/collections.ts";
 import { formatTime, HOUR, SECOND } from "../../core/base/duration.ts";
 import { splitFlavor } from "../../core/model/flavors.ts";
 import type { Spending } from "../../core/quota/account.ts";
@@ -37,7 +36,10 @@ export class HourBudget implements Spending {
     this.#name = name;
     this.#spec = spec;
     this.#books = books;
-    this.#booked = new Commitments(this.resources, (booking, resource) => this.#costOf(booking, resource));
+    this.#booked = new Commitments((booking) => ({
+      amounts: this.resources.map((resource) => this.#costOf(booking, resource)),
+      steadyUntil: this.#steadyUntil(booking),
+    }));
   }
 
   get renewsAt(): number {
@@ -53,13 +55,13 @@ export class HourBudget implements Spending {
   left(resource: string, { owner }: Partial<QuotaRequest["spec"]> = {}): number {
     const { calendar, bills } = this.#books;
     const { per, hours } = this.#spec;
-    const booked = this.#booked.total(resource, calendar.now);
-    const promised = sum(this.#promised, (booking) =>
-      owner && compareStanding(booking.owner, owner) >= 0 ? 0 : this.#costOf(booking, resource),
-    );
+    const booked = this.#booked.total(this.resources.indexOf(resource), calendar.now);
+    let promised = 0;
+    for (const booking of this.#promised)
+      if (!owner || compareStanding(booking.owner, owner) < 0) promised += this.#costOf(booking, resource);
     return (
       ((hours[resource] ?? 0) * HOUR) / SECOND -
-      (bills.in(per, calendar.starts[per])[resource] ?? 0) -
+      bills.of(resource, per, calendar.starts[per]) -
       booked -
       promised
     );
@@ -89,6 +91,12 @@ export class HourBudget implements Spending {
       (amountIn(booking, resource) * Math.max(0, Math.max(now, leaving ? now : (until ?? now)) - from)) /
       SECOND
     );
+  }
+
+  /** What runs to a limit costs the same until that passes, or the budget renews. */
+  #steadyUntil(booking: Booking): number {
+    const deadline = booking.kind === "allocation" && !booking.leaving && this.#books.deadlineOf(booking);
+    return deadline ? Math.min(deadline, this.renewsAt) : -Infinity;
   }
 
   #refusal(resource: string, cost: number, left: number): Excess {

@@ -1,19 +1,22 @@
-import { addTo } from "../../core/quota/charge.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 
-/** What some bookings may cost between them. Within one instant it works out only those that have changed. */
+/** What a booking may cost, in amounts times seconds of each of a budget's resources. */
+export interface Cost {
+  readonly amounts: readonly number[];
+  /** It stays the same up to, not including, this time. */
+  readonly steadyUntil: number;
+}
+
+/** What some bookings may cost between them. It works out again only those that may have changed. */
 export class Commitments {
-  readonly #resources: readonly string[];
-  readonly #costOf: (booking: Booking, resource: string) => number;
-  /** What each has been counted as, by resource. */
-  readonly #counted = new Map<Booking, readonly (readonly [string, number])[]>();
+  readonly #costOf: (booking: Booking) => Cost;
+  readonly #counted = new Map<Booking, Cost>();
   /** A booking's deadline is known only a moment after it is made, so it is counted when somebody asks. */
   readonly #uncounted = new Set<Booking>();
-  readonly #sums = new Map<string, number>();
+  #sums: number[] = [];
   #at: number | undefined;
 
-  constructor(resources: readonly string[], costOf: (booking: Booking, resource: string) => number) {
-    this.#resources = resources;
+  constructor(costOf: (booking: Booking) => Cost) {
     this.#costOf = costOf;
   }
 
@@ -22,24 +25,37 @@ export class Commitments {
   }
 
   delete(booking: Booking): void {
-    for (const [resource, cost] of this.#counted.get(booking) ?? []) addTo(this.#sums, resource, -cost);
+    const cost = this.#counted.get(booking);
+    if (cost) this.#sum(cost, -1);
     this.#counted.delete(booking);
     this.#uncounted.delete(booking);
   }
 
-  /** Amounts times seconds. */
-  total(resource: string, now: number): number {
+  /** @param index of the resource, among the budget's */
+  total(index: number, now: number): number {
     if (this.#at !== now) {
       this.#at = now;
-      this.#sums.clear();
-      for (const booking of this.#counted.keys()) this.#uncounted.add(booking);
+      // Summing anew keeps rounding errors from piling up.
+      this.#sums = [];
+      this.#counted.forEach((cost, booking) => {
+        if (now < cost.steadyUntil) this.#sum(cost, 1);
+        else this.#uncounted.add(booking);
+      });
     }
+    if (this.#uncounted.size > 0) this.#count();
+    return this.#sums[index] ?? 0;
+  }
+
+  #count(): void {
     for (const booking of this.#uncounted) {
-      const costs = this.#resources.map((name) => [name, this.#costOf(booking, name)] as const);
-      for (const [name, cost] of costs) addTo(this.#sums, name, cost);
-      this.#counted.set(booking, costs);
+      const cost = this.#costOf(booking);
+      this.#sum(cost, 1);
+      this.#counted.set(booking, cost);
     }
     this.#uncounted.clear();
-    return this.#sums.get(resource) ?? 0;
+  }
+
+  #sum({ amounts }: Cost, sign: 1 | -1): void {
+    for (let i = 0; i < amounts.length; i++) this.#sums[i] = (this.#sums[i] ?? 0) + sign * (amounts[i] ?? 0);
   }
 }

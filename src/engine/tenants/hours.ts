@@ -2,40 +2,60 @@ import type { Period } from "../../core/base/calendar.ts";
 import { PERIODS, startOf } from "../../core/base/calendar.ts";
 import { DAY, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
-import { scaleAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import type { Spent } from "../ports/records.ts";
 
 /** Amounts times seconds that have been billed, in the latest period of each kind. */
 export class Bills {
-  spent: Spent;
+  readonly #periods = new Map<Period, { readonly since: number; readonly used: Map<string, number> }>();
 
   constructor(spent: Spent = {}) {
-    this.spent = spent;
+    this.#include(spent);
+  }
+
+  get spent(): Spent {
+    return Object.fromEntries(
+      Array.from(this.#periods, ([period, { since }]) => [period, { since, used: this.in(period, since) }]),
+    );
   }
 
   in(period: Period, since: number): Amounts {
-    const last = this.spent[period];
-    return last?.since === since ? last.used : {};
+    const last = this.#periods.get(period);
+    return last?.since === since ? Object.fromEntries(last.used) : {};
+  }
+
+  of(resource: string, period: Period, since: number): number {
+    const last = this.#periods.get(period);
+    return last?.since === since ? (last.used.get(resource) ?? 0) : 0;
   }
 
   /** @param starts of the present periods */
   add(amounts: Amounts, from: number, to: number, starts: Readonly<Record<Period, number>>): void {
     for (const period of PERIODS) {
       const since = starts[period];
-      if (to > since) this.#add(period, since, scaleAmounts(amounts, (to - Math.max(from, since)) / SECOND));
+      if (to > since) this.#add(period, since, amounts, (to - Math.max(from, since)) / SECOND);
     }
   }
 
   /** Takes in a descendant's stored bills. */
   include({ spent }: Bills): void {
+    this.#include(spent);
+  }
+
+  #include(spent: Spent): void {
     for (const period of PERIODS) {
       const { since = -Infinity, used } = spent[period] ?? {};
-      if (used && since >= (this.spent[period]?.since ?? since)) this.#add(period, since, used);
+      if (used && since >= (this.#periods.get(period)?.since ?? since)) this.#add(period, since, used, 1);
     }
   }
 
-  #add(period: Period, since: number, used: Amounts): void {
-    this.spent = { ...this.spent, [period]: { since, used: sumAmounts([this.in(period, since), used]) } };
+  #add(period: Period, since: number, amounts: Amounts, times: number): void {
+    let last = this.#periods.get(period);
+    if (last?.since !== since) {
+      last = { since, used: new Map() };
+      this.#periods.set(period, last);
+    }
+    for (const resource in amounts)
+      last.used.set(resource, (last.used.get(resource) ?? 0) + (amounts[resource] ?? 0) * times);
   }
 }
 

@@ -33,6 +33,9 @@ export class Tenant extends Account {
   /** Amounts times seconds, by resource, as of `#at`. */
   readonly #used = new Map<string, number>();
   #at: number;
+  /** What it has, flavors aside, as of a version. */
+  #has: { readonly version: number; readonly amounts: readonly (readonly [string, number])[] } | undefined;
+  #score: { readonly version: number; readonly at: number; readonly value: number } | undefined;
 
   constructor(
     spec: TenantSpec,
@@ -62,10 +65,10 @@ export class Tenant extends Account {
     const left = this.#fade(now - this.#at);
     const seconds = ((1 - this.#fade(now - from)) * this.#halfLifeMs) / Math.LN2 / SECOND;
     for (const [resource, used] of this.#used) this.#used.set(resource, used * left);
-    for (const [resource, amount] of this.taken)
-      if (!namesFlavor(resource))
-        this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
+    for (const [resource, amount] of this.#amounts)
+      this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
     this.#at = now;
+    this.#score = undefined;
   }
 
   /** Its use of the resource of which it has had the largest part, in seconds of the whole cluster. */
@@ -79,7 +82,7 @@ export class Tenant extends Account {
       most = Math.max(most, ((this.#used.get(resource) ?? 0) * left + ahead) / total);
     };
     for (const resource of this.#used.keys()) weigh(resource);
-    for (const resource of this.taken.keys()) if (!this.#used.has(resource)) weigh(resource);
+    for (const [resource] of this.#amounts) if (!this.#used.has(resource)) weigh(resource);
     for (const resource in more) weigh(resource);
     return most;
   }
@@ -94,7 +97,11 @@ export class Tenant extends Account {
    * @param more what it is supposed to have beside what it has
    */
   score(graph: ResourceGraph, now: number, more?: Amounts): number {
-    return this.dominantUse(graph, now, AHEAD_MS, more) / this.spec.weight;
+    const version = this.version + graph.changes.version;
+    if (!more && this.#score?.version === version && this.#score.at === now) return this.#score.value;
+    const value = this.dominantUse(graph, now, AHEAD_MS, more) / this.spec.weight;
+    if (!more) this.#score = { version, at: now, value };
+    return value;
   }
 
   timeLimit(statedMs: number | undefined): number | undefined {
@@ -112,6 +119,13 @@ export class Tenant extends Account {
   record(): UsageRecord {
     const used: Amounts = Object.fromEntries(this.#used);
     return { tenant: this.key, used, at: this.#at, spent: this.ownBills.spent };
+  }
+
+  get #amounts(): readonly (readonly [string, number])[] {
+    const { version, taken } = this;
+    if (this.#has?.version !== version)
+      this.#has = { version, amounts: [...taken].filter(([resource]) => !namesFlavor(resource)) };
+    return this.#has.amounts;
   }
 
   #fade(ms: number): number {

@@ -42,7 +42,7 @@ export class Tenants {
   /** The accounts whose use is to be stored in this cycle, whatever they have. */
   readonly #billed = new Set<Tenant>();
   /** What each had when its use was last stored. */
-  readonly #saved = new Map<Tenant, ReadonlyMap<string, number>>();
+  readonly #saved = new Map<Tenant, { version: number; readonly taken: ReadonlyMap<string, number> }>();
   readonly #anyAssured: boolean;
   readonly #anyBudget: boolean;
   #accruedAt: number | undefined;
@@ -158,12 +158,9 @@ export class Tenants {
     const due = now >= this.#savedAt + SAVE_MS;
     if (due) this.#savedAt = now;
     for (const tenant of this.#byKey.values()) {
-      const [{ taken }, saved] = [tenant, this.#saved.get(tenant)];
-      let changed =
-        this.#billed.delete(tenant) || taken.size !== (saved?.size ?? 0) || (due && taken.size > 0);
-      for (const [resource, amount] of taken) changed ||= saved?.get(resource) !== amount;
-      if (!changed) continue;
-      this.#saved.set(tenant, new Map(taken));
+      const { taken, version } = tenant;
+      if (!(this.#billed.delete(tenant) || (due && taken.size > 0) || this.#hasChanged(tenant))) continue;
+      this.#saved.set(tenant, { version, taken: new Map(taken) });
       tenant.accrue(now, now);
       this.#journal.usage.put(tenant.key, tenant.record());
     }
@@ -173,6 +170,17 @@ export class Tenants {
     const tenants = [...this.#byKey.values()].filter((account) => account.tenant === account);
     const bookings = this.#graph.nodes.flatMap((node) => [...node.bookings]);
     return viewsOf(tenants, this.#sharing?.tenants ?? [], { graph: this.#graph, bookings, now });
+  }
+
+  #hasChanged(tenant: Tenant): boolean {
+    const { taken, version } = tenant;
+    const saved = this.#saved.get(tenant);
+    if (!saved) return taken.size > 0;
+    if (saved.version === version) return false;
+    saved.version = version;
+    return (
+      taken.size !== saved.taken.size || [...taken].some(([name, amount]) => saved.taken.get(name) !== amount)
+    );
   }
 
   #make(spec: TenantSpec, key = spec.name, parent = this.#byKey.get(spec.parent ?? "")): Tenant {
