@@ -38,22 +38,25 @@ export function setEvictionTerms(
   const minRunTimeMs = minRunTimeOf(state, group, attempt.owner);
   const tasks = hasTasks(group);
   const isLeftOver = lingeringVerdictOf(group.facts) !== undefined;
-  const byOwner = groupBy(group.where(isPlaced), ({ optionalOwner }) => optionalOwner ?? attempt.owner);
-  for (const [owner, members] of byOwner) {
-    const [{ placement }] = members;
-    owner.surplus = owner.gang !== undefined && (!tasks || isLeftOver);
-    const safeUntil = (owner.gang ? placement.since : attempt.startedAt) + (owner.surplus ? 0 : minRunTimeMs);
-    if (safeUntil > now) agenda.addAt(group, safeUntil);
+  const shield = (owner: Owner, until: number): void => {
+    if (until > now) agenda.addAt(group, until);
     else if (owner.safeUntil !== undefined) planner.unsettle();
-    owner.safeUntil = safeUntil > now ? safeUntil : undefined;
+    owner.safeUntil = until > now ? until : undefined;
+  };
+  let latest = attempt.startedAt + minRunTimeMs;
+  for (const [owner, members] of groupBy(group.where(isPlaced), ({ optionalOwner }) => optionalOwner ?? attempt.owner)) {
     const takesNotice = members.some(({ pod }) => noticeOf(pod) > 0);
     owner.noticeMs = takesNotice
       ? largest(members, ({ pod }) => evictionNoticeOf(pod, state.settings) ?? pod.role.graceMs)
       : undefined;
+    if (!owner.gang) continue;
+    owner.surplus = !tasks || isLeftOver;
+    const until = owner.surplus ? now : members[0].placement.since + minRunTimeMs;
+    shield(owner, until);
+    latest = Math.max(latest, until);
   }
-  // Tasks go with the owner that has their gang's leases.
-  if (!byOwner.has(attempt.owner))
-    attempt.owner.safeUntil = largest(byOwner.keys(), ({ safeUntil }) => safeUntil);
+  // Its tasks would go with it.
+  shield(attempt.owner, latest);
 }
 
 /** For pods that begin their minimum run time now. The rest of the pass may come to them before their group's review. */

@@ -3,7 +3,7 @@ import { DAY, HOUR, MINUTE } from "../../../core/base/duration.ts";
 import { selectorFor } from "../../../core/model/labels.ts";
 import { Planner } from "../../../core/queue/planner.ts";
 import { FLAVOR } from "./amounts.ts";
-import { arrival, expectCaught, misreport, rewrite, SETTINGS } from "./checkers.fixture.ts";
+import { arrival, expectCaught, rewrite, SETTINGS } from "./checkers.fixture.ts";
 
 // The checkers of pipelines, and of a tree of tenants.
 
@@ -141,14 +141,16 @@ test.for([
     checker: "no-evicting-in-turn",
     fault: "two tenants that take each other's room",
     arrivals: ["a", "b"].map((namespace, at) =>
-      arrival(namespace, 2, { namespace, at, backsOff: true, kueue: true }),
+      arrival(namespace, 2, { namespace, at }),
     ),
-    // Each victim comes back with a higher priority, for a while.
-    sabotage: misreport((event) => {
-      if (event.type !== "pod") return event;
-      const [, job, made] = /(\d+)-(\d+)/.exec(event.pod.uid).map(Number);
-      return { ...event, pod: { ...event.pod, priority: Math.min(2 * made + job, 80) } };
-    }),
+    // Whoever waits gets a higher priority than whoever runs.
+    sabotage: (played) => {
+      const { cluster } = played.world;
+      for (let priority = 1; priority <= 5; priority++)
+        played.after(priority * MINUTE, () => {
+          for (const { pod } of cluster.pods.values()) if (!pod.node) cluster.update(pod.uid, { priority });
+        });
+    },
     complaint: /are evicted by turns/,
   },
   {
