@@ -10,7 +10,7 @@ import type { Account } from "../quota/account.ts";
 import { Anchors } from "../slices/anchors.ts";
 import type { Slice } from "../slices/slices.ts";
 import { lotsOf, slicesOf } from "../slices/slices.ts";
-import type { Assignment, Booking, Cause, Entry, Node, Owner } from "../timeline/booking.ts";
+import type { Assignment, Booking, Cause, Entry, Node, Owner, Placement } from "../timeline/booking.ts";
 import type { Refusal, Verdict } from "./verdict.ts";
 
 const NONE: readonly never[] = [];
@@ -108,6 +108,8 @@ export class Demand {
   /** The same as of a version of those guarantees, so that a long line is not asked again in each pass. */
   knownRights: readonly Account[] = NONE;
   knownRightsVersion = -1;
+  /** Set while it has room that its guarantee has taken back. It keeps to that flavor, since on another it could be a borrower. */
+  reclaimed: Placement | undefined;
   /** The planner's last word on its common shape. */
   note: Note<Refusal> | undefined;
   /** The planner's last word on it. */

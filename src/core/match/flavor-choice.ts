@@ -3,7 +3,7 @@ import { mostAmountsOf } from "../devices/amounts.ts";
 import type { Amounts } from "../model/amounts.ts";
 import { isDevice, sumAmounts } from "../model/amounts.ts";
 import { NO_FLAVOR, withFlavor } from "../model/flavors.ts";
-import type { Role } from "../model/specs.ts";
+import type { Pod, Role } from "../model/specs.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import type { Demand, DemandSpec } from "./demand.ts";
@@ -33,11 +33,21 @@ export function isFollower({ requests }: Role, { whole }: Demand): boolean {
   );
 }
 
-/** The flavor of each role of some running pods. A pod with no devices settles nothing by being on a node with no flavor. */
-export function settledBy(running: readonly Assignment[]): Map<string, string> | undefined {
+/**
+ * The flavor of each role of a gang's running pods. A follower settles nothing by being on a node with no flavor.
+ * @param others its other pods, if they are all known
+ */
+export function settledBy(
+  running: readonly Assignment[],
+  others?: readonly Pod[],
+): Map<string, string> | undefined {
+  const pods = [...running.map(({ pod }) => pod), ...(others ?? [])].filter(
+    ({ role }) => !role.nodeRules.pool,
+  );
+  const led = !others || pods.some(({ role }) => hasDevice(role.requests));
   const telling = running.filter(
     ({ pod: { role }, node }) =>
-      !role.nodeRules.pool && (node.flavor !== NO_FLAVOR || hasDevice(role.requests)),
+      !role.nodeRules.pool && (node.flavor !== NO_FLAVOR || !led || hasDevice(role.requests)),
   );
   return telling.length > 0
     ? new Map(telling.map(({ pod, node }) => [pod.role.key, node.flavor]))

@@ -161,7 +161,9 @@ export class Matcher {
     const rightful = this.quotas.rightful(open, demand);
     const match = onOneOf(rightful, on);
     const other = match?.kind !== "fit" && rightful.length < open.length ? onOneOf(open, on) : match;
-    if (other?.kind === "fit" || (other && open.length === all.length)) return other;
+    // Pods that are all alike fail to pack only because some flavors are closed to them.
+    const confined = other?.kind === "packing" && other.roles === 1;
+    if (other?.kind === "fit" || (other && open.length === all.length && !confined)) return other;
     return {
       kind: "topology",
       key: open.length < all.length ? "flavor in which its tenant has quota left" : "flavor",

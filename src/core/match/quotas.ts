@@ -50,9 +50,11 @@ export class Quotas {
   }
 
   /** Whether its tenant could have that choice at a time. A limit that names no flavor is asked elsewhere. */
-  opens(choice: Choice, { spec: { owner, caps } }: Demand, now: number, from = now): boolean {
+  opens(choice: Choice, { spec: { owner, caps }, reclaimed }: Demand, now: number, from = now): boolean {
     if (caps && Object.entries(caps).some(([name, most]) => (choice.amounts[name] ?? 0) > most)) return false;
-    const closed = owner.account?.flavored && owner.account.excess(choice, now, from);
+    const closed =
+      (reclaimed && !keepsTo(choice, reclaimed)) ||
+      (owner.account?.flavored && owner.account.excess(choice, now, from));
     if (closed) this.closures++;
     return !closed;
   }

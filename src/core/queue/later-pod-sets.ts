@@ -64,7 +64,7 @@ export class LaterPodSets {
     const fits = new Map<string | Owner, boolean>();
     return [...this.#byOwner].flatMap(([owner, spec]) => {
       const beside = [...owner.bookings].flatMap(({ node }) => (node.spec?.pool ? [] : node));
-      const settled = this.#timeline.graph.hasFlavors ? settledBy([...owner.bookings]) : undefined;
+      const settled = this.#timeline.graph.hasFlavors ? settledBy([...owner.bookings], spec.pods) : undefined;
       const laterPodSet = new Demand({ ...spec, beside, settled, anchors: new Anchors([...owner.bookings]) });
       const key = this.#matcher.dependsOnPodRules(laterPodSet) ? owner : laterPodSet.shape;
       return ensure(fits, key, () => this.#place(laterPodSet, view) !== undefined) ? [] : owner;

@@ -228,7 +228,11 @@ export class Planner {
     const had = promised ?? promises.withdrawn(demand);
     const reservation = had?.cause !== "quota" && demand.verdict ? had : undefined;
     const { account } = demand.spec.owner;
-    if (account?.assured) demand.rights = this.matcher.quotas.rights(demand);
+    if (account?.assured) {
+      demand.rights = this.matcher.quotas.rights(demand);
+      demand.reclaimed =
+        demand.entitled && reservation?.cause === "preemption" ? reservation.placement : undefined;
+    }
     return (
       (account && pass.enforceLimit(demand, account, reservation)) ?? this.#judge(pass, demand, reservation)
     );

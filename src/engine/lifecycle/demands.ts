@@ -111,7 +111,10 @@ export function specMaker(
   });
   const beside = topology.required || topology.preferred ? [...new Set(mates.map(({ node }) => node))] : [];
   const settled = settings.layout.flavors?.length
-    ? settledBy(placed.flatMap(({ pod }) => allocations.get(pod.uid) ?? []))
+    ? settledBy(
+        placed.flatMap(({ pod }) => allocations.get(pod.uid) ?? []),
+        awaitsPods(group) ? undefined : members.map(({ pod }) => pod),
+      )
     : undefined;
   const anchors = sliced ? new Anchors(mates) : undefined;
   const preempts =
@@ -168,7 +171,9 @@ export function specsOf(
     else if (Array.isArray(pools)) specs.push({ ...specOf(batch), pools });
     else noPool ??= pools;
   }
-  return { specs, noPool };
+  // The first to start picks the flavor for the rest.
+  const picks = state.settings.layout.flavors?.length && group.attempt && !array && !specs[0]?.settled;
+  return { specs: picks ? specs.slice(0, 1) : specs, noPool };
 }
 
 /** One pod in a booking's room, if it could have that beside all else that runs now. */

@@ -48,6 +48,8 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   // A producer that is made again submits again, and the consumers must wait for that.
   const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
   if (reason !== "Preempted" && !yields) returnHold(state, group, placed);
+  // The notice has turned out not to be the group's end, so it must not decide the outcome.
+  if (group.attempt?.noticeUntil !== undefined) group.update({ lastExit: { at: now, outcome: "Deleted" } });
   stopMembers(state, group, placed);
   letGo(state, group);
   updateStandby(

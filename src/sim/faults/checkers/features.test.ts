@@ -140,9 +140,7 @@ test.for([
   {
     checker: "no-evicting-in-turn",
     fault: "two tenants that take each other's room",
-    arrivals: ["a", "b"].map((namespace, at) =>
-      arrival(namespace, 2, { namespace, at }),
-    ),
+    arrivals: ["a", "b"].map((namespace, at) => arrival(namespace, 2, { namespace, at })),
     // Whoever waits gets a higher priority than whoever runs.
     sabotage: (played) => {
       const { cluster } = played.world;

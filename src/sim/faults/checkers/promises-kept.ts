@@ -19,6 +19,8 @@ export function checkPromisesKept(evidence: Evidence, { history, reservations, g
     (line.event === "Extended" && (run.waiting.size > 0 || run.running.size === 0))
   )
     return;
+  // The start of a gang on standby moves with each of its probe's reports.
+  if (reservations.some(({ cause }) => cause === "standby")) return;
   const since = witness.now() - lagMs;
   if (books.upSince >= since || witness.runs.some((other) => other.lostAt >= since)) return;
   for (const { id, cause, groupId = 0, startAt } of reservations) {
