@@ -35,7 +35,7 @@ export class JobObjects {
     this.#roles = job.stopMs ? withGrace(job.pods, job.stopMs) : job.pods;
     this.#key = `Job/${job.name}`;
     this.#marks = {
-      group: job.group ?? job.name,
+      group: job.lone ? undefined : (job.group ?? job.name),
       size: job.size === undefined ? undefined : { pods: job.size, source: "its size" },
       workload: { uid, key: this.#key, podSet: POD_SET },
       topology: job.topology ?? {},

@@ -20,6 +20,8 @@ export interface Job extends RetryTerms {
   readonly ownLimit?: boolean;
   /** Its pods are tasks that start one by one. */
   readonly array?: boolean;
+  /** It names no group, so each of its pods is one. */
+  readonly lone?: boolean;
   /** Its marks for when it starts and ends. */
   readonly timing?: Pick<Marks, "after" | "notBefore" | "minTimeMs" | "noticeMs">;
   readonly spares?: number;

@@ -11,9 +11,11 @@ import { keepsGroup } from "./workloads.ts";
 export const EXPECTED_MS = 15 * MINUTE;
 
 /** Until when pods that the group has lost are expected to be made again, if they are. */
-export function expectsPodsUntil({ facts, phase }: Group): number | undefined {
+export function expectsPodsUntil({ facts, phase, lone, attempt }: Group): number | undefined {
   const parts = Object.values(facts.workloads);
   if (parts.some(keepsGroup)) return Infinity;
+  // The end of its notice ends the group.
+  if (lone && parts.length > 0 && attempt?.noticeUntil !== undefined) return Infinity;
   return phase.name === "provisional" && !parts.some(({ owns }) => owns) ? phase.waitsUntil : undefined;
 }
 

@@ -115,6 +115,9 @@ export class Groups {
   observeWorkload(workload: Workload): void {
     this.#workloads.set(workload.uid, workload);
     for (const group of this.#byWorkload.get(workload.uid)) this.#link(group, workload, undefined);
+    if (!workload.outcome) return;
+    for (const group of this.#byAddress.get(loneAddress(workload.namespace, workload.uid)) ?? [])
+      this.#agenda.add(group);
   }
 
   /** Gives a workload that has yet to make a pod its place in the runs that its templates name. */

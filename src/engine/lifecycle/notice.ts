@@ -2,10 +2,12 @@ import { largest } from "../../core/base/collections.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { waitFor } from "../../core/model/reasons.ts";
 import type { Group } from "../group/group.ts";
+import type { Groups } from "../group/groups.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { hasPlacement, isBound, isPlaced, isWaiting, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { hasTasks } from "../group/workloads.ts";
+import type { Workload } from "../ports/cluster.ts";
 import { noticeOf } from "../ports/cluster.ts";
 import type { State, Uses } from "../state/state.ts";
 import { requeue, terminate } from "./stop.ts";
@@ -27,6 +29,7 @@ export function awaitCheckpoint(state: State, group: Group, attempt: Attempt): b
   if (attempt.noticeUntil === undefined && !group.request.limitEdited) beginNotice(state, group, attempt);
   const { noticeUntil } = attempt;
   if (noticeUntil === undefined) return false;
+  if (followVerdict(state, group, attempt)) return true;
   // If its workload has made no other pods, its verdict may be on its way.
   const spent = group.where(hasPlacement).length === 0 && group.where(isWaiting).length > 0;
   if (noticeUntil <= now || spent) {
@@ -44,14 +47,39 @@ export function awaitCheckpoint(state: State, group: Group, attempt: Attempt): b
   return true;
 }
 
-function beginNotice({ agenda, now }: Uses<"agenda">, group: Group, attempt: Attempt): void {
+/** A lone pod's workload does not answer for its group, but is the only one to know whether the pod finished its work. */
+function followVerdict(
+  { groups, agenda, now }: Uses<"groups" | "agenda">,
+  group: Group,
+  attempt: Attempt,
+): boolean {
+  const outcome = group.members.size === 0 ? loneWorkloadOf(groups, group)?.outcome : undefined;
+  if (!outcome) return false;
+  attempt.noticeUntil = undefined;
+  if (outcome === "Succeeded") group.update({ lastExit: { at: now, outcome } });
+  agenda.add(group);
+  return true;
+}
+
+function loneWorkloadOf(groups: Groups, { lone, facts }: Group): Workload | undefined {
+  return lone ? groups.workload(Object.values(facts.workloads)[0]?.uid) : undefined;
+}
+
+function beginNotice(
+  { groups, agenda, now }: Uses<"groups" | "agenda">,
+  group: Group,
+  attempt: Attempt,
+): void {
   const told = group.where((member) => isPlaced(member) && isBound(member) && noticeAt(member) < Infinity);
   for (const member of told) if (noticeAt(member) > now) agenda.addAt(group, noticeAt(member));
-  const due = told.filter((member) => noticeAt(member) <= now && !member.pod.ownLimit);
-  const [first] = due;
-  if (!first || hasTasks(group)) return;
-  attempt.noticeUntil = largest(due, ({ placement }) => placement?.deadline);
-  group.update({ lastExit: { at: now, outcome: "TimeLimit" } });
+  const due = hasTasks(group) ? [] : told.filter((member) => noticeAt(member) <= now);
+  const together = due.filter(({ pod }) => !pod.ownLimit);
+  const isTask = loneWorkloadOf(groups, group)?.podSets.some(({ waves }) => waves);
+  if ((group.lone ? due : together).length > 0) group.update({ lastExit: { at: now, outcome: "TimeLimit" } });
+  if (together.length === 0 || isTask) return;
+  attempt.noticeUntil = largest(together, ({ placement }) => placement?.deadline);
+  // The pod that is made in its place must wait in this group, or it would start a new run with a new limit.
+  if (group.lone) groups.expectPods(group);
   const message = `Its pods get SIGTERM, and have ${formatDuration((attempt.noticeUntil ?? now) - now)} left.`;
   group.note(now, { event: "Notice", message });
 }

@@ -199,3 +199,57 @@ test("a checkpoint counts though the pod's deletion was never seen", async () =>
     { reason: "Checkpointed" },
   ]);
 });
+
+describe("a Job that is no gang", () => {
+  const LONE = { lone: true, limit: "1h", stops: "5m", backoffLimit: 0, timing: { noticeMs: ms("5m") } };
+  const boundAt = (stage) => stage.log.filter(({ what }) => what === "bound").map(({ at }) => at);
+
+  test.each([false, true])(
+    "ends at its limit if it does not checkpoint (failure policy: %s)",
+    async (failurePolicy) => {
+      const stage = new Stage(nodes(2, { gpu: 1 }));
+      const run = await stage.job("job", ONE, { ...LONE, failurePolicy });
+      await stage.pass("56m");
+      await stage.restart();
+      await stage.pass("3h");
+      expect([boundAt(stage), run.status.outcome]).toEqual([[0], "Failed"]);
+      expect(stage.ended.map(({ outcome }) => outcome)).toEqual(["TimeLimit"]);
+    },
+  );
+
+  test.each([false, true])(
+    "goes on in its group once it has saved its work (failure policy: %s)",
+    async (failurePolicy) => {
+      const stage = new Stage(nodes(2, { gpu: 1 }));
+      const task = (_, retry) => ({ runMs: retry === 0 ? Infinity : ms("10m") });
+      await stage.job("job", ONE, { ...LONE, failurePolicy, checkpointMs: ms("2m"), task });
+      await stage.pass("3h");
+      expect(boundAt(stage)).toEqual([0, ms("57m")]);
+      expect(stage.ended).toMatchObject([{ outcome: "Succeeded", attempt: 2 }]);
+    },
+  );
+
+  test("has its Job's verdict if that comes within the notice", async () => {
+    const stage = new Stage(nodes(1, { gpu: 1 }));
+    const run = await stage.job("job", ONE, { ...LONE, failurePolicy: true });
+    const uid = run.pods.get(0);
+    await stage.pass("56m");
+    run.over = true;
+    await stage.cluster.forceDelete({ uid });
+    await stage.pass();
+    stage.cluster.setWorkload({ ...stage.cluster.workloads.get(run.uid), outcome: "Succeeded" });
+    await stage.pass();
+    expect(stage.ended).toMatchObject([{ outcome: "Succeeded" }]);
+  });
+
+  test("counts a task that overruns as a failure", async () => {
+    const stage = new Stage(nodes(1, { gpu: 1 }));
+    const run = await stage.job("job", ONE, { ...LONE, completions: 3 });
+    await stage.pass("3h");
+    expect([boundAt(stage), run.status.outcome, stage.ended[0].outcome]).toEqual([
+      [0],
+      "Failed",
+      "TimeLimit",
+    ]);
+  });
+});
