@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseConfig, settingsFrom } from "../../src/config/config.ts";
 import { simulate } from "../../src/sim/simulate.ts";
-import { readCsvFiles, readSwfFile } from "../../src/sim/traces/read.ts";
+import { readJobsAndNodes, readSwfFile } from "../../src/sim/traces/read.ts";
 import type { Workload } from "../../src/sim/workload.ts";
 import { tracePath } from "./folder.ts";
 
@@ -43,7 +43,7 @@ describe("public traces, in the folder $BERTH_TRACES", () => {
       tracePath("openb_pod_list_default.csv"),
       tracePath("openb_node_list_all_node.csv"),
     ] as const;
-    const workload = await readCsvFiles(...files, expect.unreachable);
+    const workload = await readJobsAndNodes(...files, expect.unreachable);
     expect(workload.nodes).toHaveLength(1523);
     expect([...workload.leftOut]).toEqual([["never scheduled", 897]]);
     const { jobs, neverStarted, utilizationByResource } = await figuresOf(workload);

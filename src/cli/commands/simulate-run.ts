@@ -13,7 +13,7 @@ import { type Report, type Run, toJson } from "../../sim/report/report.ts";
 import { summarize } from "../../sim/report/summary.ts";
 import { generate, SCENARIOS, type ScenarioName } from "../../sim/scenarios.ts";
 import { simulate } from "../../sim/simulate.ts";
-import { readCsvFiles, readSwfFile } from "../../sim/traces/read.ts";
+import { readJobsAndNodes, readSwfFile } from "../../sim/traces/read.ts";
 import { showProgress } from "../format/simulate-progress.ts";
 import { formatJson, formatTable, printable } from "../format/terminal.ts";
 import { readYamlFile } from "../input/user-files.ts";
@@ -133,7 +133,7 @@ async function recorded(path: string, options: SimulateOptions, federation?: Fed
     throw new Error("--time-zone is only for the output of sacct, with --nodes FILE");
   try {
     const workload = await (machines
-      ? readCsvFiles(path, machines, warn, timeZone)
+      ? readJobsAndNodes(path, machines, warn, timeZone)
       : readSwfFile(path, processors));
     return { title: basename(path), workload };
   } catch (error) {

@@ -7,7 +7,7 @@ import { HOUR, MINUTE } from "../../core/base/duration.ts";
 import { DEFAULT_SETTINGS } from "../../engine/ports/settings.ts";
 import { simulate } from "../simulate.ts";
 import { MOST } from "./limits.ts";
-import { readCsvFiles, readSwfFile } from "./read.ts";
+import { readJobsAndNodes, readSwfFile } from "./read.ts";
 
 const folder = await mkdtemp(join(tmpdir(), "berth-traces-"));
 afterAll(() => rm(folder, { recursive: true }));
@@ -24,7 +24,7 @@ b,2026-01-13T09:01:00Z,2h,1h30m,2,
 `;
 
 async function read(jobs: string | Buffer, nodes = NODES, warn = (_: string) => {}) {
-  return readCsvFiles(await file("jobs.csv", jobs), await file("nodes.csv", nodes), warn);
+  return readJobsAndNodes(await file("jobs.csv", jobs), await file("nodes.csv", nodes), warn);
 }
 
 describe("Berth's own columns", () => {

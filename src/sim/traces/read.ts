@@ -25,7 +25,7 @@ export function readSwfFile(path: string, processors?: number): Promise<Workload
  * @param warn told of what may make the replay differ from what was meant, such as a misspelt column
  * @param timeZone that of sacct's times
  */
-export async function readCsvFiles(
+export async function readJobsAndNodes(
   jobsPath: string,
   nodesOrPath: string | readonly NodeSpec[],
   warn: (message: string) => void,
