@@ -1,5 +1,6 @@
 import type { V1Node, V1Pod } from "@kubernetes/client-node";
-import { parseDuration, SECOND } from "../core/base/duration.ts";
+import { parseDuration } from "../core/base/duration.ts";
+import { effectOf } from "./command-effect.ts";
 
 const RUN_FOR = "sandbox.berth.dev/run-for";
 const EXIT_CODE = "sandbox.berth.dev/exit-code";
@@ -30,13 +31,14 @@ export function readScript(pod: V1Pod, node: V1Node = {}): PodScript | { problem
     problem: `${key} is "${marks[key]}", but must be ${wanted}`,
   });
 
-  const runForMs = marks[RUN_FOR] === undefined ? sleepMs(pod) : parseDuration(marks[RUN_FOR]);
+  const effect = effectOf(pod.spec?.containers[0]);
+  const runForMs = marks[RUN_FOR] === undefined ? effect.runForMs : parseDuration(marks[RUN_FOR]);
   if (runForMs === undefined) return bad(RUN_FOR, "a duration such as 90s");
 
   const stopTakesMs = parseDuration(marks[STOP_TAKES] ?? "0s");
   if (stopTakesMs === undefined) return bad(STOP_TAKES, "a duration such as 90s");
 
-  const exitCode = marks[EXIT_CODE] ?? "0";
+  const exitCode = marks[EXIT_CODE] ?? `${effect.exitCode}`;
   if (!isExitCode(exitCode)) return bad(EXIT_CODE, "a number from 0 to 255");
 
   const stopCode = marks[STOP_CODE] ?? `${EXIT_ON_SIGTERM}`;
@@ -50,12 +52,4 @@ export function readScript(pod: V1Pod, node: V1Node = {}): PodScript | { problem
 
 function isExitCode(text: string): boolean {
   return /^\d+$/.test(text) && Number(text) <= 255;
-}
-
-/** The N of a first container that runs `sleep N`, directly or through `sh -c`. */
-function sleepMs(pod: V1Pod): number {
-  const { command = [], args = [] } = pod.spec?.containers[0] ?? {};
-  const line = [...command, ...args].join(" ").trim();
-  const seconds = /^(?:\S*sh -c )?(?:\S*\/)?sleep (\d+(?:\.\d+)?)$/.exec(line)?.[1];
-  return seconds === undefined ? Infinity : Number(seconds) * SECOND;
 }

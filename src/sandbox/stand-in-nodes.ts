@@ -48,7 +48,7 @@ export async function addNode(
 
 /**
  * Acts as the kubelet of every node from `addNode`, now or later. No container runs: a pod ends when its
- * annotations or its `sleep` command say (see pod-script.ts), at its deadline, or when it is deleted.
+ * annotations or its command say (see pod-script.ts), at its deadline, or when it is deleted.
  */
 export function playKubelet(client: KubeClient, { log }: { log: Logger }): Pick<Watch, "ready" | "stop"> {
   const kubelet = new StandInKubelet(client, log);

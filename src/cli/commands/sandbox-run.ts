@@ -107,11 +107,13 @@ Berth is scheduling ${EXAMPLE_NODES.length} stand-in nodes with GPUs. Watch its 
 
 Or in another terminal:
 
-  npx berth queue${url.endsWith(`:${USUAL_PORT}`) ? "" : ` --server ${url}`}
-  export KUBECONFIG=${plane.kubeconfig}
+  export KUBECONFIG=${plane.kubeconfig}${url.endsWith(`:${USUAL_PORT}`) ? "" : `\n  export BERTH_SERVER=${url}`}
+  npx berth queue
+  npx berth run --image busybox --time 1m --wait -- sleep 5
   ${plane.binaries.kubectl} apply -f examples/2-training.yaml
 
 ${STAND_INS}
+No container runs. Commands such as sleep and echo end as they would, and any other goes on until it is stopped.
 Ctrl-C removes it all. Submitting the Jobs in examples/:
 `);
   narrate(scheduler, clock, console.log);

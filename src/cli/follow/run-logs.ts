@@ -19,6 +19,8 @@ const MOST_STREAMS = 100;
 const DRAIN_MS = 2 * SECOND;
 /** Listing a large array's pods is to take no more than a tenth of the time. */
 const REST_PER_LISTING = 9;
+/** What the API server says when it cannot tell where a node's kubelet is. */
+const NO_ADDRESS = "no preferred addresses found";
 
 export interface LogChoice {
   readonly rank?: number;
@@ -149,6 +151,10 @@ export class RunLogs {
       if (signal.aborted) return;
       source.fault = `cannot read the log of ${name} (${causeOf(error)})`;
       if (hasStatus(error, 403)) this.#denial = new Error(printable(source.fault));
+      else if (source.fault.includes(NO_ADDRESS))
+        this.#sayOnce(
+          "no log can be read from a node that has no address. Those of the sandbox run no containers",
+        );
       else this.#sayOnce(source.fault, name);
     }
   }
