@@ -136,3 +136,21 @@ test("a StatefulSet that loses all its pods is the same run when they are back",
   });
   expect(await runsOf("db", ([run]) => run?.state === "running")).toMatchObject([{ id }]);
 });
+
+test.for(["Deployment", "StatefulSet"])("cancelling a %s deletes it, with its pods", async (kind) => {
+  const name = `cancelled-${kind.toLowerCase()}`;
+  await site.addNodes(2);
+  await site.create(
+    service(kind, name, 2, kind === "StatefulSet" ? { podManagementPolicy: "Parallel" } : {}),
+  );
+  await site.running(name, 2);
+  expect(await site.berth.ask("cancel", name)).toEqual({
+    code: 0,
+    output: `default/${name} is cancelled.\n`,
+  });
+  await waitFor("its pods to be gone", async () => (await site.pods(name)).length === 0);
+  await expect(site.client.get(`${APPS}/${kind.toLowerCase()}s/${name}`)).rejects.toMatchObject({
+    status: 404,
+  });
+  await site.berth.group(name, { reason: "Cancelled" });
+});
