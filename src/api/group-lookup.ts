@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { largest } from "../core/base/collections.ts";
 import type { GroupRecord } from "../engine/ports/records.ts";
 import type { GroupView } from "../engine/ports/view.ts";
 import type { Permission } from "./access.ts";
@@ -11,6 +12,13 @@ export const MOST_SIBLINGS = 100;
 
 /** A group from the archive has only its record. */
 export type KnownGroup = GroupRecord & Partial<GroupView>;
+
+interface Sought {
+  readonly namespace: string;
+  readonly name: string;
+  /** Only a run of the workload with this UID. */
+  readonly workload?: string;
+}
 
 interface Found {
   /** What the name means: one group, or else those of one workload whose pods are not one group. */
@@ -32,14 +40,14 @@ export function splitKey(key: string): { kind: string; name: string } {
 }
 
 /**
- * The run that a path names: by its id, or else the newest that has this name or a workload of this name. A live
- * one goes before those that are over, which only `get` finds.
+ * The run that a path names: by its id, or else the newest that has this name or a workload of this name. Only
+ * `get` finds one that is over.
  */
 export async function findRun(
   sources: Sources,
   headers: IncomingHttpHeaders,
   verb: Permission["verb"],
-  { namespace, name: key }: { readonly namespace: string; readonly name: string },
+  { namespace, name: key, workload }: Sought,
 ): Promise<Found> {
   const { access, queue } = sources;
   const check = (name: string) => access.check(headers, { verb, resource: "groups", namespace, name });
@@ -50,19 +58,26 @@ export async function findRun(
   const line = queue.groups();
   // A run that is being stopped can be looked at, but is not what an order means.
   const stopping = ({ outcome }: GroupView): number => Number(verb !== "get" && outcome !== undefined);
+  const isWanted = ({ workloads }: GroupRecord): boolean =>
+    workload === undefined || Object.values(workloads).some(({ uid }) => uid === workload);
   const live = line
     .filter((it) => it.namespace === namespace && (it.id === id || it.name === key || uidNamed(it, key)))
+    .filter(isWanted)
     .sort(
       (a, b) => stopping(a) - stopping(b) || Number(b.name === key) - Number(a.name === key) || b.id - a.id,
     );
 
   const runOf = (group: GroupRecord): string | number => uidNamed(group, key) ?? group.id;
-  const complete = verb !== "get" || (live[0] && (live[0].name === key || id !== undefined));
+  const complete = verb !== "get" || (live.length > 0 && id !== undefined);
   const filter = id === undefined ? { knownAs: key, limit: MOST_SIBLINGS } : { id, limit: 1 };
-  const ended = complete ? [] : await fromArchive(sources, (it) => it.ended({ namespace, ...filter }));
+  // A run that is newer than a live one has ended since that one was made.
+  const since = live[0]?.name === key ? live[0].createdAt : undefined;
+  const past = complete ? [] : await fromArchive(sources, (it) => it.ended({ namespace, since, ...filter }));
+  const ended = past.filter(isWanted);
   // One that ended while the archive was read is in both.
   const all = [...live.filter((group) => !ended.some(({ id }) => id === group.id)), ...ended];
-  const [first] = all;
+  const newest = largest(ended, ({ id }) => id) ?? 0;
+  const first = live[0] && live[0].id > newest ? live[0] : all.find(({ id }) => id === newest);
   const run = all.filter((group) => first && runOf(group) === runOf(first));
   const rivals = live.filter((group) => first && !group.outcome && runOf(group) !== runOf(first));
 

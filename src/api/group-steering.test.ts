@@ -116,3 +116,24 @@ test("the pods of a plain Job are siblings, without those of an earlier Job of i
   });
   expect(extension.json()).toMatchObject({ status: 409, ids: ["run:4", "run:3"] });
 });
+
+test("a name means the newest run, whichever ends first, and a workload's UID tells them apart", async () => {
+  const { app, queue, archive } = memoryApi();
+  const of = (uid: string) => ({
+    name: "train",
+    createdAt: NOON - HOUR,
+    workloads: { [`Job/${uid}`]: { uid } },
+  });
+  const idsFound = () =>
+    Promise.all(
+      ["", "?workload=old", "?workload=other"].map(
+        async (query) => (await app.inject(`/v1/groups/vision/train${query}`)).json().id,
+      ),
+    );
+  queue.line = [view(1, of("old"))];
+  archive.groups = [finished(2, NOON, of("new"))];
+  expect(await idsFound()).toEqual(["run:2", "run:1", undefined]);
+  queue.line = [];
+  archive.groups.unshift(finished(1, NOON + HOUR, of("old")));
+  expect(await idsFound()).toEqual(["run:2", "run:1", undefined]);
+});

@@ -1,4 +1,5 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import { z } from "zod";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { findRun, MOST_SIBLINGS } from "./group-lookup.ts";
@@ -15,9 +16,11 @@ const LIST = {
 
 const GET = {
   operationId: "getGroup",
-  summary:
-    "The group with this id, or else the newest live one with this name or workload, or else the latest that ended",
+  summary: "The group with this id, or else the newest with this name or workload",
   params: GroupPath,
+  querystring: z.object({
+    workload: z.string().optional().describe("Only a run of the workload with this UID"),
+  }),
   response: { 200: GroupDetail, ...PROBLEMS },
 };
 
@@ -43,8 +46,8 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     return { groups: groups.map((group) => presentGroup(group, context)) };
   });
 
-  app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params }) => {
-    const { run, line } = await findRun(sources, headers, "get", params);
+  app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params, query }) => {
+    const { run, line } = await findRun(sources, headers, "get", { ...params, ...query });
     const [group, ...others] = run;
     if (!group)
       throw new Problem(404, `there is no group "${params.name}" in namespace "${params.namespace}"`);

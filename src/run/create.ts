@@ -7,9 +7,9 @@ import type { Objects } from "./objects.ts";
 import { objectsOf } from "./objects.ts";
 import type { Request } from "./request/request.ts";
 
-export type MadeJob = Stored<V1Job>["metadata"];
+type MadeJob = Stored<V1Job>["metadata"];
 
-/** Makes the request's objects, all or none. Returns the Job's metadata, whose name may be the spare one. */
+/** Makes the request's objects, all or none. Returns the Job's metadata, whose name may be the unique one. */
 export async function create(client: KubeClient, request: Request, namespace: string): Promise<MadeJob> {
   const submitter = await whoAmI(client);
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
@@ -34,15 +34,18 @@ export async function create(client: KubeClient, request: Request, namespace: st
 
   return post(named(request.name))
     .catch((error) =>
-      hasStatus(error, 409) && request.spareName ? post(named(request.spareName)) : Promise.reject(error),
+      hasStatus(error, 409) && request.name !== request.uniqueName
+        ? post(named(request.uniqueName))
+        : Promise.reject(error),
     )
     .catch((error) => {
-      throw new Error(`cannot submit ${request.name}: ${causeOf(error)}${adviceFor(error)}`);
+      throw new Error(`cannot submit ${request.name}: ${causeOf(error)}${adviceFor(error, namespace)}`);
     });
 }
 
-function adviceFor(error: unknown): string {
-  if (hasStatus(error, 409)) return ". Delete it with kubectl, or choose another --name.";
+function adviceFor(error: unknown, namespace: string): string {
+  if (error instanceof ApiError && /^\d+$/.test(namespace))
+    return ". Here -n is the namespace, and --nodes counts pods.";
   // A write that got no answer may have landed.
   return error instanceof ApiError ? "" : '. See "kubectl get jobs" before you try again.';
 }

@@ -1,7 +1,7 @@
 import type { V1Job, V1PodFailurePolicyRule, V1Service } from "@kubernetes/client-node";
 import { formatDuration, SECOND } from "../core/base/duration.ts";
 import { PLACED } from "../kube/kinds/job.ts";
-import { GANG } from "../kube/marks/dialects.ts";
+import { GANG, GROUP_NAME } from "../kube/marks/dialects.ts";
 import { GROUP_RESOURCES } from "../kube/marks/pool-marks.ts";
 import { SUBMITTED_BY } from "../kube/marks/submitter.ts";
 import { AFTER, TIME_LIMIT } from "../kube/objects/marks.ts";
@@ -50,6 +50,7 @@ function marksOf(request: Request, submitter: string | undefined): Record<string
   const { timeMs, minTimeMs, noticeMs, notBefore, licences = {} } = request;
   const marks = {
     [GANG]: `${(request.array?.count ?? 1) === 1}`,
+    [GROUP_NAME]: request.groupName !== request.name && request.groupName,
     [TIME_LIMIT]: timeMs && formatDuration(timeMs),
     "berth.dev/min-time": minTimeMs && formatDuration(minTimeMs),
     "berth.dev/notice": noticeMs && formatDuration(noticeMs),

@@ -27,12 +27,14 @@ export function settle(
   const [key, conflict] = conflictIn(settings) ?? [];
   if (key) throw new Error(key in stated || !places?.has(key) ? conflict : `${places.get(key)}: ${conflict}`);
 
-  const base = slugOf(title ?? posix.parse(source).name);
-  const unique = `${base}-${id.toString(36).slice(-SUFFIX_LENGTH)}`;
+  const base = slugOf(flags.name ?? title ?? posix.parse(source).name);
+  const uniqueName = `${base}-${id.toString(36).slice(-SUFFIX_LENGTH)}`;
+  const name = flags.name ?? (title ? base : uniqueName);
   return {
     ...settings,
-    name: flags.name ?? (title ? base : unique),
-    spareName: title && !flags.name ? unique : undefined,
+    name,
+    groupName: name,
+    uniqueName,
     id,
     image,
     nodes,

@@ -7,6 +7,7 @@ import { freePort } from "../../src/sandbox/free-port.ts";
 import { accountsOn } from "../support/accounts.ts";
 import { Command } from "../support/command.ts";
 import { JOBS, useSite } from "../support/site.ts";
+import { playLogs } from "../support/stand-in-logs.ts";
 import { waitFor } from "../support/wait-for.ts";
 
 const SERVICES = "/api/v1/namespaces/default/services";
@@ -16,13 +17,15 @@ const { account, grant } = accountsOn(() => site.plane);
 const scratch = mkdtempSync(join(tmpdir(), "berth-run-"));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-function run(words: string, env = {}) {
+const run = (words: string, env = {}) => berth(`run ${words}`, env);
+
+function berth(words: string, env = {}) {
   const usual = {
     KUBECONFIG: site.plane.kubeconfig,
     BERTH_SERVER: site.berth.url,
     BERTH_RUN_IMAGE: "busybox",
   };
-  return new Command(["run", ...words.split(/ +/)], { ...usual, ...env }).exited;
+  return new Command(words.split(/ +/), { ...usual, ...env }).exited;
 }
 
 function file(name: string, text: string): string {
@@ -65,15 +68,56 @@ test("a failure is not tried again, and does not stop an array's other tasks", a
   expect((await site.job("each", "Failed")).status).toMatchObject({ failed: 3, failedIndexes: "0-2" });
 });
 
-test("a script can be submitted twice, but a name that was asked for is never changed", async () => {
-  const script = file("twice.sh", "\uFEFF#!/bin/bash\r\n#SBATCH -J twice\r\ntrue\r\n");
-  expect(await run(`--parsable ${script}`)).toEqual({ code: 0, output: "twice\n" });
-  expect((await run(`--parsable ${script}`)).output).toMatch(/^twice-\w{5}$/m);
-  expect(await run(`--name twice ${script}`)).toEqual({
-    code: 1,
-    output: expect.stringContaining("already exists"),
+test("a name means the newest submission, and each keeps its own outcome", async () => {
+  await site.addNodes(1);
+  const script = file("twice.sh", "\uFEFF#!/bin/bash\r\n#SBATCH -J twice\r\nfalse\r\n");
+  expect(await run(`--wait ${script}`)).toMatchObject({
+    code: 2,
+    output: expect.stringMatching(/^Submitted twice\.$/m),
   });
-  expect(await namesIn(JOBS)).toHaveLength(2);
+  const { code, output } = await run("--name twice --array 1-2 --wait -- sleep 1");
+  expect([code, output]).toEqual([0, expect.stringMatching(/^Submitted twice-\w{5}\.$/m)]);
+  expect((await berth("wait twice")).code).toBe(0);
+  expect((await run("--after twice --wait -- true")).code).toBe(0);
+  expect((await run(`--wait ${script}`)).code).toBe(2);
+  expect((await run("--after twice --wait -- true")).code).toBe(5);
+});
+
+test("jobs that are submitted at once under one name are separate runs, which --parsable tells apart", async () => {
+  await site.addNodes(1);
+  const pair = await Promise.all(["true", "false"].map((it) => run(`--name pair --wait -- ${it}`)));
+  expect(pair.map(({ code }) => code)).toEqual([0, 2]);
+
+  const submit = async () => (await run("--name loop --nodes 2 --parsable -- train")).output.trim();
+  const [first, second] = [await submit(), await submit()];
+  await site.running("loop", 4);
+  expect((await berth("cancel loop")).output).toContain("several live runs");
+  expect((await berth(`cancel ${first}`)).code).toBe(0);
+  expect((await namesIn(JOBS)).filter((name) => name.startsWith("loop"))).toEqual([second]);
+  await playLogs(site);
+  expect((await berth("logs loop --rank 1")).output).toMatch(new RegExp(`^hello from ${second}-1-\\w+\\n$`));
+});
+
+test("a job takes less time in order to start before a reservation, and cannot then be extended into it", async () => {
+  await site.addNodes(1);
+  await run("--name half --gpus 4 --time 2h -- train");
+  await run("--name whole --gpus 8 --time 1h -- train");
+  await run("--name flexible --gpus 4 --time 8h --min-time 1h -- train");
+  const { timeLimit, history } = await site.berth.group("flexible", { state: "running" });
+  expect(timeLimit).toMatch(/^1h5\dm/);
+  expect(history.map(({ event }) => event)).toContain("Shortened");
+  expect(await berth("extend flexible --by 1h")).toEqual({
+    code: 1,
+    output: expect.stringMatching(/reserv/),
+  });
+});
+
+test.for([
+  ["--mem=4G", "In place of sbatch's --mem, use --memory."],
+  ["-c4", "In place of sbatch's -c, use --cpus."],
+  ["-n 4", "Here -n is the namespace"],
+])("sbatch's %s is explained", async ([flag, advice]) => {
+  expect(await run(`${flag} -- date`)).toEqual({ code: 1, output: expect.stringContaining(advice) });
 });
 
 test("it acts as its user, and leaves no Job if the Service is refused", async () => {
@@ -81,10 +125,7 @@ test("it acts as its user, and leaves no Job if the Service is refused", async (
   kubeconfig.users[0].user = { token: await account("ada") };
   const env = { KUBECONFIG: file("ada.json", JSON.stringify(kubeconfig)) };
   await grant("ada", "Role", { apiGroups: ["batch"], resources: ["jobs"], verbs: ["create", "delete"] });
-  await waitFor(
-    "her role to count",
-    async () => (await run("--name hers --parsable -- true", env)).code === 0,
-  );
+  await waitFor("her role to count", async () => (await run("--name hers -- true", env)).code === 0);
   expect((await site.berth.group("hers")).submitter).toBe("system:serviceaccount:default:ada");
 
   expect(await run("--nodes 2 -- true", env)).toEqual({

@@ -164,8 +164,8 @@ test("a script's text and arguments reach its pod as they are, and its failure i
   const awkward = "$(SLURM_NNODES) $$ $$(SLURM_NNODES) $é";
   const text = `#!/bin/sh\ncat "$0"; echo "$1"; exit 3\n${awkward}\n`;
   writeFileSync(join(scratch, "text.sh"), text);
-  const submit = `berth run --name text --wait --parsable ${scratch}/text.sh -- '${awkward}' || echo "wait: $?"`;
-  expect(await shell(submit, "berth logs text")).toBe(`text\nwait: 2\n${text}${awkward}\n`);
+  const submit = `berth run --name text --wait ${scratch}/text.sh -- '${awkward}' >/dev/null || echo "wait: $?"`;
+  expect(await shell(submit, "berth logs text")).toBe(`wait: 2\n${text}${awkward}\n`);
   expect(
     (await site.pods("text")).map(({ status }) => status.containerStatuses[0].state.terminated.exitCode),
   ).toEqual([3]);

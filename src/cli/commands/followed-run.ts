@@ -9,7 +9,7 @@ import type { Sighting } from "../follow/sighting.ts";
 import { type KubeJob, NoCredentials, type UserCluster } from "../follow/user-cluster.ts";
 import { printable } from "../format/terminal.ts";
 import type { ClientOptions } from "../input/client-options.ts";
-import { pathOf, type Target } from "../input/group-argument.ts";
+import { pathOf, type RunTarget } from "../input/group-argument.ts";
 import { getFromBerth, isPassing, Refusal } from "./api-client.ts";
 
 /** For how long a name may mean nothing, or Berth not answer, before either is taken for a mistake. */
@@ -20,20 +20,25 @@ const CAUSES: readonly Outcome[] = ["Cancelled", "DependencyFailed", "NotRelease
 
 class NoSuchRun extends Error {}
 
+export function getGroup(target: RunTarget, options: ClientOptions): Promise<GroupDetail> {
+  const query = target.workload ? `?workload=${target.workload}` : "";
+  return getFromBerth(options, pathOf(target) + query, GroupDetail);
+}
+
 /**
  * The run that a name means now, which is followed even if a newer one takes the name. Berth is asked about its
  * group, and Kubernetes about a Job of that name, for two things that Berth cannot tell: that the Job is newer than
  * the last group of its name, and how it ends if each of its pods is a group.
  */
 export class Run {
-  readonly #target: Target;
+  readonly #target: RunTarget;
   readonly #options: ClientOptions;
   readonly #cluster: UserCluster;
   #group: GroupDetail | undefined;
   #job: KubeJob | undefined;
   #jobGone = false;
 
-  constructor(target: Target, options: ClientOptions, cluster: UserCluster) {
+  constructor(target: RunTarget, options: ClientOptions, cluster: UserCluster) {
     this.#target = target;
     this.#options = options;
     this.#cluster = cluster;
@@ -65,13 +70,15 @@ export class Run {
     const pinned = this.#group && !this.#spreadOver(this.#group) ? this.#group.id : undefined;
     // The Job comes first, so that Berth has had the most time to hear of what it says.
     const jobFault = pinned ? undefined : await this.#readJob();
-    const path = pathOf({ ...this.#target, name: pinned ?? this.#target.name });
-    const found = await getFromBerth(this.#options, path, GroupDetail).catch((error) => {
-      if (!(error instanceof Refusal) || error.status !== 404) throw error;
-      if (pinned || !this.#job) throw new NoSuchRun(error.message);
-      return undefined;
-    });
-    const current = found && (pinned || this.#isOurs(found)) ? found : undefined;
+    const upToDate = !this.#group && (await this.#berthKnowsJob());
+    const found = await getGroup({ ...this.#target, name: pinned ?? this.#target.name }, this.#options).catch(
+      (error) => {
+        if (!(error instanceof Refusal) || error.status !== 404) throw error;
+        if (pinned || !this.#job) throw new NoSuchRun(error.message);
+        return undefined;
+      },
+    );
+    const current = found && (pinned || upToDate || this.#isOurs(found)) ? found : undefined;
     this.#group = current ?? this.#group;
     const group = this.#group;
     const job =
@@ -96,6 +103,16 @@ export class Run {
       const why = printable(causeOf(cause));
       return new Error(`only its Job says how it ends, and that cannot be read (${why})`, { cause });
     }
+  }
+
+  /** If it does, what the name means to Berth is that Job's run or a newer one. */
+  async #berthKnowsJob(): Promise<boolean> {
+    const workload = this.#job?.metadata.uid;
+    if (!workload) return false;
+    return getGroup({ ...this.#target, workload }, this.#options).then(
+      ({ workloads }) => workloads.some(({ uid }) => uid === workload),
+      () => false,
+    );
   }
 
   /** The workload that the name means, if its pods are not all one group. */

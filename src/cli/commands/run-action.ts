@@ -2,13 +2,13 @@ import { randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
-import { GroupDetail } from "../../api/schemas.ts";
+import type { GroupDetail } from "../../api/schemas.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { causeOf } from "../../core/base/errors.ts";
 import { Namespace } from "../../http/schemas.ts";
 import { KubeClient } from "../../kube/client/client.ts";
 import { loadConnection } from "../../kube/client/kubeconfig.ts";
-import { create, type MadeJob } from "../../run/create.ts";
+import { create } from "../../run/create.ts";
 import { type Flags, readFlags } from "../../run/flags.ts";
 import { readJobFile } from "../../run/job-file.ts";
 import { objectsOf } from "../../run/objects.ts";
@@ -17,9 +17,11 @@ import { IDS, settle } from "../../run/settle.ts";
 import { formatStart } from "../format/start-text.ts";
 import { formatJson, printable } from "../format/terminal.ts";
 import { type ClientOptions, namespaceOr } from "../input/client-options.ts";
+import type { RunTarget } from "../input/group-argument.ts";
 import { parsePairs, parseToleration } from "../input/shape-text.ts";
 import { readUserFile } from "../input/user-files.ts";
-import { getFromBerth, Refusal } from "./api-client.ts";
+import { Refusal } from "./api-client.ts";
+import { getGroup } from "./followed-run.ts";
 import { followLogs } from "./logs.ts";
 import { reportOutcome, waitForGroup } from "./wait.ts";
 
@@ -57,19 +59,23 @@ export async function run(
 
   const namespace = await namespaceOr(options.namespace, options);
   const client = new KubeClient(await loadConnection(options.kubeconfig));
-  const job = await create(client, request, namespace).finally(() => client.close());
-  const { name } = job;
-  if (name !== request.name) note(`The name ${request.name} is taken, so use ${name} for this job.`);
+  // A program keeps the name that it is given, which must not come to mean a later submission.
+  const wanted = options.parsable ? request.uniqueName : request.name;
+  const { name, uid } = await create(client, { ...request, name: wanted }, namespace).finally(() =>
+    client.close(),
+  );
+  const target = { namespace, name, workload: uid };
+  if (name !== wanted)
+    note(`There is a Job ${wanted} already, so this one is ${name}. To Berth, ${wanted} now means this one.`);
   if (!options.json) console.log(options.parsable ? name : `Submitted ${name}.`);
 
   const group = options.parsable
     ? undefined
-    : await planned(job, { ...options, namespace }).catch((error) =>
+    : await planned(target, { ...options, namespace }).catch((error) =>
         note(`The Job is made, but its start is not known: ${causeOf(error)}`),
       );
   if (options.json) console.log(formatJson({ namespace, name, group: group ?? null }));
   else if (group) console.log(formatStart(group, Date.now()));
-  const target = { namespace, name };
   if (options.wait || options.follow)
     reportOutcome(target, await (options.follow ? followLogs : waitForGroup)(target, options));
 }
@@ -110,22 +116,16 @@ function printManifests(request: Request, { namespace, json }: RunOptions): void
   );
 }
 
-/** The Job's group, once Berth has something to say of it. An earlier run may have had the same name. */
-async function planned(job: MadeJob, options: ClientOptions): Promise<GroupDetail> {
+/** The Job's group, once Berth has something to say of it. */
+async function planned(target: RunTarget, options: ClientOptions): Promise<GroupDetail> {
   const deadline = Date.now() + PATIENCE_MS;
-  const madeAt = Date.parse(job.creationTimestamp ?? "");
   for (; ; await sleep(POLL_MS)) {
-    const found = await getFromBerth(
-      options,
-      `v1/groups/${options.namespace}/${job.name}`,
-      GroupDetail,
-    ).catch((error) =>
+    const group = await getGroup(target, options).catch((error) =>
       error instanceof Refusal && error.status === 404 ? undefined : Promise.reject(error),
     );
-    const group = found && Date.parse(found.createdAt) >= madeAt ? found : undefined;
     const late = Date.now() > deadline;
     if (group && (late || isPlanned(group))) return group;
-    if (late) throw new Error(`Berth does not list it yet. See "kubectl describe job ${job.name}".`);
+    if (late) throw new Error(`Berth does not list it yet. See "kubectl describe job ${target.name}".`);
   }
 }
 

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { adviceOnFlag } from "../../run/slurm/flag-advice.ts";
 import { clientCommand, DEFAULT_NAMESPACE } from "../input/client-options.ts";
 import type { RunOptions } from "./run-action.ts";
 
@@ -16,7 +17,7 @@ export function runCommand(): Command {
     .argument("[words...]", "a file, or - for stdin; then, after --, the command or the script's arguments")
     .optionsGroup("What runs:")
     .addOption(new Option("--image <image>", "the container image").env("BERTH_RUN_IMAGE"))
-    .option("--name <name>", "of the Job, and so in Berth (default: from the script or the command)")
+    .option("--name <name>", "what the other commands call it (default: from the script or the command)")
     .option("--array <indexes>", "independent tasks, such as 0-199, 0,6,16-32:4 or 1-1000%50")
     .option("-e, --env <name[=value]>", "a variable; without a value, your own; repeatable", gather)
     .option("--mount <claim:path[:ro]>", "a PersistentVolumeClaim; repeatable", gather)
@@ -47,7 +48,12 @@ export function runCommand(): Command {
     .option("--priority-class <name>", "a Kubernetes PriorityClass")
     .option("--scheduler-name <name>", "the name that Berth answers to (default: berth)")
     .optionsGroup("Output:")
-    .addOption(new Option("--parsable", "print only the job's name").conflicts(["json", "follow"]))
+    .addOption(
+      new Option("--parsable", "print only a name, which no later job will take").conflicts([
+        "json",
+        "follow",
+      ]),
+    )
     .option("--wait", "wait until it has ended, and exit as berth wait does")
     .addOption(new Option("-f, --follow", "the same, and print its logs meanwhile").conflicts("json"))
     .addOption(
@@ -58,11 +64,18 @@ export function runCommand(): Command {
       ]),
     )
     .addHelpText("after", EXAMPLES)
+    .configureOutput({ outputError: (text, write) => write(withAdvice(text)) })
     .action(async (words: string[], options: RunOptions, command: Command) => {
       const before = words.length - countAfterDashes(command);
       const file = before > 0 ? words[0] : undefined;
       await (await import("./run-action.ts")).run(file, words.slice(file === undefined ? 0 : 1), options);
     });
+}
+
+function withAdvice(error: string): string {
+  const [line, word] = /^error: unknown option '(.*)'/.exec(error) ?? [];
+  const advice = word && adviceOnFlag(word);
+  return advice ? `${line}. ${advice}\n` : error;
 }
 
 /** Commander drops the `--`, which is all that tells a command from a file. */

@@ -10,6 +10,7 @@ import { marksOf } from "../../kube/objects/marks.ts";
 import type { KubePod } from "../../kube/objects/wire.ts";
 import type { Target } from "../input/group-argument.ts";
 import type { Sighting } from "./sighting.ts";
+import { jobPath, type KubeJob } from "./user-cluster.ts";
 
 /** The labels by which Jobs, StatefulSets and the operators number their pods. */
 const INDEX = /\/(job-completion|replica|worker|task|pod|pod-group-pod)-index$/;
@@ -21,6 +22,7 @@ export class RunPods {
   /** By UID, the controller of each object that has been climbed through. */
   readonly #parents = new Map<string, Promise<V1OwnerReference | undefined>>();
   readonly #members = new Set<string>();
+  #ownJob: Promise<KubeJob | undefined> | undefined;
 
   constructor(client: KubeClient, target: Target) {
     this.#client = client;
@@ -33,7 +35,11 @@ export class RunPods {
     const uids = new Set([...workloads.map(({ uid }) => uid), ...(job ? [job.metadata.uid] : [])]);
     for (const { name } of group?.members ?? []) this.#members.add(name);
 
-    const labels = job && (group?.workloads.length ?? 1) === 1 ? job.spec?.selector?.matchLabels : undefined;
+    const only =
+      (group?.workloads.length ?? 1) === 1 ? (job ?? (await this.#jobOf(workloads[0]))) : undefined;
+    const labels = only?.spec?.selector?.matchLabels;
+    // Climbing costs a request for each owner, and a namespace keeps the pods of all its past Jobs.
+    const mayClimb = (pod: KubePod): boolean => !group || !endedBefore(group, pod);
     const labelSelector = Object.entries(labels ?? {})
       .map((pair) => pair.join("="))
       .join();
@@ -46,7 +52,8 @@ export class RunPods {
       return (
         this.#members.has(pod.metadata.name) ||
         workloads.some((it) => isLabelledBy(it, pod)) ||
-        this.#descends(pod, uids)
+        uids.has(controllerOf(pod)?.uid ?? "") ||
+        (mayClimb(pod) && this.#descends(pod, uids))
       );
     };
     const ours = await Promise.all(items.map(isOurs));
@@ -54,6 +61,16 @@ export class RunPods {
     return items
       .filter((_, i) => ours[i])
       .sort((a, b) => (rankOf(a) ?? -1) - (rankOf(b) ?? -1) || created(a) - created(b));
+  }
+
+  /** For its selector, which spares a listing of the whole namespace. The run may go by another name. */
+  async #jobOf(workload: GroupDetail["workloads"][number] | undefined): Promise<KubeJob | undefined> {
+    if (workload?.kind !== "Job") return undefined;
+    this.#ownJob ??= this.#client
+      .get<KubeJob>(jobPath({ ...this.#target, name: workload.name }))
+      .catch(() => undefined);
+    const job = await this.#ownJob;
+    return job?.metadata.uid === workload.uid ? job : undefined;
   }
 
   async #descends(pod: KubePod, uids: ReadonlySet<string>): Promise<boolean> {
@@ -96,12 +113,16 @@ function isLabelledBy({ kind, name }: GroupDetail["workloads"][number], { metada
 }
 
 /** For a group that no workload answers for: the pod names it, in any dialect, and was there while it was. */
-function wasIn({ name, createdAt, endedAt }: GroupDetail, { metadata, status }: KubePod): boolean {
+function wasIn(group: GroupDetail, pod: KubePod): boolean {
+  const [{ name, endedAt }, { metadata }] = [group, pod];
   const named = Object.entries(marksOf(metadata)).some(
     ([mark, value]) => value === name && mark.includes("group"),
   );
-  const finishedAt = status?.containerStatuses?.[0]?.state?.terminated?.finishedAt;
-  const tooEarly = finishedAt !== undefined && Date.parse(finishedAt) + SECOND < Date.parse(createdAt);
   const tooLate = endedAt !== null && Date.parse(metadata.creationTimestamp ?? "") > Date.parse(endedAt);
-  return (named || metadata.name === name) && !tooEarly && !tooLate;
+  return (named || metadata.name === name) && !endedBefore(group, pod) && !tooLate;
+}
+
+function endedBefore({ createdAt }: GroupDetail, { status }: KubePod): boolean {
+  const finishedAt = status?.containerStatuses?.[0]?.state?.terminated?.finishedAt;
+  return finishedAt !== undefined && Date.parse(finishedAt) + SECOND < Date.parse(createdAt);
 }

@@ -66,6 +66,6 @@ export class UserCluster {
   }
 }
 
-function jobPath({ namespace, name }: Target): string {
+export function jobPath({ namespace, name }: Target): string {
   return `/apis/batch/v1/namespaces/${encodeURIComponent(namespace)}/jobs/${encodeURIComponent(name)}`;
 }

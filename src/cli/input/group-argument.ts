@@ -13,6 +13,12 @@ export interface Target {
   readonly name: string;
 }
 
+/** One run among those of a name. */
+export interface RunTarget extends Target {
+  /** The UID of its workload, if that is known. */
+  readonly workload?: string;
+}
+
 export function pathOf({ namespace, name }: Target): string {
   return `v1/groups/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
 }

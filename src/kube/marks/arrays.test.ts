@@ -23,6 +23,13 @@ test.for([
   ["with a group mark", sweep({ "berth.dev/group": "g" }), { group: "g", independent: undefined }],
   ["with another scheduler's mark", sweep(THEIRS), { group: "theirs", independent: undefined }],
   ["marked as a gang", sweep({ "berth.dev/gang": "true" }), { group: "sweep", independent: undefined }],
+  ["with a name", sweep({ "berth.dev/name": "n" }), { ...ARRAY, group: "n" }],
+  [
+    "that is a gang with a name",
+    sweep({ "berth.dev/name": "n", "berth.dev/gang": "true" }),
+    { group: "n", implicit: true },
+  ],
+  ["with a name and a group mark", sweep({ "berth.dev/name": "n", "berth.dev/group": "g" }), { group: "g" }],
   ["with one completion", sweep({}, { completions: 1 }), { group: undefined }],
   ["that is not indexed", sweep({}, { completionMode: "NonIndexed" }), { group: undefined }],
 ])("a Job %s", ([, owner, marks]) => expect(taskOf(owner)).toMatchObject({ marks, gate: undefined }));

@@ -3,7 +3,7 @@ import { LWS } from "../kinds/leader-worker-set.ts";
 import { AUTOSTART } from "../kinds/suspension.ts";
 import { COORDINATION } from "./coordination.ts";
 import { kai } from "./kai.ts";
-import { readLabelKey } from "./mark-values.ts";
+import { matching, NAME, readLabelKey } from "./mark-values.ts";
 import {
   byMarks,
   byPodGroup,
@@ -20,6 +20,7 @@ import { yuniKorn } from "./yunikorn.ts";
 
 export const GANG = "berth.dev/gang";
 export const GROUP = "berth.dev/group";
+export const GROUP_NAME = "berth.dev/name";
 const FLUENCE_SIZE = "fluence.flux-framework.org/group-size";
 const FLUX_K8S_SIZE = "fluence.group-size";
 const POD_GROUP = "scheduling.x-k8s.io/pod-group";
@@ -51,6 +52,17 @@ const DIALECTS: readonly Dialect[] = [
  * @param gang what `berth.dev/gang` says, if anything
  */
 export function membershipOf(
+  subject: Subject,
+  gang: boolean | undefined,
+  autostart: boolean,
+): Membership | undefined {
+  const name = subject.read(GROUP_NAME, "a name of letters, digits, dots and dashes", matching(NAME));
+  const membership = firstMembership(subject, gang, autostart);
+  // Such a group stays its workload's alone, whatever else has that name.
+  return membership?.implicit && name ? { ...membership, group: name } : membership;
+}
+
+function firstMembership(
   subject: Subject,
   gang: boolean | undefined,
   autostart: boolean,

@@ -47,7 +47,7 @@ function torchVariables({ name, nodes }: Request): Variables {
 }
 
 function slurmVariables(
-  { name, id, nodes, gpus, cpus = "1" }: Request,
+  { groupName, id, nodes, gpus, cpus = "1" }: Request,
   { tasks, variables }: BatchScript,
   rank: Variables[string],
 ): Variables {
@@ -56,7 +56,7 @@ function slurmVariables(
   return {
     SLURM_JOB_ID: id,
     SLURM_JOBID: id,
-    SLURM_JOB_NAME: name,
+    SLURM_JOB_NAME: groupName,
     SLURM_JOB_NUM_NODES: nodes,
     SLURM_NNODES: nodes,
     SLURM_NTASKS: tasks,

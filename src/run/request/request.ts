@@ -87,9 +87,12 @@ export interface Reading {
 }
 
 export interface Request extends Settings {
+  /** The Job's. */
   readonly name: string;
-  /** For when `name` is taken, unless the user has insisted on that. */
-  readonly spareName: string | undefined;
+  /** What Berth calls it. Every submission of a script has the same. */
+  readonly groupName: string;
+  /** For the Job, where `name` is taken or must mean this submission for good. */
+  readonly uniqueName: string;
   /** Stands in for Slurm's job id, with which scripts do arithmetic. */
   readonly id: number;
   readonly image: string;

@@ -67,9 +67,9 @@ describe("directives", () => {
   test("a job's name is made fit for Kubernetes, and one without a name is named after its file", () => {
     expect(made(script(["-J '3D Train_v1.2'"])).request).toMatchObject({
       name: "job-3d-train-v1-2",
-      spareName: "job-3d-train-v1-2-1i3v9",
+      uniqueName: "job-3d-train-v1-2-1i3v9",
     });
-    expect(made(script([`-J ${"a".repeat(80)}`])).request.spareName).toHaveLength(57);
+    expect(made(script([`-J ${"a".repeat(80)}`])).request.uniqueName).toHaveLength(57);
     expect(made(script([])).request.name).toBe("my-job-1i3v9");
   });
 
