@@ -1,6 +1,6 @@
 import { overlaps } from "../model/span.ts";
 import type { Booking, Node } from "./booking.ts";
-import { isPlanned } from "./booking.ts";
+import { FIRM, isPlanned } from "./booking.ts";
 import type { Census } from "./census.ts";
 import type { ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
@@ -44,7 +44,12 @@ export function viewNow(timeline: Timeline, now: number, until: number): View {
     free(node, resource) {
       const free = timeline.present.free(node, resource);
       if (node.reservations === 0 || until <= now) return free;
-      return Math.min(free, timeline.free(node, resource, now, until));
+      const planned = Math.min(free, timeline.free(node, resource, now, until));
+      if (timeline.firm === 0 || timeline.borrowers.size === 0) return planned;
+      // A hold or a maintenance evicts nobody, so borrowers stay in its way.
+      const stays = (booking: Booking): boolean =>
+        (booking.kind !== "reservation" || booking.owner.priority === FIRM) && overlaps(booking, now, until);
+      return Math.min(planned, leastFree(node, resource, now, stays));
     },
     meets: (booking) => booking.kind !== "reservation" || (until > now && overlaps(booking, now, until)),
     finds: (booking) => booking.kind === "allocation",
