@@ -164,7 +164,8 @@ export function specsOf(
   const array = isArray(group);
   const shared =
     terms.pools && new PoolNeeds(state.pools, array ? [] : state.leases.of(group.id), group, terms);
-  for (const batch of batches) {
+  // The first batch asks for what the gang lacks, so no other may start before it.
+  for (const batch of group.attempt && !array && shared?.lacking ? batches.slice(0, 1) : batches) {
     const needs = shared && array ? new PoolNeeds(state.pools, [], group, terms) : shared;
     const pools = needs?.take([...batch.members, ...(batch.unmade ?? []).map((pod) => ({ pod }))]);
     if (!pools) specs.push(specOf(batch));

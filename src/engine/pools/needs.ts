@@ -50,6 +50,11 @@ export class PoolNeeds {
     for (const { pool, terms } of leases) this.#add(pool.spec.type, terms.count);
   }
 
+  /** The gang is short of units before any more members have taken theirs, as when a lease has been lost. */
+  get lacking(): boolean {
+    return [...this.#spare.values()].some((spare) => spare < 0);
+  }
+
   /** A role for each type of which these members need more than is spare, or why no pool will ever do. */
   take(members: readonly User[]): Role[] | Wait {
     for (const member of members) {

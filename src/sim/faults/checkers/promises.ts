@@ -1,11 +1,18 @@
 import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
-import { add, type Sums } from "./amounts.ts";
+import { add, excess, type Sums } from "./amounts.ts";
+
+interface Step {
+  readonly at: number;
+  readonly spare: Sums;
+  /** Earlier promises with no limit, which can start only if there is room for them to stay until then. */
+  readonly staying: readonly PlannedBooking[];
+}
 
 interface Promised {
   readonly name: string;
   readonly promises: readonly PlannedBooking[];
   /** What the node has to spare at the start of each promise. It has no less at any time between. */
-  readonly steps: readonly { readonly at: number; readonly spare: Sums }[];
+  readonly steps: readonly Step[];
 }
 
 /** The room that Berth's published plan has promised: reservations, holds and maintenances. */
@@ -28,7 +35,13 @@ export class Promises {
         const mayCover = (booking: PlannedBooking): boolean =>
           covers(booking, at) || (booking.assumed && booking.start <= now);
         for (const booking of bookings) if (mayCover(booking)) add(spare, booking.requests, -1);
-        return { at, spare };
+        const planned = { ...spec.capacity };
+        for (const booking of spec.inventory ? bookings : [])
+          if (covers(booking, at)) add(planned, booking.requests, -1);
+        // Berth keeps that room only where it names devices, so elsewhere it has no such excuse.
+        const stays = (other: PlannedBooking): boolean =>
+          other.assumed && !mayCover(other) && other.end <= at && !excess(other.requests, planned);
+        return { at, spare, staying: spec.inventory ? promises.filter(stays) : [] };
       });
       if (promises.length > 0) this.#nodes.push({ name: spec.name, promises, steps });
     }
@@ -43,11 +56,15 @@ export class Promises {
       if (!promises.some((promise) => promise.groupId !== groupId && promise.start < until)) continue;
       const own = promises.filter((promise) => promise.groupId === groupId);
       const free = freeOf(name);
-      for (const { at, spare } of steps) {
+      for (const { at, spare, staying } of steps) {
         if (at >= until) continue;
         const left = own.length > 0 ? { ...spare } : spare;
         for (const promise of own) if (covers(promise, at)) add(left, promise.requests);
-        for (const resource in left) free[resource] = Math.min(free[resource] ?? 0, left[resource] ?? 0);
+        const others = staying.filter((promise) => promise.groupId !== groupId);
+        for (const resource in left) {
+          const kept = Math.max(0, ...others.map(({ requests }) => requests[resource] ?? 0));
+          free[resource] = Math.min(free[resource] ?? 0, (left[resource] ?? 0) - kept);
+        }
       }
     }
   }
