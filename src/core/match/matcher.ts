@@ -30,6 +30,8 @@ export interface Slot {
   readonly placement: Placement;
   /** It waits for a pod that has long been stuck, and may never come. */
   readonly doubtful?: boolean;
+  /** Its room must be clear of other work this early, since its victims are chosen then. */
+  readonly clearFrom?: number;
 }
 
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */

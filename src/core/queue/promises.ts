@@ -69,13 +69,18 @@ export class Promises {
     return this.#withdrawn.size > 0 ? this.#withdrawn.get(demand) : undefined;
   }
 
-  make(cause: PlannedCause, demand: Demand, { at, placement, doubtful }: Slot, reinstated = false): void {
+  make(
+    cause: PlannedCause,
+    demand: Demand,
+    { at, placement, doubtful, clearFrom = at }: Slot,
+    reinstated = false,
+  ): void {
     const kind = cause === "preemption" && at <= this.now + LONGEST_HELD_MS ? "held" : "reservation";
     const bookings = placement.map((assignment) =>
       this.#timeline.book({
         ...demand.booking(kind, assignment, at, cause),
         // A preemptor's room is held from now on, and for as long as it will need once its victims have gone.
-        start: kind === "held" ? this.now : at,
+        start: kind === "held" ? this.now : clearFrom,
         guardedFrom: doubtful ? at : undefined,
       }),
     );

@@ -19,7 +19,9 @@ export function vacatedAt(placement: Placement): number {
 
 /** The start that an eviction would give, if its victims cannot be evicted yet. */
 export function slotAfter({ notBefore, victims, placement }: Eviction): Slot | undefined {
-  return notBefore === undefined ? undefined : { at: notBefore + graceOf(victims), placement };
+  return notBefore === undefined
+    ? undefined
+    : { at: notBefore + graceOf(victims), placement, clearFrom: notBefore };
 }
 
 /** A preemptor whose victims have long to leave keeps its reservation, beside whatever has backfilled it. */

@@ -98,9 +98,8 @@ export function tellOfEnd({ journal, now }: Uses<"journal">, group: Group, membe
   const { deadline } = placement;
   if (deadline === undefined || pod.node === undefined || group.request.limitEdited) return;
   const endsAt = Math.floor(deadline / SECOND) * SECOND;
-  const news = `${endsAt} ${pod.endsAt}`;
-  if (pod.endsAt !== endsAt && member.announcing !== news)
-    journal.effects.push({ type: "announce", pod, endsAt });
+  const news = pod.endsAt === endsAt ? undefined : `${endsAt} ${pod.endsAt}`;
+  if (news && news !== member.announcing) journal.effects.push({ type: "announce", pod, endsAt });
   member.announcing = news;
   if (noticeAt(member) > now || member.effect?.type === "notify") return;
   member.effect = { type: "notify", pod, killAt: deadline, spared: group.attempt?.noticeUntil !== undefined };

@@ -91,6 +91,15 @@ test("a group is not preempted before its minimum run time, and the preemptor is
   ]);
 });
 
+test("backfill ends before that preemptor has to choose its victims", async () => {
+  const stage = stageOf(2, [tenant("a", { minRunTimeMs: ms("30m") })]);
+  await stage.job("young", pods(1), { namespace: "a", stops: "5m" });
+  await stage.job("urgent", pods(2), { priority: 9 });
+  await stage.job("flexible", pods(1), { priority: 9, limit: "9h", timing: { minTimeMs: ms("1m") } });
+  await stage.pass("1h");
+  expect([stage.group("flexible").endedAt, stage.startOf("urgent")]).toEqual([ms("30m"), ms("35m")]);
+});
+
 test("a preemptible group has no minimum run time", async () => {
   const stage = stageOf(1, [tenant("a", { minRunTimeMs: ms("30m") })]);
   await stage.job("spot", pods(1), { namespace: "a", preemptible: true });
