@@ -98,7 +98,7 @@ export const Group = z.object({
   spares: z
     .object({ wanted: z.int(), kept: z.int() })
     .nullable()
-    .describe("While it runs with berth.dev/spares: for how many more pods it asks for room, and has it"),
+    .describe("With berth.dev/spares: for how many more pods it asks for room, and has it"),
   tasks: TaskCounts.nullable().describe("How far an array has got, or a gang that runs in waves"),
   nodes: Nodes,
   after: z.array(Dependency).describe("What must have happened before it starts"),

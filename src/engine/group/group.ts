@@ -207,9 +207,12 @@ export class Group {
     const optional = placed
       .filter(({ optionalOwner }) => optionalOwner)
       .slice(0, Math.max(0, placed.length - size));
-    const wanted = largest(placed, ({ pod }) => pod.marks.spares);
+    const asked = request.demands[0]?.spec.pods ?? [];
+    const wanted = this.attempt
+      ? largest(placed, ({ pod }) => pod.marks.spares)
+      : asked.length - 1 - asked.findLastIndex(({ spare }) => !spare);
     const room = wanted ? [...(this.attempt?.spareOwner?.bookings ?? [])] : [];
-    const lacksOnlySpares = !request.gate && request.demands[0]?.spec.pods[0]?.spare;
+    const lacksOnlySpares = !request.gate && asked[0]?.spare;
     return {
       pods: members.size + (this.backlog?.size ?? 0),
       placed: placed.length,

@@ -38,6 +38,8 @@ function honour(state: State, group: Group, id: string): void {
       ? placeInHold(state, hold, demand)
       : `Hold ${id} does not exist in this namespace: it may have expired, or been released or used up.`;
     if (!hold || typeof found === "string") {
+      // A gang does not wait for a spare, so it has nothing to be told.
+      if (demand.spec.pods[0]?.spare) return;
       if (own && !group.attempt) giveUpRoom(state, group, kept);
       else if (!own && id !== keptRoomIdOf(group)) explain(group, `${found}`, now);
       return;

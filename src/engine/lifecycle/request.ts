@@ -23,11 +23,12 @@ export function requestRoom(state: State, candidate: Candidate): void {
   const gate: Gate | undefined = closed ?? (specs.length === 0 || later ? noPool : undefined);
   const [first, second] = gate ? [] : specs;
 
-  const claims = first !== undefined || gate?.reason === "WaitingForHold";
+  const refill = gate ? [] : refillOf(state, candidate);
+  const refillsFromHold = refill.length > 0 && terms.hold !== undefined;
+  const claims = first !== undefined || refillsFromHold || gate?.reason === "WaitingForHold";
   line.claim(group, claims ? (terms.hold ?? keptRoomOf(state, group)?.terms.id) : undefined);
   if (group.attempt && due.role === "consumer") planner.laterPodSets.set(group.attempt.owner, first);
 
-  const refill = gate ? [] : refillOf(state, candidate);
   if (!first) line.ask(group, refill, gate);
   else if (due.role === "producer") line.ask(group, [producerSpec(state, terms, first, second)]);
   else if (due.role === "consumer") requestConsumers(state, group, terms, first);

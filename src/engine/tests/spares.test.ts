@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { pods, sharing, tenant } from "./sharing.fixture.ts";
-import { GPU, ms, nodes, Stage } from "./stage.fixture.ts";
+import { GPU, ms, nodes, Stage, shape } from "./stage.fixture.ts";
 
 function loseNode(stage, run, index = 0) {
   const uid = run.pods.get(index);
@@ -75,11 +75,41 @@ describe("a spare", () => {
     expect(stage.group("train").spares).toEqual({ wanted: 1, kept: 1 });
   });
 
+  test("is shown while its gang waits for room for it", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }));
+    await stage.job("busy", pods(1));
+    await stage.job("train", pods(2), { spares: 1 });
+    expect(stage.group("train")).toMatchObject({ state: "queued", spares: { wanted: 1, kept: 0 } });
+  });
+
   test("is given up before the gang is evicted", async () => {
     const stage = new Stage(nodes(3, { gpu: 1 }));
     await stage.job("train", pods(2), { spares: 1 });
     await stage.job("urgent", pods(1), { priority: 9 });
     expect([stage.where("urgent"), stage.jobsThat("evicted")]).toEqual([["n2"], []]);
+  });
+
+  test("comes out of the hold that its gang has claimed", async () => {
+    const stage = new Stage(nodes(4, { gpu: 1 }), sharing([tenant("default", { limit: { [GPU]: 4 } })]));
+    await stage.pass();
+    await stage.hold("room", [shape("train", pods(4))], { ttl: "1h" });
+    await stage.job("older", pods(1));
+    await stage.job("train", pods(2), { spares: 2, hold: "room" });
+    await stage.pass("1s");
+    expect([stage.group("train").spares, await stage.holds()]).toEqual([{ wanted: 2, kept: 2 }, []]);
+    await stage.restart();
+    await stage.pass("2h");
+    expect([stage.group("train").spares.kept, stage.startOf("older")]).toEqual([2, undefined]);
+  });
+
+  test("that the hold has no room for is asked for in line, and the claim stands", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }));
+    await stage.job("busy", pods(1), { runs: "1h" });
+    await stage.hold("room", [shape("train", pods(2))]);
+    await stage.job("train", pods(2), { spares: 1, hold: "room" });
+    await stage.pass("2h");
+    expect([stage.startOf("train"), stage.group("train").spares.kept]).toEqual([0, 1]);
+    expect(stage.history.map(({ event }) => event)).not.toContain("HoldNotClaimed");
   });
 
   test("moves off a node that is lost", async () => {

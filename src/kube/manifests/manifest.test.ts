@@ -58,7 +58,38 @@ const lws = (replicas) =>
     { annotations: { "leaderworkerset.sigs.k8s.io/exclusive-topology": "rack" } },
   );
 
+const spared = (spec, marks = {}) =>
+  object(
+    "batch/v1 Job",
+    { parallelism: 4, template: two, ...spec },
+    { annotations: { "berth.dev/gang": "true", "berth.dev/spares": "2", ...marks } },
+  );
+
+test("spares are refused where each of many pods would keep its own", () => {
+  const apart = { "berth.dev/gang": "false" };
+  for (const spec of [{}, { completions: 4, completionMode: "Indexed" }])
+    expect(() => read(spared(spec, apart))).toThrow("berth.dev/spares is for a gang");
+  expect(cores(read(spared({ parallelism: 1 }, apart))[0].shape)).toBe("1x2+2x2");
+});
+
+test("a spare takes no units of a pool, and is in no slice", () => {
+  const template = pods({ cpu: 2, "berth.dev/matlab": 1 });
+  const marks = { "berth.dev/slice-topology": "rack", "berth.dev/slice-size": "2" };
+  const [{ shape }] = read(spared({ template, completions: 4, completionMode: "Indexed" }, marks));
+  expect(shape.roles.map(({ count, requests, slices }) => [count, requests, slices])).toEqual([
+    [4, { cpu: "2", "berth.dev/matlab": "1" }, [{ topology: "rack", size: 2 }]],
+    [2, { cpu: "2" }, undefined],
+  ]);
+});
+
 test.each([
+  ["a Job with spares", spared({}), "4x2+2x2"],
+  ["a Job that runs in waves, and so has no spares", spared({ completions: 9 }), "4x2"],
+  [
+    "an MPIJob, whose spares are like its workers",
+    { ...mpi(one), metadata: { name: "w", annotations: { "berth.dev/spares": "1" } } },
+    "1x1+4x2+1x2",
+  ],
   ["an MPIJob, with its late launcher", mpi(one), "1x1+4x2"],
   [
     "an MPIJob whose launcher is another scheduler's",

@@ -9,6 +9,7 @@ import { type Counts, leastOf, mostOf, podsIn, stagesOf } from "./counts.ts";
 import { type Manifest, manifestsIn, nameOf } from "./documents.ts";
 import { type Part, partOf } from "./parts.ts";
 import { roleOf } from "./role.ts";
+import { spareRoleOf, sparesOf } from "./spares.ts";
 import { DEFAULT_TERMS, type WorkloadTerms } from "./terms.ts";
 import { workloadsIn } from "./workloads.ts";
 
@@ -102,13 +103,15 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
     throw new Error(`${name} has ${podsIn(counts)} pods, and a gang may have ${MOST_PODS}`);
 
   const { envelope, stages } = stagesOf(counts);
-  const crowded = envelope.size > MOST_ROLES;
+  const spares = sparesOf(parts);
+  const crowded = envelope.size + Math.sign(spares) > MOST_ROLES;
   const replicated = parts.find(({ workload }) => workload.owner?.groupPerReplica)?.workload.manifest;
   const shapeOf = (some: Counts): StatedShape => {
     const firstOf = ({ pod }: Part): number => pod.rank?.first ?? 0;
     const roles = [...some]
       .sort(([a], [b]) => firstOf(a) - firstOf(b))
-      .flatMap(([part, count]) => (count > 0 ? roleOf(part, count) : []));
+      .flatMap(([part, count]) => (count > 0 ? roleOf(part, count) : []))
+      .concat(spareRoleOf(some, spares));
     return {
       name,
       roles: crowded ? withoutPodRules(roles) : roles,
@@ -135,7 +138,6 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
     timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
     omissions: [
       ...(marks.some(({ minResources }) => minResources) ? ["its PodGroup's minResources"] : []),
-      ...(marks.some(({ spares }) => spares) ? ["its spares"] : []),
       ...(crowded ? ["its rules about other pods"] : []),
     ],
   };

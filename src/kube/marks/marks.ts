@@ -106,6 +106,10 @@ export function readMarks(
   const membership = membershipOf(subject, gang ?? (marked && true), autostart);
   const inGang = membership !== undefined && !membership.independent;
   if (marked && !inGang) faults.push(`${marked.source} is set, but the pod is in no gang. Set ${GROUP}.`);
+  const spares = read("berth.dev/spares", SPARES_RULE, wholeUpTo(MOST_SPARES, 0));
+  // Each of its pods would otherwise keep that many for itself.
+  if (spares && !inGang && (workload?.pods ?? 1) > 1)
+    faults.push(`berth.dev/spares is for a gang, and these pods are scheduled one by one. Set ${GANG}.`);
   const volcano = set?.network ?? membership?.network;
   const network = volcano && readNetwork(subject, volcano);
   const group = check(
@@ -138,7 +142,7 @@ export function readMarks(
     topology: { required: topology("required"), preferred: topology("preferred") },
     preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
-    spares: read("berth.dev/spares", SPARES_RULE, wholeUpTo(MOST_SPARES, 0)),
+    spares,
     pools: readPoolMarks(ofPools, layers, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,
