@@ -11,19 +11,31 @@ import {
   readTotals,
 } from "../kube/objects/quantity.ts";
 
+const Quantity = z.coerce.string().refine(isQuantity, `must be ${QUANTITY_RULE}`);
+
+/** As a quantity, `30m` would be 0.03 hours. */
+const HourCount = z.coerce
+  .string()
+  .refine(
+    (text) => isQuantity(text) && !text.endsWith("m"),
+    "must be a number of hours, such as 5000 or 0.5, or 1000Gi for memory",
+  );
+
 /** By resource, or by `RESOURCE@FLAVOR`. */
-export const Amounts = boundsReadBy((resource, text) => readTotals({ [resource]: text })[resource] ?? 0);
+export const Amounts = boundsOf(Quantity, (resource, text) => readTotals({ [resource]: text })[resource] ?? 0);
 
 /** Amounts times hours. A month of a large cluster's memory is past the most that an amount can be. */
-export const Hours = boundsReadBy(
+export const Hours = boundsOf(
+  HourCount,
   (resource, text) => Number(parseMillis(text) ?? 0n) / (resource === "cpu" ? 1 : 1000),
 );
 
-function boundsReadBy(read: (resource: string, quantity: string) => number) {
+function boundsOf(figure: z.ZodType<string>, read: (resource: string, quantity: string) => number) {
   return z
     .record(
       z.string().refine((name) => RESOURCE_NAME.test(splitFlavor(name)[0]), `is not ${RESOURCE_RULE}`),
-      z.coerce.string().refine(isQuantity, `must be ${QUANTITY_RULE}`),
+      figure,
+      { error: ({ code }) => (code === "invalid_type" ? "must be by resource, such as { nvidia.com/gpu: 8 }" : undefined) },
     )
     .transform((list) => {
       const amounts = Object.entries(list).map(([name, text]) => [name, read(splitFlavor(name)[0], text)]);

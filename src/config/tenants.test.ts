@@ -62,7 +62,11 @@ test.for([
     "tenants.1.budget.per: must be day, week, month or quarter",
   ],
   [{ budget: { per: "day", hours: {} } }, "tenants.1.budget.hours: must name a resource"],
-  [{ budget: { per: "day", hours: { cpu: "10h" } } }, "tenants.1.budget.hours.cpu: must be a quantity"],
+  [{ budget: { per: "day", hours: { cpu: "10h" } } }, "tenants.1.budget.hours.cpu: must be a number of hours"],
+  [{ budget: { per: "day", hours: { cpu: "30m" } } }, "tenants.1.budget.hours.cpu: must be a number of hours"],
+  [{ budget: { per: "day", hours: 5000 } }, "tenants.1.budget.hours: must be by resource, such as"],
+  [{ guaranteed: { cpu: 2, "cpu@h100": 3 } }, "guaranteed.cpu@h100: is above its guarantee of 2 on all flavors"],
+  [{ longestTimeLimit: "0s" }, "and above zero"],
   [{ limit: { gpu: 1 } }, "limit.gpu: is not a resource such as"],
   [{ defaultTimeLimit: "2h", longestTimeLimit: "1h" }, "defaultTimeLimit: is above longestTimeLimit"],
 ] as const)("a second tenant with %j is refused", ([fields, cause]) => {
@@ -71,6 +75,15 @@ test.for([
     { name: "b", namespaces: ["b"], ...fields },
   ];
   expect(() => parseConfig(JSON.stringify({ flavors: [H100], tenants }))).toThrow(cause);
+});
+
+test.for([
+  ["tenants: [{name: a, namespaces: [a], limit: {cpu: 1,000}}]", "without commas at line 1, column 53"],
+  ["flavors: [{name: a, nodeSelector: {model: [a, b]}}]", "nodeSelector.model: must be one label's value"],
+  ["flavors: [{name: a, nodeSelector: {matchLabels: {a: b}}}]", "matchLabels: must be one label's value"],
+  ["flavors: [{name: a, nodeLabels: {a: b}}]", "flavors.0.nodeSelector: must be labels, such as"],
+] as const)("%s is refused", ([text, cause]) => {
+  expect(() => parseConfig(text)).toThrow(cause);
 });
 
 test("flavors, a tree, budgets and notice are read, and a flavor's quantity is as its resource's", () => {

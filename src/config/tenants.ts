@@ -76,11 +76,15 @@ function lineageOf(tenant: Tenant, byName: ReadonlyMap<string, Tenant>, refuse: 
   return lineage;
 }
 
-/** A limit on a resource binds each flavor of it too. */
+/** A figure for a resource binds each flavor of it too. */
 function checkGuarantee(tenant: Tenant, lineage: readonly Tenant[], refuse: Refuse): void {
   for (const [name, amount] of Object.entries(tenant.guaranteed)) {
+    const [resource] = splitFlavor(name);
+    const total = tenant.guaranteed[resource] ?? amount;
+    if (amount > total)
+      refuse(`is above its guarantee of ${formatAmount(name, total)} on all flavors together`, "guaranteed", name);
     const limitOf = ({ limit }: Tenant): number =>
-      Math.min(limit[name] ?? Infinity, limit[splitFlavor(name)[0]] ?? Infinity);
+      Math.min(limit[name] ?? Infinity, limit[resource] ?? Infinity);
     const bounding = lineage.find((some) => amount > limitOf(some));
     if (!bounding) continue;
     const whose = bounding === tenant ? "its" : `tenant ${bounding.name}'s`;

@@ -89,6 +89,9 @@ function aliasExpander(fault: Fault): (document: Document) => void {
       return [target, size];
     }
     if (isPair(item)) {
+      // `{ hours: 5,000 }` is 5 and a key with no value, which would be left out without a word.
+      if (item.value === null && isScalar(item.key) && /^\d/.test(item.key.source ?? ""))
+        throw fault("COMMA_IN_NUMBER", "a number must be written without commas", item.key.range?.[0]);
       const [[key, keySize], [value, valueSize]] = [expanded(item.key), expanded(item.value)];
       return [Object.assign(item, { key, value }), keySize + valueSize];
     }
