@@ -4,6 +4,7 @@ import { kubernetesAccess, TOKEN_REVIEWS } from "../../src/api/access.ts";
 import { MOST_STREAMS } from "../../src/api/events.ts";
 import { createPodListener } from "../../src/api/pod-listener.ts";
 import { WrongTokenLimit } from "../../src/api/wrong-tokens.ts";
+import { HOUR } from "../../src/core/base/duration.ts";
 import type { KubeClient } from "../../src/kube/client/client.ts";
 import { connect, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { AUDIENCE } from "../../src/kube/marks/coordination.ts";
@@ -74,7 +75,7 @@ async function scene() {
   };
   const nodes = [gpuNode("a"), gpuNode("b", { labels: { rack: "r1" } })];
   const { app, routes, submit } = await withRoutes(() => engineApi(nodes, options));
-  await submit("running", [8]);
+  await submit("running", [8], { limitMs: HOUR });
   await submit("waiting", [8, 8]);
   const send = senderTo(app);
   const create = async (url: string, payload: object): Promise<string> =>
@@ -90,7 +91,11 @@ async function scene() {
     const name = route.includes("pools") ? ["ansys"] : ["waiting", "running"];
     return new Requests(SEED, { ...HINTS, name, id: [route.includes("holds") ? hold : maintenance] });
   };
-  const operations = operationsIn(app.swagger()).filter(({ route }) => route.includes(" /v1/"));
+  // Cancelling comes last, since it leaves no group for the other routes to act on.
+  const cancels = ({ route }: Operation): number => Number(route.endsWith("/cancel"));
+  const operations = operationsIn(app.swagger())
+    .filter(({ route }) => route.includes(" /v1/"))
+    .sort((a, b) => cancels(a) - cancels(b));
   return { app, routes, send, operations, requestsFor, failures, lines, databaseUrl };
 }
 
