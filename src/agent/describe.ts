@@ -3,6 +3,7 @@ import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
 import { type Attached, surplusOf } from "../core/devices/attached.ts";
 import { type Amounts, meanAmount, scaleAmounts, sumAmounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
+import { allInUnits, inUnits } from "../core/model/units.ts";
 import type { PlannedBooking } from "../engine/ports/capacity.ts";
 import { MOST } from "../hub/limits.ts";
 import type { WrittenReport } from "../hub/selection/report.ts";
@@ -102,7 +103,7 @@ function labelsToOmit(nodes: readonly BookedNode[]): string[] {
 
 function kindOf({ spec: { capacity, labels, taints }, flavor }: BookedNode, omitted: readonly string[]) {
   const kept = Object.entries(labels).filter(([key]) => !omitted.includes(key));
-  return { capacity: inUnits(capacity), labels: Object.fromEntries(kept), flavor, taints: [...taints] };
+  return { capacity: figuresOf(capacity), labels: Object.fromEntries(kept), flavor, taints: [...taints] };
 }
 
 function poolOf({ name, capacity, labels }: NodeSpec, type: string) {
@@ -125,7 +126,7 @@ function merged(bookings: readonly Booked[], at: number, grainMs: number) {
     ensure(spans, `${start} ${end}`, () => ({ parts: [], start, end })).parts.push(booking.requests);
   }
   return Array.from(spans.values(), ({ parts, ...span }) => ({
-    requests: inUnits(sumAmounts(parts)),
+    requests: figuresOf(sumAmounts(parts)),
     ...span,
   }));
 }
@@ -147,7 +148,7 @@ function capacityOf(
   return Object.fromEntries(
     totals.map(([name, total]) => [
       name,
-      { total: units(name, total), free: units(name, Math.max(0, total - (used[name] ?? 0))) },
+      { total: inUnits(name, total), free: inUnits(name, Math.max(0, total - (used[name] ?? 0))) },
     ]),
   );
 }
@@ -158,15 +159,11 @@ function waitingOf({ size, requests, timeLimitMs }: QueuedGroup) {
     ([name]) => name !== "pods" && !name.startsWith("berth.dev/"),
   );
   const each = Object.fromEntries(ofNodes.map(([name, total]) => [name, meanAmount(name, total, size)]));
-  return { pods: size, requests: inUnits(each), seconds: timeLimitMs ? timeLimitMs / SECOND : undefined };
+  return { pods: size, requests: figuresOf(each), seconds: timeLimitMs ? timeLimitMs / SECOND : undefined };
 }
 
 /** In cores, bytes or units, which expressions can do sums with. */
-function units(resource: string, amount: number): number {
-  return resource === "cpu" ? amount / 1000 : amount;
-}
-
-function inUnits(amounts: Amounts): Record<string, number> {
+function figuresOf(amounts: Amounts): Record<string, number> {
   const stated = Object.entries(amounts).filter(([, amount]) => amount > 0);
-  return Object.fromEntries(stated.map(([name, amount]) => [name, units(name, amount)]));
+  return allInUnits(Object.fromEntries(stated));
 }

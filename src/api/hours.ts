@@ -3,6 +3,7 @@ import { ensure } from "../core/base/collections.ts";
 import { DAY, HOUR, SECOND } from "../core/base/duration.ts";
 import { type Amounts, isDevice, scaleAmounts, sumAmounts } from "../core/model/amounts.ts";
 import { splitFlavor } from "../core/model/flavors.ts";
+import { allInUnits } from "../core/model/units.ts";
 import type { GroupRecord } from "../engine/ports/records.ts";
 
 /** Less than this part of a sum is what rounding has left of it. */
@@ -71,15 +72,5 @@ export function inHours(used: Amounts): Amounts {
 /** The hours of cores, devices and pools' units, and of any others that are named. */
 export function toldOf(hours: Amounts, named: Amounts = {}): Amounts {
   const isTold = (name: string): boolean => splitFlavor(name)[0] === "cpu" || isDevice(name) || name in named;
-  return inUnits(Object.fromEntries(Object.entries(hours).filter(([name]) => isTold(name))));
-}
-
-/** In cores, bytes or units. */
-export function inUnits(amounts: Amounts): Amounts {
-  return Object.fromEntries(
-    Object.entries(amounts).map(([name, amount]) => [
-      name,
-      splitFlavor(name)[0] === "cpu" ? amount / 1000 : amount,
-    ]),
-  );
+  return allInUnits(Object.fromEntries(Object.entries(hours).filter(([name]) => isTold(name))));
 }

@@ -1,11 +1,12 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { startOf } from "../core/base/calendar.ts";
+import { allInUnits } from "../core/model/units.ts";
 import type { TenantView } from "../engine/ports/view.ts";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
 import { type Tenant, TenantList, TenantQuery } from "./accounting-schemas.ts";
-import { inUnits, toldOf } from "./hours.ts";
+import { toldOf } from "./hours.ts";
 import { pastUseOf, type TenantUse, type Window } from "./past-use.ts";
 import { durationOrNull, quantities, timeOrNull } from "./present.ts";
 import { requireReady, type Sources } from "./sources.ts";
@@ -84,9 +85,9 @@ function presentBudget({ budget, left, hours }: TenantView): Tenant["budget"] {
   const used = Object.keys(budget.hours).map((name) => [name, hours[budget.per][name] ?? 0]);
   return {
     per: budget.per,
-    hours: inUnits(budget.hours),
-    used: inUnits(Object.fromEntries(used)),
-    left: inUnits(left.hours),
+    hours: allInUnits(budget.hours),
+    used: allInUnits(Object.fromEntries(used)),
+    left: allInUnits(left.hours),
     renewsAt: time(left.renewsAt),
   };
 }

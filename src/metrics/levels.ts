@@ -1,11 +1,11 @@
 import { Gauge, type Registry } from "prom-client";
 import { SECOND } from "../core/base/duration.ts";
+import { inUnits } from "../core/model/units.ts";
 import type { HoldView, Usage } from "../engine/ports/capacity.ts";
 import { GROUP_STATES } from "../engine/ports/records.ts";
 import type { GroupView, PoolView, Queue } from "../engine/ports/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import { tenantLevels } from "./tenant-levels.ts";
-import { inUnits } from "./units.ts";
 
 const LIVE_STATES = GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled");
 const USAGE_STATES = ["used", "held", "reserved", "unavailable", "free"] as const;

@@ -1,8 +1,8 @@
 import type { Gauge } from "prom-client";
 import { SECOND } from "../core/base/duration.ts";
 import { splitFlavor } from "../core/model/flavors.ts";
+import { inUnits } from "../core/model/units.ts";
 import type { GroupView, TenantView } from "../engine/ports/view.ts";
-import { inUnits } from "./units.ts";
 
 /** Stands for all the namespaces that are tenants by themselves. No listed tenant can have this name. */
 const UNLISTED = "(unlisted)";
