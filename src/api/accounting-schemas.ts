@@ -76,7 +76,8 @@ export const HistoryQuery = z.strictObject({
     .string()
     .max(LONGEST_NAME)
     .regex(/^[\w./-]+$/, "is not the name of a tenant")
-    .optional(),
+    .optional()
+    .describe("With the tenants that are now below it"),
   since: Instant.optional().describe("Only groups that ended then or later"),
   until: Instant.optional().describe("Only groups that ended before then"),
   by: z

@@ -7,7 +7,7 @@ import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.
 import { publicId } from "./group-lookup.ts";
 import { hoursByDay, hoursOf, stretchesOf, usedBetween } from "./hours.ts";
 import { durationOrNull, quantities, timeOrNull } from "./present.ts";
-import { fromArchive, type Sources } from "./sources.ts";
+import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
 const LIST = {
   operationId: "listHistory",
@@ -18,14 +18,15 @@ const LIST = {
 
 export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
   app.get("/history", { schema: LIST }, async ({ headers, query }) => {
-    const { continue: mark, limit, by, ...filter } = query;
+    const { continue: mark, limit, by, tenant, ...filter } = query;
     await sources.access.check(headers, { verb: "list", resource: "groups", namespace: filter.namespace });
+    const tenants = tenant === undefined ? undefined : branchOf(sources, tenant);
     const after = mark === undefined ? undefined : readBookmark(mark);
     // A group that ended later may have run before.
     const until = by === "use" ? undefined : filter.until;
     // One more than the page tells whether another follows.
     const found = await fromArchive(sources, (archive) =>
-      archive.ended({ ...filter, until, after, limit: limit + 1 }),
+      archive.ended({ ...filter, tenants, until, after, limit: limit + 1 }),
     );
     const last = found.length > limit ? found[limit - 1] : undefined;
     const groups = found.slice(0, limit).flatMap((group) => {
@@ -37,6 +38,14 @@ export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources
     return { groups, continue: last ? `${last.endedAt}-${last.id}` : null };
   });
 };
+
+/** The tenant and all below it. */
+function branchOf({ queue, tenants }: Sources, top: string): string[] {
+  requireReady(queue);
+  const branch = new Set([top]);
+  for (const { name, parent } of tenants()) if (parent !== undefined && branch.has(parent)) branch.add(name);
+  return [...branch];
+}
 
 function readBookmark(text: string): Bookmark {
   const [endedAt, id] = text.split("-");

@@ -23,19 +23,20 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
 
 export async function endedGroups(
   db: Db,
-  { id, namespace, name, knownAs, state, tenant, since, until, after, limit }: EndedFilter,
+  { id, namespace, name, knownAs, state, tenants, since, until, after, limit }: EndedFilter,
 ): Promise<EndedGroup[]> {
   let query = db
     .selectFrom("berth.groups")
     .selectAll()
     .where("ended_at", "is not", null)
-    .where((where) => where.and({ id, namespace, name, state, tenant }))
+    .where((where) => where.and({ id, namespace, name, state }))
     .$narrowType<{ ended_at: Date; outcome: Outcome }>();
   if (knownAs !== undefined)
     query = query.where(
       sql<boolean>`(name = ${knownAs} or exists (
         select from jsonb_object_keys(workloads) as key where split_part(key, '/', 2) = ${knownAs}))`,
     );
+  if (tenants) query = query.where(sql<boolean>`tenant = any(${tenants})`);
   if (since !== undefined) query = query.where("ended_at", ">=", new Date(since));
   if (until !== undefined) query = query.where("ended_at", "<", new Date(until));
   if (after) query = query.where(sql<boolean>`(ended_at, id) < (${new Date(after.endedAt)}, ${after.id})`);

@@ -85,7 +85,16 @@ function contract(newTarget: () => Promise<Target>) {
         badNodes: ["gpu-2", "gpu-1.example.com"],
         tenant: "vision",
         suspendedBy: "system:serviceaccount:ops:steering",
-        consumed: { cpu: 1500.5 },
+        consumed: { cpu: 1500.5, "cpu@h100": 1500.5 },
+        daily: { 20833: { cpu: 1000, "cpu@h100": 1000 }, 20834: { cpu: 500.5, "cpu@h100": 500.5 } },
+        after: [
+          { name: "prep", on: "succeeded", run: 2 ** 40 - 1, met: true },
+          { name: "other", on: "started", run: "uid-2" },
+        ],
+        submitter: "oidc:ada@example.com",
+        nodes: ["gpu-2", "null", "gpu-1.example.com"],
+        noticeUntil: NOON + 10,
+        limitChanges: { extendedMs: 2 ** 33, cutMs: 1 },
         shieldedUntil: NOON + 7,
         preemptible: true,
         stages: { sets: { "MPIJob/a launcher": { taken: 0, awaited: 1 } }, dueSince: NOON },
@@ -100,8 +109,9 @@ function contract(newTarget: () => Promise<Target>) {
       }),
     ];
     const members = [
-      member("a", 1),
+      member("a", 1, { statedLimitMs: 0 }),
       member("b", 2 ** 40, {
+        statedLimitMs: 2 ** 40,
         node: "gpu-1",
         devices: [
           {
@@ -129,10 +139,15 @@ function contract(newTarget: () => Promise<Target>) {
       hold("a"),
       hold("b", { cause: "podSet", groupId: 1 }, { timeLimitMs: 2 ** 40, borrows: true, claimedPods: 2 }),
       hold("c", { cause: "preemption", groupId: 1, expiresAt: Infinity, until: Infinity, hold: undefined }),
+      hold("spare/1", { cause: "spare", groupId: 1, expiresAt: Infinity, hold: undefined }),
     ];
     const figures = [{ pool: "matlab", total: 9, inUse: 5, at: NOON, outside: 3, seen: { b: 2 } }];
     const exclusions = [{ node: "gpu-3", until: NOON + 4 }];
-    const usage = [{ tenant: "vision", used: { memory: 2 ** 70, cpu: 0.25 }, at: NOON }];
+    const spent = { day: { since: NOON, used: {} }, quarter: { since: 0, used: { "memory@h100": 2 ** 70 } } };
+    const usage = [
+      { tenant: "speech", used: {}, at: NOON, spent: undefined },
+      { tenant: "vision", used: { memory: 2 ** 70, cpu: 0.25 }, at: NOON, spent },
+    ];
     const selector = [{ key: "rack", operator: "In", values: ["r1"] }] as const;
     const orders = [
       { id: "a", by: "admin", at: NOON },
@@ -285,7 +300,7 @@ function contract(newTarget: () => Promise<Target>) {
       await save({ state, startedAt: NOON, standby: { units: {}, since: NOON, bookedMs: 0, joined: false } });
     }
     for (const outcome of OUTCOMES) {
-      const state = outcome === "Deleted" || outcome === "Abandoned" ? "cancelled" : "finished";
+      const state = ["Cancelled", "Deleted", "Abandoned"].includes(outcome) ? "cancelled" : "finished";
       await save({ state, outcome, endedAt: NOON });
     }
     const broken: [string, Partial<GroupRecord>][] = [
@@ -295,6 +310,8 @@ function contract(newTarget: () => Promise<Target>) {
       ["end_only_when_over", { state: "queued", outcome: "Failed", endedAt: NOON }],
       ["over_has_outcome", { state: "finished", endedAt: NOON }],
       ["outcome_decides_state", { state: "finished", outcome: "Deleted", endedAt: NOON }],
+      ["outcome_decides_state", { state: "finished", outcome: "Cancelled", endedAt: NOON }],
+      ["outcome_decides_state", { state: "cancelled", outcome: "DependencyFailed", endedAt: NOON }],
       ["outcome_decides_state", { state: "cancelled", outcome: "TimeLimit", endedAt: NOON }],
     ];
     for (const [rule, fields] of broken) await expect(save(fields)).rejects.toThrow(rule);
@@ -324,13 +341,43 @@ function contract(newTarget: () => Promise<Target>) {
     expect(await store.ended(onlyCancelled)).toEqual([cancelled]);
   });
 
+  test("an ended group is known by its own name and by those of its workloads", async () => {
+    const { store, commit } = await leading();
+    const workloads = { "Job/prep": { uid: "a" }, "JobSet/it's": { uid: "b" } };
+    const groups = [
+      finished(1, NOON, { name: "prep" }),
+      finished(2, NOON + 1, { workloads }),
+      finished(3, NOON + 2, { workloads, namespace: "nlp" }),
+      group(4, { name: "prep" }),
+    ];
+    await commit(changes({ groups }));
+    const knownAs = async (name: string) =>
+      ids(await store.ended({ namespace: "vision", knownAs: name, limit: 10 }));
+    expect([await knownAs("prep"), await knownAs("it's")]).toEqual([[2, 1], [2]]);
+    for (const other of ["Job", "Job/prep", "pre", "%"]) expect(await knownAs(other)).toEqual([]);
+  });
+
+  test("a tenant's bills are replaced by its next record", async () => {
+    const { commit, reload } = await leading();
+    const billed = (cpu: number) => ({
+      tenant: "vision",
+      used: { cpu },
+      at: NOON + cpu,
+      spent: { month: { since: NOON, used: { cpu } } },
+    });
+    await commit(changes({ usage: [billed(1)] }));
+    await commit(changes({ usage: [billed(2)] }));
+    expect((await reload()).usage).toEqual([billed(2)]);
+  });
+
   test("ended groups are found by tenant and time, and a page at a time", async () => {
     const { store, commit } = await leading();
     const times = [NOON, NOON + 1, NOON + 1, NOON + 1, NOON + 2];
     await commit(
       changes({ groups: times.map((at, i) => finished(i + 1, at, { tenant: i % 2 ? "b" : "a" })) }),
     );
-    expect(ids(await store.ended({ tenant: "b", limit: 10 }))).toEqual([4, 2]);
+    expect(ids(await store.ended({ tenants: ["b", "c"], limit: 10 }))).toEqual([4, 2]);
+    expect(ids(await store.ended({ tenants: ["a", "b"], limit: 2 }))).toEqual([5, 4]);
     expect(ids(await store.ended({ since: NOON + 1, until: NOON + 2, limit: 10 }))).toEqual([4, 3, 2]);
     expect(ids(await store.ended({ after: { endedAt: NOON + 1, id: 3 }, limit: 10 }))).toEqual([2, 1]);
   });

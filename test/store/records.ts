@@ -46,6 +46,12 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     claimed: undefined,
     repairs: undefined,
     progress: undefined,
+    daily: undefined,
+    after: undefined,
+    submitter: undefined,
+    nodes: undefined,
+    noticeUntil: undefined,
+    limitChanges: undefined,
     ...fields,
   };
 }
@@ -64,6 +70,7 @@ export function member(uid: string, groupId: number, fields: Partial<MemberRecor
     stopping: false,
     optional: false,
     deadline: undefined,
+    statedLimitMs: undefined,
     usage: undefined,
     refusal: undefined,
     blindMs: undefined,

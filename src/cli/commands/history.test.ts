@@ -85,7 +85,7 @@ test("filters reach the archive, and a time must be one", async () => {
   expect(ended).toHaveBeenCalledWith(
     expect.objectContaining({
       namespace: "cv",
-      tenant: "research",
+      tenants: ["research"],
       since: NOON - 30 * DAY,
       until: NOON - 12 * HOUR,
     }),

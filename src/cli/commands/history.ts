@@ -4,6 +4,9 @@ import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
 import { toPastTime } from "../input/time-argument.ts";
 
+const BY_END =
+  "berth: these are all the hours of the groups that ended then. Pass --by-use for the hours that were used then.";
+
 interface HistoryOptions extends ClientOptions {
   readonly tenant?: string;
   readonly since?: string;
@@ -15,7 +18,7 @@ interface HistoryOptions extends ClientOptions {
 export function historyCommand(): Command {
   return clientCommand("history", "show only this namespace")
     .description("show the groups that are over, with what each waited and used")
-    .option("--tenant <name>", "show only this tenant")
+    .option("--tenant <name>", "show only this tenant, and those below it")
     .option(
       "--since <when>",
       "those that ended then or later: a date (UTC), a time, or how long ago",
@@ -30,6 +33,7 @@ export function historyCommand(): Command {
 async function showHistory(options: HistoryOptions): Promise<void> {
   const { formatHistory, historyCsv } = await import("../format/history-text.ts");
   const groups = await readHistory(options);
+  if ((options.since || options.until) && !options.byUse && !options.json) console.error(BY_END);
   if (options.json) console.log(formatJson({ groups }));
   else if (options.csv) console.log(historyCsv(groups));
   else console.log(groups.length > 0 ? formatHistory(groups) : "No such groups have ended.");

@@ -36,7 +36,8 @@ function overMidnight(id, fields) {
 }
 
 async function serve(past = []) {
-  const store = Object.assign(new MemoryStore(), { ended: async () => past, history: async () => [] });
+  const ended = async ({ tenants }) => past.filter(({ tenant }) => tenants?.includes(tenant) ?? true);
+  const store = Object.assign(new MemoryStore(), { ended, history: async () => [] });
   const api = await engineApi([gpuNode("a", { labels: { model: "h100" } })], { config: CONFIG, store });
   vi.stubEnv("BERTH_SERVER", await api.listen());
   return api;
@@ -95,6 +96,23 @@ test("history can count the hours that were used between two times, each flavor 
     daily: { "2020-01-31": { [GPU]: 2 }, "2020-02-01": { [GPU]: 6 } },
   });
   expect(await berth("history", "--by-use", "--until", "2020-01-31")).toBe("No such groups have ended.");
+});
+
+test("history says when its hours are not those of the times that were given", async () => {
+  await serve([overMidnight(101, {})]);
+  const notes = vi.spyOn(console, "error").mockImplementation(() => {});
+  await berth("history");
+  await berth("history", "--by-use", "--since", "2020-02-01");
+  expect(notes).not.toHaveBeenCalled();
+  await berth("history", "--since", "2020-02-01");
+  expect(notes).toHaveBeenCalledExactlyOnceWith(expect.stringContaining("Pass --by-use"));
+});
+
+test("a parent's history has its children's groups", async () => {
+  await serve(["lab", "007", "other"].map((tenant, i) => overMidnight(101 + i, { tenant })));
+  const tenantsUnder = async (name) =>
+    JSON.parse(await berth("history", "--json", "--tenant", name)).groups.map(({ tenant }) => tenant);
+  expect([await tenantsUnder("lab"), await tenantsUnder("007")]).toEqual([["007", "lab"], ["007"]]);
 });
 
 test("nodes are listed with their flavor", async () => {

@@ -30,7 +30,8 @@ export interface EndedFilter {
   /** The group's name, or that of one of its workloads. */
   readonly knownAs?: string;
   readonly state?: GroupState;
-  readonly tenant?: string;
+  /** Any of these. */
+  readonly tenants?: readonly string[];
   /** Those that ended at `since` or later, and before `until`. */
   readonly since?: number;
   readonly until?: number;
