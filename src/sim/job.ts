@@ -142,7 +142,7 @@ export class JobRun implements Controller {
   }
 
   /** A mark on the Job holds for its pods too. */
-  editLimit(timeLimitMs: number): void {
+  editLimit(timeLimitMs: number | undefined): void {
     this.#objects.limitMs = timeLimitMs;
     this.#report();
     for (const { pod } of this.#cluster.pods.values())

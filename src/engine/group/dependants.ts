@@ -142,11 +142,19 @@ export class Dependants {
   }
 }
 
-/** An array runs from when its first task is placed, but has started only once one is bound. */
+/** It may since have gone back to the line. */
 export function hasStarted(group: Group): boolean {
-  const { state, startedAt, succeeded } = lastAttemptOf(group.phase);
-  if (startedAt === undefined || state === "starting") return false;
-  return !isArray(group) || succeeded > 0 || group.where(isBound).length > 0;
+  const { state, startedAt } = lastAttemptOf(group.phase);
+  if (hasRun(group.facts)) return true;
+  // An array runs from when its first task is placed, which may never be bound.
+  return (
+    startedAt !== undefined && state !== "starting" && (!isArray(group) || group.where(isBound).length > 0)
+  );
+}
+
+/** Some pod of it has run, in this attempt or an earlier one. */
+export function hasRun({ consumed, lastExit }: Pick<GroupRecord, "consumed" | "lastExit">): boolean {
+  return (consumed.pods ?? 0) > 0 && lastExit !== undefined;
 }
 
 /** A group goes by its own name, and by those of its workloads. */

@@ -3,7 +3,7 @@ import { SECOND } from "../../core/base/duration.ts";
 import type { Run } from "../gates/dependencies.ts";
 import { isRun, runMeant } from "../gates/dependencies.ts";
 import type { Namesakes } from "../group/dependants.ts";
-import { hasStarted } from "../group/dependants.ts";
+import { hasRun, hasStarted } from "../group/dependants.ts";
 import type { Group } from "../group/group.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
 import type { DependencyRecord, GroupRecord } from "../ports/records.ts";
@@ -117,7 +117,7 @@ function runOfGroup(record: GroupRecord): Run {
     key: id,
     workloads: parts.map(({ uid }) => uid),
     madeAt: Math.min(createdAt, ...parts.map((part) => part.createdAt ?? Infinity)),
-    started: startedAt !== undefined && state !== "starting",
+    started: hasRun(record) || (startedAt !== undefined && state !== "starting"),
     outcome: endedAt === undefined ? lingeringVerdictOf(record) : record.outcome,
     endedAt,
   };

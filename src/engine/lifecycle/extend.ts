@@ -41,17 +41,19 @@ export function extend(
 
 /** The limit that the pods now state takes the place of any extension. If it is refused, it holds from the next attempt. */
 export function followLimitEdit(state: Parts, group: Group): void {
-  const { tenants, now } = state;
+  const { now } = state;
   const members = group.where(isActive);
   group.request.limitEdited = false;
   group.update({ limitChanges: undefined });
-  const { timeLimitMs } = termsOf(members, tenants.of(group.namespace));
+  // A mark with a typing error reads as none, and the tenant's default in its place could end the group at once.
+  const { timeLimitMs } = termsOf(members);
   const { timeLimitMs: beforeMs } = group.facts;
   if (!group.attempt || members.length === 0 || timeLimitMs === beforeMs) return;
   const moreMs = (timeLimitMs ?? 0) - (beforeMs ?? Infinity);
   const refusal = moreMs > 0 ? objectionTo(state, group, beforeMs ?? 0, moreMs)?.refusal : undefined;
   if (refusal || timeLimitMs === undefined) {
-    const why = refusal ?? "A running group cannot give up its limit.";
+    const why =
+      refusal ?? "Its mark is missing or cannot be read, and a running group cannot give up its limit.";
     group.note(now, {
       event: "NotExtended",
       message: `Its time limit stays at ${formatDuration(beforeMs ?? 0)}. ${why}`,

@@ -193,3 +193,12 @@ test("an array whose tasks cannot be bound has not started", async () => {
   await stage.pass("2m");
   expect(stage.startOf("watcher")).toBe(stage.startOf("sweep"));
 });
+
+test("a run that was preempted has started all the same", async () => {
+  const stage = roomy();
+  await stage.job("a", times(3, gpus(1)));
+  await stage.pass("1m");
+  await stage.job("urgent", times(3, gpus(1)), { priority: 9 });
+  await stage.job("b", ONE, { ...after("started:a"), limit: "1m" });
+  expect(stage.startOf("b")).toBe(ms("1m"));
+});

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
+import { sharing, tenant } from "./sharing.fixture.ts";
 import { gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 const ONE = [gpus(1)];
@@ -106,17 +107,10 @@ describe("an extension", () => {
   });
 
   test("stops at the tenant's longest limit, and at the pod's own deadline", async () => {
-    const tenant = {
-      name: "t",
-      namespaces: ["default"],
-      weight: 1,
-      guaranteed: {},
-      limit: {},
-      longestTimeLimitMs: ms("4h"),
-    };
-    const stage = new Stage(nodes(1, { gpu: 1 }), {
-      sharing: { tenants: [tenant], fair: false, halfLifeMs: ms("1d") },
-    });
+    const stage = new Stage(
+      nodes(1, { gpu: 1 }),
+      sharing([tenant("t", { namespaces: ["default"], longestTimeLimitMs: ms("4h") })]),
+    );
     const run = await stage.job("job", ONE, { limit: "1h" });
     expect(await extend(stage, "job", "9h")).toEqual({
       possibleMs: ms("3h"),
@@ -153,6 +147,21 @@ describe("an extension", () => {
     expect(said(stage, event)).toHaveLength(1);
     expect(stage.group("short").endedAt).toBe(ms(limit));
   });
+});
+
+test("an edit that cannot be read does not put the tenant's default in the limit's place", async () => {
+  const stage = new Stage(
+    nodes(1, { gpu: 1 }),
+    sharing([tenant("default", { defaultTimeLimitMs: ms("1h") })]),
+  );
+  const run = await stage.job("train", ONE, { limit: "8h" });
+  await stage.pass("2h");
+  run.editLimit(undefined);
+  await stage.pass("9h");
+  expect([stage.group("train").endedAt, said(stage, "NotExtended")]).toEqual([
+    ms("8h"),
+    [expect.stringContaining("cannot be read")],
+  ]);
 });
 
 describe("notice", () => {

@@ -5,8 +5,9 @@ import type { PodLife, Run } from "./run.ts";
 
 /** Once nothing more happens: a Job gives up only for failures that were not Berth's doing. */
 export function checkNoJobLost({ complain }: Evidence, run: Run): void {
-  for (const { job, uid, status, ended } of run.jobs) {
-    if (status.outcome !== "Failed" || ended || job.backoffLimit === undefined) continue;
+  for (const { job, uid, status, ended, deleted } of run.jobs) {
+    if (status.outcome !== "Failed" || ended || (run.cancelled && deleted) || job.backoffLimit === undefined)
+      continue;
     const failures = run.failures.get(uid) ?? 0;
     if (failures <= job.backoffLimit)
       complain("no-lost-job", `${job.name} has failed with ${failures} failures of its own`);
