@@ -76,7 +76,7 @@ async function scene() {
   const nodes = [gpuNode("a"), gpuNode("b", { labels: { rack: "r1" } })];
   const { app, routes, submit } = await withRoutes(() => engineApi(nodes, options));
   await submit("running", [8], { limitMs: HOUR });
-  await submit("waiting", [8, 8]);
+  await submit("waiting", [8, 8], { limitMs: HOUR });
   const send = senderTo(app);
   const create = async (url: string, payload: object): Promise<string> =>
     JSON.parse((await send(ADMIN, { method: "POST", url, payload })).body).id;

@@ -74,11 +74,13 @@ class MemoryArchive implements Archive {
   groups: GroupRecord[] = [];
   entries: HistoryEntry[] = [];
 
-  async ended({ limit, after, knownAs, since = -Infinity, ...fields }: Parameters<Archive["ended"]>[0]) {
+  async ended(filter: Parameters<Archive["ended"]>[0]) {
+    const { limit, after, knownAs, tenants, since = -Infinity, ...fields } = filter;
     const wanted = Object.entries(fields).filter(([, value]) => value !== undefined);
     return this.groups
       .filter((group) => wanted.every(([key, value]) => Reflect.get(group, key) === value))
       .filter(({ name, workloads }) => !knownAs || name === knownAs || `Job/${knownAs}` in workloads)
+      .filter(({ tenant = "" }) => !tenants || tenants.includes(tenant))
       .filter(({ endedAt, id }) => !after || (endedAt! - after.endedAt || id - after.id) < 0)
       .filter(({ endedAt }) => endedAt! >= since)
       .slice(0, limit);
