@@ -39,6 +39,7 @@ class DeviceRule implements Rule {
   readonly #stocks = new Map<Node, NodeStock>();
   /** How each role would fare on a node, until a pod is placed that bears on it. Other rules can have every node judged for every pod. */
   readonly #trials = new Map<Node, Map<Role, number | string>>();
+  readonly #tied = new Map<Role, ReadonlySet<string>>();
   readonly #pooled: Usage | undefined;
   readonly #settlements: Settlements;
 
@@ -116,9 +117,25 @@ class DeviceRule implements Rule {
     const { pod, node } = assignment;
     const needs = this.#needsOn(node, pod.role);
     if (!needs) return undefined;
-    const lossOf = (keeping(assignment) ?? this.#losses)?.(pod.role, node);
+    const weigh = (keeping(assignment) ?? this.#losses)?.(pod.role, node);
+    const tied = this.local ? undefined : ensure(this.#tied, pod.role, () => this.#tiedFor(pod.role));
+    const lossOf = tied?.size
+      ? (it: Candidate): number => (weigh?.(it) ?? 0) + Number(tied.has(it.device.id))
+      : weigh;
     const found = this.#serve(needs, node, (offer) => this.#stockOf(node).pick(offer, lossOf));
     return typeof found === "string" ? undefined : found.allocations;
+  }
+
+  /** Devices on the network that a shared claim and another would have in turn. No pod could then join the claim for longer. */
+  #tiedFor({ claims = [] }: Role): Set<string> {
+    const { timeline, view } = this.#setting;
+    const shares = claims.some(({ shared }) => shared !== undefined);
+    const ids = new Set<string>();
+    for (const booking of timeline.neighbours.pooled) {
+      for (const { shared, devices } of view.meets(booking) ? [] : (booking.devices ?? []))
+        if (shares || shared !== undefined) for (const { id, pooled } of devices) if (pooled) ids.add(id);
+    }
+    return ids;
   }
 
   /** Nothing where counting is enough. If it is not enough for one of the gang's roles, all must name their devices. */

@@ -12,6 +12,9 @@ export class Devices {
   readonly #evidence: Evidence;
   /** When each allocated claim was allocated, by UID. */
   readonly #since = new Map<string, number>();
+  /** The UIDs of the allocated claims that draw on each device, share and counter, and the same the other way. */
+  readonly #drawers = new Map<string, Set<string>>();
+  readonly #drawn = new Map<string, readonly string[]>();
   /** What there is of each device, share and counter. */
   readonly #stock: Sums = {};
 
@@ -27,6 +30,7 @@ export class Devices {
     }
     void cluster.watch((event) => {
       if (event.type !== "resourceClaim") return;
+      this.#index(event.uid, event.claim);
       if (!event.claim?.allocation) this.#since.delete(event.uid);
       else if (!this.#since.has(event.uid)) {
         this.#since.set(event.uid, now());
@@ -80,6 +84,13 @@ export class Devices {
     }
   }
 
+  #index(uid: string, claim: ResourceClaim | undefined): void {
+    for (const key of this.#drawn.get(uid) ?? []) this.#drawers.get(key)?.delete(uid);
+    const keys = claim ? Object.keys(drawnBy([claim])) : [];
+    this.#drawn.set(uid, keys);
+    for (const key of keys) this.#drawers.set(key, (this.#drawers.get(key) ?? new Set<string>()).add(uid));
+  }
+
   #checkAllocation(claim: ResourceClaim): void {
     if (claim.namespace === RIVALS) return;
     const clash = this.#clashOf([claim], ({ namespace }) => namespace !== RIVALS);
@@ -88,8 +99,13 @@ export class Devices {
 
   /** What the claims take that there is too little of, beside some others. */
   #clashOf(claims: readonly ResourceClaim[], counts: (other: ResourceClaim) => boolean): string | undefined {
-    const others = this.#allocated().filter((other) => !claims.includes(other) && counts(other));
-    const own = Object.keys(drawnBy(claims)).map((key) => [key, this.#stock[key] ?? 0]);
+    const keys = Object.keys(drawnBy(claims));
+    const rivals = new Set(keys.flatMap((key) => [...(this.#drawers.get(key) ?? [])]));
+    const { all } = this.#evidence.witness.cluster.claims;
+    const others = [...rivals]
+      .flatMap((uid) => all.get(uid) ?? [])
+      .filter((other) => !claims.includes(other) && counts(other));
+    const own = keys.map((key) => [key, this.#stock[key] ?? 0]);
     return excess(drawnBy([...claims, ...others]), Object.fromEntries(own));
   }
 
