@@ -22,7 +22,10 @@ const HourCount = z.coerce
   );
 
 /** By resource, or by `RESOURCE@FLAVOR`. */
-export const Amounts = boundsOf(Quantity, (resource, text) => readTotals({ [resource]: text })[resource] ?? 0);
+export const Amounts = boundsOf(
+  Quantity,
+  (resource, text) => readTotals({ [resource]: text })[resource] ?? 0,
+);
 
 /** Amounts times hours. A month of a large cluster's memory is past the most that an amount can be. */
 export const Hours = boundsOf(
@@ -35,7 +38,10 @@ function boundsOf(figure: z.ZodType<string>, read: (resource: string, quantity: 
     .record(
       z.string().refine((name) => RESOURCE_NAME.test(splitFlavor(name)[0]), `is not ${RESOURCE_RULE}`),
       figure,
-      { error: ({ code }) => (code === "invalid_type" ? "must be by resource, such as { nvidia.com/gpu: 8 }" : undefined) },
+      {
+        error: ({ code }) =>
+          code === "invalid_type" ? "must be by resource, such as { nvidia.com/gpu: 8 }" : undefined,
+      },
     )
     .transform((list) => {
       const amounts = Object.entries(list).map(([name, text]) => [name, read(splitFlavor(name)[0], text)]);

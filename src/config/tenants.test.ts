@@ -62,10 +62,19 @@ test.for([
     "tenants.1.budget.per: must be day, week, month or quarter",
   ],
   [{ budget: { per: "day", hours: {} } }, "tenants.1.budget.hours: must name a resource"],
-  [{ budget: { per: "day", hours: { cpu: "10h" } } }, "tenants.1.budget.hours.cpu: must be a number of hours"],
-  [{ budget: { per: "day", hours: { cpu: "30m" } } }, "tenants.1.budget.hours.cpu: must be a number of hours"],
+  [
+    { budget: { per: "day", hours: { cpu: "10h" } } },
+    "tenants.1.budget.hours.cpu: must be a number of hours",
+  ],
+  [
+    { budget: { per: "day", hours: { cpu: "30m" } } },
+    "tenants.1.budget.hours.cpu: must be a number of hours",
+  ],
   [{ budget: { per: "day", hours: 5000 } }, "tenants.1.budget.hours: must be by resource, such as"],
-  [{ guaranteed: { cpu: 2, "cpu@h100": 3 } }, "guaranteed.cpu@h100: is above its guarantee of 2 on all flavors"],
+  [
+    { guaranteed: { cpu: 2, "cpu@h100": 3 } },
+    "guaranteed.cpu@h100: is above its guarantee of 2 on all flavors",
+  ],
   [{ longestTimeLimit: "0s" }, "and above zero"],
   [{ limit: { gpu: 1 } }, "limit.gpu: is not a resource such as"],
   [{ defaultTimeLimit: "2h", longestTimeLimit: "1h" }, "defaultTimeLimit: is above longestTimeLimit"],

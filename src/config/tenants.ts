@@ -82,7 +82,11 @@ function checkGuarantee(tenant: Tenant, lineage: readonly Tenant[], refuse: Refu
     const [resource] = splitFlavor(name);
     const total = tenant.guaranteed[resource] ?? amount;
     if (amount > total)
-      refuse(`is above its guarantee of ${formatAmount(name, total)} on all flavors together`, "guaranteed", name);
+      refuse(
+        `is above its guarantee of ${formatAmount(name, total)} on all flavors together`,
+        "guaranteed",
+        name,
+      );
     const limitOf = ({ limit }: Tenant): number =>
       Math.min(limit[name] ?? Infinity, limit[resource] ?? Infinity);
     const bounding = lineage.find((some) => amount > limitOf(some));

@@ -58,7 +58,7 @@ export async function questionFrom(
 
 /** What the shape leaves unsaid. */
 function notesOn(
-  { shape: { name }, omissions = [], range, replicas }: Gang,
+  { shape: { name }, omissions = [], range, replicas, spares }: Gang,
   { max }: ShapeOptions,
 ): string[] {
   const growth =
@@ -67,6 +67,7 @@ function notesOn(
       : `It can grow to ${range?.most}; pass --max for that size`;
   return [
     omissions.length > 0 && `${name} is judged without ${omissions.join(" or ")}`,
+    spares && `${name} is judged with room for its ${plural(spares, "spare")}`,
     range && !max && `${name} is taken at its least size, ${plural(range.least, "pod")}. ${growth}`,
     replicas && `${name} has ${replicas} replicas. Each is a gang of its own, and this is the shape of one`,
   ].filter((note) => typeof note === "string");

@@ -75,7 +75,8 @@ test("spares are refused where each of many pods would keep its own", () => {
 test("a spare takes no units of a pool, and is in no slice", () => {
   const template = pods({ cpu: 2, "berth.dev/matlab": 1 });
   const marks = { "berth.dev/slice-topology": "rack", "berth.dev/slice-size": "2" };
-  const [{ shape }] = read(spared({ template, completions: 4, completionMode: "Indexed" }, marks));
+  const [{ shape, spares }] = read(spared({ template, completions: 4, completionMode: "Indexed" }, marks));
+  expect(spares).toBe(2);
   expect(shape.roles.map(({ count, requests, slices }) => [count, requests, slices])).toEqual([
     [4, { cpu: "2", "berth.dev/matlab": "1" }, [{ topology: "rack", size: 2 }]],
     [2, { cpu: "2" }, undefined],

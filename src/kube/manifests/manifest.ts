@@ -26,6 +26,8 @@ export interface Gang {
   readonly range?: { readonly least: number; readonly most: number };
   /** Set if its workload makes several gangs of this shape. */
   readonly replicas?: number;
+  /** How many of the shape's pods are spares. */
+  readonly spares?: number;
   readonly namespace?: string;
   readonly timeLimitMs?: number;
   /** What bears on its start, and is not in its shape. */
@@ -134,6 +136,7 @@ function gangOf(name: string, parts: readonly Part[], atMost: boolean): Gang {
     stages: stages[0] && podsIn(stages[0]) < podsIn(envelope) ? stages.map(shapeOf) : undefined,
     range: podsIn(least) < most ? { least: podsIn(least), most } : undefined,
     replicas: replicas > 1 ? replicas : undefined,
+    spares: spares || undefined,
     namespace: parts[0]?.workload.manifest.metadata.namespace,
     timeLimitMs: limits.length > 0 ? Math.max(...limits) : undefined,
     omissions: [
