@@ -16,7 +16,9 @@ export function expectsPodsUntil({ facts, phase, lone, attempt }: Group): number
   if (parts.some(keepsGroup)) return Infinity;
   // The end of its notice ends the group.
   if (lone && parts.length > 0 && attempt?.noticeUntil !== undefined) return Infinity;
-  return phase.name === "provisional" && !parts.some(({ owns }) => owns) ? phase.waitsUntil : undefined;
+  return phase.name === "provisional" && !parts.some(({ owns, outcome }) => owns || outcome)
+    ? phase.waitsUntil
+    : undefined;
 }
 
 /** The producer has done its work, and the consumers have yet to come. In a new group they would wait for it in vain. */

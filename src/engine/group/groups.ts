@@ -115,6 +115,7 @@ export class Groups {
   observeWorkload(workload: Workload): void {
     this.#workloads.set(workload.uid, workload);
     for (const group of this.#byWorkload.get(workload.uid)) this.#link(group, workload, undefined);
+    if (workload.outcome) this.#stopExpecting(workload, workload.outcome);
     if (!workload.outcome) return;
     for (const group of this.#byAddress.get(loneAddress(workload.namespace, workload.uid)) ?? [])
       this.#agenda.add(group);
@@ -130,6 +131,8 @@ export class Groups {
   }
 
   forgetWorkload(uid: string): void {
+    const workload = this.#workloads.get(uid);
+    if (workload) this.#stopExpecting(workload, "Deleted");
     this.#workloads.delete(uid);
     for (const group of this.#byWorkload.get(uid)) {
       for (const [key, part] of Object.entries(group.facts.workloads))
@@ -272,6 +275,14 @@ export class Groups {
     group.update({ name });
     if (workload) setPart(group, workload.key, { uid: workload.uid });
     return group;
+  }
+
+  /** A workload that has ended makes none of its lone pods again. */
+  #stopExpecting({ namespace, uid, key }: Workload, outcome: Workload["outcome"]): void {
+    for (const group of this.#byAddress.get(loneAddress(namespace, uid)) ?? []) {
+      setPart(group, key, { uid, ...group.facts.workloads[key], outcome });
+      this.#agenda.add(group);
+    }
   }
 
   /** A lone pod has one workload at a time, and its group is found by that. */

@@ -97,3 +97,15 @@ describe("a group is billed by its pods' own times", () => {
     expect(gpuHours(stage.group("train"))).toBe(4);
   });
 });
+
+test("a lone pod that was preempted leaves the line when its Job is deleted", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }));
+  const workload = { uid: "job", key: "Job/plain" };
+  stage.cluster.setWorkload({ ...workload, namespace: "default", createdAt: 0, podSets: [], begun: true });
+  await stage.pod("plain-x", gpus(1), { marks: { workload } });
+  await stage.job("urgent", [gpus(1)], { priority: 9 });
+  expect(stage.group("plain-x").state).toBe("provisional");
+  stage.cluster.removeWorkload("job");
+  await stage.pass();
+  expect(stage.group("plain-x")).toMatchObject({ state: "cancelled", outcome: "Deleted" });
+});
