@@ -31,14 +31,19 @@ export function awaitedSlot(
   promised: Slot,
   now: number,
 ): Slot | undefined {
-  const at = Math.max(promised.at, vacatedAt(promised.placement));
+  const slotAt = (at: number): Slot | undefined => {
+    const view = viewLater(timeline, at, demand.clearUntil(at));
+    const placement = timeline.unlent(() => matcher.verify(demand, view, promised.placement));
+    const over =
+      placement && demand.spec.owner.account?.excess(matcher.quotas.placed(demand, placement), now, at);
+    return placement && !over ? { at, placement } : undefined;
+  };
+  const vacated = vacatedAt(promised.placement);
+  const at = Math.max(promised.at, vacated);
   const isBackfill = ({ kind, leaving, assumed, end }: Booking): boolean =>
     kind === "allocation" && !leaving && !assumed && end <= at;
   const backfilled = promised.placement.some(({ node }) => [...node.bookings].some(isBackfill));
   if (at <= now || (at <= now + LONGEST_HELD_MS && !backfilled)) return undefined;
-  const view = viewLater(timeline, at, demand.clearUntil(at));
-  const placement = timeline.unlent(() => matcher.verify(demand, view, promised.placement));
-  const over =
-    placement && demand.spec.owner.account?.excess(matcher.quotas.placed(demand, placement), now, at);
-  return placement && !over ? { at, placement } : undefined;
+  // A victim's time can be cut short, as when its own deletion came before its notice.
+  return (now < vacated && vacated < at ? slotAt(vacated) : undefined) ?? slotAt(at);
 }

@@ -139,6 +139,21 @@ describe("a victim that takes notice", () => {
     expect(stage.jobsThat("evicted")).toEqual(["victim"]);
   });
 
+  test("brings the preemptor's reservation back when a longer deletion of it is cut short", async () => {
+    const stage = new Stage(nodes(2, { gpu: 1 }));
+    const uid = (await stage.job("victim", pods(1), NOTICE)).pods.get(0);
+    await stage.job("urgent", pods(2), { priority: 9 });
+    // A suspended Job deletes its pods with their own grace period, and the eviction then shortens that.
+    for (const goneBy of [ms("1h"), ms("10m")]) {
+      stage.cluster.update(uid, { goneBy });
+      await stage.pass();
+      expect(stage.group("urgent").estimate.at).toBe(goneBy);
+    }
+    await stage.job("long", pods(1), { limit: "30m" });
+    await stage.pass("10m");
+    expect([stage.startOf("urgent"), stage.startOf("long")]).toEqual([ms("10m"), undefined]);
+  });
+
   test("is chosen before one that would lose more", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     await stage.job("saves", pods(1), NOTICE);
