@@ -100,7 +100,7 @@ export class Dependants {
     const awaited = addresses.filter((address) => this.#pasts.has(address));
     if (awaited.length === 0) return;
     const { state, outcome, estimate, placed, endsAt, timeLimitMs, after } = group.view();
-    const times = [estimate?.at, group.request.dependencies?.depth, endsAt, timeLimitMs];
+    const times = [estimate?.at, estimate?.assumed, group.request.dependencies?.depth, endsAt, timeLimitMs];
     const news = JSON.stringify([awaited, state, outcome, hasStarted(group), placed, times, after]);
     if (news === this.#told.get(group)) return;
     this.#told.set(group, news);

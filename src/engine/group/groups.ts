@@ -148,7 +148,9 @@ export class Groups {
     const strays = marks.implicit && marks.workload && this.#strays.get(marks.workload.uid).size > 0;
     const name = strays ? undefined : marks.group;
     const group = name === undefined ? this.#loneGroup(pod, now) : this.#join(namespace, name, marks, now);
-    this.#agenda.addLast(group);
+    // An array is whole with its first pod.
+    if (marks.independent && group.members.size > 0) this.#agenda.add(group);
+    else this.#agenda.addLast(group);
     const full = group.members.size >= MOST_WAITING_TASKS || group.backlog?.size;
     const deferred = marks.independent && full && pod.node === undefined;
     if (!deferred || this.#backlogs.get(pod.uid) !== group) this.leaveBacklog(pod.uid);

@@ -36,10 +36,19 @@ export function dependencyGate(
   // Around a loop each estimate would rest on the one before without end, so this bound is what stops them.
   const depth = 1 + (largest(awaited, ({ request }) => request.dependencies?.depth) ?? 0);
   if (at < Infinity && depth <= LONGEST_CHAIN)
-    return { ...wait, depth, estimate: { at, reserved: false, assumed: true } };
+    return { ...wait, depth, estimate: { at, reserved: false, assumed: awaited.some(isGuessed) } };
   const own = nameless.find((name) => namesOf(group).includes(name));
   const loop = own === undefined ? loopThrough(state, group) : [own];
   return loop ? waitFor("WaitingForDependency", waitingInLoop(loop)) : wait;
+}
+
+/** Its start or its end rests on something other than time limits. */
+function isGuessed({ attempt, facts, request }: Group): boolean {
+  return (
+    facts.timeLimitMs === undefined ||
+    facts.predictedMs !== undefined ||
+    (!attempt && Boolean(request.estimate?.assumed))
+  );
 }
 
 /** The names along a chain of dependencies that leads back to the group, if one does. */

@@ -78,12 +78,14 @@ function observeNode(
   name: string,
   spec: NodeSpec | undefined,
 ): void {
+  // After a restart, only the node itself says since when it has been down.
+  const downSince = timeline.graph.find(name)?.spec?.downSince ?? now;
   nodes.set(name, spec, now);
   orders.follow(name);
   const lost = !spec || spec.down;
   for (const { pod, owner, cause } of timeline.graph.find(name)?.bookings ?? []) {
     const placement = groups.find(pod.uid)?.member.placement;
-    if (placement) placement.downSince = lost ? (placement.downSince ?? now) : undefined;
+    if (placement) placement.downSince = lost ? (placement.downSince ?? downSince) : undefined;
     // A replacement may be waiting for this very node to come back.
     const group = lost || cause === "replacement" || cause === "spare" ? groups.of(owner) : undefined;
     const member = group?.members.get(pod.uid);

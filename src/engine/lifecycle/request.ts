@@ -1,6 +1,7 @@
 import type { Candidate } from "../gates/gates.ts";
 import { gateOf } from "../gates/gates.ts";
 import type { Gate } from "../group/request.ts";
+import { eachOf } from "../group/unmade.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State } from "../state/state.ts";
 import { batchesOf, specsOf } from "./demands.ts";
@@ -13,7 +14,7 @@ import { producerSpec, requestConsumers } from "./standby.ts";
 export function requestRoom(state: State, candidate: Candidate): void {
   const { line, planner, agenda, now } = state;
   const { group, terms, due, later } = candidate;
-  const closed = gateOf(candidate, state);
+  const closed = withPoolFault(state, candidate, gateOf(candidate, state));
   const batches = closed ? [] : [due, later].flatMap((set) => (set ? batchesOf(candidate, set, now) : []));
   const opens = !closed && !group.attempt && due.role === "gang";
   const { specs, noPool } = opens
@@ -38,4 +39,14 @@ export function requestRoom(state: State, candidate: Candidate): void {
   if (gate?.estimate) setEstimate(group, gate.estimate);
   const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
   if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
+}
+
+/** A group that waits for a time or for other runs is given no estimate if no pool could serve it then. */
+function withPoolFault(state: State, candidate: Candidate, gate: Gate | undefined): Gate | undefined {
+  if (!candidate.terms.pools || (gate?.reason !== "NotBefore" && gate?.reason !== "WaitingForDependency"))
+    return gate;
+  const unmade = eachOf(candidate.unmade).map(({ pod }) => pod);
+  const members = candidate.due.waiting.slice(0, candidate.due.missing);
+  const { noPool } = specsOf(state, candidate, [{ members, unmade, need: "missing" }]);
+  return noPool ? { ...gate, message: `${gate.message} ${noPool.message}`, estimate: undefined } : gate;
 }

@@ -44,7 +44,10 @@ export function setEvictionTerms(
     owner.safeUntil = until > now ? until : undefined;
   };
   let latest = attempt.startedAt + minRunTimeMs;
-  for (const [owner, members] of groupBy(group.where(isPlaced), ({ optionalOwner }) => optionalOwner ?? attempt.owner)) {
+  for (const [owner, members] of groupBy(
+    group.where(isPlaced),
+    ({ optionalOwner }) => optionalOwner ?? attempt.owner,
+  )) {
     const takesNotice = members.some(({ pod }) => noticeOf(pod) > 0);
     owner.noticeMs = takesNotice
       ? largest(members, ({ pod }) => evictionNoticeOf(pod, state.settings) ?? pod.role.graceMs)

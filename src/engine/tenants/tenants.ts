@@ -7,7 +7,6 @@ import type { Planner } from "../../core/queue/planner.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
-import type { Allocations } from "../cluster/allocations.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { UsageRecord } from "../ports/records.ts";
 import type { Sharing, TenantSpec } from "../ports/settings.ts";
@@ -20,10 +19,14 @@ import { viewsOf } from "./views.ts";
 /** A restart forgets at most this much of what was used by work that ended while Berth was away. */
 const SAVE_MS = MINUTE;
 
+interface Deadlines {
+  deadlineOf(uid: string): number | undefined;
+}
+
 interface Parts {
   readonly timeline: Timeline;
   readonly planner: Planner;
-  readonly allocations: Allocations;
+  readonly allocations: Deadlines;
   readonly journal: Journal;
 }
 
@@ -32,7 +35,7 @@ export class Tenants {
   readonly #sharing: Sharing | undefined;
   readonly #graph: ResourceGraph;
   readonly #planner: Planner;
-  readonly #allocations: Allocations;
+  readonly #allocations: Deadlines;
   readonly #journal: Journal;
   readonly #calendar = new Calendar();
   readonly #stored: ReadonlyMap<string, UsageRecord>;

@@ -89,3 +89,14 @@ test("only its next few tasks are promised a start, however deep the strategy", 
   await stage.job("behind", tasks(1), { limit: "1h" });
   expect(stage.store.reservations.size).toBe(16 + 1);
 });
+
+test("it has its place in line from its first pod", async () => {
+  const stage = new Stage(nodes(1, { gpu: 0 }));
+  await stage.pass();
+  const sweep = stage.plan("sweep", tasks(2), { array: true });
+  sweep.makePod(0);
+  stage.plan("next", tasks(1)).start();
+  sweep.makePod(1);
+  await stage.pass();
+  expect(stage.scheduler.groups().map(({ name }) => name)).toEqual(["sweep", "next"]);
+});

@@ -202,3 +202,22 @@ test("a run that was preempted has started all the same", async () => {
   await stage.job("b", ONE, { ...after("started:a"), limit: "1m" });
   expect(stage.startOf("b")).toBe(ms("1m"));
 });
+
+test("an estimate is called assumed only if a run that it waits for has no limit", async () => {
+  const stage = roomy();
+  await stage.job("limited", ONE, { limit: "1h" });
+  await stage.job("open-ended", ONE);
+  await stage.job("sure", ONE, after("limited"));
+  await stage.job("guessed", ONE, after("limited", "open-ended"));
+  expect(["sure", "guessed"].map((name) => stage.group(name).estimate.assumed)).toEqual([false, true]);
+});
+
+test("a group that waits for its time is told of a pool that does not exist", async () => {
+  const stage = roomy();
+  const pools = { once: { matlab: 2 }, each: {}, require: {} };
+  await stage.job("night", ONE, { pools, timing: { notBefore: ms("2h") } });
+  expect(stage.group("night")).toMatchObject({
+    wait: { reason: "NotBefore", message: expect.stringContaining("matlab") },
+    estimate: undefined,
+  });
+});

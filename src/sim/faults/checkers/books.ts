@@ -19,6 +19,8 @@ export interface Entry {
   readonly placedAt: Map<number, number>;
   /** When its outcome was first committed. */
   decidedAt?: number;
+  /** When its latest attempt had notice of its time limit. */
+  noticedAt?: number;
   /** When an attempt was last undone. */
   undoneAt?: number;
   /** Amounts times seconds, of the spares that it has had until they last changed. */
@@ -155,6 +157,8 @@ export class Books {
       spared: {},
     };
     this.entries.set(record.id, entry);
+    if (record.attempt !== entry.record.attempt) entry.noticedAt = undefined;
+    if (record.noticeUntil !== undefined) entry.noticedAt ??= this.#witness.now();
     entry.record = record;
     const run = this.runOf(entry);
     if (run?.job.autostart && !this.#latest.has(run)) this.#latest.set(run, entry);

@@ -58,7 +58,9 @@ function isExpired({ ending }: PodLife): boolean {
 
 function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | undefined {
   const { lagMs } = evidence;
-  const { record, pods, placedAt, decidedAt = Infinity } = entry;
+  const { record, pods, placedAt } = entry;
+  // A notice deletes the pods, so the end is decided then unless they ask to go on.
+  const decidedAt = entry.noticedAt ?? entry.decidedAt ?? Infinity;
   const { job, overAt = Infinity } = run;
   if (record.outcome === "Cancelled") return run.cancelled ? undefined : "nobody has asked for that";
   if (record.outcome === "DependencyFailed")

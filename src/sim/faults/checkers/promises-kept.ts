@@ -1,5 +1,6 @@
 import type { Changes } from "../../../engine/ports/records.ts";
 import type { Evidence } from "./evidence.ts";
+import type { Run } from "./run.ts";
 
 /**
  * To be called with each commit, before it is read. Where all that happens in it is that one running group is extended,
@@ -21,6 +22,10 @@ export function checkPromisesKept(evidence: Evidence, { history, reservations, g
     return;
   // The start of a gang on standby moves with each of its probe's reports.
   if (reservations.some(({ cause }) => cause === "standby")) return;
+  // The planned end of a pod that is stopping or has no limit moves by itself, and that may be what has made the gap.
+  const hasGuess = ({ job, stopping, running }: Run): boolean =>
+    stopping.size > 0 || (job.limitMs === undefined && running.size > 0);
+  if (line.event === "Shortened" && witness.runs.some(hasGuess)) return;
   const since = witness.now() - lagMs;
   if (books.upSince >= since || witness.runs.some((other) => other.lostAt >= since)) return;
   for (const { id, cause, groupId = 0, startAt } of reservations) {
