@@ -26,9 +26,9 @@ interface Figures {
 
 const POLICIES: Record<string, Policy> = {
   "the flood keeps its reservation": { keepsPromises: true },
-  "  and does not backfill while they wait": { keepsPromises: true, idles: true },
+  "  and no backfill while they wait": { keepsPromises: true, idles: true },
   "the flood has no reservation": {},
-  "  and does not backfill while they wait ": { idles: true },
+  "  and does not backfill while they wait": { idles: true },
   "  and all of theirs have one, smallest first": { smallestFirst: true },
   "    and run times are known": { smallestFirst: true, knowsRunTimes: true },
 };

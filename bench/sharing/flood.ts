@@ -9,7 +9,6 @@ import { Progress, useOf, withNotice } from "./progress.ts";
 const GPUS = NODES * NODE_GPUS;
 
 interface Setting {
-  readonly fair?: boolean;
   readonly flooder?: Partial<TenantSpec>;
   readonly others?: Partial<TenantSpec>;
   /** What is done to each of the flood's jobs. */
@@ -22,16 +21,12 @@ interface Figures {
   readonly lost: number;
 }
 
-const A_THIRD = { guaranteed: { [GPU]: GPUS / 3 } };
 const HALF = { guaranteed: { [GPU]: GPUS / 2 } };
 const FAIR_SHARE = { "fair share": {} };
 const SETTINGS: Record<string, Setting> = {
-  "by arrival": { fair: false },
   ...FAIR_SHARE,
-  "a third guaranteed to each": { flooder: A_THIRD, others: A_THIRD },
   "half guaranteed to each of the two": { others: HALF },
-  "half guaranteed, and the flood takes notice": { others: HALF, mark: withNotice },
-  "the third is limited to a third": { flooder: { limit: A_THIRD.guaranteed } },
+  "the third is limited to a third": { flooder: { limit: { [GPU]: GPUS / 3 } } },
   "the flood is preemptible": { mark: (job) => ({ ...job, preemptible: true }) },
   "the flood is preemptible, and takes notice": { mark: (job) => withNotice({ ...job, preemptible: true }) },
 };
@@ -64,9 +59,9 @@ function describe({ waitMs, kept, lost }: Figures): string {
 
 /** The flood comes first, and lasts until the two's last job is done. */
 async function play(seed: number, load: number, waiting: number, setting: Setting): Promise<Figures> {
-  const { fair, flooder, others, mark = (job) => job } = setting;
+  const { flooder, others, mark = (job) => job } = setting;
   const tenants = TENANTS.map((name) => tenantOf(name, name === FLOODER ? flooder : others));
-  const world = worldOf(NODES, tenants, fair);
+  const world = worldOf(NODES, tenants);
   const all: Progress[] = [];
   const next = floodOf(seed);
   const topUp = (): void => {

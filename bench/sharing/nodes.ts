@@ -23,9 +23,9 @@ export function tenantOf(name: string, rest: Partial<TenantSpec> = {}): TenantSp
   return { name, namespaces: [name], weight: 1, guaranteed: {}, limit: {}, ...rest };
 }
 
-/** @param tenants who share it, by fair share unless told otherwise */
-export function worldOf(nodes: number, tenants?: readonly TenantSpec[], fair = true): World {
-  const sharing = tenants && { tenants, fair, halfLifeMs: DAY };
+/** @param tenants who share it by fair share */
+export function worldOf(nodes: number, tenants?: readonly TenantSpec[]): World {
+  const sharing = tenants && { tenants, fair: true, halfLifeMs: DAY };
   const world = new World(gpuNodes(nodes), { ...SETTINGS, sharing }).start();
   world.cluster.keepsFinishedJobs = false;
   return world;

@@ -21,7 +21,7 @@ interface Stay {
 /** The job as it would be if it asked for notice, and saved its work on getting it. */
 export function withNotice<J extends Job>(job: J): J {
   const limitMs = job.limitMs && job.limitMs + NOTICE_MS;
-  return { ...job, limitMs, timing: { noticeMs: NOTICE_MS }, checkpointMs: SAVE_MS };
+  return { ...job, limitMs, stopMs: NOTICE_MS, timing: { noticeMs: NOTICE_MS }, checkpointMs: SAVE_MS };
 }
 
 /** Submits a job and follows it. A victim that had time to save its work resumes from there, and any other starts over. */
@@ -72,6 +72,7 @@ export class Progress {
     this.done ||= ending === "succeeded";
     if (!stay || this.done) return;
     const saves = goneBy >= now + SAVE_MS;
+    if (this.job.checkpointMs && !saves) throw new Error(`${this.job.name} was evicted without its notice`);
     stay.end = saves ? now + SAVE_MS : now;
     stay.keptUntil = Math.max(stay.keptFrom, saves ? now : 0);
     this.#leftMs -= stay.keptUntil - stay.keptFrom;

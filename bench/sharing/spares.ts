@@ -18,7 +18,9 @@ const LEAD_MS = 15 * DAY;
 
 interface Case {
   readonly spares: readonly number[];
-  /** The part of the other jobs that is. */
+  /** It takes only one month in so many. */
+  readonly step?: number;
+  /** The part of the other jobs that is preemptible. */
   readonly preemptible?: number;
   readonly tolerationMs?: number;
   readonly backsOff?: boolean;
@@ -26,15 +28,15 @@ interface Case {
 
 const CASES: Record<string, Case> = {
   "nothing can be evicted": { spares: [0, 2, 4] },
-  "a tenth of the other jobs are preemptible": { spares: [0, 2], preemptible: 0.1 },
-  "Kubernetes' default toleration and back-off": { spares: [0, 2], tolerationMs: 5 * MINUTE, backsOff: true },
+  "a tenth of the other jobs are preemptible": { spares: [0, 2], step: 4, preemptible: 0.1 },
+  "Kubernetes' default toleration and back-off": { spares: [0, 2], step: 4, tolerationMs: 5 * MINUTE, backsOff: true },
 };
 
 /** What real node faults cost a month-long gang on a busy cluster, and what its spares cost the others. */
 export async function* spares(): AsyncGenerator<string> {
   const traces = await Promise.all(ITP_TRACES.map(readItp));
   const kinds = traces.flat().filter((job) => gpusOf(job) >= NODE_GPUS);
-  for (const [name, { spares: counts, preemptible = 0, tolerationMs = 0, backsOff }] of Object.entries(
+  for (const [name, { spares: counts, step = 1, preemptible = 0, tolerationMs = 0, backsOff }] of Object.entries(
     CASES,
   )) {
     // A node stays down until its pods have been deleted, since the fault has killed them.
@@ -43,7 +45,7 @@ export async function* spares(): AsyncGenerator<string> {
     yield name;
     for (const spares of counts) {
       const outcomes: Outcome[] = [];
-      for (let month = 0; month < MONTHS; month++) {
+      for (let month = step >> 1; month < MONTHS; month += step) {
         const faults = faultsIn(all, month);
         const others = otherJobs(kinds, faults, preemptible, new Random(month));
         outcomes.push(await playMonth({ faults, others, gang: { spares, backsOff }, tolerationMs }));
