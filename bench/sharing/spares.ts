@@ -29,16 +29,22 @@ interface Case {
 const CASES: Record<string, Case> = {
   "nothing can be evicted": { spares: [0, 2, 4] },
   "a tenth of the other jobs are preemptible": { spares: [0, 2], step: 4, preemptible: 0.1 },
-  "Kubernetes' default toleration and back-off": { spares: [0, 2], step: 4, tolerationMs: 5 * MINUTE, backsOff: true },
+  "Kubernetes' default toleration and back-off": {
+    spares: [0, 2],
+    step: 4,
+    tolerationMs: 5 * MINUTE,
+    backsOff: true,
+  },
 };
 
 /** What real node faults cost a month-long gang on a busy cluster, and what its spares cost the others. */
 export async function* spares(): AsyncGenerator<string> {
   const traces = await Promise.all(ITP_TRACES.map(readItp));
   const kinds = traces.flat().filter((job) => gpusOf(job) >= NODE_GPUS);
-  for (const [name, { spares: counts, step = 1, preemptible = 0, tolerationMs = 0, backsOff }] of Object.entries(
-    CASES,
-  )) {
+  for (const [
+    name,
+    { spares: counts, step = 1, preemptible = 0, tolerationMs = 0, backsOff },
+  ] of Object.entries(CASES)) {
     // A node stays down until its pods have been deleted, since the fault has killed them.
     const all = await readFaults(DETECTION_MS + tolerationMs + MINUTE);
     let withoutMs = 0;
