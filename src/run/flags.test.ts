@@ -52,6 +52,12 @@ test("a notice sets the grace period, and a code that asks for a new attempt", (
   expect(job.spec.podFailurePolicy.rules[1].onExitCodes.values).toEqual([75]);
 });
 
+test("a long job can have spares, and a cheap one can be preemptible", () => {
+  const { marks } = made(["true"], { nodes: "8", spares: "2", preemptible: true });
+  expect(marks).toMatchObject({ "berth.dev/spares": "2", "berth.dev/preemptible": "true" });
+  expect(() => made(["true"], { array: "0-9", spares: "1" })).toThrow("spares are for a gang");
+});
+
 test("dependencies, a start time, licences, variables and claims", () => {
   const { pod, container, env, marks } = made(["true"], {
     after: ["a, any:b", "failed:c"],

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { parseDuration, SECOND } from "../core/base/duration.ts";
 import { CONDITIONS } from "../engine/ports/cluster.ts";
 import { DURATION_RULE, LABEL_KEY, MOST_PODS } from "../kube/marks/mark-values.ts";
+import { MOST_SPARES } from "../kube/marks/marks.ts";
 import { isQuantity, parseMillis, RESOURCE_NAME } from "../kube/objects/quantity.ts";
 import type { Mount, Settings, Submitter } from "./request/request.ts";
 import { parseArray } from "./request/task-array.ts";
@@ -13,6 +14,7 @@ type Single =
   | "name"
   | "image"
   | "nodes"
+  | "spares"
   | "cpus"
   | "memory"
   | "gpus"
@@ -32,7 +34,9 @@ type Single =
 type Repeated = "after" | "env" | "mount";
 
 /** As they were typed. */
-export type Flags = Readonly<Partial<Record<Single, string> & Record<Repeated, readonly string[]>>>;
+export type Flags = Readonly<
+  Partial<Record<Single, string> & Record<Repeated, readonly string[]> & { preemptible: boolean }>
+>;
 
 const NAME = new RegExp(`^[a-z]([-a-z0-9]{0,${LONGEST_NAME - 2}}[a-z0-9])?$`);
 const OBJECT_NAME = /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/;
@@ -66,6 +70,8 @@ export function readFlags(flags: Flags, { now, environment }: Submitter): Settin
     gpuResource: one("gpuResource", (text) =>
       text.includes("/") && RESOURCE_NAME.test(text) ? text : refuse("write a resource such as amd.com/gpu"),
     ),
+    spares: one("spares", (text) => whole(text, 0, MOST_SPARES)),
+    preemptible: flags.preemptible,
     timeMs: one("time", duration),
     minTimeMs: one("minTime", duration),
     noticeMs: one("notice", duration),

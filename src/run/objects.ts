@@ -54,6 +54,8 @@ function marksOf(request: Request, submitter: string | undefined): Record<string
     [TIME_LIMIT]: timeMs && formatDuration(timeMs),
     "berth.dev/min-time": minTimeMs && formatDuration(minTimeMs),
     "berth.dev/notice": noticeMs && formatDuration(noticeMs),
+    "berth.dev/spares": request.spares && `${request.spares}`,
+    "berth.dev/preemptible": request.preemptible && "true",
     "berth.dev/requeue-on-exit": request.requeueOnExit?.join(),
     [AFTER]: request.after?.join(),
     "berth.dev/not-before":

@@ -48,6 +48,8 @@ function conflictIn(settings: Settings): [keyof Settings, string] | undefined {
   const { array, nodes = 1, timeMs, minTimeMs, noticeMs } = settings;
   if (array && nodes > 1)
     return ["array", `each task of an array is one pod, so it cannot have ${nodes} nodes`];
+  if (array && settings.spares)
+    return ["spares", "spares are for a gang, and the tasks of an array start one by one"];
   if (minTimeMs && !timeMs) return ["minTimeMs", "a least time needs a time limit too, so add --time"];
   if (minTimeMs && timeMs && minTimeMs > timeMs)
     return ["minTimeMs", `the least time is longer than the time limit of ${formatDuration(timeMs)}`];

@@ -44,6 +44,7 @@ export class JobObjects {
       pools: job.pools,
       hold: job.hold,
       spares: job.spares,
+      requeues: job.checkpointMs !== undefined,
       ...job.timing,
       ...(job.array && { implicit: true, independent: true, size: { pods: 1, source: "its tasks" } }),
     };

@@ -92,6 +92,19 @@ export function takeCheckpoint(state: State, group: Group, member: Member): bool
   return true;
 }
 
+/**
+ * For a member that has gone while Berth could not see. If it may have saved its work and asked to go on, it is taken
+ * to have, since one attempt too many costs less than a job that is lost.
+ */
+export function presumeCheckpoint(state: State, group: Group): void {
+  if (group.attempt?.noticeUntil === undefined) return;
+  const sets = Object.values(group.facts.workloads).flatMap(
+    ({ uid }) => state.groups.workload(uid)?.podSets ?? [],
+  );
+  const message = "Its pods ended at their notice while Berth was away, and may have asked to go on.";
+  if (sets.some(({ marks }) => marks?.requeues)) requeue(state, group, { reason: "Checkpointed", message });
+}
+
 /** Keeps a bound member told of its end, and gives it its notice when that is due. */
 export function tellOfEnd({ journal, now }: Uses<"journal">, group: Group, member: PlacedMember): void {
   const { pod, placement } = member;

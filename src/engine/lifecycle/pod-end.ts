@@ -11,6 +11,7 @@ import type { Hold } from "../reservations/holds.ts";
 import type { State, Uses } from "../state/state.ts";
 import { billMember } from "./device-hours.ts";
 import { keepForLaterPods } from "./kept-room.ts";
+import { presumeCheckpoint } from "./notice.ts";
 import { keepRoom } from "./replacement.ts";
 
 // A pod that ends or goes: what its group is charged and told, and who gets its room.
@@ -38,6 +39,8 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
       billMember(state, group, use, member.placement?.devices);
     }
     groups.detach(group, member);
+    if (!last && blindSince !== undefined && boundAt !== undefined && !stopping)
+      presumeCheckpoint(state, group);
     if (booking && hasPlacement(member) && !stopping) passRoomOn(state, group, member, booking, outcome);
   }
   allocations.release(uid);

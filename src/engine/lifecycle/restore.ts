@@ -19,6 +19,7 @@ import { resumeWorkload } from "./delegate.ts";
 import { newOwner, optionalOwnerOf } from "./demands.ts";
 import { billMember } from "./device-hours.ts";
 import { contain } from "./faults.ts";
+import { presumeCheckpoint } from "./notice.ts";
 import { applyEvent } from "./observe.ts";
 import { deadlineOfFound, occupy } from "./placement.ts";
 import { recoverLeases } from "./recover-leases.ts";
@@ -212,6 +213,7 @@ function forgetVanished(state: State, record: MemberRecord, watchedUntil: number
     {},
     makeRole({ requests: usage.requests, perpetual: false, nodeRules: {} }),
   );
+  if (!stopping) presumeCheckpoint(state, group);
   const found = timeline.graph.find(node);
   if (found && !stopping && !optional)
     keepRoom(state, group, { pod, node: found }, { since: usage.since, deadline });

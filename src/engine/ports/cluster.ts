@@ -266,6 +266,8 @@ export interface Marks {
   readonly minTimeMs?: number;
   /** How long before its end the pod asks to get SIGTERM. */
   readonly noticeMs?: number;
+  /** It has exit codes that ask for a new attempt. */
+  readonly requeues?: boolean;
   /** For how many more pods room is kept beside the running gang. */
   readonly spares?: number;
   /** Who made its workload, where that is known. */

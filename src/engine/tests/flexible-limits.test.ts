@@ -180,6 +180,22 @@ describe("notice", () => {
     expect(stage.group("train")).toMatchObject({ outcome: "Succeeded", attempt: 2, endedAt: ms("2h7m") });
   });
 
+  test.each([
+    [ms("2m"), "Succeeded"],
+    [undefined, "TimeLimit"],
+  ])(
+    "whose answer Berth has missed is taken as a checkpoint, if the job can make one",
+    async (checkpointMs, outcome) => {
+      const stage = new Stage(nodes(2, { gpu: 1 }));
+      const task = (_, retry) => (retry > 0 ? { runMs: ms("10m") } : {});
+      await stage.job("train", PAIR, { ...NOTICE, checkpointMs, task });
+      await stage.pass("56m");
+      await stage.restart("10m");
+      await stage.pass("3h");
+      expect(stage.group("train").outcome).toBe(outcome);
+    },
+  );
+
   test("ends a gang that does not ask to go on", async () => {
     const stage = new Stage(nodes(2, { gpu: 1 }));
     const run = await stage.job("train", PAIR, NOTICE);

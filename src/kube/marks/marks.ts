@@ -34,7 +34,7 @@ import { submitterOf } from "./submitter.ts";
 import { readTimeLimit, readTiming } from "./timing.ts";
 import { readNetwork } from "./volcano-network.ts";
 
-const MOST_SPARES = 1000;
+export const MOST_SPARES = 1000;
 const SPARES_RULE = `a whole number from 0 to ${MOST_SPARES.toLocaleString("en")}`;
 
 export interface ExitCodes {
@@ -131,6 +131,12 @@ export function readMarks(
     membership?.topology?.[need] ??
     network?.topology[need] ??
     (mark(KAI_TOPOLOGY[need]) ? readLabelKey(read, KAI_TOPOLOGY[need]) : undefined);
+  const codes = (name: string): number[] =>
+    read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
+  const exitCodes = {
+    requeue: codes("berth.dev/requeue-on-exit"),
+    badNode: codes("berth.dev/bad-node-on-exit"),
+  };
   const marks: Marks = {
     group,
     size: stated && pods !== undefined ? { pods, source: stated.source } : undefined,
@@ -143,6 +149,7 @@ export function readMarks(
     preemptible: read("berth.dev/preemptible", TRUTH_RULE, truth) ?? false,
     preempts: pod.spec.preemptionPolicy !== "Never",
     spares,
+    requeues: exitCodes.requeue.length > 0 || undefined,
     pools: readPoolMarks(ofPools, layers, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,
@@ -152,13 +159,6 @@ export function readMarks(
   };
   const rank = readRank(subject, set, { topology: marks.topology, marked, network });
   const timeLimitMs = readTimeLimit(subject, set);
-  const codes = (name: string): number[] =>
-    read(name, "exit codes from 1 to 255, such as 75,76", codeList) ?? [];
-  const exitCodes = {
-    requeue: codes("berth.dev/requeue-on-exit"),
-    badNode: codes("berth.dev/bad-node-on-exit"),
-  };
-
   const strange = strangeMarks(layers, sought);
   const slip = nearMiss(layers, strange, sought);
   // The slip comes first, since it may be the cause of the others.

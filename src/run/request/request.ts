@@ -19,6 +19,8 @@ export interface Settings {
   readonly timeMs?: number;
   readonly minTimeMs?: number;
   readonly noticeMs?: number;
+  readonly spares?: number;
+  readonly preemptible?: boolean;
   readonly requeueOnExit?: readonly number[];
   /** A pod that its node loses fails the Job, in place of being made again. */
   readonly noRequeue?: boolean;
