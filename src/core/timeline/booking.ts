@@ -113,6 +113,13 @@ export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean 
   return kind === "reservation" ? guardedFrom !== undefined : unlimited === true;
 }
 
+/** Whether any such booking on the node lasts beyond that time. */
+export function isIrregularAfter({ irregular, bookings }: Node, time: number): boolean {
+  if (irregular === 0) return false;
+  for (const booking of bookings) if (booking.end > time && isIrregular(booking)) return true;
+  return false;
+}
+
 /** It keeps particular devices for later, or shares them with pods that end at other times. */
 export function isUncounted({ kind, devices }: Booking): boolean {
   return devices?.some(({ shared }) => kind !== "allocation" || shared !== undefined) ?? false;

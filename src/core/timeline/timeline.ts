@@ -8,6 +8,7 @@ import {
   type Entry,
   FIRM,
   isIrregular,
+  isIrregularAfter,
   isPlanned,
   isUncounted,
   type Node,
@@ -174,7 +175,7 @@ export class Timeline {
 
   /** The least that is free at `from`, or at any later time before `to`, if all goes as planned until `from`. */
   free(node: Node, resource: number, from: number, to: number): number {
-    if (node.irregular > 0 && node.reservations > 0)
+    if (node.reservations > 0 && isIrregularAfter(node, from))
       return leastFree(node, resource, from, (some) => overlaps(some, from, to) && !this.isBorrowed(some));
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
   }
