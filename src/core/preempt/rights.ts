@@ -43,6 +43,10 @@ export function yieldsTo(
     takesBack(demand) &&
     (!isPeer || owner.priority === own.priority) &&
     rightsAgainst(demand, owner).length > 0;
+  // A producer with none of what is guaranteed would come back with its consumers' right, and evict the demand.
+  const { whole } = owner;
+  if (!takes && whole && guardsOf(owner, demand).some((guard) => guard.wouldEntitle(owner, whole)))
+    return false;
   return (outranked || takes) && guardsOf(owner, demand).every((guard) => areBorrowers(withOptional, guard));
 }
 

@@ -86,6 +86,19 @@ export class Guarantee {
     return this.#terms.every(({ most, row, column }) => (use[row + column] ?? 0) >= most);
   }
 
+  /** Whether an owner that had gone could ask for that within the guarantee, on one flavor or another. */
+  wouldEntitle(owner: Holder, amounts: Amounts): boolean {
+    const left = this.#without([owner]);
+    const flavors = new Set([undefined, ...this.#terms.map(({ resource }) => splitFlavor(resource)[1])]);
+    const on =
+      (chosen: string | undefined) =>
+      (resource: string): number => {
+        const [plain, flavor] = splitFlavor(resource);
+        return !flavor || flavor === chosen ? (amounts[plain] ?? 0) : 0;
+      };
+    return !owner.preemptible && [...flavors].some((flavor) => this.#covers(on(flavor), left));
+  }
+
   /** Some of what is wanted is guaranteed, and beside what is used it is no more than that. */
   #covers(wanted: (resource: string) => number, use: Use): boolean {
     let covered = false;

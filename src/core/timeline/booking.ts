@@ -1,6 +1,7 @@
 import { DAY } from "../base/duration.ts";
 import type { Track } from "../base/track.ts";
 import type { Make } from "../devices/makes.ts";
+import type { Amounts } from "../model/amounts.ts";
 import type { ClaimAllocation, Inventory } from "../model/devices.ts";
 import { NO_FLAVOR } from "../model/flavors.ts";
 import { labelOf } from "../model/labels.ts";
@@ -175,6 +176,8 @@ export interface Owner extends Standing {
   noticeMs?: number;
   /** Its work could not be run again, so it is evicted only where no other victims will do. */
   lastResort?: boolean;
+  /** Set while only its producer runs: all that its gang asks for, and would ask for again if it were evicted. */
+  whole?: Amounts;
   /** Its tenant's, where the cluster is shared. */
   readonly account?: Account;
   readonly groupId?: number;
@@ -196,6 +199,7 @@ export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
     surplus: false,
     noticeMs: undefined,
     lastResort: false,
+    whole: undefined,
     account,
     groupId,
     gang,

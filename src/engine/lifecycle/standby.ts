@@ -53,6 +53,7 @@ export function superviseStandby(
   const { standby, size, timeLimitMs } = group.facts;
   const producer = producerOf(group);
   allowance.settle(group, now);
+  attempt.owner.whole = group.facts.requests;
   if (members.length === 0) endLeases(state, group);
   if (!standby?.release && !producer?.placement) {
     // With no pods and none to come, the group is about to close by itself.

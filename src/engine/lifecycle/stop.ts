@@ -182,7 +182,10 @@ export function endLeases(
 
 export function leaveStandby({ allowance, planner, now }: Uses<"allowance" | "planner">, group: Group): void {
   allowance.settle(group, now);
-  if (group.attempt) planner.laterPodSets.set(group.attempt.owner, undefined);
+  if (group.attempt) {
+    planner.laterPodSets.set(group.attempt.owner, undefined);
+    group.attempt.owner.whole = undefined;
+  }
   planner.unsettle();
   group.request.gate = undefined;
 }

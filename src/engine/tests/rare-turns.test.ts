@@ -86,3 +86,12 @@ test("too few partitions are told as such, however many ways there are to try th
   expect(stage.group("a").wait.reason).toBe("NeverFits");
   expect(stage.group("a").wait.message).not.toContain("gave up");
 });
+
+test("a producer whose consumers are within the guarantee does not trade evictions with a higher priority", async () => {
+  const tenants = [tenant("default", { guaranteed: { [GPU]: 1 } }), tenant("other")];
+  const stage = new Stage(nodes(1, { gpu: 1, cpu: 4 }), sharing(tenants));
+  await stage.job("hybrid", [cpus(1), gpus(1)], { shared: {} });
+  stage.plan("urgent", [cpus(4)], { namespace: "other", priority: 1 }).start();
+  await stage.pass("1m");
+  expect([stage.where("hybrid"), stage.jobsThat("evicted")]).toEqual([["n0"], []]);
+});
