@@ -52,7 +52,9 @@ export function placeInHold(
   };
   const free = viewNow(timeline, now, end);
   const own = [...new Set(bookings.map(({ node }) => node))];
-  const placement = timeline.without(bookings, () => {
+  // What the planner has kept for the same pods must not keep them out.
+  const promised = planner.reserved.get(demand)?.bookings ?? [];
+  const placement = timeline.without([...bookings, ...promised], () => {
     const inside = viewInside(bookings, viewBesideFirm(timeline, now, end));
     const twins = overstays || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
     const twinned = twins && planner.matcher.verify(demand, inside, twins);
