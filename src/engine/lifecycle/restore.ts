@@ -69,6 +69,10 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
     records,
   );
   state.blindSince = undefined;
+  // A namespace's share for standby goes to the gangs that ask first, and those that had it must keep it.
+  const booked = new Set(stored.reservations.map(({ cause, groupId }) => cause === "standby" && groupId));
+  for (const group of groups.byId.values())
+    if (group.onStandby && !booked.has(group.id)) state.agenda.addLast(group);
 }
 
 /** Once the groups have asked for room again, gives them back what the planner had kept for them. */
