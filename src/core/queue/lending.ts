@@ -2,7 +2,7 @@ import type { Demand } from "../match/demand.ts";
 import type { Match, Matcher } from "../match/matcher.ts";
 import type { Preemption } from "../preempt/preemption.ts";
 import type { Assignment } from "../timeline/booking.ts";
-import { compareStanding, isFirmlyBooked } from "../timeline/booking.ts";
+import { compareStanding, isFirmlyBooked, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
 // Preemptible work may have room that is kept for others, since it can be made to give that back.
@@ -22,8 +22,10 @@ export function matchNow(parts: Parts, demand: Demand, now: number, mayBorrow: b
   const match = matchBorrowing(parts, demand, now, mayBorrow);
   if (match.kind === "fit" || !owner.preemptible || timeline.spares.size === 0) return match;
   if (pods.some(({ spare }) => spare)) return match;
+  // A preemptor would find its room overbooked, and evict the borrower, again and again.
+  const isTaken = ({ bookings }: Node): boolean => [...bookings].some(({ cause }) => cause === "preemption");
   const others = [...timeline.spares].filter(
-    (spare) => spare.owner.groupId !== owner.groupId && !spare.owner.shielded,
+    (spare) => spare.owner.groupId !== owner.groupId && !spare.owner.shielded && !isTaken(spare.node),
   );
   const lent = timeline.without(others, () => matchBorrowing(parts, demand, now, mayBorrow));
   return lent.kind === "fit" ? lent : match;

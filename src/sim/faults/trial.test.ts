@@ -58,8 +58,8 @@ test("and through weeks of wide gangs, sweeps and nightly runs", SLOW, async () 
 test("and through the seeds that have found a fault before", SLOW, async () => {
   const { failures } = await runSeeds([
     49, 698, 971, 1018, 1630, 1941, 3540, 4530, 9605, 1482, 2003, 2150, 2338, 2950, 3005, 3147, 3803, 5418,
-    5495, 6990, 7910, 8455, 12310, 15350, 1155, 3140, 3655, 2145, 4175, 5871, 7532, 9916, 11897, 11990, 8430,
-    20267, 30505, 31230, 32115,
+    5495, 6990, 7910, 8455, 12310, 15350, 1155, 3140, 3655, 2145, 4175, 5871, 7532, 9916, 11897, 11990, 13269,
+    8430, 20267, 30505, 31230, 32115,
   ]);
   expect(failures).toEqual([]);
 });
