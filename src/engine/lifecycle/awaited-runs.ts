@@ -64,8 +64,10 @@ function madeAtOf({ groups }: Uses<"groups">, { createdAt, facts }: Group): numb
 
 /** A group speaks for its workloads. Where each pod is a group by itself, the workload speaks for them. */
 function runsAmong(state: Uses<"groups">, { groups, ended, workloads, gone }: Namesakes): KnownRun[] {
+  // A group that has just been made is known by its names only once it has been reviewed.
+  const live = new Set([...groups, ...workloads.flatMap(({ uid }) => [...state.groups.ofWorkload(uid)])]);
   const all = [
-    ...Array.from(groups, (group) => ({
+    ...Array.from(live, (group) => ({
       ...runOfGroup(group.record()),
       started: hasStarted(group),
       groups: [group],
