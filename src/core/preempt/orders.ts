@@ -1,6 +1,6 @@
 import { ensure } from "../base/collections.ts";
 import { SECOND } from "../base/duration.ts";
-import type { Need, Node, Owner } from "../timeline/booking.ts";
+import type { Need, Node, Owner, Placement } from "../timeline/booking.ts";
 import type { ResourceGraph } from "../timeline/graph.ts";
 import type { View } from "../timeline/view.ts";
 
@@ -31,6 +31,8 @@ export interface Candidates {
   /** Of the preemptor's largest role. */
   readonly needs: readonly Need[];
   readonly nodes: readonly Node[];
+  /** Where the preemptor would go if they all went. */
+  readonly placement: Placement;
   /** With nobody evicted. */
   readonly view: View;
 }
@@ -52,7 +54,13 @@ export function victimOrders(candidates: Candidates): Owner[][][] {
   const orders = [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
   // A tenant gives up only what it has borrowed, and a small victim can use that up before the one that counts.
   const bounded = [...candidates.losses.keys()].some(({ account }) => account?.assured);
-  return bounded ? [...orders, by(({ share }) => -share)] : orders;
+  if (!bounded) return orders;
+  const largest = by(({ share }) => -share);
+  // So can one on a node that the preemptor's topology or rules would not let it have.
+  const inTheWay = new Set(
+    candidates.placement.flatMap(({ node }) => Array.from(node.bookings, ({ owner }) => owner)),
+  );
+  return [...orders, largest, largest.filter((batch) => batch.some((owner) => inTheWay.has(owner)))];
 }
 
 /** The cheapest way found to make room for one pod on a node. */

@@ -129,7 +129,8 @@ export class Preemption {
     );
     for (const highest of ranks) {
       const tier = new Map([...losses].filter(([owner]) => rankOf(demand, owner) <= highest));
-      const eviction = trial.without([...tier.keys()]) && this.#cheapest(demand, trial, tier);
+      const all = trial.without([...tier.keys()]);
+      const eviction = all && this.#cheapest(demand, trial, tier, all);
       if (eviction) return eviction;
     }
     return undefined;
@@ -152,13 +153,19 @@ export class Preemption {
     return [...this.#timeline.optional.get(owner), owner];
   }
 
-  #cheapest(demand: Demand, trial: Trial, losses: ReadonlyMap<Owner, Loss>): Eviction | undefined {
+  #cheapest(
+    demand: Demand,
+    trial: Trial,
+    losses: ReadonlyMap<Owner, Loss>,
+    { placement }: Eviction,
+  ): Eviction | undefined {
     const { graph } = this.#timeline;
     const largest = demand.roles.reduce((a, b) => (graph.share(b.role) > graph.share(a.role) ? b : a));
     const candidates = {
       losses,
       needs: graph.needs(largest.role),
       nodes: trial.nodes,
+      placement,
       view: trial.view(new Set()),
     };
     const work = (owners: readonly Owner[]): number =>
