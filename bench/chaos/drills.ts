@@ -52,13 +52,23 @@ export async function preemptionDrill(stage: Stage): Promise<string[]> {
   const { plane, workload } = stage;
   const half = on(STEADY.contested, GPUS_PER_NODE / 2);
   const victim = await workload.submitKept(2, half);
-  await bound(stage, victim, 2);
-  const urgent = await workload.submitKept(2, { ...half, spec: { ...half.spec, priorityClassName: URGENT } });
-  await bound(stage, urgent, 2);
-  await sleep(REACTION_MS);
-  const broken = auditVictim(await plane.client.get<V1Job>(`${JOBS}/${victim}`));
-  for (const gang of [urgent, victim]) workload.letEnd(gang);
-  return broken;
+  const gangs = [victim];
+  try {
+    await bound(stage, victim, 2);
+    const urgent = await workload.submitKept(2, {
+      ...half,
+      spec: { ...half.spec, priorityClassName: URGENT },
+    });
+    gangs.push(urgent);
+    await bound(stage, urgent, 2);
+    await sleep(REACTION_MS);
+    return auditVictim(await plane.client.get<V1Job>(`${JOBS}/${victim}`));
+  } catch {
+    const last = gangs.at(-1) ?? victim;
+    return [`not bound within a minute: ${last}, which has ${(await podsOf(stage, last)).length} of 2 pods`];
+  } finally {
+    for (const gang of gangs) workload.letEnd(gang);
+  }
 }
 
 /**

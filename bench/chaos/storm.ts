@@ -55,13 +55,14 @@ export async function storm(
     await fleet.leader();
     await restartApiServer(stage, 0);
   };
+  const record = (broken: readonly string[]): void => {
+    toll.violations.push(...broken);
+    say(`drills: ${broken.join("; ") || "no promise is broken"}`);
+  };
   const drills = async (): Promise<void> => {
     await Promise.all(recoveries);
-    toll.violations.push(...(await Promise.all([blipDrill(stage), preemptionDrill(stage)])).flat());
-    await nodes.withNoOtherLoss(async () => {
-      toll.violations.push(...(await outageDrill(stage, toll.drills++)));
-    });
-    say(`drills: ${toll.violations.length} promises broken so far`);
+    record((await Promise.all([blipDrill(stage), preemptionDrill(stage)])).flat());
+    await nodes.withNoOtherLoss(async () => record(await outageDrill(stage, toll.drills++)));
   };
   const trouble = async (round: number): Promise<void> => {
     await strike(round % 4 === 3 ? "pause" : "kill");
