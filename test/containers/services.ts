@@ -18,7 +18,7 @@ type Service = V1Service & { metadata: Metadata };
 
 /** Stands in for kube-proxy and the cluster's DNS, for as long as this process lives. */
 export async function playServices(plane: ControlPlane): Promise<void> {
-  await promisify(execFile)("ip", ["route", "add", "local", SERVICE_RANGE, "dev", "lo"]);
+  await promisify(execFile)("ip", ["route", "replace", "local", SERVICE_RANGE, "dev", "lo"]);
   const apiServer = new URL((await loadConnection(plane.kubeconfig)).server);
   const addresses = new Map<string, string>();
   const served = new Set<string>();
