@@ -74,6 +74,13 @@ export function addCharge(sums: Map<string, number>, { needs, node }: Charge, si
   }
 }
 
+/** What some charges have between them, by resource and by `RESOURCE@FLAVOR`. */
+export function sumCharges(charges: Iterable<Charge>): Amounts {
+  const sums = new Map<string, number>();
+  for (const charge of charges) addCharge(sums, charge, 1);
+  return Object.fromEntries(sums);
+}
+
 /** Adds to a sum, and leaves out one that comes to nothing. */
 export function addTo(sums: Map<string, number>, name: string, amount: number): void {
   const sum = (sums.get(name) ?? 0) + amount;

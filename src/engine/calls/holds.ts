@@ -6,7 +6,7 @@ import type { Amounts } from "../../core/model/amounts.ts";
 import { formatAmount } from "../../core/model/amounts.ts";
 import { BEYOND_ALL } from "../../core/model/span.ts";
 import { lifetimeOf } from "../../core/model/specs.ts";
-import { addCharge } from "../../core/quota/charge.ts";
+import { sumCharges } from "../../core/quota/charge.ts";
 import type { Placement } from "../../core/timeline/booking.ts";
 import { makeOwner, NOTICE_MS } from "../../core/timeline/booking.ts";
 import { viewLater } from "../../core/timeline/view.ts";
@@ -105,10 +105,9 @@ function place(
 
 /** How much more a namespace may hold, of each resource that has a cap. */
 function roomToHold({ settings }: Uses<"settings">, live: readonly Hold[]): Amounts {
-  const held = new Map<string, number>();
-  for (const booking of live.flatMap(({ bookings }) => bookings)) addCharge(held, booking, 1);
+  const held = sumCharges(live.flatMap(({ bookings }) => bookings));
   return Object.fromEntries(
-    Object.entries(settings.holds.mostHeld).map(([name, most]) => [name, most - (held.get(name) ?? 0)]),
+    Object.entries(settings.holds.mostHeld).map(([name, most]) => [name, most - (held[name] ?? 0)]),
   );
 }
 

@@ -116,9 +116,6 @@ export class Groups {
     this.#workloads.set(workload.uid, workload);
     for (const group of this.#byWorkload.get(workload.uid)) this.#link(group, workload, undefined);
     if (workload.outcome) this.#stopExpecting(workload, workload.outcome);
-    if (!workload.outcome) return;
-    for (const group of this.#byAddress.get(loneAddress(workload.namespace, workload.uid)) ?? [])
-      this.#agenda.add(group);
   }
 
   /** Gives a workload that has yet to make a pod its place in the runs that its templates name. */

@@ -1,10 +1,11 @@
 import { formatDuration, LONGEST_DURATION_MS, SECOND } from "../../core/base/duration.ts";
+import { sumCharges } from "../../core/quota/charge.ts";
 import type { Group } from "../group/group.ts";
 import { isActive, isPlaced, type Member } from "../group/member.ts";
 import { hasTasks } from "../group/workloads.ts";
 import type { NoExtension } from "../ports/steering.ts";
 import type { Uses } from "../state/state.ts";
-import { amountsOf, obstacleTo, roomOf } from "./extension-room.ts";
+import { obstacleTo, roomOf } from "./extension-room.ts";
 import { noticeAt } from "./notice.ts";
 
 // How much longer a group may run.
@@ -64,7 +65,7 @@ export function objectionTo(
 }
 
 function boundsByBudgets(state: Parts, group: Group): Bound[] {
-  const amounts = amountsOf(roomOf(state, group).keys());
+  const amounts = sumCharges(roomOf(state, group).keys());
   return (state.tenants.of(group.namespace)?.lineage ?? []).flatMap(({ spec, budget }) =>
     (budget?.resources ?? []).flatMap((resource) => {
       const amount = amounts[resource];

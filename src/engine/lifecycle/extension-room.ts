@@ -1,7 +1,6 @@
 import { largest } from "../../core/base/collections.ts";
-import type { Amounts } from "../../core/model/amounts.ts";
 import { reservesRoom } from "../../core/queue/promises.ts";
-import { addCharge } from "../../core/quota/charge.ts";
+import { sumCharges } from "../../core/quota/charge.ts";
 import type { Booking } from "../../core/timeline/booking.ts";
 import { FIRM } from "../../core/timeline/booking.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -60,7 +59,7 @@ export function obstacleTo(
   );
   const owner = bookings[0]?.owner;
   const borrows = owner && timeline.borrowers.has(owner);
-  const amounts = amountsOf(bookings);
+  const amounts = sumCharges(bookings);
   const meets = (startOf: (other: Booking) => number | undefined): boolean =>
     timeline.without(
       movable.flatMap(([, promise]) => promise.bookings),
@@ -105,10 +104,4 @@ function isInTheWay(
 
 export function keptFor(reservations: Reservations, { id }: Group): Reservation[] {
   return (["replacement", "podSet", "spare"] as const).flatMap((cause) => reservations.of(id, cause) ?? []);
-}
-
-export function amountsOf(bookings: Iterable<Booking>): Amounts {
-  const sums = new Map<string, number>();
-  for (const booking of bookings) addCharge(sums, booking, 1);
-  return Object.fromEntries(sums);
 }

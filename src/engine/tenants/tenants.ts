@@ -170,9 +170,10 @@ export class Tenants {
   }
 
   views(now: number): TenantView[] {
+    if (!this.#sharing) return [];
     const tenants = [...this.#byKey.values()].filter((account) => account.tenant === account);
     const bookings = this.#graph.nodes.flatMap((node) => [...node.bookings]);
-    return viewsOf(tenants, this.#sharing?.tenants ?? [], { graph: this.#graph, bookings, now });
+    return viewsOf(tenants, this.#sharing.tenants, { graph: this.#graph, bookings, now });
   }
 
   #hasChanged(tenant: Tenant): boolean {

@@ -2,6 +2,7 @@ import { afterEach, test, vi } from "vitest";
 import { DAY, HOUR, MINUTE } from "../../../core/base/duration.ts";
 import { selectorFor } from "../../../core/model/labels.ts";
 import { Planner } from "../../../core/queue/planner.ts";
+import { tenant } from "../../../engine/tests/sharing.fixture.ts";
 import { FLAVOR } from "./amounts.ts";
 import { arrival, expectCaught, rewrite, SETTINGS } from "./checkers.fixture.ts";
 
@@ -10,14 +11,6 @@ import { arrival, expectCaught, rewrite, SETTINGS } from "./checkers.fixture.ts"
 const after = (on, name) => ({ timing: { after: [{ on, name }] } });
 const CHAIN = [arrival("first", 1), arrival("second", 1, { at: 1, ...after("ok", "first") })];
 
-const tenant = (name, rest = {}) => ({
-  name,
-  namespaces: [name],
-  weight: 1,
-  guaranteed: {},
-  limit: {},
-  ...rest,
-});
 /** The tenants `a` and `b`, under a parent with these terms. */
 const under = (terms) => ({
   sharing: {
