@@ -57,7 +57,7 @@ export class JobObjects {
     state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "autostart" | "begun">,
   ): Workload {
     const { namespace, series, shared, late, autostart } = this.#job;
-    const { count, spent, completions, outcome } = status;
+    const { count, spent, completions, outcome, backoffMs } = status;
     // The webhook changes pods, and leaves the template alone.
     const marks = this.#marksWith(POD_SET, shared && { ...shared, gated: false, probed: false });
     const podSets =
@@ -68,7 +68,17 @@ export class JobObjects {
       this.#job.array || completions > count
         ? { total: completions, succeeded: status.succeeded, failed: 0 }
         : undefined;
-    return { uid: this.#uid, namespace, key: this.#key, series, podSets, tasks, ...state, outcome };
+    return {
+      uid: this.#uid,
+      namespace,
+      key: this.#key,
+      series,
+      podSets,
+      tasks,
+      backoffMs,
+      ...state,
+      outcome,
+    };
   }
 
   pod(index: number, now: number): ClusterPod {

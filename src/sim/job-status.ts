@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../core/base/duration.ts";
+import { backoff } from "../engine/ports/clock.ts";
 import type { ClusterPod, Workload } from "../engine/ports/cluster.ts";
 import type { Job } from "./job-spec.ts";
 import type { Ending } from "./memory-cluster.ts";
@@ -36,6 +37,13 @@ export class JobStatus {
   /** How many of those it has no work left for. */
   get spent(): number {
     return Math.max(0, this.count - (this.completions - this.succeeded));
+  }
+
+  /** As Berth reads it from the Job's counts. */
+  get backoffMs(): number | undefined {
+    return this.#job.failurePolicy
+      ? undefined
+      : backoff(this.failed + 1, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
   }
 
   /** Does to the Job or the pod what Berth does, so that the pod's failure costs no retry. */

@@ -21,6 +21,7 @@ import {
   workloadsWhere,
 } from "../group/workloads.ts";
 import { PoolNeeds } from "../pools/needs.ts";
+import type { Workload } from "../ports/cluster.ts";
 import type { RequeueCause, WorkloadRecord } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import type { Roster } from "./demands.ts";
@@ -216,13 +217,20 @@ function judgeShortfall(
 function awaitController(state: State, group: Group, attempt: Attempt, members: readonly Member[]): void {
   const owesPod = (part: WorkloadRecord): boolean =>
     members.filter(({ pod }) => pod.marks.workload?.uid === part.uid).length < countOf(part) - spentOf(part);
-  const [key] = workloadsWhere(group, owesPod)[0] ?? [];
+  const owing = workloadsWhere(group, owesPod);
+  const [key] = owing[0] ?? [];
   // A service goes on serving, and nothing would make a bare pod again.
   if (!key || members.some(({ pod }) => pod.role.perpetual || !pod.marks.workload)) return;
-  const dueAt = (attempt.waitsUntil ?? state.now) - REPLACEMENT_MS + EXPECTED_MS;
-  const message = `${key} has not replaced a lost pod within ${formatDuration(EXPECTED_MS)}.`;
+  const patienceMs = Math.max(...owing.map(([, { uid }]) => patienceWith(state.groups.workload(uid))));
+  const dueAt = (attempt.waitsUntil ?? state.now) - REPLACEMENT_MS + patienceMs;
+  const message = `${key} has not replaced a lost pod within ${formatDuration(patienceMs)}.`;
   if (dueAt > state.now) state.agenda.addAt(group, dueAt);
   else requeue(state, group, { reason: "MemberLost", message });
+}
+
+/** A Job stalls for five minutes if it loses a pod that its controller has yet to see, as it can after an outage. */
+function patienceWith(workload: Workload | undefined): number {
+  return workload?.backoffMs === undefined ? EXPECTED_MS : workload.backoffMs + REPLACEMENT_MS;
 }
 
 /** The group has lost a pod that its workload will not make again, however long that is waited for. */

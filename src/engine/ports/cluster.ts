@@ -340,6 +340,8 @@ export interface Workload {
   readonly groupPerReplica?: boolean;
   /** Set for a Job with several completions: how many tasks it has, and how many are over for good. */
   readonly tasks?: { readonly total: number; readonly succeeded: number; readonly failed: number };
+  /** The longest that its controller may wait before it replaces a pod that is lost now, if that is known. */
+  readonly backoffMs?: number;
   /** It has made a pod. */
   readonly begun: boolean;
   /** It runs until it is deleted, and never has a verdict. */

@@ -218,18 +218,21 @@ describe("a pod that is being deleted on a node that is not ready", () => {
   });
 });
 
-test("a gang whose controller has stalled gives its room up after 15 minutes", async () => {
+test.each([
+  ["a minute after its back-off", {}, "1m10s"],
+  ["after 15 minutes, if its back-off cannot be told", { failurePolicy: true }, "15m"],
+])("a gang whose controller has stalled gives its room up %s", async (_, terms, patience) => {
   const stage = new Stage(nodes(2, { gpu: 1 }));
-  const run = await stage.job("train", PAIR);
+  const run = await stage.job("train", PAIR, terms);
   await stage.job("next", PAIR);
   run.status.retryAt = Infinity;
   stage.cluster.stop(run.pods.get(0), "deleted");
-  await stage.pass("14m");
+  await stage.pass(`${ms(patience) / 1000 - 1}s`);
   expect(stage.where("train")).toHaveLength(1);
   await stage.restart();
-  await stage.pass("1m");
+  await stage.pass("1s");
   expect(stage.where("next")).toEqual(["n0", "n1"]);
   expect(stage.history.find(({ event }) => event === "Requeued").message).toMatch(
-    "Job/train has not replaced a lost pod within 15m.",
+    `Job/train has not replaced a lost pod within ${patience}.`,
   );
 });

@@ -1,5 +1,6 @@
 import type { V1Job, V1JobSpec } from "@kubernetes/client-node";
-import { SECOND } from "../../core/base/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
+import { backoff } from "../../engine/ports/clock.ts";
 import type { Stored, Wire } from "../objects/wire.ts";
 import { awaitExits, failJob, JOB_TRACKING, outcomeOfJob, resumeJob, spareJob } from "./job-edits.ts";
 import type { Kind, PodSetTemplate } from "./kind.ts";
@@ -32,6 +33,7 @@ export const job: Kind<Stored<V1Job>> = {
       tasks: tasks.total > 1 ? tasks : undefined,
       indexed: tasks.total > 1 && spec?.completionMode === "Indexed",
       deadline: deadlineOf(object),
+      backoffMs: backoffOf(object),
       needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
         onPodConditions?.some(({ type }) => type === PLACED),
       ),
@@ -55,6 +57,13 @@ export function podsOfJobs(
 function deadlineOf({ spec, status }: Stored<V1Job>): number | undefined {
   if (!spec?.activeDeadlineSeconds || spec.suspend || !status?.startTime) return undefined;
   return Date.parse(status.startTime) + spec.activeDeadlineSeconds * SECOND;
+}
+
+/** The controller doubles its wait with each failure. One that a policy ignores does so too, and is counted nowhere. */
+function backoffOf({ spec, status }: Stored<V1Job>): number | undefined {
+  if (spec?.podFailurePolicy?.rules.some(({ action }) => action === "Ignore")) return undefined;
+  const failures = (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
+  return backoff(failures + 1, 10 * SECOND, 10 * MINUTE);
 }
 
 function atOnce(
