@@ -9,6 +9,8 @@ export interface Arrival extends Job {
 /** A cluster and the jobs that come to it, from a trace or a generator. */
 export interface Workload {
   readonly nodes: readonly NodeSpec[];
+  /** Set if the one node stands for a machine of this many processors. */
+  readonly processors?: number;
   /** By time of submission. Each has a finite run time, and a name of its own within its namespace. */
   readonly jobs: readonly Arrival[];
   /** The trace's rows that became no job, by reason. */

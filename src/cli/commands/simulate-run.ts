@@ -134,7 +134,7 @@ async function recorded(path: string, options: SimulateOptions, federation?: Fed
   try {
     const workload = await (machines
       ? readJobsAndNodes(path, machines, warn, timeZone)
-      : readSwfFile(path, processors));
+      : readSwfFile(path, { processors, asGangs: federation !== undefined }));
     return { title: basename(path), workload };
   } catch (error) {
     // The message quotes the file.

@@ -31,6 +31,8 @@ export interface DemandSpec {
   readonly pools?: readonly Role[];
   /** How long their room is booked for. */
   readonly durationMs: number;
+  /** How long they will probably run, which orders backfill and promises nothing. Without it, their duration does. */
+  readonly expectedMs?: number;
   /** Their time limit, by which a budget charges them. */
   readonly limitMs?: number;
   /** They would take a time limit as short as this, in order to start now. */

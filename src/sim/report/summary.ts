@@ -33,10 +33,10 @@ export function summarize(report: Report): Summary {
   return { setting: settingOf(report), sections: sectionsOf(report), notes: notesOf(report) };
 }
 
-function settingOf({ workload: { jobs, nodes }, runs }: Report): string {
+function settingOf({ workload: { jobs, nodes, processors }, runs }: Report): string {
   const { settings } = runs[0];
   return [
-    `${counted(jobs.length, "job")} on ${counted(nodes.length, "node")}`,
+    `${counted(jobs.length, "job")} on ${processors ? counted(processors, "processor") : counted(nodes.length, "node")}`,
     ...(settings.policy.shortestFirst ? ["backfilling the shortest first"] : []),
     ...(settings.predicts ? ["with predicted run times"] : []),
   ].join(", ");

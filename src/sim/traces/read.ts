@@ -6,13 +6,14 @@ import { isOpenb, readOpenbNodes, readOpenbPods } from "./openb.ts";
 import { readSacct } from "./slurm/sacct.ts";
 import { readSinfo, SINFO_COMMAND } from "./slurm/sinfo.ts";
 import { splitSacct } from "./slurm/split.ts";
+import type { SwfOptions } from "./swf.ts";
 import { readSwf } from "./swf.ts";
 import { Table } from "./table.ts";
 import { quote } from "./values.ts";
 
-export function readSwfFile(path: string, processors?: number): Promise<Workload> {
+export function readSwfFile(path: string, options?: SwfOptions): Promise<Workload> {
   return fromFile(path, (lines) => {
-    if (!splitSacct(lines)) return readSwf(lines, processors);
+    if (!splitSacct(lines)) return readSwf(lines, options);
     throw new Error(
       `the output of sacct needs --nodes FILE, which can hold the output of: ${SINFO_COMMAND}. ` +
         "With --clusters, its name must end in .sacct",

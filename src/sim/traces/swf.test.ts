@@ -9,16 +9,25 @@ function row({ id = 1, submit = 0, run = 60, given = 2, asked = 2, limit = 120, 
 
 const read = (...rows: string[]) => readSwf(["; MaxProcs: 4", ...rows]);
 
-test("a row becomes a gang with a pod for each processor, in its user's namespace", () => {
+test("a row becomes a pod with all of its processors, in its user's namespace", () => {
   const { nodes, jobs } = read(row({ id: 12, asked: 3, run: 1.5 }));
-  expect(nodes.map(({ capacity }) => capacity.cpu)).toEqual([1000, 1000, 1000, 1000]);
+  expect(nodes.map(({ capacity }) => capacity)).toEqual([{ cpu: 4000, pods: 4 }]);
   expect(jobs).toMatchObject([{ name: "job-12", namespace: "user-7", runMs: 1500, limitMs: 120_000 }]);
-  expect(jobs[0]!.pods.map(({ requests }) => requests.cpu)).toEqual([1000, 1000, 1000]);
+  expect(jobs[0]!.pods.map(({ requests }) => requests.cpu)).toEqual([3000]);
+});
+
+test("for other nodes, it becomes a gang with a pod for each processor", () => {
+  const [job] = readSwf([row({ asked: 3 })], { processors: 4, asGangs: true }).jobs;
+  expect(job!.pods.map(({ requests }) => requests.cpu)).toEqual([1000, 1000, 1000]);
 });
 
 test("unknown fields fall back: the size to what was given, and the limit to none", () => {
   const [job] = read(row({ asked: -1, given: 4, limit: -1, status: -1, user: -1 })).jobs;
-  expect(job).toMatchObject({ namespace: "user-unknown", limitMs: undefined, pods: { length: 4 } });
+  expect(job).toMatchObject({
+    namespace: "user-unknown",
+    limitMs: undefined,
+    pods: [{ requests: { cpu: 4000 } }],
+  });
 });
 
 test("rows that cannot be replayed are counted by reason, and jobs that ran are kept however they ended", () => {
@@ -58,7 +67,7 @@ test.each([
   ["MaxNodes where MaxProcs is unknown", ["; MaxProcs: -1", ";MaxNodes:3"], undefined, 3],
   ["the flag before the header", ["; MaxProcs: 163840"], 5, 5],
 ])("the machine's size is %s", (_, header, processors, size) => {
-  expect(readSwf([...header, row()], processors).nodes).toHaveLength(size);
+  expect(readSwf([...header, row()], { processors }).processors).toBe(size);
 });
 
 test.each([
@@ -70,7 +79,12 @@ test.each([
   [["; MaxProcs: 4", "", "1 0 -1 60"], 'line 3: a job has 18 fields, but "1 0 -1 60" has 4'],
   [["; MaxProcs: 4", row({ run: Number.NaN })], 'line 2: field 4 (run time) is "NaN"'],
   [["; MaxProcs: 1", row()], "there are no jobs; 1 left out: wider than the machine"],
-  [["; MaxProcs: 100000", ...Array(201).fill(row({ asked: 100_000 }))], "more than 20,000,000 pods"],
 ])("a bad log is refused (%#)", (lines, message) => {
   expect(() => readSwf(lines)).toThrow(message);
+});
+
+test("gangs with more pods than fit in memory are refused", () => {
+  const lines = ["; MaxProcs: 100000", ...Array(201).fill(row({ asked: 100_000 }))];
+  expect(() => readSwf(lines, { asGangs: true })).toThrow("more than 20,000,000 pods");
+  expect(readSwf(lines).jobs).toHaveLength(201);
 });

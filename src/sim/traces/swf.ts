@@ -24,13 +24,20 @@ const CANCELLED = 5;
 const PARTS: readonly (number | undefined)[] = [2, 3, 4];
 
 const COUNT = whole(0, 2 ** 32);
-const ONE_PROCESSOR = { cpu: 1000 };
+const PROCESSOR = 1000;
+
+export interface SwfOptions {
+  /** The size of the machine, in place of the header's. */
+  readonly processors?: number;
+  /** The jobs are to run on other nodes, so each is a gang with a pod for each of its processors. */
+  readonly asGangs?: boolean;
+}
 
 /**
- * Reads a log in the Standard Workload Format. Each processor becomes a node, each job a gang with a pod
- * for each of its processors, and each user a namespace.
+ * Reads a log in the Standard Workload Format, in which each user becomes a namespace. A log tells no processor
+ * from another, so the machine is one node and a job one pod, and a wide job costs no more to replay than a narrow one.
  */
-export function readSwf(lines: readonly string[], processors?: number): Workload {
+export function readSwf(lines: readonly string[], { processors, asGangs }: SwfOptions = {}): Workload {
   const machine = processors ?? machineSize(lines);
   const list = new JobList();
   for (const [index, line] of lines.entries()) {
@@ -39,25 +46,35 @@ export function readSwf(lines: readonly string[], processors?: number): Workload
     const field = fieldsOf(text, index + 1);
     const submitAt = field("submit time", SECONDS);
     const runMs = field("run time", SECONDS);
-    const pods = field("requested processors", COUNT) || field("allocated processors", COUNT);
+    const size = field("requested processors", COUNT) || field("allocated processors", COUNT);
     const status = field("status", COUNT);
 
     if (status === CANCELLED && !runMs) list.leaveOut("cancelled before it started");
     else if (PARTS.includes(status)) list.leaveOut("part of a checkpointed job");
     else if (submitAt === undefined) list.leaveOut("no submit time");
     else if (runMs === undefined) list.leaveOut("no run time");
-    else if (!pods) list.leaveOut("no size");
-    else if (pods > machine) list.leaveOut("wider than the machine");
+    else if (!size) list.leaveOut("no size");
+    else if (size > machine) list.leaveOut("wider than the machine");
     else {
       const name = `job-${field("job number", COUNT) ?? 0}`;
       const namespace = `user-${field("user", COUNT) ?? "unknown"}`;
       const limitMs = field("requested time", SECONDS) || undefined;
-      list.add({ name, namespace, submitAt, runMs, limitMs, pods, requests: ONE_PROCESSOR });
+      const pods = asGangs ? size : 1;
+      list.add({
+        name,
+        namespace,
+        submitAt,
+        runMs,
+        limitMs,
+        pods,
+        requests: { cpu: (size / pods) * PROCESSOR },
+      });
     }
   }
-  const digits = `${machine}`.length;
-  const name = (index: number): string => `cpu-${`${index + 1}`.padStart(digits, "0")}`;
-  return list.on(Array.from({ length: machine }, (_, index) => nodeOf(name(index), ONE_PROCESSOR)));
+  return {
+    ...list.on([nodeOf("machine", { cpu: machine * PROCESSOR, pods: machine })]),
+    processors: machine,
+  };
 }
 
 function fieldsOf(text: string, line: number) {
