@@ -75,7 +75,7 @@ describe("the defaults hold for", () => {
   test("no file", async () => {
     expect(await loadConfig(undefined)).toMatchObject({
       schedulerNames: ["berth"],
-      strategy: "easy",
+      strategy: "predictive",
       preemption: "own",
       keepFinished: 62 * DAY,
     });

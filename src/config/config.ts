@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { DAY } from "../core/base/duration.ts";
+import { DAY, HOUR } from "../core/base/duration.ts";
 import { NODE_POLICIES } from "../core/match/node-policy.ts";
 import { selectorFor } from "../core/model/labels.ts";
-import { MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
+import { BACKFILL_ORDERS, MOST_RESERVATIONS, STRATEGIES, type StrategyName } from "../core/queue/strategy.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../engine/ports/settings.ts";
 import { describeFaults } from "../http/schema-faults.ts";
 import { readYaml } from "../yaml/read.ts";
@@ -41,10 +41,11 @@ const Keys = z.strictObject({
     .min(1)
     .pipe(z.tuple([Name], Name))
     .default(["berth"]),
-  strategy: z.enum(STRATEGY_NAMES).default("easy"),
+  strategy: z.enum(STRATEGY_NAMES).default("predictive"),
   reservationDepth: z.int().min(1).max(MOST_RESERVATIONS).default(8),
-  backfillOrder: z.enum(["line", "shortest"]).default("line"),
-  predictRunTimes: z.boolean().default(false),
+  backfillOrder: z.enum(BACKFILL_ORDERS).optional(),
+  predictRunTimes: z.literal([true, false, "unlimited"]).optional(),
+  longestOvertaking: Duration.default(12 * HOUR),
   forecastDepth: z.int().min(0).max(MOST_RESERVATIONS).default(DEFAULT_SETTINGS.forecastDepth),
   nodeSelector: NodeSelector.default({}),
   flavors: Flavors.default([]),
@@ -138,11 +139,17 @@ function checked<T>(read: () => T): T {
 }
 
 export function settingsFrom(config: Config): Settings {
+  const learns = config.strategy === "predictive" || config.strategy === "express";
+  // Under fair share the tenants' turns decide who backfills, or short jobs would buy a tenant more than its share.
+  const {
+    backfillOrder = learns && config.order !== "fairshare" ? "predicted" : "line",
+    predictRunTimes = learns && "unlimited",
+  } = config;
   return {
     policy: {
       strategy: STRATEGIES[config.strategy](config.reservationDepth),
       nodePolicy: NODE_POLICIES[config.nodePolicy],
-      shortestFirst: config.backfillOrder === "shortest",
+      shortestFirst: backfillOrder !== "line",
     },
     layout: {
       levels: config.topologyLevels,
@@ -150,7 +157,9 @@ export function settingsFrom(config: Config): Settings {
       flavors: flavorsFrom(config.flavors),
     },
     assumedMs: config.assumedDuration,
-    predicts: config.predictRunTimes,
+    predicts: predictRunTimes,
+    ordersByPrediction: backfillOrder === "predicted",
+    longestOvertakingMs: config.strategy === "express" ? config.longestOvertaking : undefined,
     victims: config.preemption,
     longestNoticeMs: config.longestNotice,
     forecastDepth: config.forecastDepth,

@@ -10,6 +10,7 @@ import { honourClaims } from "./lifecycle/claims.ts";
 import { applyResult } from "./lifecycle/dispatch.ts";
 import { contain } from "./lifecycle/faults.ts";
 import { applyEvent } from "./lifecycle/observe.ts";
+import { planWithOvertaking } from "./lifecycle/overtaking.ts";
 import { requeueIncomplete, retryReplacements } from "./lifecycle/replacement.ts";
 import { applyReply } from "./lifecycle/replies.ts";
 import { restore, restorePlanned } from "./lifecycle/restore.ts";
@@ -191,7 +192,7 @@ export class Engine {
     // A claimant may have taken devices that the rest of its hold was to keep.
     state.holds.relocate(state.now);
     yield* this.#review();
-    if (this.#needsPlan()) yield* this.#plan();
+    if (this.#needsPlan()) yield* planWithOvertaking(state, () => this.#plan());
   }
 
   /** Each call finds the plan up to date, so a hold cannot take room that the line has yet to be offered. */

@@ -10,10 +10,10 @@ import type { OpenStore } from "../store/open.ts";
 import { resolveClasses } from "./class-bounds.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { connectOutside } from "./outside.ts";
+import { learnPastRuns } from "./past-runs.ts";
 import { apartFrom, retiredPools, retiredSpec } from "./retired-pools.ts";
 import { systemClock } from "./system-clock.ts";
 
-const RUNS_TO_LEARN = 10_000;
 const WATCHED_MS = 5 * SECOND;
 const DRAIN_CHECK_MS = 2 * SECOND;
 
@@ -29,9 +29,8 @@ interface Parts {
 
 /** Schedules until the tenure ends. A new config is handled like a crash: the state is dropped and read again. */
 export async function lead(parts: Parts, tenure: AbortSignal): Promise<void> {
-  const { scheduler, store, config } = parts;
-  const past = config.current.predictRunTimes ? await store.ended({ limit: RUNS_TO_LEARN }) : [];
-  for (const group of past.reverse()) scheduler.runTimes.learn(group);
+  const { scheduler, store, log } = parts;
+  await learnPastRuns(store, scheduler.runTimes, tenure, (err) => log.warn({ err }, "cannot read past runs"));
   void keepPruned(parts, tenure);
   void keepWatchedTime(parts, tenure);
   while (!tenure.aborted) await scheduleAsConfigured(parts, tenure);

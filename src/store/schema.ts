@@ -78,7 +78,8 @@ export interface Tables {
     preemptible: boolean | null;
     stages: StagesRecord | null;
     consumed: Amounts;
-    predicted_ms: number | null;
+    prediction: NonNullable<GroupRecord["prediction"]> | null;
+    reserved_at: Date | null;
     waits_until: Date | null;
     last_exit: Exit | null;
     avoided: readonly string[];

@@ -35,7 +35,7 @@ const json = async (...args: string[]) => JSON.parse(await output([...args, "--j
 
 test("one run's figures are at the top of its JSON", async () => {
   expect(await json(SWF)).toMatchObject({
-    strategy: "easy",
+    strategy: "predictive",
     jobs: 6,
     meanWaitSeconds: (0 + 3540 + 5280 + 0 + 0 + 4200) / 6,
     meanBoundedSlowdown: expect.closeTo((1 + 5340 / 1800 + 6180 / 900 + 1 + 1 + 4500 / 300) / 6),

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
+import { BACKFILL_ORDERS, STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { SCENARIOS } from "../../sim/scenarios.ts";
 import { MOST } from "../../sim/traces/limits.ts";
 import type { SimulateOptions } from "./simulate-run.ts";
@@ -34,8 +34,8 @@ export function simulateCommand(): Command {
     .option("--seed <number>", "for the generated workload", whole(0, 2 ** 32 - 1), 1)
     .option("--config <file>", "settings, in YAML, as for serve")
     .option("--strategy <names>", `one, or several to compare: ${STRATEGY_LIST}`, addStrategies)
-    .addOption(new Option("--backfill-order <order>", "overrides the config").choices(["line", "shortest"]))
-    .option("--predict-run-times", "plan with run times predicted from each owner's history")
+    .addOption(new Option("--backfill-order <order>", "overrides the config").choices(BACKFILL_ORDERS))
+    .option("--predict-run-times", "plan with predicted run times in place of time limits")
     .option("--forecasts", "measure the start estimates behind the reservations too; several times slower")
     .option("--json", "print the figures as JSON")
     .option("--html <file>", "also write a report with charts")

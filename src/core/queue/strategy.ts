@@ -15,6 +15,12 @@ export const STRATEGIES = {
   easy: () => ({ depth: 1, backfills: true }),
   hybrid: (hybridDepth) => ({ depth: hybridDepth, backfills: true }),
   conservative: () => ({ depth: MOST_RESERVATIONS, backfills: true }),
+  // These two work the line as `easy` does, and differ from it in their use of predicted run times.
+  predictive: () => ({ depth: 1, backfills: true }),
+  express: () => ({ depth: 1, backfills: true }),
 } as const satisfies Record<string, (hybridDepth: number) => Strategy>;
 
 export type StrategyName = keyof typeof STRATEGIES;
+
+/** The order in which backfill tries groups: that of the line, of their limits, or of their predicted run times. */
+export const BACKFILL_ORDERS = ["line", "shortest", "predicted"] as const;

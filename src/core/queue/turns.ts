@@ -38,6 +38,7 @@ function* byDuration<D extends Demand>(line: Iterable<D>, pass: Pass): Generator
     }
   }
   yield* rest.sort(
-    ({ spec: a }, { spec: b }) => b.owner.priority - a.owner.priority || a.durationMs - b.durationMs,
+    ({ spec: a }, { spec: b }) =>
+      b.owner.priority - a.owner.priority || (a.expectedMs ?? a.durationMs) - (b.expectedMs ?? b.durationMs),
   );
 }

@@ -30,7 +30,8 @@ type Facts = Pick<
   | "queuedAt"
   | "tenant"
   | "attempt"
-  | "predictedMs"
+  | "prediction"
+  | "reservedAt"
   | "suspendedBy"
   | "standby"
   | "lastExit"
@@ -58,7 +59,8 @@ const NO_FACTS: Omit<Facts, "name"> = {
   queuedAt: undefined,
   tenant: undefined,
   attempt: 1,
-  predictedMs: undefined,
+  prediction: undefined,
+  reservedAt: undefined,
   suspendedBy: undefined,
   standby: undefined,
   lastExit: undefined,

@@ -1,42 +1,109 @@
+import { ensure, sum } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
-import type { GroupRecord } from "../ports/records.ts";
+import type { GroupRecord, Prediction } from "../ports/records.ts";
+import type { Settings } from "../ports/settings.ts";
+import { taskCountsOf } from "../ports/view.ts";
 
-const MOST_KEYS = 10_000;
+const MOST_KEYS = 50_000;
+const RUNS_KEPT = 16;
+const LEAST_RUNS = 2;
+/** The cautious run time is one that this share of the runs kept to. */
+const CAUTION = 0.8;
+/** Shorter runs count as this long, or one instant failure would decide a geometric mean. */
+const FLOOR_MS = 10 * SECOND;
 
-type Named = Pick<GroupRecord, "namespace" | "name">;
+interface Run {
+  readonly id: number;
+  readonly endedAt: number;
+  readonly ms: number;
+}
 
-/**
- * Predicts a run time as the mean of the same owner's last two, as Tsafrir, Etsion and Feitelson proposed.
- * The owner is the family of groups with one name but for their numbers, or else the namespace.
- */
+type Predicted = Pick<GroupRecord, "prediction" | "timeLimitMs">;
+type Traits = Pick<
+  GroupRecord,
+  "namespace" | "name" | "submitter" | "size" | "requests" | "timeLimitMs" | "limitChanges"
+>;
+
+/** Predicts a group's run time from the latest runs of the groups that are most like it. */
 export class RunTimes {
-  readonly #lastTwo = new Map<string, readonly number[]>();
+  /** By key, in the order in which they ended. */
+  readonly #runs = new Map<string, Run[]>();
 
-  /** For a group that is over. One that was cancelled says nothing of how long its work takes. */
+  /** For a group that is over. Groups may come in any order and more than once, as they do around a restart. */
   learn(group: GroupRecord): void {
-    const { state, startedAt, endedAt } = group;
-    if (state !== "finished" || startedAt === undefined || endedAt === undefined) return;
-    for (const key of keysOf(group)) {
-      const runs = [...(this.#lastTwo.get(key) ?? []), endedAt - startedAt].slice(-2);
-      this.#lastTwo.delete(key);
-      this.#lastTwo.set(key, runs);
+    const { id, state, startedAt, endedAt } = group;
+    // A group that was cancelled says nothing of how long its work takes.
+    if (state !== "finished" || startedAt === undefined || endedAt === undefined || ranInWaves(group)) return;
+    const run = { id, endedAt, ms: endedAt - startedAt };
+    for (const key of Object.values(keysOf(group))) {
+      const runs = ensure(this.#runs, key, () => []).filter((other) => other.id !== id);
+      runs.splice(runs.findLastIndex((other) => other.endedAt <= endedAt) + 1, 0, run);
+      this.#runs.delete(key);
+      this.#runs.set(key, runs.slice(-RUNS_KEPT));
     }
-    for (const oldest of this.#lastTwo.keys()) {
-      if (this.#lastTwo.size <= MOST_KEYS) break;
-      this.#lastTwo.delete(oldest);
-    }
+    if (this.#runs.size > MOST_KEYS) this.#forgetOldest();
   }
 
-  predict(group: Named): number | undefined {
-    for (const key of keysOf(group)) {
-      const [one, other] = this.#lastTwo.get(key) ?? [];
-      if (one !== undefined && other !== undefined) return Math.max(SECOND, Math.round((one + other) / 2));
-    }
-    return undefined;
+  predict(group: Traits): Prediction | undefined {
+    if (this.#runs.size === 0) return undefined;
+    const keys = keysOf(group);
+    const alike = this.#firstOf(Object.values(keys));
+    const recent = this.#firstOf([keys.family, keys.namespace])?.slice(-2);
+    if (!alike || !recent) return undefined;
+    const { timeLimitMs = Infinity } = group;
+    const times = alike.map(({ ms }) => Math.min(timeLimitMs, Math.max(FLOOR_MS, ms))).sort((a, b) => a - b);
+    return {
+      typicalMs: Math.round(Math.exp(sum(times, Math.log) / times.length)),
+      cautiousMs: Math.max(...times.slice(0, Math.ceil(CAUTION * times.length))),
+      recentMs: Math.max(SECOND, Math.round(sum(recent, ({ ms }) => ms) / recent.length)),
+    };
+  }
+
+  #firstOf(keys: readonly string[]): readonly Run[] | undefined {
+    return keys.map((key) => this.#runs.get(key)).find((runs) => runs && runs.length >= LEAST_RUNS);
+  }
+
+  /** Many at once, since a map is slow to find its first key after each deletion. */
+  #forgetOldest(): void {
+    for (const key of [...this.#runs.keys()].slice(0, MOST_KEYS / 10)) this.#runs.delete(key);
   }
 }
 
-function keysOf({ namespace, name }: Named): string[] {
-  const family = name.split("-").filter((word) => !/\d/.test(word));
-  return [`${namespace}/${family.join("-")}`, namespace];
+/** The run time by which a group's room is planned, if that is a predicted one. */
+export function predictedMsOf(
+  { predicts }: Pick<Settings, "predicts">,
+  { prediction, timeLimitMs }: Predicted,
+): number | undefined {
+  if (predicts === true) return prediction?.recentMs;
+  return predicts && timeLimitMs === undefined ? prediction?.cautiousMs : undefined;
+}
+
+/** A predicted run time within the group's limit, which may have changed since. With no prediction, the limit. */
+export function expectedMsOf(
+  { prediction, timeLimitMs }: Predicted,
+  which: keyof Prediction,
+): number | undefined {
+  return prediction ? Math.min(prediction[which], timeLimitMs ?? Infinity) : timeLimitMs;
+}
+
+/** From the closest likeness to the loosest. A family is the groups with one name but for their numbers. */
+function keysOf({ namespace, name, submitter = "", size, requests, timeLimitMs, limitChanges }: Traits) {
+  const words = name.split("-").filter((word) => !/\d/.test(word));
+  const family = `${namespace}/${words.join("-")}`;
+  const { extendedMs = 0, cutMs = 0 } = limitChanges ?? {};
+  const limit = `${submitter} ${timeLimitMs === undefined ? "" : timeLimitMs - extendedMs + cutMs}`;
+  const limitAndSize = `${limit} ${size} ${Object.entries(requests).sort()}`;
+  return {
+    twins: `${family} ${limitAndSize}`,
+    sameLimit: `${family} ${limit}`,
+    family,
+    otherNames: `${namespace} ${limitAndSize}`,
+    namespace,
+  };
+}
+
+/** How long such a group took says little of how long each of its pods did. */
+function ranInWaves(group: GroupRecord): boolean {
+  const tasks = taskCountsOf(group);
+  return tasks !== undefined && tasks.done + tasks.failed > (group.size ?? 1);
 }

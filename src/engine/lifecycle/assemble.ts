@@ -4,7 +4,6 @@ import type { Amounts } from "../../core/model/amounts.ts";
 import { sameAmounts, sumAmounts } from "../../core/model/amounts.ts";
 import { isWhole } from "../gates/gates.ts";
 import type { Group } from "../group/group.ts";
-import type { Member } from "../group/member.ts";
 import { placeHoldersFirst } from "../group/places.ts";
 import { chooseProducer, producerOf } from "../group/producer.ts";
 import { sizeOf } from "../group/size.ts";
@@ -25,7 +24,7 @@ export function assemble(state: State, roster: Roster): void {
   chooseProducer(group, terms, members, now);
   restate(roster);
   const whole = isWhole(candidateOf(roster), state);
-  if (whole && group.phase.name !== "queued") enqueue(state, group, members);
+  if (whole && group.phase.name !== "queued") enqueue(state, roster);
   if (!whole && group.phase.name === "queued") group.transition({ name: "provisional" }, now);
   if (whole && group.facts.standby && !producerOf(group)) outliveProducer(state, group, terms, members);
 }
@@ -64,17 +63,20 @@ function restate(roster: Roster): void {
     group.update({ size, priority, timeLimitMs, requests });
 }
 
-function enqueue(
-  state: Uses<"groups" | "tenants" | "settings" | "runTimes">,
-  group: Group,
-  members: readonly Member[],
-): void {
-  const { settings, runTimes, now } = state;
-  const { sequence, size = members.length, predictedMs } = group.facts;
+function enqueue(state: Uses<"groups" | "tenants" | "runTimes">, roster: Roster): void {
+  const { runTimes, now } = state;
+  const { group, members } = roster;
+  const { namespace, facts } = group;
+  const { sequence, size = members.length } = facts;
   takePlace(state, group, now);
-  if (settings.predicts && predictedMs === undefined) group.update({ predictedMs: runTimes.predict(group) });
+  group.update({ prediction: isPredictable(roster) ? runTimes.predict({ namespace, ...facts }) : undefined });
   const line = { event: "Queued", message: `Joined the line with ${plural(size, "pod")}.` };
   group.transition({ name: "queued" }, now, sequence === undefined ? line : undefined);
+}
+
+/** A service does not end, and a shared gang waits for as long as its vendor takes. */
+function isPredictable({ terms, members, unmade }: Roster): boolean {
+  return !terms.shared && ![...members, ...unmade].some(({ pod }) => pod.role.perpetual);
 }
 
 /** A group gets its place in line and its tenant once, and keeps them through all attempts. */

@@ -14,6 +14,7 @@ import { isActive, isPlaced, type Member } from "../group/member.ts";
 import { awaitsPods, deadlineBetweenStages, placesOf, surplusOf } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { podSetsOf } from "../group/pod-sets.ts";
+import { expectedMsOf, predictedMsOf } from "../group/run-times.ts";
 import { requiredOf } from "../group/size.ts";
 import { inSliceOrder, joinersOf } from "../group/slices.ts";
 import { termsOf } from "../group/terms.ts";
@@ -88,11 +89,13 @@ export function specMaker(
 ): (batch: Batch) => DemandSpec {
   const { settings, allocations, leases, now } = state;
   const { attempt, facts } = group;
-  const { timeLimitMs, predictedMs, avoided, backoff } = facts;
+  const { timeLimitMs, avoided, backoff } = facts;
+  const predictedMs = predictedMsOf(settings, facts);
   const { topology } = terms;
   const owner =
     attempt?.owner ?? ownerInLine(state, group, unmade.length > 0 ? [...members, ...unmade] : members);
   const durationMs = Math.min(predictedMs ?? timeLimitMs ?? settings.assumedMs, timeLimitMs ?? Infinity);
+  const expectedMs = settings.ordersByPrediction ? expectedMsOf(facts, "typicalMs") : undefined;
   const array = isArray(group);
   // An array's tasks have no bearing on each other.
   const placed = attempt && !array ? members.filter(isPlaced) : [];
@@ -131,6 +134,7 @@ export function specMaker(
       owner: optional && first ? optionalOwnerOf(first, owner) : owner,
       pods: [...batch.map(({ pod }) => pod), ...unmade],
       durationMs,
+      expectedMs,
       limitMs: timeLimitMs,
       settled,
       leastDurationMs: shortens ? terms.minTimeMs : undefined,

@@ -6,6 +6,7 @@ import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { isPlaced } from "../group/member.ts";
 import type { DependencyGate } from "../group/request.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import type { Dependency } from "../ports/cluster.ts";
 import type { DependencyRecord } from "../ports/records.ts";
 import { taskCountsOf } from "../ports/view.ts";
@@ -36,17 +37,21 @@ export function dependencyGate(
   // Around a loop each estimate would rest on the one before without end, so this bound is what stops them.
   const depth = 1 + (largest(awaited, ({ request }) => request.dependencies?.depth) ?? 0);
   if (at < Infinity && depth <= LONGEST_CHAIN)
-    return { ...wait, depth, estimate: { at, reserved: false, assumed: awaited.some(isGuessed) } };
+    return {
+      ...wait,
+      depth,
+      estimate: { at, reserved: false, assumed: awaited.some((other) => isGuessed(state, other)) },
+    };
   const own = nameless.find((name) => namesOf(group).includes(name));
   const loop = own === undefined ? loopThrough(state, group) : [own];
   return loop ? waitFor("WaitingForDependency", waitingInLoop(loop)) : wait;
 }
 
 /** Its start or its end rests on something other than time limits. */
-function isGuessed({ attempt, facts, request }: Group): boolean {
+function isGuessed({ settings }: Uses<"settings">, { attempt, facts, request }: Group): boolean {
   return (
     facts.timeLimitMs === undefined ||
-    facts.predictedMs !== undefined ||
+    predictedMsOf(settings, facts) !== undefined ||
     (!attempt && Boolean(request.estimate?.assumed))
   );
 }
@@ -81,7 +86,7 @@ function expectedAt(
   const startAt = attempt?.startedAt ?? request.estimate?.at ?? Infinity;
   if (on === "started") return startAt;
   const runMs = Math.min(
-    facts.predictedMs ?? facts.timeLimitMs ?? settings.assumedMs,
+    predictedMsOf(settings, facts) ?? facts.timeLimitMs ?? settings.assumedMs,
     facts.timeLimitMs ?? Infinity,
   );
   const placed = group.where(isPlaced);

@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Group } from "../group/group.ts";
 import type { Member, MemberPlacement, PlacedMember } from "../group/member.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import { hasTasks } from "../group/workloads.ts";
 import { backoff } from "../ports/clock.ts";
 import type { OwnPod } from "../ports/cluster.ts";
@@ -32,7 +33,7 @@ export function occupy(
   const leftover = { id: group.id, namespace: group.namespace, priority: facts.priority, sequence: 0 };
   const owner =
     attempt && !stopping ? (member.optionalOwner ?? attempt.owner) : newOwner(state, leftover, [pod]);
-  const runTime = { deadline: placement.deadline, predictedMs: facts.predictedMs };
+  const runTime = { deadline: placement.deadline, predictedMs: predictedMsOf(state.settings, facts) };
   allocations.charge(pod, placement.node, owner, placement.since, runTime, now, placement.devices);
   if (stopping) allocations.markLeaving(pod.uid, now);
   member.placement = placement;

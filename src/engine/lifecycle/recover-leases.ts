@@ -3,6 +3,7 @@ import { lifetimeOf } from "../../core/model/specs.ts";
 import type { OutsideReply } from "../effects/outside-request.ts";
 import type { Group } from "../group/group.ts";
 import { awaitsBinding, isActive, isBound, isPlaced } from "../group/member.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import { termsOf } from "../group/terms.ts";
 import { isSignedBy, podOfUnsigned } from "../pools/lease-id.ts";
 import type { Lease } from "../pools/leases.ts";
@@ -17,7 +18,7 @@ import { contain } from "./faults.ts";
 // A database that was lost, or restored from a backup, does not know all the leases. Two witnesses do: the pods,
 // which were told of their pools as they were bound, and each provider's list.
 
-type Parts = Uses<"groups" | "pools" | "leases" | "leaseAudit" | "agenda">;
+type Parts = Uses<"settings" | "groups" | "pools" | "leases" | "leaseAudit" | "agenda">;
 
 /** Takes up the units of the pods that Berth has bound and has no record of. */
 export function recoverLeases(
@@ -151,7 +152,7 @@ function settleStray(state: Parts, pool: Pool, listed: ListedLease): void {
 }
 
 function adopt(
-  { leases, agenda, now }: Parts,
+  { leases, agenda, settings, now }: Parts,
   group: Group,
   pool: Pool,
   { id, count, attributes }: Pick<LeaseRecord, "id" | "count" | "attributes">,
@@ -164,7 +165,7 @@ function adopt(
   const lifetime = lifetimeOf(placed.map(({ pod }) => pod));
   const tenure = {
     owner: group.attempt?.owner,
-    runTime: { deadline, predictedMs: facts.predictedMs },
+    runTime: { deadline, predictedMs: predictedMsOf(settings, facts) },
     lifetime,
   };
   const lease = leases.adopt(pool, record, tenure, now);

@@ -11,6 +11,7 @@ import { isActive, isPlaced, isWaiting, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
 import { missingOf } from "../group/pod-sets.ts";
 import { waitOf } from "../group/request.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import { termsOf } from "../group/terms.ts";
 import {
   countOf,
@@ -39,7 +40,7 @@ const MOST_REFUSALS = 3;
 
 /** Reserves the room of a member that has gone, for as long as the gang would have had it. */
 export function keepRoom(
-  { reservations, allocations, now }: Uses<"reservations" | "allocations">,
+  { reservations, allocations, settings, now }: Uses<"reservations" | "allocations" | "settings">,
   group: Group,
   room: Assignment,
   { since, deadline }: Pick<MemberPlacement, "since" | "deadline">,
@@ -50,7 +51,7 @@ export function keepRoom(
   group.save();
   const { end, assumed } = allocations.plannedEnd(
     { pod: room.pod, start: since },
-    { deadline, predictedMs: facts.predictedMs },
+    { deadline, predictedMs: predictedMsOf(settings, facts) },
     now,
   );
   const kept = reservations.of(groupId, "replacement");

@@ -6,6 +6,7 @@ import { exitAfter } from "../group/ending.ts";
 import { Group } from "../group/group.ts";
 import { hasPlacement } from "../group/member.ts";
 import { phaseOf } from "../group/phase.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import { withParents } from "../group/workloads.ts";
 import { serves } from "../pools/leases.ts";
 import type { ClusterEvent, ClusterPod, Workload } from "../ports/cluster.ts";
@@ -174,7 +175,14 @@ function restoreReservation(state: State, record: ReservationRecord): void {
 }
 
 function restoreLeases(
-  { groups, leases, pools, tenants, now }: Uses<"groups" | "leases" | "pools" | "tenants">,
+  {
+    groups,
+    leases,
+    pools,
+    tenants,
+    settings,
+    now,
+  }: Uses<"groups" | "leases" | "pools" | "tenants" | "settings">,
   stored: Stored,
 ): void {
   for (const record of stored.leases) {
@@ -189,7 +197,7 @@ function restoreLeases(
     const owner = task ?? attempt?.owner ?? (group && firmOwner(tenants.of(group.namespace)));
     const lease = leases.restore(
       record,
-      { owner, runTime: { deadline, predictedMs: group?.facts.predictedMs }, lifetime },
+      { owner, runTime: { deadline, predictedMs: group && predictedMsOf(settings, group.facts) }, lifetime },
       now,
     );
     if (lease && !attempt) leases.end(lease, record.users ?? members.map(({ pod }) => pod.uid), now);

@@ -34,6 +34,7 @@ export function producerSpec(
   return {
     ...producer,
     durationMs: settings.assumedMs,
+    expectedMs: undefined,
     assumed: true,
     unlimited: true,
     longestMs,

@@ -7,6 +7,7 @@ import { forgiveLosses } from "../group/ending.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
+import { predictedMsOf } from "../group/run-times.ts";
 import { hasTasks, isArray } from "../group/workloads.ts";
 import type { State, Uses } from "../state/state.ts";
 import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
@@ -76,7 +77,7 @@ function takeRoom(
   const { allocations, leases, now } = state;
   const pods = bookings.filter(({ pod }) => !isPlaceholder(pod));
   const units = bookings.filter(({ node }) => node.spec?.pool);
-  const { predictedMs } = group.facts;
+  const predictedMs = predictedMsOf(state.settings, group.facts);
   const timeLimitMs = shortenedMs ?? group.facts.timeLimitMs;
   if (!group.attempt || hasTasks(group)) shieldStart(state, group, spec.owner);
   const attempt =

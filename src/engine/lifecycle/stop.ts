@@ -119,7 +119,7 @@ export function stopGroup(state: State, group: Group, reason: EndCause["reason"]
 
 /** For a group that has no pods, and expects none. */
 export function close(state: State, group: Group): void {
-  const { groups, settings, runTimes, now } = state;
+  const { groups, runTimes, now } = state;
   const outcome = outcomeOf(group);
   const last = lastAttemptOf(group.phase);
   const at = last.startedAt === undefined ? now : Math.max(last.startedAt, group.facts.lastExit?.at ?? now);
@@ -128,7 +128,7 @@ export function close(state: State, group: Group): void {
   group.transition({ name: "ended", outcome, last, at }, now, line);
   groups.remove(group);
   state.dependants.noteGroup(group);
-  if (settings.predicts) runTimes.learn(group.record());
+  runTimes.learn(group.record());
 }
 
 export function orphanWarning(members: readonly Member[]): string {

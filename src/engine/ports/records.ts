@@ -88,8 +88,10 @@ export interface GroupRecord {
   readonly submitter?: string;
   /** The nodes on which its latest attempt has had pods, up to a thousand. */
   readonly nodes?: readonly string[];
-  /** The run time that was predicted when the group joined the line. */
-  readonly predictedMs?: number;
+  /** Made when the group joined the line. */
+  readonly prediction?: Prediction;
+  /** When room was first reserved for it. It is noted only where groups may overtake. */
+  readonly reservedAt?: number;
   readonly createdAt: number;
   readonly queuedAt: number | undefined;
   /** When this attempt started. In a shared gang that is the producer's start, and later the consumers'. */
@@ -125,6 +127,16 @@ export interface GroupRecord {
   readonly shieldedUntil: number | undefined;
   /** As this attempt was when it started. The pods that said so may all have gone since. */
   readonly preemptible?: boolean;
+}
+
+/** What the runs of similar groups say of a group's run time. */
+export interface Prediction {
+  /** Their geometric mean. */
+  readonly typicalMs: number;
+  /** Four in five of them took no longer. */
+  readonly cautiousMs: number;
+  /** The mean of its family's last two, as Tsafrir, Etsion and Feitelson proposed. */
+  readonly recentMs: number;
 }
 
 /** How a group's time limit differs from the one that its pods state. */

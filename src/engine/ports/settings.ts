@@ -49,8 +49,12 @@ export interface Settings {
   readonly layout: Layout;
   /** How long a pod without a limit is first assumed to run. */
   readonly assumedMs: number;
-  /** Plan with run times predicted from history, where there is any. */
-  readonly predicts: boolean;
+  /** Whether room is planned by run times predicted from history: for all groups, or for those with no limit. */
+  readonly predicts: boolean | "unlimited";
+  /** Where backfill takes the shortest first, it goes by their typical run times. */
+  readonly ordersByPrediction: boolean;
+  /** Set if brief groups may start in reserved room: for how long after a group's first reservation. */
+  readonly longestOvertakingMs?: number;
   /** Whose pods may be preempted. */
   readonly victims: "none" | "own" | "all";
   /** The most notice that a victim gets. */
@@ -109,10 +113,11 @@ export interface StandbyLimits {
 }
 
 export const DEFAULT_SETTINGS: Settings = {
-  policy: { strategy: STRATEGIES.easy(), nodePolicy: NODE_POLICIES.pack, shortestFirst: false },
+  policy: { strategy: STRATEGIES.predictive(), nodePolicy: NODE_POLICIES.pack, shortestFirst: true },
   layout: { levels: [], scope: [] },
   assumedMs: HOUR,
-  predicts: false,
+  predicts: "unlimited",
+  ordersByPrediction: true,
   victims: "own",
   longestNoticeMs: 10 * MINUTE,
   forecastDepth: 50,

@@ -135,6 +135,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
   return (
     a.owner === b.owner &&
     a.durationMs === b.durationMs &&
+    a.expectedMs === b.expectedMs &&
     a.leastDurationMs === b.leastDurationMs &&
     a.limitMs === b.limitMs &&
     a.endsAt === b.endsAt &&

@@ -58,10 +58,14 @@ export function randomSettings(random: Random, pools: Amounts, pollMs: number): 
   return {
     ...DEFAULT_SETTINGS,
     policy: {
-      strategy: random.pick(Object.values(STRATEGIES))(random.int(2, 4)),
+      strategy: STRATEGIES[random.pick(["fcfs", "easy", "hybrid", "conservative"] as const)](
+        random.int(2, 4),
+      ),
       nodePolicy: random.pick(Object.values(NODE_POLICIES)),
       shortestFirst: random.chance(0.25),
     },
+    predicts: false,
+    ordersByPrediction: false,
     layout: { levels: random.pick([[], ["rack"]]), scope: [] },
     victims: random.pick(["none", "own", "own"]),
     pools: Object.entries(pools).map(([name, capacity]) => ({

@@ -7,6 +7,7 @@ import { longScene } from "./long-scene.ts";
 import { withOperators } from "./operators.ts";
 import { withPipelines } from "./pipelines.ts";
 import { Play } from "./play.ts";
+import { withPredictions } from "./predictions.ts";
 import type { Scene } from "./scene.ts";
 import { shortScene } from "./short-scene.ts";
 import { withSlices } from "./slices.ts";
@@ -47,6 +48,7 @@ function sceneOf(seed: number, long: boolean): Scene {
   if (!long && WITH_TENANT_TREE.includes(seed % 64)) vary("tenant tree", withTenantTree);
   if (!long && WITH_PIPELINES.includes(seed % 64)) vary("pipelines", withPipelines);
   if (WITH_DEVICES.includes(seed % 16)) vary("devices", withDevices);
+  vary("predictions", withPredictions);
   return scene;
 }
 

@@ -7,7 +7,7 @@ export interface Report {
   /** Names the trace or the scenario. */
   readonly title: string;
   readonly workload: Workload;
-  /** The runs' settings differ only in the strategy. */
+  /** The runs' settings differ only in what the strategy decides. */
   readonly runs: readonly [Run, ...Run[]];
 }
 

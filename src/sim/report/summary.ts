@@ -1,4 +1,5 @@
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import type { Settings } from "../../engine/ports/settings.ts";
 import type { Accuracy, Figures, Percentiles } from "../figures.ts";
 import type { JobResult } from "../replay.ts";
 import type { Report, Run } from "./report.ts";
@@ -34,11 +35,13 @@ export function summarize(report: Report): Summary {
 }
 
 function settingOf({ workload: { jobs, nodes, processors }, runs }: Report): string {
-  const { settings } = runs[0];
+  // What the strategies differ in is told by their names.
+  const all = (test: (settings: Settings) => boolean): boolean => runs.every((run) => test(run.settings));
+  const order = all(({ ordersByPrediction }) => ordersByPrediction) ? "predicted shortest" : "shortest";
   return [
     `${counted(jobs.length, "job")} on ${processors ? counted(processors, "processor") : counted(nodes.length, "node")}`,
-    ...(settings.policy.shortestFirst ? ["backfilling the shortest first"] : []),
-    ...(settings.predicts ? ["with predicted run times"] : []),
+    ...(all(({ policy }) => policy.shortestFirst) ? [`backfilling the ${order} first`] : []),
+    ...(all(({ predicts }) => predicts === true) ? ["with predicted run times"] : []),
   ].join(", ");
 }
 

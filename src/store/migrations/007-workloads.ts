@@ -3,7 +3,8 @@ export default `
 
   alter table berth.groups rename column owners to workloads;
   alter table berth.groups
-    add column predicted_ms bigint,
+    add column prediction   jsonb,
+    add column reserved_at  timestamptz,
     add column preemptible  boolean,
     add column waits_until  timestamptz,
     add column last_exit    jsonb,

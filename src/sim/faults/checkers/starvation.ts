@@ -160,9 +160,12 @@ export class Starvation {
   }
 
   #isDisturbed({ run, since, incumbents, dueAt }: Head): boolean {
-    const { witness, settleMs } = this.#evidence;
+    const { witness, books, settings, settleMs } = this.#evidence;
+    const { reservedAt = -Infinity } = books.entryOf(run)?.record ?? {};
     const changedAt = Math.max(
       run.changedAt,
+      // Brief work may overtake it until then, and is then among the work that it waits for.
+      reservedAt + (settings.longestOvertakingMs ?? -Infinity),
       this.#disturbedUntil,
       ...incumbents.map(({ lostAt }) => lostAt),
     );
@@ -189,13 +192,15 @@ export class Starvation {
   }
 
   /** Later work may be backfilled until then. A guess doubles as it is overrun, so it is at most twice the truth. */
-  #plannedEnd({ run: { job, limit }, stay, runMs }: PodLife): number {
-    const { witness, settings } = this.#evidence;
+  #plannedEnd({ run, stay, runMs }: PodLife): number {
+    const { witness, books, settings } = this.#evidence;
+    const { job, limit } = run;
+    const predictedMs = settings.predicts ? books.entryOf(run)?.record.prediction?.cautiousMs : undefined;
     const realMs =
       (job.late ? 2 : 1) * ((runMs === Infinity || job.late ? job.runMs : runMs) + settings.startTimeoutMs);
     return (
       (stay?.from ?? witness.now()) +
-      (job.limitMs === undefined ? Math.max(settings.assumedMs, 2 * realMs) : limit.longestMs)
+      (job.limitMs === undefined ? Math.max(predictedMs ?? settings.assumedMs, 2 * realMs) : limit.longestMs)
     );
   }
 }
