@@ -18,7 +18,7 @@ import { review } from "./lifecycle/review.ts";
 import { nextAlarm, passTime } from "./lifecycle/time.ts";
 import { nextTurns } from "./lifecycle/turns.ts";
 import { applyVerdict } from "./lifecycle/verdicts.ts";
-import type { Clock } from "./ports/clock.ts";
+import { type Clock, sleep } from "./ports/clock.ts";
 import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
 import type { Outside } from "./ports/outside.ts";
 import type { Figures } from "./ports/records.ts";
@@ -49,6 +49,8 @@ type Event = (state: State) => void;
 const SLICE_MS = 10;
 /** Clients' calls get about this much of a cycle, so that a flood of them cannot hold up scheduling. */
 const CALLS_MS = 50;
+/** The longest that a cycle is put off behind a backlog of effects. */
+const GATHER_MS = 500;
 
 /** One term of leadership: cycle after cycle, until it is stopped or a commit fails. */
 export class Engine {
@@ -96,6 +98,7 @@ export class Engine {
     await this.#cycle(() => restorePlanned(this.state, leadership.stored));
     while (true) {
       await this.#inbox.wait(this.#nextCycleAt());
+      await this.#gather();
       // Nothing is decided on a view that may be old: a timer would act on what is no longer so.
       while (cluster.blindSince() !== undefined && !signal.aborted) await this.#inbox.next();
       if (signal.aborted) return;
@@ -118,6 +121,14 @@ export class Engine {
   call<T>(act: (state: State) => T): Promise<T> {
     this.#inbox.wake();
     return this.#calls.add(act);
+  }
+
+  /** Behind a backlog of effects a new one could not go out anyway, so many results share one cycle and its commit. */
+  async #gather(): Promise<void> {
+    const { clock, signal } = this.#around;
+    const until = clock.now() + GATHER_MS;
+    while (this.executor.backlogged && !this.#calls.waiting && !signal.aborted && clock.now() < until)
+      await sleep(clock, SLICE_MS, signal);
   }
 
   /** Decide, commit, and only then act. */

@@ -94,6 +94,11 @@ export class Scheduler implements Queue {
     return this.#ready?.engine.executor.busy ?? false;
   }
 
+  /** Many more are waiting for their turn. */
+  get backlogged(): boolean {
+    return this.#ready?.engine.executor.backlogged ?? false;
+  }
+
   get #state(): State | undefined {
     return this.#ready?.engine.state;
   }

@@ -3,6 +3,10 @@ export class Fifo<T> {
   #front: T[] = [];
   #back: T[] = [];
 
+  get size(): number {
+    return this.#front.length + this.#back.length;
+  }
+
   push(item: T): void {
     this.#back.push(item);
   }

@@ -65,6 +65,11 @@ export class Executor {
     return this.#workers > 0;
   }
 
+  /** So many effects are queued that a new one would wait for a whole round of them. */
+  get backlogged(): boolean {
+    return this.#jobs.size >= MOST_IN_FLIGHT;
+  }
+
   take(effects: readonly Effect[]): void {
     for (const effect of effects) {
       // Provisioning takes minutes, which must not hold up other gangs' bindings.
