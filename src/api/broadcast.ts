@@ -1,6 +1,8 @@
 import type { Writable } from "node:stream";
 import { groupBy } from "../core/base/collections.ts";
 import type { GroupView, Update } from "../engine/ports/view.ts";
+import { JSON_RUN } from "../runtime/json.ts";
+import { runsOf, SlicedQueue } from "../runtime/time-slices.ts";
 import type { HoldChange } from "./capacity-schemas.ts";
 import { contextOf, isInLine, presentGroup } from "./present.ts";
 import { presentHold } from "./present-capacity.ts";
@@ -43,6 +45,8 @@ export class Broadcast {
   readonly #origins: Origins;
   readonly #subscriptions: readonly (() => void)[];
   readonly #readers = new Map<Reader, Interest>();
+  /** After a fault the readers have missed a change, and must list again. */
+  readonly #outgoing = new SlicedQueue(() => this.#endReaders());
 
   constructor(origins: Origins) {
     this.#origins = origins;
@@ -64,17 +68,31 @@ export class Broadcast {
 
   close(): void {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
+    this.#endReaders();
+  }
+
+  #endReaders(): void {
     for (const reader of this.#readers.keys()) reader.end();
   }
 
   #publishGroups(changed: readonly GroupView[]): void {
     const { queue, scaleUps } = this.#origins;
-    const wanted = new Set(Array.from(this.#readers.values(), ({ namespace }) => namespace));
+    // One that comes later has listed something newer.
+    const readers = [...this.#readers];
+    const wanted = new Set(readers.map(([, { namespace }]) => namespace));
     const groups = changed.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
+    if (groups.length === 0) return;
     // This runs in the scheduler's cycle, so the line is walked only when a position is needed.
     const context = contextOf(groups.some(isInLine) ? queue.groups() : [], scaleUps);
-    const presented = groups.map((group) => presentGroup(group, context));
-    send("group", presented, this.#readers);
+    const steps = function* (): Generator<void> {
+      for (const run of runsOf(groups, JSON_RUN))
+        yield send(
+          "group",
+          run.map((group) => presentGroup(group, context)),
+          readers,
+        );
+    };
+    this.#outgoing.add(steps());
   }
 
   async #publishHolds(changed: Update["holds"]): Promise<void> {

@@ -63,7 +63,7 @@ test("a stream is kept alive until its caller loses access", async () => {
 
 const BULKY = view(1, { wait: { reason: "Resources", message: "x".repeat(2 ** 20) } });
 
-test("a reader that has stopped is dropped, and others go on", () => {
+test("a reader that has stopped is dropped, and others go on", async () => {
   const { queue, capacity } = memoryApi();
   const broadcast = new Broadcast({ queue, capacity, scaleUps: NO_AUTOSCALER });
   let received = 0;
@@ -77,8 +77,8 @@ test("a reader that has stopped is dropped, and others go on", () => {
   broadcast.add(stopped, { namespace: undefined, holds: false });
   broadcast.add(healthy, { namespace: undefined, holds: false });
   for (let i = 0; i < 40; i++) queue.publish([BULKY]);
+  await expect.poll(() => received).toBe(40);
   expect(stopped.destroyed).toBe(true);
-  expect(received).toBe(40);
 });
 
 test("a reader that has stopped does not keep the server from closing", async () => {

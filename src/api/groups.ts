@@ -2,6 +2,7 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
+import { mapInSlices, TimeSlice } from "../runtime/time-slices.ts";
 import { findRun, MOST_SIBLINGS } from "./group-lookup.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
@@ -30,7 +31,9 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
   app.get("/groups", { schema: LIST }, async ({ headers, query: { namespace, state, all, limit } }) => {
     await access.check(headers, { verb: "list", resource: "groups", namespace });
     requireReady(queue);
+    const slice = new TimeSlice();
     const line = queue.groups();
+    if (slice.over) await slice.next();
     const live = line.filter(
       (group) => (!namespace || group.namespace === namespace) && (!state || group.state === state),
     );
@@ -43,7 +46,7 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     const endedIds = new Set(ended.map(({ id }) => id));
     const groups = [...live.filter(({ id }) => !endedIds.has(id)), ...ended];
     const context = contextOf(line, scaleUps);
-    return { groups: groups.map((group) => presentGroup(group, context)) };
+    return { groups: await mapInSlices(groups, (group) => presentGroup(group, context)) };
   });
 
   app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params, query }) => {

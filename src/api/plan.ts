@@ -8,6 +8,7 @@ import type { PlannedBooking, PlannedNode } from "../engine/ports/capacity.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
 import { extendedNames } from "../kube/devices/classes.ts";
+import { inSlices, mapInSlices } from "../runtime/time-slices.ts";
 import { allows, type Permission } from "./access.ts";
 import { Plan } from "./capacity-schemas.ts";
 import { NamespaceQuery } from "./schemas.ts";
@@ -28,7 +29,7 @@ export const planRoutes: FastifyPluginAsyncZod<Sources> = async (app, { capacity
     const nodes = await capacity.plan();
     const now = Date.now();
     const listable = await listableIn(nodes, query.namespace, (wanted) => allows(access, headers, wanted));
-    return { ...presentPlan(nodes, listable, now), classes: extendedNames(lookup()) };
+    return { ...(await presentPlan(nodes, listable, now)), classes: extendedNames(lookup()) };
   });
 };
 
@@ -42,7 +43,9 @@ async function listableIn(
   may: (permission: Permission) => Promise<boolean>,
 ): Promise<SetMap<OwnerKind, string>> {
   const [present, listable] = [new SetMap<OwnerKind, string>(), new SetMap<OwnerKind, string>()];
-  for (const { bookings } of nodes) for (const it of bookings) present.add(ownerKind(it), it.namespace);
+  await inSlices(nodes, ({ bookings }) => {
+    for (const it of bookings) present.add(ownerKind(it), it.namespace);
+  });
   for (const kind of present.keys()) {
     const permission = { verb: "list", resource: `${kind}s` } as const;
     const everywhere = await may(permission);
@@ -58,11 +61,11 @@ async function listableIn(
   return listable;
 }
 
-function presentPlan(
+async function presentPlan(
   nodes: readonly PlannedNode[],
   listable: SetMap<OwnerKind, string>,
   now: number,
-): Omit<Plan, "classes"> {
+): Promise<Omit<Plan, "classes">> {
   const amounts = new Table<Plan["amounts"][number]>();
   const owners = new Table<Plan["owners"][number]>();
   // Most bookings share their role's one object, which spares working out its key.
@@ -77,7 +80,7 @@ function presentPlan(
   const seconds = (at: number): number => Math.round((at - now) / SECOND);
   return {
     at: time(now),
-    nodes: nodes.map(({ spec, flavor, bookings }) => ({
+    nodes: await mapInSlices(nodes, ({ spec, flavor, bookings }) => ({
       name: spec.name,
       flavor,
       state: stateOf(spec),

@@ -1,5 +1,4 @@
 import type { Server } from "node:https";
-import { createRequire } from "node:module";
 import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
@@ -15,6 +14,7 @@ import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
 import { DEFAULT_TERMS } from "../kube/manifests/terms.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import type { Metrics } from "../metrics/metrics.ts";
+import { MANIFEST } from "../runtime/package.ts";
 import { capacityRoutes } from "./capacity.ts";
 import { eventRoutes } from "./events.ts";
 import { FORWARDED, requireLeaderReady } from "./forward.ts";
@@ -33,7 +33,7 @@ import { tenantRoutes } from "./tenants.ts";
 import { workloadKindRoutes } from "./workload-kinds.ts";
 import { WrongTokenLimit } from "./wrong-tokens.ts";
 
-const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+const { version } = MANIFEST;
 
 /** For a route that states no limit of its own. */
 const MOST_OTHER_BYTES = 4096;

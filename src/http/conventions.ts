@@ -1,5 +1,6 @@
 import { type FastifyBaseLogger, type FastifyInstance, LogController } from "fastify";
 import { validatorCompiler } from "fastify-type-provider-zod";
+import { writeLongListsInSlices } from "./long-json.ts";
 import { sendProblem } from "./problem.ts";
 
 // What the API and the pods' listener have in common.
@@ -21,5 +22,6 @@ export function useCommonHandlers(app: FastifyInstance): void {
   app.setValidatorCompiler(validatorCompiler);
   // The schemas type every reply already. To parse a long list again would stall the scheduler.
   app.setSerializerCompiler(() => JSON.stringify);
+  app.addHook("preSerialization", writeLongListsInSlices);
   app.setErrorHandler(sendProblem);
 }

@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import files from "@fastify/static";
 import type { FastifyPluginAsync } from "fastify";
+import { packageFile } from "../runtime/package.ts";
 
 /** The pages hold a bearer token and show names that anyone chose, so they run and reach only what is ours. */
 const POLICY = [
@@ -28,6 +29,6 @@ export const dashboardRoutes: FastifyPluginAsync<{ page?: string }> = async (
       "referrer-policy": "no-referrer",
     });
   });
-  const root = fileURLToPath(new URL("../../dist/web", import.meta.url));
+  const root = fileURLToPath(packageFile("dist/web"));
   await app.register(files, { root, index: page, wildcard: false });
 };

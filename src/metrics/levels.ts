@@ -5,6 +5,7 @@ import type { HoldView, Usage } from "../engine/ports/capacity.ts";
 import { GROUP_STATES } from "../engine/ports/records.ts";
 import type { GroupView, PoolView, Queue } from "../engine/ports/view.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
+import { inSlices } from "../runtime/time-slices.ts";
 import { tenantLevels } from "./tenant-levels.ts";
 
 const LIVE_STATES = GROUP_STATES.filter((state) => state !== "finished" && state !== "cancelled");
@@ -55,16 +56,16 @@ export function levelsIn(registry: Registry) {
       for (const { state } of live) holds.inc({ state });
     },
 
-    showLine(line: readonly GroupView[], scaleUps: ScaleUps, now: number): void {
+    async showLine(line: readonly GroupView[], scaleUps: ScaleUps, now: number): Promise<void> {
       let since = now;
       for (const state of LIVE_STATES) groups.set({ state }, 0);
-      for (const group of line) {
+      await inSlices(line, (group) => {
         groups.inc({ state: group.state });
         if (group.state === "queued") since = Math.min(since, group.queuedAt ?? now);
         if (group.wait) waiting.inc({ reason: group.wait.reason });
         const growth = scaleUpOf(group, scaleUps);
         if (growth) scaleUp.inc({ state: growth.state });
-      }
+      });
       oldest.set((now - since) / SECOND);
     },
 

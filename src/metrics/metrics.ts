@@ -6,6 +6,7 @@ import type { Capacity } from "../engine/ports/capacity.ts";
 import type { WriteResult } from "../engine/ports/cluster.ts";
 import type { CycleTiming, Queue, TenantView } from "../engine/ports/view.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
+import { TimeSlice } from "../runtime/time-slices.ts";
 import { levelsIn } from "./levels.ts";
 import { measureWaits } from "./waits.ts";
 
@@ -91,6 +92,7 @@ export class Metrics {
       this.#asking = undefined;
     });
     const answer = await Promise.race([this.#asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
+    const slice = new TimeSlice();
     const [line, pools] = [queue.groups(), queue.pools()];
     const offered = new Set([
       ...Object.keys(answer?.[0] ?? {}),
@@ -102,11 +104,17 @@ export class Metrics {
     this.#certificateEnd.set((this.#origins.certificateEnd?.() ?? 0) / SECOND);
     this.#levels.clear(queue.ready);
     if (answer) this.#levels.showCapacity(...answer);
-    this.#levels.showLine(line, scaleUps, Date.now());
+    if (slice.over) await slice.next();
+    await this.#levels.showLine(line, scaleUps, Date.now());
     this.#levels.showPools(pools);
-    this.#levels.showTenants(tenants(), line, offered);
+    await this.#levels.showTenants(tenants(), line, offered);
     this.#levels.showTasks(line, queue);
-    return this.registry.metrics();
+    const texts: string[] = [];
+    for (const { name } of this.registry.getMetricsAsArray()) {
+      if (slice.over) await slice.next();
+      texts.push(await this.registry.getSingleMetricAsString(name));
+    }
+    return `${texts.join("\n\n")}\n`;
   }
 }
 

@@ -3,6 +3,7 @@ import { SECOND } from "../core/base/duration.ts";
 import { splitFlavor } from "../core/model/flavors.ts";
 import { inUnits } from "../core/model/units.ts";
 import type { GroupView, TenantView } from "../engine/ports/view.ts";
+import { inSlices } from "../runtime/time-slices.ts";
 
 /** Stands for all the namespaces that are tenants by themselves. No listed tenant can have this name. */
 const UNLISTED = "(unlisted)";
@@ -14,7 +15,7 @@ type Show = (
   tenants: readonly TenantView[],
   line: readonly GroupView[],
   offered: ReadonlySet<string>,
-) => void;
+) => Promise<void>;
 
 /** Flavors have a gauge of their own, so that a sum over `resource` counts nothing twice. */
 export function tenantLevels(gauge: MakeGauge): Show {
@@ -65,9 +66,9 @@ export function tenantLevels(gauge: MakeGauge): Show {
     }
   };
 
-  return (tenants, line, offered) => {
+  return async (tenants, line, offered) => {
     const labels = new Map<string, string>();
-    for (const view of tenants) {
+    await inSlices(tenants, (view) => {
       const tenant = view.listed ? view.name : UNLISTED;
       for (const namespace of view.namespaces) labels.set(namespace, tenant);
       info.set({ tenant, parent: view.parent ?? "" }, 1);
@@ -76,8 +77,9 @@ export function tenantLevels(gauge: MakeGauge): Show {
       queued.set({ tenant }, 0);
       showAmounts(tenant, view, offered);
       showBudget(view);
-    }
-    for (const { state, namespace } of line)
+    });
+    await inSlices(line, ({ state, namespace }) => {
       if (state === "queued" && labels.has(namespace)) queued.inc({ tenant: labels.get(namespace) });
+    });
   };
 }

@@ -1,8 +1,9 @@
 import { appendFile, chmod, copyFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { packageFile } from "../runtime/package.ts";
 import { PATHS } from "./layout.ts";
 
-const HOOK = new URL("../../python/berth_hook.py", import.meta.url);
+const HOOK = packageFile("python/berth_hook.py");
 
 /** Prepares the shared volume for containers of any UID. Running it again loses no task. */
 export async function stage(dir: string): Promise<void> {

@@ -2,11 +2,12 @@ import { readdir, readFile } from "node:fs/promises";
 import type { V1Job, V1JobSpec, V1ObjectMeta, V1PodSpec } from "@kubernetes/client-node";
 import { parseAllDocuments } from "yaml";
 import type { KubeClaimTemplate } from "../kube/devices/api.ts";
+import { packageFile } from "../runtime/package.ts";
 import { STAND_IN_GPUS } from "./stand-in-driver.ts";
 import { LICENCE_POOL } from "./stand-in-licences.ts";
 import type { StandInNode } from "./stand-in-nodes.ts";
 
-const FOLDER = new URL("../../examples/", import.meta.url);
+const FOLDER = packageFile("examples/");
 
 /** The first four offer their GPUs as a device plugin does, and the others by ResourceSlices. */
 export const EXAMPLE_NODES: readonly StandInNode[] = [

@@ -2,12 +2,11 @@ import type { ExclusionRecord } from "../engine/ports/records.ts";
 import { upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
-export function saveExclusions(exclusions: readonly ExclusionRecord[]): Write {
-  return upsert(
-    "berth.exclusions",
-    "node",
-    exclusions.map(({ node, until }) => ({ node, until: new Date(until) })),
-  );
+export function saveExclusions(exclusions: readonly ExclusionRecord[]): Promise<Write> {
+  return upsert("berth.exclusions", "node", exclusions, ({ node, until }) => ({
+    node,
+    until: new Date(until),
+  }));
 }
 
 export async function allExclusions(db: Db): Promise<ExclusionRecord[]> {

@@ -2,9 +2,12 @@ import type { FiguresRecord } from "../engine/ports/records.ts";
 import { upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
-export function saveFigures(figures: readonly FiguresRecord[]): Write {
-  const rows = figures.map(({ inUse, at, ...rest }) => ({ ...rest, in_use: inUse, at: new Date(at) }));
-  return upsert("berth.figures", "pool", rows);
+export function saveFigures(figures: readonly FiguresRecord[]): Promise<Write> {
+  return upsert("berth.figures", "pool", figures, ({ inUse, at, ...rest }) => ({
+    ...rest,
+    in_use: inUse,
+    at: new Date(at),
+  }));
 }
 
 export async function allFigures(db: Db): Promise<FiguresRecord[]> {

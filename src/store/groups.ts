@@ -1,14 +1,15 @@
 import { sql } from "kysely";
 import type { GroupRecord, Outcome } from "../engine/ports/records.ts";
 import type { EndedFilter, EndedGroup } from "../engine/ports/store.ts";
+import { mapInSlices } from "../runtime/time-slices.ts";
 import { upsert, type Write } from "./batch.ts";
 import type { Db, Tables } from "./schema.ts";
 import { toColumn } from "./times.ts";
 
 type Row = Tables["berth.groups"];
 
-export function saveGroups(groups: readonly GroupRecord[]): Write {
-  return upsert("berth.groups", "id", groups.map(toRow));
+export function saveGroups(groups: readonly GroupRecord[]): Promise<Write> {
+  return upsert("berth.groups", "id", groups, toRow);
 }
 
 export async function liveGroups(db: Db): Promise<GroupRecord[]> {
@@ -18,7 +19,7 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
     .where("ended_at", "is", null)
     .orderBy("id")
     .execute();
-  return rows.map(fromRow);
+  return mapInSlices(rows, fromRow);
 }
 
 export async function endedGroups(
@@ -41,7 +42,11 @@ export async function endedGroups(
   if (until !== undefined) query = query.where("ended_at", "<", new Date(until));
   if (after) query = query.where(sql<boolean>`(ended_at, id) < (${new Date(after.endedAt)}, ${after.id})`);
   const rows = await query.orderBy("ended_at", "desc").orderBy("id", "desc").limit(limit).execute();
-  return rows.map((row) => ({ ...fromRow(row), endedAt: row.ended_at.getTime(), outcome: row.outcome }));
+  return mapInSlices(rows, (row) => ({
+    ...fromRow(row),
+    endedAt: row.ended_at.getTime(),
+    outcome: row.outcome,
+  }));
 }
 
 /** Their members and history go with them. */

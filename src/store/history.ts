@@ -5,8 +5,8 @@ import type { Db } from "./schema.ts";
 
 const KEPT_ENTRIES = 100;
 
-export function appendHistory(entries: readonly HistoryEntry[]): Write {
-  const rows = entries.map(({ groupId, at, event, message }) => ({
+export async function appendHistory(entries: readonly HistoryEntry[]): Promise<Write> {
+  const rows = await batch("berth.history", entries, ({ groupId, at, event, message }) => ({
     group_id: groupId,
     at: new Date(at),
     event,
@@ -15,7 +15,7 @@ export function appendHistory(entries: readonly HistoryEntry[]): Write {
   // Entries of one cycle share their time, so the id keeps their order.
   return (leading) => sql`
     insert into berth.history (group_id, at, event, message)
-    select group_id, at, event, message from ${batch("berth.history", rows)} with ordinality
+    select group_id, at, event, message from ${rows} with ordinality
     where ${leading} order by ordinality`;
 }
 

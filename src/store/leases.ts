@@ -1,21 +1,19 @@
-import { sql } from "kysely";
 import type { LeaseRecord } from "../engine/ports/records.ts";
-import { upsert, type Write } from "./batch.ts";
+import { remove, upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
-export function saveLeases(leases: readonly LeaseRecord[]): Write {
-  const rows = leases.map(({ groupId, attempt, since, users, ...rest }) => ({
+export function saveLeases(leases: readonly LeaseRecord[]): Promise<Write> {
+  return upsert("berth.leases", "id", leases, ({ groupId, attempt, since, users, ...rest }) => ({
     ...rest,
     users: users ?? null,
     group_id: groupId ?? null,
     attempt: attempt ?? null,
     since: new Date(since),
   }));
-  return upsert("berth.leases", "id", rows);
 }
 
-export function deleteLeases(ids: readonly string[]): Write {
-  return (leading) => sql`delete from berth.leases where id = any(${ids}) and ${leading}`;
+export function deleteLeases(ids: readonly string[]): Promise<Write> {
+  return remove("berth.leases", "id", ids);
 }
 
 export async function allLeases(db: Db): Promise<LeaseRecord[]> {

@@ -1,22 +1,22 @@
-import { sql } from "kysely";
 import type { MemberRecord } from "../engine/ports/records.ts";
-import { upsert, type Write } from "./batch.ts";
+import { mapInSlices } from "../runtime/time-slices.ts";
+import { remove, upsert, type Write } from "./batch.ts";
 import type { Db, Tables } from "./schema.ts";
 import { toColumn } from "./times.ts";
 
 type Row = Tables["berth.members"];
 
-export function saveMembers(members: readonly MemberRecord[]): Write {
-  return upsert("berth.members", "uid", members.map(toRow));
+export function saveMembers(members: readonly MemberRecord[]): Promise<Write> {
+  return upsert("berth.members", "uid", members, toRow);
 }
 
-export function deleteMembers(uids: readonly string[]): Write {
-  return (leading) => sql`delete from berth.members where uid = any(${uids}) and ${leading}`;
+export function deleteMembers(uids: readonly string[]): Promise<Write> {
+  return remove("berth.members", "uid", uids);
 }
 
 export async function allMembers(db: Db): Promise<MemberRecord[]> {
   const rows = await db.selectFrom("berth.members").selectAll().execute();
-  return rows.map(fromRow);
+  return mapInSlices(rows, fromRow);
 }
 
 function toRow(member: MemberRecord): Row {

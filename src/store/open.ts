@@ -76,9 +76,9 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
   const { groups, members, leases, reservations, figures, exclusions, usage, orders, deleted, history } =
     changes;
   // Planning is most of a small commit's cost, so a table with no changes is left out.
-  const write = <T>(rows: readonly T[], how: (rows: readonly T[]) => Write): Write[] =>
+  const write = <T>(rows: readonly T[], how: (rows: readonly T[]) => Promise<Write>): Promise<Write>[] =>
     rows.length > 0 ? [how(rows)] : [];
-  await writeAsLeader(db, epoch, groups, [
+  const writes = await Promise.all([
     ...write(groups, saveGroups),
     ...write(members, saveMembers),
     ...write(deleted.members, deleteMembers),
@@ -92,4 +92,5 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
     ...write(orders, saveOrders),
     ...write(history, appendHistory),
   ]);
+  await writeAsLeader(db, epoch, groups, writes);
 }

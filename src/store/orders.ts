@@ -3,8 +3,8 @@ import type { OrderRecord } from "../engine/ports/records.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
-export function saveOrders(orders: readonly OrderRecord[]): Write {
-  const rows = orders.map(({ id, by, at, window, endedBy, endedAt }) => ({
+export async function saveOrders(orders: readonly OrderRecord[]): Promise<Write> {
+  const rows = await batch("berth.orders", orders, ({ id, by, at, window, endedBy, endedAt }) => ({
     id,
     given_by: by,
     given_at: new Date(at),
@@ -15,7 +15,7 @@ export function saveOrders(orders: readonly OrderRecord[]): Write {
     ended_at: endedAt === undefined ? null : new Date(endedAt),
   }));
   return (leading) => sql`
-    insert into berth.orders select * from ${batch("berth.orders", rows)} where ${leading}
+    insert into berth.orders select * from ${rows} where ${leading}
     on conflict (id) do update set ended_by = excluded.ended_by, ended_at = excluded.ended_at`;
 }
 

@@ -15,7 +15,7 @@ export function poolMemoryFor(db: Db, me: string): PoolMemory {
   return {
     async rememberPools(pools) {
       await sql`
-        insert into berth.pools select * from ${batch("berth.pools", pools)}
+        insert into berth.pools select * from ${await batch("berth.pools", pools, (pool) => pool)}
         where exists (select from berth.leadership where ${isOpenTo(me)})
         on conflict (name) do update
         set type = excluded.type, attributes = excluded.attributes, provider = excluded.provider`.execute(db);

@@ -1,23 +1,26 @@
-import { sql } from "kysely";
 import type { ReservationRecord } from "../engine/ports/records.ts";
-import { upsert, type Write } from "./batch.ts";
+import { remove, upsert, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 import { toColumn } from "./times.ts";
 
-export function saveReservations(reservations: readonly ReservationRecord[]): Write {
-  const rows = reservations.map(({ startAt, expiresAt, until, groupId, hold, ...rest }) => ({
-    ...rest,
-    start_at: new Date(startAt),
-    expires_at: toColumn(expiresAt),
-    until: toColumn(until),
-    group_id: groupId ?? null,
-    hold: hold ?? null,
-  }));
-  return upsert("berth.reservations", "id", rows);
+export function saveReservations(reservations: readonly ReservationRecord[]): Promise<Write> {
+  return upsert(
+    "berth.reservations",
+    "id",
+    reservations,
+    ({ startAt, expiresAt, until, groupId, hold, ...rest }) => ({
+      ...rest,
+      start_at: new Date(startAt),
+      expires_at: toColumn(expiresAt),
+      until: toColumn(until),
+      group_id: groupId ?? null,
+      hold: hold ?? null,
+    }),
+  );
 }
 
-export function deleteReservations(ids: readonly string[]): Write {
-  return (leading) => sql`delete from berth.reservations where id = any(${ids}) and ${leading}`;
+export function deleteReservations(ids: readonly string[]): Promise<Write> {
+  return remove("berth.reservations", "id", ids);
 }
 
 export async function allReservations(db: Db): Promise<ReservationRecord[]> {

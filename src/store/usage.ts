@@ -3,10 +3,14 @@ import type { UsageRecord } from "../engine/ports/records.ts";
 import { batch, type Write } from "./batch.ts";
 import type { Db } from "./schema.ts";
 
-export function saveUsage(usage: readonly UsageRecord[]): Write {
-  const rows = usage.map((record) => ({ ...record, at: new Date(record.at), spent: record.spent ?? null }));
+export async function saveUsage(usage: readonly UsageRecord[]): Promise<Write> {
+  const rows = await batch("berth.usage", usage, (record) => ({
+    ...record,
+    at: new Date(record.at),
+    spent: record.spent ?? null,
+  }));
   return (leading) => sql`
-    insert into berth.usage select * from ${batch("berth.usage", rows)} where ${leading}
+    insert into berth.usage select * from ${rows} where ${leading}
     on conflict (tenant) do update set used = excluded.used, at = excluded.at, spent = excluded.spent`;
 }
 

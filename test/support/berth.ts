@@ -1,10 +1,10 @@
-import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import type { Group, GroupDetail } from "../../src/api/schemas.ts";
 import { freePort } from "../../src/sandbox/free-port.ts";
-import { Command, type Exit } from "./command.ts";
+import { type Build, Command, type Exit } from "./command.ts";
 import { waitFor } from "./wait-for.ts";
 
 export interface BerthOptions {
@@ -15,6 +15,7 @@ export interface BerthOptions {
   auth?: "none" | "kubernetes";
   shadow?: boolean;
   flags?: string[];
+  build?: Build;
 }
 
 /** `berth serve` in a process of its own, which keeps its address and its database across restarts. */
@@ -24,6 +25,7 @@ export class Berth {
   process: Command;
   readonly #args: readonly string[];
   readonly #folder: string;
+  readonly #build: Build | undefined;
 
   /** Resolves once it is scheduling. The caller must `stop` it. */
   static async start(cluster: { kubeconfig: string }, options?: BerthOptions): Promise<Berth> {
@@ -35,30 +37,34 @@ export class Berth {
   /** Like `start`, but does not wait. */
   static async launch(
     { kubeconfig }: { kubeconfig: string },
-    { config = {}, databaseUrl, auth = "none", shadow, flags = [] }: BerthOptions = {},
+    { config = {}, databaseUrl, auth = "none", shadow, flags = [], build }: BerthOptions = {},
   ): Promise<Berth> {
     const folder = await mkdtemp(join(tmpdir(), "berth-serve-"));
     const address = `127.0.0.1:${await freePort()}`;
     await writeFile(join(folder, "config.yaml"), stringify(config));
-    const blank = process.env.BERTH_TEST_BLANK_DATA;
-    if (blank && !databaseUrl) await cp(blank, join(folder, "data"), { recursive: true });
-    return new Berth(`http://${address}`, folder, [
-      "serve",
-      `--kubeconfig=${kubeconfig}`,
-      `--config=${join(folder, "config.yaml")}`,
-      `--listen=${address}`,
-      `--auth=${auth}`,
-      databaseUrl ? `--database-url=${databaseUrl}` : `--data-dir=${join(folder, "data")}`,
-      ...(shadow ? ["--shadow"] : []),
-      ...flags,
-    ]);
+    return new Berth(
+      `http://${address}`,
+      folder,
+      [
+        "serve",
+        `--kubeconfig=${kubeconfig}`,
+        `--config=${join(folder, "config.yaml")}`,
+        `--listen=${address}`,
+        `--auth=${auth}`,
+        databaseUrl ? `--database-url=${databaseUrl}` : `--data-dir=${join(folder, "data")}`,
+        ...(shadow ? ["--shadow"] : []),
+        ...flags,
+      ],
+      build,
+    );
   }
 
-  private constructor(url: string, folder: string, args: readonly string[]) {
+  private constructor(url: string, folder: string, args: readonly string[], build?: Build) {
     this.url = url;
     this.#folder = folder;
     this.#args = args;
-    this.process = new Command(args);
+    this.process = new Command(args, {}, [], build);
+    this.#build = build;
   }
 
   async ready(): Promise<void> {
@@ -129,7 +135,7 @@ export class Berth {
   /** Kills it, if it still runs, and resolves once it is scheduling again. */
   async restart(): Promise<void> {
     await this.kill();
-    this.process = new Command(this.#args);
+    this.process = new Command(this.#args, {}, [], this.#build);
     await this.ready();
   }
 

@@ -10,12 +10,10 @@ import { openEmbedded } from "../../src/store/database/embedded.ts";
 export async function setup(): Promise<(() => Promise<void>) | undefined> {
   // vitest calls this once for each project of a run.
   if (process.env.BERTH_TEST_BLANK_DATA) return;
-  // A copy of a blank database takes a fraction of the time that making one does.
+  await promisify(execFile)("npm", ["run", "--silent", "build"]);
+  // For the tests that look into a data folder before its first start.
   const blank = await mkdtemp(join(tmpdir(), "berth-blank-"));
-  await Promise.all([
-    promisify(execFile)("npm", ["run", "--silent", "build", "--", "--noCheck"]),
-    openEmbedded(blank, pino({ level: "silent" })).then(({ pool }) => pool.end()),
-  ]);
+  await (await openEmbedded(blank, pino({ level: "silent" }))).pool.end();
   process.env.BERTH_TEST_BLANK_DATA = blank;
   return () => rm(blank, { recursive: true });
 }

@@ -2,11 +2,12 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { resolve } from "node:path";
 import { waitFor } from "./wait-for.ts";
 
-/** From the root of the checkout, since the benchmarks run a compiled copy of this file. */
-const MAIN = resolve("dist/cli/main.js");
-
-/** Optimising the embedded database's WebAssembly takes 40% of a start's CPU, which only a benchmark wins back. */
-const NODE_FLAGS = process.env.VITEST ? ["--liftoff-only"] : [];
+/** Which Berth to run, and how. */
+export interface Build {
+  /** The checkout that it was built in. By default the present folder, since the benchmarks run a compiled copy of this file. */
+  readonly folder?: string;
+  readonly nodeFlags?: readonly string[];
+}
 
 export interface Exit {
   /** Null if a signal ended it. */
@@ -23,11 +24,22 @@ export class Command {
   readonly #child: ChildProcess;
 
   /** @param under a command that runs it, such as a tracer */
-  constructor(args: readonly string[], env: NodeJS.ProcessEnv = {}, under: readonly string[] = []) {
+  constructor(
+    args: readonly string[],
+    env: NodeJS.ProcessEnv = {},
+    under: readonly string[] = [],
+    { folder = ".", nodeFlags = [] }: Build = {},
+  ) {
     // The developer's own KUBECONFIG and BERTH_* settings must not reach it.
     const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
     const inherited = { PATH, HOME, TMPDIR, XDG_CACHE_HOME };
-    const [program, ...rest] = [...under, process.execPath, ...NODE_FLAGS, MAIN, ...args];
+    const [program, ...rest] = [
+      ...under,
+      process.execPath,
+      ...nodeFlags,
+      resolve(folder, "dist/cli/main.js"),
+      ...args,
+    ];
     this.#child = spawn(program!, rest, { env: { ...inherited, ...env } });
     for (const stream of [this.#child.stdout!, this.#child.stderr!]) {
       stream.setEncoding("utf8").on("data", (text) => {
@@ -40,6 +52,10 @@ export class Command {
         resolve({ code, output: this.output });
       });
     });
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
   }
 
   /** Waits until it has printed something like this, and returns the match. */

@@ -1,5 +1,4 @@
 import type { Server } from "node:https";
-import { createRequire } from "node:module";
 import swagger from "@fastify/swagger";
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from "fastify";
 import { type FastifyPluginAsyncZod, jsonSchemaTransform } from "fastify-type-provider-zod";
@@ -11,6 +10,7 @@ import { dashboardRoutes } from "../../http/dashboard.ts";
 import { Problem } from "../../http/problem.ts";
 import { admitCallers } from "../../http/rate.ts";
 import { PROBLEMS } from "../../http/schemas.ts";
+import { MANIFEST } from "../../runtime/package.ts";
 import type { Hub } from "../hub.ts";
 import { MOST } from "../limits.ts";
 import { adminRoutes } from "./admin.ts";
@@ -20,7 +20,7 @@ import { jobRoutes } from "./jobs.ts";
 import { hubMetrics } from "./metrics.ts";
 import type { ReadGang, Sources } from "./sources.ts";
 
-const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+const { version } = MANIFEST;
 
 interface HubApiOptions {
   readonly hub: Hub;

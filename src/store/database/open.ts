@@ -9,6 +9,8 @@ export interface OpenOptions {
   readonly log: Logger;
   /** Ends the wait for a server that is not up yet. */
   readonly signal: AbortSignal;
+  /** Told once no other process can have the embedded database, which is a second before it is open. */
+  onLocked?(): void;
 }
 
 export interface Database<Tables> {
@@ -24,13 +26,13 @@ export interface Database<Tables> {
 export async function openDatabase<Tables>(
   target: Target,
   schema: Schema,
-  { log, signal }: OpenOptions,
+  { log, signal, onLocked }: OpenOptions,
 ): Promise<Database<Tables>> {
   signal.throwIfAborted();
   const { pool, failed, reclaim } =
     "databaseUrl" in target
       ? await connectToServer(target.databaseUrl, log, signal)
-      : await (await import("./embedded.ts")).openEmbedded(target.dataDir, log);
+      : await (await import("./embedded.ts")).openEmbedded(target.dataDir, log, onLocked);
   const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
   try {
     await migrate(db, schema);

@@ -43,8 +43,11 @@ class SyncedFolder extends NodeFS {
 
 export interface RunningPostgres {
   readonly pglite: PGlite;
-  /** Aborts with the cause when Postgres gives up, as when it cannot write its log. It must then be left alone. */
-  readonly crashed: AbortSignal;
+  /**
+   * Answers whole messages of Postgres's protocol. Rejects with the cause when Postgres gives up, as when it cannot
+   * write its log. It must then be left alone.
+   */
+  answer(messages: Uint8Array): Promise<Buffer>;
 }
 
 export async function startPostgres(data: string): Promise<RunningPostgres> {
@@ -59,15 +62,14 @@ export async function startPostgres(data: string): Promise<RunningPostgres> {
       return true;
     },
   }).catch((error: Error) => Promise.reject(causeOf(error)));
-  return { pglite, crashed: stopOnCrash(pglite, causeOf) };
+  return { pglite, answer: stopOnCrash(pglite, causeOf) };
 }
 
 /** PGlite swallows a crash and calls the dead Postgres again, in a loop that never yields. */
-function stopOnCrash(pglite: PGlite, causeOf: (error: Error) => Error): AbortSignal {
+function stopOnCrash(pglite: PGlite, causeOf: (error: Error) => Error): RunningPostgres["answer"] {
   const crash = new AbortController();
   const { Module } = pglite;
   const { _PostgresMainLoopOnce: step, stackRestore } = Module;
-  const execute = pglite.execProtocolStream.bind(pglite);
 
   Module._PostgresMainLoopOnce = () => {
     try {
@@ -82,13 +84,13 @@ function stopOnCrash(pglite: PGlite, causeOf: (error: Error) => Error): AbortSig
     crash.signal.throwIfAborted();
     return stackRestore(pointer);
   };
-  pglite.execProtocolStream = async (...message) => {
-    // The rest of the query that has failed. Its client has gone, and would not hear another error.
-    if (crash.signal.aborted) return [];
-    return execute(...message).catch((error: Error) => {
-      crash.abort(causeOf(error));
-      throw crash.signal.reason;
-    });
+  return async (messages) => {
+    crash.signal.throwIfAborted();
+    const pieces: Uint8Array[] = [];
+    await pglite
+      .execProtocolRawStream(messages, { syncToFs: false, onRawData: (bytes) => pieces.push(bytes.slice()) })
+      .catch((error: Error) => crash.abort(causeOf(error)));
+    crash.signal.throwIfAborted();
+    return Buffer.concat(pieces);
   };
-  return crash.signal;
 }
