@@ -1,6 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
+
 import { Command } from "commander";
+import { MANIFEST } from "../runtime/package.ts";
 import { tuneCollector } from "../service/collector.ts";
 import { agentCommand } from "./commands/agent.ts";
 import { jobCommands, operatorCommands, roomCommands } from "./commands/client-commands.ts";
@@ -19,7 +20,7 @@ import { serveCommand } from "./commands/serve.ts";
 import { simulateCommand } from "./commands/simulate.ts";
 import { submitCommand } from "./commands/submit.ts";
 
-const { version, description } = createRequire(import.meta.url)("../../package.json");
+const { version, description } = MANIFEST;
 
 const SECTIONS = {
   "Running jobs:": [runCommand(), ...jobCommands()],

@@ -14,6 +14,7 @@ import { ClaimFollower } from "./devices/placeholders.ts";
 import { CLAIM_TEMPLATES } from "./devices/pod-devices.ts";
 import { followDevices } from "./devices/sources.ts";
 import { SpentClaims } from "./devices/spent-claims.ts";
+import { HeadStart } from "./head-start.ts";
 import { installationOf } from "./installation.ts";
 import type { Kinds } from "./kinds/table.ts";
 import { POD_GROUP_SOURCES } from "./marks/pod-groups.ts";
@@ -64,6 +65,9 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
   readonly #throttle = new LogThrottle();
   #workloads: WorkloadFeed | undefined;
   #sight: Sight | undefined;
+  #headStart: HeadStart | undefined;
+  /** Pods with warnings that a head start has seen, when nobody was listening yet. */
+  readonly #unwarned: TranslatedPod[] = [];
 
   constructor(client: KubeClient, schedulerNames: readonly string[], log: Logger, kinds: Kinds) {
     this.#client = client;
@@ -72,9 +76,27 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
     this.#kinds = kinds;
   }
 
-  async watch(report: Report, signal: AbortSignal): Promise<void> {
-    const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
+  /**
+   * Begins the reading that the next `watch` goes on with. No other Berth may commit from now on, or the store could
+   * know of pods that are not in the list.
+   */
+  readAhead(signal: AbortSignal): void {
+    this.#headStart = new HeadStart((...terms) => this.#read(...terms), signal);
+  }
+
+  watch(report: Report, signal: AbortSignal): Promise<void> {
+    const headStart = this.#headStart;
+    this.#headStart = undefined;
+    for (const pod of this.#unwarned.splice(0)) this.onWarning?.(pod);
+    if (headStart && this.blindSince() === undefined) return headStart.handOver(report, signal);
+    headStart?.abandon();
+    return this.#read(report, signal);
+  }
+
+  async #read(tell: Report, signal: AbortSignal): Promise<void> {
     const catalog = new Catalog(this.#client, this.#log, this.topologyLevels);
+    const report = catalog.betweenBatches(tell);
+    const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
     const follower = new ClaimFollower(workloads, catalog);
     catalog.owners = follower;
     const lookup = { ...follower.lookup, levels: this.topologyLevels };
@@ -106,10 +128,11 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
     await ready(main, signal);
     await ready([{ ready: catalog.settled(), stop() {} }], signal);
     if (signal.aborted) return;
-    const onCaughtUp = (blindSince: number): void => report({ type: "caughtUp", blindSince });
+    const onCaughtUp = (blindSince: number): void => tell({ type: "caughtUp", blindSince });
     this.#sight = new Sight({
       client: this.#client,
       watches: [claims, ...owners, ...main],
+      told: () => catalog.batchRead(),
       onCaughtUp,
       log: this.#log,
     });
@@ -146,7 +169,7 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
       ours: (pod) => this.#schedulerNames.includes(pod.spec.schedulerName ?? "") || this.alsoOurs(pod),
       told: this.told,
       spent: new SpentClaims(this.#client, (message) => this.warn(message), signal),
-      onWarning: (pod) => this.onWarning?.(pod),
+      onWarning: (pod) => (this.#headStart ? this.#unwarned.push(pod) : this.onWarning?.(pod)),
     };
   }
 }

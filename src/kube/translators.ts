@@ -1,5 +1,4 @@
-import { Cache } from "../core/base/collections.ts";
-import type { NodeSpec, Role } from "../core/model/specs.ts";
+import type { NodeSpec } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { ClusterEvent } from "../engine/ports/cluster.ts";
 import type { Translator } from "./cache/feed.ts";
@@ -8,11 +7,10 @@ import { translateNode, trimNode } from "./nodes/node.ts";
 import type { KubeNode, KubePod } from "./objects/wire.ts";
 import { type KubeBudget, translateBudget } from "./pods/budget.ts";
 import { type TranslatedPod, translatePod, trimPod } from "./pods/pod.ts";
+import { sharedRoles } from "./pods/roles.ts";
 import { type ScheduledCondition as Told, conditionOf as toldTo } from "./status/condition.ts";
 
 // How each of the collections that the engine hears of is turned into its events.
-
-const ROLES_PER_SWEEP = 10_000;
 
 export type Report = (event: ClusterEvent) => void;
 
@@ -28,8 +26,7 @@ export function podTranslator(
   { ours, told, spent, onWarning }: PodTerms,
   report: Report,
 ): Translator<KubePod, TranslatedPod> {
-  const roles = new Cache<Role>();
-  let translated = 0;
+  const roles = sharedRoles();
   return {
     trim: (pod) => {
       const condition = ours(pod) ? toldTo(pod) : undefined;
@@ -37,12 +34,7 @@ export function podTranslator(
       else told.delete(pod.metadata.uid);
       return ours(pod) || pod.spec.nodeName ? trimPod(pod) : undefined;
     },
-    translate(object, lookup) {
-      const pod = translatePod(object, ours(object), lookup);
-      if (++translated % ROLES_PER_SWEEP === 0) roles.sweep();
-      // Pods that are alike share one role in memory.
-      return { ...pod, role: roles.get(pod.role.key, () => pod.role) };
-    },
+    translate: (pod, lookup) => translatePod(pod, ours(pod), lookup, undefined, roles),
     urgent: ({ node }) => node !== undefined,
     put: (pod, version, changed) => {
       report({ type: "pod", pod, version });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { settingsFrom } from "../config/config.ts";
-import { HOUR, SECOND } from "../core/base/duration.ts";
+import { HOUR, MINUTE, SECOND } from "../core/base/duration.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import type { Ports, Scheduler } from "../engine/scheduler.ts";
 import type { KubeClient } from "../kube/client/client.ts";
@@ -71,6 +71,8 @@ async function oneDrained(store: OpenStore, pools: readonly KnownPool[], signal:
 }
 
 async function keepPruned({ store, config, log }: Parts, signal: AbortSignal): Promise<void> {
+  // The embedded database does one thing at a time, and the first commits must not wait for a vacuum.
+  await sleep(Math.min(config.current.keepFinished, MINUTE), undefined, { signal }).catch(() => {});
   while (!signal.aborted) {
     const keepMs = config.current.keepFinished;
     await store

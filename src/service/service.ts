@@ -157,7 +157,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     void webhook?.run(signal);
     void certificate?.keepFresh(api.server, log, signal);
     try {
-      store = await openStore(options.database, { log, signal });
+      store = await openStore(options.database, { log, signal, onLocked: () => cluster.readAhead(signal) });
       store.failed.addEventListener("abort", () => ending.abort());
       const leaderWork = workOn(store);
       await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));

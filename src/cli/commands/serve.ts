@@ -3,6 +3,8 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { type Address, parseAddress } from "../../config/address.ts";
 import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { parseOrigin } from "../../service/advertise.ts";
+import { tuneCompiler } from "../../service/compiler.ts";
+import { historyLogger } from "../../service/history-log.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
@@ -75,6 +77,7 @@ async function serve({
     import("../../service/service.ts"),
     import("../../service/shadow.ts"),
   ]);
+  tuneCompiler();
   // A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools.
   const followed = options.config && (await stat(options.config).catch(() => undefined))?.isFile();
   const reread = rereading(options.config);
@@ -97,11 +100,7 @@ async function serve({
     reload = () => config.reload(load);
     void config.follow(load, signal);
   }
-  scheduler.subscribe(({ groups, history }) => {
-    const names = new Map(groups.map(({ id, namespace, name }) => [id, `${namespace}/${name}`]));
-    for (const { groupId, event, message } of history)
-      log.info({ group: names.get(groupId), event }, message);
-  });
+  scheduler.subscribe(historyLogger(log));
   await stopped;
 }
 

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
 import type { V1OwnerReference } from "@kubernetes/client-node";
 import type { Logger } from "pino";
 import { ensure, SetMap } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { backoff } from "../../engine/ports/clock.ts";
+import { TimeSlice } from "../../runtime/time-slices.ts";
 import { ApiError, type KubeClient } from "../client/client.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { type Lack, type Watch, type Watcher, watch } from "../client/watch.ts";
 import { kindIdOf } from "../kinds/kind.ts";
 import type { Metadata } from "../objects/wire.ts";
+import { isSame } from "./same.ts";
 
 export interface Collection {
   /** Across namespaces. */
@@ -80,8 +81,11 @@ interface Entry {
   unwatched: string | undefined;
 }
 
-/** Pods may be waiting for a CRD that is absent, so it is looked for as often as a watch's backoff allows. */
-const TIMING = { absentRetryMs: 0 };
+/** Pods may be waiting for a CRD that is absent, so it is looked for often: after a second, and a watch's backoff. */
+const TIMING = { absentRetryMs: SECOND };
+
+/** Fewer than are read in a slice. */
+const READERS_PER_PAUSE = 20;
 
 /** Watches the objects that pods refer to, notes who looked at what, and has them read again when it changes. */
 export class Catalog {
@@ -109,6 +113,8 @@ export class Catalog {
   readonly #fetching = new Map<string, Promise<void>>();
   readonly #ownerSources = new Map<string, AnySource>();
   readonly #outdated = new Set<Reader>();
+  #batch: Promise<void> | undefined;
+  #heldBack: (() => void)[] | undefined;
 
   constructor(client: KubeClient, log: Logger, levels?: readonly string[]) {
     this.glance.levels = levels;
@@ -166,15 +172,26 @@ export class Catalog {
     else this.#store(topic, { kept, shelf: shelfOf(source, shelf), unwatched: undefined });
   }
 
-  /** Has a reader called with the next batch. Readers are called together, so that the engine never sees half a gang changed. */
+  /** Has a reader called with the next batch. */
   outdate(reader: Reader): void {
-    if (this.#outdated.size === 0) queueMicrotask(() => this.#rereadAll());
     this.#outdated.add(reader);
+    this.#batch ??= Promise.resolve().then(() => this.#rereadAll());
   }
 
-  /** Resolves once no owner is being fetched. */
+  /** Holds back what is told while a batch is being read, so that the engine never sees half a gang changed. */
+  betweenBatches<T>(tell: (news: T) => void): (news: T) => void {
+    return (news) => (this.#heldBack ? void this.#heldBack.push(() => tell(news)) : tell(news));
+  }
+
+  /** Resolves once the batch that is due, if any, has been read and told. */
+  async batchRead(): Promise<void> {
+    await this.#batch;
+  }
+
+  /** Resolves once no owner is being fetched, and no reader is outdated. */
   async settled(): Promise<void> {
-    while (this.#fetching.size > 0) await Promise.all(this.#fetching.values());
+    while (this.#fetching.size > 0 || this.#batch)
+      await Promise.all([...this.#fetching.values(), this.#batch]);
   }
 
   read<T>(reader: Reader, translate: (lookup: Lookup) => T): Reading<T> {
@@ -276,7 +293,7 @@ export class Catalog {
   #store(topic: string, entry: Entry): void {
     const { kept, shelf, unwatched } = entry;
     const old = this.#entries.get(topic);
-    if (old?.shelf === shelf && isDeepStrictEqual(old.kept, kept)) {
+    if (old?.shelf === shelf && isSame(old.kept, kept)) {
       old.unwatched = unwatched;
       return;
     }
@@ -298,7 +315,12 @@ export class Catalog {
     for (const topic of topics) for (const reader of this.#readers.get(topic)) this.outdate(reader);
   }
 
-  #rereadAll(): void {
+  async #rereadAll(): Promise<void> {
+    const slice = new TimeSlice();
+    const heldBack: (() => void)[] = [];
+    // Changes that keep coming must not hold back all news for ever, so only so many pauses are made.
+    let pauses = Math.ceil(this.#outdated.size / READERS_PER_PAUSE);
+    this.#heldBack = heldBack;
     for (const reader of this.#outdated) {
       this.#outdated.delete(reader);
       try {
@@ -307,7 +329,10 @@ export class Catalog {
         if (this.#throttle.allows(String(err)))
           this.#log.error({ err }, "skipped a change that could not be handled");
       }
+      if (slice.over && pauses-- > 0) await slice.next();
     }
+    this.#batch = this.#heldBack = undefined;
+    for (const tell of heldBack) tell();
   }
 }
 

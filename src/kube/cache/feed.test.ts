@@ -156,3 +156,21 @@ test("an owner that is deleted is remembered until its last pod goes", async () 
   (await api.next()).reply(404);
   await hears("a: 2", "b: 2", "a is gone", "b is gone", "c: undefined");
 });
+
+test("a long batch of readers lets other work run, and nothing is told until all of it has been read", async () => {
+  const catalog = new Catalog(undefined, pino({ level: "silent" }));
+  const heard = [];
+  const tell = catalog.betweenBatches((news) => heard.push(news));
+  for (let i = 0; i < 40; i++) {
+    catalog.outdate({
+      reread() {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.5);
+        tell("reread");
+      },
+    });
+  }
+  setImmediate(() => tell(`other work, with ${heard.length} told`));
+  await catalog.settled();
+  expect(heard).toHaveLength(41);
+  expect(heard.slice(0, -1)).toContain("other work, with 0 told");
+});

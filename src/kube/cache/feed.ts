@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Watcher } from "../client/watch.ts";
 import type { Metadata } from "../objects/wire.ts";
 import type { Catalog, Lookup, Reader } from "./catalog.ts";
+import { isSame } from "./same.ts";
 
 export interface Translator<Raw, Value> {
   /** Nothing for an object that is of no interest. */
@@ -68,7 +68,7 @@ export class Feed<Raw extends { metadata: Metadata }, Value extends object> impl
 function reuse<T extends object>(old: T, fresh: T): T {
   let same = Object.keys(old).length === Object.keys(fresh).length;
   for (const key in fresh) {
-    if (old[key] === fresh[key] || isDeepStrictEqual(old[key], fresh[key])) fresh[key] = old[key];
+    if (isSame(old[key], fresh[key])) fresh[key] = old[key];
     else same = false;
   }
   return same ? old : fresh;

@@ -1,9 +1,9 @@
-import { EventEmitter, setMaxListeners } from "node:events";
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Dispatcher } from "undici";
-import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { ApiError } from "./api-error.ts";
 import type { Connection } from "./connection.ts";
+import { type Answer, exchange } from "./exchange.ts";
 import { type Session, Transport } from "./transport.ts";
 
 export { ApiError };
@@ -19,6 +19,13 @@ const PATCH_TYPES = {
   apply: "application/apply-patch+yaml",
 } as const;
 
+export interface Measured<T> {
+  readonly value: T;
+  /** Of its JSON. */
+  readonly length: number;
+}
+
+type Terms = { readonly type?: string; readonly token?: string; readonly accept?: string };
 type Refusal = { readonly error: ApiError; readonly retryAfterMs: number };
 type Reply<T> = { readonly value: T } | Refusal;
 
@@ -51,6 +58,11 @@ export class KubeClient {
   /** @param accept a kind of JSON other than the usual */
   get<T>(path: string, accept?: string): Promise<T> {
     return this.#request("GET", path, undefined, { accept });
+  }
+
+  async getMeasured<T>(path: string): Promise<Measured<T>> {
+    const text = await this.#send("GET", path);
+    return { value: this.#parse("GET", path, text), length: text.length };
   }
 
   post<T>(path: string, body: unknown): Promise<T> {
@@ -91,7 +103,9 @@ export class KubeClient {
           bodyTimeout: silenceMs,
           signal,
         });
-        return succeeded(response) ? { value: response.body } : await refusal(response);
+        const { statusCode: status, body } = response;
+        if (succeeded(status)) return { value: body };
+        return refusal({ status, retryAfter: response.headers["retry-after"], text: await body.text() });
       } finally {
         this.#transport.release(dispatcher);
       }
@@ -104,51 +118,39 @@ export class KubeClient {
     await this.#transport.destroy();
   }
 
-  async #request<T>(
+  async #request<T>(method: string, path: string, json?: unknown, terms?: Terms): Promise<T> {
+    return this.#parse(method, path, await this.#send(method, path, json, terms));
+  }
+
+  #send(
     method: string,
     path: string,
     json?: unknown,
-    { type = "application/json", token, accept }: { type?: string; token?: string; accept?: string } = {},
-  ): Promise<T> {
+    { type = "application/json", token, accept }: Terms = {},
+  ): Promise<string> {
     const body = JSON.stringify(json);
     const bearer = token && { authorization: `Bearer ${token}` };
     const own = body ? { ...bearer, "content-type": type } : accept && { accept };
-    const send = async ({ pool, headers }: Session, signal: EventEmitter): Promise<Reply<string>> => {
-      const response = await pool.request({
+    const send = async ({ pool, headers }: Session): Promise<Reply<string>> => {
+      const request = {
         origin: this.#origin,
         path: this.#prefix + path,
         method,
         headers: { ...headers, ...own },
         body,
-        signal,
-      });
-      return succeeded(response) ? { value: await response.body.text() } : refusal(response);
+      };
+      const answer = await exchange(pool, request, this.#timeoutMs);
+      return succeeded(answer.status) ? { value: answer.text } : refusal(answer);
     };
-    const text = await this.#retrying(
-      (session) => this.#withDeadline(`${method} ${path}`, (signal) => send(session, signal)),
-      this.closed,
-      !bearer,
-    );
+    return this.#retrying(send, this.closed, !bearer);
+  }
+
+  #parse<T>(method: string, path: string, text: string): T {
     try {
       return text ? JSON.parse(text) : (undefined as T);
     } catch {
       throw new Error(`${method} ${path}: the reply is not JSON; is ${this.#origin} an API server?`);
     }
-  }
-
-  /** undici's own timeouts leave out the wait for a free connection, and a reply that trickles. */
-  #withDeadline<T>(what: string, work: (signal: EventEmitter) => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      // undici takes an emitter in place of an AbortSignal, which costs far more to make.
-      const signal = new EventEmitter();
-      const timer = setTimeout(() => {
-        reject(new Error(`${what}: no reply within ${formatDuration(this.#timeoutMs)}`));
-        signal.emit("abort");
-      }, this.#timeoutMs);
-      work(signal)
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
-    });
   }
 
   async #retrying<T>(
@@ -183,14 +185,14 @@ export class KubeClient {
   }
 }
 
-function succeeded({ statusCode }: Dispatcher.ResponseData): boolean {
-  return statusCode >= 200 && statusCode < 300;
+function succeeded(status: number): boolean {
+  return status >= 200 && status < 300;
 }
 
-async function refusal({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<Refusal> {
-  const seconds = Number(headers["retry-after"]);
+function refusal({ status, retryAfter, text }: Answer): Refusal {
+  const seconds = Number(retryAfter);
   return {
-    error: new ApiError(statusCode, await body.text()),
+    error: new ApiError(status, text),
     retryAfterMs: seconds >= 0 ? Math.min(seconds * SECOND, MINUTE) : SECOND,
   };
 }

@@ -1,5 +1,5 @@
-import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { Logger } from "pino";
+import { inSlices } from "../../runtime/time-slices.ts";
 import { LogThrottle } from "./log-throttle.ts";
 
 export interface Versioned {
@@ -14,9 +14,6 @@ export interface Watcher<T> {
   /** After each complete list. */
   synced?(): void;
 }
-
-/** The longest that a list may keep the event loop to itself. */
-const SLICE_MS = 10;
 
 /** Remembers which version of each object a watcher has, and tells it only the differences. */
 export class Mirror<T extends Versioned> {
@@ -73,15 +70,5 @@ export class Mirror<T extends Versioned> {
       if (this.#throttle.allows(String(err)))
         this.#log.error({ err, uid }, "skipped a change that could not be handled");
     }
-  }
-}
-
-async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let sliceEnd = performance.now() + SLICE_MS;
-  for (const item of items) {
-    visit(item);
-    if (performance.now() < sliceEnd) continue;
-    await yieldToEventLoop();
-    sliceEnd = performance.now() + SLICE_MS;
   }
 }

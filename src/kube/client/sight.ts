@@ -22,6 +22,8 @@ const TIMING = {
 interface Parts {
   readonly client: KubeClient;
   readonly watches: readonly Watch[];
+  /** Resolves once all that the watches have delivered so far has been passed on. */
+  told?(): Promise<void>;
   onCaughtUp(blindSince: number): void;
   readonly log: Logger;
   readonly timing?: Partial<typeof TIMING>;
@@ -70,7 +72,7 @@ export class Sight {
   }
 
   async #check(signal: AbortSignal): Promise<void> {
-    const { client, watches, onCaughtUp, log } = this.#parts;
+    const { client, watches, told, onCaughtUp, log } = this.#parts;
     const sentAt = Date.now();
     if (!(await client.get(CHECK).then(() => true, isAnswer))) return this.#lose(true);
     this.blindSince();
@@ -81,6 +83,7 @@ export class Sight {
       await Promise.all(watches.map((watch) => watch.relist()));
       this.blindSince();
     }
+    if (blind) await told?.();
     if (signal.aborted || isOutdated() || this.#isCut()) return;
     this.#confirmedAt = blind ? Date.now() : sentAt;
     this.#blind = undefined;

@@ -1,5 +1,5 @@
 import { createSecureContext, type SecureContext } from "node:tls";
-import { type Dispatcher, Pool, ProxyAgent } from "undici";
+import { buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
 import { SECOND } from "../../core/base/duration.ts";
 import type { Connection, Credentials } from "./connection.ts";
 
@@ -21,6 +21,8 @@ export class Transport {
   readonly #connection: Connection;
   readonly #closed: AbortSignal;
   readonly #dispatchers = new Set<Dispatcher>();
+  /** The last TLS session of each set of certificates. */
+  readonly #tickets = new WeakMap<SecureContext, Buffer>();
   #session: Session | undefined;
   #refreshAt = 0;
   #refreshing: Promise<Session> | undefined;
@@ -57,7 +59,7 @@ export class Transport {
     const limits = { connections: MAX_CONNECTIONS, keepAliveTimeout: KEEP_ALIVE_MS, allowH2: false };
     const dispatcher = proxyUrl
       ? new ProxyAgent({ ...limits, uri: proxyUrl, requestTls: tls })
-      : new Pool(new URL(server).origin, { ...limits, connect: tls });
+      : new Pool(new URL(server).origin, { ...limits, connect: this.#resuming(tls) });
     this.#dispatchers.add(dispatcher);
     return dispatcher;
   }
@@ -69,6 +71,19 @@ export class Transport {
 
   async destroy(): Promise<void> {
     await Promise.all([...this.#dispatchers].map((dispatcher) => dispatcher.destroy(this.#closed.reason)));
+  }
+
+  /** Every watch and every binding in flight has a connection, and resuming a session spares most of a handshake. */
+  #resuming(tls: buildConnector.BuildOptions & { secureContext: SecureContext }): buildConnector.connector {
+    const { secureContext } = tls;
+    return (target, callback) =>
+      buildConnector({ ...tls, maxCachedSessions: 0, session: this.#tickets.get(secureContext) })(
+        target,
+        (...result) => {
+          result[1]?.once("session", (ticket: Buffer) => this.#tickets.set(secureContext, ticket));
+          callback(...result);
+        },
+      );
   }
 
   #refresh(): Promise<Session> {

@@ -64,8 +64,8 @@ describe("a list", () => {
     const second = await api.next();
     second.reply(200, list("9", ["c@3"]));
     await ready;
-    expect(first.query).toEqual({ fieldSelector: "a=b", limit: "500" });
-    expect(second.query).toEqual({ ...first.query, continue: "x+y=" });
+    expect(first.query).toEqual({ fieldSelector: "a=b", limit: "200" });
+    expect(second.query).toEqual({ ...first.query, limit: "1000", continue: "x+y=" });
     expect(seen).toEqual(["put a@1", "put b@2", "remove b", "put c@3", "synced"]);
     expect(logged).toEqual([]);
   });

@@ -2,10 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { formatDuration, MINUTE, SECOND } from "../../core/base/duration.ts";
 import { causeOf } from "../../core/base/errors.ts";
+import { TimeSlice } from "../../runtime/time-slices.ts";
 import { ApiError, type KubeClient } from "./client.ts";
 import { jsonLines } from "./json-lines.ts";
 import { LogThrottle } from "./log-throttle.ts";
 import { Mirror, type Versioned, type Watcher } from "./mirror.ts";
+import { pagesOf, withQuery } from "./pages.ts";
 
 export type { Watcher };
 
@@ -41,14 +43,8 @@ const TIMING = {
   absentRetryMs: 30 * SECOND,
 };
 
-const PAGE_SIZE = 500;
 /** A stream that ends sooner does not reset the backoff, or a server that hangs up at once would spin us. */
 const STEADY_MS = SECOND;
-
-interface Page<T> {
-  metadata: { resourceVersion: string; continue?: string };
-  items: T[] | null;
-}
 
 type WatchEvent<T> =
   | { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T }
@@ -141,12 +137,19 @@ class WatchLoop<T extends Versioned> {
   /** Gives the list's resourceVersion, or nothing if the resource is optional and absent. */
   async #list(): Promise<string | undefined> {
     try {
-      const first = await this.#page();
-      await this.#mirror.replace(this.#pagesFrom(first));
+      let version: string | undefined;
+      const pages = pagesOf<T>(this.#client, this.#path, this.#stopped);
+      const items = async function* (): AsyncGenerator<T[]> {
+        for await (const page of pages) {
+          version ??= page.metadata.resourceVersion;
+          yield page.items ?? [];
+        }
+      };
+      await this.#mirror.replace(items());
       this.#dispensable = false;
       this.cut = false;
       this.#onList?.(undefined);
-      return first.metadata.resourceVersion;
+      return version;
     } catch (error) {
       if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#doWithout(error);
       else if (!this.#isAbsent(error)) throw error;
@@ -157,24 +160,16 @@ class WatchLoop<T extends Versioned> {
     }
   }
 
-  async *#pagesFrom(first: Page<T>): AsyncGenerator<T[]> {
-    for (let page = first; ; page = await this.#page(page.metadata.continue)) {
-      yield page.items ?? [];
-      if (!page.metadata.continue) return;
-    }
-  }
-
-  /** Names no resourceVersion: a stale list from a lagging replica would show booked room as free. */
-  #page(token?: string): Promise<Page<T>> {
-    this.#stopped.throwIfAborted();
-    return this.#client.get(this.#url({ limit: `${PAGE_SIZE}`, ...(token && { continue: token }) }));
-  }
-
   async #follow(resourceVersion: string): Promise<void> {
     const { silenceMs } = this.#timing;
     // Bookmarks are not promised. With the server ending each stream in time, silence is always a fault.
     const timeoutSeconds = `${Math.ceil((0.75 * silenceMs) / SECOND)}`;
-    const url = this.#url({ watch: "true", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds });
+    const url = withQuery(this.#path, {
+      watch: "true",
+      allowWatchBookmarks: "true",
+      resourceVersion,
+      timeoutSeconds,
+    });
     const stream = await this.#client.stream(url, silenceMs, this.#interruption.signal);
     if (this.#warned) this.#log.info("watching again");
     this.#warned = false;
@@ -182,7 +177,12 @@ class WatchLoop<T extends Versioned> {
 
     const openedAt = performance.now();
     try {
-      for await (const event of jsonLines<WatchEvent<T>>(stream)) this.#apply(event);
+      // A burst comes in chunks that are all at hand, so awaiting them lets no other work run.
+      const slice = new TimeSlice();
+      for await (const event of jsonLines<WatchEvent<T>>(stream)) {
+        this.#apply(event);
+        if (slice.over) await slice.next();
+      }
     } finally {
       if (performance.now() - openedAt >= STEADY_MS) this.#retries = 0;
     }
@@ -235,10 +235,6 @@ class WatchLoop<T extends Versioned> {
   /** Cut short by a stop or a call for a list, which the loop then sees. */
   #pause(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.#interruption.signal }).catch(() => {});
-  }
-
-  #url(query: Record<string, string>): string {
-    return `${this.#path}${this.#path.includes("?") ? "&" : "?"}${new URLSearchParams(query)}`;
   }
 }
 

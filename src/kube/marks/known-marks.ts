@@ -1,4 +1,3 @@
-import type { Labels } from "../../core/model/labels.ts";
 import { BRIEFED } from "./coordination.ts";
 import { FLUENCE_BRIEFED } from "./fluence.ts";
 
@@ -31,10 +30,10 @@ const OTHERS = new Set<string>([
  * The names among the marks of a pod and its owners that mean nothing to Berth.
  * @param sought the marks that were looked for when the pod was read
  */
-export function strangeMarks(layers: readonly Labels[], sought: ReadonlySet<string>): string[] {
+export function strangeMarks(names: readonly string[], sought: ReadonlySet<string>): string[] {
   const isKnown = (name: string): boolean =>
     sought.has(name) || OTHERS.has(name) || name.startsWith(BRIEFED.attributePrefix);
-  return [...new Set(layers.flatMap((marks) => Object.keys(marks)))].filter((name) => !isKnown(name));
+  return names.filter((name) => !isKnown(name));
 }
 
 const MOST_NAMED = 5;

@@ -1,5 +1,4 @@
 import type { Amounts } from "../../core/model/amounts.ts";
-import { labelOf } from "../../core/model/labels.ts";
 import type { Rank } from "../../core/model/ranks.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
 import type { Marks } from "../../engine/ports/cluster.ts";
@@ -65,10 +64,14 @@ export function readMarks(
 ): Reading {
   const above = owners.length > 0 || !workload ? owners : [workload];
   const layers = [marksOf(pod.metadata), ...above.map(({ marks }) => marks)];
+  const written = new Map<string, string>();
+  for (const marks of layers)
+    for (const [name, value] of Object.entries(marks)) if (!written.has(name)) written.set(name, value);
+  const names = [...written.keys()];
   const sought = new Set<string>();
   const mark = (name: string): string | undefined => {
     sought.add(name);
-    return layers.map((marks) => labelOf(marks, name)).find((value) => value !== undefined);
+    return written.get(name);
   };
 
   const faults: string[] = [];
@@ -150,7 +153,7 @@ export function readMarks(
     preempts: pod.spec.preemptionPolicy !== "Never",
     spares,
     requeues: exitCodes.requeue.length > 0 || undefined,
-    pools: readPoolMarks(ofPools, layers, read),
+    pools: readPoolMarks(ofPools, names, read),
     hold: read("berth.dev/hold", "the id of a hold", matching(NAME)),
     minResources: membership?.minResources,
     submitter: submitterOf(subject),
@@ -159,7 +162,7 @@ export function readMarks(
   };
   const rank = readRank(subject, set, { topology: marks.topology, marked, network });
   const timeLimitMs = readTimeLimit(subject, set);
-  const strange = strangeMarks(layers, sought);
+  const strange = strangeMarks(names, sought);
   const slip = nearMiss(layers, strange, sought);
   // The slip comes first, since it may be the cause of the others.
   const fault = slip ?? faults[0];

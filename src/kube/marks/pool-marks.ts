@@ -1,5 +1,4 @@
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
-import type { Labels } from "../../core/model/labels.ts";
 import { BACKEND } from "../../engine/pools/pool.ts";
 import type { PoolMarks } from "../../engine/ports/cluster.ts";
 import { FLUENCE } from "./coordination.ts";
@@ -32,14 +31,15 @@ export function splitRequests(requests: Amounts): { ofNode: Amounts; ofPools: Am
   };
 }
 
-/** @param layers the marks of the pod and of its owners */
+/** @param marked the names of the marks of the pod and of its owners */
 export function readPoolMarks(
   each: Amounts,
-  layers: readonly Labels[],
+  marked: readonly string[],
   read: ReadMark,
 ): PoolMarks | undefined {
   const once = read(GROUP_RESOURCES, `a list such as matlab=2,ansys=1, with counts ${COUNT_RULE}`, units);
-  const names = [...new Set(layers.flatMap((marks) => Object.keys(marks)))].sort();
+  const names = marked.filter((name) => name.includes("require-")).sort();
+  if (!once && names.length === 0 && Object.keys(each).length === 0) return undefined;
   const required = REQUIRE_PREFIXES.flatMap((prefix) =>
     names
       .filter((name) => name.startsWith(prefix))

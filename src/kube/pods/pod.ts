@@ -2,7 +2,6 @@ import type { V1Container, V1ContainerState, V1ContainerStatus } from "@kubernet
 import { largest } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { type Wait, waitFor } from "../../core/model/reasons.ts";
-import { makeRole } from "../../core/model/specs.ts";
 import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import type { ClaimAddress } from "../devices/api.ts";
@@ -11,7 +10,6 @@ import { controllerOf } from "../kinds/kind.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
 import { readMarks } from "../marks/marks.ts";
-import { splitRequests } from "../marks/pool-marks.ts";
 import { isRoleVariable } from "../marks/shared-marks.ts";
 import { noticeWarningOf } from "../marks/timing.ts";
 import { keepMarks } from "../objects/marks.ts";
@@ -23,7 +21,7 @@ import { ENDS_AT } from "./ending.ts";
 import { readGranted } from "./granted.ts";
 import { nodeRules } from "./node-rules.ts";
 import { podRules } from "./pod-rules.ts";
-import { effectiveRequests } from "./requests.ts";
+import { FRESH_ROLES } from "./roles.ts";
 import { isService } from "./service.ts";
 import { exitOf, hasStarted, startupOf, troubleOf } from "./start.ts";
 import { isUnique } from "./unique.ts";
@@ -66,15 +64,18 @@ export function trimPod({ metadata, spec, status = {} }: KubePod): KubePod {
     restartPolicy,
     restartPolicyRules,
   });
+  // Not spread syntax, which V8 takes ten times as long for where fields are added.
   return {
-    metadata: { ...metadata, annotations: keepMarks(metadata.annotations), managedFields: undefined },
-    spec: {
-      ...spec,
+    metadata: Object.assign({}, metadata, {
+      annotations: keepMarks(metadata.annotations),
+      managedFields: undefined,
+    }),
+    spec: Object.assign({}, spec, {
       containers: spec.containers.map(container),
       initContainers: spec.initContainers?.map(container),
       ephemeralContainers: undefined,
       volumes: spec.volumes?.filter((volume) => !(volume.projected ?? volume.configMap ?? volume.secret)),
-    },
+    }),
     status: {
       phase: status.phase,
       reason: status.reason,
@@ -113,14 +114,15 @@ export function translatePod(
   ours: boolean,
   lookup: Lookup,
   lineage = ours ? lineageOf(pod, lookup) : NO_LINEAGE,
+  roles = FRESH_ROLES,
 ): TranslatedPod {
   const { metadata, spec, status } = pod;
   const { reach, drivers, disks, volumes, gate } = volumeRules(pod, lookup);
-  const { ofNode, ofPools } = splitRequests(effectiveRequests(pod));
+  const { ofNode, ofPools } = roles.requestsOf(pod);
   const bound = Boolean(spec.nodeName);
   const devices = deviceRules(pod, ofNode, ours && !bound, lookup);
   const graceMs = (spec.terminationGracePeriodSeconds ?? GRACE_MS / SECOND) * SECOND;
-  const role = makeRole({
+  const role = roles.roleOf({
     requests: devices.requests,
     claims: devices.claims,
     perpetual: isService(pod, lineage),

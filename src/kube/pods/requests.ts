@@ -8,8 +8,25 @@ type Given = Pick<Wire<V1ContainerStatus>, "resources" | "allocatedResources">;
 
 const asked = ({ resources }: Container): Millis => readMillis(resources?.requests);
 
+/** What a pod's requests depend on. */
+export interface Requesting {
+  readonly spec: Pick<KubePod["spec"], "containers" | "initContainers" | "resources" | "overhead">;
+  readonly status?: KubePod["status"];
+}
+
+/** Without what differs among a gang's pods. The status counts only once a kubelet has reported amounts in it. */
+export function requestingPartOf({ spec, status }: KubePod): Requesting {
+  const { containers, initContainers, resources, overhead } = spec;
+  const reports = (given?: Given): boolean => given?.resources !== undefined;
+  const reported =
+    reports(status) ||
+    status?.containerStatuses?.some(reports) ||
+    status?.initContainerStatuses?.some(reports);
+  return { spec: { containers, initContainers, resources, overhead }, status: reported ? status : undefined };
+}
+
 /** What the kubelet charges a node for a pod. */
-export function effectiveRequests({ spec, status }: KubePod): Amounts {
+export function effectiveRequests({ spec, status }: Requesting): Amounts {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
   const infeasible = status?.conditions?.some(
     ({ type, reason }) => type === "PodResizePending" && reason === "Infeasible",
@@ -37,7 +54,7 @@ export function effectiveRequests({ spec, status }: KubePod): Amounts {
 }
 
 /** The most that is in use at once: all containers and sidecars, or one init container and the sidecars before it. */
-export function overContainers(spec: KubePod["spec"], inUseBy = asked): Millis {
+export function overContainers(spec: Requesting["spec"], inUseBy = asked): Millis {
   const running: Millis = new Map();
   const peak: Millis = new Map();
   for (const container of spec.initContainers ?? []) {

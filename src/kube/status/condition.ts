@@ -36,15 +36,17 @@ export function conditionFor(
 const FIGURE = /(\d{4}-\d\d-\d\dT[\d:]+Z|\d+)/;
 const LEAST_MOVE = 0.2;
 
-/**
- * Whether two messages differ only in figures that have hardly moved: a count by less than a fifth, or a time
- * by less than a minute or a fifth of what is left. Every report of a probe moves them a little.
- */
+/** By less than a minute, or a part of the time that was left. */
+export function hasHardlyMoved(from: number, to: number, now: number, part = LEAST_MOVE): boolean {
+  return Math.abs(to - from) < Math.max(MINUTE, part * (from - now));
+}
+
+/** Whether two messages differ only in times that have hardly moved, and in counts that have moved by less than a fifth. */
 export function saysMuchTheSame(was: string, is: string, now: number): boolean {
   const [old, fresh] = [was.split(FIGURE), is.split(FIGURE)];
   const isNear = (from: string, to: string): boolean =>
     from.endsWith("Z")
-      ? Math.abs(Date.parse(to) - Date.parse(from)) < Math.max(MINUTE, LEAST_MOVE * (Date.parse(from) - now))
+      ? hasHardlyMoved(Date.parse(from), Date.parse(to), now)
       : Math.abs(Number(to) - Number(from)) < LEAST_MOVE * Number(from);
   // The figures are at the odd places.
   return (

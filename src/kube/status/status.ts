@@ -1,20 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { ensure } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
+import type { Wait } from "../../core/model/reasons.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { WriteResult } from "../../engine/ports/cluster.ts";
 import type { Queue, Update, WaitingPod } from "../../engine/ports/view.ts";
+import { TimeSlice } from "../../runtime/time-slices.ts";
 import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { LogThrottle } from "../client/log-throttle.ts";
 import { attempt, podPath } from "../client/writes.ts";
 import type { TranslatedPod } from "../pods/pod.ts";
-import { conditionFor, type ScheduledCondition, saysMuchTheSame, statusPatch } from "./condition.ts";
+import { type ScheduledCondition, statusPatch } from "./condition.ts";
 import type { NamedObject, WorkloadDirectory } from "./named-object.ts";
+import { Sentences } from "./sentences.ts";
 import { WorkloadWaits } from "./workload-waits.ts";
 
 export interface Waits extends Pick<Queue, "subscribe"> {
   readonly acting: boolean;
+  readonly backlogged: boolean;
   waiting(groupId: number): WaitingPod[];
 }
 
@@ -28,7 +33,7 @@ const SETTLE_MS = SECOND / 2;
 const WRITERS = 8;
 /** While bindings are under way, each writer pauses this long before a write. */
 const YIELD_MS = 250;
-/** Messages change with every pod that ends, so where the reason stays they are refreshed at this many pods a second. */
+/** Where the reason stays, news is written to this many pods a second. */
 const REFRESHES_PER_SECOND = 20;
 /** An array's tasks come up for their turn one after another, and would otherwise each cost a write. */
 const TASKS_TOLD_PER_ROUND = 10;
@@ -60,7 +65,7 @@ export class StatusWriter {
   readonly #waits: Waits;
   readonly #audience: Audience;
   readonly #log: Logger;
-  readonly #provisions: boolean;
+  readonly #sentences: Sentences;
   readonly #throttle = new LogThrottle();
   /** Ids of groups with news. */
   #changed = new Set<number>();
@@ -74,7 +79,7 @@ export class StatusWriter {
 
   /** @param provisions Berth asks for nodes by ProvisioningRequest */
   constructor(client: KubeClient, waits: Waits, audience: Audience, log: Logger, provisions = false) {
-    this.#provisions = provisions;
+    this.#sentences = new Sentences(provisions);
     this.#client = client;
     this.#waits = waits;
     this.#audience = audience;
@@ -88,9 +93,12 @@ export class StatusWriter {
       this.#changed = new Set();
       await sleep(SETTLE_MS);
       const writes = this.#round(changed);
+      const slice = new TimeSlice();
       const writer = async (): Promise<void> => {
         for (const write of writes) {
           if (signal.aborted) return;
+          if (slice.over) await slice.next();
+          if (!write) continue;
           await write();
           if (this.#waits.acting) await sleep(YIELD_MS);
         }
@@ -114,7 +122,10 @@ export class StatusWriter {
     for (const group of groups) {
       const { id, wait } = group;
       this.#workloadWaits.see(group);
-      for (const ids of [this.#changed, this.#waiting]) ids[wait ? "add" : "delete"](id);
+      this.#changed[wait ? "add" : "delete"](id);
+      this.#waiting[wait ? "add" : "delete"](id);
+      // One in line has no reason while it is planned anew.
+      if (!wait && group.state !== "queued") this.#sentences.forget(id);
     }
     for (const { pod, event, message } of history) {
       const type = EVENT_TYPES[event];
@@ -123,12 +134,15 @@ export class StatusWriter {
     }
   }
 
-  *#round(changed: ReadonlySet<number>): Generator<Write> {
+  /** Yields nothing after each group, where other work could run. */
+  *#round(changed: ReadonlySet<number>): Generator<Write | undefined> {
     const allowance = (REFRESHES_PER_SECOND * SETTLE_MS) / SECOND;
     this.#refreshCredit = Math.min(this.#refreshCredit + allowance, 10 * allowance);
     this.#taskCredit = TASKS_TOLD_PER_ROUND;
     for (const id of changed) yield* this.#writesFor(id);
-    yield* this.#events.splice(0);
+    // Events are only a record, so they leave the API server to a backlog of bindings for as long as they can wait.
+    if (!this.#waits.backlogged || this.#events.length >= MOST_QUEUED_EVENTS / 2)
+      yield* this.#events.splice(0);
 
     let checks = Math.min(GROUPS_CHECKED_PER_ROUND, this.#waiting.size);
     for (const id of this.#waiting) {
@@ -140,9 +154,10 @@ export class StatusWriter {
     }
   }
 
-  *#writesFor(groupId: number): Generator<Write> {
+  *#writesFor(groupId: number): Generator<Write | undefined> {
     if (this.#workloadWaits.has(groupId)) yield* this.#workloadWrites(groupId);
     yield* this.#podWrites(groupId);
+    yield;
   }
 
   /** Each counts as a refresh. One that has to wait for its turn, or fails, is found again by the checks. */
@@ -164,10 +179,14 @@ export class StatusWriter {
     const pods = this.#waits.waiting(groupId).filter(({ pod }) => pod.gate?.reason !== "SchedulingGated");
     if (pods.length === 0 && !this.#workloadWaits.has(groupId)) this.#waiting.delete(groupId);
     const mayRefresh = this.#refreshCredit > 0;
+    const sentences = new Map<Wait, ScheduledCondition>();
     for (const waiting of pods) {
       const was = this.#audience.told.get(waiting.pod.uid);
-      const condition = withWarning(conditionFor(waiting, this.#provisions), waiting.pod);
-      if (was?.reason === condition.reason && (!mayRefresh || !isNews(was, condition))) continue;
+      const sentence = ensure(sentences, waiting.wait, () =>
+        this.#sentences.for(groupId, waiting, was && withoutWarning(was, waiting.pod), Date.now()),
+      );
+      const condition = withWarning(sentence, waiting.pod);
+      if (was?.reason === condition.reason && (!mayRefresh || was.message === condition.message)) continue;
       const isTask = waiting.pod.marks?.independent;
       if (isTask && waiting !== pods[0] && this.#taskCredit-- <= 0) return;
       if (was?.reason === condition.reason) this.#refreshCredit--;
@@ -209,8 +228,6 @@ function withWarning(condition: ScheduledCondition, { warning }: TranslatedPod):
   return warning ? { ...condition, message: `${condition.message} ${warning}` } : condition;
 }
 
-function isNews(was: ScheduledCondition, { reason, message }: ScheduledCondition): boolean {
-  return reason === "WaitingForTask"
-    ? !saysMuchTheSame(was.message, message, Date.now())
-    : was.message !== message;
+function withoutWarning(condition: ScheduledCondition, { warning }: TranslatedPod): ScheduledCondition {
+  return warning ? { ...condition, message: condition.message.replace(` ${warning}`, "") } : condition;
 }
