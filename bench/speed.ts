@@ -13,14 +13,22 @@ import type { Benchmark } from "./speed/figures.ts";
 import { hub } from "./speed/hub.ts";
 import { latency } from "./speed/latency.ts";
 import { saturation } from "./speed/saturation.ts";
+import { stalls } from "./speed/stalls.ts";
+import { status } from "./speed/status.ts";
+import { sustained } from "./speed/sustained.ts";
+import { takeOver } from "./speed/take-over.ts";
 import { throughput } from "./speed/throughput.ts";
 import { trace } from "./speed/trace.ts";
 
-// npm run bench -- [--rounds N] [NAME...]
+// npm run bench -- [--rounds N] [--seconds N] [NAME...]
 
 const BENCHMARKS: Record<string, Benchmark> = {
   throughput,
+  "take-over": takeOver,
   latency,
+  sustained,
+  status,
+  stalls,
   cycle,
   tenants,
   claims,
@@ -38,7 +46,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
 };
 
 const { values, positionals } = parseArgs({
-  options: { rounds: { type: "string", default: "3" } },
+  options: { rounds: { type: "string", default: "3" }, seconds: { type: "string", default: "300" } },
   allowPositionals: true,
 });
 const names = positionals.length > 0 ? positionals : Object.keys(BENCHMARKS);
@@ -51,5 +59,6 @@ console.log(
 );
 for (const name of names) {
   console.log(`\n${name}`);
-  for await (const line of BENCHMARKS[name]!(Number(values.rounds))) console.log(`  ${line}`);
+  for await (const line of BENCHMARKS[name]!(Number(values.rounds), { seconds: Number(values.seconds) }))
+    console.log(`  ${line}`);
 }

@@ -1,11 +1,10 @@
-import { spawn } from "node:child_process";
 import type { ResourceV1ResourceClaim, V1Pod } from "@kubernetes/client-node";
 import { pino } from "pino";
 import { watch } from "../../src/kube/client/watch.ts";
 import type { KubeResourceClaim } from "../../src/kube/devices/api.ts";
+import type { KubePod } from "../../src/kube/objects/wire.ts";
 import { type ControlPlane, startControlPlane } from "../../src/sandbox/control-plane.ts";
 import { addNode } from "../../src/sandbox/stand-in-nodes.ts";
-import { Berth } from "../../test/support/berth.ts";
 import {
   claimTemplate,
   DEVICE_API,
@@ -16,7 +15,8 @@ import {
   resourceSlice,
 } from "../../test/support/devices.ts";
 import { waitFor } from "../../test/support/wait-for.ts";
-import { sibling } from "./figures.ts";
+import type { Contender, ContenderName } from "./contenders.ts";
+import { CONTENDERS, SCHEDULER } from "./contenders.ts";
 import { withPostgres } from "./postgres.ts";
 
 export const NODES = 1000;
@@ -24,34 +24,16 @@ const BARE_NODE = { cpu: "64", memory: "512Gi" };
 const BARE_POD = { cpu: "4", memory: "32Gi" };
 export const NODE = { ...BARE_NODE, "nvidia.com/gpu": "8" };
 export const POD = { ...BARE_POD, "nvidia.com/gpu": "1" };
-const PODS = "/api/v1/namespaces/default/pods";
-const LOG = pino({ level: "error" });
+export const PODS = "/api/v1/namespaces/default/pods";
+export const LOG = pino({ level: "error" });
 const TEMPLATE = "gpu";
-const SCHEDULER = "contender";
-const CONFIG = { schedulerNames: [SCHEDULER] };
-
-interface Contender {
-  stop(): unknown;
-  metrics?(): Promise<string>;
-}
-
-const CONTENDERS = {
-  "bare binder": async ({ kubeconfig }) => {
-    const child = spawn(process.execPath, [sibling("bare-binder"), kubeconfig, `${NODES}`], {
-      stdio: "inherit",
-    });
-    return { stop: () => child.kill() };
-  },
-  "kube-scheduler": (plane) => plane.startKubeScheduler({ schedulerName: SCHEDULER }),
-  Berth: (plane, databaseUrl) => Berth.start(plane, { config: CONFIG, databaseUrl }),
-  "Berth, embedded database": (plane) => Berth.start(plane, { config: CONFIG }),
-} satisfies Record<string, (plane: ControlPlane, databaseUrl: string) => Promise<Contender>>;
-
-export type ContenderName = keyof typeof CONTENDERS;
 
 interface Options {
   /** Nodes publish their GPUs in slices, and each pod has a claim from a template. Its controller is the only one that runs. */
   readonly claims?: boolean;
+  readonly nodes?: number;
+  readonly controllers?: string[];
+  readonly apiServerFlags?: string[];
 }
 
 /** A new Postgres server and a control plane with idle nodes, on which bindings are timed from outside. */
@@ -59,24 +41,27 @@ export class Arena {
   readonly plane: ControlPlane;
   /** When each binding was seen. */
   readonly boundAt: number[] = [];
-  readonly #databaseUrl: string;
+  readonly databaseUrl: string;
   readonly #claims: boolean;
   /** When the first write to a claim was seen. A scheduler may allocate a whole backlog before it binds any of it. */
   #claimedAt = Infinity;
   #onBound = (): void => {};
+  /** Told of each pod as it is first seen bound. */
+  onBinding = (_pod: KubePod): void => {};
 
   private constructor(plane: ControlPlane, databaseUrl: string, claims: boolean) {
     this.plane = plane;
     this.#claims = claims;
-    this.#databaseUrl = databaseUrl;
+    this.databaseUrl = databaseUrl;
   }
 
-  static use<T>(play: (arena: Arena) => Promise<T>, { claims = false }: Options = {}): Promise<T> {
+  static use<T>(play: (arena: Arena) => Promise<T>, options: Options = {}): Promise<T> {
+    const { claims = false, nodes = NODES, apiServerFlags } = options;
+    const { controllers = claims ? ["resourceclaim-controller"] : [] } = options;
     return withPostgres(async (url) => {
-      const controllers = claims ? ["resourceclaim-controller"] : [];
-      const arena = new Arena(await startControlPlane({ controllers }), url, claims);
+      const arena = new Arena(await startControlPlane({ controllers, apiServerFlags }), url, claims);
       try {
-        await arena.#addNodes();
+        await arena.#addNodes(nodes);
         await arena.#observe();
         return await play(arena);
       } finally {
@@ -86,15 +71,21 @@ export class Arena {
   }
 
   admit(name: ContenderName): Promise<Contender> {
-    return CONTENDERS[name](this.plane, this.#databaseUrl);
+    return CONTENDERS[name](this.plane, this.databaseUrl, NODES);
   }
 
-  createPod(gang: string, size: number, index: number): Promise<unknown> {
+  createPod(
+    gang: string,
+    size: number,
+    index: number,
+    annotations?: Record<string, string>,
+  ): Promise<unknown> {
     const resources = this.#claims ? { limits: BARE_POD, claims: [{ name: TEMPLATE }] } : { limits: POD };
     return this.plane.client.post(PODS, {
       metadata: {
         name: `${gang}-${index}`,
         labels: { "berth.dev/group": gang, "berth.dev/group-size": `${size}` },
+        annotations,
       },
       spec: {
         schedulerName: SCHEDULER,
@@ -103,6 +94,11 @@ export class Arena {
         ...(this.#claims && fromTemplates(TEMPLATE)),
       },
     });
+  }
+
+  /** Makes a backlog of gangs of one size. */
+  createGangs(pods: number, size: number): Promise<void> {
+    return inParallel(pods, (i) => this.createPod(`gang-${Math.floor(i / size)}`, size, i % size));
   }
 
   /** Resolves once this many pods are bound. */
@@ -136,14 +132,14 @@ export class Arena {
     return new Set(results.map(({ pool, device }) => `${pool}/${device}`)).size;
   }
 
-  async #addNodes(): Promise<void> {
+  async #addNodes(count: number): Promise<void> {
     const { client } = this.plane;
     const allocatable = this.#claims ? BARE_NODE : NODE;
-    await inParallel(NODES, (i) => addNode(client, { name: `node-${i}`, allocatable }));
+    await inParallel(count, (i) => addNode(client, { name: `node-${i}`, allocatable }));
     if (!this.#claims) return;
     await client.post(`${DEVICE_API}/deviceclasses`, deviceClass());
     await client.post(`${DEVICE_API}/namespaces/default/resourceclaimtemplates`, claimTemplate(TEMPLATE));
-    await inParallel(NODES, (i) => client.post(`${DEVICE_API}/resourceslices`, sliceOf(`node-${i}`)));
+    await inParallel(count, (i) => client.post(`${DEVICE_API}/resourceslices`, sliceOf(`node-${i}`)));
   }
 
   #observeClaims(): Promise<void> {
@@ -158,8 +154,10 @@ export class Arena {
 
   #observe(): Promise<void> {
     const seen = new Set<string>();
-    const put = ({ metadata }: { metadata: { uid: string; resourceVersion: string } }): void => {
-      if (seen.size < seen.add(metadata.uid).size) this.boundAt.push(performance.now());
+    const put = (pod: KubePod): void => {
+      if (seen.size === seen.add(pod.metadata.uid).size) return;
+      this.boundAt.push(performance.now());
+      this.onBinding(pod);
       this.#onBound();
     };
     const path = `/api/v1/pods?fieldSelector=${encodeURIComponent("spec.nodeName!=")}`;

@@ -1,4 +1,5 @@
-import { Arena, type ContenderName, inParallel, NODES } from "./arena.ts";
+import { Arena, inParallel, NODES } from "./arena.ts";
+import type { ContenderName } from "./contenders.ts";
 import { type CycleFigures, describe } from "./cycle.ts";
 import { against, measureApart, median, sibling, spread } from "./figures.ts";
 

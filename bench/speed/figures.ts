@@ -6,8 +6,13 @@ import { promisify } from "node:util";
 /** As in a container of 1 GiB. With no limit, V8 lets the heap grow to four times what is live. */
 const HEAP_MIB = 768;
 
+export interface Options {
+  /** The length of a benchmark that runs for a set time. */
+  readonly seconds: number;
+}
+
 /** Gives its lines as they are measured. */
-export type Benchmark = (rounds: number) => AsyncGenerator<string>;
+export type Benchmark = (rounds: number, options: Options) => AsyncGenerator<string>;
 
 export function percentile(values: readonly number[], part: number): number {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(part * values.length))]!;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Arena, type ContenderName, inParallel, NODES } from "./arena.ts";
+import { Arena, inParallel, NODES } from "./arena.ts";
+import type { ContenderName } from "./contenders.ts";
 import { against, median, spread } from "./figures.ts";
 
 const SIZE = 64;
