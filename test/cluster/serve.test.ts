@@ -36,7 +36,7 @@ describe("berth serve exits with 1, naming the cause,", () => {
     ],
     ["for an https address without TLS", { flags: () => ["--advertise=https://localhost:1"] }, /without TLS/],
     ["for a port that is taken", { flags: (port) => [`--listen=127.0.0.1:${port}`] }, /--listen/],
-  ])("%s", async ([, { config = "", cluster, flags }, cause]) => {
+  ])("%s", async ([, { config = "{}", cluster, flags }, cause]) => {
     const [folder, server] = [scratchFolder(), await serve()];
     const given = flags?.(server.port) ?? [];
     const hasDatabase = given.some((flag) => flag.startsWith("--database-url"));
