@@ -80,8 +80,10 @@ function setLimit(
   for (const member of placed) {
     const { deadline, since } = member.placement;
     const from = deadline ?? (hasTasks(group) ? since : (attempt?.startedAt ?? since));
+    // A task that began with a shorter limit loses only what it has beyond the new one.
+    const kept = hasTasks(group) ? Math.min(deadline ?? -Infinity, since + timeLimitMs) : -Infinity;
     // A pod whose new limit has passed already still gets its notice.
-    member.placement.deadline = Math.max(from + moreMs, now + noticeOf(member.pod));
+    member.placement.deadline = Math.max(from + moreMs, kept, now + noticeOf(member.pod));
     allocations.setDeadline(member.pod.uid, member.placement.deadline);
     journal.members.save(member.pod.uid, member);
   }

@@ -21,6 +21,20 @@ async function beforeReservation(options = {}) {
 }
 
 describe("min-time", () => {
+  test("a task that began with a shorter limit keeps it when its array's limit is cut", async () => {
+    const stage = await beforeReservation();
+    const run = await stage.job("sweep", ONE, {
+      array: true,
+      completions: 2,
+      limit: "8h",
+      timing: { minTimeMs: ms("1h") },
+    });
+    run.editLimit(ms("3h"));
+    await stage.pass("1h59m");
+    expect(stage.jobsThat("expired")).toEqual([]);
+    expect(stage.group("sweep").endsAt).toBe(ms("2h"));
+  });
+
   test("gives the longest limit that delays nobody", async () => {
     const stage = await beforeReservation();
     await stage.job("too-long", ONE, { limit: "8h", timing: { minTimeMs: ms("3h") } });
