@@ -33,7 +33,10 @@ export class ChangeLog {
 }
 
 /** The array itself if it has room for `length` items, else a longer copy. */
-export function grown<T extends Uint8Array | Int16Array | Float64Array>(array: T, length: number): T {
+export function grown<T extends Uint8Array | Int16Array | Int32Array | Float64Array>(
+  array: T,
+  length: number,
+): T {
   if (array.length >= length) return array;
   const longer = new (array.constructor as new (length: number) => T)(Math.ceil(length * 1.25));
   longer.set(array);

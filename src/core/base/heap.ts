@@ -10,6 +10,11 @@ export class Heap<T> {
     for (let i = (items.length >> 1) - 1; i >= 0; i--) this.#sink(i);
   }
 
+  /** In no particular order. */
+  get items(): readonly T[] {
+    return this.#items;
+  }
+
   peek(): T | undefined {
     return this.#items[0];
   }

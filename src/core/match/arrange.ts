@@ -1,3 +1,4 @@
+import type { Effort } from "../packing/backtrack.ts";
 import type { Slice } from "../slices/slices.ts";
 import type { DemandSpec } from "./demand.ts";
 import { cover, domainsOf, holders, within } from "./domains.ts";
@@ -14,11 +15,17 @@ export class Arrangement {
   readonly #spec: DemandSpec;
   readonly #slices: readonly Slice[];
 
-  constructor(draft: Draft, levels: readonly string[], spec: DemandSpec, slices: readonly Slice[]) {
+  constructor(
+    draft: Draft,
+    levels: readonly string[],
+    spec: DemandSpec,
+    slices: readonly Slice[],
+    budget?: Effort,
+  ) {
     this.#spec = spec;
     this.#slices = slices;
     this.#draft = draft;
-    this.#search = new Search(draft);
+    this.#search = new Search(draft, budget);
     this.#levels = levels;
   }
 

@@ -5,8 +5,9 @@ import { mostAmountsOf } from "../devices/amounts.ts";
 import { type Amounts, maxAmounts } from "../model/amounts.ts";
 import { type Labels, selectorFor } from "../model/labels.ts";
 import type { Lifetime } from "../model/specs.ts";
-import { lifetimeOf, makeRole, type Pod, placeholder, type Role } from "../model/specs.ts";
+import { lifetimeOf, makeRole, type Pod, placeholder, type Role, withoutPodRules } from "../model/specs.ts";
 import type { Account } from "../quota/account.ts";
+import { patternOf } from "../rules/own-rules.ts";
 import { Anchors } from "../slices/anchors.ts";
 import type { Slice } from "../slices/slices.ts";
 import { lotsOf, slicesOf } from "../slices/slices.ts";
@@ -94,9 +95,10 @@ export class Demand {
   readonly slices: readonly Slice[];
   /** Pools come first, so that they are named as the cause when both they and nodes are short. */
   readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
-  /** Where one demand is short of room, so is every other of the same shape. */
-  readonly shape: string;
-  /** The same for any tenant, where neither its victims nor the flavors that it has quota left on have a say. */
+  readonly priority: number;
+  /** If it lacks room and can get neither a reservation nor victims, nothing else is done in its turn. */
+  readonly ordinary: boolean;
+  /** Its shape for any tenant and without its pod rules, which is all that a count of room depends on. */
   readonly commonShape: string;
   /** It has bans, or some pod has volumes, a shared claim, or rules about other pods. */
   readonly hasPodRules: boolean;
@@ -114,12 +116,18 @@ export class Demand {
   reclaimed: Placement | undefined;
   /** The planner's last word on its common shape. */
   note: Note<Refusal> | undefined;
+  /** The last set of nodes for which it was found not to compete. */
+  apartFrom: object | undefined;
+  /** The version of the lasting room in which it was last found to fit. */
+  fitsAsOf = -1;
   /** The planner's last word on it. */
   verdict: Verdict | undefined;
   /** Set on hearing that it has started, for demands that are to come next in the same pass. */
   followers: readonly Demand[] = NONE;
   /** Set as it starts, if that is with a shorter time limit than its own. */
   shortenedMs: number | undefined;
+  #shape: string | undefined;
+  #pattern: string | undefined;
   #identity: string | undefined;
   #whole: Demand | undefined;
   #amounts: Amounts | undefined;
@@ -142,11 +150,11 @@ export class Demand {
     this.hasPodRules =
       Boolean(spec.banned?.length) ||
       spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
-      this.roles.some(({ role }) => role.claims?.some(({ shared }) => shared)) ||
+      this.#sharesClaims ||
       (spec.laterPodSet !== undefined && this.whole.hasPodRules);
     const { owner, topology, preempts, beside = [] } = spec;
     const domain = topology.required && beside[0]?.domain(topology.required);
-    const roles = this.roles.map(({ role, pods }) => `${pods.length}×${role.key}`);
+    const roles = this.roles.map(({ role, pods }) => `${pods.length}×${withoutPodRules(role).key}`);
     // A slice's shape knows its roles by their order.
     if (this.slices.length === 0) roles.sort();
     else
@@ -162,12 +170,58 @@ export class Demand {
     if (spec.laterPodSet) roles.push(`of ${this.whole.shape}`);
     if (spec.settled) roles.push(`on ${[...spec.settled]}`);
     const { account, priority, preemptible } = owner;
+    this.priority = priority;
+    this.ordinary =
+      !account?.assured && !preemptible && !spec.standby && !spec.laterPodSet && !spec.extendsLeases;
     if (account?.flavored && account.bars(this.amounts))
       roles.push(`within the limit of ${account.quota.name}`);
     this.commonShape = [priority, preemptible, preempts, topology.required, domain, ...roles].join("|");
-    // Its own tenant's guarantee does not keep work from being its victim.
+  }
+
+  /** Where one demand is short of room, so is every other of the same shape. */
+  get shape(): string {
+    const { account } = this.spec.owner;
+    if (!account && !this.hasPodRules) return this.commonShape;
+    this.#shape ??= this.#shapeWith(this.roles.flatMap(({ role }) => (role.podRules ? role.key : [])).join());
+    return this.#shape;
+  }
+
+  /** Its shape with the pattern of its pod rules. Missing if it has rules that no pattern describes. */
+  get pattern(): string | undefined {
+    if (this.#pattern === undefined) {
+      const { pods, banned, laterPodSet } = this.spec;
+      const bound =
+        banned?.length || laterPodSet || pods.some(({ volumes }) => volumes) || this.#sharesClaims;
+      const rules = bound ? undefined : patternOf(this.roles);
+      this.#pattern = rules === undefined ? "" : this.#shapeWith(rules);
+    }
+    return this.#pattern || undefined;
+  }
+
+  /** A pod that starts could let it in. */
+  get needsCompany(): boolean {
+    const { roles, spec } = this.whole;
+    return (
+      spec.pods.some(({ volumes }) => volumes) ||
+      this.whole.#sharesClaims ||
+      roles.some(({ role }) => role.podRules?.attract.length)
+    );
+  }
+
+  /** A pod that starts could even out its domains. */
+  get spreads(): boolean {
+    return this.whole.roles.some(({ role }) => role.podRules?.spread.some(({ required }) => required));
+  }
+
+  get #sharesClaims(): boolean {
+    return this.roles.some(({ role }) => role.claims?.some(({ shared }) => shared));
+  }
+
+  /** Its own tenant's guarantee does not keep work from being its victim, and it has quota left on only some flavors. */
+  #shapeWith(rules: string): string {
+    const { account } = this.spec.owner;
     const tenant = account?.assured || account?.flavored ? account.quota.name : "";
-    this.shape = account ? `${this.commonShape}|for ${tenant}` : this.commonShape;
+    return `${this.commonShape}|for ${tenant}|${rules}`;
   }
 
   get entitled(): boolean {

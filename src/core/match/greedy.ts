@@ -1,6 +1,8 @@
+import { ensure, groupBy } from "../base/collections.ts";
 import { Heap } from "../base/heap.ts";
 import type { Pod } from "../model/specs.ts";
 import type { Rule } from "../rules/rule.ts";
+import { classAmong } from "../rules/rule.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import type { Draft, Part } from "./draft.ts";
 import { POLICY_RANGE } from "./node-policy.ts";
@@ -12,73 +14,98 @@ export interface Option {
   judged?: boolean;
 }
 
+type Judge = ReturnType<Rule["judge"]>;
+type Classed = Rule & Required<Pick<Rule, "classOf">>;
+
 export const cheapestFirst = (a: Option, b: Option): number => a.cost - b.cost || a.node.rank - b.node.rank;
 
 /** Gives each pod in turn its cheapest node. Exact for one role without pod rules. On failure, places nothing. */
 export function placeGreedily(draft: Draft, parts: readonly Part[]): boolean {
   return (
-    draft.allOrNothing(() =>
-      draft.local ? parts.every((part) => fill(draft, part)) : takeTurns(draft, parts),
-    ) ||
+    draft.allOrNothing(() => takeTurns(draft, parts)) ||
     (draft.rules.some((rule) => rule.unmet) && draft.allOrNothing(() => keepInStep(draft, parts)))
   );
 }
 
-/** Where a pod changes the cost of its own node alone, a heap serves. */
-function fill(draft: Draft, part: Part): boolean {
-  const judges = draft.rules.map((rule) => rule.judge(part.pods[0]!, false));
-  const options: Option[] = [];
-  for (const node of part.nodes) {
-    const cost = draft.cost(part, node);
-    if (cost < Infinity) options.push({ node, cost, judged: false });
-  }
-  const heap = new Heap(cheapestFirst, options);
-  for (const pod of part.pods) {
-    const best = popJudged(heap, judges);
-    if (!best) return false;
+/** Each class of nodes is a heap, so a pod costs one look at each class and not at each node. Returns how far it got. */
+function fillByClass(draft: Draft, part: Part, from: number): number {
+  const classed = draft.rules.filter((rule): rule is Classed => !rule.local);
+  const lastly = draft.rules.flatMap((rule) => (rule.local ? rule.judge(part.pods[0]!, false) : []));
+  const options = part.nodes
+    .map((node) => optionOf(draft, part, node))
+    .filter((option) => option !== undefined);
+  const heaps = new Map<string, Heap<Option>>();
+  for (const [name, alike] of groupBy(options, ({ node }) => classAmong(classed, node)))
+    heaps.set(name, new Heap(cheapestFirst, alike));
+
+  for (let next = from; next < part.pods.length; next++) {
+    const pod = part.pods[next]!;
+    const judges = classed.map((rule) => rule.judge(pod, false));
+    let best: (Option & { heap: Heap<Option> }) | undefined;
+    for (const heap of heaps.values()) {
+      const top = peekJudged(heap, lastly);
+      if (!top) continue;
+      const option = { node: top.node, cost: costWith(judges, top), heap };
+      if (option.cost < Infinity && (!best || cheapestFirst(option, best) < 0)) best = option;
+    }
+    if (!best) return next;
+    best.heap.pop();
     draft.place(part, pod, best.node);
-    best.cost = draft.cost(part, best.node);
-    best.judged = false;
-    if (best.cost < Infinity) heap.push(best);
+    const again = optionOf(draft, part, best.node);
+    if (again) ensure(heaps, classAmong(classed, best.node), () => new Heap(cheapestFirst)).push(again);
   }
-  return true;
+  return part.pods.length;
+}
+
+/** The same for rules that have no classes, at the cost of a look at every node for every pod. */
+function fillByNode(draft: Draft, part: Part, from: number): number {
+  for (let next = from; next < part.pods.length; next++) {
+    const pod = part.pods[next]!;
+    const cheap = draft.rules.filter(({ dear }) => !dear);
+    const lastly = draft.rules.flatMap((rule) => (rule.dear ? rule.judge(pod, false) : []));
+    const best = peekJudged(new Heap(cheapestFirst, optionsFor(draft, part, pod, false, cheap)), lastly);
+    if (!best) return next;
+    draft.place(part, pod, best.node);
+  }
+  return part.pods.length;
+}
+
+function optionOf(draft: Draft, part: Part, node: Node): Option | undefined {
+  const cost = draft.cost(part, node);
+  return cost < Infinity ? { node, cost, judged: false } : undefined;
+}
+
+function costWith(judges: readonly Judge[], { node, cost }: Option): number {
+  for (const judge of judges) if (cost < Infinity) cost += POLICY_RANGE * judge(node);
+  return cost;
 }
 
 /** The cheapest option. The judges only add to a cost, so they are asked only about one that has come to the top. */
-function popJudged(heap: Heap<Option>, judges: readonly ReturnType<Rule["judge"]>[]): Option | undefined {
-  let best = heap.pop();
-  for (; best && !best.judged && judges.length > 0; best = heap.pop()) {
-    for (const judge of judges) if (best.cost < Infinity) best.cost += POLICY_RANGE * judge(best.node);
+function peekJudged(heap: Heap<Option>, judges: readonly Judge[]): Option | undefined {
+  for (let best = heap.peek(); best && !best.judged && judges.length > 0; best = heap.peek()) {
+    heap.pop();
+    best.cost = costWith(judges, best);
     best.judged = true;
     if (best.cost < Infinity) heap.push(best);
   }
-  return best;
-}
-
-function cheapestFor(draft: Draft, part: Part, pod: Pod): Option | undefined {
-  const cheap = draft.rules.filter(({ dear }) => !dear);
-  const judges = draft.rules.flatMap((rule) => (rule.dear ? rule.judge(pod, false) : []));
-  const best = popJudged(new Heap(cheapestFirst, optionsFor(draft, part, pod, false, cheap)), judges);
-  // Only a look at every node tells the draft why there is none.
-  return best || judges.length === 0 ? best : optionsFor(draft, part, pod)[0];
+  return heap.peek();
 }
 
 /** One role's pods can open the way for another's, so a role that is stuck waits for its next turn. */
 function takeTurns(draft: Draft, parts: readonly Part[]): boolean {
-  const next = parts.map(() => 0);
-  for (let progress = true; progress; ) {
-    progress = false;
-    parts.forEach((part, i) => {
-      for (; next[i]! < part.pods.length; next[i]!++) {
-        const pod = part.pods[next[i]!]!;
-        const best = cheapestFor(draft, part, pod);
-        if (!best) break;
-        draft.place(part, pod, best.node);
-        progress = true;
-      }
-    });
+  const fill = draft.rules.every(({ local, classOf }) => local || classOf) ? fillByClass : fillByNode;
+  let turns = parts.map((part) => ({ part, placed: 0 }));
+  for (let idle = 0; turns[0] && idle < turns.length; ) {
+    const [{ part, placed: before }, ...others] = turns;
+    const placed = fill(draft, part, before);
+    const stuck = part.pods[placed];
+    // Only a look at every node tells the draft why there is none.
+    if (stuck && draft.rules.some(({ local, dear }) => !local || !dear)) optionsFor(draft, part, stuck);
+    if (stuck && draft.local) return false;
+    idle = placed > before ? Number(stuck !== undefined) : idle + 1;
+    turns = stuck ? [...others, { part, placed }] : others;
   }
-  return parts.every((part, i) => next[i] === part.pods.length);
+  return turns.length === 0;
 }
 
 /**

@@ -72,7 +72,7 @@ function roomIn(draft: Draft, parts: readonly Part[]): RoomOf {
     for (const part of parts.filter(({ pods }) => pods.some(covers))) {
       for (const node of part.nodes) rooms.set(node, (rooms.get(node) ?? 0) + draft.room(part, node));
     }
-    return (node) => rooms.get(node) ?? 0;
+    return rooms;
   };
 }
 
@@ -108,10 +108,13 @@ function withinBond(draft: Draft, kinds: readonly Kind[], bond: Scope): Kind[] {
 
 function exceeds(draft: Draft, kinds: readonly Kind[], cap: Cap): boolean {
   const covered = coveredBy(kinds, cap);
-  const room = roomIn(draft, covered)(() => true);
+  const rooms = roomIn(draft, covered)(() => true);
   const domains = groupBy(new Set(covered.flatMap(({ nodes }) => nodes)), cap.domain);
   const taken = sum(domains, ([domain, nodes]) =>
-    Math.min(sum(nodes, room), domain === undefined ? Infinity : cap.most(nodes[0])),
+    Math.min(
+      sum(nodes, (node) => rooms.get(node) ?? 0),
+      domain === undefined ? Infinity : cap.most(nodes[0]),
+    ),
   );
   return taken < sum(covered, ({ pods }) => pods.length);
 }

@@ -1,7 +1,9 @@
 import { BEYOND_ALL } from "../model/span.ts";
 import type { Role } from "../model/specs.ts";
+import type { Effort } from "../packing/backtrack.ts";
 import { devices } from "../rules/devices.ts";
 import { rulesFor } from "../rules/index.ts";
+import { podTermsOf } from "../rules/own-rules.ts";
 import type { Slice } from "../slices/slices.ts";
 import { flattened } from "../slices/slices.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
@@ -18,6 +20,7 @@ import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { keepsTo, Quotas } from "./quotas.ts";
 import { inRankOrder } from "./rank-order.ts";
+import { isPlentiful, MANY_NODES, shortlistOf } from "./shortlist.ts";
 import { sliceShortage } from "./slice-fill.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
@@ -40,6 +43,7 @@ export class Matcher {
   readonly #timeline: Timeline;
   readonly #policy: NodePolicy;
   readonly #weighsWaste: boolean;
+  #budget: Effort | undefined;
 
   /** @param weighsWaste where pods can have parts of devices, it looks beyond which fit best */
   constructor(timeline: Timeline, policy: NodePolicy, weighsWaste = false) {
@@ -47,6 +51,16 @@ export class Matcher {
     this.#timeline = timeline;
     this.#policy = policy;
     this.#weighsWaste = weighsWaste;
+  }
+
+  /** Has all searches for a hard packing that `ask` makes share one budget. */
+  onBudget<T>(budget: Effort, ask: () => T): T {
+    this.#budget = budget;
+    try {
+      return ask();
+    } finally {
+      this.#budget = undefined;
+    }
   }
 
   /** A placement from now on, clear of the reservations that begin before `until`. */
@@ -62,11 +76,20 @@ export class Matcher {
     const barred = demand.roles.find(
       ({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length,
     );
-    if (barred) return { kind: "reserved", pool: barred.role.nodeRules.pool, firm };
-    const nodes = demand.roles.map(({ role }) => present.census(role).nodes());
+    if (barred) {
+      const { role, pods } = barred;
+      return { kind: "reserved", pool: role.nodeRules.pool, firm, role, needed: pods.length };
+    }
     const opens = (choice: Choice): boolean => this.quotas.opens(choice, demand, now);
+    const censuses = demand.roles.map(({ role }) => present.census(role));
+    const few = censuses.map((census) =>
+      isPlentiful(census, demand.pods.length) ? undefined : census.nodes(),
+    );
+    const quick = this.#onShortlists(demand, view, few, opens);
+    if (quick) return quick;
+    const nodes = censuses.map((census, i) => few[i] ?? census.nodes());
     const match = this.attempt(demand, view, nodes, opens);
-    if (match.kind === "fit" || until <= now) return match;
+    if (match.kind === "fit" || until <= now || this.#timeline.reserved.size === 0) return match;
     const regardless = this.attempt(demand, viewNow(this.#timeline, now, now), nodes, opens);
     return regardless.kind === "fit" ? { kind: "reserved", firm } : regardless;
   }
@@ -88,8 +111,17 @@ export class Matcher {
     );
     for (const at of sweep.times(from, latest)) {
       if (at >= (demand.spec.endsAt ?? Infinity)) break;
-      const nodes = demand.roles.map((_, role) => sweep.nodes(role));
-      const match = this.attempt(demand, sweep.view(at), nodes, (choice) => opens(choice, at));
+      const [view, few] = [sweep.view(at), demand.roles.map((_, role) => sweep.nodes(role))];
+      const opensThen = (choice: Choice): boolean => opens(choice, at);
+      const everywhere = ({ role }: Demand["roles"][number], i: number): readonly Node[] =>
+        few[i] ??
+        this.#timeline.empty
+          .census(role)
+          .nodes()
+          .filter((node) => bounds?.nodes?.has(node) ?? true);
+      const match =
+        (bounds?.nodes ? undefined : this.#onShortlists(demand, view, few, opensThen)) ??
+        this.attempt(demand, view, demand.roles.map(everywhere), opensThen);
       if (match.kind === "fit") return { at, placement: match.placement };
     }
     return undefined;
@@ -114,8 +146,41 @@ export class Matcher {
     const opens = (choice: Choice): boolean => !(account?.flavored && account.excess(choice, 0, 0, 0)?.final);
     if (this.#isPlain(demand) && this.#countsOnOneFlavor(demand, room, opens))
       return { kind: "fit", placement: [] };
-    const nodes = demand.roles.map(({ role }) => room.census(role).nodes());
-    return this.attempt(demand, viewOf(room), nodes, opens);
+    const onFirst = (most: number): Match =>
+      this.attempt(
+        demand,
+        viewOf(room),
+        demand.roles.map(({ role }) => room.census(role).nodes(most)),
+        opens,
+      );
+    // Any placement will do.
+    const few = MANY_NODES + 4 * demand.pods.length;
+    const quick = room.graph.nodes.length > 2 * few ? onFirst(few) : undefined;
+    return quick?.kind === "fit" ? quick : onFirst(Infinity);
+  }
+
+  /**
+   * A placement for which the roles that have plenty of nodes are tried on only a few.
+   * @param few by role: all of its nodes, or nothing if there are plenty
+   */
+  #onShortlists(
+    demand: Demand,
+    view: View,
+    few: readonly (readonly Node[] | undefined)[],
+    opens: (choice: Choice) => boolean,
+  ): Match | undefined {
+    if (!few.includes(undefined) || (this.dependsOnPodRules(demand) && !this.#keepsToItself(demand)))
+      return undefined;
+    const lists = few.map((nodes, role) => nodes ?? shortlistOf(this.#timeline, this.#policy, demand, role));
+    if (lists.includes(undefined)) return undefined;
+    // A node that one role has taken may then be the cheapest for the next.
+    const all = [...new Set(lists.flatMap((nodes) => nodes ?? []))];
+    const nodes = demand.roles.map(({ role }, i) => {
+      const census = this.#timeline.present.census(role);
+      return few[i] ?? all.filter((node) => census.allows(node));
+    });
+    const match = this.attempt(demand, view, nodes, opens);
+    return match.kind === "fit" ? match : undefined;
   }
 
   /** The quick refusal, from counts alone. */
@@ -214,7 +279,13 @@ export class Matcher {
     const draft = this.#draft(demand, view, waste);
     const short = slices.length > 0 ? sliceShortage(draft, parts, slices) : undefined;
     if (short) return short;
-    const arrangement = new Arrangement(draft, this.#timeline.graph.layout.levels, demand.spec, slices);
+    const arrangement = new Arrangement(
+      draft,
+      this.#timeline.graph.layout.levels,
+      demand.spec,
+      slices,
+      this.#budget,
+    );
     if (arrangement.place(parts))
       return { kind: "fit", placement: this.#inRankOrder(demand, view, draft, slices) };
     if (arrangement.undecided) return { kind: "undecided", refusals: draft.refusals ?? new Map() };
@@ -236,16 +307,32 @@ export class Matcher {
 
   /** Whether the answer depends on who the pods are, and not on their shape alone. */
   dependsOnPodRules(demand: Demand): boolean {
+    return demand.hasPodRules || this.#concernsOthers(demand);
+  }
+
+  /** The same for all demands that fit alike. */
+  kindOf(demand: Demand): string {
+    if (!this.dependsOnPodRules(demand)) return demand.shape;
+    return (this.#keepsToItself(demand) && demand.pattern) || demand.identity;
+  }
+
+  /** Its rules are about its own pods alone, and nobody else's are about those. */
+  #keepsToItself(demand: Demand): boolean {
+    const { neighbours } = this.#timeline;
+    return (
+      demand.pattern !== undefined &&
+      !this.#concernsOthers(demand) &&
+      podTermsOf(demand.roles).every((term) => neighbours.selected(term).length === 0)
+    );
+  }
+
+  #concernsOthers({ spec, roles }: Demand): boolean {
     const { graph, neighbours } = this.#timeline;
     const spansNodes = ({ role }: Demand["roles"][number]): boolean => {
       const needs = graph.deviceNeeds(role);
       return needs !== undefined && graph.spansNodes(needs);
     };
-    return (
-      demand.hasPodRules ||
-      neighbours.concerns(demand.spec.pods) ||
-      (graph.hasPooledDevices && demand.roles.some(spansNodes))
-    );
+    return neighbours.concerns(spec.pods) || (graph.hasPooledDevices && roles.some(spansNodes));
   }
 
   /** How many pods of a role could start now, pod rules and topology aside. */
@@ -255,9 +342,10 @@ export class Matcher {
 
   /** A census's total, less the pods that would be in the way of a reservation. */
   #unreserved(census: Census, view: View): number {
+    const { reserved } = this.#timeline;
     let total = census.total;
-    for (const node of this.#timeline.reserved) {
-      const before = census.on(node);
+    for (const node of reserved.size > MANY_NODES ? census.nodes() : reserved) {
+      const before = node.reservations > 0 ? census.on(node) : 0;
       let count = before;
       for (let i = 0; count > 0 && i < census.needs.length; i++) {
         const { resource, amount } = census.needs[i]!;

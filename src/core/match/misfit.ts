@@ -28,5 +28,13 @@ export type Misfit =
   | { readonly kind: "packing"; readonly roles: number }
   /** The search gave up, so there may be a placement all the same. */
   | { readonly kind: "undecided"; readonly refusals: Refusals }
-  /** It fits now, but not for long enough. `firm`: some room is reserved for a maintenance or a hold, and not only for groups. */
-  | { readonly kind: "reserved"; readonly pool?: string; readonly firm?: boolean };
+  /** It fits now, but not for long enough. */
+  | {
+      readonly kind: "reserved";
+      readonly pool?: string;
+      /** Some room is reserved for a maintenance or a hold, and not only for groups. */
+      readonly firm?: boolean;
+      /** Set, with `needed`, if a count of this role's room was enough to tell. */
+      readonly role?: Role;
+      readonly needed?: number;
+    };

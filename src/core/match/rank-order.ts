@@ -68,7 +68,7 @@ export function inRankOrder(
 
 /** An order of nodes in which those of one domain stand together. A label with fewer values is the wider. */
 function nearness(nodes: readonly Node[], keys: readonly string[], start: Node | undefined): Compare {
-  const rankOf = (node: Node): number => (node === start ? -1 : node.rank);
+  const rankOf = (node: Node): number => (node === start ? -Number.MAX_VALUE : node.rank);
   const paths = new Map(nodes.map((node): [Node, number[]] => [node, []]));
   const levels = [...new Set(keys)].map((key) => groupBy(nodes, (node) => node.domain(key) ?? node));
   for (const domains of levels.sort((a, b) => a.size - b.size)) {

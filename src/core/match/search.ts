@@ -18,6 +18,11 @@ const STEPS_PER_POD_AND_NODE = 2;
 /** With more kinds than this there is little to count, and a pod at a time does better. */
 const MOST_KINDS_PACKED = 32;
 
+/** For many questions about one gang: the steps of a few searches. */
+export function budgetFor(kinds: number, nodes: number): Effort {
+  return { stepsLeft: 2 * (SPARE_STEPS + STEPS_PER_KIND_AND_NODE * kinds * nodes) };
+}
+
 /** Finds a placement that the greedy pass has missed, or proves that there is none, or gives up. */
 export class Search {
   gaveUp = false;
@@ -26,7 +31,11 @@ export class Search {
   readonly #sliceEffort: Effort = { stepsLeft: SPARE_STEPS };
   readonly #draft: Draft;
 
-  constructor(draft: Draft) {
+  readonly #budget: Effort;
+
+  /** @param budget is shared with other questions, and bounds all the steps that they take together */
+  constructor(draft: Draft, budget: Effort = { stepsLeft: Infinity }) {
+    this.#budget = budget;
     this.#draft = draft;
   }
 
@@ -171,8 +180,10 @@ export class Search {
   /** Lets one search take some steps more. Those that it leaves are not saved up for the next. */
   #granting<T>(steps: number, search: () => T, effort = this.#effort): T {
     const spare = effort.stepsLeft;
-    effort.stepsLeft += steps;
+    const granted = Math.max(0, Math.min(spare + steps, this.#budget.stepsLeft));
+    effort.stepsLeft = granted;
     const result = search();
+    this.#budget.stepsLeft -= granted - effort.stepsLeft;
     effort.stepsLeft = Math.max(0, Math.min(spare, effort.stepsLeft));
     return result;
   }

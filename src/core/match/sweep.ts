@@ -1,15 +1,20 @@
-import { ensure, groupBy } from "../base/collections.ts";
-import { NO_FLAVOR } from "../model/flavors.ts";
-import { addTo } from "../quota/charge.ts";
-import type { Tally } from "../slices/tallies.ts";
+import { ensure } from "../base/collections.ts";
+import { Heap } from "../base/heap.ts";
+import type { Role } from "../model/specs.ts";
+import { ruleTalliesOf } from "../rules/tallies.ts";
 import { talliesOf } from "../slices/tallies.ts";
 import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
+import { nodesIn } from "../timeline/division.ts";
+import { outlookOf } from "../timeline/outlook.ts";
+import type { Ranking } from "../timeline/ranking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { deviceRoom, viewLater } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
+import { DomainTotals } from "./domain-totals.ts";
 import { isFollower } from "./flavor-choice.ts";
+import { isPlentiful } from "./shortlist.ts";
 
 /** What a search for a later start may use. With none of these, it is every node and every planned end. */
 export interface Bounds {
@@ -26,37 +31,49 @@ interface Drain {
   readonly guessed: number[];
 }
 
+/** One node, as far forward as the sweep has followed it. */
+interface Visit {
+  readonly node: Node;
+  /** How many of its bookings, in order of their ends, have been passed. */
+  passed: number;
+  /** When the next of them ends. */
+  nextAt: number;
+  /** By resource: what those have freed for sure. */
+  readonly freed: number[];
+  /** By role: the pods that fit. */
+  readonly counts: number[];
+}
+
+/** The nodes that a role has yet to come to. */
+interface Approach {
+  readonly outlook: Ranking;
+  readonly rest: Iterator<Node, undefined>;
+  next: Node | undefined;
+}
+
 /** After this many placements have failed where the counts allowed one, ever more times are skipped. */
 const PATIENCE = 16;
 
 /**
- * Walks forward through the planned ends, and offers the times at which a demand may fit.
- * A node gains room only when a booking on it ends, so only then is it counted again.
+ * Walks forward through the planned ends, and offers the times at which a demand may fit. It comes to a node only once
+ * that could take one of the pods, and counts it again whenever a booking on it ends.
  * In between a count can be too high, as a reservation comes into range, but never too low.
  */
 export class Sweep {
   readonly #timeline: Timeline;
   readonly #demand: Demand;
-  readonly #censuses: readonly Census[];
-  /** By resource, then slot: what is free at the time reached, reservations aside. Only what the roles need. */
-  readonly #free: (Float64Array | undefined)[] = [];
-  /** By role, then slot: the pods that fit. */
-  readonly #counts: readonly Float64Array[];
-  /** By role, and then by tally: what a required domain must have. */
-  readonly #wanted: readonly number[];
-  /** By required domain, and then as `#wanted`. With no required level the cluster is one domain. */
-  readonly #totals = new Map<string, number[]>();
-  /** By role: its slices' tallies, each with its place in the totals and the room in each of its domains. */
-  readonly #tallies: readonly (readonly { tally: Tally; column: number; rooms: Map<string, number> }[])[];
-  /** How many domains have room for every role, by flavor. */
-  readonly #holders = new Map<string, number>();
+  readonly #bounds: Bounds;
   /** Set if the gang keeps to one flavor: whether it may have that one at a time. */
   readonly #opens: ((flavor: string, at: number) => boolean) | undefined;
-  /** By role, for the roles that want a pool, which is in no domain. */
-  readonly #poolTotals: number[];
-
-  readonly #bounds: Bounds;
+  /** By role. Missing for one that has so much room that it is not worth counting. */
+  readonly #censuses: readonly (Census | undefined)[];
+  readonly #totals: DomainTotals;
   readonly #drains = new Map<Node, Drain>();
+  readonly #visits = new Map<Node, Visit>();
+  /** Those of the visits whose counts a reservation can overtake. */
+  readonly #reserved: Visit[] = [];
+  readonly #pending = new Heap<Visit>((a, b) => a.nextAt - b.nextAt);
+  #at = -Infinity;
 
   constructor(
     timeline: Timeline,
@@ -74,34 +91,44 @@ export class Sweep {
       for (const { resource, amount } of graph.needs(pod.role))
         wanted[resource] = (wanted[resource] ?? 0) + amount;
     }
-    this.#censuses = demand.roles.map(({ role }) => present.census(role));
-    this.#poolTotals = demand.spec.pools?.map(() => 0) ?? [];
-    const tallies = talliesOf(demand.slices);
-    const columns = groupBy(
-      tallies.map((tally, i) => ({
-        tally,
-        column: demand.roles.length + i,
-        rooms: new Map<string, number>(),
-      })),
-      ({ tally }) => tally.roleKey,
+    const censuses = demand.roles.map(({ role }) => present.census(role));
+    const scarce = demand.roles.map(({ pods }, i) => !isPlentiful(censuses[i]!, pods.length));
+    const lacks = scarce.includes(true, demand.spec.pools?.length);
+    this.#censuses = censuses.map((census, i) =>
+      scarce[i] || !lacks || demand.slices.length > 0 ? census : undefined,
     );
-    this.#tallies = columns.size > 0 ? demand.roles.map(({ role }) => columns.get(role.key) ?? []) : [];
-    this.#wanted = [
-      ...demand.roles.map(({ role, pods }) => (opens && isFollower(role, demand) ? 0 : pods.length)),
-      ...tallies.map(({ wanted }) => wanted),
-    ];
-    this.#counts = demand.roles.map((_, role) => graph.scratch(role));
-    let used = demand.roles.length;
-    for (const { needs } of this.#censuses) {
-      for (const { resource } of needs)
-        this.#free[resource] ??= graph.scratch(used++, present.column(resource));
-    }
+
+    const isCounted = (role: Role, i: number): boolean =>
+      Boolean(this.#censuses[i]) && !(opens && isFollower(role, demand));
+    const wanted = demand.roles.map(({ role, pods }, i) => (isCounted(role, i) ? pods.length : 0));
+    const tallies = demand.roles.flatMap(({ role, pods }, i) =>
+      role.podRules && wanted[i] ? ruleTalliesOf(role, pods, demand.pods, timeline) : [],
+    );
+    this.#totals = new DomainTotals(
+      demand,
+      wanted,
+      [...talliesOf(demand.slices), ...tallies],
+      opens !== undefined,
+    );
   }
 
-  /** The nodes with room for a role at the time last offered. */
-  nodes(role: number): Node[] {
-    const counts = this.#counts[role]!;
-    return this.#timeline.graph.nodes.filter((_, slot) => counts[slot]! > 0);
+  /** The nodes with room for a role at the time last offered. Nothing if there are plenty. */
+  nodes(role: number): Node[] | undefined {
+    const { graph, empty } = this.#timeline;
+    const { spec, roles } = this.#demand;
+    const counted = this.#censuses[role] !== undefined;
+    if (spec.topology.required && role >= (spec.pools?.length ?? 0)) {
+      const census = counted ? undefined : empty.census(roles[role]!.role);
+      return nodesIn(graph, spec.topology.required, this.#totals.domains).filter((node) =>
+        census
+          ? census.on(node) > 0 && this.#bounds.nodes?.has(node) !== false
+          : this.#visits.get(node)?.counts[role],
+      );
+    }
+    if (!counted) return undefined;
+    const nodes: Node[] = [];
+    for (const { node, counts } of this.#visits.values()) if (counts[role]! > 0) nodes.push(node);
+    return nodes;
   }
 
   /** The cluster at the time last offered. */
@@ -110,135 +137,143 @@ export class Sweep {
     if (!this.#bounds.draining && !(this.#bounds.shunsStuck && this.#timeline.stuck.size > 0)) return planned;
     return {
       ...planned,
-      free: (node, resource) => Math.min(planned.free(node, resource), this.#freed(node, resource)),
+      free: (node, resource) =>
+        Math.min(planned.free(node, resource), this.#freed(this.#visit(node), resource)),
     };
   }
 
   *times(from: number, latest: number): Generator<number> {
-    const timeline = this.#timeline;
-    const { endings, borrowers } = timeline;
-    const { nodes } = this.#bounds;
-    this.#censuses.forEach((census, role) => {
-      for (const node of census.nodes()) if (nodes?.has(node) ?? true) this.#set(role, node, census.on(node));
+    const { endings, borrowers, present } = this.#timeline;
+    const approaches = this.#censuses.flatMap((census): Approach | [] => {
+      const outlook = census && outlookOf(census, present);
+      const rest = outlook?.[Symbol.iterator]();
+      return outlook && rest ? { outlook, rest, next: rest.next().value } : [];
     });
-    for (const owner of borrowers) {
-      for (const booking of owner.bookings) if (timeline.isBorrowed(booking)) this.#end(booking, from);
-    }
+    this.#at = from;
+    for (const { bookings } of borrowers) for (const { node } of bookings) this.#visit(node);
 
-    let at = from;
-    let failures = 0;
-    let skip = 0;
-    for (const end of endings.times) {
-      if (end > latest) break;
-      if (end > at && this.#isPromising(at) && skip-- <= 0 && this.#confirm(at)) {
+    for (let at = from, failures = 0, skip = 0; at < Infinity && (at <= latest || at === from); ) {
+      const changeAt = this.#advance(at, approaches);
+      // Pod rules and quota can turn on an end that changes no count.
+      let nextAt = this.#totals.suffice ? endings.after(at) : changeAt;
+      const last = nextAt > latest || nextAt === Infinity;
+      if (this.#isPromising() && (skip-- <= 0 || last) && this.#confirm()) {
         yield at;
         skip = ++failures < PATIENCE ? 0 : 2 ** (failures - PATIENCE);
+        nextAt = endings.after(at);
       }
-      at = Math.max(at, end);
-      for (const booking of endings.at(end)) {
-        if (borrowers.size === 0 || !timeline.isBorrowed(booking)) this.#end(booking, at);
-      }
+      at = nextAt;
     }
-    if (this.#isPromising(at) && this.#confirm(at)) yield at;
   }
 
-  #end({ kind, node, needs, unlimited, stuck }: Booking, at: number): void {
-    const { nodes, shunsStuck, draining } = this.#bounds;
-    if (nodes?.has(node) === false || (shunsStuck && stuck === "long")) return;
-    const isGuess = draining && unlimited;
-    const guessed = isGuess ? this.#drains.get(node)?.guessed : undefined;
-    if (isGuess && !guessed && kind !== "reservation") return;
-    for (let i = 0; kind !== "reservation" && i < needs.length; i++) {
-      const { resource, amount } = needs[i]!;
-      const column = this.#free[resource];
-      if (guessed) guessed[resource] = (guessed[resource] ?? 0) + amount;
-      else if (column && !isGuess) column[node.slot]! += amount;
+  /** Brings the counts up to that time, and says when they can next rise. */
+  #advance(at: number, approaches: readonly Approach[]): number {
+    const pending = this.#pending;
+    let nextAt = Infinity;
+    this.#at = at;
+    for (let visit = pending.peek(); visit && visit.nextAt <= at; visit = pending.peek()) {
+      pending.pop();
+      this.#follow(visit);
+      this.#recount(visit);
     }
-    this.#recount(node, at);
+    for (const approach of approaches) {
+      const { outlook, rest } = approach;
+      for (; approach.next && outlook.scoreOf(approach.next) <= at; approach.next = rest.next().value)
+        this.#visit(approach.next);
+      if (approach.next) nextAt = Math.min(nextAt, outlook.scoreOf(approach.next));
+    }
+    return Math.min(nextAt, pending.peek()?.nextAt ?? Infinity);
+  }
+
+  #visit(node: Node): Visit {
+    const known = this.#visits.get(node);
+    if (known) return known;
+    const timeline = this.#timeline;
+    const visit: Visit = {
+      node,
+      passed: 0,
+      nextAt: Infinity,
+      freed: [],
+      counts: this.#censuses.map(() => 0),
+    };
+    this.#visits.set(node, visit);
+    if (this.#bounds.nodes?.has(node) === false) return visit;
+    if (node.reservations > 0) this.#reserved.push(visit);
+    const borrowed =
+      timeline.borrowers.size > 0 ? node.byEnd.filter((some) => timeline.isBorrowed(some)) : [];
+    for (const booking of borrowed) this.#free(visit, booking);
+    this.#follow(visit);
+    if (visit.passed + borrowed.length > 0) this.#recount(visit);
+    else for (const [role, census] of this.#censuses.entries()) this.#set(visit, role, census?.on(node) ?? 0);
+    return visit;
+  }
+
+  /** Passes the node's bookings that have ended by the time reached. */
+  #follow(visit: Visit): void {
+    const { byEnd } = visit.node;
+    for (; visit.passed < byEnd.length && byEnd[visit.passed]!.end <= this.#at; visit.passed++) {
+      const booking = byEnd[visit.passed]!;
+      if (!this.#timeline.isBorrowed(booking)) this.#free(visit, booking);
+    }
+    visit.nextAt = byEnd[visit.passed]?.end ?? Infinity;
+    if (visit.nextAt < Infinity) this.#pending.push(visit);
+  }
+
+  #free({ node, freed }: Visit, { kind, needs, unlimited, stuck }: Booking): void {
+    const { shunsStuck, draining } = this.#bounds;
+    if (kind === "reservation" || (shunsStuck && stuck === "long")) return;
+    const amounts = draining && unlimited ? this.#drains.get(node)?.guessed : freed;
+    if (amounts)
+      for (const { resource, amount } of needs) amounts[resource] = (amounts[resource] ?? 0) + amount;
   }
 
   /** What the node has free at the time reached, reservations aside. */
-  #freed(node: Node, resource: number): number {
-    const sure = this.#free[resource]?.[node.slot] ?? 0;
+  #freed({ node, freed }: Visit, resource: number): number {
+    const sure = this.#timeline.present.free(node, resource) + (freed[resource] ?? 0);
     const drain = node.irregular > 0 ? this.#drains.get(node) : undefined;
     if (!drain) return sure;
     return Math.max(sure, Math.min(sure + (drain.guessed[resource] ?? 0), drain.wanted[resource] ?? 0));
   }
 
   /** Lowers the counts that reservations have overtaken. */
-  #confirm(at: number): boolean {
-    for (const node of this.#timeline.reserved) {
-      if (this.#counts.some((counts) => counts[node.slot]! > 0)) this.#recount(node, at);
-    }
-    return this.#isPromising(at);
+  #confirm(): boolean {
+    for (const visit of this.#reserved) if (visit.counts.some((count) => count > 0)) this.#recount(visit);
+    return this.#isPromising();
   }
 
-  #recount(node: Node, at: number): void {
+  #recount(visit: Visit): void {
     for (let role = 0; role < this.#censuses.length; role++) {
-      const census = this.#censuses[role]!;
-      let count = census.allows(node) ? Infinity : 0;
-      for (let i = 0; count > 0 && i < census.needs.length; i++) {
-        const { resource, amount } = census.needs[i]!;
-        let free = this.#freed(node, resource);
-        if (node.reservations > 0 && free >= amount) {
-          free = Math.min(free, this.#timeline.free(node, resource, at, this.#demand.clearUntil(at)));
-        }
-        count = free < amount ? 0 : Math.min(count, Math.floor(free / amount));
-      }
-      if (count > 0 && census.devices?.isCounted(node) === false)
-        count = deviceRoom(
-          census,
-          this.#timeline,
-          viewLater(this.#timeline, at, this.#demand.clearUntil(at)),
-          node,
-          count,
-        );
-      if (count !== this.#counts[role]![node.slot]) this.#set(role, node, count);
+      const census = this.#censuses[role];
+      if (census?.allows(visit.node)) this.#set(visit, role, this.#count(visit, census));
     }
   }
 
-  #set(role: number, node: Node, count: number): void {
-    const { spec } = this.#demand;
-    const pools = this.#poolTotals.length;
-    const required = spec.topology.required && role >= pools ? node.domain(spec.topology.required) : "";
-    if (required === undefined) return;
-    const flavor = this.#opens ? node.flavor : NO_FLAVOR;
-    const domain = flavor ? `${flavor}/${required}` : required;
-    const gain = count - this.#counts[role]![node.slot]!;
-    this.#counts[role]![node.slot] = count;
-    if (role < pools) {
-      this.#poolTotals[role]! += gain;
-      return;
+  #count(visit: Visit, census: Census): number {
+    const timeline = this.#timeline;
+    const { node } = visit;
+    const at = this.#at;
+    const until = this.#demand.clearUntil(at);
+    let count = Infinity;
+    for (const { resource, amount } of census.needs)
+      count = Math.min(count, Math.floor(this.#freed(visit, resource) / amount));
+    for (let i = 0; node.reservations > 0 && count > 0 && i < census.needs.length; i++) {
+      const { resource, amount } = census.needs[i]!;
+      count = Math.min(count, Math.floor(timeline.free(node, resource, at, until) / amount));
     }
-    const totals = this.#totals.get(domain) ?? ensure(this.#totals, domain, () => this.#wanted.map(() => 0));
-    const held = this.#holds(totals);
-    totals[role]! += gain;
-    if (this.#tallies.length > 0) this.#tally(role, node, gain, domain, totals);
-    if (this.#holds(totals) !== held) addTo(this.#holders, flavor, held ? -1 : 1);
+    if (count <= 0) return 0;
+    return census.devices?.isCounted(node) === false
+      ? deviceRoom(census, timeline, viewLater(timeline, at, until), node, count)
+      : count;
   }
 
-  #tally(role: number, node: Node, gain: number, required: string, totals: number[]): void {
-    for (const { tally, column, rooms } of this.#tallies[role] ?? []) {
-      const domain = node.domain(tally.key);
-      if (domain === undefined) continue;
-      const before = rooms.get(`${required} ${domain}`) ?? 0;
-      rooms.set(`${required} ${domain}`, before + gain);
-      totals[column] =
-        (totals[column] ?? 0) + tally.worth(domain, before + gain) - tally.worth(domain, before);
-    }
+  #set({ node, counts }: Visit, role: number, count: number): void {
+    if (count === counts[role]) return;
+    this.#totals.add(role, node, count - counts[role]!);
+    counts[role] = count;
   }
 
-  #holds(totals: readonly number[]): boolean {
-    const wanted = this.#wanted;
-    for (let column = this.#poolTotals.length; column < wanted.length; column++) {
-      if (totals[column]! < wanted[column]!) return false;
-    }
-    return true;
-  }
-
-  #isPromising(at: number): boolean {
+  #isPromising(): boolean {
     const opens = this.#opens;
-    if (this.#holders.size === 0 || this.#poolTotals.includes(0)) return false;
-    return !opens || [...this.#holders.keys()].some((flavor) => opens(flavor, at));
+    return this.#totals.suffice && (!opens || this.#totals.flavors.some((flavor) => opens(flavor, this.#at)));
   }
 }

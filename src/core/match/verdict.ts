@@ -1,5 +1,7 @@
 import type { Wait } from "../model/reasons.ts";
+import type { Role } from "../model/specs.ts";
 import type { Booking, Owner } from "../timeline/booking.ts";
+import type { Census } from "../timeline/census.ts";
 
 export interface Estimate {
   readonly at: number;
@@ -23,11 +25,21 @@ export type Verdict =
     }
   | Refusal;
 
+/** One of a demand's roles, which has too little room now. */
+export interface Shortfall {
+  readonly role: Role;
+  readonly needed: number;
+  /** Of the present room. */
+  readonly census: Census;
+}
+
 export interface Refusal {
   readonly type: "wait";
   readonly wait: Wait;
   /** No time could be found for it, so it uses no depth and blocks nobody. */
   readonly hopeless: boolean;
+  /** Set if a count of one role's room was enough to tell, so that it owes nothing to pod rules. */
+  readonly shortfall?: Shortfall;
   /** It stands for any demand of the shape that needs its room until then or longer. */
   readonly until: number;
 }

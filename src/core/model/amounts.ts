@@ -2,15 +2,18 @@
 export type Amounts = Readonly<Record<string, number>>;
 
 export function sumAmounts(all: Iterable<Amounts>): Amounts {
-  const sum = new Map<string, number>();
+    const sum: Record<string, number> = {};
   for (const amounts of all) {
-    for (const resource in amounts) sum.set(resource, (sum.get(resource) ?? 0) + amounts[resource]!);
+    for (const resource in amounts)
+      sum[resource] = (Object.hasOwn(sum, resource) ? sum[resource]! : 0) + amounts[resource]!;
   }
-  return Object.fromEntries(sum);
+  return sum;
 }
 
 export function scaleAmounts(amounts: Amounts, times: number): Amounts {
-  return Object.fromEntries(Object.entries(amounts).map(([resource, amount]) => [resource, amount * times]));
+  const scaled = { ...amounts };
+  for (const resource in scaled) scaled[resource]! *= times;
+  return scaled;
 }
 
 export function sameAmounts(a: Amounts, b: Amounts): boolean {

@@ -1,3 +1,4 @@
+import { ensure } from "../base/collections.ts";
 import type { Amounts } from "./amounts.ts";
 import type { DeviceClaim, Inventory } from "./devices.ts";
 import type { Labels, Selector } from "./labels.ts";
@@ -97,6 +98,17 @@ export interface RoleSpec extends Lifetime {
 
 export function makeRole(spec: RoleSpec): Role {
   return { ...spec, key: JSON.stringify(spec), nodeRulesKey: JSON.stringify(spec.nodeRules) };
+}
+
+const withoutRules = new WeakMap<Role, Role>();
+
+/** The role as a count of room sees it. Most pod rules name their own job, so no two jobs would otherwise share a role. */
+export function withoutPodRules(role: Role): Role {
+  if (!role.podRules) return role;
+  return ensure(withoutRules, role, () => {
+    const { key, nodeRulesKey, podRules, ...spec } = role;
+    return { ...spec, key: JSON.stringify(spec), nodeRulesKey };
+  });
 }
 
 /** Rules that a node passes or fails whatever runs on it. */

@@ -1,6 +1,6 @@
 import { ensure } from "../base/collections.ts";
 import { SECOND } from "../base/duration.ts";
-import type { Need, Node, Owner, Placement } from "../timeline/booking.ts";
+import type { Booking, Need, Node, Owner, Placement } from "../timeline/booking.ts";
 import type { ResourceGraph } from "../timeline/graph.ts";
 import type { View } from "../timeline/view.ts";
 
@@ -14,15 +14,20 @@ export interface Loss {
 export function lossOf(owners: readonly Owner[], graph: ResourceGraph, now: number): Loss {
   let work = 0;
   let share = 0;
-  for (const { pod, start, leaving, owner, kind } of owners.flatMap(({ bookings }) => [...bookings])) {
-    if (leaving) continue;
-    const part = graph.share(pod.role);
-    share += part;
-    // One that takes notice saves its work. Even a pod that has only just started has cost something.
-    const ranMs = kind === "allocation" ? Math.max(0, now - start) : 0;
-    work += part * (Math.min(ranMs, owner.noticeMs ?? Infinity) + SECOND);
+  for (const { bookings } of owners) {
+    for (const booking of bookings) {
+      const part = booking.leaving ? 0 : graph.share(booking.pod.role);
+      share += part;
+      work += workOf(booking, part, now);
+    }
   }
   return { work, share };
+}
+
+/** One that takes notice saves its work. Even a pod that has only just started has cost something. */
+export function workOf({ kind, start, owner }: Booking, share: number, now: number): number {
+  const ranMs = kind === "allocation" ? Math.max(0, now - start) : 0;
+  return share * (Math.min(ranMs, owner.noticeMs ?? Infinity) + SECOND);
 }
 
 export interface Candidates {

@@ -1,10 +1,14 @@
 import { bisect, largest } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
+import { budgetFor } from "../match/search.ts";
+import { MANY_NODES } from "../match/shortlist.ts";
 import type { Owner, Placement } from "../timeline/booking.ts";
+import { isStaying, type Node } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Budgets } from "./budgets.ts";
+import { CheapestOwners } from "./cheapest-owners.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
 import { ceilingOf, keepsGuarantee, rankOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
 import { type Eviction, Trial } from "./trial.ts";
@@ -16,16 +20,20 @@ export interface Precheck {
   readonly reclaims: boolean;
 }
 
+const FIRST_NODES = 16;
+
 /** Chooses victims: only with a complete plan, from the lowest priorities that will do, for the least work lost. */
 export class Preemption {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #budgets: Budgets;
+  readonly #cheapestOwners: CheapestOwners;
 
   constructor(timeline: Timeline, matcher: Matcher, budgets: Budgets) {
     this.#timeline = timeline;
     this.#matcher = matcher;
     this.#budgets = budgets;
+    this.#cheapestOwners = new CheapestOwners(timeline);
   }
 
   /**
@@ -82,11 +90,44 @@ export class Preemption {
   }
 
   /** With no victims if the pods that are already leaving make room enough. */
-  plan(demand: Demand, now: number, { room, reclaims }: Precheck): Eviction | undefined {
+  plan(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
+    const { nodes } = this.#timeline.graph;
+    return this.#matcher.onBudget(
+      budgetFor(demand.roles.length, nodes.length),
+      () =>
+        (nodes.length > MANY_NODES && this.#planNearby(demand, now, precheck)) ||
+        this.#plan(demand, now, precheck),
+    );
+  }
+
+  /** On a large cluster, it looks first around the owners that have the least to lose, and then further and further. */
+  #planNearby(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
+    const censuses = demand.roles.map(({ role }) => precheck.room.census(role));
+    const among = new Set<Node>();
+    let wanted = FIRST_NODES + 2 * demand.pods.length;
+    for (const owner of this.#cheapestOwners.for(demand, now)) {
+      if (!yieldsTo(demand, owner, this.#withOptional(owner), precheck.reclaims)) continue;
+      for (const { node } of owner.bookings)
+        if (censuses.some((census) => census.on(node) > 0)) among.add(node);
+      if (among.size < wanted) continue;
+      const eviction = this.#plan(demand, now, precheck, [...among]);
+      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rankOf(demand, owner);
+      if (eviction && eviction.notBefore === undefined && eviction.victims.every(isLowest)) return eviction;
+      wanted = 4 * among.size;
+    }
+    return undefined;
+  }
+
+  #plan(
+    demand: Demand,
+    now: number,
+    { room, reclaims }: Precheck,
+    among?: readonly Node[],
+  ): Eviction | undefined {
     const byRight =
       this.#timeline.preemptible.size === 0 &&
       ![...this.#timeline.evictable.keys()].some((priority) => priority < ceilingOf(demand));
-    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room, byRight);
+    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room, { byRight, among });
     const withoutVictims = trial.without([]);
     if (withoutVictims) return withoutVictims;
 
@@ -190,11 +231,6 @@ export class Preemption {
     }
     return best;
   }
-}
-
-function isStaying({ bookings }: Owner): boolean {
-  for (const { leaving } of bookings) if (!leaving) return true;
-  return false;
 }
 
 function safeUntil(owner: Owner): number {

@@ -64,9 +64,14 @@ export function rightsAgainst(demand: Demand, owner: Owner): Account[] {
  * the last to give way to its guarantee.
  */
 export function rankOf(demand: Demand, owner: Owner): number {
-  const { priority, preemptible, lastResort, surplus } = owner;
+  const { priority, preemptible, surplus } = owner;
+  const isPeer = !surplus && !preemptible && isOwn(demand, owner) && priority >= ceilingOf(demand);
+  return isPeer ? Infinity : ownRankOf(owner);
+}
+
+/** The same to a preemptor of another tenant. */
+export function ownRankOf({ priority, preemptible, lastResort, surplus }: Owner): number {
   if (surplus) return priority - PRIORITY_RANGE;
-  if (isOwn(demand, owner) && priority >= ceilingOf(demand) && !preemptible) return Infinity;
   return lastResort && !preemptible ? priority + PRIORITY_RANGE : priority;
 }
 

@@ -2,6 +2,7 @@ import { groupBy } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
+import { MANY_NODES } from "../match/shortlist.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import { isVacating } from "../timeline/booking.ts";
@@ -18,53 +19,67 @@ export interface Eviction {
   readonly notBefore?: number;
 }
 
+export interface Scope {
+  /** The demand can evict only by its guarantees, and so only on the flavors that they cover. */
+  readonly byRight?: boolean;
+  /** The nodes on which to look for victims, if not all. */
+  readonly among?: readonly Node[];
+}
+
 /** Up to this many victims, sparing each is tried with a new placement too. */
 const FEW_VICTIMS = 32;
 
 /** Asks the matcher whether one demand would fit without some victims. Pods that are already leaving count as gone. */
 export class Trial {
-  /** The nodes that could take any of the pods if every possible victim went. */
-  readonly nodes: readonly Node[];
   /** The demand needs quota too, and not only room, on some flavor on which it can evict. */
   readonly needsQuota: boolean;
   /** The same, on any flavor. */
   readonly #overLimit: boolean;
+  readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #demand: Demand;
   readonly #now: number;
   readonly #room: Room;
-  /** Those of `nodes` that may have room with nobody evicted. */
-  readonly #open: readonly Node[];
+  readonly #choices: readonly Choice[];
+  readonly #among: readonly Node[] | undefined;
+  #nodes: readonly Node[] | undefined;
+  /** Nodes that may have room with nobody evicted. */
+  #open: readonly Node[] | undefined;
 
-  /**
-   * @param room leaves out every possible victim
-   * @param byRight it can evict only by its guarantees, and so only on the flavors that they cover
-   */
+  /** @param room leaves out every possible victim */
   constructor(
     timeline: Timeline,
     matcher: Matcher,
     demand: Demand,
     now: number,
     room: Room,
-    byRight = false,
+    { byRight, among }: Scope = {},
   ) {
+    this.#timeline = timeline;
     this.#matcher = matcher;
     this.#demand = demand;
     this.#now = now;
     this.#room = room;
-    const choices = byRight ? matcher.quotas.rightful(matcher.quotas.choices(demand), demand) : [];
-    const nodesOf = ({ role }: Demand["roles"][number]): Node[] =>
-      room
-        .census(role)
-        .nodes()
-        .filter((node) => choices.length === 0 || choices.some((choice) => choice.accepts(role, node)));
-    this.nodes = [...new Set(demand.roles.flatMap(nodesOf))].sort((a, b) => a.rank - b.rank);
+    this.#among = among;
+    this.#choices = byRight ? matcher.quotas.rightful(matcher.quotas.choices(demand), demand) : [];
     const { account } = demand.spec.owner;
     const isOver = (request: QuotaRequest): boolean => account?.excess(request, now) !== undefined;
     this.#overLimit = matcher.quotas.requests(demand).some(isOver);
-    this.needsQuota = this.#overLimit && (choices.length === 0 || choices.some(isOver));
-    const staying = timeline.room("staying", (booking) => !isVacating(booking));
-    this.#open = demand.roles.flatMap(({ role }) => staying.census(role).nodes());
+    this.needsQuota = this.#overLimit && (this.#choices.length === 0 || this.#choices.some(isOver));
+  }
+
+  /** The nodes that could take any of the pods if every possible victim went. */
+  get nodes(): readonly Node[] {
+    const choices = this.#choices;
+    const nodesOf = ({ role }: Demand["roles"][number]): Node[] => {
+      const census = this.#room.census(role);
+      const roomy = this.#among?.filter((node) => census.on(node) > 0) ?? census.nodes();
+      return roomy.filter(
+        (node) => choices.length === 0 || choices.some((choice) => choice.accepts(role, node)),
+      );
+    };
+    this.#nodes ??= [...new Set(this.#demand.roles.flatMap(nodesOf))].sort((a, b) => a.rank - b.rank);
+    return this.#nodes;
   }
 
   view(victims: ReadonlySet<Owner>): View {
@@ -88,6 +103,7 @@ export class Trial {
       .filter((request) => this.#allows(request, victims));
     if (allowed.length === 0) return undefined;
     const opens = (choice: Choice): boolean => allowed[0] === this.#demand || allowed.includes(choice);
+    this.#open ??= this.#findOpen();
     const nodes = new Set(this.#open);
     for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
     const byRole = this.#demand.roles.map(({ role }) => {
@@ -144,6 +160,12 @@ export class Trial {
       best = this.without(best.victims.filter((other) => other !== owner)) ?? best;
     }
     return best;
+  }
+
+  #findOpen(): Node[] {
+    const staying = this.#timeline.room("staying", (booking) => !isVacating(booking));
+    const most = this.#among ? MANY_NODES + this.#demand.pods.length : Infinity;
+    return this.#demand.roles.flatMap(({ role }) => staying.census(role).nodes(most));
   }
 
   /** Whether its tenant could have that once the victims had gone, and has a right to their room on that flavor. */

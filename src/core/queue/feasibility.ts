@@ -12,7 +12,7 @@ interface Answer {
   version: number;
   wait: Wait | undefined;
   /** The placement that showed it to fit. Checking that again is far cheaper than finding another. */
-  witness: Placement;
+  witness: { readonly demand: Demand; readonly placement: Placement } | undefined;
 }
 
 /** Tells "busy now" from "never": a group that waiting cannot help must not stand in anybody's way. */
@@ -30,20 +30,28 @@ export class Feasibility {
 
   /** Why the demand would not fit even once every pod that can end has ended, if it would not. */
   hopeless(demand: Demand): Wait | undefined {
-    const { lasting, empty } = this.#timeline;
-    const ruled = this.#matcher.dependsOnPodRules(demand);
-    const key = ruled ? demand.identity : demand.commonShape;
-    const answer = this.#answers.get(key, () => ({ version: -1, wait: undefined, witness: [] }));
-    // Any pod that starts may be the one that an affinity rule was waiting for.
-    if (answer.version === lasting.changes.version && !(demand.hasPodRules && answer.wait))
-      return answer.wait;
-    answer.version = lasting.changes.version;
-    if (answer.witness.length > 0 && this.#matcher.verify(demand, viewOf(lasting), answer.witness))
-      return undefined;
+    const { version } = this.#timeline.lasting.changes;
+    const wait = demand.fitsAsOf === version ? undefined : this.#ask(demand);
+    if (!wait) demand.fitsAsOf = version;
+    return wait;
+  }
 
-    const beside = this.#matcher.within(demand, lasting);
-    const alone = beside.kind === "fit" ? beside : this.#matcher.within(demand, empty);
-    answer.witness = beside.kind === "fit" ? beside.placement : [];
+  #ask(demand: Demand): Wait | undefined {
+    const { lasting, empty } = this.#timeline;
+    const matcher = this.#matcher;
+    const key = matcher.dependsOnPodRules(demand) ? matcher.kindOf(demand) : demand.commonShape;
+    const answer = this.#answers.get(key, () => ({ version: -1, wait: undefined, witness: undefined }));
+    // Any pod that starts may be the one that an affinity rule was waiting for.
+    if (answer.version === lasting.changes.version && !(answer.wait && demand.needsCompany))
+      return answer.wait;
+
+    answer.version = lasting.changes.version;
+    const { witness } = answer;
+    if (witness && matcher.verify(witness.demand, viewOf(lasting), witness.placement)) return undefined;
+    const beside = matcher.within(demand, lasting);
+    const alone = beside.kind === "fit" ? beside : matcher.within(demand, empty);
+    const placement = beside.kind === "fit" ? beside.placement : [];
+    answer.witness = placement.length > 0 ? { demand, placement } : undefined;
     if (alone.kind !== "fit") answer.wait = new MisfitWait(alone, "empty", this.#grows);
     else answer.wait = beside.kind === "fit" ? undefined : new MisfitWait(beside, "lasting", this.#grows);
     return answer.wait;

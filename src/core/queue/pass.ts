@@ -9,9 +9,12 @@ import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
+import type { Booking } from "../timeline/booking.ts";
 import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { competingRolesOf, Depth } from "./depth.ts";
+import type { Contest } from "./contest.ts";
+import { shortfallIn } from "./crowd.ts";
+import { Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { lendBehind, matchNow } from "./lending.ts";
@@ -31,6 +34,7 @@ export interface PlannerParts {
   readonly feasibility: Feasibility;
   readonly preemption: Preemption;
   readonly laterPodSets: LaterPodSets;
+  readonly contest: Contest;
 }
 
 export const IN_LINE = waitFor(
@@ -48,6 +52,9 @@ const WOULD_STRAND = waitFor(
   "Its producer would leave too little room for its consumers, or for those of a gang on standby.",
 );
 
+/** Only so many reservations look for an earlier start in each pass, since each search can cross the whole plan. */
+const MOST_MOVED = 64;
+
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
   readonly #parts: PlannerParts;
@@ -59,11 +66,13 @@ export class Pass {
   readonly #withoutVictims = new Set<string>();
   /** The furthest back in line of those with a reservation. Only one behind them all can be made to give way. */
   #lender: Standing | undefined;
+  /** The last priority that `ignores` was asked about, and whether any lower one runs. */
+  #band = { priority: Number.NaN, outranks: false };
 
   constructor(parts: PlannerParts, now: number, onRoomFreed: () => void) {
     this.#parts = parts;
     this.now = now;
-    this.#depth = new Depth(parts.timeline, parts.strategy.depth);
+    this.#depth = new Depth(parts.contest, parts.strategy.depth);
     this.#onRoomFreed = onRoomFreed;
   }
 
@@ -71,6 +80,45 @@ export class Pass {
   isWithinDepth(demand: Demand): boolean {
     const { elastic, standby } = demand.spec;
     return !this.#halted && !elastic && (standby === true || this.#depth.isOpenTo(demand));
+  }
+
+  /** The demand would get no reservation and no victims, and would take nothing from those behind by being blocked. */
+  ignores(demand: Demand): boolean {
+    const { feasibility, preemption, timeline } = this.#parts;
+    if (!demand.ordinary || this.#halted || timeline.stuck.size > 0 || !this.#depth.ignores(demand))
+      return false;
+    // Those of one priority come together, and no start in between can give them a victim.
+    if (demand.priority !== this.#band.priority)
+      this.#band = { priority: demand.priority, outranks: preemption.outranksAny(demand, demand.priority) };
+    const evicts = this.#band.outranks && preemption.precheck(demand, false) !== undefined;
+    return !evicts && !feasibility.hopeless(demand);
+  }
+
+  /** A count shows that it cannot start in this pass, whoever goes first. */
+  lacksRoom({ roles }: Demand): boolean {
+    return roles.some(({ role, pods }) => this.#parts.timeline.present.census(role).total < pods.length);
+  }
+
+  /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
+  leavesAlone(demand: Demand, { bookings }: Promised): boolean {
+    const { timeline, matcher, preemption } = this.#parts;
+    const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
+      timeline.present.census(pod.role).allows(node) &&
+      needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
+    if (
+      !this.#isFarBack ||
+      demand.spec.standby ||
+      !bookings.every(isGood) ||
+      preemption.precheck(demand, true)
+    )
+      return false;
+    return (
+      this.lacksRoom(demand) || matcher.now(demand, this.now, demand.leastUntil(this.now)).kind !== "fit"
+    );
+  }
+
+  get #isFarBack(): boolean {
+    return this.#depth.given >= MOST_MOVED;
   }
 
   get #halted(): boolean {
@@ -157,16 +205,27 @@ export class Pass {
       const timed =
         match?.kind === "reserved" || (match?.kind === "topology" && demand.spec.owner.account?.flavored);
       const timeless = never !== undefined || !timed;
-      return { type: "wait", wait, hopeless: never !== undefined, until: timeless ? -Infinity : until };
+      const shortfall = never ? undefined : shortfallIn(match, timeline);
+      return {
+        type: "wait",
+        wait,
+        hopeless: never !== undefined,
+        until: timeless ? -Infinity : until,
+        shortfall,
+      };
     }
 
     if (due && !this.#blocked) lendBehind(timeline, preemption, demand);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
-    const kept = search?.keep(this.now);
+    const kept = search?.keep(this.now, this.#isFarBack);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
-    if (precheck ? promises.withdrawBehind() : !kept && this.#withdrawRivals(demand, promised)) {
+    if (
+      precheck
+        ? promises.withdrawBehind()
+        : !kept && !this.#isFarBack && this.#withdrawRivals(demand, promised)
+    ) {
       this.#onRoomFreed();
       return this.judge(demand, promised);
     }
@@ -210,9 +269,9 @@ export class Pass {
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
   #withdrawRivals(demand: Demand, promised: Promised | undefined): boolean {
-    const { timeline, matcher, promises } = this.#parts;
+    const { timeline, matcher, promises, contest } = this.#parts;
     const { account } = demand.spec.owner;
-    const censuses = competingRolesOf(demand, timeline).map((role) => timeline.lasting.census(role));
+    const censuses = contest.rolesOf(demand).map((role) => timeline.lasting.census(role));
     const own = new Set(promised?.placement.map(({ node }) => node));
     return promises.withdrawBehind(({ spec }, { placement }) => {
       if (account?.competesWith(spec.owner.account) || matcher.dependsOnPodRules(demand)) return true;

@@ -9,11 +9,14 @@ import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
 import type { PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import { Contest } from "./contest.ts";
+import { Crowd } from "./crowd.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
+import { shortestFirst } from "./shortest-first.ts";
 import { SlotSearch } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { Turns } from "./turns.ts";
@@ -28,7 +31,8 @@ export interface Policy {
 
 const REINSTATED = waitFor("Resources", "Waiting for the room that is reserved for it.");
 const PASSES_PER_SWEEP = 64;
-const DEMANDS_PER_PAUSE = 32;
+/** So many at the front of the line are judged in every pass, so that each change of their reasons is news. */
+const ALWAYS_JUDGED = 32;
 
 /** Makes the plan, pass after pass, and does again only the work that a change has made stale. */
 export class Planner {
@@ -37,6 +41,7 @@ export class Planner {
   readonly laterPodSets: LaterPodSets;
   readonly #parts: PlannerParts;
   readonly #shortestFirst: boolean;
+  readonly #crowd: Crowd;
   readonly #refused = new Memo<Refusal>();
   /** The timeline's revision at the end of the last pass. */
   #settledAt = -1;
@@ -54,6 +59,7 @@ export class Planner {
     const feasibility = new Feasibility(timeline, matcher, grows);
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;
+    this.#crowd = new Crowd(timeline, matcher);
     this.laterPodSets = new LaterPodSets(timeline, matcher);
     const promises = new Promises(timeline, matcher.quotas);
     this.#parts = {
@@ -64,6 +70,7 @@ export class Planner {
       preemption,
       promises,
       laterPodSets: this.laterPodSets,
+      contest: new Contest(timeline),
     };
     this.#shortestFirst = shortestFirst;
   }
@@ -114,15 +121,15 @@ export class Planner {
   }
 
   /**
-   * One pass. It yields each verdict that is news, and now and then nothing, so that the caller can pause.
+   * One pass. It yields each verdict that is news, and nothing for any other, so that the caller can pause.
    * A long line mostly waits for the same reasons as before, and then costs little more than reading it.
    */
   *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
-    const turns = new Turns(line, pass, this.#shortestFirst);
     const unrest = new Unrest(this.reserved);
+    const turns = new Turns(this.#needingTurns(line, pass, unrest));
     let satisfiesRules = false;
-    for (let i = 1, demand = turns.next(); demand; i++, demand = turns.next()) {
+    for (let demand = turns.next(); demand; demand = turns.next()) {
       const before = demand.verdict;
       const promised =
         before?.type === "wait" && !demand.spec.owner.account ? undefined : this.#promiseOf(demand);
@@ -131,8 +138,7 @@ export class Planner {
       demand.forgotten = verdict.type === "start";
       unrest.note(demand, before, verdict, promised);
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
-      if (isNews(before, verdict)) yield [demand, verdict];
-      else if (i % DEMANDS_PER_PAUSE === 0) yield undefined;
+      yield isNews(before, verdict) ? [demand, verdict] : undefined;
       if (verdict.type !== "start") continue;
       satisfiesRules ||= this.#blockedByPodRules;
       turns.putNext(demand.followers as readonly D[]);
@@ -215,11 +221,35 @@ export class Planner {
     this.#refused.clear();
   }
 
+  /** The line, in the order of the pass, but for those far back that lack room as they did before. */
+  #needingTurns<D extends Demand>(line: Iterable<D>, pass: Pass, unrest: Unrest): Iterable<D> {
+    const isPassedOver = (demand: Demand): boolean => {
+      const { verdict } = demand;
+      if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
+      const out = this.#crowd.keepsOut(demand, verdict, pass.now);
+      if (out) unrest.noteKeptOut();
+      return out;
+    };
+    let seen = 0;
+    const isFarBack = (): boolean => seen > ALWAYS_JUDGED;
+    function* rest(): Generator<D> {
+      for (const demand of line) if (++seen <= ALWAYS_JUDGED || !isPassedOver(demand)) yield demand;
+    }
+    return this.#shortestFirst
+      ? shortestFirst(rest(), pass, (demand) => isFarBack() && isPassedOver(demand))
+      : rest();
+  }
+
+  /** Its own pod rules could make it hopeless, where others of its shape only have to wait. */
+  #holdsFor(refusal: Refusal, demand: Demand): boolean {
+    return !demand.hasPodRules || refusal.hopeless || !this.#parts.feasibility.hopeless(demand);
+  }
+
   #decide(pass: Pass, demand: Demand, now: number): Verdict {
     const { promises } = this.#parts;
     const promised = promises.visit(demand);
-    const stands = promised && promised.at > now && reservesRoom(promised) && !this.#freed;
-    if (stands && demand.verdict && pass.isDue(demand)) {
+    const stands = promised && promised.at > now && reservesRoom(promised) && pass.isDue(demand);
+    if (stands && demand.verdict && (!this.#freed || pass.leavesAlone(demand, promised))) {
       pass.countReservation(demand);
       return demand.verdict;
     }
@@ -240,30 +270,45 @@ export class Planner {
 
   /** Asks the pass only what it has not refused already. */
   #judge(pass: Pass, demand: Demand, reservation: Promised | undefined): Verdict {
-    const { entitled } = demand;
-    demand.note ??= this.#refused.note(demand.commonShape);
-    const known = entitled || reservation ? undefined : this.#recall(demand.note, demand, pass);
-    if (known) return known;
-    const ruled = entitled || this.matcher.dependsOnPodRules(demand);
-    const key = ruled ? `${demand.rights.map(({ quota }) => quota.name)} ${demand.identity}` : demand.shape;
-    const own =
-      key !== demand.commonShape && !reservation && this.#recall(this.#refused.note(key), demand, pass);
-    const { quotas } = this.matcher;
-    const { closures } = quotas;
-    const plain = !own && !ruled && key !== demand.commonShape && this.#isOnlyMatched(pass, demand);
+    const { entitled, commonShape } = demand;
+    const { matcher } = this;
+    const recall = (note: Note<Refusal> | undefined): Refusal | undefined =>
+      note && !reservation ? this.#recall(note, demand, pass) : undefined;
+    if (!demand.note || !this.#refused.recall(demand.note)) demand.note = this.#refused.note(commonShape);
+    const known = entitled ? undefined : recall(demand.note);
+    if (known && this.#holdsFor(known, demand)) return known;
+
+    // Such a refusal is the same for all of its shape, and finding that out would cost more than the count.
+    const short = !entitled && !demand.spec.owner.account?.flavored && pass.lacksRoom(demand);
+    const byCount = short && this.#isOnlyMatched(pass, demand);
+    const key = byCount ? undefined : this.#keyOf(demand);
+    const own = key !== undefined && key !== commonShape && recall(this.#refused.note(key));
+    const unruled =
+      !own && !entitled && key !== commonShape && (byCount || this.#isOnlyMatched(pass, demand));
+    const { closures } = matcher.quotas;
     const verdict = own || pass.judge(demand, reservation);
-    // A refusal that owes nothing to the tenant holds for all of them, or each would cost a search.
-    const common = key === demand.commonShape || (plain && quotas.closures === closures);
+    if (verdict.type === "start") return verdict;
+
+    const counted = verdict.type === "wait" && verdict.shortfall !== undefined;
+    this.#blockedByPodRules ||= demand.hasPodRules && !counted && (demand.needsCompany || demand.spreads);
     if (
-      verdict.type === "wait" &&
-      verdict.wait.reason !== "OverQuota" &&
-      verdict.wait.reason !== "OverBudget"
-    ) {
-      const note = this.#refused.remember(common ? demand.commonShape : key, verdict);
-      if (common) demand.note = note;
-    }
-    this.#blockedByPodRules ||= demand.hasPodRules && verdict.type !== "start";
+      verdict.type !== "wait" ||
+      verdict.wait.reason === "OverQuota" ||
+      verdict.wait.reason === "OverBudget"
+    )
+      return verdict;
+    // A refusal that owes nothing to the tenant or to pod rules holds for all of them, or each would cost a search.
+    const common =
+      unruled && matcher.quotas.closures === closures && (counted || !matcher.dependsOnPodRules(demand));
+    const kept = common ? commonShape : key;
+    if (kept !== undefined) this.#refused.remember(kept, verdict);
     return verdict;
+  }
+
+  /** The same for all demands that get the same verdict. */
+  #keyOf(demand: Demand): string {
+    const rights = demand.rights.map(({ quota }) => quota.name);
+    return demand.entitled ? `${rights} ${demand.identity}` : this.matcher.kindOf(demand);
   }
 
   /** If it does not fit now, neither a later start nor victims are sought for it. */

@@ -37,15 +37,16 @@ export class SlotSearch {
   /**
    * A slot no later than the promised one. That one stays unless another is better, so that a pass which finds nothing
    * changed changes nothing. The matcher may also miss a hard packing that it found before.
+   * @param settles no better one is looked for, if the promised one is still good
    */
-  keep(now: number): Slot | undefined {
+  keep(now: number, settles = false): Slot | undefined {
     const promised = this.#promised;
     return promised && promised.at >= now
-      ? countingOnLoans(this.#timeline, this.#demand, () => this.#keep(promised, now))
+      ? countingOnLoans(this.#timeline, this.#demand, () => this.#keep(promised, now, settles))
       : undefined;
   }
 
-  #keep(promised: Promised, now: number): Slot | undefined {
+  #keep(promised: Promised, now: number, settles: boolean): Slot | undefined {
     const demand = this.#demand;
     const { at, placement, reinstated } = promised;
     const view = viewLater(this.#timeline, at, demand.clearUntil(at));
@@ -55,7 +56,7 @@ export class SlotSearch {
         at > now && open && !this.#meetsStuck(promised) && this.#matcher.verify(demand, view, placement);
       return again ? { at, placement: again } : undefined;
     };
-    const restored = reinstated && standing();
+    const restored = (reinstated || settles) && standing();
     if (restored) return restored;
     const slot = this.#find(now, at, this.#bounds);
     const same = slot && isSameSlot(slot, promised) && !placement.some(({ devices }) => devices);

@@ -27,6 +27,11 @@ export class Unrest {
     return this.#gaveWay || (this.#changed && this.#turnsMove);
   }
 
+  /** For a demand that has been passed over, perhaps because of a reservation. */
+  noteKeptOut(): void {
+    this.#keptOut = true;
+  }
+
   /** @param promised the room that the demand had before its turn */
   note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
     const { owner, standby, laterPodSet } = demand.spec;

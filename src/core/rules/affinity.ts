@@ -2,7 +2,7 @@ import { ensure } from "../base/collections.ts";
 import type { Pod, PodTerm } from "../model/specs.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
 import { selects } from "../timeline/neighbours.ts";
-import { allowIf, DomainCount, type RuleMaker, type Scope, type Setting } from "./rule.ts";
+import { allowIf, classAmong, DomainCount, type RuleMaker, type Scope, type Setting } from "./rule.ts";
 
 /** The pods that match all of some required affinity terms, counted for each term. */
 class Company {
@@ -16,7 +16,7 @@ class Company {
 
   constructor(terms: readonly PodTerm[], { pods, view, timeline }: Setting) {
     this.#terms = terms;
-    this.#counts = terms.map((term) => new DomainCount(term.topologyKey));
+    this.#counts = terms.map((term) => new DomainCount(term.topologyKey, timeline.graph));
     this.members = pods.filter((pod) => this.includes(pod));
     this.#unplaced = this.members.length;
     for (const booking of terms[0] ? timeline.neighbours.selected(terms[0]) : []) {
@@ -32,6 +32,10 @@ class Company {
     if (!this.includes(pod)) return;
     this.#unplaced -= sign;
     this.#add(node, sign, true);
+  }
+
+  classOf(node: Node): string {
+    return classAmong(this.#counts, node);
   }
 
   isNear(node: Node): boolean {
@@ -86,6 +90,7 @@ export const affinity: RuleMaker = (setting) => {
   const trusted: Assignment[] = [];
   return {
     name: "affinity",
+    classOf: (node) => classAmong(companies, node),
     judge(pod, trusting) {
       const allows = neededBy(pod)?.allows(pod, trusting);
       return (node) => allowIf(allows?.(node) ?? true);

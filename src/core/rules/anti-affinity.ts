@@ -2,7 +2,7 @@ import { ensure } from "../base/collections.ts";
 import type { Pod, Repulsion } from "../model/specs.ts";
 import type { Booking } from "../timeline/booking.ts";
 import { type Repeller, selects, termKey } from "../timeline/neighbours.ts";
-import { DomainCount, type RuleMaker } from "./rule.ts";
+import { classAmong, DomainCount, type RuleMaker } from "./rule.ts";
 
 /** A term works both ways: pods that state it keep from those it selects, and those keep from them. */
 interface Sides {
@@ -12,13 +12,13 @@ interface Sides {
 }
 
 /** Required anti-affinity, and the preferences for or against other pods. */
-export const antiAffinity: RuleMaker = ({ pods, view, timeline: { neighbours } }) => {
+export const antiAffinity: RuleMaker = ({ pods, view, timeline: { neighbours, graph } }) => {
   const byTerm = new Map<string, Sides>();
   const sidesOf = (term: Repulsion): Sides =>
     ensure(byTerm, termKey(term), () => ({
       term,
-      stating: new DomainCount(term.topologyKey),
-      selected: new DomainCount(term.topologyKey),
+      stating: new DomainCount(term.topologyKey, graph),
+      selected: new DomainCount(term.topologyKey, graph),
     }));
   const tally = (term: Repulsion, count: DomainCount, bookings: Iterable<Booking>): void => {
     for (const booking of bookings) {
@@ -36,9 +36,12 @@ export const antiAffinity: RuleMaker = ({ pods, view, timeline: { neighbours } }
   }
   if (byTerm.size === 0) return undefined;
 
-  const selecting = (pod: Pod): Sides[] => [...byTerm.values()].filter(({ term }) => selects(term, pod));
+  const all = [...byTerm.values()];
+  const counts = all.flatMap(({ stating, selected }) => [stating, selected]);
+  const selecting = (pod: Pod): Sides[] => all.filter(({ term }) => selects(term, pod));
   return {
     name: "anti-affinity",
+    classOf: (node) => classAmong(counts, node),
     judge(pod) {
       const forces = [
         ...stated(pod).map(({ term, selected }) => ({ weight: term.weight, from: selected })),
@@ -58,7 +61,7 @@ export const antiAffinity: RuleMaker = ({ pods, view, timeline: { neighbours } }
       for (const { selected } of selecting(pod)) selected.add(node, sign);
     },
     outline() {
-      const required = [...byTerm.values()].filter(({ term }) => term.weight === "required");
+      const required = all.filter(({ term }) => term.weight === "required");
       return {
         trait: (pod) => required.map(({ term }) => selects(term, pod)),
         caps: required.map((sides) => ({

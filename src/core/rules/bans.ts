@@ -4,4 +4,9 @@ import { allowIf, type RuleMaker } from "./rule.ts";
 export const bans: RuleMaker = ({ banned }) =>
   banned.length === 0
     ? undefined
-    : { name: "banned", judge: () => (node) => allowIf(!banned.includes(node.name)), count() {} };
+    : {
+        name: "banned",
+        local: true,
+        judge: () => (node) => allowIf(!banned.includes(node.name)),
+        count() {},
+      };

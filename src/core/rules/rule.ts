@@ -1,5 +1,7 @@
 import type { Pod } from "../model/specs.ts";
 import type { Assignment, Node } from "../timeline/booking.ts";
+import { divisionBy } from "../timeline/division.ts";
+import type { ResourceGraph } from "../timeline/graph.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 
@@ -16,6 +18,8 @@ export interface Rule {
   readonly local?: boolean;
   /** It takes long to ask and none of its costs is negative, so it is asked only about a node that would be the best. */
   readonly dear?: boolean;
+  /** Nodes of one class cost any pod the same, and a node changes its class only when a pod is placed on it. */
+  readonly classOf?: (node: Node) => string;
   /**
    * The cost of each node for the next pod, in the weights of Kubernetes' preferences. Infinite to refuse.
    * @param trusting the pod may count on members that have yet to be placed
@@ -29,8 +33,8 @@ export interface Rule {
   outline?(roomOf: RoomOf): Outline;
 }
 
-/** At most how many of the gang's pods of some description each node has room for. */
-export type RoomOf = (covers: (pod: Pod) => boolean) => (node: Node) => number;
+/** At most how many of the gang's pods of some description each node has room for. The other nodes have none. */
+export type RoomOf = (covers: (pod: Pod) => boolean) => ReadonlyMap<Node, number>;
 
 /** What a search may assume about a rule, so that it can count and need not try every placement. */
 export interface Outline {
@@ -72,14 +76,32 @@ export function allowIf(allowed: boolean): number {
   return allowed ? 0 : Infinity;
 }
 
+/** The class of a node to a rule that is made of these parts. */
+export function classAmong(parts: Iterable<{ classOf(node: Node): string }>, node: Node): string {
+  let all = "";
+  for (const part of parts) all += `${part.classOf(node)} `;
+  return all;
+}
+
 /** Pods, counted by their nodes' value for one label. Nodes without the label are in no domain. */
 export class DomainCount {
   readonly counts = new Map<string, number>();
   total = 0;
   readonly #key: string;
+  readonly #graph: ResourceGraph;
+  #perNode: boolean | undefined;
 
-  constructor(key: string) {
+  constructor(key: string, graph: ResourceGraph) {
     this.#key = key;
+    this.#graph = graph;
+  }
+
+  /** Nodes of one class have the same count, until a pod is placed on one of them. */
+  classOf(node: Node): string {
+    const domain = node.domain(this.#key);
+    if (domain === undefined) return "-";
+    this.#perNode ??= divisionBy(this.#graph, this.#key).perNode;
+    return this.#perNode ? `${this.counts.get(domain) ?? 0}` : domain;
   }
 
   add(node: Node, pods: number): void {
@@ -87,6 +109,14 @@ export class DomainCount {
     if (domain === undefined) return;
     this.counts.set(domain, (this.counts.get(domain) ?? 0) + pods);
     this.total += pods;
+  }
+
+  /** The lowest count of any of so many domains. */
+  least(domains: number): number {
+    if (this.counts.size < domains) return 0;
+    let least = Infinity;
+    for (const pods of this.counts.values()) least = Math.min(least, pods);
+    return least;
   }
 
   near(node: Node): number {

@@ -7,6 +7,8 @@ import { allowIf, type Cap, type Rule, type RuleMaker, type Setting } from "./ru
 
 interface SameNode<T> {
   readonly name: string;
+  /** The items come with the role, so pods of one role have the same. */
+  readonly local?: boolean;
   itemsOf(pod: Pod): readonly T[];
   allows(wanted: readonly T[], node: Node, held: readonly T[]): boolean;
   /** @param wanted the items of all the gang's pods */
@@ -15,6 +17,7 @@ interface SameNode<T> {
 
 const LOCKS: SameNode<Lock> = {
   name: "lock",
+  local: true,
   itemsOf: (pod) => pod.role.podRules?.locks ?? [],
   allows: (wanted, _node, held) => !wanted.some((a) => held.some((b) => clash(a, b))),
   caps: (wanted) =>
@@ -71,7 +74,7 @@ function clash(a: Lock, b: Lock): boolean {
 }
 
 function onSameNode<T>(
-  { name, itemsOf, allows, caps }: SameNode<T>,
+  { name, local, itemsOf, allows, caps }: SameNode<T>,
   { pods, view }: Setting,
 ): Rule | undefined {
   if (pods.every((pod) => itemsOf(pod).length === 0)) return undefined;
@@ -82,6 +85,7 @@ function onSameNode<T>(
     );
   return {
     name,
+    local,
     judge(pod) {
       const wanted = itemsOf(pod);
       return (node) => allowIf(wanted.length === 0 || allows(wanted, node, heldOn(node)));

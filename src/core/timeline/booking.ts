@@ -32,12 +32,14 @@ export class Node {
   /** How many kinds of device it offers. */
   devices = 0;
   readonly bookings = new Set<Booking>();
+  /** The same, the first to end first. */
+  readonly byEnd: Booking[] = [];
   reservations = 0;
   /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
   irregular = 0;
   /** How many have devices that a count does not account for: see `isUncounted`. */
   uncounted = 0;
-  /** Its place among the nodes in order of name. Ties go by this, since a restart can change slots. */
+  /** Rises with the order of names. Ties go by this, since a restart can change slots. */
   rank = 0;
   readonly name: string;
   /** Its index in the flat arrays. */
@@ -46,6 +48,23 @@ export class Node {
   constructor(name: string, slot: number) {
     this.name = name;
     this.slot = slot;
+  }
+
+  add(booking: Booking): void {
+    this.bookings.add(booking);
+    const { byEnd } = this;
+    let at = byEnd.length;
+    for (; at > 0 && byEnd[at - 1]!.end > booking.end; at--) byEnd[at] = byEnd[at - 1]!;
+    byEnd[at] = booking;
+  }
+
+  /** False if it had no such booking. */
+  delete(booking: Booking): boolean {
+    if (!this.bookings.delete(booking)) return false;
+    const { byEnd } = this;
+    for (let at = byEnd.indexOf(booking); at < byEnd.length - 1; at++) byEnd[at] = byEnd[at + 1]!;
+    byEnd.pop();
+    return true;
   }
 
   /** Its value for a topology label. */
@@ -115,10 +134,15 @@ export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean 
 }
 
 /** Whether any such booking on the node lasts beyond that time. */
-export function isIrregularAfter({ irregular, bookings }: Node, time: number): boolean {
-  if (irregular === 0) return false;
-  for (const booking of bookings) if (booking.end > time && isIrregular(booking)) return true;
+export function isIrregularAfter({ irregular, byEnd }: Node, time: number): boolean {
+  for (let i = irregular > 0 ? byEnd.length - 1 : -1; i >= 0 && byEnd[i]!.end > time; i--)
+    if (isIrregular(byEnd[i]!)) return true;
   return false;
+}
+
+export function amountOf({ needs }: Booking, resource: number): number {
+  for (const need of needs) if (need.resource === resource) return need.amount;
+  return 0;
 }
 
 /** It keeps particular devices for later, or shares them with pods that end at other times. */
@@ -185,6 +209,11 @@ export interface Owner extends Standing {
   readonly gang?: Owner;
   /** The room that it has now, kept by the timeline. */
   readonly bookings: Set<Booking>;
+}
+
+export function isStaying({ bookings }: Owner): boolean {
+  for (const { leaving } of bookings) if (!leaving) return true;
+  return false;
 }
 
 export function makeOwner(traits: Omit<Owner, "bookings">): Owner {

@@ -6,6 +6,7 @@ import type { DeviceNeeds } from "./device-needs.ts";
 import type { ResourceGraph } from "./graph.ts";
 import { type NodeFilter, OPEN, VERDICTS } from "./node-filter.ts";
 import type { Sight } from "./node-stock.ts";
+import { Ranking } from "./ranking.ts";
 
 /** Why nodes were refused: a filter's verdict, a rule, `lack:` and a resource, or words about devices. With how many nodes. */
 export type Refusals = ReadonlyMap<string, number>;
@@ -28,6 +29,8 @@ const MOST_PER_NODE = 0x7fff;
 export class Census {
   /** Pods that fit, on all nodes together. */
   total = 0;
+  /** How many nodes have room for one. */
+  open = 0;
   readonly filter: NodeFilter;
   readonly needs: readonly Need[];
   readonly devices: DeviceNeeds | undefined;
@@ -37,6 +40,7 @@ export class Census {
   readonly #refused: number[];
   /** What requests for devices have lacked, each with its cause's index. */
   readonly #shortages = new Map<string, number>();
+  readonly #rankings = new Map<string, Ranking>();
   #version = -1;
   readonly #room: FreeAmounts;
 
@@ -50,8 +54,11 @@ export class Census {
   }
 
   refresh(): this {
+    return this.#version === this.#room.changes.version ? this : this.#recount();
+  }
+
+  #recount(): this {
     const { changes, graph } = this.#room;
-    if (this.#version === changes.version) return this;
     this.filter.refresh();
     this.#counts = grown(this.#counts, graph.nodes.length);
     const columns = this.needs.map(({ resource }) => this.#room.column(resource));
@@ -75,17 +82,23 @@ export class Census {
     return this.filter.verdicts[node.slot] === OPEN;
   }
 
-  /** The nodes that have room for at least one pod. */
-  nodes(): Node[] {
+  /** The nodes that have room for at least one pod, or the first few of them. */
+  nodes(most = Infinity): Node[] {
     const all = this.#room.graph.nodes;
     const counts = this.#counts;
     const found: Node[] = [];
-    for (let slot = 0, left = this.total; left > 0; slot++) {
-      if (counts[slot]! <= 0) continue;
-      found.push(all[slot]!);
-      left -= counts[slot]!;
-    }
+    for (let slot = 0, wanted = Math.min(most, this.open); found.length < wanted; slot++)
+      if (counts[slot]! > 0) found.push(all[slot]!);
     return found;
+  }
+
+  /** The nodes in an order that depends on the role, and on nothing but each node and what the room counts on it. */
+  ranking(name: string, scoreOf: (node: Node) => number): Ranking {
+    return ensure(
+      this.#rankings,
+      name,
+      () => new Ranking(this.#room.graph.nodes, this.#room.changes, scoreOf),
+    );
   }
 
   /** The refusals as they stand. Few are ever read, so they are only put into words on demand. */
@@ -138,7 +151,9 @@ export class Census {
   }
 
   #tally(count: number, sign: 1 | -1): void {
-    if (count > 0) this.total += sign * count;
-    else if (count < 0) this.#refused[-count]! += sign;
+    if (count < 0) this.#refused[-count]! += sign;
+    if (count <= 0) return;
+    this.total += sign * count;
+    this.open += sign;
   }
 }

@@ -22,6 +22,11 @@ export class Endings {
     if (this.#bookings.size < this.times.length) this.times.splice(this.#index(booking.end), 1);
   }
 
+  /** The first planned end that is later than `time`. */
+  after(time: number): number {
+    return this.times[bisect(this.times, (other) => other <= time)] ?? Infinity;
+  }
+
   #index(time: number): number {
     return bisect(this.times, (other) => other < time);
   }

@@ -1,4 +1,4 @@
-import { ChangeLog, grown } from "../base/change-log.ts";
+import { ChangeLog } from "../base/change-log.ts";
 import { bisect, Cache, ensure, SetMap } from "../base/collections.ts";
 import { amountsWith } from "../devices/amounts.ts";
 import { pooledIn } from "../devices/attached.ts";
@@ -19,8 +19,6 @@ export interface Layout {
   readonly scope: Selector;
   readonly flavors?: readonly Flavor[];
 }
-
-const MOST_SCRATCH = 16;
 
 /** The nodes and the resources that they offer, each numbered so that amounts can live in flat arrays. */
 export class ResourceGraph {
@@ -46,7 +44,7 @@ export class ResourceGraph {
   readonly #spareSlots: number[] = [];
   readonly #resources = new Map<string, number>();
   readonly #needs = new WeakMap<Role, readonly Need[]>();
-  readonly #scratch: Float64Array<ArrayBuffer>[] = [];
+  readonly #derived = new Cache<{ version: number; value: unknown }>();
   #last: { role: Role; needs: readonly Need[] } | undefined;
 
   constructor(layout: Layout) {
@@ -62,8 +60,7 @@ export class ResourceGraph {
     return ensure(this.#byName, name, () => {
       const node = new Node(name, this.#spareSlots.pop() ?? this.nodes.length);
       this.nodes[node.slot] = node;
-      const rank = bisect(this.#ranked, (other) => precedes(other.name, name));
-      this.#rerank(rank, 0, node);
+      this.#rank(node);
       return node;
     });
   }
@@ -87,7 +84,7 @@ export class ResourceGraph {
     if (node.spec || node.bookings.size > 0 || this.#byName.get(node.name) !== node) return;
     this.#byName.delete(node.name);
     this.#spareSlots.push(node.slot);
-    this.#rerank(node.rank, 1);
+    this.#ranked.splice(this.#placeOf(node), 1);
   }
 
   /** A role's requests, scarcest first, so that a refusal names the resource that matters. */
@@ -140,6 +137,7 @@ export class ResourceGraph {
 
   sweep(): void {
     this.#deviceNeeds.sweep();
+    this.#derived.sweep();
   }
 
   /** Its index in the flat arrays. */
@@ -159,21 +157,27 @@ export class ResourceGraph {
     return share;
   }
 
-  /** A working array by slot, zeroed or copied from `values`. Asking for the same number again takes it back. */
-  scratch(number: number, values?: Float64Array): Float64Array {
-    const array = grown(
-      this.#scratch[number] ?? new Float64Array(),
-      Math.max(this.nodes.length, values?.length ?? 0),
-    );
-    if (number < MOST_SCRATCH) this.#scratch[number] = array;
-    array.fill(0);
-    if (values) array.set(values);
-    return array;
+  /** Something that depends on the nodes alone, and is worked out again only once one of them has changed. */
+  derived<T>(key: string, derive: () => T): T {
+    const entry = this.#derived.get(key, () => ({ version: -1, value: undefined }));
+    if (entry.version !== this.changes.version) entry.value = derive();
+    entry.version = this.changes.version;
+    return entry.value as T;
   }
 
-  #rerank(from: number, removed: number, ...added: Node[]): void {
-    this.#ranked.splice(from, removed, ...added);
-    for (const [i, node] of this.#ranked.slice(from).entries()) node.rank = from + i;
+  #placeOf({ name }: Node): number {
+    return bisect(this.#ranked, (other) => precedes(other.name, name));
+  }
+
+  /** A new node's rank lies between its neighbours', so the others keep theirs until no number is left between. */
+  #rank(node: Node): void {
+    const ranked = this.#ranked;
+    const at = this.#placeOf(node);
+    const before = ranked[at - 1]?.rank ?? (ranked[0]?.rank ?? 0) - 2;
+    const after = ranked[at]?.rank ?? before + 2;
+    node.rank = (before + after) / 2;
+    ranked.splice(at, 0, node);
+    if (node.rank === before || node.rank === after) for (const [i, each] of ranked.entries()) each.rank = i;
   }
 
   #stock(node: Node, inventory: Inventory | undefined): void {

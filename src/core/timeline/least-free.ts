@@ -1,4 +1,5 @@
 import type { Booking, Node } from "./booking.ts";
+import { amountOf } from "./booking.ts";
 
 /**
  * The least that a node has free at `from` or later, beside those of its bookings that count. A pod with no limit is
@@ -11,20 +12,24 @@ export function leastFree(
   counts: (booking: Booking) => boolean,
 ): number {
   let booked = 0;
-  const steps: [time: number, amount: number][] = [];
-  for (const booking of node.bookings) {
-    const { kind, start, unlimited, needs } = booking;
-    const end = unlimited && kind !== "reservation" ? Infinity : booking.end;
-    const amount = end > from && needs.find((need) => need.resource === resource)?.amount;
+  const ending: Booking[] = [];
+  const starting: Booking[] = [];
+  for (const booking of node.byEnd) {
+    const { kind, start, end } = booking;
+    const stays = booking.unlimited && kind !== "reservation";
+    const amount = stays || end > from ? amountOf(booking, resource) : 0;
     if (!amount || !counts(booking)) continue;
-    if (kind === "reservation" && start > from) steps.push([start, amount]);
+    if (kind === "reservation" && start > from) starting.push(booking);
     else booked += amount;
-    // Use can only rise where a reservation begins.
-    if (node.reservations > 0 && end < Infinity) steps.push([end, -amount]);
+    if (!stays && node.reservations > 0) ending.push(booking);
   }
-  let peak = booked;
-  for (const [, amount] of steps.sort((a, b) => a[0] - b[0] || a[1] - b[1])) {
-    booked += amount;
+  // Use can only rise where a reservation begins.
+  if (starting.length > 1) starting.sort((a, b) => a.start - b.start);
+  let [peak, ended] = [booked, 0];
+  for (const booking of starting) {
+    for (; ended < ending.length && ending[ended]!.end <= booking.start; ended++)
+      booked -= amountOf(ending[ended]!, resource);
+    booked += amountOf(booking, resource);
     peak = Math.max(peak, booked);
   }
   return (node.capacity[resource] ?? 0) - peak;

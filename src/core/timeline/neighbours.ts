@@ -29,8 +29,10 @@ export class Neighbours {
   /** By label key, then value. */
   readonly #labelled = new Map<string, SetMap<string, Booking>>();
   readonly #repellers = new Map<string, Repeller>();
-  /** By a `key=value` that the pods they select must have, or else under the empty string. */
-  readonly #aimedAt = new SetMap<string, Repeller>();
+  /** By the key, and then the value, of a label that the pods they select must have. */
+  readonly #aimedAt = new Map<string, SetMap<string, Repeller>>();
+  /** Those that require no label. */
+  readonly #unaimed = new Set<Repeller>();
 
   constructor(graph: ResourceGraph) {
     this.#graph = graph;
@@ -40,8 +42,7 @@ export class Neighbours {
     this.#index(booking, "add");
     for (const term of booking.pod.role.podRules?.repel ?? []) {
       const repeller = ensure(this.#repellers, termKey(term), () => ({ term, bookings: new Set<Booking>() }));
-      repeller.bookings.add(booking);
-      for (const target of targets(term)) this.#aimedAt.add(target, repeller);
+      if (repeller.bookings.add(booking).size === 1) this.#aim(repeller, "add");
     }
   }
 
@@ -51,7 +52,7 @@ export class Neighbours {
       const repeller = this.#repellers.get(termKey(term));
       if (!repeller?.bookings.delete(booking) || repeller.bookings.size > 0) continue;
       this.#repellers.delete(termKey(term));
-      for (const target of targets(term)) this.#aimedAt.delete(target, repeller);
+      this.#aim(repeller, "delete");
     }
   }
 
@@ -66,15 +67,32 @@ export class Neighbours {
 
   /** The terms of booked pods that select this pod. */
   repellersOf(pod: Pod): Repeller[] {
-    const labels = Object.entries(pod.labels).map(([key, value]) => `${key}=${value}`);
-    return ["", ...labels]
-      .flatMap((target) => [...this.#aimedAt.get(target)])
-      .filter(({ term }) => selects(term, pod));
+    const found: Repeller[] = [];
+    const consider = (repellers: Iterable<Repeller>): void => {
+      for (const repeller of repellers) if (selects(repeller.term, pod)) found.push(repeller);
+    };
+    consider(this.#unaimed);
+    for (const [key, byValue] of this.#aimedAt) {
+      const value = labelOf(pod.labels, key);
+      if (value !== undefined) consider(byValue.get(value));
+    }
+    return found;
   }
 
   /** Whether any booked pod has a rule about one of these. */
   concerns(pods: readonly Pod[]): boolean {
     return this.#repellers.size > 0 && pods.some((pod) => this.repellersOf(pod).length > 0);
+  }
+
+  #aim(repeller: Repeller, change: "add" | "delete"): void {
+    const anchor = anchorOf(repeller.term);
+    if (!anchor) {
+      this.#unaimed[change](repeller);
+      return;
+    }
+    const byValue = ensure(this.#aimedAt, anchor.key, () => new SetMap<string, Repeller>());
+    for (const value of anchor.values) byValue[change](value, repeller);
+    if (byValue.size === 0) this.#aimedAt.delete(anchor.key);
   }
 
   #index(booking: Booking, change: "add" | "delete"): void {
@@ -106,15 +124,12 @@ export class Neighbours {
   }
 }
 
+const termKeys = new WeakMap<Repulsion, string>();
+
 export function termKey(term: Repulsion): string {
-  return JSON.stringify(term);
+  return ensure(termKeys, term, () => JSON.stringify(term));
 }
 
 function anchorOf({ selector }: PodTerm): Requirement | undefined {
   return selector.find(({ operator }) => operator === "In");
-}
-
-function targets(term: PodTerm): string[] {
-  const anchor = anchorOf(term);
-  return anchor?.values.map((value) => `${anchor.key}=${value}`) ?? [""];
 }

@@ -1,6 +1,7 @@
 import { ChangeLog, grown } from "../base/change-log.ts";
 import { Cache } from "../base/collections.ts";
 import type { Role } from "../model/specs.ts";
+import { withoutPodRules } from "../model/specs.ts";
 import type { Booking, Node } from "./booking.ts";
 import { Census } from "./census.ts";
 import type { ResourceGraph } from "./graph.ts";
@@ -38,7 +39,8 @@ export class Room {
 
   /** How many pods of a role fit on each node, brought up to date. */
   census(role: Role): Census {
-    return this.#censuses.get(role.key, () => new Census(this, this.filter(role), role)).refresh();
+    const plain = withoutPodRules(role);
+    return this.#censuses.get(plain.key, () => new Census(this, this.filter(plain), plain)).refresh();
   }
 
   filter({ nodeRulesKey, nodeRules }: Role): NodeFilter {

@@ -224,7 +224,7 @@ export class Timeline {
 
   #enter(booking: Booking): void {
     const { node, owner } = booking;
-    node.bookings.add(booking);
+    node.add(booking);
     this.endings.add(booking);
     this.neighbours.add(booking);
     if (booking.stuck) this.stuck.add(booking);
@@ -238,8 +238,7 @@ export class Timeline {
 
   #leave(booking: Booking): void {
     const { node, owner } = booking;
-    if (!node.bookings.delete(booking))
-      throw new Error(`${booking.pod.name} has no such booking on ${node.name}`);
+    if (!node.delete(booking)) throw new Error(`${booking.pod.name} has no such booking on ${node.name}`);
     this.endings.delete(booking);
     this.neighbours.delete(booking);
     if (booking.stuck) this.stuck.delete(booking);

@@ -45,9 +45,8 @@ export function nextAlarm({
   leases,
   now,
 }: Timed): number {
-  const nextEnd = timeline.endings.times.find((time) => time > now) ?? Infinity;
   return Math.min(
-    nextEnd,
+    timeline.endings.after(now),
     reservations.dueAt,
     holds.dueAt,
     agenda.nextAt,

@@ -1,0 +1,58 @@
+import { podTermsOf } from "../rules/own-rules.ts";
+import type { Node } from "../timeline/booking.ts";
+import type { Census } from "../timeline/census.ts";
+import { divisionBy } from "../timeline/division.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { viewOf } from "../timeline/view.ts";
+import type { Demand } from "./demand.ts";
+import { Draft } from "./draft.ts";
+import type { NodePolicy } from "./node-policy.ts";
+
+/** With fewer nodes to choose from, looking at them all costs no more than keeping them in order. */
+export const MANY_NODES = 256;
+
+export function isPlentiful(census: Census, pods: number): boolean {
+  return census.open > MANY_NODES + 4 * pods;
+}
+
+/**
+ * The nodes that a greedy placement could choose for one of a demand's roles: the cheapest, as many as it has pods, and
+ * those with a reservation, whose cost depends on the time. Nothing if its topology or rules could prefer others.
+ * The caller must see to it that its rules concern no other pods.
+ */
+export function shortlistOf(
+  timeline: Timeline,
+  policy: NodePolicy,
+  demand: Demand,
+  role: number,
+): Node[] | undefined {
+  const { graph, present, reserved } = timeline;
+  const { topology, avoid } = demand.spec;
+  const confined = topology.required || topology.preferred || demand.slices.length > 0;
+  const keys = new Set(podTermsOf(demand.roles).map(({ topologyKey }) => topologyKey));
+  const [key, ...more] = [...keys].filter((some) => !divisionBy(graph, some).perNode);
+  if (confined || avoid || more.length > 0 || graph.hasFlavors || graph.hasParts) return undefined;
+
+  const census = present.census(demand.roles[role]!.role);
+  const nodes = [...reserved].filter((node) => census.on(node) > 0);
+  const { domains = 1, complete = true } = key ? divisionBy(graph, key) : {};
+  const taken = new Map<string | undefined, number>();
+  let short = domains + Number(!complete);
+  for (const node of byCost(timeline, policy, census)) {
+    const domain = key && node.domain(key);
+    const count = (taken.get(domain) ?? 0) + 1;
+    if (node.reservations > 0 || count > demand.pods.length) continue;
+    nodes.push(node);
+    taken.set(domain, count);
+    if (count === demand.pods.length && --short === 0) break;
+  }
+  return nodes;
+}
+
+function byCost({ present }: Timeline, policy: NodePolicy, census: Census): Iterable<Node> {
+  const draft = new Draft(viewOf(present), [], { policy, avoid: undefined });
+  const part = { census, pods: [], nodes: [] };
+  return census.ranking(`cost to ${policy.name}`, (node) =>
+    census.on(node) > 0 ? draft.cost(part, node) : Infinity,
+  );
+}
