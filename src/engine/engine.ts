@@ -1,5 +1,7 @@
+import type { Steps } from "../core/base/steps.ts";
 import { Calls } from "./calls/calls.ts";
 import { Executor } from "./effects/executor.ts";
+import type { CycleOutput } from "./effects/journal.ts";
 import { askOutside } from "./effects/outside-request.ts";
 import { Forecaster } from "./forecaster.ts";
 import type { RunTimes } from "./group/run-times.ts";
@@ -65,7 +67,6 @@ export class Engine {
   /** When each blind spell began that has ended, and whose news has yet to be committed. */
   readonly #blindSpells: number[] = [];
   #planDueAt = Infinity;
-  #sliceEnd = 0;
 
   constructor(settings: Settings, around: Surroundings) {
     const { cluster, clock, leadership, runTimes, signal, onFault } = around;
@@ -88,11 +89,8 @@ export class Engine {
     if (signal.aborted) return;
     this.state.now = clock.now();
     this.state.tenants.advance(this.state.now);
-    restore(
-      this.state,
-      leadership.stored,
-      this.#inbox.take().filter((event) => typeof event !== "function"),
-    );
+    const found = this.#inbox.take().filter((event) => typeof event !== "function");
+    await this.#pace(restore(this.state, leadership.stored, found));
     for (const [pool, figures] of pushed)
       if (figures.at > (this.state.pools.get(pool)?.figures?.at ?? -Infinity)) this.push(pool, figures);
     await this.#cycle(() => restorePlanned(this.state, leadership.stored));
@@ -118,7 +116,7 @@ export class Engine {
   }
 
   /** Runs `act` in the next cycle, and resolves once what it did is committed. */
-  call<T>(act: (state: State) => T): Promise<T> {
+  call<T>(act: (state: State) => Steps<T>): Promise<T> {
     this.#inbox.wake();
     return this.#calls.add(act);
   }
@@ -136,11 +134,9 @@ export class Engine {
     const { state } = this;
     const { clock, leadership, outside, signal, publish } = this.#around;
     state.now = clock.now();
-    this.#sliceEnd = state.now + SLICE_MS;
     const spells = this.#blindSpells.length;
 
-    await this.#pace(this.#decide(beforePlan));
-    const { changes, effects, requests, lookups, update } = state.journal.flush();
+    const { changes, effects, requests, lookups, update } = await this.#pace(this.#decide(beforePlan));
     const decidedAt = clock.now();
     if (changes && !signal.aborted) await leadership.commit(changes);
     if (signal.aborted) return;
@@ -162,8 +158,7 @@ export class Engine {
     });
   }
 
-  /** Yields wherever other work could run. */
-  *#decide(beforePlan?: () => void): Generator<void> {
+  *#decide(beforePlan?: () => void): Steps<CycleOutput> {
     const { state } = this;
     const { pools, holds, planned, tenants, line, now } = state;
     tenants.accrue(now);
@@ -175,7 +170,7 @@ export class Engine {
     requeueIncomplete(state);
     yield* this.#review();
     if (this.#forecaster.dueAt <= now) {
-      this.#forecaster.run();
+      yield* this.#forecaster.run();
       yield* this.#review();
     }
     yield* this.#serve();
@@ -183,9 +178,10 @@ export class Engine {
     state.leaseAudit.ask(now);
     planned.save();
     tenants.save(now);
+    return yield* state.journal.flush();
   }
 
-  *#takeIn(events: readonly (ClusterEvent | Event)[]): Generator<void> {
+  *#takeIn(events: readonly (ClusterEvent | Event)[]): Steps {
     const { state } = this;
     state.blindSince = this.#blindSpells[0];
     if (state.blindSince !== undefined)
@@ -196,7 +192,7 @@ export class Engine {
   }
 
   /** Gives out what room there is: to holds that have lost theirs, to their claimants, and then down the line. */
-  *#schedule(): Generator<void> {
+  *#schedule(): Steps {
     const { state } = this;
     state.holds.relocate(state.now);
     yield* honourClaims(state);
@@ -207,17 +203,17 @@ export class Engine {
   }
 
   /** Each call finds the plan up to date, so a hold cannot take room that the line has yet to be offered. */
-  *#serve(): Generator<void> {
+  *#serve(): Steps {
     const stopAt = this.#around.clock.now() + CALLS_MS;
     while (this.#calls.waiting && this.#around.clock.now() < stopAt) {
-      yield this.#calls.serveNext(this.state);
+      yield* this.#calls.serveNext(this.state);
       yield* this.#review();
       yield* this.#schedule();
       yield* this.#review();
     }
   }
 
-  *#review(): Generator<void> {
+  *#review(): Steps {
     const { agenda, leases, line, timeline, now } = this.state;
     followClaims(this.state);
     for (const group of line.takeMakeshift(timeline.lasting.changes.version)) agenda.add(group);
@@ -225,7 +221,7 @@ export class Engine {
     leases.settle(now);
   }
 
-  *#plan(): Generator<void> {
+  *#plan(): Steps {
     const { state } = this;
     const { planner, now } = state;
     let evicted = false;
@@ -241,12 +237,14 @@ export class Engine {
     retryReplacements(state);
   }
 
-  async #pace(steps: Generator<void>): Promise<void> {
+  async #pace<T>(steps: Steps<T>): Promise<T> {
     const { clock } = this.#around;
-    while (!steps.next().done) {
-      if (clock.now() < this.#sliceEnd) continue;
+    for (let sliceEnd = clock.now() + SLICE_MS; ; ) {
+      const step = steps.next();
+      if (step.done) return step.value;
+      if (clock.now() < sliceEnd) continue;
       await clock.breathe();
-      this.#sliceEnd = clock.now() + SLICE_MS;
+      sliceEnd = clock.now() + SLICE_MS;
     }
   }
 

@@ -1,4 +1,5 @@
 import { SECOND } from "../core/base/duration.ts";
+import type { Steps } from "../core/base/steps.ts";
 import { OverQuota } from "../core/quota/over-quota.ts";
 import type { Group, GroupDemand } from "./group/group.ts";
 import type { Clock } from "./ports/clock.ts";
@@ -7,9 +8,12 @@ import type { Uses } from "./state/state.ts";
 
 type Parts = Uses<"settings" | "line" | "planner" | "tenants" | "dependants">;
 
-const INTERVAL_MS = SECOND;
-/** Forecasts decide nothing, so they get a small part of the time. The back of a long list may go without. */
-const BUDGET_MS = 20;
+/** Forecasts decide nothing, so they get this part of the time, within the bounds below. */
+const SHARE = 0.05;
+const SHORTEST_INTERVAL_MS = SECOND;
+const LONGEST_INTERVAL_MS = 4 * SECOND;
+/** A round holds up its cycle, so after this long the back of the list goes without. */
+const BUDGET_MS = SECOND / 2;
 
 /** Estimates the starts of the groups that are next behind the reservations. */
 export class Forecaster {
@@ -17,7 +21,7 @@ export class Forecaster {
   readonly #clock: Clock;
   #told = new Set<Group>();
   #outdated = false;
-  #lastAt = -Infinity;
+  #nextAt = -Infinity;
 
   constructor(state: Parts, clock: Clock) {
     this.#state = state;
@@ -26,18 +30,16 @@ export class Forecaster {
 
   get dueAt(): number {
     const wanted = this.#outdated && this.#state.settings.forecastDepth > 0;
-    return wanted && this.#state.line.demands.length + this.#told.size > 0
-      ? this.#lastAt + INTERVAL_MS
-      : Infinity;
+    return wanted && this.#state.line.demands.length + this.#told.size > 0 ? this.#nextAt : Infinity;
   }
 
   outdate(): void {
     this.#outdated = true;
   }
 
-  run(): void {
+  *run(): Steps {
     const state = this.#state;
-    const stopAt = this.#clock.now() + BUDGET_MS;
+    const beganAt = this.#clock.now();
     const untold = this.#told;
     this.#told = new Set();
     for (const [{ group }, estimate] of state.planner.forecast(this.#next(), state.now)) {
@@ -45,11 +47,13 @@ export class Forecaster {
       state.dependants.noteGroup(group);
       untold.delete(group);
       this.#told.add(group);
-      if (this.#clock.now() > stopAt) break;
+      if (this.#clock.now() > beganAt + BUDGET_MS) break;
+      yield;
     }
     for (const group of untold) if (group.request.estimate?.reserved === false) setEstimate(group, undefined);
     this.#outdated = false;
-    this.#lastAt = state.now;
+    const fairMs = (this.#clock.now() - beganAt) / SHARE;
+    this.#nextAt = state.now + Math.min(Math.max(fairMs, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
   }
 
   *#next(): Generator<GroupDemand> {

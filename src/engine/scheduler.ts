@@ -1,5 +1,6 @@
 import { largest } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
+import type { Steps } from "../core/base/steps.ts";
 import type { Pod } from "../core/model/specs.ts";
 import { isPlaceholder } from "../core/model/specs.ts";
 import { capacityCalls } from "./calls/capacity.ts";
@@ -59,6 +60,7 @@ export class Scheduler implements Queue {
   readonly runTimes = new RunTimes();
   readonly capacity: Capacity = capacityCalls({
     call: (act) => this.#call(act),
+    callInSteps: (act) => this.#callInSteps(act),
     sleep: async (ms) => this.#ready && sleep(this.#ready.clock, ms, this.#ready.term),
   });
   readonly steering: Steering = steeringCalls((act) => this.#call(act));
@@ -198,6 +200,14 @@ export class Scheduler implements Queue {
   }
 
   #call<T>(act: (state: State) => T): Promise<T> {
+    return this.#callInSteps(function* (state) {
+      const result = act(state);
+      yield;
+      return result;
+    });
+  }
+
+  #callInSteps<T>(act: (state: State) => Steps<T>): Promise<T> {
     const ready = this.#ready;
     const blindMs = ready ? ready.clock.now() - ready.engine.watchedUntil : Infinity;
     return ready && blindMs < CALLS_WAIT_MS ? ready.engine.call(act) : Promise.reject(new NotReady());

@@ -1,8 +1,9 @@
+import type { Steps } from "../../core/base/steps.ts";
 import { NotReady } from "../ports/view.ts";
 
 interface Call<Subject> {
   /** Returns the way to answer. */
-  run(subject: Subject): () => void;
+  run(subject: Subject): Steps<() => void>;
   fail(error: unknown): void;
 }
 
@@ -21,12 +22,12 @@ export class Calls<Subject> {
     });
   }
 
-  add<T>(act: (subject: Subject) => T): Promise<T> {
+  add<T>(act: (subject: Subject) => Steps<T>): Promise<T> {
     return new Promise((resolve, fail) => {
-      const run = (subject: Subject): (() => void) => {
-        const result = act(subject);
+      function* run(subject: Subject): Steps<() => void> {
+        const result = yield* act(subject);
         return () => resolve(result);
-      };
+      }
       if (this.#signal.aborted) fail(new NotReady());
       else this.#waiting.push({ run, fail });
     });
@@ -37,14 +38,16 @@ export class Calls<Subject> {
   }
 
   /** A call that throws fails by itself. */
-  serveNext(subject: Subject): void {
-    const call = this.#waiting.shift();
+  *serveNext(subject: Subject): Steps {
+    // It stays in the list while it runs, so that it is failed if the term ends meanwhile.
+    const [call] = this.#waiting;
     try {
-      if (call) this.#served.set(call, call.run(subject));
+      if (call) this.#served.set(call, yield* call.run(subject));
     } catch (error) {
       this.#onFault(error);
       call?.fail(error);
     }
+    this.#waiting.shift();
   }
 
   answer(): void {

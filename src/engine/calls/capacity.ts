@@ -1,4 +1,5 @@
 import { SECOND } from "../../core/base/duration.ts";
+import type { Steps } from "../../core/base/steps.ts";
 import type { Capacity, Shape } from "../ports/capacity.ts";
 import { viewOfHold } from "../reservations/holds.ts";
 import type { State } from "../state/state.ts";
@@ -13,11 +14,12 @@ const LOOK_MS = 50;
 
 interface Engine {
   call<T>(act: (state: State) => T): Promise<T>;
+  callInSteps<T>(act: (state: State) => Steps<T>): Promise<T>;
   sleep(ms: number): Promise<void>;
 }
 
 /** Puts clients' questions to the engine. It answers one at a time, which is what makes a hold atomic. */
-export function capacityCalls({ call, sleep }: Engine): Capacity {
+export function capacityCalls({ call, callInSteps, sleep }: Engine): Capacity {
   const informed = async <T>(shapes: readonly Shape[], act: (state: State) => T): Promise<T> => {
     const types = shapes.flatMap(({ pools }) => Object.keys(pools));
     for (let waitedMs = 0; types.length > 0 && waitedMs < PROVIDER_WAIT_MS; waitedMs += LOOK_MS) {
@@ -31,7 +33,7 @@ export function capacityCalls({ call, sleep }: Engine): Capacity {
     usageByFlavor: () => call(usageByFlavorOf),
     nodes: () => call(nodesOf),
     liveUse: () => call(liveUseOf),
-    plan: () => call(planOf),
+    plan: () => callInSteps(planOf),
     query: (inquiry) => informed(inquiry.shapes, (state) => fitsOf(state, inquiry)),
     hold: (request) => informed(request.shapes, (state) => grant(state, request)),
     renew: (id, ttlMs) => call((state) => renew(state, id, ttlMs)),

@@ -1,5 +1,6 @@
 import type { NonEmpty } from "../../core/base/collections.ts";
 import { ensure, groupBy } from "../../core/base/collections.ts";
+import type { Steps } from "../../core/base/steps.ts";
 import { amountsWith } from "../../core/devices/amounts.ts";
 import { attachedTo, surplusOf } from "../../core/devices/attached.ts";
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
@@ -119,7 +120,7 @@ function discount(sum: Tally, surplus: number, onClosedNodes: number): void {
   }
 }
 
-export function planOf(state: Parts & Uses<"groups" | "reservations">): PlannedNode[] {
+export function* planOf(state: Parts & Uses<"groups" | "reservations">): Steps<PlannedNode[]> {
   const { groups, reservations, resourceClaims } = state;
   const isClaim = ({ owner }: Booking): boolean => owner === resourceClaims.owner;
   const amountsOf = ({ pod, devices }: Booking): Amounts =>
@@ -146,7 +147,7 @@ export function planOf(state: Parts & Uses<"groups" | "reservations">): PlannedN
       assumed,
     };
   };
-  return inScope(state).map(({ node, spec, bookings }) => ({
+  const planned = ({ node, spec, bookings }: ReturnType<typeof inScope>[number]): PlannedNode => ({
     spec,
     flavor: node.flavor || undefined,
     bookings: [
@@ -159,5 +160,11 @@ export function planOf(state: Parts & Uses<"groups" | "reservations">): PlannedN
         ? merged(own)
         : [...groupBy(own, ({ cause, start, end }) => `${cause} ${start} ${end}`).values()].map(merged),
     ),
-  }));
+  });
+  const plan: PlannedNode[] = [];
+  for (const some of inScope(state)) {
+    plan.push(planned(some));
+    yield;
+  }
+  return plan;
 }

@@ -1,3 +1,4 @@
+import { atOnce, type Steps } from "../../core/base/steps.ts";
 import type {
   Changes,
   ExclusionRecord,
@@ -13,6 +14,8 @@ import type { EndedFilter } from "../ports/store.ts";
 import type { GroupView, Notice, Update } from "../ports/view.ts";
 import type { Effect } from "./effect.ts";
 import type { OutsideRequest } from "./outside-request.ts";
+
+const ROWS_PER_STEP = 256;
 
 /** It is read once at the end of the cycle, however often it has changed. */
 interface Recordable<R> {
@@ -41,10 +44,15 @@ class Table<R, Key = string> {
 
   /** The records to save, and the keys to delete. */
   flush(): [R[], Key[]] {
+    return this.size === 0 ? [[], []] : atOnce(this.flushInSteps());
+  }
+
+  *flushInSteps(): Steps<[R[], Key[]]> {
     const [saved, deleted]: [R[], Key[]] = [[], []];
     for (const [key, row] of this.#rows) {
       if (row) saved.push(row.record());
       else deleted.push(key);
+      if ((saved.length + deleted.length) % ROWS_PER_STEP === 0) yield;
     }
     if (this.size > 0) this.#rows.clear();
     return [saved, deleted];
@@ -79,15 +87,16 @@ export class Journal {
   readonly shownGroups = new Set<{ view(): GroupView }>();
   readonly shownHolds = new Table<Update["holds"][number]>();
 
-  flush(): CycleOutput {
+  *flush(): Steps<CycleOutput> {
     const effects = this.effects.splice(0);
     const requests = this.requests.splice(0);
     const history = this.history.splice(0);
-    const groups = Array.from(this.shownGroups, (group) => group.view());
+    const groups: GroupView[] = [];
+    for (const group of this.shownGroups) if (groups.push(group.view()) % ROWS_PER_STEP === 0) yield;
     if (groups.length > 0) this.shownGroups.clear();
     // Even an empty commit proves that this is still the leader, which every act but a poll needs.
     const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll" && type !== "list");
-    const changes = acts || this.#changed() ? this.#changes(history) : undefined;
+    const changes = acts || this.#changed() ? yield* this.#changes(history) : undefined;
     return {
       changes,
       effects,
@@ -104,12 +113,12 @@ export class Journal {
     );
   }
 
-  #changes(history: readonly Notice[]): Changes {
-    const [members, departed] = this.members.flush();
+  *#changes(history: readonly Notice[]): Steps<Changes> {
+    const [members, departed] = yield* this.members.flushInSteps();
     const [leases, released] = this.leases.flush();
     const [reservations, dropped] = this.reservations.flush();
     return {
-      groups: this.groups.flush()[0],
+      groups: (yield* this.groups.flushInSteps())[0],
       members,
       leases,
       reservations,

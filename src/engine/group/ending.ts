@@ -11,8 +11,7 @@ import { keepsGroup } from "./workloads.ts";
 export const EXPECTED_MS = 15 * MINUTE;
 
 /** Until when pods that the group has lost are expected to be made again, if they are. */
-export function expectsPodsUntil({ facts, phase, lone, attempt }: Group): number | undefined {
-  const parts = Object.values(facts.workloads);
+export function expectsPodsUntil({ parts, phase, lone, attempt }: Group): number | undefined {
   if (parts.some(keepsGroup)) return Infinity;
   // The end of its notice ends the group.
   if (lone && parts.length > 0 && attempt?.noticeUntil !== undefined) return Infinity;
@@ -31,7 +30,7 @@ export function keptUntil(group: Group): number | undefined {
   // Pods that a workload made just before it was ended are still this group's.
   if (group.over)
     return largest(
-      Object.values(group.facts.workloads),
+      group.parts,
       ({ ending }) => ending && (ending.toldAt ?? Infinity) + (group.lone ? 0 : MINUTE),
     );
   const expected = expectsPodsUntil(group);
@@ -44,7 +43,7 @@ export function keptUntil(group: Group): number | undefined {
 export function outcomeOf(group: Group): Outcome {
   const { phase, facts } = group;
   if ("outcome" in phase) return phase.outcome;
-  const verdict = verdictOf(facts);
+  const verdict = verdictOf(group);
   const ofPods = facts.lastExit?.outcome ?? "Deleted";
   if (verdict) return verdict === "Failed" && ofPods === "TimeLimit" ? ofPods : verdict;
   return expectsPodsUntil(group) === undefined ? ofPods : "Abandoned";

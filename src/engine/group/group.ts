@@ -5,7 +5,7 @@ import { sumAmounts } from "../../core/model/amounts.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { Progress } from "../ports/probe.ts";
-import type { GroupRecord } from "../ports/records.ts";
+import type { GroupRecord, WorkloadRecord } from "../ports/records.ts";
 import type { GroupView, Notice } from "../ports/view.ts";
 import { isPlaced, type Member } from "./member.ts";
 import type { Attempt, Phase } from "./phase.ts";
@@ -93,6 +93,7 @@ export class Group {
   readonly #facts: Facts;
   readonly #journal: Journal;
   #phase: Phase;
+  #parts: { readonly of: Facts["workloads"]; readonly list: readonly WorkloadRecord[] } | undefined;
 
   constructor(identity: Identity, journal: Journal, phase: Phase = { name: "provisional" }) {
     this.id = identity.id;
@@ -118,6 +119,13 @@ export class Group {
 
   get name(): string {
     return this.#facts.name;
+  }
+
+  /** Its workloads' parts in it. */
+  get parts(): readonly WorkloadRecord[] {
+    const { workloads } = this.#facts;
+    if (this.#parts?.of !== workloads) this.#parts = { of: workloads, list: Object.values(workloads) };
+    return this.#parts.list;
   }
 
   get phase(): Phase {
@@ -181,24 +189,27 @@ export class Group {
   record(): GroupRecord {
     const { id, namespace, lone, createdAt, phase, attempt, progress } = this;
     const { startedAt, succeeded } = lastAttemptOf(phase);
-    return {
-      id,
-      namespace,
-      lone,
-      createdAt,
-      state: stateOf(phase),
-      startedAt,
-      succeeded,
-      outcome: "outcome" in phase ? phase.outcome : undefined,
-      endedAt: phase.name === "ended" ? phase.at : undefined,
-      waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
-      repairs: attempt?.repairs,
-      noticeUntil: attempt?.noticeUntil,
-      shieldedUntil: attempt?.shieldedUntil,
-      preemptible: attempt?.owner.preemptible,
-      progress,
-      ...this.#facts,
-    };
+    // V8 copies the facts far more quickly as a whole.
+    return Object.assign(
+      { ...this.#facts },
+      {
+        id,
+        namespace,
+        lone,
+        createdAt,
+        state: stateOf(phase),
+        startedAt,
+        succeeded,
+        outcome: "outcome" in phase ? phase.outcome : undefined,
+        endedAt: phase.name === "ended" ? phase.at : undefined,
+        waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
+        repairs: attempt?.repairs,
+        noticeUntil: attempt?.noticeUntil,
+        shieldedUntil: attempt?.shieldedUntil,
+        preemptible: attempt?.owner.preemptible,
+        progress,
+      },
+    );
   }
 
   view(): GroupView {
@@ -215,7 +226,7 @@ export class Group {
       : asked.length - 1 - asked.findLastIndex(({ spare }) => !spare);
     const room = wanted ? [...(this.attempt?.spareOwner?.bookings ?? [])] : [];
     const lacksOnlySpares = !request.gate && asked[0]?.spare;
-    return {
+    return Object.assign(record, {
       pods: members.size + (this.backlog?.size ?? 0),
       placed: placed.length,
       endsAt: this.attempt?.noticeUntil ?? largest(placed, ({ placement }) => placement.deadline),
@@ -224,9 +235,8 @@ export class Group {
       estimate: lacksOnlySpares ? undefined : request.estimate,
       optionalRequests:
         optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined,
-      ...record,
-      outcome: record.outcome ?? lingeringVerdictOf(this.#facts),
-    };
+      outcome: record.outcome ?? lingeringVerdictOf(this),
+    });
   }
 }
 

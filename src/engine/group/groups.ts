@@ -83,8 +83,7 @@ export class Groups {
   #add(group: Group): Group {
     this.byId.set(group.id, group);
     if (!group.lone || expectsPodsUntil(group) !== undefined) this.expectPods(group);
-    if (!group.lone)
-      for (const { uid } of Object.values(group.facts.workloads)) this.#byWorkload.add(uid, group);
+    if (!group.lone) for (const { uid } of group.parts) this.#byWorkload.add(uid, group);
     return group;
   }
 
@@ -102,7 +101,7 @@ export class Groups {
   remove(group: Group): void {
     this.byId.delete(group.id);
     this.#unlist(group);
-    for (const { uid } of Object.values(group.facts.workloads)) this.#byWorkload.delete(uid, group);
+    for (const { uid } of group.parts) this.#byWorkload.delete(uid, group);
   }
 
   /** Lets new pods find the group. A lone pod's can be found only while that pod is to be made again. */
@@ -258,7 +257,7 @@ export class Groups {
   #renamedRun(name: string, { workload }: Marks): Group | undefined {
     const [run, other] = workload ? this.#byWorkload.get(workload.uid) : [];
     if (!run || other || run.attempt || run.over || run.members.size > 0) return undefined;
-    if (!Object.values(run.facts.workloads).every(({ implicit }) => implicit)) return undefined;
+    if (!run.parts.every(({ implicit }) => implicit)) return undefined;
     this.#unlist(run);
     run.update({ name });
     this.expectPods(run);

@@ -99,6 +99,6 @@ function taskMinimaOf(group: Group, members: readonly Member[]): Minimum[] {
     elastic: false,
     dormant: false,
   }));
-  const size = (statedSizeOf(group, members) ?? 0) - sum(Object.values(group.facts.workloads), spentOf);
+  const size = (statedSizeOf(group, members) ?? 0) - sum(group.parts, spentOf);
   return sum(tasks, ({ least }) => least) <= size ? tasks : [];
 }

@@ -20,7 +20,7 @@ export interface Applicant {
 }
 
 export function accepts(run: Group, { marks, workload }: Applicant): boolean {
-  const parts = Object.values(run.facts.workloads);
+  const parts = run.parts;
   const role = marks.shared?.role;
   // A run that is kept only for its release must not release the consumers of another producer.
   if (!isLive(run) && !(role === "consumer" && awaitsConsumers(run))) return false;

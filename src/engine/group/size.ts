@@ -15,14 +15,14 @@ interface Counts {
   readonly wanted: number;
 }
 
-export function statedSizeOf({ facts }: Group, members: Iterable<Member>): number | undefined {
+export function statedSizeOf({ parts }: Group, members: Iterable<Member>): number | undefined {
   for (const { pod } of members) if (pod.marks.size) return pod.marks.size.pods;
-  return Object.values(facts.workloads).find(({ statedSize, outcome }) => statedSize && !outcome)?.statedSize;
+  return parts.find(({ statedSize, outcome }) => statedSize && !outcome)?.statedSize;
 }
 
 export function countsOf(group: Group, terms: Terms, members: readonly Member[]): Counts | undefined {
   if (group.lone) return counts(1, 0);
-  const parts = Object.values(group.facts.workloads).filter(({ podSets }) => podSets);
+  const parts = group.parts.filter(({ podSets }) => podSets);
   const sum = (of: (part: WorkloadRecord) => number): number =>
     parts.reduce((all, part) => all + of(part), 0);
   const stated = statedSizeOf(group, members);

@@ -50,12 +50,17 @@ export function partOf(
 /** Sets or removes a part. */
 export function setPart(group: Group, key: string, part: WorkloadRecord | undefined): void {
   const before = group.facts.workloads;
-  if (JSON.stringify(before[key]) === JSON.stringify(part)) return;
+  if (isSamePart(before[key], part)) return;
   // A dictionary from the start, or each new key would cost V8 a hidden class.
   const workloads: Record<string, WorkloadRecord> = Object.assign(Object.create(null), before);
   if (part) workloads[key] = part;
   else delete workloads[key];
   group.update({ workloads });
+}
+
+/** The fields that change the most are compared first. */
+function isSamePart(a: WorkloadRecord | undefined, b: WorkloadRecord | undefined): boolean {
+  return a?.uid === b?.uid && a?.outcome === b?.outcome && JSON.stringify(a) === JSON.stringify(b);
 }
 
 /**
@@ -107,8 +112,12 @@ export function isLost(part: WorkloadRecord | undefined): boolean {
 
 /** The group's pods are tasks, of an array or of waves. None needs another, and each has its own time limit. */
 export function hasTasks(group: Group): boolean {
-  const sets = Object.values(group.facts.workloads).flatMap(({ podSets = [] }) => podSets);
-  return (sets.length > 0 && sets.every(({ waves }) => waves)) || isArray(group);
+  const inWaves = ({ waves }: { waves?: boolean }): boolean => Boolean(waves);
+  const { parts } = group;
+  const allInWaves =
+    parts.some(({ podSets }) => podSets?.length) &&
+    parts.every(({ podSets }) => podSets?.every(inWaves) ?? true);
+  return allInWaves || isArray(group);
 }
 
 /** The first wave starts together, and from then on each task comes and goes by itself. */
@@ -117,8 +126,8 @@ export function runsAsTasks(group: Group): boolean {
 }
 
 /** The group is no gang, and only stands for its workload in the line. */
-export function isArray({ facts }: Group): boolean {
-  return Object.values(facts.workloads).some(({ independent }) => independent);
+export function isArray({ parts }: Group): boolean {
+  return parts.some(({ independent }) => independent);
 }
 
 /** A running service has pods of two revisions. Those that run must go on, whatever becomes of the others. */
@@ -138,10 +147,11 @@ export function suspendedWorkloadOf(group: Group): string | undefined {
 
 /** The keys and parts of some of the workloads that have not ended. */
 export function workloadsWhere(
-  { facts }: Group,
+  { facts, parts }: Group,
   test: (part: WorkloadRecord) => unknown,
 ): [string, WorkloadRecord][] {
-  return Object.entries(facts.workloads).filter(([, part]) => !part.outcome && test(part));
+  const picks = (part: WorkloadRecord): unknown => !part.outcome && test(part);
+  return parts.some(picks) ? Object.entries(facts.workloads).filter(([, part]) => picks(part)) : [];
 }
 
 /** Taking its pods would be the end of one of its workloads. */

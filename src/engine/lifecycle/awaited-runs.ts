@@ -120,7 +120,7 @@ function runOfGroup(record: GroupRecord): Run {
     workloads: parts.map(({ uid }) => uid),
     madeAt: Math.min(createdAt, ...parts.map((part) => part.createdAt ?? Infinity)),
     started: hasRun(record) || (startedAt !== undefined && state !== "starting"),
-    outcome: endedAt === undefined ? lingeringVerdictOf(record) : record.outcome,
+    outcome: endedAt === undefined ? lingeringVerdictOf({ parts }) : record.outcome,
     endedAt,
   };
 }

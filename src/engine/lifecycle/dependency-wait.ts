@@ -63,11 +63,7 @@ function loopThrough({ dependants }: Uses<"dependants">, start: Group): string[]
     for (const { name, run, met } of group.facts.after ?? []) {
       if (met || run === undefined) continue;
       for (const next of dependants.named(group.namespace, name).groups) {
-        if (
-          next.attempt ||
-          (next.id !== run && !Object.values(next.facts.workloads).some(({ uid }) => uid === run))
-        )
-          continue;
+        if (next.attempt || (next.id !== run && !next.parts.some(({ uid }) => uid === run))) continue;
         if (next === start) return [name, ...path];
         if (!paths.has(next) && paths.size < LONGEST_CHAIN) paths.set(next, [...path, name]);
       }

@@ -98,9 +98,7 @@ export function takeCheckpoint(state: State, group: Group, member: Member): bool
  */
 export function presumeCheckpoint(state: State, group: Group): void {
   if (group.attempt?.noticeUntil === undefined) return;
-  const sets = Object.values(group.facts.workloads).flatMap(
-    ({ uid }) => state.groups.workload(uid)?.podSets ?? [],
-  );
+  const sets = group.parts.flatMap(({ uid }) => state.groups.workload(uid)?.podSets ?? []);
   const message = "Its pods ended at their notice while Berth was away, and may have asked to go on.";
   if (sets.some(({ marks }) => marks?.requeues)) requeue(state, group, { reason: "Checkpointed", message });
 }

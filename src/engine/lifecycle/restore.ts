@@ -1,4 +1,5 @@
 import { groupBy, largest } from "../../core/base/collections.ts";
+import type { Steps } from "../../core/base/steps.ts";
 import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
@@ -30,10 +31,11 @@ import { spareOwnerOf } from "./spare-room.ts";
 type PodEvent = ClusterEvent & { type: "pod" };
 
 /** Joins what was stored to what the cluster holds now. The cluster is the truth wherever it has a say. */
-export function restore(state: State, stored: Stored, events: readonly ClusterEvent[]): void {
+export function* restore(state: State, stored: Stored, events: readonly ClusterEvent[]): Steps {
   const { groups, orders, now } = state;
-  const { pods, workloads, others } = latestOf(events);
+  const { pods, workloads, others } = yield* latestOf(events);
   const records = new Map(stored.members.map((record) => [record.uid, record]));
+  yield;
   const membersOf = groupBy(stored.members, ({ groupId }) => groupId);
   const watchedUntil = Math.min(stored.watchedUntil ?? now, now);
   const parents = new Map(
@@ -41,30 +43,35 @@ export function restore(state: State, stored: Stored, events: readonly ClusterEv
   );
 
   state.restoring = true;
-  for (const event of others) applyEvent(state, event);
+  for (const event of others) yield applyEvent(state, event);
   for (const workload of workloads.values()) groups.observeWorkload(workload);
   for (const record of stored.groups)
-    restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
+    yield restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
   for (const record of stored.reservations) restoreReservation(state, record);
   state.blindSince = watchedUntil;
   discountBlindness(state);
   for (const order of stored.orders) orders.give(order, now);
   restoreLeases(state, stored);
   for (const record of stored.members)
-    if (!groups.find(record.uid)) forgetVanished(state, record, watchedUntil);
+    yield groups.find(record.uid) ? undefined : forgetVanished(state, record, watchedUntil);
 
   // Timestamps have only seconds, so they order just the pods that came while Berth was away.
   // Workloads fill runs in the order in which they were made, whenever their present pods were.
   const ageOf = ({ pod }: PodEvent): number =>
     workloads.get(pod.marks?.workload?.uid ?? "")?.createdAt ?? pod.createdAt;
-  const found = [...pods.values()].sort((a, b) => ageOf(a) - ageOf(b) || oldestFirst(a.pod, b.pod));
+  const found: PodEvent[] = [];
+  const byAge = groupBy(pods.values(), ageOf);
+  for (const age of [...byAge.keys()].sort((a, b) => a - b)) {
+    for (const event of byAge.get(age)?.sort((a, b) => oldestFirst(a.pod, b.pod)) ?? []) found.push(event);
+    yield;
+  }
   for (const event of found)
-    if (records.has(event.pod.uid)) applyEvent(state, withEndTime(event, watchedUntil));
-  for (const event of found) if (!records.has(event.pod.uid)) applyEvent(state, event);
+    if (records.has(event.pod.uid)) yield applyEvent(state, withEndTime(event, watchedUntil));
+  for (const event of found) if (!records.has(event.pod.uid)) yield applyEvent(state, event);
   for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
-    contain(state, undefined, () => groups.admitWorkload(workload, now));
+    yield contain(state, undefined, () => groups.admitWorkload(workload, now));
   for (const workload of workloads.values()) resumeWorkload(state, workload);
-  recoverLeases(
+  yield recoverLeases(
     state,
     found.map(({ pod }) => pod),
     records,
@@ -85,7 +92,7 @@ export function restorePlanned(state: State, { reservations }: Stored): void {
   for (const group of groups.byId.values()) if (group.request.limitEdited) state.agenda.add(group);
 }
 
-function latestOf(events: readonly ClusterEvent[]) {
+function* latestOf(events: readonly ClusterEvent[]) {
   const pods = new Map<string, PodEvent>();
   const workloads = new Map<string, Workload>();
   const others: ClusterEvent[] = [];
@@ -95,6 +102,7 @@ function latestOf(events: readonly ClusterEvent[]) {
     else if (event.type === "workload") workloads.set(event.workload.uid, event.workload);
     else if (event.type === "workloadGone") workloads.delete(event.uid);
     else if (event.type !== "caughtUp") others.push(event);
+    yield;
   }
   return { pods, workloads, others };
 }

@@ -37,7 +37,7 @@ export function setEvictionTerms(
   const { planner, agenda, now } = state;
   const minRunTimeMs = minRunTimeOf(state, group, attempt.owner);
   const tasks = hasTasks(group);
-  const isLeftOver = lingeringVerdictOf(group.facts) !== undefined;
+  const isLeftOver = lingeringVerdictOf(group) !== undefined;
   const shield = (owner: Owner, until: number): void => {
     if (until > now) agenda.addAt(group, until);
     else if (owner.safeUntil !== undefined) planner.unsettle();

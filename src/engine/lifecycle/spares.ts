@@ -38,7 +38,7 @@ export function refillOf(state: State, candidate: Candidate): DemandSpec[] {
   const { attempt, phase } = group;
   if (terms.spares <= (sparesOf(state, group)?.size ?? 0) || !attempt || phase.name !== "running") return [];
   const spare =
-    due.missing > 0 || hasTasks(group) || lingeringVerdictOf(group.facts)
+    due.missing > 0 || hasTasks(group) || lingeringVerdictOf(group)
       ? undefined
       : spareLike(members.filter(isPlaced).map(({ pod }) => pod));
   if (!spare) return [];
@@ -63,7 +63,7 @@ export function keepSpares(state: State, { group, terms, members }: Roster): voi
     return node.spec !== undefined && lostAt > now && timeline.present.census(pod.role).allows(node);
   };
   const running = members.filter(isPlaced).flatMap(({ pod }) => allocations.get(pod.uid) ?? []);
-  const wanted = running.length === 0 || lingeringVerdictOf(group.facts) ? 0 : terms.spares;
+  const wanted = running.length === 0 || lingeringVerdictOf(group) ? 0 : terms.spares;
   const sound = spares.bookings.filter(isSound).slice(0, wanted);
   const until = largest(running, ({ end }) => end) ?? now;
   if (sound.length < spares.size || until !== spares.terms.until)

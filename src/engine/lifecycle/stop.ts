@@ -35,7 +35,7 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   const { groups, now } = state;
   const { attempt, standby } = group.facts;
   const placed = group.where(({ placement, stopping }) => placement !== undefined && !stopping);
-  if (lingeringVerdictOf(group.facts) || (cannotBeRevived(group) && placed.some(isBound))) {
+  if (lingeringVerdictOf(group) || (cannotBeRevived(group) && placed.some(isBound))) {
     if (reason === "Preempted") group.note(now, { event: reason, message, reason });
     terminate(state, group, "Interrupted", `${message} Its workload cannot run again.`);
     return;
@@ -76,7 +76,7 @@ export function evict(state: State, group: Group, victim: Owner, forWhom: string
   if (victim === group.attempt?.spareOwner) {
     group.note(state.now, { event: "Shrunk", message: `Its spares were taken for ${forWhom}.` });
     dropSpares(state, group);
-  } else if (!victim.gang || lingeringVerdictOf(group.facts)) {
+  } else if (!victim.gang || lingeringVerdictOf(group)) {
     requeue(state, group, { reason: "Preempted", message: `Evicted for ${forWhom}.` });
   } else if (members[0]) {
     group.note(state.now, {
@@ -109,7 +109,7 @@ export function terminate(state: State, group: Group, reason: EndCause["reason"]
 /** Ends the group alone. Pods that its workloads make again are a new run. */
 export function stopGroup(state: State, group: Group, reason: EndCause["reason"], cause: string): void {
   // What becomes of the pods that a finished workload has left does not change its verdict.
-  const outcome = lingeringVerdictOf(group.facts) ?? (reason === "Interrupted" ? "Failed" : reason);
+  const outcome = lingeringVerdictOf(group) ?? (reason === "Interrupted" ? "Failed" : reason);
   const stopping = { name: "stopping", outcome, last: lastAttemptOf(group.phase) } as const;
   if (group.facts.standby) leaveStandby(state, group);
   group.transition(stopping, state.now, { event: reason, message: `${cause} Its pods are deleted.` });

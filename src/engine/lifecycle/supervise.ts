@@ -38,7 +38,7 @@ export function supervise(state: State, roster: Roster, attempt: Attempt): void 
     ...placed.filter(({ optionalOwner }) => !optionalOwner),
     ...placed.filter(({ optionalOwner }) => optionalOwner),
   ];
-  if (lingeringVerdictOf(group.facts)) markLeftOver(state, group, attempt, placed);
+  if (lingeringVerdictOf(group)) markLeftOver(state, group, attempt, placed);
   else markOptional(state, attempt, placeHoldersFirst(places, byClaim), required);
   followTaskLeases(state, group);
 }

@@ -1,4 +1,8 @@
 import { expect, test } from "vitest";
+import { loadConfig, settingsFrom } from "../../config/config.ts";
+import { nodeOf } from "../job.ts";
+import { Random } from "../random.ts";
+import { replay } from "../replay.ts";
 import { readSwf } from "./swf.ts";
 
 function row({ id = 1, submit = 0, run = 60, given = 2, asked = 2, limit = 120, status = 1, user = 7 } = {}) {
@@ -87,4 +91,19 @@ test("gangs with more pods than fit in memory are refused", () => {
   const lines = ["; MaxProcs: 100000", ...Array(201).fill(row({ asked: 100_000 }))];
   expect(() => readSwf(lines, { asGangs: true })).toThrow("more than 20,000,000 pods");
   expect(readSwf(lines).jobs).toHaveLength(201);
+});
+
+test("one node gives every job the wait that a node for each processor would", async () => {
+  const random = new Random(1);
+  const rows = Array.from({ length: 200 }, (_, id) => {
+    const run = random.int(1, 900);
+    return row({ id, submit: 150 * id, run, asked: random.int(1, 12), limit: run * random.int(1, 4) });
+  });
+  const settings = settingsFrom({ ...(await loadConfig(undefined)), strategy: "easy" });
+  const startsOf = async (workload) => (await replay(workload, settings)).map(({ stays }) => stays[0].start);
+  const nodes = Array.from({ length: 16 }, (_, i) => nodeOf(`cpu-${i}`, { cpu: 1000 }));
+  const whole = readSwf(rows, { processors: 16 });
+  const starts = await startsOf(whole);
+  expect(starts).toEqual(await startsOf({ ...readSwf(rows, { processors: 16, asGangs: true }), nodes }));
+  expect(starts.filter((start, i) => start > whole.jobs[i].submitAt).length).toBeGreaterThan(100);
 });
