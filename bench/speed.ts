@@ -7,9 +7,10 @@ import { itp } from "./sharing/itp.ts";
 import { spares } from "./sharing/spares.ts";
 import { weights } from "./sharing/weights.ts";
 import { capacity } from "./speed/capacity.ts";
-import { cycle, tenants } from "./speed/cycle.ts";
+import { conservative, cycle, million, rules, tenants } from "./speed/cycle.ts";
 import { claims, devices } from "./speed/devices.ts";
 import type { Benchmark } from "./speed/figures.ts";
+import { growth } from "./speed/growth.ts";
 import { hub } from "./speed/hub.ts";
 import { latency } from "./speed/latency.ts";
 import { saturation } from "./speed/saturation.ts";
@@ -18,7 +19,7 @@ import { status } from "./speed/status.ts";
 import { sustained } from "./speed/sustained.ts";
 import { takeOver } from "./speed/take-over.ts";
 import { throughput } from "./speed/throughput.ts";
-import { trace } from "./speed/trace.ts";
+import { largeTraces, trace } from "./speed/trace.ts";
 
 // npm run bench -- [--rounds N] [--seconds N] [NAME...]
 
@@ -30,11 +31,16 @@ const BENCHMARKS: Record<string, Benchmark> = {
   status,
   stalls,
   cycle,
+  million,
+  rules,
+  conservative,
+  growth,
   tenants,
   claims,
   devices,
   capacity,
   trace,
+  "large-traces": largeTraces,
   itp,
   saturation,
   hub,

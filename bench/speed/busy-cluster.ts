@@ -8,11 +8,13 @@ import { claimFor, devicesIn, withClaims, withInventory } from "../../src/sim/de
 import { type Job, nodeOf, roleOf } from "../../src/sim/job.ts";
 import { Random } from "../../src/sim/random.ts";
 import { World } from "../../src/sim/world.ts";
+import type { RuleName } from "./pod-rules.ts";
+import { RULES, withRule } from "./pod-rules.ts";
 
 export const GPU = "nvidia.com/gpu";
 const GIB = 2 ** 30;
 const STEP_MS = 5 * SECOND;
-const WARM_UP_STEPS = 100;
+const WARM_UP_STEPS = 50;
 
 /** Each rack's GPUs are of one model. */
 export const FLAVORS: readonly Flavor[] = Array.from({ length: 8 }, (_, i) => ({
@@ -25,11 +27,22 @@ const LAUNCHER = roleOf({ cpu: 1000, memory: GIB });
 /** Four nodes in five have GPUs as a plain resource; or all do; or all have them as devices, which pods claim. */
 export type Gpus = "mixed" | "plain" | "claimed";
 
-interface Options {
+export interface Options {
   /** How many the jobs come from, in turn. */
   readonly namespaces?: number;
   readonly gpus?: Gpus;
+  /** The part of the gangs that have a rule about their own pods. */
+  readonly ruled?: number;
+  /** The part of the jobs that have a higher priority, and preempt. */
+  readonly urgent?: number;
+  /** The part of the jobs that wait without pods. */
+  readonly dormant?: number;
+  /** How many pods wait for each node. */
+  readonly backlog?: number;
 }
+
+/** What users have: namespaces, priorities, and operators' pod rules on half of the gangs. */
+export const USUAL: Options = { namespaces: 20, ruled: 0.5, urgent: 0.02 };
 
 function rolesFor(gpus: Gpus): Role[] {
   return [0, 1, 2, 4, 8].flatMap((count) =>
@@ -45,11 +58,15 @@ function rolesFor(gpus: Gpus): Role[] {
   );
 }
 
-function nodeAt(index: number, gpus: Gpus): NodeSpec {
+export function nodeAt(index: number, gpus: Gpus): NodeSpec {
   const count = gpus === "mixed" && index % 5 === 0 ? 0 : 8;
   const capacity = { cpu: 96_000, memory: 768 * GIB, [GPU]: count };
   const rack = Math.floor(index / 40);
-  const labels = { rack: `rack-${rack}`, ...(count > 0 && { model: `model-${rack % FLAVORS.length}` }) };
+  const labels = {
+    zone: `zone-${rack % 3}`,
+    rack: `rack-${rack}`,
+    ...(count > 0 && { model: `model-${rack % FLAVORS.length}` }),
+  };
   const node = nodeOf(`node-${index}`, capacity, labels);
   if (gpus !== "claimed") return node;
   const devices = devicesIn(node.name, GPU, count, (i) => ({
@@ -59,18 +76,19 @@ function nodeAt(index: number, gpus: Gpus): NodeSpec {
   return withInventory(node, { devices });
 }
 
-/** A full cluster in memory, whose line is kept at ten waiting pods a node. */
+/** A full cluster in memory, whose line is kept at one length. */
 export class BusyCluster {
   readonly world: World;
   readonly #size: number;
-  readonly #namespaces: number;
+  readonly #options: Options;
   readonly #roles: readonly Role[];
   readonly #random = new Random(1);
   #waiting = 0;
   #jobs = 0;
 
-  constructor(size: number, settings: Partial<Settings>, { namespaces = 1, gpus = "mixed" }: Options = {}) {
-    this.#namespaces = namespaces;
+  constructor(size: number, settings: Partial<Settings>, options: Options = {}) {
+    const { gpus = "mixed" } = options;
+    this.#options = options;
     this.#roles = rolesFor(gpus);
     const nodes = Array.from({ length: size }, (_, i) => nodeAt(i, gpus));
     this.#size = size;
@@ -95,7 +113,7 @@ export class BusyCluster {
   /** Moves on to the next instant, and says how many milliseconds all of it took. */
   async step(): Promise<number> {
     const { world } = this;
-    while (this.#waiting < 10 * this.#size) {
+    while (this.#waiting < (this.#options.backlog ?? 10) * this.#size) {
       const job = this.randomJob();
       this.#waiting += job.pods.length;
       world.clock.at(world.clock.now() + STEP_MS, () =>
@@ -119,7 +137,13 @@ export class BusyCluster {
     const runMs = STEP_MS * Math.ceil(random.exponential(HOUR) / STEP_MS);
     const limitMs = random.chance(0.8) ? runMs * random.int(1, 3) : undefined;
     const topology = pods.length > 1 && random.chance(0.1) ? { required: "rack" } : {};
-    const namespace = `team-${this.#jobs % this.#namespaces}`;
-    return { name: `job-${this.#jobs++}`, namespace, pods, runMs, limitMs, topology };
+    const { namespaces = 1, ruled = 0, urgent = 0, dormant = 0 } = this.#options;
+    const namespace = `team-${this.#jobs % namespaces}`;
+    // Drawn apart, so that the jobs are otherwise the same whatever the options.
+    const own = Random.keyed(this.#jobs, "traits");
+    const traits = { priority: own.chance(urgent) ? 100 : 0, autostart: own.chance(dormant) };
+    const job = { name: `job-${this.#jobs++}`, namespace, pods, runMs, limitMs, topology, ...traits };
+    const takesRule = pods.length > 1 && !topology.required && own.chance(ruled);
+    return takesRule ? withRule(job, own.pick(Object.keys(RULES) as RuleName[])) : job;
   }
 }

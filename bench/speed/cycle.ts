@@ -1,14 +1,6 @@
+import { USUAL } from "./busy-cluster.ts";
 import { against, measureApart, median, percent, sibling, spread } from "./figures.ts";
-
-export interface CycleFigures {
-  readonly medianMs: number;
-  readonly p99Ms: number;
-  readonly meanMs: number;
-  readonly peakMiB: number;
-  readonly startsPerCycle: number;
-  readonly gpusInUse: number;
-  readonly waitingGroups: number;
-}
+import type { CycleCase, CycleFigures } from "./full-cluster.ts";
 
 export interface TenantFigures extends Pick<CycleFigures, "startsPerCycle" | "gpusInUse" | "waitingGroups"> {
   readonly cpuMs: number;
@@ -18,16 +10,54 @@ export interface TenantFigures extends Pick<CycleFigures, "startsPerCycle" | "gp
 /** Node takes the last of its limits. */
 const TWO_CLUSTERS_HEAP = "--max-old-space-size=2048";
 
-/** The cost of a cycle on a large, full cluster with a long line, and how it grows. */
+/** Leaves room within 1.5 GiB for what is not heap. */
+const MILLION_HEAP = "--max-old-space-size=1280";
+
+/** The cost of a cycle on a large, full cluster with a long line. */
 export async function* cycle(rounds: number): AsyncGenerator<string> {
-  const small = await runs(rounds, 1000);
-  yield describe(1000, small);
-  const large = await runs(rounds, 10_000);
-  yield describe(10_000, large);
-  const [p99, peak] = [median(of(large, "p99Ms")), Math.max(...of(large, "peakMiB"))];
-  const growth = median(of(large, "meanMs")) / median(of(small, "meanMs"));
-  yield `p99 ${p99.toFixed(0)} ms ${against("50 ms", p99 <= 50)}, ${peak.toFixed(0)} MiB ${against("1 GiB", peak < 1024)}`;
-  yield `ten times the size costs ${growth.toFixed(1)} × the mean cycle ${against("15 ×", growth <= 15)}`;
+  const cases = {
+    "Plain gangs": {},
+    "The usual mix": USUAL,
+    "The usual mix, with tenants": { ...USUAL, tenants: true },
+  };
+  for (const [name, options] of Object.entries(cases)) {
+    const all = await cyclesOf(rounds, { nodes: 10_000, ...options });
+    const [typical, slow] = [median(of(all, "medianMs")), median(of(all, "p99Ms"))];
+    yield `${name}: ${describe(all)} ${against("10 ms", typical <= 10)} ${against("30 ms", slow <= 30)}`;
+  }
+}
+
+/** The same with ten times the line, nine tenths of which has no pods yet. */
+export async function* million(rounds: number): AsyncGenerator<string> {
+  const all = await cyclesOf(
+    rounds,
+    { nodes: 10_000, cycles: 200, ...USUAL, backlog: 100, dormant: 0.9 },
+    MILLION_HEAP,
+  );
+  const [slow, peak] = [median(of(all, "p99Ms")), median(of(all, "peakMiB"))];
+  yield `${describe(all)} ${against("100 ms", slow <= 100)} ${against("1.5 GiB", peak <= 1536)}`;
+}
+
+/** What it costs that every gang has a pod rule. */
+export async function* rules(rounds: number): AsyncGenerator<string> {
+  const [plain, ruled] = [
+    await cyclesOf(rounds, { nodes: 1000 }),
+    await cyclesOf(rounds, { nodes: 1000, ruled: 1 }),
+  ];
+  const ratio = median(of(ruled, "meanMs")) / median(of(plain, "meanMs"));
+  yield `No rules: ${describe(plain)}`;
+  yield `Rules: ${describe(ruled)}`;
+  yield `rules cost ${ratio.toFixed(2)} × the mean cycle ${against("2 ×", ratio <= 2)}`;
+}
+
+export async function* conservative(rounds: number): AsyncGenerator<string> {
+  for (const [nodes, targetMs] of [
+    [1000, 100],
+    [10_000, 1000],
+  ] as const) {
+    const all = await cyclesOf(rounds, { nodes, cycles: 30, ...USUAL, strategy: "conservative" });
+    yield `${nodes} nodes: ${describe(all)} ${against(`${targetMs} ms`, median(of(all, "medianMs")) <= targetMs)}`;
+  }
 }
 
 /** The same cycle under fair share, with the jobs coming from one tenant or from a tree of a thousand. */
@@ -48,9 +78,14 @@ export async function* tenants(rounds: number): AsyncGenerator<string> {
   yield `the tree costs ${spread(ratios, 2)} × the mean cycle of one tenant ${against("2 ×", median(ratios) <= 2)}`;
 }
 
-async function runs(rounds: number, nodes: number): Promise<CycleFigures[]> {
+export async function cyclesOf(
+  rounds: number,
+  terms: CycleCase,
+  ...flags: string[]
+): Promise<CycleFigures[]> {
   const all: CycleFigures[] = [];
-  while (all.length < rounds) all.push(await measureApart(sibling("full-cluster"), `--nodes=${nodes}`));
+  while (all.length < rounds)
+    all.push(await measureApart(...flags, sibling("full-cluster"), JSON.stringify(terms)));
   return all;
 }
 
@@ -58,9 +93,9 @@ function of(all: CycleFigures[], key: keyof CycleFigures): number[] {
   return all.map((figures) => figures[key]);
 }
 
-export function describe(nodes: number, all: CycleFigures[]): string {
+export function describe(all: CycleFigures[]): string {
   return (
-    `${nodes} nodes, ${10 * nodes} waiting pods in ${all[0]!.waitingGroups} groups, ` +
+    `${all[0]!.waitingGroups} groups waiting, ${all[0]!.forecasts} forecasts, ` +
     `${(100 * all[0]!.gpusInUse).toFixed(0)}% of GPUs in use, ${all[0]!.startsPerCycle.toFixed(1)} starts a cycle: ` +
     `median ${spread(of(all, "medianMs"), 1)} ms, p99 ${spread(of(all, "p99Ms"), 1)} ms, peak ${spread(of(all, "peakMiB"))} MiB`
   );

@@ -1,7 +1,10 @@
 import { Arena, inParallel, NODES } from "./arena.ts";
+import type { Gpus } from "./busy-cluster.ts";
+import { USUAL } from "./busy-cluster.ts";
 import type { ContenderName } from "./contenders.ts";
-import { type CycleFigures, describe } from "./cycle.ts";
-import { against, measureApart, median, sibling, spread } from "./figures.ts";
+import { cyclesOf, describe } from "./cycle.ts";
+import { against, median, spread } from "./figures.ts";
+import type { CycleFigures } from "./full-cluster.ts";
 
 const PODS = 2400;
 const GANG = 16;
@@ -22,17 +25,13 @@ export async function* claims(rounds: number): AsyncGenerator<string> {
 
 /** The cycle on a large, full cluster whose GPUs are claimed, beside the same jobs with a device plugin. */
 export async function* devices(rounds: number): AsyncGenerator<string> {
-  const run = (gpus: string): Promise<CycleFigures> =>
-    measureApart(sibling("full-cluster"), `--nodes=${CYCLE_NODES}`, `--gpus=${gpus}`);
-  const [plain, claimed]: [CycleFigures[], CycleFigures[]] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    plain.push(await run("plain"));
-    claimed.push(await run("claimed"));
-  }
+  const run = (gpus: Gpus): Promise<CycleFigures[]> =>
+    cyclesOf(rounds, { nodes: CYCLE_NODES, ...USUAL, gpus });
+  const [plain, claimed] = [await run("plain"), await run("claimed")];
   const meanOf = (all: CycleFigures[]): number => median(all.map(({ meanMs }) => meanMs));
   const ratio = meanOf(claimed) / meanOf(plain);
-  yield `plain nvidia.com/gpu on ${describe(CYCLE_NODES, plain)}`;
-  yield `claims on ${describe(CYCLE_NODES, claimed)}`;
+  yield `plain nvidia.com/gpu: ${describe(plain)}`;
+  yield `claims: ${describe(claimed)}`;
   yield `claims cost ${ratio.toFixed(2)} × the mean cycle of the plain resource ${against("2 ×", ratio <= 2)}`;
 }
 
