@@ -4,6 +4,7 @@ import { flood } from "./sharing/flood.ts";
 import { floodModel } from "./sharing/flood-model.ts";
 import { guarantees } from "./sharing/guarantees.ts";
 import { itp } from "./sharing/itp.ts";
+import { plans } from "./sharing/plans.ts";
 import { spares } from "./sharing/spares.ts";
 import { weights } from "./sharing/weights.ts";
 import { capacity } from "./speed/capacity.ts";
@@ -42,6 +43,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   trace,
   "large-traces": largeTraces,
   itp,
+  plans,
   saturation,
   hub,
   weights,

@@ -24,6 +24,8 @@ export const Fit = z.object({
   name: z.string(),
   fits: z.enum(["now", "later", "never"]),
   estimatedStart: Time.optional(),
+  estimatedEarliest: Time.optional().describe("The beginning of a range that holds four in five true starts"),
+  estimatedLatest: Time.optional().describe("The end of that range"),
   message: z.string().optional().describe("Why it does not fit now"),
   most: z.int().optional().describe("If asked for: the most pods of its one role that would start now"),
 });

@@ -21,11 +21,13 @@ export function presentUsage(usage: Readonly<Record<string, port.Usage>>): Capac
   return { resources };
 }
 
-export function presentFit({ name, fits, estimatedStart, message, most }: port.Fit): Fit {
+export function presentFit({ name, fits, estimatedStart, startRange, message, most }: port.Fit): Fit {
   return {
     name,
     fits,
     estimatedStart: estimatedStart === undefined ? undefined : time(estimatedStart),
+    estimatedEarliest: startRange && time(startRange.earliest),
+    estimatedLatest: startRange && time(startRange.latest),
     message,
     most,
   };

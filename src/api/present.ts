@@ -72,6 +72,8 @@ export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context
     estimatedStart: timeOrNull(estimate?.at),
     estimateReserved: estimate?.reserved ?? null,
     estimateAssumed: estimate?.assumed ?? null,
+    estimatedEarliest: timeOrNull(estimate?.range?.earliest),
+    estimatedLatest: timeOrNull(estimate?.range?.latest),
     scaleUp: presentScaleUp(scaleUpOf({ id: group.id, wait }, scaleUps)),
     progress: progress ? presentProgress(progress) : null,
     release: release

@@ -123,6 +123,8 @@ export const Group = z.object({
   estimatedStart: Time.nullable(),
   estimateReserved: z.boolean().nullable().describe("Whether room is reserved for that start"),
   estimateAssumed: z.boolean().nullable().describe("Whether that start rests on an assumed duration"),
+  estimatedEarliest: Time.nullable().describe("The beginning of a range that holds four in five true starts"),
+  estimatedLatest: Time.nullable().describe("The end of that range"),
   scaleUp: ScaleUp.nullable().describe("Whether the cluster is growing for it; null unless it waits"),
   progress: Progress.nullable().describe("From its probe's last report"),
   release: Release.nullable().describe("Set once a shared gang's consumers may start"),

@@ -60,6 +60,8 @@ describe("GET /v1/groups", () => {
       estimatedStart: "2027-01-15T13:00:00.000Z",
       estimateReserved: true,
       estimateAssumed: false,
+      estimatedEarliest: null,
+      estimatedLatest: null,
       scaleUp: { state: "wanted", source: null, reason: null, message: null, since: null, updatedAt: null },
       progress: null,
       release: null,

@@ -6,7 +6,7 @@ import type { Clock } from "./ports/clock.ts";
 import { setEstimate } from "./state/line.ts";
 import type { Uses } from "./state/state.ts";
 
-type Parts = Uses<"settings" | "line" | "planner" | "tenants" | "dependants">;
+type Parts = Uses<"settings" | "line" | "planner" | "tenants" | "dependants" | "startRanges">;
 
 /** Forecasts decide nothing, so they get this part of the time, within the bounds below. */
 const SHARE = 0.05;
@@ -43,7 +43,7 @@ export class Forecaster {
     const untold = this.#told;
     this.#told = new Set();
     for (const [{ group }, estimate] of state.planner.forecast(this.#next(), state.now)) {
-      setEstimate(group, estimate);
+      setEstimate(group, state.startRanges.around(group, estimate, state.now));
       state.dependants.noteGroup(group);
       untold.delete(group);
       this.#told.add(group);

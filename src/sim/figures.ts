@@ -22,6 +22,15 @@ export interface Figures {
   /** By the reason for which they still wait. */
   readonly neverStarted: Readonly<Record<string, number>>;
   readonly startEstimates: { readonly reserved: Accuracy | null; readonly forecast: Accuracy | null };
+  readonly startRanges: Coverage | null;
+}
+
+/** How the ranges of the first starts that jobs were told turned out. */
+export interface Coverage {
+  readonly jobs: number;
+  /** The share of them that held the true start, from 0 to 1. */
+  readonly held: number;
+  readonly medianWidthSeconds: number;
 }
 
 export interface Percentiles {
@@ -72,6 +81,19 @@ export function measure(results: readonly JobResult[], usage: Usage): Figures {
     endedAtLimit: endings.get("expired")?.length ?? 0,
     neverStarted: Object.fromEntries(Array.from(stuck, ([reason, jobs]) => [reason, jobs.length])),
     startEstimates: { reserved: accuracy(results, true), forecast: accuracy(results, false) },
+    startRanges: coverage(results),
+  };
+}
+
+function coverage(results: readonly JobResult[]): Coverage | null {
+  const told = results.flatMap(({ estimate, stays: [first] }) =>
+    first && estimate?.range ? { ...estimate.range, start: first.start } : [],
+  );
+  if (told.length === 0) return null;
+  return {
+    jobs: told.length,
+    held: mean(told.map(({ earliest, start, latest }) => Number(earliest <= start && start <= latest))),
+    medianWidthSeconds: percentiles(told.map(({ earliest, latest }) => (latest - earliest) / SECOND)).p50,
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Estimate } from "../core/match/verdict.ts";
 import type { Settings } from "../engine/ports/settings.ts";
 import type { Ending } from "./memory-cluster.ts";
 import type { Arrival, Workload } from "./workload.ts";
@@ -16,8 +17,8 @@ export interface JobResult {
   readonly job: Arrival;
   /** None if it never started. */
   readonly stays: Stay[];
-  /** The first start that it was told, and whether that one was reserved. */
-  estimate: { readonly at: number; readonly reserved: boolean } | undefined;
+  /** The first start that it was told. */
+  estimate: Estimate | undefined;
   /** The reason for which it still waits when nothing more can happen. */
   stuck: string | undefined;
 }

@@ -31,6 +31,19 @@ describe("public traces, in the folder $BERTH_TRACES", () => {
     expect(meanBoundedSlowdown).toBeLessThanOrEqual(63.5);
   });
 
+  test("KTH under express reaches a slowdown of 50, with a longest wait below that of EASY++", async () => {
+    const { meanBoundedSlowdown, waitSeconds } = await kth("strategy: express");
+    expect(meanBoundedSlowdown).toBeLessThanOrEqual(50);
+    expect(waitSeconds?.max).toBeLessThanOrEqual(583_026);
+  });
+
+  test("KTH by default beats EASY, starts no job after its reserved time, and has ranges that hold", async () => {
+    const { meanBoundedSlowdown, startEstimates, startRanges } = await kth("");
+    expect(meanBoundedSlowdown).toBeLessThan(72);
+    expect(startEstimates.reserved?.startedLate).toBe(0);
+    expect(startRanges?.held).toBeCloseTo(0.8, 1);
+  });
+
   test("NASA, gzipped and without sizes or limits requested, runs whole", async () => {
     const { jobs, neverStarted } = await figuresOf(
       await readSwfFile(tracePath("NASA-iPSC-1993-3.1-cln.swf.gz")),

@@ -9,7 +9,7 @@ import { NONE, pairs } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
-import { When } from "../ui/when.tsx";
+import { Between, When } from "../ui/when.tsx";
 import { GroupTable, isWaiting, podsText, Start, StateBadge } from "./group-table.tsx";
 import { ScaleUpCard } from "./scale-up.tsx";
 import { TasksCard } from "./tasks.tsx";
@@ -108,6 +108,9 @@ function Summary({ group }: { readonly group: GroupDetail }) {
           "Suspended by": group.suspendedBy,
           "Place in line": group.position,
           "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
+          "Likely start": isWaiting(group) && group.estimatedEarliest && group.estimatedLatest && (
+            <Between earliest={group.estimatedEarliest} latest={group.estimatedLatest} />
+          ),
           Tasks: group.tasks && formatTaskCounts(group.tasks),
           Size: group.tasks && group.size === 1 ? null : podsText(group),
           Spares: group.spares && `${group.spares.kept} of ${group.spares.wanted}`,

@@ -1,3 +1,4 @@
+import { formatRange } from "../../src/api/start-range.ts";
 import { formatDuration, MINUTE, SECOND } from "../../src/core/base/duration.ts";
 import { useCell } from "../data/cell.ts";
 import { clock } from "../data/clock.ts";
@@ -15,6 +16,16 @@ export function When({ time, due }: WhenProps) {
     <time dateTime={time} title={date.toLocaleString()}>
       {relative(date.getTime() - useCell(clock), due)}
     </time>
+  );
+}
+
+/** A range of times to come, kept up to date. */
+export function Between({ earliest, latest }: { readonly earliest: string; readonly latest: string }) {
+  const times = [earliest, latest].map((time) => new Date(time).toLocaleString()).join(" and ");
+  return (
+    <span title={`Four in five such groups start between ${times}`}>
+      {formatRange(earliest, latest, useCell(clock))}
+    </span>
   );
 }
 

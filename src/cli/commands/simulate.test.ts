@@ -48,7 +48,7 @@ test("one run's figures are at the top of its JSON", async () => {
 test("strategies are compared in the order given, and each as it is alone", async () => {
   const { runs } = await json(...CSV, "--strategy", "fcfs,easy", "--strategy", "hybrid,fcfs");
   expect(runs).toMatchObject([{ strategy: "fcfs" }, { strategy: "easy" }, { strategy: "hybrid" }]);
-  expect(runs[1]).toEqual(await json(...CSV));
+  expect(runs[1]).toEqual(await json(...CSV, "--strategy", "easy"));
   expect(await output([SWF, "--strategy", "fcfs,easy"])).toMatch(/fcfs +easy\nWait\n +mean +1h\S* +36m10s\n/);
 });
 
@@ -59,7 +59,7 @@ test("flags override the config, and forecasts are made only when asked for", as
   expect(await json(...args)).toMatchObject({ strategy: "fcfs", startEstimates: { forecast: null } });
   expect((await json(...args, "--forecasts")).startEstimates.forecast.jobs).toBeGreaterThan(0);
   expect(await output(args)).toMatch(/shortest first, with predicted run times.*Only reserved starts/s);
-  expect(await output([...args, "--backfill-order", "line"])).toContain("8 nodes, with predicted");
+  expect(await output([...args, "--backfill-order", "line"])).toContain("8 processors, with predicted");
   expect(await output([SWF, "--predict-run-times"])).toContain("with predicted run times");
 });
 

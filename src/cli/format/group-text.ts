@@ -1,4 +1,5 @@
 import type { Group, GroupDetail, ScaleUp } from "../../api/schemas.ts";
+import { formatRange } from "../../api/start-range.ts";
 import { formatTaskCounts } from "../../api/task-counts.ts";
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
 import { formatDevices } from "../../core/devices/device-text.ts";
@@ -30,6 +31,7 @@ export function formatGroup(group: GroupDetail, now: number): string {
     "Suspended by": group.suspendedBy,
     After: group.after.map(({ name, on, met }) => `${on}:${name} (${met ? "met" : "not met"})`).join(", "),
     "Estimated start": estimate(group, now),
+    "Likely start": likelyStart(group, now),
     "Scale-up": group.scaleUp && scaleUp(group.scaleUp, now),
     Progress: group.tasks && formatTaskCounts(group.tasks),
     Tasks: group.progress && tasks(group.progress, now),
@@ -142,6 +144,11 @@ function estimate({ estimatedStart, estimateReserved, estimateAssumed }: Group, 
   if (!estimatedStart) return null;
   const text = `${toSeconds(estimatedStart)} (${due(estimatedStart, now)}), ${estimateReserved ? "" : "not "}reserved`;
   return estimateAssumed ? `${text}; ${ASSUMED}` : text;
+}
+
+/** The range that holds four in five true starts. */
+export function likelyStart({ estimatedEarliest, estimatedLatest }: Group, now: number): string | null {
+  return estimatedEarliest && estimatedLatest ? formatRange(estimatedEarliest, estimatedLatest, now) : null;
 }
 
 /** An estimate that has passed is waiting for pods that overran. */

@@ -1,7 +1,7 @@
 import type { Group } from "../../api/schemas.ts";
 import { formatTaskCounts } from "../../api/task-counts.ts";
 import { largest, sum } from "../../core/base/collections.ts";
-import { ASSUMED, ago, due, pairs, pods, reason } from "./group-text.ts";
+import { ASSUMED, ago, due, likelyStart, pairs, pods, reason } from "./group-text.ts";
 import { cutTo, formatTable, NONE, printable, someOf } from "./terminal.ts";
 
 /** Room for an array's counts, or for a reason and the start of its sentence. */
@@ -29,6 +29,7 @@ export function formatQueue(groups: readonly Group[], now: number, width: number
     REQUESTS: wide && (({ requests: { pods, ...others } }) => pairs(others)),
     LIMIT: ({ timeLimit }) => timeLimit,
     START: (group) => start(group, now),
+    LIKELY: wide && ((group) => (hasStarted(group) ? null : likelyStart(group, now))),
     END: wide && (({ endsAt, endedAt }) => (endedAt ? ago(endedAt, now) : endsAt && due(endsAt, now))),
     NODES: wide && (({ nodes }) => someOf(nodes, 3)),
     REASON: remarks,

@@ -1,5 +1,5 @@
 import type { Group } from "../../api/schemas.ts";
-import { due, toSeconds } from "./group-text.ts";
+import { due, likelyStart, toSeconds } from "./group-text.ts";
 import { printable } from "./terminal.ts";
 
 /** What someone who has just submitted a group wants to know. */
@@ -11,5 +11,6 @@ export function formatStart(group: Group, now: number): string {
   const when = estimatedStart
     ? `It is expected to start ${due(estimatedStart, now, estimateAssumed ? "~" : "")}, at ${toSeconds(estimatedStart)}.`
     : "It has no expected start yet.";
-  return `${when} ${why}`.trim();
+  const likely = likelyStart(group, now);
+  return [when, likely && `Four in five such groups start ${likely}.`, why].filter(Boolean).join(" ");
 }

@@ -9,6 +9,13 @@ export interface Estimate {
   readonly reserved: boolean;
   /** It waits for a pod whose run time is assumed or predicted, not limited. */
   readonly assumed: boolean;
+  /** Four in five true starts fall within this. It holds `at`, and is missing where nothing is guessed. */
+  readonly range?: StartRange;
+}
+
+export interface StartRange {
+  readonly earliest: number;
+  readonly latest: number;
 }
 
 export type Verdict =

@@ -12,7 +12,9 @@ import { resized, specOfShape } from "./shapes.ts";
 /** Where counting is not enough, each guess at the most that fit takes a placement. */
 const MOST_TRIED = 4096;
 
-export type FitParts = Uses<"planner" | "tenants" | "orders" | "pools" | "timeline" | "settings">;
+export type FitParts = Uses<
+  "planner" | "tenants" | "orders" | "pools" | "timeline" | "settings" | "startRanges"
+>;
 
 /** Says of each shape whether, and when, it would start if it joined the line now. */
 export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
@@ -57,7 +59,13 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
       const estimate = estimates[nth];
       const guess = estimate?.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
       const fit = fits[i];
-      if (fit && estimate) fits[i] = { ...fit, estimatedStart: estimate.at, message: fit.message + guess };
+      if (fit && estimate)
+        fits[i] = {
+          ...fit,
+          estimatedStart: estimate.at,
+          startRange: state.startRanges.suppose(estimate, now),
+          message: fit.message + guess,
+        };
     }
   }
   return fits;

@@ -36,7 +36,7 @@ export function requestRoom(state: State, candidate: Candidate): void {
   else line.ask(group, opens ? [withSpares(state, candidate, first)] : [...specs, ...refill]);
 
   if (gate?.opensAt !== undefined) agenda.addAt(group, gate.opensAt);
-  if (gate?.estimate) setEstimate(group, gate.estimate);
+  if (gate?.estimate) setEstimate(group, state.startRanges.around(group, gate.estimate, now));
   const preemptsFrom = group.facts.backoff?.noPreemptionUntil ?? now;
   if (first && preemptsFrom > now) agenda.addAt(group, preemptsFrom);
 }

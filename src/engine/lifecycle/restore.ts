@@ -87,6 +87,11 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
 export function restorePlanned(state: State, { reservations }: Stored): void {
   const { planned, groups, timeline } = state;
   for (const record of reservations) planned.restore(record, groups, timeline.graph, state.now);
+  for (const group of groups.byId.values()) {
+    const { estimate, demands } = group.request;
+    if (demands[0]?.verdict?.type === "reserve")
+      group.request.estimate = state.startRanges.around(group, estimate, state.now);
+  }
   state.restoring = false;
   retryReplacements(state);
   for (const group of groups.byId.values()) if (group.request.limitEdited) state.agenda.add(group);

@@ -102,7 +102,8 @@ export function requestConsumers(state: State, group: Group, terms: Terms, spec:
     return;
   }
   line.ask(group, [], gate);
-  if (at !== undefined) setEstimate(group, { at, reserved: false, assumed: true });
+  if (at !== undefined)
+    setEstimate(group, state.startRanges.around(group, { at, reserved: false, assumed: true }, state.now));
 }
 
 /** For a whole gang with no producer: if its Job has run that index already, no other will come. */

@@ -64,8 +64,13 @@ function shorten(group: Group, timeLimitMs: number, now: number): void {
   group.note(now, { event: "Shortened", message });
 }
 
-function keepInAdvance({ line, now }: Uses<"line">, group: Group, { pods }: DemandSpec): void {
+function keepInAdvance(
+  { line, startRanges, now }: Uses<"line" | "startRanges">,
+  group: Group,
+  { pods }: DemandSpec,
+): void {
   line.ask(group, []);
+  startRanges.noteStart(group, now);
   group.note(now, { event: "RoomKept", message: `Room is kept for ${plural(pods.length, "pod")}.` });
 }
 
@@ -123,6 +128,7 @@ function begin(
   if (joined) leaveStandby(state, group);
   updateStandby(group, joined ? { joined } : { joined, since: now });
   forgiveLosses(group);
+  state.startRanges.noteStart(group, now);
   if (!group.attempt) group.update({ stages: undefined, nodes: undefined });
 
   const what = standby && !joined ? "its producer" : plural(pods.length, standby ? "consumer" : "pod");

@@ -24,7 +24,9 @@ export function applyVerdict(state: State, demand: GroupDemand, verdict: Verdict
   group.show();
   // How a group asks for pods that do not exist depends on whether they could fit.
   if (demand.spec.pods.some(isPlaceholder)) state.agenda.add(group);
-  if (verdict.type !== "wait") setEstimate(group, verdict.estimate);
+  if (verdict.type === "reserve")
+    setEstimate(group, state.startRanges.around(group, verdict.estimate, state.now));
+  else if (verdict.type === "preempt") setEstimate(group, verdict.estimate);
   else if (verdict.hopeless || request.estimate?.reserved) setEstimate(group, undefined);
   state.dependants.noteGroup(group);
 }

@@ -1,4 +1,5 @@
 import type { Topology } from "../../core/match/demand.ts";
+import type { StartRange } from "../../core/match/verdict.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Labels } from "../../core/model/labels.ts";
 import type { Rank } from "../../core/model/ranks.ts";
@@ -112,6 +113,7 @@ export interface Fit {
   readonly name: string;
   readonly fits: "now" | "later" | "never";
   readonly estimatedStart?: number;
+  readonly startRange?: StartRange;
   readonly message?: string;
   readonly most?: number;
 }

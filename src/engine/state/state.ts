@@ -9,6 +9,7 @@ import { Dependants } from "../group/dependants.ts";
 import type { Group } from "../group/group.ts";
 import { Groups } from "../group/groups.ts";
 import type { RunTimes } from "../group/run-times.ts";
+import { StartRanges } from "../group/start-ranges.ts";
 import { LeaseAudit } from "../pools/lease-audit.ts";
 import { Leases } from "../pools/leases.ts";
 import { Pools } from "../pools/pools.ts";
@@ -36,6 +37,7 @@ export class State {
   readonly onFault: (error: unknown) => void;
   readonly journal = new Journal();
   readonly agenda = new Agenda();
+  readonly startRanges = new StartRanges();
   readonly groups: Groups;
   readonly dependants: Dependants;
   readonly line: Line;

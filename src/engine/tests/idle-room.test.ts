@@ -98,7 +98,7 @@ describe("a pod that is stuck in Terminating", () => {
     await stage.job("half-hour", [gpus(1)], { runs: "30m", limit: "30m" });
     await stage.job("open-ended", [gpus(1)]);
     await stage.pass("30s");
-    expect(stage.group("gang").estimate).toEqual({ at: ms("1h30s"), reserved: true, assumed: true });
+    expect(stage.group("gang").estimate).toMatchObject({ at: ms("1h30s"), reserved: true, assumed: true });
     expect(stage.group("gang").wait.message).toContain(
       "Pod default/stuck on n0 should have gone, and is stuck.",
     );
@@ -134,7 +134,7 @@ describe("a grace period", () => {
     const stage = new Stage(nodes(1, { gpu: 1 }));
     await stage.job("first", [gpus(1)], { limit: "10m", stops: "2m" });
     await stage.job("next", [gpus(1)]);
-    expect(stage.group("next").estimate).toEqual({ at: ms("12m"), reserved: true, assumed: false });
+    expect(stage.group("next").estimate).toMatchObject({ at: ms("12m"), reserved: true, assumed: false });
     await stage.pass("11m");
     expect(stage.group("first").endedAt).toBeUndefined();
     await stage.pass("1m");

@@ -70,7 +70,7 @@ describe("a fixed pool", () => {
     await stage.job("wide", times(2, gpus(1)), { ...once({ matlab: 3 }), topology: { required: "rack" } });
     await stage.job("long", POD, { ...once({ matlab: 1 }), ...exactly("1h") });
     await stage.job("short", POD, { ...once({ matlab: 1 }), ...exactly("5m") });
-    expect(stage.group("wide").estimate).toEqual({ at: ms("10m"), reserved: true, assumed: false });
+    expect(stage.group("wide").estimate).toMatchObject({ at: ms("10m"), reserved: true, assumed: false });
     await stage.pass("10m");
     expect(stage.jobsThat("bound")).toEqual(["running", "short", "wide"]);
   });

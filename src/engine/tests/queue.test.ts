@@ -11,7 +11,7 @@ describe.each(STRATEGIES)("under %s", (strategy) => {
     const stage = new Stage(nodes(4, { cpu: 1 }), { strategy });
     await stage.job("first", times(2, cpus(1)), exactly("10m"));
     await stage.job("large", times(4, cpus(1)), exactly("10m"));
-    expect(stage.group("large").estimate).toEqual({ at: ms("10m"), reserved: true, assumed: false });
+    expect(stage.group("large").estimate).toMatchObject({ at: ms("10m"), reserved: true, assumed: false });
     for (let i = 0; i < 30; i++) {
       await stage.job(`small${i}`, [cpus(1)], exactly("3m"));
       await stage.pass("1m");
@@ -121,14 +121,14 @@ describe("estimates", () => {
     const stage = new Stage(nodes(1, { cpu: 1 }));
     for (const name of ["a", "b", "c", "d"]) await stage.job(name, [cpus(1)], exactly("10m"));
     await stage.pass("1s");
-    expect(stage.group("d").estimate).toEqual({ at: ms("30m"), reserved: false, assumed: false });
+    expect(stage.group("d").estimate).toMatchObject({ at: ms("30m"), reserved: false, assumed: false });
   });
 
   test("assume an hour for a pod with no limit, and double it on each overrun", async () => {
     const stage = new Stage(nodes(1, { cpu: 1 }));
     await stage.job("open-ended", [cpus(1)]);
     await stage.job("waiting", [cpus(1)]);
-    expect(stage.group("waiting").estimate).toEqual({ at: ms("1h"), reserved: true, assumed: true });
+    expect(stage.group("waiting").estimate).toMatchObject({ at: ms("1h"), reserved: true, assumed: true });
     await stage.pass("1h");
     expect(stage.group("waiting").estimate.at).toBe(ms("2h"));
     await stage.pass("23h");

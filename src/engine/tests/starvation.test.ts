@@ -151,7 +151,7 @@ describe("gangs that wait for different kinds of node", () => {
     await stage.job("head", [cpus(1), ...times(2, gpus(1, on("a")))], { limit: "1h" });
     await stage.job("second", times(2, gpus(1, on("b"))), { limit: "2d" });
     await stage.job("day-long", [gpus(1, on("b"))], { limit: "1d" });
-    expect(stage.group("second").estimate).toEqual({ at: ms("10m"), reserved: true, assumed: false });
+    expect(stage.group("second").estimate).toMatchObject({ at: ms("10m"), reserved: true, assumed: false });
     await stage.pass("10m");
     expect(stage.startOf("second")).toBe(ms("10m"));
     expect(stage.where("day-long")).toEqual([]);

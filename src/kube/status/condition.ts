@@ -1,4 +1,5 @@
 import { MINUTE } from "../../core/base/duration.ts";
+import type { Estimate } from "../../core/match/verdict.ts";
 import type { WaitingPod } from "../../engine/ports/view.ts";
 import type { KubePod } from "../objects/wire.ts";
 
@@ -24,12 +25,27 @@ export function conditionFor(
   // Autoscalers act on this one word. Beside a ProvisioningRequest it would ask for the nodes twice.
   const reason = wait.moreNodesHelp && !provisions ? "Unschedulable" : wait.reason;
   if (!estimate) return { reason, message: wait.message };
-  const time = new Date(Math.ceil(estimate.at / 1000) * 1000).toISOString().replace(".000Z", "Z");
+  const time = timeText(estimate.at);
   const when = estimate.reserved
     ? `Room is reserved for it to start by ${time}`
     : `It should start around ${time}`;
   const caveat = estimate.assumed ? ", assuming how long the pods in its way will run" : "";
-  return { reason, message: `${wait.message} ${when}${caveat}.` };
+  return { reason, message: `${wait.message} ${when}${caveat}.${rangeSentence(estimate)}` };
+}
+
+/** A start that is reserved by limits alone is a promise, which a range would only blur. */
+function rangeSentence({ reserved, assumed, range }: Estimate): string {
+  if (!range || (reserved && !assumed)) return "";
+  return ` Four in five such groups start between ${timeText(range.earliest)} and ${timeText(range.latest)}.`;
+}
+
+/** A range alone is never worth a write. */
+function withoutRange(message: string): string {
+  return message.replace(/ Four in five such groups start between \S+ and \S+\./, "");
+}
+
+function timeText(at: number): string {
+  return new Date(Math.ceil(at / 1000) * 1000).toISOString().replace(".000Z", "Z");
 }
 
 /** A time, or else a whole number. */
@@ -43,7 +59,7 @@ export function hasHardlyMoved(from: number, to: number, now: number, part = LEA
 
 /** Whether two messages differ only in times that have hardly moved, and in counts that have moved by less than a fifth. */
 export function saysMuchTheSame(was: string, is: string, now: number): boolean {
-  const [old, fresh] = [was.split(FIGURE), is.split(FIGURE)];
+  const [old, fresh] = [withoutRange(was).split(FIGURE), withoutRange(is).split(FIGURE)];
   const isNear = (from: string, to: string): boolean =>
     from.endsWith("Z")
       ? hasHardlyMoved(Date.parse(from), Date.parse(to), now)

@@ -82,6 +82,10 @@ function sectionsOf({ runs }: Report): Section[] {
           ),
         ]
       : []),
+    section("Ranges of starts", [
+      ["held the true start", ({ startRanges }) => (startRanges ? percent(startRanges.held) : NONE)],
+      ["median width", ({ startRanges }) => duration(startRanges?.medianWidthSeconds)],
+    ]),
   ];
 }
 
