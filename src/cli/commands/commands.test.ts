@@ -47,7 +47,8 @@ async function berth(...args: string[]): Promise<string> {
 async function serve(access?: Access) {
   const api = memoryApi(access);
   vi.stubEnv("BERTH_SERVER", await api.listen());
-  const estimate = { at: NOON + HOUR, reserved: true, assumed: true };
+  const range = { earliest: NOON + HOUR / 2, latest: NOON + 2 * HOUR };
+  const estimate = { at: NOON + HOUR, reserved: true, assumed: true, range };
   api.queue.line = [
     view(1, { state: "running", startedAt: NOON }),
     view(2, {
@@ -159,6 +160,7 @@ describe("berth describe", () => {
       "State:            queued, number 1 in line",
       "Reason:           Resources: needs 8 GPUs",
       "Estimated start:  2027-01-15T13:00:00Z (in 55m), reserved; assumes how long pods without a time limit will run",
+      "Likely start:     in 25m to 1h55m",
       "Scale-up:         wanted",
       "Pods:             2/2",
       "Priority:         0",
