@@ -28,7 +28,7 @@ export default defineConfig({
       input: { main: "src/cli/main.ts", "database-thread": "src/store/database/thread.ts" },
       // pg asks for this only if it is told to use libpq.
       external: ["pg-native"],
-      output: { entryFileNames: "[name].js", chunkFileNames: "parts/[name].js" },
+      output: { entryFileNames: "[name].js", chunkFileNames: "parts/[name].js", comments: false },
     },
   },
 });

@@ -66,8 +66,7 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
   #workloads: WorkloadFeed | undefined;
   #sight: Sight | undefined;
   #headStart: HeadStart | undefined;
-  /** Pods with warnings that a head start has seen, when nobody was listening yet. */
-  readonly #unwarned: TranslatedPod[] = [];
+  #spent: SpentClaims | undefined;
 
   constructor(client: KubeClient, schedulerNames: readonly string[], log: Logger, kinds: Kinds) {
     this.#client = client;
@@ -77,23 +76,27 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
   }
 
   /**
-   * Begins the reading that the next `watch` goes on with. No other Berth may commit from now on, or the store could
-   * know of pods that are not in the list.
+   * Begins the reading that the next `watch` goes on with. Until then it writes nothing.
+   * @param alone no other Berth can commit from now on
    */
-  readAhead(signal: AbortSignal): void {
-    this.#headStart = new HeadStart((...terms) => this.#read(...terms), signal);
+  readAhead(alone: boolean, signal: AbortSignal): void {
+    this.#headStart ??= new HeadStart((...terms) => this.#read(...terms), alone, signal);
   }
 
-  watch(report: Report, signal: AbortSignal): Promise<void> {
+  async watch(report: Report, signal: AbortSignal): Promise<void> {
     const headStart = this.#headStart;
     this.#headStart = undefined;
-    for (const pod of this.#unwarned.splice(0)) this.onWarning?.(pod);
-    if (headStart && this.blindSince() === undefined) return headStart.handOver(report, signal);
+    this.#spent = new SpentClaims(this.#client, (message) => this.warn(message), signal);
+    if (headStart && this.blindSince() === undefined) {
+      for (const event of headStart.events) if (event.type === "pod") this.#attendTo(event.pod, true);
+      return headStart.handOver(report, signal);
+    }
     headStart?.abandon();
-    return this.#read(report, signal);
+    await this.#read(report, signal);
   }
 
-  async #read(tell: Report, signal: AbortSignal): Promise<void> {
+  /** Resolves once all is listed, with the way to list again what the engine hears of. */
+  async #read(tell: Report, signal: AbortSignal): Promise<() => Promise<void>> {
     const catalog = new Catalog(this.#client, this.#log, this.topologyLevels);
     const report = catalog.betweenBatches(tell);
     const workloads = new WorkloadFeed(this.#kinds, report, (...template) => readTemplate(...template));
@@ -123,20 +126,26 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
     const main = [
       follow("/api/v1/nodes", nodeTranslator(report)),
       follow("/apis/policy/v1/poddisruptionbudgets", budgetTranslator(report)),
-      follow("/api/v1/pods", podTranslator(this.#podTerms(signal), report)),
+      follow("/api/v1/pods", podTranslator(this.#podTerms(), report)),
     ];
     await ready(main, signal);
-    await ready([{ ready: catalog.settled(), stop() {} }], signal);
-    if (signal.aborted) return;
-    const onCaughtUp = (blindSince: number): void => tell({ type: "caughtUp", blindSince });
-    this.#sight = new Sight({
-      client: this.#client,
-      watches: [claims, ...owners, ...main],
-      told: () => catalog.batchRead(),
-      onCaughtUp,
-      log: this.#log,
-    });
-    void this.#sight.run(AbortSignal.any([signal, this.#client.closed]));
+    const settled = (): Promise<unknown> => ready([{ ready: catalog.settled(), stop() {} }], signal);
+    await settled();
+    const watches = [claims, ...owners, ...main];
+    if (!signal.aborted) {
+      this.#sight = new Sight({
+        client: this.#client,
+        watches,
+        told: () => catalog.batchRead(),
+        onCaughtUp: (blindSince) => tell({ type: "caughtUp", blindSince }),
+        log: this.#log,
+      });
+      void this.#sight.run(AbortSignal.any([signal, this.#client.closed]));
+    }
+    return async () => {
+      await Promise.all(watches.map((each) => each.relist()));
+      await settled();
+    };
   }
 
   blindSince(): number | undefined {
@@ -164,13 +173,22 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
     if (!this.#client.closed.aborted && this.#throttle.allows(message)) this.#log.warn(message);
   }
 
-  #podTerms(signal: AbortSignal): PodTerms {
+  #podTerms(): PodTerms {
     return {
       ours: (pod) => this.#schedulerNames.includes(pod.spec.schedulerName ?? "") || this.alsoOurs(pod),
       told: this.told,
-      spent: new SpentClaims(this.#client, (message) => this.warn(message), signal),
-      onWarning: (pod) => (this.#headStart ? this.#unwarned.push(pod) : this.onWarning?.(pod)),
+      onPut: (pod, changed) => this.#attendTo(pod, changed),
+      onGone: ({ impliedClaim }) => {
+        if (impliedClaim && !this.#headStart) void this.#spent?.delete(impliedClaim);
+      },
     };
+  }
+
+  /** The writes that a pod calls for without the engine. */
+  #attendTo(pod: TranslatedPod, changed: boolean): void {
+    if (this.#headStart) return;
+    if (pod.impliedClaim && pod.phase !== "live") void this.#spent?.delete(pod.impliedClaim);
+    if (changed && pod.warning && pod.phase === "live") this.onWarning?.(pod);
   }
 }
 

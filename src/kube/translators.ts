@@ -2,7 +2,6 @@ import type { NodeSpec } from "../core/model/specs.ts";
 import type { Budget } from "../core/preempt/budgets.ts";
 import type { ClusterEvent } from "../engine/ports/cluster.ts";
 import type { Translator } from "./cache/feed.ts";
-import type { SpentClaims } from "./devices/spent-claims.ts";
 import { translateNode, trimNode } from "./nodes/node.ts";
 import type { KubeNode, KubePod } from "./objects/wire.ts";
 import { type KubeBudget, translateBudget } from "./pods/budget.ts";
@@ -18,12 +17,12 @@ export interface PodTerms {
   ours(pod: KubePod): boolean;
   /** Kept up to date with what each of Berth's unbound pods has been told. */
   readonly told: Map<string, Told>;
-  readonly spent: SpentClaims;
-  onWarning(pod: TranslatedPod): void;
+  onPut(pod: TranslatedPod, changed: boolean): void;
+  onGone(pod: TranslatedPod): void;
 }
 
 export function podTranslator(
-  { ours, told, spent, onWarning }: PodTerms,
+  { ours, told, onPut, onGone }: PodTerms,
   report: Report,
 ): Translator<KubePod, TranslatedPod> {
   const roles = sharedRoles();
@@ -38,13 +37,12 @@ export function podTranslator(
     urgent: ({ node }) => node !== undefined,
     put: (pod, version, changed) => {
       report({ type: "pod", pod, version });
-      if (pod.impliedClaim && pod.phase !== "live") void spent.delete(pod.impliedClaim);
-      if (changed && pod.warning && pod.phase === "live") onWarning(pod);
+      onPut(pod, changed);
     },
-    remove: ({ uid, impliedClaim }) => {
-      told.delete(uid);
-      if (impliedClaim) void spent.delete(impliedClaim);
-      report({ type: "podGone", uid });
+    remove: (pod) => {
+      told.delete(pod.uid);
+      onGone(pod);
+      report({ type: "podGone", uid: pod.uid });
     },
   };
 }

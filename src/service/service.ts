@@ -81,7 +81,8 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const scaleUps = new ScaleUpTracker(client, scheduler, cluster, terms, log);
   const origins = { ...sourcesIn(scheduler), scaleUps, shadow };
   // Only one process can open the embedded database, so it needs no election.
-  const replica = "databaseUrl" in options.database ? new Replica(log) : undefined;
+  const replica =
+    "databaseUrl" in options.database ? new Replica(log, () => cluster.readAhead(false, signal)) : undefined;
   const replicas = {
     term: () => scheduler.term,
     leader: () => replica?.leader,
@@ -157,7 +158,11 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     void webhook?.run(signal);
     void certificate?.keepFresh(api.server, log, signal);
     try {
-      store = await openStore(options.database, { log, signal, onLocked: () => cluster.readAhead(signal) });
+      store = await openStore(options.database, {
+        log,
+        signal,
+        onLocked: () => cluster.readAhead(true, signal),
+      });
       store.failed.addEventListener("abort", () => ending.abort());
       const leaderWork = workOn(store);
       await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));

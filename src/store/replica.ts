@@ -22,12 +22,15 @@ export type LeaderWork = (tenure: AbortSignal) => Promise<void>;
 /** One of the processes that share a database: it stands for election, and leads whenever it wins. */
 export class Replica {
   readonly #log: Logger;
+  readonly #onStandby: () => void;
   #standing: Standing | undefined;
   #tenure = new AbortController();
   #expiry: NodeJS.Timeout | undefined;
   #leaderWork: Promise<void> = Promise.resolve();
 
-  constructor(log: Logger) {
+  /** @param onStandby is told each time that it finds a new leader, which is another replica */
+  constructor(log: Logger, onStandby = (): void => {}) {
+    this.#onStandby = onStandby;
     this.#log = log;
   }
 
@@ -80,7 +83,10 @@ export class Replica {
       clearTimeout(this.#expiry);
       this.#expiry = setTimeout(() => this.#stepDown("the lead could not be renewed in time"), leftMs);
       if (changed) this.#lead(leaderWork);
-    } else if (standing && changed) this.#log.info(`standing by for the leader at ${standing.url}`);
+    } else if (standing && changed) {
+      this.#log.info(`standing by for the leader at ${standing.url}`);
+      this.#onStandby();
+    }
   }
 
   #lead(leaderWork: LeaderWork): void {

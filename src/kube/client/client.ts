@@ -4,7 +4,8 @@ import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { ApiError } from "./api-error.ts";
 import type { Connection } from "./connection.ts";
 import { type Answer, exchange } from "./exchange.ts";
-import { type Session, Transport } from "./transport.ts";
+import { Ramp } from "./ramp.ts";
+import { MAX_CONNECTIONS, type Session, Transport } from "./transport.ts";
 
 export { ApiError };
 
@@ -40,6 +41,7 @@ export class KubeClient {
   /** It refuses every write. */
   readonly readOnly: boolean = false;
   readonly #transport: Transport;
+  readonly #ramp = new Ramp(MAX_CONNECTIONS);
   readonly #origin: string;
   readonly #prefix: string;
   readonly #timeoutMs: number;
@@ -139,7 +141,7 @@ export class KubeClient {
         headers: { ...headers, ...own },
         body,
       };
-      const answer = await exchange(pool, request, this.#timeoutMs);
+      const answer = await this.#ramp.run(() => exchange(pool, request, this.#timeoutMs));
       return succeeded(answer.status) ? { value: answer.text } : refusal(answer);
     };
     return this.#retrying(send, this.closed, !bearer);

@@ -3,7 +3,7 @@ import { buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
 import { SECOND } from "../../core/base/duration.ts";
 import type { Connection, Credentials } from "./connection.ts";
 
-const MAX_CONNECTIONS = 64;
+export const MAX_CONNECTIONS = 64;
 /** Below the idle limits of the API server (90 s) and of common load balancers (60 s), so we hang up first. */
 const KEEP_ALIVE_MS = 30 * SECOND;
 const FAILED_REFRESH_PAUSE_MS = 5 * SECOND;
