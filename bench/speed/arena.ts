@@ -1,5 +1,7 @@
 import type { ResourceV1ResourceClaim, V1Pod } from "@kubernetes/client-node";
 import { pino } from "pino";
+import { KubeClient } from "../../src/kube/client/client.ts";
+import { loadConnection } from "../../src/kube/client/kubeconfig.ts";
 import { watch } from "../../src/kube/client/watch.ts";
 import type { KubeResourceClaim } from "../../src/kube/devices/api.ts";
 import type { KubePod } from "../../src/kube/objects/wire.ts";
@@ -39,6 +41,8 @@ interface Options {
 /** A new Postgres server and a control plane with idle nodes, on which bindings are timed from outside. */
 export class Arena {
   readonly plane: ControlPlane;
+  /** For all but the contender. It has a name of its own in the audit log. */
+  readonly client: KubeClient;
   /** When each binding was seen. */
   readonly boundAt: number[] = [];
   readonly databaseUrl: string;
@@ -49,7 +53,8 @@ export class Arena {
   /** Told of each pod as it is first seen bound. */
   onBinding = (_pod: KubePod): void => {};
 
-  private constructor(plane: ControlPlane, databaseUrl: string, claims: boolean) {
+  private constructor(plane: ControlPlane, client: KubeClient, databaseUrl: string, claims: boolean) {
+    this.client = client;
     this.plane = plane;
     this.#claims = claims;
     this.databaseUrl = databaseUrl;
@@ -59,13 +64,15 @@ export class Arena {
     const { claims = false, nodes = NODES, apiServerFlags } = options;
     const { controllers = claims ? ["resourceclaim-controller"] : [] } = options;
     return withPostgres(async (url) => {
-      const arena = new Arena(await startControlPlane({ controllers, apiServerFlags }), url, claims);
+      const plane = await startControlPlane({ controllers, apiServerFlags });
+      const arena = new Arena(plane, await clientOf(plane), url, claims);
       try {
         await arena.#addNodes(nodes);
         await arena.#observe();
         return await play(arena);
       } finally {
-        await arena.plane.stop();
+        await arena.client.close();
+        await plane.stop();
       }
     });
   }
@@ -81,7 +88,7 @@ export class Arena {
     annotations?: Record<string, string>,
   ): Promise<unknown> {
     const resources = this.#claims ? { limits: BARE_POD, claims: [{ name: TEMPLATE }] } : { limits: POD };
-    return this.plane.client.post(PODS, {
+    return this.client.post(PODS, {
       metadata: {
         name: `${gang}-${index}`,
         labels: { "berth.dev/group": gang, "berth.dev/group-size": `${size}` },
@@ -118,7 +125,7 @@ export class Arena {
   /** Resolves once the controller has made every pod's claim, so that it sets no scheduler's pace. */
   async claimsMade(): Promise<void> {
     const made = async (): Promise<boolean> => {
-      const { items } = await this.plane.client.get<{ items: V1Pod[] }>(PODS);
+      const { items } = await this.client.get<{ items: V1Pod[] }>(PODS);
       return items.every(({ status }) => status?.resourceClaimStatuses);
     };
     await waitFor("every pod to have its claim", made, { timeoutMs: 600_000, pollMs: 2000 });
@@ -127,13 +134,13 @@ export class Arena {
 
   /** How many different ones the claims have. */
   async allocatedDevices(): Promise<number> {
-    const { items } = await this.plane.client.get<{ items: ResourceV1ResourceClaim[] }>(RESOURCE_CLAIMS);
+    const { items } = await this.client.get<{ items: ResourceV1ResourceClaim[] }>(RESOURCE_CLAIMS);
     const results = items.flatMap(({ status }) => status?.allocation?.devices?.results ?? []);
     return new Set(results.map(({ pool, device }) => `${pool}/${device}`)).size;
   }
 
   async #addNodes(count: number): Promise<void> {
-    const { client } = this.plane;
+    const { client } = this;
     const allocatable = this.#claims ? BARE_NODE : NODE;
     await inParallel(count, (i) => addNode(client, { name: `node-${i}`, allocatable }));
     if (!this.#claims) return;
@@ -148,7 +155,7 @@ export class Arena {
       this.#claimedAt = Math.min(this.#claimedAt, performance.now());
       watching.stop();
     };
-    const watching = watch(this.plane.client, RESOURCE_CLAIMS, { put, remove() {} }, { log: LOG });
+    const watching = watch(this.client, RESOURCE_CLAIMS, { put, remove() {} }, { log: LOG });
     return watching.ready;
   }
 
@@ -161,8 +168,18 @@ export class Arena {
       this.#onBound();
     };
     const path = `/api/v1/pods?fieldSelector=${encodeURIComponent("spec.nodeName!=")}`;
-    return watch(this.plane.client, path, { put, remove() {} }, { log: LOG }).ready;
+    return watch(this.client, path, { put, remove() {} }, { log: LOG }).ready;
   }
+}
+
+async function clientOf({ kubeconfig }: ControlPlane): Promise<KubeClient> {
+  const connection = await loadConnection(kubeconfig);
+  const credentials = {
+    ...(await connection.credentials?.()),
+    headers: { "user-agent": "arena" },
+    refreshAt: undefined,
+  };
+  return new KubeClient({ ...connection, credentials: async () => credentials });
 }
 
 function sliceOf(node: string): object {

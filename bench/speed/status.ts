@@ -33,7 +33,7 @@ function measure(name: ContenderName, ends: number): Promise<number[]> {
       let before = await patchesOnceQuiet(log, 2 * MINUTE);
       for (const pods of gangs.slice(0, ends)) {
         const end = { status: { phase: "Succeeded" } };
-        await Promise.all(pods.map((pod) => arena.plane.client.patch(`${PODS}/${pod}/status`, end)));
+        await Promise.all(pods.map((pod) => arena.client.patch(`${PODS}/${pod}/status`, end)));
         const after = await patchesOnceQuiet(log, LONGEST_MS);
         patches.push(after - before);
         before = after;

@@ -36,7 +36,7 @@ export async function* sustained(_rounds: number, { seconds }: Options): AsyncGe
 }
 
 async function measure(name: ContenderName, arena: Arena, log: WriteLog, ms: number): Promise<string[]> {
-  await playKubelet(arena.plane.client, { log: LOG }).ready;
+  await playKubelet(arena.client, { log: LOG }).ready;
   const contender = await arena.admit(name);
   try {
     const [{ delays, rate }, memory] = await Promise.all([submitFor(arena, ms), memoryOver(contender, ms)]);
@@ -56,7 +56,7 @@ async function measure(name: ContenderName, arena: Arena, log: WriteLog, ms: num
 
 /** Resolves once the last Job is complete. The rate counts those that were complete in time. */
 async function submitFor(arena: Arena, ms: number): Promise<{ delays: number[]; rate: number }> {
-  const { client } = arena.plane;
+  const { client } = arena;
   const live = new Map<string, Submission>();
   const delays: number[] = [];
   arena.onBinding = ({ metadata }) => {
