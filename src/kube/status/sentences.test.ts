@@ -30,7 +30,6 @@ test.for([
   ["a forecast that becomes a promise", [room(0), forecast(HOUR)], [room(0), promise(HOUR)], true],
   ["a promise that is put off at all", [room(0), promise(HOUR)], [room(0), promise(HOUR + 1000)], true],
   ["a promise that is lost", [room(0), promise(HOUR)], [room(0)], true],
-  ["a count at the front of the line", [room(0), promise(HOUR)], [room(3), promise(HOUR)], true],
   ["a gang that can no longer fit", [room(0)], [waitFor("NeverFits", "Can never fit.")], true],
 ])("in a long line, is %s news?", ([, before, after, isNews]) => {
   const tell = groupInLineOf(50);
@@ -45,6 +44,12 @@ test("a count is put right once it has been wrong for ten minutes on end, and at
 
   const tellFew = groupInLineOf(3);
   expect([tellFew(room(100)), tellFew(room(101))]).toEqual([room(100).message, room(101).message]);
+});
+
+test("a group with a reservation is told of a count that has stood for a second", () => {
+  const tell = groupInLineOf(50);
+  const told = [0, 1, 4, 4].map((fits, i) => tell(room(fits), promise(HOUR), i * 500));
+  expect(told.map((message) => /room for (\d)/.exec(message)[1])).toEqual(["0", "0", "0", "4"]);
 });
 
 test("a new leader keeps to what the last one wrote, if that is much the same", () => {
@@ -82,8 +87,10 @@ test("behind 3,400 waiting pods, a job's end is news to at most 54 of them on av
   look();
   expect(told.kept.size).toBeGreaterThanOrEqual(3400);
   for (let i = 0; i < ends; i++) {
-    await stage.pass("1m");
-    look();
+    for (const pause of ["58s", "2s"]) {
+      await stage.pass(pause);
+      look();
+    }
   }
 
   expect(stage.ended).toHaveLength(ends);

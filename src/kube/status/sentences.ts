@@ -1,4 +1,4 @@
-import { MINUTE } from "../../core/base/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Reason } from "../../core/model/reasons.ts";
 import type { WaitingPod } from "../../engine/ports/view.ts";
@@ -8,8 +8,8 @@ import { conditionFor, hasHardlyMoved, type ScheduledCondition, saysMuchTheSame 
 const FOR_ROOM: ReadonlySet<Reason> = new Set(["Resources", "Reserved"]);
 /** A line of so few groups is cheap to keep exact. */
 const SHORT_LINE = 10;
-/** Behind the reservations, what is said of the free room is put right once it has been wrong for this long on end. */
-const LASTING_MS = 10 * MINUTE;
+/** What is said of the free room is put right once it has been wrong for this long on end. A gang's pods end one by one. */
+const LASTING_MS = { reserved: SECOND, behind: 10 * MINUTE };
 /** The part of the time left by which forecasts go back and forth as jobs end. */
 const FORECAST_NOISE = 0.5;
 
@@ -66,7 +66,7 @@ export class Sentences {
     if (this.#byGroup.size <= SHORT_LINE) return last.cause === message && last.estimate?.at === estimate?.at;
     const isRight = saysMuchTheSame(last.cause, message, now) && (estimate || !last.estimate);
     last.wrongSince = isRight ? undefined : (last.wrongSince ?? now);
-    return last.wrongSince === undefined || (!estimate?.reserved && now - last.wrongSince < LASTING_MS);
+    return now - (last.wrongSince ?? now) < LASTING_MS[estimate?.reserved ? "reserved" : "behind"];
   }
 }
 
