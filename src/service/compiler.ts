@@ -5,5 +5,5 @@ import { setFlagsFromString } from "node:v8";
  * do, just when the API server needs it. Later versions have a cheaper compiler for that, and not this flag.
  */
 export function tuneCompiler(): void {
-  if (process.versions.v8.startsWith("11.")) setFlagsFromString("--interrupt-budget=600000");
+  if (process.versions.v8.startsWith("11.")) setFlagsFromString("--interrupt-budget=250000");
 }

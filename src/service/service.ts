@@ -158,11 +158,8 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
     void webhook?.run(signal);
     void certificate?.keepFresh(api.server, log, signal);
     try {
-      store = await openStore(options.database, {
-        log,
-        signal,
-        onLocked: () => cluster.readAhead(true, signal),
-      });
+      if ("opening" in options.database) cluster.readAhead(true, signal);
+      store = await openStore(options.database, { log, signal });
       store.failed.addEventListener("abort", () => ending.abort());
       const leaderWork = workOn(store);
       await (replica ? replica.run(store, candidate, leaderWork, signal) : leaderWork(signal));

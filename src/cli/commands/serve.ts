@@ -5,7 +5,9 @@ import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { parseOrigin } from "../../service/advertise.ts";
 import { tuneCompiler } from "../../service/compiler.ts";
 import { historyLogger } from "../../service/history-log.ts";
+import type { Service, ServiceOptions } from "../../service/service.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
+import type { Target } from "../../store/database/open.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
@@ -71,10 +73,9 @@ async function serve({
   let reload: (() => Promise<void>) | undefined;
   const signal = stopSignal(() => void reload?.());
   const tls = tlsIn({ advertise, ...options });
-  const [{ pino }, { rereading }, { startService }, { shadowConfig, shadowDatabase }] = await Promise.all([
+  const [{ pino }, { rereading }, { shadowConfig, shadowDatabase }] = await Promise.all([
     import("pino"),
     import("../../config/rereading.ts"),
-    import("../../service/service.ts"),
     import("../../service/shadow.ts"),
   ]);
   tuneCompiler();
@@ -87,14 +88,12 @@ async function serve({
     return shadow ? shadowConfig(config) : config;
   };
   const given = databaseUrl === undefined ? { dataDir } : { databaseUrl };
-  const database = shadow ? shadowDatabase(dataDir) : given;
+  const target = shadow ? shadowDatabase(dataDir) : given;
   const log = pino().child({ shadow });
-  if (shadow) log.info(database, "a shadow changes nothing, and uses no database but its own embedded one");
+  if (shadow) log.info(target, "a shadow changes nothing, and uses no database but its own embedded one");
   warnIfInTheClear(listen, tls, log);
-  const { addresses, scheduler, config, stopped } = await startService(
-    { config: await load(), kubeconfig, listen, advertise, tls, auth, database, shadow, log },
-    signal,
-  );
+  const terms = { config: await load(), kubeconfig, listen, advertise, tls, auth, shadow, log };
+  const { addresses, scheduler, config, stopped } = await startBesideDatabase(terms, target, signal);
   if (listensAt(LOCAL_SERVER, addresses)) void vouchFor(LOCAL_SERVER, signal, log);
   if (followed) {
     reload = () => config.reload(load);
@@ -102,6 +101,25 @@ async function serve({
   }
   scheduler.subscribe(historyLogger(log));
   await stopped;
+}
+
+/** The embedded database takes as long to start as the service's code does to load, so the two go side by side. */
+async function startBesideDatabase(
+  options: Omit<ServiceOptions, "database">,
+  target: Target,
+  signal: AbortSignal,
+): Promise<Service> {
+  const database =
+    "dataDir" in target
+      ? await (await import("../../store/database/embedded.ts")).beginToOpen(target.dataDir, options.log)
+      : target;
+  try {
+    const { startService } = await import("../../service/service.ts");
+    return await startService({ ...options, database }, signal);
+  } catch (error) {
+    if ("opening" in database) await database.opening.then(({ pool }) => pool.end()).catch(() => {});
+    throw error;
+  }
 }
 
 function tlsIn({ advertise, ...options }: Partial<ServeOptions>) {

@@ -6,7 +6,7 @@ interface Page<T> {
 }
 
 /** A page is parsed in one go, so its length follows the size of the objects, which varies fifty-fold. */
-const PAGE_BYTES = 1.5 * 2 ** 20;
+const PAGE_BYTES = 2 ** 20;
 const LENGTHS = { first: 200, least: 20, most: 1000 };
 
 /**

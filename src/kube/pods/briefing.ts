@@ -21,6 +21,7 @@ export function briefingAnnotations(
   briefing?: Coordination,
   fluenceRoles?: FluenceRoles,
 ): Labels {
+  if (grants.length === 0 && !briefing) return {};
   const own = {
     ...describeGrants(grants, BRIEFED, ({ pool }) => pool),
     ...leaseAnnotation(grants),

@@ -11,6 +11,11 @@ export interface Connection {
   reclaim(): Promise<void>;
 }
 
+/** An embedded database that is starting. Unless it fails, no other process has it. */
+export interface Opening {
+  readonly opening: Promise<Connection>;
+}
+
 /** Every bigint that we store began as a JavaScript number. */
 export const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);

@@ -6,7 +6,7 @@ import { Worker } from "node:worker_threads";
 import pg from "pg";
 import type { Logger } from "pino";
 import { packageFile } from "../../runtime/package.ts";
-import { type Connection, types } from "./connection.ts";
+import { type Connection, type Opening, types } from "./connection.ts";
 import { lockFolder } from "./folder-lock.ts";
 import { syncPath } from "./sync-files.ts";
 import { ThreadSocket } from "./thread-socket.ts";
@@ -15,7 +15,7 @@ import { ThreadSocket } from "./thread-socket.ts";
 const THREAD = packageFile("dist/cli/database-thread.js");
 
 /** Postgres on a thread of this process. A commit is on the disk before it returns. */
-export async function openEmbedded(dataDir: string, log: Logger, onLocked?: () => void): Promise<Connection> {
+export async function openEmbedded(dataDir: string, log: Logger, onBegun?: () => void): Promise<Connection> {
   const folder = resolve(dataDir);
   let unlock: (() => Promise<void>) | undefined;
   try {
@@ -24,13 +24,21 @@ export async function openEmbedded(dataDir: string, log: Logger, onLocked?: () =
     const data = join(folder, "postgres");
     if (!existsSync(data)) log.info(`creating a database in ${folder}`);
     const thread = new Worker(THREAD, { workerData: data, execArgv: [] });
-    onLocked?.();
+    onBegun?.();
     await once(thread, "message");
     return connection(folder, thread, unlock);
   } catch (error) {
     await unlock?.();
     throw new Error(`cannot use the data folder ${folder}: ${(error as Error).message}`);
   }
+}
+
+/** Resolves once the thread is at work, so that the caller can load its own code meanwhile. */
+export function beginToOpen(dataDir: string, log: Logger): Promise<Opening> {
+  return new Promise((resolve) => {
+    const opening = openEmbedded(dataDir, log, () => resolve({ opening }));
+    opening.catch(() => resolve({ opening }));
+  });
 }
 
 /** A new folder is on the disk only once its entry in its parent is. */

@@ -1,16 +1,15 @@
 import { Kysely, PostgresDialect } from "kysely";
 import type { Logger } from "pino";
+import type { Connection, Opening } from "./connection.ts";
 import { migrate, type Schema } from "./migrate.ts";
 import { connectToServer } from "./server.ts";
 
-export type Target = { readonly databaseUrl: string } | { readonly dataDir: string };
+export type Target = { readonly databaseUrl: string } | { readonly dataDir: string } | Opening;
 
 export interface OpenOptions {
   readonly log: Logger;
   /** Ends the wait for a server that is not up yet. */
   readonly signal: AbortSignal;
-  /** Told once no other process can have the embedded database, which is a second before it is open. */
-  onLocked?(): void;
 }
 
 export interface Database<Tables> {
@@ -26,13 +25,9 @@ export interface Database<Tables> {
 export async function openDatabase<Tables>(
   target: Target,
   schema: Schema,
-  { log, signal, onLocked }: OpenOptions,
+  options: OpenOptions,
 ): Promise<Database<Tables>> {
-  signal.throwIfAborted();
-  const { pool, failed, reclaim } =
-    "databaseUrl" in target
-      ? await connectToServer(target.databaseUrl, log, signal)
-      : await (await import("./embedded.ts")).openEmbedded(target.dataDir, log, onLocked);
+  const { pool, failed, reclaim } = await connectTo(target, options);
   const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
   try {
     await migrate(db, schema);
@@ -41,4 +36,11 @@ export async function openDatabase<Tables>(
     throw failed.reason ?? error;
   }
   return { db, failed, reclaim, close: () => db.destroy() };
+}
+
+async function connectTo(target: Target, { log, signal }: OpenOptions): Promise<Connection> {
+  if ("opening" in target) return target.opening;
+  signal.throwIfAborted();
+  if ("databaseUrl" in target) return connectToServer(target.databaseUrl, log, signal);
+  return (await import("./embedded.ts")).openEmbedded(target.dataDir, log);
 }
