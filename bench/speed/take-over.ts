@@ -14,7 +14,7 @@ export async function* takeOver(rounds: number): AsyncGenerator<string> {
   }
 }
 
-export function measure(folder: string): Promise<number> {
+function measure(folder: string): Promise<number> {
   return Arena.use(async (arena) => {
     const { plane, databaseUrl } = arena;
     const terms = { databaseUrl, build: { folder } };

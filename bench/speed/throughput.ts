@@ -46,7 +46,7 @@ export async function* throughput(rounds: number): AsyncGenerator<string> {
   yield `deciding is ${faster.toFixed(0)} × faster ${against("50 ×", faster >= 50)}`;
 }
 
-export function drain(name: ContenderName): Promise<Drain> {
+function drain(name: ContenderName): Promise<Drain> {
   return Arena.use(async (arena) => {
     await arena.createGangs(BACKLOG.pods, BACKLOG.gang);
     const launchedAt = performance.now();
