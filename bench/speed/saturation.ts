@@ -19,7 +19,7 @@ const GPU = "nvidia.com/gpu";
 const MATCHERS: Record<string, (timeline: Timeline, random: Random) => Matcher> = {
   "least waste": (timeline) => new Matcher(timeline, NODE_POLICIES.pack, true),
   "best fit": (timeline) => new Matcher(timeline, NODE_POLICIES.pack),
-  random: (timeline, random) => new Matcher(timeline, { name: "random", cost: () => random.next() }),
+  random: (timeline, random) => new Matcher(timeline, { cost: () => random.next() }),
 };
 
 /** The share of openb's GPUs that is allocated once its pods have asked for them all. Each round has its own seed. */

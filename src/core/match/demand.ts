@@ -95,7 +95,9 @@ export class Demand {
   readonly slices: readonly Slice[];
   /** Pools come first, so that they are named as the cause when both they and nodes are short. */
   readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
+  /** These two are copied from its spec, since a pass reads them of every demand in a long line. */
   readonly priority: number;
+  readonly expectedMs: number;
   /** If it lacks room and can get neither a reservation nor victims, nothing else is done in its turn. */
   readonly ordinary: boolean;
   /** Its shape for any tenant and without its pod rules, which is all that a count of room depends on. */
@@ -171,6 +173,7 @@ export class Demand {
     if (spec.settled) roles.push(`on ${[...spec.settled]}`);
     const { account, priority, preemptible } = owner;
     this.priority = priority;
+    this.expectedMs = spec.expectedMs ?? spec.durationMs;
     this.ordinary =
       !account?.assured && !preemptible && !spec.standby && !spec.laterPodSet && !spec.extendsLeases;
     if (account?.flavored && account.bars(this.amounts))

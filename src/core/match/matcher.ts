@@ -4,6 +4,7 @@ import type { Effort } from "../packing/backtrack.ts";
 import { devices } from "../rules/devices.ts";
 import { rulesFor } from "../rules/index.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
+import { isReached, ruleTalliesOf } from "../rules/tallies.ts";
 import type { Slice } from "../slices/slices.ts";
 import { flattened } from "../slices/slices.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
@@ -85,7 +86,7 @@ export class Matcher {
     const few = censuses.map((census) =>
       isPlentiful(census, demand.pods.length) ? undefined : census.nodes(),
     );
-    const quick = this.#onShortlists(demand, view, few, opens);
+    const quick = this.#byTallies(demand, view, few) ?? this.#onShortlists(demand, view, few, opens);
     if (quick) return quick;
     const nodes = censuses.map((census, i) => few[i] ?? census.nodes());
     const match = this.attempt(demand, view, nodes, opens);
@@ -157,6 +158,23 @@ export class Matcher {
     const few = MANY_NODES + 4 * demand.pods.length;
     const quick = room.graph.nodes.length > 2 * few ? onFirst(few) : undefined;
     return quick?.kind === "fit" ? quick : onFirst(Infinity);
+  }
+
+  /** On a large cluster, the refusal of a role that has room enough, but in too few domains for its own rules. */
+  #byTallies(demand: Demand, view: View, few: readonly (readonly Node[] | undefined)[]): Misfit | undefined {
+    const { graph, present, firm } = this.#timeline;
+    for (const [i, { role, pods }] of graph.nodes.length > MANY_NODES ? demand.roles.entries() : []) {
+      const nodes = role.podRules && few[i];
+      if (!nodes) continue;
+      const census = present.census(role);
+      const tallies = ruleTalliesOf(role, pods, demand.pods, this.#timeline);
+      const unmet = tallies.find((tally) => !isReached(tally, nodes, (node) => census.on(node)));
+      if (unmet) return { kind: "rules", refusals: new Map([[unmet.rule, nodes.length]]) };
+      const roomOn = (node: Node): number => this.#unreservedOn(node, census, view);
+      if (!tallies.every((tally) => isReached(tally, nodes, roomOn)))
+        return { kind: "reserved", firm: firm > 0 };
+    }
+    return undefined;
   }
 
   /**
@@ -344,16 +362,19 @@ export class Matcher {
   #unreserved(census: Census, view: View): number {
     const { reserved } = this.#timeline;
     let total = census.total;
-    for (const node of reserved.size > MANY_NODES ? census.nodes() : reserved) {
-      const before = node.reservations > 0 ? census.on(node) : 0;
-      let count = before;
-      for (let i = 0; count > 0 && i < census.needs.length; i++) {
-        const { resource, amount } = census.needs[i]!;
-        count = Math.min(count, Math.floor(view.free(node, resource) / amount));
-      }
-      total -= before - Math.max(0, deviceRoom(census, this.#timeline, view, node, count));
-    }
+    for (const node of reserved.size > MANY_NODES ? census.nodes() : reserved)
+      total -= census.on(node) - this.#unreservedOn(node, census, view);
     return total;
+  }
+
+  #unreservedOn(node: Node, census: Census, view: View): number {
+    let count = census.on(node);
+    if (node.reservations === 0) return count;
+    for (let i = 0; count > 0 && i < census.needs.length; i++) {
+      const { resource, amount } = census.needs[i]!;
+      count = Math.min(count, Math.floor(view.free(node, resource) / amount));
+    }
+    return Math.max(0, deviceRoom(census, this.#timeline, view, node, count));
   }
 
   /** Counting is enough to know whether it fits. */

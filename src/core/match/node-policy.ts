@@ -1,6 +1,5 @@
 /** Chooses among the nodes that the rules allow and like equally. The cheapest wins. */
 export interface NodePolicy {
-  readonly name: string;
   /** It is told what a pod would waste, where pods can have parts of devices. */
   readonly frugal?: boolean;
   /**
@@ -20,7 +19,6 @@ const TIE = 1e-4;
 
 export const NODE_POLICIES = {
   pack: {
-    name: "pack",
     frugal: true,
     cost: (fullness, idleDevices, awkward, waste) => {
       const tiers = 4 * Math.min(idleDevices, 20) + (awkward ? 2 : 0);
@@ -30,7 +28,6 @@ export const NODE_POLICIES = {
     },
   },
   spread: {
-    name: "spread",
     cost: (fullness, _idleDevices, awkward) => (awkward ? 2 : 0) + fullness,
   },
 } as const satisfies Record<string, NodePolicy>;

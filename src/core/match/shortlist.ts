@@ -52,7 +52,5 @@ export function shortlistOf(
 function byCost({ present }: Timeline, policy: NodePolicy, census: Census): Iterable<Node> {
   const draft = new Draft(viewOf(present), [], { policy, avoid: undefined });
   const part = { census, pods: [], nodes: [] };
-  return census.ranking(`cost to ${policy.name}`, (node) =>
-    census.on(node) > 0 ? draft.cost(part, node) : Infinity,
-  );
+  return census.ranking(policy, (node) => (census.on(node) > 0 ? draft.cost(part, node) : Infinity));
 }

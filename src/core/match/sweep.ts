@@ -145,7 +145,7 @@ export class Sweep {
   *times(from: number, latest: number): Generator<number> {
     const { endings, borrowers, present } = this.#timeline;
     const approaches = this.#censuses.flatMap((census): Approach | [] => {
-      const outlook = census && outlookOf(census, present);
+      const outlook = census && outlookOf(census, present, this.#bounds.nodes);
       const rest = outlook?.[Symbol.iterator]();
       return outlook && rest ? { outlook, rest, next: rest.next().value } : [];
     });

@@ -27,6 +27,7 @@ export class Crowd {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #counts = new Map<Census, Count[]>();
+  readonly #refusals = new WeakMap<Census, Map<number, Refusal>>();
   #revision = -1;
   #now = -Infinity;
 
@@ -38,10 +39,22 @@ export class Crowd {
   /** Whether what the demand lacked, it lacks still. If so, its verdict stands. */
   keepsOut(demand: Demand, verdict: Refusal, now: number): boolean {
     const { shortfall } = verdict;
-    if (!shortfall || shortfall.role.nodeRules.pool || !this.#lacks(shortfall, demand, now)) return false;
-    if (!(verdict.wait instanceof CrowdedOut))
-      demand.verdict = { ...verdict, wait: new CrowdedOut(shortfall, this.#timeline) };
+    const known = verdict.wait instanceof CrowdedOut;
+    if (!shortfall || (!known && shortfall.role.nodeRules.pool) || !this.#lacks(shortfall, demand, now))
+      return false;
+    if (!known) demand.verdict = this.#refusalFor(shortfall);
     return true;
+  }
+
+  #refusalFor(shortfall: Shortfall): Refusal {
+    const byNeeded = ensure(this.#refusals, shortfall.census, () => new Map<number, Refusal>());
+    return ensure(byNeeded, shortfall.needed, () => ({
+      type: "wait",
+      wait: new CrowdedOut(shortfall, this.#timeline),
+      hopeless: false,
+      until: Infinity,
+      shortfall,
+    }));
   }
 
   #lacks({ role, needed, census }: Shortfall, demand: Demand, now: number): boolean {

@@ -13,7 +13,7 @@ const FIRST_BATCH = 16;
 
 /**
  * The line, with the demands that might backfill put last in their priority, and the shortest of them first. Those
- * that are due a reservation keep their turns, and so do those that lack room.
+ * that are due a reservation keep their turns, and so do those that lack room and might preempt.
  * @param isPassedOver it needs no turn, as things stand
  */
 export function* shortestFirst<D extends Demand>(
@@ -27,13 +27,13 @@ export function* shortestFirst<D extends Demand>(
       yield* backfill(deferred, isPassedOver);
       deferred = [];
     }
-    if (pass.isDue(demand) || pass.lacksRoom(demand)) {
+    const counts = !pass.ignores(demand);
+    if (counts && (pass.isDue(demand) || pass.lacksRoom(demand))) {
       yield demand;
       continue;
     }
-    const { expectedMs, durationMs, elastic } = demand.spec;
-    if (!elastic) pass.defer(demand);
-    deferred.push({ demand, ms: expectedMs ?? durationMs, turn: deferred.length });
+    if (counts && !demand.spec.elastic) pass.defer(demand);
+    deferred.push({ demand, ms: demand.expectedMs, turn: deferred.length });
   }
   yield* backfill(deferred, isPassedOver);
 }

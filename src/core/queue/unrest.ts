@@ -45,6 +45,8 @@ export class Unrest {
     if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
     this.#gaveWay ||= before?.type === "preempt" && (verdict.type === "wait" || verdict.type === "reserve");
     this.#gaveWay ||= verdict.type === "start" && (this.#wouldStrand || verdict.bookings.some(outlastsGuess));
+    // A demand ahead may have been waiting only for pods to leave, and now has a borrower to evict.
+    this.#gaveWay ||= verdict.type === "start" && owner.preemptible && this.#promises.size > 0;
     this.#changed ||= moved || verdict.type === "start";
     this.#turnsMove ||= owner.account !== undefined || standby === true;
     this.#keptOut ||= verdict.type !== "start" && KEPT_OUT.has(verdict.wait.reason);

@@ -1,10 +1,15 @@
-import { sum } from "../base/collections.ts";
-import type { Pod, PodTerm, Role, Spread } from "../model/specs.ts";
+import { groupBy, sum } from "../base/collections.ts";
+import type { Pod, PodTerm, Repulsion, Role, Spread } from "../model/specs.ts";
 import type { Tally } from "../slices/tallies.ts";
+import type { Node } from "../timeline/booking.ts";
 import { divisionBy } from "../timeline/division.ts";
 import { selects } from "../timeline/neighbours.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { coverageOf } from "./spread.ts";
+
+export interface RuleTally extends Tally {
+  readonly rule: string;
+}
 
 /**
  * What a role's rules about its own pods ask of the domains, as counts. A search for a later start then passes over the
@@ -16,17 +21,18 @@ export function ruleTalliesOf(
   own: readonly Pod[],
   gang: readonly Pod[],
   timeline: Timeline,
-): Tally[] {
+): RuleTally[] {
   const { repel = [], spread = [] } = role.podRules ?? {};
   const isOwn = (term: PodTerm): boolean => own.every((pod) => selects(term, pod));
-  const upTo = ({ topologyKey }: PodTerm, most: number, wanted = own.length): Tally => ({
+  const upTo = (term: Repulsion | Spread, most: number, wanted = own.length): RuleTally => ({
+    rule: "weight" in term ? "anti-affinity" : "spread",
     roleKey: role.key,
-    key: topologyKey,
+    key: term.topologyKey,
     wanted,
     worth: (_, room) => Math.min(room, most),
   });
 
-  const evenly = (constraint: Spread): Tally[] => {
+  const evenly = (constraint: Spread): RuleTally[] => {
     const { maxSkew, minDomains } = constraint;
     const { domains } = coverageOf(constraint, role, timeline.graph);
     if (domains < minDomains) return [upTo(constraint, maxSkew)];
@@ -50,4 +56,15 @@ export function ruleTalliesOf(
       .map((term) => upTo(term, 1)),
     ...spread.filter((term) => term.required && isOwn(term) && isAlone(term)).flatMap(evenly),
   ];
+}
+
+export function isReached(
+  { key, wanted, worth }: Tally,
+  nodes: readonly Node[],
+  roomOn: (node: Node) => number,
+): boolean {
+  const domains = groupBy(nodes, (node) => node.domain(key));
+  return (
+    sum(domains, ([domain, some]) => (domain === undefined ? 0 : worth(domain, sum(some, roomOn)))) >= wanted
+  );
 }

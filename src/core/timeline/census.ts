@@ -40,7 +40,7 @@ export class Census {
   readonly #refused: number[];
   /** What requests for devices have lacked, each with its cause's index. */
   readonly #shortages = new Map<string, number>();
-  readonly #rankings = new Map<string, Ranking>();
+  readonly #rankings = new WeakMap<object, Ranking>();
   #version = -1;
   readonly #room: FreeAmounts;
 
@@ -92,11 +92,14 @@ export class Census {
     return found;
   }
 
-  /** The nodes in an order that depends on the role, and on nothing but each node and what the room counts on it. */
-  ranking(name: string, scoreOf: (node: Node) => number): Ranking {
+  /**
+   * The nodes in an order that depends on the role, and on nothing but each node and what the room counts on it.
+   * @param key stands for that order, which is kept up to date for as long as the key lives
+   */
+  ranking(key: object, scoreOf: (node: Node) => number): Ranking {
     return ensure(
       this.#rankings,
-      name,
+      key,
       () => new Ranking(this.#room.graph.nodes, this.#room.changes, scoreOf),
     );
   }
