@@ -4,15 +4,16 @@ const KEPT = 1 << 15;
 export class ChangeLog {
   #slots: number[] = [];
   #dropped = 0;
-  /** Most readers last looked in the same cycle, so they share an answer. */
-  #answer: { from: number; slots: readonly number[] } | undefined;
+  /** By slot: the version that its latest change made. */
+  #latest = new Float64Array();
 
   get version(): number {
     return this.#dropped + this.#slots.length;
   }
 
   note(slot: number): void {
-    this.#answer = undefined;
+    this.#latest = grown(this.#latest, slot + 1);
+    this.#latest[slot] = this.version + 1;
     if (this.#slots.push(slot) < 2 * KEPT) return;
     this.#slots = this.#slots.slice(KEPT);
     this.#dropped += KEPT;
@@ -21,14 +22,14 @@ export class ChangeLog {
   /** Visits each slot that changed since `version`, or all `slots` if that is too long ago. */
   replay(version: number, slots: number, visit: (slot: number) => void): void {
     if (version === this.version) return;
-    if (version < this.#dropped || this.version - version > slots) {
+    if (version < this.#dropped || this.version - version > 4 * slots) {
       for (let slot = 0; slot < slots; slot++) visit(slot);
       return;
     }
-    if (this.#answer?.from !== version) {
-      this.#answer = { from: version, slots: [...new Set(this.#slots.slice(version - this.#dropped))] };
+    for (let i = version - this.#dropped; i < this.#slots.length; i++) {
+      const slot = this.#slots[i]!;
+      if (this.#latest[slot] === this.#dropped + i + 1) visit(slot);
     }
-    for (const slot of this.#answer.slots) visit(slot);
   }
 }
 

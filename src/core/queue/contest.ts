@@ -1,4 +1,4 @@
-import { ensure, sum } from "../base/collections.ts";
+import { ensure, groupBy, largest, sum } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import { type Role, withoutPodRules } from "../model/specs.ts";
 import type { Node } from "../timeline/booking.ts";
@@ -27,10 +27,10 @@ export class Uncontested {
     return this.#set;
   }
 
-  /** How many pods of the role they could hold. */
-  roomFor(role: Role): number {
-    const { key } = withoutPodRules(role);
-    return this.#room.get(key) ?? ensure(this.#room, key, () => this.#count(role));
+  /** How many pods of the role they could hold, or those of them that share one value of a label. */
+  roomFor(role: Role, within?: string): number {
+    const key = (within ?? "") + withoutPodRules(role).key;
+    return this.#room.get(key) ?? ensure(this.#room, key, () => this.#count(role, within));
   }
 
   /** Those that the role cannot use either. */
@@ -45,9 +45,13 @@ export class Uncontested {
     });
   }
 
-  #count(role: Role): number {
+  #count(role: Role, within: string | undefined): number {
     const census = this.#lasting.census(role);
-    return sum(this.nodes, (node) => census.on(node));
+    const domains =
+      within && !role.nodeRules.pool
+        ? groupBy(this.nodes, (node) => node.domain(within)).values()
+        : [this.nodes];
+    return largest(domains, (nodes) => sum(nodes, (node) => census.on(node))) ?? 0;
   }
 }
 

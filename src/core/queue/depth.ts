@@ -46,7 +46,10 @@ export class Depth {
   admits(demand: Demand): boolean {
     if (!this.isSpent) return !this.#hasEnough(demand);
     if (this.ignores(demand) || this.given >= this.#depth + MOST_BEYOND_DEPTH) return false;
-    const fits = demand.roles.every(({ role, pods }) => this.#uncontested.roomFor(role) >= pods.length);
+    const { required } = demand.spec.topology;
+    const fits = demand.roles.every(
+      ({ role, pods }) => this.#uncontested.roomFor(role, required) >= pods.length,
+    );
     return fits && !this.#misfits.has(demand.shape) && !this.#hasEnough(demand);
   }
 
@@ -64,12 +67,12 @@ export class Depth {
 
   /** It will want its nodes once its turn comes, so nobody behind it can be promised them. */
   countBlocked(demand: Demand): void {
-        if (this.#isApart(demand)) return;
+    if (this.#isApart(demand)) return;
     for (const role of this.#contest.rolesOf(demand)) this.#uncontested = this.#uncontested.without(role);
   }
 
-/** It can get no reservation, and wants no node on which another could. */
-      ignores(demand: Demand): boolean {
+  /** It can get no reservation, and wants no node on which another could. */
+  ignores(demand: Demand): boolean {
     return this.isSpent && this.#isApart(demand);
   }
 
@@ -82,7 +85,7 @@ export class Depth {
     return true;
   }
 
-/** No slot was found for a demand that was admitted beyond the depth. */
+  /** No slot was found for a demand that was admitted beyond the depth. */
   dismiss({ shape }: Demand): void {
     this.#misfits.add(shape);
   }

@@ -149,5 +149,7 @@ function waitsForAssumed(placement: Placement, at: number): boolean {
 export function isSameSlot(a: Slot, b: Slot | undefined): boolean {
   if (a === b) return true;
   if (a.at !== b?.at || a.doubtful !== b.doubtful || a.placement.length !== b.placement.length) return false;
-  return a.placement.every(({ node }, i) => node === b.placement[i]?.node);
+  return a.placement.every(
+    ({ node, pod }, i) => node === b.placement[i]?.node && pod.role.key === b.placement[i].pod.role.key,
+  );
 }

@@ -165,12 +165,11 @@ export class Holds {
       const { pod, node, needs, start, end } = booking;
       const onlyNow = begun && !isFirmlyBooked(node, now, end);
       const from = Math.max(start, now);
-      const free = (resource: number): number =>
-        onlyNow ? present.free(node, resource) : this.#timeline.free(node, resource, from, end);
+      // The line plans around a hold. A borrower gives way to the line, and not to a hold.
       const meets = (other: Booking): boolean =>
-        onlyNow
-          ? other.kind !== "reservation"
-          : overlaps(other, from, end) && !this.#timeline.isBorrowed(other);
+        onlyNow ? other.kind !== "reservation" : overlaps(other, from, end) && !isPlannedCause(other.cause);
+      const free = (resource: number): number =>
+        onlyNow ? present.free(node, resource) : leastFree(node, resource, from, meets);
       return (
         node.spec &&
         present.census(pod.role).allows(node) &&

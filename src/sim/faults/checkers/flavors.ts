@@ -22,7 +22,12 @@ export function checkFlavor({ witness, settings, complain }: Evidence, pod: PodL
           Object.keys(requests).every((resource) => (requests[resource] ?? 0) <= (capacity[resource] ?? 0)),
       ),
     );
-  for (const mate of counts(pod) ? run.running : []) {
+  // A gang that a later Job has split has no one flavor, and a pod then stays with those like it.
+  const isTwin = (mate: PodLife): boolean =>
+    mate !== pod &&
+    mate.stay?.flavor === stay?.flavor &&
+    JSON.stringify(mate.requests) === JSON.stringify(pod.requests);
+  for (const mate of counts(pod) && ![...run.running].some(isTwin) ? run.running : []) {
     const theirs = mate.stay?.flavor;
     if (
       theirs !== stay?.flavor &&
