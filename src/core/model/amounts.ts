@@ -2,7 +2,7 @@
 export type Amounts = Readonly<Record<string, number>>;
 
 export function sumAmounts(all: Iterable<Amounts>): Amounts {
-    const sum: Record<string, number> = {};
+  const sum: Record<string, number> = {};
   for (const amounts of all) {
     for (const resource in amounts)
       sum[resource] = (Object.hasOwn(sum, resource) ? sum[resource]! : 0) + amounts[resource]!;

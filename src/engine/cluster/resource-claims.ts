@@ -86,6 +86,10 @@ export class ResourceClaims {
     }
   }
 
+  get unsettled(): boolean {
+    return this.#doubtful.size + this.#changedClaims.size + this.#changedPods.size > 0;
+  }
+
   /** Brings the bookings up to date, and returns the claims that have changed, and the UIDs of the pods that they concern. */
   settle(now: number): { claims: ResourceClaim[]; pods: string[] } {
     for (const [uid, { until }] of this.#doubtful)

@@ -189,32 +189,55 @@ export class Group {
   record(): GroupRecord {
     const { id, namespace, lone, createdAt, phase, attempt, progress } = this;
     const { startedAt, succeeded } = lastAttemptOf(phase);
-    // V8 copies the facts far more quickly as a whole.
-    return Object.assign(
-      { ...this.#facts },
-      {
-        id,
-        namespace,
-        lone,
-        createdAt,
-        state: stateOf(phase),
-        startedAt,
-        succeeded,
-        outcome: "outcome" in phase ? phase.outcome : undefined,
-        endedAt: phase.name === "ended" ? phase.at : undefined,
-        waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
-        repairs: attempt?.repairs,
-        noticeUntil: attempt?.noticeUntil,
-        shieldedUntil: attempt?.shieldedUntil,
-        preemptible: attempt?.owner.preemptible,
-        progress,
-      },
-    );
+    // Field by field, since spreading the facts in costs several times the time and the memory.
+    const facts = this.#facts;
+    return {
+      id,
+      namespace,
+      lone,
+      createdAt,
+      state: stateOf(phase),
+      startedAt,
+      succeeded,
+      outcome: "outcome" in phase ? phase.outcome : undefined,
+      endedAt: phase.name === "ended" ? phase.at : undefined,
+      waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
+      repairs: attempt?.repairs,
+      noticeUntil: attempt?.noticeUntil,
+      shieldedUntil: attempt?.shieldedUntil,
+      preemptible: attempt?.owner.preemptible,
+      progress,
+      name: facts.name,
+      workloads: facts.workloads,
+      size: facts.size,
+      priority: facts.priority,
+      requests: facts.requests,
+      timeLimitMs: facts.timeLimitMs,
+      sequence: facts.sequence,
+      queuedAt: facts.queuedAt,
+      tenant: facts.tenant,
+      attempt: facts.attempt,
+      prediction: facts.prediction,
+      reservedAt: facts.reservedAt,
+      suspendedBy: facts.suspendedBy,
+      standby: facts.standby,
+      lastExit: facts.lastExit,
+      consumed: facts.consumed,
+      daily: facts.daily,
+      badNodes: facts.badNodes,
+      avoided: facts.avoided,
+      backoff: facts.backoff,
+      claimed: facts.claimed,
+      stages: facts.stages,
+      limitChanges: facts.limitChanges,
+      after: facts.after,
+      submitter: facts.submitter,
+      nodes: facts.nodes,
+    } satisfies Record<keyof GroupRecord, unknown>;
   }
 
   view(): GroupView {
     const { members, request } = this;
-    const record = this.record();
     const { size = 0 } = this.#facts;
     const placed = this.attempt ? this.where(isPlaced) : [];
     const optional = placed
@@ -226,17 +249,18 @@ export class Group {
       : asked.length - 1 - asked.findLastIndex(({ spare }) => !spare);
     const room = wanted ? [...(this.attempt?.spareOwner?.bookings ?? [])] : [];
     const lacksOnlySpares = !request.gate && asked[0]?.spare;
-    return Object.assign(record, {
-      pods: members.size + (this.backlog?.size ?? 0),
-      placed: placed.length,
-      endsAt: this.attempt?.noticeUntil ?? largest(placed, ({ placement }) => placement.deadline),
-      spares: wanted ? { wanted, kept: room.filter(({ cause }) => cause === "spare").length } : undefined,
-      wait: lacksOnlySpares ? undefined : waitOf(request),
-      estimate: lacksOnlySpares ? undefined : request.estimate,
-      optionalRequests:
-        optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined,
-      outcome: record.outcome ?? lingeringVerdictOf(this),
-    });
+    // Added to the record, since a copy of it would cost more than all the rest.
+    const view = this.record() as { -readonly [Field in keyof GroupView]: GroupView[Field] };
+    view.pods = members.size + (this.backlog?.size ?? 0);
+    view.placed = placed.length;
+    view.endsAt = this.attempt?.noticeUntil ?? largest(placed, ({ placement }) => placement.deadline);
+    view.spares = wanted ? { wanted, kept: room.filter(({ cause }) => cause === "spare").length } : undefined;
+    view.wait = lacksOnlySpares ? undefined : waitOf(request);
+    view.estimate = lacksOnlySpares ? undefined : request.estimate;
+    view.optionalRequests =
+      optional.length > 0 ? sumAmounts(optional.map(({ pod }) => pod.role.requests)) : undefined;
+    view.outcome ??= lingeringVerdictOf(this);
+    return view;
   }
 }
 

@@ -9,6 +9,7 @@ import { occupy } from "./placement.ts";
 /** Takes in the changes to ResourceClaims, once the cycle's other news is in. */
 export function followClaims(state: State): void {
   const { resourceClaims, groups, agenda, now } = state;
+  if (!resourceClaims.unsettled) return;
   const { claims, pods } = resourceClaims.settle(now);
   for (const { group, member } of pods.flatMap((uid) => groups.find(uid) ?? [])) {
     agenda.add(group);
