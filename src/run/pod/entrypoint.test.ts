@@ -1,4 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { ID, made, script, startPod } from "../run.fixture.ts";
 import { literal } from "./literal.ts";
 
@@ -29,6 +32,29 @@ test.each([
 test("a script for another interpreter is run by that", async () => {
   const text = script(["-J x"], "", "#!/usr/bin/env cat");
   expect(await printed(made(text))).toBe(text);
+});
+
+test.each([
+  ["-N2", "", "libmpi.so.40", false],
+  ["-N2", "", "libmpich.so.12", false],
+  ["-N2", "", "libmpi_cray.so.12", false],
+  ["-N2", "", "libmpir.so.23", true],
+  ["-N2", "--mpi=none", "libmpi.so.40", true],
+  ["-N2", "--mpi none", "libmpi.so.40", true],
+  ["-N1", "", "libmpi.so.40", true],
+])("with %s, srun %s runs a program that is linked with %s: %s", async (nodes, option, library, runs) => {
+  const image = await mkdtemp(join(tmpdir(), "berth-image-"));
+  onTestFinished(() => rm(image, { recursive: true }));
+  const install = (name, code) => writeFile(join(image, name), `#!/bin/sh\n${code}\n`, { mode: 0o755 });
+  await install("solver", "echo ran");
+  await install("ldd", `[ -f "$1" ] && printf '\\t%s => /lib/%s (0x00007f00)\\n' ${library} ${library}`);
+
+  const body = `export PATH=${image}:$PATH\nsrun ${option} solver`;
+  expect(await startPod(made(script([nodes], body))).ended).toMatchObject(
+    runs
+      ? { code: 0, stdout: "ran\n" }
+      : { code: 1, stdout: "", stderr: expect.stringContaining("solver is linked with MPI") },
+  );
 });
 
 test("SIGINT reaches a bash script", async () => {

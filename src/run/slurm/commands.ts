@@ -23,6 +23,7 @@ const ACTIVATION = /^(activate|deactivate|shell(\.\w+)?|info|load)$/;
 const RANDOM = setOf("RANDOM SRANDOM BASHPID $ shuf mktemp uuidgen");
 const ABSENT = setOf("sbatch salloc scancel squeue sacct sinfo sstat scontrol");
 const LAUNCHERS = setOf("mpirun mpiexec mpiexec.hydra");
+const MPI_SOFTWARE = /(?<![a-z])((open|intel|i)?mpi(ch|4py)?|mvapich)(?![a-z])/i;
 
 /** What a command runs, and with what. It is empty for assignments. */
 function callOf({ words }: ShellCommand): string[] {
@@ -153,7 +154,13 @@ export function notesOn(commands: readonly ShellCommand[], nodes: number): strin
     /^scontrol show hostname/.test(callOf(command).join(" "));
   const keepsDate = (command: ShellCommand): boolean =>
     nameOf(command) !== "echo" && command.inner.some((inner) => nameOf(inner) === "date");
+  const apart = all.some((command) => isSrun(command) && srunOptions(command).get("--mpi") === "none");
+  const namesMpi = ({ words }: ShellCommand): boolean => words.some((word) => MPI_SOFTWARE.test(word));
   return [
+    ...note(
+      "this names MPI, but Berth does not connect MPI ranks. If the tasks need that, use an MPIJob.",
+      nodes > 1 && !apart ? all.find(namesMpi) : undefined,
+    ),
     ...note(
       "NAME does nothing, so the image must have that software.",
       all.find((command) => ["module", "ml"].includes(nameOf(command))),

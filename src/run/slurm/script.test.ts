@@ -196,6 +196,18 @@ describe("a script of several nodes", () => {
   ])("is refused for %j", (body, message) => {
     expect(() => made(script(["-N2"], body))).toThrow(message);
   });
+
+  test.each([
+    ["-N2", "module load gcc OpenMPI/4.1.5\nsrun x", true],
+    ["-N2", "srun python -m mpi4py x.py", true],
+    ["-N2", "srun gmx_mpi mdrun", true],
+    ["-N2", "module load compiler\nsrun x --compile", false],
+    ["-N2", "module load openmpi\nsrun --mpi=none x", false],
+    ["-N1", "module load openmpi\nsrun x", false],
+  ])("with %s and %j is warned that ranks are not connected: %s", (nodes, body, warned) => {
+    const { notes } = made(script([nodes], body));
+    expect(notes.some((note) => note.startsWith("Line 3: this names MPI"))).toBe(warned);
+  });
 });
 
 test("a script of one node may do anything but start several tasks with srun", () => {

@@ -10,16 +10,19 @@ export const SRUN_VALUED: readonly string[] = [
 
 /**
  * Shell code for the commands that nearly every script has. None starts anything on another node: a script of several
- * nodes runs in each of its pods, so its `srun` has only to run that pod's task.
+ * nodes runs in each of its pods, so its `srun` has only to run that pod's task. An MPI program would
+ * run there as a world of one rank, and could succeed, so `srun` refuses one unless it is told that this is meant.
  */
 export const STAND_INS: Readonly<Record<string, string>> = {
-  srun: `tasks=$SLURM_NTASKS each=
+  srun: `tasks=$SLURM_NTASKS each= mpi=
 while :; do
   case $1 in
     -n | --ntasks) tasks=$2; shift ;;
     --ntasks-per-node) each=$2; shift ;;
     -n* | --ntasks=*) tasks=$(echo "$1" | tr -cd 0-9) ;;
     --ntasks-per-node=*) each=$(echo "$1" | tr -cd 0-9) ;;
+    --mpi) mpi=$2; shift ;;
+    --mpi=*) mpi=\${1#*=} ;;
     ${SRUN_VALUED.join("|")}) shift ;;
     -*) ;;
     *) break ;;
@@ -28,6 +31,11 @@ while :; do
 done
 [ -z "$each" ] || tasks=$((each * SLURM_NNODES))
 [ "$tasks" = "$SLURM_NNODES" ] || { echo "srun: Berth runs exactly one task in each pod" >&2; exit 1; }
+if [ "$SLURM_NNODES" -gt 1 ] && [ "$mpi" != none ] &&
+  ldd "$(command -v "$1")" 2>/dev/null | grep -Eq '^[[:space:]]*libmpi(ch)?[._]'; then
+  echo "srun: $1 is linked with MPI, and Berth does not connect MPI ranks. Use an MPIJob, or srun --mpi=none to run the tasks apart" >&2
+  exit 1
+fi
 exec "$@"`,
   scontrol: `case "$1 $2" in
   "show hostname"*) echo "\${3:-$SLURM_JOB_NODELIST}" | tr , '\\n' ;;
