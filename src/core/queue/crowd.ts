@@ -89,13 +89,13 @@ class CrowdedOut implements Wait {
   }
 
   get reason(): Reason {
-    return this.#shortfall.census.total < this.#shortfall.needed ? "Resources" : "Reserved";
+    return this.#shortfall.census.refresh().total < this.#shortfall.needed ? "Resources" : "Reserved";
   }
 
   get message(): string {
     const { role, needed, census } = this.#shortfall;
     const misfit: Misfit =
-      census.total < needed
+      census.refresh().total < needed
         ? { kind: "room", role, needed, fits: census.total, refusals: census.refusals() }
         : { kind: "reserved", firm: this.#timeline.firm > 0 };
     return new MisfitWait(misfit, "present").message;
