@@ -1,0 +1,59 @@
+import { expect, test, vi } from "vitest";
+import { Random } from "../../../sim/random.ts";
+import { viewNow } from "../../timeline/view.ts";
+import { match } from "./cases.fixture.ts";
+
+const RULES = {
+  plain: {},
+  "anti-affinity": { apart: { app: "worker", key: "name" } },
+  "zone anti-affinity": { apart: { app: "worker", key: "zone" } },
+  "zone spread": { spread: { app: "worker", key: "zone", maxSkew: 1 } },
+};
+const workers = (count, rules) =>
+  Array.from({ length: count }, () => ({ app: "worker", cpu: 2, memory: 1, ...RULES[rules] }));
+const cluster = (cpuOf) =>
+  Array.from({ length: 600 }, (_, i) => ({ name: `n${i}`, zone: `z${i % 4}`, cpu: cpuOf(), memory: 64 }));
+const nodesOf = ({ placement }) => placement.map(({ node }) => node.name);
+
+function onAllNodes({ matcher, demand, timeline }) {
+  const nodes = demand.roles.map(({ role }) => timeline.present.census(role).nodes());
+  return matcher.attempt(demand, viewNow(timeline, 0, 0), nodes);
+}
+
+test.for(["plain", "anti-affinity", "zone spread"])(
+  "a gang (%s) gets the same nodes from a shortlist as from all",
+  (rules) => {
+    for (const [seed, policy] of ["pack", "spread", "pack", "spread"].entries()) {
+      const random = new Random(seed + 1);
+      const machines = cluster(() => random.pick([8, 16]));
+      const residents = machines
+        .filter(() => random.chance(0.5))
+        .map((machine) => [{ app: "other", cpu: random.int(1, 8), memory: random.int(0, 32) }, machine]);
+      const found = match({ machines, residents, members: workers(random.int(2, 20), rules) }, policy);
+      expect(nodesOf(found)).toEqual(nodesOf(onAllNodes(found)));
+
+      const attempt = vi.spyOn(found.matcher, "attempt");
+      found.matcher.now(found.demand, 0, 0);
+      expect(attempt).toHaveBeenCalledOnce();
+      expect(attempt.mock.calls[0][2][0].length).toBeLessThan(100);
+    }
+  },
+);
+
+test.for(["anti-affinity", "zone anti-affinity", "zone spread"])(
+  "counts by domain refuse a gang with %s only if a search does",
+  (rules) => {
+    const fits = new Set();
+    for (let seed = 1; seed <= 12; seed++) {
+      const random = new Random(seed);
+      const machines = cluster(() => (random.chance(0.012) ? random.pick([4, 8]) : 1));
+      const size = rules === "zone anti-affinity" ? random.int(3, 5) : random.int(3, 12);
+      const found = match({ machines, members: workers(size, rules) });
+      const placeable = onAllNodes(found).kind === "fit";
+      expect(found.kind === "fit").toBe(placeable);
+      expect(found.matcher.earliest(found.demand, 0, Infinity) !== undefined).toBe(placeable);
+      fits.add(found.kind);
+    }
+    expect([...fits]).toEqual(expect.arrayContaining(["fit", "rules"]));
+  },
+);

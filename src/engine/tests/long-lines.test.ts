@@ -1,0 +1,61 @@
+import { describe, expect, test } from "vitest";
+import { selectorFor } from "../../core/model/labels.ts";
+import { gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
+
+function submit(stage, count, name, pods, options) {
+  for (let i = 0; i < count; i++) stage.plan(`${name}${i}`, pods, options).start();
+  return stage.pass();
+}
+
+describe.for([false, true])("far back in line, with shortestFirst %s,", (shortestFirst) => {
+  test("a group starts as soon as it has room, and its sentence follows the free room", async () => {
+    const stage = new Stage(nodes(1, { gpu: 8 }), { shortestFirst });
+    await stage.job("long", [gpus(4)], { limit: "9h" });
+    await stage.job("first", [gpus(1)], { runs: "1h", limit: "1h" });
+    await stage.job("second", [gpus(3)], { runs: "2h", limit: "2h" });
+    await stage.job("head", [gpus(8)], { limit: "1h" });
+    await submit(stage, 50, "wide", [gpus(8)], { limit: "1h" });
+    await stage.job("back", times(4, gpus(1)), { limit: "20h" });
+    await stage.job("brief", times(2, gpus(1)), { runs: "1h", limit: "1h" });
+
+    for (const [reason, words] of [
+      ["Resources", "needs 4 pods"],
+      ["Resources", "room for 1 now"],
+      ["Resources", "room for 2 now"],
+      ["Reserved", "reserved for a group ahead"],
+    ]) {
+      const { wait } = stage.group("back");
+      expect([wait.reason, wait.message]).toEqual([reason, expect.stringContaining(words)]);
+      await stage.pass("1h");
+    }
+    expect(stage.startOf("brief")).toBe(ms("2h"));
+  });
+});
+
+describe("under conservative, a reservation behind 70 others", () => {
+  const on = (side) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ side }) }]] } })];
+  async function lined(runs = "2h") {
+    const cluster = nodes(3, { gpu: 1 }, (i) => ({ side: i === 0 ? "left" : "right" }));
+    const stage = new Stage(cluster, { strategy: "conservative" });
+    await stage.job("on-n1", on("right"), { runs, limit: "2h" });
+    await stage.job("on-n2", on("right"), { limit: "3h" });
+    await submit(stage, 71, "ahead", on("left"), { runs: "50m", limit: "1h" });
+    await stage.job("last", on("right"), { limit: "5h" });
+    expect(stage.group("last").estimate).toMatchObject({ at: ms("2h"), reserved: true });
+    return stage;
+  }
+
+  test("keeps its start", async () => {
+    const stage = await lined();
+    await stage.job("later", on("right"), { limit: "1h" });
+    await stage.pass("121m");
+    expect(stage.startOf("last")).toBe(ms("2h"));
+  });
+
+  test("is replaced if its node goes", async () => {
+    const stage = await lined();
+    stage.cluster.removeNode("n1");
+    await stage.pass("1m");
+    expect(stage.group("last").estimate).toMatchObject({ at: ms("3h"), reserved: true });
+  });
+});
