@@ -100,7 +100,7 @@ export class Pass {
   }
 
   /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
-  leavesAlone(demand: Demand, { bookings }: Promised): boolean {
+  leavesAlone(demand: Demand, { at, bookings }: Promised): boolean {
     const { timeline, matcher, preemption } = this.#parts;
     const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
       timeline.present.census(pod.role).allows(node) &&
@@ -112,9 +112,11 @@ export class Pass {
       preemption.precheck(demand, true)
     )
       return false;
-    return (
-      this.lacksRoom(demand) || matcher.now(demand, this.now, demand.leastUntil(this.now)).kind !== "fit"
-    );
+    if (this.lacksRoom(demand)) return true;
+    const until = demand.leastUntil(this.now);
+    // Its own reservation is no reason to wait.
+    const own = at < until ? bookings : [];
+    return timeline.without(own, () => matcher.now(demand, this.now, until)).kind !== "fit";
   }
 
   get #isFarBack(): boolean {

@@ -58,4 +58,16 @@ describe("under conservative, a reservation behind 70 others", () => {
     await stage.pass("1m");
     expect(stage.group("last").estimate).toMatchObject({ at: ms("3h"), reserved: true });
   });
+
+  test("does not keep its own group out of room that is freed early", async () => {
+    const stage = await lined("30m");
+    await stage.pass("31m");
+    expect(stage.startOf("last")).toBe(ms("30m"));
+  });
+
+  test("keeps its start when the group in its way has to be stopped at its limit", async () => {
+    const stage = await lined("9h");
+    await stage.pass("121m");
+    expect(stage.startOf("last")).toBe(ms("2h"));
+  });
 });
