@@ -100,6 +100,8 @@ export class Demand {
   readonly expectedMs: number;
   /** If it lacks room and can get neither a reservation nor victims, nothing else is done in its turn. */
   readonly ordinary: boolean;
+  /** Its tenant has a limit or a budget. */
+  readonly limited: boolean;
   /** Its shape for any tenant and without its pod rules, which is all that a count of room depends on. */
   readonly commonShape: string;
   /** It has bans, or some pod has volumes, a shared claim, or rules about other pods. */
@@ -176,6 +178,7 @@ export class Demand {
     this.expectedMs = spec.expectedMs ?? spec.durationMs;
     this.ordinary =
       !account?.assured && !preemptible && !spec.standby && !spec.laterPodSet && !spec.extendsLeases;
+    this.limited = account?.unbounded === false;
     if (account?.flavored && account.bars(this.amounts))
       roles.push(`within the limit of ${account.quota.name}`);
     this.commonShape = [priority, preemptible, preempts, topology.required, domain, ...roles].join("|");

@@ -226,6 +226,8 @@ export class Planner {
     const isPassedOver = (demand: Demand): boolean => {
       const { verdict } = demand;
       if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
+      // Past its tenant's limit, it may be due reserved quota, and more nodes would not help it.
+      if (demand.limited && this.matcher.quotas.excess(demand, pass.now)) return false;
       const out = this.#crowd.keepsOut(demand, verdict, pass.now);
       if (out) unrest.noteKeptOut();
       return out;

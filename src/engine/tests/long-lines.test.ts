@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
-import { gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
+import { sharing, tenant } from "./sharing.fixture.ts";
+import { GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 function submit(stage, count, name, pods, options) {
   for (let i = 0; i < count; i++) stage.plan(`${name}${i}`, pods, options).start();
@@ -29,6 +30,21 @@ describe.for([false, true])("far back in line, with shortestFirst %s,", (shortes
       await stage.pass("1h");
     }
     expect(stage.startOf("brief")).toBe(ms("2h"));
+  });
+
+  test("a group stops asking for more nodes once its tenant is at its limit", async () => {
+    const stage = new Stage(nodes(1, { gpu: 8 }), {
+      shortestFirst,
+      ...sharing([tenant("a", { limit: { [GPU]: 8 } })]),
+    });
+    await stage.job("running", [gpus(8)], { runs: "1h", limit: "1h" });
+    await stage.job("next", [gpus(8)], { namespace: "a", limit: "1h" });
+    await submit(stage, 40, "other", [gpus(8)], { limit: "1h" });
+    await stage.job("back", [gpus(8)], { namespace: "a", limit: "10m" });
+    expect(stage.group("back").wait.reason).toBe("Resources");
+    await stage.pass("61m");
+    expect(stage.startOf("next")).toBe(ms("1h"));
+    expect(stage.group("back").wait).toMatchObject({ reason: "OverQuota", moreNodesHelp: false });
   });
 });
 
