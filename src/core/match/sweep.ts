@@ -93,13 +93,15 @@ export class Sweep {
     }
     const censuses = demand.roles.map(({ role }) => present.census(role));
     const scarce = demand.roles.map(({ pods }, i) => !isPlentiful(censuses[i]!, pods.length));
-    const lacks = scarce.includes(true, demand.spec.pools?.length);
+    // A launcher need not be on the gang's flavor, so its room says nothing of which flavor has enough.
+    const follows = (role: Role): boolean => opens !== undefined && isFollower(role, demand);
+    const pools = demand.spec.pools?.length ?? 0;
+    const lacks = demand.roles.some(({ role }, i) => i >= pools && scarce[i] && !follows(role));
     this.#censuses = censuses.map((census, i) =>
       scarce[i] || !lacks || demand.slices.length > 0 ? census : undefined,
     );
 
-    const isCounted = (role: Role, i: number): boolean =>
-      Boolean(this.#censuses[i]) && !(opens && isFollower(role, demand));
+    const isCounted = (role: Role, i: number): boolean => Boolean(this.#censuses[i]) && !follows(role);
     const wanted = demand.roles.map(({ role, pods }, i) => (isCounted(role, i) ? pods.length : 0));
     const tallies = demand.roles.flatMap(({ role, pods }, i) =>
       role.podRules && wanted[i] ? ruleTalliesOf(role, pods, demand.pods, timeline) : [],

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { gpus, nodes, Stage, times } from "./stage.fixture.ts";
+import { selectorFor } from "../../core/model/labels.ts";
+import { nodeOf } from "../../sim/job.ts";
+import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 // Some short cuts are taken only on a cluster of more than 256 nodes.
 
@@ -18,4 +20,13 @@ test("urgent pods evict the lowest priority first, and of that the group that ha
   await submit(stage, 3, "urgent", [gpus(1)], { priority: 10 });
   expect(stage.jobsThat("evicted").slice(0, 3)).toEqual(["younger0", "oldest0", "youngest0"]);
   expect([0, 1, 2].flatMap((i) => stage.where(`urgent${i}`))).toHaveLength(3);
+});
+
+test("with flavors, a gang that lacks room only for its launcher gets a reservation", async () => {
+  const flavors = [{ name: "h100", selector: selectorFor({ model: "h100" }) }];
+  const cluster = [...nodes(300, { gpu: 1 }, () => ({ model: "h100" })), nodeOf("plain", { cpu: 128_000 })];
+  const stage = new Stage(cluster, { layout: { levels: [], scope: [], flavors } });
+  await stage.job("running", [cpus(100)], { limit: "1h" });
+  await stage.job("mpi", [cpus(100), ...times(2, gpus(1))], { limit: "1h" });
+  expect(stage.group("mpi").estimate).toMatchObject({ at: ms("1h"), reserved: true });
 });
