@@ -107,6 +107,8 @@ export class Preemption {
     let wanted = FIRST_NODES + 2 * demand.pods.length;
     for (const owner of this.#cheapestOwners.for(demand, now)) {
       if (!yieldsTo(demand, owner, this.#withOptional(owner), precheck.reclaims)) continue;
+      // Its tenant's own borrowers go last, which only a look at the whole cluster can ensure.
+      if (rankOf(demand, owner) === Infinity) continue;
       for (const { node } of owner.bookings)
         if (censuses.some((census) => census.on(node) > 0)) among.add(node);
       if (among.size < wanted) continue;

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
-import { nodeOf } from "../../sim/job.ts";
-import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
+import { nodeOf, roleOf } from "../../sim/job.ts";
+import { sharing, tenant } from "./sharing.fixture.ts";
+import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 // Some short cuts are taken only on a cluster of more than 256 nodes.
 
@@ -20,6 +21,15 @@ test("urgent pods evict the lowest priority first, and of that the group that ha
   await submit(stage, 3, "urgent", [gpus(1)], { priority: 10 });
   expect(stage.jobsThat("evicted").slice(0, 3)).toEqual(["younger0", "oldest0", "youngest0"]);
   expect([0, 1, 2].flatMap((i) => stage.where(`urgent${i}`))).toHaveLength(3);
+});
+
+test("a guarantee takes room from other tenants before its own tenant's borrowers", async () => {
+  const tenants = [tenant("a", { guaranteed: { [GPU]: 1 } }), tenant("b")];
+  const stage = new Stage(nodes(300, { gpu: 1, cpu: 1 }), sharing(tenants));
+  await submit(stage, 27, "theirs", times(10, cpus(1)), { namespace: "b" });
+  await submit(stage, 30, "own", [cpus(1)], { namespace: "a" });
+  await stage.job("guaranteed", [roleOf({ [GPU]: 1, cpu: 1000 })], { namespace: "a" });
+  expect(stage.jobsThat("evicted")).toEqual([expect.stringMatching(/^theirs/)]);
 });
 
 test("with flavors, a gang that lacks room only for its launcher gets a reservation", async () => {
