@@ -4,8 +4,10 @@ import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
 import { MANY_NODES } from "../match/shortlist.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
+import { podTermsOf } from "../rules/own-rules.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import { isVacating } from "../timeline/booking.ts";
+import { divisionBy } from "../timeline/division.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewWithout } from "../timeline/view.ts";
@@ -164,8 +166,16 @@ export class Trial {
 
   #findOpen(): Node[] {
     const staying = this.#timeline.room("staying", (booking) => !isVacating(booking));
-    const most = this.#among ? MANY_NODES + this.#demand.pods.length : Infinity;
+    const most = this.#among && !this.#mindsWhere() ? MANY_NODES + this.#demand.pods.length : Infinity;
     return this.#demand.roles.flatMap(({ role }) => staying.census(role).nodes(most));
+  }
+
+  /** One free node is not as good as another to it, so a few cannot stand for the rest. */
+  #mindsWhere(): boolean {
+    const { spec, slices, roles } = this.#demand;
+    if (spec.topology.required || slices.length > 0 || spec.owner.account?.flavored) return true;
+    const { graph } = this.#timeline;
+    return podTermsOf(roles).some(({ topologyKey }) => !divisionBy(graph, topologyKey).perNode);
   }
 
   /** Whether its tenant could have that once the victims had gone, and has a right to their room on that flavor. */

@@ -23,6 +23,16 @@ test("urgent pods evict the lowest priority first, and of that the group that ha
   expect([0, 1, 2].flatMap((i) => stage.where(`urgent${i}`))).toHaveLength(3);
 });
 
+test("a gang that needs one rack counts the free nodes of every rack before it evicts", async () => {
+  const rackOf = (i) => ({ rack: i < 300 ? `r${i}` : i < 330 ? "full" : "half" });
+  const stage = new Stage(nodes(332, { gpu: 1 }, rackOf));
+  const on = (rack) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ rack }) }]] } })];
+  await submit(stage, 1, "lowest", on("half"));
+  await submit(stage, 30, "higher", on("full"), { priority: 1 });
+  await stage.job("urgent", times(2, gpus(1)), { priority: 10, topology: { required: "rack" } });
+  expect(stage.jobsThat("evicted")).toEqual(["lowest0"]);
+});
+
 test("a guarantee takes room from other tenants before its own tenant's borrowers", async () => {
   const tenants = [tenant("a", { guaranteed: { [GPU]: 1 } }), tenant("b")];
   const stage = new Stage(nodes(300, { gpu: 1, cpu: 1 }), sharing(tenants));
