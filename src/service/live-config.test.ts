@@ -15,7 +15,7 @@ function live() {
 test("a change ends what runs on the old config, and a new comment does not", async () => {
   const { config, write } = live();
   const { outdated } = config;
-  await write("# as it was\nstrategy: easy");
+  await write("# as it was\nstrategy: predictive");
   expect(outdated.aborted).toBe(false);
   await write("strategy: fcfs");
   expect([config.current.strategy, outdated.aborted, config.outdated.aborted]).toEqual(["fcfs", true, false]);
@@ -29,7 +29,7 @@ test.for([
   await write(text);
   await write(text);
   expect(lines).toEqual([expect.stringMatching(cause)]);
-  expect([config.current.strategy, config.outdated.aborted]).toEqual(["easy", false]);
+  expect([config.current.strategy, config.outdated.aborted]).toEqual(["predictive", false]);
 });
 
 test("a file that is caught half written is not taken", async () => {

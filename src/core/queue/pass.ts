@@ -13,7 +13,6 @@ import type { Booking } from "../timeline/booking.ts";
 import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Contest } from "./contest.ts";
-import { shortfallIn } from "./crowd.ts";
 import { Depth } from "./depth.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
@@ -21,6 +20,7 @@ import { lendBehind, matchNow } from "./lending.ts";
 import { promisedPool } from "./promised-pool.ts";
 import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
+import { shortfallIn } from "./shortfalls.ts";
 import { countingOnLoans, SlotSearch, waitsForFirm } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
@@ -53,7 +53,7 @@ const WOULD_STRAND = waitFor(
 );
 
 /** Only so many reservations look for an earlier start in each pass, since each search can cross the whole plan. */
-const MOST_MOVED = 64;
+const MOST_COMPRESSED = 64;
 
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
@@ -100,13 +100,13 @@ export class Pass {
   }
 
   /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
-  leavesAlone(demand: Demand, { at, bookings }: Promised): boolean {
+  keepsInPlace(demand: Demand, { at, bookings }: Promised): boolean {
     const { timeline, matcher, preemption } = this.#parts;
     const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
       timeline.present.census(pod.role).allows(node) &&
       needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
     if (
-      !this.#isFarBack ||
+      !this.#isPastCompression ||
       demand.spec.standby ||
       !bookings.every(isGood) ||
       preemption.precheck(demand, true)
@@ -119,8 +119,8 @@ export class Pass {
     return timeline.without(own, () => matcher.now(demand, this.now, until)).kind !== "fit";
   }
 
-  get #isFarBack(): boolean {
-    return this.#depth.given >= MOST_MOVED;
+  get #isPastCompression(): boolean {
+    return this.#depth.given >= MOST_COMPRESSED;
   }
 
   get #halted(): boolean {
@@ -221,12 +221,12 @@ export class Pass {
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
-    const kept = search?.keep(this.now, this.#isFarBack);
+    const kept = search?.keep(this.now, this.#isPastCompression);
     // Promises to those behind stand only while they cost this demand nothing that it was promised.
     if (
       precheck
         ? promises.withdrawBehind()
-        : !kept && !this.#isFarBack && this.#withdrawRivals(demand, promised)
+        : !kept && !this.#isPastCompression && this.#withdrawRivals(demand, promised)
     ) {
       this.#onRoomFreed();
       return this.judge(demand, promised);

@@ -10,13 +10,13 @@ import { Preemption } from "../preempt/preemption.ts";
 import type { PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { Contest } from "./contest.ts";
-import { Crowd } from "./crowd.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
 import { shortestFirst } from "./shortest-first.ts";
+import { Shortfalls } from "./shortfalls.ts";
 import { SlotSearch } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { Turns } from "./turns.ts";
@@ -41,7 +41,7 @@ export class Planner {
   readonly laterPodSets: LaterPodSets;
   readonly #parts: PlannerParts;
   readonly #shortestFirst: boolean;
-  readonly #crowd: Crowd;
+  readonly #shortfalls: Shortfalls;
   readonly #refused = new Memo<Refusal>();
   /** The timeline's revision at the end of the last pass. */
   #settledAt = -1;
@@ -59,7 +59,7 @@ export class Planner {
     const feasibility = new Feasibility(timeline, matcher, grows);
     const preemption = new Preemption(timeline, matcher, this.budgets);
     this.matcher = matcher;
-    this.#crowd = new Crowd(timeline, matcher);
+    this.#shortfalls = new Shortfalls(timeline, matcher);
     this.laterPodSets = new LaterPodSets(timeline, matcher);
     const promises = new Promises(timeline, matcher.quotas);
     this.#parts = {
@@ -228,7 +228,7 @@ export class Planner {
       if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
       // Past its tenant's limit, it may be due reserved quota, and more nodes would not help it.
       if (demand.limited && this.matcher.quotas.excess(demand, pass.now)) return false;
-      const out = this.#crowd.keepsOut(demand, verdict, pass.now);
+      const out = this.#shortfalls.keepsOut(demand, verdict, pass.now);
       if (out) unrest.noteKeptOut();
       return out;
     };
@@ -251,7 +251,7 @@ export class Planner {
     const { promises } = this.#parts;
     const promised = promises.visit(demand);
     const stands = promised && promised.at > now && reservesRoom(promised) && pass.isDue(demand);
-    if (stands && demand.verdict && (!this.#freed || pass.leavesAlone(demand, promised))) {
+    if (stands && demand.verdict && (!this.#freed || pass.keepsInPlace(demand, promised))) {
       pass.countReservation(demand);
       return demand.verdict;
     }

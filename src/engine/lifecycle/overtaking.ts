@@ -13,7 +13,7 @@ import { startAndAskAgain } from "./verdicts.ts";
 const TIMES_AS_LONG = 10;
 
 /** A reservation that may still be overtaken. */
-interface Opening extends Pick<Promised, "at" | "bookings"> {
+interface Overtakable extends Pick<Promised, "at" | "bookings"> {
   readonly priority: number;
   /** A group whose typical run is no longer than this is brief beside the reserved one. */
   readonly briefMs: number;
@@ -24,11 +24,11 @@ export function* planWithOvertaking(state: State, plan: () => Generator<void>): 
   if (state.settings.longestOvertakingMs === undefined) return yield* plan();
   do {
     // Room that has just been freed may bring a reserved start forward, so the last plan's times say nothing.
-    const openings = openingsOf(state).map((opening) => ({ ...opening, at: state.now }));
-    yield* overtake(state, openings);
+    const overtakable = overtakableOf(state).map((reserved) => ({ ...reserved, at: state.now }));
+    yield* overtake(state, overtakable);
     yield* plan();
     noteFirstReservations(state);
-  } while (yield* overtake(state, openingsOf(state)));
+  } while (yield* overtake(state, overtakableOf(state)));
 }
 
 function noteFirstReservations({ planner, now }: Uses<"planner">): void {
@@ -39,7 +39,7 @@ function noteFirstReservations({ planner, now }: Uses<"planner">): void {
 }
 
 /** Nobody overtakes a group that has started, that an operator has put first, or that a guarantee covers. */
-function openingsOf({ planner, settings, now }: Uses<"planner" | "settings">): Opening[] {
+function overtakableOf({ planner, settings, now }: Uses<"planner" | "settings">): Overtakable[] {
   const { longestOvertakingMs = 0, assumedMs } = settings;
   return [...planner.reserved].flatMap(([demand, { cause, at, bookings }]) => {
     if (cause !== "line" || !(demand instanceof GroupDemand)) return [];
@@ -53,19 +53,21 @@ function openingsOf({ planner, settings, now }: Uses<"planner" | "settings">): O
 }
 
 /** True if any group has started. */
-function* overtake(state: State, openings: readonly Opening[]): Generator<void, boolean> {
+function* overtake(state: State, overtakable: readonly Overtakable[]): Generator<void, boolean> {
   const { timeline, planner, now } = state;
   const { matcher } = planner;
   const refused = new Set<string>();
   let started = false;
-  for (const demand of openings.length > 0 ? candidatesOf(state, openings) : []) {
+  for (const demand of overtakable.length > 0 ? candidatesOf(state, overtakable) : []) {
     if (demand.forgotten || refused.has(demand.shape)) continue;
-    const overtaken = openings.flatMap((some): readonly Booking[] =>
+    const overtaken = overtakable.flatMap((some): readonly Booking[] =>
       mayOvertake(demand, some, now) ? some.bookings : [],
     );
     yield contain(state, demand.group, () => {
       if (matcher.quotas.excess(demand, now)) return;
-      const match = timeline.without(overtaken, () => matcher.now(demand, now, demand.clearUntil(now)));
+      // An earlier start may have had one of the reservations withdrawn.
+      const booked = overtaken.filter((booking) => booking.node.bookings.has(booking));
+      const match = timeline.without(booked, () => matcher.now(demand, now, demand.clearUntil(now)));
       if (match.kind !== "fit") {
         refused.add(demand.shape);
         return;
@@ -82,7 +84,7 @@ function* overtake(state: State, openings: readonly Opening[]): Generator<void, 
 /** The gangs that may overtake somebody and might fit in the free room, the shortest first. */
 function candidatesOf(
   { line, planner, timeline, now }: Uses<"line" | "planner" | "timeline">,
-  openings: readonly Opening[],
+  overtakable: readonly Overtakable[],
 ): GroupDemand[] {
   const candidates: GroupDemand[] = [];
   let leastPriority = -Infinity;
@@ -91,7 +93,7 @@ function candidatesOf(
     if (spec.owner.priority < leastPriority) break;
     // The free room may be what a newcomer of higher priority is about to get.
     if (!verdict && !demand.forgotten) leastPriority = spec.owner.priority;
-    if (group.attempt || spec.laterPodSet || !openings.some((some) => mayOvertake(demand, some, now)))
+    if (group.attempt || spec.laterPodSet || !overtakable.some((some) => mayOvertake(demand, some, now)))
       continue;
     if (!planner.matcher.shortage(demand, timeline.present) && !planner.reserved.has(demand))
       candidates.push(demand);
@@ -102,10 +104,10 @@ function candidatesOf(
   );
 }
 
-function mayOvertake({ group: { facts }, spec }: GroupDemand, opening: Opening, now: number): boolean {
-  if (spec.owner.priority < opening.priority) return false;
+function mayOvertake({ group: { facts }, spec }: GroupDemand, reserved: Overtakable, now: number): boolean {
+  if (spec.owner.priority < reserved.priority) return false;
   const cautiousMs = expectedMsOf(facts, "cautiousMs") ?? Infinity;
   // Nothing ends a group with no limit, so it counts as brief only by its cautious run time.
   const typicalMs = spec.unlimited ? cautiousMs : (expectedMsOf(facts, "typicalMs") ?? Infinity);
-  return typicalMs <= opening.briefMs || now + cautiousMs <= opening.at;
+  return typicalMs <= reserved.briefMs || now + cautiousMs <= reserved.at;
 }

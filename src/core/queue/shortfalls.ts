@@ -23,7 +23,7 @@ export function shortfallIn(misfit: Misfit | undefined, { present }: Timeline): 
  * Most of a long line lacks room just as it did in the last pass. One count for each role shows that, so those demands
  * are not judged again. Their sentence is written from the counts as they are when it is read.
  */
-export class Crowd {
+export class Shortfalls {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #counts = new Map<Census, Count[]>();
@@ -39,7 +39,7 @@ export class Crowd {
   /** Whether what the demand lacked, it lacks still. If so, its verdict stands. */
   keepsOut(demand: Demand, verdict: Refusal, now: number): boolean {
     const { shortfall } = verdict;
-    const known = verdict.wait instanceof CrowdedOut;
+    const known = verdict.wait instanceof StandingShortfall;
     if (!shortfall || (!known && shortfall.role.nodeRules.pool) || !this.#lacks(shortfall, demand, now))
       return false;
     if (!known) demand.verdict = this.#refusalFor(shortfall);
@@ -50,7 +50,7 @@ export class Crowd {
     const byNeeded = ensure(this.#refusals, shortfall.census, () => new Map<number, Refusal>());
     return ensure(byNeeded, shortfall.needed, () => ({
       type: "wait",
-      wait: new CrowdedOut(shortfall, this.#timeline),
+      wait: new StandingShortfall(shortfall, this.#timeline),
       hopeless: false,
       until: Infinity,
       shortfall,
@@ -78,7 +78,7 @@ export class Crowd {
   }
 }
 
-class CrowdedOut implements Wait {
+class StandingShortfall implements Wait {
   readonly moreNodesHelp = true;
   readonly #shortfall: Shortfall;
   readonly #timeline: Timeline;
