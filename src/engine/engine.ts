@@ -214,9 +214,10 @@ export class Engine {
   }
 
   *#review(): Steps {
-    const { agenda, leases, line, timeline, now } = this.state;
+    const { agenda, allowance, leases, line, timeline, now } = this.state;
     followClaims(this.state);
     for (const group of line.takeMakeshift(timeline.lasting.changes.version)) agenda.add(group);
+    for (const group of allowance.takeRefused()) agenda.add(group);
     for (const group of agenda.take(now)) yield contain(this.state, group, () => review(this.state, group));
     leases.settle(now);
   }

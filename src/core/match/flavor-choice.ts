@@ -109,6 +109,10 @@ class FlavorChoice implements Choice {
     return this.#demand.spec;
   }
 
+  get entitled(): boolean {
+    return this.#demand.entitled;
+  }
+
   get verdict(): Verdict | undefined {
     return this.#demand.verdict;
   }

@@ -38,6 +38,8 @@ export interface QuotaRequest {
   /** Set if it asks for nothing on any other. */
   readonly flavor?: string;
   readonly verdict?: { readonly type: string };
+  /** A guarantee covers it, so it goes first in each pass. */
+  readonly entitled?: boolean;
   clearUntil(start: number): number;
 }
 

@@ -137,7 +137,8 @@ export class Limit {
 
   /**
    * Keeps quota for a request from those that are behind it, and returns the way to undo that. Consumers on standby
-   * may still take it, or their producer would keep its own quota for ever. So may a request that has evicted already.
+   * may still take it, or their producer would keep its own quota for ever. So may a request that has evicted already,
+   * and a peer whose guarantee has got it a reservation first, or the two would displace each other in every pass.
    */
   reserve(request: QuotaRequest, start: number, end: number): () => void {
     const { owner } = request.spec;
@@ -149,9 +150,10 @@ export class Limit {
       end,
       leaving: false,
       guardedFrom: this.#waitsForStuck(request) ? start : undefined,
-      binds: ({ spec, verdict }) =>
+      binds: ({ spec, verdict, entitled }) =>
         !spec.standby &&
         verdict?.type !== "preempt" &&
+        !(entitled && verdict?.type === "reserve" && spec.owner.priority === owner.priority) &&
         (spec.owner.priority - owner.priority || owner.sequence - spec.owner.sequence) < 0,
     };
     this.charge(charge, 1);

@@ -15,6 +15,10 @@ export class StandbyAllowance {
   >();
   /** Time that a group has used and that is not stored yet. */
   readonly #unsavedMs = new WeakMap<Group, number>();
+  /** The groups that were refused for their namespace's share. */
+  readonly #refused = new Set<Group>();
+  /** Of the nodes, when those groups last asked. It is reset when some of a share is given back. */
+  #version = -1;
   readonly #limits: StandbyLimits;
   readonly #graph: ResourceGraph;
 
@@ -34,18 +38,31 @@ export class StandbyAllowance {
     const excess = Object.entries(all).find(
       ([resource, amount]) => amount > share * this.#graph.total(resource),
     );
-    if (excess)
+    if (excess) {
+      this.#refused.add(group);
       return `its namespace would have over ${Math.round(share * 100)}% of the cluster's ${excess[0]} on standby`;
+    }
     drawn.set(group, { since: now, amounts });
     return now + leftMs;
   }
 
+  /** The refused groups that are to ask again, since there may now be enough for them. */
+  takeRefused(): Group[] {
+    if (this.#version === this.#graph.changes.version) return [];
+    this.#version = this.#graph.changes.version;
+    const groups = [...this.#refused];
+    this.#refused.clear();
+    return groups;
+  }
+
   /** Gives back what the group has drawn, and charges it for the time. Whole minutes are stored. */
   settle(group: Group, now: number): void {
+    this.#refused.delete(group);
     const drawn = this.#byNamespace.get(group.namespace);
     const since = drawn?.get(group)?.since;
     if (since === undefined) return;
     drawn?.delete(group);
+    this.#version = -1;
     const usedMs = (this.#unsavedMs.get(group) ?? 0) + now - since;
     this.#unsavedMs.set(group, usedMs < MINUTE ? usedMs : 0);
     if (usedMs >= MINUTE) updateStandby(group, { bookedMs: (group.facts.standby?.bookedMs ?? 0) + usedMs });
