@@ -61,8 +61,8 @@ export interface DemandSpec {
   readonly preempts: boolean;
   /** It takes only room that nobody else in line can use, and is promised none. */
   readonly elastic?: boolean;
-  /** Nodes to take only if no others will do. */
-  readonly avoid?: ReadonlySet<string>;
+  /** Nodes to take only if no others will do. It may change, since no refusal or promise rests on it. */
+  avoid?: ReadonlySet<string>;
   /** Nodes not to take at all. */
   readonly banned?: readonly string[];
   /** They are the consumers of a gang on standby, whose reservation does not count toward the strategy's depth. */

@@ -33,7 +33,7 @@ export function yieldsTo(
   reclaims: boolean,
 ): boolean {
   const own = demand.spec.owner;
-  if (owner.shielded || owner.gang?.shielded) return false;
+  if (owner.shielded || owner.gang?.shielded || isEnding(owner)) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   const outranked = owner.priority < ceilingOf(demand);
@@ -118,4 +118,14 @@ function areBorrowers(owners: readonly Owner[], guarantee: Guarantee): boolean {
 /** A gang whose pods run as tasks has only its leases, and comes back with those pods. */
 function hasPods({ bookings }: Owner): boolean {
   return [...bookings].some(({ node }) => !node.spec?.pool);
+}
+
+/** All of its pods have had notice. Its leases go with them, so evicting it would free nothing sooner. */
+function isEnding({ bookings }: Owner): boolean {
+  let leaves = false;
+  for (const { node, leaving } of bookings) {
+    if (!leaving && !node.spec?.pool) return false;
+    leaves ||= leaving;
+  }
+  return leaves;
 }

@@ -163,7 +163,9 @@ export class Pass {
     if (
       over?.reason === "OverQuota" &&
       !quotas.excess(demand, now, now, now) &&
-      promises.withdrawBehind(({ spec }) => account.competesWith(spec.owner.account))
+      promises.withdrawBehind(
+        (other) => account.competesWith(other.spec.owner.account) && !outranks(other, demand),
+      )
     ) {
       this.#onRoomFreed();
       over = quotas.excess(demand, now, from);
@@ -390,4 +392,9 @@ export class Pass {
 /** It gets no reservation, and stands in nobody's way. */
 function refuse(wait: Wait): Refusal {
   return { type: "wait", wait, hopeless: true, until: Infinity };
+}
+
+/** A guarantee puts a demand first in the pass, and gives it no claim on the quota of its own tenant's higher priorities. */
+function outranks({ spec: { owner } }: Demand, { spec: { owner: other } }: Demand): boolean {
+  return owner.priority > other.priority && owner.account?.tenant === other.account?.tenant;
 }

@@ -113,13 +113,16 @@ function runsAmong(state: Uses<"groups">, { groups, ended, workloads, gone }: Na
 }
 
 function runOfGroup(record: GroupRecord): Run {
-  const { id, createdAt, state, startedAt, endedAt } = record;
+  const { id, createdAt, state, startedAt, endedAt, lastExit } = record;
+  // A group that ended may have been placed and never bound. One whose pod exited within a second has used no time.
+  const exited = lastExit?.outcome === "Succeeded" || lastExit?.outcome === "Failed";
+  const bound = endedAt === undefined ? state !== "starting" : exited;
   const parts = Object.values(record.workloads);
   return {
     key: id,
     workloads: parts.map(({ uid }) => uid),
     madeAt: Math.min(createdAt, ...parts.map((part) => part.createdAt ?? Infinity)),
-    started: hasRun(record) || (startedAt !== undefined && state !== "starting"),
+    started: hasRun(record) || (startedAt !== undefined && bound),
     outcome: endedAt === undefined ? lingeringVerdictOf({ parts }) : record.outcome,
     endedAt,
   };

@@ -80,7 +80,10 @@ export class Line {
     const old = new Map(before.map((demand) => [leaderOf(demand.spec), demand]));
     const after = specs.map((spec) => {
       const demand = old.get(leaderOf(spec));
-      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(leaderOf(spec))) return demand;
+      if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(leaderOf(spec))) {
+        demand.spec.avoid = spec.avoid;
+        return demand;
+      }
       this.changed = true;
       return new GroupDemand(group, spec);
     });

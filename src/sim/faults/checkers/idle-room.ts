@@ -1,4 +1,5 @@
 import type { PlannedBooking, PlannedNode } from "../../../engine/ports/capacity.ts";
+import type { ReservationRecord } from "../../../engine/ports/records.ts";
 import { type Amounts, add, onFlavors, POOL_PREFIX, type Sums, unitsFor } from "./amounts.ts";
 import { isAffordable } from "./budgets.ts";
 import type { Evidence, Tenant } from "./evidence.ts";
@@ -63,6 +64,11 @@ export class IdleRoom {
         complain("guarantee-collected", `${run.name} is within its guarantee, and borrowers have its room`);
     }
     for (const run of suspects) {
+      // Berth has just given it its room, and its pods are about to be made.
+      const id = books.entryOf(run)?.record.id;
+      const isKept = ({ cause, groupId, startAt }: ReservationRecord): boolean =>
+        cause === "podSet" && groupId === id && startAt > since;
+      if (run.running.size === 0 && [...books.reservations.values()].some(isKept)) continue;
       const waits = `${run.name} has waited since ${run.changedAt} ms, and could start`;
       if (this.#couldStart(run, idle, all)) complain("no-idle-room", `${waits} and delay no promise`);
       else if (near && run.job.limitMs === undefined && this.#couldStart(run, idle, near))

@@ -21,18 +21,24 @@ export function checkAllResumed({ witness, complain }: Evidence): void {
 }
 
 /** To be called as a group ends: the Jobs of a gang that Berth has ended are over too. */
-export function checkJobsEnded({ books, complain }: Evidence, entry: Entry): void {
-  if (!isOwnCause(entry)) return;
+export function checkJobsEnded(evidence: Evidence, entry: Entry): void {
+  const { books, complain } = evidence;
+  if (!isOwnCause(entry) || hadYetToHear(evidence, entry)) return;
   const survivor = books.runOf(entry)?.jobs.find(({ over }) => !over);
   if (survivor)
     complain("ended-for-good", `${survivor.job.name} outlives its group's ${entry.record.outcome}`);
 }
 
 /** To be called as a pod is bound. A binding that was sent before the end may still land. */
-export function checkNoRerun(
-  { books, complain }: Evidence,
-  { run, name, placedAt = Infinity }: PodLife,
-): void {
-  const endedAt = books.firstEntryOf(run)?.decidedAt ?? Infinity;
-  if (placedAt > endedAt) complain("ended-for-good", `${name} runs after the end of ${run.name}`);
+export function checkNoRerun(evidence: Evidence, { run, name, placedAt = Infinity }: PodLife): void {
+  const entry = evidence.books.firstEntryOf(run);
+  if (entry && placedAt > (entry.decidedAt ?? Infinity) && !hadYetToHear(evidence, entry))
+    evidence.complain("ended-for-good", `${name} runs after the end of ${run.name}`);
+}
+
+/** Berth ended the group while news of one of its Jobs was still on its way. That Job is then a run of its own. */
+function hadYetToHear({ books, lagMs }: Evidence, entry: Entry): boolean {
+  const run = books.runOf(entry);
+  const lacksJob = run !== undefined && Object.keys(entry.record.workloads).length < run.jobs.length;
+  return lacksJob && (entry.decidedAt ?? Infinity) - run.createdAt < lagMs;
 }
