@@ -1,7 +1,7 @@
 import type { Demand } from "../match/demand.ts";
 import type { Match, Matcher } from "../match/matcher.ts";
 import type { Preemption } from "../preempt/preemption.ts";
-import type { Assignment } from "../timeline/booking.ts";
+import type { Assignment, Booking } from "../timeline/booking.ts";
 import { compareStanding, isFirmlyBooked, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
@@ -46,4 +46,9 @@ function matchBorrowing({ matcher }: Parts, demand: Demand, now: number, mayBorr
 export function lendBehind(timeline: Timeline, preemption: Preemption, { spec }: Demand): void {
   for (const owner of timeline.preemptible)
     timeline.setBorrowing(owner, compareStanding(spec.owner, owner) < 0 && preemption.affords(owner));
+}
+
+/** A spare that is lent is booked twice, so it must be left out to see whether other kept room on its node is still there. */
+export function sparesOn({ spares }: Timeline, nodes: readonly Node[]): Booking[] {
+  return [...spares].filter(({ node }) => nodes.includes(node));
 }

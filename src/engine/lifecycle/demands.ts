@@ -3,6 +3,7 @@ import type { Demand, DemandSpec } from "../../core/match/demand.ts";
 import { settledBy } from "../../core/match/flavor-choice.ts";
 import { isSliced } from "../../core/model/ranks.ts";
 import type { Wait } from "../../core/model/reasons.ts";
+import { sparesOn } from "../../core/queue/lending.ts";
 import { Anchors } from "../../core/slices/anchors.ts";
 import type { Assignment, Booking, Owner } from "../../core/timeline/booking.ts";
 import { compareStanding, makeOwner } from "../../core/timeline/booking.ts";
@@ -188,7 +189,7 @@ export function fitsIn(
   room: Booking,
 ): Assignment | undefined {
   const placement = demand.pods.map((pod) => ({ pod, node: room.node }));
-  return timeline.without([room], () =>
+  return timeline.without(room.cause === "spare" ? [room] : [room, ...sparesOn(timeline, [room.node])], () =>
     demand.spec.owner.account?.excess(planner.matcher.quotas.placed(demand, placement), now, now, now)
       ? undefined
       : planner.matcher.verify(demand, viewNow(timeline, now, now), placement)?.[0],

@@ -1,6 +1,7 @@
 import { SECOND } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Effect, EffectResult } from "../effects/effect.ts";
+import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { awaitsBinding, hasPlacement, isBound, isWaiting, type Member } from "../group/member.ts";
@@ -56,6 +57,8 @@ export function dispatch(state: State, group: Group): void {
     if (delegated) agenda.addAt(group, delegatedUntil);
     if (delegated || member.effect?.type === type) continue;
     if (type === "evict") planner.budgets.pending.set(pod.uid, pod);
+    if (type === "delete" && group.attempt)
+      group.update({ lastExit: exitAfter(group.facts.lastExit, { at: now, outcome: "TimeLimit" }) });
     if (type === "evict") act(state, member, { type, pod, noticeMs });
     else if (type === "delete") act(state, member, { type, pod });
     else if (placement?.outdated !== member.version) fence(state, member);

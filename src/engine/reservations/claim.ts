@@ -4,6 +4,7 @@ import { formatAmount, isDevice, sameAmounts, sumAmounts } from "../../core/mode
 import { matches, selectorFor } from "../../core/model/labels.ts";
 import { rankIdOf } from "../../core/model/ranks.ts";
 import { overlaps } from "../../core/model/span.ts";
+import { sparesOn } from "../../core/queue/lending.ts";
 import type { Planner } from "../../core/queue/planner.ts";
 import type { Excess, QuotaRequest } from "../../core/quota/charge.ts";
 import type { Assignment, Booking, Placement } from "../../core/timeline/booking.ts";
@@ -57,9 +58,12 @@ export function placeInHold(
   const placement = timeline.without([...bookings, ...promised], () => {
     const inside = viewInside(bookings, viewBesideFirm(timeline, now, end));
     const twins = overstays || !renews ? undefined : inTwinSlots(timeline, bookings, demand);
-    const twinned = twins && planner.matcher.verify(demand, inside, twins);
-    if (twinned) return twinned;
-    const within = overstays ? undefined : attempt(inside, own);
+    const within = timeline.without(
+      sparesOn(timeline, own),
+      () =>
+        (twins && planner.matcher.verify(demand, inside, twins)) ||
+        (overstays ? undefined : attempt(inside, own)),
+    );
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);
   });
   if (placement) return placement;

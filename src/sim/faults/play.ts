@@ -140,6 +140,8 @@ export class Play implements Target {
       this.after(from, () => {
         Object.assign(this.#odds, odds);
         wholeGangs.calmSince = Infinity;
+        // Polls can be lost too, and a pool with no recent figures gives out nothing.
+        this.audit.idleRoom.disturbPools(this.world.clock.now() + until - from + LONGEST_DELAY_MS);
       });
       this.after(until, () => {
         Object.assign(this.#odds, CALM);
