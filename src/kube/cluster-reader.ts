@@ -9,6 +9,7 @@ import { LogThrottle } from "./client/log-throttle.ts";
 import { Sight } from "./client/sight.ts";
 import { type Watch, watch } from "./client/watch.ts";
 import { CLAIM_OBJECTS } from "./devices/api.ts";
+import type { GeneratedClaims } from "./devices/claim-feed.ts";
 import { claimFeed } from "./devices/claim-feed.ts";
 import { ClaimFollower } from "./devices/placeholders.ts";
 import { CLAIM_TEMPLATES } from "./devices/pod-devices.ts";
@@ -52,6 +53,7 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
   readonly told = new Map<string, Told>();
   /** The objects that pods refer to, as they were last seen. */
   lookup: Lookup = NOTHING_KNOWN;
+  protected readonly generatedClaims: GeneratedClaims = new Map();
   /** Told of each change to a live pod that has a warning. */
   onWarning: ((pod: TranslatedPod) => void) | undefined;
   /** Picks pods that count as Berth's though they name another scheduler. Set it before `watch`. */
@@ -112,12 +114,13 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
       translator: Translator<Raw, Value>,
     ): Watch => watch(this.#client, path, new Feed(catalog, translator), { log: this.#log });
     this.told.clear();
+    this.generatedClaims.clear();
     this.#workloads = workloads;
     this.#sight = undefined;
     this.lookup = catalog.glance;
     // In this order, since claims are read together with devices, workloads with claims and PodGroups, and pods with all.
     await ready([...SOURCES.map((source) => catalog.follow(source)), ...followDevices(catalog)], signal);
-    const claims = catalog.watch(CLAIM_OBJECTS, claimFeed(catalog, report));
+    const claims = catalog.watch(CLAIM_OBJECTS, claimFeed(catalog, report, this.generatedClaims));
     await ready([claims], signal);
     const owners = this.#kinds.all.map((kind) => catalog.follow(sourceOf(this.#kinds, kind)));
     await ready(owners, signal);

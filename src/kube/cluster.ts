@@ -131,12 +131,18 @@ export class KubeCluster extends ClusterReader implements Cluster {
     return settleClaims(this.#client, node, volumes);
   }
 
-  allocate(
-    pod: Pod,
+  async allocate(
+    pod: ClusterPod,
     version: string,
     node: string,
     claims: readonly TranslatedWrite[],
   ): Promise<WriteResult> {
+    // After an outage, Kubernetes can make a pod's claim twice, and an earlier write may have been for the other one.
+    const named = new Set(pod.resourceClaims?.values());
+    const own = pod.role.claims ? this.generatedClaims.get(pod.uid) : undefined;
+    const duplicates = [...(own ?? [])].flatMap(([name, uid]) => (named.has(uid) ? [] : name));
+    const released = await attempt(this.#releaser.releaseDuplicates(pod, duplicates));
+    if (released.result !== "done") return released;
     return allocateClaims({ client: this.#client, lookup: this.lookup, node }, pod, version, claims);
   }
 

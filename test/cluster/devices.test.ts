@@ -227,6 +227,27 @@ describe("a request", () => {
     expect(await devicesOf("fussy")).toEqual(["node-1/gpu-1"]);
   });
 
+  test("frees a second claim that was made for its pod, before it writes the one that the pod names", async () => {
+    await site.create(deviceClass(), asking("one"));
+    await addNodes(gpus(1), gpus(1));
+    await site.create(
+      pod("one", { spec: { ...fromTemplates("one"), schedulingGates: [{ name: "example.com/wait" }] } }),
+    );
+    const [{ metadata, spec }] = await waitFor("its claim", claims, { until: ({ length }) => length === 1 });
+    const { annotations, ownerReferences } = metadata;
+    const second = await site.client.post(RESOURCE_CLAIMS, {
+      metadata: { name: "second", annotations, ownerReferences },
+      spec,
+    });
+
+    await site.client.patch(`${PODS}/one`, { spec: { schedulingGates: [] } });
+    await site.running("one", 1);
+    // A write that an earlier leader had in flight.
+    const late = { metadata: { resourceVersion: second.metadata.resourceVersion, labels: { late: "true" } } };
+    await expect(site.client.patch(`${RESOURCE_CLAIMS}/second`, late)).rejects.toMatchObject({ status: 409 });
+    expect((await claims()).filter(({ status }) => status?.allocation)).toHaveLength(1);
+  });
+
   test("passes over a device that a claim without pods has", async () => {
     await site.create(deviceClass(), asking("one"), resourceClaim("idle"));
     await allocateAsRival("idle", "node-1", "gpu-0");

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Pod } from "../../core/model/specs.ts";
 import { unlessNotFound } from "../client/api-error.ts";
 import type { KubeClient } from "../client/client.ts";
 import { FENCE, podPath } from "../client/writes.ts";
@@ -31,6 +32,27 @@ export class ClaimReleaser {
     if (implied) await this.#discard(pathOf(implied), pod);
   }
 
+  /** For claims that were made for a pod which does not name them. No write that is in flight can land on one afterwards. */
+  async releaseDuplicates(
+    pod: Pick<Pod, "uid" | "namespace" | "name">,
+    names: readonly string[],
+  ): Promise<void> {
+    for (const name of names) {
+      const path = `${claimsPath(pod.namespace)}/${name}`;
+      const claim = await this.#fence(path);
+      if (!claim) continue;
+      const now = await this.#client.get<KubePod>(podPath(pod));
+      if (now.spec.nodeName || claimsNamedBy(now).some((named) => named.name === name))
+        throw new Error("the pod has been bound, or names other claims");
+      await removeUser(this.#client, path, claim, pod.uid);
+    }
+  }
+
+  #fence(path: string): Promise<KubeResourceClaim | undefined> {
+    const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
+    return unlessNotFound(this.#client.patch<KubeResourceClaim>(path, fence));
+  }
+
   async #inTurn(path: string, work: () => Promise<unknown>): Promise<void> {
     const turn = (this.#lastTurn.get(path) ?? Promise.resolve()).then(work, work);
     this.#lastTurn.set(path, turn);
@@ -38,8 +60,7 @@ export class ClaimReleaser {
   }
 
   async #leave(path: string, pod: KubePod): Promise<KubeResourceClaim | undefined> {
-    const fence = { metadata: { annotations: { [FENCE]: randomUUID() } } };
-    const claim = await unlessNotFound(this.#client.patch<KubeResourceClaim>(path, fence));
+    const claim = await this.#fence(path);
     if (!claim) return undefined;
     // A leader that is paused here can wake after the next has placed the pod again, which first changes its mark.
     const now = await this.#client.get<KubePod>(podPath(pod.metadata));

@@ -67,6 +67,14 @@ function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | und
     return hasLostDependency(evidence, run) ? undefined : "what it waited for could still happen";
   // The Job gave up after Berth had deleted a pod that overran.
   if (!hasOneLimit(run) && run.verdict === "Failed" && [...pods].some(isExpired)) return undefined;
+  // The same for the last pod of a gang, which a repair had failed to evict by its limit.
+  if (
+    run.verdict === "Failed" &&
+    record.outcome === "TimeLimit" &&
+    [...pods].some(isExpired) &&
+    entry.decidedAt === record.endedAt
+  )
+    return undefined;
   if (overAt < decidedAt - lagMs) return `its Jobs had been over for ${decidedAt - overAt} ms`;
   if (record.outcome === "NotReleased") return job.shared ? undefined : "it is not shared";
   const ranMs = decidedAt - (placedAt.get(record.attempt) ?? decidedAt);
