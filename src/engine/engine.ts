@@ -23,7 +23,7 @@ import { applyVerdict } from "./lifecycle/verdicts.ts";
 import { type Clock, sleep } from "./ports/clock.ts";
 import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
 import type { Outside } from "./ports/outside.ts";
-import type { Figures } from "./ports/records.ts";
+import type { Figures, Stored } from "./ports/records.ts";
 import type { Settings } from "./ports/settings.ts";
 import type { EndedFilter, Leadership } from "./ports/store.ts";
 import type { CycleTiming, Update } from "./ports/view.ts";
@@ -33,7 +33,7 @@ export interface Surroundings {
   readonly cluster: Cluster;
   readonly outside: Outside;
   readonly clock: Clock;
-  readonly leadership: Leadership;
+  readonly leadership: Omit<Leadership, "stored">;
   readonly runTimes: RunTimes;
   /** The last figures of each pushed pool, which may have come while no engine ran. */
   readonly pushed: ReadonlyMap<string, Figures>;
@@ -68,10 +68,10 @@ export class Engine {
   readonly #blindSpells: number[] = [];
   #planDueAt = Infinity;
 
-  constructor(settings: Settings, around: Surroundings) {
-    const { cluster, clock, leadership, runTimes, signal, onFault } = around;
+  constructor(settings: Settings, stored: Stored, around: Surroundings) {
+    const { cluster, clock, runTimes, signal, onFault } = around;
     this.#around = around;
-    this.state = new State(settings, leadership.stored, runTimes, onFault);
+    this.state = new State(settings, stored, runTimes, onFault);
     this.#inbox = new Inbox(clock, signal);
     this.#calls = new Calls(signal, onFault);
     this.#forecaster = new Forecaster(this.state, clock);
@@ -80,21 +80,31 @@ export class Engine {
     );
   }
 
-  async run(): Promise<void> {
-    const { cluster, clock, leadership, pushed, signal } = this.#around;
-    await cluster.watch((event) => {
-      if (event.type === "caughtUp") this.#blindSpells.push(event.blindSince);
-      this.#inbox.put(event);
-    }, signal);
+  /** Reads the cluster, and makes the first plan. It is apart from `run`, so that what it has read can be collected. */
+  async start(stored: Stored): Promise<void> {
+    const { clock, pushed, signal } = this.#around;
+    await this.#watch();
     if (signal.aborted) return;
     this.state.now = clock.now();
     this.state.tenants.advance(this.state.now);
     const found = this.#inbox.take().filter((event) => typeof event !== "function");
-    await this.#pace(restore(this.state, leadership.stored, found));
+    await this.#pace(restore(this.state, stored, found));
     for (const [pool, figures] of pushed)
       if (figures.at > (this.state.pools.get(pool)?.figures?.at ?? -Infinity)) this.push(pool, figures);
-    await this.#cycle(() => restorePlanned(this.state, leadership.stored));
-    while (true) {
+    await this.#cycle(() => restorePlanned(this.state, stored));
+  }
+
+  #watch(): Promise<void> {
+    const { cluster, signal } = this.#around;
+    return cluster.watch((event) => {
+      if (event.type === "caughtUp") this.#blindSpells.push(event.blindSince);
+      this.#inbox.put(event);
+    }, signal);
+  }
+
+  async run(): Promise<void> {
+    const { cluster, signal } = this.#around;
+    while (!signal.aborted) {
       await this.#inbox.wait(this.#nextCycleAt());
       await this.#gather();
       // Nothing is decided on a view that may be old: a timer would act on what is no longer so.

@@ -213,11 +213,7 @@ export class Scheduler implements Queue {
     return ready && blindMs < CALLS_WAIT_MS ? ready.engine.call(act) : Promise.reject(new NotReady());
   }
 
-  async #lead(
-    { cluster, outside, store, clock, onCycle, onFault }: Ports,
-    stop: AbortSignal,
-    onProgress: () => void,
-  ): Promise<void> {
+  async #lead(ports: Ports, stop: AbortSignal, onProgress: () => void): Promise<void> {
     const term = new AbortController();
     // At once, though a commit may still be under way: nothing is to be read from a term that is over.
     const end = (): void => {
@@ -227,32 +223,43 @@ export class Scheduler implements Queue {
     };
     stop.addEventListener("abort", end);
     try {
-      const { stored, ...granted } = await store.lead();
-      const watchedUntil = largest([stored.watchedUntil, this.#watchedUntil], (time) => time);
-      const leadership = { ...granted, stored: { ...stored, watchedUntil } };
-      const publish = (update: Update, timing: CycleTiming): void => {
-        onCycle?.(timing);
-        this.#ready ??= { engine, clock, term: term.signal };
-        onProgress();
-        if (update.groups.length + update.holds.length > 0)
-          for (const listener of this.#listeners) listener(update);
-      };
-      const engine = new Engine(this.#settings, {
-        cluster,
-        outside,
-        pushed: this.#pushed,
-        clock,
-        leadership,
-        runTimes: this.runTimes,
-        signal: term.signal,
-        publish,
-        onFault,
-      });
-      if (!term.signal.aborted) await engine.run();
+      await (await this.#start(ports, term.signal, onProgress)).run();
     } finally {
       stop.removeEventListener("abort", end);
       end();
     }
+  }
+
+  async #start(
+    { cluster, outside, store, clock, onCycle, onFault }: Ports,
+    term: AbortSignal,
+    onProgress: () => void,
+  ): Promise<Engine> {
+    const { stored: loaded, ...leadership } = await store.lead();
+    const stored = {
+      ...loaded,
+      watchedUntil: largest([loaded.watchedUntil, this.#watchedUntil], (time) => time),
+    };
+    const publish = (update: Update, timing: CycleTiming): void => {
+      onCycle?.(timing);
+      this.#ready ??= { engine, clock, term };
+      onProgress();
+      if (update.groups.length + update.holds.length > 0)
+        for (const listener of this.#listeners) listener(update);
+    };
+    const engine = new Engine(this.#settings, stored, {
+      cluster,
+      outside,
+      pushed: this.#pushed,
+      clock,
+      leadership,
+      runTimes: this.runTimes,
+      signal: term,
+      publish,
+      onFault,
+    });
+    if (!term.aborted) await engine.start(stored);
+    return engine;
   }
 }
 

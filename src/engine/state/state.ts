@@ -36,7 +36,7 @@ export class State {
   /** Told of a fault that has been kept from the rest of the state. */
   readonly onFault: (error: unknown) => void;
   readonly journal = new Journal();
-  readonly agenda = new Agenda();
+  readonly agenda: Agenda = new Agenda((id) => this.groups.byId.get(id));
   readonly startRanges = new StartRanges();
   readonly groups: Groups;
   readonly dependants: Dependants;
