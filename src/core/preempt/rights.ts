@@ -87,13 +87,18 @@ export function* whileBorrowing(demand: Demand, victims: Iterable<Owner>): Gener
 }
 
 /**
- * A tenant's own guaranteed work gives way only to a demand that the guarantee then covers.
+ * Work within a guarantee that the demand shares gives way only if that guarantee, or a nearer one, then covers the demand.
+ * Otherwise an outsider could evict the demand, and the work would take its room back from that outsider, without end.
  * @param request what the demand would take, where it is placed
  */
 export function keepsGuarantee(demand: Demand, request: QuotaRequest, victims: readonly Owner[]): boolean {
-  const guarantee = demand.spec.owner.account?.tenant.guarantee;
-  const own = victims.filter((owner) => isOwn(demand, owner));
-  return !guarantee || areBorrowers(own, guarantee) || guarantee.entitles(request, own);
+  for (const account of demand.spec.owner.account?.tenant.path ?? []) {
+    const { guarantee } = account;
+    const below = victims.filter((owner) => owner.account?.path.includes(account));
+    if (guarantee?.entitles(request, below)) return true;
+    if (guarantee && !areBorrowers(below, guarantee)) return false;
+  }
+  return true;
 }
 
 function isOwn({ spec }: Demand, { account }: Owner): boolean {

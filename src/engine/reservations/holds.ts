@@ -1,6 +1,7 @@
 import { groupBy } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
+import { settledBy } from "../../core/match/flavor-choice.ts";
 import type { Matcher } from "../../core/match/matcher.ts";
 import type { Bounds } from "../../core/match/sweep.ts";
 import { isSliced, sliceIdOf } from "../../core/model/ranks.ts";
@@ -210,6 +211,7 @@ export function demandOfHold({ owner, bookings, terms: { until, hold } }: Hold, 
     assumed: false,
     unlimited: false,
     beside: hold.claimedPods > 0 ? bookings.map(({ node }) => node) : [],
+    settled: hold.claimedPods > 0 ? settledBy(bookings) : undefined,
     anchors: hold.claimedPods > 0 ? new Anchors(inBrokenSlices(bookings)) : undefined,
     topology: hold.topology,
     preempts: false,
