@@ -66,7 +66,7 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
   const warnings = new ConfigWarnings(live, log);
   const certificate = options.tls && (await ApiCertificate.load(options.tls));
   const connection = await loadConnection(options.kubeconfig);
-  const client = shadow ? new ReadOnlyClient(connection) : new KubeClient(connection);
+  const client = new (shadow ? ReadOnlyClient : KubeClient)(connection, { unattended: true });
   // Reviews have connections of their own, so that a flood of bad tokens cannot hold up bindings.
   const reviewer = new KubeClient(shadow ? withoutIdentity(connection) : connection);
   const reviewed = shadow ? selfReviewedAccess : kubernetesAccess;

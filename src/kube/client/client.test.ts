@@ -142,3 +142,16 @@ it("a 403 stands, unless it comes just after the API server was away", async () 
   (await api.next()).reply(200, { up: true });
   expect(await patient).toEqual({ up: true });
 });
+
+it("a service outwaits the 403s of an API server that was already starting, and believes those that follow", async () => {
+  const api = await serve();
+  const client = connect({ server: api.url }, { unattended: true });
+  const patient = client.get("/x");
+  (await api.next()).reply(403, {}, { "retry-after": "0" });
+  (await api.next()).reply(200, { up: true });
+  expect(await patient).toEqual({ up: true });
+
+  const forbidden = expect(client.get("/y")).rejects.toMatchObject({ status: 403 });
+  (await api.next()).reply(403);
+  await forbidden;
+});

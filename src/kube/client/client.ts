@@ -46,12 +46,16 @@ export class KubeClient {
   readonly #prefix: string;
   readonly #timeoutMs: number;
   #unreachableAt: number | undefined;
+  /** Nothing has yet been allowed, so a 403 may say more of the API server than of our rights. */
+  #unproven: boolean;
 
-  constructor(connection: Connection, { timeoutMs = 30 * SECOND } = {}) {
+  /** @param unattended it may be started together with the API server, and nobody waits for its errors */
+  constructor(connection: Connection, { timeoutMs = 30 * SECOND, unattended = false } = {}) {
     const { origin, pathname } = new URL(connection.server);
     this.#origin = origin;
     this.#prefix = pathname.replace(/\/+$/, "");
     this.#timeoutMs = timeoutMs;
+    this.#unproven = unattended;
     this.#transport = new Transport(connection, this.closed);
     // Every request that waits out a 429 listens to it.
     setMaxListeners(0, this.closed);
@@ -164,15 +168,21 @@ export class KubeClient {
     for (let tries = 1; ; tries++) {
       signal.throwIfAborted();
       const session = await this.#transport.session();
+      const unproven = this.#unproven;
       const reply = await attempt(session).catch((error: unknown) => {
         if (!signal.aborted) this.#unreachableAt = performance.now();
         throw error;
       });
-      if ("value" in reply) return reply.value;
+      if ("value" in reply) {
+        this.#unproven = false;
+        return reply.value;
+      }
+      // An API server that is starting forbids everything, until it has read the roles.
+      const tooEarly = reply.error.status === 403 && (unproven || this.#wasJustAway());
       if (reply.error.status === 401 && renewable) {
         renewable = false;
         await this.#transport.renew(session);
-      } else if ((isOverload(reply.error) || this.#mayBeStarting(reply.error)) && tries < MAX_TRIES) {
+      } else if ((isOverload(reply.error) || tooEarly) && tries < MAX_TRIES) {
         await sleep(reply.retryAfterMs, undefined, { signal });
       } else {
         throw reply.error;
@@ -180,10 +190,8 @@ export class KubeClient {
     }
   }
 
-  /** An API server that is starting forbids everything, until it has read the roles. */
-  #mayBeStarting({ status }: ApiError): boolean {
-    const since = this.#unreachableAt;
-    return status === 403 && since !== undefined && performance.now() - since < RESTART_MS;
+  #wasJustAway(): boolean {
+    return this.#unreachableAt !== undefined && performance.now() - this.#unreachableAt < RESTART_MS;
   }
 }
 
