@@ -33,7 +33,7 @@ export function yieldsTo(
   reclaims: boolean,
 ): boolean {
   const own = demand.spec.owner;
-  if (owner.shielded || owner.gang?.shielded || isEnding(owner)) return false;
+  if (owner === own || owner.shielded || owner.gang?.shielded || isEnding(owner)) return false;
   if (reclaims && owner.preemptible && compareStanding(own, owner) < 0) return true;
   if (!owner.evictable) return false;
   const outranked = owner.priority < ceilingOf(demand);

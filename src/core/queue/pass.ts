@@ -188,7 +188,7 @@ export class Pass {
   judge(demand: Demand, promised: Promised | undefined): Verdict {
     const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore, promised);
-    const pool = demand.spec.extendsLeases ? promisedPool(timeline, demand, this.now) : undefined;
+    const pool = this.#poolPromisedAway(demand);
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
     const match = this.#halted
       ? matcher.shortage(demand, timeline.present)
@@ -250,6 +250,11 @@ export class Pass {
     return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
   }
 
+  /** The type of pool whose leases the demand would keep for longer, and that is reserved for another by then. */
+  #poolPromisedAway(demand: Demand): string | undefined {
+    return demand.spec.extendsLeases ? promisedPool(this.#parts.timeline, demand, this.now) : undefined;
+  }
+
   /** Where pods that are leaving make room enough, it waits like any other, unless it was evicting them. */
   #mayEvict(demand: Demand, eviction: Eviction, promised: Promised | undefined): boolean {
     const evicts = eviction.victims.length > 0 || promised?.cause === "preemption";
@@ -296,7 +301,7 @@ export class Pass {
   #preemptOwn(demand: Demand, { quota }: Account, promised: Promised | undefined): Verdict | undefined {
     const { preemption, promises } = this.#parts;
     if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
-    if (!preemption.mayFreeQuota(demand)) return undefined;
+    if (!preemption.mayFreeQuota(demand) || this.#poolPromisedAway(demand)) return undefined;
     if (demand.spec.laterPodSet && this.#parts.feasibility.hopeless(demand.whole)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
     const precheck = this.#withoutVictims.has(key) ? undefined : preemption.precheckLimit(demand, this.now);
