@@ -153,10 +153,8 @@ export class Pass {
 
   /** The verdict on a demand that would take its tenant past its limit. */
   enforceLimit(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
-    const {
-      promises,
-      matcher: { quotas },
-    } = this.#parts;
+    const { timeline, promises, preemption } = this.#parts;
+    const { quotas } = this.#parts.matcher;
     const { now } = this;
     const from = Math.max(now, demand.spec.notBefore ?? now);
     let over = quotas.excess(demand, now, from);
@@ -180,6 +178,7 @@ export class Pass {
     const { verdict } = demand;
     if (!promised || verdict?.type !== "reserve" || !this.isDue(demand))
       return this.#reserveQuota(demand, over);
+    if (!this.#blocked) lendBehind(timeline, preemption, demand);
     const slot = this.#search(demand, promised).at(Math.max(promised.at, now + GRACE_MS));
     return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }

@@ -1,5 +1,5 @@
 import type { Demand } from "../match/demand.ts";
-import type { Verdict } from "../match/verdict.ts";
+import type { Refusal, Verdict } from "../match/verdict.ts";
 import type { Reason } from "../model/reasons.ts";
 import type { Booking } from "../timeline/booking.ts";
 import { compareStanding } from "../timeline/booking.ts";
@@ -16,8 +16,8 @@ export class Unrest {
   #changed = false;
   /** Tenants' turns and standby gangs' places depend on who has started, and on who has a reservation. */
   #turnsMove = false;
-  /** A producer has been refused for where it would go, and any start can change where that is. */
-  #wouldStrand = false;
+  /** A demand has been refused for where or when it would go, and any start can change that. */
+  #mayMove = false;
 
   constructor(promises: ReadonlyMap<Demand, Promised>) {
     this.#promises = promises;
@@ -34,9 +34,8 @@ export class Unrest {
 
   /** @param promised the room that the demand had before its turn */
   note(demand: Demand, before: Verdict | undefined, verdict: Verdict, promised: Promised | undefined): void {
-    const { owner, standby, laterPodSet } = demand.spec;
-    this.#wouldStrand ||=
-      laterPodSet !== undefined && verdict.type === "wait" && verdict.wait.reason === "WaitingForStandby";
+    const { owner, standby } = demand.spec;
+    this.#mayMove ||= verdict.type === "wait" && verdict.hopeless && isForItsSlot(demand, verdict);
     // Most of a long line.
     if (this.#keptOut && verdict.type === "wait" && before?.type === "wait" && !owner.account && !standby)
       return;
@@ -44,7 +43,7 @@ export class Unrest {
     const moved = promised ? !isSameSlot(promised, has) : has !== undefined;
     if (promised && moved) this.#gaveWay ||= this.#keptOut || promised.cause === "preemption";
     this.#gaveWay ||= before?.type === "preempt" && (verdict.type === "wait" || verdict.type === "reserve");
-    this.#gaveWay ||= verdict.type === "start" && (this.#wouldStrand || verdict.bookings.some(outlastsGuess));
+    this.#gaveWay ||= verdict.type === "start" && (this.#mayMove || verdict.bookings.some(outlastsGuess));
     // A demand ahead may have been waiting only for pods to leave, and now has a borrower to evict.
     this.#gaveWay ||= verdict.type === "start" && owner.preemptible && this.#promises.size > 0;
     this.#changed ||= moved || verdict.type === "start";
@@ -65,4 +64,9 @@ function outlastsGuess({ node, end, unlimited }: Booking): boolean {
           start >= guess.end && (unlimited || start < end) && compareStanding(owner, guess.owner) < 0,
       ),
   );
+}
+
+/** A producer would strand its consumers there, or the slot is behind a maintenance, and so is not reserved. */
+function isForItsSlot({ spec }: Demand, { wait: { reason } }: Refusal): boolean {
+  return reason === "Reserved" || (reason === "WaitingForStandby" && spec.laterPodSet !== undefined);
 }

@@ -1,4 +1,4 @@
-import type { Changes } from "../../../engine/ports/records.ts";
+import type { Changes, GroupRecord } from "../../../engine/ports/records.ts";
 import type { Evidence } from "./evidence.ts";
 import type { Run } from "./run.ts";
 
@@ -28,17 +28,24 @@ export function checkPromisesKept(evidence: Evidence, { history, reservations, g
   if (line.event === "Shortened" && witness.runs.some(hasGuess)) return;
   const since = witness.now() - lagMs;
   if (books.upSince >= since || witness.runs.some((other) => other.lostAt >= since)) return;
+  const newlyPromised = reservations.flatMap(({ id, groupId = 0 }) =>
+    books.reservations.has(id) || groupId === record.id ? [] : (books.entries.get(groupId)?.record ?? []),
+  );
   for (const { id, cause, groupId = 0, startAt } of reservations) {
     const [before, promised] = [books.reservations.get(id), books.entries.get(groupId)?.record];
     if (!before || !promised || before.cause !== cause || (cause !== "line" && cause !== "preemption"))
       continue;
-    const isAhead =
-      (promised.priority - record.priority || (record.sequence ?? 0) - (promised.sequence ?? 0)) > 0;
-    const counts = line.event === "Extended" || (isAhead && !settings.sharing);
+    // It rightly makes way for a promise that is new, and to a group ahead of it.
+    if (newlyPromised.some((other) => isAhead(other, promised))) continue;
+    const counts = line.event === "Extended" || (isAhead(promised, record) && !settings.sharing);
     if (counts && startAt > before.startAt && before.startAt > witness.now())
       complain(
         "promises-kept",
         `${run.name} is ${line.event}, and the start of ${promised.name} moves from ${before.startAt} to ${startAt} ms`,
       );
   }
+}
+
+function isAhead(a: GroupRecord, b: GroupRecord): boolean {
+  return (a.priority - b.priority || (b.sequence ?? 0) - (a.sequence ?? 0)) > 0;
 }

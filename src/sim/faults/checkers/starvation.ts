@@ -145,7 +145,7 @@ export class Starvation {
   /** By docs/jobs.md and docs/tenants.md. */
   #mayPass(rival: Run, run: Run): boolean {
     const { books, settings } = this.#evidence;
-    const [theirs, own] = [tenantOf(this.#evidence, rival), tenantOf(this.#evidence, run)];
+    const theirs = tenantOf(this.#evidence, rival);
     const { hold, shared, priority = 0 } = rival.job;
     if (hold !== undefined || shared) return true;
     const guaranteed = Object.keys(theirs.guaranteed).length > 0;
@@ -155,7 +155,7 @@ export class Starvation {
     )
       return true;
     if (priority !== (run.job.priority ?? 0)) return priority > (run.job.priority ?? 0);
-    if (settings.sharing?.fair && theirs.name !== own.name) return true;
+    if (settings.sharing?.fair && rival.job.namespace !== run.job.namespace) return true;
     return (books.placeOf(rival) ?? Infinity) < (books.placeOf(run) ?? Infinity);
   }
 
