@@ -88,7 +88,7 @@ function clearing(
   const work = (owners: readonly Owner[]): number =>
     owners.reduce((sum, owner) => sum + losses.get(owner)!.work, 0);
 
-  const dearestFirst = [...held.keys()].sort((a, b) => losses.get(b)!.work - losses.get(a)!.work);
+  const dearestFirst = [...held.keys()].sort((a, b) => work([b]) - work([a]) || a.sequence - b.sequence);
   if (!suffices(dearestFirst)) return undefined;
   let owners = dearestFirst;
   for (const spared of dearestFirst) {

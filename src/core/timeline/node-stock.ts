@@ -37,16 +37,14 @@ export class NodeStock {
   }
 
   /**
-   * The devices for a pod to have. A plan for later takes those that other pods will have left, and leaves the idle
-   * ones to backfill.
+   * The devices for a pod to have. A plan for later takes those that other pods leave last, so that backfill has
+   * those that are idle sooner.
    * @param lossOf what the usual work would lose with a device, where that is weighed
    */
   pick(offer: Offer, lossOf?: (candidate: Candidate) => number): Allocated | string {
-    const isVacated = (booking: Booking): boolean =>
-      booking.kind === "allocation" && !this.#sight.meets(booking);
-    const vacated = new Set(Array.from(devicesOf(this.#node.bookings, isVacated), ({ id }) => id));
+    const vacated = this.#vacated();
     const cost = (it: Candidate): number =>
-      costOfDevice(it, offer, this.#usage, lossOf?.(it)) - Number(vacated.has(it.device.id));
+      costOfDevice(it, offer, this.#usage, lossOf?.(it)) - (vacated.get(it.device.id) ?? 0);
     const best = lossOf || vacated.size > 0 ? this.#allocate(offer, cost) : undefined;
     // The node was judged in the plain order, and in this one the search may give up.
     return typeof best === "object" ? best : this.allocate(offer);
@@ -91,6 +89,17 @@ export class NodeStock {
       for (const device of follows ? [] : devices) this.#usage.add(device, sign);
     for (const [name, amount] of Object.entries(amountsWith(requests, allocations)))
       this.#taken.set(name, (this.#taken.get(name) ?? 0) + sign * amount);
+  }
+
+  /** By id, the devices that pods have now and will have left, with a weight that is higher the later they do. */
+  #vacated(): Map<string, number> {
+    const leavers = this.#node.byEnd.filter((some) => some.kind === "allocation" && !this.#sight.meets(some));
+    const ends = [...new Set(leavers.map(({ end }) => end))];
+    const weights = new Map<string, number>();
+    for (const leaver of leavers)
+      for (const { id } of devicesOf([leaver], () => true))
+        weights.set(id, 1 + ends.indexOf(leaver.end) / ends.length);
+    return weights;
   }
 
   #allocate(offer: Offer, cost: (candidate: Candidate) => number): Allocated | string {

@@ -1,6 +1,6 @@
 import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
-import { flavorOf } from "../model/flavors.ts";
+import { flavorOf, NO_FLAVOR } from "../model/flavors.ts";
 import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
 import {
@@ -85,6 +85,15 @@ export class Timeline {
     for (const room of this.#rooms.values()) room.resize(node, before);
     this.graph.retire(node);
     this.revision++;
+  }
+
+  /** A node that was never seen is of the flavor that its pods' gangs have elsewhere. */
+  inferFlavors(): void {
+    for (const node of this.graph.nodes.filter(({ spec, flavor }) => !spec && flavor === NO_FLAVOR)) {
+      const fellows = [...node.bookings].flatMap(({ owner }) => [...owner.bookings]);
+      const known = fellows.find((fellow) => fellow.node.flavor !== NO_FLAVOR);
+      if (known) this.#setFlavor(node, known.node.flavor);
+    }
   }
 
   book(entry: Entry): Booking {

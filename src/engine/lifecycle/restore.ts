@@ -76,6 +76,7 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
     found.map(({ pod }) => pod),
     records,
   );
+  state.timeline.inferFlavors();
   state.blindSince = undefined;
   // A namespace's share for standby goes to the gangs that ask first, and those that had it must keep it.
   const booked = new Set(stored.reservations.map(({ cause, groupId }) => cause === "standby" && groupId));

@@ -1,6 +1,6 @@
 import type { Entry } from "./books.ts";
 import type { Evidence } from "./evidence.ts";
-import { isOwnCause } from "./outcomes.ts";
+import { hadYetToHear, isOwnCause } from "./outcomes.ts";
 import type { PodLife, Run } from "./run.ts";
 
 /** Once nothing more happens: a Job gives up only for failures that were not Berth's doing. */
@@ -34,11 +34,4 @@ export function checkNoRerun(evidence: Evidence, { run, name, placedAt = Infinit
   const entry = evidence.books.firstEntryOf(run);
   if (entry && placedAt > (entry.decidedAt ?? Infinity) && !hadYetToHear(evidence, entry))
     evidence.complain("ended-for-good", `${name} runs after the end of ${run.name}`);
-}
-
-/** Berth ended the group while news of one of its Jobs was still on its way. That Job is then a run of its own. */
-function hadYetToHear({ books, lagMs }: Evidence, entry: Entry): boolean {
-  const run = books.runOf(entry);
-  const lacksJob = run !== undefined && Object.keys(entry.record.workloads).length < run.jobs.length;
-  return lacksJob && (entry.decidedAt ?? Infinity) - run.createdAt < lagMs;
 }

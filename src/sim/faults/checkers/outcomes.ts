@@ -8,17 +8,25 @@ export function isOwnCause({ record: { outcome } }: Entry): boolean {
   return ["TimeLimit", "NotReleased", "DependencyFailed", "Cancelled"].includes(outcome ?? "");
 }
 
+/** The group ended while news of one of its Jobs was still on its way. That Job is then a run of its own. */
+export function hadYetToHear({ books, lagMs }: Evidence, entry: Entry): boolean {
+  const run = books.runOf(entry);
+  const lacksJob = run !== undefined && Object.keys(entry.record.workloads).length < run.jobs.length;
+  return lacksJob && (entry.decidedAt ?? entry.record.endedAt ?? Infinity) - run.createdAt < lagMs;
+}
+
 function titleOf({ record: { namespace, name, id } }: Entry): string {
   return `group ${id} (${namespace}/${name})`;
 }
 
 /** To be called as a pod joins a group that its run's last pod did not join. */
-export function checkOwnGroup({ books, complain }: Evidence, entry: Entry, run: Run): void {
+export function checkOwnGroup(evidence: Evidence, entry: Entry, run: Run): void {
+  const { books, complain } = evidence;
   const stranger = [...entry.pods].find((pod) => pod.run !== run)?.run;
   if (stranger) complain("own-group", `${titleOf(entry)} has two runs, ${stranger.name} and ${run.name}`);
   // A Job that Berth has ended makes pods again if its backoffLimit allows, and those are a new group.
   const earlier = books.entryOf(run);
-  if (earlier && !isOwnCause(earlier))
+  if (earlier && !isOwnCause(earlier) && !hadYetToHear(evidence, earlier))
     complain("own-group", `${run.name} is in ${titleOf(earlier)} and in ${titleOf(entry)}`);
 }
 
@@ -84,7 +92,7 @@ function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | und
 
 function doubtVerdict(evidence: Evidence, entry: Entry, run: Run): string | undefined {
   const { record, pods } = entry;
-  if (run.overAt === undefined) return "its Jobs are not over";
+  if (run.overAt === undefined) return hadYetToHear(evidence, entry) ? undefined : "its Jobs are not over";
   if (hasOneLimit(run) && [...pods].some(isExpired)) return "Berth deleted its pods";
   if (record.outcome === (run.verdict ?? "Deleted")) return undefined;
   if (record.outcome === "Deleted" && missedVerdict(evidence, run)) return undefined;
