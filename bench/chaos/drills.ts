@@ -18,6 +18,8 @@ const OUTAGE_MS = 65_000;
 /** Time enough for Berth to see a change, and to do any harm. */
 const REACTION_MS = 5000;
 const PATIENCE = { timeoutMs: 60_000, pollMs: 500 };
+/** After an outage, the Job controller may take minutes to catch up. That time is not Berth's. */
+const CONTROLLER_PATIENCE = { ...PATIENCE, timeoutMs: 360_000 };
 const START = "sandbox.berth.dev/start";
 
 /** A gang that runs on a steady node through all of `storm`, and must lose no pod. */
@@ -141,7 +143,9 @@ async function podsOf({ plane }: Stage, gang: string): Promise<V1Pod[]> {
 }
 
 /** Waits until so many of its pods have a node. */
-function bound(stage: Stage, gang: string, count: number): Promise<V1Pod[]> {
+async function bound(stage: Stage, gang: string, count: number): Promise<V1Pod[]> {
+  const areMade = async (): Promise<boolean> => (await podsOf(stage, gang)).length >= count;
+  await waitFor(`the pods of ${gang} to be made`, areMade, CONTROLLER_PATIENCE);
   const read = async () =>
     (await podsOf(stage, gang)).filter(
       ({ spec, metadata }) => spec?.nodeName && !metadata?.deletionTimestamp,
