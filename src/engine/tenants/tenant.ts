@@ -62,13 +62,16 @@ export class Tenant extends Account {
 
   /** Charges it for having had what it has now since `from`. */
   accrue(from: number, now: number): void {
-    const left = this.#fade(now - this.#at);
-    const seconds = ((1 - this.#fade(now - from)) * this.#halfLifeMs) / Math.LN2 / SECOND;
-    for (const [resource, used] of this.#used) this.#used.set(resource, used * left);
-    for (const [resource, amount] of this.#amounts)
-      this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
-    this.#at = now;
-    this.#score = undefined;
+    this.#addUse(this.#amounts, from, now);
+  }
+
+  /** Charges it for what it has no longer, and was not seen to give up. */
+  accrueUnseen(amounts: Amounts, from: number, to: number): void {
+    this.#addUse(
+      Object.entries(amounts).filter(([resource]) => !namesFlavor(resource)),
+      from,
+      to,
+    );
   }
 
   /** Its use of the resource of which it has had the largest part, in seconds of the whole cluster. */
@@ -126,6 +129,18 @@ export class Tenant extends Account {
     if (this.#has?.version !== version)
       this.#has = { version, amounts: [...taken].filter(([resource]) => !namesFlavor(resource)) };
     return this.#has.amounts;
+  }
+
+  #addUse(amounts: readonly (readonly [string, number])[], from: number, to: number): void {
+    const at = Math.max(this.#at, to);
+    const left = this.#fade(at - this.#at);
+    const seconds =
+      (this.#fade(at - to) * (1 - this.#fade(to - from)) * this.#halfLifeMs) / Math.LN2 / SECOND;
+    for (const [resource, used] of this.#used) this.#used.set(resource, used * left);
+    for (const [resource, amount] of amounts)
+      this.#used.set(resource, (this.#used.get(resource) ?? 0) + amount * seconds);
+    this.#at = at;
+    this.#score = undefined;
   }
 
   #fade(ms: number): number {

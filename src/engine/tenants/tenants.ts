@@ -16,7 +16,7 @@ import { Tenant } from "./tenant.ts";
 import { resolveTree } from "./tree.ts";
 import { viewsOf } from "./views.ts";
 
-/** A restart forgets at most this much of what was used by work that ended while Berth was away. */
+/** A restart forgets at most this much of what was used by pods that vanished while Berth was away. */
 const SAVE_MS = MINUTE;
 
 interface Deadlines {
@@ -101,6 +101,9 @@ export class Tenants {
     for (const bills of [tenant.ownBills, ...tenant.lineage.map(({ bills }) => bills)])
       bills.add(amounts, from, to, this.#calendar.starts);
     this.#billed.add(tenant);
+    // Before the first cycle, this is work that ended while Berth was away.
+    for (const account of this.#accruedAt === undefined ? (this.of(namespace)?.lineage ?? []) : [])
+      account.accrueUnseen(amounts, Math.max(from, this.#stored.get(account.key)?.at ?? from), to);
   }
 
   /** The order in which a pass takes the line. */
