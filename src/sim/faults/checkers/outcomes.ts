@@ -93,21 +93,27 @@ function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | und
 function doubtVerdict(evidence: Evidence, entry: Entry, run: Run): string | undefined {
   const { record, pods } = entry;
   if (run.overAt === undefined) return hadYetToHear(evidence, entry) ? undefined : "its Jobs are not over";
-  if (hasOneLimit(run) && [...pods].some(isExpired)) return "Berth deleted its pods";
+  if (hasOneLimit(run) && [...pods].some(isExpired) && !followsOwnEnd(evidence, entry, run))
+    return "Berth deleted its pods";
   if (record.outcome === (run.verdict ?? "Deleted")) return undefined;
   if (record.outcome === "Deleted" && missedVerdict(evidence, run)) return undefined;
   if (record.outcome === "Deleted" && isRemainder(evidence, entry, run)) return undefined;
   return `its Jobs ${run.verdict ? `have ${run.verdict}` : "were deleted"}`;
 }
 
-/** Berth has ended the run's first group, and this later one has only Jobs that were deleted with no verdict. */
-function isRemainder({ books }: Evidence, { record }: Entry, run: Run): boolean {
-  const own = Object.values(record.workloads).map(({ uid }) => uid);
-  const follows = (other: Entry): boolean =>
-    other.record.id < record.id && isOwnCause(other) && books.runOf(other) === run;
+/** Berth has ended an earlier group of the run, and that one bears the cause. */
+function followsOwnEnd({ books }: Evidence, { record }: Entry, run: Run): boolean {
+  return [...books.entries.values()].some(
+    (other) => other.record.id < record.id && isOwnCause(other) && books.runOf(other) === run,
+  );
+}
+
+/** Such a later group has only Jobs that were deleted with no verdict. */
+function isRemainder(evidence: Evidence, entry: Entry, run: Run): boolean {
+  const own = Object.values(entry.record.workloads).map(({ uid }) => uid);
   return (
     run.jobs.every(({ uid, status }) => !own.includes(uid) || status.outcome === undefined) &&
-    [...books.entries.values()].some(follows)
+    followsOwnEnd(evidence, entry, run)
   );
 }
 
