@@ -76,14 +76,9 @@ function doubtOwnCause(evidence: Evidence, entry: Entry, run: Run): string | und
   // The Job gave up after Berth had deleted a pod that overran.
   if (!hasOneLimit(run) && run.verdict === "Failed" && [...pods].some(isExpired)) return undefined;
   // The same for the last pod of a gang, which a repair had failed to evict by its limit.
-  if (
-    run.verdict === "Failed" &&
-    record.outcome === "TimeLimit" &&
-    [...pods].some(isExpired) &&
-    entry.decidedAt === record.endedAt
-  )
-    return undefined;
-  if (overAt < decidedAt - lagMs) return `its Jobs had been over for ${decidedAt - overAt} ms`;
+  const gaveUp = run.verdict === "Failed" && record.outcome === "TimeLimit" && [...pods].some(isExpired);
+  const explained = gaveUp && entry.decidedAt === record.endedAt;
+  if (overAt < decidedAt - lagMs && !explained) return `its Jobs had been over for ${decidedAt - overAt} ms`;
   if (record.outcome === "NotReleased") return job.shared ? undefined : "it is not shared";
   const ranMs = decidedAt - (placedAt.get(record.attempt) ?? decidedAt);
   const leastMs = run.waves ? run.limit.shortestTaskMs : run.limit.shortestMs;
