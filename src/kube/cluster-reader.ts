@@ -167,6 +167,10 @@ export class ClusterReader implements Pick<Cluster, "watch" | "blindSince"> {
     return this.#workloads?.addressOf(uid);
   }
 
+  protected get unsettledWorkloads(): Iterable<string> {
+    return this.#workloads?.unsettled ?? [];
+  }
+
   /** Whether a controller may have yet to see a pod that it has made. */
   protected mayBeUnseen({ createdAt }: ClusterPod): boolean {
     return this.#sight?.mayBeUnseen(createdAt) ?? false;

@@ -26,8 +26,11 @@ import { briefingAnnotations } from "./pods/briefing.ts";
 import { endAnnotations, graceUntil, killTimeOf, NOTIFIED } from "./pods/ending.ts";
 import type { TranslatedPod } from "./pods/pod.ts";
 import { STATUS_ANNOTATION } from "./status/condition.ts";
+import type { Report } from "./translators.ts";
 import { settleClaims } from "./volumes/claim-binding.ts";
 import { WorkloadWriter } from "./workloads/writer.ts";
+
+const REMINDER_INTERVAL_MS = 30 * SECOND;
 
 /** The engine's cluster, on a Kubernetes API server. This adds the writes to its reader. */
 export class KubeCluster extends ClusterReader implements Cluster {
@@ -57,6 +60,14 @@ export class KubeCluster extends ClusterReader implements Cluster {
       (message) => this.warn(message),
       (pod) => this.mayBeUnseen(pod),
     );
+  }
+
+  override watch(report: Report, signal: AbortSignal): Promise<void> {
+    const reminders = setInterval(() => {
+      for (const uid of this.unsettledWorkloads) void this.#writer.remind(uid);
+    }, REMINDER_INTERVAL_MS).unref();
+    signal.addEventListener("abort", () => clearInterval(reminders), { once: true });
+    return super.watch(report, signal);
   }
 
   async bind(

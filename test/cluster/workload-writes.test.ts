@@ -74,6 +74,19 @@ describe.concurrent("a Job that is preempted", () => {
     });
   });
 
+  test("is touched again while its controller has not acted on the suspension", async () => {
+    const metadata = { name: "unheard", annotations: { "berth.dev/interrupted": new Date().toISOString() } };
+    const spec = { suspend: true, managedBy: "example.com/absent" };
+    await site.client.post(`${JOBS}?fieldManager=berth-scheduler`, {
+      ...job("unheard", 1, on("unheard"), spec),
+      metadata,
+    });
+    await waitFor("a reminder", () => read("unheard"), {
+      until: (it) => "berth.dev/reminded" in it.metadata!.annotations!,
+      timeoutMs: 45_000,
+    });
+  });
+
   test("keeps its own deadline", async () => {
     await start("deadline", 1, { spec: { activeDeadlineSeconds: 24 } });
     const startedAt = new Date((await read("deadline")).status!.startTime!).getTime();

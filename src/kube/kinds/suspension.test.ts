@@ -17,7 +17,7 @@ import {
 import { ownedBy, stored } from "../objects.fixture.ts";
 import { condition, workloadOf } from "../workloads/feed.fixture.ts";
 import { patchAt, valueAt } from "./paths.ts";
-import { resume, suspend, suspensionOf } from "./suspension.ts";
+import { remind, resume, suspend, suspensionOf } from "./suspension.ts";
 import { BUILT_IN_KINDS, endOf } from "./table.ts";
 
 const CAUSE = { reason: "TimeLimit", message: "Passed its time limit of 1h." } as const;
@@ -74,6 +74,15 @@ describe.for([
     expect([suspending(interrupted), resuming(interrupted)]).toEqual([[], []]);
     expect(stateOf(settled)).toEqual({ suspended: true, resumable: true });
     expect(stateOf(edited(settled, resuming(settled)))).toEqual({ suspended: false });
+  });
+
+  test("has its controller reminded until that has acted, and keeps no trace of it", () => {
+    const reminding = (object) => remind(how(object), stored(object), 0);
+    const reminded = edited(interrupted, reminding(interrupted));
+    expect(reminded.metadata.annotations).toHaveProperty(["berth.dev/reminded"]);
+    expect([running, byHand(running), settled].flatMap(reminding)).toEqual([]);
+    const late = { ...reminded, status };
+    expect(edited(late, resuming(late)).metadata.annotations).toEqual({});
   });
 
   test("that a person has suspended stays so, even on top of Berth's own suspension", () => {

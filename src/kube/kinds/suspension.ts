@@ -13,6 +13,8 @@ import { patchAt, valueAt } from "./paths.ts";
 export const AUTOSTART = "berth.dev/autostart";
 /** On a workload that Berth has suspended. It holds the time from which the workload's own deadline was running. */
 const INTERRUPTED = "berth.dev/interrupted";
+/** On one whose controller has yet to act on that suspension. It holds the time of the last reminder. */
+const REMINDED = "berth.dev/reminded";
 /** On a workload with `autostart` that has been started. Whoever suspends it from then on means it to stay so. */
 const STARTED = "berth.dev/autostarted";
 /** On a workload that Berth has suspended for good. It holds the cause, since the workload reaches no verdict of its own. */
@@ -47,13 +49,35 @@ export function suspend(how: Any, object: Owned, now: number): Edits {
   return [{ patch: { metadata: { annotations }, ...patchAt(how.field, true) } }];
 }
 
+/** Berth has suspended it, and its controller has yet to act on that. */
+export function isUnsettled(how: Any, object: Owned): boolean {
+  return (
+    INTERRUPTED in (object.metadata.annotations ?? {}) &&
+    isBerths(how, object) &&
+    !how.isSettled(object as never)
+  );
+}
+
+/**
+ * A Job's controller does nothing while it expects a pod that went before it could see it, as can happen after an
+ * outage. It stops expecting after five minutes, but looks again only when something changes.
+ */
+export function remind(how: Any, object: Owned, now: number): Edits {
+  const annotations = { [REMINDED]: new Date(now).toISOString() };
+  return isUnsettled(how, object) ? [{ patch: { metadata: { annotations } } }] : [];
+}
+
 export function resume(how: Any, object: Owned, now: number): Edits {
   const { resumable, autostart } = suspensionOf(how, object);
   if (!resumable && !autostart) return [];
   const { [INTERRUPTED]: since, [STARTED]: started = new Date(now).toISOString() } =
     object.metadata.annotations ?? {};
   const metadata = {
-    annotations: { [INTERRUPTED]: null, ...(asksForAutostart(object) && { [STARTED]: started }) },
+    annotations: {
+      [INTERRUPTED]: null,
+      [REMINDED]: null,
+      ...(asksForAutostart(object) && { [STARTED]: started }),
+    },
   };
   if (!autostart && !(since && isBerths(how, object))) return [{ patch: { metadata } }];
   const patch = { metadata, ...patchAt(how.field, false) };
@@ -69,6 +93,7 @@ export function shelve(field: readonly string[], object: Owned, cause: EndCause)
   if (valueAt(object, field) && interrupted === undefined && !inLine) return [];
   const annotations = {
     [INTERRUPTED]: null,
+    [REMINDED]: null,
     [ENDED]: `${cause.reason}: ${cause.message}`,
     // Or it would join the line again.
     ...(inLine && { [STARTED]: "never" }),

@@ -2,7 +2,7 @@ import { type Labels, labelOf } from "../../core/model/labels.ts";
 import type { PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
 import type { Description, Owned, PodSetTemplate } from "../kinds/kind.ts";
 import { controllerOf, isSeries } from "../kinds/kind.ts";
-import { suspensionOf } from "../kinds/suspension.ts";
+import { isUnsettled, suspensionOf } from "../kinds/suspension.ts";
 import type { Kinds, KnownKind } from "../kinds/table.ts";
 import { describeSafely, type Owner, ownerOf } from "./owners.ts";
 import type { Parent, TreeNode } from "./tree.ts";
@@ -27,6 +27,8 @@ export interface Entry extends TreeNode {
   readonly version: number;
   /** As the object alone tells it. */
   readonly own: Workload;
+  /** Its controller has yet to act on a suspension of Berth's. */
+  readonly unsettled: boolean;
   readonly address: Address;
   readonly labels: Labels;
   /** The labels by which the objects that make each pod set are known. */
@@ -56,6 +58,7 @@ export function entryOf(kinds: Kinds, kind: KnownKind, object: Owned, readTempla
     alias: kind.nameLabel && aliasOf(kind, namespace, name),
     parent: master ? { uid: controller.uid } : parentByLabel(kinds, kind, namespace, labels),
     version: Number(resourceVersion),
+    unsettled: kind.suspension !== undefined && isUnsettled(kind.suspension, object),
     address: { uid, namespace, name, kind },
     labels,
     setLabels: owner.podSets,

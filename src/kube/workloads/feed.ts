@@ -11,6 +11,8 @@ export type { TemplateReader };
 
 /** Reports each workload and its changes. An object that another one has made, such as a JobSet's Job, counts toward that one. */
 export class WorkloadFeed implements OwnerWatcher {
+  /** The UIDs of the workloads whose controllers have yet to act on a suspension of Berth's. */
+  readonly unsettled = new Set<string>();
   readonly #tree = new OwnerTree<Entry>();
   readonly #reported = new Map<string, Workload>();
   readonly #kinds: Kinds;
@@ -31,6 +33,8 @@ export class WorkloadFeed implements OwnerWatcher {
     if (!kind || Number(resourceVersion) < (before?.version ?? 0)) return;
     const entry = entryOf(this.#kinds, kind, object, this.#readTemplate);
     this.#tree.put(entry);
+    if (entry.unsettled) this.unsettled.add(uid);
+    else this.unsettled.delete(uid);
     const related = before ? this.#tree.ancestorsOf(before) : this.#tree.childrenOf(entry);
     this.#publish([entry, ...related, ...this.#tree.ancestorsOf(entry)]);
   }
@@ -38,6 +42,7 @@ export class WorkloadFeed implements OwnerWatcher {
   remove(uid: string): void {
     const entry = this.#tree.get(uid);
     this.#tree.remove(uid);
+    this.unsettled.delete(uid);
     if (entry) this.#publish([entry, ...this.#tree.ancestorsOf(entry)]);
   }
 

@@ -6,7 +6,7 @@ import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { attempt, isGone, podPath } from "../client/writes.ts";
 import { type Edit, type Edits, FIELD_MANAGER, type SparedPod } from "../kinds/edit.ts";
-import { resume, suspend } from "../kinds/suspension.ts";
+import { remind, resume, suspend } from "../kinds/suspension.ts";
 import { endOf } from "../kinds/table.ts";
 import type { Metadata } from "../objects/wire.ts";
 import type { Address } from "./entry.ts";
@@ -63,6 +63,12 @@ export class WorkloadWriter {
     const address = this.#addressOf(uid);
     const how = address?.kind.suspension;
     return how ? this.#change("resume", address, (object) => resume(how, object, Date.now())) : DONE;
+  }
+
+  async remind(uid: string): Promise<WriteResult> {
+    const address = this.#addressOf(uid);
+    const how = address?.kind.suspension;
+    return how ? this.#change("remind", address, (object) => remind(how, object, Date.now())) : DONE;
   }
 
   async end(uid: string, cause: EndCause): Promise<WriteResult> {
