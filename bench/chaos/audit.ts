@@ -67,8 +67,8 @@ export function auditSurvivors(trouble: string, before: readonly V1Pod[], after:
 /** A Job with a `backoffLimit` of 0, as it is while the gang that has preempted it runs. */
 export function auditVictim({ metadata, spec, status }: V1Job): string[] {
   const failures = (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
-  // Berth resumes the Job as soon as its pods are gone. The condition stays, and turns false.
-  const wasSuspended = status?.conditions?.some(({ type }) => type === "Suspended");
+  // The controller may not have seen the suspension yet. Once it has and Berth has lifted it, the condition stays.
+  const wasSuspended = spec?.suspend || status?.conditions?.some(({ type }) => type === "Suspended");
   return [
     ...(spec?.backoffLimit === 0 ? [] : [`backoffLimit changed: ${metadata?.name}`]),
     ...(wasSuspended ? [] : [`preempted and not suspended: ${metadata?.name}`]),

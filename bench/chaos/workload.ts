@@ -23,6 +23,8 @@ export class Workload {
   readonly #random: Random;
   /** When each gang that is whole has done its work. */
   readonly #doneAt = new Map<string, number>();
+  /** How many indexes each Job has completed, since their pods are lost with their nodes. */
+  readonly #succeeded = new Map<string, number>();
   /** The gangs that run until a drill lets them end. */
   readonly #kept = new Set<string>();
 
@@ -99,7 +101,11 @@ export class Workload {
       const peers = pods.filter(
         (pod) => pod.gang === gang && (pod.phase === "Running" || pod.phase === "Succeeded"),
       );
-      if (new Set(peers.map(({ index }) => index)).size < size) return false;
+      const running = peers.filter((pod) => pod.phase === "Running").length;
+      const isWhole =
+        new Set(peers.map(({ index }) => index)).size >= size ||
+        running + (this.#succeeded.get(gang) ?? 0) >= size;
+      if (!isWhole) return false;
       if (!this.#doneAt.has(gang)) this.#doneAt.set(gang, Date.now() + this.#random.int(0, 3000));
       return this.#doneAt.get(gang)! <= Date.now();
     });
@@ -114,6 +120,7 @@ export class Workload {
   async #clearAway(): Promise<void> {
     const { items } = await this.#client.get<{ items: V1Job[] }>(`${JOBS}?resourceVersion=0`);
     for (const { metadata, status } of items) {
+      this.#succeeded.set(metadata!.name!, status?.succeeded ?? 0);
       if (status?.conditions?.some(({ type }) => type === "Failed")) this.failed.add(metadata!.name!);
       if (!status?.conditions?.some(({ type }) => type === "Complete")) continue;
       this.completed.add(metadata!.name!);
