@@ -57,7 +57,7 @@ export class JobObjects {
     state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "autostart" | "begun">,
   ): Workload {
     const { namespace, series, shared, late, autostart } = this.#job;
-    const { count, spent, completions, outcome, backoffMs } = status;
+    const { count, spent, completions, outcome, failedAt, backoffMs } = status;
     // The webhook changes pods, and leaves the template alone.
     const marks = this.#marksWith(POD_SET, shared && { ...shared, gated: false, probed: false });
     const podSets =
@@ -78,6 +78,7 @@ export class JobObjects {
       backoffMs,
       ...state,
       outcome,
+      failedAt,
     };
   }
 

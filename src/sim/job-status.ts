@@ -17,6 +17,7 @@ export class JobStatus {
   outcome: Workload["outcome"];
   /** No pod is made before this time. */
   retryAt = -Infinity;
+  failedAt: number | undefined;
   readonly completions: number;
   readonly #job: Job;
   /** The pods for which `backoffLimit` has been raised, and those that have lost their tracking finalizer. */
@@ -77,6 +78,12 @@ export class JobStatus {
         ? ending === "expired" && !this.#job.array
         : this.failed > backoffLimit + this.#excused.size
     )
-      this.outcome ??= "Failed";
+      this.giveUp(now);
+  }
+
+  giveUp(now: number): void {
+    if (this.outcome) return;
+    this.outcome = "Failed";
+    this.failedAt = now;
   }
 }

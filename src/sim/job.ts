@@ -135,7 +135,7 @@ export class JobRun implements Controller {
   fail(): void {
     if (this.over) return;
     this.over = this.ended = true;
-    this.status.outcome = "Failed";
+    this.status.giveUp(this.#clock.now());
     this.#report();
     this.#stopPods("expired");
     this.#syncBy(this.#clock.now());

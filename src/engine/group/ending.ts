@@ -1,5 +1,5 @@
 import { largest } from "../../core/base/collections.ts";
-import { MINUTE } from "../../core/base/duration.ts";
+import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import type { Exit, Outcome } from "../ports/records.ts";
 import type { Group } from "./group.ts";
 import { verdictOf } from "./verdict.ts";
@@ -45,16 +45,24 @@ export function outcomeOf(group: Group): Outcome {
   if ("outcome" in phase) return phase.outcome;
   const verdict = verdictOf(group);
   const ofPods = facts.lastExit?.outcome ?? "Deleted";
-  if (verdict) return verdict === "Failed" && ofPods === "TimeLimit" ? ofPods : verdict;
+  if (verdict)
+    return verdict === "Failed" && ofPods === "TimeLimit" && !failedFirst(group) ? ofPods : verdict;
   return expectsPodsUntil(group) === undefined ? ofPods : "Abandoned";
+}
+
+/** News of the verdict came so late that Berth ended tasks whose Job had failed. Kubernetes' times have only seconds. */
+function failedFirst({ parts, facts }: Group): boolean {
+  const overdueAt = facts.lastExit?.overdueAt ?? -Infinity;
+  return parts.some(({ failedAt = Infinity }) => failedAt + SECOND <= overdueAt);
 }
 
 /** Adds one member's ending to those before it. A success does not make up for a loss, nor a deletion hide a failure. */
 export function exitAfter(before: Exit | undefined, exit: Exit): Exit {
   const at = Math.max(exit.at, before?.at ?? exit.at);
-  if (!before || before.outcome === "Succeeded") return { at, outcome: exit.outcome };
   const hidden = exit.outcome === "Succeeded" || exit.outcome === "Deleted";
-  return { at, outcome: hidden ? before.outcome : exit.outcome };
+  const { outcome } = before && before.outcome !== "Succeeded" && hidden ? before : exit;
+  if (outcome !== "TimeLimit") return { at, outcome };
+  return { at, outcome, overdueAt: before?.outcome === outcome ? before.overdueAt : exit.at };
 }
 
 /** The gang is whole again, so the members that it has lost no longer decide its outcome. */

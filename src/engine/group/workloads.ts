@@ -31,6 +31,7 @@ export function partOf(
     series,
     suspended,
     outcome,
+    failedAt: workload.failedAt,
     autostart,
     revivedBy,
     leavesPods,

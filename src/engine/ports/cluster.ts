@@ -348,6 +348,8 @@ export interface Workload {
   readonly service?: boolean;
   /** Its controller's verdict. One that is being deleted, or is scaled to nothing, is `Deleted`. */
   readonly outcome: "Succeeded" | "Failed" | "Deleted" | undefined;
+  /** When a Job was given the verdict `Failed`. */
+  readonly failedAt?: number;
 }
 
 /** The pods that a workload makes from one template. */

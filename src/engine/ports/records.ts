@@ -156,7 +156,7 @@ export interface DependencyRecord extends Dependency {
 export interface WorkloadRecord
   extends Pick<Workload, "uid">,
     Partial<Pick<Workload, "createdAt" | "series" | "suspended" | "outcome">>,
-    Pick<Workload, "autostart" | "revivedBy" | "leavesPods" | "tasks">,
+    Pick<Workload, "autostart" | "revivedBy" | "leavesPods" | "tasks" | "failedAt">,
     Pick<Marks, "implicit" | "independent"> {
   /** Those of its pod sets whose pods are in this group. */
   readonly podSets?: readonly PodSetRecord[];
@@ -185,6 +185,8 @@ export interface StagesRecord {
 export interface Exit {
   readonly at: number;
   readonly outcome: Outcome;
+  /** When the first of its tasks was ended at its limit, if that is the outcome. */
+  readonly overdueAt?: number;
 }
 
 /** What a group's failed starts have cost it. */

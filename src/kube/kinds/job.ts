@@ -30,6 +30,8 @@ export const job: Kind<Stored<V1Job>> = {
       podSets: [{ ...podsOfJobs(MAIN, spec, 1, metadata.name), spent: atOnce(spec) - atOnce(spec, done) }],
       begun: Boolean(active || terminating || failed || succeeded || uncounted?.failed?.length),
       outcome: outcomeOfJob(object),
+      failedAt:
+        Date.parse(conditionOf(object, ["FailureTarget", "Failed"])?.lastTransitionTime ?? "") || undefined,
       tasks: tasks.total > 1 ? tasks : undefined,
       indexed: tasks.total > 1 && spec?.completionMode === "Indexed",
       deadline: deadlineOf(object),

@@ -56,7 +56,10 @@ export interface Suspension<Raw> {
 
 /** What one object says of itself. */
 export interface Description
-  extends Pick<Workload, "begun" | "outcome" | "revivedBy" | "leavesPods" | "groupPerReplica" | "tasks"> {
+  extends Pick<
+    Workload,
+    "begun" | "outcome" | "failedAt" | "revivedBy" | "leavesPods" | "groupPerReplica" | "tasks"
+  > {
   readonly podSets: readonly PodSetTemplate[];
   /** How many of its pods must run together, where it states that. */
   readonly size?: number;
