@@ -6,6 +6,7 @@ import type {
   V1UserInfo,
 } from "@kubernetes/client-node";
 import type { GroupAction } from "../engine/ports/steering.ts";
+import { bearerIn } from "../http/bearer.ts";
 import { isLoopback } from "../http/loopback.ts";
 import { Problem } from "../http/problem.ts";
 import type { KubeClient } from "../kube/client/client.ts";
@@ -92,10 +93,6 @@ export function kubernetesAccess(client: Pick<KubeClient, "post">): Access {
       return status?.allowed === true;
     },
   });
-}
-
-export function bearerIn({ authorization = "" }: IncomingHttpHeaders): string | undefined {
-  return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
 }
 
 export function bearerToken(headers: IncomingHttpHeaders): string {

@@ -10,6 +10,7 @@ import { dashboardRoutes } from "../http/dashboard.ts";
 import { Problem } from "../http/problem.ts";
 import { admitCallers, type Identify } from "../http/rate.ts";
 import { PROBLEMS } from "../http/schemas.ts";
+import { WrongTokenLimit } from "../http/wrong-tokens.ts";
 import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
 import { DEFAULT_TERMS } from "../kube/manifests/terms.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
@@ -31,7 +32,6 @@ import { requireReady, type Sources } from "./sources.ts";
 import { steeringRoutes } from "./steering.ts";
 import { tenantRoutes } from "./tenants.ts";
 import { workloadKindRoutes } from "./workload-kinds.ts";
-import { WrongTokenLimit } from "./wrong-tokens.ts";
 
 const { version } = MANIFEST;
 

@@ -2,6 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Logger } from "pino";
+import { bearerIn } from "../http/bearer.ts";
 import { isLoopback } from "../http/loopback.ts";
 import { Problem } from "../http/problem.ts";
 
@@ -27,8 +28,8 @@ export async function admitClients(clients: readonly Client[], host: string, log
     }
   }
 
-  return async ({ authorization = "" }) => {
-    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+  return async (headers) => {
+    const token = bearerIn(headers);
     if (!token) throw new Problem(401, "a bearer token is needed");
     const given = digest(token);
     let caller: string | undefined;

@@ -4,6 +4,8 @@ import { type FastifyPluginAsyncZod, validatorCompiler } from "fastify-type-prov
 import { z } from "zod";
 import type { KeyPair } from "../http/certificate.ts";
 import { Problem, sendProblem } from "../http/problem.ts";
+import type { Identify as Admit } from "../http/rate.ts";
+import { WrongTokenLimit } from "../http/wrong-tokens.ts";
 import type { Identify } from "./clients.ts";
 import type { LeaseManager } from "./lease-manager.ts";
 import { LeaseId, LeaseRequest, LONGEST_LEASE_ID } from "./protocol.ts";
@@ -28,33 +30,33 @@ export function createServer(
   });
   app.setValidatorCompiler(validatorCompiler);
   app.setErrorHandler(sendProblem);
-  app.setNotFoundHandler(async ({ method, headers }) => {
-    await identify(headers);
+  const wrongTokens = new WrongTokenLimit();
+  const admit: Admit = (request) => wrongTokens.guard(request, () => identify(request.headers));
+  app.setNotFoundHandler(async (request) => {
+    await admit(request);
     const paths = Array.from(managers.keys(), (name) => `/${name}`).join(", ");
     // To a DELETE, 404 means "released", and a wrong URL would leak the lease.
     throw new Problem(
-      method === "DELETE" ? 400 : 404,
+      request.method === "DELETE" ? 400 : 404,
       `there is no such route; the features are at ${paths}`,
     );
   });
 
   app.get("/healthz", async () => ({ status: "ok" }));
   for (const [name, manager] of managers) {
-    app.register(featureRoutes, { manager, identify, prefix: `/${name}` });
-    if (managers.size === 1) app.register(featureRoutes, { manager, identify });
+    app.register(featureRoutes, { manager, admit, prefix: `/${name}` });
+    if (managers.size === 1) app.register(featureRoutes, { manager, admit });
   }
   return app;
 }
 
-const featureRoutes: FastifyPluginAsyncZod<{ manager: LeaseManager; identify: Identify }> = async (
+const featureRoutes: FastifyPluginAsyncZod<{ manager: LeaseManager; admit: Admit }> = async (
   app,
-  { manager, identify },
+  { manager, admit },
 ) => {
   // Strangers are turned away before anything is parsed.
   app.decorateRequest("client", "");
-  app.addHook("onRequest", async (request) =>
-    request.setDecorator("client", await identify(request.headers)),
-  );
+  app.addHook("onRequest", async (request) => request.setDecorator("client", await admit(request)));
   const params = z.object({ id: LeaseId });
 
   app.get("/availability", (request) => manager.availability(request.getDecorator("client")));

@@ -77,6 +77,15 @@ describe("access", () => {
     for (const secret of [own, token]) expect(stored).not.toContain(secret.slice(-64));
   });
 
+  test("wrong secrets are limited, and hold up neither health checks nor valid callers", async () => {
+    const unused = await hub.addToken("unused", "vision");
+    const answers = new Set();
+    for (let i = 0; i < 1000 && !answers.has(429); i++) answers.add(await status(`wrong-${i}`, "GET jobs"));
+    expect(answers).toEqual(new Set([401, 429]));
+    for (const secret of [ADMIN, unused]) expect(await status(secret, "GET jobs")).toBe(200);
+    expect((await fetch(`${hub.url}/healthz`)).status).toBe(200);
+  });
+
   test("a token is bound to its namespaces and its own jobs", async () => {
     const [vision, speech] = [
       await hub.addToken("vision", "vision"),

@@ -1,6 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { DAY, MINUTE } from "../../src/core/base/duration.ts";
 import { Problem } from "../../src/http/problem.ts";
+import { MOST_WRONG } from "../../src/http/wrong-tokens.ts";
 import { admitClients } from "../../src/providers/clients.ts";
 import { createServer } from "../../src/providers/server.ts";
 import { type Lease, SETTLES_WITHIN_MS } from "../../src/providers/supply.ts";
@@ -197,6 +198,14 @@ describe("over HTTP", () => {
     folder.write("east", "e2\ne3\n");
     expect(await status("DELETE", "/leases/a", "e1")).toBe(401);
     expect(await status("DELETE", "/leases/a", "e3")).toBe(204);
+  });
+
+  test("wrong tokens are limited, and hold up neither health checks nor a known client", async () => {
+    const { status } = await provider(["matlab"], { east: "e1" });
+    await status("GET", "/availability", "e1");
+    for (let i = 0; i < MOST_WRONG; i++) expect(await status("GET", "/availability", `x${i}`)).toBe(401);
+    for (const path of ["/availability", "/nowhere"]) expect(await status("GET", path, "x")).toBe(429);
+    expect([await status("GET", "/healthz"), await status("GET", "/availability", "e1")]).toEqual([200, 200]);
   });
 
   test("features are counted apart, and a DELETE at a wrong URL does not pass for a release", async () => {

@@ -1,5 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { bearerIn } from "../../http/bearer.ts";
 import { Problem } from "../../http/problem.ts";
+import { WrongTokenLimit } from "../../http/wrong-tokens.ts";
 import type { Hub } from "../hub.ts";
 import type { TokenRecord } from "../records.ts";
 import { hasHash, hashOf, holderOf } from "../secrets.ts";
@@ -7,6 +9,7 @@ import { hasHash, hashOf, holderOf } from "../secrets.ts";
 interface Request {
   readonly headers: IncomingHttpHeaders;
   readonly params: unknown;
+  readonly socket: { readonly remoteAddress?: string };
 }
 
 type Caller =
@@ -18,6 +21,8 @@ type Caller =
 export class Callers {
   readonly #hub: Hub;
   readonly #adminHash: string;
+  /** The secrets that the hub has made cannot be guessed, so they are never limited. A person chose the admin's. */
+  readonly #wrongTokens = new WrongTokenLimit(async (secret) => this.#holderOf(secret) !== undefined);
 
   constructor(hub: Hub, adminSecret: string) {
     this.#hub = hub;
@@ -25,19 +30,29 @@ export class Callers {
   }
 
   anyone({ headers }: Request): Caller {
-    const secret = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+    const secret = bearerIn(headers);
     if (!secret) throw new Problem(401, "a bearer token is needed");
     if (hasHash(secret, this.#adminHash)) return { role: "admin" };
+    const holder = this.#holderOf(secret);
+    if (!holder) throw new Problem(401, "the hub does not accept this token");
+    return holder;
+  }
+
+  #holderOf(secret: string): Caller | undefined {
     const { role, name = "" } = holderOf(secret) ?? {};
     const { clusters, tokens } = this.#hub.dispatcher;
     const token = role === "cluster" ? undefined : tokens.get(name);
     const hash = (role === "cluster" ? clusters.get(name) : token)?.secretHash;
-    if (!hash || !hasHash(secret, hash)) throw new Problem(401, "the hub does not accept this token");
+    if (!hash || !hasHash(secret, hash)) return undefined;
     return token ? { role: "submitter", token } : { role: "cluster", name };
   }
 
-  /** Unique among all three kinds of caller. */
-  nameOf(request: Request): string {
+  /** A request's first check, within the limit on wrong tokens. The name is unique among all three kinds of caller. */
+  identify(request: Request): Promise<string> {
+    return this.#wrongTokens.guard(request, async () => this.#nameOf(request));
+  }
+
+  #nameOf(request: Request): string {
     const caller = this.anyone(request);
     if (caller.role === "admin") return caller.role;
     return `${caller.role} ${caller.role === "cluster" ? caller.name : caller.token.name}`;
@@ -62,7 +77,7 @@ export class Callers {
   }
 
   /** A hook that turns others away before their body is read. */
-  only(who: "anyone" | "admin" | "cluster" | "submitter"): (request: Request) => Promise<void> {
+  only(who: "admin" | "cluster" | "submitter"): (request: Request) => Promise<void> {
     return async (request) => {
       this[who](request);
     };

@@ -61,14 +61,16 @@ export function createHubApi({
   app.register(openRoutes, { hub });
   app.register(dashboardRoutes, { page: "hub.html" });
   app.register(v1, { sources: { hub, callers, readGang }, prefix: "/v1" });
-  app.get("/openapi.json", { schema: { hide: true }, onRequest: callers.only("anyone") }, async () =>
-    app.swagger(),
+  app.get(
+    "/openapi.json",
+    { schema: { hide: true }, onRequest: (request) => callers.identify(request) },
+    async () => app.swagger(),
   );
   return app;
 }
 
 const v1: FastifyPluginAsyncZod<{ sources: Sources }> = async (app, { sources }) => {
-  await admitCallers(app, MOST.requests, async (request) => sources.callers.nameOf(request));
+  await admitCallers(app, MOST.requests, (request) => sources.callers.identify(request));
   for (const routes of [adminRoutes, clusterRoutes, jobRoutes]) app.register(routes, sources);
 };
 

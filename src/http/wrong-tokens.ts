@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { formatDuration, SECOND } from "../core/base/duration.ts";
-import { Problem } from "../http/problem.ts";
-import { bearerIn } from "./access.ts";
+import { bearerIn } from "./bearer.ts";
+import { Problem } from "./problem.ts";
 
 export const MOST_WRONG = 100;
 const WINDOW_MS = 10 * SECOND;
@@ -18,7 +18,7 @@ interface Request {
 /**
  * Bounds the reviews that wrong tokens cost. Only a review can tell a wrong token, and callers share addresses,
  * as behind a proxy. So the limit is only for tokens that have nothing to speak for them: one that was accepted
- * before, or that the cluster has signed, is always reviewed.
+ * before, or that `isSigned` vouches for, is always reviewed.
  */
 export class WrongTokenLimit {
   readonly #isSigned: (token: string) => Promise<boolean>;

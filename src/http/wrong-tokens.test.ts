@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Problem } from "../http/problem.ts";
+import { Problem } from "./problem.ts";
 import { MOST_AT_ONCE, MOST_WRONG, WrongTokenLimit } from "./wrong-tokens.ts";
 
 afterEach(() => vi.useRealTimers());
