@@ -15,7 +15,7 @@ rules:
     resources: [pods, nodes, namespaces, events, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-  - { apiGroups: [""], resources: [limitranges], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list, watch] }
   - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - apiGroups: [storage.k8s.io]

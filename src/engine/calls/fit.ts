@@ -44,13 +44,17 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
     const result = dryRun.evaluate(demand);
     if (orders.wait && result.type !== "hopeless")
       return { name: shape.name, fits: "later", message: orders.wait.message };
-    if (result.type === "wait") waiting.set(i, demand);
+    const { mostPods = Infinity, excess } = shape.quota ?? {};
+    const barred = excess && (excess.final || result.type !== "hopeless") ? excess : undefined;
+    if (result.type === "wait" && !barred) waiting.set(i, demand);
     const [only, other] = shape.roles;
     const counted = inquiry.most && only && !other && !only.role.podRules;
     return {
       name: shape.name,
-      ...verdictOf(result, now),
-      ...(counted && { most: most(state, dryRun, shape, only, specOf) }),
+      ...(barred
+        ? { fits: barred.final ? "never" : "later", message: barred.message }
+        : verdictOf(result, now)),
+      ...(counted && { most: Math.min(mostPods, most(state, dryRun, shape, only, specOf)) }),
     };
   });
   for (const { dryRun, waiting } of places.values()) {

@@ -53,8 +53,12 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
     const end = expiresAt + (timeLimitMs ?? settings.assumedMs);
     const until = end + (timeLimitMs === undefined ? 0 : (lifetimeOf(shape.roles).graceMs ?? 0));
     const spec = "reason" in asked ? undefined : { ...asked, durationMs: end - startAt, caps };
+    // What is in use now says nothing of a later start.
+    const barred = shape.quota?.excess;
     const excess =
-      excessOf(state, caps, amountsOf(shape)) ?? (spec && quotaExcessOf(state, new Demand(spec), startAt));
+      (barred?.final || startAt === now ? barred?.message : undefined) ??
+      excessOf(state, caps, amountsOf(shape)) ??
+      (spec && quotaExcessOf(state, new Demand(spec), startAt));
     excesses.push(excess);
     const found = spec && !excess ? place(state, spec, startAt) : undefined;
     if (!found) continue;

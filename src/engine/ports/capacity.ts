@@ -97,6 +97,15 @@ export interface Shape {
   readonly preempts?: boolean;
   /** Why the cluster would not let its pods be created, or their claims be allocated. */
   readonly refusal?: string;
+  /** Set if a ResourceQuota counts its pods. */
+  readonly quota?: QuotaFit;
+}
+
+export interface QuotaFit {
+  /** For a shape of one role: how many such pods could be created now. */
+  readonly mostPods: number;
+  /** Why not all of its pods could. It is `final` if they could not even with none of the quota in use. */
+  readonly excess?: { readonly message: string; readonly final: boolean };
 }
 
 export interface Inquiry {

@@ -70,6 +70,22 @@ describe("a capacity query", () => {
     expect((await stage.query(shapes, { most: true })).map(({ most }) => most)).toEqual([0, 8, 20, 4]);
   });
 
+  test("keeps to what a ResourceQuota would admit, as a hold does", async () => {
+    const stage = new Stage(nodes(4, { gpu: 8 }));
+    const under = (excess?) => ({
+      ...shape("s", times(3, gpus(1))),
+      quota: { mostPods: excess ? 2 : 5, excess },
+    });
+    const [full, small] = [false, true].map((final) => under({ message: "Quota.", final }));
+    await stage.pass();
+    expect(await stage.query([under(), full, small], { most: true })).toMatchObject([
+      { fits: "now", most: 5 },
+      { fits: "later", most: 2, message: "Quota." },
+      { fits: "never", most: 2 },
+    ]);
+    expect(await stage.hold("h", [full])).toMatchObject({ denied: "quota", message: "Quota." });
+  });
+
   test('never says "never" of nodes where an autoscaler adds them', async () => {
     const stage = new Stage(nodes(1, { gpu: 8 }), { autoscaling: { provisioningMs: ms("5m") } });
     await stage.job("wide", times(2, gpus(8)));

@@ -9,29 +9,37 @@ import { type StatedContainer, type StatedRole, type StatedShape, translateShape
 import { deviceFault } from "../pods/stated-claims.ts";
 import { defaultPriorityClass, PRIORITY_CLASSES, type PriorityClass, RUNTIME_CLASSES } from "./classes.ts";
 import { breachOf, LIMIT_RANGES, withDefaults } from "./limit-ranges.ts";
+import { type AdmittedPods, omissionOf, quotaFitOf, RESOURCE_QUOTAS } from "./resource-quotas.ts";
 
 // What the API server's built-in admission would make of a shape's pods. Asking it would take the right to create pods.
 
-export const ADMISSION_SOURCES: readonly AnySource[] = [LIMIT_RANGES, RUNTIME_CLASSES, PRIORITY_CLASSES];
+export const ADMISSION_SOURCES: readonly AnySource[] = [
+  LIMIT_RANGES,
+  RESOURCE_QUOTAS,
+  RUNTIME_CLASSES,
+  PRIORITY_CLASSES,
+];
 
-interface Admitted extends PriorityClass {
-  readonly role: StatedRole;
-}
+type Admitted = PriorityClass & AdmittedPods;
 
 /** The shape as its pods would be once they were created, or with the reason why they could not be. */
 export function admitShape(stated: StatedShape, namespace: string, lookup: Lookup): Shape {
   const results = stated.roles.map((role) => admitRole(role, namespace, lookup));
-  const fault = results.find((result) => typeof result === "string");
+  const admitted = results.filter((result) => typeof result !== "string");
+  const quotas = lookup.all(RESOURCE_QUOTAS, namespace);
+  const fault =
+    results.find((result) => typeof result === "string") ??
+    admitted.map((pods) => omissionOf(pods, quotas)).find(Boolean);
   const refusal =
     namespaceFault(namespace, lookup) ??
     (fault && `Its pods would be refused: ${fault}.`) ??
     stated.roles.map((role) => deviceFault(role, namespace, lookup)).find(Boolean);
   if (refusal) return { ...translateShape(stated, namespace, lookup), refusal };
-  const admitted = results.filter((result) => typeof result !== "string");
   return {
     ...translateShape({ ...stated, roles: admitted.map(({ role }) => role) }, namespace, lookup),
     priority: largest(admitted, ({ priority }) => priority),
     preempts: admitted.every(({ preempts }) => preempts),
+    quota: quotaFitOf(admitted, quotas),
   };
 }
 
@@ -56,7 +64,16 @@ function admitRole(role: StatedRole, namespace: string, lookup: Lookup): Admitte
   const requests = raise(totalOf(containers), readMillis(role.requests));
   const breach = breachOf(containers, written(requests), ranges);
   if (breach) return breach;
-  if (!runtimeClassName) return { ...priorityClass, role: { ...role, requests: written(requests) } };
+  // A limit that is not known is the default, and no less than the request.
+  const limits = totalOf(
+    containers.map((some) => ({
+      ...some,
+      requests: some.limits ?? { ...some.requests, ...withDefaults({ ...some, limits: {} }, ranges).limits },
+    })),
+  );
+  const classed = { ...role, priorityClassName: priorityClass.name };
+  if (!runtimeClassName)
+    return { ...priorityClass, containers, limits, role: { ...classed, requests: written(requests) } };
 
   const runtime = lookup.get(RUNTIME_CLASSES, "", runtimeClassName);
   if (!runtime) return `Berth sees no RuntimeClass ${runtimeClassName}`;
@@ -64,11 +81,14 @@ function admitRole(role: StatedRole, namespace: string, lookup: Lookup): Admitte
     ([key, value]) => (labelOf(nodeSelector, key) ?? value) !== value,
   );
   if (clash) return `RuntimeClass ${runtimeClassName} needs nodes with ${clash.join("=")}`;
+  const overhead = readMillis(runtime.overhead);
   return {
     ...priorityClass,
+    containers,
+    limits: add(limits, new Map([...overhead].filter(([resource]) => limits.get(resource)))),
     role: {
-      ...role,
-      requests: written(add(requests, readMillis(runtime.overhead))),
+      ...classed,
+      requests: written(add(requests, overhead)),
       nodeSelector: { ...nodeSelector, ...runtime.nodeSelector },
       tolerations: [...tolerations, ...runtime.tolerations],
     },

@@ -20,6 +20,7 @@ export const RUNTIME_CLASSES: Source<Stored<V1RuntimeClass>, RuntimeClass> = {
 };
 
 export interface PriorityClass {
+  readonly name?: string;
   readonly priority: number;
   readonly preempts: boolean;
 }
@@ -29,7 +30,11 @@ const DEFAULT = "default";
 export const PRIORITY_CLASSES: Source<Stored<V1PriorityClass>, PriorityClass> = {
   path: "/apis/scheduling.k8s.io/v1/priorityclasses",
   dispensable: true,
-  keep: ({ value = 0, preemptionPolicy }) => ({ priority: value, preempts: preemptionPolicy !== "Never" }),
+  keep: ({ metadata, value = 0, preemptionPolicy }) => ({
+    name: metadata.name,
+    priority: value,
+    preempts: preemptionPolicy !== "Never",
+  }),
   shelf: ({ globalDefault }) => (globalDefault ? DEFAULT : ""),
 };
 

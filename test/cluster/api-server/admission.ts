@@ -53,7 +53,7 @@ export async function compareAdmission(client: KubeClient, seeds: number) {
         spec,
       });
       const [stated] = Shapes.parse(JSON.parse(JSON.stringify([gangsIn(manifest)[0].shape])));
-      const { refusal, roles, priority, preempts } = admitShape(stated, namespace, lookup);
+      const { refusal, quota, roles, priority, preempts } = admitShape(stated, namespace, lookup);
       const answer = await dryRun(namespace, spec).then(
         (admitted) => {
           const { role, priority, marks } = translatePod(admitted, true, lookup);
@@ -61,7 +61,11 @@ export async function compareAdmission(client: KubeClient, seeds: number) {
         },
         (error) => ([403, 404, 422].includes(error.status) ? "refused" : Promise.reject(error)),
       );
-      return { manifest, answer, foretold: refusal ? "refused" : summary(roles[0].role, priority, preempts) };
+      return {
+        manifest,
+        answer,
+        foretold: refusal || quota?.excess ? "refused" : summary(roles[0].role, priority, preempts),
+      };
     }),
   );
   return Promise.all(results);
@@ -76,6 +80,7 @@ function summary({ requests, nodeRules: { required, tolerations = [] } }, priori
 async function addNamespace(client: KubeClient, name: string, random: Random): Promise<void> {
   const some = (odds, quantities) => (random.chance(odds) ? quantities : undefined);
   await client.post("/api/v1/namespaces", { metadata: { name } });
+  if (random.chance(0.5)) await addQuota(client, name, random);
   if (random.chance(0.15)) return;
   const container = {
     type: "Container",
@@ -93,6 +98,33 @@ async function addNamespace(client: KubeClient, name: string, random: Random): P
     metadata: { name: "range" },
     spec: { limits },
   });
+}
+
+/** No controller runs, so the status is written here. */
+async function addQuota(client: KubeClient, namespace: string, random: Random): Promise<void> {
+  const [key, most, used] = random.pick([
+    ["cpu", "4", "1"],
+    ["requests.memory", "3Gi", "1Gi"],
+    ["limits.cpu", "8", "2"],
+    ["requests.nvidia.com/gpu", "2", "2"],
+    ["pods", "3", "3"],
+  ]);
+  const byClass = (operator, values?) => ({
+    scopeSelector: { matchExpressions: [{ scopeName: "PriorityClass", operator, values }] },
+  });
+  const scopes = [
+    { scopes: ["NotBestEffort"] },
+    { scopes: ["Terminating"] },
+    byClass("In", ["usual"]),
+    byClass("NotIn", ["urgent"]),
+  ];
+  const hard = { [key]: most };
+  const path = `/api/v1/namespaces/${namespace}/resourcequotas`;
+  await client.post(path, {
+    metadata: { name: "quota" },
+    spec: { hard, ...random.pick([{}, {}, ...scopes]) },
+  });
+  await client.patch(`${path}/quota/status`, { status: { hard, used: { [key]: used } } });
 }
 
 function randomSpec(random: Random) {
