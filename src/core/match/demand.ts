@@ -36,6 +36,8 @@ export interface DemandSpec {
   readonly expectedMs?: number;
   /** Their time limit, by which a budget charges them. */
   readonly limitMs?: number;
+  /** For a producer: the longest that it waits before its limit begins, and what it has meanwhile. A budget charges that too. */
+  readonly waits?: { readonly ms: number; readonly amounts: Amounts };
   /** They would take a time limit as short as this, in order to start now. */
   readonly leastDurationMs?: number;
   /** The duration is assumed or predicted, not a limit. */

@@ -109,6 +109,10 @@ class FlavorChoice implements Choice {
     return this.#demand.spec;
   }
 
+  get graceMs(): number {
+    return this.#demand.graceMs;
+  }
+
   get entitled(): boolean {
     return this.#demand.entitled;
   }

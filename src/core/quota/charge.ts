@@ -32,7 +32,10 @@ export interface QuotaRequest {
     readonly standby?: boolean;
     readonly limitMs?: number;
     readonly endsAt?: number;
+    readonly waits?: { readonly ms: number; readonly amounts: Amounts };
   };
+  /** The longest that its pods may take to stop. */
+  readonly graceMs?: number;
   /** With those on each flavor, where that is known. */
   readonly amounts: Amounts;
   /** Set if it asks for nothing on any other. */

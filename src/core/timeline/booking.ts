@@ -202,6 +202,8 @@ export interface Owner extends Standing {
   lastResort?: boolean;
   /** Set while only its producer runs: all that its gang asks for, and would ask for again if it were evicted. */
   whole?: Amounts;
+  /** For a producer, which has no deadline yet: when its longest wait and then its time limit would have passed. */
+  endsBy?: number;
   /** Its tenant's, where the cluster is shared. */
   readonly account?: Account;
   readonly groupId?: number;

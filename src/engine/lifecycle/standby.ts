@@ -1,4 +1,5 @@
 import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { mostAmountsOf } from "../../core/devices/amounts.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import { SILENCE_MS, taskGate } from "../gates/task.ts";
@@ -38,6 +39,10 @@ export function producerSpec(
     assumed: true,
     unlimited: true,
     longestMs,
+    waits: {
+      ms: longestWaitOf(settings, terms),
+      amounts: mostAmountsOf([...producer.pods, ...(producer.pools ?? []).map((role) => ({ role }))]),
+    },
     leastDurationMs: undefined,
     laterPodSet,
   };
@@ -55,6 +60,8 @@ export function superviseStandby(
   const producer = producerOf(group);
   allowance.settle(group, now);
   attempt.owner.whole = group.facts.requests;
+  if (standby && timeLimitMs !== undefined)
+    attempt.owner.endsBy = standby.since + longestWaitOf(state.settings, terms) + timeLimitMs;
   if (members.length === 0) endLeases(state, group);
   if (!standby?.release && !producer?.placement) {
     // With no pods and none to come, the group is about to close by itself.

@@ -92,6 +92,7 @@ function takeRoom(
   const deadline =
     spec.endsAt ?? (timeLimitMs === undefined || group.onStandby ? undefined : now + timeLimitMs);
   const runTime = { deadline, predictedMs };
+  if (spec.waits && timeLimitMs !== undefined) attempt.owner.endsBy = now + spec.waits.ms + timeLimitMs;
   if (deadline !== undefined && spec.endsAt === undefined) extendLimit(state, group, deadline);
   const task = isArray(group) ? pods[0]?.pod.uid : undefined;
   for (const booking of units) leases.open(booking, group, attempt.owner, runTime, now, task);

@@ -141,6 +141,7 @@ function same(a: DemandSpec, b: DemandSpec): boolean {
     a.expectedMs === b.expectedMs &&
     a.leastDurationMs === b.leastDurationMs &&
     a.limitMs === b.limitMs &&
+    a.waits?.ms === b.waits?.ms &&
     a.endsAt === b.endsAt &&
     `${[...(a.settled ?? [])]}` === `${[...(b.settled ?? [])]}` &&
     a.pods.length === b.pods.length &&

@@ -20,7 +20,7 @@ export interface Books {
 }
 
 /**
- * The hours that a tenant may use in a period. Work starts only if its whole limit fits beside what has been billed
+ * The hours that a tenant may use in a period. Work starts only if its whole limit and grace period fit beside what has been billed
  * and what is booked, so none ever has to be ended for it, whichever period it runs into.
  */
 export class HourBudget implements Spending {
@@ -67,30 +67,37 @@ export class HourBudget implements Spending {
     );
   }
 
-  excess({ spec, amounts }: QuotaRequest): Excess | undefined {
+  excess({ spec, amounts, graceMs = 0 }: QuotaRequest): Excess | undefined {
     const ms = spec.endsAt === undefined ? spec.limitMs : spec.endsAt - this.#books.calendar.now;
+    if (ms === 0) return undefined;
     for (const resource of this.resources) {
-      const cost = amounts[resource] && (amounts[resource] * (ms ?? Infinity)) / SECOND;
+      const waiting = spec.waits ? (spec.waits.amounts[splitFlavor(resource)[0]] ?? 0) * spec.waits.ms : 0;
+      const cost = amounts[resource] && (amounts[resource] * ((ms ?? Infinity) + graceMs) + waiting) / SECOND;
       const left = cost ? this.left(resource, spec) : 0;
       // Sums of fractions of seconds are not exact.
-      if (cost && cost > left + 1e-3) return this.#refusal(resource, cost, left);
+      if (cost && cost > left + 1e-3) return this.#refusal(resource, cost, left, waiting / SECOND);
     }
     return undefined;
   }
 
   #costOf(booking: Booking, resource: string): number {
-    const { calendar, deadlineOf } = this.#books;
-    const { kind, cause, start, end, leaving, unlimited, pod } = booking;
+    const { calendar } = this.#books;
+    const { kind, cause, start } = booking;
     const { now } = calendar;
     // What runs is billed only as it ends, so here it counts from its start.
     const runs = kind === "allocation" || cause === "spare";
     const from = Math.max(start, runs ? calendar.starts[this.#spec.per] : now);
-    const until =
-      kind === "allocation" ? deadlineOf(booking) : unlimited ? undefined : end - (pod.role.graceMs ?? 0);
-    return (
-      (amountIn(booking, resource) * Math.max(0, Math.max(now, leaving ? now : (until ?? now)) - from)) /
-      SECOND
-    );
+    const until = Math.max(now, this.#goneBy(booking) ?? now);
+    return (amountIn(booking, resource) * Math.max(0, until - from)) / SECOND;
+  }
+
+  /** The latest that its pod will have stopped, if that is known. */
+  #goneBy(booking: Booking): number | undefined {
+    const { kind, end, leaving, unlimited, owner, pod } = booking;
+    if (kind !== "allocation") return unlimited ? undefined : end;
+    const deadline = this.#books.deadlineOf(booking) ?? owner.endsBy;
+    if (deadline === undefined || booking.stuck) return undefined;
+    return Math.min(deadline + (pod.role.graceMs ?? 0), leaving ? end : Infinity);
   }
 
   /** What runs to a limit costs the same until that passes, or the budget renews. */
@@ -99,7 +106,7 @@ export class HourBudget implements Spending {
     return deadline ? Math.min(deadline, this.renewsAt) : -Infinity;
   }
 
-  #refusal(resource: string, cost: number, left: number): Excess {
+  #refusal(resource: string, cost: number, left: number, waiting: number): Excess {
     const { per, hours } = this.#spec;
     const inHours = (seconds: number): string =>
       formatHours(resource, (Math.max(0, seconds) * SECOND) / HOUR);
@@ -110,8 +117,11 @@ export class HourBudget implements Spending {
       const rule = `Tenant ${this.#name} may use ${inHours(whole)} hours of ${resource} in a ${per}.`;
       if (cost === Infinity)
         return `${rule} Under a budget a group needs a time limit, so set berth.dev/time-limit.`;
-      if (final) return `${rule} This alone may take ${inHours(cost)}.`;
-      return `${rule} It has ${inHours(left)} left beside what runs, and this may take ${inHours(cost)}. The budget renews at ${formatTime(this.renewsAt)}.`;
+      const wait = waiting
+        ? ` Its producer's wait is ${inHours(waiting)} of that, which berth.dev/longest-wait can cut.`
+        : "";
+      if (final) return `${rule} This alone may take ${inHours(cost)}.${wait}`;
+      return `${rule} It has ${inHours(left)} left beside what runs, and this may take ${inHours(cost)}.${wait} The budget renews at ${formatTime(this.renewsAt)}.`;
     };
     return {
       reason: "OverBudget",

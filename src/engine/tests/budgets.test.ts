@@ -91,3 +91,23 @@ test("hours fall on the days on which they were used", async () => {
   expect(Object.values(stage.group("long").daily).map((used) => used[GPU] / 3600)).toEqual([4, 24, 2]);
   expect(stage.scheduler.tenants()[0].hours).toMatchObject({ day: { [GPU]: 2 }, month: { [GPU]: 30 } });
 });
+
+test("the time that pods take to stop is set aside, while they run and while they stop", async () => {
+  const stage = stageOf(tenant("a", daily(4)));
+  await stage.job("first", pods(1), { ...A, limit: "1h", stops: "1h" });
+  await stage.job("second", pods(1), { ...A, limit: "2h", stops: "30m" });
+  await stage.pass("23h");
+  expect(stage.group("second").wait.reason).toBe("OverBudget");
+  expect(stage.scheduler.tenants()[0].hours.day[GPU]).toBe(2);
+});
+
+test("a producer's longest wait is set aside", async () => {
+  const stage = stageOf(tenant("a", daily(10)));
+  await stage.job("patient", pods(2), { ...A, limit: "1h", shared: {} });
+  expect(stage.group("patient").wait.message).toMatch("may take 74. Its producer's wait is 72 of that");
+  await stage.job("brief", pods(2), { ...A, limit: "1h", shared: { longestWaitMs: ms("6h") } });
+  await stage.job("other", pods(1), { ...A, limit: "4h" });
+  await stage.restart();
+  expect(stage.jobsThat("bound")).toEqual(["brief"]);
+  expect(stage.group("other").wait.message).toMatch("It has 3 left");
+});

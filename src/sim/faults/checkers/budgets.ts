@@ -10,16 +10,19 @@ const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 
 /**
- * Once nothing more happens: on no day has a tenant used more than its budget. The time that a pod takes to stop is
- * not asked for in advance, and nor is a producer's wait for its task.
+ * Once nothing more happens: on no day has a tenant used more than its budget. A pod counts until its grace period
+ * is over. Only a fault keeps it for longer.
  */
 export function checkBudgets(evidence: Evidence): void {
   const { witness, complain } = evidence;
   const spent = new Map<string, Sums>();
   for (const pod of witness.pods.values()) {
-    const { stay, endingAt = Infinity, endsAt = Infinity, produces, requests, run } = pod;
-    if (!stay || produces) continue;
-    const until = Math.min(endingAt, endsAt, stay.from + billableMs(evidence, pod)[0]);
+    const { stay, endingAt = Infinity, endsAt = Infinity, requests, run } = pod;
+    if (!stay) continue;
+    const until = Math.min(
+      Math.min(endingAt, endsAt) + (run.job.stopMs ?? 0),
+      stay.from + billableMs(evidence, pod)[0],
+    );
     for (const { name, budget } of lineageOf(evidence, run)) {
       for (let day = Math.floor(stay.from / DAY_MS); budget && day * DAY_MS < until; day++) {
         const ms = Math.min(until, (day + 1) * DAY_MS) - Math.max(stay.from, day * DAY_MS);
@@ -45,10 +48,17 @@ export function isAffordable(evidence: Evidence, run: Run, wanted: Amounts): boo
   return lineageOf(evidence, run).every((tenant) => {
     const hours = Object.entries(tenant.budget ?? {}).filter(([resource]) => wanted[plainOf(resource)]);
     return hours.every(([resource, most]) => {
-      const ownMs = (wanted[plainOf(resource)] ?? 0) * run.limit.longestMs;
+      const producer = run.job.shared ? (run.job.pods[0]?.requests[plainOf(resource)] ?? 0) : 0;
+      const ownMs =
+        (wanted[plainOf(resource)] ?? 0) * longestStayMs(run) +
+        producer * evidence.settings.standby.longestWaitMs;
       return ownMs + mostCommittedMs(evidence, tenant, plainOf(resource), run) <= most * HOUR_MS;
     });
   });
+}
+
+function longestStayMs({ limit, job }: Run): number {
+  return limit.longestMs + (job.stopMs ?? 0);
 }
 
 /** Amounts times milliseconds: the most that Berth can lately have counted against a budget, beside one run's own promise. */
@@ -60,14 +70,16 @@ function mostCommittedMs(evidence: Evidence, { namespaces }: Tenant, resource: s
   const count = (amount: number | undefined, from: number, until: number): void => {
     if (amount) total += amount * Math.max(0, until - Math.max(from, dayBegan));
   };
-  for (const { run, requests, placedAt, stay, removedAt } of witness.pods.values()) {
+  for (const { run, requests, placedAt, stay, removedAt, produces } of witness.pods.values()) {
     if (placedAt === undefined || !namespaces.includes(run.job.namespace)) continue;
     const goneAt = stay ? stay.until : removedAt;
     const settled = goneAt !== undefined && goneAt < since;
     count(
       requests[resource],
       placedAt,
-      settled ? goneAt + lagMs : witness.now() + lagMs + run.limit.longestMs,
+      settled
+        ? goneAt + lagMs
+        : witness.now() + lagMs + longestStayMs(run) + (produces ? settings.standby.longestWaitMs : 0),
     );
   }
   for (const { record, spared } of books.entries.values())
