@@ -196,6 +196,10 @@ export class KubeCluster extends ClusterReader implements Cluster {
     return this.#writer.spare(pod);
   }
 
+  recount(pod: TranslatedPod): Promise<WriteResult> {
+    return this.#writer.recount(pod);
+  }
+
   suspend({ uid }: Workload): Promise<WriteResult> {
     return this.#writer.suspend(uid);
   }

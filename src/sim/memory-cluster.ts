@@ -317,6 +317,11 @@ export class MemoryCluster implements Cluster {
     return DONE;
   }
 
+  /** Here a task is spared in the same instant as it exits, so no retry is lent ahead. */
+  async recount(_pod: ClusterPod): Promise<WriteResult> {
+    return DONE;
+  }
+
   async spare(pod: ClusterPod): Promise<WriteResult> {
     this.#controllerOf(pod)?.spare(pod);
     return DONE;

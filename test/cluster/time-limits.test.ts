@@ -117,15 +117,20 @@ describe.concurrent("a time limit", () => {
     expect((await site.job("array-deaf", "Failed")).status.failedIndexes).toBe("0,1");
   });
 
+  test("counts it so too where the Job was lent a retry for it", async () => {
+    await site.create(notified("array-lent", "none", {}, ARRAY));
+    expect((await site.job("array-lent", "Failed")).status.failed).toBe(2);
+  });
+
   test.for([
-    ["array-again", { backoffLimit: 2 }],
+    ["array-again", { backoffLimit: 0 }],
     ["array-ruled", WITH_POLICY],
   ])("runs the tasks of %s again from their checkpoints", { timeout: 120_000 }, async ([name, spec]) => {
     await site.create(notified(name, 75, spec, ARRAY));
     await binds(name, 4);
     const { spec: after, status } = await jobNamed(name);
     expect(status.failedIndexes ?? "").toBe("");
-    expect(after.backoffLimit - (status.failed ?? 0)).toBeGreaterThanOrEqual(2);
+    expect(after.backoffLimit - (status.failed ?? 0)).toBeGreaterThanOrEqual(0);
     await site.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
   });
 });

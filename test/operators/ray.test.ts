@@ -134,15 +134,16 @@ scenario(
 
 const lasting = (pod) => overHttp(pod, { shutdownAfterJobFinishes: false });
 
-live(scenario, { title: "a RayJob that refuses suspend", size: 2, conclude, manifest: lasting }, [
+live(scenario, { title: "a RayJob that keeps its cluster", size: 2, conclude, manifest: lasting }, [
+  "runs again after a preemption",
   "is ended once at its time limit",
   "is recorded as failed, and gives up its room",
 ]);
 
-scenario("a RayJob that refuses suspend is the last victim, and is ended with a cause", async (scene) => {
+scenario("an interactive RayJob is the last victim, and is ended with a cause", async (scene) => {
   await scene.addNodes(4);
   await scene.occupy("older", 2);
-  await scene.submit(lasting(scene.template));
+  await scene.submit(overHttp(scene.template, { submissionMode: "InteractiveMode", entrypoint: undefined }));
   await runsWhole(scene, { size: 2 });
   await scene.restart();
   await scene.preempt(2);

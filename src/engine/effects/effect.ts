@@ -50,7 +50,7 @@ type PodEffect =
       readonly version: string | undefined;
     }
   | {
-      readonly type: "ungate" | "delete" | "forceDelete" | "spare";
+      readonly type: "ungate" | "delete" | "forceDelete" | "spare" | "recount";
       readonly pod: ClusterPod;
     }
   | { readonly type: "evict"; readonly pod: Pod; readonly noticeMs?: number };

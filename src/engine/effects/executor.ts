@@ -29,6 +29,7 @@ const HANDLING: Record<Effect["type"], Handling> = {
   end: { retried: ["unknown"], reported: true },
   autostart: { retried: ["unknown"], reported: true },
   spare: { retried: ["unknown"] },
+  recount: { retried: ["unknown"] },
   announce: { retried: ["unknown"] },
   notify: UNTIL_DONE,
   ungate: UNTIL_DONE,

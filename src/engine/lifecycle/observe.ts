@@ -5,7 +5,7 @@ import { awaitsBinding, isActive, isPlaced, isWaiting, type Member } from "../gr
 import { adoptProducer } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
 import type { ClusterEvent, ClusterPod, OwnPod } from "../ports/cluster.ts";
-import { isOwn } from "../ports/cluster.ts";
+import { isOwn, noticeOf } from "../ports/cluster.ts";
 import type { State, Uses } from "../state/state.ts";
 import { takePlace } from "./assemble.ts";
 import { discountStartup } from "./blindness.ts";
@@ -106,6 +106,9 @@ function observePod(state: State, pod: ClusterPod, version: string): void {
   // Whether or not it is still a member, since a crash may have come between its end and this effect.
   if (pod.trouble && pod.phase === "failed") state.journal.effects.push({ type: "spare", pod });
   const deleted = pod.goneBy !== undefined;
+  const mayRequeue = isOwn(pod) && pod.marks.requeues && noticeOf(pod) > 0;
+  if (mayRequeue && deleted && pod.phase !== "live" && !pod.trouble)
+    state.journal.effects.push({ type: "recount", pod });
   if (pod.phase !== "live" || (deleted && pod.node === undefined)) endPod(state, pod.uid, pod);
   else if (isOwn(pod) && (found || !deleted)) observeMember(state, pod, version);
   else observeForeignPod(state, pod);

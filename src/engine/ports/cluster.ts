@@ -68,6 +68,8 @@ export interface Cluster {
   forceDelete(pod: Pod): Promise<WriteResult>;
   /** Gives a workload back the retry that a failed pod has cost it, once for each pod. */
   spare(pod: Pod): Promise<WriteResult>;
+  /** For a pod that has not asked to go on: takes back the retry that its workload was lent at its notice, if any. */
+  recount(pod: Pod): Promise<WriteResult>;
   /** Has the workload delete all of its pods, and count none as failed. Refused if it is not Berth's to suspend. */
   suspend(workload: Workload): Promise<WriteResult>;
   /** Lifts a suspension that is Berth's own, or that asks for `autostart`, and no other. */

@@ -297,9 +297,9 @@ test.for([
   ],
   ["a RayJob comes back by a suspension", rayJob(), { revivedBy: "suspension", leavesPods: false }],
   [
-    "a RayJob that keeps its cluster does not come back",
+    "a RayJob that keeps its cluster comes back too",
     rayJob(berth, { shutdownAfterJobFinishes: false }),
-    { revivedBy: "nothing", leavesPods: true },
+    { revivedBy: "suspension", leavesPods: true },
   ],
   [
     "an interactive RayJob does not come back",

@@ -11,6 +11,8 @@ type Job = Stored<V1Job>;
 
 /** The beginnings of the UIDs of the pods for which `backoffLimit` has been raised. */
 export const EXCUSED = "berth.dev/excused-pods";
+/** The same for tasks, for which it is raised at their notice, and lowered again unless they ask to go on. */
+export const NOTIFIED = "berth.dev/notified-pods";
 const UID_LENGTH = 8;
 /** These take 36 KiB of the 256 KiB that a Job's annotations may have. */
 const MOST_EXCUSED = 4096;
@@ -54,9 +56,10 @@ export function failJob(job: Job, { reason, message }: EndCause, now: number): E
 
 /** Raises `backoffLimit`, unless a counted failure would cost the Job something that this cannot give back. */
 export function spareJob(job: Job, pods: readonly SparedPod[]): Sparing {
-  const { metadata, spec, status } = job;
-  const excused = metadata.annotations?.[EXCUSED]?.split(",") ?? [];
-  const fresh = hasVerdict(job) ? [] : pods.filter((pod) => !excused.includes(shortUid(pod)));
+  const { spec, status } = job;
+  const excused = listed(job, EXCUSED);
+  const known = new Set([...excused, ...listed(job, NOTIFIED)]);
+  const fresh = hasVerdict(job) ? [] : pods.filter((pod) => !known.has(shortUid(pod)));
   const slow = Math.max(status?.failed ?? 0, excused.length) + fresh.length > MOST_QUICK_FAILURES;
   const counted = fresh.filter((pod) => remedyFor(job, pod, slow) === "raise");
   const untracked = fresh.filter((pod) => remedyFor(job, pod, slow) === "untrack");
@@ -95,14 +98,43 @@ function ignoresDisruption(rules: readonly V1PodFailurePolicyRule[] = []): boole
   return decisive?.action === "Ignore";
 }
 
-/** By default a pod counts as failed once its deletion begins, and its index runs again while it still saves its work. */
-export function awaitExits({ spec }: Job): Edit[] {
-  return spec?.podReplacementPolicy === "TerminatingOrFailed"
-    ? [{ patch: { spec: { podReplacementPolicy: "Failed" } } }]
-    : [];
+/**
+ * By default a pod counts as failed once its deletion begins, and its index runs again while it still saves its work.
+ * A Job with no retry left gives up as soon as the pod exits, so the retry must be there before.
+ */
+export function awaitExits(job: Job, uids: readonly string[]): Edit[] {
+  const { backoffLimit = 0, backoffLimitPerIndex, podReplacementPolicy } = job.spec ?? {};
+  const policy = podReplacementPolicy === "TerminatingOrFailed" && { podReplacementPolicy: "Failed" };
+  const notified = listed(job, NOTIFIED);
+  const lends = backoffLimitPerIndex === undefined && !ignoresExits(job) && !hasVerdict(job);
+  const fresh = lends ? uids.map((uid) => shortUid({ uid })).filter((uid) => !notified.includes(uid)) : [];
+  if (fresh.length === 0) return policy ? [{ patch: { spec: policy } }] : [];
+  const annotations = { [NOTIFIED]: [...notified, ...fresh].slice(-MOST_EXCUSED).join(",") };
+  const spec = { ...policy, backoffLimit: Math.min(backoffLimit + fresh.length, LARGEST_LIMIT) };
+  return [{ patch: { metadata: { annotations }, spec } }];
 }
 
-function shortUid({ uid }: SparedPod): string {
+export function recountJob(job: Job, uids: readonly string[]): Edit[] {
+  const notified = listed(job, NOTIFIED);
+  const ended = new Set(uids.map((uid) => shortUid({ uid })));
+  const left = notified.filter((uid) => !ended.has(uid));
+  if (left.length === notified.length || hasVerdict(job)) return [];
+  const backoffLimit = Math.max(0, (job.spec?.backoffLimit ?? 0) - (notified.length - left.length));
+  const annotations = { [NOTIFIED]: left.join(",") || null };
+  return [{ patch: { metadata: { annotations }, spec: { backoffLimit } } }];
+}
+
+function ignoresExits({ spec }: Job): boolean {
+  return Boolean(
+    spec?.podFailurePolicy?.rules.some(({ action, onExitCodes }) => action === "Ignore" && onExitCodes),
+  );
+}
+
+function listed({ metadata }: Job, annotation: string): string[] {
+  return metadata.annotations?.[annotation]?.split(",") ?? [];
+}
+
+function shortUid({ uid }: Pick<SparedPod, "uid">): string {
   return uid.slice(0, UID_LENGTH);
 }
 

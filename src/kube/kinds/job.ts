@@ -2,7 +2,15 @@ import type { V1Job, V1JobSpec } from "@kubernetes/client-node";
 import { MINUTE, SECOND } from "../../core/base/duration.ts";
 import { backoff } from "../../engine/ports/clock.ts";
 import type { Stored, Wire } from "../objects/wire.ts";
-import { awaitExits, failJob, JOB_TRACKING, outcomeOfJob, resumeJob, spareJob } from "./job-edits.ts";
+import {
+  awaitExits,
+  failJob,
+  JOB_TRACKING,
+  outcomeOfJob,
+  recountJob,
+  resumeJob,
+  spareJob,
+} from "./job-edits.ts";
 import type { Kind, PodSetTemplate } from "./kind.ts";
 import { conditionOf, MAIN, podSet, withLabels } from "./kind.ts";
 
@@ -19,7 +27,7 @@ export const job: Kind<Stored<V1Job>> = {
     isSettled: (object) => conditionOf(object, ["Suspended"]) !== undefined && !object.status?.active,
     deadline: { since: ({ status }) => status?.startTime, resume: resumeJob },
   },
-  retries: { finalizer: JOB_TRACKING, spare: spareJob, awaitExits },
+  retries: { finalizer: JOB_TRACKING, spare: spareJob, awaitExits, recount: recountJob },
   describe(object) {
     const { metadata, spec, status = {} } = object;
     const { active, terminating, failed, uncountedTerminatedPods: uncounted } = status;

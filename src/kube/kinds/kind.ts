@@ -36,8 +36,10 @@ export interface Kind<Raw = never> {
 export interface Retries<Raw> {
   readonly finalizer: string;
   spare(object: Raw, pods: readonly SparedPod[]): Sparing;
-  /** Has it judge a deleted pod only once that has exited. */
-  awaitExits(object: Raw): readonly Edit[];
+  /** Has it judge a deleted pod only once that has exited, and lends it a retry for each of these, which may ask to go on. */
+  awaitExits(object: Raw, uids: readonly string[]): readonly Edit[];
+  /** Takes back the retries that were lent for these pods. */
+  recount(object: Raw, uids: readonly string[]): readonly Edit[];
 }
 
 export interface Suspension<Raw> {
@@ -47,6 +49,8 @@ export interface Suspension<Raw> {
   isSettled(object: Raw): boolean;
   /** Why this one cannot be suspended, if it cannot. */
   objection?(object: Raw): string | undefined;
+  /** For a kind that is suspended only with certain settings: those fields of its spec, and whether it lacks them. */
+  readonly needs?: { readonly spec: Readonly<Record<string, unknown>>; isLacking(object: Raw): boolean };
   /** For a kind whose own deadline starts again when it is resumed: since when that has run, and how to resume it with the rest. */
   readonly deadline?: {
     since(object: Raw): string | undefined;

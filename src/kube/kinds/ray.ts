@@ -8,6 +8,8 @@ import { shelve } from "./suspension.ts";
 
 const NODE_TYPE = "ray.io/node-type";
 const SUSPEND = ["spec", "suspend"];
+/** KubeRay suspends only a RayJob that shuts down, and most deletion strategies rule that out. */
+const SHUTS_DOWN = { shutdownAfterJobFinishes: true, deletionStrategy: null };
 /** KubeRay's own defaults. */
 const MOST_REPLICAS = 2 ** 31 - 1;
 const AUTOSCALER = { requests: { cpu: "500m", memory: "512Mi" } };
@@ -72,6 +74,7 @@ export const rayJob: Kind<RayJob> = {
     field: SUSPEND,
     isSettled: ({ status }) => status?.jobDeploymentStatus === "Suspended",
     objection: objectionToSuspending,
+    needs: { spec: SHUTS_DOWN, isLacking: ({ spec }) => !spec?.shutdownAfterJobFinishes },
   },
   end: endRayJob,
   leavesJobs: true,
@@ -110,8 +113,8 @@ export const rayJob: Kind<RayJob> = {
 function endRayJob(object: RayJob, cause: EndCause): Edits {
   if (borrowsCluster(object)) return [{ patch: { spec: { activeDeadlineSeconds: 1 } } }];
   const [suspension] = outcomeOf(object) ? [] : shelve(SUSPEND, object, cause);
-  // KubeRay suspends only a RayJob with these settings. They also have a finished one delete its cluster.
-  const shutdown = { shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0, deletionStrategy: null };
+  // These settings also have a finished one delete its cluster.
+  const shutdown = { ...SHUTS_DOWN, ttlSecondsAfterFinished: 0 };
   // It heeds nothing else while it waits to be told of a job.
   const awaitsJob = object.spec?.submissionMode === "InteractiveMode" && !object.spec.jobId;
   const spec = { ...suspension?.patch.spec, ...shutdown, ...(awaitsJob && { jobId: "none" }) };
@@ -131,9 +134,7 @@ function objectionToSuspending(object: RayJob): string | undefined {
   if (borrowsCluster(object)) return "a RayJob with a clusterSelector cannot be suspended";
   if (object.spec?.submissionMode === "InteractiveMode")
     return "nobody would submit the job of a RayJob in InteractiveMode again";
-  return object.spec?.shutdownAfterJobFinishes
-    ? undefined
-    : "a RayJob without shutdownAfterJobFinishes cannot be suspended";
+  return undefined;
 }
 
 /** @param needs how many workers of an autoscaled group it cannot do without */

@@ -139,12 +139,6 @@ describe("a RayJob", () => {
 
   test.for([
     [
-      "that keeps its cluster",
-      { shutdownAfterJobFinishes: false },
-      /without shutdownAfterJobFinishes/,
-      { ...SHUTDOWN, suspend: true },
-    ],
-    [
       "on another's cluster",
       { clusterSelector: { "ray.io/cluster": "shared" } },
       /with a clusterSelector/,
@@ -160,6 +154,27 @@ describe("a RayJob", () => {
     const object = rayJob(template(), spec);
     expect(suspending(object).refusal).toMatch(objection);
     expect(ending(object).map(({ patch }) => patch.spec)).toEqual([end]);
+  });
+
+  test.for([
+    { shutdownAfterJobFinishes: false },
+    {
+      shutdownAfterJobFinishes: undefined,
+      deletionStrategy: { deletionRules: [{ policy: "DeleteWorkers" }] },
+    },
+  ])("that keeps its cluster is suspended as KubeRay allows, and resumed as it was", (spec) => {
+    const running = rayJob(template(), spec);
+    const suspended = {
+      ...edited(running, suspending(running)),
+      status: { jobDeploymentStatus: "Suspended" },
+    };
+    expect(suspended.spec).toMatchObject({ suspend: true, shutdownAfterJobFinishes: true });
+    expect(suspended.spec.deletionStrategy).toBeUndefined();
+    for (const object of [suspended, merged(suspended, { spec: { suspend: false } })]) {
+      const resumed = edited(object, resuming(object));
+      expect(resumed.spec).toEqual({ ...running.spec, suspend: false });
+      expect(resumed.metadata.annotations).toEqual({});
+    }
   });
 
   test("that has finished is only made to delete its cluster", () => {

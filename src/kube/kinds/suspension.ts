@@ -6,6 +6,7 @@ import { FIELD_MANAGER } from "./edit.ts";
 import type { Owned, Suspension } from "./kind.ts";
 import { masterOf } from "./kind.ts";
 import { patchAt, valueAt } from "./paths.ts";
+import { withNeeds, withOwnSettings } from "./set-aside.ts";
 
 // How Berth suspends and resumes a workload of any kind. What it has done is marked on the workload in the same
 // write, so nothing is done twice, and it never lifts a suspension that is someone else's.
@@ -46,7 +47,7 @@ export function suspend(how: Any, object: Owned, now: number): Edits {
   if (valueAt(object, how.field)) return [];
   const since = how.deadline?.since(object as never) ?? new Date(now).toISOString();
   const annotations = { [INTERRUPTED]: since, [ENDED]: null };
-  return [{ patch: { metadata: { annotations }, ...patchAt(how.field, true) } }];
+  return [{ patch: withNeeds(how, object, { metadata: { annotations }, ...patchAt(how.field, true) }) }];
 }
 
 /** Berth has suspended it, and its controller has yet to act on that. */
@@ -79,8 +80,11 @@ export function resume(how: Any, object: Owned, now: number): Edits {
       ...(asksForAutostart(object) && { [STARTED]: started }),
     },
   };
-  if (!autostart && !(since && isBerths(how, object))) return [{ patch: { metadata } }];
-  const patch = { metadata, ...patchAt(how.field, false) };
+  if (!autostart && !(since && isBerths(how, object)))
+    return [
+      { patch: valueAt(object, how.field) ? { metadata } : withOwnSettings(how, object, { metadata }) },
+    ];
+  const patch = withOwnSettings(how, object, { metadata, ...patchAt(how.field, false) });
   return (
     how.deadline?.resume(object as never, patch, since ? Date.parse(since) : undefined, now) ?? [{ patch }]
   );

@@ -20,6 +20,7 @@ export class ShadowCluster implements Cluster {
   readonly claim = done;
   readonly allocate: Cluster["allocate"] = async () => ({ result: "pretended" });
   readonly spare = done;
+  readonly recount = done;
   readonly forceDelete = done;
   readonly resume = done;
   readonly suspend = refused;

@@ -60,7 +60,8 @@ test.each([
   ["names another scheduler", job("a", 2, { spec: { schedulerName: "default-scheduler" } })],
   ["names its own node", job("a", 2, { spec: { nodeName: "n" } })],
   ["makes no pods", job("a", 0)],
-  ["objects to suspension", rayJob({})],
+  ["needs other settings to be suspended", rayJob({})],
+  ["objects to suspension", rayJob({ shutdownAfterJobFinishes: true, submissionMode: "InteractiveMode" })],
   ["cannot be suspended", { apiVersion: "apps/v1", kind: "StatefulSet", metadata: {}, spec: { template } }],
   ["makes no sense", rayJob({ shutdownAfterJobFinishes: true, rayClusterSpec: { workerGroupSpecs: 1 } })],
 ])("a workload that %s is left alone", (_, object) => expect(patchFor(object)).toEqual([]));

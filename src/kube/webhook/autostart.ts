@@ -22,6 +22,7 @@ export function autostartPatch(object: NewWorkload, { kinds, schedulerNames }: A
   const how = kind?.suspension;
   if (!kind || !how || valueAt(object, how.field) || masterOf(object) || how.objection?.(object as never))
     return [];
+  if (how.needs?.isLacking(object as never)) return [];
 
   const { podSets } = describeSafely(kinds, kind, object);
   const isBerths = ({ count, template }: PodSetTemplate): boolean =>

@@ -181,7 +181,7 @@ describe("a wrapper", () => {
   });
 
   test("brings back a part that could not come back by itself", () => {
-    const ray = withMetadata(rayJob(template(), { shutdownAfterJobFinishes: false }), { name: "ray" });
+    const ray = withMetadata(rayJob(template(), { submissionMode: "InteractiveMode" }), { name: "ray" });
     const outer = appWrapper([{ template: ray }]);
     expect(workloadOf(outer, ownedBy(outer, ray)).revivedBy).toBe("suspension");
   });

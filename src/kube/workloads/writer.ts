@@ -26,7 +26,7 @@ type Spared = ControlledPod & Pick<SparedPod, "notified">;
 
 interface Batch {
   readonly pods: Spared[];
-  readonly spared: Promise<WriteResult>;
+  readonly done: Promise<WriteResult>;
 }
 
 /** Makes the changes that a workload's kind prescribes, each on the version of the object that it was worked out from. */
@@ -35,10 +35,8 @@ export class WorkloadWriter {
   readonly #addressOf: (uid: string) => Address | undefined;
   readonly #warn: (message: string) => void;
   readonly #mayBeUnseen: (pod: ClusterPod) => boolean;
-  /** The pods that are about to be spared, by their controller's UID. */
+  /** The pods for which a controller is about to be edited, by the edit and the controller's UID. */
   readonly #batches = new Map<string, Batch>();
-  /** The edits by `awaitExits` that are under way, by the controller's UID. */
-  readonly #awaiting = new Map<string, Promise<WriteResult>>();
 
   constructor(
     client: KubeClient,
@@ -89,16 +87,7 @@ export class WorkloadWriter {
   async spare(pod: Spared): Promise<WriteResult> {
     const address = this.#controllerOf(pod);
     if (!address?.kind.retries || pod.untracked) return DONE;
-    const batch = ensure(this.#batches, address.uid, () => {
-      const pods: Spared[] = [];
-      const spared = setImmediate().then(() => {
-        this.#batches.delete(address.uid);
-        return this.#spareAll(address, pods);
-      });
-      return { pods, spared };
-    });
-    if (!batch.pods.some(({ uid }) => uid === pod.uid)) batch.pods.push(pod);
-    return batch.spared;
+    return this.#together(`spare ${address.uid}`, pod, (pods) => this.#spareAll(address, pods));
   }
 
   /** Has the pod's controller judge it by how it exits, though it is deleted first. */
@@ -106,11 +95,37 @@ export class WorkloadWriter {
     const address = this.#controllerOf(pod);
     const retries = address?.kind.retries;
     if (!retries) return DONE;
-    return ensure(this.#awaiting, address.uid, () =>
-      this.#change("set the replacement policy of", address, retries.awaitExits).finally(() =>
-        this.#awaiting.delete(address.uid),
-      ),
-    );
+    return this.#together(`await ${address.uid}`, pod, (pods) => {
+      const uids = pods.flatMap(({ uid, marks }) => (marks?.requeues ? uid : []));
+      return this.#change("prepare for a notice", address, (object) => retries.awaitExits(object, uids));
+    });
+  }
+
+  async recount(pod: ControlledPod): Promise<WriteResult> {
+    const address = this.#controllerOf(pod);
+    const retries = address?.kind.retries;
+    if (!retries) return DONE;
+    return this.#together(`recount ${address.uid}`, pod, (pods) => {
+      const uids = pods.map(({ uid }) => uid);
+      return this.#change("lower the retries of", address, (object) => retries.recount(object, uids));
+    });
+  }
+
+  #together(
+    key: string,
+    pod: Spared,
+    act: (pods: readonly Spared[]) => Promise<WriteResult>,
+  ): Promise<WriteResult> {
+    const batch = ensure(this.#batches, key, () => {
+      const pods: Spared[] = [];
+      const done = setImmediate().then(() => {
+        this.#batches.delete(key);
+        return act(pods);
+      });
+      return { pods, done };
+    });
+    if (!batch.pods.some(({ uid }) => uid === pod.uid)) batch.pods.push(pod);
+    return batch.done;
   }
 
   /** Has the pod's controller forget it, so that it is not counted however it ends. */

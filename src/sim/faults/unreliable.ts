@@ -80,6 +80,7 @@ export class Network {
       evict: (...request) => this.#call(() => cluster.evict(...request), timedOut),
       delete: (pod) => this.#call(() => cluster.delete(pod), timedOut),
       forceDelete: (pod) => this.#call(() => cluster.forceDelete(pod), timedOut),
+      recount: (pod) => this.#call(() => cluster.recount(pod), timedOut),
       spare: (pod) => this.#call(() => cluster.spare(pod), timedOut),
       suspend: (workload) => this.#call(() => cluster.suspend(workload), timedOut),
       resume: (workload) => this.#call(() => cluster.resume(workload), timedOut),
