@@ -17,6 +17,9 @@ export const ResultUri = z
   .max(1024)
   .regex(/^[^\p{Cc}\p{Surrogate}]+$/u);
 
+/** `VENDOR.DIGEST`, which is the same for two submissions of the same work to the same device. */
+export const Submission = z.string().regex(/^[a-z0-9-]{1,16}\.[0-9a-f]{16}$/);
+
 export const TaskState = z.enum(["queued", "running", "completed", "failed", "cancelled"]);
 export type TaskState = z.infer<typeof TaskState>;
 
@@ -26,6 +29,8 @@ export const TaskReport = z.object({
   /** Places from the front: 1 is next. Absent if that is unknown, or if the device is not taking tasks. */
   position: z.int().min(1).max(MOST_POSITION).optional(),
   resultUri: ResultUri.optional(),
+  /** Where the hook has noted it. */
+  submission: Submission.optional(),
 });
 export type TaskReport = z.infer<typeof TaskReport>;
 
@@ -49,6 +54,10 @@ export const Report = z.object({
   /** Until every outstanding task is at the front. */
   estimateSeconds: z.number().min(0).max(LONGEST_ESTIMATE_SECONDS).optional(),
   problem: ProbeProblem.optional(),
+  /** The vendor's session that the application has opened. */
+  session: TaskId.optional(),
+  /** Set once the probe has carried out an order to cancel. These are the tasks that it could not cancel, and that still wait. */
+  uncancelled: z.array(TaskId).max(MOST_TASKS).optional(),
 });
 export type Report = z.infer<typeof Report>;
 
@@ -57,5 +66,9 @@ export const ReportReply = z.object({
   done: z.boolean(),
   /** The application's containers have ended. */
   producerExited: z.boolean(),
+  /** An order to cancel every task that has not started, those of earlier attempts too. */
+  cancel: z.boolean().optional(),
+  /** The consumers have ended, so the session may be closed. */
+  consumersEnded: z.boolean().optional(),
 });
 export type ReportReply = z.infer<typeof ReportReply>;
