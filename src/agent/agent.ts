@@ -1,18 +1,14 @@
 import type { Logger } from "pino";
-import { askForTerms } from "../api/workload-kind-schemas.ts";
 import { MINUTE, SECOND } from "../core/base/duration.ts";
 import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
 import type { HubClient } from "../hub/client.ts";
 import type { Document } from "../hub/records.ts";
-import type { KubeClient } from "../kube/client/client.ts";
 import { LogThrottle } from "../kube/client/log-throttle.ts";
-import { BUILT_IN_KINDS, Kinds } from "../kube/kinds/table.ts";
 import { HubApi } from "./hub-api.ts";
 import { JobRunner } from "./job-runner.ts";
-import { type AskScheduler, StateCollector } from "./state-collector.ts";
-import { type Allowed, Workloads } from "./workloads.ts";
+import type { Site } from "./site.ts";
 
-/** While it has workloads a poll ends this soon, so that their status can be passed on. */
+/** While it has runs a poll ends this soon, so that their status can be passed on. */
 const BUSY_POLL_MS = SECOND;
 const IDLE_POLL_MS = 30 * SECOND;
 const AUDIT_MS = MINUTE;
@@ -20,47 +16,38 @@ const LONGEST_BACKOFF_MS = 10 * SECOND;
 
 export interface AgentOptions {
   readonly name: string;
-  readonly allowed: Allowed;
   readonly reportEveryMs: number;
   readonly hub: HubClient;
-  readonly kube: KubeClient;
-  readonly askScheduler: AskScheduler;
+  readonly site: Site;
   /** The operator's keys, which override the agent's. Asked for each report. */
   ownKeys(): Promise<Document & { readonly berth?: Document }>;
   readonly clock: Clock;
   readonly log: Logger;
 }
 
-/** Joins one Berth cluster to a hub. */
+/** Joins one cluster to a hub. */
 export class Agent {
   readonly #options: AgentOptions;
   readonly #signal: AbortSignal;
   readonly #hub: HubApi;
-  readonly #workloads: Workloads;
-  readonly #collector: StateCollector;
   readonly #runner: JobRunner;
   readonly #throttle = new LogThrottle();
   /** Whether the last poll brought work, which the watch may not have shown yet. */
   #hadWork = true;
   #auditAt = 0;
-  /** With the site's own, once the scheduler has told them. */
-  #kinds = BUILT_IN_KINDS;
 
   constructor(options: AgentOptions, signal: AbortSignal) {
-    const { name, hub, kube, askScheduler, log } = options;
+    const { name, hub, site, log } = options;
     this.#options = options;
     this.#signal = signal;
     this.#hub = new HubApi(hub, name, signal);
-    this.#workloads = new Workloads(kube, name);
-    this.#collector = new StateCollector(kube, askScheduler);
-    this.#runner = new JobRunner(this.#hub, this.#workloads, () => this.#kinds, log);
+    this.#runner = new JobRunner(this.#hub, site, log);
   }
 
   /** Until the signal aborts. Rejects only at the start, if the cluster will not let it work. */
   async run(): Promise<void> {
-    const { name, allowed, reportEveryMs, log } = this.#options;
-    await this.#workloads.open(allowed, log);
-    await this.#collector.open(log);
+    const { name, site, reportEveryMs, log } = this.#options;
+    await site.open();
     log.info(`serving the hub as cluster ${name}`);
     await Promise.all([
       this.#repeat("report the state", reportEveryMs, () => this.#report()),
@@ -70,25 +57,24 @@ export class Agent {
 
   /** A cluster whose scheduler is down reports nothing, and so goes quiet. */
   async #report(): Promise<void> {
-    this.#kinds = new Kinds((await askForTerms(this.#options.askScheduler)).workloadKinds);
-    const [collected, own] = [await this.#collector.collect(), await this.#options.ownKeys()];
-    const berth = { ...collected.berth, ...own.berth, ...this.#options.allowed };
+    const [collected, own] = [await this.#options.site.describe(), await this.#options.ownKeys()];
+    const berth = { ...collected.berth, ...own.berth };
     const { problem } = await this.#hub.report({ ...collected, ...own, berth });
     if (problem) throw new Error(`the hub cannot read it: ${problem}`);
   }
 
   /** One step at a time, so that the hub hears of each job in order. A step that fails holds up no other. */
   async #work(): Promise<void> {
-    const [runner, { held }] = [this.#runner, this.#workloads];
+    const [runner, { site }] = [this.#runner, this.#options];
     const { jobs, cancel } = await this.#hub.take(
-      this.#hadWork || held.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
+      this.#hadWork || site.held().length > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
     );
     this.#hadWork = jobs.length > 0;
     const failures: unknown[] = [];
     const note = (error: unknown): void => void failures.push(error);
     for (const job of cancel) await runner.cancel(job).catch(note);
     for (const job of jobs) await runner.start(job).catch(note);
-    for (const one of [...held.values()]) await runner.follow(one).catch(note);
+    for (const run of site.held()) await runner.follow(run).catch(note);
     const now = this.#options.clock.now();
     if (now >= this.#auditAt) {
       await runner.audit();

@@ -2,6 +2,9 @@ import { once } from "node:events";
 import { pino } from "pino";
 import { z } from "zod";
 import { Agent, type AgentOptions } from "../../agent/agent.ts";
+import { KubeSite } from "../../agent/kube/kube-site.ts";
+import { type AskScheduler, StateCollector } from "../../agent/kube/state-collector.ts";
+import { Workloads } from "../../agent/kube/workloads.ts";
 import { Namespace } from "../../http/schemas.ts";
 import { Name } from "../../hub/requests.ts";
 import { OwnKeys } from "../../hub/selection/report.ts";
@@ -41,19 +44,13 @@ export async function runAgent(options: AgentCommandOptions): Promise<void> {
 
   const signal = stopSignal();
   const kube = new KubeClient(await loadConnection(kubeconfig));
+  const log = pino();
+  const askScheduler: AskScheduler = (path, schema) =>
+    getFromBerth({ server, kubeconfig, token: process.env.BERTH_TOKEN }, path, schema);
+  const [workloads, collector] = [new Workloads(kube, name), new StateCollector(kube, askScheduler)];
+  const site = new KubeSite({ allowed, workloads, collector, askScheduler, log });
   const agent = new Agent(
-    {
-      name,
-      allowed,
-      hub,
-      kube,
-      ownKeys,
-      askScheduler: (path, schema) =>
-        getFromBerth({ server, kubeconfig, token: process.env.BERTH_TOKEN }, path, schema),
-      reportEveryMs: options.reportEvery,
-      clock: systemClock,
-      log: pino(),
-    },
+    { name, hub, site, ownKeys, reportEveryMs: options.reportEvery, clock: systemClock, log },
     signal,
   );
   // It keeps nothing, so it can stop at any point.

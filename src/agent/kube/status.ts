@@ -1,10 +1,10 @@
-import type { StatusUpdate } from "../hub/dispatch/life.ts";
-import { MOST } from "../hub/limits.ts";
-import { type Description, outcomeByConditions, outcomeByPhase } from "../kube/kinds/kind.ts";
-import { valueAt } from "../kube/kinds/paths.ts";
-import { ENDED } from "../kube/kinds/suspension.ts";
-import type { Kinds } from "../kube/kinds/table.ts";
-import { describeSafely } from "../kube/workloads/owners.ts";
+import type { StatusUpdate } from "../../hub/dispatch/life.ts";
+import { MOST } from "../../hub/limits.ts";
+import { type Description, outcomeByConditions, outcomeByPhase } from "../../kube/kinds/kind.ts";
+import { valueAt } from "../../kube/kinds/paths.ts";
+import { ENDED } from "../../kube/kinds/suspension.ts";
+import type { Kinds } from "../../kube/kinds/table.ts";
+import { describeSafely } from "../../kube/workloads/owners.ts";
 import type { Workload } from "./workload.ts";
 import type { Held } from "./workloads.ts";
 

@@ -1,11 +1,10 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import type { Delivery } from "../hub/schemas.ts";
-import { ApiError } from "../kube/client/client.ts";
-import { BUILT_IN_KINDS } from "../kube/kinds/table.ts";
-import type { HubApi } from "./hub-api.ts";
-import { JobRunner } from "./job-runner.ts";
-import type { Workloads } from "./workloads.ts";
+import type { Delivery } from "../../hub/schemas.ts";
+import { ApiError } from "../../kube/client/client.ts";
+import type { HubApi } from "../hub-api.ts";
+import { JobRunner } from "../job-runner.ts";
+import { KubeSite, type KubeSiteOptions } from "./kube-site.ts";
 
 const JOB = {
   id: "job",
@@ -36,8 +35,7 @@ test.each([
   };
   await new JobRunner(
     { reportJob } as HubApi,
-    workloads as unknown as Workloads,
-    () => BUILT_IN_KINDS,
+    new KubeSite({ workloads } as unknown as KubeSiteOptions),
     pino({ level: "silent" }),
   ).start(JOB);
   expect(said).toEqual(["accepted", update]);

@@ -1,6 +1,6 @@
-import type { Manifest } from "../hub/requests.ts";
-import type { ClaimObject, Delivery } from "../hub/schemas.ts";
-import { renameClaims } from "../kube/manifests/claims.ts";
+import type { Manifest } from "../../hub/requests.ts";
+import type { ClaimObject, Delivery } from "../../hub/schemas.ts";
+import { renameClaims } from "../../kube/manifests/claims.ts";
 
 export const JOB_LABEL = "berth.dev/hub-job";
 /** On a workload for which claims or templates were made. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { SiteKind } from "../kube/kinds/site.ts";
-import { Kinds } from "../kube/kinds/table.ts";
+import { SiteKind } from "../../kube/kinds/site.ts";
+import { Kinds } from "../../kube/kinds/table.ts";
 import { statusUpdateFor } from "./status.ts";
 
 const kinds = new Kinds([

@@ -1,28 +1,23 @@
 import type { Logger } from "pino";
 import type { z } from "zod";
-import { Plan } from "../api/capacity-schemas.ts";
-import { type Group, GroupList, type Pool, PoolList } from "../api/schemas.ts";
-import { parseDuration, SECOND } from "../core/base/duration.ts";
-import type { Amounts } from "../core/model/amounts.ts";
-import type { NodeSpec } from "../core/model/specs.ts";
-import type { Document } from "../hub/records.ts";
-import type { WrittenReport } from "../hub/selection/report.ts";
-import { NOTHING_KNOWN } from "../kube/cache/catalog.ts";
-import type { KubeClient } from "../kube/client/client.ts";
-import { watch } from "../kube/client/watch.ts";
-import { translateNode } from "../kube/nodes/node.ts";
-import { readTotals } from "../kube/objects/quantity.ts";
-import type { KubeNode } from "../kube/objects/wire.ts";
-import { type BookedNode, describeCluster, type QueuedGroup } from "./describe.ts";
+import { Plan } from "../../api/capacity-schemas.ts";
+import { type Group, GroupList, type Pool, PoolList } from "../../api/schemas.ts";
+import { parseDuration, SECOND } from "../../core/base/duration.ts";
+import type { Amounts } from "../../core/model/amounts.ts";
+import type { NodeSpec } from "../../core/model/specs.ts";
+import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
+import type { KubeClient } from "../../kube/client/client.ts";
+import { watch } from "../../kube/client/watch.ts";
+import { translateNode } from "../../kube/nodes/node.ts";
+import { readTotals } from "../../kube/objects/quantity.ts";
+import type { KubeNode } from "../../kube/objects/wire.ts";
+import { type BookedNode, describeCluster, type QueuedGroup } from "../describe.ts";
+import type { SiteState } from "../site.ts";
 
 const NODES = "/api/v1/nodes";
 
 /** Reads a path of the scheduler's API, such as `v1/plan`. */
 export type AskScheduler = <T>(path: string, schema: z.ZodType<T>) => Promise<T>;
-
-export interface CollectedState extends Document {
-  readonly berth: WrittenReport;
-}
 
 /** Gathers a cluster's state: the plan and the queue from its scheduler, and labels and taints from its nodes. */
 export class StateCollector {
@@ -43,7 +38,7 @@ export class StateCollector {
     await watch(this.#client, NODES, { put, remove: (uid) => this.#nodes.delete(uid) }, { log }).ready;
   }
 
-  async collect(): Promise<CollectedState> {
+  async collect(): Promise<SiteState> {
     const plan = await this.#ask("v1/plan", Plan);
     const { pools } = await this.#ask("v1/pools", PoolList);
     const { groups } = await this.#ask("v1/groups", GroupList);

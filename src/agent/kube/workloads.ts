@@ -1,10 +1,10 @@
 import type { V1APIResourceList } from "@kubernetes/client-node";
 import type { Logger } from "pino";
-import { OBJECT_NAME } from "../hub/requests.ts";
-import type { Delivery, Job } from "../hub/schemas.ts";
-import { ApiError, type KubeClient } from "../kube/client/client.ts";
-import { watch } from "../kube/client/watch.ts";
-import { CLAIM_KINDS, type ClaimReference, collectionOfClaims } from "../kube/manifests/claims.ts";
+import { OBJECT_NAME } from "../../hub/requests.ts";
+import type { Delivery, Job } from "../../hub/schemas.ts";
+import { ApiError, type KubeClient } from "../../kube/client/client.ts";
+import { watch } from "../../kube/client/watch.ts";
+import { CLAIM_KINDS, type ClaimReference, collectionOfClaims } from "../../kube/manifests/claims.ts";
 import {
   CLAIMS_LABEL,
   CLUSTER_LABEL,
