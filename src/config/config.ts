@@ -31,8 +31,8 @@ const Standby = z.strictObject({
 
 const Fluence = z.strictObject({
   resources: Name.optional(),
-  producer: Name.default("producer"),
-  consumer: Name.default("consumer"),
+  producer: Name.default("scout"),
+  consumer: Name.default("worker"),
 });
 
 const Keys = z.strictObject({

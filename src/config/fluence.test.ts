@@ -5,6 +5,7 @@ import { scratchFolder } from "../kube/client/loopback.fixture.ts";
 import { type Config, loadConfig } from "./config.ts";
 
 const EXAMPLE = readFileSync(new URL("../../examples/fluence-resources.yaml", import.meta.url), "utf8");
+const WRAPPED = stringify({ kind: "ConfigMap", data: { "resources.yaml": EXAMPLE } });
 
 async function poolsIn(resources: string): Promise<Config["pools"]> {
   const { write } = scratchFolder();
@@ -15,7 +16,8 @@ async function poolsIn(resources: string): Promise<Config["pools"]> {
 test.for([
   ["as it is", EXAMPLE],
   ["as Windows saves it", `\uFEFF${EXAMPLE.replaceAll("\n", "\r\n")}`],
-  ["inside its ConfigMap", stringify({ kind: "ConfigMap", data: { "resources.yaml": EXAMPLE } })],
+  ["inside its ConfigMap", WRAPPED],
+  ["beside other objects", `${WRAPPED}---\n${stringify({ kind: "DaemonSet", spec: {} })}`],
 ])("Fluence's resources.yaml, %s, gives a pool for each level of a device", async ([, text]) => {
   expect(await poolsIn(text!)).toMatchObject([
     { name: "ibm_torino.qdevice", type: "qdevice", capacity: 1 },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Labels } from "../core/model/labels.ts";
 import { DEVICE, MOST_UNITS, NAMESAKE_TYPE } from "../kube/marks/pool-names.ts";
-import { readYaml } from "../yaml/read.ts";
+import { readYaml, readYamlDocuments } from "../yaml/read.ts";
 import { Attribute, Word } from "./outside.ts";
 
 const COUNT_RULE = `must be a whole number up to ${MOST_UNITS.toLocaleString("en")}`;
@@ -42,7 +42,7 @@ const Resources = z.strictObject({
   attributes: orEmpty(z.record(z.string(), Attributes)),
 });
 
-/** Fluence ships the file inside a ConfigMap. */
+/** Fluence ships the file inside a ConfigMap, which may have other objects beside it. */
 const Wrapped = z.object({ kind: z.literal("ConfigMap"), data: z.object({ "resources.yaml": z.string() }) });
 
 interface Level {
@@ -54,9 +54,11 @@ interface Level {
 /** The pools that Fluence's `resources.yaml` describes, as Berth's config would write them. Throws a `ZodError`. */
 export function fluencePools(text: string): (Level & { name: string })[] {
   // Every value is read as text, so that a version such as 1.10 stays as it was written.
-  const document = readYaml(text, { schema: "failsafe" }) ?? {};
-  const wrapped = Wrapped.safeParse(document).data;
-  if (wrapped) return fluencePools(wrapped.data["resources.yaml"]);
+  const dialect = { schema: "failsafe" } as const;
+  const wrapped = readYamlDocuments(text, dialect).flatMap((it) => Wrapped.safeParse(it).data ?? []);
+  if (wrapped.length > 1) throw new Error(`it has ${wrapped.length} ConfigMaps with a resources.yaml`);
+  if (wrapped[0]) return fluencePools(wrapped[0].data["resources.yaml"]);
+  const document = readYaml(text, dialect) ?? {};
 
   const { resources = [], attributes: sets = {} } = Resources.parse(document);
   return resources.flatMap((tree, i) => {

@@ -24,6 +24,8 @@ export const VARIABLES = {
   reportCa: "BERTH_REPORT_CA",
   reportTokenFile: "BERTH_REPORT_TOKEN_FILE",
   front: "BERTH_FRONT",
+  /** Set where the kubelet would start the probe again if it exited. */
+  stay: "BERTH_PROBE_STAY",
   vendor: "BERTH_VENDOR",
   qrmiType: "BERTH_QRMI_TYPE",
   arn: "BERTH_ARN",

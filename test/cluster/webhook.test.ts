@@ -209,13 +209,13 @@ describe.concurrent("a shared gang", () => {
     await site.create(...members.toReversed());
     const { producer, report } = await producerOf("fluent");
     expect(producer.metadata!.name).toBe("fluent-0");
-    expect(variablesOf(producer).FLUENCE_COORDINATION_ROLE).toBe("producer");
+    expect(variablesOf(producer).FLUENCE_COORDINATION_ROLE).toBe("scout");
     expect(variablesOf(producer, "berth-probe").BERTH_QRMI_TYPE).toBe("braket-gate");
     await report(queuedAt(1));
     const consumer = (await site.running("fluent", 2))[1]!;
     expect(consumer.metadata!.annotations).toMatchObject({ [`${FLUENCE}/quantum-job-id`]: "task-1" });
     expect(variablesOf(consumer)).toMatchObject({
-      FLUENCE_COORDINATION_ROLE: "consumer",
+      FLUENCE_COORDINATION_ROLE: "worker",
       FLUENCE_QUANTUM_JOB_ID: "task-1",
       FLUXION_BACKEND: "emerald",
       FLUXION_COST_PER_TASK: "0.30",
@@ -276,8 +276,9 @@ describe("admission", () => {
     expect([stored.status!.qosClass, stored.spec!.containers.length]).toEqual(["Guaranteed", 2]);
   });
 
-  test("a producer that would be restarted for ever is refused, with the remedy", async () => {
-    const server = pod("server", { annotations: SHARED, spec: { restartPolicy: "Always" } });
+  test("a gang that waits for an exit which cannot come is refused, with the remedy", async () => {
+    const annotations = { ...SHARED, "berth.dev/release": "producer-exit" };
+    const server = pod("server", { annotations, spec: { restartPolicy: "Always" } });
     await expect(dryRun(site, server)).rejects.toThrow(/restartPolicy: Always.*Use Never or OnFailure/);
   });
 

@@ -67,3 +67,11 @@ test("in a consumer it ends at once, and without its variables it says so and fa
     output: expect.stringContaining("BERTH_POD_UID is not set"),
   });
 });
+
+test("where it would be started again, it stays until it is told to stop", async () => {
+  const command = probe({ BERTH_ROLE: "consumer", BERTH_PROBE_STAY: "true" });
+  await command.said(/stays until its pod ends/);
+  // A process that had gone on to exit would have done so before another has started and ended.
+  expect(await Promise.race([command.exited, probe({}).exited.then(() => "stays")])).toBe("stays");
+  expect((await command.kill("SIGTERM")).code).toBe(0);
+});

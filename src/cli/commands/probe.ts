@@ -1,4 +1,6 @@
 import { Command } from "commander";
+import { DAY } from "../../core/base/duration.ts";
+import { sleep } from "../../engine/ports/clock.ts";
 import { VARIABLES } from "../../probe/layout.ts";
 import { readSettings, sharedDir } from "../../probe/settings.ts";
 import { stage } from "../../probe/stage.ts";
@@ -18,8 +20,20 @@ export function probeCommand(): Command {
 
 /** It always exits with 0, since any other code would fail a pod whose application has succeeded. */
 async function probe(): Promise<void> {
-  if (process.env[VARIABLES.role] === "consumer") return;
   const signal = stopSignal();
+  if (process.env[VARIABLES.role] !== "consumer") await follow(signal);
+  // Under restartPolicy: Always an exit would be a crash loop, and the pod would never be ready.
+  if (process.env[VARIABLES.stay]) await stayUntil(signal);
+  // Without waiting for a vendor's answer that nobody needs.
+  process.exit(0);
+}
+
+async function stayUntil(signal: AbortSignal): Promise<void> {
+  console.log("The probe has nothing to do, and stays until its pod ends.");
+  while (!signal.aborted) await sleep(systemClock, DAY, signal);
+}
+
+async function follow(signal: AbortSignal): Promise<void> {
   const [{ pino, destination }, { runProbe }] = await Promise.all([
     import("pino"),
     import("../../probe/probe.ts"),
@@ -31,6 +45,4 @@ async function probe(): Promise<void> {
   } catch (error) {
     log.error((error as Error).message);
   }
-  // Without waiting for a vendor's answer that nobody needs.
-  process.exit(0);
 }

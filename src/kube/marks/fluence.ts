@@ -1,5 +1,5 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
-import type { SharedRole } from "../../engine/ports/cluster.ts";
+import type { ReleaseTerms, SharedRole } from "../../engine/ports/cluster.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { Metadata } from "../objects/wire.ts";
 import { FLUENCE } from "./coordination.ts";
@@ -12,6 +12,9 @@ export const FLUENCE_BRIEFED = {
   taskId: `${FLUENCE}quantum-job-id`,
   role: "berth.dev/assigned-fluence-role",
 } as const;
+
+/** The run is to submit nothing, so its consumers start when its producer exits. */
+export const REHEARSAL = `${FLUENCE}rehearsal`;
 
 /** The values of `FLUENCE_COORDINATION_ROLE`, which differ between Fluence's versions. */
 export type FluenceRoles = Readonly<Record<SharedRole, string>>;
@@ -29,4 +32,9 @@ export function writtenForFluence({ metadata, spec }: Manifest): boolean {
     requested.some((name) => name.startsWith(FLUENCE_REQUEST_PREFIX)) ||
     Object.keys(marksOf(metadata)).some((name) => name.startsWith(FLUENCE))
   );
+}
+
+/** When the consumers start, where Fluence's marks say. */
+export function fluenceRelease(mark: (name: string) => string | undefined): ReleaseTerms["release"] {
+  return mark(REHEARSAL) === "true" ? "producer-exit" : undefined;
 }

@@ -14,6 +14,7 @@ import {
   PROBE_CONTAINER,
   ROLE,
 } from "./coordination.ts";
+import { fluenceRelease } from "./fluence.ts";
 import { DURATION_RULE, oneOf, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
 import type { Subject } from "./membership.ts";
 
@@ -30,7 +31,7 @@ export function readCoordination({ pod, mark, read }: Subject): Pick<Marks, "sha
     shared: {
       role: choose(ROLE, ["producer", "consumer"]),
       index: completionIndex(marksOf(pod.metadata)),
-      release: choose("berth.dev/release", RELEASES),
+      release: choose("berth.dev/release", RELEASES) ?? fluenceRelease(mark),
       front: read(
         "berth.dev/front",
         `a whole number from 1 to ${MOST_POSITION.toLocaleString("en")}`,

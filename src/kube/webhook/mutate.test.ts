@@ -123,3 +123,13 @@ test.for<[string, Sketch, RegExp]>([
 ])("a pod %s is refused", ([, sketch, remedy]) => {
   expect(judge(sketch)).toEqual({ refusal: expect.stringMatching(remedy) });
 });
+
+test("a probe stays only where the kubelet would start it again, and a rehearsal's script is told", () => {
+  const stays = (spec?: Sketch["spec"]) => valueIn(admit({ spec }).containers[1]!, "BERTH_PROBE_STAY");
+  expect([stays(), stays({ restartPolicy: "Always" })]).toEqual([undefined, "true"]);
+  const rehearses = (marks?: Labels) => valueIn(admit({ marks }).containers[0]!, "FLUENCE_REHEARSAL");
+  expect([rehearses(), rehearses({ "fluence.flux-framework.org/rehearsal": "true" })]).toEqual([
+    undefined,
+    "true",
+  ]);
+});

@@ -16,9 +16,9 @@ import { poolTypeOf } from "../marks/pool-marks.ts";
 import { marksOf } from "../objects/marks.ts";
 import { hidesPythonPath, recorderContainer, stageContainer, withHook } from "./hook.ts";
 import { withDefaults, withOverrides } from "./named-lists.ts";
-import { alongside, bareProbe, type ReportTarget, TOKEN_VOLUME } from "./probe.ts";
+import { alongside, bareProbe, type ReportTarget, restartsAlways, TOKEN_VOLUME } from "./probe.ts";
 import { SHARED_MOUNT, type SidecarResources, sidecarSettingsFor } from "./sidecar-settings.ts";
-import { fromField, poolVariables, sharedVariables } from "./variables.ts";
+import { fromField, poolVariables, rehearsalVariables, sharedVariables } from "./variables.ts";
 
 /** A pod on its way in. It has no UID yet, and may have no name. */
 export interface NewPod {
@@ -47,11 +47,11 @@ export function mutate(pod: NewPod, injection: Injection): Verdict {
       ?.trim() ?? "";
   const shared = firstOf(COORDINATION) === "shared";
   const probed = shared ? couldProduce(marks) : truth(firstOf(OBSERVE)) === true;
-  const refusal = whyRefused(pod.spec, shared, probed);
+  const refusal = whyRefused(pod.spec, marks, shared, probed);
   if (refusal) return { refusal };
 
   const fluent = writtenForFluence(pod);
-  const defaults = poolVariables(injection.attributes, fluent);
+  const defaults = [...poolVariables(injection.attributes, fluent), ...rehearsalVariables(marks)];
   const overrides = shared ? sharedVariables(fluent) : [];
   const withVariables = (container: V1Container): V1Container =>
     isBerthContainer(container)
@@ -78,16 +78,12 @@ function couldProduce(marks: Labels): boolean {
   return role ? role === "producer" : (completionIndex(marks) ?? 0) === 0;
 }
 
-function whyRefused(spec: V1PodSpec, shared: boolean, probed: boolean): string | undefined {
+function whyRefused(spec: V1PodSpec, marks: Labels, shared: boolean, probed: boolean): string | undefined {
   if (shared && spec.nodeName)
     return "A pod of a shared gang waits for Berth to place it. Remove spec.nodeName.";
   if (!probed) return undefined;
-  if ((spec.restartPolicy ?? "Always") === "Always") {
-    return (
-      "This pod gets a probe, which exits when its work is done, and restartPolicy: Always would start it " +
-      `again for ever. Use Never or OnFailure${shared ? `, or set ${ROLE}: consumer` : ""}.`
-    );
-  }
+  if (shared && restartsAlways(spec) && marks["berth.dev/release"]?.trim() === "producer-exit")
+    return "Under restartPolicy: Always the producer never exits. Use Never or OnFailure, or another berth.dev/release.";
   const inTheWay = spec.containers.find(({ volumeMounts }) =>
     volumeMounts?.some(({ name, mountPath }) => mountPath === SHARED_DIR && name !== SHARED_MOUNT.name),
   );

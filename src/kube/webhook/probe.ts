@@ -28,6 +28,10 @@ export interface ReportTarget {
   readonly ca: string;
 }
 
+export function restartsAlways({ restartPolicy = "Always" }: V1PodSpec): boolean {
+  return restartPolicy === "Always";
+}
+
 /** It has none of the application's settings yet. */
 export function bareProbe(
   image: string,
@@ -40,6 +44,7 @@ export function bareProbe(
     name: PROBE_CONTAINER,
     image,
     command: ["berth", "probe"],
+    env: restartsAlways(spec) ? [{ name: VARIABLES.stay, value: "true" }] : undefined,
     ...sidecar,
     securityContext: { ...sidecar.securityContext, ...root },
     terminationMessagePolicy: "FallbackToLogsOnError",

@@ -1,7 +1,8 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
+import type { Labels } from "../../core/model/labels.ts";
 import { VARIABLES } from "../../probe/layout.ts";
 import { annotationPath, BRIEFED } from "../marks/coordination.ts";
-import { FLUENCE_BRIEFED } from "../marks/fluence.ts";
+import { FLUENCE_BRIEFED, REHEARSAL } from "../marks/fluence.ts";
 
 // A pod's variables are fixed at admission, before anything is decided. So each one points at an
 // annotation, which the binding fills in.
@@ -25,6 +26,7 @@ const RESERVED = new Set<string>([
   VARIABLES.podUid,
   VARIABLES.container,
   VARIABLES.front,
+  VARIABLES.stay,
   VARIABLES.reportUrl,
   VARIABLES.reportCa,
   VARIABLES.reportTokenFile,
@@ -46,6 +48,11 @@ export function poolVariables(attributes: readonly string[], fluent: boolean): V
   ];
   const all = [...under("BERTH_", BRIEFED), ...(fluent ? under("FLUXION_", FLUENCE_BRIEFED) : [])];
   return all.filter(({ name }, i) => !RESERVED.has(name) && all.findIndex((it) => it.name === name) === i);
+}
+
+/** A script of Fluence's submits nothing if it sees this, so without it a rehearsal would be paid for. */
+export function rehearsalVariables(marks: Labels): V1EnvVar[] {
+  return marks[REHEARSAL] === "true" ? [{ name: "FLUENCE_REHEARSAL", value: "true" }] : [];
 }
 
 export function fromAnnotation(name: string, annotation: string): V1EnvVar {
