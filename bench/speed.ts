@@ -6,6 +6,7 @@ import { guarantees } from "./sharing/guarantees.ts";
 import { itp } from "./sharing/itp.ts";
 import { plans } from "./sharing/plans.ts";
 import { spares } from "./sharing/spares.ts";
+import { twoQueue } from "./sharing/two-queue.ts";
 import { weights } from "./sharing/weights.ts";
 import { capacity } from "./speed/capacity.ts";
 import { conservative, cycle, million, rules, tenants } from "./speed/cycle.ts";
@@ -51,6 +52,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   "flood-model": floodModel,
   guarantees,
   spares,
+  "two-queue": twoQueue,
 };
 
 const { values, positionals } = parseArgs({

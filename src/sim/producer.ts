@@ -33,7 +33,13 @@ export class QueuedTask {
 }
 
 /** Plays a producer's probe, for as long as its pod is there and until Berth says that it is done. */
-export function probe(world: World, podUid: string, task: QueuedTask, onDone: () => void): void {
+export function probe(
+  world: World,
+  podUid: string,
+  task: QueuedTask,
+  onDone: () => void,
+  earlySigmas?: number,
+): void {
   const { clock, cluster, scheduler } = world;
   const pace = new QueuePace();
   let final = false;
@@ -42,7 +48,7 @@ export function probe(world: World, podUid: string, task: QueuedTask, onDone: ()
     const now = clock.now();
     const seen = task.look(now);
     pace.observe(now, seen.position ?? 0);
-    const untilMs = pace.untilMs(now, 1);
+    const untilMs = pace.untilMs(now, 1, earlySigmas);
     const estimateSeconds = untilMs === undefined ? undefined : untilMs / SECOND;
     const report: ProbeReport = { tasks: [seen], settled: true, signalled: false, final, estimateSeconds };
     const reply = await scheduler.report(podUid, report).catch(() => undefined);

@@ -11,6 +11,7 @@ const NODES = 128;
 const SPAN_MS = 7 * DAY;
 const LOAD = 0.7;
 const WIDEST = 32;
+const PREEMPTIBLE = 0.2;
 const CONSUMERS = 15;
 const WORK_MS = 10 * MINUTE;
 /** Time limits: for the work and the last two tasks, or for the work and the whole queue. */
@@ -29,8 +30,10 @@ export interface TwoQueueFigures {
   idleNodeHours: number;
   /** From the result being ready to the consumers' start, or nothing where they were there first. */
   meanStartLagSeconds: number;
-  /** Gangs evicted. */
+  /** Evictions of ordinary gangs. */
   preemptions: number;
+  /** Evictions of preemptible gangs, which know that their room is only lent. */
+  borrowerEvictions: number;
   /** Of hybrid jobs, from submission to the end. */
   meanTurnaroundSeconds: number;
   /** From submission to the start that ran to the end. */
@@ -43,18 +46,38 @@ interface Workload {
   readonly hybrid: readonly { readonly at: number; readonly tasksMs: readonly number[] }[];
 }
 
+/** What can be varied for a trade-off. Anything that is left out is as users get it. */
+export interface Variant {
+  readonly spanMs?: number;
+  /** The part of the background jobs that is preemptible. */
+  readonly preemptible?: number;
+  /** The mark `berth.dev/front` of the gangs on standby. */
+  readonly front?: number;
+  /** How many standard deviations before the expected release their room is booked. */
+  readonly earlySigmas?: number;
+}
+
 export async function compareTwoQueuePolicies(
   settings: Settings,
   seed: number,
-  spanMs: number = SPAN_MS,
+  variant: Variant = {},
 ): Promise<Record<string, TwoQueueFigures>> {
-  const workload = generate(new Random(seed), spanMs);
   const figures: Record<string, TwoQueueFigures> = {};
-  for (const policy of POLICIES) figures[policy] = await new Site(settings, policy).play(workload);
+  for (const policy of POLICIES) figures[policy] = await playTwoQueues(settings, seed, policy, variant);
   return figures;
 }
 
-function generate(random: Random, spanMs: number): Workload {
+export function playTwoQueues(
+  settings: Settings,
+  seed: number,
+  policy: Policy,
+  variant: Variant,
+): Promise<TwoQueueFigures> {
+  return new Site(settings, policy, variant).play(generate(seed, variant));
+}
+
+function generate(seed: number, { spanMs = SPAN_MS, preemptible = PREEMPTIBLE }: Variant): Workload {
+  const random = new Random(seed);
   const arrivals = (everyMs: number): number[] => {
     const times: number[] = [];
     for (let at = random.exponential(everyMs); at < spanMs; at += random.exponential(everyMs))
@@ -65,7 +88,9 @@ function generate(random: Random, spanMs: number): Workload {
   const background = arrivals(meanNodeMs / (LOAD * NODES)).map((at, i) => {
     const runMs = Math.ceil(random.logNormal(30 * MINUTE, 1));
     const limitMs = Math.ceil(runMs * (1 + 2 * random.next()));
-    return { at, job: { ...jobOf(`job-${i}`, random.int(1, WIDEST)), runMs, limitMs } };
+    const job = { ...jobOf(`job-${i}`, random.int(1, WIDEST)), runMs, limitMs };
+    // Drawn apart, so that the jobs are otherwise the same in every variant.
+    return { at, job: { ...job, preemptible: Random.keyed(seed, job.name).chance(preemptible) } };
   });
   const taskMs = (): number => Math.ceil(random.logNormal(MINUTE / MEAN_PER_MEDIAN, 1));
   const hybrid = arrivals(HOUR).map((at) => ({
@@ -82,21 +107,26 @@ function jobOf(name: string, nodes: number): Job {
 class Site {
   readonly #world: World;
   readonly #policy: Policy;
+  readonly #variant: Variant;
   readonly #waits: number[] = [];
   readonly #hybrid: { idleMs: number; lagMs: number; turnaroundMs: number }[] = [];
 
-  constructor(settings: Settings, policy: Policy) {
+  constructor(settings: Settings, policy: Policy, variant: Variant) {
     const nodes = Array.from({ length: NODES }, (_, i) => nodeOf(`node-${i}`, NODE));
     const plain = { layout: { levels: [], scope: [] }, prologue: false, pools: [], forecastDepth: 0 };
     this.#world = new World(nodes, { ...settings, ...plain, victims: "own" }).start();
     this.#policy = policy;
+    this.#variant = variant;
   }
 
   async play({ background, hybrid }: Workload): Promise<TwoQueueFigures> {
     const world = this.#world;
-    let preemptions = 0;
-    world.scheduler.subscribe(({ history }) => {
-      preemptions += history.filter(({ event }) => event === "Preempted").length;
+    const evicted: number[] = [];
+    const borrowers = new Set(background.flatMap(({ job }) => (job.preemptible ? job.name : [])));
+    const borrowerIds = new Set<number>();
+    world.scheduler.subscribe(({ groups, history }) => {
+      for (const { id, name } of groups) if (borrowers.has(name)) borrowerIds.add(id);
+      for (const { event, groupId } of history) if (event === "Preempted") evicted.push(groupId);
     });
     for (const [i, { at, job }] of background.entries()) {
       world.clock.at(at, () => this.#submit(job, () => (this.#waits[i] = world.clock.now() - at)));
@@ -112,7 +142,8 @@ class Site {
       hybridJobs: this.#hybrid.length,
       idleNodeHours: (CONSUMERS * sum(this.#hybrid.map(({ idleMs }) => idleMs))) / HOUR,
       meanStartLagSeconds: meanSeconds(this.#hybrid.map(({ lagMs }) => lagMs)),
-      preemptions,
+      preemptions: evicted.filter((id) => !borrowerIds.has(id)).length,
+      borrowerEvictions: evicted.filter((id) => borrowerIds.has(id)).length,
       meanTurnaroundSeconds: meanSeconds(this.#hybrid.map(({ turnaroundMs }) => turnaroundMs)),
       meanBackgroundWaitSeconds: meanSeconds(this.#waits),
     };
@@ -122,6 +153,7 @@ class Site {
   #submitHybrid(name: string, tasksMs: readonly number[]): void {
     const world = this.#world;
     const { clock } = world;
+    const { front, earlySigmas } = this.#variant;
     const submittedAt = clock.now();
     let task: QueuedTask;
     const finish = (uids: readonly string[], at: number): unknown =>
@@ -141,14 +173,14 @@ class Site {
     const produce = ({ pods }: JobRun): void => {
       const uid = pods.get(0)!;
       task = new QueuedTask(name, clock.now(), tasksMs);
-      if (this.#policy === "standby") probe(world, uid, task, () => finish([uid], task.readyAt));
+      if (this.#policy === "standby") probe(world, uid, task, () => finish([uid], task.readyAt), earlySigmas);
       else finish([uid], task.readyAt);
     };
 
     if (this.#policy === "ungated" || this.#policy === "standby") {
       const terms =
         this.#policy === "standby"
-          ? { limitMs: LIMIT_MS.released, shared: {} }
+          ? { limitMs: LIMIT_MS.released, shared: { front } }
           : { limitMs: LIMIT_MS.ungated };
       const run: JobRun = world.submit({ ...jobOf(name, 1 + CONSUMERS), ...terms }, ({ uid }, what) => {
         if (what === "bound" && uid === run.pods.get(0)) produce(run);

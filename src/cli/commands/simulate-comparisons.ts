@@ -23,6 +23,7 @@ export const COMPARISONS = {
     "mean start lag": ({ meanStartLagSeconds }) => duration(meanStartLagSeconds),
     "mean turnaround": ({ meanTurnaroundSeconds }) => duration(meanTurnaroundSeconds),
     preemptions: ({ preemptions }) => count(preemptions),
+    "borrowers evicted": ({ borrowerEvictions }) => count(borrowerEvictions),
     "other jobs' mean wait": ({ meanBackgroundWaitSeconds }) => duration(meanBackgroundWaitSeconds),
   }),
 } satisfies Record<string, Comparison>;

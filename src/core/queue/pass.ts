@@ -123,6 +123,11 @@ export class Pass {
     return this.#depth.given >= MOST_COMPRESSED;
   }
 
+  /** Some demand has been blocked or is on standby, so preemptible work from here on is on borrowed room. */
+  get #lends(): boolean {
+    return this.#blocked || this.#lender !== undefined;
+  }
+
   get #halted(): boolean {
     return this.#blocked && !this.#parts.strategy.backfills;
   }
@@ -178,7 +183,7 @@ export class Pass {
     const { verdict } = demand;
     if (!promised || verdict?.type !== "reserve" || !this.isDue(demand))
       return this.#reserveQuota(demand, over);
-    if (!this.#blocked) lendBehind(timeline, preemption, demand);
+    if (!this.#lends) lendBehind(timeline, preemption, demand);
     const slot = this.#search(demand, promised).at(Math.max(promised.at, now + GRACE_MS));
     return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }
@@ -218,7 +223,7 @@ export class Pass {
       };
     }
 
-    if (due && !this.#blocked) lendBehind(timeline, preemption, demand);
+    if (due && !this.#lends) lendBehind(timeline, preemption, demand);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
@@ -342,12 +347,13 @@ export class Pass {
 
   /** Promises to those behind stand unless they would make it late. */
   #standBy(demand: Demand, notBefore: number, promised: Promised | undefined): Verdict {
-    const { timeline, matcher, promises, feasibility } = this.#parts;
+    const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
     const from = Math.max(this.now, notBefore);
     const never = feasibility.hopeless(demand);
     const due = this.isDue(demand) && !never;
     const findBy = (latest: number): Slot | undefined =>
       countingOnLoans(timeline, demand, () => matcher.earliest(demand, from, latest));
+    if (due && !this.#lends) lendBehind(timeline, preemption, demand);
     let slot = due ? findBy(from) : undefined;
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
     if (due) slot ??= findBy(Infinity);
@@ -356,7 +362,7 @@ export class Pass {
   }
 
   #mayBorrow(owner: Owner): boolean {
-    return owner.preemptible && this.#blocked && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
+    return owner.preemptible && this.#lends && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
   }
 
   #start(demand: Demand, proposed: Placement): Verdict {

@@ -18,7 +18,7 @@ export class QueuePace {
   }
 
   /** How long until the position is `front`, erring on the early side. Unknown before any observation. */
-  untilMs(now: number, front: number): number | undefined {
+  untilMs(now: number, front: number, earlySigmas = EARLY_SIGMAS): number | undefined {
     const [first, last] = [this.#moves[0], this.#moves.at(-1)];
     if (!first || !last) return undefined;
     const left = last.position - front;
@@ -27,6 +27,6 @@ export class QueuePace {
     const eachMs = (now - first.at + PRIOR.places * PRIOR.eachMs) / seen;
     // Both the pace so far and the tasks to come vary about as much as their mean.
     const spread = Math.sqrt(1 / seen + 1 / left);
-    return Math.round((left * eachMs) / Math.exp(EARLY_SIGMAS * spread));
+    return Math.round((left * eachMs) / Math.exp(earlySigmas * spread));
   }
 }

@@ -34,8 +34,8 @@ export function readCoordination({ pod, mark, read }: Subject): Pick<Marks, "sha
       release: choose("berth.dev/release", RELEASES) ?? fluenceRelease(mark),
       front: read(
         "berth.dev/front",
-        `a whole number from 1 to ${MOST_POSITION.toLocaleString("en")}`,
-        wholeUpTo(MOST_POSITION),
+        `a whole number from 0 to ${MOST_POSITION.toLocaleString("en")}`,
+        wholeUpTo(MOST_POSITION, 0),
       ),
       longestWaitMs: read(
         "berth.dev/longest-wait",

@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { DEFAULT_SETTINGS } from "../ports/settings.ts";
+import { cpus, nodes, Stage, times } from "./stage.fixture.ts";
+
+const whole = cpus(4);
+
+async function onStandby(shared = {}) {
+  const stage = new Stage(nodes(3, { cpu: 4 }), { standby: { ...DEFAULT_SETTINGS.standby, share: 1 } });
+  const run = await stage.job("vqe", times(3, whole), { runs: "10m", limit: "15m", shared });
+  const tell = async (task, estimateSeconds = 0) => {
+    const tasks = [{ id: "t1", state: "queued", ...task }];
+    void stage.scheduler.report(run.pods.get(0), { tasks, settled: true, signalled: false, estimateSeconds });
+    await stage.pass();
+  };
+  await tell({ position: 9 }, 600);
+  return { stage, tell };
+}
+
+test("preemptible work has a standby gang's room until the release, and other work does not", async () => {
+  const { stage, tell } = await onStandby();
+  await stage.job("ordinary", [whole], { limit: "1h" });
+  await stage.job("filler", times(2, whole), { preemptible: true });
+  await stage.pass("1m");
+  await tell({ position: 5 }, 300);
+  expect([stage.where("ordinary").length, stage.where("filler").length]).toEqual([0, 2]);
+  expect(stage.group("vqe").estimate.reserved).toBe(true);
+
+  await tell({ position: 1 });
+  await stage.pass("1m");
+  expect(["vqe", "ordinary", "filler"].map((name) => stage.where(name).length)).toEqual([3, 0, 0]);
+});
+
+test("with a front of 0, the consumers start only once the task runs", async () => {
+  const { stage, tell } = await onStandby({ front: 0 });
+  await tell({ position: 1 });
+  expect(stage.where("vqe")).toHaveLength(1);
+  await tell({ state: "running" });
+  expect(stage.where("vqe")).toHaveLength(3);
+});
