@@ -1,5 +1,6 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { Problem } from "../http/problem.ts";
+import { queueOf } from "../http/queue-figures.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { presentPool } from "./present.ts";
 import { PoolList, PoolPath, PoolReport, ReportReceipt } from "./schemas.ts";
@@ -38,7 +39,8 @@ export const poolRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, a
       if (!pool) throw new Problem(404, `there is no pool "${name}"`);
       if (pool.kind !== "pushed")
         throw new Problem(409, `pool "${name}" takes no reports: its config has no push`);
-      return { accepted: queue.push(name, body) };
+      const { sequence, total, inUse } = body;
+      return { accepted: queue.push(name, { sequence, total, inUse, ...queueOf(body) }) };
     },
   );
 };

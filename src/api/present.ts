@@ -141,6 +141,14 @@ export function presentPool(pool: PoolView): Pool {
     headroom: pool.headroom,
     free: pool.free ?? null,
     reportedAt: timeOrNull(pool.reportedAt),
+    queue: pool.queue
+      ? {
+          waitSeconds: Math.round(pool.queue.waitMs / 1000),
+          length: pool.queue.length ?? null,
+          seenAt: new Date(pool.queue.at).toISOString(),
+          source: pool.queue.source,
+        }
+      : null,
     problem: pool.problem ?? null,
   };
 }

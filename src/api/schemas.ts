@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CONDITIONS } from "../engine/ports/cluster.ts";
 import { GROUP_STATES, OUTCOMES } from "../engine/ports/records.ts";
+import { QUEUE_FIELDS } from "../http/queue-figures.ts";
 import { DEFAULT_LIMIT, Namespace, Time } from "../http/schemas.ts";
 import { SCALE_UP_SOURCES, SCALE_UP_STATES } from "../kube/scale-up/status.ts";
 
@@ -182,6 +183,15 @@ export const Pool = z.object({
   headroom: z.int().describe("Units that are left free for others"),
   free: z.int().nullable().describe("Units that Berth could still give out"),
   reportedAt: Time.nullable(),
+  queue: z
+    .object({
+      waitSeconds: z.number().describe("From a task's submission to the front"),
+      length: z.int().nullable().describe("How many tasks were ahead"),
+      seenAt: Time,
+      source: z.enum(["provider", "probe"]).describe("A probe's word steers only its own namespace"),
+    })
+    .nullable()
+    .describe("What was last seen of the queue behind it"),
   problem: z.string().nullable().describe("Why it cannot be used now"),
 });
 export type Pool = z.infer<typeof Pool>;
@@ -193,6 +203,7 @@ export const PoolReport = z.object({
   sequence: z.int().min(0).describe("Rises with each report; the time will do"),
   total: Units,
   inUse: Units.describe("By everybody, Berth's jobs included"),
+  ...QUEUE_FIELDS,
 });
 export const ReportReceipt = z.object({
   accepted: z

@@ -22,7 +22,7 @@ import { nextTurns } from "./lifecycle/turns.ts";
 import { applyVerdict } from "./lifecycle/verdicts.ts";
 import { type Clock, sleep } from "./ports/clock.ts";
 import type { Cluster, ClusterEvent } from "./ports/cluster.ts";
-import type { Outside } from "./ports/outside.ts";
+import type { Outside, QueueFigures } from "./ports/outside.ts";
 import type { Figures, Stored } from "./ports/records.ts";
 import type { Settings } from "./ports/settings.ts";
 import type { EndedFilter, Leadership } from "./ports/store.ts";
@@ -36,7 +36,7 @@ export interface Surroundings {
   readonly leadership: Omit<Leadership, "stored">;
   readonly runTimes: RunTimes;
   /** The last figures of each pushed pool, which may have come while no engine ran. */
-  readonly pushed: ReadonlyMap<string, Figures>;
+  readonly pushed: ReadonlyMap<string, Figures & QueueFigures>;
   readonly signal: AbortSignal;
   /** Called after every cycle, once its changes are committed. */
   publish(update: Update, timing: CycleTiming): void;
@@ -121,7 +121,7 @@ export class Engine {
     return this.#blindSpells[0] ?? cluster.blindSince() ?? clock.now();
   }
 
-  push(pool: string, figures: Figures): void {
+  push(pool: string, figures: Figures & QueueFigures): void {
     this.#inbox.put(({ pools }) => pools.observe(pool, figures));
   }
 

@@ -4,6 +4,7 @@ import type { Labels } from "../core/model/labels.ts";
 import { Ledger } from "../core/quota/ledger.ts";
 import type { Availability, ListedLease } from "../engine/ports/outside.ts";
 import { Problem } from "../http/problem.ts";
+import { queueOf } from "../http/queue-figures.ts";
 import { KeyedQueue } from "./keyed-queue.ts";
 import type { LeaseStore } from "./lease-store.ts";
 import { type Freshness, type Lease, type Reading, SETTLES_WITHIN_MS, type Supply } from "./supply.ts";
@@ -39,9 +40,10 @@ export class LeaseManager {
 
   async availability(owner: string): Promise<Availability> {
     await this.#store.requireCurrent();
-    const { total, lost = [] } = await this.#read("recent");
+    const reading = await this.#read("recent");
+    const { total, lost = [] } = reading;
     const theirs = lost.filter((id) => this.#counted.get(id)?.owner === owner);
-    return { total, inUse: this.#inUse, ...(theirs.length > 0 && { lost: theirs }) };
+    return { total, inUse: this.#inUse, ...(theirs.length > 0 && { lost: theirs }), ...queueOf(reading) };
   }
 
   /** Those that the client has not released, oldest first. One that is still being granted counts. */

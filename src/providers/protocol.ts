@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { QUEUE_FIELDS, queueOf } from "../http/queue-figures.ts";
 
 /** Every pod of the gang carries them, and Kubernetes gives a pod 256 KiB for all its annotations. */
 const MOST_ATTRIBUTE_BYTES = 32 * 1024;
@@ -35,8 +36,13 @@ const Attributes = z
 
 /** Many languages write an empty list or map as null, so a reply may too. */
 export const AvailabilityReply = z
-  .object({ total: Count, inUse: Count, lost: z.array(z.string()).nullish() })
-  .transform(({ lost, ...figures }) => (lost ? { ...figures, lost } : figures));
+  .object({ total: Count, inUse: Count, lost: z.array(z.string()).nullish(), ...QUEUE_FIELDS })
+  .transform(({ total, inUse, lost, ...queue }) => ({
+    total,
+    inUse,
+    ...(lost && { lost }),
+    ...queueOf(queue),
+  }));
 
 export const LeaseRequest = z.object({ count: Count.min(1), group: Text.max(512) });
 

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Outside } from "../engine/ports/outside.ts";
+import { queueOf } from "../http/queue-figures.ts";
 import type { KubePod } from "../kube/objects/wire.ts";
 import type { Target } from "../store/database/open.ts";
 
@@ -29,6 +30,7 @@ export function shadowOutside(real: Pick<Outside, "availability">): Outside {
       if ("failure" in figures) return figures;
       const pretended = [...leases.values()].filter((lease) => lease.pool === pool);
       return {
+        ...queueOf(figures),
         total: figures.total,
         inUse: pretended.reduce((sum, { count }) => sum + count, figures.inUse),
       };

@@ -7,6 +7,7 @@ import type {
   MemberRecord,
   OrderRecord,
   ReservationRecord,
+  Sighting,
   UsageRecord,
 } from "../engine/ports/records.ts";
 import type { EndedGroup } from "../engine/ports/store.ts";
@@ -23,6 +24,7 @@ export class MemoryStore implements Store {
   readonly reservations = new Map<string, ReservationRecord>();
   watchedUntil: number | undefined;
   readonly #figures = new Map<string, FiguresRecord>();
+  readonly #sightings = new Map<string, Sighting>();
   readonly #exclusions = new Map<string, ExclusionRecord>();
   readonly #usage = new Map<string, UsageRecord>();
   readonly #orders = new Map<string, OrderRecord>();
@@ -40,6 +42,7 @@ export class MemoryStore implements Store {
         leases: [...this.leases.values()],
         reservations: [...this.reservations.values()],
         figures: [...this.#figures.values()],
+        sightings: [...this.#sightings.values()],
         exclusions: [...this.#exclusions.values()],
         usage: [...this.#usage.values()],
         orders: [...this.#orders.values()].filter(({ endedAt }) => endedAt === undefined),
@@ -68,6 +71,7 @@ export class MemoryStore implements Store {
     leases,
     reservations,
     figures,
+    sightings,
     exclusions,
     usage,
     orders,
@@ -89,6 +93,7 @@ export class MemoryStore implements Store {
     for (const reservation of reservations) this.reservations.set(reservation.id, reservation);
     for (const id of deleted.reservations) this.reservations.delete(id);
     for (const record of figures) this.#figures.set(record.pool, record);
+    for (const record of sightings) this.#sightings.set(`${record.pool}/${record.namespace}`, record);
     for (const record of exclusions) this.#exclusions.set(record.node, record);
     for (const record of usage) this.#usage.set(record.tenant, record);
     for (const order of orders) this.#orders.set(order.id, order);

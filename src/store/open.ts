@@ -15,6 +15,7 @@ import { saveOrders, standingOrders } from "./orders.ts";
 import { type PoolMemory, poolMemoryFor } from "./pools.ts";
 import { allReservations, deleteReservations, saveReservations } from "./reservations.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
+import { allSightings, deleteSightingsBefore, saveSightings } from "./sightings.ts";
 import { allUsage, saveUsage } from "./usage.ts";
 
 export interface OpenStore
@@ -41,6 +42,7 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
     async prune(endedBefore) {
       await deleteGroupsEndedBefore(db, endedBefore);
       await deleteExclusionsBefore(db, endedBefore);
+      await deleteSightingsBefore(db, endedBefore);
       await trimHistory(db);
       await reclaim();
     },
@@ -61,6 +63,7 @@ async function lead(db: Db, me: string): Promise<Leadership> {
       leases: await allLeases(trx),
       reservations: await allReservations(trx),
       figures: await allFigures(trx),
+      sightings: await allSightings(trx),
       exclusions: await allExclusions(trx),
       usage: await allUsage(trx),
       orders: await standingOrders(trx),
@@ -87,6 +90,7 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
     ...write(reservations, saveReservations),
     ...write(deleted.reservations, deleteReservations),
     ...write(figures, saveFigures),
+    ...write(changes.sightings, saveSightings),
     ...write(exclusions, saveExclusions),
     ...write(usage, saveUsage),
     ...write(orders, saveOrders),

@@ -112,6 +112,15 @@ export interface Tables {
     since: Date;
   };
   "berth.figures": Omit<FiguresRecord, "inUse" | "at"> & { in_use: number; at: Date };
+  "berth.sightings": {
+    id: string;
+    pool: string;
+    namespace: string;
+    wait_ms: number;
+    length: number | null;
+    at: Date;
+    until: Date;
+  };
   "berth.exclusions": { node: string; until: Date };
   "berth.reservations": Pick<ReservationRecord, "id" | "cause" | "namespace" | "slots" | "assumed"> & {
     start_at: Date;

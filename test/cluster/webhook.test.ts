@@ -18,18 +18,23 @@ const CONFIGURATION = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconf
 const FLUENCE = "fluence.flux-framework.org";
 
 const webhook = await localWebhook();
-const site = useLastingSite({
-  config: {
-    schedulerNames: ["berth", "fluence"],
-    // So short that every test here runs across renewals.
-    webhook: { ...webhook, certLifetime: "9s" },
-    pools: [
-      { name: "garnet", type: "qpu", capacity: 9, attributes: { vendor: "braket", arn: "arn:garnet" } },
-      { name: "campus", type: "matlab", capacity: 1, attributes: { "licence-server": "27000@campus" } },
-    ],
-    fluence: { resources: resolve("examples/fluence-resources.yaml") },
+const site = useLastingSite(
+  {
+    config: {
+      schedulerNames: ["berth", "fluence"],
+      // So short that every test here runs across renewals.
+      webhook: { ...webhook, certLifetime: "9s" },
+      pools: [
+        { name: "garnet", type: "qpu", capacity: 9, attributes: { vendor: "braket", arn: "arn:garnet" } },
+        { name: "campus", type: "matlab", capacity: 1, attributes: { "licence-server": "27000@campus" } },
+        { name: "north", type: "annealer", push: { ttl: "1h" }, attributes: { cost_usd: 1 } },
+        { name: "south", type: "annealer", capacity: 9, attributes: { cost_usd: 5 } },
+      ],
+      fluence: { resources: resolve("examples/fluence-resources.yaml") },
+    },
   },
-});
+  ["deployment-controller", "replicaset-controller"],
+);
 
 let prepared: Promise<unknown> | undefined;
 beforeEach(async () => {
@@ -220,6 +225,53 @@ describe.concurrent("a shared gang", () => {
       FLUXION_BACKEND: "emerald",
       FLUXION_COST_PER_TASK: "0.30",
     });
+  });
+
+  test("a shared Deployment gets another producer before the release, and submits nothing more after it", async () => {
+    const labels = { app: "served" };
+    const template = {
+      metadata: { labels, annotations: { [`${FLUENCE}/coordination`]: "shared" } },
+      spec: { schedulerName: "fluence", ...asking("fluxion.flux-framework.org/qpu") },
+    };
+    const spec = { replicas: 3, selector: { matchLabels: labels }, template };
+    await site.create({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "served" }, spec });
+    const remove = async ({ metadata }: V1Pod) => {
+      await site.client.delete(`${PODS}/${metadata!.name}?gracePeriodSeconds=0`);
+    };
+    const rolesOf = (pods: V1Pod[]) =>
+      pods
+        .map((it) => variablesOf(it))
+        .map((it) => `${it.FLUENCE_COORDINATION_ROLE} ${it.FLUENCE_QUANTUM_JOB_ID}`)
+        .sort();
+
+    const first = await producerOf("served");
+    expect(variablesOf(first.producer, "berth-probe").BERTH_PROBE_STAY).toBe("true");
+    await remove(first.producer);
+    const { producer, report } = await producerOf("served");
+    await report(queuedAt(1));
+    expect(rolesOf(await site.running("served", 3))).toEqual(["scout ", "worker task-1", "worker task-1"]);
+    await remove(producer);
+    expect(rolesOf(await site.running("served", 3))).toEqual(Array(3).fill("worker task-1"));
+  });
+
+  test("the backend is chosen by a monitor's word and by a probe's, and both are shown", async () => {
+    const body = JSON.stringify({ sequence: 1, total: 9, inUse: 0, queueSeconds: 10_800, queueLength: null });
+    const headers = { "content-type": "application/json" };
+    await fetch(`${site.berth.url}/v1/pools/north/availability`, { method: "PUT", headers, body });
+    const start = async (name: string, choice: string) => {
+      const annotations = { "berth.dev/observe": "true", "berth.dev/choose-backend": choice };
+      await site.create(pod(name, { annotations, spec: asking("berth.dev/annealer") }));
+      const { producer, report } = await producerOf(name);
+      return { backend: variablesOf(producer).BERTH_BACKEND, report };
+    };
+    const hurried = await start("hurried", "cheapest,2h");
+    expect(hurried.backend).toBe("south");
+    await hurried.report({ ...queuedAt(40), estimateSeconds: 18_000 });
+    expect((await start("later", "soonest")).backend).toBe("north");
+    expect((await site.berth.ask("pools")).output).toMatch(
+      /^north .* 3h \(provider, .*\nsouth .* 5h\w* \(probe, /m,
+    );
+    expect((await site.berth.ask("describe", "later")).output).toMatch(/BackendChosen +Chose pool north/);
   });
 
   test("an observed pod has a probe and no gate, and any level of a device can be asked for by its name", async () => {

@@ -36,6 +36,7 @@ function contract(newTarget: () => Promise<Target>) {
     leases: [],
     reservations: [],
     figures: [],
+    sightings: [],
     exclusions: [],
     usage: [],
     orders: [],
@@ -143,6 +144,10 @@ function contract(newTarget: () => Promise<Target>) {
       hold("spare/1", { cause: "spare", groupId: 1, expiresAt: Infinity, hold: undefined }),
     ];
     const figures = [{ pool: "matlab", total: 9, inUse: 5, at: NOON, outside: 3, seen: { b: 2 } }];
+    const sightings = [
+      { pool: "garnet", namespace: "", waitMs: 2 ** 35, length: undefined, at: NOON, until: NOON + 5 },
+      { pool: "garnet", namespace: "vision", waitMs: 0, length: 7, at: NOON, until: NOON + 6 },
+    ];
     const exclusions = [{ node: "gpu-3", until: NOON + 4 }];
     const spent = { day: { since: NOON, used: {} }, quarter: { since: 0, used: { "memory@h100": 2 ** 70 } } };
     const usage = [
@@ -165,6 +170,7 @@ function contract(newTarget: () => Promise<Target>) {
         leases,
         reservations,
         figures,
+        sightings,
         exclusions,
         usage,
         orders: [...orders, lifted],
@@ -180,6 +186,7 @@ function contract(newTarget: () => Promise<Target>) {
       leases,
       reservations,
       figures,
+      sightings,
       exclusions,
       usage,
       orders,

@@ -129,6 +129,7 @@ export function changes(some: Partial<Changes> = {}, deleted: Partial<Changes["d
     leases: [],
     reservations: [],
     figures: [],
+    sightings: [],
     exclusions: [],
     deleted: { members: [], leases: [], reservations: [], ...deleted },
     usage: [],

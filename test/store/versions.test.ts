@@ -50,6 +50,7 @@ describe("a database opens whole, and can be written to", () => {
       leases: since(2, lease("l", 2, { state: "held", since: LATER, attributes: { server: "a" } })),
       reservations: since(4, hold("h")),
       figures: [],
+      sightings: [],
       exclusions: [],
       usage: since(5, { tenant: "lab", used: { cpu: 60_000 }, at: NOON }),
       orders: since<object>(

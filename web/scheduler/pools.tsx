@@ -1,5 +1,5 @@
 import type { Pool } from "../../src/api/schemas.ts";
-import { SECOND } from "../../src/core/base/duration.ts";
+import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/card.tsx";
@@ -63,6 +63,12 @@ function PoolCard({ name, type, kind, attributes, total, free, problem, reported
           Request: <code>berth.dev/{type}</code>,
           Kind: kind,
           Attributes: pairs(attributes),
+          Queue: pool.queue && (
+            <>
+              {formatDuration(pool.queue.waitSeconds * SECOND, 2)}, seen by a {pool.queue.source}{" "}
+              <When time={pool.queue.seenAt} />
+            </>
+          ),
           Reported: reportedAt && <When time={reportedAt} />,
         }}
       />

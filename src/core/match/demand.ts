@@ -65,6 +65,8 @@ export interface DemandSpec {
   readonly elastic?: boolean;
   /** Nodes to take only if no others will do. It may change, since no refusal or promise rests on it. */
   avoid?: ReadonlySet<string>;
+  /** The names of a type's pools, best first, in place of their ranks. Its answer may change, for the same reason. */
+  poolOrder?: (type: string) => readonly string[];
   /** Nodes not to take at all. */
   readonly banned?: readonly string[];
   /** They are the consumers of a gang on standby, whose reservation does not count toward the strategy's depth. */

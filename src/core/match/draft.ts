@@ -19,6 +19,8 @@ export interface Preferences {
   readonly policy: NodePolicy;
   readonly avoid: ReadonlySet<string> | undefined;
   readonly waste?: Waste;
+  /** The names of all nodes that could be taken, best first. It stands in for the role's own preferences. */
+  readonly order?: readonly string[];
 }
 
 const AVOIDED_COST = 1e12;
@@ -86,9 +88,9 @@ export class Draft {
     // A start fills the gaps in front of reservations; a reservation that is sure leaves alone what is free now.
     const { immediate, guessed = false } = this.#view;
     const awkward = immediate ? node.reservations === 0 : count <= census.on(node) !== guessed;
-    const { policy, avoid, waste } = this.#preferences;
+    const { policy, avoid, waste, order } = this.#preferences;
     const { costs } = census.filter;
-    const soft = node.slot < costs.length ? costs[node.slot]! : 0;
+    const soft = order ? order.indexOf(node.name) : node.slot < costs.length ? costs[node.slot]! : 0;
     const avoided = avoid?.has(node.name) ? AVOIDED_COST : 0;
     const wasted = waste && policy.frugal && pods[0] ? waste.onNode(pods[0].role, node) : undefined;
     return avoided + soft * POLICY_RANGE + policy.cost(fullness / weights, idleDevices, awkward, wasted);

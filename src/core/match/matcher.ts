@@ -272,8 +272,7 @@ export class Matcher {
     }));
     // Pools stand outside the topology, and no pod rule bears on them.
     const pools = all.splice(0, demand.spec.pools?.length ?? 0);
-    const granted =
-      pools.length > 0 ? new Draft(view, [], { policy: this.#policy, avoid: demand.spec.avoid }) : undefined;
+    const granted = pools.length > 0 ? this.#poolDraft(demand, view) : undefined;
     const short = granted && pools.find((part) => !placeGreedily(granted, [part]));
     if (short) return { kind: "reserved", pool: short.pods[0]!.role.nodeRules.pool };
 
@@ -285,6 +284,11 @@ export class Matcher {
     return granted && match.kind === "fit"
       ? { kind: "fit", placement: [...match.placement, ...granted.placement] }
       : match;
+  }
+
+  #poolDraft({ spec: { pools = [], avoid, poolOrder } }: Demand, view: View): Draft {
+    const order = poolOrder && pools.flatMap(({ nodeRules }) => poolOrder(nodeRules.pool ?? ""));
+    return new Draft(view, [], { policy: this.#policy, avoid, order });
   }
 
   #arrange(

@@ -4,6 +4,7 @@ import { producerOf, updateStandby } from "../group/producer.ts";
 import { ruleOn, tasksOf } from "../group/release.ts";
 import { termsOf } from "../group/terms.ts";
 import { terminate } from "../lifecycle/stop.ts";
+import { sightQueue } from "../pools/probe-sightings.ts";
 import type { ClusterPod } from "../ports/cluster.ts";
 import type { ProbeReply, ProbeReport, Progress } from "../ports/probe.ts";
 import { progressOf } from "../ports/probe.ts";
@@ -20,6 +21,7 @@ export function receiveReport(state: State, podUid: string, report: ProbeReport)
   const awaited = member === producerOf(group) && isPlaced(member) && !isReleased();
   if (!awaited && !marks.observed) return { done: true, producerExited };
 
+  sightQueue(state, group, member, report);
   const { outstanding } = followProgress(state, group, report);
   if (awaited) judge(state, group, report, exited);
   // A pod fails, and is made again, only once its probe has ended too.

@@ -8,6 +8,7 @@ import type {
   MemberRecord,
   OrderRecord,
   ReservationRecord,
+  Sighting,
   UsageRecord,
 } from "../ports/records.ts";
 import type { EndedFilter } from "../ports/store.ts";
@@ -75,6 +76,7 @@ export class Journal {
   readonly leases = new Table<LeaseRecord>();
   readonly reservations = new Table<ReservationRecord>();
   readonly figures = new Table<FiguresRecord>();
+  readonly sightings = new Table<Sighting>();
   readonly exclusions = new Table<ExclusionRecord>();
   readonly usage = new Table<UsageRecord>();
   readonly orders = new Table<OrderRecord>();
@@ -107,8 +109,8 @@ export class Journal {
   }
 
   #changed(): boolean {
-    const { groups, members, leases, reservations, figures, exclusions, usage, orders } = this;
-    return [groups, members, leases, reservations, figures, exclusions, usage, orders].some(
+    const { groups, members, leases, reservations, figures, sightings, exclusions, usage, orders } = this;
+    return [groups, members, leases, reservations, figures, sightings, exclusions, usage, orders].some(
       ({ size }) => size,
     );
   }
@@ -123,6 +125,7 @@ export class Journal {
       leases,
       reservations,
       figures: this.figures.flush()[0],
+      sightings: this.sightings.flush()[0],
       exclusions: this.exclusions.flush()[0],
       usage: this.usage.flush()[0],
       orders: this.orders.flush()[0],

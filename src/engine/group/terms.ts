@@ -1,5 +1,5 @@
 import { largest } from "../../core/base/collections.ts";
-import { formatDuration } from "../../core/base/duration.ts";
+import { formatDuration, parseDuration } from "../../core/base/duration.ts";
 import type { Topology } from "../../core/match/demand.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { Dependency, Marks, OwnPod, PoolMarks, ReleaseTerms } from "../ports/cluster.ts";
@@ -128,7 +128,12 @@ function releaseTermsOf(pods: readonly OwnPod[], agreement: Agreement): ReleaseT
 }
 
 function poolTermsOf(agreement: Agreement): Terms["pools"] {
+  const by = agreement.on("berth.dev/choose-backend", ({ pools }) => pools?.choose?.by);
+  const within = agreement.on("the wait in berth.dev/choose-backend", ({ pools }) =>
+    pools?.choose?.withinMs ? formatDuration(pools.choose.withinMs) : undefined,
+  );
   return {
+    choose: by && { by, withinMs: within === undefined ? undefined : parseDuration(within) },
     once: agreement.onEach("its berth.dev/group-resources for ", ({ pools }) => pools?.once),
     require: agreement.onEach("berth.dev/require-", ({ pools }) => pools?.require),
   };

@@ -21,6 +21,7 @@ import { inSliceOrder, joinersOf } from "../group/slices.ts";
 import { termsOf } from "../group/terms.ts";
 import { unmadeOf } from "../group/unmade.ts";
 import { hasTasks, isArray } from "../group/workloads.ts";
+import { poolOrderOf } from "../pools/choice.ts";
 import { PoolNeeds } from "../pools/needs.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { GroupRecord } from "../ports/records.ts";
@@ -174,7 +175,8 @@ export function specsOf(
     const needs = shared && array ? new PoolNeeds(state.pools, [], group, terms) : shared;
     const pools = needs?.take([...batch.members, ...(batch.unmade ?? []).map((pod) => ({ pod }))]);
     if (!pools) specs.push(specOf(batch));
-    else if (Array.isArray(pools)) specs.push({ ...specOf(batch), pools });
+    else if (Array.isArray(pools))
+      specs.push({ ...specOf(batch), pools, poolOrder: poolOrderOf(state, group, terms) });
     else noPool ??= pools;
   }
   // The first to start picks the flavor for the rest.

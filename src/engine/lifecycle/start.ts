@@ -9,6 +9,7 @@ import type { Attempt } from "../group/phase.ts";
 import { producerOf, updateStandby } from "../group/producer.ts";
 import { predictedMsOf } from "../group/run-times.ts";
 import { hasTasks, isArray } from "../group/workloads.ts";
+import { noteChoice } from "../pools/choice.ts";
 import type { State, Uses } from "../state/state.ts";
 import { isFor, keepForLaterPods, keptRoomOf } from "./kept-room.ts";
 import { place } from "./placement.ts";
@@ -136,6 +137,7 @@ function begin(
   const nodes = [...new Set(pods.map(({ node }) => node.name))];
   const where = nodes.length === 1 ? nodes[0] : plural(nodes.length, "node");
   const using = units.map(({ node }) => `, with ${node.name.replace("/", " ")}`).join("");
+  noteChoice(state, group, units);
   // No task of an array waits for another to be bound.
   group.transition({ name: isArray(group) ? "running" : "starting", attempt }, now, {
     event: "Started",

@@ -5,6 +5,7 @@ import type { Booking } from "../../core/timeline/booking.ts";
 import type { Figures } from "../ports/records.ts";
 import type { PoolSpec } from "../ports/settings.ts";
 import type { PoolView } from "../ports/view.ts";
+import { priceOf } from "./price.ts";
 
 /** The attribute by which a pod asks for a pool by name. */
 export const BACKEND = "backend";
@@ -22,6 +23,7 @@ export class Pool {
   readonly labels: Labels;
   /** No real node's name has a slash. */
   readonly nodeName: string;
+  readonly price: number | undefined;
   readonly ledger = new Ledger();
   figures: Figures | undefined;
   /** Why the figures cannot be trusted, however fresh. */
@@ -36,6 +38,7 @@ export class Pool {
   constructor(spec: PoolSpec) {
     this.spec = spec;
     this.labels = { ...spec.attributes, [BACKEND]: spec.name };
+    this.price = priceOf(spec.attributes);
     this.nodeName = `pool/${spec.name}`;
   }
 

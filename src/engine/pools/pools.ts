@@ -5,10 +5,12 @@ import type { Timeline } from "../../core/timeline/timeline.ts";
 import type { Nodes } from "../cluster/nodes.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { OutsideReply } from "../effects/outside-request.ts";
-import type { Figures, FiguresRecord } from "../ports/records.ts";
+import type { QueueFigures } from "../ports/outside.ts";
+import type { Figures, FiguresRecord, Sighting } from "../ports/records.ts";
 import type { PoolSpec } from "../ports/settings.ts";
 import type { PoolView } from "../ports/view.ts";
 import { BACKEND, Pool } from "./pool.ts";
+import { PROVIDER, Sightings } from "./sightings.ts";
 
 /** Whoever asks what fits is likely to submit or hold it next. */
 const INTEREST_MS = MINUTE;
@@ -17,6 +19,7 @@ const INTEREST_MS = MINUTE;
 export class Pools {
   /** When a pool is next to be asked about, or goes stale. */
   dueAt = Infinity;
+  readonly sightings: Sightings;
   readonly #byName: ReadonlyMap<string, Pool>;
   readonly #byType: ReadonlyMap<string, readonly Pool[]>;
   readonly #published = new Map<Pool, number | undefined>();
@@ -24,7 +27,14 @@ export class Pools {
   readonly #nodes: Nodes;
   readonly #journal: Journal;
 
-  constructor(specs: readonly PoolSpec[], timeline: Timeline, nodes: Nodes, journal: Journal) {
+  constructor(
+    specs: readonly PoolSpec[],
+    timeline: Timeline,
+    nodes: Nodes,
+    journal: Journal,
+    seen: readonly Sighting[],
+  ) {
+    this.sightings = new Sightings(seen, journal);
     const pools = specs.map((spec) => new Pool(spec));
     this.#byName = new Map(pools.map((pool) => [pool.spec.name, pool]));
     this.#byType = groupBy(pools, ({ spec }) => spec.type);
@@ -58,7 +68,14 @@ export class Pools {
       let booked = 0;
       for (const booking of this.#timeline.graph.node(pool.nodeName).bookings)
         if (!isPlanned(booking) && booking.cause !== "outage") booked += pool.unitsOf(booking);
-      return pool.view(now, booked);
+      const view = pool.view(now, booked);
+      const seen = this.sightings.shown(view.name, now);
+      if (!seen) return view;
+      const { waitMs, length, at, namespace } = seen;
+      return {
+        ...view,
+        queue: { waitMs, length, at, source: namespace === PROVIDER ? "provider" : "probe" },
+      };
     });
   }
 
@@ -76,10 +93,13 @@ export class Pools {
   }
 
   /** Takes in new figures. They are stored, so that a restart neither closes the pool nor counts Berth's units twice. */
-  observe(name: string, { total, inUse, at }: Figures): void {
+  observe(name: string, figures: Figures & QueueFigures): void {
     const pool = this.get(name);
-    pool?.observe({ total, inUse, at });
-    if (pool) this.#journal.figures.put(name, { pool: name, total, inUse, at, ...pool.ledger.balance });
+    if (!pool) return;
+    const { total, inUse, at } = figures;
+    pool.observe({ total, inUse, at });
+    this.sightings.report(name, figures, at);
+    this.#journal.figures.put(name, { pool: name, total, inUse, at, ...pool.ledger.balance });
   }
 
   /** To be called once the pool's leases are back. */
@@ -98,7 +118,7 @@ export class Pools {
     pool.pollAt = pool.outdated || source.kind !== "provider" ? now : now + source.pollMs;
     pool.outdated = false;
     if ("failure" in reply) pool.fault = reply.failure;
-    else this.observe(name, { total: reply.total, inUse: reply.inUse, at: askedAt });
+    else this.observe(name, { ...reply, at: askedAt });
   }
 
   /** Brings the timeline up to date with the figures. */

@@ -233,6 +233,14 @@ export interface PoolMarks {
   readonly once: Amounts;
   /** Values that the pool's attributes must have. */
   readonly require: Labels;
+  readonly choose?: BackendChoice;
+}
+
+/** Which of the pools that it accepts a gang would rather have. */
+export interface BackendChoice {
+  readonly by: "soonest" | "cheapest";
+  /** For the cheapest: the longest wait in the pool's queue. */
+  readonly withinMs?: number;
 }
 
 export interface Marks {

@@ -22,7 +22,15 @@ export interface Failure {
   readonly failure: string;
 }
 
-export interface Availability {
+/** The queue behind a pool, where its provider or monitor knows of one. */
+export interface QueueFigures {
+  /** How long a task that is submitted now would wait. */
+  readonly queueSeconds?: number;
+  /** How many tasks it would find ahead of it. */
+  readonly queueLength?: number;
+}
+
+export interface Availability extends QueueFigures {
   readonly total: number;
   /** By everybody, Berth included. */
   readonly inUse: number;

@@ -295,6 +295,19 @@ export interface FiguresRecord extends Figures, LedgerBalance {
   readonly pool: string;
 }
 
+/** What one source last saw of the queue behind a pool. */
+export interface Sighting {
+  readonly pool: string;
+  /** That of the probe which saw it. Empty for the pool's provider or monitor. */
+  readonly namespace: string;
+  /** A task's whole wait, from its submission to the front. */
+  readonly waitMs: number;
+  readonly length: number | undefined;
+  readonly at: number;
+  /** From then on it counts for nothing. */
+  readonly until: number;
+}
+
 export interface ReservationRecord {
   readonly id: string;
   readonly cause: Cause;
@@ -381,6 +394,7 @@ export interface Records {
   readonly leases: readonly LeaseRecord[];
   readonly reservations: readonly ReservationRecord[];
   readonly figures: readonly FiguresRecord[];
+  readonly sightings: readonly Sighting[];
   readonly exclusions: readonly ExclusionRecord[];
   readonly usage: readonly UsageRecord[];
   readonly orders: readonly OrderRecord[];

@@ -7,9 +7,9 @@ import type { Labels } from "../../core/model/labels.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { ClusterPod } from "./cluster.ts";
-import type { Grant } from "./outside.ts";
+import type { Grant, QueueFigures } from "./outside.ts";
 import type { ProbeReply, ProbeReport } from "./probe.ts";
-import type { GroupRecord, HistoryEntry, RequeueReason } from "./records.ts";
+import type { GroupRecord, HistoryEntry, RequeueReason, Sighting } from "./records.ts";
 import type { TenantSpec } from "./settings.ts";
 
 /** A group as people see it: its record, and what the plan says of it. */
@@ -72,6 +72,8 @@ export interface PoolView {
   /** Units that Berth could still give out. Missing just when there is a `problem`. */
   readonly free: number | undefined;
   readonly reportedAt: number | undefined;
+  /** What was last seen of the queue behind it. */
+  readonly queue?: Pick<Sighting, "waitMs" | "length" | "at"> & { readonly source: "provider" | "probe" };
   /** Why it cannot be used now. */
   readonly problem: string | undefined;
 }
@@ -91,7 +93,7 @@ export interface TenantView extends TenantSpec {
 }
 
 /** What an outside monitor says of a pool. */
-export interface PoolReport {
+export interface PoolReport extends QueueFigures {
   readonly sequence: number;
   readonly total: number;
   readonly inUse: number;

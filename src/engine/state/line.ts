@@ -82,6 +82,7 @@ export class Line {
       const demand = old.get(leaderOf(spec));
       if (demand && !demand.forgotten && same(demand.spec, spec) && old.delete(leaderOf(spec))) {
         demand.spec.avoid = spec.avoid;
+        demand.spec.poolOrder = spec.poolOrder;
         return demand;
       }
       this.changed = true;

@@ -77,7 +77,7 @@ export class State {
     this.holds = new Holds(this.reservations, timeline, this.planner.matcher);
     this.orders = new Orders(timeline.graph, this.reservations, journal);
     this.allowance = new StandbyAllowance(settings.standby, timeline.graph);
-    this.pools = new Pools(settings.pools, timeline, this.nodes, journal);
+    this.pools = new Pools(settings.pools, timeline, this.nodes, journal, stored.sightings);
     this.leases = new Leases(this.pools, this.allocations, journal);
     this.leaseAudit = new LeaseAudit(this.pools.all(), journal);
     this.tenants = new Tenants(settings.sharing, stored.usage, this);

@@ -1,6 +1,7 @@
 import { type Amounts, sumAmounts } from "../../core/model/amounts.ts";
 import { BACKEND } from "../../engine/pools/pool.ts";
 import type { PoolMarks } from "../../engine/ports/cluster.ts";
+import { readBackendChoice, readSelectedBackend } from "./backend-choice.ts";
 import { FLUENCE } from "./coordination.ts";
 import type { ReadMark } from "./mark-values.ts";
 import { ATTRIBUTE_NAME, DEVICE, MOST_UNITS, NAMESAKE_TYPE, POOL_NAME } from "./pool-names.ts";
@@ -39,7 +40,8 @@ export function readPoolMarks(
 ): PoolMarks | undefined {
   const once = read(GROUP_RESOURCES, `a list such as matlab=2,ansys=1, with counts ${COUNT_RULE}`, units);
   const names = marked.filter((name) => name.includes("require-")).sort();
-  if (!once && names.length === 0 && Object.keys(each).length === 0) return undefined;
+  const choose = readBackendChoice(read);
+  if (!once && !choose && names.length === 0 && Object.keys(each).length === 0) return undefined;
   const required = REQUIRE_PREFIXES.flatMap((prefix) =>
     names
       .filter((name) => name.startsWith(prefix))
@@ -51,8 +53,10 @@ export function readPoolMarks(
         return value === undefined ? [] : [[attribute, value] as const];
       }),
   );
-  if (!once && required.length === 0 && Object.keys(each).length === 0) return undefined;
-  return { each, once: once ?? {}, require: Object.fromEntries(required) };
+  if (!once && !choose && required.length === 0 && Object.keys(each).length === 0) return undefined;
+  const selected = readSelectedBackend(read);
+  const require = { ...(selected && { [deviceKey(each)]: selected }), ...Object.fromEntries(required) };
+  return { each, once: once ?? {}, require, ...(choose && { choose }) };
 }
 
 /** To Fluence a backend is a whole device, of whose pools only one can bear its name. */

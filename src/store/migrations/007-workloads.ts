@@ -97,6 +97,16 @@ export default `
     seen    jsonb not null
   );
 
+  create table berth.sightings (
+    id        text collate "C" primary key,
+    pool      text not null,
+    namespace text not null,
+    wait_ms   bigint not null,
+    length    bigint,
+    at        timestamptz not null,
+    until     timestamptz not null
+  );
+
   create table berth.exclusions (
     node  text collate "C" primary key,
     until timestamptz not null

@@ -30,6 +30,7 @@ export async function takeIn(client: KubeClient) {
     {
       groups: [],
       members: [],
+      sightings: [],
       exclusions: [],
       usage: [],
       orders: [],
