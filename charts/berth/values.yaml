@@ -60,6 +60,7 @@ providers: {}
 
 hub:
   enabled: false
+  replicas: 1
   adminSecret: "" # a Secret with the key `secret`; without one, the chart makes it
   args: [] # more flags for `berth hub`
   resources:

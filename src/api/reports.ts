@@ -4,13 +4,13 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import type { Queue } from "../engine/ports/view.ts";
 import { Problem } from "../http/problem.ts";
 import { admitCallers, callerOf } from "../http/rate.ts";
+import { atTheLeader, type Replicas } from "../http/replicas.ts";
 import type { WrongTokenLimit } from "../http/wrong-tokens.ts";
 import type { KubeClient } from "../kube/client/client.ts";
 import { AUDIENCE } from "../kube/marks/coordination.ts";
 import { MOST_REPORT_BYTES, REPORT_PATH, Report } from "../probe/report.ts";
 import { bearerToken, review, TOKEN_REVIEWS } from "./access.ts";
 import { AnswerCache } from "./answer-cache.ts";
-import { atTheLeader, type Replicas } from "./replicas.ts";
 
 /** For each pod, since any report may cost a commit. */
 const MOST_REPORTS = 50;

@@ -1,10 +1,11 @@
 import { SetMap } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
 import { backoff, type Clock, sleep } from "../engine/ports/clock.ts";
+import { Deposed } from "../engine/ports/store.ts";
 import { Problem } from "../http/problem.ts";
 import { Dispatcher, type HubSettings } from "./dispatch/dispatcher.ts";
 import { MOST } from "./limits.ts";
-import { Displaced, type HubStore, type JobRecord } from "./records.ts";
+import type { HubStore, JobRecord } from "./records.ts";
 
 const CALLS_PER_CYCLE = 64;
 
@@ -24,7 +25,9 @@ export class Hub {
   readonly #clock: Clock;
   readonly #calls: Call[] = [];
   readonly #listeners = new SetMap<string, () => void>();
-  #running: { readonly dispatcher: Dispatcher; readonly store: HubStore } | undefined;
+  #running:
+    | { readonly dispatcher: Dispatcher; readonly store: HubStore; readonly term: AbortSignal }
+    | undefined;
   #wake = (): void => {};
 
   constructor(settings: HubSettings, clock: Clock) {
@@ -33,7 +36,12 @@ export class Hub {
   }
 
   get ready(): boolean {
-    return this.#running !== undefined;
+    return this.term !== undefined;
+  }
+
+  /** While this process has the state. Aborts when it stops leading. */
+  get term(): AbortSignal | undefined {
+    return this.#running?.term.aborted ? undefined : this.#running?.term;
   }
 
   /** For a glance, which may see what is not committed yet. */
@@ -75,20 +83,20 @@ export class Hub {
     return () => this.#listeners.delete(cluster, listener);
   }
 
-  /** Until the signal aborts. A failure is handled like a crash. Rejects only with `Displaced`. */
+  /** Until the signal aborts. A failure is handled like a crash. Rejects only with `Deposed`. */
   async run(store: HubStore, onFailure: (error: unknown) => void, signal: AbortSignal): Promise<void> {
     signal.addEventListener("abort", () => this.#wake());
     for (let failures = 1; !signal.aborted; failures++) {
       try {
         const dispatcher = new Dispatcher(await store.load(), this.#settings, this.#clock.now(), Math.random);
-        this.#running = { dispatcher, store };
+        this.#running = { dispatcher, store, term: signal };
         while (!signal.aborted) {
           await this.#cycle(dispatcher, store);
           failures = 1;
           if (!signal.aborted) await this.#rest(dispatcher.nextDue);
         }
       } catch (error) {
-        if (error instanceof Displaced) throw error;
+        if (error instanceof Deposed) throw error;
         onFailure(error);
       } finally {
         this.#running = undefined;
@@ -110,6 +118,8 @@ export class Hub {
     const answers = calls.map(({ act, about }) => act(dispatcher, about && latest(dispatcher, found, about)));
     const changes = dispatcher.end();
     if (!changes.empty) await store.commit(changes);
+    // A cluster acts on a refusal too, so a leader that has been paused must not answer from what it remembers.
+    else if (calls.length > 0) await store.confirm();
 
     this.#calls.splice(0, calls.length);
     for (const answer of answers) answer();

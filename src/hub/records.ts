@@ -107,10 +107,12 @@ export interface JobFilter {
 }
 
 export interface HubStore {
-  /** Takes the database over, and reads what is live. After the first time, this and `commit` may be `Displaced`. */
+  /** Takes a new epoch, and reads what is live. This and the next two reject with `Deposed` while another leads. */
   load(): Promise<Stored>;
   /** All or nothing. */
   commit(changes: Changes): Promise<void>;
+  /** That nobody else has loaded since. */
+  confirm(): Promise<void>;
   /** The jobs that have any of these ids or keys. */
   find(ids: readonly string[], keys: readonly string[]): Promise<JobRecord[]>;
   /** Newest first. */
@@ -119,10 +121,4 @@ export interface HubStore {
   /** Oldest first. */
   decisions(id: string): Promise<Decision[]>;
   prune(endedBefore: number): Promise<void>;
-}
-
-export class Displaced extends Error {
-  constructor() {
-    super("another hub has taken this database over; run only one on it");
-  }
 }

@@ -1,9 +1,12 @@
+import { setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
 import type { Logger } from "pino";
 import { HOUR } from "../core/base/duration.ts";
 import { type Clock, sleep } from "../engine/ports/clock.ts";
+import { candidateAt } from "../http/advertise.ts";
 import { ApiCertificate, type TlsFiles } from "../http/certificate.ts";
 import type { Target } from "../store/database/open.ts";
+import { type LeaderWork, Replica } from "../store/replica.ts";
 import { createHubApi } from "./api/server.ts";
 import type { ReadGang } from "./api/sources.ts";
 import type { HubSettings } from "./dispatch/dispatcher.ts";
@@ -16,6 +19,8 @@ export interface HubOptions {
   readonly keepFinishedMs: number;
   readonly adminSecret: string;
   readonly listen: { readonly host: string; readonly port: number };
+  /** Where other replicas reach the API, if not where it listens. */
+  readonly advertise?: string;
   readonly tls?: TlsFiles;
   readonly database: Target;
   readonly readGang: ReadGang;
@@ -36,21 +41,31 @@ export async function startHub(options: HubOptions, stop: AbortSignal): Promise<
   const { settings, clock, log } = options;
   const hub = new Hub(settings, clock);
   const certificate = options.tls && (await ApiCertificate.load(options.tls));
-  const api = createHubApi({ ...options, hub, tls: certificate?.presented });
+  // Only one process can open the embedded database, so it needs no election.
+  const replica = "databaseUrl" in options.database ? new Replica(log) : undefined;
+  const api = createHubApi({ ...options, hub, replica, certificate });
   const url = await api.listen(options.listen).catch((error: Error) => {
     throw new Error(`cannot serve the API (${error.message}); pass another --listen`);
   });
 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
+  const bound = api.server.address() as AddressInfo;
+  const candidate = () => candidateAt(bound, options.advertise, certificate);
+  const workOn =
+    (store: HubStore): LeaderWork =>
+    (tenure) => {
+      void keepPruned(store, options, tenure);
+      return hub.run(store, (err) => log.error({ err }, "a cycle failed; loading the state again"), tenure);
+    };
   const run = async (): Promise<void> => {
     let store: Awaited<ReturnType<typeof openHubStore>> | undefined;
     void certificate?.keepFresh(api.server, log, signal);
     try {
       store = await openHubStore(options.database, { log, signal });
       store.failed.addEventListener("abort", () => ending.abort());
-      void keepPruned(store, options, signal);
-      await hub.run(store, (err) => log.error({ err }, "a cycle failed; loading the state again"), signal);
+      const work = workOn(store);
+      await (replica ? replica.run(store, candidate, work, signal) : work(signal));
       store.failed.throwIfAborted();
     } catch (error) {
       if (!stop.aborted) throw error;
@@ -60,6 +75,8 @@ export async function startHub(options: HubOptions, stop: AbortSignal): Promise<
       await store?.close();
     }
   };
+  // Every open request listens for the end of the term, or of the leader that it was forwarded to.
+  setMaxListeners(0);
   return { url, addresses: api.addresses() as AddressInfo[], stopped: run() };
 }
 

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
-import { hostname } from "node:os";
 import type { Logger } from "pino";
 import { collectDefaultMetrics } from "prom-client";
 import { kubernetesAccess, openAccess } from "../api/access.ts";
@@ -12,6 +11,7 @@ import { sourcesIn } from "../api/sources.ts";
 import { type Config, settingsFrom } from "../config/config.ts";
 import type { Outside } from "../engine/ports/outside.ts";
 import { Scheduler } from "../engine/scheduler.ts";
+import { candidateAt } from "../http/advertise.ts";
 import { ApiCertificate, type TlsFiles } from "../http/certificate.ts";
 import { WrongTokenLimit } from "../http/wrong-tokens.ts";
 import { ApiServerHealth } from "../kube/client/api-server-health.ts";
@@ -29,7 +29,6 @@ import type { Target } from "../store/database/open.ts";
 import type { Candidate } from "../store/election.ts";
 import { type OpenStore, openStore } from "../store/open.ts";
 import { type LeaderWork, Replica } from "../store/replica.ts";
-import { originOf } from "./advertise.ts";
 import { ConfigWarnings } from "./config-warnings.ts";
 import { lead } from "./leading.ts";
 import { LiveConfig } from "./live-config.ts";
@@ -146,13 +145,9 @@ export async function startService(options: ServiceOptions, stop: AbortSignal): 
       return lead({ scheduler, store: opened, config: live, client, ports, log }, tenure);
     };
   const bound = api.server.address() as AddressInfo;
-  const self = (): Candidate => ({
-    seat: `${hostname()} ${bound.address} ${bound.port}`,
-    url: options.advertise ?? originOf(bound, certificate !== undefined),
-    certificates: certificate?.published ?? [],
-  });
   const health = replica && new ApiServerHealth(connection, log);
-  const candidate = (): Candidate | undefined => (health?.live ? self() : undefined);
+  const candidate = (): Candidate | undefined =>
+    health?.live ? candidateAt(bound, options.advertise, certificate) : undefined;
   const run = async (): Promise<void> => {
     void health?.run(signal);
     void webhook?.run(signal);

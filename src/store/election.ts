@@ -1,5 +1,6 @@
-import { sql } from "kysely";
-import type { Db } from "./schema.ts";
+import { type QueryExecutorProvider, type RawBuilder, sql } from "kysely";
+import { Deposed } from "../engine/ports/store.ts";
+import type { Write } from "./batch.ts";
 
 /** How other replicas reach one. */
 export interface Peer {
@@ -29,14 +30,16 @@ export interface Election {
   resign(): Promise<void>;
 }
 
-export function electionFor(db: Db, me: string): Election {
+/** @param table has the one row, with the columns that are named here */
+export function electionFor(db: QueryExecutorProvider, table: string, me: string): Election {
+  const row = sql.table(table);
   let newcomer = true;
   return {
     async campaign({ seat, url, certificates }, ttlMs) {
       // A process that finds its own seat in the row has replaced the leader, and need not wait it out.
       const { rows } = await sql<Standing>`
         with won as (
-          update berth.leadership
+          update ${row}
           set epoch = epoch + (holder is distinct from ${me})::int,
               holder = ${me}, seat = ${seat}, url = ${url}, certificates = ${certificates},
               expires_at = clock_timestamp() + ${ttlMs} * interval '1 millisecond'
@@ -44,7 +47,7 @@ export function electionFor(db: Db, me: string): Election {
           returning holder, url, certificates)
         select *, true as ours from won
         union all
-        select holder, url, certificates, false from berth.leadership
+        select holder, url, certificates, false from ${row}
         where holder <> ${me} and not exists (select from won)`.execute(db);
       newcomer = false;
       return rows[0];
@@ -52,16 +55,16 @@ export function electionFor(db: Db, me: string): Election {
     async abstain() {
       const { rows } = await sql<Standing>`
         with kept as (
-          update berth.leadership set expires_at = clock_timestamp() where holder = ${me}
+          update ${row} set expires_at = clock_timestamp() where holder = ${me}
           returning holder, url, certificates)
         select *, true as ours from kept
         union all
-        select holder, url, certificates, false from berth.leadership where holder <> ${me}`.execute(db);
+        select holder, url, certificates, false from ${row} where holder <> ${me}`.execute(db);
       return rows[0];
     },
     async resign() {
       await sql`
-        update berth.leadership
+        update ${row}
         set epoch = epoch + 1, holder = null, seat = null, url = null, certificates = null, expires_at = null
         where holder = ${me}`.execute(db);
     },
@@ -71,4 +74,21 @@ export function electionFor(db: Db, me: string): Election {
 /** Nobody else holds the row. On the embedded database nobody campaigns, so that is always so. */
 export function isOpenTo(me: string) {
   return sql<boolean>`(holder is null or holder = ${me})`;
+}
+
+/**
+ * Runs the writes as one statement: a transaction in one round trip, so a leader that is paused holds no lock
+ * that its successor would wait for.
+ * @param fence updates the election's row, if that still has the leader's epoch
+ */
+export async function writeFenced(
+  db: QueryExecutorProvider,
+  fence: RawBuilder<unknown>,
+  writes: readonly Write[],
+): Promise<void> {
+  const leading = sql<boolean>`exists (select from fence)`;
+  const parts = writes.map((write, i) => sql`${sql.id(`write_${i}`)} as (${write(leading)})`);
+  const all = sql.join([sql`fence as (${fence} returning epoch)`, ...parts]);
+  const { rows } = await sql`with ${all} select epoch from fence`.execute(db);
+  if (rows.length === 0) throw new Deposed();
 }

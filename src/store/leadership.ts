@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { GroupRecord } from "../engine/ports/records.ts";
 import { Deposed } from "../engine/ports/store.ts";
 import type { Write } from "./batch.ts";
-import { isOpenTo } from "./election.ts";
+import { isOpenTo, writeFenced } from "./election.ts";
 import type { Db } from "./schema.ts";
 
 // Taking the lead and committing both update this table's one row, so its lock puts them in order. A commit
@@ -26,7 +26,7 @@ export async function markWatched(db: Db, me: string, until: number): Promise<vo
     .execute();
 }
 
-/** Runs the writes as one statement: a transaction in one round trip. `groups` raise the counters. */
+/** `groups` raise the counters. */
 export async function writeAsLeader(
   db: Db,
   epoch: number,
@@ -35,14 +35,10 @@ export async function writeAsLeader(
 ): Promise<void> {
   const highest = (key: "id" | "sequence") =>
     groups.reduce((max, group) => Math.max(max, Math.abs(group[key] ?? 0)), 0);
-  const fence = sql`fence as (
+  const fence = sql`
     update berth.leadership
     set last_id = greatest(last_id, ${highest("id")}),
         last_sequence = greatest(last_sequence, ${highest("sequence")})
-    where epoch = ${epoch} returning epoch)`;
-  const leading = sql<boolean>`exists (select from fence)`;
-  const parts = writes.map((write, i) => sql`${sql.id(`write_${i}`)} as (${write(leading)})`);
-
-  const { rows } = await sql`with ${sql.join([fence, ...parts])} select epoch from fence`.execute(db);
-  if (rows.length === 0) throw new Deposed();
+    where epoch = ${epoch}`;
+  await writeFenced(db, fence, writes);
 }

@@ -33,7 +33,7 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
   const { db, failed, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
   const me = randomUUID();
   return {
-    ...electionFor(db, me),
+    ...electionFor(db, "berth.leadership", me),
     ...poolMemoryFor(db, me),
     lead: () => lead(db, me),
     markWatched: (until) => markWatched(db, me, until),

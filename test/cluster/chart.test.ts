@@ -48,7 +48,7 @@ const EVERYTHING = {
     pools: [{ name: "ansys", type: "ansys", push: { ttl: "5m" }, provider: null }],
   },
   providers: { spot: { kind: "ec2-spot", config: { features: [] } } },
-  hub: { enabled: true },
+  hub: { enabled: true, replicas: 2 },
   agent: { enabled: true, hub: "https://hub", cluster: "a", clusterSecret: "a", namespaces: ["default"] },
 };
 

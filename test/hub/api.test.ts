@@ -227,7 +227,7 @@ describe("failures", () => {
     expect(await hub.job({ id })).toMatchObject({ state: "assigned", cluster: "a" });
   });
 
-  test("a second hub on the database displaces the first, and then moves an offer that lapses", async () => {
+  test("a second hub stands by, takes over when the first stops, and then moves an offer that lapses", async () => {
     const slow = await hub.addCluster("slow", { price: 1 });
     const { id } = await hub.submit(CHEAPEST);
     const quick = await hub.addCluster("quick", { price: 2 });
@@ -237,13 +237,20 @@ describe("failures", () => {
       "--keep-finished=1s",
     );
     onTestFinished(async () => void (await second.kill()));
-    expect(await status(slow, `PUT clusters/slow/jobs/${id}`, { state: "accepted" }).catch(() => 503)).toBe(
-      503,
-    );
-    expect(await hub.process.exited).toMatchObject({
-      code: 1,
-      output: expect.stringContaining("another hub has taken"),
-    });
+    const leads = async ({ url }) =>
+      /^berth_hub_leader 1$/m.test(await (await fetch(`${url}/metrics`)).text());
+    expect([await leads(hub), await leads(second)]).toEqual([true, false]);
+    for (const [secret, answer] of [
+      [slow, 200],
+      [quick, 403],
+      [slow.replace(".slow.", ".quick."), 401],
+      ["wrong", 401],
+    ])
+      expect((await second.call(secret, "GET clusters/slow/jobs")).status).toBe(answer);
+    const headers = { authorization: `Bearer ${slow}` };
+    expect((await fetch(`${second.url}/openapi.json`, { headers })).status).toBe(200);
+    expect(await hub.kill("SIGTERM")).toMatchObject({ code: 0 });
+    await waitFor("the second to lead", () => leads(second));
 
     const { jobs } = await second.must<Taken>(quick, "POST clusters/quick/take", { wait: "1m" });
     expect(jobs).toMatchObject([{ id, state: "assigned" }]);

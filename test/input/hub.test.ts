@@ -147,9 +147,11 @@ test("every route turns away strangers, and the secrets of others", async () => 
   expect(others.sort()).toEqual(["GET /healthz", "GET /metrics", "GET /openapi.json", "GET /readyz"]);
   expect((await send(undefined, { url: "/openapi.json" })).statusCode).toBe(401);
 
-  for (const operation of operations) {
+  for (const [i, operation] of operations.entries()) {
     const { route } = operation;
-    const answers = (token?: string) => answersTo(send, token, requestsFor(operation), operation);
+    // One address would reach the limit on wrong tokens.
+    const from = (token, request) => send(token, { ...request, remoteAddress: `127.0.1.${i}` });
+    const answers = (token?: string) => answersTo(from, token, requestsFor(operation), operation);
     // A cluster and a token share the name "east".
     for (const token of [undefined, "a.kubernetes.token", secrets.cluster.replace("cluster", "submitter")])
       expect(await answers(token), route).toEqual([401]);

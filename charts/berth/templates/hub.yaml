@@ -1,6 +1,7 @@
 {{- if .Values.hub.enabled }}
 {{- $self := list . "hub" -}}
 {{- $tls := include "berth.tls" . -}}
+{{- $replicas := dig "replicas" 1 .Values.hub | int -}}
 {{- if not .Values.hub.adminSecret }}
 apiVersion: v1
 kind: Secret
@@ -21,14 +22,18 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "berth.metadata" $self | nindent 2 }}
 spec:
+  replicas: {{ $replicas }}
   selector:
     matchLabels: {{- include "berth.selector" $self | nindent 6 }}
-  strategy: { type: Recreate }
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: { maxUnavailable: 0 }
   template:
     metadata:
       labels: {{- include "berth.labels" $self | nindent 8 }}
     spec:
       {{- include "berth.pod" (list . 1000) | nindent 6 }}
+      {{- include "berth.spread" $self | nindent 6 }}
       containers:
         - name: hub
           {{- include "berth.container" . | nindent 10 }}
@@ -54,4 +59,8 @@ spec:
           volumeMounts: {{- include "berth.tlsMounts" $self | indent 12 }}
       volumes: {{- include "berth.tlsVolumes" $self | indent 8 }}
           {{- end }}
+{{- if gt $replicas 1 }}
+---
+{{ include "berth.disruptionBudget" $self }}
+{{- end }}
 {{- end }}

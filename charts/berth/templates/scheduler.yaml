@@ -36,12 +36,7 @@ spec:
     spec:
       {{- include "berth.pod" (list . 1000) | nindent 6 }}
       serviceAccountName: {{ .Release.Name }}
-      topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "berth.selector" $self | nindent 14 }}
+      {{- include "berth.spread" $self | nindent 6 }}
       containers:
         - name: berth
           {{- include "berth.container" . | nindent 10 }}
@@ -86,12 +81,5 @@ spec:
         {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {{- include "berth.metadata" $self | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels: {{- include "berth.selector" $self | nindent 6 }}
+{{ include "berth.disruptionBudget" $self }}
 {{- end }}

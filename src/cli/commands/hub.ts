@@ -5,12 +5,14 @@ import { systemClock } from "../../service/system-clock.ts";
 import { durationOption, HUB_ADDRESS, LOCAL_HUB } from "../input/hub-options.ts";
 import { type SelectionOptions, selectionFrom, withSelectionOptions } from "../input/hub-selection.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
-import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
+import { advertiseOption, replicaTlsIn } from "../input/replica-options.ts";
+import { type TlsOptions, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 const SHORT_SECRET = 16;
 
 interface Options extends SelectionOptions, TlsOptions {
   readonly listen: Address;
+  readonly advertise?: string;
   readonly dataDir: string;
   readonly databaseUrl?: string;
   readonly acceptWithin: number;
@@ -26,6 +28,7 @@ export function hubCommand(): Command {
         .argParser(addressArgument)
         .default(parseAddress(HUB_ADDRESS), HUB_ADDRESS),
     )
+    .addOption(advertiseOption())
     .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-hub-data"))
     .addOption(
       new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
@@ -38,7 +41,7 @@ export function hubCommand(): Command {
   return withTlsOptions(withSelectionOptions(command)).action(runHub);
 }
 
-async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Promise<void> {
+async function runHub({ listen, advertise, dataDir, databaseUrl, ...options }: Options): Promise<void> {
   const adminSecret = process.env.BERTH_HUB_SECRET?.trim() ?? "";
   if (!/^[!-~]+$/.test(adminSecret)) {
     throw new Error(
@@ -55,7 +58,7 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
   const selection = (await selectionFrom(options)) ?? DEFAULT_SELECTION;
   const log = pino();
   if (adminSecret.length < SHORT_SECRET) log.warn("BERTH_HUB_SECRET is short enough to be guessed");
-  const tls = tlsFilesIn(options);
+  const tls = replicaTlsIn(advertise, options);
   warnIfInTheClear(listen, tls, log);
   const { addresses, stopped } = await startHub(
     {
@@ -65,6 +68,7 @@ async function runHub({ listen, dataDir, databaseUrl, ...options }: Options): Pr
       clock: systemClock,
       adminSecret,
       listen,
+      advertise,
       tls,
       readGang,
       log,

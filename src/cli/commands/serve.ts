@@ -2,7 +2,6 @@ import { stat } from "node:fs/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { type Address, parseAddress } from "../../config/address.ts";
 import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
-import { parseOrigin } from "../../service/advertise.ts";
 import { tuneCompiler } from "../../service/compiler.ts";
 import { historyLogger } from "../../service/history-log.ts";
 import type { Service, ServiceOptions } from "../../service/service.ts";
@@ -10,7 +9,8 @@ import { stopSignal } from "../../service/stop-signal.ts";
 import type { Target } from "../../store/database/open.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
-import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
+import { advertiseOption, replicaTlsIn } from "../input/replica-options.ts";
+import { type TlsOptions, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 interface ServeOptions extends TlsOptions {
   readonly kubeconfig?: string;
@@ -34,11 +34,7 @@ export function serveCommand(): Command {
         .argParser(addressArgument)
         .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
     )
-    .addOption(
-      new Option("--advertise <url>", "where other replicas reach the API (default: from --listen)")
-        .env("BERTH_ADVERTISE_URL")
-        .argParser(originArgument),
-    )
+    .addOption(advertiseOption())
     .addOption(
       new Option("--auth <mode>", "how the API checks callers; none is for loopback only")
         .choices(["kubernetes", "none"])
@@ -72,7 +68,7 @@ async function serve({
 }: ServeOptions): Promise<void> {
   let reload: (() => Promise<void>) | undefined;
   const signal = stopSignal(() => void reload?.());
-  const tls = tlsIn({ advertise, ...options });
+  const tls = replicaTlsIn(advertise, options);
   const [{ pino }, { rereading }, { shadowConfig, shadowDatabase }] = await Promise.all([
     import("pino"),
     import("../../config/rereading.ts"),
@@ -120,22 +116,6 @@ async function startBesideDatabase(
     if ("opening" in database) await database.opening.then(({ pool }) => pool.end()).catch(() => {});
     throw error;
   }
-}
-
-function tlsIn({ advertise, ...options }: Partial<ServeOptions>) {
-  const tls = tlsFilesIn(options);
-  const scheme = tls ? "https://" : "http://";
-  if (advertise?.startsWith(scheme) === false)
-    throw new Error(
-      `--advertise must begin with ${scheme}, since the API is served ${tls ? "with" : "without"} TLS`,
-    );
-  return tls;
-}
-
-function originArgument(text: string): string {
-  const origin = parseOrigin(text);
-  if (!origin) throw new InvalidArgumentError("Write it as http://HOST:PORT or https://HOST:PORT.");
-  return origin;
 }
 
 function addressArgument(text: string): Address {

@@ -39,7 +39,9 @@ export class Callers {
   }
 
   #holderOf(secret: string): Caller | undefined {
-    const { role, name = "" } = holderOf(secret) ?? {};
+    // A standby can refuse this much by itself, and leaves the rest to the leader.
+    const { role, name } = holderOf(secret) ?? {};
+    if (name === undefined) return undefined;
     const { clusters, tokens } = this.#hub.dispatcher;
     const token = role === "cluster" ? undefined : tokens.get(name);
     const hash = (role === "cluster" ? clusters.get(name) : token)?.secretHash;

@@ -1,12 +1,14 @@
 import { collectDefaultMetrics, Gauge, Registry } from "prom-client";
 import { groupBy } from "../../core/base/collections.ts";
+import { SECOND } from "../../core/base/duration.ts";
+import type { ApiCertificate } from "../../http/certificate.ts";
 import type { Dispatcher } from "../dispatch/dispatcher.ts";
 import type { Hub } from "../hub.ts";
 import { isFinal } from "../records.ts";
 import { Cluster, JOB_STATES } from "../schemas.ts";
 
 /** They are open to all, so they name no cluster or namespace. */
-export function hubMetrics(hub: Hub): Registry {
+export function hubMetrics(hub: Hub, certificate?: ApiCertificate): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   const tally = (
@@ -29,6 +31,22 @@ export function hubMetrics(hub: Hub): Registry {
       },
     });
 
+  const gauge = (name: string, help: string, read: () => number) =>
+    new Gauge({
+      name,
+      help,
+      registers: [registry],
+      collect() {
+        this.set(read());
+      },
+    });
+
+  gauge("berth_hub_leader", "1 on the replica that leads", () => Number(hub.ready));
+  gauge(
+    "berth_certificate_end_timestamp_seconds",
+    "When the API's certificate expires, or 0 without TLS",
+    () => (certificate?.end ?? 0) / SECOND,
+  );
   const unfinished = JOB_STATES.filter((state) => !isFinal(state));
   tally("berth_hub_jobs", "Unfinished jobs", "state", unfinished, ({ jobs }) =>
     Array.from(jobs.values(), ({ record }) => record.state),

@@ -92,7 +92,6 @@ export function applyUpdate(
   } else if (state === "declined" || isFinal(state)) {
     dispatcher.move(job, { state: state === "declined" ? "cancelled" : state, message, cancelling: false });
   } else {
-    // Written even if it is a repeat, so that a displaced hub cannot confirm an acceptance.
     dispatcher.amend(job, { state, message });
   }
   return job.record;

@@ -1,3 +1,4 @@
+import type { Write } from "../../store/batch.ts";
 import { MOST } from "../limits.ts";
 import {
   type Changes,
@@ -42,7 +43,7 @@ function unpack(text: string): Decision {
   return { ...rest, verdicts: verdicts.map(verdictOf) };
 }
 
-export async function saveJobs(db: Db, { jobs, contents, decisions }: Changes): Promise<void> {
+export function saveJobs({ jobs, contents, decisions }: Changes): Write[] {
   const contentRows = Array.from(contents, ([job_id, { terms, cargo }]) => ({
     job_id,
     terms: JSON.stringify(terms),
@@ -56,9 +57,11 @@ export async function saveJobs(db: Db, { jobs, contents, decisions }: Changes): 
       number,
       decision: pack(decision),
     }));
-  await save(db, "berth_hub.jobs", ["id"], Array.from(jobs.values(), toRow));
-  await save(db, "berth_hub.contents", ["job_id"], contentRows);
-  await save(db, "berth_hub.decisions", ["job_id", "slot"], decisionRows);
+  return [
+    ...save("berth_hub.jobs", ["id"], Array.from(jobs.values(), toRow)),
+    ...save("berth_hub.contents", ["job_id"], contentRows),
+    ...save("berth_hub.decisions", ["job_id", "slot"], decisionRows),
+  ];
 }
 
 export async function liveJobs(db: Db): Promise<Stored["jobs"]> {

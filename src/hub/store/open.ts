@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
+import { Deposed } from "../../engine/ports/store.ts";
 import { type Database, type OpenOptions, openDatabase, type Target } from "../../store/database/open.ts";
-import { type Changes, Displaced, type HubStore, type Stored } from "../records.ts";
+import { type Election, electionFor, isOpenTo, writeFenced } from "../../store/election.ts";
+import type { Changes, HubStore, Stored } from "../records.ts";
 import {
   contentsOf,
   decisionsOf,
@@ -18,12 +20,15 @@ import { type Db, SCHEMA, type Tables } from "./schema.ts";
 export async function openHubStore(
   target: Target,
   options: OpenOptions,
-): Promise<HubStore & Pick<Database<Tables>, "failed" | "close">> {
+): Promise<HubStore & Election & Pick<Database<Tables>, "failed" | "close">> {
   const { db, failed, reclaim, close } = await openDatabase<Tables>(target, SCHEMA, options);
-  const tenure = new Tenure(db);
+  const me = randomUUID();
+  const tenure = new Tenure(db, me);
   return {
+    ...electionFor(db, "berth_hub.tenure", me),
     load: () => tenure.load(),
     commit: (changes) => tenure.commit(changes),
+    confirm: () => tenure.confirm(),
     find: (ids, keys) => findJobs(db, ids, keys),
     list: (filter) => listJobs(db, filter),
     contents: (ids) => contentsOf(db, ids),
@@ -43,23 +48,22 @@ export async function openHubStore(
  */
 class Tenure {
   readonly #db: Db;
-  readonly #holder = randomUUID();
-  #epoch: number | undefined;
+  readonly #me: string;
+  #epoch = -1;
 
-  constructor(db: Db) {
+  constructor(db: Db, me: string) {
     this.#db = db;
+    this.#me = me;
   }
 
   async load(): Promise<Stored> {
     const db = this.#db;
     const row = await db
       .updateTable("berth_hub.tenure")
-      .set((row) => ({ holder: this.#holder, epoch: row("epoch", "+", 1) }))
-      // Two hubs must not take turns to displace each other.
-      .$if(this.#epoch !== undefined, (query) => query.where("holder", "=", this.#holder))
+      .set((row) => ({ epoch: row("epoch", "+", 1) }))
+      .where(isOpenTo(this.#me))
       .returning(["epoch", "last_sequence"])
-      .executeTakeFirst();
-    if (!row) throw new Displaced();
+      .executeTakeFirstOrThrow(() => new Deposed());
     this.#epoch = row.epoch;
     const [clusters, tokens, jobs] = [await allClusters(db), await allTokens(db), await liveJobs(db)];
     return { clusters, tokens, jobs, lastSequence: row.last_sequence };
@@ -67,15 +71,17 @@ class Tenure {
 
   commit(changes: Changes): Promise<void> {
     const highest = [...changes.jobs.values()].reduce((max, { sequence }) => Math.max(max, sequence), 0);
-    return this.#db.transaction().execute(async (trx) => {
-      const { numUpdatedRows } = await trx
-        .updateTable("berth_hub.tenure")
-        .set({ last_sequence: sql`greatest(last_sequence, ${highest})` })
-        .where("epoch", "=", this.#epoch!)
-        .executeTakeFirst();
-      if (numUpdatedRows === 0n) throw new Displaced();
-      await saveRegistry(trx, changes);
-      await saveJobs(trx, changes);
-    });
+    const fence = sql`
+      update berth_hub.tenure set last_sequence = greatest(last_sequence, ${highest})
+      where epoch = ${this.#epoch}`;
+    return writeFenced(this.#db, fence, [...saveRegistry(changes), ...saveJobs(changes)]);
+  }
+
+  async confirm(): Promise<void> {
+    await this.#db
+      .selectFrom("berth_hub.tenure")
+      .select("epoch")
+      .where("epoch", "=", this.#epoch)
+      .executeTakeFirstOrThrow(() => new Deposed());
   }
 }

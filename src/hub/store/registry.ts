@@ -1,5 +1,7 @@
+import { sql } from "kysely";
+import type { Write } from "../../store/batch.ts";
 import type { Changes, ClusterRecord, TokenRecord } from "../records.ts";
-import { type Db, save } from "./schema.ts";
+import { type Db, save, type Tables } from "./schema.ts";
 
 export async function allClusters(db: Db): Promise<ClusterRecord[]> {
   const rows = await db.selectFrom("berth_hub.clusters").selectAll().orderBy("registered_at").execute();
@@ -21,7 +23,7 @@ export async function allTokens(db: Db): Promise<TokenRecord[]> {
   }));
 }
 
-export async function saveRegistry(db: Db, { clusters, tokens }: Changes): Promise<void> {
+export function saveRegistry({ clusters, tokens }: Changes): Write[] {
   const clusterRows = kept(clusters).map(({ name, secretHash, registeredAt, state }) => ({
     name,
     secret_hash: secretHash,
@@ -35,18 +37,20 @@ export async function saveRegistry(db: Db, { clusters, tokens }: Changes): Promi
     namespaces,
     created_at: new Date(createdAt),
   }));
-  await save(db, "berth_hub.clusters", ["name"], clusterRows);
-  await save(db, "berth_hub.tokens", ["name"], tokenRows);
-  for (const name of removed(clusters))
-    await db.deleteFrom("berth_hub.clusters").where("name", "=", name).execute();
-  for (const name of removed(tokens))
-    await db.deleteFrom("berth_hub.tokens").where("name", "=", name).execute();
+  return [
+    ...save("berth_hub.clusters", ["name"], clusterRows),
+    ...save("berth_hub.tokens", ["name"], tokenRows),
+    ...deleteRemoved("berth_hub.clusters", clusters),
+    ...deleteRemoved("berth_hub.tokens", tokens),
+  ];
 }
 
 function kept<T>(records: ReadonlyMap<string, T | undefined>): T[] {
   return [...records.values()].filter((record) => record !== undefined);
 }
 
-function removed(records: ReadonlyMap<string, unknown>): string[] {
-  return [...records.keys()].filter((name) => !records.get(name));
+function deleteRemoved(table: keyof Tables, records: ReadonlyMap<string, unknown>): Write[] {
+  const names = [...records.keys()].filter((name) => !records.get(name));
+  if (names.length === 0) return [];
+  return [(leading) => sql`delete from ${sql.table(table)} where name = any(${names}) and ${leading}`];
 }

@@ -1,11 +1,14 @@
 import { type Insertable, type Kysely, sql } from "kysely";
+import type { Write } from "../../store/batch.ts";
 import type { Schema } from "../../store/database/migrate.ts";
 import type { JobRecord } from "../records.ts";
 import hub from "./migrations/001-hub.ts";
+import replicas from "./migrations/002-replicas.ts";
 
-export const SCHEMA: Schema = { name: "berth_hub", migrations: [hub] };
+export const SCHEMA: Schema = { name: "berth_hub", migrations: [hub, replicas] };
 
 export interface Tables {
+  /** Its other columns are the election's. */
   "berth_hub.tenure": { holder: string | null; epoch: number; last_sequence: number };
   "berth_hub.clusters": {
     name: string;
@@ -22,18 +25,18 @@ export interface Tables {
 
 export type Db = Kysely<Tables>;
 
-/** Any number of rows in one statement. A row replaces the one that has its key. */
-export async function save<Table extends keyof Tables>(
-  db: Db,
+/** Any number of rows as one part of a commit, or no part for none. A row replaces the one that has its key. */
+export function save<Table extends keyof Tables>(
   table: Table,
   key: readonly (keyof Tables[Table] & string)[],
   rows: readonly Insertable<Tables[Table]>[],
-): Promise<void> {
-  if (!rows[0]) return;
+): Write[] {
+  if (!rows[0]) return [];
   const updates = Object.keys(rows[0]).map((column) => sql`${sql.id(column)} = excluded.${sql.id(column)}`);
-  await sql`
-    insert into ${sql.table(table)}
-    select * from json_populate_recordset(null::${sql.table(table)}, ${JSON.stringify(rows)})
-    on conflict (${sql.join(key.map((column) => sql.id(column)))}) do update set ${sql.join(updates)}
-  `.execute(db);
+  return [
+    (leading) => sql`
+      insert into ${sql.table(table)}
+      select * from json_populate_recordset(null::${sql.table(table)}, ${JSON.stringify(rows)}) where ${leading}
+      on conflict (${sql.join(key.map((column) => sql.id(column)))}) do update set ${sql.join(updates)}`,
+  ];
 }

@@ -4,8 +4,8 @@ import https, { type RequestOptions } from "node:https";
 import { pipeline } from "node:stream";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { SECOND } from "../core/base/duration.ts";
-import { Problem } from "../http/problem.ts";
 import type { Leader } from "../store/replica.ts";
+import { Problem } from "./problem.ts";
 
 /** Marks a request that has made its one hop, so that two replicas cannot pass it back and forth. */
 export const FORWARDED = "berth-forwarded";

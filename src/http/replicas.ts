@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { SECOND } from "../core/base/duration.ts";
-import { Problem } from "../http/problem.ts";
-import type { Identify } from "../http/rate.ts";
 import type { Leader } from "../store/replica.ts";
 import { FORWARDED, forward } from "./forward.ts";
+import { Problem } from "./problem.ts";
+import type { Identify } from "./rate.ts";
 
 /** A request sits out a hand-over or a reload that takes no longer than this. */
 const PATIENCE_MS = 3 * SECOND;
 const LOOK_EVERY_MS = 50;
+const UNREADY = "Berth is not ready: it is still reading the cluster or its database";
 
-/** Where the timeline is. Between leaders it is nowhere. */
+/** Where a service's live state is. Between leaders it is nowhere. */
 export interface Replicas {
   /** While it is in this process. Aborts when it is dropped. */
   term(): AbortSignal | undefined;
@@ -20,8 +21,8 @@ export interface Replicas {
   readonly secure?: boolean;
 }
 
-/** An `onRequest` hook for routes that need the timeline. They run only in the process that has it. */
-export function atTheLeader(replicas: Replicas, identify: Identify) {
+/** An `onRequest` hook for routes that need the live state. They run only in the process that has it. */
+export function atTheLeader(replicas: Replicas, identify: Identify, unready = UNREADY) {
   async function passOn(request: FastifyRequest, reply: FastifyReply, leader: Leader): Promise<void> {
     if (replicas.secure && leader.certificates.length === 0)
       throw new Problem(503, "Berth is not ready: the replica that leads has no TLS yet");
@@ -34,7 +35,7 @@ export function atTheLeader(replicas: Replicas, identify: Identify) {
 
   return async (request: FastifyRequest, reply: FastifyReply): Promise<void> => {
     const giveUpAt = performance.now() + PATIENCE_MS;
-    let problem = new Problem(503, "Berth is not ready: it is still reading the cluster or its database");
+    let problem = new Problem(503, unready);
     do {
       const [term, leader] = [replicas.term(), replicas.leader()];
       if (term) return endStreamWith(term, reply);

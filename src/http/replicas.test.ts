@@ -1,11 +1,11 @@
 import { text } from "node:stream/consumers";
 import { fastify } from "fastify";
 import { expect, onTestFinished, test } from "vitest";
-import { useCommonHandlers } from "../http/conventions.ts";
-import { Problem } from "../http/problem.ts";
 import { renewed } from "../kube/certificates/keyring.ts";
 import { certificate, serve } from "../kube/client/loopback.fixture.ts";
 import type { Leader } from "../store/replica.ts";
+import { useCommonHandlers } from "./conventions.ts";
+import { Problem } from "./problem.ts";
 import { atTheLeader } from "./replicas.ts";
 
 /** A replica with one route, whose view of who leads the test changes. */

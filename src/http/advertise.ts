@@ -1,5 +1,7 @@
 import { type AddressInfo, isIPv6 } from "node:net";
-import { networkInterfaces } from "node:os";
+import { hostname, networkInterfaces } from "node:os";
+import type { Candidate } from "../store/election.ts";
+import type { ApiCertificate } from "./certificate.ts";
 
 /** An origin and nothing more, or nothing. */
 export function parseOrigin(text: string): string | undefined {
@@ -23,4 +25,13 @@ export function originOf(
   };
   const host = wildcards[address] ?? address;
   return `${secure ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** How a replica with this listener stands for election. */
+export function candidateAt(bound: AddressInfo, advertise?: string, certificate?: ApiCertificate): Candidate {
+  return {
+    seat: `${hostname()} ${bound.address} ${bound.port}`,
+    url: advertise ?? originOf(bound, certificate !== undefined),
+    certificates: certificate?.published ?? [],
+  };
 }
