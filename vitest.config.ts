@@ -23,7 +23,7 @@ const TRACES = ["test/traces/**/*.test.ts"];
 /** Everything else under test/, so that no file is left out of every suite. */
 const SERVICES = {
   include: ["test/**/*.test.ts"],
-  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...TRACES, "test/{containers,operators}/**"],
+  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...TRACES, "test/{containers,operators,slurm}/**"],
 };
 
 const INSTALL = "test/support/install.ts";
