@@ -22,6 +22,7 @@ kind: ClusterRole
 metadata: { name: berth-agent-jobs }
 rules:
   - { apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete] }
+  - { apiGroups: [berth.dev], resources: [groups], verbs: [withdraw] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates]
     verbs: [create, deletecollection]

@@ -66,14 +66,18 @@ export class Agent {
   /** One step at a time, so that the hub hears of each job in order. A step that fails holds up no other. */
   async #work(): Promise<void> {
     const [runner, { site }] = [this.#runner, this.#options];
-    const { jobs, cancel } = await this.#hub.take(
-      this.#hadWork || site.held().length > 0 ? BUSY_POLL_MS : IDLE_POLL_MS,
-    );
+    const {
+      jobs,
+      cancel,
+      withdraw = [],
+    } = await this.#hub.take(this.#hadWork || site.held().length > 0 ? BUSY_POLL_MS : IDLE_POLL_MS);
     this.#hadWork = jobs.length > 0;
     const failures: unknown[] = [];
     const note = (error: unknown): void => void failures.push(error);
     for (const job of cancel) await runner.cancel(job).catch(note);
     for (const job of jobs) await runner.start(job).catch(note);
+    for (const job of withdraw) await runner.withdraw(job).catch(note);
+    await site.sweep?.().catch(note);
     for (const run of site.held()) await runner.follow(run).catch(note);
     const now = this.#options.clock.now();
     if (now >= this.#auditAt) {

@@ -5,6 +5,11 @@ import type { Delivery, Job } from "../hub/schemas.ts";
 import type { HubApi } from "./hub-api.ts";
 import { Refusal, type Run, type Site } from "./site.ts";
 
+/** The hub keeps this as the job's message, and so remembers it for the agent. */
+const ANNOUNCED = "Its cluster is creating it, and has only one try.";
+const UNANSWERED =
+  "Its creation got no answer. Since it cannot be created suspended, another try could run it twice.";
+
 /**
  * Carries jobs into the cluster, and their status back. It stores nothing: the hub knows what was accepted and
  * the cluster what was created, and each step can be repeated, so it may be killed between any two.
@@ -15,6 +20,8 @@ export class JobRunner {
   readonly #log: Logger;
   /** By its id, the state of each held run that was last reported to the hub. */
   readonly #reportedStates = new Map<string, StatusUpdate["state"]>();
+  /** The jobs whose announcement got no answer, so that their one try is still to come. */
+  readonly #untried = new Set<string>();
 
   constructor(hub: HubApi, site: Site, log: Logger) {
     this.#hub = hub;
@@ -30,14 +37,16 @@ export class JobRunner {
       return this.#report(job, { state: job.state === "assigned" ? "declined" : "failed", message });
     }
     const present = await this.#site.find(job);
-    if (present?.jobId === id) return this.follow(present);
+    if (present?.jobId === id && present.status.state !== "withdrawn") return this.follow(present);
+    if (job.message === ANNOUNCED && !this.#untried.has(id))
+      return this.#report(job, { state: "failed", message: UNANSWERED });
     if (present)
       return this.#report(job, { state: "declined", message: `${kind} ${namespace}/${name} already exists` });
     if (!(await this.#hub.reportJob(id, { state: "accepted" }))) return;
 
     let run: Run;
     try {
-      run = await this.#site.create(job);
+      run = await this.#site.create(job, () => this.#announce(job));
     } catch (error) {
       // After any other failure it may exist, so the job stays accepted, and comes again.
       if (!(error instanceof Refusal)) throw error;
@@ -60,16 +69,29 @@ export class JobRunner {
     await this.#report(job, { state: "cancelled" });
   }
 
+  async withdraw(job: Job): Promise<void> {
+    const run = this.#site.allows(job) ? await this.#find(job) : undefined;
+    if (run && run.status.state !== "queued") return this.follow(run);
+    const objection = run?.withdraw ? await run.withdraw() : "Its cluster's agent cannot withdraw it.";
+    if (objection) return this.#report(job, { state: "kept", message: objection });
+    this.#log.info({ job: job.id }, "withdrawn");
+    const withdrawn = await this.#find(job);
+    if (withdrawn) await this.follow(withdrawn);
+  }
+
   /** Tells the hub of any change, and lets go of a run once the hub knows that it has ended. */
   async follow(run: Run): Promise<void> {
     const { id, status } = run;
+    const withdrawn = status.state === "withdrawn";
     if (this.#reportedStates.get(id) !== status.state) {
+      if (withdrawn) await run.cancel();
       const job = await this.#hub.reportJob(run.jobId ?? id, status);
-      // Its creation was still in flight when it was cancelled.
-      if (job?.state === "cancelled" && !isFinal(status.state)) await run.cancel();
+      // Its creation was still in flight when it was cancelled, or given up on.
+      const unwanted = job?.state === "cancelled" || job?.message === UNANSWERED;
+      if (unwanted && !isFinal(status.state)) await run.cancel();
       this.#reportedStates.set(id, status.state);
     }
-    if (isFinal(status.state)) await run.release();
+    if (isFinal(status.state) || withdrawn) await run.release();
   }
 
   /** Finds the jobs whose runs were forced out unseen. They may have run, so they fail. */
@@ -85,6 +107,13 @@ export class JobRunner {
         if (update.state !== state) await this.#report(job, update);
       }
     }
+  }
+
+  async #announce({ id }: Job): Promise<void> {
+    this.#untried.add(id);
+    const job = await this.#hub.reportJob(id, { state: "accepted", message: ANNOUNCED });
+    this.#untried.delete(id);
+    if (!job) throw new Error(`job ${id} is no longer this cluster's to start`);
   }
 
   async #find(job: Job): Promise<Run | undefined> {

@@ -14,10 +14,16 @@ export interface Site {
   held(): Run[];
   /** Whatever has the job's name in the cluster now, which may be another job's run. */
   find(job: Job): Promise<Run | undefined>;
-  /** Rejects with a `Refusal` only if the job will never run here. After any other error it is tried again. */
-  create(job: Delivery): Promise<Run>;
+  /**
+   * Rejects with a `Refusal` only if the job will never run here. After any other error it is tried again, so a
+   * request that may yet arrive must not be able to run the job.
+   * @param announce is to be awaited before a request that could. The job then gets no other try, here or elsewhere
+   */
+  create(job: Delivery, announce: () => Promise<void>): Promise<Run>;
   /** Removes whatever a creation that did not finish has left. */
   cleanUp(job: Job): Promise<void>;
+  /** Removes whatever requests that arrived late have left. */
+  sweep?(): Promise<void>;
 }
 
 /** What a job became in its cluster, as it was last seen. */
@@ -28,6 +34,11 @@ export interface Run {
   readonly jobId: string | undefined;
   readonly status: StatusUpdate;
   cancel(): Promise<void>;
+  /**
+   * Gives it the status `withdrawn` for good, if it has never started and now cannot. Otherwise returns why it stays.
+   * A site that has this reports `withdraws`.
+   */
+  withdraw?(): Promise<string | undefined>;
   /** Lets the cluster forget it, once the hub has heard of its end. */
   release(): Promise<void>;
 }

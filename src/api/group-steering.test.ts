@@ -137,3 +137,15 @@ test("a name means the newest run, whichever ends first, and a workload's UID te
   archive.groups.unshift(finished(1, NOON + HOUR, of("old")));
   expect(await idsFound()).toEqual(["run:2", "run:1", undefined]);
 });
+
+test("only a group that has never started is withdrawn, and it then does not start", async () => {
+  const { post, get, submit } = await serve({ access: { check: async () => "agent" } });
+  await submit("first", [8]);
+  await submit("second", [8]);
+  await submit("third", [8]);
+  expect((await post("first/withdraw")).json()).toMatchObject({ status: 409, detail: "It has started." });
+  for (const _ of ["asked", "asked again"]) expect((await post("second/withdraw")).statusCode).toBe(204);
+  await post("first/cancel");
+  await waitFor("the one behind it to start", async () => (await get("third")).startedAt);
+  expect(await get("second")).toMatchObject({ state: "queued", suspendedBy: "agent" });
+});

@@ -19,6 +19,8 @@ const ACTIONS: Record<GroupAction, string> = {
   cancel: "Ends a group, and deletes its workloads",
   suspend: "Keeps a waiting group from starting. It keeps its place in line",
   resume: "Lets a suspended group start again",
+  withdraw:
+    "Suspends a group only if it has never started and waits only for room, so that it can run elsewhere",
   top: "Puts a waiting group first among those of its priority",
 };
 
@@ -45,6 +47,8 @@ export const groupSteeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, s
     // Neither of these can be taken back.
     if (rivals.length > 0 && (verb === "cancel" || verb === "extend"))
       throw ambiguous(`several live runs go by "${path.name}"`, [...run, ...rivals]);
+    if (verb === "withdraw" && run.length + rivals.length > 1)
+      throw ambiguous(`several live groups go by "${path.name}"`, [...run, ...rivals]);
     return { group, run, by };
   }
 

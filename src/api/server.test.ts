@@ -194,7 +194,7 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/holds",
     "/v1/holds/{id}",
     "/v1/tenants",
-    ...["cancel", "suspend", "resume", "top", "extend"].map(
+    ...["cancel", "suspend", "resume", "withdraw", "top", "extend"].map(
       (verb) => `/v1/groups/{namespace}/{name}/${verb}`,
     ),
     "/v1/queue",

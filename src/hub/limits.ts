@@ -27,6 +27,7 @@ export const MOST = {
   /** Requests that wait for a commit. */
   backlog: 4096,
   decisionsPerJob: 8,
+  withdrawalsPerJob: 3,
 
   rules: 8,
   expressionCharacters: 2048,

@@ -39,6 +39,12 @@ export interface JobRecord {
   readonly shape: string | null;
   readonly message: string | null;
   readonly cancelling: boolean;
+  /** Since when it has waited in its cluster, or was last kept there. Null once it has started. */
+  readonly queuedAt: number | null;
+  /** Its cluster has been asked to give it up, and has yet to answer. */
+  readonly withdrawing: boolean;
+  /** The clusters that have given it up. */
+  readonly withdrawnFrom: readonly string[];
   /** How many have been made. */
   readonly decisions: number;
   readonly submittedAt: number;

@@ -54,6 +54,7 @@ export type Verdict = z.infer<typeof Verdict>;
 
 export const Decision = z.object({
   at: Time,
+  cause: z.string().optional().describe("Set if the job had just been withdrawn from another cluster"),
   cluster: z.string().nullable().describe("The winner"),
   shape: z.string().nullable().describe("The name of the shape that fits there"),
   rule: z.int().nullable().describe("From 1: which rule of the selection chose it"),
@@ -126,5 +127,11 @@ export type Delivery = z.infer<typeof Delivery>;
 export const Taken = z.object({
   jobs: z.array(Delivery).describe("Assigned or accepted, and not yet reported as queued. Oldest first"),
   cancel: z.array(Job).describe("To be stopped, and then reported as cancelled"),
+  withdraw: z
+    .array(Job)
+    .optional()
+    .describe(
+      "Only for a cluster that reports `withdraws`. To be reported as `withdrawn` if they never started, else as `kept`",
+    ),
 });
 export type Taken = z.infer<typeof Taken>;

@@ -1,5 +1,5 @@
 import type { V1Job } from "@kubernetes/client-node";
-import { afterAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import type { ClusterDetail, ClusterList } from "../../src/hub/schemas.ts";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
@@ -29,7 +29,7 @@ let hub: HubProcess;
 
 beforeEach(async () => {
   if (hub) return;
-  hub = await HubProcess.start(`--database-url=${await postgres().createDatabase()}`);
+  hub = await HubProcess.start(`--database-url=${await postgres().createDatabase()}`, "--move-after=1s");
   await Promise.all([smallSite!.addNodes(1), largeSite!.addNodes(3)]);
   await Promise.all([
     small.join(hub, "small", await postgres().createDatabase(), { price: 1 }),
@@ -137,6 +137,130 @@ test("a Job that is forced out while its agent is away fails, and is not run aga
   small.startAgent();
   await hub.job(forced, { state: "failed", message: "It vanished from its cluster." });
   expect(podsEver("forced")).toEqual({ small: 1, large: 0 });
+});
+
+describe("a request that reaches the API server late", () => {
+  const CREATE = /^POST \S+\/jobs$/;
+  const remove = (name: string) =>
+    smallSite!.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
+
+  /** With no agent to remove it, the Job's controller has every chance to run it. */
+  async function landUnseen(name: string, deliver: () => Promise<number>) {
+    await allCleanedUp();
+    await small.agent.kill();
+    expect(await deliver()).toBe(201);
+    await waitFor("its controller to act", () => smallSite!.client.get<V1Job>(`${JOBS}/${name}`), {
+      until: ({ status }) => status?.conditions?.length || status?.startTime,
+    });
+    small.startAgent();
+    await allCleanedUp();
+  }
+
+  test("does not run a job that has run in another cluster since", async () => {
+    const late = small.proxy.holdBack(CREATE, () =>
+      smallSite!.create(job("moved", 1, {}, { suspend: true })),
+    );
+    await hub.job(await submit("moved", 1), { state: "succeeded", cluster: "large" });
+    await remove("moved");
+    await landUnseen("moved", await late);
+    expect(podsEver("moved")).toEqual({ small: 0, large: 1 });
+  });
+
+  test("does not run a job again that a second try has run", async () => {
+    const late = small.proxy.holdBack(CREATE);
+    await hub.job(await submit("retried", 1), { state: "succeeded", cluster: "small" });
+    await landUnseen("retried", await late);
+    expect(podsEver("retried")).toEqual({ small: 1, large: 0 });
+  });
+
+  test("cannot wake a workload that the agent has given up on", async () => {
+    const late = small.proxy.holdBack(/^PATCH \S+\/jobs\/unwoken$/, () => small.agent.kill());
+    const sent = await submit("unwoken", 1);
+    const deliver = await late;
+    await hub.must(ADMIN, `DELETE jobs/${sent.id}`);
+    small.startAgent();
+    await hub.job(sent, { state: "cancelled" });
+    expect(await deliver()).toBe(404);
+    expect(podsEver("unwoken")).toEqual({ small: 0, large: 0 });
+  });
+
+  test("is the only try for a workload that cannot be created suspended", async () => {
+    const late = small.proxy.holdBack(CREATE, () => small.agent.kill());
+    const metadata = { name: "once", labels: { "kueue.x-k8s.io/queue-name": "main" } };
+    const sent = await hub.submit({ manifest: { ...job("once", 1), metadata }, selection: CHEAPEST });
+    const deliver = await late;
+    small.startAgent();
+    expect((await hub.job(sent, { state: "failed" })).message).toMatch(/could run it twice/);
+    expect(await deliver()).toBe(201);
+    await allCleanedUp();
+    expect(podsEver("once").large).toBe(0);
+  });
+});
+
+test("a job with autostart waits without pods, and then runs", async () => {
+  const metadata = { name: "auto", annotations: { "berth.dev/autostart": "true" } };
+  const manifest = {
+    ...job("auto", 1, { runFor: "0s" }, { suspend: true, ttlSecondsAfterFinished: 0 }),
+    metadata,
+  };
+  await hub.job(await hub.submit({ manifest }), { state: "succeeded" });
+  await allCleanedUp();
+});
+
+describe("a job that waits while another cluster has room", () => {
+  const started = (name: string) =>
+    [small, large].map(({ bound }) => [...bound.values()].filter((it) => it === name).length);
+
+  /** Fills both clusters with Jobs of their own, and has a job wait in the small one, which will be free sooner. */
+  async function queueBehindOthers(name: string, shape?: Shape) {
+    for (const [site, pods, limit] of [
+      [smallSite!, 1, "1h"],
+      [largeSite!, 3, "2h"],
+    ] as const)
+      await site.create(job(`before-${name}`, pods, { gpus: 8, limit }, { ttlSecondsAfterFinished: 0 }));
+    await waitFor("both to be full", () => hub.must<ClusterList>(ADMIN, "GET clusters"), {
+      until: ({ clusters }) => clusters.every(({ capacity }) => capacity![GPU]!.free === 0),
+    });
+    return hub.job(await submit(name, 1, shape, { algorithm: "earliest" }), {
+      state: "queued",
+      cluster: "small",
+    });
+  }
+
+  test("is withdrawn and runs there, though its agent is killed before the hub hears", async () => {
+    const sent = await queueBehindOthers("mover");
+    const killed = small.ambush("withdrawn", false, () => small.agent.kill());
+    await largeSite!.finish("before-mover");
+    await killed;
+    await smallSite!.finish("before-mover");
+    small.startAgent();
+    const { decisions } = await hub.job(sent, { state: "succeeded", cluster: "large" });
+    expect(decisions.map(({ cluster, cause }) => [cluster, cause])).toEqual([
+      ["small", undefined],
+      ["large", expect.stringMatching(/^It was withdrawn from small, where it had waited/)],
+    ]);
+    await allCleanedUp();
+    expect(started("mover")).toEqual([0, 1]);
+  });
+
+  test("stays if it starts just then, though its Job does not show that yet", async () => {
+    const sent = await queueBehindOthers("stayer", {
+      annotations: { "sandbox.berth.dev/start": "stalls" },
+    });
+    small.agent.freeze();
+    await largeSite!.finish("before-stayer");
+    await hub.job(sent, {
+      message: "Its cluster has been asked to give it up, since large could start it now.",
+    });
+    await smallSite!.finish("before-stayer");
+    await waitFor("it to be bound", () => started("stayer")[0]);
+    small.agent.signal("SIGCONT");
+    await small.agent.said(/kept: It has started/);
+    await hub.must(ADMIN, `DELETE jobs/${sent.id}`);
+    await hub.job(sent, { state: "cancelled", cluster: "small" });
+    await allCleanedUp();
+    expect(started("stayer")).toEqual([1, 0]);
+  });
 });
 
 test("a job with claims goes to the cluster that has their class, and its templates come and go with it", async () => {

@@ -13,6 +13,7 @@ import { Berth } from "../support/berth.ts";
 import { Command } from "../support/command.ts";
 import { PODS, type Site } from "../support/site.ts";
 import type { HubProcess } from "./hub-process.ts";
+import { SlowProxy } from "./slow-proxy.ts";
 
 const ACCOUNT = "/api/v1/namespaces/kube-system/serviceaccounts/berth-agent";
 
@@ -27,6 +28,10 @@ interface Ambush {
 export class JoinedSite {
   /** Every pod that there has ever been, by UID: the name of its Job. */
   readonly pods = new Map<string, string>();
+  /** Of those, the ones that have had a node. */
+  readonly bound = new Map<string, string>();
+  /** Between the agent and the API server. */
+  readonly proxy = new SlowProxy();
   agent!: Command;
   readonly #site: Site;
   #berth: Berth | undefined;
@@ -40,7 +45,10 @@ export class JoinedSite {
 
   async join(hub: HubProcess, name: string, databaseUrl: string, state: object): Promise<void> {
     const { plane, client } = this.#site;
-    const put = ({ metadata }: KubePod) => void this.pods.set(metadata.uid, metadata.labels!["job-name"]!);
+    const put = ({ metadata, spec }: KubePod) => {
+      this.pods.set(metadata.uid, metadata.labels!["job-name"]!);
+      if (spec.nodeName) this.bound.set(metadata.uid, metadata.labels!["job-name"]!);
+    };
     await watch(client, PODS, { put, remove() {} }, { log: pino({ level: "silent" }) }).ready;
     this.#berth = await Berth.launch(plane, { databaseUrl, auth: "kubernetes" });
 
@@ -48,6 +56,7 @@ export class JoinedSite {
     const kubeconfig = parse(await readFile(plane.kubeconfig, "utf8"));
     const { status } = await client.post<{ status: { token: string } }>(`${ACCOUNT}/token`, { spec: {} });
     kubeconfig.users[0].user.token = status.token;
+    kubeconfig.clusters[0].cluster = await this.proxy.open(kubeconfig.clusters[0].cluster);
     const files = {
       kubeconfig: stringify(kubeconfig),
       "secret-file": await hub.addCluster(name),
@@ -82,6 +91,7 @@ export class JoinedSite {
 
   async stop(): Promise<void> {
     await Promise.all([this.agent?.kill(), this.#berth?.stop()]);
+    this.proxy.close();
     this.#relay?.close();
     this.#relay?.closeAllConnections();
   }

@@ -141,7 +141,7 @@ describe("the API", () => {
     const limits: [RegExp, number][] = [
       [/POST \/v1\/(holds|capacity)/, 256 * KIB],
       [/POST \/v1\/maintenances/, 8 * KIB],
-      [/cancel|suspend|resume|top/, 64],
+      [/cancel|suspend|resume|top|withdraw/, 64],
     ];
     for (const operation of operations) {
       if (operation.route === "GET /v1/events") continue;

@@ -57,7 +57,7 @@ function rulesOf({ selection }: JobDetail) {
   return Object.fromEntries(rules);
 }
 
-function DecisionCard({ at, cluster, rule, algorithm, shape, verdicts }: Decision) {
+function DecisionCard({ at, cause, cluster, rule, algorithm, shape, verdicts }: Decision) {
   const timed = algorithm === "earliest";
   const columns = {
     Cluster: ({ cluster }: Verdict) => cluster,
@@ -72,7 +72,7 @@ function DecisionCard({ at, cluster, rule, algorithm, shape, verdicts }: Decisio
   return (
     <Card
       title={cluster ? `Assigned to ${cluster}` : "No cluster could take it"}
-      note={how}
+      note={cause ? `${cause} ${how ?? ""}` : how}
       tools={<When time={at} />}
     >
       {verdicts.length > 0 && <Table rows={verdicts} columns={columns} pageSize={20} />}

@@ -43,6 +43,7 @@ rules:
     resources: [{{ required (print "agent.kinds: Berth does not know " $id ", so give its resource") $resource | quote }}]
     verbs: [get, list, watch, create, patch, delete]
   {{- end }}
+  - { apiGroups: [berth.dev], resources: [groups], verbs: [withdraw] }
   - { apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [create, deletecollection] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,7 +5,8 @@ import { ApiError } from "../../kube/client/client.ts";
 import { BUILT_IN_KINDS, Kinds } from "../../kube/kinds/table.ts";
 import { Refusal, type Run, type Site, type SiteState } from "../site.ts";
 import type { AskScheduler, StateCollector } from "./state-collector.ts";
-import { statusUpdateFor } from "./status.ts";
+import { kindAt, statusUpdateFor } from "./status.ts";
+import { type OrderScheduler, withdrawFrom } from "./withdraw.ts";
 import { jobIdOf } from "./workload.ts";
 import type { Allowed, Held, Workloads } from "./workloads.ts";
 
@@ -19,6 +20,7 @@ export interface KubeSiteOptions {
   readonly workloads: Workloads;
   readonly collector: StateCollector;
   readonly askScheduler: AskScheduler;
+  readonly orderScheduler: OrderScheduler;
   readonly log: Logger;
 }
 
@@ -41,11 +43,14 @@ export class KubeSite implements Site {
   }
 
   async describe(): Promise<SiteState> {
-    const { allowed, collector, askScheduler } = this.#options;
-    this.#kinds = new Kinds((await askForTerms(askScheduler)).workloadKinds);
+    const { allowed, collector } = this.#options;
+    await this.#readTerms();
     const state = await collector.collect();
     const { kinds, namespaces } = allowed;
-    return { ...state, berth: { ...state.berth, kinds: [...kinds], namespaces: [...namespaces] } };
+    return {
+      ...state,
+      berth: { ...state.berth, kinds: [...kinds], namespaces: [...namespaces], withdraws: true },
+    };
   }
 
   allows(job: Job): boolean {
@@ -61,9 +66,10 @@ export class KubeSite implements Site {
     return workload && this.#runOf({ place: job, workload });
   }
 
-  async create(job: Delivery): Promise<Run> {
+  async create(job: Delivery, announce: () => Promise<void>): Promise<Run> {
     try {
-      return this.#runOf({ place: job, workload: await this.#workloads.create(job) });
+      const workload = await this.#workloads.create(job, kindAt(job, this.#kinds), announce);
+      return this.#runOf({ place: job, workload });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (INVALID.includes(error.status)) throw new Refusal("failed", error.message);
@@ -79,12 +85,30 @@ export class KubeSite implements Site {
     return this.#workloads.deleteClaims(job);
   }
 
+  sweep(): Promise<void> {
+    return this.#workloads.sweep();
+  }
+
+  async #readTerms() {
+    const { workloadKinds, schedulerNames } = await askForTerms(this.#options.askScheduler);
+    this.#kinds = new Kinds(workloadKinds);
+    return { kinds: this.#kinds, schedulerNames };
+  }
+
+  async #withdraw(held: Held): Promise<string | undefined> {
+    const { askScheduler: ask, orderScheduler: order } = this.#options;
+    const objection = await withdrawFrom({ ask, order, ...(await this.#readTerms()) }, held);
+    if (!objection) await this.#workloads.markWithdrawn(held);
+    return objection;
+  }
+
   #runOf(held: Held): Run {
     return {
       id: held.workload.metadata.uid,
       jobId: jobIdOf(held.workload),
       status: statusUpdateFor(held, this.#kinds),
       cancel: () => this.#workloads.delete(held),
+      withdraw: () => this.#withdraw(held),
       release: () => this.#workloads.release(held),
     };
   }

@@ -3,9 +3,9 @@ import { MOST } from "../../hub/limits.ts";
 import { type Description, outcomeByConditions, outcomeByPhase } from "../../kube/kinds/kind.ts";
 import { valueAt } from "../../kube/kinds/paths.ts";
 import { ENDED } from "../../kube/kinds/suspension.ts";
-import type { Kinds } from "../../kube/kinds/table.ts";
+import type { Kinds, KnownKind } from "../../kube/kinds/table.ts";
 import { describeSafely } from "../../kube/workloads/owners.ts";
-import type { Workload } from "./workload.ts";
+import { WITHDRAWN, type Workload } from "./workload.ts";
 import type { Held } from "./workloads.ts";
 
 /** Where controllers count their ready pods, and the words by which they say that a workload runs. */
@@ -16,7 +16,8 @@ const STATE = /^(phase|state|jobDeploymentStatus)$/;
 /** What the hub is to hear of a workload. */
 export function statusUpdateFor({ place, workload }: Held, kinds: Kinds): StatusUpdate {
   const { metadata, status = {} } = workload;
-  const kind = kinds.withId(place.kind.replace(/\/(?=[^/]*$)/, " "));
+  if (metadata.annotations?.[WITHDRAWN]) return { state: "withdrawn" };
+  const kind = kindAt(place, kinds);
   const outcome = kind ? describeSafely(kinds, kind, workload).outcome : outcomeByConvention(workload);
   const suspended = kind?.suspension && valueAt(workload, kind.suspension.field) === true;
   const failed = (why: string | undefined): StatusUpdate => ({
@@ -34,6 +35,10 @@ export function statusUpdateFor({ place, workload }: Held, kinds: Kinds): Status
   // An AppWrapper's phase is Running as soon as its parts exist.
   const unready = status.conditions?.some((some) => some.type === "PodsReady" && some.status === "False");
   return { state: !suspended && !unready && runs(status) ? "running" : "queued" };
+}
+
+export function kindAt({ kind }: Held["place"], kinds: Kinds): KnownKind | undefined {
+  return kinds.withId(kind.replace(/\/(?=[^/]*$)/, " "));
 }
 
 /** For a pod, or a kind that Berth does not read. */

@@ -11,6 +11,10 @@ export const CLUSTER_LABEL = "berth.dev/hub-cluster";
  * agent was down would look like one that was never created, and run again.
  */
 export const FINALIZER = "berth.dev/hub";
+/** An annotation on a workload that has been created, and may not run yet. It has no finalizer until it may. */
+export const DORMANT = "berth.dev/hub-dormant";
+/** An annotation on a workload that never started, and that the scheduler will not start any more. */
+export const WITHDRAWN = "berth.dev/hub-withdrawn";
 
 /** The Kubernetes object that a job became, as far as the agent reads it. */
 export interface Workload {
@@ -33,20 +37,22 @@ export interface Workload {
 }
 
 /** Of its metadata a submitter sets only labels and annotations: an owner or a finalizer could touch others' objects. */
-export function objectFor({ id, namespace, name, manifest, claims = [] }: Delivery, cluster: string): object {
+export function objectFor({ id, namespace, name, manifest, claims = [] }: Delivery, cluster: string) {
   const renamed = renameClaims(manifest, ({ kind, name }) =>
     claims.some((claim) => claim.kind === kind && claim.metadata.name === name) ? ownName(name, id) : name,
   );
   const { metadata, status: _, ...rest } = renamed as Manifest;
+  const { [CLAIMS_LABEL]: _claims, ...own } = metadata.labels ?? {};
   const labels = {
-    ...metadata.labels,
+    ...own,
     [JOB_LABEL]: id,
     [CLUSTER_LABEL]: cluster,
-    [CLAIMS_LABEL]: claims.length > 0 ? "true" : undefined,
+    ...(claims.length > 0 && { [CLAIMS_LABEL]: "true" }),
   };
+  const { [DORMANT]: _dormant, [WITHDRAWN]: _withdrawn, ...annotations } = metadata.annotations ?? {};
   return {
     ...rest,
-    metadata: { namespace, name, labels, annotations: metadata.annotations, finalizers: [FINALIZER] },
+    metadata: { namespace, name, labels, annotations, finalizers: [FINALIZER] },
   };
 }
 

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Agent, type AgentOptions } from "../../agent/agent.ts";
 import { KubeSite } from "../../agent/kube/kube-site.ts";
 import { type AskScheduler, StateCollector } from "../../agent/kube/state-collector.ts";
+import type { OrderScheduler } from "../../agent/kube/withdraw.ts";
 import { Workloads } from "../../agent/kube/workloads.ts";
 import type { Site } from "../../agent/site.ts";
 import { commandsAs } from "../../agent/slurm/account.ts";
@@ -20,7 +21,7 @@ import { systemClock } from "../../service/system-clock.ts";
 import type { ClientOptions } from "../input/client-options.ts";
 import { connectToHub, type HubOptions } from "../input/hub-options.ts";
 import { conforming, readUserFile, readYamlFile } from "../input/user-files.ts";
-import { getFromBerth } from "./api-client.ts";
+import { callBerth, getFromBerth, Refusal } from "./api-client.ts";
 
 export interface AgentCommandOptions extends HubOptions, Pick<ClientOptions, "server" | "kubeconfig"> {
   readonly name: string;
@@ -72,10 +73,22 @@ export async function runAgent(options: AgentCommandOptions): Promise<void> {
 
 function kubeSite(options: AgentCommandOptions, kube: KubeClient, log: Logger): Site {
   const { name, kinds, namespaces, server, kubeconfig } = options;
-  const askScheduler: AskScheduler = (path, schema) =>
-    getFromBerth({ server, kubeconfig, token: process.env.BERTH_TOKEN }, path, schema);
+  const berth = () => ({ server, kubeconfig, token: process.env.BERTH_TOKEN });
+  const askScheduler: AskScheduler = (path, schema) => getFromBerth(berth(), path, schema);
+  const orderScheduler: OrderScheduler = (path) =>
+    callBerth(berth(), { method: "POST", path }, z.undefined()).catch((error) => {
+      if (error instanceof Refusal && [403, 404, 409].includes(error.status)) return error.message;
+      throw error;
+    });
   const [workloads, collector] = [new Workloads(kube, name), new StateCollector(kube, askScheduler)];
-  return new KubeSite({ allowed: { kinds, namespaces }, workloads, collector, askScheduler, log });
+  return new KubeSite({
+    allowed: { kinds, namespaces },
+    workloads,
+    collector,
+    askScheduler,
+    orderScheduler,
+    log,
+  });
 }
 
 async function slurmSite(options: AgentCommandOptions, log: Logger, signal: AbortSignal): Promise<Site> {

@@ -17,6 +17,7 @@ interface Options extends SelectionOptions, TlsOptions {
   readonly databaseUrl?: string;
   readonly acceptWithin: number;
   readonly quietAfter: number;
+  readonly moveAfter: number;
   readonly keepFinished: number;
 }
 
@@ -37,6 +38,9 @@ export function hubCommand(): Command {
       durationOption("--accept-within", "a job that is not accepted in this time goes elsewhere", "1m"),
     )
     .addOption(durationOption("--quiet-after", "a cluster whose state is older is passed over", "2m"))
+    .addOption(
+      durationOption("--move-after", "a job that has waited this long in a cluster may be moved", "10m"),
+    )
     .addOption(durationOption("--keep-finished", "how long ended jobs and their keys are kept", "7d"));
   return withTlsOptions(withSelectionOptions(command)).action(runHub);
 }
@@ -62,7 +66,12 @@ async function runHub({ listen, advertise, dataDir, databaseUrl, ...options }: O
   warnIfInTheClear(listen, tls, log);
   const { addresses, stopped } = await startHub(
     {
-      settings: { selection, acceptWithinMs: options.acceptWithin, quietAfterMs: options.quietAfter },
+      settings: {
+        selection,
+        acceptWithinMs: options.acceptWithin,
+        quietAfterMs: options.quietAfter,
+        moveAfterMs: options.moveAfter,
+      },
       keepFinishedMs: options.keepFinished,
       database: databaseUrl === undefined ? { dataDir } : { databaseUrl },
       clock: systemClock,

@@ -5,7 +5,7 @@ import { formatJson } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
 import { addressOf, GROUP_HELP, GROUP_NAMESPACE_HELP, locateGroup, pathOf } from "../input/group-argument.ts";
 
-type Action = Exclude<GroupAction, "cancel">;
+type Action = Exclude<GroupAction, "cancel" | "withdraw">;
 
 const RESULTS: Record<Action, string> = {
   suspend: "is suspended, and keeps its place in line",

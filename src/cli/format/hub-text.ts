@@ -46,7 +46,7 @@ export function formatJob(job: JobDetail): string {
   return [formatTable(facts.filter(([, value]) => value)), ...decisions].join("\n\n");
 }
 
-export function formatDecision({ cluster, rule, algorithm, shape, verdicts }: Decision): string {
+export function formatDecision({ cause, cluster, rule, algorithm, shape, verdicts }: Decision): string {
   if (verdicts.length === 0) return "No cluster is registered.";
   const headline = cluster
     ? `${cluster} wins by rule ${rule} (${algorithm})${shape ? `, with the shape ${shape}` : ""}.`
@@ -57,7 +57,7 @@ export function formatDecision({ cluster, rule, algorithm, shape, verdicts }: De
   };
   const rows = verdicts.map((it) => [it.cluster, it.outcome, value(it), it.message ?? ""]);
   const header = ["CLUSTER", "OUTCOME", algorithm === "earliest" ? "WAIT" : "VALUE", "WHY"];
-  return `${printable(headline)}\n${formatTable([header, ...rows], "  ")}`;
+  return `${printable(cause ? `${cause} ${headline}` : headline)}\n${formatTable([header, ...rows], "  ")}`;
 }
 
 function stateOf({ state, cancelling }: Job): string {

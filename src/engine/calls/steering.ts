@@ -6,6 +6,7 @@ import { terminate } from "../lifecycle/stop.ts";
 import type { GroupAction, OrderView, Steering, Window } from "../ports/steering.ts";
 import { wholeOf } from "../reservations/orders.ts";
 import type { State, Uses } from "../state/state.ts";
+import { whyItStays } from "./withdrawal.ts";
 
 const MOST_ORDERS = 100;
 
@@ -25,6 +26,7 @@ function steer(state: State, group: Group | undefined, action: GroupAction, by: 
   if (action === "cancel" && group?.over && group.view().outcome === "Cancelled") return undefined;
   if (!group || group.over) return "It is over.";
   if (action === "cancel") return cancel(state, group, by);
+  if (action === "withdraw") return whyItStays(state, group, by) ?? steer(state, group, "suspend", by);
   // An array's waiting tasks can be held back, but its place in line is also that of those which run.
   if (group.attempt && !(isArray(group) && action !== "top"))
     return "It has started, and only a waiting group can be steered.";

@@ -67,6 +67,10 @@ export class Dependants {
     }
   }
 
+  isAwaited(group: Group): boolean {
+    return addressesOf(group).some((address) => this.#waiting.get(address).size > 0);
+  }
+
   /** For a name that is awaited. */
   named(namespace: string, name: string): Namesakes {
     const address = `${namespace}/${name}`;

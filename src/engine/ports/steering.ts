@@ -18,7 +18,7 @@ export interface Steering {
 }
 
 /** `top` puts a group first among those of its priority. `cancel` deletes its workloads. */
-export type GroupAction = "suspend" | "resume" | "top" | "cancel";
+export type GroupAction = "suspend" | "resume" | "top" | "cancel" | "withdraw";
 
 export interface Extension {
   readonly timeLimitMs: number;

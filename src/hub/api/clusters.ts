@@ -29,7 +29,7 @@ const REPORT = {
 };
 const TAKE = {
   operationId: "takeJobs",
-  summary: "The jobs that the cluster has yet to start or to stop. Each comes again until it has",
+  summary: "The jobs that the cluster has yet to start, stop or give up. Each comes again until it has",
   params: NamePath,
   body: TakeBody,
   response: { 200: Taken, ...PROBLEMS },
@@ -79,11 +79,14 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
     const over = new AbortController();
     const timer = setTimeout(() => over.abort(), wait);
     reply.raw.once("close", () => over.abort());
-    const { jobs, cancel } = await poll(hub, name, look, over.signal).finally(() => clearTimeout(timer));
+    const { jobs, cancel, withdraw } = await poll(hub, name, look, over.signal).finally(() =>
+      clearTimeout(timer),
+    );
     const contents = await hub.read((store) => store.contents(jobs.map(({ id }) => id)));
     return {
       jobs: jobs.map((job) => presentDelivery(job, contents.get(job.id)!)),
       cancel: cancel.map(presentJob),
+      withdraw: withdraw.map(presentJob),
     };
   });
 
@@ -120,7 +123,7 @@ async function poll(
         wake = resolve;
       });
       const work = await hub.call(look);
-      if (work.jobs.length + work.cancel.length > 0 || over.aborted) return work;
+      if (Object.values(work).some((jobs) => jobs.length > 0) || over.aborted) return work;
       await news;
     }
   } finally {

@@ -3,12 +3,13 @@ import { Problem } from "../../http/problem.ts";
 import { Changes, isFinal, type JobRecord, type Stored, type Terms, type TokenRecord } from "../records.ts";
 import type { Cluster, Decision } from "../schemas.ts";
 import { DEFAULT_SELECTION, type RuleSpec } from "../selection/rules.ts";
-import { type Ask, type Choice, select } from "../selection/select.ts";
+import { type Ask, type Candidate, type Choice, select } from "../selection/select.ts";
 import { Deadlines } from "./deadlines.ts";
 import { decisionOf, whyNone } from "./decision.ts";
 import { Line } from "./line.ts";
 import { LiveCluster } from "./live-cluster.ts";
 import { LiveJob } from "./live-job.ts";
+import { type Bar, type Move, Withdrawals } from "./withdrawals.ts";
 
 export interface HubSettings {
   /** For a job that brings none. */
@@ -16,12 +17,15 @@ export interface HubSettings {
   /** Also how long a cluster that declined a job, or let it lapse, is not offered it again. */
   readonly acceptWithinMs: number;
   readonly quietAfterMs: number;
+  /** How long a job waits in a cluster before it may be withdrawn. */
+  readonly moveAfterMs: number;
 }
 
 export const DEFAULT_HUB_SETTINGS: HubSettings = {
   selection: DEFAULT_SELECTION,
   acceptWithinMs: MINUTE,
   quietAfterMs: 2 * MINUTE,
+  moveAfterMs: 10 * MINUTE,
 };
 
 /**
@@ -34,6 +38,7 @@ export class Dispatcher {
   readonly tokens = new Map<string, TokenRecord>();
   readonly jobs = new Map<string, LiveJob>();
   readonly line = new Line((job, changed) => this.#retry(job, changed));
+  readonly withdrawals: Withdrawals;
   changes = new Changes();
   now: number;
   lastSequence: number;
@@ -46,6 +51,7 @@ export class Dispatcher {
     this.now = now;
     this.lastSequence = stored.lastSequence;
     this.#random = random;
+    this.withdrawals = new Withdrawals(this);
     this.#offers = new Deadlines(settings.acceptWithinMs);
     this.#backoffEnds = new Deadlines(settings.acceptWithinMs);
     for (const token of stored.tokens) this.tokens.set(token.name, token);
@@ -53,16 +59,22 @@ export class Dispatcher {
     // Nobody could accept while the hub was down, so each offer gets its whole time again.
     for (const { record, terms } of stored.jobs) this.#attach(this.admit(record, terms));
     for (const cluster of this.clusters.values()) this.line.noteChange(cluster);
+    const byWait = [...this.jobs.values()].sort(
+      (a, b) => (a.record.queuedAt ?? 0) - (b.record.queuedAt ?? 0),
+    );
+    for (const job of byWait) this.withdrawals.note(job);
   }
 
   /** When a cycle is needed, even if no request comes. */
   get nextDue(): number {
-    return this.line.busy ? this.now : Math.min(this.#offers.next, this.#backoffEnds.next);
+    const busy = this.line.busy || this.withdrawals.overdue.busy;
+    return busy ? this.now : Math.min(this.#offers.next, this.#backoffEnds.next);
   }
 
   begin(now: number): void {
     this.now = now;
     this.line.beginCycle();
+    this.withdrawals.beginCycle();
     for (const [job, cluster] of this.#backoffEnds.takeDue(now)) {
       job.backoffs.delete(cluster.name);
       this.line.noteChange(cluster);
@@ -73,6 +85,8 @@ export class Dispatcher {
 
   end(): Changes {
     this.line.advance();
+    // Room is first for the jobs that have no cluster at all.
+    if (!this.line.busy) this.withdrawals.overdue.advance();
     const { changes } = this;
     this.changes = new Changes();
     return changes;
@@ -96,13 +110,29 @@ export class Dispatcher {
   }
 
   /** Changes nothing. */
-  decide(ask: Ask, backoffs?: LiveJob["backoffs"]): Decision {
-    return decisionOf(this.#select(ask, [...this.clusters.values()], backoffs), this.now);
+  decide(ask: Ask, backoffs?: LiveJob["backoffs"], bar?: Bar): Decision {
+    const barred: Bar = (cluster) => backoffs?.get(cluster.name) ?? bar?.(cluster);
+    return decisionOf(this.select(ask, [...this.clusters.values()], barred), this.now);
+  }
+
+  /** @param bar is asked about each cluster that is neither revoked nor quiet */
+  select<C extends Candidate>(ask: Ask, clusters: readonly C[], bar: Bar): Choice<C> {
+    const barred = (cluster: C): string | undefined => {
+      // A pass down the line can outlast a cluster.
+      const live = this.clusters.get(cluster.name);
+      const status = live ? this.statusOf(live) : "revoked";
+      if (status === "revoked") return "its secret is revoked";
+      if (status === "ready" || !cluster.state) return bar(cluster);
+      return `it has not reported for over ${formatDuration(this.settings.quietAfterMs)}`;
+    };
+    return select(ask, clusters, { now: this.now, random: this.#random, barred });
   }
 
   /** Offers it to the best cluster, or puts it in the line. */
-  place(job: LiveJob): void {
-    const decision = this.decide(job.ask, job.backoffs);
+  place(job: LiveJob, move?: Move): void {
+    const preferred = move && this.decide(job.ask, job.backoffs, move.bar);
+    const made = preferred?.cluster ? preferred : this.decide(job.ask, job.backoffs);
+    const decision = move ? { ...made, cause: move.cause } : made;
     const { cluster, shape } = decision;
     const number = job.record.decisions + 1;
     this.changes.decisions.push({ jobId: job.record.id, number, decision });
@@ -112,13 +142,13 @@ export class Dispatcher {
   }
 
   /** From a cluster that has certainly not started it. */
-  takeBack(job: LiveJob, why: string): void {
+  takeBack(job: LiveJob, why: string, move?: Move): void {
     const cluster = this.cluster(job.record.cluster!);
     job.backoffs.set(cluster.name, why);
     this.#backoffEnds.add([job, cluster], this.now);
     this.#detach(job);
     job.record = { ...job.record, state: "waiting", cluster: null };
-    this.place(job);
+    this.place(job, move);
   }
 
   /** For a change of cluster, or an end. */
@@ -131,7 +161,9 @@ export class Dispatcher {
 
   /** For any other change. */
   amend(job: LiveJob, change: Partial<JobRecord>): void {
-    job.record = { ...job.record, ...change, updatedAt: this.now };
+    const record = { ...job.record, ...change, updatedAt: this.now };
+    job.record = record.withdrawing && record.state !== "queued" ? { ...record, withdrawing: false } : record;
+    this.withdrawals.note(job);
     this.changes.jobs.set(job.record.id, job.record);
     if (job.record.state !== "assigned") this.#offers.remove(job);
   }
@@ -157,18 +189,9 @@ export class Dispatcher {
   }
 
   #retry(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {
-    if (!this.#select(job.ask, changed, job.backoffs).winner) return { work: changed.length, placed: false };
+    const { winner } = this.select(job.ask, changed, ({ name }) => job.backoffs.get(name));
+    if (!winner) return { work: changed.length, placed: false };
     this.place(job);
     return { work: changed.length + this.clusters.size, placed: true };
-  }
-
-  #select(ask: Ask, clusters: readonly LiveCluster[], backoffs?: LiveJob["backoffs"]): Choice<LiveCluster> {
-    const barred = (cluster: LiveCluster): string | undefined => {
-      const status = this.statusOf(cluster);
-      if (status === "revoked") return "its secret is revoked";
-      if (status === "ready" || !cluster.state) return backoffs?.get(cluster.name);
-      return `it has not reported for over ${formatDuration(this.settings.quietAfterMs)}`;
-    };
-    return select(ask, clusters, { now: this.now, random: this.#random, barred });
   }
 }

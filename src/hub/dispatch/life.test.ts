@@ -116,7 +116,7 @@ test("whatever clusters say and when, only one at a time is told that a job is i
           try {
             hub.cycle((dispatcher) => applyUpdate(dispatcher, it.cluster, hub.latest(job), it));
             if (it.state === "accepted") owners.add(it.cluster);
-            if (it.state === "declined") owners.delete(it.cluster);
+            if (it.state === "declined" || it.state === "withdrawn") owners.delete(it.cluster);
           } catch (error) {
             if (!(error instanceof Problem)) throw error;
           }

@@ -18,6 +18,8 @@ export const REPORTED_STATES = [
   "succeeded",
   "failed",
   "cancelled",
+  "withdrawn",
+  "kept",
 ] as const;
 
 /** What a cluster says of one of its jobs. */
@@ -29,6 +31,7 @@ export interface StatusUpdate {
 export interface Work {
   readonly jobs: readonly JobRecord[];
   readonly cancel: readonly JobRecord[];
+  readonly withdraw: readonly JobRecord[];
 }
 
 /** @param earlier the job that already has its idempotency key, if one has */
@@ -45,8 +48,9 @@ export function submit(dispatcher: Dispatcher, submission: Submission, earlier?:
 
   const { now } = dispatcher;
   const unplaced = { state: "waiting", cluster: null, shape: null, message: null, decisions: 0 } as const;
-  const times = { sequence: ++dispatcher.lastSequence, submittedAt: now, updatedAt: now };
-  const job = dispatcher.admit({ ...identity, ...unplaced, ...times, cancelling: false }, terms);
+  const times = { sequence: ++dispatcher.lastSequence, submittedAt: now, updatedAt: now, queuedAt: null };
+  const orders = { cancelling: false, withdrawing: false, withdrawnFrom: [] };
+  const job = dispatcher.admit({ ...identity, ...unplaced, ...times, ...orders }, terms);
   dispatcher.changes.contents.set(identity.id, { terms, cargo });
   dispatcher.place(job);
   return job.record;
@@ -66,9 +70,11 @@ export function cancel(dispatcher: Dispatcher, record: JobRecord): JobRecord {
 
 /** What a cluster has yet to act on. It hears of each until it has. */
 export function workFor(dispatcher: Dispatcher, cluster: string, limit: number): Work {
-  const work = { jobs: [] as JobRecord[], cancel: [] as JobRecord[] };
-  for (const { record, undelivered } of dispatcher.cluster(cluster).jobs) {
-    const list = record.cancelling ? work.cancel : undelivered && work.jobs;
+  const work: Record<keyof Work, JobRecord[]> = { jobs: [], cancel: [], withdraw: [] };
+  const { jobs, withdraws } = dispatcher.cluster(cluster);
+  for (const { record, undelivered } of jobs) {
+    const asked = record.withdrawing && withdraws && work.withdraw;
+    const list = record.cancelling ? work.cancel : undelivered ? work.jobs : asked;
     if (list && list.length < limit) list.push(record);
   }
   return work;
@@ -87,17 +93,32 @@ export function applyUpdate(
   // An end stands, and the reply says which it was.
   if (!job) return record;
 
-  if (state === "declined" && !record.cancelling) {
-    dispatcher.takeBack(job, `it declined the job${message ? `: ${message}` : ""}`);
-  } else if (state === "declined" || isFinal(state)) {
-    dispatcher.move(job, { state: state === "declined" ? "cancelled" : state, message, cancelling: false });
+  const { now } = dispatcher;
+  if (state === "declined" || state === "withdrawn") {
+    if (record.cancelling) dispatcher.move(job, { state: "cancelled", message, cancelling: false });
+    else if (state === "withdrawn") dispatcher.withdrawals.complete(job);
+    else dispatcher.takeBack(job, `it declined the job${message ? `: ${message}` : ""}`);
+  } else if (state === "kept") {
+    const why = `Its cluster was asked to give it up, and kept it. ${message ?? ""}`.trim();
+    if (record.withdrawing) dispatcher.amend(job, { withdrawing: false, queuedAt: now, message: why });
+  } else if (isFinal(state)) {
+    dispatcher.move(job, { state, message, cancelling: false });
+  } else if (state === "accepted") {
+    // A cluster may count on its note, so a repeat that arrives late must not erase it.
+    dispatcher.amend(job, { state, message: message ?? record.message });
   } else {
-    dispatcher.amend(job, { state, message });
+    const queuedAt = state === "running" ? null : record.state === "accepted" ? now : record.queuedAt;
+    dispatcher.amend(job, { state, message, queuedAt });
   }
   return job.record;
 }
 
-function whyRefused({ state, cancelling }: JobRecord, update: StatusUpdate): string | undefined {
+function whyRefused(record: JobRecord, update: StatusUpdate): string | undefined {
+  const { state, cancelling, cluster, withdrawnFrom } = record;
+  if (update.state === "withdrawn" && state !== "queued") return `is ${state}, and not queued`;
+  // A cluster gives a job up at most once, so this is a late repeat, and the job has come back since.
+  if (update.state === "withdrawn" && withdrawnFrom.includes(cluster!))
+    return "has been withdrawn from it before";
   if (update.state !== "accepted" && update.state !== "declined")
     return state === "assigned" ? "must be accepted first" : undefined;
   if (state !== "assigned" && state !== "accepted") return `is already ${state}`;

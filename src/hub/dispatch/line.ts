@@ -5,19 +5,22 @@ import type { LiveJob } from "./live-job.ts";
 /** In verdicts. A longer pass goes on in the next cycle, so that requests are served meanwhile. */
 const WORK_PER_CYCLE = 10_000;
 
-/** Gives a job to a cluster if any of these would take it. Returns how many verdicts that took, and whether it did. */
+/** Acts on a job if any of these clusters would take it. Returns how many verdicts that took, and whether it did. */
 type Retry = (job: LiveJob, changed: readonly LiveCluster[]) => { work: number; placed: boolean };
 
-/** The jobs that no cluster can take. They are tried again, oldest first, on just the clusters that have changed. */
+/** Jobs that wait for a cluster to take them. They are tried again, oldest first, on just the clusters that have changed. */
 export class Line {
   readonly #jobs = new Set<LiveJob>();
   readonly #bySubmitter = new SetMap<string | null, LiveJob>();
   readonly #changed = new Set<LiveCluster>();
   readonly #retry: Retry;
+  readonly #keyOf: (job: LiveJob) => string;
   #pass: Iterator<number> | undefined;
   #work = 0;
 
-  constructor(retry: Retry) {
+  /** @param keyOf jobs with one key are refused alike */
+  constructor(retry: Retry, keyOf = (job: LiveJob) => job.equivalenceKey) {
+    this.#keyOf = keyOf;
     this.#retry = retry;
   }
 
@@ -62,9 +65,9 @@ export class Line {
     this.#changed.clear();
     const refused = new Set<string>();
     for (const job of [...this.#jobs].sort((a, b) => a.record.sequence - b.record.sequence)) {
-      if (!this.#jobs.has(job) || refused.has(job.equivalenceKey)) continue;
+      if (!this.#jobs.has(job) || refused.has(this.#keyOf(job))) continue;
       const { work, placed } = this.#retry(job, changed);
-      if (!placed && job.backoffs.size === 0) refused.add(job.equivalenceKey);
+      if (!placed && job.backoffs.size === 0) refused.add(this.#keyOf(job));
       yield work;
     }
   }

@@ -26,6 +26,11 @@ export class LiveCluster implements Candidate, ClusterRecord {
     return this.jobs.size;
   }
 
+  get withdraws(): boolean {
+    const report = this.state?.report;
+    return typeof report === "object" && report.withdraws === true;
+  }
+
   get unreported(): number {
     return this.#unreported.size;
   }

@@ -43,9 +43,10 @@ export function unregister(dispatcher: Dispatcher, name: string): void {
   dispatcher.changes.clusters.set(name, undefined);
 }
 
-function noteChange({ changes, line }: Dispatcher, cluster: LiveCluster): void {
+function noteChange({ changes, line, withdrawals }: Dispatcher, cluster: LiveCluster): void {
   changes.clusters.set(cluster.name, cluster);
   line.noteChange(cluster);
+  withdrawals.overdue.noteChange(cluster);
 }
 
 export function addToken(

@@ -64,6 +64,8 @@ const Keys = z.object({
   kinds: z.array(z.string()).optional(),
   namespaces: z.array(z.string()).optional(),
   maxJobs: z.int().min(0).optional(),
+  /** It answers when it is asked to give up a job that has not started. */
+  withdraws: z.boolean().optional(),
   capacity: z.record(z.string(), z.object({ total: z.number(), free: z.number() })).optional(),
   nodes: z.array(NodeSet).optional(),
   /** By name, the DeviceClasses whose devices count as an extended resource. */
@@ -110,6 +112,6 @@ export function amountsOf(quantities: z.infer<typeof Quantities>): Amounts {
 
 /** What an operator adds to an agent's reports. Here a misspelt key is a mistake, not a newer version. */
 export const OwnKeys = z.looseObject(
-  { berth: z.strictObject(Keys.pick({ maxJobs: true, nodes: true }).shape).optional() },
+  { berth: z.strictObject(Keys.pick({ maxJobs: true, nodes: true, withdraws: true }).shape).optional() },
   "must be a mapping of keys to values",
 );

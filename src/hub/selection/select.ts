@@ -88,6 +88,13 @@ export function select<C extends Candidate>(
   return { verdicts: [...judged.map(({ verdict }) => verdict), ...verdicts] };
 }
 
+/** Whether the cluster would take the job, and by its plan has room for it now. */
+export function startsAtOnce(ask: Ask, cluster: Candidate, now: number): boolean {
+  const admitted = admit(ask, cluster);
+  if ("outcome" in admitted || !admitted.need || !cluster.model?.planned) return false;
+  return cluster.model.start(admitted.need, now) === now;
+}
+
 interface Admitted {
   readonly need: Need | undefined;
   readonly state: State;

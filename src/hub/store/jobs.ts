@@ -17,13 +17,25 @@ const UNSTORABLE = /[\0\p{Cs}]/gu;
 
 type Row = Tables["berth_hub.jobs"];
 
-function toRow({ submittedAt, updatedAt, message, ...rest }: JobRecord): Row {
-  const times = { submitted_at: new Date(submittedAt), updated_at: new Date(updatedAt) };
-  return { ...rest, ...times, message: message?.replace(UNSTORABLE, "\ufffd") ?? null };
+function toRow({ submittedAt, updatedAt, queuedAt, withdrawnFrom, message, ...rest }: JobRecord): Row {
+  return {
+    ...rest,
+    submitted_at: new Date(submittedAt),
+    updated_at: new Date(updatedAt),
+    queued_at: queuedAt === null ? null : new Date(queuedAt),
+    withdrawn_from: withdrawnFrom,
+    message: message?.replace(UNSTORABLE, "\ufffd") ?? null,
+  };
 }
 
-function toRecord({ submitted_at, updated_at, ...rest }: Row): JobRecord {
-  return { ...rest, submittedAt: submitted_at.getTime(), updatedAt: updated_at.getTime() };
+function toRecord({ submitted_at, updated_at, queued_at, withdrawn_from, ...rest }: Row): JobRecord {
+  return {
+    ...rest,
+    submittedAt: submitted_at.getTime(),
+    updatedAt: updated_at.getTime(),
+    queuedAt: queued_at?.getTime() ?? null,
+    withdrawnFrom: withdrawn_from,
+  };
 }
 
 /** Verdicts are most of what the hub writes, and as tuples they take half the room. */

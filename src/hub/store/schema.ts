@@ -4,8 +4,9 @@ import type { Schema } from "../../store/database/migrate.ts";
 import type { JobRecord } from "../records.ts";
 import hub from "./migrations/001-hub.ts";
 import replicas from "./migrations/002-replicas.ts";
+import withdrawals from "./migrations/003-withdrawals.ts";
 
-export const SCHEMA: Schema = { name: "berth_hub", migrations: [hub, replicas] };
+export const SCHEMA: Schema = { name: "berth_hub", migrations: [hub, replicas, withdrawals] };
 
 export interface Tables {
   /** Its other columns are the election's. */
@@ -18,7 +19,12 @@ export interface Tables {
     state: string | null;
   };
   "berth_hub.tokens": { name: string; secret_hash: string; namespaces: readonly string[]; created_at: Date };
-  "berth_hub.jobs": Omit<JobRecord, "submittedAt" | "updatedAt"> & { submitted_at: Date; updated_at: Date };
+  "berth_hub.jobs": Omit<JobRecord, "submittedAt" | "updatedAt" | "queuedAt" | "withdrawnFrom"> & {
+    submitted_at: Date;
+    updated_at: Date;
+    queued_at: Date | null;
+    withdrawn_from: readonly string[];
+  };
   "berth_hub.contents": { job_id: string; terms: string; cargo: string };
   "berth_hub.decisions": { job_id: string; slot: number; number: number; decision: string };
 }

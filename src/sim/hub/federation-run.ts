@@ -22,7 +22,12 @@ export class FederationRun {
   constructor(members: readonly Member[], selection: readonly RuleSpec[], settings: Settings, seed: number) {
     const random = new Random(seed);
     const nothing = { clusters: [], tokens: [], jobs: [], lastSequence: 0 };
-    const hubSettings = { selection, acceptWithinMs: Infinity, quietAfterMs: Infinity };
+    const hubSettings = {
+      selection,
+      acceptWithinMs: Infinity,
+      quietAfterMs: Infinity,
+      moveAfterMs: Infinity,
+    };
     this.#dispatcher = new Dispatcher(nothing, hubSettings, 0, () => random.next());
     this.sites = members.map((member) => new Site(member, settings));
     for (const { name } of members) register(this.#dispatcher, name, "");
