@@ -1,8 +1,9 @@
-"""Tags the quantum tasks that a pod submits, and hands their ids to Berth's probe.
+"""Starts Berth's hook, which follows the quantum tasks that a pod submits.
 
 `berth probe stage` copies this file into the pod as `sitecustomize.py`, so every interpreter there
-runs it at start-up. It therefore imports next to nothing, and keeps to the syntax of Python 3.6.
-The names that it shares with the probe are those of `src/probe/layout.ts`.
+runs it at start-up. It therefore imports next to nothing, and loads the package `berth_sdks` beside it
+only when the application imports a vendor's SDK. Both keep to Python 3.6 and its standard library.
+The names that they share with the probe are those of `src/probe/layout.ts`.
 """
 
 import os
@@ -10,19 +11,28 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
 
-    Arguments = dict[str, Any]
-    Method = Callable[..., Any]
+PACKAGE = "berth_sdks"
+HOOK_DIR = os.path.dirname(os.path.abspath(__file__))
 
-TAG_KEY = "berth-pod-uid"
-MOST_BRAKET_TAGS = 50
-MOST_IBM_TAGS = 8
-# These say that nothing was created. A timeout or a 5xx leaves that open, so it is never resent.
-REFUSALS = (400, 403, 422)
+# For each module of an SDK, the module of the package that patches it, and the function there that does so.
+TARGETS = {
+    "azure.quantum.job.base_job": ("azure", "patch_uploads"),
+    "azure.quantum.workspace": ("azure", "patch_workspace"),
+    "botocore.client": ("braket", "patch_client"),
+    "iqm.iqm_server_client.iqm_server_client": ("iqm", "patch_client"),
+    "iqm.iqm_server_client.iqm_server_executor": ("iqm", "patch_executor"),
+    "qiskit_ibm_runtime.api.rest.runtime": ("ibm", "patch_jobs"),
+    "qiskit_ibm_runtime.api.rest.runtime_session": ("ibm", "patch_sessions"),
+    "qiskit_ionq.ionq_client": ("ionq", "patch_client"),
+    "qiskit_ionq.ionq_session": ("ionq", "patch_sessions"),
+    "qnexus.client.jobs._execute": ("quantinuum", "patch_jobs"),
+    "qrmi": ("qrmi", "patch_resources"),
+}
 
 
 def shared_path(*names: str) -> str:
@@ -36,111 +46,23 @@ def warn(message: str) -> None:
         pass
 
 
-class Submitter:
-    """Sends the submissions to one vendor."""
-
-    def __init__(self, pod_uid: str) -> None:
-        self.pod_uid = pod_uid
-        self.tag_refused = False
-
-    def submit(
-        self,
-        send: "Callable[[Arguments], Any]",
-        plain: "Arguments",
-        tagged: "Arguments | None",
-        id_field: str,
-    ) -> "Any":
-        reply = self.send_once(send, plain, tagged)
-        try:
-            # One unbuffered append, so that threads and processes cannot interleave.
-            with open(shared_path("tasks"), "ab", buffering=0) as tasks:
-                tasks.write(f"{reply[id_field]}\n".encode())
-        except Exception as error:
-            warn(f"could not hand a task to the probe: {error!r}")
-        return reply
-
-    def send_once(
-        self, send: "Callable[[Arguments], Any]", plain: "Arguments", tagged: "Arguments | None"
-    ) -> "Any":
-        if tagged is None or self.tag_refused:
-            return send(plain)
-        try:
-            return send(tagged)
-        except Exception as error:
-            # A policy that forbids the tag need not say so, so any refusal may be our doing.
-            if http_status(error) not in REFUSALS:
-                raise
-        # Outside the handler, so that a second refusal is the error that the application would have had.
-        reply = send(plain)
-        self.tag_refused = True
-        warn(f"the tag {TAG_KEY} was refused, so tasks go without it")
-        return reply
-
-
-def http_status(error: Exception) -> object:
-    response = getattr(error, "response", None)
-    if isinstance(response, dict):
-        return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-    return getattr(error, "status_code", None)
-
-
-def wrap_botocore(original: "Method", submitter: Submitter) -> "Method":
-    def make_api_call(client: "Any", operation_name: str, api_params: "Arguments") -> "Any":
-        if operation_name != "CreateQuantumTask":
-            return original(client, operation_name, api_params)
-        from uuid import uuid4
-
-        # One token for both sends, so Braket makes one task even after an attempt whose reply was lost.
-        plain = {"clientToken": str(uuid4()), **api_params}
-        tags = plain.get("tags", {})
-        has_room = isinstance(tags, dict) and len(tags) < MOST_BRAKET_TAGS
-        tagged = {**plain, "tags": {TAG_KEY: submitter.pod_uid, **tags}} if has_room else None
-        return submitter.submit(
-            lambda params: original(client, operation_name, params), plain, tagged, "quantumTaskArn"
-        )
-
-    return make_api_call
-
-
-def wrap_qiskit(original: "Method", submitter: Submitter) -> "Method":
-    def program_run(*args: "Any", **plain: "Any") -> "Any":
-        tag = f"{TAG_KEY}:{submitter.pod_uid}"
-        tags = plain.get("job_tags") or []
-        has_room = "job_tags" in plain and isinstance(tags, list) and len(tags) < MOST_IBM_TAGS
-        tagged = {**plain, "job_tags": [*tags, tag]} if has_room and tag not in tags else None
-        return submitter.submit(lambda kwargs: original(*args, **kwargs), plain, tagged, "id")
-
-    return program_run
-
-
-# By module: the class and method that every submission passes through, and what to put around it.
-TARGETS = {
-    "botocore.client": ("BaseClient", "_make_api_call", wrap_botocore),
-    "qiskit_ibm_runtime.api.rest.runtime": ("Runtime", "program_run", wrap_qiskit),
-}
-
-
-def patch(module: "ModuleType", pod_uid: str) -> None:
+def patch(module: "ModuleType") -> None:
     try:
-        from functools import wraps
+        from importlib import import_module
 
-        class_name, method_name, wrap = TARGETS[module.__name__]
-        owner = getattr(module, class_name)
-        original = getattr(owner, method_name)
-        if not hasattr(original, "berth_submitter"):
-            submitter = Submitter(pod_uid)
-            wrapper: Any = wraps(original)(wrap(original, submitter))
-            wrapper.berth_submitter = submitter
-            setattr(owner, method_name, wrapper)
+        if PACKAGE not in sys.modules:
+            # The hook's folder has left `sys.path` by now.
+            package = type(sys)(PACKAGE)
+            package.__path__ = [os.path.join(HOOK_DIR, PACKAGE)]
+            sys.modules.setdefault(PACKAGE, package)
+        name, function = TARGETS[module.__name__]
+        getattr(import_module(f"{PACKAGE}.{name}"), function)(module)
     except Exception as error:
         warn(f"cannot follow the tasks of this version of {module.__name__}: {error!r}")
 
 
 class PatchingFinder:
     """Patches an SDK when, and only if, the application imports it."""
-
-    def __init__(self, pod_uid: str) -> None:
-        self.pod_uid = pod_uid
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
@@ -151,7 +73,7 @@ class PatchingFinder:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is not None:
                 if hasattr(spec.loader, "exec_module"):
-                    loader: Any = PatchingLoader(spec, self.pod_uid)
+                    loader: Any = PatchingLoader(spec)
                     spec.loader = loader
                 return spec
         return None
@@ -160,10 +82,9 @@ class PatchingFinder:
 class PatchingLoader:
     """Stands in for a module's real loader until the module has run."""
 
-    def __init__(self, spec: "ModuleSpec", pod_uid: str) -> None:
+    def __init__(self, spec: "ModuleSpec") -> None:
         self.real: Any = spec.loader
         self.spec = spec
-        self.pod_uid = pod_uid
 
     def __getattr__(self, name: str) -> "Any":
         return getattr(self.real, name)
@@ -171,17 +92,16 @@ class PatchingLoader:
     def exec_module(self, module: "ModuleType") -> None:
         self.spec.loader = module.__loader__ = self.real
         self.real.exec_module(module)
-        patch(module, self.pod_uid)
+        patch(module)
 
 
 def follow_submissions() -> None:
-    pod_uid = os.environ.get("BERTH_POD_UID")
-    if not pod_uid or os.environ.get("BERTH_ROLE") == "consumer":
+    if not os.environ.get("BERTH_POD_UID") or os.environ.get("BERTH_ROLE") == "consumer":
         return
-    sys.meta_path.insert(0, PatchingFinder(pod_uid))
+    sys.meta_path.insert(0, PatchingFinder())
     # A .pth file runs earlier still, and may have imported one.
     for name in TARGETS.keys() & sys.modules.keys():
-        patch(sys.modules[name], pod_uid)
+        patch(sys.modules[name])
 
 
 def image_python_path() -> "list[str]":
@@ -226,13 +146,12 @@ def run_own_sitecustomize(hook_dir: str) -> None:
 
 
 def main() -> None:
-    hook_dir = os.path.dirname(os.path.abspath(__file__))
     try:
-        restore_python_path(hook_dir)
+        restore_python_path(HOOK_DIR)
     except Exception as error:
         warn(f"could not restore the image's PYTHONPATH: {error!r}")
     follow_submissions()
-    run_own_sitecustomize(hook_dir)
+    run_own_sitecustomize(HOOK_DIR)
 
 
 if __name__ == "sitecustomize":

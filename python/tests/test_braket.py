@@ -1,11 +1,12 @@
 import boto3
 import pytest
-from botocore.client import BaseClient
 from botocore.config import Config
 from botocore.exceptions import ClientError, ConnectionClosedError, ParamValidationError
 from braket.aws import AwsDevice
-from braket.circuits import Circuit
+from braket.circuits import Circuit, FreeParameter
 from conftest import POD_UID
+
+from berth_sdks.braket import describe, tagger
 
 GARNET = "arn:aws:braket:eu-north-1::device/qpu/iqm/Garnet"
 BELL = Circuit().h(0).cnot(0, 1)
@@ -14,7 +15,7 @@ TAG = {"berth-pod-uid": POD_UID}
 
 @pytest.fixture
 def braket(start_fake, monkeypatch):
-    monkeypatch.setattr(BaseClient._make_api_call.berth_submitter, "tag_refused", False)
+    monkeypatch.setattr(tagger, "refused", False)
     return start_fake("braket")
 
 
@@ -116,7 +117,41 @@ def test_bad_tags_fail_as_they_would_without_the_hook(braket):
 
 
 def test_a_volume_that_cannot_be_written_costs_only_a_warning(braket, tmp_path, capfd):
+    (tmp_path / "tasks").unlink()
     (tmp_path / "tasks").mkdir()
     assert create() == braket.tasks[0]["quantumTaskArn"]
     assert tags(braket) == [TAG]
     assert "could not hand a task to the probe" in capfd.readouterr().err
+
+
+def test_the_order_in_which_parameters_are_declared_does_not_count():
+    action = Circuit().rx(0, FreeParameter("a")).ry(0, FreeParameter("c")).to_ir("OPENQASM").json()
+    swapped = action.replace("float a", "float _").replace("float c", "float a").replace("float _", "float c")
+    assert swapped != action
+    assert describe({"action": swapped}) == describe({"action": action})
+    assert describe({"action": action.replace("rx(a)", "rx(c)")}) != describe({"action": action})
+
+
+def test_a_batch_takes_each_earlier_task_once_from_its_threads(braket, recorded, next_attempt):
+    braket.set(instant=True)
+    earlier = [task.id for task in AwsDevice(GARNET).run_batch([BELL] * 10, shots=10).tasks]
+    next_attempt()
+    later = [task.id for task in AwsDevice(GARNET).run_batch([BELL] * 12, shots=10).tasks]
+    assert (len(set(later)), len(braket.tasks)) == (12, 12)
+    assert set(earlier) < set(later) == set(recorded())
+
+
+def test_an_earlier_task_that_may_not_be_read_is_not_submitted_again(braket, next_attempt):
+    create()
+    next_attempt()
+    braket.set(denied=["GetQuantumTask"])
+    with pytest.raises(ClientError, match="AccessDenied"):
+        create()
+    assert sends(braket) == 1
+
+
+def test_nothing_is_submitted_once_the_gang_is_cancelled(braket, volume):
+    (volume / "cancelled").touch()
+    with pytest.raises(RuntimeError, match="the gang has been cancelled"):
+        create()
+    assert sends(braket) == 0

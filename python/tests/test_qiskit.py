@@ -3,15 +3,16 @@ from conftest import POD_UID
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 from qiskit_ibm_runtime import Estimator, QiskitRuntimeService, Sampler
-from qiskit_ibm_runtime.api.rest.runtime import Runtime
 from qiskit_ibm_runtime.exceptions import IBMRuntimeError
+
+from berth_sdks.ibm import tagger
 
 TAG = f"berth-pod-uid:{POD_UID}"
 
 
 @pytest.fixture
 def ibm(start_fake, monkeypatch):
-    monkeypatch.setattr(Runtime.program_run.berth_submitter, "tag_refused", False)
+    monkeypatch.setattr(tagger, "refused", False)
     return start_fake("ibm")
 
 

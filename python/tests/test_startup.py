@@ -13,6 +13,7 @@ from conftest import POD_UID
 
 import berth_hook
 
+SDKS = Path(berth_hook.__file__).with_name("berth_sdks")
 SUBMIT = """
 import botocore.session
 botocore.session.Session().create_client("braket").create_quantum_task(
@@ -28,15 +29,16 @@ def hook(tmp_path):
     for folder in ("hook", "pythonpath"):
         (tmp_path / folder).mkdir()
     shutil.copy(berth_hook.__file__, tmp_path / "hook" / "sitecustomize.py")
+    shutil.copytree(SDKS, tmp_path / "hook" / SDKS.name)
     return str(tmp_path / "hook")
 
 
 @pytest.fixture
 def python(hook, tmp_path):
-    def run(script, **variables):
+    def run(script, *before, **variables):
         pod = {"PYTHONPATH": hook, "BERTH_DIR": str(tmp_path), "BERTH_CONTAINER": "app"}
         env = {**os.environ, **pod, **variables}
-        command = [sys.executable, "-c", script]
+        command = [*before, sys.executable, "-c", script]
         return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, check=True)
 
     return run
@@ -62,10 +64,25 @@ def test_it_imports_nothing(python):
     assert python(script).stdout == python(script, PYTHONPATH="").stdout
 
 
-def test_it_keeps_to_the_syntax_of_python_3_6():
-    source = Path(berth_hook.__file__).read_text()
+@pytest.mark.parametrize("file", [Path(berth_hook.__file__), *SDKS.glob("*.py")], ids=lambda file: file.name)
+def test_it_keeps_to_the_syntax_of_python_3_6(file):
+    source = file.read_text()
     assert ast.parse(source, feature_version=(3, 6)).body
     assert "__future__" not in source
+
+
+def test_only_a_restarted_container_takes_over_what_the_volume_lists(python, start_fake, recorded):
+    braket = start_fake("braket")
+    python(SUBMIT)
+    python(SUBMIT)
+    first, second = recorded()
+    assert first != second
+    # A process namespace of its own has a new process 1, as a restarted container has.
+    restarted = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    python(SUBMIT, *restarted, BERTH_CONTAINER="another")
+    python(SUBMIT * 3, *restarted)
+    ids = [task["quantumTaskArn"] for task in braket.tasks]
+    assert recorded() == [first, second, ids[2], first, second, ids[3]]
 
 
 @pytest.mark.parametrize("role", ["producer", "consumer"])

@@ -1,9 +1,10 @@
 import { DAY, SECOND } from "../core/base/duration.ts";
 import type { Report } from "./report.ts";
+import type { TaskRef } from "./settings.ts";
 import { TagSearch } from "./tag-search.ts";
 import type { Task } from "./task.ts";
 import { Tracker } from "./tracker.ts";
-import { Directory } from "./vendors/directory.ts";
+import type { Directory } from "./vendors/directory.ts";
 import type { Context } from "./vendors/vendor.ts";
 import { Volume } from "./volume.ts";
 
@@ -36,11 +37,35 @@ export class Observer {
     this.#search = new TagSearch(context, directory, this.#tracker, podStartedAt);
   }
 
-  static async open(context: Context): Promise<Observer> {
-    const directory = new Directory(context);
+  static async open(context: Context, directory: Directory): Promise<Observer> {
     const volume = new Volume(context.dir, context.clock, (id) => directory.isWhole(id));
     const podStartedAt = (await volume.stagedAt()) ?? context.clock.now() - DAY;
     return new Observer(context, directory, volume, podStartedAt);
+  }
+
+  /** Whether the last report has left out a signal that the application has given. */
+  get withholdsSignal(): boolean {
+    return this.#happened.signalled && !this.#announced.signalled;
+  }
+
+  /** Whether a search by tag that was insisted on has yet to answer. */
+  get searching(): boolean {
+    return this.#byTag && this.#search.owed;
+  }
+
+  searchNow(): void {
+    this.#search.insist();
+  }
+
+  /** The pod's own tasks that have not been seen to start. */
+  waiting(): TaskRef[] {
+    return this.#tracker.tasks.filter(({ report }) => report.state === "queued");
+  }
+
+  /** The tasks of earlier attempts that this pod has not taken over. */
+  unadopted(): TaskRef[] {
+    const own = new Set(this.#tracker.tasks.map(({ id }) => id));
+    return this.#context.earlierTasks.filter(({ id }) => !own.has(id));
   }
 
   async askVendors(): Promise<void> {
@@ -51,8 +76,8 @@ export class Observer {
   /** Reads the volume, and waits for no vendor. */
   async report(ended: boolean): Promise<Report> {
     const volume = await this.#volume.read(ended);
-    this.#tracker.add(volume.ids);
-    this.#byTag &&= volume.ids.length === 0;
+    this.#tracker.add(volume.tasks);
+    this.#byTag &&= volume.tasks.length === 0;
     const search = this.#byTag ? this.#search : undefined;
     const { signalled, ended: final } = this.#announce({ signalled: volume.signalled, ended }, search);
 

@@ -1,12 +1,20 @@
 import { SHARED_DIR, VARIABLES } from "./layout.ts";
+import { Submission, TaskId } from "./report.ts";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
+
+/** A task's id, and what the hook has noted about it. */
+export interface TaskRef {
+  readonly id: string;
+  readonly submission?: string;
+}
 
 export interface Settings {
   readonly dir: string;
   readonly podUid: string;
   readonly front: number;
   readonly berth: { readonly url: string; readonly tokenFile: string; readonly ca?: string };
+  readonly earlierTasks: readonly TaskRef[];
   /** The application's own, for the vendors. None is empty. */
   readonly variables: Variables;
 }
@@ -34,6 +42,15 @@ export function readSettings(env: Variables): Settings {
       tokenFile: required(VARIABLES.reportTokenFile),
       ca: variables[VARIABLES.reportCa],
     },
+    earlierTasks: parseEarlierTasks(variables[VARIABLES.earlierTasks] ?? ""),
     variables,
   };
+}
+
+function parseEarlierTasks(text: string): TaskRef[] {
+  return text.split(",").flatMap((entry) => {
+    // An id may have an `=` of its own.
+    const [, submission, id = ""] = /^([^=]*)=(.*)$/.exec(entry) ?? [];
+    return TaskId.safeParse(id).success ? { id, submission: Submission.safeParse(submission).data } : [];
+  });
 }

@@ -62,7 +62,7 @@ export class TagSearch {
       this.#directory.candidates().map(async (vendor) => (await vendor).search?.(this.#since - OVERLAP_MS)),
     );
     const ids = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" && outcome.value) || []);
-    this.growing = this.#tracker.add(ids.filter((id) => TaskId.safeParse(id).success));
+    this.growing = this.#tracker.add(ids.flatMap((id) => (TaskId.safeParse(id).success ? { id } : [])));
     const failed = outcomes.find((outcome) => outcome.status === "rejected");
     return failed && ids.length === 0 ? problemOf(failed.reason) : undefined;
   }

@@ -2,6 +2,7 @@ import { MINUTE, SECOND } from "../core/base/duration.ts";
 import { QueuePace } from "../core/queue/queue-pace.ts";
 import { backoff } from "../engine/ports/clock.ts";
 import { MOST_POSITION, type ProbeProblem, ResultUri, type TaskReport } from "./report.ts";
+import type { TaskRef } from "./settings.ts";
 import type { TaskStatus } from "./vendors/vendor.ts";
 
 /** A vendor may take a moment to know a task that it has just accepted. */
@@ -9,8 +10,9 @@ const NEW_TASK_MS = 30 * SECOND;
 const LOOK_EVERY_MS = { place: SECOND, running: 2 * SECOND, newest: 10 * SECOND, other: MINUTE };
 
 /** What is known of one task, and when to look at it next. */
-export class Task {
+export class Task implements TaskRef {
   readonly id: string;
+  readonly submission: string | undefined;
   problem: ProbeProblem | undefined;
   readonly #front: number;
   readonly #foundAt: number;
@@ -22,8 +24,9 @@ export class Task {
   /** The clock that the queue's pace is measured by. It stands still while the device is closed. */
   #openMs = 0;
 
-  constructor(id: string, front: number, now: number) {
+  constructor({ id, submission }: TaskRef, front: number, now: number) {
     this.id = id;
+    this.submission = submission;
     this.#front = front;
     this.#foundAt = now;
   }
@@ -37,6 +40,7 @@ export class Task {
       state,
       position: placed ? Math.min(position, MOST_POSITION) : undefined,
       resultUri,
+      submission: this.submission,
     };
   }
 

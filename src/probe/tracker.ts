@@ -1,6 +1,7 @@
 import { SECOND } from "../core/base/duration.ts";
 import { backoff } from "../engine/ports/clock.ts";
 import { LONGEST_ESTIMATE_SECONDS, MOST_TASKS, type Report } from "./report.ts";
+import type { TaskRef } from "./settings.ts";
 import { Task } from "./task.ts";
 import type { Directory } from "./vendors/directory.ts";
 import { type Context, problemOf } from "./vendors/vendor.ts";
@@ -21,15 +22,19 @@ export class Tracker {
     this.#directory = directory;
   }
 
+  get tasks(): Task[] {
+    return [...this.#tasks.values()];
+  }
+
   /** Returns whether any was new. */
-  add(ids: readonly string[]): boolean {
+  add(tasks: readonly TaskRef[]): boolean {
     const { clock, front, log } = this.#context;
-    const fresh = ids.filter((id) => !this.#tasks.has(id));
-    for (const id of fresh) this.#tasks.set(id, new Task(id, front, clock.now()));
+    const fresh = tasks.filter(({ id }) => !this.#tasks.has(id));
+    for (const task of fresh) this.#tasks.set(task.id, new Task(task, front, clock.now()));
     const newest = fresh.at(-1);
     if (newest === undefined) return false;
     this.grewAt = clock.now();
-    this.newest = this.#tasks.get(newest);
+    this.newest = this.#tasks.get(newest.id);
     log.info({ found: fresh.length, total: this.#tasks.size }, "following new tasks");
     return true;
   }
@@ -47,7 +52,7 @@ export class Tracker {
   }
 
   summary(): Pick<Report, "tasks" | "omitted" | "estimateSeconds" | "problem"> {
-    const all = [...this.#tasks.values()];
+    const all = this.tasks;
     const listed = shortlist(all);
     return {
       tasks: listed.map(({ report }) => report),
@@ -67,7 +72,7 @@ export class Tracker {
     // While the vendor is failing, one look is enough to tell when it is back.
     let most = this.#badRounds > 0 ? 1 : Infinity;
     for (const { task } of due) {
-      const vendor = await this.#directory.vendorOf(task.id).catch(() => undefined);
+      const vendor = await this.#directory.vendorOf(task).catch(() => undefined);
       most = Math.min(most, vendor?.looksPerSecond ?? most);
       if (round.length >= most) break;
       round.push(task);
@@ -79,7 +84,7 @@ export class Tracker {
     const { clock } = this.#context;
     const before = task.stage;
     try {
-      const status = await (await this.#directory.vendorOf(task.id)).look(task.id);
+      const status = await (await this.#directory.vendorOf(task)).look(task.id);
       task.saw(clock.now(), status);
     } catch (error) {
       return task.missed(clock.now(), problemOf(error));
@@ -93,7 +98,7 @@ export class Tracker {
   }
 
   #outstanding(): Task[] {
-    return [...this.#tasks.values()].filter(({ stage }) => stage !== "over");
+    return this.tasks.filter(({ stage }) => stage !== "over");
   }
 }
 

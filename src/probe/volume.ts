@@ -3,14 +3,22 @@ import { join } from "node:path";
 import { SECOND } from "../core/base/duration.ts";
 import type { Clock } from "../engine/ports/clock.ts";
 import { PATHS } from "./layout.ts";
-import type { ProbeProblem } from "./report.ts";
+import { type ProbeProblem, Submission } from "./report.ts";
+import type { TaskRef } from "./settings.ts";
 import { parseTaskList, type TaskList } from "./task-list.ts";
 
 /** After this, a line without its newline is more likely forgotten than under way. */
 const OPEN_LINE_MS = 30 * SECOND;
 
+interface Reading {
+  readonly version: string;
+  readonly at: number;
+  readonly list: TaskList;
+  readonly tasks: readonly TaskRef[];
+}
+
 export interface Contents {
-  readonly ids: readonly string[];
+  readonly tasks: readonly TaskRef[];
   readonly signalled: boolean;
   /** False if there is more in the tasks file than could be read. */
   readonly whole: boolean;
@@ -22,7 +30,7 @@ export class Volume {
   readonly #dir: string;
   readonly #clock: Clock;
   readonly #isWhole: (id: string) => boolean;
-  #last: { version: string; at: number; list: TaskList } | undefined;
+  #last: Reading | undefined;
 
   constructor(dir: string, clock: Clock, isWhole: (id: string) => boolean) {
     this.#dir = dir;
@@ -40,27 +48,38 @@ export class Volume {
     // First, so that a signal always comes with every id that was written before it.
     const signalled = (await this.#stat(PATHS.signal)) !== undefined;
     try {
-      const { list, at } = await this.#readTasks(ended);
+      const { list, tasks, at } = await this.#readTasks(ended);
       const message = complaint(list, this.#clock.now() - at);
       const problem = message ? ({ kind: "unknown-task", message } as const) : undefined;
-      return { ids: list.ids, signalled, whole: !list.openLine && !list.badLine, problem };
+      return { tasks, signalled, whole: !list.openLine && !list.badLine, problem };
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
-      if (code === "ENOENT") return { ids: [], signalled, whole: true };
+      if (code === "ENOENT") return { tasks: [], signalled, whole: true };
       const message = `the tasks file cannot be read (${code})`;
-      return { ids: [], signalled, whole: false, problem: { kind: "unknown-task", message } };
+      return { tasks: [], signalled, whole: false, problem: { kind: "unknown-task", message } };
     }
   }
 
-  async #readTasks(ended: boolean): Promise<{ list: TaskList; at: number }> {
+  async #readTasks(ended: boolean): Promise<Reading> {
     const file = join(this.#dir, PATHS.tasks);
     const { size, ctimeMs } = await stat(file);
     const version = `${size} ${ctimeMs} ${ended}`;
     if (this.#last?.version !== version) {
       const list = parseTaskList(await readFile(file, "utf8"), (id) => ended || this.#isWhole(id));
-      this.#last = { version, at: this.#clock.now(), list };
+      const submissions = await this.#readSubmissions();
+      const tasks = list.ids.map((id) => ({ id, submission: submissions.get(id) }));
+      this.#last = { version, at: this.#clock.now(), list, tasks };
     }
     return this.#last;
+  }
+
+  async #readSubmissions(): Promise<Map<string | undefined, string | undefined>> {
+    const text = await readFile(join(this.#dir, PATHS.submissions), "utf8").catch(() => "");
+    const notes = text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => line.split(" "));
+    return new Map(notes.map(([id, submission]) => [id, Submission.safeParse(submission).data]));
   }
 
   #stat(path: string) {

@@ -70,7 +70,12 @@ describe.each(Object.entries(WAYS))(`on Node ${process.version}, from %s`, (name
     const root = join(prefix, way.root);
     const { version } = JSON.parse(await readFile(join(clone, "package.json"), "utf8"));
     expect(await run(join(prefix, way.commands, "kubectl-berth"), ["--version"])).toBe(`${version}\n`);
-    const files = ["charts/berth/Chart.yaml", "monitoring/alerts.yaml", "python/berth_hook.py"];
+    const files = [
+      "charts/berth/Chart.yaml",
+      "monitoring/alerts.yaml",
+      "python/berth_hook.py",
+      "python/berth_sdks/braket.py",
+    ];
     expect(files.filter((file) => !existsSync(join(root, file)))).toEqual([]);
   });
 

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
@@ -9,6 +9,7 @@ import { Command } from "../support/command.ts";
 import { makePod } from "./pod.ts";
 
 const HOOK = readFileSync("python/berth_hook.py", "utf8");
+const SDK_FILES = readdirSync("python/berth_sdks").filter((name) => name.endsWith(".py"));
 
 function probe(env: NodeJS.ProcessEnv): Command {
   const command = new Command(["probe"], env);
@@ -28,12 +29,25 @@ test("stage opens the volume to any user, and loses no task when it runs again",
   expect(["hook", "pythonpath", "tasks", "hook/sitecustomize.py"].map(mode).join(" ")).toBe(
     "777 777 666 644",
   );
+  expect(["endpoints", "closing", "submissions", "sessions"].map(mode).join(" ")).toBe("777 777 666 666");
+  expect(readdirSync(join(path, PATHS.sdksDir))).toEqual(SDK_FILES);
 });
 
 test("the hook uses the names that the webhook and the probe do", () => {
-  const { dir, podUid, role, container } = VARIABLES;
-  for (const name of [SHARED_DIR, TAG_KEY, PATHS.tasks, PATHS.pythonPathDir, dir, podUid, role, container])
-    expect(HOOK).toContain(`"${name}"`);
+  const source = HOOK + SDK_FILES.map((name) => readFileSync(`python/berth_sdks/${name}`, "utf8")).join("");
+  const { dir, podUid, role, container, earlierTasks } = VARIABLES;
+  const { hookDir, hook, sdksDir, signal, ...files } = PATHS;
+  for (const name of [
+    SHARED_DIR,
+    TAG_KEY,
+    ...Object.values(files),
+    dir,
+    podUid,
+    role,
+    container,
+    earlierTasks,
+  ])
+    expect(source).toContain(`"${name}"`);
 });
 
 test("it reports over TLS until its task is at the front and Berth says done", async () => {
@@ -58,6 +72,24 @@ test("it gives its token to no server that it cannot trust, and SIGTERM ends it 
   const command = probe({ ...env, BERTH_REPORT_URL: berth.url, BERTH_REPORT_CA: "" });
   await command.said(/cannot report to Berth \(DEPTH_ZERO_SELF_SIGNED_CERT\)/);
   expect([(await command.kill("SIGTERM")).code, requests]).toEqual([0, 0]);
+});
+
+test("on SIGTERM it asks Berth once more, cancels as it is told to, says so and ends with 0", async () => {
+  const { env, braket, record } = await makePod();
+  const berth = await serve();
+  const task = braket.submit();
+  record(task.quantumTaskArn);
+  const command = probe({ ...env, ...braket.env, BERTH_REPORT_URL: berth.url });
+  const first = await berth.next();
+  const exited = command.kill("SIGTERM");
+  first.reply(200, { done: false, producerExited: false });
+  let report: Report | undefined;
+  while (!report?.uncancelled) {
+    const { request, reply } = await berth.next();
+    report = (await json(request)) as Report;
+    reply(200, { done: false, producerExited: false, cancel: true });
+  }
+  expect([(await exited).code, report.uncancelled, task.status]).toEqual([0, [], "CANCELLED"]);
 });
 
 test("in a consumer it ends at once, and without its variables it says so and fails no pod", async () => {

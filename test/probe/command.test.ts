@@ -33,7 +33,7 @@ test.each([
   [{ BERTH_PROBE_COMMAND: "/no/such/program" }, "outage", "program cannot be run (ENOENT)"],
   [{ BERTH_PROBE_COMMAND: "[squeue]" }, "unknown-task", "BERTH_PROBE_COMMAND must be a program"],
   [{ BERTH_VENDOR: "command" }, "unknown-task", "BERTH_PROBE_COMMAND must be a program"],
-  [{}, "unknown-task", "neither Braket's nor IBM's; set BERTH_PROBE_COMMAND"],
+  [{}, "unknown-task", "vendor is not known; set BERTH_VENDOR or BERTH_PROBE_COMMAND"],
 ])("%o is reported as %s: %s", async (variables, kind, message) => {
   const pod = await makePod();
   pod.record("4711");

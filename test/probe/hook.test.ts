@@ -4,8 +4,8 @@ import { findPython } from "../support/python.ts";
 
 const python = await findPython();
 
-test("the hook passes its tests in Python, with the real Braket and Qiskit SDKs", () => {
-  const options = { cwd: "python", encoding: "utf8", timeout: 110_000 } as const;
+test("the hook passes its tests in Python, with the vendors' real SDKs", () => {
+  const options = { cwd: "python", encoding: "utf8", timeout: 230_000 } as const;
   const { status, stdout, stderr } = spawnSync(python, ["-m", "pytest", "-q", "--tb=short"], options);
   expect(status, stdout + stderr).toBe(0);
-});
+}, 240_000);

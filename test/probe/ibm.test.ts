@@ -41,6 +41,8 @@ test("a job has an estimate as the queue shortens, and a position only once it i
 test.each([
   { state: true, status: "internal" },
   { state: false, status: "active" },
+  { status: "paused" },
+  { state: true, length_queue: null },
 ])("a backend that is %o gives neither position nor estimate", async (status) => {
   const { pod, ibm } = await behind(0);
   ibm.backendStatus = status;
@@ -48,6 +50,16 @@ test.each([
   const { tasks, estimateSeconds } = await pod.reported(seen);
   expect([tasks[0]!.position, estimateSeconds]).toEqual([undefined, undefined]);
 });
+
+test.each([{ state: true, status: "online" }, { status: "Online" }, { state: true }])(
+  "a backend that is %o takes jobs",
+  async (status) => {
+    const { pod, ibm } = await behind(0);
+    ibm.backendStatus = status;
+    await pod.start(ibm.env);
+    expect((await pod.reported(seen)).tasks[0]!.position).toBe(1);
+  },
+);
 
 test.each([
   ["Running", "running"],

@@ -2,7 +2,7 @@ import { appendFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
-import { SECOND } from "../../src/core/base/duration.ts";
+import { MINUTE, SECOND } from "../../src/core/base/duration.ts";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import { runProbe } from "../../src/probe/probe.ts";
 import { Report } from "../../src/probe/report.ts";
@@ -24,7 +24,7 @@ export async function makePod() {
   await stage(folder.path);
   utimesSync(join(folder.path, "hook/sitecustomize.py"), new Date(START), new Date(START));
 
-  const berth = { status: 200, done: false, producerExited: false };
+  const berth = { status: 200, done: false, producerExited: false, cancel: false, consumersEnded: false };
   const reports: (Report & { at: number; token?: string })[] = [];
   const server = await serveJson(({ path, headers, body }) => {
     if (path !== "/v1/reports") return [404];
@@ -71,7 +71,7 @@ export async function makePod() {
       await stop();
       const control = new AbortController();
       const log = pino({}, { write: (line) => (pod.log += line) });
-      clock.loops = 2;
+      clock.loops = 3;
       pod.running = true;
       const run = runProbe({ ...readSettings({ ...env, ...variables }), clock, log }, control.signal).finally(
         () => {
@@ -79,11 +79,21 @@ export async function makePod() {
           pod.running = false;
         },
       );
-      stop = () => {
+      stop = async () => {
         control.abort();
-        return run;
+        await clock.pass(MINUTE, () => !pod.running);
+        await run;
       };
       await clock.pass(0);
+    },
+
+    /** Does what SIGTERM does, and lets time pass until the probe has ended. */
+    terminate: () => stop(),
+
+    /** Records a task as the hook does. */
+    note(id: string, submission: string): void {
+      appendFileSync(join(folder.path, "submissions"), `${id} ${submission} app 0\n`);
+      pod.record(id);
     },
 
     /** Lets time pass until a new report will do, and returns that. */

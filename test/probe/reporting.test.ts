@@ -31,7 +31,7 @@ describe("reports", () => {
     await pod.start({ BRAKET_ENDPOINT: silent.url });
     pod.record(pod.braket.submit().quantumTaskArn);
     // Once its request has left, the asking loop sleeps no more, and time must not wait for it.
-    const asked = silent.next().then(() => (pod.clock.loops = 1));
+    const asked = silent.next().then(() => (pod.clock.loops = 2));
     await Promise.all([asked, pod.clock.pass(MINUTE)]);
     expect(Math.max(...gaps(pod))).toBe(5);
     expect(pod.last.at).toBeGreaterThan(START + 50 * SECOND);

@@ -9,7 +9,8 @@ const ACCESS_KEY = "dummy";
 export const DEVICE_ARN = "arn:aws:braket:eu-north-1::device/qpu/iqm/Garnet";
 
 type Priority = "Normal" | "Priority";
-type Operation = "CreateQuantumTask" | "GetQuantumTask" | "SearchQuantumTasks" | "GetDevice";
+type Operation =
+  "CreateQuantumTask" | "GetQuantumTask" | "SearchQuantumTasks" | "GetDevice" | "CancelQuantumTask";
 type Reply = readonly [status: number, body: object | string, error?: string];
 
 export interface FakeTask {
@@ -174,7 +175,18 @@ export class FakeBraket {
         return this.#search(JSON.parse(body), region);
       case "GetDevice":
         return [200, this.#describe(arn)];
+      case "CancelQuantumTask":
+        return this.#cancel(arn, region);
     }
+  }
+
+  /** As the real one does, it stops a running task too. */
+  #cancel(arn: string, region: string): Reply {
+    const task = this.#in(region).find(({ quantumTaskArn }) => quantumTaskArn === arn);
+    if (!task) return refusal(404, "ResourceNotFound");
+    if (!["CREATED", "QUEUED", "RUNNING"].includes(task.status)) return refusal(409, "Conflict");
+    task.status = "CANCELLED";
+    return [200, { quantumTaskArn: arn, cancellationStatus: task.status }];
   }
 
   #create(submission: Submission): Reply | undefined {
@@ -270,6 +282,7 @@ const OPERATIONS: Readonly<Record<string, Operation>> = {
   "GET quantum-task": "GetQuantumTask",
   "POST quantum-tasks": "SearchQuantumTasks",
   "GET device": "GetDevice",
+  "PUT quantum-task": "CancelQuantumTask",
 };
 
 const CALLER_IDENTITY = `<GetCallerIdentityResponse><GetCallerIdentityResult><Account>${ACCOUNT}</Account></GetCallerIdentityResult></GetCallerIdentityResponse>`;

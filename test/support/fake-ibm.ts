@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -28,7 +28,9 @@ export class FakeIbm {
   readonly calls: string[] = [];
   /** Other customers' queued jobs. */
   others = 0;
-  backendStatus = { state: true, status: "active" };
+  backendStatus: object = { state: true, status: "active" };
+  /** Whether each session takes jobs. */
+  readonly sessions: Record<string, "open" | "closed"> = {};
   /** An HTTP status for every call about jobs. */
   failWith: number | undefined;
   mostTags = 8;
@@ -102,7 +104,7 @@ export class FakeIbm {
         return [200, PROPERTIES];
       case `GET /backends/${BACKEND}/status`: {
         const queued = this.jobs.filter(({ status }) => status === "Queued");
-        return [200, { ...this.backendStatus, length_queue: this.others + queued.length }];
+        return [200, { length_queue: this.others + queued.length, ...this.backendStatus }];
       }
       case "POST /jobs": {
         const { tags = [] } = JSON.parse(body);
@@ -110,9 +112,26 @@ export class FakeIbm {
       }
       case "GET /jobs":
         return [200, this.#list(searchParams)];
+      case "POST /sessions": {
+        const id = randomUUID();
+        this.sessions[id] = "open";
+        return [
+          200,
+          { id, backend_name: BACKEND, created_at: new Date(this.#now()).toISOString(), mode: "dedicated" },
+        ];
+      }
     }
-    const job = this.jobs.find(({ id }) => call === `GET /jobs/${id}`);
-    return job ? [200, { ...job, state: { status: job.status.split(" ")[0] } }] : refusal(404);
+    const [, collection, id = ""] = call.split("/");
+    if (collection === "sessions" && this.sessions[id] && method !== "GET") {
+      this.sessions[id] = "closed";
+      return [204, {}];
+    }
+    const job = this.jobs.find((it) => collection === "jobs" && it.id === id);
+    if (!job) return refusal(404);
+    if (call !== `POST /jobs/${id}/cancel`) return [200, described(job)];
+    if (job.status !== "Queued" && job.status !== "Running") return refusal(409);
+    job.status = "Cancelled";
+    return [204, {}];
   }
 
   #token(apiKey: string | null): Reply {
@@ -130,17 +149,19 @@ export class FakeIbm {
     if (query.get("sort") !== "ASC") found.reverse();
     const offset = Number(query.get("offset") ?? 0);
     const limit = Number(query.get("limit") ?? 200);
-    return { jobs: found.slice(offset, offset + limit), count: found.length, offset, limit };
+    return { jobs: found.slice(offset, offset + limit).map(described), count: found.length, offset, limit };
   }
 }
+
+const GATES = ["x", "sx", "rz"];
 
 const CONFIGURATION = {
   backend_name: BACKEND,
   backend_version: "1.0.0",
   n_qubits: 1,
-  basis_gates: ["x"],
-  supported_instructions: ["x", "measure"],
-  gates: [{ name: "x", parameters: [], qasm_def: "", coupling_map: [[0]] }],
+  basis_gates: GATES,
+  supported_instructions: [...GATES, "measure"],
+  gates: GATES.map((name) => ({ name, parameters: [], qasm_def: "", coupling_map: [[0]] })),
   coupling_map: [],
   local: false,
   simulator: false,
@@ -155,10 +176,14 @@ const PROPERTIES = {
   backend_name: BACKEND,
   backend_version: "1.0.0",
   last_update_date: "2026-01-01T00:00:00Z",
-  qubits: [[]],
+  qubits: [[{ name: "T1", value: 100, unit: "us", date: "2026-01-01T00:00:00Z" }]],
   gates: [],
   general: [],
 };
+
+function described(job: FakeJob): object {
+  return { ...job, state: { status: job.status.split(" ")[0] }, program: { id: "sampler" }, cost: 0 };
+}
 
 function refusal(status: number): Reply {
   return [status, { errors: [{ code: status, message: "Refused by the fake." }] }];

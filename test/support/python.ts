@@ -28,7 +28,7 @@ export async function findPython(): Promise<string> {
 
 async function addRequirements(folder: string): Promise<void> {
   const python = join(folder, "bin", "python3");
-  const flags = ["--quiet", "--no-cache", `--python=${python}`, `--requirement=${REQUIREMENTS}`];
+  const flags = ["--quiet", "--no-cache", "--no-deps", `--python=${python}`, `--requirement=${REQUIREMENTS}`];
   await run(join(folder, "bin", "uv"), ["pip", "install", ...flags]);
   // Compiles just the modules that are used, which halves each later import where bytecode cannot be written.
   const imports = ["braket.aws, moto.server, moto.ec2", "pytest, qiskit_ibm_runtime"];

@@ -1,6 +1,7 @@
 import {
   BraketClient,
   type BraketServiceException,
+  CancelQuantumTaskCommand,
   GetDeviceCommand,
   GetQuantumTaskCommand,
   type GetQuantumTaskResponse,
@@ -14,6 +15,8 @@ import { sleep } from "../../engine/ports/clock.ts";
 import { TAG_KEY, VARIABLES } from "../layout.ts";
 import type { TaskState } from "../report.ts";
 import { hoursOf } from "./braket-hours.ts";
+import { requestHandler } from "./braket-transport.ts";
+import { Network } from "./network.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import {
   CALL_TIMEOUT_MS,
@@ -73,7 +76,13 @@ export class Braket implements Vendor {
     const state = task.status && STATES[task.status];
     if (!state) throw new Fault("outage", "Braket gave a task a status that Berth does not know");
     const resultUri = `s3://${task.outputS3Bucket}/${task.outputS3Directory}/results.json`;
-    return { state, resultUri, ...(task.status === "QUEUED" && (await this.#place(client, task))) };
+    const place = task.status === "QUEUED" && (await this.#place(client, task));
+    return { state, cancelling: task.status === "CANCELLING", resultUri, ...place };
+  }
+
+  async cancel(arn: string): Promise<void> {
+    const command = new CancelQuantumTaskCommand({ quantumTaskArn: arn });
+    await this.#client(regionOf(arn)).send(command, deadline()).catch(failure("CancelQuantumTask"));
   }
 
   /** Braket cannot filter by tag, but lists each task's tags. */
@@ -150,9 +159,14 @@ export class Braket implements Vendor {
   }
 
   #client(region: string | undefined): BraketClient {
+    const { variables } = this.#context;
     // The SDK's own retries would not count against the probe's rate.
-    const settings = { region, endpoint: this.#context.variables.BRAKET_ENDPOINT, maxAttempts: 1 };
-    return ensure(this.#clients, region, () => new BraketClient(settings));
+    const settings = { region, endpoint: variables.BRAKET_ENDPOINT, maxAttempts: 1 };
+    return ensure(
+      this.#clients,
+      region,
+      () => new BraketClient({ ...settings, requestHandler: requestHandler(new Network(variables)) }),
+    );
   }
 }
 

@@ -23,15 +23,18 @@ const Output = z.object({
 
 /** Any other queue, through a program that prints one task's state. */
 export function command({ variables }: Context): Vendor {
-  const program = parseProgram(variables[VARIABLES.command] ?? "");
+  const program = parseProgram(VARIABLES.command, variables[VARIABLES.command]);
+
+  async function cancel(id: string): Promise<void> {
+    await run(
+      "the cancel command",
+      parseProgram(VARIABLES.cancelCommand, variables[VARIABLES.cancelCommand]),
+      id,
+    );
+  }
 
   async function look(id: string): Promise<TaskStatus> {
-    // In a variable, where no id can pass for a flag.
-    const { code, stdout } = await runProgram(program, CALL_TIMEOUT_MS, { BERTH_TASK_ID: id }).catch(
-      ({ message }: Error) => Promise.reject(new Fault("outage", message)),
-    );
-    // What it printed may hold a secret, so only the code is passed on.
-    if (code !== 0) throw new Fault(KINDS.get(code) ?? "outage", `the probe's command exited with ${code}`);
+    const stdout = await run("the probe's command", program, id);
     const output = Output.safeParse(parseJson(stdout));
     if (!output.success) {
       const field = output.error.issues[0]?.path[0];
@@ -48,16 +51,23 @@ export function command({ variables }: Context): Vendor {
     };
   }
 
-  return { looksPerSecond: 2, look };
+  return { looksPerSecond: 2, look, cancel };
 }
 
-function parseProgram(text: string): z.infer<typeof Program> {
+async function run(title: string, program: z.infer<typeof Program>, id: string): Promise<string> {
+  // In a variable, where no id can pass for a flag.
+  const { code, stdout } = await runProgram(program, CALL_TIMEOUT_MS, { BERTH_TASK_ID: id }).catch(
+    ({ message }: Error) => Promise.reject(new Fault("outage", message)),
+  );
+  // What it printed may hold a secret, so only the code is passed on.
+  if (code !== 0) throw new Fault(KINDS.get(code) ?? "outage", `${title} exited with ${code}`);
+  return stdout;
+}
+
+function parseProgram(variable: string, text = ""): z.infer<typeof Program> {
   const program = Program.safeParse(text.trim().startsWith("[") ? parseJson(text) : [text.trim()]);
   if (program.success) return program.data;
-  throw new Fault(
-    "unknown-task",
-    `${VARIABLES.command} must be a program, or a JSON list of it and its arguments`,
-  );
+  throw new Fault("unknown-task", `${variable} must be a program, or a JSON list of it and its arguments`);
 }
 
 function parseJson(text: string): unknown {

@@ -7,7 +7,9 @@ test.each([
   [{ BERTH_QRMI_TYPE: "qiskit-runtime-service", BERTH_VENDOR: "aws" }, "ibm"],
   [{ BERTH_QRMI_TYPE: "pasqal-cloud", BERTH_VENDOR: "Amazon" }, "braket"],
   [{ BERTH_VENDOR: "ionq", BERTH_ARN: "arn:aws:braket:us-east-1::device/qpu/ionq/Forte-1" }, "braket"],
-  [{ BERTH_VENDOR: "ionq" }, undefined],
+  [{ BERTH_VENDOR: "ionq" }, "ionq"],
+  [{ BERTH_QRMI_TYPE: "iqm-server" }, "iqm"],
+  [{ BERTH_VENDOR: "rigetti" }, undefined],
 ])("%o names %s", (variables, vendor) => {
   expect(namedVendor(variables)).toBe(vendor);
 });

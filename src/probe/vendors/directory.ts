@@ -1,12 +1,16 @@
 import { ensure } from "../../core/base/collections.ts";
 import { VARIABLES } from "../layout.ts";
-import type { Variables } from "../settings.ts";
+import type { TaskRef, Variables } from "../settings.ts";
 import { type Context, Fault, type Vendor } from "./vendor.ts";
 
 /** Each is loaded only when a task needs it, and the AWS SDK with it. */
 const VENDORS = {
   braket: async (context: Context) => new (await import("./braket.ts")).Braket(context),
   ibm: async (context: Context) => new (await import("./ibm.ts")).Ibm(context),
+  iqm: async (context: Context) => (await import("./iqm.ts")).iqm(context),
+  quantinuum: async (context: Context) => (await import("./quantinuum.ts")).quantinuum(context),
+  ionq: async (context: Context) => (await import("./ionq.ts")).ionq(context),
+  azure: async (context: Context) => (await import("./azure.ts")).azure(context),
   command: async (context: Context) => (await import("./command.ts")).command(context),
 };
 type Name = keyof typeof VENDORS;
@@ -20,9 +24,16 @@ const ALIASES = new Map<string, Name>([
   ["aws", "braket"],
   ["braket", "braket"],
   ["ibm", "ibm"],
+  ["iqm", "iqm"],
+  ["quantinuum", "quantinuum"],
+  ["nexus", "quantinuum"],
+  ["ionq", "ionq"],
+  ["azure", "azure"],
+  ["microsoft", "azure"],
   ["command", "command"],
 ]);
 
+/** The vendors whose tasks can be found by tag. */
 const SIGNS_OF_USE = [
   [
     "braket",
@@ -47,20 +58,32 @@ export class Directory {
     return this.#named !== "command" && (BRAKET_ID.test(id) || IBM_ID.test(id));
   }
 
-  async vendorOf(id: string): Promise<Vendor> {
+  async vendorOf({ id, submission }: TaskRef): Promise<Vendor> {
     if (this.#named === "command") return this.#load("command");
-    if (BRAKET_ID.test(id)) return this.#load("braket");
-    if (IBM_ID.test(id) || this.#named === "ibm") return this.#load("ibm");
-    throw new Fault("unknown-task", `a task's id is neither Braket's nor IBM's; set ${VARIABLES.command}`);
+    const name = submission ? ALIASES.get(submission.split(".")[0]!) : this.#guess(id);
+    if (name) return this.#load(name);
+    throw new Fault(
+      "unknown-task",
+      `a task's vendor is not known; set ${VARIABLES.vendor} or ${VARIABLES.command}`,
+    );
   }
 
   /** Where tagged tasks may be: with the pool's vendor, or else with any that the pod has credentials for. */
   candidates(): Promise<Vendor>[] {
-    if (this.#named) return [this.#load(this.#named)];
+    // Another vendor's device may be reached through Braket.
+    if (this.#named === "braket" || this.#named === "ibm" || this.#named === "command")
+      return [this.#load(this.#named)];
     const names = Object.keys(this.#context.variables);
     return SIGNS_OF_USE.flatMap(([name, sign]) =>
       names.some((it) => sign.test(it)) ? this.#load(name) : [],
     );
+  }
+
+  /** The other vendors' ids are all UUIDs, so only the pool can tell them apart. */
+  #guess(id: string): Name | undefined {
+    if (BRAKET_ID.test(id)) return "braket";
+    if (IBM_ID.test(id)) return "ibm";
+    return this.#named === "braket" ? undefined : this.#named;
   }
 
   #load(name: Name): Promise<Vendor> {
@@ -74,6 +97,8 @@ export function namedVendor(variables: Variables): Name | undefined {
   const type = variables[VARIABLES.qrmiType]?.toLowerCase() ?? "";
   if (type.startsWith("braket")) return "braket";
   if (type === "qiskit-runtime-service" || type === "ibm-quantum-compute-service") return "ibm";
+  if (type === "iqm-server") return "iqm";
   const vendor = ALIASES.get(variables[VARIABLES.vendor]?.toLowerCase() ?? "");
-  return vendor ?? (variables[VARIABLES.arn] ? "braket" : undefined);
+  // With an ARN, a vendor such as IonQ is only the maker of one of Braket's devices.
+  return variables[VARIABLES.arn] && vendor !== "ibm" && vendor !== "command" ? "braket" : vendor;
 }

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Variables } from "../settings.ts";
+import { qrmiFields } from "./qrmi-variables.ts";
 import { Fault } from "./vendor.ts";
 
 const CLOUD_URL = "https://cloud.ibm.com";
@@ -45,16 +46,9 @@ function fromQiskit({ QISKIT_IBM_TOKEN: token, QISKIT_IBM_URL: url }: Variables)
   return token === undefined ? undefined : { token, url };
 }
 
-/** QRMI's variables begin with a resource's name. Of several, the pool's is taken. */
 function fromQrmi(variables: Variables): Given | undefined {
-  const prefixes = Object.keys(variables).flatMap(
-    (name) => /^.+_QRMI_IBM_Q[CR]S_(?=IAM_APIKEY$)/.exec(name) ?? [],
-  );
-  const prefix = prefixes.find((it) => it.startsWith(`${variables.BERTH_BACKEND}_QRMI_`)) ?? prefixes[0];
-  if (prefix === undefined) return undefined;
-  const [token, instance, url, iamUrl] = ["IAM_APIKEY", "SERVICE_CRN", "ENDPOINT", "IAM_ENDPOINT"].map(
-    (name) => variables[prefix + name],
-  );
+  const fields = ["IAM_APIKEY", "SERVICE_CRN", "ENDPOINT", "IAM_ENDPOINT"];
+  const [token, instance, url, iamUrl] = qrmiFields(variables, /^.+_QRMI_IBM_Q[CR]S_(?=IAM_APIKEY$)/, fields);
   return token === undefined ? undefined : { token, instance, url, iamUrl };
 }
 

@@ -2,10 +2,12 @@ import { z } from "zod";
 import { SECOND } from "../../core/base/duration.ts";
 import { TAG_KEY } from "../layout.ts";
 import type { TaskState } from "../report.ts";
-import { IbmApi } from "./ibm-api.ts";
+import { findAccount } from "./ibm-account.ts";
+import { keyOf, type Login, RestApi } from "./rest-api.ts";
 import { TtlCache } from "./ttl-cache.ts";
 import { type Context, type Hours, problemOf, type TaskStatus, type Vendor } from "./vendor.ts";
 
+const API_VERSION = "2026-04-15";
 const PAGE = 200;
 const MOST_PAGES = 25;
 /** Only the looks of one round share an answer, since an older one may not count a new job yet. */
@@ -20,9 +22,19 @@ const STATES = {
   "Cancelled - Ran too long": "failed",
 } as const satisfies Record<string, TaskState>;
 
-const Job = z.object({ backend: z.string(), status: z.enum(Object.keys(STATES) as (keyof typeof STATES)[]) });
+const Status = keyOf(STATES);
+const Job = z.union([
+  z.object({ backend: z.string().nullish(), status: Status }),
+  z
+    .object({ backend: z.string().nullish(), state: z.object({ status: Status }) })
+    .transform(({ backend, state }) => ({ backend, status: state.status })),
+]);
 const Jobs = z.object({ jobs: z.array(z.object({ id: z.string() })).nullish() });
-const Backend = z.object({ state: z.boolean(), status: z.string(), length_queue: z.int() });
+const Backend = z.object({
+  state: z.boolean().nullish(),
+  status: z.string().nullish(),
+  length_queue: z.int().nullish(),
+});
 type Backend = z.infer<typeof Backend>;
 
 /** IBM never says when a pause will end. */
@@ -32,13 +44,13 @@ const PAUSED: Hours = { open: false, after: () => undefined };
 export class Ibm implements Vendor {
   readonly looksPerSecond = 2;
   readonly #context: Context;
-  readonly #api: IbmApi;
+  readonly #api: RestApi;
   readonly #backends: TtlCache<Backend | undefined>;
   readonly #guesses = new Map<string, { length: number; depth: number }>();
 
   constructor(context: Context) {
     this.#context = context;
-    this.#api = new IbmApi(context);
+    this.#api = new RestApi(context, "IBM Quantum", () => this.#logIn());
     this.#backends = new TtlCache(context.clock);
   }
 
@@ -50,14 +62,19 @@ export class Ibm implements Vendor {
       this.#guesses.delete(id);
       return seen;
     }
-    const backend = await this.#backends.get(job.backend, STATUS_MAX_AGE_MS, () =>
-      this.#backend(job.backend),
-    );
+    const name = job.backend;
+    const backend = name && (await this.#backends.get(name, STATUS_MAX_AGE_MS, () => this.#backend(name)));
     if (!backend) return seen;
-    if (!backend.state || backend.status !== "active") return { ...seen, hours: PAUSED };
+    const open = takesJobs(backend);
+    if (open === false) return { ...seen, hours: PAUSED };
+    if (backend.length_queue == null) return seen;
     // The order is by fair share, so a job is certainly next only if it is alone.
-    if (backend.length_queue === 1) return { ...seen, position: 1, depth: 1 };
+    if (open && backend.length_queue === 1) return { ...seen, position: 1, depth: 1 };
     return { ...seen, depth: this.#guess(id, backend.length_queue) };
+  }
+
+  async cancel(id: string): Promise<void> {
+    await this.#api.call("POST", `/jobs/${encodeURIComponent(id)}/cancel`);
   }
 
   async search(): Promise<string[]> {
@@ -85,4 +102,22 @@ export class Ibm implements Vendor {
       return undefined;
     });
   }
+
+  async #logIn(): Promise<Login> {
+    const { apiKey, crn, apiUrl, iamUrl } = await findAccount(this.#context.variables);
+    const form = { grant_type: "urn:ibm:params:oauth:grant-type:apikey", apikey: apiKey };
+    const { token, renewAt } = await this.#api.token(
+      "IBM Cloud's token service",
+      `${iamUrl}/identity/token`,
+      form,
+    );
+    const headers = { authorization: `Bearer ${token}`, "service-crn": crn, "ibm-api-version": API_VERSION };
+    return { url: apiUrl, headers, renewAt };
+  }
+}
+
+/** Unknown if the backend gives neither field. */
+function takesJobs({ state, status }: Backend): boolean | undefined {
+  if (state === false) return false;
+  return status ? /^(active|online)$/i.test(status) : (state ?? undefined);
 }

@@ -14,6 +14,8 @@ export interface Context extends Settings {
 /** One look at one task. */
 export interface TaskStatus {
   readonly state: TaskState;
+  /** A cancellation is under way. The task may yet run, so it counts as queued. */
+  readonly cancelling?: boolean;
   readonly resultUri?: string;
   /** Places from the front, where that is certain and the device is taking tasks. It can release a gang. */
   readonly position?: number;
@@ -36,6 +38,8 @@ export interface Vendor {
   /** How many looks a probe may take each second. Quotas are shared by a whole account. */
   readonly looksPerSecond: number;
   look(id: string): Promise<TaskStatus>;
+  /** Called only for a task that has just been seen to wait. */
+  cancel(id: string): Promise<void>;
   /** The ids of the tasks with this pod's tag, oldest first. It may leave out those made before `since`. */
   search?(since: number): Promise<string[]>;
 }
