@@ -24,13 +24,14 @@ export function hasProbe({ spec }: { spec: V1PodSpec }): boolean {
 export function playProbe(queue: Queue, clock: Clock, podUid: string): void {
   const task = new QueuedTask("stand-in-task", clock.now(), Array(TASKS_AHEAD + 1).fill(TASK_MS));
   const frontAt = task.readyAt - 2 * TASK_MS;
-  const poll = async (): Promise<void> => {
+  const poll = async (uncancelled?: string[]): Promise<void> => {
     const now = clock.now();
     const estimateSeconds = Math.max(0, frontAt - now) / SECOND;
-    const report = { tasks: [task.look(now)], settled: true, signalled: false, estimateSeconds };
+    const report = { tasks: [task.look(now)], settled: true, signalled: false, estimateSeconds, uncancelled };
     // A report that fails is followed by the next.
-    const reply = await queue.report(podUid, report).catch(() => ({ done: false }));
-    if (reply && !reply.done) clock.at(now + POLL_MS, () => void poll());
+    const reply = await queue.report(podUid, report).catch(() => ({ done: false, cancel: false }));
+    if (reply?.cancel) await poll([]);
+    else if (reply && !reply.done) clock.at(now + POLL_MS, () => void poll());
   };
   clock.at(clock.now(), () => void poll());
 }

@@ -70,9 +70,10 @@ export function rankOf(demand: Demand, owner: Owner): number {
 }
 
 /** The same to a preemptor of another tenant. */
-export function ownRankOf({ priority, preemptible, lastResort, surplus }: Owner): number {
+export function ownRankOf({ priority, preemptible, lastResort, awaitsTask, surplus }: Owner): number {
   if (surplus) return priority - PRIORITY_RANGE;
-  return lastResort && !preemptible ? priority + PRIORITY_RANGE : priority;
+  // A producer is spared only at the cost of its equals. A higher priority would come back, and evict it after all.
+  return priority + (lastResort && !preemptible ? PRIORITY_RANGE : 0) + (awaitsTask ? 0.5 : 0);
 }
 
 /** Leaves out each victim that another tenant's guarantee protects, once those before it have gone. */

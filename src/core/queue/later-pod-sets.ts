@@ -48,6 +48,11 @@ export class LaterPodSets {
     return allowed;
   }
 
+  /** Its later pods would not fit even once all has ended that can end by itself. */
+  isStranded(owner: Owner): boolean {
+    return this.#stranded((some) => some === owner).length > 0;
+  }
+
   #strandsNobody(demand: Demand, placement: Placement, now: number): boolean {
     const { owner, laterPodSet } = demand.spec;
     const bookings = placement.map((some) => this.#timeline.book(demand.booking("allocation", some, now)));
@@ -59,10 +64,11 @@ export class LaterPodSets {
     return stranded.length === 0 || (!stranded.includes(owner) && stranded.length <= this.#stranded().length);
   }
 
-  #stranded(): Owner[] {
+  #stranded(among = (_: Owner): boolean => true): Owner[] {
     const view = this.#view();
     const fits = new Map<string | Owner, boolean>();
     return [...this.#byOwner].flatMap(([owner, spec]) => {
+      if (!among(owner)) return [];
       const beside = [...owner.bookings].flatMap(({ node }) => (node.spec?.pool ? [] : node));
       const settled = this.#timeline.graph.hasFlavors ? settledBy([...owner.bookings], spec.pods) : undefined;
       const laterPodSet = new Demand({ ...spec, beside, settled, anchors: new Anchors([...owner.bookings]) });

@@ -200,6 +200,8 @@ export interface Owner extends Standing {
   noticeMs?: number;
   /** Its work could not be run again, so it is evicted only where no other victims will do. */
   lastResort?: boolean;
+  /** It has a producer whose task is in a vendor's queue, so any other victim of its priority goes first. */
+  awaitsTask?: boolean;
   /** Set while only its producer runs: all that its gang asks for, and would ask for again if it were evicted. */
   whole?: Amounts;
   /** For a producer, which has no deadline yet: when its longest wait and then its time limit would have passed. */
@@ -230,6 +232,7 @@ export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
     surplus: false,
     noticeMs: undefined,
     lastResort: false,
+    awaitsTask: false,
     whole: undefined,
     account,
     groupId,

@@ -1,35 +1,89 @@
 import type { Group } from "../group/group.ts";
-import { isActive, isPlaced } from "../group/member.ts";
-import { producerOf, updateStandby } from "../group/producer.ts";
-import { ruleOn, tasksOf } from "../group/release.ts";
+import { isActive, isPlaced, type Member } from "../group/member.ts";
+import { needsProducer, producerOf, sharedRoleOf, updateStandby } from "../group/producer.ts";
+import { isLastReport, ruleOn, tasksOf } from "../group/release.ts";
+import { haveConsumersEnded } from "../group/session.ts";
+import { hasLiveProbe, rememberTasks } from "../group/tasks.ts";
 import { termsOf } from "../group/terms.ts";
+import { confirmCancel, hasGivenUp, keepsTasks } from "../lifecycle/cancel-tasks.ts";
 import { terminate } from "../lifecycle/stop.ts";
-import { sightQueue } from "../pools/probe-sightings.ts";
+import { queuedPoolOf, sightQueue } from "../pools/probe-sightings.ts";
 import type { ClusterPod } from "../ports/cluster.ts";
-import type { ProbeReply, ProbeReport, Progress } from "../ports/probe.ts";
-import { progressOf } from "../ports/probe.ts";
+import type { ProbeReply, ProbeReport } from "../ports/probe.ts";
+import { isOutstanding, progressOf } from "../ports/probe.ts";
 import type { State, Uses } from "../state/state.ts";
 
 /** Takes in a probe's report, which may release its gang. */
 export function receiveReport(state: State, podUid: string, report: ProbeReport): ProbeReply | undefined {
   const { group, member } = state.groups.find(podUid) ?? {};
-  const marks = member?.pod.marks;
-  if (!group || !member || member.terminating || !(marks?.shared || marks?.observed)) return undefined;
-  const { exited } = member.pod;
+  if (!group || !member) return undefined;
+  const { marks, exited, uid, name } = member.pod;
   const producerExited = exited !== undefined;
-  const isReleased = (): boolean => group.facts.standby?.release !== undefined;
-  const awaited = member === producerOf(group) && isPlaced(member) && !isReleased();
-  if (!awaited && !marks.observed) return { done: true, producerExited };
+  if (marks.observed && !member.terminating) {
+    sightQueue(state, group, member, report);
+    followProgress(state, group, report);
+    return { done: hasNothingToFollow(report, exited), producerExited };
+  }
+  if (!marks.shared) return undefined;
+  if (!isOrWasProducer(group, member)) return { done: true, producerExited };
 
-  sightQueue(state, group, member, report);
-  const { outstanding } = followProgress(state, group, report);
-  if (awaited) judge(state, group, report, exited);
-  // A pod fails, and is made again, only once its probe has ended too.
-  const idle = !awaited && report.final === true && outstanding === 0;
-  return { done: idle || exited === "failed" || isReleased(), producerExited };
+  state.agenda.add(group);
+  const orders = hear(state, group, member, report);
+  const { reporter } = group.facts.standby ?? {};
+  // The last words of a producer that is leaving must not take the place of its successor's.
+  const superseded = reporter && reporter.uid !== uid && reporter.uid === producerOf(group)?.pod.uid;
+  if (!superseded && (reporter?.uid !== uid || reporter.done !== orders.done))
+    updateStandby(group, { reporter: { uid, name, done: orders.done } });
+  return { ...orders, producerExited };
 }
 
-function followProgress({ agenda, now }: Uses<"agenda">, group: Group, report: ProbeReport): Progress {
+/** The next producer may have been chosen by the time that the last one stops. */
+function isOrWasProducer(group: Group, member: Member): boolean {
+  if (!member.placement) return false;
+  return isActive(member)
+    ? sharedRoleOf(group, member.pod) === "producer"
+    : Boolean(member.pod.marks.shared?.probed);
+}
+
+function hear(
+  state: State,
+  group: Group,
+  member: Member,
+  report: ProbeReport,
+): Omit<ProbeReply, "producerExited"> {
+  const { exited } = member.pod;
+  const { session, uncancelled } = report;
+  const keeps = keepsTasks(group);
+  const serves = (): boolean => isPlaced(member) && !hasGivenUp(state, group, member);
+  if (uncancelled && hasGivenUp(state, group, member)) confirmCancel(state, group, report.tasks, uncancelled);
+  else rememberTasks(group, report.tasks);
+  if (serves()) {
+    sightQueue(state, group, member, report);
+    followProgress(state, group, report);
+    const pool = report.tasks.length > 0 ? queuedPoolOf(state, group, member)?.spec.name : undefined;
+    if (pool && pool !== group.facts.standby?.pool) updateStandby(group, { pool });
+    if (session !== group.facts.standby?.session) updateStandby(group, { session });
+    if (member === producerOf(group) && needsProducer(group)) judge(state, group, report, exited);
+  }
+  const cancels = !keeps && hasGivenUp(state, group, member);
+
+  // A pod fails, and is made again, only once its probe has ended too.
+  const failed = exited === "failed";
+  const ended =
+    session !== undefined && (!serves() || failed || haveConsumersEnded(group, report, state.now));
+  const consumersEnded = ended || undefined;
+  if (cancels && !uncancelled) return { done: false, cancel: true, consumersEnded };
+  if (failed || hasGivenUp(state, group, member)) return { done: true, consumersEnded };
+  if (serves()) return { done: !needsProducer(group) && (session === undefined || ended), consumersEnded };
+  // It is leaving, and may yet submit.
+  return { done: !hasLiveProbe(group, member) || hasNothingToFollow(report, exited), consumersEnded };
+}
+
+function hasNothingToFollow({ final, tasks }: ProbeReport, exited: ClusterPod["exited"]): boolean {
+  return exited === "failed" || (final === true && !tasks.some(isOutstanding));
+}
+
+function followProgress({ agenda, now }: Uses<"agenda">, group: Group, report: ProbeReport): void {
   const before = group.progress;
   const [first] = report.tasks;
   group.progress = progressOf(report, now);
@@ -39,14 +93,21 @@ function followProgress({ agenda, now }: Uses<"agenda">, group: Group, report: P
     group.note(now, { event: "ProbeFailing", message: report.problem.message });
   group.show();
   agenda.add(group);
-  return group.progress;
 }
 
 function judge(state: State, group: Group, report: ProbeReport, exited: ClusterPod["exited"]): void {
   const { now } = state;
-  const ruling = ruleOn(report, termsOf(group.where(isActive)).shared ?? {}, exited);
-  if (ruling.type === "never") terminate(state, group, "NotReleased", ruling.cause);
-  if (ruling.type !== "release") return;
-  updateStandby(group, { release: { ...tasksOf(report), at: now } });
-  group.note(now, { event: "Released", message: ruling.cause });
+  const before = group.facts.standby?.release;
+  const terms = termsOf(group.where(isActive)).shared ?? {};
+  if (!before) {
+    const ruling = ruleOn(report, terms, exited);
+    if (ruling.type === "never") terminate(state, group, "NotReleased", ruling.cause);
+    if (ruling.type !== "release") return;
+    group.note(now, { event: "Released", message: ruling.cause });
+  }
+  const over = isLastReport(report, exited) && !report.tasks.some(isOutstanding);
+  const each = before || terms.release === "each" ? (over ? "closed" : "open") : undefined;
+  const tasks = tasksOf(report);
+  if (!before || each !== before.each || `${tasks.ids}` !== `${before.ids}`)
+    updateStandby(group, { release: { ...tasks, at: before?.at ?? now, each } });
 }

@@ -83,6 +83,13 @@ export class Allocations {
     this.amend(uid, { end, assumed: false, unlimited: false });
   }
 
+  liftDeadline(uid: string, now: number): void {
+    const allocation = this.#byUid.get(uid);
+    if (!allocation || allocation.booking.leaving) return;
+    allocation.runTime = { deadline: undefined };
+    this.amend(uid, this.plannedEnd(allocation.booking, allocation.runTime, now));
+  }
+
   /**
    * Berth has decided to end it.
    * @param graceMs how long it gets, if not its own grace period

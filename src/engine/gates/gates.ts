@@ -1,6 +1,7 @@
 import { sum } from "../../core/base/collections.ts";
 import { formatTime } from "../../core/base/duration.ts";
 import { waitFor } from "../../core/model/reasons.ts";
+import { awaitsOwnTask } from "../group/each-task.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
 import { isWaiting } from "../group/member.ts";
@@ -8,12 +9,14 @@ import type { Places } from "../group/places.ts";
 import type { PodSet } from "../group/pod-sets.ts";
 import { incompleteSetOf } from "../group/pod-sets.ts";
 import type { Gate } from "../group/request.ts";
+import { hasLiveProbe } from "../group/tasks.ts";
 import type { Terms } from "../group/terms.ts";
 import type { Unmade } from "../group/unmade.ts";
 import { isArray, partOfMember, suspendedWorkloadOf, workloadsWhere } from "../group/workloads.ts";
 import type { Orders } from "../reservations/orders.ts";
 import type { Reservations } from "../reservations/reservations.ts";
 import { crowdedClaim } from "./crowded-claim.ts";
+import { NO_OWN_TASK } from "./task.ts";
 
 /** What a gate looks at. */
 export interface Candidate {
@@ -48,6 +51,7 @@ const GATES: readonly Check[] = [
   notBefore,
   backingOff,
   noProducer,
+  lastProducerStopping,
   podsNotReady,
   crowdedClaim,
   holdNotBegun,
@@ -76,6 +80,7 @@ export function podGateOf(group: Group, member: Member, now: number): Gate | und
     return waitFor("WaitingForPods", `${pod.marks.workload?.key} ${outcome ? "has ended" : "is suspended"}.`);
   if (delegatedUntil > now)
     return { ...waitFor("WaitingForPods", "Its pods are being made again."), opensAt: delegatedUntil };
+  if (awaitsOwnTask(group, member)) return NO_OWN_TASK;
   if (!refusal || refusal.retryAt <= now) return undefined;
   const message = `Its start on ${refusal.node} was refused, and will be tried again: ${refusal.message}`;
   return { ...waitFor("BackingOff", message), opensAt: refusal.retryAt };
@@ -143,10 +148,11 @@ function notBefore({ group, terms: { notBefore: at } }: Candidate, { now }: Surr
   return { ...wait, opensAt: at, estimate: { at, reserved: false, assumed: false } };
 }
 
-function backingOff({ group: { attempt, facts } }: Candidate, { now }: Surroundings): Gate | undefined {
-  const { backoff } = facts;
-  if (attempt || !backoff || backoff.retryAt <= now) return undefined;
-  const message = `Attempt ${facts.attempt - 1} failed, and it will be tried again. ${backoff.message}`;
+function backingOff({ group }: Candidate, { now }: Surroundings): Gate | undefined {
+  const { attempt, backoff } = group.facts;
+  if ((group.attempt && !group.onStandby) || !backoff || backoff.retryAt <= now) return undefined;
+  const what = group.onStandby ? "Its consumers' start" : `Attempt ${attempt - 1}`;
+  const message = `${what} failed, and it will be tried again. ${backoff.message}`;
   return { ...waitFor("BackingOff", message), opensAt: backoff.retryAt };
 }
 
@@ -159,6 +165,15 @@ function noProducer({ group, members, due }: Candidate, { now }: Surroundings): 
   }
   const advice = "That takes berth.dev/role: producer, or completion index 0.";
   return waitFor("WaitingForPods", `None of its pods can be the producer. ${advice}`);
+}
+
+/** A probe reports once more as its pod stops, and the next producer must learn of those tasks too. */
+function lastProducerStopping({ group, due }: Candidate, { now }: Surroundings): Gate | undefined {
+  if (due.role !== "producer") return undefined;
+  const [last] = group.where((member) => (member.pod.goneBy ?? now) > now && hasLiveProbe(group, member));
+  if (!last) return undefined;
+  const message = `Waiting for the last producer, ${last.pod.name}, to stop.`;
+  return { ...waitFor("WaitingForPods", message), opensAt: last.pod.goneBy };
 }
 
 /** The gate of the first pod that has one, if too few others are left. */

@@ -12,13 +12,18 @@ export const PRODUCER_FIRST = waitFor(
   "It starts after the gang's producer, which has yet to.",
 );
 
+export const NO_OWN_TASK = waitFor(
+  "WaitingForTask",
+  "Waiting for another of the producer's tasks to complete.",
+);
+
 /** A probe reports every few seconds. After this long a silence, its estimate counts for nothing. */
 export const SILENCE_MS = 2 * MINUTE;
 
 export function taskGate(last: Progress | undefined, { release = "front" }: ReleaseTerms, now: number): Gate {
   const progress = last && last.reportedAt + SILENCE_MS > now ? last : undefined;
   const problem = progress?.problem ? ` The probe says: ${progress.problem}` : "";
-  // No estimate tells when a script will exit or give its signal.
+  // No estimate tells when a script will exit or give its signal, or when the first task of a batch will end.
   const opensAt = release === "front" || release === "completed" ? progress?.frontAt : undefined;
   return { ...waitFor("WaitingForTask", whatFor(progress, release) + problem), opensAt };
 }
@@ -30,6 +35,7 @@ function whatFor(progress: Progress | undefined, release: ReleaseTerms["release"
   if (release === "producer-exit") return "Waiting for the producer to exit.";
   if (tasks === failed)
     return `Waiting for the producer to submit a task${failed > 0 ? `: ${failed} failed or cancelled so far` : ""}.`;
+  if (release === "each") return "Waiting for the first of the producer's tasks to complete.";
   const what = outstanding > 1 ? plural(outstanding, "task") : "its task";
   const where =
     position === undefined ? "" : `: ${outstanding > 1 ? "the last is " : ""}at position ${position}`;

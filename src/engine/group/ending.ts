@@ -34,9 +34,14 @@ export function keptUntil(group: Group): number | undefined {
       ({ ending }) => ending && (ending.toldAt ?? Infinity) + (group.lone ? 0 : MINUTE),
     );
   const expected = expectsPodsUntil(group);
-  const { lastExit, size } = group.facts;
+  const { lastExit } = group.facts;
   if (expected !== undefined || !lastExit || !awaitsConsumers(group)) return expected;
-  return lastExit.at + (size === 1 ? MINUTE : EXPECTED_MS);
+  return consumersExpectedUntil(group, lastExit.at);
+}
+
+/** Until when consumers are waited for whose workload has yet to be made. */
+export function consumersExpectedUntil({ facts: { size } }: Group, since: number): number {
+  return since + (size === 1 ? MINUTE : EXPECTED_MS);
 }
 
 /** Berth's own cause outranks the workloads' verdicts, and those outrank what became of the pods. */

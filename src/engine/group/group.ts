@@ -19,7 +19,7 @@ type Identity = Pick<GroupRecord, "id" | "namespace" | "name" | "lone" | "create
 /** What a group asks for. It follows the members until the group starts. */
 export type GroupSpec = Pick<GroupRecord, "size" | "priority" | "requests" | "timeLimitMs">;
 
-export type HistoryLine = Pick<Notice, "event" | "message" | "reason">;
+export type HistoryLine = Pick<Notice, "event" | "message" | "reason"> & Partial<Pick<Notice, "pod">>;
 
 /** The group's facts that are stored and do not depend on its phase. */
 type Facts = Pick<
@@ -164,7 +164,7 @@ export class Group {
   /** Adds a line to the group's history. */
   note(at: number, line: HistoryLine): void {
     const [member] = this.members.values();
-    this.#journal.history.push({ groupId: this.id, at, ...line, pod: member?.pod });
+    this.#journal.history.push({ groupId: this.id, at, ...line, pod: line.pod ?? member?.pod });
     this.save();
   }
 

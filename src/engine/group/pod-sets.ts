@@ -4,7 +4,7 @@ import type { Group } from "./group.ts";
 import { isPlaced, isWaiting, type Member } from "./member.ts";
 import type { Places } from "./places.ts";
 import { arrivalsOf, placeHoldersFirst, placesOf, shortfallOf } from "./places.ts";
-import { producerOf } from "./producer.ts";
+import { needsProducer, producerOf } from "./producer.ts";
 import { countsOf } from "./size.ts";
 import type { Terms } from "./terms.ts";
 import { runsAsTasks } from "./workloads.ts";
@@ -32,14 +32,22 @@ export function podSetsOf(
   // Before the start, a pod that has no place must not stand in for one that is held up.
   const waiting = places.length > 0 && !group.attempt ? ordered.slice(0, missing) : ordered;
   const { standby } = group.facts;
-  if (group.onStandby)
-    return [{ role: "consumer", missing: missing || Math.min(1, waiting.length), waiting }];
-  if (group.attempt) return [{ role: "gang", missing, arrived: sum(places, arrivalsOf), waiting }];
-  if (!standby || standby.release) return [{ role: "gang", missing, waiting }];
   const producer = producerOf(group);
+  // Consumers that are released task by task need no other.
+  const least = (count: number): number => (terms.shared?.release === "each" ? Math.min(1, count) : count);
+  if (group.onStandby)
+    return [{ role: "consumer", missing: least(missing) || Math.min(1, waiting.length), waiting }];
+  if (group.attempt && producer && isWaiting(producer) && needsProducer(group))
+    return [{ role: "producer", missing: 1, waiting: [producer] }];
+  if (group.attempt) return [{ role: "gang", missing, arrived: sum(places, arrivalsOf), waiting }];
+  if (!standby || standby.release) return [{ role: "gang", missing: least(missing), waiting }];
   return [
     { role: "producer", missing: 1, waiting: producer ? [producer] : [] },
-    { role: "consumer", missing: missing - 1, waiting: waiting.filter((member) => member !== producer) },
+    {
+      role: "consumer",
+      missing: least(missing - 1),
+      waiting: waiting.filter((member) => member !== producer),
+    },
   ];
 }
 

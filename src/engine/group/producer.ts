@@ -1,10 +1,10 @@
-import type { Coordination, OwnPod } from "../ports/cluster.ts";
+import type { OwnPod, SharedRole } from "../ports/cluster.ts";
 import type { StandbyRecord } from "../ports/records.ts";
 import type { Group } from "./group.ts";
 import { isActive, type Member } from "./member.ts";
 import type { Terms } from "./terms.ts";
 
-// Who is the producer of a shared gang, and what each of its pods is told.
+// Who is the producer of a shared gang.
 
 /** For a gang that has not started: picks its producer anew, unless it is not shared or is released already. */
 export function chooseProducer(
@@ -26,7 +26,8 @@ export function chooseProducer(
 /** For a gang that is found with this pod bound, as after a lost database. It goes on to release the rest. */
 export function adoptProducer(group: Group, found: Member, since: number): void {
   const { pod } = ablest(group.where(({ pod }) => pod.node !== undefined)) ?? found;
-  group.update({ standby: { ...asProducer(pod), since, bookedMs: 0, joined: false } });
+  const { tasks } = group.facts.standby ?? {};
+  group.update({ standby: { tasks, ...asProducer(pod), since, bookedMs: 0, joined: false } });
 }
 
 export function producerOf({ facts: { standby }, members }: Group): Member | undefined {
@@ -44,20 +45,25 @@ export function updateStandby(group: Group, changes: Partial<StandbyRecord>): vo
   if (standby) group.update({ standby: { ...standby, ...changes } });
 }
 
-export function coordinationOf(
-  { facts: { standby } }: Group,
-  { uid, marks }: OwnPod,
-): Coordination | undefined {
+export function sharedRoleOf({ facts: { standby } }: Group, { uid, marks }: OwnPod): SharedRole | undefined {
   if (!standby || !marks.shared) return undefined;
   const { role, index } = marks.shared;
   // A producer that is made again after the release must take the same branch of its script.
   const successor = role
     ? role === "producer"
     : index === 0 && marks.workload?.uid === standby.producer?.owner;
-  return {
-    role: successor || uid === standby.producer?.uid ? "producer" : "consumer",
-    tasks: standby.release,
-  };
+  return successor || uid === standby.producer?.uid ? "producer" : "consumer";
+}
+
+/** Some of the gang's consumers have yet to be released, which takes a producer and its probe. */
+export function needsProducer({ facts: { standby } }: Group): boolean {
+  return standby !== undefined && (!standby.release || standby.release.each === "open");
+}
+
+/** For a started gang that has lost its producer: one of these pods takes over, if any can. */
+export function replaceProducer(group: Group, waiting: readonly Member[]): void {
+  const pod = ablest(waiting)?.pod;
+  if (pod) updateStandby(group, asProducer(pod));
 }
 
 /** By its role, else completion index 0, else the oldest; and only among pods that have a probe. */

@@ -18,7 +18,7 @@ export function ruleOn(
 ): Ruling {
   // Its replacement will submit anew, and the consumers must wait for that.
   if (exited === "failed") return WAIT;
-  const over = exited === "succeeded" && report.final === true;
+  const over = isLastReport(report, exited);
   if (release === "signal") {
     if (report.signalled) return { type: "release", cause: "The producer gave the signal." };
     return over ? { type: "never", cause: "The producer exited without giving the signal." } : WAIT;
@@ -28,6 +28,10 @@ export function ruleOn(
 
   const good = report.tasks.filter((task) => !hasFailed(task));
   if (good.length === 0) return over ? { type: "never", cause: whyNone(report.tasks) } : WAIT;
+  if (release === "each") {
+    const first = good.find((task) => !isOutstanding(task));
+    return first ? { type: "release", cause: `Task ${first.id} is the first to complete.` } : WAIT;
+  }
   const isDue = (task: Task): boolean =>
     release === "completed"
       ? !isOutstanding(task)
@@ -51,4 +55,9 @@ function whyNone(tasks: readonly Task[]): string {
 export function tasksOf({ tasks }: ProbeReport): Tasks {
   const newest = tasks.findLast((task) => !hasFailed(task));
   return { ids: tasks.map(({ id }) => id), id: newest?.id, resultUri: newest?.resultUri };
+}
+
+/** The producer has done its work, and the report lists all that it submitted. */
+export function isLastReport(report: ProbeReport, exited: ClusterPod["exited"]): boolean {
+  return exited === "succeeded" && report.final === true;
 }

@@ -107,12 +107,16 @@ export function keepsGroup({ owns = false, outcome }: WorkloadRecord): boolean {
 }
 
 /** The workload has ended with its work undone. */
-export function isLost(part: WorkloadRecord | undefined): boolean {
+export function isLost(part: Pick<WorkloadRecord, "outcome"> | undefined): boolean {
   return part?.outcome === "Failed" || part?.outcome === "Deleted";
 }
 
-/** The group's pods are tasks, of an array or of waves. None needs another, and each has its own time limit. */
+/**
+ * The group's pods are tasks: of an array, of waves, or of consumers that are released one by one. None needs another,
+ * and each has its own time limit.
+ */
 export function hasTasks(group: Group): boolean {
+  if (joinsOneByOne(group)) return true;
   const inWaves = ({ waves }: { waves?: boolean }): boolean => Boolean(waves);
   const { parts } = group;
   const allInWaves =
@@ -123,7 +127,11 @@ export function hasTasks(group: Group): boolean {
 
 /** The first wave starts together, and from then on each task comes and goes by itself. */
 export function runsAsTasks(group: Group): boolean {
-  return group.phase.name === "running" && hasTasks(group);
+  return (group.phase.name === "running" && hasTasks(group)) || joinsOneByOne(group);
+}
+
+function joinsOneByOne({ facts: { standby } }: Group): boolean {
+  return standby?.release?.each !== undefined && standby.joined;
 }
 
 /** The group is no gang, and only stands for its workload in the line. */

@@ -1,7 +1,7 @@
 import { isFirmlyBooked } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
-import { updateStandby } from "../group/producer.ts";
+import { needsProducer, updateStandby } from "../group/producer.ts";
 import type { Uses } from "../state/state.ts";
 
 // Time for which Berth was blind counts against nobody, so each of its waits is made that much longer.
@@ -51,7 +51,11 @@ function extendWaits(
   ms: number,
 ): void {
   const { phase, facts } = group;
-  if (facts.standby && !facts.standby.release) updateStandby(group, { since: facts.standby.since + ms });
+  if (facts.standby && (needsProducer(group) || group.onStandby)) {
+    const { since, strandedSince } = facts.standby;
+    const stranded = strandedSince !== undefined && { strandedSince: strandedSince + ms };
+    updateStandby(group, { since: since + ms, ...stranded });
+  }
   const { stages } = facts;
   if (stages?.dueSince !== undefined) group.update({ stages: { ...stages, dueSince: stages.dueSince + ms } });
   const wait = phase.name === "provisional" ? phase : group.attempt;

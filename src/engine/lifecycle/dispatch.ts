@@ -1,12 +1,14 @@
 import { SECOND } from "../../core/base/duration.ts";
 import { Demand } from "../../core/match/demand.ts";
 import type { Effect, EffectResult } from "../effects/effect.ts";
+import { coordinationOf } from "../group/coordination.ts";
+import { awaitsOwnTask } from "../group/each-task.ts";
 import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
 import { awaitsBinding, hasPlacement, isBound, isWaiting, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
-import { awaitsRelease, coordinationOf } from "../group/producer.ts";
+import { awaitsRelease } from "../group/producer.ts";
 import { termsOf } from "../group/terms.ts";
 import { serves } from "../pools/leases.ts";
 import { backoff } from "../ports/clock.ts";
@@ -114,7 +116,8 @@ function clearLostNode(state: State, group: Group, member: PlacedMember): void {
 
 /** The producer's opens as it joins the line, and the others' at the release, or once an autoscaler should see them. */
 function openSchedulingGate({ journal }: Uses<"journal">, group: Group, member: Member): void {
-  const due = !awaitsRelease(group, member) || group.request.gate?.moreNodesHelp;
+  const released = !awaitsRelease(group, member) && !awaitsOwnTask(group, member);
+  const due = released || group.request.gate?.moreNodesHelp;
   if (!due || !group.facts.standby || group.phase.name === "provisional" || member.ungating) return;
   member.ungating = true;
   journal.effects.push({ type: "ungate", pod: member.pod });

@@ -1,4 +1,5 @@
 import type { Booking } from "../../core/timeline/booking.ts";
+import { noteSuccess } from "../group/each-task.ts";
 import { exitAfter } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import type { PlacedMember } from "../group/member.ts";
@@ -86,6 +87,7 @@ export function loseMember(
     attempt.succeeded++;
     vacatePlace(group, member.pod);
   }
+  if (outcome === "Succeeded") noteSuccess(group, member.pod);
   const news = member.terminating ? (facts.lastExit?.outcome ?? outcome) : outcome;
   group.update({ lastExit: exitAfter(facts.lastExit, { at: Math.min(at, now), outcome: news }) });
 }

@@ -5,6 +5,7 @@ import { isArray, isRolling, runsAsTasks } from "../group/workloads.ts";
 import type { Trouble } from "../ports/cluster.ts";
 import type { RequeueCause } from "../ports/records.ts";
 import type { State } from "../state/state.ts";
+import { returnToStandby } from "./consumers-start.ts";
 import { stopMembers, withdraw } from "./placement.ts";
 import { failStart, orphanWarning } from "./stop.ts";
 
@@ -35,7 +36,7 @@ export function repair(
   const count = (attempt.repairs?.count ?? 0) + (needed && !underWay ? 1 : 0);
   const beyondRepair = count > MOST_REPAIRS || bound.some(({ pod }) => !pod.marks.workload);
   if ((staying === 0 && bound.length > 0) || (needed && beyondRepair)) {
-    failStart(state, group, cause);
+    if (!returnToStandby(state, group, cause)) failStart(state, group, cause);
     return;
   }
   if (!underWay) group.note(state.now, { event: "Repairing", message: cause.message + orphanWarning(bound) });

@@ -25,6 +25,7 @@ import { PoolNeeds } from "../pools/needs.ts";
 import type { Workload } from "../ports/cluster.ts";
 import type { RequeueCause, WorkloadRecord } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
+import { returnToStandby } from "./consumers-start.ts";
 import type { Roster } from "./demands.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
 import { contain } from "./faults.ts";
@@ -210,8 +211,9 @@ function judgeShortfall(
     return;
   }
   const noneSent = attempt.succeeded === 0 && placed.every(({ placement }) => placement.step === "committed");
-  if (noneSent || placed.length === 0 || count >= MOST_REFUSALS) requeue(state, group, cause);
-  else if (waiting.length > 0 && retryAt <= now) incomplete.set(group, cause);
+  if (noneSent || placed.length === 0 || count >= MOST_REFUSALS) {
+    if (!returnToStandby(state, group, cause)) requeue(state, group, cause);
+  } else if (waiting.length > 0 && retryAt <= now) incomplete.set(group, cause);
 }
 
 /** A controller that backs off is waited for. One that has stalled must not keep the rest of the gang's room idle. */
@@ -266,6 +268,6 @@ export function requeueIncomplete(state: State): void {
     if (missingOf(group, termsOf(members), members) === 0 || waitOf(group.request)?.reason === "Preempting")
       continue;
     const undo = group.attempt?.repairs?.cause ? failStart : requeue;
-    contain(state, group, () => undo(state, group, cause));
+    contain(state, group, () => returnToStandby(state, group, cause) || undo(state, group, cause));
   }
 }

@@ -5,6 +5,7 @@ import type { Lease } from "../pools/leases.ts";
 import { serves } from "../pools/leases.ts";
 import type { RequeueReason } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
+import { returnToStandby } from "./consumers-start.ts";
 import { refuse } from "./placement.ts";
 import { auditLeases } from "./recover-leases.ts";
 import { repair } from "./repair.ts";
@@ -88,8 +89,9 @@ function onPrologue(state: State, { groupId, proposal, reply }: OutsideReply<"pr
 
 /** A gang that is starting goes back to the queue. One that runs goes on, and only its new pods wait. */
 function turnBack(state: State, group: Group, reason: RequeueReason, why: string): void {
-  if (group.phase.name === "starting")
-    failStart(state, group, { reason, message: `Its start failed: ${why}` });
+  const cause = { reason, message: `Its start failed: ${why}` };
+  if (returnToStandby(state, group, cause)) return;
+  if (group.phase.name === "starting") failStart(state, group, cause);
   else
     for (const member of group.where(awaitsBinding))
       if (member.effect?.type !== "bind") refuse(state, group, member, why);

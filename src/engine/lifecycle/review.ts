@@ -3,18 +3,21 @@ import { keptUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import type { State } from "../state/state.ts";
 import { assemble } from "./assemble.ts";
+import { awaitCancel } from "./cancel-tasks.ts";
 import { resumeIfDue } from "./delegate.ts";
 import { candidateOf, rosterOf } from "./demands.ts";
 import { followDependencies } from "./dependencies.ts";
 import { dispatch } from "./dispatch.ts";
+import { followEachTask } from "./each-task.ts";
 import { followLimitEdit } from "./extend.ts";
+import { enforceLongestWait } from "./longest-wait.ts";
 import { awaitCheckpoint } from "./notice.ts";
 import { awaitMissing } from "./replacement.ts";
 import { requestRoom } from "./request.ts";
 import { keepShield, setEvictionTerms } from "./shield.ts";
 import { keepSpares, takeSpares } from "./spares.ts";
 import { watchStages } from "./stages.ts";
-import { enforceLongestWait, superviseStandby } from "./standby.ts";
+import { superviseStandby } from "./standby.ts";
 import { watchStartup } from "./startup.ts";
 import { close } from "./stop.ts";
 import { supervise } from "./supervise.ts";
@@ -37,6 +40,7 @@ export function review(state: State, group: Group): void {
     agenda.addAt(group, until);
   }
   if (!group.over) advance(state, group);
+  if (group.over) awaitCancel(state, group);
   if (group.attempt) setEvictionTerms(state, group, group.attempt);
   dispatch(state, group);
   state.dependants.noteGroup(group);
@@ -53,6 +57,7 @@ function advance(state: State, group: Group): void {
   if (attempt && !group.request.limitEdited) enforceTimeLimits(state, group, attempt);
   if (attempt && unchanged() && awaitCheckpoint(state, group, attempt)) return;
   if (attempt && unchanged()) watchStartup(state, group);
+  if (unchanged()) followEachTask(state, group);
   if (!unchanged()) return;
 
   const roster = rosterOf(state, group);

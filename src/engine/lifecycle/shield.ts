@@ -3,6 +3,7 @@ import type { Owner } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import { isPlaced } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
+import { producerInLineOf } from "../group/tasks.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
 import { hasTasks } from "../group/workloads.ts";
 import type { ClusterPod } from "../ports/cluster.ts";
@@ -43,6 +44,8 @@ export function setEvictionTerms(
     else if (owner.safeUntil !== undefined) planner.unsettle();
     owner.safeUntil = until > now ? until : undefined;
   };
+  const producer = producerInLineOf(group);
+  attempt.owner.awaitsTask = producer !== undefined;
   let latest = attempt.startedAt + minRunTimeMs;
   for (const [owner, members] of groupBy(
     group.where(isPlaced),
@@ -53,6 +56,7 @@ export function setEvictionTerms(
       ? largest(members, ({ pod }) => evictionNoticeOf(pod, state.settings) ?? pod.role.graceMs)
       : undefined;
     if (!owner.gang) continue;
+    owner.awaitsTask = members[0] === producer;
     owner.surplus = !tasks || isLeftOver;
     const until = owner.surplus ? now : members[0].placement.since + minRunTimeMs;
     shield(owner, until);

@@ -1,18 +1,19 @@
-import { formatDuration, SECOND } from "../../core/base/duration.ts";
+import { SECOND } from "../../core/base/duration.ts";
 import { mostAmountsOf } from "../../core/devices/amounts.ts";
-import type { DemandSpec } from "../../core/match/demand.ts";
+import { Demand, type DemandSpec } from "../../core/match/demand.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import { SILENCE_MS, taskGate } from "../gates/task.ts";
 import { expectsPodsUntil } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { isBound, type Member } from "../group/member.ts";
 import type { Attempt } from "../group/phase.ts";
-import { producerOf, updateStandby } from "../group/producer.ts";
+import { needsProducer, producerOf, updateStandby } from "../group/producer.ts";
 import { countsOf } from "../group/size.ts";
 import type { Terms } from "../group/terms.ts";
 import { timeLimitOf } from "../group/terms.ts";
-import { suspendedWorkloadOf } from "../group/workloads.ts";
 import type { Settings } from "../ports/settings.ts";
+import { lackOf } from "../reservations/claim.ts";
+import type { Hold } from "../reservations/holds.ts";
 import { setEstimate } from "../state/line.ts";
 import type { State, Uses } from "../state/state.ts";
 import { endLeases, requeue, terminate } from "./stop.ts";
@@ -63,7 +64,7 @@ export function superviseStandby(
   if (standby && timeLimitMs !== undefined)
     attempt.owner.endsBy = standby.since + longestWaitOf(state.settings, terms) + timeLimitMs;
   if (members.length === 0) endLeases(state, group);
-  if (!standby?.release && !producer?.placement) {
+  if (needsProducer(group) && !producer?.placement) {
     // With no pods and none to come, the group is about to close by itself.
     const closing = members.length === 0 && (attempt.succeeded > 0 || expectsPodsUntil(group) === undefined);
     if (!closing) loseProducer(state, group, attempt, producer);
@@ -90,6 +91,14 @@ export function requestConsumers(state: State, group: Group, terms: Terms, spec:
     agenda.addAt(group, progress.reportedAt + SILENCE_MS);
   const task = taskGate(progress, terms.shared ?? {}, now);
   const at = task.opensAt;
+  const hold = holdFor(state, group, terms, spec);
+  if (hold) {
+    line.ask(group, [], task);
+    agenda.addAt(group, hold.terms.expiresAt);
+    if (at === undefined) setEstimate(group, undefined);
+    else setEstimate(group, { at, reserved: at < hold.terms.expiresAt, assumed: true });
+    return;
+  }
   const near = at !== undefined && at <= now + settings.standby.lookAheadMs;
   const refusal = near ? drawAllowance(state, group, spec) : undefined;
   const moreNodesHelp = at !== undefined && needsNodes(state, group, at);
@@ -113,34 +122,30 @@ export function requestConsumers(state: State, group: Group, terms: Terms, spec:
     setEstimate(group, state.startRanges.around(group, { at, reserved: false, assumed: true }, state.now));
 }
 
+/** The gang's own hold, if that has the consumers' room already. */
+function holdFor({ holds }: Uses<"holds">, group: Group, terms: Terms, spec: DemandSpec): Hold | undefined {
+  const hold = terms.hold === undefined ? undefined : holds.get(terms.hold);
+  const usable = hold?.terms.namespace === group.namespace && !hold.displaced;
+  return usable && !lackOf(hold, new Demand(spec)) ? hold : undefined;
+}
+
 /** For a whole gang with no producer: if its Job has run that index already, no other will come. */
 export function outliveProducer(state: State, group: Group, terms: Terms, members: readonly Member[]): void {
   const { standby, attempt } = group.facts;
   const indexed = members.every(({ pod }) => pod.marks.shared?.role === undefined);
   if (standby?.release || attempt === 1 || !countsOf(group, terms, members)?.spent || !indexed) return;
-  if (standby?.lapsed) updateStandby(group, { release: standby.lapsed });
+  goOnWithoutProducer(state, group);
+}
+
+/** For a gang whose producer has succeeded between two attempts. */
+export function goOnWithoutProducer(state: State, group: Group): void {
+  const { lapsed } = group.facts.standby ?? {};
+  if (lapsed) updateStandby(group, { release: lapsed });
   else terminate(state, group, "NotReleased", "The producer finished before the release.");
+  state.agenda.add(group);
 }
 
-/** Ends a gang that has waited too long for its release, or for a producer. */
-export function enforceLongestWait(state: State, group: Group, terms: Terms): void {
-  const { agenda, settings, now } = state;
-  const { attempt, facts } = group;
-  const { standby } = facts;
-  if (!standby || standby.release || (!attempt && (producerOf(group) || suspendedWorkloadOf(group)))) return;
-  const longestMs = longestWaitOf(settings, terms);
-  const what = attempt ? "was not released" : "had no producer";
-  if (standby.since + longestMs > now) agenda.addAt(group, standby.since + longestMs);
-  else
-    terminate(
-      state,
-      group,
-      "NotReleased",
-      `It ${what} within its longest wait of ${formatDuration(longestMs)}.`,
-    );
-}
-
-function longestWaitOf({ standby }: Settings, { shared }: Terms): number {
+export function longestWaitOf({ standby }: Settings, { shared }: Terms): number {
   return Math.min(standby.longestWaitMs, shared?.longestWaitMs ?? Infinity);
 }
 
@@ -176,9 +181,7 @@ function drawAllowance(
 function loseProducer(state: State, group: Group, attempt: Attempt, unplaced: Member | undefined): void {
   const again = (message: string): void => requeue(state, group, { reason: "ProducerLost", message });
   const never = (message: string): void => terminate(state, group, "NotReleased", message);
-  const left = group.progress?.outstanding
-    ? " What it submitted is left with the vendor, and releases nobody."
-    : "";
+  const left = group.progress?.outstanding ? " The next one takes up what it submitted." : "";
   if (unplaced) again(unplaced.refusal?.message ?? "Its producer lost its place.");
   else if (attempt.succeeded > 0) never("The producer's probe ended before the release.");
   else if (group.facts.standby?.producer?.owner !== undefined)

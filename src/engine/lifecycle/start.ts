@@ -6,7 +6,7 @@ import type { Booking, Owner } from "../../core/timeline/booking.ts";
 import { forgiveLosses } from "../group/ending.ts";
 import type { Group, GroupDemand } from "../group/group.ts";
 import type { Attempt } from "../group/phase.ts";
-import { producerOf, updateStandby } from "../group/producer.ts";
+import { needsProducer, producerOf, updateStandby } from "../group/producer.ts";
 import { predictedMsOf } from "../group/run-times.ts";
 import { hasTasks, isArray } from "../group/workloads.ts";
 import { noteChoice } from "../pools/choice.ts";
@@ -90,8 +90,9 @@ function takeRoom(
     group.attempt && !group.onStandby ? group.attempt : begin(state, group, spec.owner, pods, units);
 
   // A shared gang's limit is for its consumers. How long the producer runs before them is up to the vendor.
+  const limitFrom = now + (spec.waits?.ms ?? 0);
   const deadline =
-    spec.endsAt ?? (timeLimitMs === undefined || group.onStandby ? undefined : now + timeLimitMs);
+    spec.endsAt ?? (timeLimitMs === undefined || group.onStandby ? undefined : limitFrom + timeLimitMs);
   const runTime = { deadline, predictedMs };
   if (spec.waits && timeLimitMs !== undefined) attempt.owner.endsBy = now + spec.waits.ms + timeLimitMs;
   if (deadline !== undefined && spec.endsAt === undefined) extendLimit(state, group, deadline);
@@ -128,7 +129,7 @@ function begin(
   const attempt = { owner, succeeded: 0, ...group.attempt, startedAt: now };
   const joined = standby?.release !== undefined;
   if (joined) leaveStandby(state, group);
-  updateStandby(group, joined ? { joined } : { joined, since: now });
+  updateStandby(group, joined ? { joined, strandedSince: undefined } : { joined, since: now });
   forgiveLosses(group);
   state.startRanges.noteStart(group, now);
   if (!group.attempt) group.update({ stages: undefined, nodes: undefined });
@@ -152,10 +153,13 @@ function extendLimit(
   group: Group,
   deadline: number,
 ): void {
-  for (const { terms } of leases.of(group.id)) if (!terms.users) allocations.setDeadline(terms.id, deadline);
   const producer = producerOf(group);
+  // One that has more consumers to release may take all of its longest wait.
+  const awaitedUntil = needsProducer(group) && (producer?.placement?.deadline ?? group.attempt?.owner.endsBy);
+  const last = Math.max(deadline, awaitedUntil || deadline);
+  for (const { terms } of leases.of(group.id)) if (!terms.users) allocations.setDeadline(terms.id, last);
   if (!producer?.placement || producer.placement.deadline !== undefined) return;
-  producer.placement.deadline = deadline;
-  allocations.setDeadline(producer.pod.uid, deadline);
+  producer.placement.deadline = last;
+  allocations.setDeadline(producer.pod.uid, last);
   journal.members.save(producer.pod.uid, producer);
 }

@@ -4,15 +4,17 @@ import { EXPECTED_MS, outcomeOf } from "../group/ending.ts";
 import type { Group } from "../group/group.ts";
 import { hasPlacement, isActive, isBound, type Member } from "../group/member.ts";
 import { isCancelled, lastAttemptOf } from "../group/phase.ts";
-import { producerOf, updateStandby } from "../group/producer.ts";
+import { needsProducer, producerOf, updateStandby } from "../group/producer.ts";
 import { lingeringVerdictOf } from "../group/verdict.ts";
 import { cannotBeRevived, setPart, workloadsWhere } from "../group/workloads.ts";
+import type { Lease } from "../pools/leases.ts";
 import { resourceOf } from "../pools/pool.ts";
 import { backoff } from "../ports/clock.ts";
 import type { EndCause } from "../ports/cluster.ts";
 import type { Outcome, RequeueCause } from "../ports/records.ts";
 import type { State, Uses } from "../state/state.ts";
 import { bill } from "./bill.ts";
+import { listLeftTasks } from "./cancel-tasks.ts";
 import { markEnding } from "./delegate.ts";
 import { stopMembers } from "./placement.ts";
 import { dropSpares } from "./spare-room.ts";
@@ -45,17 +47,16 @@ export function requeue(state: State, group: Group, { reason, message }: Requeue
   // Or a job could keep the front of the line for ever, one time limit after another.
   const yields = reason === "Checkpointed";
   const words = `${message} It ${yields ? "joins the end of the line" : "keeps its place in line"}.${orphanWarning(placed.filter(isActive))}`;
-  // A producer that is made again submits again, and the consumers must wait for that.
-  const resubmits = producerOf(group) !== undefined && producerOf(group)?.pod.exited !== "succeeded";
-  if (reason !== "Preempted" && !yields) returnHold(state, group, placed);
+  // A producer that is made again may submit more, and the consumers must wait for that.
+  const producer = producerOf(group);
+  const resubmits = needsProducer(group) || (producer !== undefined && producer.pod.exited !== "succeeded");
+  if (reason !== "Preempted" && !yields) returnHold(state, group, placed, state.leases.of(group.id));
   // The notice has turned out not to be the group's end, so it must not decide the outcome.
   if (group.attempt?.noticeUntil !== undefined) group.update({ lastExit: { at: now, outcome: "Deleted" } });
   stopMembers(state, group, placed);
   letGo(state, group);
-  updateStandby(
-    group,
-    resubmits ? { since: now, release: undefined, lapsed: standby?.release } : { since: now },
-  );
+  const lapse = resubmits && { release: undefined, lapsed: standby?.release };
+  updateStandby(group, { since: now, session: undefined, strandedSince: undefined, ...lapse });
   group.progress = undefined;
   const limitChanges = group.facts.limitChanges && { extendedMs: group.facts.limitChanges.extendedMs };
   group.update({ attempt: attempt + 1, claimed: undefined, stages: undefined, limitChanges });
@@ -89,9 +90,13 @@ export function evict(state: State, group: Group, victim: Owner, forWhom: string
 
 /** Requeues a group whose start went wrong, and keeps it out of the line for a while. */
 export function failStart(state: State, group: Group, cause: RequeueCause): void {
-  const { leases, pools, now } = state;
+  const { leases, pools } = state;
   for (const { pool } of leases.of(group.id)) pools.outdate(pool);
   requeue(state, group, cause);
+  backOff(state, group, cause);
+}
+
+export function backOff({ now }: Uses<never>, group: Group, cause: RequeueCause): void {
   const failures = (group.facts.backoff?.failures ?? 0) + 1;
   // One that keeps failing, as on spot capacity that is never there, must not evict others for each try.
   const noPreemptionUntil = now + (failures > 1 ? backoff(failures - 1, 10 * MINUTE, 8 * HOUR) : 0);
@@ -124,6 +129,7 @@ export function close(state: State, group: Group): void {
   const last = lastAttemptOf(group.phase);
   const at = last.startedAt === undefined ? now : Math.max(last.startedAt, group.facts.lastExit?.at ?? now);
   letGo(state, group);
+  listLeftTasks(group, outcome, now);
   const line = { event: isCancelled(outcome) ? "Cancelled" : "Finished", message: CLOSING_WORDS[outcome] };
   group.transition({ name: "ended", outcome, last, at }, now, line);
   groups.remove(group);
@@ -137,22 +143,22 @@ export function orphanWarning(members: readonly Member[]): string {
 }
 
 /** An attempt that fails has not spent the hold that it claimed. */
-function returnHold(
+export function returnHold(
   {
     holds,
     reservations,
     allocations,
-    leases,
     tenants,
     now,
-  }: Uses<"holds" | "reservations" | "allocations" | "leases" | "tenants">,
+  }: Uses<"holds" | "reservations" | "allocations" | "tenants">,
   { id, namespace, facts: { claimed } }: Group,
   placed: readonly Member[],
+  leases: readonly Lease[],
 ): void {
   if (!claimed) return;
   const uids = [
     ...placed.flatMap(({ pod, optionalOwner }) => (optionalOwner ? [] : pod.uid)),
-    ...leases.of(id).map(({ terms }) => terms.id),
+    ...leases.map(({ terms }) => terms.id),
   ];
   const kept = (["replacement", "podSet"] as const).flatMap(
     (cause) => reservations.of(id, cause)?.bookings ?? [],

@@ -9,6 +9,8 @@ import type { Lifetime, Role } from "../../core/model/specs.ts";
 import { lifetimeOf } from "../../core/model/specs.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
+import { poolOfTasks } from "../group/tasks.ts";
+import type { Pool } from "./pool.ts";
 import type { Terms } from "../group/terms.ts";
 import type { Lease } from "./leases.ts";
 import { BACKEND } from "./pool.ts";
@@ -63,7 +65,14 @@ export class PoolNeeds {
     const units = Object.fromEntries(Array.from(this.#spare, ([type, spare]) => [type, -spare]));
     const lifetime = lifetimeOf(members.map(({ pod }) => pod));
     for (const [type, spare] of this.#spare) this.#spare.set(type, Math.max(0, spare));
-    return poolRoles(this.#pools, { units, required: this.#required, lifetime, leases: this.#leases });
+    const pinned = this.#pools.get(poolOfTasks(this.#group) ?? "");
+    return poolRoles(this.#pools, {
+      units,
+      required: this.#required,
+      lifetime,
+      leases: this.#leases,
+      pinned,
+    });
   }
 
   #add(type: string, units: number): void {
@@ -77,10 +86,15 @@ interface PoolNeed {
   readonly required: Labels;
   readonly lifetime: Lifetime;
   readonly leases: readonly Lease[];
+  /** No other pool of this one's type will do. */
+  readonly pinned?: Pool;
 }
 
 /** A role for each type that is wanted, or why no pool will ever do. */
-export function poolRoles(pools: Pools, { units, required, lifetime, leases }: PoolNeed): Role[] | Wait {
+export function poolRoles(
+  pools: Pools,
+  { units, required, lifetime, leases, pinned }: PoolNeed,
+): Role[] | Wait {
   // A gang may want a QPU from one vendor and also a licence, which has no vendor.
   const bears = (type: string, [attribute, value]: [string, string]): boolean =>
     pools
@@ -100,9 +114,9 @@ export function poolRoles(pools: Pools, { units, required, lifetime, leases }: P
     const count = units[type] ?? 0;
     if (count <= 0) continue;
     // Further pods draw on the pool that the gang already has.
-    const held = leases.find(({ pool }) => pool.spec.type === type);
+    const held = [...leases.map(({ pool }) => pool), pinned].find((pool) => pool?.spec.type === type);
     const attributes = held
-      ? { [BACKEND]: held.pool.spec.name }
+      ? { [BACKEND]: held.spec.name }
       : Object.fromEntries(Object.entries(required).filter((entry) => bears(type, entry)));
     const never = whyNever(pools, type, count, attributes);
     if (never) return waitFor("NoSuchPool", never);

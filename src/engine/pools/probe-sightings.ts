@@ -65,7 +65,7 @@ function leftMsOf({ state, position }: Task, { estimateSeconds }: ProbeReport): 
 }
 
 /** The pool that stands for the vendor's device. A licence that the gang also has has no queue. */
-function queuedPoolOf({ leases }: Uses<"leases">, group: Group, member: Member): Pool | undefined {
+export function queuedPoolOf({ leases }: Uses<"leases">, group: Group, member: Member): Pool | undefined {
   const own = leases.of(group.id).flatMap(({ terms, pool }) => (serves(terms, member) ? pool : []));
   return (
     own.find(({ spec }) => spec.type === "qpu") ??

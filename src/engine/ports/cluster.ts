@@ -98,6 +98,9 @@ export interface Coordination {
   readonly role: SharedRole;
   /** Missing before the release. */
   readonly tasks?: Tasks;
+  readonly session?: string;
+  /** For a producer: what the producers before it have submitted, oldest first. */
+  readonly earlier?: readonly { readonly id: string; readonly submission?: string }[];
 }
 
 export type SharedRole = "producer" | "consumer";
@@ -293,7 +296,7 @@ export interface Dependency {
   readonly on: (typeof CONDITIONS)[number];
 }
 
-export const RELEASES = ["front", "completed", "producer-exit", "signal"] as const;
+export const RELEASES = ["front", "completed", "each", "producer-exit", "signal"] as const;
 
 /** When a shared gang's consumers start. */
 export interface ReleaseTerms {
@@ -308,6 +311,8 @@ export interface SharedMarks extends ReleaseTerms {
   readonly role?: SharedRole;
   /** Its completion index, in an Indexed Job. */
   readonly index?: number;
+  /** The gang's tasks stay with the vendor when the gang is cancelled. */
+  readonly keepsTasks?: boolean;
   /** It has a probe, and so could be the producer. */
   readonly probed: boolean;
   /** Berth's own gate is on it. That holds nobody up, and its absence releases nobody. */

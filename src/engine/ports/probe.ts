@@ -7,6 +7,8 @@ export interface Task {
   /** Places from the front, where 1 is next. */
   readonly position?: number;
   readonly resultUri?: string;
+  /** The same for two submissions of the same work to the same device. */
+  readonly submission?: string;
 }
 
 /** What a producer's probe has seen. It comes from a tenant's pod, so it can move nothing but its own group. */
@@ -23,12 +25,20 @@ export interface ProbeReport {
   /** Until every outstanding task is at the front. */
   readonly estimateSeconds?: number;
   readonly problem?: { readonly kind: string; readonly message: string };
+  /** The vendor's session that the application has open. */
+  readonly session?: string;
+  /** Set once the probe has carried out an order to cancel: the tasks that still wait. */
+  readonly uncancelled?: readonly string[];
 }
 
 export interface ProbeReply {
   /** The probe is needed no more. */
   readonly done: boolean;
   readonly producerExited: boolean;
+  /** An order to cancel every task that has not started. */
+  readonly cancel?: boolean;
+  /** No consumer needs the session any more. */
+  readonly consumersEnded?: boolean;
 }
 
 /** A report in a few figures. */

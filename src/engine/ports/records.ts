@@ -8,7 +8,7 @@ import type { RoleSpec } from "../../core/model/specs.ts";
 import type { LedgerBalance } from "../../core/quota/ledger.ts";
 import type { Cause } from "../../core/timeline/booking.ts";
 import type { Dependency, EndCause, Marks, PodSetSpec, SharedRole, Tasks, Workload } from "./cluster.ts";
-import type { Progress } from "./probe.ts";
+import type { Progress, Task } from "./probe.ts";
 
 // What the store keeps. Times are milliseconds since the Unix epoch.
 
@@ -209,18 +209,39 @@ export interface Repairs {
 
 export interface StandbyRecord {
   /** The UIDs of the producer and of its workload. */
-  readonly producer?: { readonly uid: string; readonly owner?: string };
+  readonly producer?: { readonly uid: string; readonly owner?: string; readonly succeeded?: boolean };
   /** The producer's pool requests. Units of these types count once for the gang. */
   readonly units: Amounts;
   /** The longest wait runs from then: the producer's start, or when the gang was found to lack one. */
   readonly since: number;
   /** For how long room has been reserved on the probe's word. */
   readonly bookedMs: number;
-  readonly release?: Tasks & { readonly at: number };
+  /** `each` is set where consumers are released task by task. It is `open` while more tasks can complete. */
+  readonly release?: Tasks & { readonly at: number; readonly each?: "open" | "closed" };
   /** The last attempt's release, in case its producer finishes before it can be evicted. */
   readonly lapsed?: StandbyRecord["release"];
   /** The consumers of this attempt have been placed. */
   readonly joined: boolean;
+  /** Since when the released consumers have had no room that they could ever fit in. */
+  readonly strandedSince?: number;
+  /** What the producers of all attempts have submitted, oldest first. */
+  readonly tasks?: readonly TaskRecord[];
+  /** The pool that stands for the device to which they went. */
+  readonly pool?: string;
+  readonly keepsTasks?: boolean;
+  readonly session?: string;
+  /** The pod that reported last, and whether its probe was then told that it is done. */
+  readonly reporter?: { readonly uid: string; readonly name: string; readonly done: boolean };
+}
+
+/** A task as it was last reported. */
+export interface TaskRecord extends Omit<Task, "position"> {
+  /** Who works on it where consumers are released task by task: a workload's index, or else a pod's UID. */
+  readonly consumer?: string;
+  /** Its consumer has succeeded. */
+  readonly consumed?: boolean;
+  /** The group's history has said that it is left with the vendor. */
+  readonly listed?: boolean;
 }
 
 export interface MemberClaim extends ClaimAllocation {

@@ -109,8 +109,8 @@ export interface WaitingPod {
 export interface Notice extends HistoryEntry {
   /** Set where the group has gone back to the queue. */
   readonly reason?: RequeueReason;
-  /** One of the group's pods, if it has any left. */
-  readonly pod: Pod | undefined;
+  /** The pod to tell: one of the group's, if it has any left. */
+  readonly pod: Pick<Pod, "namespace" | "name" | "uid"> | undefined;
 }
 
 /** What one committed cycle changed. */

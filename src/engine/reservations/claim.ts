@@ -143,7 +143,7 @@ function viewBesideFirm(timeline: Timeline, now: number, until: number): View {
 }
 
 /** A hold that names only devices leaves the rest to what its nodes have free. */
-function lackOf({ amounts, terms }: Hold, { roles }: Demand): string | undefined {
+export function lackOf({ amounts, terms }: Hold, { roles }: Demand): string | undefined {
   // So does one whose cores have gone to a driver that it did not foresee.
   const lenient = terms.hold.claimedPods > 0 && Object.keys(amounts).some(isDevice);
   const wanted = sumAmounts(roles.flatMap(({ pods }) => pods.map(({ role }) => role.requests)));

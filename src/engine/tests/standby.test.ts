@@ -1,51 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
-import { DEFAULT_SETTINGS } from "../ports/settings.ts";
+import { ended, Hybrid, limits, task, whole } from "./hybrid.fixture.ts";
 import { cpus, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
-
-const whole = cpus(4);
-const cluster = (count) => nodes(count, { cpu: 4 });
-const limits = (some) => ({ standby: { ...DEFAULT_SETTINGS.standby, share: 1, ...some } });
-const task = (position, id = "t1") => ({ id, state: "queued", position, resultUri: `s3://results/${id}` });
-const ended = (state, id = "t1") => ({ id, state });
-
-class Hybrid extends Stage {
-  constructor(count, options = {}) {
-    super(cluster(count), { ...limits({}), ...options });
-  }
-
-  /** An Indexed Job: a producer and some consumers. */
-  gang(name, consumers, shared = {}, options = {}) {
-    return this.job(name, times(1 + consumers, whole), { runs: "10m", limit: "15m", shared, ...options });
-  }
-
-  async tell(run, tasks, rest = {}, uid = run.pods.get(0)) {
-    const reply = this.scheduler.report(uid, { tasks, settled: true, signalled: false, ...rest });
-    await this.pass();
-    return reply;
-  }
-
-  /** Reports a release that many minutes off, and again each minute until `forMinutes` have passed. */
-  async countDown(run, minutes, forMinutes) {
-    for (let passed = 0; passed < forMinutes; passed++) {
-      await this.tell(run, [task(9)], { estimateSeconds: 60 * minutes(passed) });
-      await this.pass("1m");
-    }
-  }
-
-  async exit(run, exited) {
-    this.cluster.update(run.pods.get(0), { exited });
-    await this.pass();
-  }
-
-  async finish(run, phase, index = 0) {
-    this.cluster.finish(run.pods.get(index), phase);
-    await this.pass();
-  }
-
-  live(run, index) {
-    return this.cluster.pods.get(run.pods.get(index));
-  }
-}
 
 describe("a shared gang", () => {
   test("runs only its producer until the task is at the front, and then tells the consumers of it", async () => {

@@ -33,6 +33,8 @@ export const BRIEFED = {
   taskId: "berth.dev/task-id",
   taskIds: "berth.dev/task-ids",
   resultUri: "berth.dev/result-uri",
+  sessionId: "berth.dev/session-id",
+  earlierTasks: "berth.dev/earlier-tasks",
 } as const;
 
 export function annotationPath(name: string): string {

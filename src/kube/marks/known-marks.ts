@@ -3,7 +3,7 @@ import { FLUENCE_BRIEFED } from "./fluence.ts";
 
 export const OURS = "berth.dev/";
 
-const READ_IN_SOME_GANGS = ["observe", "role", "release", "front", "longest-wait"];
+const READ_IN_SOME_GANGS = ["observe", "role", "release", "front", "longest-wait", "cancel-tasks"];
 const READ_BY_THE_WEBHOOK = ["hook", "probe-image", "record-pythonpath"];
 const WRITTEN = [
   "status",

@@ -42,6 +42,7 @@ export function readCoordination({ pod, mark, read }: Subject): Pick<Marks, "sha
         DURATION_RULE,
         (text) => parseDuration(text) || undefined,
       ),
+      keepsTasks: read("berth.dev/cancel-tasks", TRUTH_RULE, truth) === false || undefined,
       probed,
       gated: pod.spec.schedulingGates?.some(({ name }) => name === GATE) ?? false,
     },

@@ -13,6 +13,8 @@ import type { TranslatedPod } from "./pod.ts";
  * This holds 1,000 of Braket's ARNs, and leaves the pod's own annotations more than half.
  */
 const MOST_ID_BYTES = 100 * 1024;
+/** This holds as many with their submissions. A pod that gets both lists has this much for the two. */
+const MOST_EARLIER_BYTES = 120 * 1024;
 
 /** What a pod is told as it is bound. The webhook has pointed its variables at these. */
 export function briefingAnnotations(
@@ -39,20 +41,30 @@ export function briefingAnnotations(
 }
 
 /** Every one is written, even if empty, so that nothing survives of what the pod came with. */
-function describe({ role, tasks }: Coordination, { marks }: Pick<TranslatedPod, "marks">): Labels {
+function describe(
+  { role, tasks, session, earlier = [] }: Coordination,
+  { marks }: Pick<TranslatedPod, "marks">,
+): Labels {
+  const pairs = earlier.map(({ id, submission = "-" }) => `${submission}=${id}`);
+  const earlierTasks = newestThatFit(pairs, MOST_EARLIER_BYTES);
+  const idBytes = Math.min(MOST_ID_BYTES, MOST_EARLIER_BYTES - earlierTasks.length);
   return {
     [BRIEFED.role]: role,
     [BRIEFED.front]: `${marks?.shared?.front ?? 1}`,
     [BRIEFED.taskId]: tasks?.id ?? "",
-    [BRIEFED.taskIds]: newestThatFit(tasks?.ids ?? []),
+    [BRIEFED.taskIds]: newestThatFit(tasks?.ids ?? [], idBytes),
     [BRIEFED.resultUri]: tasks?.resultUri ?? "",
+    [BRIEFED.sessionId]: session ?? "",
+    [BRIEFED.earlierTasks]: earlierTasks,
   };
 }
 
 /** Ids are ASCII, and hold no comma. */
-function newestThatFit(ids: readonly string[]): string {
+function newestThatFit(ids: readonly string[], bytes: number): string {
   const all = ids.join(",");
-  return all.length <= MOST_ID_BYTES ? all : all.slice(all.indexOf(",", all.length - MOST_ID_BYTES - 1) + 1);
+  if (all.length <= bytes) return all;
+  const comma = all.indexOf(",", all.length - bytes - 1);
+  return comma < 0 ? "" : all.slice(comma + 1);
 }
 
 /** Where grants differ on a value, it lists them all. */

@@ -55,6 +55,9 @@ const EVENT_TYPES: Readonly<Record<string, string>> = {
   SpareTaken: "Normal",
   LeftRunning: "Normal",
   RoomUnfit: "Warning",
+  TasksCancelled: "Normal",
+  TasksKept: "Normal",
+  TasksLeft: "Warning",
 };
 
 type Write = () => Promise<unknown>;
@@ -207,7 +210,7 @@ export class StatusWriter {
   }
 
   #postEvent(
-    about: Pod | NamedObject,
+    about: Pick<Pod, "namespace" | "name" | "uid"> | NamedObject,
     type: string,
     reason: string,
     message: string,
