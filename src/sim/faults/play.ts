@@ -71,6 +71,7 @@ export class Play implements Target {
       complain,
     });
     this.users = new Users(world, this.audit.evidence.witness, seed, terms.trace);
+    this.users.producers.onSubmit = (submission) => this.audit.vendorTasks.checkSubmission(submission);
     for (const { name, source } of settings.pools)
       if (source.kind === "provider") world.outside.providers.set(name, new MemoryProvider(pools[name] ?? 0));
     const preemptions = new Map<number, number>();

@@ -1,22 +1,20 @@
-import { SECOND } from "../../core/base/duration.ts";
 import { JobRun } from "../job.ts";
 import type { Job } from "../job-spec.ts";
 import type { Script } from "../memory-cluster.ts";
-import { probe, QueuedTask } from "../producer.ts";
-import { Random } from "../random.ts";
 import type { World } from "../world.ts";
 import { Run } from "./checkers/run.ts";
 import type { Decision } from "./checkers/twins.ts";
 import type { Witness } from "./checkers/witness.ts";
+import { Producers } from "./producers.ts";
 import type { Arrival } from "./scene.ts";
 
 /** Submits and deletes a trial's Jobs, and plays what their pods do. */
 export class Users {
   /** What was done to their pods. */
   readonly decisions: Decision[] = [];
+  readonly producers: Producers;
   readonly #world: World;
   readonly #witness: Witness;
-  readonly #seed: number;
   readonly #trace: ((line: string) => void) | undefined;
   #jobs = 0;
 
@@ -24,7 +22,7 @@ export class Users {
     this.#trace = trace;
     this.#world = world;
     this.#witness = witness;
-    this.#seed = seed;
+    this.producers = new Producers(world, seed);
   }
 
   submit({ jobs, gapMs = 0, ttlMs }: Omit<Arrival, "at">): Run {
@@ -51,7 +49,9 @@ export class Users {
       if (what === "bound" || what === "evicted" || what === "expired")
         this.decisions.push({ at: clock.now(), what: `${pod.name} of ${uid} is ${what} on ${pod.node}` });
       if (what !== "bound") this.#witness.hear(pod.uid, what);
-      else if (pod.marks?.shared?.probed) this.#produce(pod.uid, pod.name);
+      if (!pod.marks?.shared?.probed) return;
+      if (what === "bound") this.producers.start(pod.uid, pod.name);
+      else this.producers.stop(pod.uid);
     };
     const created = new JobRun(job, uid, cluster, clock, observe);
     created.onVerdict = () => {
@@ -62,12 +62,5 @@ export class Users {
     this.#witness.expect(run, uid);
     run.jobs.push(created);
     created.create().start();
-  }
-
-  #produce(uid: string, name: string): void {
-    const { clock, cluster } = this.#world;
-    const random = Random.keyed(this.#seed, `task ${name} ${clock.now()}`);
-    const runsMs = Array.from({ length: random.int(1, 6) }, () => random.int(1, 40) * SECOND);
-    probe(this.#world, uid, new QueuedTask(uid, clock.now(), runsMs), () => cluster.finish(uid, "succeeded"));
   }
 }

@@ -22,6 +22,7 @@ import type { PodLife, Run } from "./run.ts";
 import { checkSlice } from "./slices.ts";
 import { Starvation } from "./starvation.ts";
 import { lineagesOf } from "./tenants.ts";
+import { VendorTasks } from "./vendor-tasks.ts";
 import { WholeGangs } from "./whole-gangs.ts";
 import { Witness } from "./witness.ts";
 
@@ -36,6 +37,7 @@ export class Audit {
   readonly wholeGangs: WholeGangs;
   readonly starvation: Starvation;
   readonly idleRoom: IdleRoom;
+  readonly vendorTasks: VendorTasks;
   readonly #devices: Devices;
   readonly #world: World;
 
@@ -56,6 +58,7 @@ export class Audit {
     this.wholeGangs = new WholeGangs(evidence);
     this.starvation = new Starvation(evidence);
     this.idleRoom = new IdleRoom(evidence);
+    this.vendorTasks = new VendorTasks(evidence);
     this.#devices = new Devices(evidence);
     witness.onChange = (run, bound) => {
       if (bound) this.#checkBinding(bound);
@@ -68,11 +71,13 @@ export class Audit {
     books.onHistory = (entry, line) => {
       checkPatience(evidence, entry, line.message);
       evictions.follow(entry, line);
+      this.vendorTasks.readHistory(line.event, line.message);
     };
     books.onEnd = (entry) => {
       checkOutcome(evidence, entry);
       checkHours(evidence, entry);
       checkJobsEnded(evidence, entry);
+      this.vendorTasks.checkEnd(entry);
     };
   }
 

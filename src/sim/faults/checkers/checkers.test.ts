@@ -21,6 +21,17 @@ const STREAM = [
 ];
 const hideNode = misreport((event) => (event.name === "n1" ? undefined : event));
 
+const HYBRID = arrival("hybrid", 2, { shared: {}, at: 1 });
+
+/** Berth is told of no task, and gives no order, for the first minute. */
+function hideTasks({ world: { scheduler, clock } }) {
+  const report = scheduler.report.bind(scheduler);
+  scheduler.report = async (uid, seen) =>
+    clock.now() < MINUTE
+      ? { ...(await report(uid, { ...seen, tasks: [] })), cancel: false }
+      : report(uid, seen);
+}
+
 function bookMaintenance(played) {
   const window = { selector: [], from: HOUR, until: 2 * HOUR };
   played.after(1, () => void played.world.scheduler.steering.bookMaintenance("m", window, "operator"));
@@ -69,6 +80,21 @@ test.for([
     arrivals: [arrival("first", 1), arrival("pair", 2, { size: 2 })],
     sabotage: rewrite({ pods: () => 1 }, /pair/),
     complaint: /pair has had 1 of 2 pods/,
+  },
+  {
+    checker: "paid-once",
+    fault: "a producer that is not told of the last one's task",
+    arrivals: [HYBRID, arrival("urgent", 2, { at: 1000, priority: 1, runMs: 1000 })],
+    sabotage: hideTasks,
+    complaint: /hybrid-0 submits again/,
+  },
+  {
+    checker: "no-task-forgotten",
+    fault: "a task that outlives its gang unnoticed",
+    arrivals: [HYBRID],
+    arrange: (played) => played.after(1000, () => played.users.delete(played.audit.evidence.witness.runs[0])),
+    sabotage: hideTasks,
+    complaint: /hybrid has ended, and its task \S+ waits/,
   },
   {
     checker: "whole-slices",

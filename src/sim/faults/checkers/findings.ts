@@ -24,6 +24,8 @@ export const CHECKERS = [
   "true-hours",
   "no-lost-job",
   "ended-for-good",
+  "paid-once",
+  "no-task-forgotten",
   "blind-time-is-free",
   "dead-nodes-cleared",
   "true-never",
