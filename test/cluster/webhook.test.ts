@@ -8,7 +8,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { certificate, serve } from "../../src/kube/client/loopback.fixture.ts";
 import { exampleJobs } from "../support/examples.ts";
 import { gang, job, pod, type Shape } from "../support/manifests.ts";
-import { PODS, useLastingSite } from "../support/site.ts";
+import { JOBS, PODS, useLastingSite } from "../support/site.ts";
 import { containerOf, queuedAt, reportFrom, tokenFor, variablesOf } from "../support/stand-in-probe.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { admitting, DEFAULT_ACCOUNT, dryRun, localWebhook, SHARED } from "../support/webhook.ts";
@@ -174,6 +174,58 @@ describe.concurrent("a shared gang", () => {
     await report({ ...queuedAt(1), tasks: ids.map((id) => ({ id, state: "completed" })) });
     const given = variablesOf((await site.running("batch", 2))[1]!).BERTH_TASK_IDS!.split(",");
     expect(given).toEqual(ids.slice(-398));
+  });
+
+  test("a later producer and its probe learn of the earlier tasks, and consumers of their own task and the session", async () => {
+    await site.create(job("again", 3, { annotations: { ...SHARED, "berth.dev/release": "each" } }));
+    const first = await producerOf("again");
+    const submission = "braket.0123456789abcdef";
+    const tasks = [
+      { id: "a", state: "queued", submission },
+      { id: "b", state: "failed", submission },
+      { id: "c", state: "queued" },
+    ];
+    await first.report({ ...queuedAt(1), tasks });
+    await site.client.delete(`${PODS}/${first.producer.metadata!.name}`, { gracePeriodSeconds: 0 });
+    await site.berth.group("again", { attempt: 2, state: "standby" });
+    const { producer, report } = await producerOf("again");
+    for (const container of ["main", "berth-probe"])
+      expect(variablesOf(producer, container).BERTH_EARLIER_TASKS).toBe(`${submission}=a,-=c`);
+
+    const completed = { id: "c", state: "completed", resultUri: "s3://c" };
+    const reply = await report({ ...queuedAt(1), tasks: [tasks[0], completed], session: "s1" });
+    expect(reply.body).toEqual({ done: false, producerExited: false });
+    expect(variablesOf((await site.running("again", 2))[1]!)).toMatchObject({
+      BERTH_TASK_ID: "c",
+      BERTH_RESULT_URI: "s3://c",
+      BERTH_SESSION_ID: "s1",
+      BERTH_EARLIER_TASKS: "",
+    });
+    await saying("again", "WaitingForTask", /another of the producer's tasks/);
+  });
+
+  test.for([
+    ["doomed", "true", "TasksLeft", "Warning"],
+    ["spared", "false", "TasksKept", "Normal"],
+  ])("%s: a Job with cancel-tasks %s is deleted, and %s names what waits", async ([name, cancels, reason, type]) => {
+    const annotations = { ...SHARED, "berth.dev/cancel-tasks": cancels, "sandbox.berth.dev/stop-takes": "1m" };
+    await site.create(job(name, 2, { annotations, spec: { terminationGracePeriodSeconds: 60 } }));
+    const { producer, report } = await producerOf(name);
+    const path = `${PODS}/${producer.metadata!.name}`;
+    await report(queuedAt(9));
+    await site.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
+    const order = cancels === "true" ? { done: false, cancel: true } : { done: true };
+    await expect
+      .poll(async () => (await report(queuedAt(9))).body, { interval: 300, timeout: 20_000 })
+      .toMatchObject(order);
+    expect((await report({ ...queuedAt(9), uncancelled: ["task-1"] })).body).toMatchObject({ done: true });
+    await site.client.delete(path, { gracePeriodSeconds: 0 });
+    const events = await waitFor("the event", () => site.events(name), {
+      until: (all) => all.some((event) => event.reason === reason),
+    });
+    expect(events.filter((event) => event.reason!.startsWith("Tasks"))).toMatchObject([
+      { type, message: expect.stringMatching(/: task-1$/) },
+    ]);
   });
 
   test("a token moves only the group of the pod that it is bound to", async () => {
