@@ -186,8 +186,10 @@ describe.concurrent("a shared gang", () => {
       { id: "c", state: "queued" },
     ];
     await first.report({ ...queuedAt(1), tasks });
-    await site.client.delete(`${PODS}/${first.producer.metadata!.name}`, { gracePeriodSeconds: 0 });
-    await site.berth.group("again", { attempt: 2, state: "standby" });
+    await site.client.patch(`${JOBS}/again`, { spec: { suspend: true } });
+    await site.berth.group("again", { reason: "Suspended" });
+    await site.client.patch(`${JOBS}/again`, { spec: { suspend: false } });
+    await site.berth.group("again", { state: "standby" });
     const { producer, report } = await producerOf("again");
     for (const container of ["main", "berth-probe"])
       expect(variablesOf(producer, container).BERTH_EARLIER_TASKS).toBe(`${submission}=a,-=c`);
@@ -207,26 +209,33 @@ describe.concurrent("a shared gang", () => {
   test.for([
     ["doomed", "true", "TasksLeft", "Warning"],
     ["spared", "false", "TasksKept", "Normal"],
-  ])("%s: a Job with cancel-tasks %s is deleted, and %s names what waits", async ([name, cancels, reason, type]) => {
-    const annotations = { ...SHARED, "berth.dev/cancel-tasks": cancels, "sandbox.berth.dev/stop-takes": "1m" };
-    await site.create(job(name, 2, { annotations, spec: { terminationGracePeriodSeconds: 60 } }));
-    const { producer, report } = await producerOf(name);
-    const path = `${PODS}/${producer.metadata!.name}`;
-    await report(queuedAt(9));
-    await site.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
-    const order = cancels === "true" ? { done: false, cancel: true } : { done: true };
-    await expect
-      .poll(async () => (await report(queuedAt(9))).body, { interval: 300, timeout: 20_000 })
-      .toMatchObject(order);
-    expect((await report({ ...queuedAt(9), uncancelled: ["task-1"] })).body).toMatchObject({ done: true });
-    await site.client.delete(path, { gracePeriodSeconds: 0 });
-    const events = await waitFor("the event", () => site.events(name), {
-      until: (all) => all.some((event) => event.reason === reason),
-    });
-    expect(events.filter((event) => event.reason!.startsWith("Tasks"))).toMatchObject([
-      { type, message: expect.stringMatching(/: task-1$/) },
-    ]);
-  });
+  ])(
+    "%s: a Job with cancel-tasks %s is deleted, and %s names what waits",
+    async ([name, cancels, reason, type]) => {
+      const annotations = {
+        ...SHARED,
+        "berth.dev/cancel-tasks": cancels,
+        "sandbox.berth.dev/stop-takes": "1m",
+      };
+      await site.create(job(name, 2, { annotations, spec: { terminationGracePeriodSeconds: 60 } }));
+      const { producer, report } = await producerOf(name);
+      const path = `${PODS}/${producer.metadata!.name}`;
+      await report(queuedAt(9));
+      await site.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
+      const order = cancels === "true" ? { done: false, cancel: true } : { done: true };
+      await expect
+        .poll(async () => (await report(queuedAt(9))).body, { interval: 300, timeout: 20_000 })
+        .toMatchObject(order);
+      expect((await report({ ...queuedAt(9), uncancelled: ["task-1"] })).body).toMatchObject({ done: true });
+      await site.client.delete(path, { gracePeriodSeconds: 0 });
+      const events = await waitFor("the event", () => site.events(name), {
+        until: (all) => all.some((event) => event.reason === reason),
+      });
+      expect(events.filter((event) => event.reason!.startsWith("Tasks"))).toMatchObject([
+        { type, message: expect.stringMatching(/: task-1$/) },
+      ]);
+    },
+  );
 
   test("a token moves only the group of the pod that it is bound to", async () => {
     await site.create(job("ours", 2, { annotations: SHARED }), job("theirs", 2, { annotations: SHARED }));

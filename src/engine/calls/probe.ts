@@ -55,7 +55,8 @@ function hear(
   const { session, uncancelled } = report;
   const keeps = keepsTasks(group);
   const serves = (): boolean => isPlaced(member) && !hasGivenUp(state, group, member);
-  if (uncancelled && hasGivenUp(state, group, member)) confirmCancel(state, group, report.tasks, uncancelled);
+  if (uncancelled && !keeps && hasGivenUp(state, group, member))
+    confirmCancel(state, group, report.tasks, uncancelled);
   else rememberTasks(group, report.tasks);
   if (serves()) {
     sightQueue(state, group, member, report);

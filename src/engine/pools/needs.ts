@@ -10,9 +10,9 @@ import { lifetimeOf } from "../../core/model/specs.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
 import { poolOfTasks } from "../group/tasks.ts";
-import type { Pool } from "./pool.ts";
 import type { Terms } from "../group/terms.ts";
 import type { Lease } from "./leases.ts";
+import type { Pool } from "./pool.ts";
 import { BACKEND } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 
