@@ -52,6 +52,13 @@ test.for(["", "echo free", `echo '{"total": 4, "inUse": 0}'; exit 1`])(
   },
 );
 
+test("a queue that the availability script prints is passed on, without what it does not know", async () => {
+  const printed = '{"total": 3, "inUse": 2, "queueSeconds": null, "queueLength": 12}';
+  const features = [{ name: "device", availability: ["echo", printed] }];
+  const manager = await open(suppliesOf(command, { features })[0]!);
+  expect(await manager.availability("east")).toEqual({ total: 3, inUse: 2, queueLength: 12 });
+});
+
 test("with only an availability script, leases are counted here", async () => {
   const features = [{ name: "seats", availability: ["echo", '{"total": 3, "inUse": 2}'] }];
   const manager = await open(suppliesOf(command, { features })[0]!);
