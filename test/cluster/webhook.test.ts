@@ -288,6 +288,25 @@ describe.concurrent("a shared gang", () => {
     });
   });
 
+  test("in Fluence's batch, a worker starts with the task that has finished and with the scout's session", async () => {
+    const annotations = { [`${FLUENCE}/coordination`]: "batch" };
+    await site.create(job("fanned", 3, { annotations, spec: { schedulerName: "fluence" } }));
+    const { producer, report } = await producerOf("fanned");
+    expect(variablesOf(producer)).toMatchObject({
+      FLUENCE_COORDINATION_MODE: "batch",
+      FLUENCE_GANG_SIZE: "3",
+    });
+    const tasks = [
+      { id: "slow", state: "queued", position: 9 },
+      { id: "quick", state: "completed" },
+    ];
+    await report({ ...queuedAt(9), tasks, session: "session-1" });
+    expect(variablesOf((await site.running("fanned", 2))[1]!)).toMatchObject({
+      FLUENCE_QUANTUM_JOB_ID: "quick",
+      FLUENCE_QUANTUM_SESSION_ID: "session-1",
+    });
+  });
+
   test("a shared Deployment gets another producer before the release, and submits nothing more after it", async () => {
     const labels = { app: "served" };
     const template = {

@@ -11,7 +11,8 @@ export function coordinationOf(group: Group, pod: OwnPod): Coordination | undefi
   const { release, session } = group.facts.standby ?? {};
   if (role === "producer") {
     const earlier = knownTasksOf(group).filter((task) => !hasFailed(task));
-    return { role, tasks: release, earlier: earlier.length > 0 ? earlier : undefined };
+    const size = pod.marks.shared?.release === "each" ? group.facts.size : undefined;
+    return { role, tasks: release, earlier: earlier.length > 0 ? earlier : undefined, size };
   }
   if (!role || !release?.each) return role && { role, tasks: release, session };
   const own = ownTaskOf(group, pod);

@@ -95,6 +95,8 @@ export interface EndCause {
 
 /** What a member of a shared gang is told as it is bound. */
 export interface Coordination {
+  /** For the producer of a batch, which submits a task for each consumer: how many pods the gang has. */
+  readonly size?: number;
   readonly role: SharedRole;
   /** Missing before the release. */
   readonly tasks?: Tasks;

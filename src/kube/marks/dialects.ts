@@ -2,6 +2,7 @@ import { controllerOf } from "../kinds/kind.ts";
 import { LWS } from "../kinds/leader-worker-set.ts";
 import { AUTOSTART } from "../kinds/suspension.ts";
 import { COORDINATION } from "./coordination.ts";
+import { isBatch } from "./fluence.ts";
 import { kai } from "./kai.ts";
 import { matching, NAME, readLabelKey } from "./mark-values.ts";
 import {
@@ -146,7 +147,7 @@ function sharedOwner(subject: Subject): Membership | undefined {
 }
 
 function isShared({ mark }: Subject): boolean {
-  return COORDINATION.map(mark).find(Boolean)?.trim() === "shared";
+  return COORDINATION.map(mark).find(Boolean)?.trim() === "shared" || isBatch(mark);
 }
 
 function nativeWorkload({ pod, lookup }: Subject): Membership | undefined {

@@ -2,7 +2,7 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import type { ReleaseTerms, SharedRole } from "../../engine/ports/cluster.ts";
 import { marksOf } from "../objects/marks.ts";
 import type { Metadata } from "../objects/wire.ts";
-import { FLUENCE } from "./coordination.ts";
+import { COORDINATION, FLUENCE } from "./coordination.ts";
 import { FLUENCE_REQUEST_PREFIX } from "./pool-marks.ts";
 
 /** The annotations behind Fluence's variables, under its own names where it has them. */
@@ -10,7 +10,9 @@ export const FLUENCE_BRIEFED = {
   backend: `${FLUENCE}backend`,
   attributePrefix: `${FLUENCE}attr-`,
   taskId: `${FLUENCE}quantum-job-id`,
+  sessionId: `${FLUENCE}quantum-session-id`,
   role: "berth.dev/assigned-fluence-role",
+  size: "berth.dev/assigned-size",
 } as const;
 
 /** The run is to submit nothing, so its consumers start when its producer exits. */
@@ -34,7 +36,16 @@ export function writtenForFluence({ metadata, spec }: Manifest): boolean {
   );
 }
 
+type Mark = (name: string) => string | undefined;
+
+/** Fluence's third mode of coordination: a shared gang in which each consumer has a task of its own. */
+export function isBatch(mark: Mark): boolean {
+  const stated = COORDINATION.find(mark);
+  return stated === `${FLUENCE}coordination` && mark(stated)?.trim() === "batch";
+}
+
 /** When the consumers start, where Fluence's marks say. */
-export function fluenceRelease(mark: (name: string) => string | undefined): ReleaseTerms["release"] {
-  return mark(REHEARSAL) === "true" ? "producer-exit" : undefined;
+export function fluenceRelease(mark: Mark): ReleaseTerms["release"] {
+  if (mark(REHEARSAL) === "true") return "producer-exit";
+  return isBatch(mark) ? "each" : undefined;
 }

@@ -24,6 +24,7 @@ const OTHERS = new Set<string>([
   ...[...READ_IN_SOME_GANGS, ...READ_BY_THE_WEBHOOK, ...WRITTEN].map((word) => OURS + word),
   ...Object.values(BRIEFED),
   FLUENCE_BRIEFED.role,
+  FLUENCE_BRIEFED.size,
 ]);
 
 /**

@@ -14,7 +14,7 @@ import {
   PROBE_CONTAINER,
   ROLE,
 } from "./coordination.ts";
-import { fluenceRelease } from "./fluence.ts";
+import { fluenceRelease, isBatch } from "./fluence.ts";
 import { DURATION_RULE, oneOf, TRUTH_RULE, truth, wholeUpTo } from "./mark-values.ts";
 import type { Subject } from "./membership.ts";
 
@@ -25,7 +25,7 @@ export function readCoordination({ pod, mark, read }: Subject): Pick<Marks, "sha
   const stated = (names: readonly string[]): string => names.find((name) => mark(name)) ?? names[0]!;
   const probed = pod.spec.containers.some(({ name }) => name === PROBE_CONTAINER);
 
-  if (choose(stated(COORDINATION), ["shared", "independent"]) !== "shared")
+  if (!isBatch(mark) && choose(stated(COORDINATION), ["shared", "independent"]) !== "shared")
     return read(stated(OBSERVE), TRUTH_RULE, truth) && probed ? { observed: true } : {};
   return {
     shared: {

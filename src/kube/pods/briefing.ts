@@ -36,6 +36,8 @@ export function briefingAnnotations(
     ...(briefing && {
       [FLUENCE_BRIEFED.role]: fluenceRoles?.[briefing.role] ?? briefing.role,
       [FLUENCE_BRIEFED.taskId]: briefing.tasks?.id ?? "",
+      [FLUENCE_BRIEFED.sessionId]: briefing.session ?? "",
+      [FLUENCE_BRIEFED.size]: `${briefing.size ?? ""}`,
     }),
   };
 }

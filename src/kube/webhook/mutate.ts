@@ -10,7 +10,7 @@ import {
   PROBE_CONTAINER,
   ROLE,
 } from "../marks/coordination.ts";
-import { writtenForFluence } from "../marks/fluence.ts";
+import { isBatch, writtenForFluence } from "../marks/fluence.ts";
 import { truth } from "../marks/mark-values.ts";
 import { poolTypeOf } from "../marks/pool-marks.ts";
 import { marksOf } from "../objects/marks.ts";
@@ -45,14 +45,15 @@ export function mutate(pod: NewPod, injection: Injection): Verdict {
       .map((name) => marks[name])
       .find(Boolean)
       ?.trim() ?? "";
-  const shared = firstOf(COORDINATION) === "shared";
+  const batch = isBatch((name) => marks[name]);
+  const shared = batch || firstOf(COORDINATION) === "shared";
   const probed = shared ? couldProduce(marks) : truth(firstOf(OBSERVE)) === true;
   const refusal = whyRefused(pod.spec, marks, shared, probed);
   if (refusal) return { refusal };
 
   const fluent = writtenForFluence(pod);
   const defaults = [...poolVariables(injection.attributes, fluent), ...rehearsalVariables(marks)];
-  const overrides = shared ? sharedVariables(fluent) : [];
+  const overrides = shared ? sharedVariables(fluent, batch) : [];
   const withVariables = (container: V1Container): V1Container =>
     isBerthContainer(container)
       ? container

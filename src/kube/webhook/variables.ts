@@ -19,6 +19,7 @@ const SHARED = {
 const FLUENCE_SHARED = {
   FLUENCE_COORDINATION_ROLE: FLUENCE_BRIEFED.role,
   FLUENCE_QUANTUM_JOB_ID: FLUENCE_BRIEFED.taskId,
+  FLUENCE_QUANTUM_SESSION_ID: FLUENCE_BRIEFED.sessionId,
 };
 
 /** No pool's attribute may stand in for one of these. */
@@ -34,10 +35,14 @@ const RESERVED = new Set<string>([
   VARIABLES.reportTokenFile,
 ]);
 
-export function sharedVariables(fluent: boolean): V1EnvVar[] {
-  return Object.entries({ ...SHARED, ...(fluent && FLUENCE_SHARED) }).map(([name, annotation]) =>
-    fromAnnotation(name, annotation),
-  );
+export function sharedVariables(fluent: boolean, batch: boolean): V1EnvVar[] {
+  const briefed = {
+    ...SHARED,
+    ...(fluent && FLUENCE_SHARED),
+    ...(batch && { FLUENCE_GANG_SIZE: FLUENCE_BRIEFED.size }),
+  };
+  const mode = fluent ? [{ name: "FLUENCE_COORDINATION_MODE", value: batch ? "batch" : "shared" }] : [];
+  return [...Object.entries(briefed).map(([name, annotation]) => fromAnnotation(name, annotation)), ...mode];
 }
 
 /** @param attributes of every pool, since any of them may be the gang's */
