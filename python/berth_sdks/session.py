@@ -7,7 +7,7 @@ from typing import Any, Callable
 from . import volume
 
 TICK_SECONDS = 0.2
-# Longer than the usual grace period, so that a preempted producer ends before it closes, and its tasks stay.
+# Room for a probe that restarts.
 PROBE_GONE_SECONDS = 60
 
 

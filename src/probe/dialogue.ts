@@ -46,11 +46,12 @@ export class Dialogue {
     if (outOfTime) this.#reporter.hurry();
     await this.#report(outOfTime);
 
-    const { dismissal, failures, producerExited } = this.#reporter;
+    const { dismissal, failures, forgotten } = this.#reporter;
     if (dismissal !== undefined) await this.#hook.tell("done");
     if (dismissal === undefined && !terminated) return false;
-    const owesSweep =
-      producerExited && !terminated && !this.#sweptEarlier && this.#observer.unadopted().length > 0;
+    // Berth may be done long before the application is, and until then an earlier task may yet be taken over.
+    const settled = terminated || forgotten || this.#sweptEarlier || this.#orderedAt !== undefined;
+    const owesSweep = !settled && this.#observer.unadopted().length > 0;
     const owesReport = this.#owesReport && failures < MOST_LAST_TRIES;
     return outOfTime || !(owesSweep || owesReport || this.#canceller.busy);
   }

@@ -16,6 +16,7 @@ export class Reporter {
   failures = 0;
   /** Why the probe may end. */
   dismissal: string | undefined;
+  forgotten = false;
   readonly #context: Context;
   readonly #agent: Agent;
   #sent: string | undefined;
@@ -68,8 +69,8 @@ export class Reporter {
     // A new leader may not know the pod yet, so only an unbroken run of refusals counts.
     const refused = FORGOTTEN.statuses.some((status) => status === failure);
     this.#refusedSince = refused ? (this.#refusedSince ?? now) : undefined;
-    if (now - (this.#refusedSince ?? now) >= FORGOTTEN.afterMs)
-      this.dismissal = "Berth no longer knows this pod";
+    this.forgotten = now - (this.#refusedSince ?? now) >= FORGOTTEN.afterMs;
+    if (this.forgotten) this.dismissal = "Berth no longer knows this pod";
   }
 
   async #send(report: Report): Promise<ReportReply | { failure: number | string }> {

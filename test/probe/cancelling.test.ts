@@ -140,3 +140,18 @@ test.each([false, true])(
     expect(pod.reports.filter(obeyed)).toEqual([]);
   },
 );
+
+test.each([
+  ["the application ends", { producerExited: true }, "cancelled"],
+  ["Berth forgets the pod", { status: 404 }, "waiting"],
+])("a probe that is done stays for an earlier task until %s", async (_, end, status) => {
+  const { pod, env, submit } = await podWithVendors();
+  const left = submit("iqm");
+  pod.berth.done = true;
+  await pod.start({ ...env, ...earlier(left) });
+  await pod.clock.pass(10 * SECOND);
+  expect([pod.running, left.job.status]).toEqual([true, "waiting"]);
+  Object.assign(pod.berth, end);
+  await pod.clock.pass(3 * MINUTE);
+  expect([pod.running, left.job.status]).toEqual([false, status]);
+});
