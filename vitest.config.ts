@@ -13,7 +13,7 @@ const CLUSTER_SAMPLE = [
 ].map((name) => `test/cluster/${name}.test.ts`);
 const CLUSTER = [
   "test/cluster/**/*.test.ts",
-  "test/hub/end-to-end.test.ts",
+  "test/hub/{end-to-end,three-clusters}.test.ts",
   "test/providers/process.test.ts",
   "test/store/durability.test.ts",
 ];
