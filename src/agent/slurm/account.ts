@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { Logger } from "pino";
 import { Commands, lookUpUser } from "./commands.ts";
 
@@ -30,13 +30,15 @@ export async function commandsAs(options: AccountOptions, log: Logger): Promise<
     throw new Error(
       `${user.name} cannot write jobs' output in ${workDir}; name another folder with --work-dir`,
     );
-  if (user.uid === process.getuid?.())
+  if (user.uid === process.getuid?.()) {
     log.warn(`jobs run as the agent's own user, ${user.name}, so they can read its secret`);
-  else if (await may("-r", options.secretFile))
+    return commands;
+  }
+  if (await may("-r", options.secretFile))
     throw new Error(`${user.name} can read ${options.secretFile}, and so could any job; run chmod 600 on it`);
-  else if (await may("-w", options.dataDir))
-    throw new Error(
-      `${user.name} can write in ${options.dataDir}, and so could any job; run chmod 700 on it`,
-    );
+  // Whoever may write beside the folder can put another in its place.
+  for (const folder of [options.dataDir, dirname(resolve(options.dataDir))])
+    if (await may("-w", folder))
+      throw new Error(`${user.name} can write in ${folder}, and so could any job; choose another --data-dir`);
   return commands;
 }
