@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
+import type { Job } from "../../src/hub/schemas.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { useJoinedSlurm } from "./joined-slurm.ts";
 import { USER } from "./slurm.ts";
@@ -14,13 +15,21 @@ function inSlurm(job, ...states) {
   });
 }
 
+async function submitToGate() {
+  let job: Job;
+  const open = await site.stopAtGate("sbatch", async () => {
+    job = await site.submit("true");
+  });
+  return { job, open };
+}
+
 async function ranOnce(job) {
   await site.hub.job(job, { state: "succeeded" });
   expect(await site.runsOf(job)).toHaveLength(1);
 }
 
 test("a job runs once though its sbatch times out and then takes effect", async () => {
-  const { job, open } = await site.submitToGate();
+  const { job, open } = await submitToGate();
   site.slurm.controller.kill("SIGSTOP");
   await open();
   await site.agent.said(/sbatch: .*timed out/);
@@ -30,7 +39,7 @@ test("a job runs once though its sbatch times out and then takes effect", async 
 });
 
 test("a job runs once though the sbatch of an agent that was killed lands after its end", async () => {
-  const { job, open } = await site.submitToGate();
+  const { job, open } = await submitToGate();
   await site.agent.kill();
   site.startAgent();
   await ranOnce(job);

@@ -136,6 +136,7 @@ test("the agent refuses to start where jobs would not be safe, or could not run"
     [["--user=root"], "may not run as root"],
     [[`--secret-file=${open}`], `nobody can read ${open}`],
     [["--work-dir=/usr"], "nobody cannot write jobs' output in /usr"],
+    [[`--data-dir=${site.slurm.work}/agent`], `nobody can write in ${site.slurm.work}`],
     [[], "another Berth is using it"],
     [
       [`--data-dir=${site.slurm.dir}/other`, "--partitions=big"],

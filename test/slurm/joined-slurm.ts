@@ -8,16 +8,15 @@ import { Command } from "../support/command.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { Slurm, USER } from "./slurm.ts";
 
-/** The real sbatch, behind a gate at which a test can keep one call waiting. */
-const GATED_SBATCH = `#!/bin/sh
-if mv gate-set gate-reached 2>/dev/null; then
-  script=$(cat)
-  while [ -e gate-reached ]; do sleep 0.1; done
-  printf '%s\\n' "$script" | /usr/bin/sbatch "$@"
-else
-  exec /usr/bin/sbatch "$@"
-fi
+/** The real program, behind a gate at which a test can keep one call waiting. */
+function gated(program: string): string {
+  return `#!/bin/sh
+mv ${program}-gate gate-reached 2>/dev/null || exec /usr/bin/${program} "$@"
+input=$(cat)
+while [ -e gate-reached ]; do sleep 0.1; done
+printf '%s\\n' "$input" | /usr/bin/${program} "$@"
 `;
+}
 
 /** A hub and a Slurm with its agent, as the cluster `slurm`, for the tests of this file. */
 export function useJoinedSlurm(...hubFlags: string[]): JoinedSlurm {
@@ -38,7 +37,8 @@ class JoinedSlurm {
     this.hub = await HubProcess.start(`--data-dir=${dir}/hub`, ...hubFlags);
     await writeFile(join(dir, "secret"), await this.hub.addCluster("slurm"), { mode: 0o600 });
     await mkdir(join(dir, "bin"));
-    await writeFile(join(dir, "bin", "sbatch"), GATED_SBATCH, { mode: 0o755 });
+    for (const program of ["sbatch", "scontrol"])
+      await writeFile(join(dir, "bin", program), gated(program), { mode: 0o755 });
     this.startAgent();
     await this.agent.said(/serving the hub/);
     await this.report(({ status }) => status === "ready");
@@ -84,13 +84,13 @@ class JoinedSlurm {
     return waitFor("a report", () => this.hub.must<ClusterDetail>(ADMIN, "GET clusters/slurm"), { until });
   }
 
-  /** Submits a job, and resolves once its sbatch waits at the gate. */
-  async submitToGate(): Promise<{ job: Job; open(): Promise<void> }> {
-    const [set, reached] = [join(this.slurm.work, "gate-set"), join(this.slurm.work, "gate-reached")];
-    await writeFile(set, "");
-    const job = await this.submit("true");
-    await waitFor("sbatch to be called", () => existsSync(reached));
-    return { job, open: () => rm(reached) };
+  /** Resolves once the agent's next call of the program waits at the gate, with the way to let it go on. */
+  async stopAtGate(program: string, provoke: () => Promise<unknown>): Promise<() => Promise<void>> {
+    const reached = join(this.slurm.work, "gate-reached");
+    await writeFile(join(this.slurm.work, `${program}-gate`), "");
+    await provoke();
+    await waitFor(`${program} to be called`, () => existsSync(reached));
+    return () => rm(reached);
   }
 
   showLogOnFailure(): void {

@@ -1,4 +1,5 @@
 import { CommandError, type Commands } from "./commands.ts";
+import { expandRanges } from "./notation.ts";
 import { ENDED, type Ending } from "./tasks.ts";
 
 /** By task. One is null if its end has yet to be recorded. */
@@ -23,12 +24,14 @@ export async function recallEndings(commands: Commands, slurmId: string, name: s
     if (!(error instanceof CommandError && /storage is disabled/.test(error.message))) throw error;
     return readCompletions(commands, name);
   }
-  const rows = output.split("\n").map((line) => line.split("|"));
-  return new Map(
-    rows.flatMap(([id = "", state, exit, jobName]) =>
-      jobName === name ? [[id, endingOf(state, exit)]] : [],
-    ),
-  );
+  const endings: Endings = new Map();
+  for (const line of output.split("\n")) {
+    const [ids = "", state, exit, jobName] = line.split("|");
+    if (jobName !== name) continue;
+    // Tasks that never started share a row, as in `12_[3-9%2]`.
+    for (const id of expandRanges(ids.replace(/%\d+/, ""))) endings.set(id, endingOf(state, exit));
+  }
+  return endings;
 }
 
 /** `sacct --completion` works only for those who may write the log, and does not name an array's tasks. */

@@ -55,6 +55,7 @@ export class SlurmJobs {
   }
 
   async cancel(record: JobRecord): Promise<void> {
+    if (hasEnded(record)) return;
     await this.#records.put({ ...record, order: "cancel" });
     await this.#commands.run("scancel", [`--name=${record.jobId}`, record.slurmId]);
   }

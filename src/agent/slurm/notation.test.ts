@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { expandHosts, readGpus, readTime, readTres } from "./notation.ts";
+import { expandRanges, readGpus, readTime, readTres } from "./notation.ts";
 import { conditionOf } from "./state.ts";
 
 test.each([
   ["", []],
   ["a,b[08-10,3]", ["a", "b08", "b09", "b10", "b3"]],
   ["r[1-2]n[1-2]-ib", ["r1n1-ib", "r1n2-ib", "r2n1-ib", "r2n2-ib"]],
-])("the hosts %j", (list, hosts) => expect(expandHosts(list)).toEqual(hosts));
+])("the hosts %j", (list, hosts) => expect(expandRanges(list)).toEqual(hosts));
 
 test.each([
   ["9:55", 595_000],

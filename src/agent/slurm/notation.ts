@@ -5,14 +5,14 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../core/base/duration.ts";
 export const MEBIBYTE = 2 ** 20;
 
 /** Reads `login,r[1-2]n[01-03,07]`. */
-export function expandHosts(list: string): string[] {
-  return (list.match(/(?:[^,[]|\[[^\]]*\])+/g) ?? []).flatMap(expandHost);
+export function expandRanges(list: string): string[] {
+  return (list.match(/(?:[^,[]|\[[^\]]*\])+/g) ?? []).flatMap(expandOne);
 }
 
-function expandHost(pattern: string): string[] {
+function expandOne(pattern: string): string[] {
   const [, before, ranges, after = ""] = /^([^[]*)\[([^\]]*)\](.*)$/.exec(pattern) ?? [];
   if (ranges === undefined) return [pattern];
-  const endings = expandHost(after);
+  const endings = expandOne(after);
   return ranges.split(",").flatMap((range) => {
     const [first = "", last = first] = range.split("-");
     const numbers = Array.from({ length: Number(last) - Number(first) + 1 }, (_, i) => Number(first) + i);

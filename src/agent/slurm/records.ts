@@ -11,7 +11,7 @@ import { Ending } from "./tasks.ts";
 export const FORGOTTEN = "FORGOTTEN";
 
 const JobRecord = z.object({
-  jobId: z.string(),
+  jobId: z.uuid(),
   /** The one submission of this job that may run. */
   slurmId: z.string(),
   /** Kept until the hold is lifted. Until then the job cannot have run, so it is submitted again if Slurm loses it. */
@@ -34,8 +34,7 @@ export function statusOf(record: JobRecord): StatusUpdate {
   const { slurmId, tasks, running, started, order } = record;
   if (!hasEnded(record))
     return { state: running ? "running" : "queued", message: `It is Slurm job ${slurmId}.` };
-  if (order === "withdrawn" && !started)
-    return { state: "declined", message: "it was withdrawn before it started" };
+  if (order === "withdrawn" && !started) return { state: "withdrawn" };
   const endings = Object.entries(tasks).map(([id, ending]) => ({ id, ...ending! }));
   const failed = endings.find(({ state }) => !["COMPLETED", "CANCELLED", FORGOTTEN].includes(state));
   if (failed) {

@@ -7,12 +7,13 @@ import { LogThrottle } from "../../kube/client/log-throttle.ts";
 import type { Run, Site, SiteState } from "../site.ts";
 import type { Commands } from "./commands.ts";
 import { SlurmJobs } from "./jobs.ts";
-import { type JobRecord, Records, statusOf } from "./records.ts";
+import { hasEnded, type JobRecord, Records, statusOf } from "./records.ts";
 import { choosePartitions, collectState, type Offer } from "./state.ts";
 import { submissionFor } from "./submission.ts";
 
 /** While it has jobs, it reads Slurm's queue at least this often. */
 const BUSY_POLL_MS = 3 * SECOND;
+const WITHDRAWAL_MS = 15 * SECOND;
 const JobId = z.uuid();
 
 export interface SlurmSiteOptions {
@@ -34,6 +35,7 @@ export class SlurmSite implements Site {
   readonly #signal: AbortSignal;
   readonly #records: Records;
   readonly #jobs: SlurmJobs;
+  readonly #throttle = new LogThrottle();
   #offer: Offer;
   #lastStep: Promise<unknown> = Promise.resolve();
 
@@ -56,7 +58,10 @@ export class SlurmSite implements Site {
   async describe(): Promise<SiteState> {
     const { commands, namespaces } = this.#options;
     const state = await collectState(commands, this.#offer);
-    return { ...state, berth: { ...state.berth, kinds: ["payload"], namespaces: [...namespaces] } };
+    return {
+      ...state,
+      berth: { ...state.berth, kinds: ["payload"], namespaces: [...namespaces], withdraws: true },
+    };
   }
 
   /** The id goes into a file's name and Slurm's options, and the hub is not this cluster's to trust. */
@@ -83,18 +88,35 @@ export class SlurmSite implements Site {
 
   /** It goes on while the hub is away, so that no end passes unseen. */
   async #watch(): Promise<void> {
-    const { clock, pollMs, log } = this.#options;
-    const throttle = new LogThrottle();
+    const { clock, pollMs } = this.#options;
     for (let polledAt = -Infinity; !this.#signal.aborted; ) {
       if (this.#records.all().length > 0 || clock.now() - polledAt >= pollMs) {
         polledAt = clock.now();
-        await this.#inTurn(() => this.#jobs.reconcile()).catch((error) => {
-          const message = `cannot follow Slurm's jobs: ${error.message}`;
-          if (throttle.allows(message)) log.warn(message);
-        });
+        await this.#reconcile();
       }
       await sleep(clock, Math.min(pollMs, BUSY_POLL_MS), this.#signal);
     }
+  }
+
+  #reconcile(): Promise<void> {
+    return this.#inTurn(() => this.#jobs.reconcile()).catch((error) => {
+      const message = `cannot follow Slurm's jobs: ${error.message}`;
+      if (this.#throttle.allows(message)) this.#options.log.warn(message);
+    });
+  }
+
+  /** Returns why the job stays, if it does. If this gives up, later rounds go on with the withdrawal. */
+  async #awaitWithdrawal(jobId: string): Promise<string | undefined> {
+    const { clock } = this.#options;
+    const deadline = clock.now() + WITHDRAWAL_MS;
+    while (clock.now() < deadline && !this.#signal.aborted) {
+      await this.#reconcile();
+      const record = this.#records.get(jobId);
+      if (!record?.order || hasEnded(record))
+        return record && statusOf(record).state === "withdrawn" ? undefined : "It has started, or ended.";
+      await sleep(clock, SECOND, this.#signal);
+    }
+    throw new Error(`Slurm has yet to confirm the withdrawal of job ${jobId}`);
   }
 
   #runOf(seen: JobRecord): Run {
@@ -109,6 +131,8 @@ export class SlurmSite implements Site {
       jobId,
       status: statusOf(seen),
       cancel: withRecord((record) => this.#jobs.cancel(record)),
+      withdraw: () =>
+        withRecord((record) => this.#jobs.withdraw(record))().then(() => this.#awaitWithdrawal(jobId)),
       release: withRecord(() => this.#jobs.forget(jobId)),
     };
   }

@@ -4,7 +4,7 @@ import { type BookedNode, describeCluster, type QueuedGroup } from "../describe.
 import type { SiteState } from "../site.ts";
 import type { Commands } from "./commands.ts";
 import { FEATURE_LABEL, GPU_TYPE_LABEL, PARTITION_LABEL } from "./labels.ts";
-import { expandHosts, MEBIBYTE, readGpus, readTime, readTres } from "./notation.ts";
+import { expandRanges, MEBIBYTE, readGpus, readTime, readTres } from "./notation.ts";
 
 const NODE_FIELDS = [
   "NodeList",
@@ -76,7 +76,7 @@ export async function collectState(commands: Commands, offer: Offer): Promise<Si
   for (const { NodeList, TimeLeft } of jobs) {
     // A job that has overrun its limit has INVALID left.
     const end = TimeLeft === "INVALID" ? 0 : (readTime(TimeLeft) ?? Infinity);
-    for (const name of expandHosts(NodeList)) lastEnds.set(name, Math.max(end, lastEnds.get(name) ?? 0));
+    for (const name of expandRanges(NodeList)) lastEnds.set(name, Math.max(end, lastEnds.get(name) ?? 0));
   }
   const rowsByNode = new Map<string, NodeRow[]>();
   const partitions = new Map<string, { state: string; ready: number; drained: number; down: number }>();
