@@ -10,8 +10,8 @@ export interface TenantFigures extends Pick<CycleFigures, "startsPerCycle" | "gp
 /** Node takes the last of its limits. */
 const TWO_CLUSTERS_HEAP = "--max-old-space-size=2048";
 
-/** Leaves room within 1.5 GiB for what is not heap. */
-const MILLION_HEAP = "--max-old-space-size=1280";
+/** The line and the cluster in memory do not fit in the 1.5 GiB of the target, and the run is to show by how much. */
+const MILLION_HEAP = "--max-old-space-size=2048";
 
 /** The cost of a cycle on a large, full cluster with a long line. */
 export async function* cycle(rounds: number): AsyncGenerator<string> {
