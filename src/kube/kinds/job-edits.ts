@@ -12,7 +12,7 @@ type Job = Stored<V1Job>;
 /** The beginnings of the UIDs of the pods for which `backoffLimit` has been raised. */
 export const EXCUSED = "berth.dev/excused-pods";
 /** The same for tasks, for which it is raised at their notice, and lowered again unless they ask to go on. */
-export const NOTIFIED = "berth.dev/notified-pods";
+const NOTIFIED = "berth.dev/notified-pods";
 const UID_LENGTH = 8;
 /** These take 36 KiB of the 256 KiB that a Job's annotations may have. */
 const MOST_EXCUSED = 4096;
