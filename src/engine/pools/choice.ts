@@ -6,8 +6,8 @@ import type { Group } from "../group/group.ts";
 import type { Terms } from "../group/terms.ts";
 import type { BackendChoice } from "../ports/cluster.ts";
 import type { Sighting } from "../ports/records.ts";
-import type { Uses } from "../state/state.ts";
 import type { Pool } from "./pool.ts";
+import type { Pools } from "./pools.ts";
 import { PROVIDER } from "./sightings.ts";
 
 // The order in which a gang with berth.dev/choose-backend would like its pools. The matcher takes the first that has room.
@@ -15,7 +15,10 @@ import { PROVIDER } from "./sightings.ts";
 /** Were an unknown queue always last, nobody would ever go and see it, however long the known ones grew. */
 export const UNKNOWN_WAIT_MS = HOUR;
 
-type Parts = Uses<"pools">;
+interface Parts {
+  readonly pools: Pools;
+  readonly now: number;
+}
 
 interface Option {
   readonly pool: Pool;

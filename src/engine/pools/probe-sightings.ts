@@ -3,10 +3,10 @@ import { labelOf } from "../../core/model/labels.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
 import { hasFailed, type ProbeReport, type Task } from "../ports/probe.ts";
-import type { Uses } from "../state/state.ts";
 import { UNKNOWN_WAIT_MS } from "./choice.ts";
-import { serves } from "./leases.ts";
+import { type Leases, serves } from "./leases.ts";
 import type { Pool } from "./pool.ts";
+import type { Pools } from "./pools.ts";
 import { ASSUMED_TASK_MS } from "./sightings.ts";
 
 // A report says how much of a task's wait is left. The next gang would have all of it before it, so a sighting
@@ -14,6 +14,12 @@ import { ASSUMED_TASK_MS } from "./sightings.ts";
 
 /** The attributes by which a probe knows a pool's vendor. */
 const VENDOR_ATTRIBUTES = ["vendor", "arn", "qrmi_type"];
+
+interface Parts {
+  readonly pools: Pools;
+  readonly leases: Leases;
+  readonly now: number;
+}
 
 interface Watch {
   reportedAt: number;
@@ -26,12 +32,7 @@ interface Watch {
 const watches = new WeakMap<Member, Watch>();
 
 /** Notes what a probe's report shows of the queue behind its gang's pool. */
-export function sightQueue(
-  state: Uses<"pools" | "leases">,
-  group: Group,
-  member: Member,
-  report: ProbeReport,
-): void {
+export function sightQueue(state: Parts, group: Group, member: Member, report: ProbeReport): void {
   const { pools, now } = state;
   const pool = queuedPoolOf(state, group, member);
   // A later attempt may take over tasks whose wait began long before it.
@@ -65,7 +66,11 @@ function leftMsOf({ state, position }: Task, { estimateSeconds }: ProbeReport): 
 }
 
 /** The pool that stands for the vendor's device. A licence that the gang also has has no queue. */
-export function queuedPoolOf({ leases }: Uses<"leases">, group: Group, member: Member): Pool | undefined {
+export function queuedPoolOf(
+  { leases }: Pick<Parts, "leases">,
+  group: Group,
+  member: Member,
+): Pool | undefined {
   const own = leases.of(group.id).flatMap(({ terms, pool }) => (serves(terms, member) ? pool : []));
   return (
     own.find(({ spec }) => spec.type === "qpu") ??
