@@ -14,6 +14,7 @@ import { claims, devices } from "./speed/devices.ts";
 import type { Benchmark } from "./speed/figures.ts";
 import { growth } from "./speed/growth.ts";
 import { hub } from "./speed/hub.ts";
+import { hubLimits } from "./speed/hub-limits.ts";
 import { latency } from "./speed/latency.ts";
 import { saturation } from "./speed/saturation.ts";
 import { stalls } from "./speed/stalls.ts";
@@ -47,6 +48,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   plans,
   saturation,
   hub,
+  "hub-limits": hubLimits,
   weights,
   flood,
   "flood-model": floodModel,

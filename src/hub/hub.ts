@@ -50,6 +50,10 @@ export class Hub {
     return this.#running.dispatcher;
   }
 
+  get now(): number {
+    return this.#clock.now();
+  }
+
   /** Reads the store, past the batches. */
   async read<T>(query: (store: HubStore) => Promise<T>): Promise<T> {
     if (!this.#running) throw unavailable();

@@ -38,6 +38,19 @@ export const MOST = {
   nodes: 20_000,
   resources: 64,
   flavors: 64,
+  /** A plan with more is not read, since booking takes time by the square. */
+  bookingsPerNode: 2000,
   /** Waiting jobs that are played out on a cluster's plan. */
   forecastJobs: 256,
+
+  /** A step is about one look at one resource of one node. These are for one question about a shape on one cluster. */
+  stepsPerQuestion: 1_000_000,
+  /** For all the questions of one decision. */
+  stepsPerDecision: 4_000_000,
+  /** For playing out the line of one report. */
+  stepsPerForecast: 2_000_000,
+  /** What a request may cost before it counts towards the next two, which are for one cluster or submitter. */
+  freeSteps: 10_000,
+  stepsPerSecond: 1_000_000,
+  stepsInBurst: 10_000_000,
 } as const;

@@ -9,6 +9,7 @@ import type {
   JobList,
   Taken,
 } from "../../src/hub/schemas.ts";
+import { WORST_CASES } from "../../src/hub/selection/worst-cases.fixture.ts";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
 import {
   object,
@@ -205,6 +206,36 @@ describe("requests", () => {
       await hub.must(secret, `PUT clusters/a/jobs/${id}`, { state });
     const [taken] = await Promise.all([take(), hub.must(ADMIN, `DELETE jobs/${id}`)]);
     expect(taken).toMatchObject({ jobs: [], cancel: [{ id }] });
+  });
+
+  test("a cluster or a token that costs too much is told to wait, and others are served", async () => {
+    const [heavy, light] = [await hub.addCluster("heavy"), await hub.addCluster("light", { price: 1 })];
+    const [greedy, modest] = [
+      await hub.addToken("greedy", "default"),
+      await hub.addToken("modest", "default"),
+    ];
+    const untilRefused = async (send: (i: number) => ReturnType<HubProcess["call"]>) => {
+      for (let i = 0; i < 200; i++) {
+        const { status, body } = await send(i);
+        if (status !== 200) return `${status} ${body.detail}`;
+      }
+    };
+    const { berth } = WORST_CASES["32 roles on 20,000 nodes"]!();
+    const state = { berth, padding: "x".repeat(1_000_000) };
+    expect(await untilRefused(() => hub.call(heavy, "PUT clusters/heavy/state", state))).toMatch(
+      /^429 this cluster's states/,
+    );
+    expect(await status(heavy, "POST clusters/heavy/take", {})).toBe(200);
+    expect(await status(light, "PUT clusters/light/state", { price: 1 })).toBe(200);
+
+    const shapes = (i: number) =>
+      WORST_CASES["32 shapes that fit in no rack of 20,000 nodes"]!()
+        .shapes.slice(0, 12)
+        .map((shape) => ({ ...shape, requiredTopology: `rack-${i}` }));
+    expect(
+      await untilRefused((i) => hub.call(greedy, "POST jobs/dry-run", { payload: 1, shapes: shapes(i) })),
+    ).toMatch(/^429 your jobs/);
+    expect(await hub.submit(CHEAPEST, modest)).toMatchObject({ cluster: "light" });
   });
 
   test("OpenAPI describes the routes", async () => {

@@ -16,6 +16,7 @@ import {
 } from "../requests.ts";
 import { Cluster, Job, JobList, Taken } from "../schemas.ts";
 import { presentCluster, presentDelivery, presentJob } from "./present.ts";
+import { shareOf } from "./shares.ts";
 import type { Sources } from "./sources.ts";
 
 // What a cluster does for itself.
@@ -53,14 +54,22 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
   // Each checks again when its turn comes: a body can be slow and a poll long, and the secret revoked meanwhile.
   app.addHook("onRequest", callers.only("cluster"));
 
-  app.put("/clusters/:name/state", { schema: REPORT, bodyLimit: MOST.stateBytes }, (request) =>
-    hub.call((dispatcher) => {
-      const { name } = request.params;
+  const share = shareOf(
+    hub,
+    ({ clusterDebts }) => clusterDebts,
+    ({ params }) => (params as { name: string }).name,
+  );
+  app.addHook("onRequest", share.beforeBody);
+
+  app.put("/clusters/:name/state", { schema: REPORT, bodyLimit: MOST.stateBytes }, (request) => {
+    const { name } = request.params;
+    share.afterBody(request);
+    return hub.call((dispatcher) => {
       callers.cluster(request);
       report(dispatcher, name, request.body);
       return presentCluster(dispatcher, dispatcher.cluster(name));
-    }),
-  );
+    });
+  });
 
   const bodyLimit = MOST.stateBytes + MOST.bodyBytes;
   app.post("/clusters/:name/take", { schema: TAKE, bodyLimit }, async (request, reply) => {
@@ -68,6 +77,7 @@ export const clusterRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, 
     const { state, wait = 0, limit } = request.body;
     if (state && Buffer.byteLength(JSON.stringify(state)) > MOST.stateBytes)
       throw new Problem(413, `a state may take ${MOST.stateBytes} bytes`);
+    if (state) share.afterBody(request);
     let unsaid = state;
     const look = (dispatcher: Dispatcher): Work => {
       callers.cluster(request);

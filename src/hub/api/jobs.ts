@@ -3,13 +3,14 @@ import { Problem } from "../../http/problem.ts";
 import { PROBLEMS } from "../../http/schemas.ts";
 import { whyNone } from "../dispatch/decision.ts";
 import type { Dispatcher } from "../dispatch/dispatcher.ts";
-import { cancel, submit } from "../dispatch/life.ts";
+import { cancel, type Submission, submit } from "../dispatch/life.ts";
 import { askOf } from "../dispatch/live-job.ts";
 import { MOST } from "../limits.ts";
 import type { JobRecord, TokenRecord } from "../records.ts";
 import { IdPath, JobBody, JobHeaders, JobsQuery } from "../requests.ts";
 import { Decision, Job, JobDetail, JobList } from "../schemas.ts";
 import { presentJob } from "./present.ts";
+import { shareOf } from "./shares.ts";
 import type { Sources } from "./sources.ts";
 import { submissionOf } from "./submission.ts";
 
@@ -48,21 +49,38 @@ const CANCEL = {
 export const jobRoutes: FastifyPluginAsyncZod<Sources> = async (app, { hub, callers, readGang }) => {
   app.addHook("onRequest", callers.only("submitter"));
   const bodyLimit = MOST.submissionBytes;
+  const share = shareOf(
+    hub,
+    ({ submitterDebts }) => submitterDebts,
+    (request) => callers.submitter(request)?.name ?? null,
+  );
+  app.addHook("onRequest", share.beforeBody);
+  /** Many can be let in before the first has been paid for, so each is checked again in its turn. */
+  const inTurn = ({ submitterDebts, now }: Dispatcher, { submitter }: Submission): void =>
+    submitterDebts.refuseIfOver(submitter, now);
 
   app.post("/jobs", { schema: SUBMIT, bodyLimit }, async (request, reply) => {
     const { body, headers } = request;
+    share.afterBody(request);
     const submission = submissionOf(body, callers.submitter(request), readGang, headers["idempotency-key"]);
     const { key } = submission;
     const job = await hub.call(
-      (dispatcher, earlier) => submit(dispatcher, submission, earlier),
+      (dispatcher, earlier) => {
+        inTurn(dispatcher, submission);
+        return submit(dispatcher, submission, earlier);
+      },
       key ? { key } : undefined,
     );
     return reply.code(201).send(presentJob(job));
   });
 
   app.post("/jobs/dry-run", { schema: DRY_RUN, bodyLimit }, async (request) => {
+    share.afterBody(request);
     const job = submissionOf(request.body, callers.submitter(request), readGang);
-    return hub.call((dispatcher) => dispatcher.decide(askOf(job, job.terms, dispatcher.settings.selection)));
+    return hub.call((dispatcher) => {
+      inTurn(dispatcher, job);
+      return dispatcher.decide(askOf(job, job.terms, dispatcher.settings.selection));
+    });
   });
 
   app.get("/jobs", { schema: LIST }, async (request) => {
@@ -106,6 +124,11 @@ function own(job: JobRecord | undefined, token: TokenRecord | undefined): JobRec
 /** Tries that fail are not recorded, so the stored reasons may be old. */
 function whyWaiting(dispatcher: Dispatcher, id: string): Decision | undefined {
   const job = dispatcher.jobs.get(id);
-  const decision = job?.record.state === "waiting" ? dispatcher.decide(job.ask, job.backoffs) : undefined;
-  return decision?.cluster === null ? decision : undefined;
+  if (
+    job?.record.state !== "waiting" ||
+    dispatcher.submitterDebts.isOver(job.record.submitter, dispatcher.now)
+  )
+    return undefined;
+  const decision = dispatcher.decide(job.ask, job.backoffs);
+  return decision.cluster === null ? decision : undefined;
 }

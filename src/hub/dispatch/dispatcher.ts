@@ -1,15 +1,20 @@
 import { formatDuration, MINUTE } from "../../core/base/duration.ts";
+import type { Effort } from "../../core/packing/backtrack.ts";
 import { Problem } from "../../http/problem.ts";
+import { MOST } from "../limits.ts";
 import { Changes, isFinal, type JobRecord, type Stored, type Terms, type TokenRecord } from "../records.ts";
 import type { Cluster, Decision } from "../schemas.ts";
 import { DEFAULT_SELECTION, type RuleSpec } from "../selection/rules.ts";
 import { type Ask, type Candidate, type Choice, select } from "../selection/select.ts";
 import { Deadlines } from "./deadlines.ts";
+import { Debts } from "./debts.ts";
 import { decisionOf, whyNone } from "./decision.ts";
-import { Line } from "./line.ts";
+import { Line, type Retried } from "./line.ts";
 import { LiveCluster } from "./live-cluster.ts";
 import { LiveJob } from "./live-job.ts";
 import { type Bar, type Move, Withdrawals } from "./withdrawals.ts";
+
+const STEPS_PER_VERDICT = 20;
 
 export interface HubSettings {
   /** For a job that brings none. */
@@ -37,11 +42,15 @@ export class Dispatcher {
   readonly clusters = new Map<string, LiveCluster>();
   readonly tokens = new Map<string, TokenRecord>();
   readonly jobs = new Map<string, LiveJob>();
-  readonly line = new Line((job, changed) => this.#retry(job, changed));
+  readonly line = new Line((job, changed) => this.retrying(job, changed, () => this.#retry(job, changed)));
+  readonly submitterDebts = new Debts<string | null>("your jobs");
+  readonly clusterDebts = new Debts<string>("this cluster's states");
   readonly withdrawals: Withdrawals;
   changes = new Changes();
   now: number;
   lastSequence: number;
+  /** All that jobs' questions have cost. */
+  #steps = 0;
   readonly #random: () => number;
   readonly #offers: Deadlines<LiveJob>;
   readonly #backoffEnds: Deadlines<readonly [LiveJob, LiveCluster]>;
@@ -125,7 +134,29 @@ export class Dispatcher {
       if (status === "ready" || !cluster.state) return bar(cluster);
       return `it has not reported for over ${formatDuration(this.settings.quietAfterMs)}`;
     };
-    return select(ask, clusters, { now: this.now, random: this.#random, barred });
+    const { now } = this;
+    return this.charging(ask, (effort) =>
+      select(ask, clusters, { now, effort, random: this.#random, barred }),
+    );
+  }
+
+  /** Gives `decide` the steps of one decision, and charges the job's submitter for those that it takes. */
+  charging<T>({ submitter }: Ask, decide: (effort: Effort) => T): T {
+    const effort = { stepsLeft: MOST.stepsPerDecision };
+    const result = decide(effort);
+    const steps = MOST.stepsPerDecision - effort.stepsLeft;
+    this.#steps += steps;
+    this.submitterDebts.charge(submitter, steps, this.now);
+    return result;
+  }
+
+  /** One job's turn in a line. If its submitter is over its share, it waits for a later report. */
+  retrying(job: LiveJob, changed: readonly LiveCluster[], attempt: () => boolean): Retried {
+    if (this.submitterDebts.isOver(job.record.submitter, this.now)) return { work: 1, placed: false };
+    const before = this.#steps;
+    const placed = attempt();
+    const verdicts = changed.length + (placed ? this.clusters.size : 0);
+    return { work: verdicts + (this.#steps - before) / STEPS_PER_VERDICT, placed };
   }
 
   /** Offers it to the best cluster, or puts it in the line. */
@@ -188,10 +219,9 @@ export class Dispatcher {
     }
   }
 
-  #retry(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {
+  #retry(job: LiveJob, changed: readonly LiveCluster[]): boolean {
     const { winner } = this.select(job.ask, changed, ({ name }) => job.backoffs.get(name));
-    if (!winner) return { work: changed.length, placed: false };
-    this.place(job);
-    return { work: changed.length + this.clusters.size, placed: true };
+    if (winner) this.place(job);
+    return winner !== undefined;
   }
 }

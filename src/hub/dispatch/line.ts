@@ -5,8 +5,14 @@ import type { LiveJob } from "./live-job.ts";
 /** In verdicts. A longer pass goes on in the next cycle, so that requests are served meanwhile. */
 const WORK_PER_CYCLE = 10_000;
 
-/** Acts on a job if any of these clusters would take it. Returns how many verdicts that took, and whether it did. */
-type Retry = (job: LiveJob, changed: readonly LiveCluster[]) => { work: number; placed: boolean };
+export interface Retried {
+  /** In verdicts. */
+  readonly work: number;
+  readonly placed: boolean;
+}
+
+/** Acts on a job if any of these clusters would take it. */
+type Retry = (job: LiveJob, changed: readonly LiveCluster[]) => Retried;
 
 /** Jobs that wait for a cluster to take them. They are tried again, oldest first, on just the clusters that have changed. */
 export class Line {

@@ -43,6 +43,11 @@ export class LiveCluster implements Candidate, ClusterRecord {
     return this.#model;
   }
 
+  /** What its present state has cost. */
+  get steps(): number {
+    return this.#model?.steps ?? 0;
+  }
+
   /** A state is taken to show every job that the cluster had called queued before sending it. */
   report(document: Document, now: number): void {
     this.state = new State(document, now);

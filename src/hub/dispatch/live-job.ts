@@ -17,7 +17,7 @@ export class LiveJob {
   constructor(record: JobRecord, terms: Terms, fallback: readonly RuleSpec[]) {
     this.record = record;
     this.ask = askOf(record, terms, fallback);
-    this.equivalenceKey = JSON.stringify([record.kind, record.namespace, terms]);
+    this.equivalenceKey = JSON.stringify([record.kind, record.namespace, record.submitter, terms]);
   }
 
   /** The shape that was found to fit on its cluster. */
@@ -32,13 +32,14 @@ export class LiveJob {
 }
 
 export function askOf(
-  { kind, namespace }: Pick<JobRecord, "kind" | "namespace">,
+  { kind, namespace, submitter }: Pick<JobRecord, "kind" | "namespace" | "submitter">,
   { attributes, shapes, timeLimitMs, selection }: Terms,
   fallback: readonly RuleSpec[],
 ): Ask {
   return {
     kind,
     namespace,
+    submitter,
     needs: shapes.map((shape) => new Need(shape, timeLimitMs)),
     attributes: toCel(attributes),
     rules: rulesOf(selection ?? fallback),

@@ -17,6 +17,7 @@ export function register(dispatcher: Dispatcher, name: string, secretHash: strin
 
 export function report(dispatcher: Dispatcher, name: string, document: Document): void {
   const cluster = dispatcher.cluster(name);
+  dispatcher.clusterDebts.charge(name, cluster.steps, dispatcher.now);
   cluster.report(document, dispatcher.now);
   noteChange(dispatcher, cluster);
 }

@@ -1,9 +1,10 @@
 import { formatDuration } from "../../core/base/duration.ts";
+import type { Effort } from "../../core/packing/backtrack.ts";
 import { MOST } from "../limits.ts";
 import type { JobRecord } from "../records.ts";
 import { type Ask, type Candidate, type Choice, startsAtOnce } from "../selection/select.ts";
 import { Deadlines } from "./deadlines.ts";
-import { Line } from "./line.ts";
+import { Line, type Retried } from "./line.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import type { LiveJob } from "./live-job.ts";
 
@@ -24,6 +25,8 @@ interface Jobs {
   cluster(name: string): LiveCluster;
   statusOf(cluster: LiveCluster): string;
   select<C extends Candidate>(ask: Ask, clusters: readonly C[], bar: Bar): Choice<C>;
+  charging<T>(ask: Ask, decide: (effort: Effort) => T): T;
+  retrying(job: LiveJob, changed: readonly LiveCluster[], attempt: () => boolean): Retried;
   amend(job: LiveJob, change: Partial<JobRecord>): void;
   takeBack(job: LiveJob, why: string, move: Move): void;
 }
@@ -32,7 +35,7 @@ interface Jobs {
 export class Withdrawals {
   /** The jobs that have waited long enough. */
   readonly overdue = new Line(
-    (job, changed) => this.#consider(job, changed),
+    (job, changed) => this.#jobs.retrying(job, changed, () => this.#consider(job, changed)),
     ({ record, equivalenceKey }) => `${record.cluster} ${record.withdrawnFrom} ${equivalenceKey}`,
   );
   readonly #jobs: Jobs;
@@ -73,41 +76,47 @@ export class Withdrawals {
     const waited = formatDuration(jobs.now - (queuedAt ?? jobs.now), 2);
     jobs.amend(job, { withdrawing: false, queuedAt: null, withdrawnFrom: [...withdrawnFrom, cluster!] });
     const cause = `It was withdrawn from ${cluster}, where it had waited ${waited} and never started.`;
-    jobs.takeBack(job, "the job was withdrawn from it", { cause, bar: (other) => this.#whyNot(job, other) });
+    jobs.charging(job.ask, (effort) => {
+      const bar: Bar = (other) => this.#whyNot(job, other, effort);
+      jobs.takeBack(job, "the job was withdrawn from it", { cause, bar });
+    });
   }
 
   /** The job's own selection has the last word, so one that chose the cheapest cluster goes on waiting there. */
-  #consider(job: LiveJob, changed: readonly LiveCluster[]): { work: number; placed: boolean } {
+  #consider(job: LiveJob, changed: readonly LiveCluster[]): boolean {
     const jobs = this.#jobs;
     const home = jobs.cluster(job.record.cluster!);
-    const refused = { work: changed.length, placed: false };
-    if (!home.withdraws || jobs.statusOf(home) !== "ready") return refused;
-    const others = changed.filter(
-      (other) =>
-        other !== home &&
-        (this.#awaited.get(other)?.until ?? 0) <= jobs.now &&
-        !job.backoffs.has(other.name) &&
-        !this.#whyNot(job, other),
+    if (!home.withdraws || jobs.statusOf(home) !== "ready") return false;
+    const others = jobs.charging(job.ask, (effort) =>
+      changed.filter(
+        (other) =>
+          other !== home &&
+          (this.#awaited.get(other)?.until ?? 0) <= jobs.now &&
+          !job.backoffs.has(other.name) &&
+          !this.#whyNot(job, other, effort),
+      ),
     );
-    if (others.length === 0) return refused;
+    if (others.length === 0) return false;
 
     // The job must not count against its own cluster's `maxJobs`.
     const { name, state, model, assigned, unreported } = home;
     const staying: Candidate = { name, state, model, assigned: assigned - 1, unreported };
     const winner = jobs.select(job.ask, [staying, ...others], () => undefined).winner?.cluster;
     const destination = others.find((other) => other === winner);
-    if (!destination) return refused;
+    if (!destination) return false;
     const message = `Its cluster has been asked to give it up, since ${destination.name} could start it now.`;
     jobs.amend(job, { withdrawing: true, message });
     jobs.changes.called.add(home.name);
     this.#awaited.set(destination, { job, until: jobs.now + jobs.settings.acceptWithinMs });
     this.#destinations.set(job, destination);
-    return { ...refused, placed: true };
+    return true;
   }
 
-  #whyNot({ ask, record }: LiveJob, cluster: Candidate): string | undefined {
+  #whyNot({ ask, record }: LiveJob, cluster: Candidate, effort: Effort): string | undefined {
     if (record.withdrawnFrom.includes(cluster.name)) return "the job was withdrawn from it";
-    return startsAtOnce(ask, cluster, this.#jobs.now) ? undefined : "it could not start the job at once";
+    return startsAtOnce(ask, cluster, this.#jobs.now, effort)
+      ? undefined
+      : "it could not start the job at once";
   }
 
   #freeDestinationOf(job: LiveJob): void {

@@ -8,10 +8,15 @@ import { amountsOf, type Report } from "./report.ts";
 /** Stands for a part of a device that only its cluster can work out. It still takes a node that has the class. */
 const SLIVER = 2 ** -10;
 
+/** Each report's sets of nodes are read once, however many roles are asked about. */
+const parsed = new WeakMap<object, { count: number; capacity: Amounts }[]>();
+
 /** A role's claims as plain amounts of one cluster's classes. A report has no attributes, so selectors are left out. */
 export function requestsOn({ classes, nodes = [] }: Report, { requests, claims }: RoleSpec): Amounts {
   if (!claims) return requests;
-  const sets = nodes.map(({ count, capacity }) => ({ count, capacity: amountsOf(capacity) }));
+  const sets =
+    parsed.get(nodes) ?? nodes.map(({ count, capacity }) => ({ count, capacity: amountsOf(capacity) }));
+  parsed.set(nodes, sets);
   const optionOf = (claim: DeviceClaim, request: DeviceRequest) => {
     const resource = labelOf(classes, classNamedBy(request.class) ?? "") ?? request.class;
     const partial = claim.shared !== undefined || request.admin || request.capacity;

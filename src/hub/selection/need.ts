@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { sum } from "../../core/base/collections.ts";
 import { HOUR } from "../../core/base/duration.ts";
 import { Demand, poolRole } from "../../core/match/demand.ts";
 import { labelOf } from "../../core/model/labels.ts";
@@ -10,6 +11,9 @@ import type { Report } from "./report.ts";
 
 /** As a scheduler does by default, for a job with no limit. */
 const ASSUMED_MS = HOUR;
+/** A role costs a step on each node for so many characters of its requests and rules. */
+const CHARACTERS_PER_STEP = 100;
+const STEPS_PER_POD = 10;
 
 export const NOBODY = makeOwner({ priority: 0, sequence: 0, evictable: false, preemptible: false });
 
@@ -24,14 +28,22 @@ export class Need {
   readonly key: string;
   readonly #shape: Shape;
   readonly #durationMs: number;
+  readonly #characters: number;
 
   constructor(shape: Shape, timeLimitMs: number | undefined) {
     this.name = shape.name;
     this.#shape = shape;
     this.#durationMs = timeLimitMs ?? ASSUMED_MS;
-    const asked = [shape.roles, shape.topology, shape.pools, shape.require, this.#durationMs];
+    const asked = JSON.stringify([shape.roles, shape.topology, shape.pools, shape.require, this.#durationMs]);
+    this.#characters = asked.length;
     // It is looked up on every cluster, and a short one compares quickly.
-    this.key = createHash("sha256").update(JSON.stringify(asked)).digest().toString("latin1", 0, 16);
+    this.key = createHash("sha256").update(asked).digest().toString("latin1", 0, 16);
+  }
+
+  /** What it costs to make its demand, and to filter the nodes of a cluster of this size for each role. */
+  stepsOn(size: number): number {
+    const pods = sum(this.#shape.roles, ({ count, rank }) => count * (1 + (rank?.slices.length ?? 0)));
+    return (size * this.#characters) / CHARACTERS_PER_STEP + STEPS_PER_POD * pods;
   }
 
   /** What a report cannot settle is left out, for the cluster to judge: labels that it omits, and pod rules. */
@@ -55,17 +67,18 @@ export class Need {
     });
 
     // A gang may want a QPU from one vendor and also a licence, which has no vendor.
-    const bears = (type: string, [key, value]: [string, string]): boolean =>
-      pools.some(
-        (pool) =>
-          pool.type === type &&
-          (key === "backend" ? pool.name === value : labelOf(pool.attributes, key) !== undefined),
-      );
     const types = Object.keys(units);
-    const requiredOf = (type: string) =>
-      Object.entries(require).filter(
-        (entry) => bears(type, entry) || !types.some((any) => bears(any, entry)),
+    const terms = Object.entries(require).map(([key, value]) => {
+      const bearers = pools.filter((pool) =>
+        key === "backend" ? pool.name === value : labelOf(pool.attributes, key) !== undefined,
       );
+      const bearing = new Set(bearers.map(({ type }) => type));
+      return { key, value, bearing, forAll: !types.some((type) => bearing.has(type)) };
+    });
+    const requiredOf = (type: string) =>
+      terms
+        .filter(({ bearing, forAll }) => forAll || bearing.has(type))
+        .map(({ key, value }) => [key, value] as const);
 
     return new Demand({
       owner: NOBODY,

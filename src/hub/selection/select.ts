@@ -1,7 +1,8 @@
 import { SECOND } from "../../core/base/duration.ts";
+import type { Effort } from "../../core/packing/backtrack.ts";
 import { MOST } from "../limits.ts";
 import type { Verdict } from "../schemas.ts";
-import type { ClusterModel } from "./cluster-model.ts";
+import { type ClusterModel, TOO_LARGE } from "./cluster-model.ts";
 import type { Allowance, CelMap, Scope } from "./expression.ts";
 import type { Need } from "./need.ts";
 import type { Rule } from "./rules.ts";
@@ -11,6 +12,8 @@ import type { State } from "./state.ts";
 export interface Ask {
   readonly kind: string;
   readonly namespace: string;
+  /** Who is charged for the work. Null for the admin. */
+  readonly submitter: string | null;
   /** In order of preference. Any one will do. */
   readonly needs: readonly Need[];
   readonly attributes: CelMap;
@@ -38,6 +41,8 @@ export interface Choice<C> {
 
 interface SelectionContext<C> {
   readonly now: number;
+  /** For all that is asked of the clusters' models. */
+  readonly effort: Effort;
   /** From 0 up to 1. */
   random(): number;
   /** Why a cluster is not to be given the job at present, if it is not. */
@@ -54,16 +59,16 @@ interface Judged<C extends Candidate> {
 export function select<C extends Candidate>(
   ask: Ask,
   clusters: readonly C[],
-  { now, random, barred }: SelectionContext<C>,
+  { now, effort, random, barred }: SelectionContext<C>,
 ): Choice<C> {
   const verdicts: Verdict[] = [];
   const eligible: EligibleCluster<C>[] = [];
   for (const cluster of clusters) {
     const message = barred(cluster);
     const admitted =
-      message === undefined ? admit(ask, cluster) : ({ outcome: "unavailable", message } as const);
+      message === undefined ? admit(ask, cluster, effort) : ({ outcome: "unavailable", message } as const);
     if ("outcome" in admitted) verdicts.push({ cluster: cluster.name, ...admitted });
-    else eligible.push(new EligibleCluster(ask, cluster, admitted, now));
+    else eligible.push(new EligibleCluster(ask, cluster, admitted, now, effort));
   }
 
   let judged: Judged<C>[] = [];
@@ -89,10 +94,10 @@ export function select<C extends Candidate>(
 }
 
 /** Whether the cluster would take the job, and by its plan has room for it now. */
-export function startsAtOnce(ask: Ask, cluster: Candidate, now: number): boolean {
-  const admitted = admit(ask, cluster);
+export function startsAtOnce(ask: Ask, cluster: Candidate, now: number, effort: Effort): boolean {
+  const admitted = admit(ask, cluster, effort);
   if ("outcome" in admitted || !admitted.need || !cluster.model?.planned) return false;
-  return cluster.model.start(admitted.need, now) === now;
+  return cluster.model.start(admitted.need, now, effort) === now;
 }
 
 interface Admitted {
@@ -101,7 +106,7 @@ interface Admitted {
 }
 
 /** What a cluster does not report is not held against it. */
-function admit(ask: Ask, cluster: Candidate): Admitted | Omit<Verdict, "cluster"> {
+function admit(ask: Ask, cluster: Candidate, effort: Effort): Admitted | Omit<Verdict, "cluster"> {
   const { state } = cluster;
   if (!state) return { outcome: "unavailable", message: "it has never reported" };
   const { report } = state;
@@ -113,8 +118,8 @@ function admit(ask: Ask, cluster: Candidate): Admitted | Omit<Verdict, "cluster"
     return { outcome: "unfit", message: `it takes no jobs in namespace ${ask.namespace}` };
 
   const [first] = ask.needs;
-  const need = ask.needs.find((need) => !cluster.model?.never(need));
-  const misfit = first && !need && cluster.model?.never(first);
+  const need = ask.needs.find((need) => !cluster.model?.never(need, effort));
+  const misfit = first && !need && cluster.model?.never(first, effort);
   if (misfit) return { outcome: "unfit", message: misfit };
   if (cluster.assigned >= maxJobs)
     return { outcome: "unavailable", message: `it is at its maxJobs of ${maxJobs}` };
@@ -129,8 +134,10 @@ class EligibleCluster<C extends Candidate> implements Scope, Allowance {
   steps: number = MOST.expressionSteps;
   readonly #state: State;
   readonly #now: number;
+  readonly #effort: Effort;
 
-  constructor(ask: Ask, cluster: C, { need, state }: Admitted, now: number) {
+  constructor(ask: Ask, cluster: C, { need, state }: Admitted, now: number, effort: Effort) {
+    this.#effort = effort;
     this.cluster = cluster;
     this.need = need;
     this.job = ask.attributes;
@@ -154,7 +161,8 @@ class EligibleCluster<C extends Candidate> implements Scope, Allowance {
     if (!this.need) throw new Error("the job has no shapes, so its start is unknown");
     const { model } = this.cluster;
     if (!model?.planned) throw new Error("the cluster reports no plan");
-    const start = model.start(this.need, this.#now);
+    const start = model.start(this.need, this.#now, this.#effort);
+    if (start === TOO_LARGE) throw new Error("its start would take too many steps to find");
     if (start === undefined) throw new Error("the job does not fit beside the cluster's pods that never end");
     return Math.round((start - this.#now) / SECOND);
   }
