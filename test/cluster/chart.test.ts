@@ -136,6 +136,17 @@ describe("with everything", () => {
     }
   });
 
+  test.each([
+    ["berth", 3],
+    ["berth-hub", 2],
+  ])("%s has its replicas, which are spread and not all evicted at once", async (name, replicas) => {
+    const { spec } = await site.client.get(`${WORKLOADS}/deployments/${name}`);
+    const budget = await site.client.get(`/apis/policy/v1/namespaces/berth/poddisruptionbudgets/${name}`);
+    expect(spec.replicas).toBe(replicas);
+    expect(spec.template.spec.topologySpreadConstraints[0].labelSelector).toEqual(spec.selector);
+    expect(budget.spec.selector).toEqual(spec.selector);
+  });
+
   test("Kubernetes' view and edit roles reach Berth, and a monitor only its own pool", async () => {
     await site.kubectl("create", "rolebinding", "reader", "--clusterrole=view", "--user=reader");
     await site.kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor");
@@ -232,6 +243,7 @@ test("the agent may make any kind that Berth reads, by its name alone", async ()
   const { rules } = await site.client.get<V1ClusterRole>(`${RBAC}/namespaces/default/roles/berth-agent`);
   expect(rules.map(({ apiGroups, resources }) => `${apiGroups} ${resources}`)).toEqual([
     ...known.map(({ apiVersion, plural }) => `${apiVersion.split("/")[0]} ${plural}`),
+    "berth.dev groups",
     "resource.k8s.io resourceclaims,resourceclaimtemplates",
   ]);
   await expect(deploy(plane(), { agent: { ...EVERYTHING.agent, kinds } })).rejects.toThrow(

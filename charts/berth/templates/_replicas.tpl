@@ -16,5 +16,5 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{- include "berth.selector" . | nindent 4 }}
+    matchLabels: {{- include "berth.selector" . | nindent 6 }}
 {{- end }}
