@@ -7,12 +7,11 @@ const VARIANTS: Record<string, Variant> = {
   "booked from the mean": { earlySigmas: 0 },
   "booked 3 σ early": { earlySigmas: 3 },
   "front 0": { front: 0 },
-  "front 3": { front: 3 },
 };
 
 /** What standby trades for a shorter lag, beside a plain gate's lag and the idle time with no gate. One round is one seed. */
 export async function* twoQueue(rounds: number): AsyncGenerator<string> {
-  const play = async (policy: "ungated" | "gated" | "standby", variant: Variant = {}) => {
+  const play = async (policy: "ungated" | "gated" | "preempting" | "standby", variant: Variant = {}) => {
     const runs: TwoQueueFigures[] = [];
     for (let seed = 1; seed <= rounds; seed++)
       runs.push(await playTwoQueues(DEFAULT_SETTINGS, seed, policy, variant));
@@ -21,6 +20,7 @@ export async function* twoQueue(rounds: number): AsyncGenerator<string> {
   const [ungated, gated] = [await play("ungated"), await play("gated")];
   yield `no gate: ${describe(ungated)}`;
   yield `a plain gate: ${describe(gated)}`;
+  yield `preempting: ${describe(await play("preempting"))}`;
   for (const [name, variant] of Object.entries(VARIANTS)) {
     const standby = await play("standby", variant);
     const lag = (100 * standby("meanStartLagSeconds")) / gated("meanStartLagSeconds");

@@ -228,10 +228,13 @@ export class Pass {
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
     const kept = search?.keep(this.now, this.#isPastCompression);
-    // Promises to those behind stand only while they cost this demand nothing that it was promised.
+    // Promises to those behind stand only while they cost this demand nothing that it was promised. Victims could
+    // make it earlier, but that is no reason to take what has been drained for a gang on standby.
+    const givesWay = ({ spec, priority }: Demand): boolean =>
+      !(kept && spec.standby && priority >= demand.priority);
     if (
       precheck
-        ? promises.withdrawBehind()
+        ? promises.withdrawBehind(givesWay)
         : !kept && !this.#isPastCompression && this.#withdrawRivals(demand, promised)
     ) {
       this.#onRoomFreed();

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { DEFAULT_SETTINGS } from "../ports/settings.ts";
-import { cpus, nodes, Stage, times } from "./stage.fixture.ts";
+import { cpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 const whole = cpus(4);
 
@@ -36,4 +36,25 @@ test("with a front of 0, the consumers start only once the task runs", async () 
   expect(stage.where("vqe")).toHaveLength(1);
   await tell({ state: "running" });
   expect(stage.where("vqe")).toHaveLength(3);
+});
+
+test("a group ahead keeps to its reservation, though a borrower's room and a standby gang's would let it start", async () => {
+  const stage = new Stage(nodes(7, { cpu: 4 }), { standby: { ...DEFAULT_SETTINGS.standby, share: 1 } });
+  await stage.job("long", times(3, whole), { limit: "2h" });
+  await stage.job("early", times(2, whole), { limit: "2h", runs: "1m" });
+  await stage.job("head", times(3, whole), { limit: "1h" });
+  const run = await stage.job("vqe", times(3, whole), { limit: "15m", shared: {} });
+  await stage.job("filler", [whole], { preemptible: true });
+  const tasks = [{ id: "t1", state: "queued", position: 9 }];
+  await stage.pass();
+  void stage.scheduler.report(run.pods.get(0), {
+    tasks,
+    settled: true,
+    signalled: false,
+    estimateSeconds: 600,
+  });
+  await stage.pass("90s");
+  expect(stage.group("head").estimate).toMatchObject({ at: ms("2h"), reserved: true });
+  expect(stage.group("vqe").estimate).toMatchObject({ at: ms("10m"), reserved: true });
+  expect(stage.where("filler")).toHaveLength(1);
 });
