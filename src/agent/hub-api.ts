@@ -27,8 +27,8 @@ export class HubApi {
   }
 
   /** Returns the job as the hub now has it, or nothing if this cluster has no say in it any more. */
-  reportJob(id: string, { state, message }: StatusUpdate): Promise<Job | undefined> {
-    const body = { state, message: message?.slice(0, MOST.messageCharacters) };
+  reportJob(id: string, { state, message, offer }: StatusUpdate): Promise<Job | undefined> {
+    const body = { state, message: message?.slice(0, MOST.messageCharacters), offer };
     return this.#hub
       .call("PUT", `${this.#root}/jobs/${id}`, Job, { body, signal: this.#signal })
       .catch((error) => {

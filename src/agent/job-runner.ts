@@ -121,8 +121,8 @@ export class JobRunner {
     return run?.jobId === job.id ? run : undefined;
   }
 
-  async #report({ id }: Job, update: StatusUpdate): Promise<void> {
-    await this.#hub.reportJob(id, update);
+  async #report({ id, offer }: Job & Pick<Delivery, "offer">, update: StatusUpdate): Promise<void> {
+    await this.#hub.reportJob(id, { ...update, offer });
     this.#log.info({ job: id }, [update.state, update.message].filter(Boolean).join(": "));
   }
 }

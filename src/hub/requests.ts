@@ -109,4 +109,8 @@ export const TakeBody = z.strictObject({
 export const StatusUpdateBody = z.strictObject({
   state: z.enum(REPORTED_STATES),
   message: z.string().max(MOST.messageCharacters).optional(),
+  offer: z
+    .int()
+    .optional()
+    .describe("From the job as it was taken. The update is refused if it has been placed again since"),
 });

@@ -115,6 +115,7 @@ export type ClaimObject = z.infer<typeof ClaimObject>;
 
 /** A job as its cluster takes it. */
 export const Delivery = Job.extend({
+  offer: z.int().optional().describe("Rises each time that the job is placed. Send it back with `declined`"),
   manifest: Document.optional(),
   claims: z.array(ClaimObject).optional().describe("What the manifest names, to be made before it"),
   payload: z.unknown().optional(),

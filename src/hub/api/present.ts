@@ -43,6 +43,7 @@ export function presentDelivery(record: JobRecord, { terms, cargo }: Contents): 
   const shape = cargo.shapes?.find(({ name }) => name === record.shape);
   return {
     ...presentJob(record),
+    offer: record.decisions,
     manifest: cargo.manifest,
     claims: cargo.claims?.slice(),
     payload: cargo.payload,

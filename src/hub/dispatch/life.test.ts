@@ -96,6 +96,17 @@ test("a revoked cluster loses its offers, and a removed one's accepted jobs fail
   expect(hub.latest(accepted).state).toBe("failed");
 });
 
+test("a refusal that arrives late does not move a job that has come back and been accepted", () => {
+  const hub = new TestHub({ only: {} });
+  const job = hub.submit();
+  const refusal = { state: "declined", offer: job.decisions } as const;
+  const decline = () => hub.cycle((dispatcher) => applyUpdate(dispatcher, "only", hub.latest(job), refusal));
+  decline();
+  hub.pass(60 * SECOND);
+  expect(hub.say(job, "accepted")).toMatchObject({ state: "accepted", cluster: "only" });
+  expect(decline).toThrow(/placed again/);
+});
+
 test("whatever clusters say and when, only one at a time is told that a job is its own", () => {
   const step = fc.oneof(
     fc.record({

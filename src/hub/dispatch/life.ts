@@ -26,6 +26,8 @@ export const REPORTED_STATES = [
 export interface StatusUpdate {
   readonly state: (typeof REPORTED_STATES)[number];
   readonly message?: string;
+  /** The offer that it answers. A refusal that arrives late must not move a job that has come back and started. */
+  readonly offer?: number;
 }
 
 export interface Work {
@@ -114,7 +116,8 @@ export function applyUpdate(
 }
 
 function whyRefused(record: JobRecord, update: StatusUpdate): string | undefined {
-  const { state, cancelling, cluster, withdrawnFrom } = record;
+  const { state, cancelling, cluster, withdrawnFrom, decisions } = record;
+  if ((update.offer ?? decisions) !== decisions) return "has been placed again since that offer";
   if (update.state === "withdrawn" && state !== "queued") return `is ${state}, and not queued`;
   // A cluster gives a job up at most once, so this is a late repeat, and the job has come back since.
   if (update.state === "withdrawn" && withdrawnFrom.includes(cluster!))
