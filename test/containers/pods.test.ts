@@ -6,6 +6,7 @@ import { useComponent } from "../support/component.ts";
 import { useControlPlane } from "../support/control-plane.ts";
 import { exampleJobs } from "../support/examples.ts";
 import { DEVICE_ARN, FakeBraket } from "../support/fake-braket.ts";
+import { job } from "../support/manifests.ts";
 import { findPython } from "../support/python.ts";
 import { Site } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -45,7 +46,7 @@ const GATED = Array(3).fill("berth.dev/standby");
 const braket = await FakeBraket.start();
 let berth: Berth | undefined;
 const plane = useControlPlane({
-  controllers: ["job-controller", "resourceclaim-controller"],
+  controllers: ["job-controller", "garbage-collector-controller", "resourceclaim-controller"],
   allDeviceFeatures: true,
 });
 const site = new Site(plane, () => berth!);
@@ -155,6 +156,42 @@ test("examples/hybrid-roles.yaml: the probe outlives its script and a restart of
     100, 100, 100,
   ]);
   expect(braket.tasks).toHaveLength(earlier + 1);
+});
+
+test("a preempted producer comes back to its task, which its probe cancels when the gang is cancelled", async () => {
+  const hybrid = onThisNode(exampleJobs("hybrid.yaml")[0]!, APPLICATION_IMAGE);
+  hybrid.metadata!.name = hybrid.spec!.template.metadata!.labels!["berth.dev/group"] = "twice";
+  // As process 1, Python ignores SIGTERM.
+  hybrid.spec!.template.spec!.terminationGracePeriodSeconds = 10;
+  const urgency = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", value: 1000 };
+  const earlier = braket.tasks.length;
+  braket.crowd(6);
+  await site.create<object>({ ...urgency, metadata: { name: "urgent" } }, hybrid);
+  await heardAt(7, "twice");
+
+  const main = {
+    name: "main",
+    command: ["python3", "-c", ""],
+    resources: { limits: { "berth.dev/qpu": "1" } },
+  };
+  const urgent = job("urgent", 1, { spec: { priorityClassName: "urgent", containers: [main] } });
+  await site.create(onThisNode(urgent, APPLICATION_IMAGE));
+  await site.job("urgent", "Complete", 90_000);
+  const { progress } = await waitFor("the next producer's task", () => site.berth.group("twice"), {
+    until: ({ attempt, progress }) => attempt === 2 && progress?.position,
+    timeoutMs: 90_000,
+  });
+  expect(braket.tasks.slice(earlier)).toMatchObject([{ status: "QUEUED" }]);
+  expect(progress!.position).toBe(7);
+
+  await site.berth.ask("cancel", "twice");
+  await waitFor("its pods to go", () => site.pods("twice"), {
+    until: (pods) => pods.length === 0,
+    timeoutMs: 90_000,
+  });
+  expect(braket.tasks.slice(earlier)).toMatchObject([{ status: "CANCELLED" }]);
+  const reasons = (await site.events("twice")).map(({ reason }) => reason);
+  expect(reasons.filter((reason) => reason!.startsWith("Tasks"))).toEqual(["TasksCancelled"]);
 });
 
 testDevices(site);
