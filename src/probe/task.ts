@@ -12,7 +12,7 @@ const LOOK_EVERY_MS = { place: SECOND, running: 2 * SECOND, newest: 10 * SECOND,
 /** What is known of one task, and when to look at it next. */
 export class Task implements TaskRef {
   readonly id: string;
-  readonly submission: string | undefined;
+  submission: string | undefined;
   problem: ProbeProblem | undefined;
   readonly #front: number;
   readonly #foundAt: number;

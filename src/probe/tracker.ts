@@ -31,6 +31,11 @@ export class Tracker {
     const { clock, front, log } = this.#context;
     const fresh = tasks.filter(({ id }) => !this.#tasks.has(id));
     for (const task of fresh) this.#tasks.set(task.id, new Task(task, front, clock.now()));
+    // A search by tag may have found a task a moment before the hook noted it.
+    for (const { id, submission } of tasks) {
+      const known = this.#tasks.get(id);
+      if (known) known.submission ??= submission;
+    }
     const newest = fresh.at(-1);
     if (newest === undefined) return false;
     this.grewAt = clock.now();

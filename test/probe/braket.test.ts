@@ -311,3 +311,13 @@ describe("the search by tag", () => {
     expect(pod.clock.now()).toBeGreaterThanOrEqual(START + 2 * MINUTE);
   });
 });
+
+test("a task that is found by its tag first still gets the submission that the hook notes", async () => {
+  const pod = await makePod();
+  const { quantumTaskArn } = pod.braket.submit({ tags: { "berth-pod-uid": POD_UID } });
+  await pod.start({ BERTH_ARN: DEVICE_ARN });
+  await pod.reported(({ tasks }) => tasks.length, MINUTE);
+  const submission = "braket.0123456789abcdef";
+  pod.note(quantumTaskArn, submission);
+  expect((await pod.reported(({ tasks }) => tasks[0]!.submission)).tasks).toMatchObject([{ submission }]);
+});
