@@ -38,6 +38,10 @@ export interface Permission {
   readonly name?: string;
 }
 
+export function isClusterWide(resource: Permission["resource"]): boolean {
+  return CLUSTER_WIDE.includes(resource);
+}
+
 export interface Access {
   /** Gives the caller's name. Rejects with a `Problem` unless they are known and have the permission, if any. */
   check(headers: IncomingHttpHeaders, permission?: Permission): Promise<string>;
@@ -111,7 +115,7 @@ export function cannotAsk(cause: unknown): never {
 
 function inWords({ verb, resource, namespace, name }: Permission): string {
   const action = `${verb} ${resource}.${API_GROUP}`;
-  if (CLUSTER_WIDE.includes(resource)) return name ? `${action} "${name}"` : action;
+  if (isClusterWide(resource)) return name ? `${action} "${name}"` : action;
   return namespace ? `${action} in namespace "${namespace}"` : `${action} across all namespaces`;
 }
 

@@ -204,6 +204,7 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/maintenances/{id}",
     "/v1/history",
     "/v1/workload-kinds",
+    "/v1/permissions/{resource}",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
     ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),

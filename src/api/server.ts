@@ -25,6 +25,7 @@ import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./history.ts";
 import { holdRoutes } from "./holds.ts";
 import { maintenanceRoutes } from "./maintenances.ts";
+import { permissionRoutes } from "./permissions.ts";
 import { planRoutes } from "./plan.ts";
 import { poolRoutes } from "./pools.ts";
 import { LONGEST_NAME, SHADOW_HEADER } from "./schemas.ts";
@@ -52,6 +53,7 @@ const ROUTES = [
   maintenanceRoutes,
   historyRoutes,
   workloadKindRoutes,
+  permissionRoutes,
 ];
 
 /** What only a Kubernetes cluster can supply. */

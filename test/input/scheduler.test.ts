@@ -121,7 +121,12 @@ describe("the API", () => {
     const others = routes.filter((route) => !described.includes(route));
     expect(others.sort()).toEqual(["GET /healthz", "GET /metrics", "GET /openapi.json", "GET /readyz"]);
 
-    const forAnyone = ["GET /openapi.json", "GET /v1/queue", "GET /v1/workload-kinds"];
+    const forAnyone = [
+      "GET /openapi.json",
+      "GET /v1/queue",
+      "GET /v1/workload-kinds",
+      "GET /v1/permissions/{resource}",
+    ];
     vi.useFakeTimers({ toFake: ["performance"] });
     onTestFinished(() => void vi.useRealTimers());
     for (const operation of [...operations, { route: "GET /openapi.json" }]) {
