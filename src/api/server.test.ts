@@ -14,6 +14,7 @@ function expectProblem(reply: LightMyRequestResponse, status: number, detail: Re
     title: expect.any(String),
     status,
     detail: expect.stringMatching(detail),
+    ...(status === 400 && { faults: expect.any(Object) }),
   });
 }
 

@@ -25,6 +25,12 @@ export class Problem extends Error {
   }
 }
 
+/** Refuses parts of a request, each by its path, so that a form can mark their fields. */
+function invalid(faults: readonly (readonly [path: string, words: string])[]): Problem {
+  const detail = faults.map((fault) => fault.filter(Boolean).join(": ")).join("; ");
+  return new Problem(400, detail, { more: { faults: Object.fromEntries(faults) } });
+}
+
 /** Answers any error in the form of RFC 9457. */
 export function sendProblem(
   error: FastifyError | Problem,
@@ -50,10 +56,8 @@ function toProblem(error: FastifyError): Problem {
   if (error instanceof NotReady) return new Problem(503, error.message);
   const { statusCode = 500, validation, message } = error;
   if (validation) {
-    const faults = validation
-      .slice(0, MOST_FAULTS)
-      .map((fault) => [fault.instancePath.slice(1), wordsFor(fault)]);
-    return new Problem(400, faults.map((fault) => fault.filter(Boolean).join(": ")).join("; "));
+    const faults = validation.slice(0, MOST_FAULTS);
+    return invalid(faults.map((fault) => [fault.instancePath.slice(1), wordsFor(fault) ?? "is not valid"]));
   }
   if (statusCode < 500) return new Problem(statusCode, message);
   return new Problem(500, "something went wrong in Berth; its log has the details", { cause: error });

@@ -16,6 +16,10 @@ export const ProblemBody = z.object({
   title: z.string(),
   status: z.int(),
   detail: z.string(),
+  faults: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("What is wrong with each part of the request, by its path, such as shapes/0/name"),
 });
 export type ProblemBody = z.infer<typeof ProblemBody>;
 

@@ -1,22 +1,33 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
-interface Action {
+export interface Action {
   readonly busy: boolean;
   readonly error: Error | undefined;
-  /** Does nothing while an earlier one is under way, so a double click takes one hold. */
+  /** Does nothing while an earlier one is under way. */
   run(act: () => Promise<unknown>): void;
+  forgetError(): void;
 }
 
 /** Something that the viewer asked for, which may fail. */
 export function useAction(): Action {
   const [{ busy, error }, set] = useState<{ busy: boolean; error?: Error }>({ busy: false });
-  const run: Action["run"] = (act) => {
-    if (busy) return;
-    set({ busy: true });
-    act().then(
-      () => set({ busy: false }),
-      (error: Error) => set({ busy: false, error }),
-    );
+  // State changes only at the next render, and a second press can come before that.
+  const underWay = useRef(false);
+  const settle = (error?: Error): void => {
+    underWay.current = false;
+    set({ busy: false, error });
   };
-  return { busy, error, run };
+  return {
+    busy,
+    error,
+    run(act) {
+      if (underWay.current) return;
+      underWay.current = true;
+      set({ busy: true });
+      Promise.resolve()
+        .then(act)
+        .then(() => settle(), settle);
+    },
+    forgetError: () => error && set({ busy: underWay.current }),
+  };
 }

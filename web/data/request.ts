@@ -15,6 +15,25 @@ export class ApiError extends Error {
   }
 }
 
+/** What is wrong with each field, by its path in the request's body. Each completes a sentence: "must be…". */
+export type Faults = NonNullable<ProblemBody["faults"]>;
+
+/** Input that the page itself cannot make into a request. */
+export class InputError extends Error {
+  readonly faults: Faults;
+
+  constructor(faults: Faults) {
+    super(Object.values(faults).join("; "));
+    this.faults = faults;
+  }
+}
+
+export function faultsOf(error: Error | undefined): Faults {
+  if (error instanceof InputError) return error.faults;
+  const { faults = {} }: Partial<ProblemBody> = error instanceof ApiError ? error.problem : {};
+  return faults;
+}
+
 interface Call {
   readonly method?: "POST" | "PATCH" | "DELETE";
   readonly body?: object;
