@@ -9,12 +9,13 @@ import { GroupDetail, GroupList } from "./schemas.ts";
 function expectProblem(reply: LightMyRequestResponse, status: number, detail: RegExp) {
   expect(reply.statusCode).toBe(status);
   expect(reply.headers["content-type"]).toMatch(/^application\/problem\+json/);
-  expect(reply.json()).toEqual({
+  const { faults = {}, ...problem } = reply.json();
+  for (const words of Object.values(faults)) expect(problem.detail).toContain(words);
+  expect(problem).toEqual({
     type: "about:blank",
     title: expect.any(String),
     status,
     detail: expect.stringMatching(detail),
-    ...(status === 400 && { faults: expect.any(Object) }),
   });
 }
 
