@@ -1,3 +1,4 @@
+import { stat } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type Config, loadConfig } from "./config.ts";
 import { limitsIn } from "./limits.ts";
@@ -14,16 +15,24 @@ interface Reading {
  * Loads a config again and again. A file that a failed write has emptied or cut short is often still valid, with
  * fewer limits, so this compares each reading with the last good one, and rejects those.
  */
-export function rereading(path: string | undefined): () => Promise<Config> {
+export function rereading(
+  path: string | undefined,
+  spare?: Parameters<typeof loadConfig>[1],
+): () => Promise<Config> {
   let good: Reading | undefined;
   return async () => {
     const texts = new Map<string, string>();
-    const config = await loadConfig(path, [], (file, text) => texts.set(file, text));
+    const config = await loadConfig(path, spare, (file, text) => texts.set(file, text));
     if (!good && path !== undefined) requireContent(path, texts.get(path) ?? "");
     if (good && !isDeepStrictEqual(config, good.config)) requireWhole({ config, texts }, good);
     good = { config, texts };
     return config;
   };
+}
+
+/** A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools. */
+export async function canBeReread(path: string | undefined): Promise<boolean> {
+  return path !== undefined && (await stat(path).catch(() => undefined))?.isFile() === true;
 }
 
 /** A new process has no good reading to compare with, and a restart must not lift the limits that a reload kept. */

@@ -1,13 +1,15 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../../src/kube/client/loopback.fixture.ts";
+import { freePort } from "../../src/sandbox/free-port.ts";
 import { Command } from "../support/command.ts";
 import { processesMentioning } from "../support/processes.ts";
 
 describe("berth sandbox", () => {
-  function startSandbox() {
+  function startSandbox(...flags) {
     const { path } = scratchFolder();
-    const sandbox = new Command(["sandbox"], { TMPDIR: path });
+    const sandbox = new Command(["sandbox", ...flags], { TMPDIR: path });
     onTestFinished(async () => void (await sandbox.kill()));
     return { sandbox, remains: () => [...readdirSync(path), ...processesMentioning(path)] };
   }
@@ -32,6 +34,26 @@ describe("berth sandbox", () => {
       output: expect.stringMatching(/sandbox is removed.\n$/),
     });
     expect(remains()).toEqual([]);
+  });
+
+  test("listens where it is told, and follows its config", async () => {
+    const [config, port] = [join(scratchFolder().path, "config.yaml"), await freePort()];
+    const tenant = (name) => `tenants: [{ name: ${name}, namespaces: [default] }]\n`;
+    const tenants = () => fetch(`http://127.0.0.1:${port}/v1/tenants`).then((reply) => reply.text());
+    writeFileSync(config, tenant("before"));
+    const { sandbox } = startSandbox(`--listen=127.0.0.1:${port}`, `--config=${config}`);
+    await sandbox.said(new RegExp(`BERTH_SERVER=http://127.0.0.1:${port}`));
+    expect(await tenants()).toContain('"before"');
+
+    writeFileSync(config, "tenants: 7\n");
+    await sandbox.said(/the old config stays: .*tenants/);
+    writeFileSync(config, tenant("after"));
+    await sandbox.said(/the config has been reloaded/);
+    await expect.poll(tenants, { timeout: 60_000 }).toContain('"after"');
+  });
+
+  test("refuses to listen beyond loopback, since it asks for no token", async () => {
+    await startSandbox("--listen=0.0.0.0:0").sandbox.said(/--listen must be a loopback address/);
   });
 
   test("leaves nothing after a Ctrl-C that comes while it is starting", async () => {

@@ -1,9 +1,10 @@
-import { Command, InvalidArgumentError, Option } from "commander";
-import { ADDRESS_RULE, type Address, parseAddress } from "../../config/address.ts";
+import { Command, Option } from "commander";
+import type { Address } from "../../config/address.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import { systemClock } from "../../service/system-clock.ts";
 import { durationOption, HUB_ADDRESS, LOCAL_HUB } from "../input/hub-options.ts";
 import { type SelectionOptions, selectionFrom, withSelectionOptions } from "../input/hub-selection.ts";
+import { listenOption } from "../input/listen-option.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { advertiseOption, replicaTlsIn } from "../input/replica-options.ts";
 import { type TlsOptions, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
@@ -24,11 +25,7 @@ interface Options extends SelectionOptions, TlsOptions {
 export function hubCommand(): Command {
   const command = new Command("hub")
     .description("send each job to the best of several clusters; the admin secret is $BERTH_HUB_SECRET")
-    .addOption(
-      new Option("--listen <host:port>", "the API's address")
-        .argParser(addressArgument)
-        .default(parseAddress(HUB_ADDRESS), HUB_ADDRESS),
-    )
+    .addOption(listenOption("the API's address", HUB_ADDRESS))
     .addOption(advertiseOption())
     .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-hub-data"))
     .addOption(
@@ -86,10 +83,4 @@ async function runHub({ listen, advertise, dataDir, databaseUrl, ...options }: O
   );
   if (listensAt(LOCAL_HUB, addresses)) void vouchFor(LOCAL_HUB, signal, log);
   await stopped;
-}
-
-function addressArgument(text: string): Address {
-  const address = parseAddress(text);
-  if (!address) throw new InvalidArgumentError(`It ${ADDRESS_RULE}.`);
-  return address;
 }

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import { stopSignal } from "../../service/stop-signal.ts";
+import { listenOption } from "../input/listen-option.ts";
 import { type TlsOptions, tlsFilesIn, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
 
 /** Each is loaded only when it is run, and the AWS SDK with it. */
@@ -23,11 +24,7 @@ export function providerCommand(): Command {
     .description("lease licences, spot instances or a site's own resources to schedulers")
     .addArgument(new Argument("<kind>", "where they come from").choices(Object.keys(KINDS)))
     .requiredOption("--config <file>", "its features and clients, in YAML")
-    .addOption(
-      new Option("--listen <host:port>", "its address")
-        .argParser(parseAddress)
-        .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
-    )
+    .addOption(listenOption("its address", "127.0.0.1:8080"))
     .addOption(
       new Option("--data-dir <dir>", "the embedded database's folder").default("berth-provider-data"),
     )
@@ -56,10 +53,4 @@ async function provide(name: keyof typeof KINDS, options: Options): Promise<void
   await runProvider({ config, listen, tls, database, log }, signal).catch((error: Error) => {
     if (!signal.aborted) throw error;
   });
-}
-
-function parseAddress(text: string): { host: string; port: number } {
-  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65535) throw new InvalidArgumentError("Write it as HOST:PORT.");
-  return { host: bracketed ?? (plain || "0.0.0.0"), port: Number(port) };
 }

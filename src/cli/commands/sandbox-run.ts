@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { destination, pino } from "pino";
-import { type Config, loadConfig } from "../../config/config.ts";
+import { destination, multistream, pino } from "pino";
+import type { Address } from "../../config/address.ts";
+import type { Config } from "../../config/config.ts";
+import { canBeReread, rereading } from "../../config/rereading.ts";
 import { Webhook, type WebhookConfig } from "../../config/webhook.ts";
 import type { Clock } from "../../engine/ports/clock.ts";
 import type { Queue } from "../../engine/ports/view.ts";
@@ -21,35 +23,63 @@ import { systemClock } from "../../service/system-clock.ts";
 /** Where `berth queue` looks unless it is told otherwise. */
 const USUAL_PORT = 8080;
 
-export async function runSandbox(configPath: string | undefined, signal: AbortSignal): Promise<void> {
-  const config = await loadConfig(configPath, EXAMPLE_POOLS);
+/** The log goes to a file, but whoever edits the config must see what came of it. */
+const CONFIG_NEWS = {
+  write(line: string): void {
+    const { msg = "" } = JSON.parse(line) as { msg?: string };
+    if (/^the (old )?config /.test(msg)) console.log(`berth: ${msg}`);
+  },
+};
+
+export interface SandboxOptions {
+  readonly config?: string;
+  readonly listen?: Address;
+}
+
+export async function runSandbox(options: SandboxOptions, signal: AbortSignal): Promise<void> {
+  const [reread, webhook] = [rereading(options.config, EXAMPLE_POOLS), await localWebhook()];
+  const load = async (): Promise<Config> => {
+    const file = await reread();
+    return { ...file, webhook: file.webhook ?? webhook };
+  };
+  const settings = {
+    listen: options.listen,
+    config: await load(),
+    reload: (await canBeReread(options.config)) ? load : undefined,
+  };
   console.log("Starting etcd, kube-apiserver and the controller manager on loopback…");
   const plane = await startControlPlane();
   try {
-    if (!signal.aborted) await runOn(plane, config, signal);
+    if (!signal.aborted) await runOn(plane, settings, signal);
   } finally {
     await plane.stop();
     console.log("\nThe sandbox is removed.");
   }
 }
 
-async function runOn(plane: ControlPlane, config: Config, stop: AbortSignal): Promise<void> {
-  const log = pino(destination({ dest: join(plane.dir, "berth.log"), sync: true }));
+interface Settings {
+  readonly listen: Address | undefined;
+  readonly config: Config;
+  readonly reload: (() => Promise<Config>) | undefined;
+}
+
+async function runOn(
+  plane: ControlPlane,
+  { listen, config, reload }: Settings,
+  stop: AbortSignal,
+): Promise<void> {
+  const file = destination({ dest: join(plane.dir, "berth.log"), sync: true });
+  const log = pino(multistream([file, CONFIG_NEWS]));
   for (const node of EXAMPLE_NODES) await addNode(plane.client, node);
-  const kubelet = playKubelet(plane.client, { log });
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
   const database = { dataDir: join(plane.dir, "berth-data") };
-  const service = await listenSomewhere(
-    {
-      config: { ...config, webhook: config.webhook ?? (await localWebhook()) },
-      kubeconfig: plane.kubeconfig,
-      auth: "none",
-      database,
-      log,
-    },
-    signal,
-  );
+  const terms = { config, kubeconfig: plane.kubeconfig, auth: "none", database, log } as const;
+  const service = await (listen
+    ? startService({ ...terms, listen }, signal)
+    : listenSomewhere(terms, signal));
+  const kubelet = playKubelet(plane.client, { log });
+  if (reload) void service.config.follow(reload, signal);
   const clock = clockUntil(signal);
   const probes = playProbes(plane.client, service.scheduler, clock, log);
   try {

@@ -1,6 +1,5 @@
-import { stat } from "node:fs/promises";
-import { Command, InvalidArgumentError, Option } from "commander";
-import { type Address, parseAddress } from "../../config/address.ts";
+import { Command, Option } from "commander";
+import type { Address } from "../../config/address.ts";
 import { STRATEGIES, type StrategyName } from "../../core/queue/strategy.ts";
 import { tuneCompiler } from "../../service/compiler.ts";
 import { historyLogger } from "../../service/history-log.ts";
@@ -8,6 +7,7 @@ import type { Service, ServiceOptions } from "../../service/service.ts";
 import { stopSignal } from "../../service/stop-signal.ts";
 import type { Target } from "../../store/database/open.ts";
 import { LOCAL_SERVER } from "../input/client-options.ts";
+import { listenOption } from "../input/listen-option.ts";
 import { listensAt, vouchFor } from "../input/own-listeners.ts";
 import { advertiseOption, replicaTlsIn } from "../input/replica-options.ts";
 import { type TlsOptions, warnIfInTheClear, withTlsOptions } from "../input/tls-options.ts";
@@ -29,11 +29,7 @@ export function serveCommand(): Command {
     .description("run the scheduler")
     .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
     .option("--config <file>", "settings, in YAML; read again when it changes")
-    .addOption(
-      new Option("--listen <host:port>", "the API's address")
-        .argParser(addressArgument)
-        .default(parseAddress("127.0.0.1:8080"), "127.0.0.1:8080"),
-    )
+    .addOption(listenOption("the API's address", "127.0.0.1:8080"))
     .addOption(advertiseOption())
     .addOption(
       new Option("--auth <mode>", "how the API checks callers; none is for loopback only")
@@ -69,14 +65,13 @@ async function serve({
   let reload: (() => Promise<void>) | undefined;
   const signal = stopSignal(() => void reload?.());
   const tls = replicaTlsIn(advertise, options);
-  const [{ pino }, { rereading }, { shadowConfig, shadowDatabase }] = await Promise.all([
+  const [{ pino }, { canBeReread, rereading }, { shadowConfig, shadowDatabase }] = await Promise.all([
     import("pino"),
     import("../../config/rereading.ts"),
     import("../../service/shadow.ts"),
   ]);
   tuneCompiler();
-  // A pipe, as from `--config <(…)`, would read as empty the second time, which is a config with no pools.
-  const followed = options.config && (await stat(options.config).catch(() => undefined))?.isFile();
+  const followed = await canBeReread(options.config);
   const reread = rereading(options.config);
   const load = async () => {
     const file = await reread();
@@ -116,10 +111,4 @@ async function startBesideDatabase(
     if ("opening" in database) await database.opening.then(({ pool }) => pool.end()).catch(() => {});
     throw error;
   }
-}
-
-function addressArgument(text: string): Address {
-  const address = parseAddress(text);
-  if (!address) throw new InvalidArgumentError("Write it as HOST:PORT.");
-  return address;
 }
