@@ -19,11 +19,12 @@ const CLUSTER = [
 ];
 const BROWSER = ["test/browser/**/*.test.ts", "test/hub/pages.test.ts"];
 const SDKS = ["test/probe/hook.test.ts", "test/providers/ec2-spot.test.ts"];
+const MANUAL = ["test/manual/manual.test.ts"];
 const TRACES = ["test/traces/**/*.test.ts"];
 /** Everything else under test/, so that no file is left out of every suite. */
 const SERVICES = {
   include: ["test/**/*.test.ts"],
-  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...TRACES, "test/{containers,operators,slurm}/**"],
+  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...MANUAL, ...TRACES, "test/{containers,operators,slurm}/**"],
 };
 
 const INSTALL = "test/support/install.ts";
@@ -51,6 +52,7 @@ export default defineConfig({
       { name: "cluster", include: CLUSTER, exclude: CLUSTER_SAMPLE, ...WITH_SERVERS },
       { name: "browser", include: BROWSER, ...WITH_SERVERS },
       { name: "sdks", include: SDKS, ...WITH_SERVERS },
+      { name: "manual", include: MANUAL, ...WITH_SERVERS },
       { name: "traces", include: TRACES, testTimeout: 600_000 },
     ].map((test) => ({ test })),
   },

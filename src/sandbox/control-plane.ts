@@ -33,6 +33,7 @@ export interface ControlPlane {
   /** The admin's client. */
   readonly client: KubeClient;
   readonly binaries: Binaries;
+  readonly etcdUrl: string;
   /** Holds the data, the credentials and a `<program>.log` for each component. */
   readonly dir: string;
   /** Resolves, with the end of its log, only if a component ends without being asked to. */
@@ -111,6 +112,7 @@ async function startComponents(
     kubeconfig: credentials.kubeconfig,
     client,
     binaries,
+    etcdUrl: `http://127.0.0.1:${etcdPort}`,
     dir,
     crashed: supervisor.crashed,
     async startKubeScheduler({ schedulerName = "default-scheduler" } = {}) {

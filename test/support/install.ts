@@ -20,6 +20,7 @@ const NEEDS: Record<string, (() => unknown)[]> = {
   "cluster-sample": SERVERS,
   cluster: [...SERVERS, findHelm, strace],
   browser: [chromium, ...SERVERS],
+  manual: [...SERVERS, findHelm],
   sdks: [findPython, findPostgres],
 };
 
