@@ -2,7 +2,16 @@ import { z } from "zod";
 import { PERIODS } from "../core/base/calendar.ts";
 import { OUTCOMES } from "../engine/ports/records.ts";
 import { Namespace, Time } from "../http/schemas.ts";
-import { GroupId, Instant, LONGEST_NAME, Nodes, Submitter } from "./schemas.ts";
+import {
+  GroupId,
+  Instant,
+  LONGEST_NAME,
+  Nodes,
+  SearchText,
+  Submitter,
+  TaskCounts,
+  Workload,
+} from "./schemas.ts";
 
 // Who may have what, and who has had what.
 
@@ -78,6 +87,7 @@ export const HistoryQuery = z.strictObject({
     .regex(/^[\w./-]+$/, "is not the name of a tenant")
     .optional()
     .describe("With the tenants that are now below it"),
+  search: SearchText,
   since: Instant.optional().describe("Only groups that ended then or later"),
   until: Instant.optional().describe("Only groups that ended before then"),
   by: z
@@ -100,6 +110,8 @@ export const PastGroup = z.object({
   name: z.string(),
   tenant: z.string().nullable(),
   submitter: Submitter,
+  workloads: z.array(Workload).describe("What made its pods"),
+  tasks: TaskCounts.nullable().describe("How far an array got, or a gang that ran in waves"),
   nodes: Nodes,
   outcome: z.enum(OUTCOMES),
   attempts: z.int(),

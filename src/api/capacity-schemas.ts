@@ -96,6 +96,9 @@ export const Plan = z.object({
   at: Time,
   amounts: z.array(z.record(z.string(), z.number())).describe("By resource, in cores, bytes or units"),
   owners: z.array(PlanOwner),
+  runs: z
+    .array(z.string().nullable())
+    .describe("For each of `owners`, its id if it is a group, such as run:42"),
   nodes: z.array(
     z.object({
       name: z.string().describe("A pool's is pool/<name>"),

@@ -4,6 +4,7 @@ import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { mapInSlices, TimeSlice } from "../runtime/time-slices.ts";
 import { findRun, MOST_SIBLINGS } from "./group-lookup.ts";
+import { searchLive } from "./group-search.ts";
 import { contextOf, presentDetail, presentGroup } from "./present.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
@@ -28,17 +29,21 @@ const GET = {
 export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
   const { queue, scaleUps, access } = sources;
 
-  app.get("/groups", { schema: LIST }, async ({ headers, query: { namespace, state, all, limit } }) => {
+  app.get("/groups", { schema: LIST }, async (request) => {
+    const { headers, query } = request;
+    const { namespace, state, all, limit } = query;
+    const search = query.search && { words: query.search, signal: request.signal };
     await access.check(headers, { verb: "list", resource: "groups", namespace });
     requireReady(queue);
     const slice = new TimeSlice();
     const line = queue.groups();
     if (slice.over) await slice.next();
-    const live = line.filter(
+    const inScope = line.filter(
       (group) => (!namespace || group.namespace === namespace) && (!state || group.state === state),
     );
+    const live = search ? await searchLive(sources, inScope, search) : inScope;
 
-    const filter = { namespace, state, limit };
+    const filter = { namespace, state, search, limit };
     const wantsEnded = state ? state === "finished" || state === "cancelled" : all === "true";
     const ended = wantsEnded ? await fromArchive(sources, (archive) => archive.ended(filter)) : [];
 

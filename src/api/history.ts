@@ -1,12 +1,14 @@
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { SECOND } from "../core/base/duration.ts";
 import type { Bookmark, EndedGroup } from "../engine/ports/store.ts";
+import { taskCountsOf } from "../engine/ports/view.ts";
 import { PROBLEMS } from "../http/schemas.ts";
 import { time } from "../http/time.ts";
 import { HistoryPage, HistoryQuery, type PastGroup } from "./accounting-schemas.ts";
 import { publicId } from "./group-lookup.ts";
 import { hoursByDay, hoursOf, stretchesOf, usedBetween } from "./hours.ts";
 import { durationOrNull, quantities, timeOrNull } from "./present.ts";
+import { presentWorkloads } from "./present-workloads.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
 const LIST = {
@@ -17,8 +19,10 @@ const LIST = {
 };
 
 export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
-  app.get("/history", { schema: LIST }, async ({ headers, query }) => {
-    const { continue: mark, limit, by, tenant, ...filter } = query;
+  app.get("/history", { schema: LIST }, async (request) => {
+    const { headers, query } = request;
+    const { continue: mark, limit, by, tenant, search: words, ...filter } = query;
+    const search = words && { words, signal: request.signal };
     await sources.access.check(headers, { verb: "list", resource: "groups", namespace: filter.namespace });
     const tenants = tenant === undefined ? undefined : branchOf(sources, tenant);
     const after = mark === undefined ? undefined : readBookmark(mark);
@@ -26,7 +30,7 @@ export const historyRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources
     const until = by === "use" ? undefined : filter.until;
     // One more than the page tells whether another follows.
     const found = await fromArchive(sources, (archive) =>
-      archive.ended({ ...filter, tenants, until, after, limit: limit + 1 }),
+      archive.ended({ ...filter, tenants, until, search, after, limit: limit + 1 }),
     );
     const last = found.length > limit ? found[limit - 1] : undefined;
     const groups = found.slice(0, limit).flatMap((group) => {
@@ -62,6 +66,8 @@ function presentPast(group: EndedGroup): Omit<PastGroup, "hours" | "daily"> {
     name: group.name,
     tenant: group.tenant ?? null,
     submitter: group.submitter ?? null,
+    workloads: presentWorkloads(group),
+    tasks: taskCountsOf(group) ?? null,
     nodes: [...(group.nodes ?? [])],
     outcome: group.outcome,
     attempts: group.attempt,

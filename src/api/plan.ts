@@ -11,6 +11,7 @@ import { extendedNames } from "../kube/devices/classes.ts";
 import { inSlices, mapInSlices } from "../runtime/time-slices.ts";
 import { allows, type Permission } from "./access.ts";
 import { Plan } from "./capacity-schemas.ts";
+import { publicId } from "./group-lookup.ts";
 import { NamespaceQuery } from "./schemas.ts";
 import type { Sources } from "./sources.ts";
 
@@ -67,15 +68,16 @@ async function presentPlan(
   now: number,
 ): Promise<Omit<Plan, "classes">> {
   const amounts = new Table<Plan["amounts"][number]>();
-  const owners = new Table<Plan["owners"][number]>();
+  const owners = new Table<[Plan["owners"][number], groupId?: number]>();
   // Most bookings share their role's one object, which spares working out its key.
   const seen = new Map<Amounts, number>();
   const amountsAt = (some: Amounts): number =>
     ensure(seen, some, () => amounts.indexOf(some.cpu ? { ...some, cpu: some.cpu / 1000 } : some));
   const ownerAt = (booking: PlannedBooking): number | null => {
-    const { namespace, name } = booking;
+    const { namespace, name, groupId } = booking;
     const kind = ownerKind(booking);
-    return listable.get(kind).has(namespace) ? owners.indexOf([namespace, name, kind]) : null;
+    if (!listable.get(kind).has(namespace)) return null;
+    return owners.indexOf([[namespace, name, kind], kind === "group" ? groupId : undefined]);
   };
   const seconds = (at: number): number => Math.round((at - now) / SECOND);
   return {
@@ -93,7 +95,8 @@ async function presentPlan(
       }),
     })),
     amounts: amounts.rows,
-    owners: owners.rows,
+    owners: owners.rows.map(([owner]) => owner),
+    runs: owners.rows.map(([, id]) => (id === undefined ? null : publicId(id))),
     attached: attachedTo(nodes.map(({ spec }) => spec)).map((some) => ({ ...some, nodes: [...some.nodes] })),
   };
 }

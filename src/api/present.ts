@@ -6,7 +6,8 @@ import type { HistoryEntry } from "../engine/ports/records.ts";
 import { type GroupView, type MemberView, type PoolView, taskCountsOf } from "../engine/ports/view.ts";
 import { time } from "../http/time.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
-import { type KnownGroup, publicId, splitKey } from "./group-lookup.ts";
+import { type KnownGroup, publicId } from "./group-lookup.ts";
+import { presentPodSets, presentWorkloads } from "./present-workloads.ts";
 import type { Group, GroupDetail, Pool } from "./schemas.ts";
 
 const LEFT_RUNNING =
@@ -47,12 +48,7 @@ export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context
     name: group.name,
     tenant: group.tenant ?? null,
     submitter: group.submitter ?? null,
-    workloads: Object.entries(group.workloads).map(([key, { uid, owns = false, tasks }]) => ({
-      ...splitKey(key),
-      uid,
-      whole: owns,
-      completions: tasks?.total ?? null,
-    })),
+    workloads: presentWorkloads(group),
     state: group.state,
     outcome: group.outcome ?? null,
     attempt: group.attempt,
@@ -61,7 +57,13 @@ export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context
     spares: spares ?? null,
     tasks: taskCountsOf(group) ?? null,
     nodes: [...(group.nodes ?? [])],
-    after: (group.after ?? []).map(({ name, on, met = false }) => ({ name, on, met })),
+    after: (group.after ?? []).map(({ name, on, met = false, run }) => ({
+      name,
+      on,
+      met,
+      id: typeof run === "number" ? publicId(run) : null,
+      workload: typeof run === "string" ? run : null,
+    })),
     priority: group.priority,
     position: over ? null : (positions.get(group.id) ?? null),
     requests: quantities(optionalRequests ? sumAmounts([group.requests, optionalRequests]) : group.requests),
@@ -117,6 +119,12 @@ export function presentDetail(
 ): GroupDetail {
   return {
     ...presentGroup(group, context),
+    podSets: presentPodSets(group, members),
+    vendorTasks: (group.standby?.tasks ?? []).map(({ id, state, resultUri = null }) => ({
+      id,
+      state,
+      resultUri,
+    })),
     taskIds: [...(group.standby?.release?.ids ?? [])],
     members: members.map(({ name, node, devices }) => ({
       name,

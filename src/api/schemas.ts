@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { CONDITIONS } from "../engine/ports/cluster.ts";
+import { TASK_STATES } from "../engine/ports/probe.ts";
 import { GROUP_STATES, OUTCOMES } from "../engine/ports/records.ts";
 import { QUEUE_FIELDS } from "../http/queue-figures.ts";
 import { DEFAULT_LIMIT, Namespace, Time } from "../http/schemas.ts";
@@ -19,6 +20,23 @@ export const Instant = z.iso
 const Attributes = z.record(z.string(), z.string());
 const Units = z.int32().min(0);
 
+const LONGEST_SEARCH = 400;
+const MOST_WORDS = 32;
+
+/** As its words. One that has none is no search. */
+export const SearchText = z
+  .string()
+  .max(LONGEST_SEARCH)
+  .regex(/^[^\0]*$/, "must not have a NUL character")
+  .transform((text) => [...new Set(text.match(/\S+/g))])
+  .refine((words) => words.length <= MOST_WORDS, `must have at most ${MOST_WORDS} words`)
+  .transform((words) => (words.length > 0 ? words : undefined))
+  .optional()
+  .describe(
+    "Only groups that have all of these words, in any case and as any part of a word: in their id, name, " +
+      "namespace, tenant, submitter, workloads, pods, nodes, state, outcome, reason, sentence or history lines",
+  );
+
 export const GroupsQuery = z.strictObject({
   namespace: Namespace.optional(),
   state: State.optional(),
@@ -30,6 +48,7 @@ export const GroupsQuery = z.strictObject({
     .max(HIGHEST_LIMIT)
     .default(DEFAULT_LIMIT)
     .describe("The most groups that are over to list; live groups are never cut short"),
+  search: SearchText,
 });
 export const GroupPath = z.object({ namespace: Namespace, name: Name });
 export const NamespaceQuery = z.strictObject({ namespace: Namespace.optional() });
@@ -67,7 +86,7 @@ export const GroupId = z
 export const Submitter = z.string().nullable().describe("Who made its workload, where that is known");
 export const Nodes = z.array(z.string()).describe("Where its latest attempt has had pods, up to a thousand");
 
-const Workload = z.object({
+export const Workload = z.object({
   kind: z.string(),
   name: z.string(),
   uid: z.string(),
@@ -75,9 +94,18 @@ const Workload = z.object({
   completions: z.int().nullable().describe("How many tasks it has, if it has several"),
 });
 
-const TaskCounts = z.object({ done: z.int(), failed: z.int(), running: z.int(), waiting: z.int() });
+export const TaskCounts = z.object({ done: z.int(), failed: z.int(), running: z.int(), waiting: z.int() });
 
-const Dependency = z.object({ name: z.string(), on: z.enum(CONDITIONS), met: z.boolean() });
+const Dependency = z.object({
+  name: z.string(),
+  on: z.enum(CONDITIONS),
+  met: z.boolean(),
+  id: GroupId.nullable().describe("The run that the name has turned out to mean, if it means one group"),
+  workload: z
+    .string()
+    .nullable()
+    .describe("The UID of the workload that it means, if it means all of that one's groups"),
+});
 
 export const Group = z.object({
   id: GroupId,
@@ -147,7 +175,34 @@ const Device = z.object({
     .describe("How much of the device the claim takes: 1, less for a share, or 0 with admin access"),
 });
 
+const PodSet = z.object({
+  workload: z.string().describe("Its Kind/name"),
+  name: z.string(),
+  count: z.int().describe("How many pods it runs at once, or the fewest if it is elastic"),
+  most: z.int().nullable().describe("How many it may come to have, if it is elastic and has a bound"),
+  elastic: z.boolean(),
+  waves: z.boolean().describe("It has more tasks than it runs at once"),
+  late: z
+    .object({ first: z.int(), after: z.enum(["placed", "ready"]) })
+    .nullable()
+    .describe("Only the `first` of its pods are made at once, and the rest after those before them"),
+  stage: z
+    .int()
+    .nullable()
+    .describe("The stage in which it begins, from 1, if its workload runs some sets after others have ended"),
+  pods: z.int().describe("How many of the group's members are of it"),
+  placed: z.int().describe("How many of those have a node"),
+});
+
+const VendorTask = z.object({
+  id: z.string(),
+  state: z.enum(TASK_STATES).describe("As it was last reported"),
+  resultUri: z.string().nullable(),
+});
+
 export const GroupDetail = Group.extend({
+  podSets: z.array(PodSet).describe("The pods that its workloads make from each of their templates"),
+  vendorTasks: z.array(VendorTask).describe("What a shared gang's producers have submitted, oldest first"),
   members: z.array(
     z.object({
       name: z.string(),

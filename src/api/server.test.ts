@@ -209,7 +209,7 @@ test("/openapi.json describes every route, with its parameters and replies", asy
     "/v1/permissions/{resource}",
   ]);
   expect(paths["/v1/groups"].get.parameters).toMatchObject(
-    ["namespace", "state", "all", "limit"].map((name) => ({ name, required: false })),
+    ["namespace", "state", "all", "limit", "search"].map((name) => ({ name, required: false })),
   );
   const { responses } = paths["/v1/groups/{namespace}/{name}"].get;
   expect(responses[200].content["application/json"].schema.required).toContain("estimatedStart");

@@ -51,6 +51,8 @@ export async function fromArchive<T>(
   // A group that has just ended has left the queue, and is not in the archive until its cycle commits.
   await queue.committed();
   return read(open).catch((cause) => {
+    // A search that its caller has given up is no fault to log.
+    if (cause?.name === "AbortError") throw new Problem(408, "the request was given up");
     throw new Problem(503, "Berth cannot read its database", { cause });
   });
 }

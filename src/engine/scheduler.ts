@@ -148,7 +148,7 @@ export class Scheduler implements Queue {
     return Array.from(members, ({ pod, placement }) => {
       const claims = this.#state?.allocations.get(pod.uid)?.devices;
       const devices = claims?.length ? claims.flatMap((claim) => claim.devices) : undefined;
-      return { name: pod.name, node: placement?.node, devices };
+      return { name: pod.name, node: placement?.node, devices, workload: pod.marks.workload };
     });
   }
 

@@ -22,9 +22,11 @@ export async function liveGroups(db: Db): Promise<GroupRecord[]> {
   return mapInSlices(rows, fromRow);
 }
 
+/** @param among the ids that the filter's search has found */
 export async function endedGroups(
   db: Db,
   { id, namespace, name, knownAs, state, tenants, since, until, after, limit }: EndedFilter,
+  among?: readonly number[],
 ): Promise<EndedGroup[]> {
   let query = db
     .selectFrom("berth.groups")
@@ -37,6 +39,7 @@ export async function endedGroups(
       sql<boolean>`(name = ${knownAs} or exists (
         select from jsonb_object_keys(workloads) as key where split_part(key, '/', 2) = ${knownAs}))`,
     );
+  if (among) query = query.where(sql<boolean>`id = any(${among})`);
   if (tenants) query = query.where(sql<boolean>`tenant = any(${tenants})`);
   if (since !== undefined) query = query.where("ended_at", ">=", new Date(since));
   if (until !== undefined) query = query.where("ended_at", "<", new Date(until));
@@ -49,7 +52,7 @@ export async function endedGroups(
   }));
 }
 
-/** Their members and history go with them. */
+/** Their members, history and search text go with them. */
 export async function deleteGroupsEndedBefore(db: Db, time: number): Promise<void> {
   await db.deleteFrom("berth.groups").where("ended_at", "<", new Date(time)).execute();
 }

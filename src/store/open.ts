@@ -15,6 +15,8 @@ import { saveOrders, standingOrders } from "./orders.ts";
 import { type PoolMemory, poolMemoryFor } from "./pools.ts";
 import { allReservations, deleteReservations, saveReservations } from "./reservations.ts";
 import { type Db, SCHEMA, type Tables } from "./schema.ts";
+import { searchFor } from "./search.ts";
+import { saveSearchText } from "./search-text.ts";
 import { allSightings, deleteSightingsBefore, saveSightings } from "./sightings.ts";
 import { allUsage, saveUsage } from "./usage.ts";
 
@@ -37,7 +39,7 @@ export async function openStore(target: Target, options: OpenOptions): Promise<O
     ...poolMemoryFor(db, me),
     lead: () => lead(db, me),
     markWatched: (until) => markWatched(db, me, until),
-    ended: (filter) => endedGroups(db, filter),
+    ...searchFor(db),
     history: (groupId) => latestHistory(db, groupId),
     async prune(endedBefore) {
       await deleteGroupsEndedBefore(db, endedBefore);
@@ -96,5 +98,5 @@ async function commit(db: Db, epoch: number, changes: Changes): Promise<void> {
     ...write(orders, saveOrders),
     ...write(history, appendHistory),
   ]);
-  await writeAsLeader(db, epoch, groups, writes);
+  await writeAsLeader(db, epoch, groups, [...writes, ...(await saveSearchText(changes))]);
 }

@@ -146,6 +146,10 @@ export interface Tables {
     stated_limit_ms: number | null;
   };
   "berth.history": { group_id: number; id: Generated<number>; at: Date; event: string; message: string };
+  /** The pods that have left a live group, and their nodes. Each commit adds at most one row for a group. */
+  "berth.past_pods": { group_id: number; names: string };
+  /** All that a search reads of a group that is over, in lower case. */
+  "berth.search": { group_id: number; ended_at: Date; namespace: string; words: string };
 }
 
 export type Db = Kysely<Tables>;

@@ -7,7 +7,12 @@ import type { Archive } from "../../src/engine/ports/store.ts";
 import type { World } from "../../src/sim/world.ts";
 
 const TICK_MS = 10;
-const NO_PAST: Archive = { ended: async () => [], history: async () => [], prune: async () => {} };
+const NO_PAST: Archive = {
+  ended: async () => [],
+  history: async () => [],
+  mentions: async () => [],
+  prune: async () => {},
+};
 
 export interface LiveWorld {
   readonly url: string;

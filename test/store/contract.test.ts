@@ -365,6 +365,65 @@ function contract(newTarget: () => Promise<Target>) {
     for (const other of ["Job", "Job/prep", "pre", "%"]) expect(await knownAs(other)).toEqual([]);
   });
 
+  test("an ended group is found by any part of its names, pods, nodes and history, and text stays text", async () => {
+    const { store, commit } = await leading();
+    const pod = (groupId: number, name: string, node?: string) => ({ groupId, name, node });
+    const find = async (text: string, filter = {}) =>
+      ids(await store.ended({ search: { words: text.split(" ") }, limit: 9, ...filter }));
+    await commit(
+      changes({
+        groups: [group(1), group(2), group(3)],
+        history: [entry(1, "Waited for Ansys."), entry(2, "It's 100% of a_b\\c."), entry(3, "ansys")],
+        pastPods: [pod(1, "early-x7k2p", "gpu-old"), pod(3, "gone-0")],
+      }),
+    );
+    const workloads = { "JobSet/pipeline": { uid: "a" } };
+    const ending = changes({
+      groups: [
+        finished(1, NOON, { workloads, nodes: ["gpu-new"], submitter: "ada" }),
+        finished(2, NOON, { namespace: "nlp", outcome: "Failed" }),
+      ],
+      history: [entry(1, "Its last words.")],
+      pastPods: [pod(1, "late-q9z4m")],
+    });
+    await commit(ending);
+    await commit(ending);
+
+    const first = "vision/train-1|RUN:1|jobset/pipe|x7k2p|q9z4m|gpu-old|gpu-new|ada|ANSYS queued|words last";
+    for (const text of first.split("|")) expect(await find(text), text).toEqual([1]);
+    for (const text of ["nlp", "failed", "%", "_", "\\", "it's"]) expect(await find(text), text).toEqual([2]);
+    for (const text of ["ansys nlp", "tr%n", "tr_in", ".*", "';--", "gone-0"])
+      expect(await find(text), text).toEqual([]);
+    expect(await find("train")).toEqual([2, 1]);
+    expect(await find("train", { namespace: "vision" })).toEqual([1]);
+    expect(await find("train", { state: "cancelled" })).toEqual([]);
+    expect(await store.mentions([3], { words: ["ANSYS", "gone-0", "%", '{"}'] })).toEqual(
+      expect.arrayContaining(["ANSYS", "gone-0"].map((word) => ({ groupId: 3, word }))),
+    );
+    expect(await store.mentions([3], { words: ["%", '{"}'] })).toEqual([]);
+    await store.prune(NOON + 1);
+    expect(await find("train")).toEqual([]);
+  });
+
+  test("a search reads past thousands of groups, a page at a time, until it is given up", async () => {
+    const { store, commit } = await leading();
+    // A search reads 4,000 at once, so those on each side of that border are among the matches.
+    const needles = [4100, 101, 100, 1];
+    const groups = Array.from({ length: 4100 }, (_, i) =>
+      finished(i + 1, NOON + (i >> 3), needles.includes(i + 1) ? { name: "needle" } : {}),
+    );
+    await commit(changes({ groups }));
+    const search = { words: ["needle"] };
+    const page = await store.ended({ search, limit: 3 });
+    expect(ids(page)).toEqual([4100, 101, 100]);
+    expect(ids(await store.ended({ search, limit: 3, after: page[2] }))).toEqual([1]);
+    expect(ids(await store.ended({ search, limit: 9, since: NOON + 1, until: NOON + 99 }))).toEqual([
+      101, 100,
+    ]);
+    const givenUp = { ...search, signal: AbortSignal.abort() };
+    await expect(store.ended({ search: givenUp, limit: 9 })).rejects.toThrow(/aborted/);
+  });
+
   test("a tenant's bills are replaced by its next record", async () => {
     const { commit, reload } = await leading();
     const billed = (cpu: number) => ({

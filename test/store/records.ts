@@ -135,6 +135,7 @@ export function changes(some: Partial<Changes> = {}, deleted: Partial<Changes["d
     usage: [],
     orders: [],
     history: [],
+    pastPods: [],
     ...some,
   };
 }

@@ -80,3 +80,18 @@ describe("a database opens whole, and can be written to", () => {
     expect((await store.lead()).stored).toEqual({ ...expected, groups, lastId: 4 });
   });
 });
+
+test("groups that ended under the release are found by their names, workloads and history", async () => {
+  const target = await writtenBy(6);
+  await query(
+    target.databaseUrl,
+    `update berth.groups set owners = '{"Job/Maker": {"uid": "u"}}' where id = 3;
+     insert into berth.history (group_id, at, event, message) values (3, now(), 'Started', 'Placed 1 pod on gpu-7.')`,
+  );
+  const store = await open(target);
+  const find = (...words: string[]) => store.ended({ search: { words }, limit: 9 });
+  expect(await find("run:3", "vision/train-3", "job/maker", "NotReleased", "started", "gpu-7")).toMatchObject(
+    [{ id: 3 }],
+  );
+  expect(await find("train-2")).toEqual([]);
+});

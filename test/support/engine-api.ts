@@ -18,7 +18,12 @@ import { MemoryStore } from "../../src/sim/memory-store.ts";
 import { GPU } from "./manifests.ts";
 import { waitFor } from "./wait-for.ts";
 
-const NO_PAST = { ended: async () => [], history: async () => [], prune: async () => {} };
+const NO_PAST = {
+  ended: async () => [],
+  history: async () => [],
+  mentions: async () => [],
+  prune: async () => {},
+};
 
 /** With 8 GPUs, 64 cores and 512 GiB. */
 export function gpuNode(name: string, fields: Partial<NodeSpec> = {}): NodeSpec {

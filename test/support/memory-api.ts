@@ -87,6 +87,7 @@ class MemoryArchive implements Archive {
   }
 
   history = async (id: number) => this.entries.filter(({ groupId }) => groupId === id);
+  mentions = async () => [];
   prune = async () => {};
 }
 

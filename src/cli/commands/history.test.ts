@@ -94,6 +94,14 @@ test("filters reach the archive, and a time must be one", async () => {
   await expect(berth("history", "--since", "2027-02-30")).rejects.toThrow("since: must be a time");
 });
 
+test("a search reaches the archive as its words, unless it has too many", async () => {
+  const ended = vi.spyOn(await serve([]), "ended");
+  await berth("history", "--search", " gpu-7  a&b=100% ");
+  expect(ended.mock.lastCall[0].search.words).toEqual(["gpu-7", "a&b=100%"]);
+  const many = Array.from({ length: 33 }, (_, i) => i).join(" ");
+  await expect(berth("history", "--search", many)).rejects.toThrow("search: must have at most 32 words");
+});
+
 describe("the CSV", () => {
   test("has one pod's requests, and the gang's pools and hours", async () => {
     await serve([past(1)]);

@@ -9,6 +9,7 @@ const BY_END =
 
 interface HistoryOptions extends ClientOptions {
   readonly tenant?: string;
+  readonly search?: string;
   readonly since?: string;
   readonly until?: string;
   readonly byUse?: boolean;
@@ -19,6 +20,10 @@ export function historyCommand(): Command {
   return clientCommand("history", "show only this namespace")
     .description("show the groups that are over, with what each waited and used")
     .option("--tenant <name>", "show only this tenant, and those below it")
+    .option(
+      "--search <words>",
+      "those that have all of these words in their names, pods, nodes or history lines",
+    )
     .option(
       "--since <when>",
       "those that ended then or later: a date (UTC), a time, or how long ago",
@@ -45,7 +50,7 @@ async function readHistory(options: HistoryOptions): Promise<PastGroup[]> {
   const schemas = await import("../../api/accounting-schemas.ts");
 
   const query = new URLSearchParams();
-  for (const key of ["namespace", "tenant", "since", "until"] as const)
+  for (const key of ["namespace", "tenant", "search", "since", "until"] as const)
     if (options[key] !== undefined) query.set(key, options[key]);
   if (options.byUse) query.set("by", "use");
   const groups: PastGroup[] = [];

@@ -7,6 +7,7 @@ import type {
   LeaseRecord,
   MemberRecord,
   OrderRecord,
+  PastPod,
   ReservationRecord,
   Sighting,
   UsageRecord,
@@ -81,6 +82,7 @@ export class Journal {
   readonly usage = new Table<UsageRecord>();
   readonly orders = new Table<OrderRecord>();
   readonly history: Notice[] = [];
+  readonly pastPods: PastPod[] = [];
   readonly effects: Effect[] = [];
   readonly requests: OutsideRequest[] = [];
   /** Questions to the archive. */
@@ -131,6 +133,7 @@ export class Journal {
       orders: this.orders.flush()[0],
       deleted: { members: departed, leases: released, reservations: dropped },
       history,
+      pastPods: this.pastPods.splice(0),
     };
   }
 }

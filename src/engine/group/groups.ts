@@ -193,11 +193,12 @@ export class Groups {
     return member;
   }
 
-  detach(group: Group, { pod }: Member): void {
+  detach(group: Group, { pod, placement }: Member): void {
     group.members.delete(pod.uid);
     this.#byPod.delete(pod.uid);
     if (pod.marks.workload) this.#strays.delete(pod.marks.workload.uid, pod.uid);
     this.#journal.members.delete(pod.uid);
+    this.#journal.pastPods.push({ groupId: group.id, name: pod.name, node: placement?.node ?? pod.node });
     group.show();
     this.#agenda.add(group);
   }

@@ -408,6 +408,13 @@ export interface HistoryEntry {
   readonly message: string;
 }
 
+/** A pod that has left its group. Only a search reads it again. */
+export interface PastPod {
+  readonly groupId: number;
+  readonly name: string;
+  readonly node: string | undefined;
+}
+
 /** The rows of each table. */
 export interface Records {
   readonly groups: readonly GroupRecord[];
@@ -426,6 +433,7 @@ export interface Changes extends Records {
   /** The keys of records to delete. */
   readonly deleted: Readonly<Record<"members" | "leases" | "reservations", readonly string[]>>;
   readonly history: readonly HistoryEntry[];
+  readonly pastPods: readonly PastPod[];
 }
 
 /** All that a leader starts from. Groups that are over, and orders that have ended, are left out. */

@@ -23,6 +23,13 @@ export interface Bookmark {
   readonly id: number;
 }
 
+export interface Search {
+  /** Each must occur, in any case, in the group's `searchedText`, its pods' and nodes' names, or its history. */
+  readonly words: readonly string[];
+  /** Ends a search whose answer nobody waits for. */
+  readonly signal?: AbortSignal;
+}
+
 export interface EndedFilter {
   readonly id?: number;
   readonly namespace?: string;
@@ -35,6 +42,7 @@ export interface EndedFilter {
   /** Those that ended at `since` or later, and before `until`. */
   readonly since?: number;
   readonly until?: number;
+  readonly search?: Search;
   /** The last of the page before. */
   readonly after?: Bookmark;
   readonly limit: number;
@@ -48,6 +56,8 @@ export interface Archive {
   ended(filter: EndedFilter): Promise<EndedGroup[]>;
   /** A group's latest 100 entries, oldest first. */
   history(groupId: number): Promise<HistoryEntry[]>;
+  /** Which of the words occur in the history or the past pods of these live groups. */
+  mentions(groupIds: readonly number[], search: Search): Promise<{ groupId: number; word: string }[]>;
   /** Forgets groups that ended before a time, and history past each group's latest 100 entries. */
   prune(endedBefore: number): Promise<void>;
 }

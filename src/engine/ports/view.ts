@@ -55,6 +55,7 @@ export interface MemberView {
   readonly name: string;
   readonly node: string | undefined;
   readonly devices?: readonly AllocatedDevice[];
+  readonly workload?: { readonly uid: string; readonly podSet?: string };
 }
 
 export interface PoolView {

@@ -111,4 +111,26 @@ export default `
     node  text collate "C" primary key,
     until timestamptz not null
   );
+
+  create table berth.past_pods (
+    group_id bigint not null references berth.groups on delete cascade,
+    names    text not null
+  );
+  create index past_pods_by_group on berth.past_pods (group_id);
+
+  create table berth.search (
+    group_id  bigint not null,
+    ended_at  timestamptz not null,
+    namespace text not null,
+    words     text not null
+  );
+  insert into berth.search
+  select id, ended_at, namespace, lower(concat_ws(' ',
+    'run:' || id, namespace || '/' || name, (select string_agg(key, ' ') from jsonb_object_keys(workloads) as key),
+    state, outcome, tenant, (select string_agg(event || ' ' || message, ' ') from berth.history where group_id = groups.id)))
+  from berth.groups where ended_at is not null order by ended_at, id;
+  alter table berth.search
+    add primary key (group_id),
+    add foreign key (group_id) references berth.groups on delete cascade;
+  create index search_by_end on berth.search (ended_at, group_id);
 `;
