@@ -6,7 +6,7 @@ import type {
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { gang, job } from "../support/manifests.ts";
-import { useSite } from "../support/site.ts";
+import { JOBS, useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
 import { card, textOf, useChromium } from "./tabs.ts";
 
@@ -20,15 +20,15 @@ const site = useSite({
   config: { pools: [{ name: "seats", type: "matlab", capacity: 4 }] },
 });
 
-/** Makes a service account that may do anything with Berth, in `default` or everywhere, and returns its token. */
-async function account(name: string, kind: "Role" | "ClusterRole"): Promise<string> {
+/** Makes a service account that has these verbs with Berth, in `default` or everywhere, and returns its token. */
+async function account(name: string, kind: "Role" | "ClusterRole", verbs = ["*"]): Promise<string> {
   const { client } = site;
   const roles = kind === "Role" ? `${RBAC}/namespaces/default/role` : `${RBAC}/clusterrole`;
   const metadata = { name };
   await client.post(ACCOUNTS, { metadata });
   await client.post(`${roles}s`, {
     metadata,
-    rules: [{ apiGroups: ["berth.dev"], resources: ["*"], verbs: ["*"] }],
+    rules: [{ apiGroups: ["berth.dev"], resources: ["*"], verbs }],
   });
   const subjects = [{ kind: "ServiceAccount", name, namespace: "default" }];
   await client.post(`${roles}bindings`, { metadata, roleRef: { kind, name }, subjects });
@@ -77,6 +77,79 @@ test("the overview follows the queue as it moves, and a group's page tells its s
 
   await page.getByRole("link", { name: "Pools" }).click();
   await textOf(card(page, "seats")).toContain("matlab 4 free of 4");
+});
+
+test("a group's page offers the actions that RBAC allows, and asks before it cancels", async () => {
+  await site.addNodes(1);
+  await site.create(job("busy", 1, { gpus: 8, limit: "1h" }));
+  await site.running("busy", 1);
+  for (const name of ["ahead", "behind"]) {
+    await site.create(job(name, 1, { gpus: 8, limit: "1h" }));
+    await waitFor(`${name} to wait`, async () => (await site.pods(name))[0]?.status?.conditions?.length);
+  }
+  const token = await account("user", "Role", ["get", "list", "extend"]);
+  const page = await signIn(await open(`${site.berth.url}/#/groups/default/behind`), token);
+  const [orders, summary, dialog] = [
+    page.locator(".orders"),
+    card(page, "Summary"),
+    page.getByRole("dialog"),
+  ];
+  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  await textOf(orders).toBe("Extend");
+  await press("Extend");
+  await page.getByLabel("Extend by").fill("10");
+  await press("Extend the limit");
+  await textOf(dialog.getByRole("alert")).toMatch(/^Extend by must/);
+  await page.getByLabel("Extend by").fill("30m");
+  await page.getByRole("button", { name: "Extend the limit" }).dblclick();
+  await textOf(summary).toContain("Time limit 1h30m");
+
+  await press("Sign out");
+  await signIn(page, await account("operator", "ClusterRole"));
+  await textOf(orders).toBe("Suspend Move to the top Extend Cancel");
+  await textOf(summary).toMatch(/Place in line 2 .*Time limit 1h30m/);
+  await press("Move to the top");
+  await textOf(summary).toContain("Place in line 1");
+  await press("Suspend");
+  await textOf(summary).toContain("Suspended by system:serviceaccount:default:operator");
+  await press("Resume");
+  await textOf(card(page, "History")).toContain("operator resumed it");
+
+  await page.getByRole("button", { name: "Cancel" }).dblclick();
+  await textOf(dialog).toMatch(/This ends run:\d+ in default, and deletes Job.behind with all of its pods\./);
+  await press("Close");
+  expect(await site.pods("behind")).toHaveLength(1);
+  await press("Cancel");
+  await press("Cancel the group");
+  await textOf(summary).toContain("Outcome Cancelled");
+  await expect.poll(() => site.pods("behind")).toEqual([]);
+  expect(await orders.count()).toBe(0);
+});
+
+test("a failed run is found by its pod by those who may list it, and its row opens it and not the next", async () => {
+  await site.addNodes(1, { prefix: "lone" });
+  const failing = { runFor: "0s", annotations: { "sandbox.berth.dev/exit-code": "1" } };
+  await site.create(job("retry", 1, failing));
+  await site.job("retry", "Failed");
+  const pod = (await site.pods("retry"))[0]!.metadata!.name!;
+  await site.client.delete(`${JOBS}/retry`, { propagationPolicy: "Background" });
+  await site.create(job("retry", 1));
+  await site.running("retry", 1);
+
+  const token = await account("reader", "Role", ["get", "list"]);
+  const search = `#/history?search=${pod}+lone-1`;
+  const page = await signIn(await open(`${site.berth.url}/${search}`), token);
+  await textOf(card(page, "History")).toContain("may not list groups.berth.dev across all namespaces");
+  await page.goto(`${site.berth.url}/?namespace=default${search}`);
+  await textOf(card(page, "History").locator("tbody")).toMatch(
+    /^retry default, run:\d+ Job Failed .* lone-1$/,
+  );
+  await page.getByRole("link", { name: "retry" }).click();
+  await textOf(card(page, "Summary")).toContain("Outcome Failed");
+
+  await page.goto(`${site.berth.url}/?namespace=default#/groups?state=finished`);
+  await page.getByRole("link", { name: "retry" }).click();
+  await textOf(card(page, "Summary")).toContain("Outcome Failed");
 });
 
 test("the form says what fits, and holds the first shape that does until it is released", async () => {

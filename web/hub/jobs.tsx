@@ -40,7 +40,7 @@ export function JobsCard({ title, limit }: { readonly title: string; readonly li
       <Loaded reading={reading}>
         {({ jobs }) =>
           jobs.length > 0 ? (
-            <Table rows={jobs} columns={COLUMNS} keyOf={({ id }) => id} />
+            <Table rows={jobs} columns={COLUMNS} keyOf={({ id }) => id} keptAs="page" />
           ) : (
             <Empty title="No jobs">
               Send one with <code>berth submit -f FILE</code>.

@@ -3,9 +3,11 @@ import type { Plan } from "../../src/api/capacity-schemas.ts";
 import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
+import { setParameters, useParameters } from "../data/route.ts";
 import { Card } from "../ui/card.tsx";
 import { resourceLabel } from "../ui/resources.ts";
 import { scopeAdvice } from "../ui/scope.tsx";
+import { SearchInput } from "../ui/search.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Chart } from "./chart.tsx";
 import { fittingSpan, SPANS } from "./frame.ts";
@@ -13,7 +15,7 @@ import { findNodes, resourcesOf } from "./rows.ts";
 
 export function PlanCard({ namespace }: { readonly namespace: string }) {
   const reading = useReading<Plan>(withQuery("plan", { namespace }));
-  const [search, setSearch] = useState("");
+  const search = useParameters().find ?? "";
   const [wanted, setWanted] = useState("");
   const [span, setSpan] = useState(0);
 
@@ -25,13 +27,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
 
   const tools = resources.length > 0 && (
     <>
-      <input
-        type="search"
-        aria-label="Find a node or group"
-        placeholder="Find a node or group"
-        value={search}
-        onInput={({ currentTarget }) => setSearch(currentTarget.value)}
-      />
+      <SearchInput label="Find a node or group" value={search} onSearch={(find) => setParameters({ find })} />
       <label class="inline">
         Resource
         <select value={resource} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>

@@ -1,4 +1,4 @@
-import { href } from "../data/route.ts";
+import { groupHref, href } from "../data/route.ts";
 import { type Frame, ROW_GAP } from "./frame.ts";
 import { extent } from "./paint.ts";
 import type { Bar, Row } from "./rows.ts";
@@ -47,6 +47,6 @@ export function moved(
 
 export function pageOf(bar: Bar | undefined): string | undefined {
   const [namespace = "", name = "", what] = bar?.owner ?? [];
-  if (what === "group") return href("groups", namespace, name);
+  if (what === "group") return groupHref(namespace, name, { id: bar?.run });
   return what === "hold" ? href("holds") : undefined;
 }

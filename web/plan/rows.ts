@@ -12,6 +12,8 @@ export type Look = (typeof LOOKS)[number];
 export interface Bar {
   readonly look: Look;
   readonly owner: Plan["owners"][number] | undefined;
+  /** The id of the group that owns it. */
+  readonly run?: string | null;
   readonly pods: number;
   readonly amounts: Plan["amounts"][number];
   /** In seconds after the plan was made. The end is infinite if it is permanent. */
@@ -71,6 +73,7 @@ export function layOut(plan: Plan, node: PlanNode, wanted: string): Row {
       return {
         look: lookOf(plan, booking),
         owner: owner === null ? undefined : plan.owners[owner],
+        run: owner === null ? null : plan.runs[owner],
         pods,
         amounts,
         start,

@@ -1,7 +1,7 @@
 import type { Group } from "../../src/api/schemas.ts";
 import { formatTaskCounts } from "../../src/api/task-counts.ts";
 import { groupBy } from "../../src/core/base/collections.ts";
-import { href } from "../data/route.ts";
+import { groupHref } from "../data/route.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { count, NONE } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
@@ -30,30 +30,72 @@ export function waitingFirst(groups: readonly Group[]): Group[] {
   return groups.toSorted((a, b) => waits(b) - waits(a));
 }
 
-export function StateBadge({ group: { state, reason } }: { readonly group: Group }) {
-  const outcome = reason === "Succeeded" ? "good" : "bad";
-  return <Badge tone={state === "finished" ? outcome : TONES[state]}>{state}</Badge>;
+type Outcome = NonNullable<Group["outcome"]>;
+
+const OUTCOME_TONES: Record<Outcome, Tone> = {
+  Succeeded: "good",
+  Failed: "bad",
+  TimeLimit: "bad",
+  NotReleased: "bad",
+  DependencyFailed: "bad",
+  Cancelled: "idle",
+  Deleted: "idle",
+  Abandoned: "idle",
+};
+
+export function StateBadge({ group: { state, outcome, endedAt } }: { readonly group: Group }) {
+  return <Badge tone={endedAt && outcome ? OUTCOME_TONES[outcome] : TONES[state]}>{state}</Badge>;
 }
 
-export function GroupTable({ groups, pageSize }: { readonly groups: Group[]; readonly pageSize?: number }) {
+export function OutcomeBadge({ outcome }: { readonly outcome: Outcome }) {
+  return <Badge tone={OUTCOME_TONES[outcome]}>{outcome}</Badge>;
+}
+
+interface NameProps {
+  readonly group: Pick<Group, "id" | "namespace" | "name">;
+  readonly withId: boolean;
+}
+
+export function GroupName({ group: { id, namespace, name }, withId }: NameProps) {
+  return (
+    <div class="name">
+      <a href={groupHref(namespace, name, { id })}>{name}</a>
+      <small>{withId ? `${namespace}, ${id}` : namespace}</small>
+    </div>
+  );
+}
+
+/** A workload that is named as its group is needs only its kind. */
+export function MadeBy({ name, workloads: [first, ...others] }: Pick<Group, "name" | "workloads">) {
+  if (!first) return NONE;
+  return (
+    <div class="names">
+      {first.name === name ? first.kind : `${first.kind}/${first.name}`}
+      {others.length > 0 && ` and ${count(others.length)} more`}
+    </div>
+  );
+}
+
+interface GroupTableProps {
+  readonly groups: Group[];
+  readonly pageSize?: number;
+  /** It has the page's whole width, and so room for more columns. */
+  readonly wide?: boolean;
+}
+
+export function GroupTable({ groups, pageSize, wide }: GroupTableProps) {
   const runs = groupBy(groups, ({ namespace, name }) => `${namespace}/${name}`);
-  /** A name leads to its newest run, so runs that share one go by their ids. */
   const isShared = ({ namespace, name }: Group) => runs.get(`${namespace}/${name}`)?.length !== 1;
   return (
     <Table
       rows={groups}
       pageSize={pageSize}
+      keptAs="page"
       keyOf={({ id }) => id}
       columns={{
         "#": ({ position }) => position,
-        Group: (group) => (
-          <div class="name">
-            <a href={href("groups", group.namespace, isShared(group) ? group.id : group.name)}>
-              {group.name}
-            </a>
-            <small>{isShared(group) ? `${group.namespace}, ${group.id}` : group.namespace}</small>
-          </div>
-        ),
+        Group: (group) => <GroupName group={group} withId={isShared(group)} />,
+        ...(wide && { Workload: (group: Group) => <MadeBy {...group} /> }),
         State: (group) => <StateBadge group={group} />,
         Needs: (group) => (
           <div class="needs">

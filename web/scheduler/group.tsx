@@ -1,15 +1,16 @@
 import type { GroupDetail } from "../../src/api/schemas.ts";
 import { formatTaskCounts } from "../../src/api/task-counts.ts";
 import { SECOND } from "../../src/core/base/duration.ts";
-import { formatDevices } from "../../src/core/devices/device-text.ts";
 import { useReading } from "../data/reading.ts";
-import { href } from "../data/route.ts";
+import { withQuery } from "../data/request.ts";
+import { href, useParameters } from "../data/route.ts";
 import { Card, Facts } from "../ui/card.tsx";
-import { NONE, pairs } from "../ui/format.ts";
+import { nodesText } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { Table } from "../ui/table.tsx";
 import { Between, When } from "../ui/when.tsx";
+import { GroupActions } from "./group-actions.tsx";
+import { DependenciesCard, PodSetsCard, PodsCard, PoolsCard, Workloads } from "./group-parts.tsx";
 import { GroupTable, isWaiting, podsText, Start, StateBadge } from "./group-table.tsx";
 import { ScaleUpCard } from "./scale-up.tsx";
 import { TasksCard } from "./tasks.tsx";
@@ -18,32 +19,42 @@ import { TasksCard } from "./tasks.tsx";
 const POLL_MS = 3 * SECOND;
 
 export function GroupPage({ namespace, name }: Pick<GroupDetail, "namespace" | "name">) {
-  const path = `groups/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
-  const reading = useReading<GroupDetail>(path, POLL_MS);
+  const { id, workload } = useParameters();
+  const path = `groups/${encodeURIComponent(namespace)}/${encodeURIComponent(id || name)}`;
+  const reading = useReading<GroupDetail>(withQuery(path, { workload: workload ?? "" }), POLL_MS);
+  const group = reading.data;
   return (
     <>
       <div class="heading">
         <p class="hint">
           <a href={href("groups")}>Groups</a> / {namespace}
         </p>
-        <h1>{reading.data?.name ?? name}</h1>
-        {reading.data && <StateBadge group={reading.data} />}
+        <h1>{group?.name ?? name}</h1>
+        {group && <StateBadge group={group} />}
+        {/* The key closes a dialog that was opened for an earlier run of the name. */}
+        {group && isSteerable(group) && <GroupActions key={group.id} group={group} />}
       </div>
       <Loaded reading={reading}>{(group) => <Detail group={group} />}</Loaded>
     </>
   );
 }
 
+/** The pods that an ended workload has left running can still be cancelled. */
+function isSteerable({ endedAt, outcome, reason }: GroupDetail): boolean {
+  return !endedAt && (!outcome || reason === outcome);
+}
+
 function Detail({ group }: { readonly group: GroupDetail }) {
-  const { message, reason, scaleUp, progress, release, members, pools, siblings } = group;
+  const { message, reason, outcome, scaleUp, progress, release, vendorTasks, siblings } = group;
   return (
     <div class="beside">
       <div class="stack">
         {message && (
-          <Card title="Why it waits" note={reason}>
+          <Card title={outcome ? "Why it is not over" : "Why it waits"} note={reason}>
             <p class="body">{message}</p>
           </Card>
         )}
+        <DependenciesCard {...group} />
         <Card title="History">
           <History entries={group.history} />
         </Card>
@@ -52,42 +63,14 @@ function Detail({ group }: { readonly group: GroupDetail }) {
             <GroupTable groups={siblings} pageSize={20} />
           </Card>
         )}
-        {members.length > 0 && (
-          <Card title="Pods">
-            <Table<GroupDetail["members"][number]>
-              rows={members}
-              pageSize={20}
-              columns={{
-                Pod: ({ name }) => name,
-                Node: ({ node }) => node ?? NONE,
-                ...(members.some(({ devices }) => devices) && {
-                  Devices: ({ devices = [] }) => formatDevices(devices) || NONE,
-                }),
-              }}
-            />
-          </Card>
-        )}
+        <PodSetsCard {...group} />
+        <PodsCard {...group} />
       </div>
       <div class="stack">
-        {(progress || release) && <TasksCard {...group} />}
+        {(progress || release || vendorTasks.length > 0) && <TasksCard {...group} />}
         <Summary group={group} />
         {scaleUp && <ScaleUpCard {...scaleUp} />}
-        {pools.length > 0 && (
-          <Card title="Pools">
-            <Table
-              rows={pools}
-              columns={{
-                Pool: ({ name, attributes }) => (
-                  <>
-                    {name}
-                    <small>{pairs(attributes)}</small>
-                  </>
-                ),
-                Units: ({ count, type }) => `${count} ${type}`,
-              }}
-            />
-          </Card>
-        )}
+        <PoolsCard {...group} />
       </div>
     </div>
   );
@@ -101,10 +84,9 @@ function Summary({ group }: { readonly group: GroupDetail }) {
         facts={{
           Outcome: group.outcome,
           ID: group.id,
-          Tenant: group.tenant,
+          Workload: group.workloads.length > 0 && <Workloads {...group} />,
+          Tenant: group.tenant && <a href={href("tenants")}>{group.tenant}</a>,
           "Submitted by": group.submitter,
-          After:
-            group.after.map(({ name, on, met }) => `${on}:${name}${met ? " (met)" : ""}`).join(", ") || null,
           "Suspended by": group.suspendedBy,
           "Place in line": group.position,
           "Estimated start": isWaiting(group) && group.estimatedStart && <Start group={group} />,
@@ -115,6 +97,7 @@ function Summary({ group }: { readonly group: GroupDetail }) {
           Size: group.tasks && group.size === 1 ? null : podsText(group),
           Spares: group.spares && `${group.spares.kept} of ${group.spares.wanted}`,
           Requests: amountsText(group.requests),
+          Nodes: group.nodes.length > 0 && nodesText(group.nodes),
           "Time limit": group.timeLimit ?? "none",
           Priority: group.priority,
           Attempt: group.attempt,

@@ -1,34 +1,32 @@
-import { useState } from "preact/hooks";
 import type { Group } from "../../src/api/schemas.ts";
 import { GROUP_STATES } from "../../src/engine/ports/records.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
+import { href, setParameters, useParameters, withParameters } from "../data/route.ts";
 import { Card } from "../ui/card.tsx";
 import { scopeAdvice } from "../ui/scope.tsx";
+import { SearchInput } from "../ui/search.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { GroupTable, waitingFirst } from "./group-table.tsx";
 
 export function GroupsPage({ namespace }: { readonly namespace: string }) {
-  const [state, setState] = useState("");
-  const [search, setSearch] = useState("");
-  const reading = useReading<{ groups: Group[] }>(withQuery("groups", { namespace, state, all: "true" }));
-  const wanted = search.trim().toLowerCase();
-  const matches = (group: Group): boolean =>
-    `${group.namespace}/${group.name} ${group.reason ?? ""}`.toLowerCase().includes(wanted);
+  const parameters = useParameters();
+  const [state, search] = [parameters.state ?? "", parameters.search ?? ""];
+  const reading = useReading<{ groups: Group[] }>(
+    withQuery("groups", { namespace, state, search, all: "true" }),
+  );
 
   const tools = (
     <>
-      <input
-        type="search"
-        aria-label="Find a name or reason"
-        placeholder="Find a name or reason"
+      <SearchInput
+        label="Find a name, pod, node or words"
         value={search}
-        onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+        onSearch={(search) => setParameters({ search, page: null })}
       />
       <select
         aria-label="State"
         value={state}
-        onChange={({ currentTarget }) => setState(currentTarget.value)}
+        onChange={({ currentTarget }) => setParameters({ state: currentTarget.value, page: null })}
       >
         <option value="">Any state</option>
         {GROUP_STATES.map((name) => (
@@ -37,16 +35,24 @@ export function GroupsPage({ namespace }: { readonly namespace: string }) {
       </select>
     </>
   );
+  const note = (
+    <>
+      Waiting, then started, then the last 100 {search || state ? "such groups " : ""}to end.{" "}
+      <a href={withParameters(href("history"), { search })}>All that have ended</a>
+    </>
+  );
   return (
     <>
       <h1 class="unseen">Groups</h1>
-      <Card title="Groups" note="Waiting, then started, then the last 100 to end" tools={tools}>
+      <Card title="Groups" note={note} tools={tools}>
         <Loaded reading={reading} advice={scopeAdvice(namespace)}>
-          {({ groups }) => {
-            const found = groups.filter(matches);
-            if (found.length > 0) return <GroupTable key={wanted} groups={waitingFirst(found)} />;
-            return <Empty title={wanted || state ? "No group matches" : "No groups yet"} />;
-          }}
+          {({ groups }) =>
+            groups.length > 0 ? (
+              <GroupTable groups={waitingFirst(groups)} wide />
+            ) : (
+              <Empty title={search || state ? "No group matches" : "No groups yet"} />
+            )
+          }
         </Loaded>
       </Card>
     </>

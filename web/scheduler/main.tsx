@@ -10,6 +10,7 @@ import { NoSuchPage, Shell } from "../ui/shell.tsx";
 import { Gate } from "../ui/sign-in.tsx";
 import { GroupPage } from "./group.tsx";
 import { GroupsPage } from "./groups.tsx";
+import { PastGroupsPage } from "./history.tsx";
 import { HoldsPage } from "./holds.tsx";
 import { Notices } from "./notices.tsx";
 import { Overview } from "./overview.tsx";
@@ -20,6 +21,7 @@ const PRODUCT = "Berth";
 const PAGES = {
   "": "Overview",
   groups: "Groups",
+  history: "History",
   tenants: "Tenants",
   pools: "Pools",
   holds: "Holds",
@@ -57,6 +59,7 @@ function Page({ namespace }: { readonly namespace: string }) {
   if (page === "groups" && rest.length === 2) return <GroupPage namespace={rest[0]!} name={rest[1]!} />;
   if (page === "") return <Overview namespace={namespace} />;
   if (page === "groups") return <GroupsPage namespace={namespace} />;
+  if (page === "history") return <PastGroupsPage namespace={namespace} />;
   if (page === "tenants") return <TenantsPage namespace={namespace} />;
   if (page === "pools") return <PoolsPage />;
   if (page === "holds") return <HoldsPage namespace={namespace} />;

@@ -63,9 +63,13 @@ function TenantTable({ tenants }: { readonly tenants: readonly Tenant[] }) {
         Guaranteed: ({ guaranteed }) => amountsText(guaranteed) || NONE,
         Limit: ({ limit }) => amountsText(limit, "with zeros") || NONE,
         ...(budgeted && { Budget: ({ budget }: Tenant) => (budget ? <Budget budget={budget} /> : NONE) }),
-        "Time limit": ({ defaultTimeLimit: usual, longestTimeLimit: longest }) =>
-          [usual && `${usual} by default`, longest && `at most ${longest}`].filter(Boolean).join(", ") ||
-          NONE,
+        "Time limit": ({ defaultTimeLimit: usual, longestTimeLimit: longest, minRunTime }) => (
+          <>
+            {[usual && `${usual} by default`, longest && `at most ${longest}`].filter(Boolean).join(", ") ||
+              NONE}
+            {minRunTime && <small>not preempted in the first {minRunTime}</small>}
+          </>
+        ),
       }}
     />
   );

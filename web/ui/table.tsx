@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { setParameters, useParameters } from "../data/route.ts";
 import { count } from "./format.ts";
 
 interface TableProps<T> {
@@ -9,11 +10,13 @@ interface TableProps<T> {
   /** Rows that have controls need one, so that focus and state stay with their row. */
   readonly keyOf?: (row: T) => string;
   readonly pageSize?: number;
+  /** The parameter of the address that keeps its page. Rows that have links need one, for the way back. */
+  readonly keptAs?: string;
 }
 
 /** Shows a page at a time, since a line can have tens of thousands of groups. */
-export function Table<T>({ rows, columns, keyOf, pageSize = 50 }: TableProps<T>) {
-  const [wanted, setPage] = useState(0);
+export function Table<T>({ rows, columns, keyOf, pageSize = 50, keptAs }: TableProps<T>) {
+  const [wanted, setPage] = usePage(keptAs);
   const last = Math.max(0, Math.ceil(rows.length / pageSize) - 1);
   const page = Math.min(wanted, last);
   const first = page * pageSize;
@@ -46,20 +49,47 @@ export function Table<T>({ rows, columns, keyOf, pageSize = 50 }: TableProps<T>)
         </table>
       </div>
       {last > 0 && (
-        <footer>
-          <span class="hint">
-            {count(first + 1)}–{count(first + shown.length)} of {count(rows.length)}
-          </span>
-          <div class="tools">
-            <button type="button" disabled={page === 0} onClick={() => setPage(page - 1)}>
-              Previous
-            </button>
-            <button type="button" disabled={page === last} onClick={() => setPage(page + 1)}>
-              Next
-            </button>
-          </div>
-        </footer>
+        <Pager
+          onPrevious={page > 0 && (() => setPage(page - 1))}
+          onNext={page < last && (() => setPage(page + 1))}
+        >
+          {count(first + 1)}–{count(first + shown.length)} of {count(rows.length)}
+        </Pager>
       )}
     </>
+  );
+}
+
+/** Counts from 0, though the address counts from 1. */
+function usePage(keptAs: string | undefined): [number, (page: number) => void] {
+  const unkept = useState(0);
+  const parameters = useParameters();
+  if (!keptAs) return unkept;
+  return [
+    Math.max(0, Number.parseInt(parameters[keptAs] ?? "", 10) - 1 || 0),
+    (page) => setParameters({ [keptAs]: page > 0 ? `${page + 1}` : null }),
+  ];
+}
+
+interface PagerProps {
+  readonly onPrevious: (() => void) | false;
+  readonly onNext: (() => void) | false;
+  /** Which rows are shown. */
+  readonly children: ComponentChildren;
+}
+
+export function Pager({ onPrevious, onNext, children }: PagerProps) {
+  return (
+    <footer>
+      <span class="hint">{children}</span>
+      <div class="tools">
+        <button type="button" disabled={!onPrevious} onClick={onPrevious || undefined}>
+          Previous
+        </button>
+        <button type="button" disabled={!onNext} onClick={onNext || undefined}>
+          Next
+        </button>
+      </div>
+    </footer>
   );
 }
