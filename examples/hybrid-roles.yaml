@@ -1,5 +1,5 @@
 # Two Jobs in one gang. The producer submits and exits, and the consumers start once the result is there.
-# Needs the webhook (docs/webhook.md), a pool of the type qpu with the attribute arn, and a Secret called aws.
+# Needs the webhook (docs/operators/webhook.md), a pool of the type qpu with the attribute arn, and a Secret called aws.
 apiVersion: batch/v1
 kind: Job
 metadata:

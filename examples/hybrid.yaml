@@ -1,5 +1,5 @@
 # One Indexed Job. Index 0 submits a task, and the rest take no nodes until it is at the front of its queue.
-# Needs the webhook (docs/webhook.md), a pool of the type qpu with the attribute arn, and a Secret called aws.
+# Needs the webhook (docs/operators/webhook.md), a pool of the type qpu with the attribute arn, and a Secret called aws.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -41,7 +41,7 @@ export async function checkRbac({ client, installation, setup }: Target): Promis
   if (vital.length > MOST_NAMED) named.push(`and ${vital.length - MOST_NAMED} more`);
   const mend = installation
     ? `Run "helm upgrade" again, which restores the roles named ${installation.name} and their bindings.`
-    : "Grant them to the user that runs Berth. docs/operating.md has the whole list.";
+    : "Grant them to the user that runs Berth. docs/reference/permissions.md lists them all.";
   return [failed(`${who} may not ${named.join(", ")}`, mend), ...warnings];
 }
 

@@ -64,7 +64,7 @@ test("a bad config ends it with the file and the key", async () => {
   });
 });
 
-/** The steps of docs/database.md. Each `backUp` returns the way to restore. */
+/** The steps of docs/operators/database.md. Each `backUp` returns the way to restore. */
 const BACKUPS = {
   async server() {
     const { pg_dump, pg_restore } = await findPostgres();

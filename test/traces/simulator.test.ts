@@ -12,7 +12,7 @@ async function figuresOf(workload: Workload, config = "") {
 const kth = async (config: string) => figuresOf(await readSwfFile(tracePath("KTH-SP2-filtered.swf")), config);
 const offBy = (value: number | null, expected: number): number => Math.abs(value! / expected - 1);
 
-// docs/simulator.md says where the files and the expected figures come from.
+// docs/reference/simulator.md says where the files and the expected figures come from.
 describe("public traces, in the folder $BERTH_TRACES", () => {
   test("KTH under FCFS is within 0.1% of the reference mean wait", async () => {
     const { jobs, meanWaitSeconds } = await kth("strategy: fcfs");
