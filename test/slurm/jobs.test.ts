@@ -82,6 +82,7 @@ describe.concurrent("a job", () => {
       1,
     ],
     ["with an unknown directive", "#SBATCH --bogus", "true", "failed", /unrecognized option '--bogus'/, 0],
+    ["whose fault reads like a network's", "#SBATCH --ntasks-per-socket=x", "true", "failed", /socket/, 0],
     ["that would keep sbatch waiting", "#SBATCH -vW", "true", "failed", /cannot follow .* -vW/, 0],
     ["that sbatch only tries out", "#SBATCH --test-only", "true", "failed", /no job id/, 0],
   ])("%s", async (_, directives, script, state, message, runs) => {

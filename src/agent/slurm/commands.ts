@@ -27,14 +27,18 @@ export class CommandError extends Error {
   readonly timedOut: boolean;
   /** The complaint is the program's own, and not that of sudo or another wrapper. */
   readonly own: boolean;
+  /** Each line of the complaint, without the program's name. */
+  readonly lines: readonly string[];
 
   constructor(program: string, stderr: string, timedOut: boolean) {
-    const said = stderr
+    const lines = stderr
       .replaceAll(`${program}: `, "")
       .replace(/^error: /gm, "")
       .trim()
-      .replaceAll("\n", "; ");
+      .split("\n");
+    const said = lines.join("; ");
     super(`${program}: ${said || (timedOut ? `no answer in ${TIME_LIMIT_SECONDS} seconds` : "failed")}`);
+    this.lines = lines;
     this.timedOut = timedOut;
     this.own = stderr.split("\n").some((line) => line.startsWith(`${program}: `));
   }

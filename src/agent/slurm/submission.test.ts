@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { submissionFor } from "./submission.ts";
+import { CommandError } from "./commands.ts";
+import { submissionFor, submitHeld } from "./submission.ts";
 
 const OFFER = { partitions: ["a", "b"], gpuResource: "amd.com/gpu" };
 const ROLE = { count: 4, requests: { cpu: "8", memory: "32Gi", "amd.com/gpu": "1" } };
@@ -36,4 +37,21 @@ test("a selector becomes a partition and a constraint, and never Slurm's syntax"
 test("several roles need a script that states its size", () => {
   expect(() => optionsFor("true", ROLE, ROLE)).toThrow("must state its size");
   expect(optionsFor("#SBATCH -N8", ROLE, ROLE)).toEqual(["--partition=a,b", "--time=2"]);
+});
+
+const CALL = "sbatch: error: Batch job submission failed:";
+
+test.each([
+  ['sbatch: error: Invalid numeric value "x" for --ntasks-per-socket.', "failed"],
+  ["sbatch: unrecognized option '--Batch job submission failed: timed out'", "failed"],
+  [
+    `sbatch: error: invalid partition specified: connect\n${CALL} Invalid partition name specified`,
+    "declined",
+  ],
+  [`${CALL} Socket timed out on send/recv operation`, "tried again"],
+  ["sudo: a password is required", "tried again"],
+])("after %j, a job is %s", async (stderr, fate) => {
+  const commands = { run: () => Promise.reject(new CommandError("sbatch", stderr, false)) };
+  const error = await submitHeld(commands, { script: "", options: [] }, "id", "mark").catch((it) => it);
+  expect(error.state ?? "tried again").toBe(fate);
 });

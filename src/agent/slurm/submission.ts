@@ -18,11 +18,11 @@ const PARTITION = /^(-p|--partition)/;
 const CONSTRAINT = /^(-C|--constraint)/;
 const UNFOLLOWABLE = /^(-[HkOQsv]*[WM]|--(wait|clusters?)(=|$))/;
 
-/** Whether slurmctld took the job or not is then unknown. */
+/** The line in which sbatch tells how its call to slurmctld went. Its other lines can quote the script. */
+const CALL_FAILED = /^(Batch job submission failed|allocation failure): /;
+/** In that line. Whether slurmctld took the job or not is then unknown. */
 const NO_ANSWER =
   /timed out|unable to contact|zero bytes|connect|socket|try again|temporarily|standby mode|authentication/i;
-/** Anything else that sbatch refuses is a fault in the script. */
-const REFUSED_HERE = /submission failed|allocation failure/;
 
 export const Submission = z.object({ script: z.string(), options: z.array(z.string()) });
 export type Submission = z.infer<typeof Submission>;
@@ -67,8 +67,10 @@ export async function submitHeld(
   const output = await commands.run("sbatch", args, script).catch((error) => {
     if (!(error instanceof CommandError)) throw error;
     if (error.timedOut) throw new Refusal("declined", error.message);
-    if (NO_ANSWER.test(error.message) || !error.own) throw error;
-    throw new Refusal(REFUSED_HERE.test(error.message) ? "declined" : "failed", error.message);
+    const call = error.lines.findLast((line) => CALL_FAILED.test(line));
+    if (!error.own || NO_ANSWER.test(call ?? "")) throw error;
+    // What sbatch refuses before it calls slurmctld is a fault in the script.
+    throw new Refusal(call ? "declined" : "failed", error.message);
   });
   const [, id] = /^(\d+)(;.*)?$/m.exec(output) ?? [];
   if (!id) throw new Refusal("failed", "sbatch gave no job id, as under --quiet or --test-only.");
