@@ -76,7 +76,8 @@ export class Agent {
     const note = (error: unknown): void => void failures.push(error);
     for (const job of cancel) await runner.cancel(job).catch(note);
     for (const job of jobs) await runner.start(job).catch(note);
-    for (const job of withdraw) await runner.withdraw(job).catch(note);
+    let unanswered = false;
+    for (const job of withdraw) if ((await runner.withdraw(job).catch(note)) === false) unanswered = true;
     await site.sweep?.().catch(note);
     for (const run of site.held()) await runner.follow(run).catch(note);
     const now = this.#options.clock.now();
@@ -85,6 +86,8 @@ export class Agent {
       this.#auditAt = now + AUDIT_MS;
     }
     if (failures.length > 0) throw failures[0];
+    // The hub asks for a withdrawal until it has its answer, so the next poll would not wait.
+    if (unanswered) await sleep(this.#options.clock, BUSY_POLL_MS, this.#signal);
   }
 
   async #repeat(what: string, restMs: number, round: () => Promise<void>): Promise<void> {

@@ -8,7 +8,8 @@ import { Refusal, type Run, type Site } from "./site.ts";
 /** The hub keeps this as the job's message, and so remembers it for the agent. */
 const ANNOUNCED = "Its cluster is creating it, and has only one try.";
 const UNANSWERED =
-  "Its creation got no answer. Since it cannot be created suspended, another try could run it twice.";
+  "Its creation got no answer, and its cluster does not have it. It cannot be created suspended, so it had only one try. " +
+  "Submit it again. If the first still appears, the agent deletes it, though it may have started by then.";
 
 /**
  * Carries jobs into the cluster, and their status back. It stores nothing: the hub knows what was accepted and
@@ -39,9 +40,9 @@ export class JobRunner {
     const present = await this.#site.find(job);
     if (present?.jobId === id && present.status.state !== "withdrawn") return this.follow(present);
     if (job.message === ANNOUNCED && !this.#untried.has(id))
-      return this.#report(job, { state: "failed", message: UNANSWERED });
+      return this.#refuse(job, new Refusal("failed", UNANSWERED));
     if (present)
-      return this.#report(job, { state: "declined", message: `${kind} ${namespace}/${name} already exists` });
+      return this.#refuse(job, new Refusal("declined", `${kind} ${namespace}/${name} already exists`));
     if (!(await this.#hub.reportJob(id, { state: "accepted" }))) return;
 
     let run: Run;
@@ -50,8 +51,7 @@ export class JobRunner {
     } catch (error) {
       // After any other failure it may exist, so the job stays accepted, and comes again.
       if (!(error instanceof Refusal)) throw error;
-      if (job.claims) await this.#site.cleanUp(job);
-      return this.#report(job, { state: error.state, message: error.message });
+      return this.#refuse(job, error);
     }
     this.#log.info({ job: id }, `created ${kind} ${namespace}/${name}`);
     await this.follow(run);
@@ -69,14 +69,21 @@ export class JobRunner {
     await this.#report(job, { state: "cancelled" });
   }
 
-  async withdraw(job: Job): Promise<void> {
-    const run = this.#site.allows(job) ? await this.#find(job) : undefined;
-    if (run && run.status.state !== "queued") return this.follow(run);
-    const objection = run?.withdraw ? await run.withdraw() : "Its cluster's agent cannot withdraw it.";
-    if (objection) return this.#report(job, { state: "kept", message: objection });
-    this.#log.info({ job: job.id }, "withdrawn");
-    const withdrawn = await this.#find(job);
-    if (withdrawn) await this.follow(withdrawn);
+  /** Returns false if the site needs more time, so that the hub has no answer yet. */
+  async withdraw(job: Job): Promise<boolean> {
+    let run = this.#site.allows(job) ? await this.#find(job) : undefined;
+    if (!run || run.status.state === "queued") {
+      const objection = run?.withdraw ? await run.withdraw() : "Its cluster's agent cannot withdraw it.";
+      if (objection) {
+        await this.#report(job, { state: "kept", message: objection });
+        return true;
+      }
+      run = await this.#find(job);
+    }
+    if (!run || run.status.state === "queued") return false;
+    await this.follow(run);
+    if (run.status.state === "withdrawn") this.#log.info({ job: job.id }, "withdrawn");
+    return true;
   }
 
   /** Tells the hub of any change, and lets go of a run once the hub knows that it has ended. */
@@ -114,6 +121,12 @@ export class JobRunner {
     const job = await this.#hub.reportJob(id, { state: "accepted", message: ANNOUNCED });
     this.#untried.delete(id);
     if (!job) throw new Error(`job ${id} is no longer this cluster's to start`);
+  }
+
+  /** Any earlier try may have made the job's claims. */
+  async #refuse(job: Delivery, { state, message }: Refusal): Promise<void> {
+    if (job.claims) await this.#site.cleanUp(job);
+    await this.#report(job, { state, message });
   }
 
   async #find(job: Job): Promise<Run | undefined> {

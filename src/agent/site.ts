@@ -17,7 +17,7 @@ export interface Site {
   /**
    * Rejects with a `Refusal` only if the job will never run here. After any other error it is tried again, so a
    * request that may yet arrive must not be able to run the job.
-   * @param announce is to be awaited before a request that could. The job then gets no other try, here or elsewhere
+   * @param announce is to be awaited before a request that could. Unless that is refused, the job gets no other try
    */
   create(job: Delivery, announce: () => Promise<void>): Promise<Run>;
   /** Removes whatever a creation that did not finish has left. */
@@ -35,8 +35,8 @@ export interface Run {
   readonly status: StatusUpdate;
   cancel(): Promise<void>;
   /**
-   * Gives it the status `withdrawn` for good, if it has never started and now cannot. Otherwise returns why it stays.
-   * A site that has this reports `withdraws`.
+   * Works towards the status `withdrawn`, which says that it never started and now cannot. It waits for nothing, and is
+   * called again until the status changes, or it returns why the run stays. A site that has this reports `withdraws`.
    */
   withdraw?(): Promise<string | undefined>;
   /** Lets the cluster forget it, once the hub has heard of its end. */

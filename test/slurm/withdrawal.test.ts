@@ -63,7 +63,6 @@ test("a job that starts between the agent's look and its hold stays, and runs to
   await waitFor("it to start", async () => (await site.runsOf(job)).length);
   await open();
 
-  await site.agent.said(/kept: It has started/);
   await hub.job(job, { state: "running", cluster: "slurm" });
   await waitFor("the hold to be lifted", async () => `${await slurm.jobs(job.id, "%Q")}` !== "0");
   await slurm.run("touch", "go");

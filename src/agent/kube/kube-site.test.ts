@@ -40,3 +40,37 @@ test.each([
   ).start(JOB);
   expect(said).toEqual(["accepted", update]);
 });
+
+/** Delivers a job twice at most, to a cluster that fails its one create. */
+async function tryOnce(error: Error) {
+  let job = { ...JOB, claims: [] } as Delivery;
+  const done: string[] = [];
+  const reportJob: HubApi["reportJob"] = async (_id, { state, message }) => {
+    if (state !== "accepted") done.push(state);
+    job = { ...job, message: message ?? job.message };
+    return job;
+  };
+  const workloads = {
+    allows: () => true,
+    find: async () => undefined,
+    deleteClaims: async () => done.push("claims deleted"),
+    async create(_job, _kind, announce) {
+      await announce();
+      done.push("create");
+      throw error;
+    },
+  };
+  const site = new KubeSite({ workloads } as unknown as KubeSiteOptions);
+  const runner = new JobRunner({ reportJob } as HubApi, site, pino({ level: "silent" }));
+  await runner.start(job).catch(() => runner.start(job));
+  return done;
+}
+
+test.each([
+  ["goes elsewhere if its name has just been taken", new ApiError(409, "exists"), "declined"],
+  ["goes elsewhere if the API server is too busy", new ApiError(429, "slow down"), "declined"],
+  ["fails if the API server times out", new ApiError(504, "timeout"), "failed"],
+  ["fails if no answer comes", new Error("other side closed"), "failed"],
+])("a job with only one try %s, and leaves no claims", async (_, error, end) => {
+  expect(await tryOnce(error)).toEqual(["create", "claims deleted", end]);
+});

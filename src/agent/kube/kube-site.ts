@@ -14,6 +14,8 @@ import type { Allowed, Held, Workloads } from "./workloads.ts";
 const INVALID = [400, 422];
 /** Such as a quota, a missing namespace or a policy. */
 const REFUSED_HERE = [403, 404, 405, 413];
+/** These also show that nothing was made, though another try could succeed. */
+const REFUSED_NOW = [401, 409, 429];
 
 export interface KubeSiteOptions {
   readonly allowed: Allowed;
@@ -67,13 +69,19 @@ export class KubeSite implements Site {
   }
 
   async create(job: Delivery, announce: () => Promise<void>): Promise<Run> {
+    let isOnlyTry = false;
     try {
-      const workload = await this.#workloads.create(job, kindAt(job, this.#kinds), announce);
+      const workload = await this.#workloads.create(job, kindAt(job, this.#kinds), async () => {
+        await announce();
+        isOnlyTry = true;
+      });
       return this.#runOf({ place: job, workload });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (INVALID.includes(error.status)) throw new Refusal("failed", error.message);
-      if (!REFUSED_HERE.includes(error.status)) throw error;
+      const isRefused =
+        REFUSED_HERE.includes(error.status) || (isOnlyTry && REFUSED_NOW.includes(error.status));
+      if (!isRefused) throw error;
       // An earlier try may have landed late, and be the very thing that has used up the quota.
       const landed = await this.find(job);
       if (landed?.jobId === job.id) return landed;

@@ -60,11 +60,18 @@ export class SlurmJobs {
     await this.#commands.run("scancel", [`--name=${record.jobId}`, record.slurmId]);
   }
 
-  /** Later rounds hold the job, and then either cancel it or find that it has started and let it run. */
-  async withdraw(record: JobRecord): Promise<void> {
-    if (record.order || record.started || hasEnded(record)) return;
-    this.#heldAt.delete(record.jobId);
+  /**
+   * Later rounds hold the job, and then either cancel it or find that it has started and let it run.
+   * Returns false if it is too late.
+   */
+  async withdraw(jobId: string): Promise<boolean> {
+    const record = this.#records.get(jobId);
+    if (!record || record.started || record.order === "cancel") return false;
+    if (record.order) return true;
+    if (hasEnded(record)) return false;
+    this.#heldAt.delete(jobId);
     await this.#records.put({ ...record, order: "withdraw" });
+    return true;
   }
 
   async forget(jobId: string): Promise<void> {

@@ -7,13 +7,12 @@ import { LogThrottle } from "../../kube/client/log-throttle.ts";
 import type { Run, Site, SiteState } from "../site.ts";
 import type { Commands } from "./commands.ts";
 import { SlurmJobs } from "./jobs.ts";
-import { hasEnded, type JobRecord, Records, statusOf } from "./records.ts";
+import { type JobRecord, Records, statusOf } from "./records.ts";
 import { choosePartitions, collectState, type Offer } from "./state.ts";
 import { submissionFor } from "./submission.ts";
 
 /** While it has jobs, it reads Slurm's queue at least this often. */
 const BUSY_POLL_MS = 3 * SECOND;
-const WITHDRAWAL_MS = 15 * SECOND;
 const JobId = z.uuid();
 
 export interface SlurmSiteOptions {
@@ -105,18 +104,11 @@ export class SlurmSite implements Site {
     });
   }
 
-  /** Returns why the job stays, if it does. If this gives up, later rounds go on with the withdrawal. */
-  async #awaitWithdrawal(jobId: string): Promise<string | undefined> {
-    const { clock } = this.#options;
-    const deadline = clock.now() + WITHDRAWAL_MS;
-    while (clock.now() < deadline && !this.#signal.aborted) {
-      await this.#reconcile();
-      const record = this.#records.get(jobId);
-      if (!record?.order || hasEnded(record))
-        return record && statusOf(record).state === "withdrawn" ? undefined : "It has started, or ended.";
-      await sleep(clock, SECOND, this.#signal);
-    }
-    throw new Error(`Slurm has yet to confirm the withdrawal of job ${jobId}`);
+  /** Takes the withdrawal's next step. Returns why the job stays, if it does. */
+  async #withdraw(jobId: string): Promise<string | undefined> {
+    if (!(await this.#inTurn(() => this.#jobs.withdraw(jobId)))) return "It has started, or ended.";
+    await this.#reconcile();
+    return undefined;
   }
 
   #runOf(seen: JobRecord): Run {
@@ -131,8 +123,7 @@ export class SlurmSite implements Site {
       jobId,
       status: statusOf(seen),
       cancel: withRecord((record) => this.#jobs.cancel(record)),
-      withdraw: () =>
-        withRecord((record) => this.#jobs.withdraw(record))().then(() => this.#awaitWithdrawal(jobId)),
+      withdraw: () => this.#withdraw(jobId),
       release: withRecord(() => this.#jobs.forget(jobId)),
     };
   }
