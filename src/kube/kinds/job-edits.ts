@@ -3,7 +3,7 @@ import { SECOND } from "../../core/base/duration.ts";
 import type { EndCause, Workload } from "../../engine/ports/cluster.ts";
 import type { Stored } from "../objects/wire.ts";
 import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
-import { conditionOf, outcomeByConditions } from "./kind.ts";
+import { conditionOf, type NotifiedPod, outcomeByConditions } from "./kind.ts";
 
 // How Berth changes a Job. What it has done is marked on the Job in the same write, so nothing is done twice.
 
@@ -102,12 +102,13 @@ function ignoresDisruption(rules: readonly V1PodFailurePolicyRule[] = []): boole
  * By default a pod counts as failed once its deletion begins, and its index runs again while it still saves its work.
  * A Job with no retry left gives up as soon as the pod exits, so the retry must be there before.
  */
-export function awaitExits(job: Job, uids: readonly string[]): Edit[] {
+export function awaitExits(job: Job, pods: readonly NotifiedPod[]): Edit[] {
   const { backoffLimit = 0, backoffLimitPerIndex, podReplacementPolicy } = job.spec ?? {};
   const policy = podReplacementPolicy === "TerminatingOrFailed" && { podReplacementPolicy: "Failed" };
   const notified = listed(job, NOTIFIED);
-  const lends = backoffLimitPerIndex === undefined && !ignoresExits(job) && !hasVerdict(job);
-  const fresh = lends ? uids.map((uid) => shortUid({ uid })).filter((uid) => !notified.includes(uid)) : [];
+  const lends = backoffLimitPerIndex === undefined && !hasVerdict(job);
+  const counted = pods.filter(({ requeueCodes }) => requeueCodes?.some((code) => !ignoresExit(job, code)));
+  const fresh = lends ? counted.map(shortUid).filter((uid) => !notified.includes(uid)) : [];
   if (fresh.length === 0) return policy ? [{ patch: { spec: policy } }] : [];
   const annotations = { [NOTIFIED]: [...notified, ...fresh].slice(-MOST_EXCUSED).join(",") };
   const spec = { ...policy, backoffLimit: Math.min(backoffLimit + fresh.length, LARGEST_LIMIT) };
@@ -124,10 +125,11 @@ export function recountJob(job: Job, uids: readonly string[]): Edit[] {
   return [{ patch: { metadata: { annotations }, spec: { backoffLimit } } }];
 }
 
-function ignoresExits({ spec }: Job): boolean {
-  return Boolean(
-    spec?.podFailurePolicy?.rules.some(({ action, onExitCodes }) => action === "Ignore" && onExitCodes),
+function ignoresExit({ spec }: Job, code: number): boolean {
+  const decisive = spec?.podFailurePolicy?.rules.find(
+    ({ onExitCodes }) => onExitCodes && onExitCodes.values.includes(code) === (onExitCodes.operator === "In"),
   );
+  return decisive?.action === "Ignore";
 }
 
 function listed({ metadata }: Job, annotation: string): string[] {

@@ -36,10 +36,15 @@ export interface Kind<Raw = never> {
 export interface Retries<Raw> {
   readonly finalizer: string;
   spare(object: Raw, pods: readonly SparedPod[]): Sparing;
-  /** Has it judge a deleted pod only once that has exited, and lends it a retry for each of these, which may ask to go on. */
-  awaitExits(object: Raw, uids: readonly string[]): readonly Edit[];
+  /** Has it judge a deleted pod only once that has exited, and lends it a retry for each of these that may ask to go on. */
+  awaitExits(object: Raw, pods: readonly NotifiedPod[]): readonly Edit[];
   /** Takes back the retries that were lent for these pods. */
   recount(object: Raw, uids: readonly string[]): readonly Edit[];
+}
+
+export interface NotifiedPod {
+  readonly uid: string;
+  readonly requeueCodes?: readonly number[];
 }
 
 export interface Suspension<Raw> {

@@ -157,6 +157,7 @@ export function translatePod(
     startup: ours && phase === "live" ? startupOf(pod, lookup) : undefined,
     unique: ours && metadata.deletionTimestamp !== undefined && isUnique(pod, lookup),
     trouble: reading && troubleOf(pod, reading.exitCodes),
+    requeueCodes: reading?.marks.requeues ? reading.exitCodes.requeue : undefined,
     exited: reading && exitOf(pod),
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,

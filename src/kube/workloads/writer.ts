@@ -20,6 +20,8 @@ export interface ControlledPod extends ClusterPod {
   readonly controller?: string;
   /** It is being deleted, and its controller has let go of it. */
   readonly untracked?: boolean;
+  /** The exit codes by which it asks to go on. */
+  readonly requeueCodes?: readonly number[];
 }
 
 type Spared = ControlledPod & Pick<SparedPod, "notified">;
@@ -95,10 +97,9 @@ export class WorkloadWriter {
     const address = this.#controllerOf(pod);
     const retries = address?.kind.retries;
     if (!retries) return DONE;
-    return this.#together(`await ${address.uid}`, pod, (pods) => {
-      const uids = pods.flatMap(({ uid, marks }) => (marks?.requeues ? uid : []));
-      return this.#change("prepare for a notice", address, (object) => retries.awaitExits(object, uids));
-    });
+    return this.#together(`await ${address.uid}`, pod, (pods) =>
+      this.#change("prepare for a notice", address, (object) => retries.awaitExits(object, pods)),
+    );
   }
 
   async recount(pod: ControlledPod): Promise<WriteResult> {
