@@ -62,6 +62,7 @@ hub:
   enabled: false
   replicas: 1
   adminSecret: "" # a Secret with the key `secret`; without one, the chart makes it
+  tlsSecret: "" # a kubernetes.io/tls Secret of your own, in place of the issuer's certificate
   args: [] # more flags for `berth hub`
   resources:
     requests: { cpu: 100m, memory: 256Mi }

@@ -294,6 +294,22 @@ test.each([
   expect([...secure, ...plain].filter((pattern) => pattern.test(manifests))).toEqual(on ? secure : plain);
 });
 
+test.each([true, false])("the hub shows a certificate of one's own, with tls.enabled=%s", async (enabled) => {
+  const values = {
+    tls: { enabled },
+    hub: { enabled: true, tlsSecret: "hub-tls" },
+    agent: { ...EVERYTHING.agent, hub: "http://berth-hub" },
+  };
+  const manifests = await helm(plane(), "template", "berth", CHART, `--set-json=${JSON.stringify(values)}`);
+  const textOf = (file: string) =>
+    `${manifests.split("# Source: ").filter((part) => part.startsWith(`berth/templates/${file}`))}`;
+  for (const part of ['secretName: "hub-tls"', "--tls-cert", "scheme: HTTPS", "port: 443"])
+    expect(textOf("hub.yaml")).toContain(part);
+  expect(textOf("issuer.yaml")).not.toMatch(/hub-tls|issued-hub/);
+  expect(textOf("agent.yaml")).toContain("--hub=https://berth-hub");
+  expect(textOf("agent.yaml")).not.toContain("--hub-ca");
+});
+
 test("a provider's token goes to the pools that name its Service, in any form, and to no others", async () => {
   const hosts = ["", ".berth.svc:80", ".berth.svc.cluster.local", ".berth.example.com", "ty"];
   const pools = hosts.map((rest, i) => ({

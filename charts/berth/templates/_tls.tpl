@@ -6,8 +6,9 @@
 {{/* The Secret that a component serves from, or nothing. Takes the root and the component, as do the next two. */}}
 {{- define "berth.tlsSecret" -}}
 {{- $ := first . -}}
-{{- if and (eq (last .) "scheduler") $.Values.api.tlsSecret -}}
-{{ $.Values.api.tlsSecret }}
+{{- $own := get (dict "scheduler" $.Values.api.tlsSecret "hub" $.Values.hub.tlsSecret) (last .) -}}
+{{- if $own -}}
+{{ $own }}
 {{- else if include "berth.tls" $ -}}
 {{ $.Release.Name }}-issued-{{ last . }}
 {{- end -}}
@@ -54,6 +55,6 @@ root, the component and the URL.
 {{- $ := first . -}}
 {{- $pattern := printf `^https?://(%s-%s(?:\.%s(?:\.svc(?:\.cluster\.local)?)?)?)\.?(?::80|:443)?(/.*)?$` $.Release.Name (index . 1) $.Release.Namespace -}}
 {{- if regexMatch $pattern (last .) -}}
-{{ ternary "http" "https" (empty (include "berth.tls" $)) }}://{{ regexReplaceAll $pattern (last .) "${1}${2}" }}
+{{ ternary "http" "https" (empty (include "berth.tlsSecret" (initial .))) }}://{{ regexReplaceAll $pattern (last .) "${1}${2}" }}
 {{- end -}}
 {{- end }}

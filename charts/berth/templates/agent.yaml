@@ -5,7 +5,8 @@
 {{- $name := print .Release.Name "-agent" -}}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
 {{- $ownHub := include "berth.ownUrl" (list . "hub" $agent.hub) -}}
-{{- $ca := $agent.caConfigMap | default (ternary (print .Release.Name "-ca") "" (hasPrefix "https:" $ownHub)) -}}
+{{- $isIssued := and (hasPrefix "https:" $ownHub) (not .Values.hub.tlsSecret) -}}
+{{- $ca := $agent.caConfigMap | default (ternary (print .Release.Name "-ca") "" $isIssued) -}}
 {{- $known := include "berth.kinds" . | fromJson -}}
 {{- $kinds := list -}}
 {{- range $agent.kinds }}{{ $kinds = append $kinds (print .apiVersion "/" .kind) }}{{ end -}}

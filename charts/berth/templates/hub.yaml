@@ -1,6 +1,6 @@
 {{- if .Values.hub.enabled }}
 {{- $self := list . "hub" -}}
-{{- $tls := include "berth.tls" . -}}
+{{- $tls := include "berth.tlsSecret" $self -}}
 {{- $replicas := dig "replicas" 1 .Values.hub | int -}}
 {{- if not .Values.hub.adminSecret }}
 apiVersion: v1

@@ -8,7 +8,7 @@
 {{- $components := list -}}
 {{- if not .Values.api.tlsSecret }}{{ $components = append $components "scheduler" }}{{ end -}}
 {{- if not .Values.database.urlSecret }}{{ $components = append $components "postgres" }}{{ end -}}
-{{- if .Values.hub.enabled }}{{ $components = append $components "hub" }}{{ end -}}
+{{- if and .Values.hub.enabled (not .Values.hub.tlsSecret) }}{{ $components = append $components "hub" }}{{ end -}}
 {{- range $provider, $_ := .Values.providers }}{{ $components = append $components (print "provider-" $provider) }}{{ end -}}
 
 {{- $certificates := list -}}
