@@ -95,8 +95,11 @@ export class Matcher {
     return regardless.kind === "fit" ? { kind: "reserved", firm } : regardless;
   }
 
-  /** The first time from `from` to `latest` at which it fits, if all goes as planned. */
-  earliest(demand: Demand, from: number, latest: number, bounds?: Bounds): Slot | undefined {
+  /**
+   * The first time from `from` to `latest` at which it fits, if all goes as planned.
+   * @param effort pays for each time that is tried in vain. The search gives up once that is spent
+   */
+  earliest(demand: Demand, from: number, latest: number, bounds?: Bounds, effort?: Effort): Slot | undefined {
     const { quotas } = this;
     // It is promised room ahead of others only where its guarantee holds.
     const choices = quotas.rightful(quotas.choices(demand), demand);
@@ -124,17 +127,20 @@ export class Matcher {
         (bounds?.nodes ? undefined : this.#onShortlists(demand, view, few, opensThen)) ??
         this.attempt(demand, view, demand.roles.map(everywhere), opensThen);
       if (match.kind === "fit") return { at, placement: match.placement };
+      if (!effort) continue;
+      effort.stepsLeft -= demand.roles.length * this.#timeline.graph.nodes.length + demand.pods.length;
+      if (effort.stepsLeft <= 0) break;
     }
     return undefined;
   }
 
   /** The same, at a time when its tenant's limit allows it too. */
-  earliestAllowed(demand: Demand, now: number, from: number): Slot | undefined {
+  earliestAllowed(demand: Demand, now: number, from: number, effort?: Effort): Slot | undefined {
     const { quotas } = this;
-    let slot = this.earliest(demand, from, Infinity);
+    let slot = this.earliest(demand, from, Infinity, undefined, effort);
     while (slot && quotas.excess(demand, now, slot.at)) {
       const next = quotas.nextAllowed(demand, now, slot.at);
-      slot = next === undefined ? undefined : this.earliest(demand, next, Infinity);
+      slot = next === undefined ? undefined : this.earliest(demand, next, Infinity, undefined, effort);
     }
     return slot;
   }

@@ -1,8 +1,10 @@
 import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
+import { budgetFor } from "../match/search.ts";
 import type { Estimate } from "../match/verdict.ts";
 import type { Wait } from "../model/reasons.ts";
+import type { Effort } from "../packing/backtrack.ts";
 import type { Booking, Placement } from "../timeline/booking.ts";
 import { IN_LINE, type PlannerParts } from "./pass.ts";
 import { estimateOf } from "./promises.ts";
@@ -86,7 +88,7 @@ export class DryRun {
   }
 
   /** When each would start, after those ahead of it that have a reservation or a forecast. */
-  estimates(demands: readonly Demand[]): (Estimate | undefined)[] {
+  estimates(demands: readonly Demand[], effort: Effort): (Estimate | undefined)[] {
     if (demands.length === 0) return [];
     const { timeline, matcher } = this.#parts;
     const supposed = this.#forecasts.flatMap(([demand, { at, placement }]) =>
@@ -94,7 +96,9 @@ export class DryRun {
     );
     const from = Math.max(this.#now, this.#turnAt ?? 0);
     const estimate = (demand: Demand): Estimate | undefined => {
-      const slot = matcher.earliestAllowed(demand, this.#now, from);
+      const slot = matcher.onBudget(budgetFor(demand.roles.length, timeline.graph.nodes.length), () =>
+        matcher.earliestAllowed(demand, this.#now, from, effort),
+      );
       return slot && estimateOf(slot, false);
     };
     return timeline.without(this.#overruled, () => timeline.with(supposed, () => demands.map(estimate)));

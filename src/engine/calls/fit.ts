@@ -11,6 +11,9 @@ import { resized, specOfShape } from "./shapes.ts";
 
 /** Where counting is not enough, each guess at the most that fit takes a placement. */
 const MOST_TRIED = 4096;
+/** For all of a query's estimates. A start time that is tried in vain costs a step for each role on each node. */
+const STEPS_FOR_ESTIMATES = 2_000_000;
+const TOO_LARGE = " The query is too large for an estimate of its start; ask about fewer shapes or roles.";
 
 export type FitParts = Uses<
   "planner" | "tenants" | "orders" | "pools" | "timeline" | "settings" | "startRanges"
@@ -57,8 +60,9 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
       ...(counted && { most: Math.min(mostPods, most(state, dryRun, shape, only, specOf)) }),
     };
   });
+  const effort = { stepsLeft: STEPS_FOR_ESTIMATES };
   for (const { dryRun, waiting } of places.values()) {
-    const estimates = dryRun.estimates([...waiting.values()]);
+    const estimates = dryRun.estimates([...waiting.values()], effort);
     for (const [nth, i] of [...waiting.keys()].entries()) {
       const estimate = estimates[nth];
       const guess = estimate?.assumed ? " The estimate assumes a run time for pods that state no limit." : "";
@@ -70,6 +74,7 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
           startRange: state.startRanges.suppose(estimate, now),
           message: fit.message + guess,
         };
+      else if (fit && effort.stepsLeft <= 0) fits[i] = { ...fit, message: fit.message + TOO_LARGE };
     }
   }
   return fits;

@@ -28,6 +28,18 @@ describe("a capacity query", () => {
     ]);
   });
 
+  test("gives up the estimates that cost too much, and still makes the easy ones", async () => {
+    const stage = new Stage([...nodes(32, { gpu: 8 }), ...nodes(1000, {}).slice(32)]);
+    for (let i = 0; i < 32; i++) stage.plan(`running-${i}`, [gpus(8)], { limit: `${1 + i}m` }).start();
+    await stage.pass();
+    // Each role has room once one node is free, and the gang only once all are.
+    const roles = Array.from({ length: 32 }, (_, i) => gpus(5, { graceMs: i }));
+    const fits = await stage.query([...times(5, shape("hard", roles)), shape("easy", [gpus(5)])]);
+    expect(fits[0]).toMatchObject({ fits: "later", estimatedStart: ms("32m") });
+    expect(fits[4]).toEqual({ name: "hard", fits: "later", message: expect.stringContaining("too large") });
+    expect(fits[5]).toMatchObject({ fits: "later", estimatedStart: ms("1m") });
+  });
+
   test("lets only a shape that ends in time into reserved room", async () => {
     const stage = new Stage(nodes(2, { gpu: 8 }));
     await stage.job("running", [gpus(8)], { limit: "30m" });
