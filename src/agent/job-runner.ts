@@ -8,8 +8,8 @@ import { Refusal, type Run, type Site } from "./site.ts";
 /** The hub keeps this as the job's message, and so remembers it for the agent. */
 const ANNOUNCED = "Its cluster is creating it, and has only one try.";
 const UNANSWERED =
-  "Its creation got no answer, and its cluster does not have it. It cannot be created suspended, so it had only one try. " +
-  "Submit it again. If the first still appears, the agent deletes it, though it may have started by then.";
+  "Its creation got no answer, and its cluster does not have it. It cannot be created suspended, so another try could run it twice. " +
+  "If it still appears, the agent deletes it, though it may have started by then. You may submit it again.";
 
 /**
  * Carries jobs into the cluster, and their status back. It stores nothing: the hub knows what was accepted and
