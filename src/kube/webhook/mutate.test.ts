@@ -113,6 +113,11 @@ test("the probe has the application's credentials, and the application has no to
   expect(main!.volumeMounts!.map(({ name }) => name)).toEqual(["berth-shared", "aws"]);
 });
 
+test.each([".qiskit", ".qnx/auth"])("a mount at ~/%s gives the probe its HOME", (folder) => {
+  const volumeMounts = [{ name: "keys", mountPath: `/home/ada/${folder}` }];
+  expect(valueIn(admit({ main: { volumeMounts } }).containers[1]!, "HOME")).toBe("/home/ada");
+});
+
 test.for<[string, Sketch, RegExp]>([
   ["that names its node", { spec: { nodeName: "node-1" } }, /Remove spec.nodeName/],
   [

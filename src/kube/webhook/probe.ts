@@ -19,7 +19,7 @@ export const TOKEN_VOLUME: V1Volume = {
 /** These describe the application's image, and could keep the probe's from starting. */
 const OF_THE_IMAGE = /^(PATH|PYTHONPATH|NODE_OPTIONS|LD_\w+)$/;
 /** Where vendors' SDKs look for credentials, below the home folder. */
-const IN_HOME = /^(.*)\/\.(?:aws|qiskit)(?:\/|$)/;
+const IN_HOME = /^(.*)\/\.(?:aws|qiskit|qnx)(?:\/|$)/;
 const SERVICE_ACCOUNT_DIRS = /^\/var\/run\/secrets\//;
 
 /** Where a probe reports, and whom it trusts there. */
