@@ -1,10 +1,10 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from isolation import leave_the_network
 
 import berth_hook
 from berth_sdks import errors, ledger
@@ -19,13 +19,8 @@ def pytest_configure():
         if name.startswith(OF_THE_VENDORS) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ.update(BERTH_POD_UID=POD_UID, AWS_EC2_METADATA_DISABLED="true")
-    sys.addaudithook(stay_on_loopback)
+    leave_the_network()
     berth_hook.follow_submissions()
-
-
-def stay_on_loopback(event, args):
-    if event == "socket.getaddrinfo" and args[0] != "127.0.0.1":
-        pytest.fail(f"An SDK tried to reach {args[0]}.")
 
 
 class Fake:

@@ -85,6 +85,20 @@ def test_only_a_restarted_container_takes_over_what_the_volume_lists(python, sta
     assert recorded() == [first, second, ids[2], first, second, ids[3]]
 
 
+def test_a_deployments_producer_pays_once_however_often_it_restarts(python, start_fake, recorded, tmp_path):
+    """The pod shares its process 1, so only the kubelet's termination log tells one run from the next."""
+    braket = start_fake("braket")
+    write(tmp_path / "termination-log", "")
+    # The second run crashes before its second submission.
+    for run, submissions in (("0a", 2), ("1b", 1), ("2c", 2)):
+        log = tmp_path / "containers" / "app" / run
+        write(log, "")
+        mount = f'mount --bind {log} termination-log && exec "$@"'
+        python(SUBMIT * submissions, "unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh")
+    first, second = (task["quantumTaskArn"] for task in braket.tasks)
+    assert recorded() == [first, second, first, first, second]
+
+
 @pytest.mark.parametrize("role", ["producer", "consumer"])
 @pytest.mark.parametrize(
     ("around", "image"),
