@@ -62,7 +62,7 @@ def patch_sessions(module: ModuleType) -> None:
 
     @around(module.RuntimeSession, "close")
     def close(original: Call, api: Any) -> Any:
-        return session.close(lambda: id_of(api), lambda: original(api))
+        return session.close(lambda: id_of(api), lambda: original(api), may_cancel=False)
 
     @around(module.RuntimeSession, "cancel")
     def cancel(original: Call, api: Any) -> Any:

@@ -18,8 +18,13 @@ def opened(session_id: Callable[[], Any]) -> None:
         volume.warn(f"could not hand a session to the probe: {error!r}")
 
 
-def close(session_id: Callable[[], Any], send: Callable[[], Any], hold: bool = True) -> Any:
-    """Waits for the consumers, if this pod has opened the session and has submitted something since."""
+def close(
+    session_id: Callable[[], Any], send: Callable[[], Any], hold: bool = True, may_cancel: bool = True
+) -> Any:
+    """Waits for the consumers, if this pod has opened the session and has submitted something since.
+
+    A close that `may_cancel` the session's queued tasks is not sent if those are to outlast the pod.
+    """
     try:
         own = str(session_id())
         with open(volume.path("sessions"), encoding="utf-8") as file:
@@ -27,10 +32,17 @@ def close(session_id: Callable[[], Any], send: Callable[[], Any], hold: bool = T
         if states.get(own, "closed") != "closed":
             if hold and states[own] != submitted():
                 wait_for_consumers()
+                if may_cancel and was_told("kept") and not was_told("cancelled"):
+                    volume.warn("the session is left open, so that its tasks keep their places")
+                    return None
             volume.append("sessions", own, "closed")
     except Exception as error:
         volume.warn(f"could not keep a session open for the consumers: {error!r}")
     return send()
+
+
+def was_told(*news: str) -> bool:
+    return any(os.path.exists(volume.path(it)) for it in news)
 
 
 def submitted() -> str:
@@ -43,9 +55,7 @@ def wait_for_consumers() -> None:
     request = volume.path("closing", os.urandom(8).hex())
     open(request, "xb").close()
     heartbeat, heard_at = None, time.monotonic()
-    while os.path.exists(request) and not any(
-        os.path.exists(volume.path(it)) for it in ("done", "cancelled")
-    ):
+    while os.path.exists(request) and not was_told("done", "cancelled", "kept"):
         latest = changed_at(volume.path("heartbeat"))
         if latest != heartbeat:
             heartbeat, heard_at = latest, time.monotonic()

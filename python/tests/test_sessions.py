@@ -73,3 +73,21 @@ def test_a_later_attempt_takes_its_task_over_from_another_session(app, volume, n
     next_attempt()
     with app.session():
         assert app.run() == earlier
+
+
+@pytest.mark.parametrize(
+    ("app", "news", "state"),
+    [
+        (sdks.QrmiIbm, ["kept"], "open"),
+        (sdks.QrmiIbm, ["kept", "cancelled"], "closed"),
+        (sdks.Ionq, ["kept"], "open"),
+        (sdks.Azure, ["kept"], "open"),
+        (sdks.IbmSampler, ["kept"], "closed"),
+    ],
+    indirect=["app"],
+)
+def test_a_preempted_producer_sends_no_close_that_could_cancel(app, volume, while_waiting, news, state):
+    ticks = while_waiting(lambda tick: [(volume / file).touch() for file in news])
+    with app.session() as session_id:
+        app.run()
+    assert (len(ticks), app.fake.sessions) == (1, {session_id: state})

@@ -10,6 +10,8 @@ import type { Context } from "./vendors/vendor.ts";
 const LEAVE_WITHIN_MS = 20 * SECOND;
 /** How many last reports may fail in a row. */
 const MOST_LAST_TRIES = 3;
+/** After so many failed reports, which take over two minutes, a dismissed probe no longer keeps its pod from ending. */
+const MOST_IDLE_TRIES = 20;
 /** How long an order to cancel waits for a search by tag. */
 const SEARCH_MS = 10 * SECOND;
 
@@ -24,7 +26,8 @@ export class Dialogue {
   #orderedAt: number | undefined;
   /** Whether Berth has yet to hear something that it must hear before the probe ends. */
   #owesReport = false;
-  #sweptEarlier = false;
+  /** Whether the earlier tasks that nobody has taken over are still to be cancelled at the end. */
+  #owesSweep = true;
   #knownCloses = "";
 
   constructor(context: Context, observer: Observer, reporter: Reporter, canceller: Canceller) {
@@ -46,14 +49,14 @@ export class Dialogue {
     if (outOfTime) this.#reporter.hurry();
     await this.#report(outOfTime);
 
-    const { dismissal, failures, forgotten } = this.#reporter;
+    const { dismissal, failures, forgotten, producerExited } = this.#reporter;
     if (dismissal !== undefined) await this.#hook.tell("done");
     if (dismissal === undefined && !terminated) return false;
-    // Berth may be done long before the application is, and until then an earlier task may yet be taken over.
-    const settled = terminated || forgotten || this.#sweptEarlier || this.#orderedAt !== undefined;
-    const owesSweep = !settled && this.#observer.unadopted().length > 0;
+    const cutShort = terminated || forgotten || failures >= MOST_IDLE_TRIES || this.#orderedAt !== undefined;
+    // Berth may be done long before the application is, which until then can submit a task or take one over.
+    const finished = producerExited && !(this.#owesSweep && this.#observer.unadopted().length > 0);
     const owesReport = this.#owesReport && failures < MOST_LAST_TRIES;
-    return outOfTime || !(owesSweep || owesReport || this.#canceller.busy);
+    return outOfTime || ((cutShort || finished) && !owesReport && !this.#canceller.busy);
   }
 
   async #report(outOfTime: boolean): Promise<void> {
@@ -70,6 +73,7 @@ export class Dialogue {
 
     this.#owesReport = this.#orderedAt !== undefined && uncancelled === undefined;
     if (reply.cancel && this.#orderedAt === undefined) await this.#takeOrder();
+    if (reply.keep) await this.#keepTasks();
     // Before a signal there are no consumers to wait for, so the reply must be one to a report that has it.
     if (reply.consumersEnded && !this.#observer.withholdsSignal) await this.#hook.allow(closes);
   }
@@ -80,6 +84,11 @@ export class Dialogue {
     this.#observer.searchNow();
     this.#obeyOrder(false);
     this.#oweReport();
+  }
+
+  async #keepTasks(): Promise<void> {
+    this.#owesSweep = false;
+    await this.#hook.tell("kept");
   }
 
   /** Returns the tasks that could not be cancelled, once that is known. */
@@ -93,8 +102,8 @@ export class Dialogue {
 
   /** An application that ends because its pod is being deleted leaves the earlier tasks to the next attempt. */
   #sweepEarlier(): void {
-    if (this.#sweptEarlier || this.#terminatedAt !== undefined) return;
-    this.#sweptEarlier = true;
+    if (!this.#owesSweep || this.#terminatedAt !== undefined) return;
+    this.#owesSweep = false;
     this.#canceller.add(this.#observer.unadopted());
   }
 

@@ -36,7 +36,7 @@ export class HookLink {
     for (const name of closes) await rm(this.#path(PATHS.closingDir, name), { force: true });
   }
 
-  async tell(news: "done" | "cancelled"): Promise<void> {
+  async tell(news: "done" | "cancelled" | "kept"): Promise<void> {
     if (this.#told.has(news)) return;
     this.#told.add(news);
     await this.#write(PATHS[news]);

@@ -29,6 +29,8 @@ export const PATHS = {
   done: "done",
   /** Made by the probe when Berth orders it to cancel. The hook then submits nothing more. */
   cancelled: "cancelled",
+  /** Made by the probe when the tasks are to outlast the pod. The hook then sends no close that could cancel them. */
+  kept: "kept",
 } as const;
 
 export const VARIABLES = {

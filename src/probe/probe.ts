@@ -10,9 +10,9 @@ import { type Context, codeOf } from "./vendors/vendor.ts";
 const TICK_MS = SECOND / 2;
 
 /**
- * Runs until Berth dismisses it, or until it has had a last word with Berth once `termination` aborts. Asking,
- * cancelling and reporting are separate loops, so that a slow call in one delays no other. A call to a vendor may
- * still be under way when this returns.
+ * Runs until Berth has dismissed it and the application has ended, or until it has had a last word with Berth once
+ * `termination` aborts. Asking, cancelling and reporting are separate loops, so that a slow call in one delays no
+ * other. A call to a vendor may still be under way when this returns.
  */
 export async function runProbe(context: Context, termination: AbortSignal): Promise<void> {
   const { clock, log } = context;

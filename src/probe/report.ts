@@ -62,12 +62,14 @@ export const Report = z.object({
 export type Report = z.infer<typeof Report>;
 
 export const ReportReply = z.object({
-  /** The probe has nothing left to do. */
+  /** No consumer waits for the probe, so it may end with its application. */
   done: z.boolean(),
   /** The application's containers have ended. */
   producerExited: z.boolean(),
   /** An order to cancel every task that has not started, those of earlier attempts too. */
   cancel: z.boolean().optional(),
+  /** The pod is going and its tasks are to stay in line, so nothing may cancel them on its way out. */
+  keep: z.boolean().optional(),
   /** The consumers have ended, so the session may be closed. */
   consumersEnded: z.boolean().optional(),
 });

@@ -57,7 +57,7 @@ export class JobObjects {
     state: Pick<Workload, "createdAt" | "suspended" | "resumable" | "autostart" | "begun">,
   ): Workload {
     const { namespace, series, shared, late, autostart } = this.#job;
-    const { count, spent, completions, outcome, failedAt, backoffMs } = status;
+    const { count, spent, completions, outcome, failedAt, backoffMs, onLastTry } = status;
     // The webhook changes pods, and leaves the template alone.
     const marks = this.#marksWith(POD_SET, shared && { ...shared, gated: false, probed: false });
     const podSets =
@@ -76,6 +76,7 @@ export class JobObjects {
       podSets,
       tasks,
       backoffMs,
+      onLastTry,
       ...state,
       outcome,
       failedAt,

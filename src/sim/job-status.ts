@@ -47,6 +47,10 @@ export class JobStatus {
       : backoff(this.failed + 1, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
   }
 
+  get onLastTry(): boolean {
+    return this.failed >= (this.#job.backoffLimit ?? Infinity) + this.#excused.size;
+  }
+
   /** Does to the Job or the pod what Berth does, so that the pod's failure costs no retry. */
   spare({ uid, phase }: ClusterPod): void {
     const quick = Math.max(this.failed, this.#excused.size) < MOST_QUICK_FAILURES;

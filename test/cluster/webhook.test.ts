@@ -222,7 +222,7 @@ describe.concurrent("a shared gang", () => {
       const path = `${PODS}/${producer.metadata!.name}`;
       await report(queuedAt(9));
       await site.client.delete(`${JOBS}/${name}`, { propagationPolicy: "Background" });
-      const order = cancels === "true" ? { done: false, cancel: true } : { done: true };
+      const order = cancels === "true" ? { done: false, cancel: true } : { done: true, keep: true };
       await expect
         .poll(async () => (await report(queuedAt(9))).body, { interval: 300, timeout: 20_000 })
         .toMatchObject(order);

@@ -143,7 +143,10 @@ test.each([false, true])(
 
 test.each([
   ["the application ends", { producerExited: true }, "cancelled"],
+  ["the application fails, with a retry left", { producerExited: true, keep: true }, "waiting"],
+  ["the application fails for good", { producerExited: true, done: false, cancel: true }, "cancelled"],
   ["Berth forgets the pod", { status: 404 }, "waiting"],
+  ["Berth has long been down", { status: 503 }, "waiting"],
 ])("a probe that is done stays for an earlier task until %s", async (_, end, status) => {
   const { pod, env, submit } = await podWithVendors();
   const left = submit("iqm");

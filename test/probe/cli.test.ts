@@ -57,7 +57,7 @@ test("it reports over TLS until its task is at the front and Berth says done", a
     tls,
     async handle({ request, reply }) {
       const { tasks } = (await json(request)) as Report;
-      reply(200, { done: tasks[0]?.position === 1, producerExited: false });
+      reply(200, { done: tasks[0]?.position === 1, producerExited: true });
     },
   });
   record(braket.submit().quantumTaskArn);

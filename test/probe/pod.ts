@@ -24,7 +24,14 @@ export async function makePod() {
   await stage(folder.path);
   utimesSync(join(folder.path, "hook/sitecustomize.py"), new Date(START), new Date(START));
 
-  const berth = { status: 200, done: false, producerExited: false, cancel: false, consumersEnded: false };
+  const berth = {
+    status: 200,
+    done: false,
+    producerExited: false,
+    cancel: false,
+    keep: false,
+    consumersEnded: false,
+  };
   const reports: (Report & { at: number; token?: string })[] = [];
   const server = await serveJson(({ path, headers, body }) => {
     if (path !== "/v1/reports") return [404];

@@ -11,7 +11,7 @@ function gaps({ reports }: Pod): number[] {
 }
 
 describe("reports", () => {
-  test("come from the start, with the token of the moment, until Berth says done", async () => {
+  test("come from the start, with the token of the moment, until Berth says done and the application has ended", async () => {
     const pod = await makePod();
     await pod.start();
     expect(pod.reports).toEqual([
@@ -21,6 +21,10 @@ describe("reports", () => {
     await pod.clock.pass(15 * SECOND);
     expect([gaps(pod), pod.last.token, pod.running]).toEqual([[5, 5, 5], "Bearer second-token", true]);
     pod.berth.done = true;
+    await pod.clock.pass(6 * SECOND);
+    pod.record(pod.braket.submit().quantumTaskArn);
+    await pod.reported(({ tasks }) => tasks.length === 1);
+    pod.berth.producerExited = true;
     await pod.clock.pass(6 * SECOND);
     expect(pod.running).toBe(false);
   });

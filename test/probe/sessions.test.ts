@@ -27,6 +27,15 @@ test("a close waits, under a heartbeat, for a reply that the consumers have ende
   expect(existsSync(request)).toBe(false);
 });
 
+test("the hook learns that the tasks are to outlast the pod, and no close is allowed", async () => {
+  const pod = await makePod();
+  await pod.start();
+  const request = pod.folder.write("closing/1", "");
+  pod.berth.keep = true;
+  await pod.terminate();
+  expect([existsSync(request), existsSync(join(pod.folder.path, "kept"))]).toEqual([true, true]);
+});
+
 test("what Berth says before it has heard of a signal closes nothing", async () => {
   const pod = await makePod();
   Object.defineProperty(pod.berth, "consumersEnded", { get: () => !pod.last.signalled });

@@ -22,7 +22,9 @@ export function receiveReport(state: State, podUid: string, report: ProbeReport)
   if (marks.observed && !member.terminating) {
     sightQueue(state, group, member, report);
     followProgress(state, group, report);
-    return { done: hasNothingToFollow(report, exited), producerExited };
+    // It has no consumers, so nothing may hold up the close of its session.
+    const consumersEnded = report.session !== undefined || undefined;
+    return { done: hasNothingToFollow(report, exited), producerExited, consumersEnded };
   }
   if (!marks.shared) return undefined;
   if (!isOrWasProducer(group, member)) return { done: true, producerExited };
@@ -32,8 +34,10 @@ export function receiveReport(state: State, podUid: string, report: ProbeReport)
   const { reporter } = group.facts.standby ?? {};
   // The last words of a producer that is leaving must not take the place of its successor's.
   const superseded = reporter && reporter.uid !== uid && reporter.uid === producerOf(group)?.pod.uid;
-  if (!superseded && (reporter?.uid !== uid || reporter.done !== orders.done))
-    updateStandby(group, { reporter: { uid, name, done: orders.done } });
+  // A probe that is dismissed stays for as long as its application can submit.
+  const done = orders.done && (producerExited || report.uncancelled !== undefined);
+  if (!superseded && (reporter?.uid !== uid || reporter.done !== done))
+    updateStandby(group, { reporter: { uid, name, done } });
   return { ...orders, producerExited };
 }
 
@@ -54,30 +58,34 @@ function hear(
   const { exited } = member.pod;
   const { session, uncancelled } = report;
   const keeps = keepsTasks(group);
-  const serves = (): boolean => isPlaced(member) && !hasGivenUp(state, group, member);
-  if (uncancelled && !keeps && hasGivenUp(state, group, member))
-    confirmCancel(state, group, report.tasks, uncancelled);
+  const givenUp = (): boolean => hasGivenUp(state, group, member);
+  if (uncancelled && !keeps && givenUp()) confirmCancel(state, group, report.tasks, uncancelled);
   else rememberTasks(group, report.tasks);
-  if (serves()) {
-    sightQueue(state, group, member, report);
-    followProgress(state, group, report);
-    const pool = report.tasks.length > 0 ? queuedPoolOf(state, group, member)?.spec.name : undefined;
-    if (pool && pool !== group.facts.standby?.pool) updateStandby(group, { pool });
-    if (session !== group.facts.standby?.session) updateStandby(group, { session });
-    if (member === producerOf(group) && needsProducer(group)) judge(state, group, report, exited);
-  }
-  const cancels = !keeps && hasGivenUp(state, group, member);
+  if (isPlaced(member) && !givenUp()) followProducer(state, group, member, report);
 
+  // The report itself may have ended the gang.
+  if (givenUp()) {
+    if (keeps) return { done: true, keep: true };
+    return uncancelled ? { done: true } : { done: false, cancel: true };
+  }
   // A pod fails, and is made again, only once its probe has ended too.
-  const failed = exited === "failed";
-  const ended =
-    session !== undefined && (!serves() || failed || haveConsumersEnded(group, report, state.now));
-  const consumersEnded = ended || undefined;
-  if (cancels && !uncancelled) return { done: false, cancel: true, consumersEnded };
-  if (failed || hasGivenUp(state, group, member)) return { done: true, consumersEnded };
-  if (serves()) return { done: !needsProducer(group) && (session === undefined || ended), consumersEnded };
+  if (exited === "failed") return { done: true, keep: true };
   // It is leaving, and may yet submit.
-  return { done: !hasLiveProbe(group, member) || hasNothingToFollow(report, exited), consumersEnded };
+  if (!isPlaced(member))
+    return { done: !hasLiveProbe(group, member) || hasNothingToFollow(report, exited), keep: true };
+  if (session === undefined) return { done: !needsProducer(group) };
+  const ended = haveConsumersEnded(group, report, state.now);
+  return { done: !needsProducer(group) && ended, consumersEnded: ended || undefined };
+}
+
+function followProducer(state: State, group: Group, member: Member, report: ProbeReport): void {
+  const { session, tasks } = report;
+  sightQueue(state, group, member, report);
+  followProgress(state, group, report);
+  const pool = tasks.length > 0 ? queuedPoolOf(state, group, member)?.spec.name : undefined;
+  if (pool && pool !== group.facts.standby?.pool) updateStandby(group, { pool });
+  if (session !== group.facts.standby?.session) updateStandby(group, { session });
+  if (member === producerOf(group) && needsProducer(group)) judge(state, group, report, member.pod.exited);
 }
 
 function hasNothingToFollow({ final, tasks }: ProbeReport, exited: ClusterPod["exited"]): boolean {

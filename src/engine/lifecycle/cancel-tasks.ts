@@ -1,6 +1,6 @@
 import { plural } from "../../core/base/plural.ts";
 import type { Group } from "../group/group.ts";
-import type { Member } from "../group/member.ts";
+import { isActive, type Member } from "../group/member.ts";
 import { updateStandby } from "../group/producer.ts";
 import { amendTasks, hasLiveProbe, knownTasksOf, rememberTasks } from "../group/tasks.ts";
 import { isLost, partOfMember } from "../group/workloads.ts";
@@ -15,10 +15,17 @@ export function hasGivenUp({ groups }: Uses<"groups">, group: Group, member: Mem
   const { phase, lone } = group;
   const { workload } = member.pod.marks;
   if ("outcome" in phase) return phase.outcome !== "Succeeded";
-  if (!workload) return member.terminating && !member.stopping;
+  if (!workload) return (member.terminating && !member.stopping) || hasCrashed(member);
+  // The pod fails its workload only once the probe has ended, which would be too late for the order.
+  if (hasCrashed(member) && groups.workload(workload.uid)?.onLastTry) return true;
   // A lone pod's group does not follow its workload.
   if (lone && workload.podSet !== undefined && !groups.workload(workload.uid)) return true;
   return isLost(lone ? groups.workload(workload.uid) : partOfMember(group, member));
+}
+
+/** The application has failed by itself, in a way that Berth does not excuse. */
+function hasCrashed(member: Member): boolean {
+  return member.pod.exited === "failed" && isActive(member) && !member.pod.trouble;
 }
 
 /** Any one pod can ask for that, and it still holds once that pod has gone. */
@@ -64,7 +71,7 @@ export function listLeftTasks(group: Group, outcome: Outcome, now: number): void
   const { release, keepsTasks } = group.facts.standby ?? {};
   const waiting = waitingTasksOf(group);
   if (outcome === "Succeeded") {
-    // A probe is done at the release, so the tasks of that are not seen to end.
+    // The producer may exit before the tasks of the release are seen to end.
     const used = new Set(release?.ids);
     const unused = waiting.filter(({ id }) => !used.has(id));
     list(group, now, unused, "TasksLeft", "Its consumers have had no use for");

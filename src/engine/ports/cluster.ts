@@ -359,6 +359,8 @@ export interface Workload {
   readonly tasks?: { readonly total: number; readonly succeeded: number; readonly failed: number };
   /** The longest that its controller may wait before it replaces a pod that is lost now, if that is known. */
   readonly backoffMs?: number;
+  /** It has no retry left for a pod that exits with an error. */
+  readonly onLastTry?: boolean;
   /** It has made a pod. */
   readonly begun: boolean;
   /** It runs until it is deleted, and never has a verdict. */

@@ -32,11 +32,13 @@ export interface ProbeReport {
 }
 
 export interface ProbeReply {
-  /** The probe is needed no more. */
+  /** No consumer waits for the probe, so it may end with its application. */
   readonly done: boolean;
   readonly producerExited: boolean;
   /** An order to cancel every task that has not started. */
   readonly cancel?: boolean;
+  /** The pod is going and its tasks are to stay in line, so nothing may cancel them on its way out. */
+  readonly keep?: boolean;
   /** No consumer needs the session any more. */
   readonly consumersEnded?: boolean;
 }

@@ -8,6 +8,7 @@ const earlierOf = (stage, run) =>
 const noted = (id, state = "queued") => ({ id, state, submission: `braket.${id}` });
 const cancel = (stage) =>
   stage.answer(stage.scheduler.steering.steer(stage.group("vqe").id, "cancel", "A user"));
+const LEAVING = { done: false, producerExited: false, keep: true };
 const urgent = (stage, pods) => stage.job("urgent", times(pods, whole), { priority: 9, runs: "1m" });
 
 describe("a later producer learns of the earlier tasks", () => {
@@ -38,9 +39,20 @@ describe("a later producer learns of the earlier tasks", () => {
     stage.cluster.stop(first, "deleted");
     await stage.pass("5s");
     expect(stage.group("vqe").wait.message).toMatch(/the last producer, .*, to stop/);
-    expect(await stage.tell(run, [noted("late")], {}, first)).toEqual({ done: false, producerExited: false });
+    expect(await stage.tell(run, [noted("late")], {}, first)).toEqual(LEAVING);
     await stage.pass("25s");
     expect(earlierOf(stage, run)).toEqual(["braket.late=late"]);
+  });
+
+  test("that the last one submitted after the release, even as it stopped", async () => {
+    const stage = new Hybrid(2);
+    const run = await stage.gang("vqe", 1, {}, { stops: "30s" });
+    const first = run.pods.get(0);
+    await stage.tell(run, [noted("a", "running")]);
+    await urgent(stage, 2);
+    expect(await stage.tell(run, [noted("a", "running"), noted("b")], {}, first)).toEqual(LEAVING);
+    await stage.pass("3m");
+    expect(earlierOf(stage, run)).toEqual(["braket.a=a", "braket.b=b"]);
   });
 
   test("of all attempts, and a gang that succeeds names those that it had no use for", async () => {
@@ -145,15 +157,54 @@ describe("a gang that gives up", () => {
   });
 
   test("names them at once if its probe is done already", async () => {
-    const { stage } = await waiting({ front: 9 });
+    const { stage, run, report } = await waiting({ front: 9 });
+    await stage.exit(run, "succeeded");
+    await report();
     await cancel(stage);
     expect(lines(stage, "TasksLeft")).toHaveLength(1);
+  });
+
+  test("after the release has its probe cancel what was submitted since", async () => {
+    const { stage, run } = await waiting({ front: 9 });
+    const uid = run.pods.get(0);
+    const report = (rest?) => stage.tell(run, [...tasks, task(30, "late")], rest, uid);
+    await report();
+    await cancel(stage);
+    expect(await report()).toMatchObject({ cancel: true });
+    await report({ uncancelled: [] });
+    await stage.pass("5m");
+    expect(lines(stage, "TasksCancelled")[0].message).toMatch(/3 tasks/);
+    expect(lines(stage, "TasksLeft")).toEqual([]);
+  });
+
+  test("by a crash with no retry left has its tasks cancelled before the pod fails", async () => {
+    const { stage, run, report } = await waiting({}, { backoffLimit: 1, backsOff: true });
+    await stage.exit(run, "failed");
+    expect(await report()).toEqual({ done: true, producerExited: true, keep: true });
+    await stage.finish(run, "failed");
+    await stage.pass("10s");
+    await stage.exit(run, "failed");
+    expect(await stage.tell(run, [])).toEqual({ done: false, producerExited: true, cancel: true });
+    expect(await stage.tell(run, [], { uncancelled: [] })).toEqual({ done: true, producerExited: true });
+    await stage.finish(run, "failed");
+    await stage.pass("5m");
+    expect(stage.group("vqe").outcome).toBe("Failed");
+    expect([lines(stage, "TasksCancelled").length, lines(stage, "TasksLeft")]).toEqual([1, []]);
+  });
+
+  test("is not one with no retry left whose application is killed by a preemption", async () => {
+    const { stage, run, report } = await waiting({}, { backoffLimit: 0 });
+    const uid = run.pods.get(0);
+    await urgent(stage, 2);
+    stage.cluster.update(uid, { exited: "failed" });
+    await stage.pass();
+    expect(await report()).toEqual({ done: true, producerExited: true, keep: true });
   });
 
   test("leaves them alone if it is marked so", async () => {
     const { stage, report } = await waiting({ keepsTasks: true });
     await cancel(stage);
-    expect(await report()).toEqual({ done: true, producerExited: false });
+    expect(await report()).toEqual({ done: true, producerExited: false, keep: true });
     await stage.pass("5m");
     expect([lines(stage, "TasksKept").length, lines(stage, "TasksLeft")]).toEqual([1, []]);
   });
@@ -162,7 +213,7 @@ describe("a gang that gives up", () => {
     for (const strike of [(stage) => urgent(stage, 2), (_, run) => run.suspend()]) {
       const { stage, run, report } = await waiting();
       await strike(stage, run);
-      expect(await report()).toEqual({ done: false, producerExited: false });
+      expect(await report({ session: "s1" })).toEqual(LEAVING);
     }
   });
 });
@@ -217,6 +268,15 @@ describe("a session", () => {
     expect(await stage.tell(run, [], { ...open, signalled: true })).toEqual({
       done: false,
       producerExited: false,
+    });
+  });
+
+  test("of a gang that is only observed may be closed at once", async () => {
+    const stage = new Hybrid(1);
+    await stage.pod("plain", whole, { marks: { observed: true } });
+    expect(await stage.tell(undefined, [task(5)], open, "plain")).toMatchObject({
+      done: false,
+      consumersEnded: true,
     });
   });
 

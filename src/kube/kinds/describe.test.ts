@@ -476,3 +476,15 @@ describe("a malformed object", () => {
     expect(workload.podSets[0].placeholder).toBeUndefined();
   });
 });
+
+const ignoring = (rule) => ({ podFailurePolicy: { rules: [{ action: "Ignore", ...rule }] } });
+test.for([
+  [{ backoffLimit: 0 }, {}, true],
+  [{ backoffLimit: 2 }, { failed: 1 }, undefined],
+  [{ backoffLimit: 2 }, { failed: 1, uncountedTerminatedPods: { failed: ["uid"] } }, true],
+  [{ backoffLimit: 0, ...ignoring({ onPodConditions: [{ type: "DisruptionTarget" }] }) }, {}, true],
+  [{ backoffLimit: 0, ...ignoring({ onExitCodes: { operator: "In", values: [3] } }) }, {}, undefined],
+] as const)("a Job with %j and the status %j is on its last try: %s", ([spec, status, onLastTry]) => {
+  const manifest = job("work", 1);
+  expect(workloadOf({ ...manifest, spec: { ...manifest.spec, ...spec }, status }).onLastTry).toBe(onLastTry);
+});

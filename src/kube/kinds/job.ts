@@ -44,6 +44,7 @@ export const job: Kind<Stored<V1Job>> = {
       indexed: tasks.total > 1 && spec?.completionMode === "Indexed",
       deadline: deadlineOf(object),
       backoffMs: backoffOf(object),
+      onLastTry: isOnLastTry(object) || undefined,
       needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
         onPodConditions?.some(({ type }) => type === PLACED),
       ),
@@ -70,10 +71,21 @@ function deadlineOf({ spec, status }: Stored<V1Job>): number | undefined {
 }
 
 /** The controller doubles its wait with each failure. One that a policy ignores does so too, and is counted nowhere. */
-function backoffOf({ spec, status }: Stored<V1Job>): number | undefined {
-  if (spec?.podFailurePolicy?.rules.some(({ action }) => action === "Ignore")) return undefined;
-  const failures = (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
-  return backoff(failures + 1, 10 * SECOND, 10 * MINUTE);
+function backoffOf(object: Stored<V1Job>): number | undefined {
+  if (object.spec?.podFailurePolicy?.rules.some(({ action }) => action === "Ignore")) return undefined;
+  return backoff(failuresOf(object) + 1, 10 * SECOND, 10 * MINUTE);
+}
+
+function isOnLastTry(object: Stored<V1Job>): boolean {
+  const { backoffLimit = Infinity, podFailurePolicy } = object.spec ?? {};
+  const mayIgnore = podFailurePolicy?.rules.some(
+    ({ action, onExitCodes }) => action === "Ignore" && onExitCodes,
+  );
+  return !mayIgnore && failuresOf(object) >= backoffLimit;
+}
+
+function failuresOf({ status }: Stored<V1Job>): number {
+  return (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
 }
 
 function atOnce(
