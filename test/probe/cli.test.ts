@@ -12,7 +12,10 @@ const HOOK = readFileSync("python/berth_hook.py", "utf8");
 const SDK_FILES = readdirSync("python/berth_sdks").filter((name) => name.endsWith(".py"));
 
 function probe(env: NodeJS.ProcessEnv): Command {
-  const command = new Command(["probe"], env);
+  const command = new Command(["probe"], {
+    ...env,
+    NODE_OPTIONS: "--import=./test/support/loopback-only.js",
+  });
   onTestFinished(async () => void (await command.kill()));
   return command;
 }

@@ -11,6 +11,7 @@ import { stage } from "../../src/probe/stage.ts";
 import { FakeBraket } from "../support/fake-braket.ts";
 import { FakeIbm } from "../support/fake-ibm.ts";
 import { serveJson } from "../support/json-server.ts";
+import "../support/loopback-only.js";
 import { LockstepClock } from "./lockstep-clock.ts";
 
 export const POD_UID = "0b5c1d6e-8f0a-4c57-9d3b-2a6f4e7c8d91";

@@ -1,6 +1,7 @@
 import { freePort } from "../../src/sandbox/free-port.ts";
 import { Supervisor } from "../../src/sandbox/supervisor.ts";
 import { useComponent } from "../support/component.ts";
+import "../support/loopback-only.js";
 import { findPython } from "../support/python.ts";
 
 /** Runs moto, a mock of AWS, for the tests of this file or `describe` block. */
