@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { NOON } from "../../test/store/records.ts";
 import { memoryApi, poolView } from "../../test/support/memory-api.ts";
+import { Problem } from "../http/problem.ts";
 import { PoolList } from "./schemas.ts";
 
 const REPORT = { sequence: 5, total: 10, inUse: 3 };
@@ -32,6 +33,25 @@ test("pools are listed with null for what is not known", async () => {
       reportedAt: "2027-01-15T12:00:00.000Z",
       problem: "its last report is stale",
     },
+  ]);
+});
+
+test("a probe's sighting is shown only to those who may list its namespace's groups", async () => {
+  const check = async (_, permission) => {
+    if (permission?.resource === "groups" && permission.namespace !== "ours") throw new Problem(403, "no");
+    return "ada";
+  };
+  const { app, queue } = memoryApi({ check });
+  const seen = (waitMs, namespace?) => ({ waitMs, at: NOON, namespace });
+  queue.poolViews = [
+    poolView("both", { queues: [seen(1000, "theirs"), seen(2000, "ours")] }),
+    poolView("foreign", { queues: [seen(3000, "theirs")] }),
+    poolView("reported", { queues: [seen(4000)] }),
+  ];
+  expect((await app.inject("/v1/pools")).json().pools).toMatchObject([
+    { queue: { waitSeconds: 2, source: "probe" } },
+    { queue: null },
+    { queue: { waitSeconds: 4, source: "provider" } },
   ]);
 });
 

@@ -1,7 +1,10 @@
+import type { IncomingHttpHeaders } from "node:http";
 import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
+import type { PoolView, QueueView } from "../engine/ports/view.ts";
 import { Problem } from "../http/problem.ts";
 import { queueOf } from "../http/queue-figures.ts";
 import { PROBLEMS } from "../http/schemas.ts";
+import { type Access, allows } from "./access.ts";
 import { presentPool } from "./present.ts";
 import { PoolList, PoolPath, PoolReport, ReportReceipt } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
@@ -26,7 +29,8 @@ export const poolRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, a
   app.get("/pools", { schema: LIST }, async ({ headers }) => {
     await access.check(headers, { verb: "list", resource: "pools" });
     requireReady(queue);
-    return { pools: queue.pools().map(presentPool) };
+    const pools = queue.pools().map(async (pool) => presentPool(pool, await queueFor(access, headers, pool)));
+    return { pools: await Promise.all(pools) };
   });
 
   app.put(
@@ -44,3 +48,17 @@ export const poolRoutes: FastifyPluginAsyncZod<Sources> = async (app, { queue, a
     },
   );
 };
+
+/** A probe's word is its tenant's own: it shows what that tenant runs, and it may be false. */
+async function queueFor(
+  access: Access,
+  headers: IncomingHttpHeaders,
+  { queues = [] }: PoolView,
+): Promise<QueueView | undefined> {
+  for (const seen of queues) {
+    const { namespace } = seen;
+    if (namespace === undefined) return seen;
+    if (await allows(access, headers, { verb: "list", resource: "groups", namespace })) return seen;
+  }
+  return undefined;
+}

@@ -3,7 +3,13 @@ import { type Amounts, formatAmount, sumAmounts } from "../core/model/amounts.ts
 import type { Grant } from "../engine/ports/outside.ts";
 import type { Progress } from "../engine/ports/probe.ts";
 import type { HistoryEntry } from "../engine/ports/records.ts";
-import { type GroupView, type MemberView, type PoolView, taskCountsOf } from "../engine/ports/view.ts";
+import {
+  type GroupView,
+  type MemberView,
+  type PoolView,
+  type QueueView,
+  taskCountsOf,
+} from "../engine/ports/view.ts";
 import { time } from "../http/time.ts";
 import { type ScaleUps, scaleUpOf } from "../kube/scale-up/status.ts";
 import { type KnownGroup, publicId } from "./group-lookup.ts";
@@ -137,7 +143,7 @@ export function presentDetail(
   };
 }
 
-export function presentPool(pool: PoolView): Pool {
+export function presentPool(pool: PoolView, queue: QueueView | undefined): Pool {
   return {
     name: pool.name,
     type: pool.type,
@@ -149,12 +155,12 @@ export function presentPool(pool: PoolView): Pool {
     headroom: pool.headroom,
     free: pool.free ?? null,
     reportedAt: timeOrNull(pool.reportedAt),
-    queue: pool.queue
+    queue: queue
       ? {
-          waitSeconds: Math.round(pool.queue.waitMs / 1000),
-          length: pool.queue.length ?? null,
-          seenAt: new Date(pool.queue.at).toISOString(),
-          source: pool.queue.source,
+          waitSeconds: Math.round(queue.waitMs / 1000),
+          length: queue.length ?? null,
+          seenAt: new Date(queue.at).toISOString(),
+          source: queue.namespace === undefined ? "provider" : "probe",
         }
       : null,
     problem: pool.problem ?? null,

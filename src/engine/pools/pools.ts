@@ -68,14 +68,13 @@ export class Pools {
       let booked = 0;
       for (const booking of this.#timeline.graph.node(pool.nodeName).bookings)
         if (!isPlanned(booking) && booking.cause !== "outage") booked += pool.unitsOf(booking);
-      const view = pool.view(now, booked);
-      const seen = this.sightings.shown(view.name, now);
-      if (!seen) return view;
-      const { waitMs, length, at, namespace } = seen;
-      return {
-        ...view,
-        queue: { waitMs, length, at, source: namespace === PROVIDER ? "provider" : "probe" },
-      };
+      const queues = this.sightings.inUse(pool.spec.name, now).map(({ waitMs, length, at, namespace }) => ({
+        waitMs,
+        length,
+        at,
+        namespace: namespace === PROVIDER ? undefined : namespace,
+      }));
+      return { ...pool.view(now, booked), queues };
     });
   }
 

@@ -31,10 +31,11 @@ export class Sightings {
     return this.#current(pool, PROVIDER, now) ?? this.#current(pool, namespace, now);
   }
 
-  /** The one to show: the provider's, or else the newest of any probe's. */
-  shown(pool: string, now: number): Sighting | undefined {
-    const current = [...this.#of(pool).values()].filter(({ until }) => until > now);
-    return this.#current(pool, PROVIDER, now) ?? current.sort((a, b) => b.at - a.at)[0];
+  /** Those that some gang goes by: the provider's, or else each namespace's, newest first. */
+  inUse(pool: string, now: number): Sighting[] {
+    const reported = this.#current(pool, PROVIDER, now);
+    if (reported) return [reported];
+    return [...this.#of(pool).values()].filter(({ until }) => until > now).sort((a, b) => b.at - a.at);
   }
 
   /** Figures without a queue take back what their source has said before. */

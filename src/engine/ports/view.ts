@@ -58,6 +58,11 @@ export interface MemberView {
   readonly workload?: { readonly uid: string; readonly podSet?: string };
 }
 
+export interface QueueView extends Pick<Sighting, "waitMs" | "length" | "at"> {
+  /** Of the probe that saw it. A provider's word has none. */
+  readonly namespace?: string;
+}
+
 export interface PoolView {
   readonly name: string;
   readonly type: string;
@@ -73,8 +78,8 @@ export interface PoolView {
   /** Units that Berth could still give out. Missing just when there is a `problem`. */
   readonly free: number | undefined;
   readonly reportedAt: number | undefined;
-  /** What was last seen of the queue behind it. */
-  readonly queue?: Pick<Sighting, "waitMs" | "length" | "at"> & { readonly source: "provider" | "probe" };
+  /** What was last seen of the queue behind it, newest first. */
+  readonly queues?: readonly QueueView[];
   /** Why it cannot be used now. */
   readonly problem: string | undefined;
 }

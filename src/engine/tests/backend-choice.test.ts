@@ -63,7 +63,7 @@ class Market extends Stage {
   }
 
   queueOf(pool) {
-    return this.scheduler.pools().find(({ name }) => name === pool).queue;
+    return this.scheduler.pools().find(({ name }) => name === pool).queues[0];
   }
 
   get reason() {
@@ -120,7 +120,7 @@ describe("by reported queues", () => {
     const ask = stage.outside.availability.bind(stage.outside);
     stage.outside.availability = async (pool) => ({ ...(await ask(pool)), ...queues[pool] });
     expect(await stage.pick(SOONEST)).toBe("middling");
-    expect(stage.queueOf("dear")).toMatchObject({ waitMs: ms("30m"), length: 30, source: "provider" });
+    expect(stage.queueOf("dear")).toMatchObject({ waitMs: ms("30m"), length: 30, namespace: undefined });
     queues.middling = undefined;
     await stage.pass("10s");
     expect([stage.queueOf("middling"), await stage.pick(SOONEST)]).toEqual([undefined, "cheap"]);
@@ -132,7 +132,7 @@ describe("by probes' reports", () => {
     const stage = new Market(FIXED);
     const report = await stage.probeOn("dear");
     await report(queued(41));
-    expect(stage.queueOf("dear")).toMatchObject({ waitMs: ms("40m"), length: 40, source: "probe" });
+    expect(stage.queueOf("dear")).toMatchObject({ waitMs: ms("40m"), length: 40, namespace: "default" });
     await stage.pass("1h");
     await report(queued(21), { estimateSeconds: 3600 });
     expect(stage.queueOf("dear").waitMs).toBe(ms("2h"));
@@ -165,7 +165,7 @@ describe("by probes' reports", () => {
     const stage = new Market(PUSHED);
     await stage.quote({ dear: "5h", cheap: "10m" });
     await (await stage.probeOn("dear"))(queued(2));
-    expect([await stage.pick(SOONEST), stage.queueOf("dear").source]).toEqual(["cheap", "provider"]);
+    expect([await stage.pick(SOONEST), stage.queueOf("dear").waitMs]).toEqual(["cheap", ms("5h")]);
   });
 
   test("they outlast a restart, and count for as long as the wait that they saw", async () => {
