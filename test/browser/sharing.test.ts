@@ -45,7 +45,7 @@ test("the tree is shown with its flavors and budgets, below what is doubtful in 
         namespaces: [cv]
         guaranteed: {nvidia.com/gpu@h100: 24}
         budget: {per: quarter, hours: {nvidia.com/gpu@h100: 100}}
-      - {name: speech, parent: research, namespaces: [asr]}`);
+      - {name: speech, parent: research, namespaces: [asr], minRunTime: 10m}`);
   const nodes = ["a", "b"].map((name) => ({ ...gpuNode(name), labels: { model: "h100" } }));
   const world = new World(nodes, settingsFrom(config), Date.now() - HOUR / 6).start();
   world.submit({ name: "train", namespace: "cv", pods: gpuPods(2, 8), runMs: HOUR, limitMs: 4 * HOUR });
@@ -53,7 +53,7 @@ test("the tree is shown with its flavors and budgets, below what is doubtful in 
   onTestFinished(stop);
   const page = await open(`${url}/#/tenants`);
   await textOf(card(page, "Tenants")).toMatch(
-    /research 1 100% used.* 16 GPU on h100 .* vision ?, under research cv .* 24 GPU on h100 .* left, of 100 hours a quarter Renews .* speech/,
+    /research 1 100% used.* 16 GPU on h100 .* vision ?, under research cv .* 24 GPU on h100 .* left, of 100 hours a quarter Renews .* speech.* not preempted in the first 10m/,
   );
   await textOf(page.getByRole("main")).toContain(
     "add up to 24 of nvidia.com/gpu@h100, but the cluster has 16",

@@ -76,7 +76,7 @@ export function PodSetsCard({ podSets, endedAt }: GroupDetail) {
             </>
           ),
           ...(!endedAt && {
-            Now: ({ pods, placed }: PodSet) => `${count(pods)} made, ${count(placed)} placed`,
+            Now: ({ pods, placed }: PodSet) => `${count(pods)}\u00a0made, ${count(placed)}\u00a0placed`,
           }),
         }}
       />

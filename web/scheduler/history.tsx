@@ -6,7 +6,7 @@ import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { href, setParameters, useParameters, withParameters } from "../data/route.ts";
 import { Card } from "../ui/card.tsx";
-import { count, NONE, nodesText } from "../ui/format.ts";
+import { count, NONE } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
 import { scopeAdvice } from "../ui/scope.tsx";
 import { SearchInput } from "../ui/search.tsx";
@@ -32,7 +32,12 @@ const COLUMNS: Record<string, (group: PastGroup) => ComponentChildren> = {
       <small>{amountsText(requests)}</small>
     </div>
   ),
-  Nodes: ({ nodes }) => <div class="names">{nodesText(nodes)}</div>,
+  Nodes: ({ nodes: [first = NONE, ...others] }) => (
+    <div class="names">
+      {first}
+      {others.length > 0 && <small>and {count(others.length)} more</small>}
+    </div>
+  ),
 };
 
 export function PastGroupsPage({ namespace }: { readonly namespace: string }) {
