@@ -85,10 +85,11 @@ describe("a query", () => {
     ],
     ["a bad quantity", [shape(1, 1, { requests: { memory: "4GB" } })], /memory: must be a quantity/],
     ["a negative quantity", [shape(1, -1)], /gpu: must be a quantity/],
-    ["part of a device", [shape(1, 0.5)], /requests: must have whole numbers of devices/],
+    ["part of a device", [shape(1, 0.5)], /requests\/nvidia.com\/gpu: must be a whole number/],
+    ["part of a pod", [shape(1.5, 1)], /count: must be a whole number from 1 to 10000/],
     ["a misspelt rule", [shape(1, 1, { nodeSelecter: {} })], /nodeSelecter/],
     ["a name that the database could not store", [shape(1, 1, {}, { name: "a\0" })], /name: must be/],
-    ["too large a shape", [shape(10_001, 1)], /count: .*10000/],
+    ["too large a shape", [shape(10_001, 1)], /count: must be a whole number from 1 to 10000/],
     ["too many pods in all", [1, 2, 3, 4, 5, 6].map((gpus) => shape(10_000, gpus)), /at most 50000 pods/],
   ])("is refused for %s", async ([, shapes, detail]) => {
     const reply = await memoryApi().app.inject(query(shapes));

@@ -35,7 +35,12 @@ const LIST = {
 
 const one = { params: HoldPath, response: { 200: Hold, ...PROBLEMS } };
 const GET = { ...one, operationId: "getHold", summary: "A live hold" };
-const RENEW = { ...one, operationId: "renewHold", summary: "Moves a hold's expiry", body: RenewalBody };
+const RENEW = {
+  ...one,
+  operationId: "renewHold",
+  summary: "Puts off a hold's expiry. It never shortens a hold",
+  body: RenewalBody,
+};
 
 const RELEASE = {
   operationId: "releaseHold",
@@ -98,8 +103,9 @@ export const holdRoutes: FastifyPluginAsyncZod<Sources> = async (
 
 function granted(answer: HoldView | Denial): Hold {
   if (!("denied" in answer)) return presentHold(answer);
-  const { denied, message, shapes } = answer;
-  throw new Problem(denied === "terms" ? 400 : 409, message, { more: { shapes: shapes?.map(presentFit) } });
+  const { denied, message, term, shapes } = answer;
+  const more = { faults: term && { [term]: message }, shapes: shapes?.map(presentFit) };
+  throw new Problem(denied === "terms" ? 400 : 409, message, { more });
 }
 
 function missing(id: string): Problem {

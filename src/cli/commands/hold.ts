@@ -17,7 +17,7 @@ export function holdCommand(): Command {
     .description("keep room for the first of the shapes that fits; or list or renew holds")
     .option("--ttl <duration>", "how long it waits to be claimed", "10m")
     .option("--start-at <time>", "hold it from then, such as 2027-01-15T09:00:00Z")
-    .addOption(new Option("--renew <id>", "have this hold expire --ttl from now").conflicts(taking))
+    .addOption(new Option("--renew <id>", "have this hold last at least --ttl from now").conflicts(taking))
     .addOption(new Option("--list", "show the holds of -n, or else all").conflicts([...taking, "renew"]))
     .action((texts: string[], options: HoldOptions) => {
       if (!options.list && options.renew === undefined) return take(texts, options);

@@ -34,15 +34,15 @@ export function grant(state: Parts, request: HoldRequest): HoldView | Denial {
   const startAt = Math.max(now, request.startAt ?? now);
   const expiresAt = (request.startAt ?? now) + ttlMs;
   if (ttlMs > longestMs) return tooLong(state);
-  if (expiresAt <= now) return deny("terms", "That hold would have expired already.");
+  if (expiresAt <= now) return deny("terms", "That hold would have expired already.", "startAt");
   if (startAt > now + furthestMs)
-    return deny("terms", `A hold must start within ${formatDuration(furthestMs)}.`);
+    return deny("terms", `A hold must start within ${formatDuration(furthestMs)}.`, "startAt");
   const live = holds.all().filter(({ terms }) => terms.namespace === namespace && terms.cause === "hold");
   if (live.length >= perNamespace)
     return deny("quota", `Namespace ${namespace} may have ${plural(perNamespace, "hold")} at once.`);
 
   const objection = tenant?.objection(timeLimitMs);
-  if (objection) return deny("terms", objection);
+  if (objection) return deny("terms", objection, "timeLimit");
   if (orders.wait) return deny("room", orders.wait.message);
 
   const owner = makeOwner({ ...LAST, account: tenant });
@@ -157,21 +157,16 @@ export function renew(state: Parts, id: string, ttlMs: number): HoldView | Denia
     return deny("terms", "Berth made this hold for a group, and it cannot be renewed.");
   const from = Math.max(now, terms.startAt);
   const expiresAt = from + ttlMs;
+  if (expiresAt <= terms.expiresAt) return viewOfHold(hold);
   if (expiresAt > terms.startAt + settings.holds.longestMs) return tooLong(state);
   const until = terms.until + expiresAt - terms.expiresAt;
   const demand = demandOfHold(hold, from);
-  const clear =
-    until <= terms.until ||
-    timeline.without(
-      bookings,
-      () =>
-        !hold.owner.account?.excess(
-          planner.matcher.quotas.placed(demand, bookings),
-          now,
-          terms.until,
-          until,
-        ) && planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
-    );
+  const clear = timeline.without(
+    bookings,
+    () =>
+      !hold.owner.account?.excess(planner.matcher.quotas.placed(demand, bookings), now, terms.until, until) &&
+      planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
+  );
   if (!clear)
     return deny(
       "room",
@@ -191,9 +186,10 @@ function tooLong({ settings }: Uses<"settings">): Denial {
   return deny(
     "terms",
     `Room is held for ${formatDuration(settings.holds.longestMs)} at most, renewals included.`,
+    "ttl",
   );
 }
 
-function deny(denied: Denial["denied"], message: string): Denial {
-  return { denied, message };
+function deny(denied: Denial["denied"], message: string, term?: Denial["term"]): Denial {
+  return { denied, message, term };
 }

@@ -22,7 +22,7 @@ export interface Capacity {
   query(inquiry: Inquiry): Promise<Fit[]>;
   /** Takes the first shape that fits now, or at `startAt`. */
   hold(request: HoldRequest): Promise<HoldView | Denial>;
-  /** Makes it expire `ttlMs` from now, or from its start if that is later. Nothing if there is no such hold. */
+  /** Makes it last at least `ttlMs` from now, or from its start if that is later. Nothing if there is no such hold. */
   renew(id: string, ttlMs: number): Promise<HoldView | Denial | undefined>;
   /** False if there is no such hold. */
   release(id: string): Promise<boolean>;
@@ -138,6 +138,8 @@ export interface Denial {
   /** `terms`: it could never be granted. `quota`: the namespace holds too much. `room`: nothing fits. */
   readonly denied: "terms" | "quota" | "room";
   readonly message: string;
+  /** The one that is at fault, for `terms`. */
+  readonly term?: "ttl" | "startAt" | "timeLimit";
   /** Why each shape was refused, for `room`. */
   readonly shapes?: readonly Fit[];
 }

@@ -36,6 +36,7 @@ describe("taking a hold", () => {
     expect(await stage.hold("c", NODE, { limit: "15m" })).toMatchObject({ state: "held" });
     const renew = (ttl) => stage.answer(stage.scheduler.capacity.renew("c", ms(ttl)));
     expect(await renew("15m")).toMatchObject({ expiresAt: ms("15m") });
+    expect(await renew("1m")).toMatchObject({ expiresAt: ms("15m") });
     expect(await renew("16m")).toMatchObject({ denied: "room" });
     await stage.job("slow", [gpus(8)], { hold: "c", limit: "1h" });
     expect(stage.group("slow").wait.message).toMatch(/^Hold c is too short/);

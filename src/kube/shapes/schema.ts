@@ -29,7 +29,10 @@ export function splitsDevice([resource, quantity]: readonly [string, string]): b
 
 const Quantities = rules
   .fewKeyed(z.string().regex(RESOURCE_NAME, `is not ${RESOURCE_RULE}`), rules.Quantity)
-  .refine((requests) => !Object.entries(requests).some(splitsDevice), "must have whole numbers of devices");
+  .superRefine((requests, context) => {
+    for (const [resource] of Object.entries(requests).filter(splitsDevice))
+      context.addIssue({ code: "custom", path: [resource], message: "must be a whole number" });
+  });
 
 const Container = z.strictObject({
   requests: Quantities,
@@ -38,7 +41,7 @@ const Container = z.strictObject({
 });
 
 const Role = z.strictObject({
-  count: z.int().min(1).max(MOST_PODS_IN_SHAPE),
+  count: z.int(`must be a whole number from 1 to ${MOST_PODS_IN_SHAPE}`).min(1).max(MOST_PODS_IN_SHAPE),
   requests: Quantities.describe("Of one pod. berth.dev/<type> asks for units of a pool"),
   containers: rules
     .few(Container)
