@@ -58,19 +58,25 @@ test("the hub keeps a gang to one flavor, as the cluster will", () => {
   expect(waitFor(nodes, 3).verdict).toMatch(/^unfit.*flavor/);
 });
 
-test("a device on the network counts once, and shares of one add up", () => {
+test("shares of a device add up", () => {
   const share = { requests: { [GPU]: 0.25 }, start: 0, end: AT + MINUTE };
   const nodes = ["a", "b"].map((name) => ({
     spec: nodeOf(name, { [GPU]: 8 }),
     bookings: [share, share, share],
   }));
-  const attached = [{ amounts: { [GPU]: 2 }, nodes: ["a", "b", "gone"] }];
-  const { capacity } = describeCluster({ at: AT, nodes, queued: [], attached });
-  expect(capacity[GPU]).toEqual({ total: 14, free: 12.5 });
+  const { capacity } = describeCluster({ at: AT, nodes, queued: [] });
+  expect(capacity[GPU]).toEqual({ total: 16, free: 14.5 });
   const hub = new TestHub({ a: { berth: describeCluster({ at: AT, nodes, queued: [] }) } });
   const wait = (shape) =>
     hub.verdicts(hub.submit({ shapes: [shape], selection: [{ algorithm: "earliest" }] })).a;
   expect(wait(gang(1, 8))).toBe("won: 60");
+});
+
+test("the scheduler's own parts of each resource are passed on, in cores", () => {
+  const cpu = { total: 8000, used: 1500, held: 2000, reserved: 3000, unavailable: 1000, free: 500 };
+  expect(describeCluster({ at: AT, nodes: [], queued: [], usage: { cpu } }).capacity).toEqual({
+    cpu: { total: 8, used: 1.5, held: 2, reserved: 3, unavailable: 1, free: 0.5 },
+  });
 });
 
 test("5,000 full nodes fit in a state, with a coarser plan", () => {

@@ -1,10 +1,9 @@
-import { ensure, SetMap } from "../core/base/collections.ts";
+import { ensure, mapValues, SetMap } from "../core/base/collections.ts";
 import { DAY, MINUTE, SECOND } from "../core/base/duration.ts";
-import { type Attached, surplusOf } from "../core/devices/attached.ts";
-import { type Amounts, meanAmount, scaleAmounts, sumAmounts } from "../core/model/amounts.ts";
+import { type Amounts, meanAmount, sumAmounts } from "../core/model/amounts.ts";
 import type { NodeSpec } from "../core/model/specs.ts";
 import { allInUnits, inUnits } from "../core/model/units.ts";
-import type { PlannedBooking } from "../engine/ports/capacity.ts";
+import type { PlannedBooking, Usage } from "../engine/ports/capacity.ts";
 import { MOST } from "../hub/limits.ts";
 import type { WrittenReport } from "../hub/selection/report.ts";
 
@@ -49,13 +48,14 @@ export interface Snapshot {
   /** With the pools. */
   readonly nodes: readonly BookedNode[];
   readonly queued: readonly QueuedGroup[];
-  readonly attached?: readonly Attached[];
+  /** By resource. If the scheduler does not say, whatever is booked now counts as used, and the rest as free. */
+  readonly usage?: Readonly<Record<string, Usage>>;
   /** By name, the DeviceClasses that count as an extended resource. */
   readonly classes?: Readonly<Record<string, string>>;
 }
 
 /** The `berth` key of a state, in as much detail as fits. It names no job and no namespace. */
-export function describeCluster({ at, nodes: all, queued, attached = [], classes }: Snapshot): WrittenReport {
+export function describeCluster({ at, nodes: all, queued, usage, classes }: Snapshot): WrittenReport {
   const usable = all.filter(({ spec }) => !spec.cordoned && !spec.down && !spec.excluded);
   const nodes = usable.filter(({ spec }) => !spec.pool);
   const omittedLabels = labelsToOmit(nodes);
@@ -64,7 +64,7 @@ export function describeCluster({ at, nodes: all, queued, attached = [], classes
     const kind = kindOf(node, omittedLabels);
     ensure(sets, JSON.stringify(kind), () => ({ kind, members: [] })).members.push(node);
   }
-  const capacity = capacityOf(nodes, attached, at);
+  const capacity = capacityOf(usage ?? usageOf(nodes, at));
   const waiting = queued.filter(({ reserved, reason = "" }) => !reserved && IN_LINE.has(reason));
 
   const describe = (grainMs: number | undefined): WrittenReport => {
@@ -131,25 +131,21 @@ function merged(bookings: readonly Booked[], at: number, grainMs: number) {
   }));
 }
 
-function capacityOf(
-  nodes: readonly BookedNode[],
-  attached: readonly Attached[],
-  at: number,
-): WrittenReport["capacity"] {
+type Figures = Readonly<Record<string, Pick<Usage, "total" | "free">>>;
+
+function usageOf(nodes: readonly BookedNode[], at: number): Figures {
   const present = nodes.flatMap(({ bookings }) => bookings.filter(({ start }) => start <= at));
   const used = sumAmounts(present.map(({ requests }) => requests));
-  const specs = nodes.map(({ spec }) => spec);
-  const surplus = surplusOf(
-    attached,
-    specs.map(({ name }) => name),
-  );
-  const all = sumAmounts([...specs.map(({ capacity }) => capacity), scaleAmounts(surplus, -1)]);
-  const totals = Object.entries(all).filter(([, total]) => total > 0);
+  const totals = Object.entries(sumAmounts(nodes.map(({ spec }) => spec.capacity)));
   return Object.fromEntries(
-    totals.map(([name, total]) => [
-      name,
-      { total: inUnits(name, total), free: inUnits(name, Math.max(0, total - (used[name] ?? 0))) },
-    ]),
+    totals.map(([name, total]) => [name, { total, free: Math.max(0, total - (used[name] ?? 0)) }]),
+  );
+}
+
+function capacityOf(usage: Figures): WrittenReport["capacity"] {
+  const offered = Object.entries(usage).filter(([, { total }]) => total > 0);
+  return Object.fromEntries(
+    offered.map(([name, parts]) => [name, mapValues(parts, (amount) => inUnits(name, amount))]),
   );
 }
 

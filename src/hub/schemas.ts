@@ -5,6 +5,16 @@ import { z } from "zod";
 const Time = z.iso.datetime();
 const Document = z.record(z.string(), z.unknown());
 
+/** The parts are those of `berth capacity`. A cluster may report only its total and what is free. */
+export const ResourceUsage = z.object({
+  total: z.number(),
+  used: z.number().optional(),
+  held: z.number().optional(),
+  reserved: z.number().optional(),
+  unavailable: z.number().optional(),
+  free: z.number(),
+});
+
 export const Cluster = z.object({
   name: z.string(),
   status: z
@@ -19,7 +29,7 @@ export const Cluster = z.object({
     .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
     .describe("The first short, plain values at the top of its state, such as a price"),
   capacity: z
-    .record(z.string(), z.object({ total: z.number(), free: z.number() }))
+    .record(z.string(), ResourceUsage)
     .nullable()
     .describe("By resource, in cores, bytes or units, if it reports them"),
   problem: z.string().nullable().describe("Why the `berth` key of its state cannot be read"),

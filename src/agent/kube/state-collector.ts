@@ -1,15 +1,17 @@
 import type { Logger } from "pino";
 import type { z } from "zod";
-import { Plan } from "../../api/capacity-schemas.ts";
+import { CapacityReport, Plan } from "../../api/capacity-schemas.ts";
 import { type Group, GroupList, type Pool, PoolList } from "../../api/schemas.ts";
+import { mapValues } from "../../core/base/collections.ts";
 import { parseDuration, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { NodeSpec } from "../../core/model/specs.ts";
+import type { Usage } from "../../engine/ports/capacity.ts";
 import { NOTHING_KNOWN } from "../../kube/cache/catalog.ts";
 import type { KubeClient } from "../../kube/client/client.ts";
 import { watch } from "../../kube/client/watch.ts";
 import { translateNode } from "../../kube/nodes/node.ts";
-import { readTotals } from "../../kube/objects/quantity.ts";
+import { parseMillis, readTotals } from "../../kube/objects/quantity.ts";
 import type { KubeNode } from "../../kube/objects/wire.ts";
 import { type BookedNode, describeCluster, type QueuedGroup } from "../describe.ts";
 import type { SiteState } from "../site.ts";
@@ -43,14 +45,22 @@ export class StateCollector {
     const { pools } = await this.#ask("v1/pools", PoolList);
     const { groups } = await this.#ask("v1/groups", GroupList);
     const queued = groups.filter(({ state }) => state === "queued");
-    const { attached, classes } = plan;
+    const usage = usageOf(await this.#ask("v1/capacity", CapacityReport));
+    const { classes } = plan;
     const nodes = nodesOf(plan, this.#nodes.values(), pools);
     return {
       queued: queued.length,
       running: groups.filter(({ startedAt, state }) => startedAt && state !== "queued").length,
-      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf), attached, classes }),
+      berth: describeCluster({ at: 0, nodes, queued: queued.map(queuedOf), usage, classes }),
     };
   }
+}
+
+/** Shares of devices are kept, which `readTotals` would round up. */
+function usageOf({ resources }: CapacityReport): Record<string, Usage> {
+  return mapValues(resources, (parts, name) =>
+    mapValues(parts, (quantity) => Number(parseMillis(quantity) ?? 0n) / (name === "cpu" ? 1 : 1000)),
+  );
 }
 
 /** Times count from the plan's own, so no two clocks need agree. */

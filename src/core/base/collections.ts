@@ -94,3 +94,11 @@ export class Cache<V> {
     this.#recent = new Map();
   }
 }
+
+export function mapValues<K extends string, V, W>(
+  record: Readonly<Record<K, V>>,
+  change: (value: V, key: K) => W,
+): Record<K, W> {
+  const entries = Object.entries<V>(record).map(([key, value]) => [key, change(value, key as K)]);
+  return Object.fromEntries(entries);
+}

@@ -3,6 +3,7 @@ import { LONGEST_DURATION_MS, SECOND } from "../../core/base/duration.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import { isQuantity, readTotals } from "../../kube/objects/quantity.ts";
 import { MOST } from "../limits.ts";
+import { ResourceUsage } from "../schemas.ts";
 
 // The one key of a cluster's state that the hub reads for itself, `berth`. Every part is optional.
 // Unknown keys are let through, so that an agent may be newer than its hub.
@@ -66,7 +67,7 @@ const Keys = z.object({
   maxJobs: z.int().min(0).optional(),
   /** It answers when it is asked to give up a job that has not started. */
   withdraws: z.boolean().optional(),
-  capacity: z.record(z.string(), z.object({ total: z.number(), free: z.number() })).optional(),
+  capacity: z.record(z.string(), ResourceUsage).optional(),
   nodes: z.array(NodeSet).optional(),
   /** By name, the DeviceClasses whose devices count as an extended resource. */
   classes: z.record(z.string(), z.string()).default({}),

@@ -1,5 +1,4 @@
 import { describeCluster } from "../../agent/describe.ts";
-import { attachedTo } from "../../core/devices/attached.ts";
 import type { Settings } from "../../engine/ports/settings.ts";
 import type { Document } from "../../hub/records.ts";
 import type { JobResult, Stay } from "../replay.ts";
@@ -28,7 +27,7 @@ export class Site {
 
   async state(): Promise<Document> {
     const { scheduler, clock } = this.world;
-    const plan = scheduler.capacity.plan();
+    const asked = Promise.all([scheduler.capacity.plan(), scheduler.capacity.usage()]);
     await this.world.run(clock.now());
     const groups = scheduler.groups();
     const queued = groups
@@ -41,9 +40,8 @@ export class Site {
         reserved: estimate?.reserved ?? false,
       }));
     const { price, state } = this.member;
-    const nodes = await plan;
-    const attached = attachedTo(nodes.map(({ spec }) => spec));
-    const berth = { ...describeCluster({ at: clock.now(), nodes, queued, attached }), ...state.berth };
+    const [nodes, usage] = await asked;
+    const berth = { ...describeCluster({ at: clock.now(), nodes, queued, usage }), ...state.berth };
     const running = groups.filter(({ state }) => state === "running").length;
     return { queued: queued.length, running, price, ...state, berth };
   }
