@@ -29,6 +29,7 @@ test("the chart's data says when and where each job ran, on the nodes that were 
       ["n1", 1000],
       ["n2", 1000],
     ],
+    labels: ["n1", "n2"],
     shapes: [[2, 1000]],
     jobs: [
       ["ns/a", 0, 0, [[0, 90, 0, 2]]],

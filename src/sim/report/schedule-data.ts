@@ -1,3 +1,4 @@
+import { abbreviationAmong } from "../../core/base/abbreviate.ts";
 import { ensure } from "../../core/base/collections.ts";
 import { SECOND } from "../../core/base/duration.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
@@ -8,12 +9,17 @@ import type { Report } from "./report.ts";
 /** Keeps the page to a few MB, however long the trace. Later jobs are in the figures but not the chart. */
 const MOST_CHARACTERS = 5_000_000;
 
+/** As many as fit beside the chart. */
+const LABEL_LETTERS = 14;
+
 /** What assets/schedule.js draws. Times are in seconds, and rows are lists, since keys would triple the size. */
 export interface ScheduleData {
   readonly resources: readonly string[];
   readonly end: number;
   /** Those that some job ran on. Amounts are in the order of `resources`. */
   readonly nodes: readonly (readonly [name: string, ...capacity: number[]])[];
+  /** For each of `nodes`, the part of its name that differs. */
+  readonly labels: readonly string[];
   readonly shapes: readonly (readonly [pods: number, ...requestsPerPod: number[]])[];
   readonly jobs: readonly JobRow[];
 }
@@ -30,6 +36,7 @@ export function scheduleData({ workload, runs }: Report, endMs: number): Schedul
     for (const { nodes } of stays) for (const node of nodes) used.add(node);
   const nodes = workload.nodes.filter(({ name }) => used.has(name));
   const indexes = new Map(nodes.map(({ name }, index) => [name, index]));
+  const abbreviate = abbreviationAmong(used);
 
   const shapes = new Map<string, number>();
   const shapeOf = ({ pods }: Arrival): number => {
@@ -56,6 +63,7 @@ export function scheduleData({ workload, runs }: Report, endMs: number): Schedul
     resources,
     end: endMs / SECOND,
     nodes: nodes.map(({ name, capacity }) => [name, ...resources.map((resource) => capacity[resource] ?? 0)]),
+    labels: nodes.map(({ name }) => abbreviate(name, ({ length }) => length <= LABEL_LETTERS)),
     shapes: Array.from(shapes.keys(), (shape) => JSON.parse(shape)),
     jobs,
   };

@@ -50,7 +50,13 @@ function layOut() {
     }
   }
   rows = data.nodes.flatMap((node, index) =>
-    node[column] ? { name: node[0], bars: pods[index].map((stays) => stack(stays, node[column])) } : [],
+    node[column]
+      ? {
+          name: node[0],
+          label: data.labels[index],
+          bars: pods[index].map((stays) => stack(stays, node[column])),
+        }
+      : [],
   );
   zoom();
 }
@@ -133,9 +139,9 @@ function labelNodes(axis) {
   const every = Math.ceil(view.count / (axis.clientHeight / 22));
   const labels = [];
   for (let row = 0; row < view.count; row += every) {
-    const { name } = rows[view.first + row];
+    const { name, label } = rows[view.first + row];
     labels.push(
-      element("span", { textContent: name, title: name, style: `top:${(100 * (row + 0.5)) / view.count}%` }),
+      element("span", { textContent: label, title: name, style: `top:${(100 * (row + 0.5)) / view.count}%` }),
     );
   }
   axis.replaceChildren(...labels);
