@@ -11,6 +11,9 @@ import type { Sources } from "./sources.ts";
 /** Room for a cycle that changes every group of a very long line. */
 const LONGEST_BACKLOG_BYTES = 32 * 2 ** 20;
 
+/** It says nothing more, since not every reader may list maintenances. */
+const ORDERS_EVENT = "event: orders\ndata: {}\n\n";
+
 class Reader {
   readonly #stream: Writable;
 
@@ -51,9 +54,10 @@ export class Broadcast {
   constructor(origins: Origins) {
     this.#origins = origins;
     this.#subscriptions = [
-      origins.queue.subscribe(({ groups, holds }) => {
+      origins.queue.subscribe(({ groups, holds, ordersChanged }) => {
         this.#publishGroups(groups);
         void this.#publishHolds(holds);
+        if (ordersChanged) for (const reader of this.#readers.keys()) reader.send(ORDERS_EVENT);
       }),
       origins.scaleUps.subscribe((groups) => this.#publishGroups(groups)),
     ];

@@ -7,7 +7,7 @@ import { memoryApi, view } from "../../test/support/memory-api.ts";
 import { Problem } from "../http/problem.ts";
 import { NO_AUTOSCALER } from "../kube/scale-up/status.ts";
 import { Broadcast } from "./broadcast.ts";
-import { KEEP_ALIVE_MS } from "./events.ts";
+import { KEEP_ALIVE_MS, REVIEW_MS } from "./events.ts";
 import { Group } from "./schemas.ts";
 
 afterEach(() => vi.useRealTimers());
@@ -49,11 +49,11 @@ test("a stream is kept alive until its caller loses access", async () => {
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
   const check = vi.fn(async () => {});
   const stream = text(await watch(`${await memoryApi({ check }).listen()}/v1/events?namespace=nlp`));
-  await vi.advanceTimersByTimeAsync(KEEP_ALIVE_MS);
+  await vi.advanceTimersByTimeAsync(REVIEW_MS);
   check.mockRejectedValue(new Problem(403, "no longer"));
-  await vi.advanceTimersByTimeAsync(KEEP_ALIVE_MS);
+  await vi.advanceTimersByTimeAsync(REVIEW_MS);
 
-  expect(await stream).toBe(": open\n\n: keep-alive\n\n: keep-alive\n\n");
+  expect(await stream).toBe(`: open\n\n${": keep-alive\n\n".repeat((2 * REVIEW_MS) / KEEP_ALIVE_MS)}`);
   expect(check).toHaveBeenLastCalledWith(expect.anything(), {
     verb: "watch",
     resource: "groups",

@@ -10,20 +10,24 @@ import { Broadcast } from "./broadcast.ts";
 import { NamespaceQuery } from "./schemas.ts";
 import { requireReady, type Sources } from "./sources.ts";
 
-/** Well inside the idle limits of common proxies. */
-export const KEEP_ALIVE_MS = 15 * SECOND;
+/** A reader can then tell within seconds that the scheduler has stopped answering. */
+export const KEEP_ALIVE_MS = 2 * SECOND;
+
+/** How often a reader's permissions are checked again. */
+export const REVIEW_MS = 15 * SECOND;
 
 /** For one caller. Each open dashboard takes one, and a team may share an account. */
 export const MOST_STREAMS = 256;
 
 const WATCH = {
   operationId: "watchGroups",
-  summary: "Changes to groups and holds, as they are committed",
+  summary: "Changes to groups, holds and the queue, as they are committed",
   querystring: NamespaceQuery,
   response: {
     200: {
       description:
-        "Server-sent events: `group` with a Group as its data, and `hold` with {id, namespace, hold}",
+        "Server-sent events: `group` with a Group as its data, `hold` with {id, namespace, hold}, and " +
+        "`orders` with {} when the queue is suspended or resumed, or a maintenance is booked or ends",
       content: { "text/event-stream": { schema: z.string() } },
     },
     ...PROBLEMS,
@@ -63,13 +67,13 @@ export const eventRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     const reader = broadcast.add(response, interest);
     reader.send(": open\n\n");
 
-    const timer = setInterval(() => {
-      reader.send(": keep-alive\n\n");
-      admit().catch(() => reader.end());
-    }, KEEP_ALIVE_MS);
+    const timers = [
+      setInterval(() => reader.send(": keep-alive\n\n"), KEEP_ALIVE_MS),
+      setInterval(() => admit().catch(() => reader.end()), REVIEW_MS),
+    ];
     streams.add(caller, reader);
     response.once("close", () => {
-      clearInterval(timer);
+      for (const timer of timers) clearInterval(timer);
       streams.delete(caller, reader);
     });
   });

@@ -163,6 +163,7 @@ export function presentPool(pool: PoolView, queue: QueueView | undefined): Pool 
           source: queue.namespace === undefined ? "provider" : "probe",
         }
       : null,
+    state: pool.state,
     problem: pool.problem ?? null,
   };
 }

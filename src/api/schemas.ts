@@ -247,6 +247,9 @@ export const Pool = z.object({
     })
     .nullable()
     .describe("What was last seen of the queue behind it"),
+  state: z
+    .enum(["usable", "idle", "unknown", "unusable"])
+    .describe("`idle` while nobody wants it, so its provider is not asked; `unknown` without fresh figures"),
   problem: z.string().nullable().describe("Why it cannot be used now"),
 });
 export type Pool = z.infer<typeof Pool>;

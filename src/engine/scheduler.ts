@@ -244,7 +244,7 @@ export class Scheduler implements Queue {
       onCycle?.(timing);
       this.#ready ??= { engine, clock, term };
       onProgress();
-      if (update.groups.length + update.holds.length > 0)
+      if (update.groups.length + update.holds.length > 0 || update.ordersChanged)
         for (const listener of this.#listeners) listener(update);
     };
     const engine = new Engine(this.#settings, stored, {

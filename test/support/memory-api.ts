@@ -31,6 +31,7 @@ export function poolView(name: string, fields: Partial<PoolView> = {}): PoolView
     attributes: {},
     ...figures,
     reportedAt: undefined,
+    state: "usable",
     problem: undefined,
     ...fields,
   };

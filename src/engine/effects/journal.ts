@@ -100,13 +100,14 @@ export class Journal {
     if (groups.length > 0) this.shownGroups.clear();
     // Even an empty commit proves that this is still the leader, which every act but a poll needs.
     const acts = effects.length > 0 || requests.some(({ type }) => type !== "poll" && type !== "list");
+    const ordersChanged = this.orders.size > 0;
     const changes = acts || this.#changed() ? yield* this.#changes(history) : undefined;
     return {
       changes,
       effects,
       requests,
       lookups: this.lookups.splice(0),
-      update: { groups, history, holds: this.shownHolds.flush()[0] },
+      update: { groups, history, holds: this.shownHolds.flush()[0], ordersChanged },
     };
   }
 

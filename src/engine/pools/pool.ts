@@ -92,14 +92,8 @@ export class Pool {
   }
 
   view(now: number, booked: number): PoolView {
-    const { name, type, attributes, headroom, source, retired } = this.spec;
+    const { name, type, attributes, headroom, source } = this.spec;
     const capacity = this.capacity(now);
-    const fault = retired ? "it has been removed from the config" : this.fault;
-    const silence = this.figures ? "its last report is stale" : "it has not been reported yet";
-    const idle =
-      source.kind === "provider" && this.pollAt !== Infinity
-        ? "nobody wants it, so its provider is not asked"
-        : silence;
     return {
       name,
       type,
@@ -111,7 +105,16 @@ export class Pool {
       outside: this.total === undefined ? undefined : this.ledger.outside,
       free: capacity === undefined ? undefined : Math.max(0, capacity - booked),
       reportedAt: this.figures?.at,
-      problem: capacity === undefined ? (fault ?? idle) : undefined,
+      ...(capacity === undefined ? this.#whyClosed() : { state: "usable", problem: undefined }),
     };
+  }
+
+  #whyClosed(): Pick<PoolView, "state" | "problem"> {
+    const fault = this.spec.retired ? "it has been removed from the config" : this.fault;
+    if (fault !== undefined) return { state: "unusable", problem: fault };
+    if (this.leased && this.pollAt !== Infinity)
+      return { state: "idle", problem: "nobody wants it, so its provider is not asked" };
+    const problem = this.figures ? "its last report is stale" : "it has not been reported yet";
+    return { state: "unknown", problem };
   }
 }

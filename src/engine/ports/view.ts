@@ -80,6 +80,8 @@ export interface PoolView {
   readonly reportedAt: number | undefined;
   /** What was last seen of the queue behind it, newest first. */
   readonly queues?: readonly QueueView[];
+  /** `idle`: nobody wants it, so its provider is not asked. `unknown`: its figures are missing or stale. */
+  readonly state: "usable" | "idle" | "unknown" | "unusable";
   /** Why it cannot be used now. */
   readonly problem: string | undefined;
 }
@@ -126,6 +128,8 @@ export interface Update {
   readonly history: readonly Notice[];
   /** Holds that have been made, changed or ended. */
   readonly holds: readonly { readonly id: string; readonly namespace: string }[];
+  /** The queue was suspended or resumed, or a maintenance was booked or has ended. */
+  readonly ordersChanged?: boolean;
 }
 
 export interface CycleTiming {
