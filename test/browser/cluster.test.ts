@@ -4,7 +4,7 @@ import type {
   V1SubjectAccessReview,
 } from "@kubernetes/client-node";
 import type { Page } from "playwright-core";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { gang, job } from "../support/manifests.ts";
 import { JOBS, useSite } from "../support/site.ts";
 import { waitFor } from "../support/wait-for.ts";
@@ -77,6 +77,13 @@ test("the overview follows the queue as it moves, and a group's page tells its s
 
   await page.getByRole("link", { name: "Pools" }).click();
   await textOf(card(page, "seats")).toContain("matlab 4 free of 4");
+
+  site.berth.process.freeze();
+  onTestFinished(() => site.berth.process.signal("SIGCONT"));
+  await textOf(page.getByRole("banner")).toContain("Reconnecting");
+  await textOf(page.getByRole("main")).toContain("Out of date: the server is slow to answer");
+  site.berth.process.signal("SIGCONT");
+  await textOf(page.getByRole("banner")).toContain("Live");
 });
 
 test("a group's page offers the actions that RBAC allows, and asks before it cancels", async () => {
@@ -155,7 +162,7 @@ test("a failed run is found by its pod by those who may list it, and its row ope
 test("the form says what fits, and holds the first shape that does until it is released", async () => {
   await site.addNodes(2, { gpus: 4 });
   const page = await openAsAdmin("planner", "#/fit");
-  const shape = (n: number) => page.getByRole("group", { name: `shape-${n}` });
+  const shape = (n: number) => page.getByRole("group", { name: `Shape ${n}` });
   const fill = async (n: number, pods: number, gpus: number) => {
     await shape(n).getByLabel("Pods").fill(`${pods}`);
     await shape(n).getByLabel("GPU each").fill(`${gpus}`);
@@ -169,7 +176,7 @@ test("the form says what fits, and holds the first shape that does until it is r
 
   const hold = card(page, "Hold the room");
   await hold.getByRole("button").click();
-  await textOf(hold).toContain("Held shape-2 on node-1, node-2");
+  await textOf(hold).toContain("Held 2 × 4 GPU · 1 CPU · 1 GiB on node-1, node-2");
   const id = /berth.dev\/hold: (\S+)/.exec(await hold.innerText())![1]!;
   await hold.getByRole("button").click();
   await textOf(hold.getByRole("alert")).toMatch(/shape/i);
@@ -177,14 +184,15 @@ test("the form says what fits, and holds the first shape that does until it is r
 
   await page.getByRole("link", { name: "Holds" }).click();
   const holds = card(page, "Holds");
-  await textOf(holds).toContain(`${id} default held shape-2 8 GPU`);
+  await textOf(holds).toContain(`${id} default held 2 × 4 GPU · 1 CPU · 1 GiB 8 GPU`);
   await site.create(...gang("claimant", 1, { gpus: 4, annotations: { "berth.dev/hold": id } }));
   await textOf(holds).toMatch(/4 GPU .* 1 pod claimed/);
-  await page.getByLabel("Renew for").fill("40m");
   await page.getByRole("button", { name: "Renew" }).click();
+  await page.getByLabel("Renew for").fill("40m");
+  await page.keyboard.press("Enter");
   await textOf(holds).toMatch(/in (40m|39m)/);
   await page.getByRole("button", { name: "Release" }).click();
-  await page.getByRole("button", { name: "Really release" }).click();
+  await page.getByRole("button", { name: "Release the hold" }).click();
   await textOf(holds).toContain("No holds");
 });
 
@@ -201,6 +209,14 @@ test("a viewer signs in, sees only their own namespace, and leaves nothing behin
   await textOf(page.getByRole("alert")).toContain("does not accept this token");
   await signIn(page, token);
   await textOf(card(page, "Queue")).toMatch(/may not list groups.berth.dev across all namespaces.*enter it/);
+
+  expect(await page.getByRole("button", { name: /maintenance|queue/ }).count()).toBe(0);
+  await page.getByRole("navigation").getByRole("link", { name: "Will it fit?" }).click();
+  await page.getByLabel("GPU each").fill("4");
+  await page.keyboard.press("Enter");
+  await textOf(page.getByRole("group", { name: "Shape 1" })).toContain("Fits later");
+  await page.goBack();
+  await card(page, "Queue").waitFor();
 
   await page.getByLabel("Namespace").fill("default");
   await page.keyboard.press("Enter");

@@ -28,6 +28,8 @@ test("a group's devices are named, and the plan shows a claim that no pod uses",
   await textOf(card(page, "Plan").getByRole("status")).toMatch(
     /^lab\/idle A claim that no pod uses · a · 1\sgpu\.example\.com · .*no end/,
   );
+  await page.goto(`${url}/#/fit`);
+  await page.getByLabel("gpu.example.com each").waitFor();
   await page.goto(`${url}/#/groups/cv/train`);
   await textOf(card(page, "Pods")).toMatch(/Devices .* a example.com\/a: devices-1, devices-2$/i);
 });

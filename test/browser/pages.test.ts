@@ -59,6 +59,10 @@ test("a change shows through the event stream, before the page would have asked 
   await expect.poll(queue, { interval: 250, timeout: 15_000 }).toContain("0 waiting · 0 started");
   submit(world, "news");
   await expect.poll(queue, { interval: 250, timeout: 15_000 }).toContain("0 waiting · 1 started");
+  // With nothing in line, a suspension changes no group.
+  await world.scheduler.steering.suspendQueue("s", "ada");
+  const main = async () => page.clock.runFor(100).then(() => page.getByRole("main").innerText());
+  await expect.poll(main, { interval: 250, timeout: 15_000 }).toContain("The queue is suspended");
 });
 
 test("a group's page shows its task's place in the outside queue, and whether more nodes would help", async () => {
@@ -75,13 +79,6 @@ test("a group's page shows its task's place in the outside queue, and whether mo
   await textOf(card(page, "Outside queue")).toMatch(/Position \d+ At the front in .*Submitted 1 task/);
   await page.goto(`${url}/#/groups/lab/wide`);
   await textOf(card(page, "Scale-up")).toContain("scale-up wanted More nodes would help");
-});
-
-test("the form shows why the server refuses a shape", async () => {
-  const page = await open(`${(await serve(worldOf(["a"]))).url}/#/fit`);
-  await page.getByLabel("Memory each").fill("plenty");
-  await page.keyboard.press("Enter");
-  await textOf(page.getByRole("alert")).toContain("memory");
 });
 
 test("while the server is away what was read stays, marked as old, and then the page catches up", async () => {
@@ -129,7 +126,7 @@ test("the keyboard alone reaches the plan, moves among its bookings and opens on
   await press("Tab", "Enter", "Tab", "Tab", "Tab", "Tab", "ArrowDown");
   await textOf(caption(page)).toContain("lab/first Running");
   await press("ArrowRight", "ArrowRight");
-  await textOf(caption(page)).toMatch(/^Maintenance a · starts in (3h|2h59m)/);
+  await textOf(caption(page)).toMatch(/^Maintenance m a · starts in (3h|2h59m)/);
   await press("ArrowLeft");
   await textOf(caption(page)).toContain("lab/second Reserved");
   await press("Enter");

@@ -69,5 +69,5 @@ test("a shadow, a suspended queue and a maintenance are all shown", async () => 
   await textOf(page.getByRole("main")).toMatch(/^Shadow mode\..*The queue is suspended\. ada suspended it/);
   await page.getByRole("application").focus();
   for (const key of ["Home", "ArrowRight", "ArrowRight"]) await page.keyboard.press(key);
-  await textOf(card(page, "Plan").getByRole("status")).toMatch(/^Maintenance a · starts in/);
+  await textOf(card(page, "Plan").getByRole("status")).toMatch(/^Maintenance m a · starts in/);
 });

@@ -14,7 +14,9 @@ test("the dashboard shows the clusters, and why a job went where it did", async 
     price,
     berth: { capacity: { [GPU]: { total: 8 * count, free } }, nodes: [{ count, capacity: { [GPU]: 8 } }] },
   });
-  const campus = await hub.addCluster("campus", state(1, 16, 24));
+  const parted = state(1, 16, 24);
+  Object.assign(parted.berth.capacity[GPU], { used: 64, held: 16, reserved: 16, unavailable: 8 });
+  const campus = await hub.addCluster("campus", parted);
   await hub.addCluster("cloud", { ...state(4, 64, 400), region: "<b>eu</b>" });
   await hub.addCluster("lab", state(0, 1, 8));
   await hub.addCluster("new");
@@ -30,7 +32,8 @@ test("the dashboard shows the clusters, and why a job went where it did", async 
   const page = await open(hub.url);
   await page.getByLabel("Token").fill(ADMIN);
   await page.keyboard.press("Enter");
-  await textOf(card(page, "campus")).toContain("24 free of 128");
+  await textOf(card(page, "campus")).toContain("24 free of 128 64 used 16 held 16 reserved 8 unavailable");
+  await textOf(card(page, "cloud")).toContain("400 free of 512 112 used");
   await textOf(card(page, "cloud")).toContain("<b>eu</b>");
   await textOf(card(page, "Latest jobs")).toMatch(/huge default waiting .* No cluster can take it now/);
 

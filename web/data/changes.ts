@@ -6,8 +6,8 @@ import { ApiError, send } from "./request.ts";
 
 const RETRY_MS = 2 * SECOND;
 const FORBIDDEN_RETRY_MS = 60 * SECOND;
-/** The server speaks every 15 seconds, so the connection has died unnoticed. */
-const LONGEST_SILENCE_MS = 45 * SECOND;
+/** The server speaks every two seconds, so it has hung, or the connection has died unnoticed. */
+const LONGEST_SILENCE_MS = 5 * SECOND;
 
 /** Rises whenever what is shown may be out of date. */
 export const changes = new Cell(0);
@@ -15,6 +15,9 @@ export const changes = new Cell(0);
 export function noteChange(): void {
   changes.set(changes.value + 1);
 }
+
+/** Rises when the server answers again after it had stopped. */
+export const recoveries = new Cell(0);
 
 /** `polling`: the viewer may not watch. */
 export type Liveness = "connecting" | "live" | "polling" | "lost";
@@ -44,10 +47,16 @@ export function useVisible(): boolean {
 }
 
 async function follow(path: string, stop: AbortSignal, tell: (liveness: Liveness) => void): Promise<void> {
+  let lost = false;
+  const onOpen = (): void => {
+    tell("live");
+    if (lost) recoveries.set(recoveries.value + 1);
+  };
   while (!stop.aborted) {
-    const error = await read(path, stop, () => tell("live")).catch((error: unknown) => error);
+    const error = await read(path, stop, onOpen).catch((error: unknown) => error);
     if (stop.aborted) return;
     const forbidden = error instanceof ApiError && error.status === 403;
+    lost = !forbidden;
     tell(forbidden ? "polling" : "lost");
     // Each panel then finds out for itself whether it is stale.
     if (!forbidden) noteChange();
@@ -57,15 +66,18 @@ async function follow(path: string, stop: AbortSignal, tell: (liveness: Liveness
 
 async function read(path: string, stop: AbortSignal, onOpen: () => void): Promise<void> {
   const silence = new AbortController();
-  const response = await send(path, { signal: AbortSignal.any([stop, silence.signal]) });
+  const inTime = <T>(reply: Promise<T>): Promise<T> => {
+    const timer = setTimeout(() => silence.abort(), LONGEST_SILENCE_MS);
+    return reply.finally(() => clearTimeout(timer));
+  };
+  const response = await inTime(send(path, { signal: AbortSignal.any([stop, silence.signal]) }));
   onOpen();
   // Nothing is replayed, so whatever was read before now may have missed a change.
   noteChange();
   const parser = createParser({ onEvent: noteChange });
   const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
   for (;;) {
-    const timer = setTimeout(() => silence.abort(), LONGEST_SILENCE_MS);
-    const { done, value } = await reader.read().finally(() => clearTimeout(timer));
+    const { done, value } = await inTime(reader.read());
     if (done) return;
     parser.feed(value);
   }

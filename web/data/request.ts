@@ -15,7 +15,7 @@ export class ApiError extends Error {
   }
 }
 
-/** What is wrong with each field, by its path in the request's body. Each completes a sentence: "must be…". */
+/** What is wrong with each field, by its path in the request's body. Each is a sentence, or the rest of one: "must be…". */
 export type Faults = NonNullable<ProblemBody["faults"]>;
 
 /** Input that the page itself cannot make into a request. */

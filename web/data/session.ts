@@ -19,3 +19,10 @@ export function signOut(refusal: string | null = null): void {
   sessionStorage.removeItem(KEY);
   session.set({ state: "signed-out", refusal });
 }
+
+/** What the viewer has typed. It outlives its page, so that Back finds it again, and goes when they sign out. */
+export function keptCell<T>(initial: () => T): Cell<T> {
+  const cell = new Cell(initial());
+  session.subscribe(() => cell.set(initial()));
+  return cell;
+}

@@ -1,9 +1,9 @@
-// A shape as it is typed. The server judges the values, so there is one set of rules.
+// A question as it is typed. The server judges the values, so there is one set of rules.
 
 export interface RoleDraft {
   readonly key: number;
   readonly count: string;
-  /** Of one pod, by resource. */
+  /** Of one pod, for the resources that have a field. */
   readonly requests: Readonly<Record<string, string>>;
   /** More requests, as `name=quantity, …`. */
   readonly other: string;
@@ -11,7 +11,11 @@ export interface RoleDraft {
 
 export type ShapeDraft = readonly RoleDraft[];
 
-export const OTHER_PATTERN = String.raw`\s*([^=,\s]+=[^=,\s]+[,\s]*)*`;
+export interface Draft {
+  readonly namespace: string;
+  readonly timeLimit: string;
+  readonly shapes: readonly ShapeDraft[];
+}
 
 let lastKey = 0;
 
@@ -32,25 +36,11 @@ export function alternativeTo(shape: ShapeDraft): ShapeDraft {
   });
 }
 
-export function shapeName(index: number): string {
-  return `shape-${index + 1}`;
+export function shapeLabel(index: number): string {
+  return `Shape ${index + 1}`;
 }
 
-/** The server points at a fault by its path in the request, which counts from 0 where the form counts from 1. */
-export function inFormWords(detail: string): string {
-  return detail.replace(
-    /shapes\/(\d+)\/roles(?:\/\d+\/(?:requests\/)?)?/g,
-    (path, index) => `${shapeName(Number(index))}${path.endsWith("/") ? ", " : ""}`,
-  );
-}
-
-export function toShapes(shapes: readonly ShapeDraft[]): object[] {
-  return shapes.map((roles, index) => ({
-    name: shapeName(index),
-    roles: roles.map(({ count, requests, other }) => {
-      const more = other.split(/[,\s]+/).map((pair) => pair.split("="));
-      const all = [...Object.entries(requests), ...more].map(([name, quantity]) => [name, quantity?.trim()]);
-      return { count: Number(count), requests: Object.fromEntries(all.filter(([, quantity]) => quantity)) };
-    }),
-  }));
+/** Where a role is in the request. The names of its fields begin with it. */
+export function rolePath(shape: number, role: number): string {
+  return `shapes/${shape}/roles/${role}`;
 }

@@ -1,88 +1,85 @@
-import { useState } from "preact/hooks";
-import type { CapacityReport, FitList, Hold } from "../../src/api/capacity-schemas.ts";
+import { useRef, useState } from "preact/hooks";
+import type { CapacityReport, FitList } from "../../src/api/capacity-schemas.ts";
 import { useAction } from "../data/action.ts";
+import { useCell } from "../data/cell.ts";
 import { useReading } from "../data/reading.ts";
-import { type ApiError, request, withQuery } from "../data/request.ts";
+import { type ApiError, faultsOf, InputError, request, withQuery } from "../data/request.ts";
+import { keptCell } from "../data/session.ts";
+import { Button } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
-import { offeredIn } from "../ui/resources.ts";
-import { NAMESPACE_PATTERN } from "../ui/scope.tsx";
-import { Alert } from "../ui/states.tsx";
-import { alternativeTo, inFormWords, newRole, type ShapeDraft, shapeName, toShapes } from "./draft.ts";
+import { Field, Form } from "../ui/form.tsx";
+import { isGpu, offeredIn } from "../ui/resources.ts";
+import { scope } from "../ui/scope.tsx";
+import { alternativeTo, type Draft, newRole } from "./draft.ts";
 import { HoldForm } from "./hold.tsx";
+import { inFormTerms, inquiryOf } from "./inquiry.ts";
 import { ShapeFields } from "./shape.tsx";
 
-interface Draft {
-  readonly namespace: string;
-  readonly timeLimit: string;
-  readonly shapes: readonly ShapeDraft[];
-}
+const USUAL_GPU = "nvidia.com/gpu";
 
-export function FitPage({ namespace }: { readonly namespace: string }) {
-  const [draft, setDraft] = useState<Draft>(() => ({
-    namespace: namespace || "default",
-    timeLimit: "",
-    shapes: [[newRole()]],
-  }));
+const kept = keptCell<Draft>(() => ({
+  namespace: scope.value || "default",
+  timeLimit: "",
+  shapes: [[newRole()]],
+}));
+scope.subscribe((namespace) => namespace && kept.set({ ...kept.value, namespace }));
+
+export function FitPage() {
+  const draft = useCell(kept);
   const [answer, setAnswer] = useState<FitList & { readonly to: Draft }>();
-  const { run, error, busy } = useAction();
-  const resources = useResources(namespace);
+  const action = useAction();
+  const resources = useResources(draft);
 
   const { shapes } = draft;
-  const edit = (change: Partial<Draft>): void => setDraft({ ...draft, ...change });
-  const inquiry = {
-    namespace: draft.namespace,
-    timeLimit: draft.timeLimit.trim() || undefined,
-    shapes: toShapes(shapes),
+  const edit = (change: Partial<Draft>): void => {
+    action.forgetError();
+    kept.set({ ...kept.value, ...change });
   };
-  const ask = (event: Event): void => {
-    event.preventDefault();
-    run(async () => {
-      setAnswer(undefined);
-      setAnswer({
-        ...(await request<FitList>("capacity/query", { method: "POST", body: inquiry }).catch(reword)),
-        to: draft,
-      });
+  const post = <T,>(path: string, terms?: object): Promise<T> => {
+    setAnswer(undefined);
+    const body = { ...inquiryOf(draft), ...terms };
+    return request<T>(path, { method: "POST", body }).catch((error: ApiError) => {
+      const { shapes }: Partial<FitList> = error.problem;
+      if (shapes) setAnswer({ shapes, to: draft });
+      const faults = inFormTerms(faultsOf(error), draft);
+      throw Object.keys(faults).length > 0 ? new InputError(faults) : error;
     });
   };
-  const hold = (terms: object): Promise<Hold> => {
-    setAnswer(undefined);
-    return request<Hold>("holds", { method: "POST", body: { ...inquiry, ...terms } }).catch(
-      (error: ApiError) => {
-        const { shapes }: Partial<FitList> = error.problem;
-        if (shapes) setAnswer({ shapes, to: draft });
-        return reword(error);
-      },
-    );
-  };
+  const check = async (): Promise<void> =>
+    setAnswer({ ...(await post<FitList>("capacity/query")), to: draft });
+  const buttons = (
+    <>
+      <Button look="primary">Check</Button>
+      <Button onPress={() => edit({ shapes: [...shapes, alternativeTo(shapes.at(-1)!)] })}>
+        Add a shape
+      </Button>
+    </>
+  );
 
   return (
     <>
       <h1 class="unseen">Will it fit?</h1>
       <Card title="Will it fit?" note="Each shape is tried alone, as if it joined the line now">
-        <form onSubmit={ask} aria-busy={busy}>
+        <Form action={action} submit={check} buttons={buttons}>
           <div class="body fields">
-            <label class="field">
-              For namespace
-              <input
-                required
-                pattern={NAMESPACE_PATTERN}
-                value={draft.namespace}
-                onInput={({ currentTarget }) => edit({ namespace: currentTarget.value })}
-              />
-            </label>
-            <label class="field">
-              Time limit
-              <input
-                placeholder="None, or such as 1h30m"
-                value={draft.timeLimit}
-                onInput={({ currentTarget }) => edit({ timeLimit: currentTarget.value })}
-              />
-            </label>
+            <Field
+              label="For namespace"
+              name="namespace"
+              value={draft.namespace}
+              onEdit={(namespace) => edit({ namespace })}
+            />
+            <Field
+              label="Time limit"
+              name="timeLimit"
+              placeholder="None, or such as 1h30m"
+              value={draft.timeLimit}
+              onEdit={(timeLimit) => edit({ timeLimit })}
+            />
           </div>
           {shapes.map((shape, index) => (
             <ShapeFields
               key={shape[0]!.key}
-              name={shapeName(index)}
+              index={index}
               shape={shape}
               resources={resources}
               // An answer to what has since been edited would mislead.
@@ -91,31 +88,23 @@ export function FitPage({ namespace }: { readonly namespace: string }) {
               onChange={(it) => edit({ shapes: shapes.with(index, it).filter(({ length }) => length > 0) })}
             />
           ))}
-          <Alert error={error} />
-          <footer class="start">
-            <button type="submit" class="primary">
-              Check
-            </button>
-            <button
-              type="button"
-              onClick={() => edit({ shapes: [...shapes, alternativeTo(shapes.at(-1)!)] })}
-            >
-              Add a shape
-            </button>
-          </footer>
-        </form>
+        </Form>
       </Card>
-      <HoldForm take={hold} />
+      <HoldForm action={action} take={(terms) => post("holds", terms)} />
     </>
   );
 }
 
-function reword({ message }: Error): never {
-  throw new Error(inFormWords(message));
-}
-
-/** The cluster's GPUs get a field, if the viewer may see that it has any. */
-function useResources(namespace: string): string[] {
-  const { data } = useReading<CapacityReport>(withQuery("capacity", { namespace }));
-  return [...offeredIn(data?.resources ?? {}).filter((name) => name.endsWith("/gpu")), "cpu", "memory"];
+/** Those that get a field. A viewer who may not see which GPUs the cluster has gets one for the usual kind. */
+function useResources({ namespace, shapes }: Draft): string[] {
+  const { data, error } = useReading<CapacityReport>(withQuery("capacity", { namespace: namespace.trim() }));
+  // The fields stay while another namespace is typed.
+  const gpus = useRef<string[]>(undefined);
+  if (data) gpus.current = offeredIn(data.resources).filter(isGpu);
+  else if (error) gpus.current ??= [USUAL_GPU];
+  // Nothing is sent from a field that is not shown.
+  const typed = shapes
+    .flat()
+    .flatMap(({ requests }) => Object.keys(requests).filter((it) => isGpu(it) && requests[it]));
+  return [...new Set([...(gpus.current ?? []), ...typed]), "cpu", "memory"];
 }

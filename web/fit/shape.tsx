@@ -1,8 +1,10 @@
 import type { Fit } from "../../src/api/capacity-schemas.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { Field } from "../ui/form.tsx";
 import { resourceLabel } from "../ui/resources.ts";
 import { When } from "../ui/when.tsx";
-import { newRole, OTHER_PATTERN, type RoleDraft, type ShapeDraft } from "./draft.ts";
+import { newRole, type RoleDraft, rolePath, type ShapeDraft, shapeLabel } from "./draft.ts";
 
 const VERDICTS: Record<Fit["fits"], readonly [Tone, string]> = {
   now: ["good", "Fits now"],
@@ -11,7 +13,7 @@ const VERDICTS: Record<Fit["fits"], readonly [Tone, string]> = {
 };
 
 interface ShapeProps {
-  readonly name: string;
+  readonly index: number;
   readonly shape: ShapeDraft;
   /** Those that get a field of their own. */
   readonly resources: readonly string[];
@@ -21,31 +23,29 @@ interface ShapeProps {
   readonly onChange: (shape: ShapeDraft) => void;
 }
 
-export function ShapeFields({ name, shape, resources, fit, alone, onChange }: ShapeProps) {
+export function ShapeFields({ index, shape, resources, fit, alone, onChange }: ShapeProps) {
   return (
     <fieldset class="shape">
-      <legend>{name}</legend>
+      <legend>{shapeLabel(index)}</legend>
       <div class="roles">
-        {shape.map((role, index) => (
+        {shape.map((role, at) => (
           <div class="fields" key={role.key}>
             <RoleFields
+              path={rolePath(index, at)}
               role={role}
               resources={resources}
-              onChange={(it) => onChange(shape.with(index, it))}
+              onChange={(it) => onChange(shape.with(at, it))}
             />
-            <button
-              type="button"
-              class="plain"
-              disabled={alone && shape.length === 1}
-              onClick={() => onChange(shape.toSpliced(index, 1))}
-            >
-              Remove
-            </button>
+            {(!alone || shape.length > 1) && (
+              <Button look="plain" onPress={() => onChange(shape.toSpliced(at, 1))}>
+                Remove
+              </Button>
+            )}
           </div>
         ))}
-        <button type="button" class="link" onClick={() => onChange([...shape, newRole()])}>
+        <Button look="link" onPress={() => onChange([...shape, newRole()])}>
           Add pods of another size
-        </button>
+        </Button>
       </div>
       <output class="verdict">{fit && <Verdict {...fit} />}</output>
     </fieldset>
@@ -53,44 +53,39 @@ export function ShapeFields({ name, shape, resources, fit, alone, onChange }: Sh
 }
 
 interface RoleProps extends Pick<ShapeProps, "resources"> {
+  readonly path: string;
   readonly role: RoleDraft;
   readonly onChange: (role: RoleDraft) => void;
 }
 
-function RoleFields({ role, resources, onChange }: RoleProps) {
+function RoleFields({ path, role, resources, onChange }: RoleProps) {
   return (
     <>
-      <label class="field short">
-        Pods
-        <input
-          type="number"
-          min={1}
-          required
-          value={role.count}
-          onInput={({ currentTarget }) => onChange({ ...role, count: currentTarget.value })}
-        />
-      </label>
+      <Field
+        label="Pods"
+        name={`${path}/count`}
+        size="short"
+        inputMode="numeric"
+        value={role.count}
+        onEdit={(count) => onChange({ ...role, count })}
+      />
       {resources.map((resource) => (
-        <label class="field short" key={resource}>
-          {resourceLabel(resource)} each
-          <input
-            value={role.requests[resource] ?? ""}
-            onInput={({ currentTarget }) =>
-              onChange({ ...role, requests: { ...role.requests, [resource]: currentTarget.value } })
-            }
-          />
-        </label>
-      ))}
-      <label class="field">
-        Other requests
-        <input
-          placeholder="berth.dev/matlab=1"
-          pattern={OTHER_PATTERN}
-          title="name=quantity, with commas between"
-          value={role.other}
-          onInput={({ currentTarget }) => onChange({ ...role, other: currentTarget.value })}
+        <Field
+          key={resource}
+          label={`${resourceLabel(resource)} each`}
+          name={`${path}/requests/${resource}`}
+          size="short"
+          value={role.requests[resource] ?? ""}
+          onEdit={(quantity) => onChange({ ...role, requests: { ...role.requests, [resource]: quantity } })}
         />
-      </label>
+      ))}
+      <Field
+        label="Other requests"
+        name={`${path}/other`}
+        placeholder="berth.dev/matlab=1"
+        value={role.other}
+        onEdit={(other) => onChange({ ...role, other })}
+      />
     </>
   );
 }

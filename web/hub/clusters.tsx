@@ -3,8 +3,8 @@ import { useReading } from "../data/reading.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/card.tsx";
 import { count, sentence } from "../ui/format.ts";
-import { Meter } from "../ui/meter.tsx";
-import { amountText, byInterest, resourceLabel } from "../ui/resources.ts";
+import { Gauge } from "../ui/gauge.tsx";
+import { byInterest } from "../ui/resources.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { When } from "../ui/when.tsx";
 import { JobsCard } from "./jobs.tsx";
@@ -48,11 +48,12 @@ function ClusterCard({
   problem,
 }: Cluster) {
   const [resource] = byInterest(Object.keys(capacity ?? {}));
+  const usage = capacity?.[resource ?? ""];
   const stated = Object.entries(summary).map(([key, value]) => [`state.${key}`, `${value}`]);
   return (
     <Card title={name} tools={<Badge tone={TONES[status]}>{status}</Badge>}>
       {problem && <p class="alert">{sentence(`its state is faulty: ${problem}`)}</p>}
-      {resource && <Gauge resource={resource} {...capacity![resource]!} />}
+      {resource && usage && <Gauge resource={resource} used={usage.total - usage.free} {...usage} />}
       <Facts
         facts={{
           Reported: reportedAt ? <When time={reportedAt} /> : "never",
@@ -62,29 +63,5 @@ function ClusterCard({
         }}
       />
     </Card>
-  );
-}
-
-function Gauge({
-  resource,
-  total,
-  free,
-}: {
-  readonly resource: string;
-  readonly total: number;
-  readonly free: number;
-}) {
-  const used = total - free;
-  return (
-    <div class="gauge">
-      <h3>{resourceLabel(resource)}</h3>
-      <p>
-        <strong class="figure">{amountText(resource, free)}</strong> free of {amountText(resource, total)}
-      </p>
-      <Meter
-        total={total}
-        parts={[{ label: "used", tone: "running", value: used, text: amountText(resource, used) }]}
-      />
-    </div>
   );
 }

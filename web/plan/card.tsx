@@ -1,5 +1,6 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { Plan } from "../../src/api/capacity-schemas.ts";
+import type { Maintenance } from "../../src/api/steering-schemas.ts";
 import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
@@ -13,16 +14,21 @@ import { Chart } from "./chart.tsx";
 import { fittingSpan, SPANS } from "./frame.ts";
 import { findNodes, resourcesOf } from "./rows.ts";
 
-export function PlanCard({ namespace }: { readonly namespace: string }) {
+interface PlanProps {
+  readonly namespace: string;
+  readonly maintenances: readonly Maintenance[];
+}
+
+export function PlanCard({ namespace, maintenances }: PlanProps) {
   const reading = useReading<Plan>(withQuery("plan", { namespace }));
-  const search = useParameters().find ?? "";
-  const [wanted, setWanted] = useState("");
-  const [span, setSpan] = useState(0);
+  const parameters = useParameters();
+  const search = parameters.find ?? "";
+  const span = SPANS.find((seconds) => `${seconds}` === parameters.span) ?? 0;
 
   const plan = reading.data;
   const nodes = useMemo(() => (plan ? findNodes(plan, search.trim().toLowerCase()) : []), [plan, search]);
   const resources = useMemo(() => (plan ? resourcesOf(plan) : []), [plan]);
-  const resource = resources.includes(wanted) ? wanted : (resources[0] ?? "cpu");
+  const resource = resources.find((name) => name === parameters.resource) ?? resources[0] ?? "cpu";
   const fitting = useMemo(() => (plan ? fittingSpan(plan, resource) : 0), [plan, resource]);
 
   const tools = resources.length > 0 && (
@@ -30,7 +36,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
       <SearchInput label="Find a node or group" value={search} onSearch={(find) => setParameters({ find })} />
       <label class="inline">
         Resource
-        <select value={resource} onChange={({ currentTarget }) => setWanted(currentTarget.value)}>
+        <select value={resource} onChange={({ currentTarget }) => setParameters({ resource: currentTarget.value })}>
           {resources.map((name) => (
             <option key={name} value={name}>
               {resourceLabel(name)}
@@ -40,7 +46,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
       </label>
       <label class="inline">
         Span
-        <select value={span} onChange={({ currentTarget }) => setSpan(Number(currentTarget.value))}>
+        <select value={span} onChange={({ currentTarget }) => setParameters({ span: currentTarget.value })}>
           <option value={0}>Auto</option>
           {SPANS.map((seconds) => (
             <option key={seconds} value={seconds}>
@@ -56,7 +62,7 @@ export function PlanCard({ namespace }: { readonly namespace: string }) {
       <Loaded reading={reading} advice={scopeAdvice(namespace)}>
         {(plan) =>
           nodes.length > 0 ? (
-            <Chart plan={plan} nodes={nodes} resource={resource} span={span || fitting} />
+            <Chart plan={plan} nodes={nodes} resource={resource} span={span || fitting} maintenances={maintenances} />
           ) : (
             <Empty title={search ? "No node or group matches" : "Nothing to plan on"} />
           )

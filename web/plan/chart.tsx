@@ -1,11 +1,14 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Plan } from "../../src/api/capacity-schemas.ts";
+import type { Maintenance } from "../../src/api/steering-schemas.ts";
+import { abbreviationAmong } from "../../src/core/base/abbreviate.ts";
 import { SECOND } from "../../src/core/base/duration.ts";
 import { useCell } from "../data/cell.ts";
 import { clock } from "../data/clock.ts";
 import { count } from "../ui/format.ts";
 import { theme } from "../ui/theme.tsx";
+import { relative } from "../ui/when.tsx";
 import { Caption, Legend } from "./caption.tsx";
 import { barAt, type Cursor, moved, pageOf } from "./cursor.ts";
 import { Frame, HEAD_HEIGHT, rowHeightFor } from "./frame.ts";
@@ -20,21 +23,25 @@ interface ChartProps {
   readonly resource: string;
   /** In seconds. */
   readonly span: number;
+  /** Those that the viewer may list, the soonest first. */
+  readonly maintenances: readonly Maintenance[];
 }
 
 /** One canvas the size of the view, over which the rows scroll. Only those in view are laid out and drawn. */
-export function Chart({ plan, nodes, resource, span }: ChartProps) {
+export function Chart({ plan, nodes, resource, span, maintenances }: ChartProps) {
   const view = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { width, height } = useSize(view);
   const [scrolled, setScrolled] = useState(0);
   const [cursor, setCursor] = useState<Cursor>();
   const scheme = useCell(theme);
-  const now = Math.max(0, useCell(clock) - Date.parse(plan.at)) / SECOND;
+  const time = useCell(clock);
+  const now = Math.max(0, time - Date.parse(plan.at)) / SECOND;
 
   const palette = useMemo(() => canvas.current && readPalette(canvas.current), [scheme, width > 0]);
   const totals = useMemo(() => totalsOf(plan, nodes, resource), [plan, nodes, resource]);
   const machines = useMemo(() => nodes.filter((node) => !isPool(node)).length, [nodes]);
+  const abbreviate = useMemo(() => abbreviationAmong(plan.nodes.map(({ name }) => name)), [plan]);
   const rowAt = useMemo(() => {
     const rows: Row[] = [];
     return (index: number): Row => (rows[index] ??= layOut(plan, nodes[index]!, resource));
@@ -62,6 +69,8 @@ export function Chart({ plan, nodes, resource, span }: ChartProps) {
       palette,
       totals,
       totalsLabel: count(machines, "node"),
+      later: laterText(maintenances, time, span),
+      abbreviate,
       rowHeight,
       rows,
       chosen,
@@ -126,19 +135,25 @@ export function Chart({ plan, nodes, resource, span }: ChartProps) {
       <footer>
         <p class="caption">
           {chosen ? (
-            <Caption {...chosen} now={now} />
+            <Caption {...chosen} now={now} maintenances={maintenances} />
           ) : (
             "Point at a booking, or use the arrow keys. A faded end is a guess."
           )}
         </p>
         {/* As of the plan's time, or a screen reader would say it again every second. */}
         <p class="unseen" role="status">
-          {chosen && <Caption {...chosen} now={0} />}
+          {chosen && <Caption {...chosen} now={0} maintenances={maintenances} />}
         </p>
         <Legend />
       </footer>
     </>
   );
+}
+
+function laterText(maintenances: readonly Maintenance[], time: number, span: number): string | undefined {
+  const [first, ...rest] = maintenances.filter(({ from }) => Date.parse(from) >= time + span * SECOND);
+  const more = rest.length > 0 ? `, and ${rest.length} more` : "";
+  return first && `${first.id} ${relative(Date.parse(first.from) - time)}, by ${first.by}${more}`;
 }
 
 function useSize(ref: RefObject<HTMLElement | null>): { width: number; height: number } {

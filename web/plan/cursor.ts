@@ -1,7 +1,7 @@
 import { groupHref, href } from "../data/route.ts";
 import { type Frame, ROW_GAP } from "./frame.ts";
 import { extent } from "./paint.ts";
-import type { Bar, Row } from "./rows.ts";
+import { type Bar, isMaintenance, type Row } from "./rows.ts";
 
 /** A row, and one of its bars or -1. Indexes, so that it stays put when the plan is read again. */
 export interface Cursor {
@@ -11,14 +11,16 @@ export interface Cursor {
 
 const PAGE_ROWS = 10;
 
-/** `y` is from the top of the row. The last to be drawn is on top. */
+/** `y` is from the top of the row. The last to be drawn is on top, but work shows through a maintenance. */
 export function barAt(row: Row, frame: Frame, rowHeight: number, x: number, y: number): number {
   const part = y / (rowHeight - ROW_GAP);
-  return row.bars.findLastIndex((bar) => {
+  const isHit = (bar: Bar): boolean => {
     const edges = extent(frame, bar);
     const within = edges && edges[0] <= x && x < edges[1];
-    return within && bar.strips.some(([from, to]) => from <= part && part <= to);
-  });
+    return within === true && bar.strips.some(([from, to]) => from <= part && part <= to);
+  };
+  const work = row.bars.findLastIndex((bar) => !isMaintenance(bar) && isHit(bar));
+  return work >= 0 ? work : row.bars.findLastIndex(isHit);
 }
 
 /** Nothing if the key is not one that moves. */

@@ -30,7 +30,7 @@ export class Frame {
 
   constructor(width: number, now: number, span: number) {
     this.width = width;
-    this.left = Math.min(190, Math.round(width * 0.3));
+    this.left = Math.min(200, Math.round(width * 0.33));
     this.right = width - 16;
     this.now = now;
     this.#span = span;

@@ -1,8 +1,9 @@
+import type { Abbreviate } from "../../src/core/base/abbreviate.ts";
 import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { amountText, resourceLabel } from "../ui/resources.ts";
 import { AXIS_HEIGHT, type Frame, HEAD_HEIGHT, ROW_GAP, TOTALS_HEIGHT } from "./frame.ts";
 import type { Palette } from "./palette.ts";
-import { type Bar, isPool, LOOKS, type Look, type Row } from "./rows.ts";
+import { type Bar, isMaintenance, isPool, LOOKS, type Look, type Row, stateOf } from "./rows.ts";
 import type { Totals } from "./totals.ts";
 
 export interface Scene {
@@ -11,6 +12,9 @@ export interface Scene {
   readonly palette: Palette;
   readonly totals: Totals;
   readonly totalsLabel: string;
+  /** Names the first maintenance that is beyond the span. */
+  readonly later: string | undefined;
+  readonly abbreviate: Abbreviate;
   readonly rowHeight: number;
   /** Only those in view, each with its top. */
   readonly rows: readonly (readonly [Row, number])[];
@@ -22,6 +26,7 @@ type Pen = CanvasRenderingContext2D;
 const MARGIN = 16;
 const LABEL_HEIGHT = 13;
 const LABEL_ROOM = 40;
+const NOTE_ROOM = 70;
 /** What is only planned is drawn as an outline, so the kinds differ by more than colour. */
 const DASHES: Partial<Record<Look, number[]>> = { reservation: [], standby: [4, 3], maintenance: [1, 2] };
 
@@ -33,11 +38,16 @@ export function paint(pen: Pen, scene: Scene): void {
   fill(pen, palette.card, 0, 0, frame.width, HEAD_HEIGHT - ROW_GAP);
   paintTotals(pen, scene);
   paintAxis(pen, scene);
+  if (scene.later) {
+    tag(pen, palette, scene.later, frame.left, frame.right, AXIS_HEIGHT + TOTALS_HEIGHT / 2);
+    arrow(pen, palette.bad, frame.right, AXIS_HEIGHT + TOTALS_HEIGHT / 2);
+  }
 }
 
-/** At least wide enough to see and to point at. */
-export function extent(frame: Frame, { start, end }: Bar): [number, number] | undefined {
-  const [from, to] = [frame.x(start), frame.x(end)];
+/** At least wide enough to see and to point at. A maintenance beyond the span has a marker in the margin. */
+export function extent(frame: Frame, bar: Bar): [number, number] | undefined {
+  const [from, to] = [frame.x(bar.start), frame.x(bar.end)];
+  if (isMaintenance(bar) && from === frame.right) return [frame.right, frame.width];
   return to > frame.left && from < frame.right ? [from, Math.max(to, from + 3)] : undefined;
 }
 
@@ -81,23 +91,75 @@ function paintTotals(pen: Pen, { frame, palette, totals, totalsLabel }: Scene): 
 
 function paintRow(pen: Pen, scene: Scene, row: Row, top: number): void {
   const { frame, palette, rowHeight, chosen } = scene;
-  const { node, resource, capacity } = row;
   const height = rowHeight - ROW_GAP;
   const middle = top + height / 2;
   if (chosen?.row === row) fill(pen, palette.line, 0, top - ROW_GAP / 2, frame.width, rowHeight);
   fill(pen, palette.plot, frame.left, top, frame.right - frame.left, height);
 
-  const ready = node.state === "ready";
-  const note = ready ? sizeText(resource, capacity) : node.state;
-  pen.font = `11px ${palette.font}`;
-  const noteWidth = frame.left > 150 ? Math.min(70, Math.ceil(pen.measureText(note).width)) : 0;
-  write(pen, ready ? palette.quiet : palette.bad, note, frame.left - noteWidth - 10, middle, noteWidth);
-  pen.font = `${isPool(node) ? "italic " : ""}12px ${palette.font}`;
-  const name = isPool(node) ? node.name.slice("pool/".length) : node.name;
-  write(pen, ready ? palette.text : palette.bad, name, MARGIN, middle, frame.left - noteWidth - MARGIN - 16);
+  paintName(pen, scene, row, middle);
 
   pen.font = `500 11px ${palette.font}`;
-  for (const bar of row.bars) paintBar(pen, scene, bar, top, height);
+  for (const bar of row.bars) if (!isMaintenance(bar)) paintBar(pen, scene, bar, top, height);
+  for (const bar of row.bars) if (isMaintenance(bar)) paintMaintenance(pen, scene, bar, top, height);
+}
+
+function paintName(pen: Pen, { frame, palette, totals, abbreviate }: Scene, row: Row, middle: number): void {
+  const { node, resource, capacity } = row;
+  const ready = node.state === "ready";
+  const faulty = !ready && !isPool(node);
+  pen.font = `11px ${palette.font}`;
+  // A DeviceClass has a long name, which the top row or the pool's own name already gives.
+  const size = sizeText(resource, capacity);
+  const isPlain = pen.measureText(size).width > NOTE_ROOM && (resource === totals.resource || isPool(node));
+  const note = ready ? (isPlain ? amountText(resource, capacity) : size) : stateOf(node);
+  const noteWidth = frame.left > 150 ? Math.min(NOTE_ROOM, Math.ceil(pen.measureText(note).width)) : 0;
+  write(pen, faulty ? palette.bad : palette.quiet, note, frame.left - noteWidth - 10, middle, noteWidth);
+
+  pen.font = `${isPool(node) ? "italic " : ""}12px ${palette.font}`;
+  const room = frame.left - MARGIN - (noteWidth > 0 ? noteWidth + 16 : 4);
+  const name = isPool(node)
+    ? node.name.slice("pool/".length)
+    : abbreviate(node.name, (text) => pen.measureText(text).width <= room);
+  write(pen, faulty ? palette.bad : palette.text, name, MARGIN, middle, room);
+}
+
+/** It only tints the work under it, and has its label at the other end, so that both can be read. */
+function paintMaintenance(
+  pen: Pen,
+  { frame, palette, chosen }: Scene,
+  bar: Bar,
+  top: number,
+  height: number,
+): void {
+  const [from, to] = extent(frame, bar) ?? [];
+  if (from === undefined || to === undefined) return;
+  const colour = bar === chosen?.bar ? palette.text : palette.bad;
+  const middle = top + height / 2;
+  if (from === frame.right) {
+    arrow(pen, colour, from, middle);
+    return;
+  }
+  pen.globalAlpha = 0.2;
+  fill(pen, palette.bad, from, top, to - from, height);
+  pen.globalAlpha = 1;
+  pen.setLineDash(DASHES.maintenance!);
+  pen.strokeStyle = colour;
+  pen.strokeRect(from + 0.5, top + 0.5, to - from - 1, height - 1);
+  tag(pen, palette, bar.owner?.[1] ?? "maintenance", from, to, middle);
+}
+
+/** A label on a ground of its own, at the right of the room that it has. */
+function tag(pen: Pen, palette: Palette, text: string, from: number, to: number, middle: number): void {
+  pen.font = `500 11px ${palette.font}`;
+  const width = Math.min(Math.ceil(pen.measureText(text).width), to - from - 12);
+  if (width < LABEL_ROOM) return;
+  fill(pen, palette.card, to - width - 9, middle - 7, width + 6, 14);
+  write(pen, palette.bad, text, to - width - 6, middle + 0.5, width);
+}
+
+function arrow(pen: Pen, colour: string, x: number, y: number): void {
+  pen.fillStyle = colour;
+  pen.fill(new Path2D(`M${x + 4} ${y - 6}l8 6l-8 6z`));
 }
 
 function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: number, height: number): void {
@@ -106,7 +168,7 @@ function paintBar(pen: Pen, { frame, palette, chosen }: Scene, bar: Bar, top: nu
   const [from, to] = edges;
   const colour = palette.looks[bar.look];
   const dashes = DASHES[bar.look];
-  const label = bar.look === "maintenance" ? bar.look : bar.owner?.[1];
+  const label = bar.owner?.[1];
   const kin = bar === chosen?.bar || (bar.owner !== undefined && bar.owner === chosen?.bar?.owner);
   const dimmed = chosen?.bar !== undefined && !kin;
   const strength = dimmed ? 0.35 : 1;

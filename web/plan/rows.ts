@@ -28,6 +28,8 @@ export interface Row {
   /** What a bar's height measures. */
   readonly resource: string;
   readonly capacity: number;
+  /** All that the node has. */
+  readonly amounts: Plan["amounts"][number];
   /** In order of start. */
   readonly bars: readonly Bar[];
 }
@@ -39,6 +41,15 @@ const NAMES = new Intl.Collator("en", { numeric: true });
 
 export function isPool({ name }: PlanNode): boolean {
   return name.startsWith("pool/");
+}
+
+export function isMaintenance({ look }: Pick<Bar, "look">): boolean {
+  return look === "maintenance";
+}
+
+/** A pool is not ready whenever it lacks fresh figures, which need not be a fault. */
+export function stateOf(node: PlanNode): string {
+  return isPool(node) && node.state !== "ready" ? "unknown" : node.state;
 }
 
 export function lookOf({ owners }: Plan, [kind, owner]: Booking): Look {
@@ -85,8 +96,9 @@ export function layOut(plan: Plan, node: PlanNode, wanted: string): Row {
     })
     .sort((a, b) => a.start - b.start);
 
-  const main = blocks.filter(({ share }) => share > 0);
-  const rest = blocks.filter(({ share }) => share === 0);
+  const work = blocks.filter((block) => !isMaintenance(block));
+  const main = work.filter(({ share }) => share > 0);
+  const rest = work.filter(({ share }) => share === 0);
   const split = rest.length > 0 ? 1 - LANE : 1;
   const bars = [
     ...within(main, 0, split),
@@ -95,8 +107,9 @@ export function layOut(plan: Plan, node: PlanNode, wanted: string): Row {
       split,
       1,
     ),
+    ...blocks.filter(isMaintenance).map((block): Bar => ({ ...block, strips: [[0, 1]] })),
   ];
-  return { node, resource, capacity, bars: bars.sort((a, b) => a.start - b.start) };
+  return { node, resource, capacity, amounts: has, bars: bars.sort((a, b) => a.start - b.start) };
 }
 
 function within(blocks: (Omit<Bar, "strips"> & { share: number })[], top: number, bottom: number): Bar[] {

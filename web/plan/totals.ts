@@ -1,4 +1,5 @@
 import type { Plan } from "../../src/api/capacity-schemas.ts";
+import { ensure } from "../../src/core/base/collections.ts";
 import { surplusOf } from "../../src/core/devices/attached.ts";
 import { isPool, LOOKS, lookOf, type PlanNode } from "./rows.ts";
 
@@ -10,36 +11,63 @@ export interface Totals {
   readonly steps: readonly (readonly [number, readonly number[]])[];
 }
 
+type Step = Totals["steps"][number];
+
 export function totalsOf(plan: Plan, nodes: readonly PlanNode[], resource: string): Totals {
-  const changes = new Map<number, number[]>();
-  const add = (time: number, look: number, amount: number): void => {
-    if (!changes.has(time))
-      changes.set(
-        time,
-        LOOKS.map(() => 0),
-      );
-    changes.get(time)![look]! += amount;
-  };
   const summed = nodes.filter((node) => !isPool(node) && node.state !== "excluded");
   const names = summed.map(({ name }) => name);
+  const changes = new Changes();
   let capacity = 0 - (surplusOf(plan.attached, names)[resource] ?? 0);
   for (const node of summed) {
-    capacity += plan.amounts[node.capacity]![resource] ?? 0;
-    for (const booking of node.bookings) {
-      const [, , , index, start, end] = booking;
-      const amount = plan.amounts[index]![resource];
-      if (!amount) continue;
-      const look = LOOKS.indexOf(lookOf(plan, booking));
-      add(start, look, amount);
-      if (end !== null) add(Math.max(end, start, 0), look, -amount);
+    const size = plan.amounts[node.capacity]![resource] ?? 0;
+    capacity += size;
+    let before: Step[1] = [];
+    for (const [time, booked] of stepsOf(plan, node, resource)) {
+      const after = within(size, booked);
+      for (const [look, amount] of after.entries()) changes.add(time, look, amount - (before[look] ?? 0));
+      before = after;
     }
   }
-  let sums = LOOKS.map(() => 0);
-  const steps = [...changes]
-    .sort(([a], [b]) => a - b)
-    .map(([time, change]) => {
-      sums = sums.map((sum, look) => sum + change[look]!);
-      return [time, sums] as const;
-    });
-  return { resource, capacity, steps };
+  return { resource, capacity, steps: changes.steps() };
+}
+
+function stepsOf(plan: Plan, node: PlanNode, resource: string): Step[] {
+  const changes = new Changes();
+  for (const booking of node.bookings) {
+    const [, , , index, start, end] = booking;
+    const amount = plan.amounts[index]![resource];
+    if (!amount) continue;
+    const look = LOOKS.indexOf(lookOf(plan, booking));
+    changes.add(start, look, amount);
+    if (end !== null) changes.add(Math.max(end, start, 0), look, -amount);
+  }
+  return changes.steps();
+}
+
+/** A maintenance or a reservation can lie over running work. Room that is booked twice counts for the earlier look. */
+function within(size: number, booked: readonly number[]): number[] {
+  let left = size;
+  return booked.map((amount) => {
+    const part = Math.min(left, amount);
+    left -= part;
+    return part;
+  });
+}
+
+class Changes {
+  readonly #byTime = new Map<number, number[]>();
+
+  add(time: number, look: number, amount: number): void {
+    ensure(this.#byTime, time, () => LOOKS.map(() => 0))[look]! += amount;
+  }
+
+  steps(): Step[] {
+    let sums = LOOKS.map(() => 0);
+    return [...this.#byTime]
+      .sort(([a], [b]) => a - b)
+      .map(([time, change]) => {
+        sums = sums.map((sum, look) => sum + change[look]!);
+        return [time, sums];
+      });
+  }
 }

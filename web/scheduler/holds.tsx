@@ -1,16 +1,16 @@
 import { useState } from "preact/hooks";
 import type { Hold, HoldList } from "../../src/api/capacity-schemas.ts";
-import { useAction } from "../data/action.ts";
-import { noteChange } from "../data/changes.ts";
 import { useReading } from "../data/reading.ts";
 import { send, withQuery } from "../data/request.ts";
 import { href } from "../data/route.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { Card } from "../ui/card.tsx";
+import { Confirm } from "../ui/confirm.tsx";
+import { Field } from "../ui/form.tsx";
 import { count, nodesText } from "../ui/format.ts";
 import { amountsText } from "../ui/resources.ts";
 import { scopeAdvice } from "../ui/scope.tsx";
-import { Alert, Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { When } from "../ui/when.tsx";
 
@@ -18,21 +18,14 @@ const TONES: Record<Hold["state"], Tone> = { scheduled: "reserved", held: "held"
 
 export function HoldsPage({ namespace }: { readonly namespace: string }) {
   const reading = useReading<HoldList>(withQuery("holds", { namespace }));
-  const [ttl, setTtl] = useState("15m");
-  const tools = (
-    <label class="inline">
-      Renew for
-      <input size={6} value={ttl} onInput={({ currentTarget }) => setTtl(currentTarget.value)} />
-    </label>
-  );
   return (
     <>
       <h1 class="unseen">Holds</h1>
-      <Card title="Holds" note="Room kept for pods that are still to come" tools={tools}>
+      <Card title="Holds" note="Room kept for pods that are still to come">
         <Loaded reading={reading} advice={scopeAdvice(namespace)}>
           {({ holds }) =>
             holds.length > 0 ? (
-              <HoldTable holds={holds} ttl={ttl} />
+              <HoldTable holds={holds} />
             ) : (
               <Empty title="No holds">
                 Take one in <a href={href("fit")}>Will it fit?</a>, or with <code>berth hold</code>.
@@ -45,7 +38,7 @@ export function HoldsPage({ namespace }: { readonly namespace: string }) {
   );
 }
 
-function HoldTable({ holds, ttl }: { readonly holds: readonly Hold[]; readonly ttl: string }) {
+function HoldTable({ holds }: { readonly holds: readonly Hold[] }) {
   return (
     <Table
       rows={holds}
@@ -71,32 +64,43 @@ function HoldTable({ holds, ttl }: { readonly holds: readonly Hold[]; readonly t
         Nodes: ({ nodes }) => nodesText(nodes),
         Start: ({ startAt }) => <When time={startAt} />,
         Expiry: ({ expiresAt }) => <When time={expiresAt} due />,
-        Actions: ({ id }) => <Actions id={id} ttl={ttl} />,
+        Actions: (hold) => <Actions {...hold} />,
       }}
     />
   );
 }
 
-function Actions({ id, ttl }: { readonly id: string; readonly ttl: string }) {
-  const { run, error } = useAction();
-  // Room that is released may be gone at once, so it takes a second press.
-  const [armed, setArmed] = useState(false);
-  const call = (method: "PATCH" | "DELETE", body?: object): void =>
-    run(() => send(`holds/${encodeURIComponent(id)}`, { method, body }).then(noteChange));
+function Actions({ id, shape, expiresAt, automatic }: Hold) {
+  const [ttl, setTtl] = useState("15m");
+  const path = `holds/${encodeURIComponent(id)}`;
   return (
     <div class="actions">
-      <button type="button" onClick={() => call("PATCH", { ttl: ttl.trim() })}>
-        Renew
-      </button>
-      <button
-        type="button"
-        class={armed ? "danger" : undefined}
-        onClick={() => (armed ? call("DELETE") : setArmed(true))}
-        onBlur={() => setArmed(false)}
+      {!automatic && (
+        <Confirm
+          label="Renew"
+          title={`Renew ${id}?`}
+          confirm="Renew the hold"
+          act={() => send(path, { method: "PATCH", body: { ttl: ttl.trim() } })}
+        >
+          <p>
+            It expires <When time={expiresAt} due />. Once renewed, it lasts at least this long from now, or
+            from its start if that is later. A renewal never shortens it.
+          </p>
+          <Field label="Renew for" name="ttl" value={ttl} onEdit={setTtl} />
+        </Confirm>
+      )}
+      <Confirm
+        label="Release"
+        title={`Release ${id}?`}
+        confirm="Release the hold"
+        look="danger"
+        act={() => send(path, { method: "DELETE" })}
       >
-        {armed ? "Really release" : "Release"}
-      </button>
-      <Alert error={error} />
+        <p>
+          Others may at once take the room that is held for {shape}. Pods that have claimed some of it keep
+          running.
+        </p>
+      </Confirm>
     </div>
   );
 }

@@ -63,7 +63,7 @@ function Page({ namespace }: { readonly namespace: string }) {
   if (page === "tenants") return <TenantsPage namespace={namespace} />;
   if (page === "pools") return <PoolsPage />;
   if (page === "holds") return <HoldsPage namespace={namespace} />;
-  if (page === "fit") return <FitPage key={namespace} namespace={namespace} />;
+  if (page === "fit") return <FitPage />;
   return <NoSuchPage />;
 }
 

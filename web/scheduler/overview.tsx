@@ -1,4 +1,5 @@
 import type { Group } from "../../src/api/schemas.ts";
+import type { MaintenanceList } from "../../src/api/steering-schemas.ts";
 import { useReading } from "../data/reading.ts";
 import { withQuery } from "../data/request.ts";
 import { href } from "../data/route.ts";
@@ -9,12 +10,16 @@ import { scopeAdvice } from "../ui/scope.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { CapacityCard } from "./capacity.tsx";
 import { GroupTable, isWaiting, waitingFirst } from "./group-table.tsx";
+import { MaintenanceCard } from "./maintenances.tsx";
+import { SuspendQueue } from "./notices.tsx";
 
 export function Overview({ namespace }: { readonly namespace: string }) {
+  const { maintenances = [] } = useReading<MaintenanceList>("maintenances").data ?? {};
   return (
     <>
       <h1 class="unseen">Overview</h1>
-      <PlanCard namespace={namespace} />
+      <PlanCard namespace={namespace} maintenances={maintenances} />
+      <MaintenanceCard maintenances={maintenances} />
       <div class="beside">
         <QueueCard namespace={namespace} />
         <CapacityCard namespace={namespace} />
@@ -31,7 +36,12 @@ function QueueCard({ namespace }: { readonly namespace: string }) {
     <Card
       title="Queue"
       note={reading.data && `${count(waiting)} waiting · ${count(groups.length - waiting)} started`}
-      tools={<a href={href("groups")}>All groups</a>}
+      tools={
+        <>
+          <SuspendQueue />
+          <a href={href("groups")}>All groups</a>
+        </>
+      }
     >
       <Loaded reading={reading} advice={scopeAdvice(namespace)}>
         {() =>

@@ -1,7 +1,7 @@
 import type { Pool } from "../../src/api/schemas.ts";
 import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
 import { useReading } from "../data/reading.ts";
-import { Badge } from "../ui/badge.tsx";
+import { Badge, type Tone } from "../ui/badge.tsx";
 import { Card, Facts } from "../ui/card.tsx";
 import { count, pairs, sentence } from "../ui/format.ts";
 import { Meter } from "../ui/meter.tsx";
@@ -10,6 +10,13 @@ import { When } from "../ui/when.tsx";
 
 /** What others have of a pool changes without an event. */
 const POLL_MS = 3 * SECOND;
+
+const TONES: Record<Pool["state"], Tone> = {
+  usable: "good",
+  idle: "idle",
+  unknown: "reserved",
+  unusable: "bad",
+};
 
 export function PoolsPage() {
   const reading = useReading<{ pools: Pool[] }>("pools", POLL_MS);
@@ -35,7 +42,7 @@ export function PoolsPage() {
   );
 }
 
-function PoolCard({ name, type, kind, attributes, total, free, problem, reportedAt, ...pool }: Pool) {
+function PoolCard({ name, type, kind, attributes, total, free, state, problem, reportedAt, ...pool }: Pool) {
   const parts = (
     [
       ["booked by Berth", "running", pool.booked],
@@ -44,22 +51,20 @@ function PoolCard({ name, type, kind, attributes, total, free, problem, reported
     ] as const
   ).map(([label, tone, value]) => ({ label, tone, value, text: count(value) }));
   return (
-    <Card
-      title={name}
-      tools={<Badge tone={problem ? "bad" : "good"}>{problem ? "unusable" : "usable"}</Badge>}
-    >
-      {problem && <p class="alert">{sentence(problem)}</p>}
-      {total !== null && (
+    <Card title={name} tools={<Badge tone={TONES[state]}>{state}</Badge>}>
+      {problem && <p class={`notice ${TONES[state]}`}>{sentence(problem)}</p>}
+      {total !== null && free !== null && (
         <div class="gauge">
           <h3>{type}</h3>
           <p>
-            <strong class="figure">{count(free ?? 0)}</strong> free of {count(total)}
+            <strong class="figure">{count(free)}</strong> free of {count(total)}
           </p>
           <Meter total={total} parts={parts} />
         </div>
       )}
       <Facts
         facts={{
+          ...(free === null && { Free: "unknown", "Last total": total, "Booked by Berth": pool.booked }),
           Request: <code>berth.dev/{type}</code>,
           Kind: kind,
           Attributes: pairs(attributes),

@@ -3,7 +3,7 @@ import { useAction } from "../data/action.ts";
 import { noteChange } from "../data/changes.ts";
 import { Alert } from "./states.tsx";
 
-export type ButtonLook = "primary" | "danger" | "plain";
+export type ButtonLook = "primary" | "danger" | "plain" | "link";
 
 interface ButtonProps {
   readonly look?: ButtonLook;

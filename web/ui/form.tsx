@@ -87,9 +87,14 @@ export function Field({ label, onEdit, size, type, ...input }: FieldProps) {
       />
       {fault && (
         <p class="fault" id={`${id}-fault`} role="alert">
-          {label} {fault}.
+          {/^[a-z]/.test(fault) ? `${label} ${fault}.` : `${label}: ${fault}`}
         </p>
       )}
     </div>
   );
+}
+
+/** What a `datetime-local` field holds, for a request. The server refuses what is not a time. */
+export function instantOf(local: string): string | undefined {
+  return local ? (new Date(local).toJSON() ?? local) : undefined;
 }

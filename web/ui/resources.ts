@@ -21,6 +21,11 @@ function isPoolType(resource: string): boolean {
   return resource.startsWith(POOL_PREFIX);
 }
 
+/** Such as `amd.com/gpu`, or the devices of the class `gpu.nvidia.com`. */
+export function isGpu(resource: string): boolean {
+  return !isPoolType(resource) && /\/gpu$|^gpu\..*\//.test(resource);
+}
+
 export function resourceLabel(name: string): string {
   const [resource, flavor] = splitFlavor(name);
   if (flavor !== undefined) return `${resourceLabel(resource)}\u00a0on\u00a0${flavor}`;
@@ -44,7 +49,7 @@ export function byInterest(resources: Iterable<string>): string[] {
   const rank = (name: string): number => {
     const [resource] = splitFlavor(name);
     if (isPoolType(resource)) return 5;
-    if (isDevice(resource)) return /\/gpu$|^gpu\./.test(resource) ? 0 : 3;
+    if (isDevice(resource)) return isGpu(resource) ? 0 : 3;
     return ["cpu", "memory"].indexOf(resource) + 1 || 4;
   };
   return [...resources].filter((it) => it !== "pods").sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useCell } from "../data/cell.ts";
 import { session, signIn } from "../data/session.ts";
 import { sentence } from "./format.ts";
@@ -25,20 +25,21 @@ export function Gate({ product, help, children }: GateProps) {
 
 function SignIn({ help, refusal }: { readonly help: ComponentChildren; readonly refusal: string | null }) {
   const input = useRef<HTMLInputElement>(null);
+  const [edited, setEdited] = useState(false);
   useEffect(() => input.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
     signIn(input.current!.value.trim());
   };
   return (
-    <form class="card sign-in" onSubmit={submit}>
+    <form class="card sign-in" onSubmit={submit} onInput={() => setEdited(true)}>
       <h1>Sign in</h1>
       {help}
       <label class="field">
         Token
         <input ref={input} type="password" required pattern="\s*[!-~]+\s*" autocomplete="off" />
       </label>
-      {refusal && (
+      {refusal && !edited && (
         <p class="alert" role="alert">
           {sentence(refusal)}
         </p>
