@@ -36,7 +36,10 @@ export function PlanCard({ namespace, maintenances }: PlanProps) {
       <SearchInput label="Find a node or group" value={search} onSearch={(find) => setParameters({ find })} />
       <label class="inline">
         Resource
-        <select value={resource} onChange={({ currentTarget }) => setParameters({ resource: currentTarget.value })}>
+        <select
+          value={resource}
+          onChange={({ currentTarget }) => setParameters({ resource: currentTarget.value })}
+        >
           {resources.map((name) => (
             <option key={name} value={name}>
               {resourceLabel(name)}
@@ -62,7 +65,13 @@ export function PlanCard({ namespace, maintenances }: PlanProps) {
       <Loaded reading={reading} advice={scopeAdvice(namespace)}>
         {(plan) =>
           nodes.length > 0 ? (
-            <Chart plan={plan} nodes={nodes} resource={resource} span={span || fitting} maintenances={maintenances} />
+            <Chart
+              plan={plan}
+              nodes={nodes}
+              resource={resource}
+              span={span || fitting}
+              maintenances={maintenances}
+            />
           ) : (
             <Empty title={search ? "No node or group matches" : "Nothing to plan on"} />
           )

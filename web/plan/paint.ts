@@ -1,5 +1,7 @@
 import type { Abbreviate } from "../../src/core/base/abbreviate.ts";
 import { formatDuration, SECOND } from "../../src/core/base/duration.ts";
+import { isDevice } from "../../src/core/model/amounts.ts";
+import { count } from "../ui/format.ts";
 import { amountText, resourceLabel } from "../ui/resources.ts";
 import { AXIS_HEIGHT, type Frame, HEAD_HEIGHT, ROW_GAP, TOTALS_HEIGHT } from "./frame.ts";
 import type { Palette } from "./palette.ts";
@@ -110,8 +112,11 @@ function paintName(pen: Pen, { frame, palette, totals, abbreviate }: Scene, row:
   pen.font = `11px ${palette.font}`;
   // A DeviceClass has a long name, which the top row or the pool's own name already gives.
   const size = sizeText(resource, capacity);
-  const isPlain = pen.measureText(size).width > NOTE_ROOM && (resource === totals.resource || isPool(node));
-  const note = ready ? (isPlain ? amountText(resource, capacity) : size) : stateOf(node);
+  const isPlain =
+    isDevice(resource) &&
+    pen.measureText(size).width > NOTE_ROOM &&
+    (resource === totals.resource || isPool(node));
+  const note = ready ? (isPlain ? count(capacity, isPool(node) ? "unit" : "device") : size) : stateOf(node);
   const noteWidth = frame.left > 150 ? Math.min(NOTE_ROOM, Math.ceil(pen.measureText(note).width)) : 0;
   write(pen, faulty ? palette.bad : palette.quiet, note, frame.left - noteWidth - 10, middle, noteWidth);
 

@@ -1,5 +1,5 @@
 import type { Plan } from "../../src/api/capacity-schemas.ts";
-import { byInterest } from "../ui/resources.ts";
+import { byInterest, isGpu } from "../ui/resources.ts";
 import { type Strip, stack } from "./stack.ts";
 
 export type PlanNode = Plan["nodes"][number];
@@ -56,10 +56,14 @@ export function lookOf({ owners }: Plan, [kind, owner]: Booking): Look {
   return kind === "allocation" && (owner === null || owners[owner]![2] !== "group") ? "foreign" : kind;
 }
 
-/** Those that some node has. */
+/** Those that some node has. Of several kinds of GPU, the one that most nodes have comes first. */
 export function resourcesOf({ nodes, amounts }: Plan): string[] {
-  const sizes = new Set(nodes.filter((node) => !isPool(node)).map(({ capacity }) => capacity));
-  return byInterest(new Set([...sizes].flatMap((index) => offered(amounts[index]!))));
+  const machines = nodes.filter((node) => !isPool(node));
+  const sizes = new Set(machines.map(({ capacity }) => capacity));
+  const all = byInterest(new Set([...sizes].flatMap((index) => offered(amounts[index]!))));
+  const spread = (name: string): number =>
+    isGpu(name) ? machines.filter(({ capacity }) => amounts[capacity]![name]).length : 0;
+  return all.sort((a, b) => spread(b) - spread(a));
 }
 
 /** The nodes whose name, or a booking's owner, has the text. Pools come last. */
