@@ -1,6 +1,6 @@
 import { Cell, useCell } from "../data/cell.ts";
 
-export const NAMESPACE_PATTERN = String.raw`[a-z0-9]([\-a-z0-9]{0,61}[a-z0-9])?`;
+const NAMESPACE_PATTERN = String.raw`[a-z0-9]([\-a-z0-9]{0,61}[a-z0-9])?`;
 
 /** The namespace that is shown, or "" for all. It is in the address, so that a link keeps it. */
 export const scope = new Cell(new URLSearchParams(location.search).get("namespace") ?? "");
