@@ -69,7 +69,7 @@ export interface RetryTerms {
   /** It fails once more pods than this have failed. Without one, it fails only at a time limit. */
   readonly backoffLimit?: number;
   /**
-   * It has the `podFailurePolicy` of docs/failed-starts.md, so disruptions and failed starts do not count. As with any
+   * It has the `podFailurePolicy` of docs/reference/failed-starts.md, so disruptions and failed starts do not count. As with any
    * such policy, a pod that is stopping is neither counted nor replaced until it has gone.
    */
   readonly failurePolicy?: boolean;

@@ -13,9 +13,9 @@ import type { Image } from "./image.ts";
 import { BUSYBOX, NODE, startRealNode } from "./real-node.ts";
 import { playServices, SERVICE_RANGE } from "./services.ts";
 
-// Runs the commands of docs/slurm.md, section by section, as they are written there.
+// Runs the commands of docs/reference/sbatch.md, section by section, as they are written there.
 
-const PAGE = readFileSync("docs/slurm.md", "utf8");
+const PAGE = readFileSync("docs/reference/sbatch.md", "utf8");
 const BUSYBOX_IMAGE: Image = {
   name: "busybox:1.37",
   files: { [BUSYBOX]: readFileSync(BUSYBOX), "/tmp/.keep": "" },
@@ -108,7 +108,7 @@ async function shell(...commands: string[]): Promise<string> {
 }
 
 const SECTIONS: Record<string, (commands: string[]) => Promise<void>> = {
-  async "Coming from Slurm"(commands) {
+  async "sbatch scripts and `berth run`"(commands) {
     expect(await shell(...commands)).toMatch(/^Submitted hello\.\n.*\n.*hello-0\n$/);
   },
 

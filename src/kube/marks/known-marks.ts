@@ -9,18 +9,24 @@ const WRITTEN = [
   "status",
   "fence",
   "interrupted",
+  "reminded",
   "autostarted",
   "ended",
   "ends-at",
   "notice-given",
   "submitted-by",
   "excused-pods",
+  "notified-pods",
   "hub-job",
   "hub-cluster",
+  "hub-claims",
+  "hub-dormant",
+  "hub-withdrawn",
 ];
+const WRITTEN_PREFIXES = [BRIEFED.attributePrefix, `${OURS}own-`];
 
 /** Berth's marks, beyond those that are looked for on every pod. */
-const OTHERS = new Set<string>([
+export const OTHER_MARKS = new Set<string>([
   ...[...READ_IN_SOME_GANGS, ...READ_BY_THE_WEBHOOK, ...WRITTEN].map((word) => OURS + word),
   ...Object.values(BRIEFED),
   FLUENCE_BRIEFED.role,
@@ -33,7 +39,7 @@ const OTHERS = new Set<string>([
  */
 export function strangeMarks(names: readonly string[], sought: ReadonlySet<string>): string[] {
   const isKnown = (name: string): boolean =>
-    sought.has(name) || OTHERS.has(name) || name.startsWith(BRIEFED.attributePrefix);
+    sought.has(name) || OTHER_MARKS.has(name) || WRITTEN_PREFIXES.some((prefix) => name.startsWith(prefix));
   return names.filter((name) => !isKnown(name));
 }
 

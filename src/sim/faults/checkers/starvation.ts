@@ -142,7 +142,7 @@ export class Starvation {
     );
   }
 
-  /** By docs/jobs.md and docs/reference/tenants.md. */
+  /** By docs/reference/groups.md and docs/reference/tenants.md. */
   #mayPass(rival: Run, run: Run): boolean {
     const { books, settings } = this.#evidence;
     const theirs = tenantOf(this.#evidence, rival);
