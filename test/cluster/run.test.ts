@@ -38,7 +38,8 @@ const namesIn = async (path) => (await site.client.get(path)).items.map(({ metad
 test("it starts a gang, and after that a sweep that is wider than the cluster", async () => {
   await site.addNodes(4);
   const gang = "--name train --image my/trainer --nodes 2 --gpus 8 --time 4h -- torchrun train.py";
-  const sweep = "--name sweep --image my/trainer --array 0-199 --gpus 1 --time 30m --after train -- python evaluate.py";
+  const sweep =
+    "--name sweep --image my/trainer --array 0-199 --gpus 1 --time 30m --after train -- python evaluate.py";
   expect(await run(gang)).toEqual({ code: 0, output: "Submitted train.\nIt has started.\n" });
   expect((await run(sweep)).output).toMatch(
     /^Submitted sweep.\nIt is expected to start in .*WaitingForDependency/,

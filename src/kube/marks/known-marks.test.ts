@@ -12,7 +12,9 @@ const namesIn = (text: string, pattern: RegExp): string[] => [...new Set(text.ma
 /** The product's code without its comments. The simulator is left out, since it makes up types of pools. */
 const CODE = ["src", "charts"]
   .flatMap((root) => readdirSync(root, { recursive: true }).map((path) => `${root}/${path}`))
-  .filter((path) => /\.(ts|yaml|tpl)$/.test(path) && !/\.(test|fixture)\.ts$|\/tests\/|^src\/sim\//.test(path))
+  .filter(
+    (path) => /\.(ts|yaml|tpl)$/.test(path) && !/\.(test|fixture)\.ts$|\/tests\/|^src\/sim\//.test(path),
+  )
   .map((path) => readFileSync(path, "utf8").replace(/^\s*(\/\/|\/?\*|#).*/gm, ""))
   .join("\n");
 
