@@ -50,6 +50,7 @@ describe("berth sandbox", () => {
     writeFileSync(config, tenant("after"));
     await sandbox.said(/the config has been reloaded/);
     await expect.poll(tenants, { timeout: 60_000 }).toContain('"after"');
+    expect(sandbox.output).not.toContain('{"level":');
   });
 
   test("refuses to listen beyond loopback, since it asks for no token", async () => {

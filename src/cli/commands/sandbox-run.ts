@@ -69,7 +69,7 @@ async function runOn(
   stop: AbortSignal,
 ): Promise<void> {
   const file = destination({ dest: join(plane.dir, "berth.log"), sync: true });
-  const log = pino(multistream([file, CONFIG_NEWS]));
+  const log = pino({}, multistream([file, CONFIG_NEWS]));
   for (const node of EXAMPLE_NODES) await addNode(plane.client, node);
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
