@@ -1,4 +1,4 @@
-# docs/install.md explains these, and values.schema.json checks them.
+# docs/reference/chart.md explains these, and values.schema.json checks them.
 
 image:
   repository: berth
@@ -6,8 +6,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Berth's config file, as in docs/operating.md. The chart fills in the webhook's route, image and certificate.
-# Flavors, the tree of tenants and their budgets go here too, as in docs/tenants.md.
+# Berth's config file, as in docs/reference/config.md. The chart fills in the webhook's route, image and certificate.
 config: {}
 
 replicas: 1

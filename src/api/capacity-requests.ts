@@ -6,20 +6,29 @@ import { Instant } from "./schemas.ts";
 // Every question is answered inside the scheduler's cycle, so its size is limited.
 export const MOST_BODY_BYTES = 256 * 1024;
 
-const job = { namespace: Namespace, shapes: Shapes, timeLimit: Duration.optional() };
+const job = {
+  namespace: Namespace.describe("The job's namespace."),
+  shapes: Shapes.describe("The gangs that would do, in order of preference."),
+  timeLimit: Duration.optional().describe("For how long the job may run."),
+};
 
 export const InquiryBody = z.strictObject({
   ...job,
-  priority: z.int32().optional().describe("In place of that of each shape's priority class"),
-  most: z.boolean().default(false).describe("Also count how many such pods would start now"),
+  priority: z
+    .int32()
+    .optional()
+    .describe("The job's priority, in place of that of each shape's PriorityClass."),
+  most: z.boolean().default(false).describe("Whether also to count how many such pods would start now."),
 });
 
 export const HoldBody = z.strictObject({
   ...job,
-  ttl: Duration.describe("For how long it waits to be claimed"),
-  startAt: Instant.optional().describe("If not now"),
+  ttl: Duration.describe("For how long the hold waits to be claimed."),
+  startAt: Instant.optional().describe("When the hold begins, if not now."),
 });
 
-export const RenewalBody = z.strictObject({ ttl: Duration.describe("From now, or from its start if later") });
+export const RenewalBody = z.strictObject({
+  ttl: Duration.describe("For how long the hold is to last from now, or from its start if that is later."),
+});
 
 export const HoldPath = z.object({ id: z.string() });

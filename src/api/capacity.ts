@@ -9,14 +9,17 @@ import { requireReady, type Sources } from "./sources.ts";
 
 const GET = {
   operationId: "getCapacity",
-  summary: "How much of each resource is used, held, reserved and free, in the whole cluster",
+  summary: "Says how much of each resource is used, held, reserved and free",
+  description:
+    "It needs `get` on `capacity`. The figures cover the whole cluster, and `namespace` says only where the permission is looked for.",
   querystring: NamespaceQuery,
   response: { 200: CapacityReport, ...PROBLEMS },
 };
 
 const QUERY = {
   operationId: "queryCapacity",
-  summary: "Whether and when each shape would start, if it joined the line now. Changes nothing",
+  summary: "Says whether and when each shape would start, if it joined the line now",
+  description: "It needs `get` on `capacity`, and changes nothing.",
   body: InquiryBody,
   response: { 200: FitList, ...PROBLEMS },
 };

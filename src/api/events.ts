@@ -20,6 +20,7 @@ export const REVIEW_MS = 15 * SECOND;
 export const MOST_STREAMS = 256;
 
 const WATCH = {
+  description: "It needs `watch` on `groups`. Only a caller who may also `watch` `holds` is sent those.",
   operationId: "watchGroups",
   summary: "Changes to groups, holds and the queue, as they are committed",
   querystring: NamespaceQuery,

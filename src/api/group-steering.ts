@@ -26,7 +26,9 @@ const ACTIONS: Record<GroupAction, string> = {
 
 const EXTEND = {
   operationId: "extendGroup",
-  summary: "Lengthens a group's time limit. A refusal's `possible` is the most that it could have",
+  summary: "Lengthens a group's time limit",
+  description:
+    "It needs `extend` on `groups`. A refusal is a 409, whose `possible` is the most that the group could have.",
   params: GroupPath,
   body: ExtensionBody,
   response: { 200: Extension, ...PROBLEMS },
@@ -54,7 +56,8 @@ export const groupSteeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, s
 
   for (const [verb, summary] of Object.entries(ACTIONS) as [GroupAction, string][]) {
     const response = { 204: NoContent, ...PROBLEMS };
-    const schema = { operationId: `${verb}Group`, summary, params: GroupPath, response };
+    const description = `It needs \`${verb}\` on \`groups\`. A refusal is a 409 that gives the reason.`;
+    const schema = { operationId: `${verb}Group`, summary, description, params: GroupPath, response };
     app.post(
       `/groups/:namespace/:name/${verb}`,
       { schema, bodyLimit },

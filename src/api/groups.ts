@@ -11,17 +11,20 @@ import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
 const LIST = {
   operationId: "listGroups",
-  summary: "Live groups in the order of the line, then, if asked for, those that are over",
+  summary: "Lists the live groups, in the order of the line",
+  description:
+    "It needs `list` on `groups`. Groups that are over follow if they are asked for, the latest to end first.",
   querystring: GroupsQuery,
   response: { 200: GroupList, ...PROBLEMS },
 };
 
 const GET = {
   operationId: "getGroup",
-  summary: "The group with this id, or else the newest with this name or workload",
+  summary: "Shows the group with this id, or else the newest with this name or workload",
+  description: "It needs `get` on `groups`.",
   params: GroupPath,
   querystring: z.object({
-    workload: z.string().optional().describe("Only a run of the workload with this UID"),
+    workload: z.string().optional().describe("Counts only a run of the workload with this UID."),
   }),
   response: { 200: GroupDetail, ...PROBLEMS },
 };

@@ -13,7 +13,8 @@ import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
 const LIST = {
   operationId: "listHistory",
-  summary: "Groups that are over, with what they waited and used, a page at a time",
+  summary: "Lists the groups that are over, with what they waited and used, a page at a time",
+  description: "It needs `list` on `groups`. With `by=use`, a page before the last can be short or empty.",
   querystring: HistoryQuery,
   response: { 200: HistoryPage, ...PROBLEMS },
 };

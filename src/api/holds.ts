@@ -14,7 +14,8 @@ import { requireReady, type Sources } from "./sources.ts";
 
 const CREATE = {
   operationId: "createHold",
-  summary: "Holds the first of the shapes that fits now, or at startAt",
+  summary: "Holds room for the first of the shapes that fits now, or at `startAt`",
+  description: "It needs `create` on `holds`.",
   body: HoldBody,
   response: {
     201: Hold,
@@ -28,23 +29,31 @@ const CREATE = {
 
 const LIST = {
   operationId: "listHolds",
-  summary: "The live holds",
+  summary: "Lists the live holds",
+  description: "It needs `list` on `holds`.",
   querystring: NamespaceQuery,
   response: { 200: HoldList, ...PROBLEMS },
 };
 
 const one = { params: HoldPath, response: { 200: Hold, ...PROBLEMS } };
-const GET = { ...one, operationId: "getHold", summary: "A live hold" };
+const GET = {
+  ...one,
+  operationId: "getHold",
+  summary: "Shows a live hold",
+  description: "It needs `get` on `holds`. It gives 404 once the hold is released, used up or expired.",
+};
 const RENEW = {
   ...one,
   operationId: "renewHold",
   summary: "Puts off a hold's expiry. It never shortens a hold",
+  description: "It needs `patch` on `holds`. It gives 409 if the hold cannot be kept for that long.",
   body: RenewalBody,
 };
 
 const RELEASE = {
   operationId: "releaseHold",
-  summary: "Gives back what has not been claimed",
+  summary: "Gives back what has not been claimed of a hold",
+  description: "It needs `delete` on `holds`.",
   params: HoldPath,
   response: { 204: NoContent, ...PROBLEMS },
 };

@@ -12,20 +12,24 @@ const MOST_BODY_BYTES = 8192;
 
 const CREATE = {
   operationId: "createMaintenance",
-  summary: "Books all that some nodes have, for a time. Nothing is evicted",
+  summary: "Books all that some nodes have, for a time. It evicts nobody",
+  description:
+    "It needs `create` on `maintenances`. It gives 409 if no node matches, if the time is over, or if 100 are booked.",
   body: MaintenanceBody,
   response: { 201: Maintenance, ...PROBLEMS },
 };
 
 const LIST = {
   operationId: "listMaintenances",
-  summary: "Those that are under way or to come",
+  summary: "Lists the maintenances that are under way or to come",
+  description: "It needs `list` on `maintenances`.",
   response: { 200: MaintenanceList, ...PROBLEMS },
 };
 
 const CANCEL = {
   operationId: "cancelMaintenance",
   summary: "Calls a maintenance off, or ends it early",
+  description: "It needs `delete` on `maintenances`.",
   params: MaintenancePath,
   response: { 204: NoContent, ...PROBLEMS },
 };

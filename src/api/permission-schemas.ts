@@ -15,7 +15,7 @@ export const PermissionsPath = z.object({ resource: z.enum(Object.keys(ACTIONS) 
 
 export const PermissionsQuery = z.strictObject({
   namespace: Namespace.optional().describe(
-    "Without it, across all namespaces. It is ignored for the queue and maintenances, which belong to none",
+    "The namespace to ask about, or else all of them. The queue and maintenances belong to none.",
   ),
   name: z
     .string()
@@ -28,5 +28,5 @@ export const PermissionsQuery = z.strictObject({
 export const Permissions = z.object({
   verbs: z
     .array(z.enum(Object.values(ACTIONS).flat()))
-    .describe("Those of the resource's actions that the caller may take. Verbs that only read are left out"),
+    .describe("The actions that the caller may take. Verbs that only read are left out."),
 });

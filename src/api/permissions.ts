@@ -6,7 +6,8 @@ import type { Sources } from "./sources.ts";
 
 const GET = {
   operationId: "getPermissions",
-  summary: "Which of a resource's actions RBAC allows the caller. It needs only a valid token",
+  summary: "Says which actions on a resource RBAC allows the caller",
+  description: "It needs only a valid token. `{resource}` is `groups`, `holds`, `queue` or `maintenances`.",
   params: PermissionsPath,
   querystring: PermissionsQuery,
   response: { 200: Permissions, ...PROBLEMS },

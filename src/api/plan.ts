@@ -19,7 +19,9 @@ type OwnerKind = Plan["owners"][number][2];
 
 const GET = {
   operationId: "getPlan",
-  summary: "Every node and pool, with what is booked on it and until when",
+  summary: "Lists every node and pool, with what is booked on it and until when",
+  description:
+    "It needs `get` on `capacity`. The plan covers the whole cluster, and `namespace` says only where the permission is looked for.",
   querystring: NamespaceQuery,
   response: { 200: Plan, ...PROBLEMS },
 };

@@ -13,13 +13,15 @@ const MOST_REPORT_BYTES = 4096;
 
 const LIST = {
   operationId: "listPools",
-  summary: "Every pool with its figures, in the order of the config",
+  summary: "Lists every pool with its figures, in the order of the config",
+  description: "It needs `list` on `pools`.",
   response: { 200: PoolList, ...PROBLEMS },
 };
 
 const REPORT = {
   operationId: "reportAvailability",
   summary: "Tells Berth how much of a pushed pool is in use",
+  description: "It needs `update` on `pools`. It gives 409 if the pool is not pushed.",
   params: PoolPath,
   body: PoolReport,
   response: { 200: ReportReceipt, ...PROBLEMS },

@@ -130,12 +130,21 @@ export function createApi({
 type Health = Pick<ApiOptions, "queue" | "admitting" | "replicas">;
 
 const healthRoutes: FastifyPluginAsyncZod<Health> = async (app, { queue, admitting, replicas }) => {
-  const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
+  const open = {
+    security: [],
+    description: "It needs no token.",
+    response: { 200: z.object({ status: z.literal("ok").describe("All is well.") }), ...PROBLEMS },
+  };
   const ok = { status: "ok" } as const;
-  app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
+  app.get("/healthz", { schema: { ...open, summary: "Says that the process is alive" } }, async () => ok);
   app.get(
     "/readyz",
-    { schema: { ...open, summary: "Whether it can answer, itself or through the leader" } },
+    {
+      schema: {
+        ...open,
+        summary: "Says that this replica can answer, itself or through the leader. Otherwise it gives 503",
+      },
+    },
     async ({ headers }) => {
       const leader = headers[FORWARDED] ? undefined : replicas?.leader();
       if (leader) await requireLeaderReady(leader);

@@ -10,9 +10,24 @@ import { QueueStatus } from "./steering-schemas.ts";
 const bodyLimit = 64;
 
 const response = { 200: QueueStatus, ...PROBLEMS };
-const GET = { operationId: "getQueue", summary: "Whether the queue is suspended, or a shadow's", response };
-const SUSPEND = { operationId: "suspendQueue", summary: "Keeps every waiting group from starting", response };
-const RESUME = { operationId: "resumeQueue", summary: "Lets waiting groups start again", response };
+const GET = {
+  operationId: "getQueue",
+  summary: "Says whether the queue is suspended, and whether this Berth is a shadow",
+  description: "It needs only a valid token.",
+  response,
+};
+const SUSPEND = {
+  operationId: "suspendQueue",
+  summary: "Keeps every waiting group from starting",
+  description: "It needs `suspend` on `queue`.",
+  response,
+};
+const RESUME = {
+  operationId: "resumeQueue",
+  summary: "Lets waiting groups start again",
+  description: "It needs `resume` on `queue`.",
+  response,
+};
 
 export const steeringRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) => {
   const { steering, access, shadow } = sources;

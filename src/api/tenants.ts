@@ -16,8 +16,9 @@ const MOST_SUMS = 4;
 
 const LIST = {
   operationId: "listTenants",
-  summary:
-    "Each tenant's use, share, limits and budget; with a namespace, only the tenant that it belongs to",
+  summary: "Lists each tenant's use, share, limits and budget",
+  description:
+    "It needs `list` on `tenants`. With a `namespace`, it lists only the tenant that the namespace belongs to.",
   querystring: TenantQuery,
   response: { 200: TenantList, ...PROBLEMS },
 };

@@ -3,7 +3,7 @@ import { SiteKind } from "../kube/kinds/site.ts";
 import type { WorkloadTerms } from "../kube/manifests/terms.ts";
 
 export const WorkloadKindList = z.object({
-  schedulerNames: z.array(z.string()),
+  schedulerNames: z.array(z.string()).describe("The names that this Berth answers to."),
   workloadKinds: z
     .array(z.record(z.string(), z.unknown()))
     .describe("The site's own kinds, as the config has them"),

@@ -6,7 +6,8 @@ import { WorkloadKindList } from "./workload-kind-schemas.ts";
 
 const LIST = {
   operationId: "listWorkloadKinds",
-  summary: "What a client needs in order to read a manifest as this Berth would",
+  summary: "Gives the config that a client needs in order to read a manifest as Berth would",
+  description: "It needs only a valid token.",
   response: { 200: WorkloadKindList, ...PROBLEMS },
 };
 

@@ -25,13 +25,13 @@ const HourCount = z.coerce
 export const Amounts = boundsOf(
   Quantity,
   (resource, text) => readTotals({ [resource]: text })[resource] ?? 0,
-);
+).meta({ title: "amounts" });
 
 /** Amounts times hours. A month of a large cluster's memory is past the most that an amount can be. */
 export const Hours = boundsOf(
   HourCount,
   (resource, text) => Number(parseMillis(text) ?? 0n) / (resource === "cpu" ? 1 : 1000),
-);
+).meta({ title: "amounts" });
 
 function boundsOf(figure: z.ZodType<string>, read: (resource: string, quantity: string) => number) {
   return z

@@ -11,8 +11,11 @@ const MOST_FLAVORS = 64;
 export const Flavors = z
   .array(
     z.strictObject({
-      name: Word,
-      nodeSelector: NodeSelector.refine((labels) => Object.keys(labels).length > 0, "must name a label"),
+      name: Word.describe("The name that follows `@`, as in `nvidia.com/gpu@h100`."),
+      nodeSelector: NodeSelector.refine(
+        (labels) => Object.keys(labels).length > 0,
+        "must name a label",
+      ).describe("The labels of the flavor's nodes. A node has the first flavor that it matches."),
     }),
   )
   .max(MOST_FLAVORS, `must list at most ${MOST_FLAVORS}`);

@@ -18,24 +18,56 @@ const Value = z.union([z.string(), z.number(), z.boolean()], "must be text, a nu
 const Units = z.int().min(0).max(MOST_UNITS);
 
 export const Endpoint = z.strictObject({
-  url: z.url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" }),
-  tokenFile: Name.optional(),
-  caFile: Name.optional(),
-  timeout: Duration.pipe(z.number().max(HOUR, "must be at most 1h")).default(10 * SECOND),
+  url: z
+    .url({ protocol: /^https?$/, error: "must be an http:// or https:// URL" })
+    .describe("The `http://` or `https://` URL that Berth calls."),
+  tokenFile: Name.optional().describe("A file with a bearer token. Berth reads it again for each call."),
+  caFile: Name.optional().describe(
+    "A file with the authority that signed the server's certificate, if no public one did.",
+  ),
+  timeout: Duration.pipe(z.number().max(HOUR, "must be at most 1h"))
+    .default(10 * SECOND)
+    .describe("Each call may take this long. The most is `1h`."),
 });
 
 const Pool = z
   .strictObject({
-    name: Word,
-    type: Word,
-    attributes: z.record(Attribute, Value.transform(String)).default({}),
-    headroom: Units.default(0),
-    capacity: Units.optional(),
-    push: z.strictObject({ ttl: Duration, checkoutWithin: Duration.default(2 * MINUTE) }).optional(),
+    name: Word.describe("The pool's name, which no other pool may have."),
+    type: Word.describe(
+      "The type that pods ask for, as the resource `berth.dev/TYPE`. Several pools may have one type.",
+    ),
+    attributes: z
+      .record(Attribute, Value.transform(String))
+      .default({})
+      .describe(
+        "Facts about the pool, such as a vendor or a price. A gang can require a value, and its pods are told them all.",
+      ),
+    headroom: Units.default(0).describe("Berth leaves this many units free for users outside the cluster."),
+    capacity: Units.optional().describe(
+      "This makes a fixed pool, which has this many units, all of them Berth's.",
+    ),
+    push: z
+      .strictObject({
+        ttl: Duration.describe("Berth trusts a report for this long."),
+        checkoutWithin: Duration.default(2 * MINUTE).describe(
+          "A job's use shows in the reports within this time of its start.",
+        ),
+      })
+      .optional()
+      .describe("This makes a pushed pool, whose figures a monitor of yours reports to the API."),
     provider: Endpoint.extend({
-      attributes: z.array(Attribute).default([]),
-      pollInterval: Duration.default(10 * SECOND),
-    }).optional(),
+      attributes: z
+        .array(Attribute)
+        .default([])
+        .describe(
+          "The names of the attributes that the provider's leases have, so that pods get a variable for each.",
+        ),
+      pollInterval: Duration.default(10 * SECOND).describe(
+        "Berth asks for the pool's figures this often. They are stale after three intervals.",
+      ),
+    })
+      .optional()
+      .describe("This makes a provider's pool, whose units Berth leases over HTTP."),
   })
   .refine(
     ({ capacity, push, provider }) =>

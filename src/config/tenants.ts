@@ -11,21 +11,40 @@ import { Duration, DurationOrZero } from "./values.ts";
 const MOST_LEVELS = 16;
 
 const Budget = z.strictObject({
-  per: z.enum(PERIODS, "must be day, week, month or quarter"),
-  hours: Hours.refine((hours) => Object.keys(hours).length > 0, "must name a resource"),
+  per: z
+    .enum(PERIODS, "must be day, week, month or quarter")
+    .describe("The budget renews at the start of each such period, in UTC."),
+  hours: Hours.refine((hours) => Object.keys(hours).length > 0, "must name a resource").describe(
+    "The hours of each resource, such as `{nvidia.com/gpu: 5000}`.",
+  ),
 });
 
 export const Tenant = z.strictObject({
-  name: Word,
-  parent: Word.optional(),
-  namespaces: z.array(Namespace).default([]),
-  weight: z.number().positive("must be above 0").default(1),
-  guaranteed: Amounts.default({}),
-  limit: Amounts.default({}),
-  budget: Budget.optional(),
-  defaultTimeLimit: Duration.optional(),
-  longestTimeLimit: Duration.optional(),
-  minRunTime: DurationOrZero.optional(),
+  name: Word.describe("The tenant's name, which no other tenant may have."),
+  parent: Word.optional().describe("The tenant above it in the tree, which may have 16 levels."),
+  namespaces: z
+    .array(Namespace)
+    .default([])
+    .describe("The tenant's namespaces, which no other tenant may list. Only a parent may have none."),
+  weight: z
+    .number()
+    .positive("must be above 0")
+    .default(1)
+    .describe("The tenant's fair share, against the weights of its siblings."),
+  guaranteed: Amounts.default({}).describe(
+    "The tenant can take this much back from tenants that have borrowed it.",
+  ),
+  limit: Amounts.default({}).describe("The tenant may have at most this much at once."),
+  budget: Budget.optional().describe("The tenant may use at most these hours in each period."),
+  defaultTimeLimit: Duration.optional().describe(
+    "The time limit of a group that states none. The default is the parent's, or else `longestTimeLimit`.",
+  ),
+  longestTimeLimit: Duration.optional().describe(
+    "A group that states a longer time limit waits as `InvalidGroup`.",
+  ),
+  minRunTime: DurationOrZero.optional().describe(
+    "The tenant's groups run for this long before they can be preempted.",
+  ),
 });
 export type Tenant = z.infer<typeof Tenant>;
 

@@ -26,18 +26,58 @@ export function levelsIn(registry: Registry) {
     all.push(made);
     return made;
   };
-  const ready = gauge("ready", "1 once the cluster and the database have been read");
-  const capacity = gauge("capacity", "Cores, bytes or units; the states add up to all", "resource", "state");
-  const flavors = gauge("flavor_capacity", "The same on one flavor", "flavor", "resource", "state");
-  const holds = gauge("holds", "Live holds", "state");
-  const groups = gauge("groups", "Groups that are not over", "state");
-  const waiting = gauge("waiting_groups", "Groups with pods that wait", "reason");
-  const oldest = gauge("longest_wait_seconds", "How long the group that was queued first has been in line");
-  const scaleUp = gauge("scale_up_groups", "Waiting groups, by whether nodes are being added", "state");
-  const poolUnits = gauge("pool_units", "Who has a pool's units", "pool", "state");
-  const poolUsable = gauge("pool_usable", "0 while a pool has no recent figures", "pool");
-  const tasks = gauge("outside_tasks", "Tasks that are queued or running at a vendor", "pool");
-  const position = gauge("outside_queue_position", "In a vendor's queue, of the task furthest back", "pool");
+  const ready = gauge("ready", "It is 1 once Berth has read the cluster and its database. A standby has 0.");
+  const capacity = gauge(
+    "capacity",
+    "How much of a resource is `used`, `held`, `reserved`, `unavailable` or `free`. The states add up to the total.",
+    "resource",
+    "state",
+  );
+  const flavors = gauge(
+    "flavor_capacity",
+    "The same amounts as in `berth_capacity`, on the nodes of one flavor.",
+    "flavor",
+    "resource",
+    "state",
+  );
+  const holds = gauge("holds", "How many holds are `scheduled`, `held` or `displaced`.", "state");
+  const groups = gauge(
+    "groups",
+    "How many groups are in each state, apart from those that are over.",
+    "state",
+  );
+  const waiting = gauge(
+    "waiting_groups",
+    "How many groups have pods that wait, by the reason, such as `Resources`.",
+    "reason",
+  );
+  const oldest = gauge("longest_wait_seconds", "How long the group that was queued first has been in line.");
+  const scaleUp = gauge(
+    "scale_up_groups",
+    "How many groups wait, by whether an autoscaler is adding nodes for them.",
+    "state",
+  );
+  const poolUnits = gauge(
+    "pool_units",
+    "How many of a pool's units are `booked` by Berth's jobs, used `outside`, kept as `headroom`, or `free`.",
+    "pool",
+    "state",
+  );
+  const poolUsable = gauge(
+    "pool_usable",
+    "It is 1 while Berth can use the pool, and 0 while the pool has no recent figures.",
+    "pool",
+  );
+  const tasks = gauge(
+    "outside_tasks",
+    "How many tasks probes report as queued or running at a vendor. `pool` is empty for a gang that has no pool.",
+    "pool",
+  );
+  const position = gauge(
+    "outside_queue_position",
+    "The position in a vendor's queue of the task that is furthest back.",
+    "pool",
+  );
 
   return {
     clear(isReady: boolean): void {

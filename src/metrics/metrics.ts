@@ -32,31 +32,31 @@ export class Metrics {
   readonly #levels = levelsIn(this.registry);
   readonly #cycles = new Histogram({
     name: "berth_cycle_seconds",
-    help: "How long a cycle took to decide, and to commit",
+    help: "How long a scheduling cycle took to `decide`, and to `commit`.",
     labelNames: ["step"],
     buckets: BUCKETS,
     registers: [this.registry],
   });
   readonly #bindings = new Histogram({
     name: "berth_binding_seconds",
-    help: "How long the API server took to bind a pod",
+    help: "How long the API server took over a binding that was `done`, `refused`, or of `unknown` result.",
     labelNames: ["result"],
     buckets: BUCKETS,
     registers: [this.registry],
   });
   readonly #leader = new Gauge({
     name: "berth_leader",
-    help: "1 on the replica that leads, and 0 on a standby",
+    help: "It is 1 on the replica that leads, and 0 on a standby.",
     registers: [this.registry],
   });
   readonly #configRefused = new Gauge({
     name: "berth_config_refused",
-    help: "1 while the config file has a change that was refused",
+    help: "It is 1 while the config file has a change that Berth has refused.",
     registers: [this.registry],
   });
   readonly #certificateEnd = new Gauge({
     name: "berth_certificate_end_timestamp_seconds",
-    help: "When the API's certificate expires, or 0 without TLS",
+    help: "When the API's certificate expires. It is 0 without TLS.",
     registers: [this.registry],
   });
   readonly #origins: Origins;

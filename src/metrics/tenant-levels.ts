@@ -19,13 +19,32 @@ type Show = (
 
 /** Flavors have a gauge of their own, so that a sum over `resource` counts nothing twice. */
 export function tenantLevels(gauge: MakeGauge): Show {
-  const info = gauge("tenant_info", "1, with the tenant's place in the tree", "tenant", "parent");
-  const share = gauge("tenant_share_ratio", "A tenant's part of all tenants' weights", "tenant");
-  const usage = gauge("tenant_usage_ratio", "A tenant's part of all tenants' faded use", "tenant");
-  const amounts = gauge("tenant_resources", "What a tenant has, and may have", "tenant", "resource", "kind");
+  const info = gauge(
+    "tenant_info",
+    "It is always 1, and its labels give the tree. `parent` is empty for a tenant at the top.",
+    "tenant",
+    "parent",
+  );
+  const share = gauge(
+    "tenant_share_ratio",
+    "The tenant's part of the cluster by weight, from 0 to 1.",
+    "tenant",
+  );
+  const usage = gauge(
+    "tenant_usage_ratio",
+    "The tenant's part of all tenants' recent use, from 0 to 1.",
+    "tenant",
+  );
+  const amounts = gauge(
+    "tenant_resources",
+    "How much the tenant has `used` or held, is `guaranteed`, and has as its `limit`, on all flavors together.",
+    "tenant",
+    "resource",
+    "kind",
+  );
   const flavored = gauge(
     "tenant_flavor_resources",
-    "The same on one flavor",
+    "The same amounts as in `berth_tenant_resources`, on the nodes of one flavor.",
     "tenant",
     "resource",
     "flavor",
@@ -33,14 +52,22 @@ export function tenantLevels(gauge: MakeGauge): Show {
   );
   const hours = gauge(
     "tenant_budget_hours",
-    "A budget, and how much of it is used and left",
+    "The tenant's `budget`, what it has `used` in this period, and what is `left` for new work. `flavor` is empty if the budget names none.",
     "tenant",
     "resource",
     "flavor",
     "kind",
   );
-  const renewal = gauge("tenant_budget_renewal_timestamp_seconds", "When a budget renews", "tenant");
-  const queued = gauge("tenant_queued_groups", "A tenant's groups that are in line", "tenant");
+  const renewal = gauge(
+    "tenant_budget_renewal_timestamp_seconds",
+    "When the tenant's budget renews.",
+    "tenant",
+  );
+  const queued = gauge(
+    "tenant_queued_groups",
+    "How many groups of the tenant's own namespaces are in line.",
+    "tenant",
+  );
 
   const showAmounts = (tenant: string, view: TenantView, offered: ReadonlySet<string>): void => {
     const kinds = { used: view.inUse, guaranteed: view.guaranteed, limit: view.limit };

@@ -12,26 +12,26 @@ export function measureWaits(registry: Registry): (update: Update) => void {
   const registers = [registry];
   const waits = new Histogram({
     name: "berth_wait_seconds",
-    help: "From when a group joined the line until it first started",
+    help: "How long a group waited, from when it joined the line until it first started.",
     buckets: BUCKETS,
     registers,
   });
   const errors = new Histogram({
     name: "berth_estimate_error_seconds",
-    help: "How far a start was from the first estimate of it",
+    help: "How `early` or `late` a start was against its first estimate, which was `reserved`, was a `forecast`, or rested on an `assumed` run time.",
     labelNames: ["estimate", "start"],
     buckets: BUCKETS,
     registers,
   });
   const requeues = new Counter({
     name: "berth_requeues_total",
-    help: "Groups that were sent back to the queue",
+    help: "How many groups were sent back to the queue, by the cause, such as `Preempted`, `NodeLost` or `StartTimeout`.",
     labelNames: ["cause"],
     registers,
   });
   const ends = new Counter({
     name: "berth_groups_ended_total",
-    help: "Groups that are over",
+    help: "How many groups have ended, by the outcome, such as `Succeeded` or `TimeLimit`.",
     labelNames: ["outcome"],
     registers,
   });

@@ -11,21 +11,28 @@ const ACTIONS: Record<string, readonly [description: string, Action]> = {
   show: ["print a cluster with its whole state, as JSON", show],
   add: ["register a cluster, and print its secret", (name, options) => issue(options, "clusters", { name })],
   rotate: [
-    "replace its secret, and print the new one",
+    "replace a cluster's secret, and print the new one",
     (name, options) => issue(options, `${pathOf(name)}/secret`),
   ],
   revoke: [
-    "shut it out until it has a new secret",
+    "shut a cluster out until it has a new secret",
     (name, options) => remove(options, `${pathOf(name)}/secret`),
   ],
-  remove: ["forget it; jobs that it has accepted fail", (name, options) => remove(options, pathOf(name))],
+  remove: [
+    "forget a cluster. The jobs that it has accepted fail",
+    (name, options) => remove(options, pathOf(name)),
+  ],
 };
 
 export function clustersCommand(): Command {
   const command = new Command("clusters").description("list and manage a hub's clusters, as its admin");
-  command.addCommand(hubClientCommand("list").description("list them").action(list), { isDefault: true });
+  command.addCommand(hubClientCommand("list").description("list the hub's clusters").action(list), {
+    isDefault: true,
+  });
   for (const [name, [description, action]] of Object.entries(ACTIONS))
-    command.addCommand(hubClientCommand(name).description(description).argument("<name>").action(action));
+    command.addCommand(
+      hubClientCommand(name).description(description).argument("<name>", "the cluster's name").action(action),
+    );
   return command;
 }
 

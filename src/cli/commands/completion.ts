@@ -26,7 +26,9 @@ if [[ $funcstack[1] == _berth ]]; then _berth; else compdef _berth berth; fi`,
 export function completionCommand(): Command {
   return new Command("completion")
     .description("print a script that completes commands, flags and groups' names")
-    .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
+    .addArgument(
+      new Argument("<shell>", "the shell that is to read the script").choices(Object.keys(SCRIPTS)),
+    )
     .addHelpText(
       "after",
       "\nIn ~/.bashrc:  source <(berth completion bash)\nIn ~/.zshrc:   source <(berth completion zsh)",

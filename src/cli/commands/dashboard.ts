@@ -13,9 +13,9 @@ interface Options extends Pick<ClientOptions, "server" | "kubeconfig"> {
 export function dashboardCommand(): Command {
   return new Command("dashboard")
     .description("open a port on this machine that leads to the dashboard of the chart's release")
-    .option("--port <port>", "the port to open; 0 for any", portArgument, 8081)
-    .option("--hub", "the hub's dashboard, in place of the scheduler's")
-    .addOption(serverOption(`helm/RELEASE (default: helm/${DEFAULT_RELEASE})`))
+    .option("--port <port>", "the port to open, or 0 for any free one", portArgument, 8081)
+    .option("--hub", "open the hub's dashboard, in place of the scheduler's")
+    .addOption(serverOption(`the release, as helm/RELEASE (default: helm/${DEFAULT_RELEASE})`))
     .option("--kubeconfig <file>", "the cluster to look in (default: kubectl's)")
     .action(openDashboard);
 }

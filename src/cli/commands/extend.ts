@@ -10,7 +10,7 @@ export function extendCommand(): Command {
   return clientCommand("extend", GROUP_NAMESPACE_HELP)
     .description("lengthen a group's time limit, or say how much is possible")
     .argument("<group>", GROUP_HELP)
-    .requiredOption("--by <duration>", "how much longer, such as 1h", toDurationMs)
+    .requiredOption("--by <duration>", "the time to add to the limit, such as 1h", toDurationMs)
     .action(extend);
 }
 

@@ -26,12 +26,15 @@ export function historyCommand(): Command {
     )
     .option(
       "--since <when>",
-      "those that ended then or later: a date (UTC), a time, or how long ago",
+      "show the groups that ended then or later. Give a date (UTC), a time, or a duration ago",
       toPastTime,
     )
-    .option("--until <when>", "those that ended before then", toPastTime)
-    .option("--by-use", "those that ran between the times, with only the hours that they used then")
-    .addOption(new Option("--csv", "for a spreadsheet, or for berth simulate").conflicts("json"))
+    .option("--until <when>", "show the groups that ended before then", toPastTime)
+    .option(
+      "--by-use",
+      "show the groups that ran between the two times, with only the hours that they used then",
+    )
+    .addOption(new Option("--csv", "print CSV, for a spreadsheet or for berth simulate").conflicts("json"))
     .action(showHistory);
 }
 

@@ -15,10 +15,15 @@ export function holdCommand(): Command {
   const taking = ["total", "filename", "max", "timeLimit", "selector", "tolerate", "topology", "startAt"];
   return shapeCommand("hold")
     .description("keep room for the first of the shapes that fits; or list or renew holds")
-    .option("--ttl <duration>", "how long it waits to be claimed", "10m")
-    .option("--start-at <time>", "hold it from then, such as 2027-01-15T09:00:00Z")
+    .option("--ttl <duration>", "how long the hold waits to be claimed", "10m")
+    .option("--start-at <time>", "hold the room from this time, such as 2027-01-15T09:00:00Z")
     .addOption(new Option("--renew <id>", "have this hold last at least --ttl from now").conflicts(taking))
-    .addOption(new Option("--list", "show the holds of -n, or else all").conflicts([...taking, "renew"]))
+    .addOption(
+      new Option("--list", "show the holds of the namespace in -n, or else of every namespace").conflicts([
+        ...taking,
+        "renew",
+      ]),
+    )
     .action((texts: string[], options: HoldOptions) => {
       if (!options.list && options.renew === undefined) return take(texts, options);
       if (texts.length > 0) throw new Error("--list and --renew take no shapes");
@@ -29,7 +34,7 @@ export function holdCommand(): Command {
 export function releaseCommand(): Command {
   return clientCommand("release")
     .description("give back what has not been claimed of a hold")
-    .argument("<id>", "as berth hold gave it")
+    .argument("<id>", "the hold's id, as berth hold printed it")
     .action(release);
 }
 

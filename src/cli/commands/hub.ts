@@ -29,7 +29,12 @@ export function hubCommand(): Command {
     .addOption(advertiseOption())
     .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-hub-data"))
     .addOption(
-      new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
+      new Option(
+        "--database-url <url>",
+        "the URL of a Postgres server, to use in place of the embedded database",
+      )
+        .env("BERTH_DATABASE_URL")
+        .conflicts("dataDir"),
     )
     .addOption(
       durationOption("--accept-within", "a job that is not accepted in this time goes elsewhere", "1m"),

@@ -12,12 +12,12 @@ interface Options extends HubClientOptions, Partial<Record<(typeof FILTERS)[numb
 export function jobsCommand(): Command {
   return hubClientCommand("jobs")
     .description("list a hub's jobs, show why one went where it did, or cancel it")
-    .argument("[id]", "one job")
+    .argument("[id]", "the id of one job, to show with its decisions")
     .option("--cancel", "cancel that job")
-    .option("-n, --namespace <name>", "only those in this namespace")
-    .option("--cluster <name>", "only those on this cluster")
-    .option("--state <state>", "only those in this state, such as waiting")
-    .option("--limit <count>", "the most to list, newest first (default: 100)")
+    .option("-n, --namespace <name>", "list only the jobs in this namespace")
+    .option("--cluster <name>", "list only the jobs on this cluster")
+    .option("--state <state>", "list only the jobs in this state, such as waiting")
+    .option("--limit <count>", "the most jobs to list, newest first (default: 100)")
     .action((id: string | undefined, options: Options) =>
       id === undefined ? list(options) : one(id, options),
     );

@@ -13,10 +13,13 @@ export function logsCommand(): Command {
   return connectedCommand("logs", GROUP_NAMESPACE_HELP)
     .description("print the logs of a group's pods")
     .argument("<group>", GROUP_HELP)
-    .option("-f, --follow", "wait for it to start, and print new lines until it is over")
-    .option("--rank <index>", "only the pod with this index", toWholeNumber)
-    .option("--task <index>", "the same, as one says it of an array", toWholeNumber)
-    .option("-c, --container <name>", "default: the pod's first, or the one that it names for kubectl")
+    .option("-f, --follow", "wait for the group to start, and print new lines until it is over")
+    .option("--rank <index>", "print only the log of the pod with this index", toWholeNumber)
+    .option("--task <index>", "print only the log of this task of an array", toWholeNumber)
+    .option(
+      "-c, --container <name>",
+      "the container to read (default: the one that the pod names for kubectl, else its first)",
+    )
     .option("--tail <lines>", "begin this many lines before the end of each log", toWholeNumber)
     .action(showLogs);
 }

@@ -18,12 +18,15 @@ export function maintenanceCommand(): Command {
   const booking = ["nodes", "from", "for"];
   return clientCommand("maintenance")
     .description("book nodes for a maintenance; or list or cancel those that are booked")
-    .option("--nodes <selector>", "a label selector, as kubectl takes it")
-    .option("--from <time>", "such as 2027-01-15T09:00:00Z (default: now)")
-    .option("--for <duration>", "such as 4h")
-    .addOption(new Option("--cancel <id>", "call this one off, or end it early").conflicts(booking))
+    .option("--nodes <selector>", "the nodes to book, by a label selector as kubectl takes it")
+    .option("--from <time>", "when the maintenance begins, such as 2027-01-15T09:00:00Z (default: now)")
+    .option("--for <duration>", "how long the maintenance lasts, such as 4h")
+    .addOption(new Option("--cancel <id>", "call this maintenance off, or end it early").conflicts(booking))
     .addOption(
-      new Option("--list", "show those that are booked (the default)").conflicts([...booking, "cancel"]),
+      new Option(
+        "--list",
+        "show the maintenances that are booked, as the command does with no flag",
+      ).conflicts([...booking, "cancel"]),
     )
     .action((options: MaintenanceOptions) => {
       if (options.cancel !== undefined) return cancel(options.cancel, options);

@@ -12,7 +12,7 @@ import {
 export function nodesCommand(): Command {
   return connectedCommand("nodes", `where your right to see capacity is looked for ${DEFAULT_NAMESPACE}`)
     .description("show what is free on each node, and of each kind of device")
-    .option("--json", "print it for programs")
+    .option("--json", "print JSON, for programs")
     .action(showNodes);
 }
 

@@ -22,14 +22,19 @@ interface Options extends TlsOptions {
 export function providerCommand(): Command {
   const command = new Command("provider")
     .description("lease licences, spot instances or a site's own resources to schedulers")
-    .addArgument(new Argument("<kind>", "where they come from").choices(Object.keys(KINDS)))
-    .requiredOption("--config <file>", "its features and clients, in YAML")
-    .addOption(listenOption("its address", "127.0.0.1:8080"))
+    .addArgument(new Argument("<kind>", "where the resources come from").choices(Object.keys(KINDS)))
+    .requiredOption("--config <file>", "the provider's features and clients, in YAML")
+    .addOption(listenOption("the provider's address", "127.0.0.1:8080"))
     .addOption(
       new Option("--data-dir <dir>", "the embedded database's folder").default("berth-provider-data"),
     )
     .addOption(
-      new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL").conflicts("dataDir"),
+      new Option(
+        "--database-url <url>",
+        "the URL of a Postgres server, to use in place of the embedded database",
+      )
+        .env("BERTH_DATABASE_URL")
+        .conflicts("dataDir"),
     )
     .action(provide);
   return withTlsOptions(command);

@@ -17,9 +17,12 @@ export function queueCommand(): Command {
     .description("show the groups in line, why each waits and when it should start")
     .option("--all", "add the latest groups that are over")
     .addOption(
-      new Option("-o, --output <format>", "wide adds columns, and cuts nothing").choices(["wide", "json"]),
+      new Option(
+        "-o, --output <format>",
+        "the format of the output, where wide adds columns and cuts no line short",
+      ).choices(["wide", "json"]),
     )
-    .option("-w, --watch", "keep it up to date, until Ctrl-C")
+    .option("-w, --watch", "keep the table up to date, until Ctrl-C")
     .action(showQueue);
 }
 

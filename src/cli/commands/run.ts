@@ -14,40 +14,66 @@ export function runCommand(): Command {
   return clientCommand("run", `the Job's namespace ${DEFAULT_NAMESPACE}`)
     .description("submit a command, an sbatch script or a Flux jobspec as a Job")
     .usage("[script | jobspec] [options] [-- command or arguments...]")
-    .argument("[words...]", "a file, or - for stdin; then, after --, the command or the script's arguments")
+    .argument(
+      "[words...]",
+      "a script or jobspec, or - for stdin. The words after -- are the command, or the script's arguments",
+    )
     .optionsGroup("What runs:")
     .addOption(new Option("--image <image>", "the container image").env("BERTH_RUN_IMAGE"))
-    .option("--name <name>", "what the other commands call it (default: from the script or the command)")
-    .option("--array <indexes>", "independent tasks, such as 0-199, 0,6,16-32:4 or 1-1000%50")
-    .option("-e, --env <name[=value]>", "a variable; without a value, your own; repeatable", gather)
-    .option("--mount <claim:path[:ro]>", "a PersistentVolumeClaim; repeatable", gather)
+    .option(
+      "--name <name>",
+      "the name by which other commands know the job (default: from the script or the command)",
+    )
+    .option(
+      "--array <indexes>",
+      "run independent tasks with these indexes, such as 0-199, 0,6,16-32:4 or 1-1000%50",
+    )
+    .option(
+      "-e, --env <name[=value]>",
+      "set a variable, to your own value if you give none. You may repeat it",
+      gather,
+    )
+    .option("--mount <claim:path[:ro]>", "mount a PersistentVolumeClaim. You may repeat it", gather)
     .option("--workdir <path>", "the working directory (default: the image's)")
-    .option("--service-account <name>", "the pods' account")
+    .option("--service-account <name>", "the service account that the pods run as")
     .optionsGroup("What it needs:")
     .option("-N, --nodes <count>", "how many pods start together (default: 1)")
-    .option("--gpus <count>", "for each pod")
-    .option("--cpus <count>", "for each pod (default: 1)")
-    .option("--memory <quantity>", "for each pod, such as 16Gi")
-    .option("--licences <list>", "units of pools, such as matlab:2,ansys")
+    .option("--gpus <count>", "the GPUs of each pod")
+    .option("--cpus <count>", "the cores of each pod (default: 1)")
+    .option("--memory <quantity>", "the memory of each pod, such as 16Gi")
+    .option("--licences <list>", "the units of pools that the job needs, such as matlab:2,ansys")
     .addOption(new Option("--licenses <list>").hideHelp())
-    .option("--gpu-resource <name>", "what --gpus counts (default: nvidia.com/gpu)")
-    .option("--selector <labels>", "only nodes with these labels, such as zone=a,disk=ssd")
-    .option("--tolerate <taint>", "also nodes with this taint: KEY, or KEY=VALUE:EFFECT", gather)
+    .option("--gpu-resource <name>", "the resource that --gpus counts (default: nvidia.com/gpu)")
+    .option("--selector <labels>", "use only nodes with these labels, such as zone=a,disk=ssd")
+    .option(
+      "--tolerate <taint>",
+      "also use nodes with this taint, written as KEY or KEY=VALUE:EFFECT",
+      gather,
+    )
     .option("--topology <label>", "a node label whose value all of the pods must share")
     .option("--spares <count>", "keep room for this many more pods, in case a node fails")
     .optionsGroup("When:")
     .option("--preemptible", "start sooner on borrowed room, and give it back when it is wanted")
     .option("-t, --time <duration>", "the time limit, such as 90m or 4:00:00")
-    .option("--min-time <duration>", "the shortest limit that it would take to start sooner")
+    .option(
+      "--min-time <duration>",
+      "the shortest time limit that the job would accept in order to start sooner",
+    )
     .option("--notice <duration>", "send SIGTERM this long before the limit")
-    .option("--requeue-on-exit <codes>", "exit codes that ask for a new attempt (default: 75 with a notice)")
+    .option(
+      "--requeue-on-exit <codes>",
+      "run the job again if it exits with one of these codes (default: 75 with a notice)",
+    )
     .option(
       "--after <names>",
-      "jobs that must have succeeded; or any:NAME, failed:NAME, started:NAME",
+      "wait until these jobs have succeeded. For another condition, write any:NAME, failed:NAME or started:NAME",
       gather,
     )
-    .option("--not-before <time>", "such as 2027-01-15T09:00:00Z, or a delay such as 2h")
-    .option("--priority-class <name>", "a Kubernetes PriorityClass")
+    .option(
+      "--not-before <time>",
+      "start no sooner than a time such as 2027-01-15T09:00:00Z, or a delay such as 2h",
+    )
+    .option("--priority-class <name>", "the pods' PriorityClass")
     .option("--scheduler-name <name>", "the name that Berth answers to (default: berth)")
     .optionsGroup("Output:")
     .addOption(
@@ -56,14 +82,15 @@ export function runCommand(): Command {
         "follow",
       ]),
     )
-    .option("--wait", "wait until it has ended, and exit as berth wait does")
-    .addOption(new Option("-f, --follow", "the same, and print its logs meanwhile").conflicts("json"))
+    .option("--wait", "wait until the job has ended, and exit as berth wait does")
     .addOption(
-      new Option("--dry-run", "print the manifests, with --json as a List; needs no cluster").conflicts([
-        "wait",
-        "follow",
-        "parsable",
-      ]),
+      new Option("-f, --follow", "wait as --wait does, and print the job's logs meanwhile").conflicts("json"),
+    )
+    .addOption(
+      new Option(
+        "--dry-run",
+        "only print the manifests, which needs no cluster. With --json they are one List",
+      ).conflicts(["wait", "follow", "parsable"]),
     )
     .addHelpText("after", EXAMPLES)
     .configureOutput({ outputError: (text, write) => write(withAdvice(text)) })

@@ -7,7 +7,7 @@ import type { SandboxOptions } from "./sandbox-run.ts";
 export function sandboxCommand(): Command {
   return new Command("sandbox")
     .description("try Berth on a real control plane of its own, with stand-in nodes")
-    .option("--config <file>", "settings, in YAML, as for serve; read again when it changes")
+    .option("--config <file>", "Berth's config, in YAML. It is read again when it changes")
     .addOption(listenOption("the API's address, on loopback (default: 127.0.0.1:8080, or else a free port)"))
     .action(async (options: SandboxOptions) => {
       if (options.listen && !isLoopback(options.listen.host))

@@ -27,19 +27,34 @@ interface ServeOptions extends TlsOptions {
 export function serveCommand(): Command {
   const command = new Command("serve")
     .description("run the scheduler")
-    .option("--kubeconfig <file>", "default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
-    .option("--config <file>", "settings, in YAML; read again when it changes")
+    .option(
+      "--kubeconfig <file>",
+      "the cluster to work in (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)",
+    )
+    .option("--config <file>", "Berth's config, in YAML. It is read again when it changes")
     .addOption(listenOption("the API's address", "127.0.0.1:8080"))
     .addOption(advertiseOption())
     .addOption(
-      new Option("--auth <mode>", "how the API checks callers; none is for loopback only")
+      new Option("--auth <mode>", "how the API checks its callers. Only a loopback address may have none")
         .choices(["kubernetes", "none"])
         .default("kubernetes"),
     )
     .addOption(new Option("--data-dir <dir>", "the embedded database's folder").default("berth-data"))
-    .addOption(new Option("--database-url <url>", "a Postgres server").env("BERTH_DATABASE_URL"))
-    .addOption(new Option("--strategy <name>", "overrides the config").choices(Object.keys(STRATEGIES)))
-    .option("--shadow", "plan and explain, default-scheduler's batch pods too, and change nothing")
+    .addOption(
+      new Option(
+        "--database-url <url>",
+        "the URL of a Postgres server, to use in place of the embedded database",
+      ).env("BERTH_DATABASE_URL"),
+    )
+    .addOption(
+      new Option("--strategy <name>", "use this in place of the config's value").choices(
+        Object.keys(STRATEGIES),
+      ),
+    )
+    .option(
+      "--shadow",
+      "only plan and explain, for default-scheduler's batch pods too, and change nothing in the cluster",
+    )
     .hook("preAction", checkDatabaseFlags)
     .action(serve);
   return withTlsOptions(command);

@@ -11,17 +11,17 @@ export function simulateCommand(): Command {
     .description("replay a trace or a generated workload through the scheduler, on a virtual clock")
     .argument(
       "[trace]",
-      "the output of sacct, a Standard Workload Format log, or a CSV of jobs; may be gzipped",
+      "the output of sacct, a Standard Workload Format log, or a CSV of jobs. It may be gzipped",
     )
     .option("--nodes <file>", "the nodes for sacct's output or a CSV of jobs: the output of sinfo, or a CSV")
     .option("--time-zone <name>", "the zone of sacct's times, such as Europe/Berlin", timeZone)
     .addOption(
-      new Option("--processors <count>", "the size of a log's machine; default: from its header")
+      new Option("--processors <count>", "the size of a log's machine (default: from its header)")
         .argParser(whole(1, MOST.nodes))
         .conflicts("nodes"),
     )
     .addOption(
-      new Option("--scenario <name>", "a generated workload; training if there is no trace")
+      new Option("--scenario <name>", "replay a generated workload (default: training, if there is no trace)")
         .choices([...Object.keys(SCENARIOS), "licences", "two-queue"])
         .conflicts(["nodes", "processors"]),
     )
@@ -31,12 +31,23 @@ export function simulateCommand(): Command {
         "send the jobs through a hub to these clusters, in YAML, and compare selections",
       ).conflicts(["nodes", "processors", "html"]),
     )
-    .option("--seed <number>", "for the generated workload", whole(0, 2 ** 32 - 1), 1)
-    .option("--config <file>", "settings, in YAML, as for serve")
-    .option("--strategy <names>", `one, or several to compare: ${STRATEGY_LIST}`, addStrategies)
-    .addOption(new Option("--backfill-order <order>", "overrides the config").choices(BACKFILL_ORDERS))
+    .option("--seed <number>", "the random seed of the generated workload", whole(0, 2 ** 32 - 1), 1)
+    .option("--config <file>", "Berth's config, in YAML")
+    .option(
+      "--strategy <names>",
+      `the strategy, or several to compare, out of ${STRATEGY_LIST}`,
+      addStrategies,
+    )
+    .addOption(
+      new Option("--backfill-order <order>", "use this in place of the config's value").choices(
+        BACKFILL_ORDERS,
+      ),
+    )
     .option("--predict-run-times", "plan with predicted run times in place of time limits")
-    .option("--forecasts", "measure the start estimates behind the reservations too; several times slower")
+    .option(
+      "--forecasts",
+      "also measure the start estimates behind the reservations, which is several times slower",
+    )
     .option("--json", "print the figures as JSON")
     .option("--html <file>", "also write a report with charts")
     .action(async (trace: string | undefined, options: SimulateOptions) => {

@@ -27,7 +27,7 @@ export function steeringCommands(): Command[] {
 function groupOrQueue(action: "suspend" | "resume"): Command {
   return clientCommand(action, GROUP_NAMESPACE_HELP)
     .argument("[group]", GROUP_HELP)
-    .addOption(new Option("--queue", "the whole queue, in every namespace").conflicts("namespace"))
+    .addOption(new Option("--queue", "act on the whole queue, in every namespace").conflicts("namespace"))
     .action((group: string | undefined, options: ClientOptions & { queue?: boolean }) => {
       if ((group !== undefined) === Boolean(options.queue))
         throw new Error("either name a group, or pass --queue for the whole queue");

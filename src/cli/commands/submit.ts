@@ -10,16 +10,19 @@ export function submitCommand(): Command {
     .showHelpAfterError(WITHOUT_HUB)
     .option(
       "-f, --filename <file>",
-      "a manifest of one object, with its claims and their templates; - for stdin",
+      "a manifest of one object, with its claims and their templates, or - for stdin",
     )
     .addOption(
       new Option("--payload <file>", "text for another system, such as a batch script").conflicts("filename"),
     )
-    .option("-n, --namespace <name>", "default: the manifest's, else the token's only one, else default")
-    .option("--name <name>", "in place of the manifest's")
+    .option(
+      "-n, --namespace <name>",
+      "the job's namespace (default: the manifest's, else the token's only one, else default)",
+    )
+    .option("--name <name>", "the job's name (default: the manifest's)")
     .option(
       "--shape <shape>",
-      "such as 8xnvidia.com/gpu=2, in place of the manifest's; repeat for others that would do",
+      "what the job needs, such as 8xnvidia.com/gpu=2. Repeat it for other shapes that would do (default: the manifest's)",
       gather,
     )
     .option("--config <file>", "a Berth's config, for its workloadKinds and schedulerNames")
@@ -30,11 +33,11 @@ export function submitCommand(): Command {
     .option("--time-limit <duration>", "how long to plan for (default: the manifest's, else 1h)")
     .option(
       "--attribute <key=value>",
-      "for expressions to read as job.KEY; the value is JSON, or else text",
+      "a value that expressions read as job.KEY. It is taken as JSON, or else as text",
       addAttribute,
     )
     .option("--key <text>", "an idempotency key: the same job under the same key is submitted only once")
-    .option("--dry-run", "only show where it would go, and why");
+    .option("--dry-run", "only show where the job would go, and why");
   return withSelectionOptions(command).action(async (options: SubmitOptions) =>
     (await import("./submit-run.ts")).submit(options),
   );

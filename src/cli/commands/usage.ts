@@ -18,13 +18,17 @@ export function usageCommand(): Command {
   return clientCommand("usage", "show only the tenant that this namespace belongs to")
     .description("show each tenant's use, share, limits and budget")
     .addOption(
-      new Option("--period <period>", "count the hours of the present one, in UTC (default: month)")
+      new Option("--period <period>", "count the hours of the present period, in UTC (default: month)")
         .choices(PERIODS)
         .conflicts(["since", "until"]),
     )
-    .option("--since <when>", "count the hours from then: a date (UTC), a time, or how long ago", toPastTime)
+    .option(
+      "--since <when>",
+      "count the hours from then. Give a date (UTC), a time, or a duration ago",
+      toPastTime,
+    )
     .option("--until <when>", "count the hours before then", toPastTime)
-    .addOption(new Option("--csv", "for a spreadsheet").conflicts("json"))
+    .addOption(new Option("--csv", "print CSV, for a spreadsheet").conflicts("json"))
     .action(showUsage);
 }
 

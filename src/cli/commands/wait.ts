@@ -42,7 +42,7 @@ export function waitCommand(): Command {
   return clientCommand("wait", GROUP_NAMESPACE_HELP)
     .description("wait until a group is over, and exit with its outcome")
     .argument("<group>", GROUP_HELP)
-    .option("--timeout <duration>", "give up after this long; the group goes on", toDurationMs)
+    .option("--timeout <duration>", "stop waiting after this long. The group goes on", toDurationMs)
     .addHelpText("after", EXIT_CODES)
     .action(wait);
 }

@@ -23,13 +23,15 @@ export function connectedCommand(name: string, namespaceHelp?: string): Command 
   if (namespaceHelp) command.option("-n, --namespace <name>", namespaceHelp);
   return command
     .addOption(serverOption())
-    .addOption(new Option("--token <token>", "a Kubernetes bearer token").env("BERTH_TOKEN"))
+    .addOption(
+      new Option("--token <token>", "the Kubernetes bearer token to send to Berth").env("BERTH_TOKEN"),
+    )
     .option("--kubeconfig <file>", "the cluster to look in, and the user to be (default: kubectl's)");
 }
 
 /** One that can print its answer for programs. */
 export function clientCommand(name: string, namespaceHelp?: string): Command {
-  return connectedCommand(name, namespaceHelp).option("--json", "print the API's reply");
+  return connectedCommand(name, namespaceHelp).option("--json", "print the API's reply, as JSON");
 }
 
 export const DEFAULT_NAMESPACE = "(default: the kubeconfig context's, else default)";

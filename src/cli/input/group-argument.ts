@@ -1,7 +1,8 @@
 import { printable } from "../format/terminal.ts";
 import { type ClientOptions, DEFAULT_NAMESPACE, namespaceOr } from "./client-options.ts";
 
-export const GROUP_HELP = "NAME or NAMESPACE/NAME: a group's name, its workload's, or an id such as run:42";
+export const GROUP_HELP =
+  "a group's name, its workload's, or an id such as run:42. It may be written as NAMESPACE/NAME";
 export const GROUP_NAMESPACE_HELP = `the group's namespace ${DEFAULT_NAMESPACE}`;
 
 /** A part made only of dots would be read as a step in the URL's path. */

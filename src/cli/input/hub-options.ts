@@ -23,7 +23,7 @@ export function withHubOptions(command: Command): Command {
   return command
     .addOption(new Option("--hub <url>", `the hub's API (default: ${LOCAL_HUB})`).env("BERTH_HUB"))
     .addOption(
-      new Option("--hub-ca <file>", "the authority that signed its certificate").env("BERTH_HUB_CA"),
+      new Option("--hub-ca <file>", "the authority that signed the hub's certificate").env("BERTH_HUB_CA"),
     );
 }
 
@@ -43,9 +43,11 @@ export async function connectToHub(
 /** A command that asks a running hub. */
 export function hubClientCommand(name: string): Command {
   return withHubOptions(new Command(name))
-    .option("--json", "print the API's reply")
+    .option("--json", "print the API's reply, as JSON")
     .addOption(
-      new Option("--token <token>", "a submit token; default: $BERTH_HUB_SECRET").env("BERTH_HUB_TOKEN"),
+      new Option("--token <token>", "a submit token, or the admin's secret (default: $BERTH_HUB_SECRET)").env(
+        "BERTH_HUB_TOKEN",
+      ),
     )
     .hook("preAction", (command) => requireHub(command.opts()));
 }

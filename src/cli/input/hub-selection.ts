@@ -16,13 +16,20 @@ export function withSelectionOptions(command: Command): Command {
     .addOption(
       new Option(
         "--algorithm <name>",
-        "how to choose a cluster; constraint, if there is an expression",
+        "how to choose a cluster (default: constraint, if there is an expression)",
       ).choices(["random", "constraint", "earliest"]),
     )
-    .option("--filter <expression>", "only clusters for which this is true, such as 'state.region == \"eu\"'")
-    .option("--minimize <expression>", "the cluster for which this is least, such as state.price")
-    .option("--maximize <expression>", "the cluster for which this is greatest")
-    .addOption(new Option("--selection <file>", "a rule or a list of rules, in YAML").conflicts(ONE_RULE));
+    .option(
+      "--filter <expression>",
+      "consider only the clusters for which this is true, such as 'state.region == \"eu\"'",
+    )
+    .option("--minimize <expression>", "choose the cluster for which this is least, such as state.price")
+    .option("--maximize <expression>", "choose the cluster for which this is greatest")
+    .addOption(
+      new Option("--selection <file>", "choose by the rule or the list of rules in this YAML file").conflicts(
+        ONE_RULE,
+      ),
+    );
 }
 
 /** Nothing if no flag states one. */

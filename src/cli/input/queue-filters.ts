@@ -13,14 +13,23 @@ export interface QueueFilters {
 export function withQueueFilters(command: Command): Command {
   return command
     .addOption(
-      new Option("--state <states>", "only those in these states, with commas between")
+      new Option("--state <states>", "show only the groups in these states, with commas between them")
         .choices(GROUP_STATES)
         .argParser(toStates),
     )
-    .option("--name <pattern>", "only those with this name or workload, where * is any text", toPattern)
-    .option("--tenant <name>", "only this tenant's")
-    .option("--submitter <user>", "only those that this Kubernetes user submitted")
-    .addOption(new Option("--mine", "only those that you submitted").conflicts("submitter"));
+    .option(
+      "--name <pattern>",
+      "show only the groups with this name or workload, where * is any text",
+      toPattern,
+    )
+    .option("--tenant <name>", "show only this tenant's groups")
+    .option("--submitter <user>", "show only the groups that this Kubernetes user submitted")
+    .addOption(
+      new Option(
+        "--mine",
+        "show only the groups that you submitted. It needs Kubernetes 1.28 or later",
+      ).conflicts("submitter"),
+    );
 }
 
 export function passes(group: Group, { state, name, tenant, submitter }: QueueFilters): boolean {

@@ -13,51 +13,60 @@ const DONE = { params: NamePath, response: { 204: NoContent, ...PROBLEMS } };
 const REGISTER = {
   operationId: "registerCluster",
   summary: "Adds a cluster, and shows its secret",
+  description: "It needs the admin's secret.",
   body: ClusterBody,
   response: { 201: Credential, ...PROBLEMS },
 };
 const LIST = {
   operationId: "listClusters",
-  summary: "Every cluster",
+  summary: "Lists every cluster",
+  description: "It needs the admin's secret.",
   response: { 200: ClusterList, ...PROBLEMS },
 };
 const GET = {
   operationId: "getCluster",
-  summary: "A cluster, with its whole state",
+  summary: "Shows a cluster, with its whole state",
+  description: "It needs the admin's secret.",
   params: NamePath,
   response: { 200: ClusterDetail, ...PROBLEMS },
 };
 const REMOVE = {
   operationId: "removeCluster",
-  summary: "Removes a cluster. Its accepted jobs fail",
+  summary: "Removes a cluster. The jobs that it has accepted fail",
+  description: "It needs the admin's secret.",
   ...DONE,
 };
 const ROTATE = {
   operationId: "rotateSecret",
   summary: "Gives a cluster a new secret. The old one stops working at once",
+  description: "It needs the admin's secret.",
   params: NamePath,
   response: { 200: Credential, ...PROBLEMS },
 };
 const REVOKE = {
   operationId: "revokeSecret",
   summary: "Shuts a cluster out until it has a new secret",
+  description: "It needs the admin's secret.",
   ...DONE,
 };
 
 const ADD_TOKEN = {
   operationId: "addToken",
   summary: "Makes a submit token for some namespaces",
+  description: "It needs the admin's secret.",
   body: TokenBody,
   response: { 201: Credential, ...PROBLEMS },
 };
 const LIST_TOKENS = {
   operationId: "listTokens",
-  summary: "Every submit token",
+  summary: "Lists every submit token",
+  description: "It needs the admin's secret.",
   response: { 200: TokenList, ...PROBLEMS },
 };
 const REMOVE_TOKEN = {
   operationId: "removeToken",
   summary: "Revokes a submit token. Its jobs go on",
+  description: "It needs the admin's secret.",
   ...DONE,
 };
 

@@ -24,27 +24,32 @@ import type { Sources } from "./sources.ts";
 const REPORT = {
   operationId: "reportState",
   summary: "Replaces the cluster's state",
+  description: "It needs that cluster's secret.",
   params: NamePath,
   body: StateBody,
   response: { 200: Cluster, ...PROBLEMS },
 };
 const TAKE = {
   operationId: "takeJobs",
-  summary: "The jobs that the cluster has yet to start, stop or give up. Each comes again until it has",
+  summary: "Gives the jobs that the cluster has yet to start, stop or give up",
+  description: "It needs that cluster's secret. Each job comes again until the cluster has reported on it.",
   params: NamePath,
   body: TakeBody,
   response: { 200: Taken, ...PROBLEMS },
 };
 const LIST = {
   operationId: "listClusterJobs",
-  summary: "The cluster's jobs, as the hub has them",
+  summary: "Lists the cluster's jobs, as the hub has them",
+  description: "It needs that cluster's secret.",
   params: NamePath,
   querystring: ClusterJobsQuery,
   response: { 200: JobList, ...PROBLEMS },
 };
 const REPORT_JOB = {
   operationId: "reportJob",
-  summary: "Accepts or declines a job, or says how it is doing. Start one only after a 200 to `accepted`",
+  summary: "Accepts or declines a job, or says how it is doing",
+  description:
+    "It needs that cluster's secret. Start a job only after a 200 to `accepted`. A refusal is a 409.",
   params: ClusterJobPath,
   body: StatusUpdateBody,
   response: { 200: Job, ...PROBLEMS },

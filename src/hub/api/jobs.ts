@@ -17,31 +17,37 @@ import { submissionOf } from "./submission.ts";
 const SUBMIT = {
   operationId: "submitJob",
   summary: "Assigns a job to the best cluster, or lets it wait for one",
+  description: "It needs a submit token or the admin's secret.",
   headers: JobHeaders,
   body: JobBody,
   response: { 201: Job, ...PROBLEMS },
 };
 const DRY_RUN = {
   operationId: "dryRun",
-  summary: "Where a job would go, and why. Changes nothing",
+  summary: "Says where a job would go, and why. It changes nothing",
+  description: "It needs a submit token or the admin's secret.",
   body: JobBody,
   response: { 200: Decision, ...PROBLEMS },
 };
 const LIST = {
   operationId: "listJobs",
-  summary: "A token's own jobs, or for the admin everyone's",
+  summary: "Lists a token's own jobs, or for the admin everyone's",
+  description: "It needs a submit token or the admin's secret.",
   querystring: JobsQuery,
   response: { 200: JobList, ...PROBLEMS },
 };
 const GET = {
   operationId: "getJob",
-  summary: "A job, with its decisions. For one that waits, the last is made now",
+  summary: "Shows a job, with its decisions",
+  description:
+    "It needs a submit token or the admin's secret. For a job that waits, the last decision is made now.",
   params: IdPath,
   response: { 200: JobDetail, ...PROBLEMS },
 };
 const CANCEL = {
   operationId: "cancelJob",
   summary: "Cancels a job at once or, if a cluster has accepted it, asks that cluster to",
+  description: "It needs a submit token or the admin's secret.",
   params: IdPath,
   response: { 200: Job, ...PROBLEMS },
 };

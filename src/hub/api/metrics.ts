@@ -41,18 +41,28 @@ export function hubMetrics(hub: Hub, certificate?: ApiCertificate): Registry {
       },
     });
 
-  gauge("berth_hub_leader", "1 on the replica that leads", () => Number(hub.ready));
+  gauge("berth_hub_leader", "It is 1 on the hub's replica that leads, and 0 on a standby.", () =>
+    Number(hub.ready),
+  );
   gauge(
     "berth_certificate_end_timestamp_seconds",
-    "When the API's certificate expires, or 0 without TLS",
+    "When the API's certificate expires. It is 0 without TLS.",
     () => (certificate?.end ?? 0) / SECOND,
   );
   const unfinished = JOB_STATES.filter((state) => !isFinal(state));
-  tally("berth_hub_jobs", "Unfinished jobs", "state", unfinished, ({ jobs }) =>
-    Array.from(jobs.values(), ({ record }) => record.state),
+  tally(
+    "berth_hub_jobs",
+    "How many of the hub's jobs are in each state, apart from those that have ended.",
+    "state",
+    unfinished,
+    ({ jobs }) => Array.from(jobs.values(), ({ record }) => record.state),
   );
-  tally("berth_hub_clusters", "Registered clusters", "status", Cluster.shape.status.options, (dispatcher) =>
-    Array.from(dispatcher.clusters.values(), (cluster) => dispatcher.statusOf(cluster)),
+  tally(
+    "berth_hub_clusters",
+    "How many clusters are `ready`, `quiet` or `revoked`.",
+    "status",
+    Cluster.shape.status.options,
+    (dispatcher) => Array.from(dispatcher.clusters.values(), (cluster) => dispatcher.statusOf(cluster)),
   );
   return registry;
 }

@@ -88,11 +88,15 @@ export function createHubApi({
 type Health = Pick<HubApiOptions, "hub" | "replica" | "certificate">;
 
 const openRoutes: FastifyPluginAsyncZod<Health> = async (app, { hub, replica, certificate }) => {
-  const open = { security: [], response: { 200: z.object({ status: z.literal("ok") }), ...PROBLEMS } };
+  const open = {
+    security: [],
+    description: "It needs no token.",
+    response: { 200: z.object({ status: z.literal("ok").describe("All is well.") }), ...PROBLEMS },
+  };
   const ok = { status: "ok" } as const;
   const metrics = hubMetrics(hub, certificate);
-  app.get("/healthz", { schema: { ...open, summary: "Whether the process is alive" } }, async () => ok);
-  const summary = "Whether it can answer, itself or through the leader";
+  app.get("/healthz", { schema: { ...open, summary: "Says that the process is alive" } }, async () => ok);
+  const summary = "Says that this replica can answer, itself or through the leader. Otherwise it gives 503";
   app.get("/readyz", { schema: { ...open, summary } }, async ({ headers }) => {
     const leader = headers[FORWARDED] ? undefined : replica?.leader;
     if (leader) await requireLeaderReady(leader);

@@ -29,19 +29,33 @@ function expression(type: "bool" | "double") {
     .optional();
 }
 
-const filter = expression("bool").describe("CEL. Only clusters for which it is true are considered");
+const filter = expression("bool").describe(
+  "A CEL expression. Only clusters for which it is true are considered.",
+);
 
 export const RuleSpec = z.discriminatedUnion(
   "algorithm",
   [
-    z.strictObject({ algorithm: z.literal("random"), filter }),
-    z.strictObject({ algorithm: z.literal("earliest"), filter }),
+    z.strictObject({
+      algorithm: z.literal("random").describe("With `random`, any cluster may win."),
+      filter,
+    }),
+    z.strictObject({
+      algorithm: z
+        .literal("earliest")
+        .describe("With `earliest`, the cluster that can start the job soonest wins."),
+      filter,
+    }),
     z
       .strictObject({
-        algorithm: z.literal("constraint"),
+        algorithm: z.literal("constraint").describe("With `constraint`, an expression ranks the clusters."),
         filter,
-        minimize: expression("double"),
-        maximize: expression("double"),
+        minimize: expression("double").describe(
+          "Under `constraint`, the cluster for which this is least wins.",
+        ),
+        maximize: expression("double").describe(
+          "Under `constraint`, the cluster for which this is greatest wins.",
+        ),
       })
       .refine(({ minimize, maximize }) => !minimize || !maximize, "takes minimize or maximize, not both"),
   ],
