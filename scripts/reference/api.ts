@@ -72,8 +72,8 @@ export function routeSections({ paths }: OpenApi): string[] {
   function routeSection([route, operation]: readonly [string, Operation]): string[] {
     const parameters = (operation.parameters ?? [])
       .filter((it) => it.in !== "path")
-      .map(({ name, in: place, required = false, description, schema }) => ({
-        path: place === "header" ? `${name}:` : name,
+      .map(({ name, required = false, description, schema }) => ({
+        path: name,
         schema: { ...schema, description },
         required,
       }));

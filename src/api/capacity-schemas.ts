@@ -133,7 +133,7 @@ export const Plan = z.object({
           ),
       }),
     )
-    .describe("The nodes, and then the pools."),
+    .describe("The nodes and the pools."),
   attached: z
     .array(
       z.object({

@@ -22,12 +22,12 @@ export const MOST_STREAMS = 256;
 const WATCH = {
   description: "It needs `watch` on `groups`. Only a caller who may also `watch` `holds` is sent those.",
   operationId: "watchGroups",
-  summary: "Changes to groups, holds and the queue, as they are committed",
+  summary: "Streams the changes to groups, holds and the queue, as they are committed",
   querystring: NamespaceQuery,
   response: {
     200: {
       description:
-        "Server-sent events: `group` with a Group as its data, `hold` with {id, namespace, hold}, and " +
+        "A stream of server-sent events: `group` with a Group as its data, `hold` with {id, namespace, hold}, and " +
         "`orders` with {} when the queue is suspended or resumed, or a maintenance is booked or ends",
       content: { "text/event-stream": { schema: z.string() } },
     },

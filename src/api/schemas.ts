@@ -335,13 +335,17 @@ export const Pool = z
         seenAt: Time.describe("When the queue was seen."),
         source: z
           .enum(["provider", "probe"])
-          .describe("Who saw the queue. What a probe sees steers only its own namespace."),
+          .describe(
+            "Who saw the queue. What a probe sees steers only its own namespace, and is shown only to those who may list its groups.",
+          ),
       })
       .nullable()
       .describe("What was last seen of the queue behind the pool."),
     state: z
       .enum(["usable", "idle", "unknown", "unusable"])
-      .describe("A pool is `idle` while nobody wants it, so that its provider is not asked, and `unknown` without fresh figures."),
+      .describe(
+        "A pool is `idle` while nobody wants it, so that its provider is not asked, and `unknown` without fresh figures.",
+      ),
     problem: z.string().nullable().describe("Why the pool cannot be used now."),
   })
   .meta({ title: "Pool" });

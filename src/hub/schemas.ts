@@ -11,7 +11,10 @@ export const ResourceUsage = z.object({
   used: z.number().optional().describe("How much its pods have, if it reports that."),
   held: z.number().optional().describe("How much its holds keep, if it reports that."),
   reserved: z.number().optional().describe("How much is idle and promised, if it reports that."),
-  unavailable: z.number().optional().describe("How much is on nodes that are out of service, if it reports that."),
+  unavailable: z
+    .number()
+    .optional()
+    .describe("How much is on nodes that are out of service, if it reports that."),
   free: z.number().describe("How much is free."),
 });
 
@@ -30,10 +33,7 @@ export const Cluster = z
       .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
       .describe("The first short, plain values at the top of its state, such as a price"),
     capacity: z
-      .record(
-        z.string(),
-ResourceUsage,
-      )
+      .record(z.string(), ResourceUsage)
       .nullable()
       .describe("The cluster's resources, in cores, bytes or units, if it reports them."),
     problem: z.string().nullable().describe("Why the `berth` key of its state cannot be read"),

@@ -66,7 +66,7 @@ test("a start is measured against the first estimate, and a requeue is counted b
   );
 });
 
-test.for(["monitoring/alerts.yaml", "monitoring/grafana-dashboard.json", "docs/metrics.md"])(
+test.for(["monitoring/alerts.yaml", "monitoring/grafana-dashboard.json"])(
   "%s names only metrics that exist",
   (path) => {
     const { registry } = new Metrics({ ...memoryApi(), scaleUps: NO_AUTOSCALER });

@@ -67,7 +67,7 @@ export async function runPage(
     else if (note === "config" || (file === CONFIG && !commands)) parseConfig(text);
     else if (note === "values") {
       await writeFile(join(home, "values.yaml"), text);
-      await render(["berth", CHART, `--values=${join(home, "values.yaml")}`], folder);
+      await render(["berth", CHART, "--namespace=berth", `--values=${join(home, "values.yaml")}`], folder);
     } else if (language === "yaml")
       await (file && commands.includes(file) ? documentsIn(text) : checkManifests(cluster.plane, text));
   }

@@ -2,7 +2,7 @@ import { printable } from "../format/terminal.ts";
 import { type ClientOptions, DEFAULT_NAMESPACE, namespaceOr } from "./client-options.ts";
 
 export const GROUP_HELP =
-  "a group's name, its workload's, or an id such as run:42. It may be written as NAMESPACE/NAME";
+  "NAME or NAMESPACE/NAME, where NAME is a group's name, its workload's, or an id such as run:42";
 export const GROUP_NAMESPACE_HELP = `the group's namespace ${DEFAULT_NAMESPACE}`;
 
 /** A part made only of dots would be read as a step in the URL's path. */

@@ -43,7 +43,11 @@ const Container = z.strictObject({
 
 const Role = z
   .strictObject({
-    count: z.int(`must be a whole number from 1 to ${MOST_PODS_IN_SHAPE}`).min(1).max(MOST_PODS_IN_SHAPE).describe("How many such pods the gang has."),
+    count: z
+      .int(`must be a whole number from 1 to ${MOST_PODS_IN_SHAPE}`)
+      .min(1)
+      .max(MOST_PODS_IN_SHAPE)
+      .describe("How many such pods the gang has."),
     requests: Quantities.describe("What one pod requests. `berth.dev/TYPE` asks for units of a pool."),
     containers: rules
       .few(Container)
