@@ -486,6 +486,18 @@ function contract(newTarget: () => Promise<Target>) {
     await expect(open(target)).rejects.toThrow(/written by a newer Berth.*Upgrade Berth/);
   });
 
+  test("a migration may take as long as it needs", async () => {
+    const noting = "create table other.seen as select current_setting('statement_timeout') as timeout";
+    const { db, close } = await openDatabase(
+      await newTarget(),
+      { name: "other", migrations: [noting] },
+      QUIET,
+    );
+    const seen = await db.selectFrom("other.seen").selectAll().execute();
+    await close();
+    expect(seen).toEqual([{ timeout: "0" }]);
+  });
+
   test("another service migrates a schema of its own, all or nothing", async () => {
     const target = await newTarget();
     await (await openStore(target, QUIET)).close();

@@ -5,6 +5,8 @@ import pg from "pg";
 export interface Connection {
   /** Ending it frees whatever the connection holds. */
   readonly pool: PostgresPool;
+  /** For a database whose pool gives up on a slow statement: one that never does. Its user must end it. */
+  readonly patientPool?: PostgresPool;
   /** Aborts with the cause if the database stops for good. A server never does, since it may come back. */
   readonly failed: AbortSignal;
   /** Reclaims the room of deleted rows, where the database does not see to that itself. */

@@ -15,6 +15,8 @@ export function migrate<Tables>(db: Kysely<Tables>, { name, migrations }: Schema
   const applied = sql.id(name, "migrations");
   const transaction = db.transaction().setIsolationLevel("read committed");
   return transaction.execute(async (trx) => {
+    // A migration takes as long as the history is, and the other replicas must wait for it.
+    await sql`set local statement_timeout = 0`.execute(trx);
     await sql`select pg_advisory_xact_lock(hashtext(${`${name}.migrations`}))`.execute(trx);
 
     // `if not exists` needs the right to create schemas even where an administrator has made this one.

@@ -27,13 +27,16 @@ export async function openDatabase<Tables>(
   schema: Schema,
   options: OpenOptions,
 ): Promise<Database<Tables>> {
-  const { pool, failed, reclaim } = await connectTo(target, options);
+  const { pool, patientPool, failed, reclaim } = await connectTo(target, options);
   const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
+  const patient = patientPool && new Kysely<Tables>({ dialect: new PostgresDialect({ pool: patientPool }) });
   try {
-    await migrate(db, schema);
+    await migrate(patient ?? db, schema);
   } catch (error) {
     await db.destroy();
     throw failed.reason ?? error;
+  } finally {
+    await patient?.destroy();
   }
   return { db, failed, reclaim, close: () => db.destroy() };
 }

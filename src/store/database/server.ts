@@ -21,20 +21,24 @@ const DEFAULTS: pg.PoolConfig = {
 
 export async function connectToServer(text: string, log: Logger, signal: AbortSignal): Promise<Connection> {
   const url = parseDatabaseUrl(text);
-  const pool = new PrimaryPool(url, await waitForPrimary(url, log, signal), log);
-  return { pool, failed: new AbortController().signal, reclaim: async () => {} };
+  const primary = await waitForPrimary(url, log, signal);
+  const pool = new PrimaryPool(url, primary, DEFAULTS, log);
+  const patientPool = new PrimaryPool(url, primary, { ...DEFAULTS, query_timeout: undefined }, log);
+  return { pool, patientPool, failed: new AbortController().signal, reclaim: async () => {} };
 }
 
 /** Connections to whichever server is the primary. At any sign that it no longer is, all are given up together. */
 class PrimaryPool implements PostgresPool {
   readonly #url: DatabaseUrl;
+  readonly #defaults: pg.PoolConfig;
   readonly #log: Logger;
   readonly #ended = new AbortController();
   #current: pg.Pool | undefined;
   #search: Promise<pg.Pool> | undefined;
 
-  constructor(url: DatabaseUrl, primary: pg.ClientConfig, log: Logger) {
+  constructor(url: DatabaseUrl, primary: pg.ClientConfig, defaults: pg.PoolConfig, log: Logger) {
     this.#url = url;
+    this.#defaults = defaults;
     this.#log = log;
     this.#use(primary);
   }
@@ -66,7 +70,7 @@ class PrimaryPool implements PostgresPool {
   }
 
   #use(primary: pg.ClientConfig): pg.Pool {
-    this.#current = new pg.Pool({ ...DEFAULTS, ...primary, types, onConnect: prepare });
+    this.#current = new pg.Pool({ ...this.#defaults, ...primary, types, onConnect: prepare });
     // Only the message: pg hangs the whole client on this error.
     return this.#current.on("error", ({ message }) =>
       this.#log.warn(`lost an idle database connection: ${message}`),
