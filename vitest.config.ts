@@ -24,7 +24,14 @@ const TRACES = ["test/traces/**/*.test.ts"];
 /** Everything else under test/, so that no file is left out of every suite. */
 const SERVICES = {
   include: ["test/**/*.test.ts"],
-  exclude: [...CLUSTER, ...BROWSER, ...SDKS, ...MANUAL, ...TRACES, "test/{containers,operators,slurm}/**"],
+  exclude: [
+    ...CLUSTER,
+    ...BROWSER,
+    ...SDKS,
+    ...MANUAL,
+    ...TRACES,
+    "test/{containers,docs,operators,slurm}/**",
+  ],
 };
 
 const INSTALL = "test/support/install.ts";
@@ -42,7 +49,7 @@ export default defineConfig({
     projects: [
       {
         name: "unit",
-        include: ["{src,web}/**/*.test.ts"],
+        include: ["{src,web,test/docs}/**/*.test.ts"],
         globalSetup: INSTALL,
         testTimeout: 30_000,
         maxWorkers: 2,

@@ -1,12 +1,9 @@
-/** Begins the line that says where a page comes from. */
-export const GENERATED = "<!-- `npm run reference` writes this page";
-
 export function page(
   title: string,
   source: string,
   ...parts: readonly (string | false | undefined)[]
 ): string {
-  const all = [`# ${title}`, `${GENERATED} from ${source}. -->`, ...parts];
+  const all = [`# ${title}`, `<!-- \`npm run reference\` writes this page from ${source}. -->`, ...parts];
   return `${all.filter(Boolean).join("\n\n")}\n`;
 }
 
