@@ -1,5 +1,5 @@
 # Needs two licences, so it waits, on no node, until the desktops that have three of the four give some back.
-# In the sandbox the licence server is a stand-in; docs/pools.md shows how to connect a real one.
+# In the sandbox the licence server is a stand-in; docs/operators/providers.md shows how to connect a real one.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -1,4 +1,4 @@
-# Needs a pool of the type matlab; see docs/pools.md. No failed start counts against its backoffLimit.
+# Needs a pool of the type matlab; see docs/operators/pools.md. No failed start counts against its backoffLimit.
 apiVersion: batch/v1
 kind: Job
 metadata:

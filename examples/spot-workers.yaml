@@ -1,5 +1,5 @@
 # One pod that drives four spot instances, which are not cluster nodes. It starts only once it has all four, and
-# again with four new ones if any is interrupted. Needs a pool of the type spot; see docs/providers.md.
+# again with four new ones if any is interrupted. Needs a pool of the type spot; see docs/operators/providers.md.
 apiVersion: batch/v1
 kind: Job
 metadata:

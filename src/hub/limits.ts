@@ -2,7 +2,7 @@ import { MINUTE } from "../core/base/duration.ts";
 
 const KIB = 1024;
 
-/** Each of these is stated in docs/hub.md. */
+/** Each of these is stated in docs/reference/hub.md. */
 export const MOST = {
   clusters: 1000,
   tokens: 1000,

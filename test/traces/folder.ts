@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
-const SOURCES = "docs/reference/simulator.md and docs/providers.md say where to get the files.";
+const SOURCES = "docs/reference/simulator.md and docs/reference/providers.md say where to get the files.";
 
 /** The path of a public file. Those are not in the repository, so the user has to fetch them. */
 export function tracePath(name: string): string {

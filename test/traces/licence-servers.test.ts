@@ -8,7 +8,7 @@ import { tracePath } from "./folder.ts";
 
 const FOLDER = tracePath("licence-servers");
 
-// docs/providers.md says where the files come from.
+// docs/reference/providers.md says where the files come from.
 describe("real output, in the folder $BERTH_TRACES/licence-servers", () => {
   const read = (file: string) => readFileSync(join(FOLDER, file), "utf8");
   const parse = (file: string) => (file.includes("/rlm_") ? parseRlmstat : parseLmstat)(read(file));
