@@ -20,7 +20,7 @@ const CODE = ["src", "charts"]
 
 test("the manual lists each mark that the code names, and no other", () => {
   const builtFromParts = ["berth.dev/preferred-topology", ...OTHER_MARKS];
-  const examples = /berth\.dev\/(gruop|colour|matlab)/g;
+  const examples = /berth\.dev\/(gruop|colour|matlab|TYPE)/g;
   expect(namesIn(PAGE.replace(examples, ""), MARK)).toEqual(
     namesIn([CODE.replace(examples, ""), ...builtFromParts].join("\n"), MARK),
   );
