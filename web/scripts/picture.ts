@@ -11,7 +11,7 @@ try {
   await sandbox.said(/quantum +Waiting for its task to reach the front: at position/);
   await page.goto(url);
   await page.getByText("WaitingForTask").waitFor();
-  await page.getByText("forecast").waitFor();
+  await page.getByText("forecast").first().waitFor();
   await page.getByText("free of").first().waitFor();
   await page.locator("canvas:not([width='0'])").waitFor();
   await page.screenshot({ path: "docs/images/dashboard.png", fullPage: true });
