@@ -13,22 +13,51 @@ export interface Totals {
 
 type Step = Totals["steps"][number];
 
+const MAINTENANCE = LOOKS.indexOf("maintenance");
+
 export function totalsOf(plan: Plan, nodes: readonly PlanNode[], resource: string): Totals {
   const summed = nodes.filter((node) => !isPool(node) && node.state !== "excluded");
   const names = summed.map(({ name }) => name);
   const changes = new Changes();
+  const stepsByNode = new Map<string, Step[]>();
   let capacity = 0 - (surplusOf(plan.attached, names)[resource] ?? 0);
   for (const node of summed) {
     const size = plan.amounts[node.capacity]![resource] ?? 0;
     capacity += size;
     let before: Step[1] = [];
-    for (const [time, booked] of stepsOf(plan, node, resource)) {
+    const steps = stepsOf(plan, node, resource);
+    stepsByNode.set(node.name, steps);
+    for (const [time, booked] of steps) {
       const after = within(size, booked);
       for (const [look, amount] of after.entries()) changes.add(time, look, amount - (before[look] ?? 0));
       before = after;
     }
   }
-  return { resource, capacity, steps: changes.steps() };
+  for (const { amounts, nodes: reaching } of plan.attached) {
+    const shown = reaching.map((name) => stepsByNode.get(name)).filter((steps) => steps !== undefined);
+    discountAttached(changes, shown, amounts[resource] ?? 0);
+  }
+  const steps = changes.steps().map(([time, booked]): Step => [time, within(capacity, booked)]);
+  return { resource, capacity, steps };
+}
+
+/** Each node's maintenance books the devices on the network too. They count once, and only when no node has them. */
+function discountAttached(changes: Changes, reaching: readonly Step[][], amount: number): void {
+  const closings = new Changes();
+  for (const steps of reaching) {
+    let before = 0;
+    for (const [time, booked] of steps) {
+      const closed = Number(booked[MAINTENANCE]! > 0);
+      closings.add(time, MAINTENANCE, closed - before);
+      before = closed;
+    }
+  }
+  let before = 0;
+  for (const [time, closed] of closings.steps()) {
+    const copies = Math.min(closed[MAINTENANCE]!, reaching.length - 1);
+    changes.add(time, MAINTENANCE, amount * (before - copies));
+    before = copies;
+  }
 }
 
 function stepsOf(plan: Plan, node: PlanNode, resource: string): Step[] {
@@ -48,7 +77,7 @@ function stepsOf(plan: Plan, node: PlanNode, resource: string): Step[] {
 function within(size: number, booked: readonly number[]): number[] {
   let left = size;
   return booked.map((amount) => {
-    const part = Math.min(left, amount);
+    const part = Math.min(left, Math.max(0, amount));
     left -= part;
     return part;
   });
