@@ -224,4 +224,8 @@ test("on a phone, no page is wider than the screen, and no tab or label is cut",
     await textOf(page.getByRole("main")).not.toContain("Loading");
     expect(await page.evaluate(cut), page.url()).toEqual([]);
   }
+  await page.getByRole("navigation").getByRole("link", { name: "Groups" }).click();
+  await page.getByRole("link", { name: "train" }).click();
+  await card(page, "Pods").waitFor();
+  expect(await page.evaluate(cut)).toEqual([]);
 });

@@ -32,6 +32,16 @@ describe("a shared gang", () => {
     expect(stage.where("vqe")).toHaveLength(1);
   });
 
+  test("starts its consumers while the queue is suspended, though no other gang starts its producer", async () => {
+    const stage = new Hybrid(6);
+    const run = await stage.gang("vqe", 2);
+    await stage.answer(stage.scheduler.steering.suspendQueue("s", "ops"));
+    await stage.gang("next", 2);
+    await stage.tell(run, [task(1)]);
+    expect(stage.where("vqe")).toHaveLength(3);
+    expect(stage.group("next")).toMatchObject({ state: "queued", wait: { reason: "Suspended" } });
+  });
+
   test("has no answer for a pod without a probe", async () => {
     const stage = new Hybrid(1);
     expect(await stage.tell(await stage.job("plain", [whole]), [task(1)])).toBeUndefined();
