@@ -58,6 +58,10 @@ test("a long job can have spares, and a cheap one can be preemptible", () => {
   expect(() => made(["true"], { array: "0-9", spares: "1" })).toThrow("spares are for a gang");
 });
 
+test("a job claims the hold that it names", () => {
+  expect(made(["true"], { hold: "h-ab1afe1092720c65" }).marks["berth.dev/hold"]).toBe("h-ab1afe1092720c65");
+});
+
 test("dependencies, a start time, licences, variables and claims", () => {
   const { pod, container, env, marks } = made(["true"], {
     after: ["a, any:b", "failed:c"],
@@ -103,6 +107,7 @@ test.each([
   [{ after: ["afterok:a"] }, "ok:, any:, failed: or started:"],
   [{ after: [""] }, "--after: write names"],
   [{ notBefore: "2027-01-15T09:00" }, "with its offset"],
+  [{ hold: "job.sh" }, "--hold job.sh: write the id"],
   [{ env: ["MISSING"] }, "MISSING is not set"],
   [{ env: [`BIG=${"x".repeat(131_072)}`] }, "larger than 127 KiB"],
   [{ mount: ["/home/me:/data"] }, "PersistentVolumeClaim"],

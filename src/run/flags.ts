@@ -25,6 +25,7 @@ type Single =
   | "requeueOnExit"
   | "array"
   | "notBefore"
+  | "hold"
   | "licences"
   | "workdir"
   | "topology"
@@ -79,6 +80,14 @@ export function readFlags(flags: Flags, { now, environment }: Submitter): Settin
     array: one("array", parseArray),
     after: each("after", dependencies)?.flat(),
     notBefore: one("notBefore", (text) => startTime(text, now)),
+    // sbatch's --hold takes no value, so the script's name could be taken for one.
+    hold: one(
+      "hold",
+      matching(
+        /^h-[0-9a-f]+$/,
+        "write the id that berth hold printed. To keep a job from starting, use berth suspend",
+      ),
+    ),
     licences: one("licences", licences),
     env: Object.fromEntries(each("env", (text) => variable(text, environment)) ?? []),
     workdir: one("workdir", absolutePath),

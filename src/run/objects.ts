@@ -63,6 +63,7 @@ function marksOf(request: Request, submitter: string | undefined): Record<string
     [GROUP_RESOURCES]: Object.entries(licences)
       .map((entry) => entry.join("="))
       .join(),
+    "berth.dev/hold": request.hold,
     "berth.dev/required-topology": request.topology,
     [SUBMITTED_BY]: submitter,
   };

@@ -73,6 +73,7 @@ export function runCommand(): Command {
       "--not-before <time>",
       "start no sooner than a time such as 2027-01-15T09:00:00Z, or a delay such as 2h",
     )
+    .option("--hold <id>", "start in the room that berth hold has kept")
     .option("--priority-class <name>", "the pods' PriorityClass")
     .option("--scheduler-name <name>", "the name that Berth answers to (default: berth)")
     .optionsGroup("Output:")

@@ -45,7 +45,7 @@ export function formatHold(hold: Hold, now: number): string {
     "Time limit": hold.timeLimit ?? "none",
   });
   const table = formatTable(facts.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
-  return `${table}\n\nTo claim it, give your pods this annotation:\n${formatTable([["berth.dev/hold:", hold.id]], "  ")}`;
+  return `${table}\n\nTo claim it, pass --hold ${hold.id} to berth run, or give your pods this annotation:\n${formatTable([["berth.dev/hold:", hold.id]], "  ")}`;
 }
 
 export function formatHolds(holds: readonly Hold[], now: number): string {

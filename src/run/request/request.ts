@@ -28,6 +28,8 @@ export interface Settings {
   /** As in `berth.dev/after`. */
   readonly after?: readonly string[];
   readonly notBefore?: number;
+  /** The id of the hold that it claims. */
+  readonly hold?: string;
   /** Units of pools, by type. */
   readonly licences?: Readonly<Record<string, number>>;
   readonly env?: Labels;

@@ -8,6 +8,7 @@ const COUNTERPARTS = Object.entries({
   "--array": "-a",
   "--after": "-d --dependency",
   "--not-before": "-b --begin",
+  "--hold": "--reservation",
   "--min-time": "--time-min",
   "--notice": "--signal",
   "--licences": "-L",
