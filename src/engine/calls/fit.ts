@@ -30,6 +30,7 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
   };
   // Shapes differ in their place only by their priority, and by whether a guarantee covers them.
   const places = new Map<string, { dryRun: DryRun; waiting: Map<number, Demand> }>();
+  const reasons = new Map<number, Wait["reason"]>();
   const fits = inquiry.shapes.map((shape, i): Fit => {
     const spec = specOf(shape);
     if ("reason" in spec)
@@ -49,7 +50,10 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
       return { name: shape.name, fits: "later", message: orders.wait.message };
     const { mostPods = Infinity, excess } = shape.quota ?? {};
     const barred = excess && (excess.final || result.type !== "hopeless") ? excess : undefined;
-    if (result.type === "wait" && !barred) waiting.set(i, demand);
+    if (result.type === "wait" && !barred) {
+      waiting.set(i, demand);
+      reasons.set(i, result.wait.reason);
+    }
     const [only, other] = shape.roles;
     const counted = inquiry.most && only && !other && !only.role.podRules;
     return {
@@ -71,7 +75,7 @@ export function fitsOf(state: FitParts, inquiry: Inquiry): Fit[] {
         fits[i] = {
           ...fit,
           estimatedStart: estimate.at,
-          startRange: state.startRanges.suppose(estimate, now),
+          startRange: state.startRanges.suppose(estimate, reasons.get(i), now),
           message: fit.message + guess,
         };
       else if (fit && effort.stepsLeft <= 0) fits[i] = { ...fit, message: fit.message + TOO_LARGE };

@@ -1,6 +1,7 @@
 import { bisect, ensure } from "../../core/base/collections.ts";
 import { MINUTE } from "../../core/base/duration.ts";
 import type { Estimate, StartRange } from "../../core/match/verdict.ts";
+import type { Reason } from "../../core/model/reasons.ts";
 import type { Group } from "./group.ts";
 
 /** The share of true starts that a range is to hold. */
@@ -12,8 +13,11 @@ const STEP = 0.003;
 /** An error is measured against the wait that was foretold plus this, or the errors of near starts would be huge. */
 const PAD_MS = 15 * MINUTE;
 
-/** Estimates of these kinds go wrong in different ways. One at a gate rests on other groups' ends, or on a probe. */
-type Kind = `${"reserved" | "forecast" | "gate"}${"" | " assumed"}`;
+/**
+ * Estimates of these kinds go wrong in different ways. One at a gate rests on other groups' ends, or on a probe.
+ * One over a quota rests on the ends of its own tenant's work.
+ */
+type Kind = `${"reserved" | "forecast" | "quota" | "gate"}${"" | " assumed"}`;
 
 interface Told {
   readonly at: number;
@@ -37,7 +41,9 @@ export class StartRanges {
     const { at, reserved, assumed } = estimate;
     if (before?.range && before.at === at && before.reserved === reserved && before.assumed === assumed)
       return before;
-    const kind = kindOf(estimate, demands.length === 0);
+    const verdict = demands[0]?.verdict;
+    const reason = verdict?.type === "wait" ? verdict.wait.reason : undefined;
+    const kind = kindOf(estimate, demands.length === 0, reason);
     // A time that the user has chosen is no guess.
     if (kind === "gate" && gate?.opensAt === at) return estimate;
     const range = this.#rangeOf(kind, at, now);
@@ -47,8 +53,8 @@ export class StartRanges {
   }
 
   /** For a group that has not been submitted. */
-  suppose({ at, assumed }: Estimate, now: number): StartRange {
-    return this.#rangeOf(assumed ? "forecast assumed" : "forecast", at, now);
+  suppose(estimate: Estimate, reason: Reason | undefined, now: number): StartRange {
+    return this.#rangeOf(kindOf({ ...estimate, reserved: false }, false, reason), estimate.at, now);
   }
 
   noteStart(group: Group, now: number): void {
@@ -59,7 +65,7 @@ export class StartRanges {
 
   #rangeOf(kind: Kind, at: number, now: number): StartRange {
     // With no history, a start may come at once or take twice as long, unless limits say that it cannot be late.
-    const [early, late] = this.#errorsOf(kind).span ?? [-1, kind === "reserved" ? 0 : 1];
+    const [early, late] = this.#errorsOf(kind).span ?? [-1, kind === "reserved" || kind === "quota" ? 0 : 1];
     const scaleMs = scaleOf(at, now);
     return {
       earliest: Math.max(Math.min(now, at), Math.floor(at + early * scaleMs)),
@@ -104,8 +110,9 @@ class Errors {
   }
 }
 
-function kindOf({ reserved, assumed }: Estimate, gated: boolean): Kind {
-  const basis = reserved ? "reserved" : "forecast";
+function kindOf({ reserved, assumed }: Estimate, gated: boolean, reason: Reason | undefined): Kind {
+  const forecast = reason === "OverQuota" ? "quota" : "forecast";
+  const basis = reserved ? "reserved" : forecast;
   return `${gated ? "gate" : basis}${assumed ? " assumed" : ""}`;
 }
 

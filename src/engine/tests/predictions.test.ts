@@ -169,6 +169,17 @@ describe("the range of a start", () => {
     expect(figures.startRanges.held).toBeCloseTo(0.8, 1);
   });
 
+  test("ends at the estimate for a job that its tenant's limit keeps behind another", async () => {
+    const config = "tenants: [{ name: a, namespaces: [a], limit: { cpu: 2m } }]";
+    const world = new World(NODES, settingsFrom(parseConfig(config))).start();
+    await world.run(0);
+    for (const name of ["a-1", "a-2"]) world.submit(job(name, 0, 2, 240, 240));
+    await world.run(MINUTE);
+    const { estimate } = world.scheduler.groups().find(({ name }) => name === "a-2");
+    expect(estimate).toMatchObject({ reserved: false, range: { latest: estimate.at } });
+    expect(estimate.at / HOUR).toBeCloseTo(4, 1);
+  });
+
   test("is there for reserved and forecast starts, and again after a restart", async () => {
     const world = new World(NODES, DEFAULT_SETTINGS).start();
     await world.run(0);
