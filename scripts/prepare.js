@@ -13,6 +13,9 @@ if (isGlobal && gitUrl) {
   process.exit(1);
 }
 
+// The first `npx berth` in a clone links the clone, which runs this script. A sandbox may be running from dist.
+if (npm_command === "exec" && existsSync("dist/cli/main.js")) process.exit(0);
+
 /** @type {import("node:child_process").ExecFileSyncOptions} */
 const options = {
   env: { ...process.env, npm_config_global: "false", npm_config_dry_run: "false" },
