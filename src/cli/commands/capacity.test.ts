@@ -144,16 +144,9 @@ test("berth capacity, hold and release", async () => {
     /^No shape fits now\.\n {2}1x\S+ +Waiting for room/,
   );
 
-  const taken = await berth(
-    "hold",
-    "--total",
-    `${GPU}=10`,
-    "--tolerate",
-    "spot:NoSchedule",
-    "--time-limit",
-    "30m",
-  );
+  const taken = await berth("hold", "--total", `${GPU}=10`, "--tolerate", "spot:NoSchedule", "--time", "30m");
   expect(taken).toMatch(/Shape: +5xnvidia.com\/gpu=2\nNodes: +a, b\n/);
+  expect(taken).toMatch(/Time limit: +30m\n/);
   const [, id] = /berth.dev\/hold: +(\S+)$/.exec(taken)!;
   expect(await berth("capacity")).toMatch(/^nvidia.com\/gpu +16 +6 +10 +0 +0 +0$/m);
   await berth("hold", "--renew", id!, "--ttl", "45m");

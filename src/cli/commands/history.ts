@@ -5,7 +5,7 @@ import { type ClientOptions, clientCommand } from "../input/client-options.ts";
 import { toPastTime } from "../input/time-argument.ts";
 
 const BY_END =
-  "berth: these are all the hours of the groups that ended then. Pass --by-use for the hours that were used then.";
+  "berth: Each group that ended in this period is listed with all of its hours, even those from before the period. To count only the hours within the period, add --by-use.";
 
 interface HistoryOptions extends ClientOptions {
   readonly tenant?: string;
@@ -22,7 +22,7 @@ export function historyCommand(): Command {
     .option("--tenant <name>", "show only this tenant, and those below it")
     .option(
       "--search <words>",
-      "those that have all of these words in their names, pods, nodes or history lines",
+      "show the groups that have all of these words in their names, pods, nodes or history lines",
     )
     .option(
       "--since <when>",

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Maintenance } from "../../api/steering-schemas.ts";
-import { formatDuration } from "../../core/base/duration.ts";
+import { formatDuration, parseDuration } from "../../core/base/duration.ts";
 import { toSeconds } from "../format/group-text.ts";
 import { formatJson, formatTable, printable } from "../format/terminal.ts";
 import { type ClientOptions, clientCommand } from "../input/client-options.ts";
@@ -19,7 +19,10 @@ export function maintenanceCommand(): Command {
   return clientCommand("maintenance")
     .description("book nodes for a maintenance; or list or cancel those that are booked")
     .option("--nodes <selector>", "the nodes to book, by a label selector as kubectl takes it")
-    .option("--from <time>", "when the maintenance begins, such as 2027-01-15T09:00:00Z (default: now)")
+    .option(
+      "--from <time>",
+      "when the maintenance begins, as a time such as 2027-01-15T09:00:00Z or a delay such as 2h (default: now)",
+    )
     .option("--for <duration>", "how long the maintenance lasts, such as 4h")
     .addOption(new Option("--cancel <id>", "call this maintenance off, or end it early").conflicts(booking))
     .addOption(
@@ -50,11 +53,18 @@ async function book(options: MaintenanceOptions): Promise<void> {
   const { callBerth, Maintenance } = await api();
   const body = {
     nodes: options.nodes,
-    from: options.from === "now" ? undefined : options.from,
+    from: beginning(options.from),
     for: options.for,
   };
   const booked = await callBerth(options, { method: "POST", path: PATH, body }, Maintenance);
   console.log(options.json ? formatJson(booked) : formatMaintenances([booked]));
+}
+
+/** The API takes only a time, and checks it. */
+function beginning(from = "now"): string | undefined {
+  if (from === "now") return undefined;
+  const delayMs = parseDuration(from);
+  return delayMs === undefined ? from : new Date(Date.now() + delayMs).toISOString();
 }
 
 async function list(options: ClientOptions): Promise<void> {

@@ -32,7 +32,9 @@ test("a waiting group is suspended, resumed and put on top, in the caller's name
 test("berth queue says that the queue is suspended, until it is resumed", async () => {
   await serve({ access: { check: async () => "ada" } });
   await berth("suspend", "--queue");
-  expect(await berth("queue", "-n", "empty")).toMatch(/^The queue was suspended by ada .*No groups/s);
+  expect(await berth("queue", "-n", "empty")).toMatch(
+    /^The queue was suspended by ada .*on standby still can.*No groups/s,
+  );
   for (const _ of ["once", "twice"]) expect(await berth("resume", "--queue")).toBe("The queue is running.");
   expect(await berth("queue")).not.toContain("uspended");
 });
@@ -48,6 +50,14 @@ test("a maintenance is booked, listed, shown in the plan and cancelled", async (
   expect((await app.inject("/v1/plan")).json().owners).toContainEqual(["", id, "maintenance"]);
   await berth("maintenance", "--cancel", id);
   expect(await berth("maintenance", "--list")).toBe("No maintenance is booked.");
+});
+
+test("a maintenance can begin after a delay", async () => {
+  await serve();
+  const before = Date.now();
+  const { from } = JSON.parse(await berth("maintenance", "--nodes=rack", "--from=2h", "--for=1h", "--json"));
+  expect(Date.parse(from)).toBeGreaterThanOrEqual(before + 2 * HOUR);
+  expect(Date.parse(from)).toBeLessThanOrEqual(Date.now() + 2 * HOUR);
 });
 
 test("cancelling a maintenance cannot resume the queue", async () => {

@@ -14,7 +14,7 @@ const SWEEP_HINT =
 export const ASSUMED = "assumes how long pods without a time limit will run";
 
 export function formatSuspension({ by, at }: { by: string; at: string }, now: number): string {
-  return `The queue was suspended by ${printable(by)} ${ago(at, now)}. No waiting group starts until "berth resume --queue".`;
+  return `The queue was suspended by ${printable(by)} ${ago(at, now)}. No queued group starts until "berth resume --queue", but a gang on standby still can.`;
 }
 
 export function formatGroup(group: GroupDetail, now: number): string {
@@ -52,7 +52,8 @@ export function formatGroup(group: GroupDetail, now: number): string {
     Ended: when(group.endedAt),
   });
   const claiming = group.members.some(({ devices }) => devices);
-  const members = group.members.map(({ name, node, devices = [] }) => [
+  const byName = group.members.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const members = byName.map(({ name, node, devices = [] }) => [
     name,
     node ?? NONE,
     ...(claiming ? [formatDevices(devices) || NONE] : []),

@@ -26,7 +26,10 @@ export function shapeCommand(name: string): Command {
       gather,
     )
     .option("--max", "take an elastic workload of -f at its most size, and not its least")
-    .option("--time-limit <duration>", "how long the job may run (default: the manifest's, else none)")
+    .option(
+      "--time, --time-limit <duration>",
+      "how long the job may run (default: the manifest's, else none)",
+    )
     .option("--selector <labels>", "use only nodes with these labels, such as zone=a,disk=ssd")
     .option(
       "--tolerate <taint>",

@@ -74,7 +74,7 @@ function bookMaintenance(
   if (window.until <= now) return "That time is over.";
   if (orders.size >= MOST_ORDERS) return `At most ${MOST_ORDERS} can be booked at once.`;
   if (!timeline.graph.nodes.some((node) => wholeOf(node, window.selector)))
-    return "No node matches the selector.";
+    return "No node matches the selector. To book a node by its name, write kubernetes.io/hostname=NAME.";
   return orders.give({ id, by, at: now, window }, now);
 }
 

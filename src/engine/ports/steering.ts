@@ -7,7 +7,7 @@ export interface Steering {
   steer(groupId: number, action: GroupAction, by: string): Promise<string | undefined>;
   /** Lengthens a group's time limit, by all of `ms` or not at all. */
   extend(groupId: number, ms: number, by: string): Promise<Extension | NoExtension>;
-  /** No waiting group starts, and no hold is given, until the order is lifted. What runs goes on. */
+  /** No queued group starts, and no hold is given, until the order is lifted. What runs goes on. */
   suspendQueue(id: string, by: string): Promise<OrderView>;
   /** Books all of the matching nodes, later ones too. Nothing is evicted. Gives why not, if it cannot be done. */
   bookMaintenance(id: string, window: Window, by: string): Promise<OrderView | string>;

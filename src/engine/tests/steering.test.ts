@@ -95,7 +95,9 @@ describe("a maintenance", () => {
   test("is refused for no nodes, or for the past", async () => {
     const stage = new Stage([racks[2]]);
     await stage.pass("1m");
-    expect(await book(stage)).toBe("No node matches the selector.");
+    expect(await book(stage)).toBe(
+      "No node matches the selector. To book a node by its name, write kubernetes.io/hostname=NAME.",
+    );
     expect(await book(stage, { selector: [], from: 0, until: 1 })).toBe("That time is over.");
   });
 });
