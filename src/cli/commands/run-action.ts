@@ -45,6 +45,9 @@ const NO_ESTIMATE = [
   "InvalidGroup",
   "VolumeNotReady",
   "Suspended",
+  "OverBudget",
+  "Unsupported",
+  "NotAdmitted",
 ];
 
 export async function run(

@@ -1,3 +1,4 @@
+import { sum } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
 import { mostAmountsOf } from "../../core/devices/amounts.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
@@ -9,7 +10,7 @@ import { chooseProducer, producerOf } from "../group/producer.ts";
 import { sizeOf } from "../group/size.ts";
 import { timeLimitOf } from "../group/terms.ts";
 import { eachOf } from "../group/unmade.ts";
-import { keepsGroup } from "../group/workloads.ts";
+import { isArray, keepsGroup } from "../group/workloads.ts";
 import { unitsOf } from "../pools/needs.ts";
 import { resourceOf } from "../pools/pool.ts";
 import type { State, Uses } from "../state/state.ts";
@@ -70,7 +71,9 @@ function enqueue(state: Uses<"groups" | "tenants" | "runTimes">, roster: Roster)
   const { sequence, size = members.length } = facts;
   takePlace(state, group, now);
   group.update({ prediction: isPredictable(roster) ? runTimes.predict({ namespace, ...facts }) : undefined });
-  const line = { event: "Queued", message: `Joined the line with ${plural(size, "pod")}.` };
+  const tasks = sum(group.parts, (part) => part.tasks?.total ?? 1);
+  const what = isArray(group) ? plural(tasks, "task") : plural(size, "pod");
+  const line = { event: "Queued", message: `Joined the line with ${what}.` };
   group.transition({ name: "queued" }, now, sequence === undefined ? line : undefined);
 }
 

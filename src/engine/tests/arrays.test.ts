@@ -11,6 +11,7 @@ test("a sweep that is wider than the cluster is one group, whose tasks start one
   await stage.job("sweep", tasks(200), { array: true, runs: "10m", limit: "15m" });
   await stage.pass("25m");
   expect(stage.scheduler.groups()).toHaveLength(1);
+  expect(stage.history[0].message).toBe("Joined the line with 200 tasks.");
   expect(taskCountsOf(stage.group("sweep"))).toEqual({ done: 64, failed: 0, running: 32, waiting: 104 });
   await stage.restart();
   await stage.pass("2h");
