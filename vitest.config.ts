@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** The files that `npm test` runs on a real control plane. The others there take too long for every change. */
 const CLUSTER_SAMPLE = [
@@ -44,8 +45,19 @@ const WITH_SERVERS = {
   sequence: { groupOrder: 1 },
 };
 
+/** These files are small and take minutes. Vitest goes by size, and would leave them to run alone at the end. */
+const LONGEST = /\/(chaos|manual|trial|contract)\.test\.ts$/;
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (LONGEST.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         name: "unit",
