@@ -64,7 +64,10 @@ export class StandbyAllowance {
     drawn?.delete(group);
     this.#version = -1;
     const usedMs = (this.#unsavedMs.get(group) ?? 0) + now - since;
-    this.#unsavedMs.set(group, usedMs < MINUTE ? usedMs : 0);
-    if (usedMs >= MINUTE) updateStandby(group, { bookedMs: (group.facts.standby?.bookedMs ?? 0) + usedMs });
+    const bookedMs = (group.facts.standby?.bookedMs ?? 0) + usedMs;
+    // The end of the allowance is stored at once, or a restart would give the last seconds again.
+    const stores = usedMs >= MINUTE || bookedMs >= this.#limits.longestBookingMs;
+    this.#unsavedMs.set(group, stores ? 0 : usedMs);
+    if (stores) updateStandby(group, { bookedMs });
   }
 }

@@ -4,8 +4,10 @@ import { cpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 const whole = cpus(4);
 
-async function onStandby(shared = {}) {
-  const stage = new Stage(nodes(3, { cpu: 4 }), { standby: { ...DEFAULT_SETTINGS.standby, share: 1 } });
+async function onStandby(shared = {}, limits = {}) {
+  const stage = new Stage(nodes(3, { cpu: 4 }), {
+    standby: { ...DEFAULT_SETTINGS.standby, share: 1, ...limits },
+  });
   const run = await stage.job("vqe", times(3, whole), { runs: "10m", limit: "15m", shared });
   const tell = async (task, estimateSeconds = 0) => {
     const tasks = [{ id: "t1", state: "queued", ...task }];
@@ -57,4 +59,14 @@ test("a group ahead keeps to its reservation, though a borrower's room and a sta
   expect(stage.group("head").estimate).toMatchObject({ at: ms("2h"), reserved: true });
   expect(stage.group("vqe").estimate).toMatchObject({ at: ms("10m"), reserved: true });
   expect(stage.where("filler")).toHaveLength(1);
+});
+
+test("an allowance that is used up stays so after a restart", async () => {
+  const { stage, tell } = await onStandby({}, { longestBookingMs: ms("90s") });
+  await stage.pass("70s");
+  await tell({ position: 8 }, 600);
+  await stage.pass("30s");
+  expect(stage.group("vqe").wait.message).toContain("has been booked for 1m30s already");
+  await stage.restart();
+  expect(stage.group("vqe").wait.message).toContain("has been booked for 1m30s already");
 });
