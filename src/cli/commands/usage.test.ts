@@ -105,7 +105,7 @@ test("history says when its hours are not those of the times that were given", a
   await berth("history", "--by-use", "--since", "2020-02-01");
   expect(notes).not.toHaveBeenCalled();
   await berth("history", "--since", "2020-02-01");
-  expect(notes).toHaveBeenCalledExactlyOnceWith(expect.stringContaining("Pass --by-use"));
+  expect(notes).toHaveBeenCalledExactlyOnceWith(expect.stringContaining("add --by-use"));
 });
 
 test("a parent's history has its children's groups", async () => {
