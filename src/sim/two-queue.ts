@@ -11,6 +11,7 @@ const NODES = 128;
 const SPAN_MS = 7 * DAY;
 const LOAD = 0.7;
 const WIDEST = 32;
+/** The part of the background jobs that is preemptible. */
 const PREEMPTIBLE = 0.2;
 const CONSUMERS = 15;
 const WORK_MS = 10 * MINUTE;
@@ -49,8 +50,6 @@ interface Workload {
 /** What can be varied for a trade-off. Anything that is left out is as users get it. */
 export interface Variant {
   readonly spanMs?: number;
-  /** The part of the background jobs that is preemptible. */
-  readonly preemptible?: number;
   /** The mark `berth.dev/front` of the gangs on standby. */
   readonly front?: number;
   /** How many standard deviations before the expected release their room is booked. */
@@ -76,7 +75,7 @@ export function playTwoQueues(
   return new Site(settings, policy, variant).play(generate(seed, variant));
 }
 
-function generate(seed: number, { spanMs = SPAN_MS, preemptible = PREEMPTIBLE }: Variant): Workload {
+function generate(seed: number, { spanMs = SPAN_MS }: Variant): Workload {
   const random = new Random(seed);
   const arrivals = (everyMs: number): number[] => {
     const times: number[] = [];
@@ -89,8 +88,8 @@ function generate(seed: number, { spanMs = SPAN_MS, preemptible = PREEMPTIBLE }:
     const runMs = Math.ceil(random.logNormal(30 * MINUTE, 1));
     const limitMs = Math.ceil(runMs * (1 + 2 * random.next()));
     const job = { ...jobOf(`job-${i}`, random.int(1, WIDEST)), runMs, limitMs };
-    // Drawn apart, so that the jobs are otherwise the same in every variant.
-    return { at, job: { ...job, preemptible: Random.keyed(seed, job.name).chance(preemptible) } };
+    // Drawn apart, so that the jobs are otherwise the same whatever that part is.
+    return { at, job: { ...job, preemptible: Random.keyed(seed, job.name).chance(PREEMPTIBLE) } };
   });
   const taskMs = (): number => Math.ceil(random.logNormal(MINUTE / MEAN_PER_MEDIAN, 1));
   const hybrid = arrivals(HOUR).map((at) => ({

@@ -37,11 +37,11 @@ function matchBorrowing({ matcher }: Parts, demand: Demand, now: number, mayBorr
   if (match.kind !== "reserved" || !mayBorrow) return match;
   const lent = matcher.now(demand, now, now);
   // A gang on standby further back in line could not take its room back.
-  const isLost = ({ kind, cause, owner }: Booking): boolean =>
+  const isUnlendable = ({ kind, cause, owner }: Booking): boolean =>
     kind === "reservation" &&
     (cause === "preemption" || (cause === "standby" && compareStanding(demand.spec.owner, owner) < 0));
   const isBarred = ({ node }: Assignment): boolean =>
-    isFirmlyBooked(node, now, until) || [...node.bookings].some(isLost);
+    isFirmlyBooked(node, now, until) || [...node.bookings].some(isUnlendable);
   return lent.kind === "fit" && lent.placement.some(isBarred) ? match : lent;
 }
 

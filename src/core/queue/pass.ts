@@ -158,7 +158,7 @@ export class Pass {
 
   /** The verdict on a demand that would take its tenant past its limit. */
   enforceLimit(demand: Demand, account: Account, promised: Promised | undefined): Verdict | undefined {
-    const { timeline, promises, preemption } = this.#parts;
+    const { promises } = this.#parts;
     const { quotas } = this.#parts.matcher;
     const { now } = this;
     const from = Math.max(now, demand.spec.notBefore ?? now);
@@ -183,7 +183,7 @@ export class Pass {
     const { verdict } = demand;
     if (!promised || verdict?.type !== "reserve" || !this.isDue(demand))
       return this.#reserveQuota(demand, over);
-    if (!this.#lends) lendBehind(timeline, preemption, demand);
+    this.#beginLending(demand);
     const slot = this.#search(demand, promised).at(Math.max(promised.at, now + GRACE_MS));
     return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }
@@ -223,7 +223,7 @@ export class Pass {
       };
     }
 
-    if (due && !this.#lends) lendBehind(timeline, preemption, demand);
+    if (due) this.#beginLending(demand);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
@@ -350,18 +350,23 @@ export class Pass {
 
   /** Promises to those behind stand unless they would make it late. */
   #standBy(demand: Demand, notBefore: number, promised: Promised | undefined): Verdict {
-    const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
+    const { timeline, matcher, promises, feasibility } = this.#parts;
     const from = Math.max(this.now, notBefore);
     const never = feasibility.hopeless(demand);
     const due = this.isDue(demand) && !never;
     const findBy = (latest: number): Slot | undefined =>
       countingOnLoans(timeline, demand, () => matcher.earliest(demand, from, latest));
-    if (due && !this.#lends) lendBehind(timeline, preemption, demand);
+    if (due) this.#beginLending(demand);
     let slot = due ? findBy(from) : undefined;
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
     if (due) slot ??= findBy(Infinity);
     if (slot) return this.#reserve(demand, this.#search(demand, promised).unmoved(slot), HELD);
     return refuse(never ?? HELD);
+  }
+
+  /** Only the first demand that is due a reservation decides who is on borrowed room. */
+  #beginLending(demand: Demand): void {
+    if (!this.#lends) lendBehind(this.#parts.timeline, this.#parts.preemption, demand);
   }
 
   #mayBorrow(owner: Owner): boolean {

@@ -234,6 +234,7 @@ export function makeOwner(traits: Omit<Owner, "bookings">): Owner {
     lastResort: false,
     awaitsTask: false,
     whole: undefined,
+    endsBy: undefined,
     account,
     groupId,
     gang,

@@ -1,3 +1,4 @@
+import { ensure } from "../../core/base/collections.ts";
 import type { OwnPod } from "../ports/cluster.ts";
 import type { TaskRecord } from "../ports/records.ts";
 import type { Group } from "./group.ts";
@@ -16,8 +17,7 @@ function consumerOf({ uid, marks: { workload, shared } }: OwnPod): string {
 
 export function ownTaskOf(group: Group, pod: OwnPod): TaskRecord | undefined {
   const tasks = knownTasksOf(group);
-  const index = byConsumer.get(tasks) ?? new Map(tasks.map((task) => [task.consumer, task]));
-  byConsumer.set(tasks, index);
+  const index = ensure(byConsumer, tasks, () => new Map(tasks.map((task) => [task.consumer, task])));
   return index.get(consumerOf(pod));
 }
 

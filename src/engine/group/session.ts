@@ -1,3 +1,4 @@
+import { sum } from "../../core/base/collections.ts";
 import { hasFailed, isOutstanding, type ProbeReport } from "../ports/probe.ts";
 import { awaitsOwnTask, freeTasksOf } from "./each-task.ts";
 import { consumersExpectedUntil } from "./ending.ts";
@@ -21,11 +22,8 @@ export function haveConsumersEnded(group: Group, { tasks, settled }: ProbeReport
     );
   }
   const consumers = members.filter(({ pod }) => sharedRoleOf(group, pod) === "consumer");
-  const owed = group.parts.reduce(
-    (sum, part) =>
-      sum +
-      (part.outcome ? 0 : Math.max(0, countOf(part) - spentOf(part) - Number(part.uid === producer?.owner))),
-    0,
+  const owed = sum(group.parts, (part) =>
+    part.outcome ? 0 : Math.max(0, countOf(part) - spentOf(part) - Number(part.uid === producer?.owner)),
   );
   if (consumers.length === 0 && owed === 0)
     return !group.onStandby || group.parts.some(isLost) || consumersExpectedUntil(group, release.at) <= now;
