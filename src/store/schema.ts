@@ -81,6 +81,7 @@ export interface Tables {
     prediction: NonNullable<GroupRecord["prediction"]> | null;
     reserved_at: Date | null;
     waits_until: Date | null;
+    lost_at: Date | null;
     last_exit: Exit | null;
     avoided: readonly string[];
     backoff: Backoff | null;

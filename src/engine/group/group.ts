@@ -202,6 +202,7 @@ export class Group {
       outcome: "outcome" in phase ? phase.outcome : undefined,
       endedAt: phase.name === "ended" ? phase.at : undefined,
       waitsUntil: phase.name === "provisional" ? phase.waitsUntil : attempt?.waitsUntil,
+      lostAt: attempt?.lostAt,
       repairs: attempt?.repairs,
       noticeUntil: attempt?.noticeUntil,
       shieldedUntil: attempt?.shieldedUntil,

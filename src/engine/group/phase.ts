@@ -9,6 +9,8 @@ export interface Attempt {
   succeeded: number;
   /** While members are missing: until when the others wait for them. */
   waitsUntil?: number;
+  /** While members are missing: since when their controller could have made them again. */
+  lostAt?: number;
   repairs?: Repairs;
   shieldedUntil?: number;
   /** Set once its pods have had notice of its time limit: when that passes. */
@@ -67,12 +69,12 @@ export function stateOf(phase: Phase): GroupState {
 
 /** @param owner is asked for only if the group has started */
 export function phaseOf(record: GroupRecord, owner: () => Owner): Phase {
-  const { state, outcome, startedAt, succeeded, waitsUntil, repairs, shieldedUntil, noticeUntil } = record;
+  const { state, outcome, startedAt, succeeded, waitsUntil } = record;
   if (outcome) return { name: "stopping", outcome, last: { state, startedAt, succeeded } };
-  if (startedAt !== undefined && (state === "starting" || state === "standby" || state === "running"))
-    return {
-      name: state,
-      attempt: { owner: owner(), startedAt, succeeded, waitsUntil, repairs, shieldedUntil, noticeUntil },
-    };
+  if (startedAt !== undefined && (state === "starting" || state === "standby" || state === "running")) {
+    const { lostAt, repairs, shieldedUntil, noticeUntil } = record;
+    const kept = { startedAt, succeeded, waitsUntil, lostAt, repairs, shieldedUntil, noticeUntil };
+    return { name: state, attempt: { owner: owner(), ...kept } };
+  }
   return state === "queued" ? { name: state } : { name: "provisional", waitsUntil };
 }

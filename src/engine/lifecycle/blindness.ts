@@ -1,3 +1,4 @@
+import { SECOND } from "../../core/base/duration.ts";
 import { isFirmlyBooked } from "../../core/timeline/booking.ts";
 import type { Group } from "../group/group.ts";
 import type { Member } from "../group/member.ts";
@@ -7,9 +8,12 @@ import type { Uses } from "../state/state.ts";
 // Time for which Berth was blind counts against nobody, so each of its waits is made that much longer.
 // Time limits are not, since the pods have really run.
 
+/** A gap between two leaders that is longer than this may hide an outage of the API server. */
+const TAKE_OVER_MS = 30 * SECOND;
+
 /** To be called before the news of that time is taken in, since the waits which that begins run from now. */
 export function discountBlindness(
-  state: Uses<"blindSince" | "groups" | "reservations" | "agenda" | "journal">,
+  state: Uses<"blindSince" | "restoring" | "groups" | "reservations" | "agenda" | "journal">,
 ): void {
   const { groups, now, blindSince = now } = state;
   if (blindSince >= now) return;
@@ -46,11 +50,11 @@ export function discountStartup(
 }
 
 function extendWaits(
-  { reservations, agenda }: Uses<"reservations" | "agenda">,
+  { reservations, agenda, restoring }: Uses<"reservations" | "agenda" | "restoring">,
   group: Group,
   ms: number,
 ): void {
-  const { phase, facts } = group;
+  const { phase, facts, attempt } = group;
   if (facts.standby && (needsProducer(group) || group.onStandby)) {
     const { since, strandedSince } = facts.standby;
     const stranded = strandedSince !== undefined && { strandedSince: strandedSince + ms };
@@ -58,9 +62,11 @@ function extendWaits(
   }
   const { stages } = facts;
   if (stages?.dueSince !== undefined) group.update({ stages: { ...stages, dueSince: stages.dueSince + ms } });
-  const wait = phase.name === "provisional" ? phase : group.attempt;
+  const wait = phase.name === "provisional" ? phase : attempt;
   if (wait?.waitsUntil === undefined) return;
   wait.waitsUntil += ms;
+  // A controller works on through a take-over, so only an outage excuses it.
+  if (attempt?.lostAt !== undefined && !(restoring && ms <= TAKE_OVER_MS)) attempt.lostAt += ms;
   group.save();
   agenda.add(group);
   const kept = reservations.of(group.id, "replacement");

@@ -44,6 +44,7 @@ export function returnToStandby(state: State, group: Group, cause: RequeueCause)
     ...phase.attempt,
     startedAt: producer.placement.since,
     waitsUntil: undefined,
+    lostAt: undefined,
     repairs: undefined,
   };
   const message = `${cause.message} Its producer runs on, and its consumers will be placed again.`;

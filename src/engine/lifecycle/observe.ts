@@ -16,7 +16,7 @@ import { takeCheckpoint } from "./notice.ts";
 import { deadlineOfFound, occupy, place } from "./placement.ts";
 import { endPod, loseMember } from "./pod-end.ts";
 import { handleTrouble } from "./repair.ts";
-import { REPLACEMENT_MS } from "./replacement.ts";
+import { beginWait } from "./replacement.ts";
 import { countLimitFrom } from "./time-limit.ts";
 
 /**
@@ -149,8 +149,7 @@ function observeMember(state: State, pod: OwnPod, version: string): void {
     loseMember(state, group, member, "Deleted", now);
     journal.members.save(pod.uid, member);
     // The wait for a replacement begins once the room is free.
-    if (group.attempt && isPlaced(member))
-      group.attempt.waitsUntil = Math.max(now, pod.goneBy) + REPLACEMENT_MS;
+    if (group.attempt && isPlaced(member)) beginWait(group.attempt, Math.max(now, pod.goneBy));
   }
   if (pod.marks.workload?.uid !== member.pod.marks.workload?.uid) groups.enrol(group, pod.marks);
   const edited = pod.timeLimitMs !== member.pod.timeLimitMs;

@@ -39,6 +39,11 @@ export const REPLACEMENT_MS = MINUTE;
 /** A start is undone once one of its pods has been refused this often. */
 const MOST_REFUSALS = 3;
 
+export function beginWait(attempt: Attempt, lostAt: number): void {
+  attempt.lostAt = lostAt;
+  attempt.waitsUntil = lostAt + REPLACEMENT_MS;
+}
+
 /** Reserves the room of a member that has gone, for as long as the gang would have had it. */
 export function keepRoom(
   { reservations, allocations, settings, now }: Uses<"reservations" | "allocations" | "settings">,
@@ -48,7 +53,7 @@ export function keepRoom(
 ): void {
   const { attempt, id: groupId, namespace, facts } = group;
   if (!attempt || group.onStandby || (deadline ?? Infinity) <= now) return;
-  attempt.waitsUntil = now + REPLACEMENT_MS;
+  beginWait(attempt, now);
   group.save();
   const { end, assumed } = allocations.plannedEnd(
     { pod: room.pod, start: since },
@@ -59,7 +64,7 @@ export function keepRoom(
   const until =
     kept?.terms.until ??
     (assumed ? Math.min(deadline ?? Infinity, Math.max(end, now + 2 * REPLACEMENT_MS)) : end);
-  const expiresAt = Math.min(attempt.waitsUntil, until, deadline ?? Infinity);
+  const expiresAt = Math.min(now + REPLACEMENT_MS, until, deadline ?? Infinity);
   const terms = {
     id: `replacement/${groupId}`,
     cause: "replacement",
@@ -168,8 +173,10 @@ export function awaitMissing(state: State, { group, members, due }: Candidate, a
   incomplete.delete(group);
 
   const waitsUntil = due.missing > 0 ? (attempt.waitsUntil ?? now + REPLACEMENT_MS) : undefined;
-  if (waitsUntil !== attempt.waitsUntil) group.save();
+  const lostAt = due.missing > 0 ? (attempt.lostAt ?? now) : undefined;
+  if (waitsUntil !== attempt.waitsUntil || lostAt !== attempt.lostAt) group.save();
   attempt.waitsUntil = waitsUntil;
+  attempt.lostAt = lostAt;
   if (waitsUntil !== undefined && waitsUntil > now) agenda.addAt(group, waitsUntil);
   const expired = waitsUntil !== undefined && waitsUntil <= now;
 
@@ -206,8 +213,9 @@ function judgeShortfall(
   const cause = causeOfShortfall(group, placed.length, refused);
   if (group.phase.name === "running") {
     if (placed.length === 0) requeue(state, group, cause);
-    else if (expired && (waiting.length > 0 || lacksVitalPod(group, members))) incomplete.set(group, cause);
-    else if (expired) awaitController(state, group, attempt, members);
+    else if (waiting.length === 0 && !lacksVitalPod(group, members))
+      awaitController(state, group, attempt, members);
+    else if (expired) incomplete.set(group, cause);
     return;
   }
   const noneSent = attempt.succeeded === 0 && placed.every(({ placement }) => placement.step === "committed");
@@ -225,7 +233,7 @@ function awaitController(state: State, group: Group, attempt: Attempt, members: 
   // A service goes on serving, and nothing would make a bare pod again.
   if (!key || members.some(({ pod }) => pod.role.perpetual || !pod.marks.workload)) return;
   const patienceMs = Math.max(...owing.map(([, { uid }]) => patienceWith(state.groups.workload(uid))));
-  const dueAt = (attempt.waitsUntil ?? state.now) - REPLACEMENT_MS + patienceMs;
+  const dueAt = (attempt.lostAt ?? state.now) + patienceMs;
   const message = `${key} has not replaced a lost pod within ${formatDuration(patienceMs)}.`;
   if (dueAt > state.now) state.agenda.addAt(group, dueAt);
   else requeue(state, group, { reason: "MemberLost", message });

@@ -102,6 +102,8 @@ export interface GroupRecord {
   readonly outcome: Outcome | undefined;
   /** Until when the group waits for pods that it has lost to be made again. */
   readonly waitsUntil?: number;
+  /** Since when their controller could have made them. */
+  readonly lostAt?: number;
   readonly lastExit?: Exit;
   /** Nodes that its own pods have judged bad. */
   readonly badNodes: readonly string[];

@@ -236,3 +236,18 @@ test.each([
     `Job/train has not replaced a lost pod within ${patience}.`,
   );
 });
+
+test.each([
+  ["take-overs do not excuse", "10s", []],
+  ["long gaps between leaders excuse", "40s", ["n1"]],
+])("%s a controller that has stalled", async (_, gap, left) => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  const run = await stage.job("train", PAIR);
+  run.status.retryAt = Infinity;
+  stage.cluster.stop(run.pods.get(0), "deleted");
+  for (let leader = 0; leader < 6; leader++) {
+    await stage.pass("3s");
+    await stage.restart(gap);
+  }
+  expect(stage.where("train")).toEqual(left);
+});

@@ -7,6 +7,7 @@ export default `
     add column reserved_at  timestamptz,
     add column preemptible  boolean,
     add column waits_until  timestamptz,
+    add column lost_at      timestamptz,
     add column last_exit    jsonb,
     add column avoided      text[] not null default '{}',
     add column backoff      jsonb,
