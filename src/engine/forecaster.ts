@@ -20,7 +20,7 @@ export class Forecaster {
   readonly #state: Parts;
   readonly #clock: Clock;
   #told = new Set<Group>();
-  #outdated = false;
+  #outdatedAt = Infinity;
   #nextAt = -Infinity;
 
   constructor(state: Parts, clock: Clock) {
@@ -29,12 +29,14 @@ export class Forecaster {
   }
 
   get dueAt(): number {
-    const wanted = this.#outdated && this.#state.settings.forecastDepth > 0;
-    return wanted && this.#state.line.demands.length + this.#told.size > 0 ? this.#nextAt : Infinity;
+    const { settings, line, planner } = this.#state;
+    if (settings.forecastDepth === 0 || line.demands.length + this.#told.size === 0) return Infinity;
+    // A pass that is about to come would outdate the round at once.
+    return Math.max(this.#nextAt, this.#outdatedAt + (planner.stale ? SHORTEST_INTERVAL_MS : 0));
   }
 
   outdate(): void {
-    this.#outdated = true;
+    this.#outdatedAt = Math.min(this.#outdatedAt, this.#state.now);
   }
 
   *run(): Steps {
@@ -51,7 +53,7 @@ export class Forecaster {
       yield;
     }
     for (const group of untold) if (group.request.estimate?.reserved === false) setEstimate(group, undefined);
-    this.#outdated = false;
+    this.#outdatedAt = Infinity;
     const fairMs = (this.#clock.now() - beganAt) / SHARE;
     this.#nextAt = state.now + Math.min(Math.max(fairMs, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
   }

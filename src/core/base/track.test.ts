@@ -26,3 +26,18 @@ test("the peak is the most booked at any instant of the window", () => {
     { seed: 1, numRuns: 1000 },
   );
 });
+
+test("the first gap is the first time whose window has a low enough peak", () => {
+  const terms = fc.record({ from: time, ms: fc.constantFrom(1, 3, 8, Infinity), most: fc.nat(6) });
+  fc.assert(
+    fc.property(fc.array(span), terms, (spans, { from, ms, most }) => {
+      const track = new Track();
+      for (const { start, length, amount } of spans) track.add(start, Math.max(start, 0) + length, amount);
+      const times = Array.from({ length: 30 }, (_, i) => from + i);
+      expect(track.firstGap(from, ms, most)).toBe(
+        times.find((t) => track.peak(t, t + ms) <= most) ?? Infinity,
+      );
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});

@@ -27,6 +27,22 @@ export class Track {
     return peak;
   }
 
+  /** The first time, from `from` on, after which no more than `most` is booked for `ms`. */
+  firstGap(from: number, ms: number, most: number): number {
+    const steps = this.#steps;
+    const length = this.#length;
+    let booked = this.#initial;
+    let i = 0;
+    for (; i < length && steps[i]! <= from; i += 2) booked += steps[i + 1]!;
+    let at = booked <= most ? from : Infinity;
+    for (; i < length && steps[i]! < at + ms; i += 2) {
+      booked += steps[i + 1]!;
+      if (booked > most) at = Infinity;
+      else if (at === Infinity) at = steps[i]!;
+    }
+    return at;
+  }
+
   /** The times at which the amount changes, in order. */
   *times(): Generator<number> {
     for (let i = 0; i < this.#length; i += 2) yield this.#steps[i]!;

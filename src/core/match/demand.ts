@@ -93,19 +93,28 @@ export function poolPod(role: Role): Pod {
 
 /** What a group asks of the planner. It is made anew when the group changes. */
 export class Demand {
-  readonly spec: DemandSpec;
-  /** Those of its spec, with an index for each that needs one. */
-  readonly pods: readonly Pod[];
-  readonly slices: readonly Slice[];
-  /** Pools come first, so that they are named as the cause when both they and nodes are short. */
-  readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
-  /** These two are copied from its spec, since a pass reads them of every demand in a long line. */
+  // A pass reads these first few of every demand in a long line, so they are copied from its spec and lie together.
+  /** The planner's last word on it. */
+  verdict: Verdict | undefined;
   readonly priority: number;
   readonly expectedMs: number;
   /** If it lacks room and can get neither a reservation nor victims, nothing else is done in its turn. */
   readonly ordinary: boolean;
   /** Its tenant has a limit or a budget. */
   readonly limited: boolean;
+  /** The last set of nodes for which it was found not to compete. */
+  apartFrom: object | undefined;
+  /** The version of the lasting room in which it was last found to fit. */
+  fitsAsOf = -1;
+  /** The shortest that it would keep its room, unless it ends with a running group. */
+  readonly #leastMs: number | undefined;
+
+  readonly spec: DemandSpec;
+  /** Those of its spec, with an index for each that needs one. */
+  readonly pods: readonly Pod[];
+  readonly slices: readonly Slice[];
+  /** Pools come first, so that they are named as the cause when both they and nodes are short. */
+  readonly roles: readonly { readonly role: Role; readonly pods: NonEmpty<Pod> }[];
   /** Its shape for any tenant and without its pod rules, which is all that a count of room depends on. */
   readonly commonShape: string;
   /** It has bans, or some pod has volumes, a shared claim, or rules about other pods. */
@@ -124,12 +133,6 @@ export class Demand {
   reclaimed: Placement | undefined;
   /** The planner's last word on its common shape. */
   note: Note<Refusal> | undefined;
-  /** The last set of nodes for which it was found not to compete. */
-  apartFrom: object | undefined;
-  /** The version of the lasting room in which it was last found to fit. */
-  fitsAsOf = -1;
-  /** The planner's last word on it. */
-  verdict: Verdict | undefined;
   /** Set on hearing that it has started, for demands that are to come next in the same pass. */
   followers: readonly Demand[] = NONE;
   /** Set as it starts, if that is with a shorter time limit than its own. */
@@ -155,6 +158,7 @@ export class Demand {
       pods,
     }));
     this.graceMs = lifetimeOf(this.roles).graceMs ?? 0;
+    this.#leastMs = spec.endsAt === undefined ? this.leastUntil(0) : undefined;
     this.hasPodRules =
       Boolean(spec.banned?.length) ||
       spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
@@ -278,6 +282,7 @@ export class Demand {
 
   /** The same, with the shortest time limit that it would take. */
   leastUntil(start: number): number {
+    if (this.#leastMs !== undefined) return start + this.#leastMs;
     return Math.min(this.clearUntil(start), start + (this.spec.leastDurationMs ?? Infinity) + this.graceMs);
   }
 

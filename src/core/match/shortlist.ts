@@ -1,7 +1,8 @@
+import { sum } from "../base/collections.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
-import { divisionBy } from "../timeline/division.ts";
+import { divisionBy, nodesByDomain } from "../timeline/division.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { viewOf } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
@@ -10,6 +11,9 @@ import type { NodePolicy } from "./node-policy.ts";
 
 /** With fewer nodes to choose from, looking at them all costs no more than keeping them in order. */
 export const MANY_NODES = 256;
+
+/** A gang's own rules, or its roles together, can rule out a domain that has room for each role. */
+const TIGHTEST_DOMAINS = 4;
 
 export function isPlentiful(census: Census, pods: number): boolean {
   return census.open > MANY_NODES + 4 * pods;
@@ -27,11 +31,16 @@ export function shortlistOf(
   role: number,
 ): Node[] | undefined {
   const { graph, present, reserved } = timeline;
-  const { topology, avoid } = demand.spec;
-  const confined = topology.required || topology.preferred || demand.slices.length > 0;
+  const { topology, avoid, beside = [], pools = [] } = demand.spec;
+  if (topology.preferred || demand.slices.length > 0 || avoid || graph.hasFlavors || graph.hasParts)
+    return undefined;
+  if (topology.required)
+    return beside.length + pools.length > 0
+      ? undefined
+      : inTightestDomains(timeline, demand, topology.required);
   const keys = new Set(podTermsOf(demand.roles).map(({ topologyKey }) => topologyKey));
   const [key, ...more] = [...keys].filter((some) => !divisionBy(graph, some).perNode);
-  if (confined || avoid || more.length > 0 || graph.hasFlavors || graph.hasParts) return undefined;
+  if (more.length > 0) return undefined;
 
   const census = present.census(demand.roles[role]!.role);
   const nodes = [...reserved].filter((node) => census.on(node) > 0);
@@ -47,6 +56,25 @@ export function shortlistOf(
     if (count === demand.pods.length && --short === 0) break;
   }
   return nodes;
+}
+
+/** The nodes of the tightest few domains that have room for every role, and of any such that has a reservation. */
+function inTightestDomains({ graph, present }: Timeline, { roles }: Demand, key: string): Node[] {
+  const parts = roles.map(({ role, pods }) => ({ census: present.census(role), pods: pods.length }));
+  const holders: { nodes: Node[]; size: number; rank: number }[] = [];
+  for (const [value, all] of nodesByDomain(graph, key)) {
+    const rooms = parts.map(({ census, pods }) => sum(all, (node) => census.on(node)) / pods);
+    if (value === undefined || rooms.some((room) => room < 1)) continue;
+    const nodes = all.filter((node) => parts.some(({ census }) => census.on(node) > 0));
+    const rank = nodes.reduce((least, node) => Math.min(least, node.rank), Infinity);
+    holders.push({ nodes, size: sum(rooms, (room) => room), rank });
+  }
+  let wanted = TIGHTEST_DOMAINS;
+  return holders
+    .sort((a, b) => a.size - b.size || a.rank - b.rank)
+    .flatMap(({ nodes }) =>
+      nodes.some(({ reservations }) => reservations > 0) || wanted-- > 0 ? nodes : [],
+    );
 }
 
 function byCost({ present }: Timeline, policy: NodePolicy, census: Census): Iterable<Node> {

@@ -6,7 +6,7 @@ import { talliesOf } from "../slices/tallies.ts";
 import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import { nodesIn } from "../timeline/division.ts";
-import { outlookOf } from "../timeline/outlook.ts";
+import { firstGapOn, outlookOf } from "../timeline/outlook.ts";
 import type { Ranking } from "../timeline/ranking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
@@ -36,7 +36,7 @@ interface Visit {
   readonly node: Node;
   /** How many of its bookings, in order of their ends, have been passed. */
   passed: number;
-  /** When the next of them ends. */
+  /** When its counts can next rise. */
   nextAt: number;
   /** By resource: what those have freed for sure. */
   readonly freed: number[];
@@ -56,7 +56,7 @@ const PATIENCE = 16;
 
 /**
  * Walks forward through the planned ends, and offers the times at which a demand may fit. It comes to a node only once
- * that could take one of the pods, and counts it again whenever a booking on it ends.
+ * that could take one of the pods, and counts it again whenever a booking on it ends, unless reservations still fill it.
  * In between a count can be too high, as a reservation comes into range, but never too low.
  */
 export class Sweep {
@@ -139,8 +139,11 @@ export class Sweep {
     if (!this.#bounds.draining && !(this.#bounds.shunsStuck && this.#timeline.stuck.size > 0)) return planned;
     return {
       ...planned,
-      free: (node, resource) =>
-        Math.min(planned.free(node, resource), this.#freed(this.#visit(node), resource)),
+      free: (node, resource) => {
+        const visit = this.#visit(node);
+        this.#follow(visit);
+        return Math.min(planned.free(node, resource), this.#freed(visit, resource));
+      },
     };
   }
 
@@ -175,8 +178,7 @@ export class Sweep {
     this.#at = at;
     for (let visit = pending.peek(); visit && visit.nextAt <= at; visit = pending.peek()) {
       pending.pop();
-      this.#follow(visit);
-      this.#recount(visit);
+      this.#update(visit);
     }
     for (const approach of approaches) {
       const { outlook, rest } = approach;
@@ -201,13 +203,36 @@ export class Sweep {
     this.#visits.set(node, visit);
     if (this.#bounds.nodes?.has(node) === false) return visit;
     if (node.reservations > 0) this.#reserved.push(visit);
-    const borrowed =
-      timeline.borrowers.size > 0 ? node.byEnd.filter((some) => timeline.isBorrowed(some)) : [];
-    for (const booking of borrowed) this.#free(visit, booking);
-    this.#follow(visit);
-    if (visit.passed + borrowed.length > 0) this.#recount(visit);
-    else for (const [role, census] of this.#censuses.entries()) this.#set(visit, role, census?.on(node) ?? 0);
+    for (const booking of timeline.borrowers.size > 0 ? node.byEnd : [])
+      if (timeline.isBorrowed(booking)) this.#free(visit, booking);
+    this.#update(visit);
     return visit;
+  }
+
+  /** Counts the node as of the time reached, and notes when to come back to it. */
+  #update(visit: Visit): void {
+    const { node } = visit;
+    const gapAt = node.reservations > 0 ? this.#firstGap(node) : this.#at;
+    if (gapAt > this.#at) {
+      for (let role = 0; role < visit.counts.length; role++) this.#set(visit, role, 0);
+      visit.nextAt = gapAt;
+    } else {
+      this.#follow(visit);
+      if (visit.passed + this.#timeline.borrowers.size > 0) this.#recount(visit);
+      else
+        for (const [role, census] of this.#censuses.entries()) this.#set(visit, role, census?.on(node) ?? 0);
+      visit.nextAt = node.byEnd[visit.passed]?.end ?? Infinity;
+    }
+    if (visit.nextAt < Infinity) this.#pending.push(visit);
+  }
+
+  #firstGap(node: Node): number {
+    const demand = this.#demand;
+    const ms = demand.spec.endsAt === undefined ? demand.clearUntil(0) : 0;
+    let first = Infinity;
+    for (const census of this.#censuses)
+      if (census?.allows(node)) first = Math.min(first, firstGapOn(node, census, this.#at, ms));
+    return first;
   }
 
   /** Passes the node's bookings that have ended by the time reached. */
@@ -217,8 +242,6 @@ export class Sweep {
       const booking = byEnd[visit.passed]!;
       if (!this.#timeline.isBorrowed(booking)) this.#free(visit, booking);
     }
-    visit.nextAt = byEnd[visit.passed]?.end ?? Infinity;
-    if (visit.nextAt < Infinity) this.#pending.push(visit);
   }
 
   #free({ node, freed }: Visit, { kind, needs, unlimited, stuck }: Booking): void {

@@ -38,10 +38,11 @@ export class Uncontested {
     if (this.roomFor(role) === 0) return this;
     return ensure(this.#without, withoutPodRules(role).key, () => {
       const census = this.#lasting.census(role);
-      return new Uncontested(
-        this.nodes.filter((node) => node.spec && census.on(node) === 0),
-        this.#lasting,
-      );
+      const nodes = this.nodes.filter((node) => node.spec && census.on(node) === 0);
+      // Many roles leave the same nodes, and what each demand has found out about those is to be kept.
+      const isSame = (other: Uncontested): boolean =>
+        other.nodes.length === nodes.length && other.nodes.every((node, i) => node === nodes[i]);
+      return [...this.#without.values()].find(isSame) ?? new Uncontested(nodes, this.#lasting);
     });
   }
 

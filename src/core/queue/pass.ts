@@ -141,8 +141,20 @@ export class Pass {
   countReservation(demand: Demand): void {
     const { spec } = demand;
     this.#blocked ||= spec.notBefore === undefined;
-    if (!spec.standby) this.#depth.countReservation(demand);
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
+    if (spec.standby) return;
+    this.#depth.countReservation(demand);
+    if (this.#depth.given === MOST_COMPRESSED) this.#restoreWithdrawn();
+  }
+
+  /** From here on, one that has lost its room takes nobody else's, or each would displace the next all down the line. */
+  #restoreWithdrawn(): void {
+    const { promises, matcher } = this.#parts;
+    promises.restoreWithdrawn((demand, promised) =>
+      matcher.quotas.excess(demand, this.now, promised.at)
+        ? undefined
+        : new SlotSearch(this.#parts, demand, promised, undefined).standing(this.now),
+    );
   }
 
   /** For a demand that gets no reservation now, and could use one. */

@@ -15,12 +15,12 @@ import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
-import { shortestFirst } from "./shortest-first.ts";
 import { Shortfalls } from "./shortfalls.ts";
 import { SlotSearch } from "./slots.ts";
 import type { Strategy } from "./strategy.ts";
 import { Turns } from "./turns.ts";
 import { Unrest } from "./unrest.ts";
+import { Walk } from "./walk.ts";
 
 export interface Policy {
   readonly strategy: Strategy;
@@ -31,8 +31,6 @@ export interface Policy {
 
 const REINSTATED = waitFor("Resources", "Waiting for the room that is reserved for it.");
 const PASSES_PER_SWEEP = 64;
-/** So many at the front of the line are judged in every pass, so that each change of their reasons is news. */
-const ALWAYS_JUDGED = 32;
 
 /** Makes the plan, pass after pass, and does again only the work that a change has made stale. */
 export class Planner {
@@ -47,8 +45,8 @@ export class Planner {
   #settledAt = -1;
   /** Room has been freed since the last pass, so reservations may move forward. */
   #freed = false;
-  /** Some refusal rests on pod rules, which a pod that starts can satisfy. */
-  #blockedByPodRules = false;
+  /** Those whose refusals rest on pod rules, which a pod that starts can satisfy. */
+  readonly #blockedByPodRules = new Set<Demand>();
   #passes = 0;
   #retries = 0;
   readonly #forecasts = new Map<Demand, Slot>();
@@ -127,8 +125,9 @@ export class Planner {
   *plan<D extends Demand>(line: Iterable<D>, now: number): Generator<readonly [D, Verdict] | undefined> {
     const pass = this.#begin(now);
     const unrest = new Unrest(this.reserved);
-    const turns = new Turns(this.#needingTurns(line, pass, unrest));
-    let satisfiesRules = false;
+    const walk = new Walk(pass, this.#shortfalls, this.matcher.quotas, unrest);
+    const turns = new Turns(this.#shortestFirst ? walk.shortestFirst(line) : walk.inOrder(line));
+    let blockedBeforeStart = 0;
     for (let demand = turns.next(); demand; demand = turns.next()) {
       const before = demand.verdict;
       const promised =
@@ -140,9 +139,12 @@ export class Planner {
       if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
       yield isNews(before, verdict) ? [demand, verdict] : undefined;
       if (verdict.type !== "start") continue;
-      satisfiesRules ||= this.#blockedByPodRules;
+      blockedBeforeStart = this.#blockedByPodRules.size;
       turns.putNext(demand.followers as readonly D[]);
     }
+    const satisfiesRules = [...this.#blockedByPodRules]
+      .slice(0, blockedBeforeStart)
+      .some((demand) => !demand.forgotten && !this.matcher.keepsToItself(demand));
     // Twice at most, since two demands can give way to each other for ever.
     const retries = unrest.callsForPass && this.#retries < 2;
     this.#retries = retries ? this.#retries + 1 : 0;
@@ -200,7 +202,10 @@ export class Planner {
   #begin(now: number): Pass {
     const { timeline, promises, feasibility } = this.#parts;
     this.#freed = false;
-    if (this.stale) this.#roomFreed();
+    if (this.stale) {
+      this.#roomFreed();
+      this.#blockedByPodRules.clear();
+    }
     promises.beginPass(now);
     if (++this.#passes % PASSES_PER_SWEEP === 0) {
       timeline.sweep();
@@ -217,29 +222,7 @@ export class Planner {
 
   #roomFreed(): void {
     this.#freed = true;
-    this.#blockedByPodRules = false;
     this.#refused.clear();
-  }
-
-  /** The line, in the order of the pass, but for those far back that lack room as they did before. */
-  #needingTurns<D extends Demand>(line: Iterable<D>, pass: Pass, unrest: Unrest): Iterable<D> {
-    const isPassedOver = (demand: Demand): boolean => {
-      const { verdict } = demand;
-      if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
-      // Past its tenant's limit, it may be due reserved quota, and more nodes would not help it.
-      if (demand.limited && this.matcher.quotas.excess(demand, pass.now)) return false;
-      const out = this.#shortfalls.keepsOut(demand, verdict, pass.now);
-      if (out) unrest.noteKeptOut();
-      return out;
-    };
-    let seen = 0;
-    const isFarBack = (): boolean => seen > ALWAYS_JUDGED;
-    function* rest(): Generator<D> {
-      for (const demand of line) if (++seen <= ALWAYS_JUDGED || !isPassedOver(demand)) yield demand;
-    }
-    return this.#shortestFirst
-      ? shortestFirst(rest(), pass, (demand) => isFarBack() && isPassedOver(demand))
-      : rest();
   }
 
   /** Its own pod rules could make it hopeless, where others of its shape only have to wait. */
@@ -292,7 +275,8 @@ export class Planner {
     if (verdict.type === "start") return verdict;
 
     const counted = verdict.type === "wait" && verdict.shortfall !== undefined;
-    this.#blockedByPodRules ||= demand.hasPodRules && !counted && (demand.needsCompany || demand.spreads);
+    if (demand.hasPodRules && !counted && (demand.needsCompany || demand.spreads))
+      this.#blockedByPodRules.add(demand);
     if (
       verdict.type !== "wait" ||
       verdict.wait.reason === "OverQuota" ||

@@ -3,7 +3,7 @@ import { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Quotas } from "../match/quotas.ts";
 import type { Estimate } from "../match/verdict.ts";
-import type { Booking, Placement, PlannedCause } from "../timeline/booking.ts";
+import { type Booking, compareStanding, type Placement, type PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
 export interface Promised extends Slot {
@@ -127,6 +127,20 @@ export class Promises {
       this.withdraw(demand);
     }
     return this.#behind.size < size;
+  }
+
+  /** Gives back, in the order of the line, the withdrawn reservations for which `slotOf` still finds their room. */
+  restoreWithdrawn(slotOf: (demand: Demand, promised: Promised) => Slot | undefined): void {
+    const inLine = [...this.#withdrawn].sort(([a], [b]) => compareStanding(a.spec.owner, b.spec.owner));
+    for (const [demand, promised] of inLine) {
+      const awaitsTurn =
+        demand.verdict?.type === "reserve" && !demand.forgotten && !this.#byDemand.has(demand);
+      const slot = awaitsTurn && promised.cause === "line" && slotOf(demand, promised);
+      if (!slot) continue;
+      this.make("line", demand, slot);
+      this.#behind.add(demand);
+      this.#withdrawn.delete(demand);
+    }
   }
 }
 

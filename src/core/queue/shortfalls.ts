@@ -5,6 +5,7 @@ import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import type { Refusal, Shortfall } from "../match/verdict.ts";
 import type { Reason, Wait } from "../model/reasons.ts";
+import type { Role } from "../model/specs.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 
@@ -26,10 +27,7 @@ export function shortfallIn(misfit: Misfit | undefined, { present }: Timeline): 
 export class Shortfalls {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
-  readonly #counts = new Map<Census, Count[]>();
-  readonly #refusals = new WeakMap<Census, Map<number, Refusal>>();
-  #revision = -1;
-  #now = -Infinity;
+  readonly #counts = new WeakMap<Census, RoomCount>();
 
   constructor(timeline: Timeline, matcher: Matcher) {
     this.#timeline = timeline;
@@ -38,42 +36,83 @@ export class Shortfalls {
 
   /** Whether what the demand lacked, it lacks still. If so, its verdict stands. */
   keepsOut(demand: Demand, verdict: Refusal, now: number): boolean {
+    if (verdict instanceof StandingRefusal) return verdict.holds(now, demand.leastUntil(now));
     const { shortfall } = verdict;
-    const known = verdict.wait instanceof StandingShortfall;
-    if (!shortfall || (!known && shortfall.role.nodeRules.pool) || !this.#lacks(shortfall, demand, now))
-      return false;
-    if (!known) demand.verdict = this.#refusalFor(shortfall);
-    return true;
+    if (!shortfall || shortfall.role.nodeRules.pool) return false;
+    const refusal = this.#refusalFor(shortfall);
+    const holds = refusal.holds(now, demand.leastUntil(now));
+    if (holds) demand.verdict = refusal;
+    return holds;
   }
 
-  #refusalFor(shortfall: Shortfall): Refusal {
-    const byNeeded = ensure(this.#refusals, shortfall.census, () => new Map<number, Refusal>());
-    return ensure(byNeeded, shortfall.needed, () => ({
-      type: "wait",
-      wait: new StandingShortfall(shortfall, this.#timeline),
-      hopeless: false,
-      until: Infinity,
-      shortfall,
-    }));
+  #refusalFor(shortfall: Shortfall): StandingRefusal {
+    const { census, needed } = shortfall;
+    const count = ensure(this.#counts, census, () => new RoomCount(this.#timeline, this.#matcher, shortfall));
+    return ensure(
+      count.refusals,
+      needed,
+      () => new StandingRefusal(shortfall, count, new StandingShortfall(shortfall, this.#timeline)),
+    );
+  }
+}
+
+/** The verdict that all demands share which lack room for so many pods of one role. */
+export class StandingRefusal implements Refusal {
+  readonly type = "wait";
+  readonly hopeless = false;
+  readonly until = Infinity;
+  readonly shortfall: Shortfall;
+  readonly wait: Wait;
+  readonly #count: RoomCount;
+
+  constructor(shortfall: Shortfall, count: RoomCount, wait: Wait) {
+    this.shortfall = shortfall;
+    this.wait = wait;
+    this.#count = count;
   }
 
-  #lacks({ role, needed, census }: Shortfall, demand: Demand, now: number): boolean {
+  /** @param until the pods must keep clear of the reservations that begin before this */
+  holds(now: number, until: number): boolean {
+    return this.#count.isBelow(this.shortfall.needed, now, until);
+  }
+}
+
+/** How many pods of one role could start now. What it has counted stands until the timeline changes. */
+class RoomCount {
+  /** By the pods needed. */
+  readonly refusals = new Map<number, StandingRefusal>();
+  readonly #timeline: Timeline;
+  readonly #matcher: Matcher;
+  readonly #role: Role;
+  readonly #census: Census;
+  #total = 0;
+  #counts: Count[] = [];
+  #revision = -1;
+  #now = -Infinity;
+
+  constructor(timeline: Timeline, matcher: Matcher, { role, census }: Shortfall) {
+    this.#timeline = timeline;
+    this.#matcher = matcher;
+    this.#role = role;
+    this.#census = census;
+  }
+
+  isBelow(needed: number, now: number, until: number): boolean {
     const { revision, reserved } = this.#timeline;
-    if (census.refresh().total < needed) return true;
-    if (reserved.size === 0) return false;
-    if (revision !== this.#revision || now !== this.#now) this.#counts.clear();
-    this.#revision = revision;
-    this.#now = now;
-
-    const until = demand.leastUntil(now);
-    const counts = ensure(this.#counts, census, () => []);
-    for (const count of counts) {
+    if (revision !== this.#revision || now !== this.#now) {
+      this.#total = this.#census.refresh().total;
+      this.#counts = [];
+      this.#revision = revision;
+      this.#now = now;
+    }
+    if (this.#total < needed || reserved.size === 0) return this.#total < needed;
+    for (const count of this.#counts) {
       // The longer the stay, the less room. Pods with no limit are apart, since they may use room that is far off.
       if ((count.until === Infinity) !== (until === Infinity)) continue;
       if (count.pods < needed ? count.until <= until : count.until >= until) return count.pods < needed;
     }
-    const pods = this.#matcher.count(role, now, until);
-    counts.push({ until, pods });
+    const pods = this.#matcher.count(this.#role, now, until);
+    this.#counts.push({ until, pods });
     return pods < needed;
   }
 }

@@ -50,12 +50,7 @@ export class SlotSearch {
     const demand = this.#demand;
     const { at, placement, reinstated } = promised;
     const view = viewLater(this.#timeline, at, demand.clearUntil(at));
-    const standing = (): Slot | undefined => {
-      const open = placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true);
-      const again =
-        at > now && open && !this.#meetsStuck(promised) && this.#matcher.verify(demand, view, placement);
-      return again ? { at, placement: again } : undefined;
-    };
+    const standing = (): Slot | undefined => this.#standing(promised, now, view);
     const restored = (reinstated || settles) && standing();
     if (restored) return restored;
     const slot = this.#find(now, at, this.#bounds);
@@ -64,6 +59,22 @@ export class SlotSearch {
     const moreFree = slot ? this.#onFreeRoom(slot, view) - this.#onFreeRoom(promised, view) : 0;
     const better = view.guessed ? moreFree > 0 : moreFree < 0;
     return better ? slot : (standing() ?? slot);
+  }
+
+  /** The promised slot, if it is still good. */
+  standing(now: number): Slot | undefined {
+    const [demand, promised] = [this.#demand, this.#promised];
+    if (!promised) return undefined;
+    const view = viewLater(this.#timeline, promised.at, demand.clearUntil(promised.at));
+    return countingOnLoans(this.#timeline, demand, () => this.#standing(promised, now, view));
+  }
+
+  #standing(promised: Promised, now: number, view: View): Slot | undefined {
+    const { at, placement } = promised;
+    const open = placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true);
+    const again =
+      at > now && open && !this.#meetsStuck(promised) && this.#matcher.verify(this.#demand, view, placement);
+    return again ? { at, placement: again } : undefined;
   }
 
   /** The same start on the nodes that it was promised, if they will do. */

@@ -27,7 +27,14 @@ export function divisionBy(graph: ResourceGraph, key: string): Division {
   );
 }
 
+export function nodesByDomain(
+  graph: ResourceGraph,
+  key: string,
+): ReadonlyMap<string | undefined, readonly Node[]> {
+  return graph.derived(`nodes by ${key}`, () => groupBy(graph.nodes, (node) => node.domain(key)));
+}
+
 export function nodesIn(graph: ResourceGraph, key: string, values: Iterable<string>): Node[] {
-  const byValue = graph.derived(`nodes by ${key}`, () => groupBy(graph.nodes, (node) => node.domain(key)));
+  const byValue = nodesByDomain(graph, key);
   return [...values].flatMap((value) => byValue.get(value) ?? []);
 }

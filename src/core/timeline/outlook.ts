@@ -22,3 +22,17 @@ function freedAt({ byEnd }: Node, resource: number, lacking: number): number {
   }
   return Infinity;
 }
+
+/** No later than the first time, from `from` on, at which the node could take one pod for `ms` beside its reservations. */
+export function firstGapOn(node: Node, { needs }: Census, from: number, ms: number): number {
+  // The tracks do not know that a pod with no limit may use the room of a reservation that is far off.
+  const stayMs = ms === Infinity && node.guarded > 0 ? 0 : ms;
+  let at = from;
+  for (let i = 0, agreed = 0; agreed < needs.length && at < Infinity; i = (i + 1) % needs.length) {
+    const { resource, amount } = needs[i]!;
+    const next = node.tracks[resource]?.firstGap(at, stayMs, (node.capacity[resource] ?? 0) - amount) ?? at;
+    agreed = next === at ? agreed + 1 : 1;
+    at = next;
+  }
+  return at;
+}

@@ -264,6 +264,7 @@ export class Timeline {
     this.revision++;
     this.#plot(booking, sign);
     if (isIrregular(booking)) booking.node.irregular += sign;
+    if (booking.guardedFrom !== undefined) booking.node.guarded += sign;
     if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
     if (booking.kind === "allocation") this.mix.count(booking.pod.role, sign);
