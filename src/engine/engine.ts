@@ -9,7 +9,7 @@ import { Inbox } from "./inbox.ts";
 import { discountBlindness } from "./lifecycle/blindness.ts";
 import { followClaims } from "./lifecycle/claim-changes.ts";
 import { honourClaims } from "./lifecycle/claims.ts";
-import { applyResult } from "./lifecycle/dispatch.ts";
+import { applyResult, isMoot } from "./lifecycle/dispatch.ts";
 import { contain } from "./lifecycle/faults.ts";
 import { applyEvent } from "./lifecycle/observe.ts";
 import { planWithOvertaking } from "./lifecycle/overtaking.ts";
@@ -69,14 +69,16 @@ export class Engine {
   #planDueAt = Infinity;
 
   constructor(settings: Settings, stored: Stored, around: Surroundings) {
-    const { cluster, clock, runTimes, signal, onFault } = around;
+    const { clock, runTimes, signal, onFault } = around;
     this.#around = around;
     this.state = new State(settings, stored, runTimes, onFault);
     this.#inbox = new Inbox(clock, signal);
     this.#calls = new Calls(signal, onFault);
     this.#forecaster = new Forecaster(this.state, clock);
-    this.executor = new Executor(cluster, clock, signal, (result) =>
-      this.#inbox.put((state) => applyResult(state, result)),
+    this.executor = new Executor(
+      around,
+      (result) => this.#inbox.put((state) => applyResult(state, result)),
+      (effect) => isMoot(this.state, effect),
     );
   }
 

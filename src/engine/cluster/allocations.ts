@@ -36,6 +36,11 @@ export class Allocations {
     return this.#byUid.get(uid)?.runTime.deadline;
   }
 
+  /** The cluster has accepted its deletion. */
+  isBeingRemoved(uid: string): boolean {
+    return this.#byUid.get(uid)?.runTime.leaving?.accepted === true;
+  }
+
   /** Takes charge of a booking that the planner has made. */
   adopt(made: Booking, runTime: RunTime, changes?: Partial<Entry>): void {
     const booking = changes ? this.#timeline.amend(made, changes) : made;

@@ -50,12 +50,23 @@ export class Executor {
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
   readonly #report: (result: EffectResult) => void;
+  readonly #isMoot: (effect: Effect) => boolean;
   readonly #jobs = new Fifo<Job>();
   /** These wait for all others, or a gang that has its devices would be bound only after a whole backlog had theirs. */
   readonly #allocations = new Fifo<Job>();
   #workers = 0;
 
-  constructor(cluster: Cluster, clock: Clock, signal: AbortSignal, report: (result: EffectResult) => void) {
+  /** @param isMoot an effect that has failed is no longer to be tried */
+  constructor(
+    {
+      cluster,
+      clock,
+      signal,
+    }: { readonly cluster: Cluster; readonly clock: Clock; readonly signal: AbortSignal },
+    report: (result: EffectResult) => void,
+    isMoot: (effect: Effect) => boolean,
+  ) {
+    this.#isMoot = isMoot;
     this.#cluster = cluster;
     this.#clock = clock;
     this.#signal = signal;
@@ -95,6 +106,7 @@ export class Executor {
   }
 
   async #carryOut({ effect, failures }: Job): Promise<void> {
+    if (failures > 0 && this.#isMoot(effect)) return;
     const outcome = await perform(this.#cluster, effect);
     const { retried, reported } = HANDLING[effect.type];
     if (retried.includes(outcome.result)) {

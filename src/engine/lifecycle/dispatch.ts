@@ -101,6 +101,14 @@ export function applyResult(state: State, { effect, outcome }: EffectResult): vo
   } else if (outcome.result !== "done") refuse(state, group, member, outcome.cause);
 }
 
+/** To evict a pod or give it notice, Berth may give its workload a retry. One that has gone by other means needs none. */
+export function isMoot({ allocations }: Uses<"allocations">, effect: Effect): boolean {
+  if (effect.type !== "evict" && effect.type !== "notify") return false;
+  const { uid } = effect.pod;
+  const tells = effect.type === "notify" || effect.noticeMs !== undefined;
+  return !allocations.get(uid) || (!tells && allocations.isBeingRemoved(uid));
+}
+
 function clearLostNode(state: State, group: Group, member: PlacedMember): void {
   const at = forcedAt(state, member);
   if (at > state.now) {

@@ -39,6 +39,25 @@ describe("a Job that is preempted", () => {
     expect(stage.startOf("urgent")).toBe(ms("10s"));
   });
 
+  test.each(["0s", "1m"])(
+    "is not evicted again once a late controller has taken pods that need %s to stop",
+    async (stops) => {
+      const stage = new Stage(nodes(1, { gpu: 8 }));
+      const run = await stage.job("victim", EIGHT, { ...DEFAULT_JOB, stops });
+      vi.spyOn(stage.cluster, "suspend").mockResolvedValueOnce({ result: "done" });
+      const evict = vi
+        .spyOn(stage.cluster, "evict")
+        .mockResolvedValue({ result: "unknown", cause: "timeout" });
+      await stage.job("urgent", [gpus(8)], URGENT);
+      await stage.pass("12s");
+      expect(evict).toHaveBeenCalled();
+      evict.mockClear();
+      run.interrupt();
+      await stage.pass("5m");
+      expect([evict.mock.calls, stage.where("victim").length]).toEqual([[], 8]);
+    },
+  );
+
   test("is evicted at once, and spared, where Kueue owns its suspension", async () => {
     const stage = new Stage(nodes(1, { gpu: 8 }));
     await stage.job("victim", EIGHT, { ...DEFAULT_JOB, kueue: true });

@@ -40,6 +40,25 @@ test.for(["plain", "anti-affinity", "zone spread"])(
   },
 );
 
+test.for(["plain", "anti-affinity"])(
+  "a gang (%s) that needs one zone gets the same one from a shortlist",
+  (rules) => {
+    for (let seed = 1; seed <= 4; seed++) {
+      const random = new Random(seed);
+      const machines = cluster(() => random.pick([4, 16])).map((some, i) => ({
+        ...some,
+        zone: `z${i % 60}`,
+      }));
+      const found = match({ machines, oneZone: true, members: workers(random.int(2, 10), rules) });
+      expect(nodesOf(found)).toEqual(nodesOf(onAllNodes(found)));
+
+      const attempt = vi.spyOn(found.matcher, "attempt");
+      found.matcher.now(found.demand, 0, 0);
+      expect(attempt.mock.calls.map(([, , [nodes]]) => nodes.length)).toEqual([40]);
+    }
+  },
+);
+
 test.for(["anti-affinity", "zone anti-affinity", "zone spread"])(
   "counts by domain refuse a gang with %s only if a search does",
   (rules) => {
