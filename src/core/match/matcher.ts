@@ -195,7 +195,7 @@ export class Matcher {
     few: readonly (readonly Node[] | undefined)[],
     opens: (choice: Choice) => boolean,
   ): Match | undefined {
-    if (!few.includes(undefined) || (this.dependsOnPodRules(demand) && !this.keepsToItself(demand)))
+    if (!few.includes(undefined) || (this.dependsOnPodRules(demand) && !this.#keepsToItself(demand)))
       return undefined;
     const lists = few.map((nodes, role) => nodes ?? shortlistOf(this.#timeline, this.#policy, demand, role));
     if (lists.includes(undefined)) return undefined;
@@ -343,11 +343,11 @@ export class Matcher {
   /** The same for all demands that fit alike. */
   kindOf(demand: Demand): string {
     if (!this.dependsOnPodRules(demand)) return demand.shape;
-    return (this.keepsToItself(demand) && demand.pattern) || demand.identity;
+    return (this.#keepsToItself(demand) && demand.pattern) || demand.identity;
   }
 
   /** Its rules are about its own pods alone, and nobody else's are about those. */
-  keepsToItself(demand: Demand): boolean {
+  #keepsToItself(demand: Demand): boolean {
     const { neighbours } = this.#timeline;
     return (
       demand.pattern !== undefined &&

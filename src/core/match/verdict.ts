@@ -1,7 +1,6 @@
 import type { Wait } from "../model/reasons.ts";
 import type { Role } from "../model/specs.ts";
 import type { Booking, Owner } from "../timeline/booking.ts";
-import type { Census } from "../timeline/census.ts";
 
 export interface Estimate {
   readonly at: number;
@@ -36,8 +35,6 @@ export type Verdict =
 export interface Shortfall {
   readonly role: Role;
   readonly needed: number;
-  /** Of the present room. */
-  readonly census: Census;
 }
 
 export interface Refusal {

@@ -9,11 +9,11 @@ import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
-import type { Booking } from "../timeline/booking.ts";
 import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Contest } from "./contest.ts";
 import { Depth } from "./depth.ts";
+import { MOST_COMPRESSED, restoreWithdrawn, staysInPlace } from "./far-back.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { lendBehind, matchNow } from "./lending.ts";
@@ -51,9 +51,6 @@ const WOULD_STRAND = waitFor(
   "WaitingForStandby",
   "Its producer would leave too little room for its consumers, or for those of a gang on standby.",
 );
-
-/** Only so many reservations look for an earlier start in each pass, since each search can cross the whole plan. */
-const MOST_COMPRESSED = 64;
 
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
@@ -100,23 +97,11 @@ export class Pass {
   }
 
   /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
-  keepsInPlace(demand: Demand, { at, bookings }: Promised): boolean {
-    const { timeline, matcher, preemption } = this.#parts;
-    const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
-      timeline.present.census(pod.role).allows(node) &&
-      needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
-    if (
-      !this.#isPastCompression ||
-      demand.spec.standby ||
-      !bookings.every(isGood) ||
-      preemption.precheck(demand, true)
-    )
-      return false;
-    if (this.lacksRoom(demand)) return true;
-    const until = demand.leastUntil(this.now);
-    // Its own reservation is no reason to wait.
-    const own = at < until ? bookings : [];
-    return timeline.without(own, () => matcher.now(demand, this.now, until)).kind !== "fit";
+  keepsInPlace(demand: Demand, promised: Promised): boolean {
+    if (!this.#isPastCompression || demand.spec.standby) return false;
+    return (
+      !this.#parts.preemption.precheck(demand, true) && staysInPlace(this.#parts, demand, promised, this.now)
+    );
   }
 
   get #isPastCompression(): boolean {
@@ -144,17 +129,7 @@ export class Pass {
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
     if (spec.standby) return;
     this.#depth.countReservation(demand);
-    if (this.#depth.given === MOST_COMPRESSED) this.#restoreWithdrawn();
-  }
-
-  /** From here on, one that has lost its room takes nobody else's, or each would displace the next all down the line. */
-  #restoreWithdrawn(): void {
-    const { promises, matcher } = this.#parts;
-    promises.restoreWithdrawn((demand, promised) =>
-      matcher.quotas.excess(demand, this.now, promised.at)
-        ? undefined
-        : new SlotSearch(this.#parts, demand, promised, undefined).standing(this.now),
-    );
+    if (this.#depth.given === MOST_COMPRESSED) restoreWithdrawn(this.#parts, this.now);
   }
 
   /** For a demand that gets no reservation now, and could use one. */
@@ -225,7 +200,7 @@ export class Pass {
       const timed =
         match?.kind === "reserved" || (match?.kind === "topology" && demand.spec.owner.account?.flavored);
       const timeless = never !== undefined || !timed;
-      const shortfall = never ? undefined : shortfallIn(match, timeline);
+      const shortfall = never ? undefined : shortfallIn(match);
       return {
         type: "wait",
         wait,

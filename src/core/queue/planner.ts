@@ -7,7 +7,8 @@ import type { Wait } from "../model/reasons.ts";
 import { waitFor } from "../model/reasons.ts";
 import { Budgets } from "../preempt/budgets.ts";
 import { Preemption } from "../preempt/preemption.ts";
-import type { PlannedCause } from "../timeline/booking.ts";
+import { podTermsOf } from "../rules/own-rules.ts";
+import type { Booking, PlannedCause } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { Contest } from "./contest.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
@@ -144,7 +145,7 @@ export class Planner {
     }
     const satisfiesRules = [...this.#blockedByPodRules]
       .slice(0, blockedBeforeStart)
-      .some((demand) => !demand.forgotten && !this.matcher.keepsToItself(demand));
+      .some((demand) => !demand.forgotten && this.#hasCompany(demand));
     // Twice at most, since two demands can give way to each other for ever.
     const retries = unrest.callsForPass && this.#retries < 2;
     this.#retries = retries ? this.#retries + 1 : 0;
@@ -223,6 +224,13 @@ export class Planner {
   #roomFreed(): void {
     this.#freed = true;
     this.#refused.clear();
+  }
+
+  /** Some pod that runs may bear on its rules. Most rules are about a gang's own pods alone. */
+  #hasCompany({ pattern, roles }: Demand): boolean {
+    const { neighbours } = this.#parts.timeline;
+    const runs = ({ kind }: Booking): boolean => kind === "allocation";
+    return pattern === undefined || podTermsOf(roles).some((term) => neighbours.selected(term).some(runs));
   }
 
   /** Its own pod rules could make it hopeless, where others of its shape only have to wait. */

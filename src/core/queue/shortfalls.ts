@@ -15,9 +15,9 @@ interface Count {
   readonly pods: number;
 }
 
-export function shortfallIn(misfit: Misfit | undefined, { present }: Timeline): Shortfall | undefined {
+export function shortfallIn(misfit: Misfit | undefined): Shortfall | undefined {
   const { role, needed } = misfit?.kind === "room" || misfit?.kind === "reserved" ? misfit : {};
-  return role && needed ? { role, needed, census: present.census(role) } : undefined;
+  return role && needed ? { role, needed } : undefined;
 }
 
 /**
@@ -46,8 +46,9 @@ export class Shortfalls {
   }
 
   #refusalFor(shortfall: Shortfall): StandingRefusal {
-    const { census, needed } = shortfall;
-    const count = ensure(this.#counts, census, () => new RoomCount(this.#timeline, this.#matcher, shortfall));
+    const { role, needed } = shortfall;
+    const census = this.#timeline.present.census(role);
+    const count = ensure(this.#counts, census, () => new RoomCount(this.#timeline, this.#matcher, role));
     return ensure(
       count.refusals,
       needed,
@@ -84,23 +85,21 @@ class RoomCount {
   readonly #timeline: Timeline;
   readonly #matcher: Matcher;
   readonly #role: Role;
-  readonly #census: Census;
   #total = 0;
   #counts: Count[] = [];
   #revision = -1;
   #now = -Infinity;
 
-  constructor(timeline: Timeline, matcher: Matcher, { role, census }: Shortfall) {
+  constructor(timeline: Timeline, matcher: Matcher, role: Role) {
     this.#timeline = timeline;
     this.#matcher = matcher;
     this.#role = role;
-    this.#census = census;
   }
 
   isBelow(needed: number, now: number, until: number): boolean {
-    const { revision, reserved } = this.#timeline;
+    const { revision, reserved, present } = this.#timeline;
     if (revision !== this.#revision || now !== this.#now) {
-      this.#total = this.#census.refresh().total;
+      this.#total = present.census(this.#role).total;
       this.#counts = [];
       this.#revision = revision;
       this.#now = now;
@@ -128,13 +127,15 @@ class StandingShortfall implements Wait {
   }
 
   get reason(): Reason {
-    return this.#shortfall.census.refresh().total < this.#shortfall.needed ? "Resources" : "Reserved";
+    const { role, needed } = this.#shortfall;
+    return this.#timeline.present.census(role).total < needed ? "Resources" : "Reserved";
   }
 
   get message(): string {
-    const { role, needed, census } = this.#shortfall;
+    const { role, needed } = this.#shortfall;
+    const census = this.#timeline.present.census(role);
     const misfit: Misfit =
-      census.refresh().total < needed
+      census.total < needed
         ? { kind: "room", role, needed, fits: census.total, refusals: census.refusals() }
         : { kind: "reserved", firm: this.#timeline.firm > 0 };
     return new MisfitWait(misfit, "present").message;

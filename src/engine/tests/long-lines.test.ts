@@ -1,5 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
+import { Planner } from "../../core/queue/planner.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
 import { GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
@@ -68,6 +69,20 @@ describe("under conservative, a reservation behind 70 others", () => {
     expect(stage.startOf("last")).toBe(ms("2h"));
   });
 
+  test("is not displaced by one that a preemptor has displaced", async () => {
+    const stage = await lined();
+    stage.cluster.removeNode("n2");
+    await stage.job("later", on("right"), { limit: "1h" });
+    await stage.job("latest", on("right"), { limit: "1h" });
+    const startsOf = () => ["last", "later", "latest"].map((name) => stage.group(name).estimate.at);
+    const [last, ...others] = startsOf();
+    await stage.job("urgent", on("right"), { limit: "10m", priority: 1 });
+    await stage.pass("1s");
+    expect(stage.jobsThat("evicted")).toContain("on-n1");
+    expect(startsOf()[0]).toBeGreaterThan(last);
+    expect(startsOf().slice(1)).toEqual(others);
+  });
+
   test("is replaced if its node goes", async () => {
     const stage = await lined();
     stage.cluster.removeNode("n1");
@@ -86,4 +101,24 @@ describe("under conservative, a reservation behind 70 others", () => {
     await stage.pass("121m");
     expect(stage.startOf("last")).toBe(ms("2h"));
   });
+});
+
+test("a start costs one pass and one round of forecasts, though a gang waits for its own spread", async () => {
+  const stage = new Stage(nodes(3, { gpu: 2 }, (i) => ({ zone: i < 2 ? "a" : "b" })));
+  const inZone = (zone) => ({ nodeRules: { required: [[{ labels: selectorFor({ zone }) }]] } });
+  const labels = { app: "even" };
+  const own = { namespaces: "all", selector: selectorFor(labels), topologyKey: "zone" };
+  const spread = [{ ...own, required: true, maxSkew: 1, minDomains: 1 }];
+  await stage.job("in-b", [gpus(2, inZone("b"))], { limit: "9h" });
+  const even = gpus(1, { podRules: { attract: [], repel: [], locks: [], spread } });
+  await stage.job("even", times(2, even), { labels, limit: "1h" });
+  await stage.job("wide", times(3, gpus(2)), { limit: "1h" });
+  await stage.pass("1m");
+
+  const [plan, forecast] = ["plan", "forecast"].map((method) => vi.spyOn(Planner.prototype, method));
+  onTestFinished(() => vi.restoreAllMocks());
+  await stage.job("small", [gpus(1)], { limit: "1h" });
+  await stage.pass("1m");
+  expect([stage.where("small").length, stage.where("even")]).toEqual([1, []]);
+  expect([plan.mock.calls.length, forecast.mock.calls.length]).toEqual([1, 1]);
 });

@@ -1,0 +1,44 @@
+import type { Demand } from "../match/demand.ts";
+import type { Matcher } from "../match/matcher.ts";
+import type { Booking } from "../timeline/booking.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import type { Promised, Promises } from "./promises.ts";
+import { SlotSearch } from "./slots.ts";
+
+// Reservations that are far back in a long plan. They stay where they are, since each search can cross the whole plan.
+
+/** Only so many reservations look for an earlier start in each pass. The rest are far back. */
+export const MOST_COMPRESSED = 64;
+
+interface Parts {
+  readonly timeline: Timeline;
+  readonly matcher: Matcher;
+  readonly promises: Promises;
+}
+
+/** Its room is still good, and its demand cannot start now. */
+export function staysInPlace(
+  { timeline, matcher }: Parts,
+  demand: Demand,
+  { at, bookings }: Promised,
+  now: number,
+): boolean {
+  const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
+    timeline.present.census(pod.role).allows(node) &&
+    needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
+  if (!bookings.every(isGood)) return false;
+  if (matcher.shortage(demand, timeline.present)) return true;
+  const until = demand.leastUntil(now);
+  // Its own reservation is no reason to wait.
+  const own = at < until ? bookings : [];
+  return timeline.without(own, () => matcher.now(demand, now, until)).kind !== "fit";
+}
+
+/** Gives back the withdrawn room that nobody has taken. Otherwise each that has lost its own would displace the next. */
+export function restoreWithdrawn(parts: Parts, now: number): void {
+  parts.promises.restoreWithdrawn((demand, promised) =>
+    parts.matcher.quotas.excess(demand, now, promised.at)
+      ? undefined
+      : new SlotSearch(parts, demand, promised, undefined).standing(now),
+  );
+}
