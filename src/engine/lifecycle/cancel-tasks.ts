@@ -17,7 +17,10 @@ export function hasGivenUp({ groups }: Uses<"groups">, group: Group, member: Mem
   if ("outcome" in phase) return phase.outcome !== "Succeeded";
   if (!workload) return (member.terminating && !member.stopping) || hasCrashed(member);
   // The pod fails its workload only once the probe has ended, which would be too late for the order.
-  if (hasCrashed(member) && groups.workload(workload.uid)?.onLastTry) return true;
+  const { fails } = member.pod;
+  // Consumers that have been released outlive their producer's index, and need its tasks.
+  const isFinal = fails === "workload" || (fails === "index" && !group.facts.standby?.release);
+  if (hasCrashed(member) && (isFinal || groups.workload(workload.uid)?.onLastTry)) return true;
   // A lone pod's group does not follow its workload.
   if (lone && workload.podSet !== undefined && !groups.workload(workload.uid)) return true;
   return isLost(lone ? groups.workload(workload.uid) : partOfMember(group, member));

@@ -158,6 +158,8 @@ export interface ClusterPod extends Pod {
   readonly unique?: boolean;
   /** In a pod with a probe: how the application has ended for good, while the probe may run on. */
   readonly exited?: "succeeded" | "failed";
+  /** Set if its application has failed in a way for which its whole workload, or its own index, gets no retry. */
+  readonly fails?: "workload" | "index";
   /** Set once it is being deleted: when it should be gone. */
   readonly goneBy: number | undefined;
   readonly priority: number;

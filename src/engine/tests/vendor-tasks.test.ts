@@ -192,6 +192,13 @@ describe("a gang that gives up", () => {
     expect([lines(stage, "TasksCancelled").length, lines(stage, "TasksLeft")]).toEqual([1, []]);
   });
 
+  test.each(["workload", "index"])("by a crash that fails its %s has its tasks cancelled", async (fails) => {
+    const { stage, run, report } = await waiting({}, { backoffLimit: 6 });
+    stage.cluster.update(run.pods.get(0), { exited: "failed", fails });
+    await stage.pass();
+    expect(await report()).toEqual({ done: false, producerExited: true, cancel: true });
+  });
+
   test("is not one with no retry left whose application is killed by a preemption", async () => {
     const { stage, run, report } = await waiting({}, { backoffLimit: 0 });
     const uid = run.pods.get(0);

@@ -11,6 +11,7 @@ import {
   resumeJob,
   spareJob,
 } from "./job-edits.ts";
+import { failurePolicyOf } from "./job-failure.ts";
 import type { Kind, PodSetTemplate } from "./kind.ts";
 import { conditionOf, MAIN, podSet, withLabels } from "./kind.ts";
 
@@ -45,6 +46,7 @@ export const job: Kind<Stored<V1Job>> = {
       deadline: deadlineOf(object),
       backoffMs: backoffOf(object),
       onLastTry: isOnLastTry(object) || undefined,
+      failurePolicy: failurePolicyOf(spec),
       needsPlaced: spec?.podFailurePolicy?.rules.some(({ onPodConditions }) =>
         onPodConditions?.some(({ type }) => type === PLACED),
       ),

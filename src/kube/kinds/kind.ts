@@ -3,6 +3,7 @@ import type { Labels } from "../../core/model/labels.ts";
 import type { EndCause, PodSetSpec, Workload } from "../../engine/ports/cluster.ts";
 import type { Metadata, Wire } from "../objects/wire.ts";
 import type { Edit, Edits, SparedPod, Sparing } from "./edit.ts";
+import type { FailurePolicy } from "./job-failure.ts";
 import type { Network } from "./network.ts";
 
 /** What Berth knows of one kind of workload. */
@@ -76,6 +77,7 @@ export interface Description
   readonly suspended?: boolean;
   /** Its failure policy names the condition `PLACED`. */
   readonly needsPlaced?: boolean;
+  readonly failurePolicy?: FailurePolicy;
   /** It has several numbered tasks, and so is an array unless it is a gang. */
   readonly indexed?: boolean;
   /** When its own controller will end it, if it is still running then. */

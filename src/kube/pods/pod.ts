@@ -6,6 +6,7 @@ import { GRACE_MS } from "../../core/timeline/booking.ts";
 import type { Lookup } from "../cache/catalog.ts";
 import type { ClaimAddress } from "../devices/api.ts";
 import { deviceRules } from "../devices/pod-devices.ts";
+import { failureOf } from "../kinds/job-failure.ts";
 import { controllerOf } from "../kinds/kind.ts";
 import { GATE } from "../marks/coordination.ts";
 import { writtenForFluence } from "../marks/fluence.ts";
@@ -139,6 +140,9 @@ export function translatePod(
   const createdAt = time(metadata.creationTimestamp);
   const boundAt = bound ? (time(scheduled?.lastTransitionTime ?? status?.startTime) ?? createdAt) : undefined;
   const phase = status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live";
+  const exited = reading && exitOf(pod);
+  // A workload above the Job may start that again.
+  const policy = lineage.workload?.failurePolicy;
   return {
     uid: metadata.uid,
     namespace: metadata.namespace,
@@ -158,7 +162,8 @@ export function translatePod(
     unique: ours && metadata.deletionTimestamp !== undefined && isUnique(pod, lookup),
     trouble: reading && troubleOf(pod, reading.exitCodes),
     requeueCodes: reading?.marks.requeues ? reading.exitCodes.requeue : undefined,
-    exited: reading && exitOf(pod),
+    exited,
+    fails: exited === "failed" && policy ? failureOf(pod, policy) : undefined,
     goneBy: time(metadata.deletionTimestamp),
     priority: spec.priority ?? 0,
     timeLimitMs: timeLimitMs === Infinity ? undefined : timeLimitMs,

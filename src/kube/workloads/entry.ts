@@ -44,6 +44,7 @@ export function entryOf(kinds: Kinds, kind: KnownKind, object: Owned, readTempla
     podSets,
     size,
     needsPlaced,
+    failurePolicy,
     indexed,
     deadline,
     suspended = false,

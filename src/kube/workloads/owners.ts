@@ -21,7 +21,7 @@ export interface OwnedSet
 /** What a pod needs to know of an object that owns it. Its pods are read again whenever this changes. */
 export interface Owner
   extends Pick<Kind, "gang" | "service" | "wraps">,
-    Pick<Description, "size" | "needsPlaced" | "groupPerReplica" | "indexed" | "deadline"> {
+    Pick<Description, "size" | "needsPlaced" | "failurePolicy" | "groupPerReplica" | "indexed" | "deadline"> {
   readonly uid: string;
   readonly name: string;
   /** `Kind/name` */
@@ -56,13 +56,14 @@ const NAMED = BUILT_IN_KINDS.all
 export function ownerOf(kind: KnownKind, object: Owned, description: Description): Owner {
   const { uid, name, creationTimestamp: createdAt } = object.metadata;
   const { gang, service, wraps } = kind;
-  const { podSets, size, needsPlaced, groupPerReplica, indexed, deadline } = description;
+  const { podSets, size, needsPlaced, failurePolicy, groupPerReplica, indexed, deadline } = description;
   // This changes with each pod that is spared, and must not have all the others read again.
   const { [EXCUSED]: _, ...marks } = marksOf(object.metadata);
   return {
     ...{ uid, name, createdAt, gang, service, wraps, size, needsPlaced, groupPerReplica, indexed, deadline },
     key: `${kind.name}/${name}`,
     marks,
+    failurePolicy,
     pods: sum(podSets, ({ count }) => count),
     podSets: podSets.map(({ name, labels, count, most, numbering, network, template }) => ({
       name,
