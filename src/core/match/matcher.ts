@@ -203,7 +203,9 @@ export class Matcher {
     const all = [...new Set(lists.flatMap((nodes) => nodes ?? []))];
     const nodes = demand.roles.map(({ role }, i) => {
       const census = this.#timeline.present.census(role);
-      return few[i] ?? all.filter((node) => census.allows(node));
+      // One role's nodes in other domains would make those look tight for the next.
+      const own = demand.spec.topology.required ? lists[i]! : all;
+      return few[i] ?? own.filter((node) => census.allows(node));
     });
     const match = this.attempt(demand, view, nodes, opens);
     return match.kind === "fit" ? match : undefined;

@@ -36,9 +36,9 @@ export function staysInPlace(
 
 /** Gives back the withdrawn room that nobody has taken. Otherwise each that has lost its own would displace the next. */
 export function restoreWithdrawn(parts: Parts, now: number): void {
-  parts.promises.restoreWithdrawn((demand, promised) =>
-    parts.matcher.quotas.excess(demand, now, promised.at)
-      ? undefined
-      : new SlotSearch(parts, demand, promised, undefined).standing(now),
-  );
+  parts.promises.restoreWithdrawn((demand, promised) => {
+    const request = parts.matcher.quotas.placed(demand, promised.placement);
+    if (demand.spec.owner.account?.excess(request, now, promised.at)) return undefined;
+    return new SlotSearch(parts, demand, promised, undefined).standing(now);
+  });
 }

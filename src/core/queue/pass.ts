@@ -96,6 +96,13 @@ export class Pass {
     return roles.some(({ role, pods }) => this.#parts.timeline.present.census(role).total < pods.length);
   }
 
+  /** To be called as each turn begins. One that may preempt would only withdraw them again. */
+  restoreFarBack(demand: Demand): void {
+    const { promises, preemption } = this.#parts;
+    if (this.#isPastCompression && promises.withdrawn(demand) && !preemption.precheck(demand, true))
+      restoreWithdrawn(this.#parts, this.now);
+  }
+
   /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
   keepsInPlace(demand: Demand, promised: Promised): boolean {
     if (!this.#isPastCompression || demand.spec.standby) return false;
@@ -126,10 +133,8 @@ export class Pass {
   countReservation(demand: Demand): void {
     const { spec } = demand;
     this.#blocked ||= spec.notBefore === undefined;
+    if (!spec.standby) this.#depth.countReservation(demand);
     if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
-    if (spec.standby) return;
-    this.#depth.countReservation(demand);
-    if (this.#depth.given === MOST_COMPRESSED) restoreWithdrawn(this.#parts, this.now);
   }
 
   /** For a demand that gets no reservation now, and could use one. */

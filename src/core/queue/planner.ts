@@ -130,6 +130,7 @@ export class Planner {
     const turns = new Turns(this.#shortestFirst ? walk.shortestFirst(line) : walk.inOrder(line));
     let blockedBeforeStart = 0;
     for (let demand = turns.next(); demand; demand = turns.next()) {
+      pass.restoreFarBack(demand);
       const before = demand.verdict;
       const promised =
         before?.type === "wait" && !demand.spec.owner.account ? undefined : this.#promiseOf(demand);

@@ -30,6 +30,8 @@ export class Promises {
   #behind = new Set<Demand>();
   /** What this pass has taken from those behind, who will try to have it back in their turn. */
   readonly #withdrawn = new Map<Demand, Promised>();
+  /** Those of them that have not been tried for since. */
+  #restorable: [Demand, Promised][] = [];
 
   /** Of the pass, or of the restart. */
   now = -Infinity;
@@ -54,6 +56,7 @@ export class Promises {
     this.now = now;
     this.#behind = new Set();
     this.#withdrawn.clear();
+    this.#restorable = [];
     for (const [demand, promised] of this.#byDemand) if (reservesRoom(promised)) this.#behind.add(demand);
   }
 
@@ -124,6 +127,7 @@ export class Promises {
       const promised = this.#byDemand.get(demand);
       if (!promised || !picks(demand, promised)) continue;
       this.#withdrawn.set(demand, promised);
+      this.#restorable.push([demand, promised]);
       this.withdraw(demand);
     }
     return this.#behind.size < size;
@@ -131,7 +135,7 @@ export class Promises {
 
   /** Gives back, in the order of the line, the withdrawn reservations for which `slotOf` still finds their room. */
   restoreWithdrawn(slotOf: (demand: Demand, promised: Promised) => Slot | undefined): void {
-    const inLine = [...this.#withdrawn].sort(([a], [b]) => compareStanding(a.spec.owner, b.spec.owner));
+    const inLine = this.#restorable.splice(0).sort(([a], [b]) => compareStanding(a.spec.owner, b.spec.owner));
     for (const [demand, promised] of inLine) {
       const awaitsTurn =
         demand.verdict?.type === "reserve" && !demand.forgotten && !this.#byDemand.has(demand);

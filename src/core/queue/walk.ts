@@ -72,7 +72,7 @@ export class Walk {
     for (let batch = FIRST_BATCH; deferred.length > 0; batch *= 2) {
       const heap = new Heap<Deferred<D>>((a, b) => a.ms - b.ms || a.turn - b.turn, deferred);
       for (let left = batch; left > 0 && heap.peek(); left--) yield heap.pop()!.demand;
-      if (this.#seen > ALWAYS_JUDGED) deferred = deferred.filter(needsTurn);
+      deferred = heap.items.filter((some) => this.#seen <= ALWAYS_JUDGED || needsTurn(some));
     }
   }
 

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
 import { Planner } from "../../core/queue/planner.ts";
-import { sharing, tenant } from "./sharing.fixture.ts";
+import { H100, sharing, tenant, twoFlavors } from "./sharing.fixture.ts";
 import { GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
 
 function submit(stage, count, name, pods, options) {
@@ -51,12 +51,12 @@ describe.for([false, true])("far back in line, with shortestFirst %s,", (shortes
 
 describe("under conservative, a reservation behind 70 others", () => {
   const on = (side) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ side }) }]] } })];
-  async function lined(runs = "2h") {
+  async function lined(runs = "2h", priority = 0) {
     const cluster = nodes(3, { gpu: 1 }, (i) => ({ side: i === 0 ? "left" : "right" }));
     const stage = new Stage(cluster, { strategy: "conservative" });
     await stage.job("on-n1", on("right"), { runs, limit: "2h" });
     await stage.job("on-n2", on("right"), { limit: "3h" });
-    await submit(stage, 71, "ahead", on("left"), { runs: "50m", limit: "1h" });
+    await submit(stage, 71, "ahead", on("left"), { runs: "50m", limit: "1h", priority });
     await stage.job("last", on("right"), { limit: "5h" });
     expect(stage.group("last").estimate).toMatchObject({ at: ms("2h"), reserved: true });
     return stage;
@@ -69,18 +69,42 @@ describe("under conservative, a reservation behind 70 others", () => {
     expect(stage.startOf("last")).toBe(ms("2h"));
   });
 
-  test("is not displaced by one that a preemptor has displaced", async () => {
-    const stage = await lined();
-    stage.cluster.removeNode("n2");
-    await stage.job("later", on("right"), { limit: "1h" });
-    await stage.job("latest", on("right"), { limit: "1h" });
-    const startsOf = () => ["last", "later", "latest"].map((name) => stage.group(name).estimate.at);
-    const [last, ...others] = startsOf();
-    await stage.job("urgent", on("right"), { limit: "10m", priority: 1 });
+  test.each([0, 2])(
+    "of priority %d is not displaced by one that a preemptor has displaced",
+    async (ahead) => {
+      const stage = await lined("2h", ahead);
+      stage.cluster.removeNode("n2");
+      await stage.job("later", on("right"), { limit: "1h" });
+      await stage.job("latest", on("right"), { limit: "1h" });
+      const startsOf = () => ["last", "later", "latest"].map((name) => stage.group(name).estimate.at);
+      const [last, ...others] = startsOf();
+      await stage.job("urgent", on("right"), { limit: "3h", priority: 1 });
+      await stage.pass("1s");
+      expect(stage.jobsThat("evicted")).toContain("on-n1");
+      expect(startsOf()[0]).toBeGreaterThan(last);
+      expect(startsOf().slice(1)).toEqual(others);
+    },
+  );
+
+  test("leaves a flavor whose quota a preemptor of its own tenant has taken", async () => {
+    const stage = twoFlavors({
+      strategy: "conservative",
+      ...sharing([tenant("a", { limit: { [H100]: 1 } })]),
+    });
+    const among = (...values) => [
+      gpus(1, {
+        nodeRules: { required: [[{ labels: [{ key: "kubernetes.io/hostname", operator: "In", values }] }]] },
+      }),
+    ];
+    await stage.job("on-n0", among("n0"), { limit: "2h", priority: 5 });
+    await stage.job("on-n1", among("n1"), { limit: "10h" });
+    await stage.job("on-n4", among("n4"), { limit: "4h", priority: 5 });
+    await submit(stage, 71, "ahead", among("n7"), { runs: "50m", limit: "1h" });
+    await stage.job("last", among("n0", "n4"), { namespace: "a", limit: "1h" });
+    expect(stage.group("last").estimate.at).toBe(ms("2h"));
+    await stage.job("urgent", among("n1"), { namespace: "a", limit: "9h", priority: 1 });
     await stage.pass("1s");
-    expect(stage.jobsThat("evicted")).toContain("on-n1");
-    expect(startsOf()[0]).toBeGreaterThan(last);
-    expect(startsOf().slice(1)).toEqual(others);
+    expect(stage.group("last").estimate).toMatchObject({ at: ms("4h"), reserved: true });
   });
 
   test("is replaced if its node goes", async () => {

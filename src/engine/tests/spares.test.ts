@@ -39,6 +39,18 @@ describe("a spare", () => {
     ]);
   });
 
+  test("that is slow to come back uses up none of the wait for the gang's controller", async () => {
+    const stage = new Stage(nodes(3, { gpu: 1 }));
+    const run = await stage.job("train", pods(2), { spares: 1 });
+    await stage.job("spot", pods(1), { preemptible: true, stops: "5m" });
+    await loseNode(stage, run);
+    await stage.pass("3m");
+    run.status.retryAt = Infinity;
+    stage.cluster.stop(run.pods.get(0), "deleted");
+    await stage.pass("1m");
+    expect(stage.where("train")).toEqual(["n1"]);
+  });
+
   test("is within the gang's topology", async () => {
     const stage = new Stage(nodes(5, { gpu: 1 }, (index) => ({ rack: index < 2 ? "small" : "large" })));
     const run = await stage.job("train", pods(2), { spares: 1, topology: { required: "rack" } });

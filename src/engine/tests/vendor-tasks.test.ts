@@ -199,6 +199,13 @@ describe("a gang that gives up", () => {
     expect(await report()).toEqual({ done: false, producerExited: true, cancel: true });
   });
 
+  test("is not one whose producer's index fails after the release", async () => {
+    const { stage, run, report } = await waiting({ front: 9 }, { backoffLimit: 6 });
+    stage.cluster.update(run.pods.get(0), { exited: "failed", fails: "index" });
+    await stage.pass();
+    expect(await report()).toEqual({ done: true, producerExited: true, keep: true });
+  });
+
   test("is not one with no retry left whose application is killed by a preemption", async () => {
     const { stage, run, report } = await waiting({}, { backoffLimit: 0 });
     const uid = run.pods.get(0);

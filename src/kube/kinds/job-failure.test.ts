@@ -4,6 +4,7 @@ import { PROBE_CONTAINER } from "../marks/coordination.ts";
 import { asOwner, ownedBy, translated } from "../objects.fixture.ts";
 
 const on = (action, values, more = {}) => ({ action, onExitCodes: { operator: "In", values, ...more } });
+const onCondition = (action, type) => ({ action, onPodConditions: [{ type, status: "True" }] });
 const rules = (...some) => ({ podFailurePolicy: { rules: some } });
 
 test.for([
@@ -13,6 +14,16 @@ test.for([
   ["a FailJob rule for all other codes", rules(on("FailJob", [1], { operator: "NotIn" })), "workload"],
   ["a FailJob rule for another container", rules(on("FailJob", [42], { containerName: "log" })), undefined],
   ["an Ignore rule that comes first", rules(on("Ignore", [42]), on("FailJob", [42])), undefined],
+  [
+    "a rule for disruptions first",
+    rules(onCondition("Ignore", "DisruptionTarget"), on("FailJob", [42])),
+    "workload",
+  ],
+  [
+    "a rule for another condition first",
+    rules(onCondition("Count", "Ready"), on("FailJob", [42])),
+    undefined,
+  ],
   ["a FailIndex rule", { ...rules(on("FailIndex", [42])), backoffLimitPerIndex: 5 }, "index"],
   ["a retry left for its index", { backoffLimitPerIndex: 2 }, undefined],
   ["no retry left for its index", { backoffLimitPerIndex: 1 }, "index"],

@@ -3,6 +3,7 @@ import type { ClusterPod } from "../../engine/ports/cluster.ts";
 import type { KubePod, Wire } from "../objects/wire.ts";
 
 const INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count";
+const DISRUPTED = "DisruptionTarget";
 
 /** What a Job makes of one pod's failure, besides counting it. */
 export interface FailurePolicy {
@@ -12,13 +13,15 @@ export interface FailurePolicy {
 
 export function failurePolicyOf(spec: Wire<V1JobSpec> | undefined): FailurePolicy | undefined {
   const { podFailurePolicy, backoffLimitPerIndex: retriesPerIndex } = spec ?? {};
-  const rules = podFailurePolicy?.rules.filter(({ onExitCodes }) => onExitCodes) ?? [];
+  const rules = podFailurePolicy?.rules ?? [];
   return rules.length > 0 || retriesPerIndex !== undefined ? { rules, retriesPerIndex } : undefined;
 }
 
 /** What the Job will give up on once this pod has failed with the exit codes that it shows. The first rule to match decides. */
 export function failureOf(pod: KubePod, { rules, retriesPerIndex }: FailurePolicy): ClusterPod["fails"] {
-  const action = rules.find((rule) => matchesExit(rule, pod))?.action;
+  const { action, onPodConditions } =
+    rules.find((rule) => (rule.onExitCodes ? matchesExit(rule, pod) : mayMatchConditions(rule, pod))) ?? {};
+  if (onPodConditions?.length) return undefined;
   if (action === "FailJob") return "workload";
   const failures = Number(pod.metadata.annotations?.[INDEX_FAILURES] ?? 0);
   const isLast = action !== "Ignore" && failures >= (retriesPerIndex ?? Infinity);
@@ -31,4 +34,10 @@ function matchesExit({ onExitCodes }: V1PodFailurePolicyRule, { status }: KubePo
     const code = name === (containerName ?? name) && state?.terminated?.exitCode;
     return code && values.includes(code) === (operator === "In");
   });
+}
+
+/** Any other condition may yet change before the pod has failed. */
+function mayMatchConditions({ onPodConditions = [] }: V1PodFailurePolicyRule, { status }: KubePod): boolean {
+  const disrupted = status?.conditions?.some(({ type }) => type === DISRUPTED);
+  return onPodConditions.some(({ type }) => type !== DISRUPTED || disrupted);
 }

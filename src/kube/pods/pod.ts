@@ -141,7 +141,7 @@ export function translatePod(
   const boundAt = bound ? (time(scheduled?.lastTransitionTime ?? status?.startTime) ?? createdAt) : undefined;
   const phase = status?.phase === "Succeeded" ? "succeeded" : status?.phase === "Failed" ? "failed" : "live";
   const exited = reading && exitOf(pod);
-  // A workload above the Job may start that again.
+  // Only the topmost workload's policy counts, since one above the Job may start it again.
   const policy = lineage.workload?.failurePolicy;
   return {
     uid: metadata.uid,

@@ -59,6 +59,24 @@ test.for(["plain", "anti-affinity"])(
   },
 );
 
+test("a launcher that fits anywhere leaves its workers the tightest zone", () => {
+  const machines = Array.from({ length: 10 }, (_, zone) =>
+    Array.from({ length: 42 + zone }, (_, i) => ({
+      name: `n${zone}-${i}`,
+      zone: `z${zone}`,
+      cpu: i < 40 ? 1 : 3,
+      memory: 64,
+    })),
+  ).flat();
+  const found = match({
+    machines,
+    oneZone: true,
+    members: [{ app: "launcher", cpu: 1, memory: 1 }, ...workers(2, "plain")],
+  });
+  expect(nodesOf(found)).toEqual(nodesOf(onAllNodes(found)));
+  expect(found.seats.map(([, { zone }]) => zone)).toEqual(["z0", "z0", "z0"]);
+});
+
 test.for(["anti-affinity", "zone anti-affinity", "zone spread"])(
   "counts by domain refuse a gang with %s only if a search does",
   (rules) => {
