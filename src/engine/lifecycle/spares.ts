@@ -14,7 +14,7 @@ import type { Roster } from "./demands.ts";
 import { candidateOf, fitsIn, specMaker } from "./demands.ts";
 import { keptRoomOf } from "./kept-room.ts";
 import { BLIP_MS } from "./lost-node.ts";
-import { beginWait, REPLACEMENT_MS, readyHeirsOf } from "./replacement.ts";
+import { REPLACEMENT_MS, readyHeirsOf } from "./replacement.ts";
 import { setSpares, spareOwnerOf, sparesOf } from "./spare-room.ts";
 import { start } from "./start.ts";
 import { evict } from "./stop.ts";
@@ -104,7 +104,10 @@ export function takeSpares(state: State, roster: Roster, attempt: Attempt): bool
     if (!lent) continue;
     clearing.add(lent.node);
     for (const { owner, leaving } of borrowersOf(lent)) if (!leaving) evictBorrower(state, owner);
-    if ((attempt.waitsUntil ?? now) <= now + REPLACEMENT_MS) beginWait(attempt, now);
+    attempt.waitsUntil = Math.max(attempt.waitsUntil ?? now, now + REPLACEMENT_MS);
+    // Its controller has made the pod, and is not to blame for this wait.
+    attempt.lostAt = undefined;
+    group.save();
   }
   spareOwnerOf(attempt).shielded = clearing.size > 0;
   return clearing.size > 0;
