@@ -133,14 +133,14 @@ export class Scheduler implements Queue {
   groups(): GroupView[] {
     const state = this.#state;
     if (!state) return [];
-    const views = new Map(Array.from(state.groups.byId.values(), (group) => [group.id, group.view()]));
+    const inOrder = Array.from(state.groups.byId.values(), (group) => group.view()).sort(inLine);
+    if (!state.tenants.takeTurns) return inOrder;
+    const views = new Map(inOrder.map((view) => [view.id, view]));
     const asking = state.line.demands.filter((demand) => demand === demand.group.request.demands[0]);
     const ids = new Set(asking.map(({ group }) => group.id));
     // Those that ask for room change places among themselves, as their tenants take turns.
     const turns = state.tenants.expectedOrder(asking, state.now);
-    return [...views.values()]
-      .sort(inLine)
-      .map((view) => (ids.has(view.id) && views.get(turns.next().value?.group.id ?? 0)) || view);
+    return inOrder.map((view) => (ids.has(view.id) && views.get(turns.next().value?.group.id ?? 0)) || view);
   }
 
   members(groupId: number): MemberView[] {

@@ -99,11 +99,11 @@ export class Demand {
   readonly priority: number;
   readonly expectedMs: number;
   /** If it lacks room and can get neither a reservation nor victims, nothing else is done in its turn. */
-  readonly ordinary: boolean;
+  readonly mayBePassedOver: boolean;
   /** Its tenant has a limit or a budget. */
   readonly limited: boolean;
   /** The last set of nodes for which it was found not to compete. */
-  apartFrom: object | undefined;
+  needsNoneOf: object | undefined;
   /** The version of the lasting room in which it was last found to fit. */
   fitsAsOf = -1;
   /** The shortest that it would keep its room, unless it ends with a running group. */
@@ -184,7 +184,7 @@ export class Demand {
     const { account, priority, preemptible } = owner;
     this.priority = priority;
     this.expectedMs = spec.expectedMs ?? spec.durationMs;
-    this.ordinary =
+    this.mayBePassedOver =
       !account?.assured && !preemptible && !spec.standby && !spec.laterPodSet && !spec.extendsLeases;
     this.limited = account?.unbounded === false;
     if (account?.flavored && account.bars(this.amounts))

@@ -4,15 +4,14 @@ import type { Effort } from "../packing/backtrack.ts";
 import { devices } from "../rules/devices.ts";
 import { rulesFor } from "../rules/index.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
-import { isReached, ruleTalliesOf } from "../rules/tallies.ts";
 import type { Slice } from "../slices/slices.ts";
 import { flattened } from "../slices/slices.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
-import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { deviceRoom, type View, viewNow, viewOf } from "../timeline/view.ts";
+import { type View, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
+import { hasRoomOn, misfitByTallies, unreservedRoom } from "./counts.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
 import type { Choice } from "./flavor-choice.ts";
@@ -75,7 +74,7 @@ export class Matcher {
     if (clear?.kind === "fit") return clear;
     const view = viewNow(this.#timeline, now, until);
     const barred = demand.roles.find(
-      ({ role, pods }) => this.#unreserved(present.census(role), view) < pods.length,
+      ({ role, pods }) => unreservedRoom(this.#timeline, present.census(role), view) < pods.length,
     );
     if (barred) {
       const { role, pods } = barred;
@@ -86,7 +85,8 @@ export class Matcher {
     const few = censuses.map((census) =>
       isPlentiful(census, demand.pods.length) ? undefined : census.nodes(),
     );
-    const quick = this.#byTallies(demand, view, few) ?? this.#onShortlists(demand, view, few, opens);
+    const quick =
+      misfitByTallies(this.#timeline, demand, view, few) ?? this.#onShortlists(demand, view, few, opens);
     if (quick) return quick;
     const nodes = censuses.map((census, i) => few[i] ?? census.nodes());
     const match = this.attempt(demand, view, nodes, opens);
@@ -166,23 +166,6 @@ export class Matcher {
       if (quick?.kind === "fit") return quick;
     }
     return onFirst(Infinity);
-  }
-
-  /** On a large cluster, the refusal of a role that has room enough, but in too few domains for its own rules. */
-  #byTallies(demand: Demand, view: View, few: readonly (readonly Node[] | undefined)[]): Misfit | undefined {
-    const { graph, present, firm } = this.#timeline;
-    for (const [i, { role, pods }] of graph.nodes.length > MANY_NODES ? demand.roles.entries() : []) {
-      const nodes = role.podRules && few[i];
-      if (!nodes) continue;
-      const census = present.census(role);
-      const tallies = ruleTalliesOf(role, pods, demand.pods, this.#timeline);
-      const unmet = tallies.find((tally) => !isReached(tally, nodes, (node) => census.on(node)));
-      if (unmet) return { kind: "rules", refusals: new Map([[unmet.rule, nodes.length]]) };
-      const roomOn = (node: Node): number => this.#unreservedOn(node, census, view);
-      if (!tallies.every((tally) => isReached(tally, nodes, roomOn)))
-        return { kind: "reserved", firm: firm > 0 };
-    }
-    return undefined;
   }
 
   /**
@@ -369,26 +352,11 @@ export class Matcher {
 
   /** How many pods of a role could start now, pod rules and topology aside. */
   count(role: Role, now: number, until: number): number {
-    return this.#unreserved(this.#timeline.present.census(role), viewNow(this.#timeline, now, until));
-  }
-
-  /** A census's total, less the pods that would be in the way of a reservation. */
-  #unreserved(census: Census, view: View): number {
-    const { reserved } = this.#timeline;
-    let total = census.total;
-    for (const node of reserved.size > MANY_NODES ? census.nodes() : reserved)
-      total -= census.on(node) - this.#unreservedOn(node, census, view);
-    return total;
-  }
-
-  #unreservedOn(node: Node, census: Census, view: View): number {
-    let count = census.on(node);
-    if (node.reservations === 0) return count;
-    for (let i = 0; count > 0 && i < census.needs.length; i++) {
-      const { resource, amount } = census.needs[i]!;
-      count = Math.min(count, Math.floor(view.free(node, resource) / amount));
-    }
-    return Math.max(0, deviceRoom(census, this.#timeline, view, node, count));
+    return unreservedRoom(
+      this.#timeline,
+      this.#timeline.present.census(role),
+      viewNow(this.#timeline, now, until),
+    );
   }
 
   /** Counting is enough to know whether it fits. */
@@ -401,16 +369,7 @@ export class Matcher {
   /** For a plain demand that the room as a whole has enough for. */
   #countsOnOneFlavor(demand: Demand, room: Room, opens: (choice: Choice) => boolean): boolean {
     const choices = this.quotas.choices(demand);
-    const holds = (choice: Choice): boolean =>
-      demand.roles.every(({ role, pods }) => {
-        const census = room.census(role);
-        let missing = pods.length;
-        return this.#timeline.graph.nodes.some((node) => {
-          if (choice.accepts(role, node)) missing -= census.on(node);
-          return missing <= 0;
-        });
-      });
-    return choices.length === 0 || choices.some((choice) => opens(choice) && holds(choice));
+    return choices.length === 0 || choices.some((choice) => opens(choice) && hasRoomOn(choice, demand, room));
   }
 
   #draft(demand: Demand, view: View, waste?: Waste): Draft {

@@ -79,9 +79,9 @@ export class Depth {
   /** It competes for none of the uncontested nodes. Those are the same in most passes, so the demand remembers that. */
   #isApart(demand: Demand): boolean {
     const uncontested = this.#uncontested;
-    if (demand.apartFrom === uncontested || !this.hasUncontested) return true;
+    if (demand.needsNoneOf === uncontested || !this.hasUncontested) return true;
     if (this.#contest.rolesOf(demand).some((role) => uncontested.roomFor(role) > 0)) return false;
-    demand.apartFrom = uncontested;
+    demand.needsNoneOf = uncontested;
     return true;
   }
 

@@ -82,7 +82,7 @@ export class Pass {
   /** The demand would get no reservation and no victims, and would take nothing from those behind by being blocked. */
   ignores(demand: Demand): boolean {
     const { feasibility, preemption, timeline } = this.#parts;
-    if (!demand.ordinary || this.#halted || timeline.stuck.size > 0 || !this.#depth.ignores(demand))
+    if (!demand.mayBePassedOver || this.#halted || timeline.stuck.size > 0 || !this.#depth.ignores(demand))
       return false;
     // Those of one priority come together, and no start in between can give them a victim.
     if (demand.priority !== this.#band.priority)

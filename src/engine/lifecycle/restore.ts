@@ -1,5 +1,5 @@
-import { groupBy, largest } from "../../core/base/collections.ts";
-import type { Steps } from "../../core/base/steps.ts";
+import { largest } from "../../core/base/collections.ts";
+import { groupInSteps, type Steps } from "../../core/base/steps.ts";
 import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
@@ -34,9 +34,9 @@ type PodEvent = ClusterEvent & { type: "pod" };
 export function* restore(state: State, stored: Stored, events: readonly ClusterEvent[]): Steps {
   const { groups, orders, now } = state;
   const { pods, workloads, others } = yield* latestOf(events);
-  const records = new Map(stored.members.map((record) => [record.uid, record]));
-  yield;
-  const membersOf = groupBy(stored.members, ({ groupId }) => groupId);
+  const records = new Map<string, MemberRecord>();
+  for (const record of stored.members) yield void records.set(record.uid, record);
+  const membersOf = yield* groupInSteps(stored.members, ({ groupId }) => groupId);
   const watchedUntil = Math.min(stored.watchedUntil ?? now, now);
   const parents = new Map(
     [...workloads.values()].flatMap((parent) => parent.children?.map((uid) => [uid, parent] as const) ?? []),
@@ -49,7 +49,7 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
     yield restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
   for (const record of stored.reservations) restoreReservation(state, record);
   state.blindSince = watchedUntil;
-  discountBlindness(state);
+  yield discountBlindness(state);
   for (const order of stored.orders) orders.give(order, now);
   restoreLeases(state, stored);
   for (const record of stored.members)
@@ -60,7 +60,7 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
   const ageOf = ({ pod }: PodEvent): number =>
     workloads.get(pod.marks?.workload?.uid ?? "")?.createdAt ?? pod.createdAt;
   const found: PodEvent[] = [];
-  const byAge = groupBy(pods.values(), ageOf);
+  const byAge = yield* groupInSteps(pods.values(), ageOf);
   for (const age of [...byAge.keys()].sort((a, b) => a - b)) {
     for (const event of byAge.get(age)?.sort((a, b) => oldestFirst(a.pod, b.pod)) ?? []) found.push(event);
     yield;

@@ -78,6 +78,11 @@ export class Tenants {
     return this.#calendar.dueAt;
   }
 
+  /** A pass may take the line in another order than its own. */
+  get takeTurns(): boolean {
+    return this.#anyAssured || this.#sharing?.fair === true;
+  }
+
   /** A namespace that is not listed is a tenant by itself. */
   of(namespace: string): Tenant | undefined {
     const known = this.#byNamespace.get(namespace);
