@@ -35,7 +35,8 @@ function start(server: string, options: Partial<WatchOptions> & { onPut?(uid: st
     {
       log: pino({}, { write: (line) => logged.push(JSON.parse(line).msg) }),
       optional: options.optional,
-      timing: { firstRetryMs: 1, longestRetryMs: 5, absentRetryMs: 1, ...options.timing },
+      dispensable: options.dispensable,
+      timing: { firstRetryMs: 1, longestRetryMs: 5, absentRetryMs: 1, refusalMs: 0, ...options.timing },
     },
   );
   onTestFinished(watching.stop);
@@ -214,3 +215,18 @@ it("counts an optional resource as empty before it is installed, and after it is
   expect(seen).toEqual(["synced", "put a@1", "synced", "remove a", "synced"]);
   expect(logged).toEqual([]);
 });
+
+it.for([
+  ["lasts", 0, ["synced", "put a@1", "synced"], [expect.stringContaining("no right to read")]],
+  ["comes from an API server that is starting", 3_600_000, ["put a@1", "synced"], []],
+])(
+  "does without a resource only after a refusal that lasts: one that %s",
+  async ([, refusalMs, told, warnings]) => {
+    const api = await serve();
+    const { seen, logged } = start(api.url, { dispensable: true, timing: { refusalMs } });
+    (await api.next()).reply(403, { message: "forbidden" });
+    (await api.next()).reply(200, list("1", ["a@1"]));
+    await api.next();
+    expect([seen, logged]).toEqual([told, warnings]);
+  },
+);

@@ -25,7 +25,7 @@ export interface WatchOptions {
   log: Logger;
   /** The resource is a CRD that may not be installed: a 404 counts as an empty list. */
   optional?: boolean;
-  /** Berth can do without it: until it has been listed, a 403 is warned of once, and counts as an empty list. */
+  /** Berth can do without it: until it has been listed, a lasting 403 is warned of once, and counts as an empty list. */
   dispensable?: boolean;
   /** Told after each list, and of why it was empty if that is for one of those two reasons. */
   onList?(lack: Lack | undefined): void;
@@ -41,6 +41,8 @@ const TIMING = {
   longestRetryMs: 10 * SECOND,
   /** How often to look for an optional resource that is absent. */
   absentRetryMs: 30 * SECOND,
+  /** An API server that has just started refuses everybody until it has read the roles, so a 403 must last this long. */
+  refusalMs: 3 * SECOND,
 };
 
 /** A stream that ends sooner does not reset the backoff, or a server that hangs up at once would spin us. */
@@ -85,6 +87,8 @@ class WatchLoop<T extends Versioned> {
   #retries = 0;
   #warned = false;
   #forbidden = false;
+  /** Since when it has been refused with 403, and has had no stream. */
+  #refusedSince: number | undefined;
 
   constructor(
     client: KubeClient,
@@ -151,7 +155,7 @@ class WatchLoop<T extends Versioned> {
       this.#onList?.(undefined);
       return version;
     } catch (error) {
-      if (this.#dispensable && error instanceof ApiError && error.status === 403) this.#doWithout(error);
+      if (this.#refusalOf(error) === "lasting" && this.#dispensable) this.#doWithout(error);
       else if (!this.#isAbsent(error)) throw error;
       await this.#mirror.replace([]);
       this.cut = false;
@@ -173,6 +177,7 @@ class WatchLoop<T extends Versioned> {
     const stream = await this.#client.stream(url, silenceMs, this.#interruption.signal);
     if (this.#warned) this.#log.info("watching again");
     this.#warned = false;
+    this.#refusedSince = undefined;
     this.cut = false;
 
     const openedAt = performance.now();
@@ -195,7 +200,15 @@ class WatchLoop<T extends Versioned> {
     this.#resourceVersion = object.metadata.resourceVersion;
   }
 
+  #refusalOf(error: unknown): "brief" | "lasting" | undefined {
+    const refused = error instanceof ApiError && error.status === 403;
+    this.#refusedSince = refused ? (this.#refusedSince ?? performance.now()) : undefined;
+    if (this.#refusedSince === undefined) return undefined;
+    return performance.now() - this.#refusedSince < this.#timing.refusalMs ? "brief" : "lasting";
+  }
+
   #report(error: unknown): void {
+    if (this.#refusalOf(error) === "brief") return;
     if (this.#isAbsent(error) || (error instanceof ApiError && error.status === 410)) {
       this.#log.debug(`listing again: ${this.#describe(error)}`);
       return;
@@ -207,7 +220,7 @@ class WatchLoop<T extends Versioned> {
   }
 
   /** A site may withhold a right for good, so this is not said again. */
-  #doWithout(refusal: ApiError): void {
+  #doWithout(refusal: unknown): void {
     if (this.#forbidden) return;
     this.#forbidden = true;
     this.#warned = true;
