@@ -263,7 +263,7 @@ export class Scheduler implements Queue {
   }
 }
 
-function inLine(a: GroupView, b: GroupView): number {
+export function inLine(a: GroupView, b: GroupView): number {
   if (a.sequence !== undefined && b.sequence !== undefined)
     return b.priority - a.priority || a.sequence - b.sequence;
   return Number(a.sequence === undefined) - Number(b.sequence === undefined) || a.id - b.id;

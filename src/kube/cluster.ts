@@ -12,6 +12,7 @@ import type {
   WriteResult,
 } from "../engine/ports/cluster.ts";
 import type { Grant } from "../engine/ports/outside.ts";
+import { hasStatus } from "./client/api-error.ts";
 import type { KubeClient } from "./client/client.ts";
 import { attempt, FENCE, isGone, isOutdated, podPath } from "./client/writes.ts";
 import { ClusterReader } from "./cluster-reader.ts";
@@ -119,7 +120,9 @@ export class KubeCluster extends ClusterReader implements Cluster {
       metadata: { uid: pod.uid, resourceVersion: version, annotations: { [FENCE]: randomUUID() } },
     };
     const patched = this.#client.patch<KubePod>(`${podPath(pod)}/status`, patch);
-    if (version !== undefined && (await patched.then(() => false, isOutdated))) return { result: "outdated" };
+    // The claims of a pod that has gone keep their devices for a while, and only the watch can tell for how long.
+    const hasChanged = (error: unknown): boolean => isOutdated(error) || hasStatus(error, 404);
+    if (version !== undefined && (await patched.then(() => false, hasChanged))) return { result: "outdated" };
     const outcome = await this.#logged(`withdraw the binding of`, pod, patched);
     const fenced = await patched.catch(() => undefined);
     if (!fenced) return outcome;

@@ -251,7 +251,7 @@ export class MemoryCluster implements Cluster {
 
   async fence({ uid }: ClusterPod, _claims?: unknown, version?: string): ReturnType<Cluster["fence"]> {
     const live = this.pods.get(uid);
-    if (live && version !== undefined && version !== `${live.version}`) return { result: "outdated" };
+    if (version !== undefined && version !== `${live?.version}`) return { result: "outdated" };
     if (live) this.#write(live, live.pod);
     if (live?.pod.node !== undefined) return { result: "bound" };
     if (live) this.claims.release(uid);

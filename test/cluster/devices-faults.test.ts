@@ -110,6 +110,7 @@ test("a fence stops an allocation that is on its way, and one that is sent again
   const conflict = { result: "unknown", cause: expect.stringContaining("has been modified") };
   expect([await late, await allocate(), await devicesOf()]).toEqual([conflict, conflict, []]);
   expect(await cluster.fence(one, [], version)).toEqual({ result: "outdated" });
+  expect(await cluster.fence({ ...one, name: "gone" }, [], version)).toEqual({ result: "outdated" });
 });
 
 test("a fence that wakes after its pod has been bound leaves the pod its devices", async () => {

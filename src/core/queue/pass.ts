@@ -17,6 +17,7 @@ import { MOST_COMPRESSED, restoreWithdrawn, staysInPlace } from "./far-back.ts";
 import type { Feasibility } from "./feasibility.ts";
 import type { LaterPodSets } from "./later-pod-sets.ts";
 import { lendBehind, matchNow } from "./lending.ts";
+import { freeNamedDevices } from "./named-devices.ts";
 import { promisedPool } from "./promised-pool.ts";
 import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
@@ -224,11 +225,10 @@ export class Pass {
     // make it earlier, but that is no reason to take what has been drained for a gang on standby.
     const givesWay = ({ spec, priority }: Demand): boolean =>
       !(kept && spec.standby && priority >= demand.priority);
-    if (
-      precheck
-        ? promises.withdrawBehind(givesWay)
-        : !kept && !this.#isPastCompression && this.#withdrawRivals(demand, promised)
-    ) {
+    const makesWay = (): boolean =>
+      (!kept && this.#withdrawRivals(demand, promised)) ||
+      (match?.kind === "reserved" && freeNamedDevices(this.#parts, demand, this.now));
+    if (precheck ? promises.withdrawBehind(givesWay) : !this.#isPastCompression && makesWay()) {
       this.#onRoomFreed();
       return this.judge(demand, promised);
     }

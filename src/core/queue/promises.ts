@@ -45,6 +45,11 @@ export class Promises {
     return this.#byDemand;
   }
 
+  /** The reservations that this pass has not come to yet. */
+  get behind(): Promised[] {
+    return [...this.#behind].flatMap((demand) => this.#byDemand.get(demand) ?? []);
+  }
+
   /** When the first reservation that is still to come begins. */
   nextAfter(now: number): number {
     let next = Infinity;

@@ -71,6 +71,8 @@ export class ResourceClaims {
     if (!claim || claim.allocation) this.#doubtful.delete(uid);
     if (isAllocated(before)) this.#index(before, "delete");
     if (isAllocated(claim)) this.#index(claim, "add");
+    for (const id of isAllocated(claim) ? claim.users.map((user) => standInId(user, claim.allocation)) : [])
+      if (this.#doubtful.delete(id)) this.#changedClaims.add(id);
     this.#changedClaims.add(uid);
   }
 
@@ -78,12 +80,21 @@ export class ResourceClaims {
   expectLateWrites(member: Member, now: number): void {
     const { pod, placement } = member;
     for (const allocation of placement?.step === "committed" ? [] : (placement?.devices ?? [])) {
-      const claim = this.of(member, allocation);
+      const claim = this.of(member, allocation) ?? this.#unseen(pod, allocation);
       if (!claim || claim.allocation) continue;
       const written = { ...claim, allocation, node: placement?.node, users: [pod.uid] };
       this.#doubtful.set(claim.uid, { claim: written, until: now + LATE_WRITE_MS });
       this.#changedClaims.add(claim.uid);
     }
+  }
+
+  /** Stands in for a claim that Berth makes itself, until the watch shows that. */
+  #unseen({ uid, namespace }: Member["pod"], allocation: ClaimAllocation): ResourceClaim | undefined {
+    const signature = signatureOf(allocation);
+    const isShown = [...this.#byUser.get(uid)].some((claim) => signatureOf(claim.allocation) === signature);
+    return isShown
+      ? undefined
+      : { uid: standInId(uid, allocation), namespace, name: allocation.claim, users: [], version: "" };
   }
 
   get unsettled(): boolean {
@@ -159,6 +170,10 @@ export function signatureOf({ devices }: Pick<ClaimAllocation, "devices">): stri
     .map(({ id, share = {} }) => `${id} ${Object.entries(share).sort()}`)
     .sort()
     .join();
+}
+
+function standInId(podUid: string, allocation: Pick<ClaimAllocation, "devices">): string {
+  return `${podUid} ${signatureOf(allocation)}`;
 }
 
 function summaryOf(allocations: readonly ClaimAllocation[]): string {

@@ -14,6 +14,7 @@ import { billMember } from "./device-hours.ts";
 import { keepForLaterPods } from "./kept-room.ts";
 import { presumeCheckpoint } from "./notice.ts";
 import { keepRoom } from "./replacement.ts";
+import { isOverdue } from "./time-limit.ts";
 
 // A pod that ends or goes: what its group is charged and told, and who gets its room.
 
@@ -33,6 +34,7 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
     const endedAt = Math.min(last?.endedAt ?? blindSince ?? now, now);
     const boundAt = last?.boundAt ?? pod.boundAt;
     const outcome = member.terminating ? "Deleted" : outcomeOfPod(last);
+    if (outcome === "Succeeded" && last?.goneBy === undefined) clearOverrun(group, member, now);
     loseMember(state, group, member, outcome, endedAt);
     if (boundAt === undefined) state.resourceClaims.expectLateWrites(member, now);
     else {
@@ -50,6 +52,14 @@ export function endPod(state: State, uid: string, last: ClusterPod | undefined):
     const lender = node === booking?.node ? groups.of(owner) : undefined;
     if (lender) state.agenda.add(lender);
   }
+}
+
+/** News of a task's success came so late that Berth had taken it to be past its limit. If no other was, none has been. */
+function clearOverrun(group: Group, member: Member, now: number): void {
+  const { overdueAt } = group.facts.lastExit ?? {};
+  if (overdueAt === undefined || group.over || !isOverdue(member, overdueAt)) return;
+  if (group.where((other) => other !== member && other.stopping && isOverdue(other, now)).length === 0)
+    group.update({ lastExit: { at: now, outcome: "Succeeded" } });
 }
 
 /** A member's room goes back to the hold that an elastic group has shrunk within, or to its replacement, or to the next stage. */

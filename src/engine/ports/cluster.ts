@@ -35,7 +35,8 @@ export interface Cluster {
    * Changes the versions of the pod and its ResourceClaims, so that no write in flight can land, and tells whether a
    * binding already has. If none has, the claims are no longer reserved for it, and those that nobody else has are deallocated.
    * @param claims those that are known to be reserved for it, whether or not it still names them
-   * @param version nothing is done unless the pod has this one, so that a late fence takes no devices from a later placement
+   * @param version nothing is done unless the pod has this one, so that a late fence takes no devices from a later placement.
+   * A pod that has gone has none
    */
   fence(
     pod: ClusterPod,

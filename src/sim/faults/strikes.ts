@@ -1,5 +1,6 @@
 import { DAY, MINUTE } from "../../core/base/duration.ts";
 import { selectorFor } from "../../core/model/labels.ts";
+import { inLine } from "../../engine/scheduler.ts";
 import { shapeOf } from "../job.ts";
 import type { Job } from "../job-spec.ts";
 import type { Random } from "../random.ts";
@@ -96,7 +97,8 @@ export const STRIKES: Readonly<Record<string, Strike>> = {
     audit.starvation.expectMaintenance(window);
   },
   top: oneOf(
-    ({ world }) => world.scheduler.groups(),
+    // The order in which tenants are expected to take turns depends on when the last cycle ran.
+    ({ world }) => world.scheduler.groups().sort(inLine),
     ({ id }, { world }) => void world.scheduler.steering.steer(id, "top", "operator").catch(ignoreIfDown),
   ),
   "pod deleted": oneOf(pods, ({ uid }, { world }) => world.cluster.stop(uid, "deleted")),
