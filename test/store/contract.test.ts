@@ -66,6 +66,7 @@ function contract(newTarget: () => Promise<Target>) {
         prediction: { typicalMs: 2 ** 38, cautiousMs: 2 ** 39, recentMs: 1000 },
         reservedAt: 2 ** 40,
         waitsUntil: NOON + 8,
+        lostAt: NOON + 7,
         lastExit: { at: NOON + 6, outcome: "Failed" },
         avoided: ["pool/matlab"],
         backoff: { failures: 2, message: "It failed.", retryAt: NOON + 1, noPreemptionUntil: NOON + 2 },

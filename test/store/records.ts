@@ -41,6 +41,7 @@ export function group(id: number, fields: Partial<GroupRecord> = {}): GroupRecor
     prediction: undefined,
     reservedAt: undefined,
     waitsUntil: undefined,
+    lostAt: undefined,
     lastExit: undefined,
     avoided: [],
     backoff: undefined,
