@@ -4,7 +4,9 @@ import { add, excess, type Sums } from "./amounts.ts";
 interface Step {
   readonly at: number;
   readonly spare: Sums;
-  /** Earlier promises with no limit, which can start only if there is room for them to stay until then. */
+  /** What the plan leaves free then, if all ends as it is guessed to. */
+  readonly planned: Sums;
+  /** Earlier promises with no limit. One for which the plan has room then can start only if that room stays. */
   readonly staying: readonly PlannedBooking[];
 }
 
@@ -40,8 +42,8 @@ export class Promises {
           if (covers(booking, at)) add(planned, booking.requests, -1);
         // Berth keeps that room only where it names devices, so elsewhere it has no such excuse.
         const stays = (other: PlannedBooking): boolean =>
-          other.assumed && !mayCover(other) && other.end <= at && !excess(other.requests, planned);
-        return { at, spare, staying: spec.inventory ? promises.filter(stays) : [] };
+          other.assumed && !mayCover(other) && other.end <= at;
+        return { at, spare, planned, staying: spec.inventory ? promises.filter(stays) : [] };
       });
       if (promises.length > 0) this.#nodes.push({ name: spec.name, promises, steps });
     }
@@ -56,11 +58,13 @@ export class Promises {
       if (!promises.some((promise) => promise.groupId !== groupId && promise.start < until)) continue;
       const own = promises.filter((promise) => promise.groupId === groupId);
       const free = freeOf(name);
-      for (const { at, spare, staying } of steps) {
+      for (const { at, spare, planned, staying } of steps) {
         if (at >= until) continue;
-        const left = own.length > 0 ? { ...spare } : spare;
-        for (const promise of own) if (covers(promise, at)) add(left, promise.requests);
-        const others = staying.filter((promise) => promise.groupId !== groupId);
+        // A group that starts now has no more use for its own promise.
+        const [left, room] = own.length > 0 ? [{ ...spare }, { ...planned }] : [spare, planned];
+        for (const promise of own.filter((some) => covers(some, at)))
+          for (const sums of [left, room]) add(sums, promise.requests);
+        const others = staying.filter((other) => other.groupId !== groupId && !excess(other.requests, room));
         for (const resource in left) {
           const kept = Math.max(0, ...others.map(({ requests }) => requests[resource] ?? 0));
           free[resource] = Math.min(free[resource] ?? 0, (left[resource] ?? 0) - kept);
