@@ -23,9 +23,8 @@ export function staysInPlace(
   { at, bookings }: Promised,
   now: number,
 ): boolean {
-  const isGood = ({ pod, node, needs, start, end }: Booking): boolean =>
-    timeline.present.census(pod.role).allows(node) &&
-    needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
+  const isGood = (booking: Booking): boolean =>
+    timeline.present.census(booking.pod.role).allows(booking.node) && timeline.canHonour(booking);
   if (!bookings.every(isGood)) return false;
   if (matcher.shortage(demand, timeline.present)) return true;
   const until = demand.leastUntil(now);

@@ -1,6 +1,5 @@
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
-import type { Booking } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { Promised, Promises } from "./promises.ts";
 
@@ -25,10 +24,8 @@ export function freeNamedDevices(
   const match = timeline.without(bookings, () => matcher.now(demand, now, demand.clearUntil(now)));
   if (match.kind !== "fit") return false;
   const started = match.placement.map((assignment) => demand.booking("allocation", assignment, now));
-  const hasAmounts = ({ node, needs, start, end }: Booking): boolean =>
-    needs.every(({ resource }) => timeline.free(node, resource, start, end) >= 0);
   return (
-    timeline.with(started, () => bookings.every(hasAmounts)) &&
+    timeline.with(started, () => bookings.every((booking) => timeline.canHonour(booking))) &&
     promises.withdrawBehind((_, promised) => namesDevices(promised))
   );
 }

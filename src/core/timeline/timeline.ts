@@ -189,6 +189,11 @@ export class Timeline {
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
   }
 
+  /** Its node is not overbooked in anything that it needs, at any time while it lasts. */
+  canHonour({ node, needs, start, end }: Booking): boolean {
+    return needs.every(({ resource }) => this.free(node, resource, start, end) >= 0);
+  }
+
   /** Allocations that are still there though their planned end has come. */
   overdue(now: number): Booking[] {
     const found: Booking[] = [];
