@@ -30,7 +30,7 @@ export class Forecaster {
 
   get dueAt(): number {
     const { settings, line, planner } = this.#state;
-    if (settings.forecastDepth === 0 || line.demands.length + this.#told.size === 0) return Infinity;
+    if (settings.forecastDepth === 0 || line.demands.all.length + this.#told.size === 0) return Infinity;
     // A pass that is about to come would outdate the round at once.
     return Math.max(this.#nextAt, this.#outdatedAt + (planner.stale ? SHORTEST_INTERVAL_MS : 0));
   }

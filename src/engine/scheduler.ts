@@ -136,7 +136,9 @@ export class Scheduler implements Queue {
     const inOrder = Array.from(state.groups.byId.values(), (group) => group.view()).sort(inLine);
     if (!state.tenants.takeTurns) return inOrder;
     const views = new Map(inOrder.map((view) => [view.id, view]));
-    const asking = state.line.demands.filter((demand) => demand === demand.group.request.demands[0]);
+    const asking = state.line.demands
+      .toArray()
+      .filter((demand) => demand === demand.group.request.demands[0]);
     const ids = new Set(asking.map(({ group }) => group.id));
     // Those that ask for room change places among themselves, as their tenants take turns.
     const turns = state.tenants.expectedOrder(asking, state.now);

@@ -1,4 +1,6 @@
+import type { Role } from "../model/specs.ts";
 import { isReached, ruleTalliesOf } from "../rules/tallies.ts";
+import type { Tally } from "../slices/tallies.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
@@ -7,7 +9,7 @@ import { deviceRoom, type View } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
 import type { Choice } from "./flavor-choice.ts";
 import type { Misfit } from "./misfit.ts";
-import { MANY_NODES } from "./shortlist.ts";
+import { isPlentiful, MANY_NODES } from "./shortlist.ts";
 
 // What can be told by counting room, without placing any pod.
 
@@ -30,29 +32,43 @@ function unreservedOn(timeline: Timeline, node: Node, census: Census, view: View
   return Math.max(0, deviceRoom(census, timeline, view, node, count));
 }
 
-/**
- * On a large cluster, the refusal of a role that has room enough, but in too few domains for its own rules.
- * @param few by role: all of its nodes, or nothing if there are plenty
- */
-export function misfitByTallies(
+/** Why a demand cannot have what a room has free beside the reservations in a view, if counting is enough to tell. */
+export function misfitByCounts(
   timeline: Timeline,
   demand: Demand,
+  room: Room,
   view: View,
-  few: readonly (readonly Node[] | undefined)[],
 ): Misfit | undefined {
-  const { graph, present, firm } = timeline;
-  for (const [i, { role, pods }] of graph.nodes.length > MANY_NODES ? demand.roles.entries() : []) {
-    const nodes = role.podRules && few[i];
-    if (!nodes) continue;
-    const census = present.census(role);
-    const tallies = ruleTalliesOf(role, pods, demand.pods, timeline);
-    const unmet = tallies.find((tally) => !isReached(tally, nodes, (node) => census.on(node)));
+  const firm = timeline.firm > 0;
+  for (const { role, pods } of demand.roles) {
+    if (unreservedRoom(timeline, room.census(role), view) < pods.length)
+      return { kind: "reserved", pool: role.nodeRules.pool, firm, role, needed: pods.length };
+  }
+  return timeline.graph.nodes.length > MANY_NODES ? misfitByDomains(timeline, demand, room, view) : undefined;
+}
+
+/** A role has room enough, but in too few domains for its own rules, or in too many for the gang's topology. */
+function misfitByDomains(timeline: Timeline, demand: Demand, room: Room, view: View): Misfit | undefined {
+  const key = demand.slices.length === 0 ? demand.spec.topology.required : undefined;
+  for (const { role, pods } of demand.roles) {
+    const census = room.census(role);
+    if (!(key || role.podRules) || role.nodeRules.pool || isPlentiful(census, pods.length)) continue;
+    const nodes = census.nodes();
+    const rules = ruleTalliesOf(role, pods, demand.pods, timeline);
+    const whole = key && inOneDomain(role, key, pods.length);
+    const fails = (tally: Tally): boolean => !isReached(tally, nodes, (node) => census.on(node));
+    if (whole && fails(whole)) return { kind: "topology", key };
+    const unmet = rules.find(fails);
     if (unmet) return { kind: "rules", refusals: new Map([[unmet.rule, nodes.length]]) };
-    const roomOn = (node: Node): number => unreservedOn(timeline, node, census, view);
-    if (!tallies.every((tally) => isReached(tally, nodes, roomOn)))
-      return { kind: "reserved", firm: firm > 0 };
+    const unreserved = (node: Node): number => unreservedOn(timeline, node, census, view);
+    if (![...rules, whole || []].flat().every((tally) => isReached(tally, nodes, unreserved)))
+      return { kind: "reserved", firm: timeline.firm > 0 };
   }
   return undefined;
+}
+
+function inOneDomain(role: Role, key: string, pods: number): Tally {
+  return { roleKey: role.key, key, wanted: 1, worth: (_, room) => Number(room >= pods) };
 }
 
 /** The nodes of one choice of flavors have room for each of the demand's roles. */

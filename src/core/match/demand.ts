@@ -107,7 +107,7 @@ export class Demand {
   /** The version of the lasting room in which it was last found to fit. */
   fitsAsOf = -1;
   /** The shortest that it would keep its room, unless it ends with a running group. */
-  readonly #leastMs: number | undefined;
+  readonly leastMs: number | undefined;
 
   readonly spec: DemandSpec;
   /** Those of its spec, with an index for each that needs one. */
@@ -158,7 +158,7 @@ export class Demand {
       pods,
     }));
     this.graceMs = lifetimeOf(this.roles).graceMs ?? 0;
-    this.#leastMs = spec.endsAt === undefined ? this.leastUntil(0) : undefined;
+    this.leastMs = spec.endsAt === undefined ? this.leastUntil(0) : undefined;
     this.hasPodRules =
       Boolean(spec.banned?.length) ||
       spec.pods.some((pod) => pod.role.podRules || pod.volumes) ||
@@ -282,7 +282,7 @@ export class Demand {
 
   /** The same, with the shortest time limit that it would take. */
   leastUntil(start: number): number {
-    if (this.#leastMs !== undefined) return start + this.#leastMs;
+    if (this.leastMs !== undefined) return start + this.leastMs;
     return Math.min(this.clearUntil(start), start + (this.spec.leastDurationMs ?? Infinity) + this.graceMs);
   }
 

@@ -11,7 +11,7 @@ import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewNow, viewOf } from "../timeline/view.ts";
 import { Arrangement } from "./arrange.ts";
-import { hasRoomOn, misfitByTallies, unreservedRoom } from "./counts.ts";
+import { hasRoomOn, misfitByCounts, unreservedRoom } from "./counts.ts";
 import type { Demand } from "./demand.ts";
 import { Draft, type Part } from "./draft.ts";
 import type { Choice } from "./flavor-choice.ts";
@@ -73,20 +73,14 @@ export class Matcher {
     const clear = firm && until === Infinity ? this.now(demand, now, BEYOND_ALL) : undefined;
     if (clear?.kind === "fit") return clear;
     const view = viewNow(this.#timeline, now, until);
-    const barred = demand.roles.find(
-      ({ role, pods }) => unreservedRoom(this.#timeline, present.census(role), view) < pods.length,
-    );
-    if (barred) {
-      const { role, pods } = barred;
-      return { kind: "reserved", pool: role.nodeRules.pool, firm, role, needed: pods.length };
-    }
+    const counted = misfitByCounts(this.#timeline, demand, present, view);
+    if (counted) return counted;
     const opens = (choice: Choice): boolean => this.quotas.opens(choice, demand, now);
     const censuses = demand.roles.map(({ role }) => present.census(role));
     const few = censuses.map((census) =>
       isPlentiful(census, demand.pods.length) ? undefined : census.nodes(),
     );
-    const quick =
-      misfitByTallies(this.#timeline, demand, view, few) ?? this.#onShortlists(demand, view, few, opens);
+    const quick = this.#onShortlists(demand, view, few, opens);
     if (quick) return quick;
     const nodes = censuses.map((census, i) => few[i] ?? census.nodes());
     const match = this.attempt(demand, view, nodes, opens);

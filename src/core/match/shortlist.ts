@@ -1,8 +1,9 @@
-import { sum } from "../base/collections.ts";
+import { groupBy, sum } from "../base/collections.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import { divisionBy, nodesByDomain } from "../timeline/division.ts";
+import type { ResourceGraph } from "../timeline/graph.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { viewOf } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
@@ -56,6 +57,19 @@ export function shortlistOf(
     if (count === demand.pods.length && --short === 0) break;
   }
   return nodes;
+}
+
+/** Of the nodes that have room, enough to stand for the rest to a gang whose rules are about those labels. */
+export function someOfEachDomain(
+  graph: ResourceGraph,
+  census: Census,
+  keys: readonly string[],
+  pods: number,
+): Node[] {
+  const wide = [...new Set(keys)].filter((key) => !divisionBy(graph, key).perNode);
+  if (wide.length === 0 || census.open <= MANY_NODES + pods) return census.nodes(MANY_NODES + pods);
+  const domains = [...groupBy(census.nodes(), (node) => wide.map((key) => node.domain(key)).join()).values()];
+  return domains.flatMap((nodes) => nodes.slice(0, MANY_NODES / domains.length + pods));
 }
 
 /** The nodes of the tightest few domains that have room for every role, and of any such that has a reservation. */

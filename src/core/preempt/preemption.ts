@@ -1,4 +1,5 @@
 import { bisect, largest } from "../base/collections.ts";
+import { misfitByCounts } from "../match/counts.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import { budgetFor } from "../match/search.ts";
@@ -7,8 +8,10 @@ import type { Owner, Placement } from "../timeline/booking.ts";
 import { isStaying, type Node } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import { viewWithout } from "../timeline/view.ts";
 import type { Budgets } from "./budgets.ts";
 import { CheapestOwners } from "./cheapest-owners.ts";
+import { neighbourhoodsOf } from "./nearby.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
 import { ceilingOf, keepsGuarantee, rankOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
 import { type Eviction, Trial } from "./trial.ts";
@@ -19,8 +22,6 @@ export interface Precheck {
   readonly room: Room;
   readonly reclaims: boolean;
 }
-
-const FIRST_NODES = 16;
 
 /** Chooses victims: only with a complete plan, from the lowest priorities that will do, for the least work lost. */
 export class Preemption {
@@ -92,6 +93,10 @@ export class Preemption {
   /** With no victims if the pods that are already leaving make room enough. */
   plan(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
     const { nodes } = this.#timeline.graph;
+    const { room } = precheck;
+    // Where urgent work fills the cluster, most of it waits for room that is reserved for the first of it.
+    const view = viewWithout(now, demand.clearUntil(now), (booking) => !room.counts(booking));
+    if (misfitByCounts(this.#timeline, demand, room, view)) return undefined;
     return this.#matcher.onBudget(
       budgetFor(demand.roles.length, nodes.length),
       () =>
@@ -102,22 +107,20 @@ export class Preemption {
 
   /** On a large cluster, it looks first around the owners that have the least to lose, and then further and further. */
   #planNearby(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
-    const censuses = demand.roles.map(({ role }) => precheck.room.census(role));
-    const among = new Set<Node>();
-    let wanted = FIRST_NODES + 2 * demand.pods.length;
-    for (const owner of this.#cheapestOwners.for(demand, now)) {
-      if (!yieldsTo(demand, owner, this.#withOptional(owner), precheck.reclaims)) continue;
-      // Its tenant's own borrowers go last, which only a look at the whole cluster can ensure.
-      if (rankOf(demand, owner) === Infinity) continue;
-      for (const { node } of owner.bookings)
-        if (censuses.some((census) => census.on(node) > 0)) among.add(node);
-      if (among.size < wanted) continue;
-      const eviction = this.#plan(demand, now, precheck, [...among]);
-      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rankOf(demand, owner);
+    const owners = this.#cheapestVictims(demand, now, precheck);
+    for (const { nodes, last } of neighbourhoodsOf(this.#timeline, demand, precheck.room, owners)) {
+      const eviction = this.#plan(demand, now, precheck, nodes);
+      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rankOf(demand, last);
       if (eviction && eviction.notBefore === undefined && eviction.victims.every(isLowest)) return eviction;
-      wanted = 4 * among.size;
     }
     return undefined;
+  }
+
+  /** Its tenant's own borrowers go last, which only a look at the whole cluster can ensure, so they are left out. */
+  *#cheapestVictims(demand: Demand, now: number, { reclaims }: Precheck): Generator<Owner> {
+    for (const owner of this.#cheapestOwners.for(demand, now))
+      if (yieldsTo(demand, owner, this.#withOptional(owner), reclaims) && rankOf(demand, owner) < Infinity)
+        yield owner;
   }
 
   #plan(

@@ -1,13 +1,13 @@
-import { groupBy } from "../base/collections.ts";
+import { groupBy, sum } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
-import { MANY_NODES } from "../match/shortlist.ts";
+import { someOfEachDomain } from "../match/shortlist.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import { isVacating } from "../timeline/booking.ts";
-import { divisionBy } from "../timeline/division.ts";
+import { nodesByDomain } from "../timeline/division.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewWithout } from "../timeline/view.ts";
@@ -73,14 +73,14 @@ export class Trial {
   /** The nodes that could take any of the pods if every possible victim went. */
   get nodes(): readonly Node[] {
     const choices = this.#choices;
-    const nodesOf = ({ role }: Demand["roles"][number]): Node[] => {
+    const roomFor = ({ role }: Demand["roles"][number]): Node[] => {
       const census = this.#room.census(role);
       const roomy = this.#among?.filter((node) => census.on(node) > 0) ?? census.nodes();
       return roomy.filter(
         (node) => choices.length === 0 || choices.some((choice) => choice.accepts(role, node)),
       );
     };
-    this.#nodes ??= [...new Set(this.#demand.roles.flatMap(nodesOf))].sort((a, b) => a.rank - b.rank);
+    this.#nodes ??= [...new Set(this.#demand.roles.flatMap(roomFor))].sort((a, b) => a.rank - b.rank);
     return this.#nodes;
   }
 
@@ -88,7 +88,13 @@ export class Trial {
     const gone = (booking: Booking): boolean =>
       !booking.stuck && (booking.leaving || victims.has(booking.owner));
     // It starts only once they have stopped, and must still end in time.
-    return viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
+    const view = viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
+    const [staying, vacated] = [this.#staying, new Set(nodesOf(victims))];
+    return {
+      ...view,
+      free: (node, resource) =>
+        node.reservations > 0 || vacated.has(node) ? view.free(node, resource) : staying.free(node, resource),
+    };
   }
 
   /** The room that is held for it still suits it, with nobody else evicted. */
@@ -106,8 +112,7 @@ export class Trial {
     if (allowed.length === 0) return undefined;
     const opens = (choice: Choice): boolean => allowed[0] === this.#demand || allowed.includes(choice);
     this.#open ??= this.#findOpen();
-    const nodes = new Set(this.#open);
-    for (const owner of victims) for (const { node } of owner.bookings) nodes.add(node);
+    const nodes = new Set([...this.#open, ...nodesOf(victims)]);
     const byRole = this.#demand.roles.map(({ role }) => {
       const census = this.#room.census(role);
       // Nobody is evicted for a node that may not come back.
@@ -164,18 +169,28 @@ export class Trial {
     return best;
   }
 
-  #findOpen(): Node[] {
-    const staying = this.#timeline.room("staying", (booking) => !isVacating(booking));
-    const most = this.#among && !this.#mindsWhere() ? MANY_NODES + this.#demand.pods.length : Infinity;
-    return this.#demand.roles.flatMap(({ role }) => staying.census(role).nodes(most));
+  get #staying(): Room {
+    return this.#timeline.room("staying", (booking) => !isVacating(booking));
   }
 
-  /** One free node is not as good as another to it, so a few cannot stand for the rest. */
-  #mindsWhere(): boolean {
-    const { spec, slices, roles } = this.#demand;
-    if (spec.topology.required || slices.length > 0 || spec.owner.account?.flavored) return true;
+  /** Where it looks at only some victims, a few nodes stand for the rest, unless it minds which they are. */
+  #findOpen(): Node[] {
+    const { roles, spec, pods, slices } = this.#demand;
     const { graph } = this.#timeline;
-    return podTermsOf(roles).some(({ topologyKey }) => !divisionBy(graph, topologyKey).perNode);
+    const censuses = roles.map(({ role }) => this.#staying.census(role));
+    const { required } = spec.topology;
+    if (!this.#among || slices.length > 0 || spec.owner.account?.flavored || (required && spec.pools?.length))
+      return censuses.flatMap((census) => census.nodes());
+    if (required) {
+      const isOpen = (node: Node): boolean => censuses.some((census) => census.on(node) > 0);
+      const holds = (nodes: readonly Node[]): boolean =>
+        censuses.every((census, i) => sum(nodes, (node) => census.on(node)) >= roles[i]!.pods.length);
+      return [...this.#among, ...[...nodesByDomain(graph, required).values()].filter(holds).flat()].filter(
+        isOpen,
+      );
+    }
+    const keys = podTermsOf(roles).map(({ topologyKey }) => topologyKey);
+    return censuses.flatMap((census) => someOfEachDomain(graph, census, keys, pods.length));
   }
 
   /** Whether its tenant could have that once the victims had gone, and has a right to their room on that flavor. */
@@ -199,4 +214,8 @@ export function graceOf(victims: Iterable<Owner>): number {
     for (const { pod, kind } of bookings)
       if (kind === "allocation") graceMs = Math.max(graceMs, noticeMs ?? pod.role.graceMs ?? 0);
   return graceMs;
+}
+
+function nodesOf(owners: Iterable<Owner>): Node[] {
+  return [...owners].flatMap(({ bookings }) => Array.from(bookings, ({ node }) => node));
 }

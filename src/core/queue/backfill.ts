@@ -1,15 +1,11 @@
 import { Heap } from "../base/heap.ts";
 import type { Demand } from "../match/demand.ts";
+import { Cohort, type Place, type Ticket } from "./cohort.ts";
 import type { StandingRefusal } from "./shortfalls.ts";
 
 const FIRST_BATCH = 16;
-
-interface Place {
-  /** How long it is expected to run. */
-  readonly ms: number;
-  /** Its place in line, which breaks ties. */
-  readonly turn: number;
-}
+/** A cohort that never has room would otherwise keep groups in memory that have long gone. */
+const PASSES_PER_PRUNING = 256;
 
 interface Deferred<D> extends Place {
   readonly demand: D;
@@ -18,82 +14,57 @@ interface Deferred<D> extends Place {
 /** The demands of one priority that might backfill, to be tried the shortest first. */
 export class Backfill<D extends Demand> {
   readonly priority: number;
-  readonly #now: number;
-  readonly #waiting: (Deferred<D> | Cohort<D>)[] = [];
+  #passes = 0;
+  #deferred: Deferred<D>[] = [];
   readonly #cohorts = new Map<StandingRefusal, Cohort<D>>();
 
-  constructor(priority: number, now: number) {
+  constructor(priority: number) {
     this.priority = priority;
-    this.#now = now;
   }
 
+  /** For this pass alone. */
   add(demand: D, turn: number): void {
-    this.#waiting.push({ demand, ms: demand.expectedMs, turn });
+    this.#deferred.push({ demand, ms: demand.expectedMs, turn });
   }
 
-  /** For one that needs no turn for as long as its refusal holds. */
-  addRefused(demand: D, turn: number, refusal: StandingRefusal): void {
+  /** For one that needs no turn while its refusal holds. It stays from pass to pass, for as long as its ticket is valid. */
+  addRefused(demand: D, turn: number, refusal: StandingRefusal, ticket: Ticket): void {
     let cohort = this.#cohorts.get(refusal);
     if (!cohort) {
-      cohort = new Cohort(refusal, this.#now);
+      cohort = new Cohort(refusal);
       this.#cohorts.set(refusal, cohort);
-      this.#waiting.push(cohort);
     }
-    cohort.add(demand, turn);
+    cohort.add(demand, turn, ticket);
   }
 
   /** A few starts use up the room, and then most of the rest need not be sorted. */
-  *turns(isPassedOver: (demand: D) => boolean): Generator<D> {
-    for (let rest = this.#waiting, batch = FIRST_BATCH; rest.length > 0; batch *= 2) {
-      const heap = new Heap((a, b) => a.ms - b.ms || a.turn - b.turn, rest);
+  *turns(now: number, isPassedOver: (demand: D) => boolean): Generator<D> {
+    let rest: (Deferred<D> | Cohort<D>)[] = this.#deferred;
+    this.#deferred = [];
+    const prunes = ++this.#passes % PASSES_PER_PRUNING === 0;
+    for (const [refusal, cohort] of this.#cohorts) {
+      cohort.beginTurns(prunes);
+      if (cohort.size > 0) rest.push(cohort);
+      else this.#cohorts.delete(refusal);
+    }
+    for (let batch = FIRST_BATCH; rest.length > 0; batch *= 2) {
+      const heap = new Heap<Deferred<D> | Cohort<D>>(shortestFirst, rest);
       for (let left = batch; left > 0 && heap.peek(); ) {
         const next = heap.pop()!;
         if (next instanceof Cohort) {
-          for (const member of next.withRoom()) heap.push(member);
-          continue;
+          if (!next.advance(now)) continue;
+          const isNext = shortestFirst(next, heap.peek() ?? next) <= 0;
+          heap.push(next);
+          if (!isNext) continue;
         }
         left--;
-        yield next.demand;
+        yield next instanceof Cohort ? next.take() : next.demand;
       }
       rest = heap.items.filter((some) => some instanceof Cohort || !isPassedOver(some.demand));
     }
   }
 }
 
-/** Demands that share a refusal. They stand where the shortest of them would, and one count can rule them all out. */
-class Cohort<D extends Demand> implements Place {
-  ms = Infinity;
-  turn = 0;
-  readonly #refusal: StandingRefusal;
-  readonly #now: number;
-  readonly #demands: D[] = [];
-  readonly #turns: number[] = [];
-  /** The first time by which one of them would have left, of those that have a limit. */
-  #until = Infinity;
-  #anyUnlimited = false;
-
-  constructor(refusal: StandingRefusal, now: number) {
-    this.#refusal = refusal;
-    this.#now = now;
-  }
-
-  add(demand: D, turn: number): void {
-    this.#demands.push(demand);
-    this.#turns.push(turn);
-    if (demand.expectedMs < this.ms) [this.ms, this.turn] = [demand.expectedMs, turn];
-    const until = demand.leastUntil(this.#now);
-    if (until === Infinity) this.#anyUnlimited = true;
-    else if (until < this.#until) this.#until = until;
-  }
-
-  withRoom(): Deferred<D>[] {
-    const hasRoom = (until: number): boolean => !this.#refusal.holds(this.#now, until);
-    const some =
-      (this.#until < Infinity && hasRoom(this.#until)) || (this.#anyUnlimited && hasRoom(Infinity));
-    const found: Deferred<D>[] = [];
-    for (const [i, demand] of some ? this.#demands.entries() : [])
-      if (hasRoom(demand.leastUntil(this.#now)))
-        found.push({ demand, ms: demand.expectedMs, turn: this.#turns[i]! });
-    return found;
-  }
+function shortestFirst(a: Place, b: Place): number {
+  return a.ms - b.ms || a.turn - b.turn;
 }

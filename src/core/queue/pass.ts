@@ -82,14 +82,28 @@ export class Pass {
 
   /** The demand would get no reservation and no victims, and would take nothing from those behind by being blocked. */
   ignores(demand: Demand): boolean {
-    const { feasibility, preemption, timeline } = this.#parts;
-    if (!demand.mayBePassedOver || this.#halted || timeline.stuck.size > 0 || !this.#depth.ignores(demand))
-      return false;
-    // Those of one priority come together, and no start in between can give them a victim.
-    if (demand.priority !== this.#band.priority)
-      this.#band = { priority: demand.priority, outranks: preemption.outranksAny(demand, demand.priority) };
-    const evicts = this.#band.outranks && preemption.precheck(demand, false) !== undefined;
+    const { feasibility, preemption } = this.#parts;
+    if (!demand.mayBePassedOver || !this.#mayIgnore || !this.#depth.ignores(demand)) return false;
+    const evicts = this.#outranksAny(demand) && preemption.precheck(demand, false) !== undefined;
     return !evicts && !feasibility.hopeless(demand);
+  }
+
+  /** While this is the same, `ignores` says the same of each demand of that one's priority. Nothing if there is no telling. */
+  termsOfIgnoring(demand: Demand): unknown {
+    if (!this.#mayIgnore || !this.#depth.isSpent || this.#outranksAny(demand)) return undefined;
+    return this.#depth.hasUncontested ? this.#depth.nodes : this.#parts.timeline.lasting.changes.version;
+  }
+
+  get #mayIgnore(): boolean {
+    return !this.#halted && this.#parts.timeline.stuck.size === 0;
+  }
+
+  /** Those of one priority come together, and no start in between can give them a victim. */
+  #outranksAny(demand: Demand): boolean {
+    const { priority } = demand;
+    if (priority !== this.#band.priority)
+      this.#band = { priority, outranks: this.#parts.preemption.outranksAny(demand, priority) };
+    return this.#band.outranks;
   }
 
   /** A count shows that it cannot start in this pass, whoever goes first. */

@@ -14,6 +14,7 @@ import { Contest } from "./contest.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
+import { Parking } from "./parking.ts";
 import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
 import { Shortfalls } from "./shortfalls.ts";
@@ -41,6 +42,7 @@ export class Planner {
   readonly #parts: PlannerParts;
   readonly #shortestFirst: boolean;
   readonly #shortfalls: Shortfalls;
+  readonly #parking = new Parking();
   readonly #refused = new Memo<Refusal>();
   /** The timeline's revision at the end of the last pass. */
   #settledAt = -1;
@@ -127,7 +129,9 @@ export class Planner {
     const pass = this.#begin(now);
     const unrest = new Unrest(this.reserved);
     const walk = new Walk(pass, this.#shortfalls, this.matcher.quotas, unrest);
-    const turns = new Turns(this.#shortestFirst ? walk.shortestFirst(line) : walk.inOrder(line));
+    const turns = new Turns(
+      this.#shortestFirst ? walk.shortestFirst(line, this.#parking as Parking<D>) : walk.inOrder(line),
+    );
     let blockedBeforeStart = 0;
     for (let demand = turns.next(); demand; demand = turns.next()) {
       pass.restoreFarBack(demand);

@@ -1,12 +1,18 @@
 import type { Demand } from "../match/demand.ts";
 import type { Quotas } from "../match/quotas.ts";
 import { Backfill } from "./backfill.ts";
+import type { Ticket } from "./cohort.ts";
+import type { Parking } from "./parking.ts";
 import type { Pass } from "./pass.ts";
+import { Sections } from "./sections.ts";
 import { type Shortfalls, StandingRefusal } from "./shortfalls.ts";
 import type { Unrest } from "./unrest.ts";
 
 /** So many at the front of the line are judged in every pass, so that each change of their reasons is news. */
 const ALWAYS_JUDGED = 32;
+
+/** For a cohort that does not outlast its pass. */
+const ONE_PASS: Ticket = { valid: true, spend: () => {} };
 
 /** Which demands of the line need a turn in one pass. Those far back that lack room as they did before need none. */
 export class Walk {
@@ -24,35 +30,90 @@ export class Walk {
   }
 
   *inOrder<D extends Demand>(line: Iterable<D>): Generator<D> {
-    for (const demand of line) if (++this.#seen <= ALWAYS_JUDGED || !this.#isPassedOver(demand)) yield demand;
+    for (const part of line instanceof Sections ? (line as Sections<D>).all : [line])
+      for (const demand of part)
+        if (++this.#seen <= ALWAYS_JUDGED || !this.#isPassedOver(demand)) yield demand;
   }
 
   /**
    * Those that might backfill go last in their priority, and the shortest of them first. Those that are due a
    * reservation keep their turns, and so do those that lack room and might preempt.
    */
-  *shortestFirst<D extends Demand>(line: Iterable<D>): Generator<D> {
-    const pass = this.#pass;
-    const isPassedOver = (demand: D): boolean => this.#seen > ALWAYS_JUDGED && this.#isPassedOver(demand);
+  shortestFirst<D extends Demand>(line: Iterable<D>, parking: Parking<D>): Generator<D> {
+    parking.beginPass();
+    return line instanceof Sections ? this.#bySections(line, parking) : this.#oneByOne(line);
+  }
+
+  /** For an order that holds for one pass only. */
+  *#oneByOne<D extends Demand>(line: Iterable<D>): Generator<D> {
     let backfill: Backfill<D> | undefined;
     for (const demand of line) {
       if (backfill?.priority !== demand.priority) {
-        if (backfill) yield* backfill.turns(isPassedOver);
-        backfill = new Backfill(demand.priority, pass.now);
+        yield* this.#turnsOf(backfill);
+        backfill = new Backfill(demand.priority);
       }
-      const { verdict, limited } = demand;
-      const turn = ++this.#seen;
-      const ignored = pass.ignores(demand);
-      if (ignored && turn > ALWAYS_JUDGED && !limited && verdict instanceof StandingRefusal) {
-        this.#unrest.noteKeptOut();
-        backfill.addRefused(demand, turn, verdict);
-      } else if (!ignored && (pass.isDue(demand) || pass.lacksRoom(demand))) yield demand;
-      else if (!isPassedOver(demand)) {
-        if (!ignored && !demand.spec.elastic) pass.defer(demand);
-        backfill.add(demand, turn);
-      }
+      if (this.#sort(demand, ++this.#seen, backfill, ONE_PASS) === "now") yield demand;
     }
-    if (backfill) yield* backfill.turns(isPassedOver);
+    yield* this.#turnsOf(backfill);
+  }
+
+  *#bySections<D extends Demand>(line: Sections<D>, parking: Parking<D>): Generator<D> {
+    let backfill: Backfill<D> | undefined;
+    for (const section of line.all) {
+      const [first] = section;
+      if (backfill?.priority !== first.priority) {
+        yield* this.#turnsOf(backfill);
+        backfill = parking.backfillOf(first.priority);
+      }
+      const ahead = this.#seen;
+      const terms = ahead < ALWAYS_JUDGED ? undefined : this.#pass.termsOfIgnoring(first);
+      const survey = parking.surveyOf(section, terms);
+      if (survey.awake.length < section.length) this.#unrest.noteKeptOut();
+      const awake: number[] = [];
+      for (const i of survey.awake) {
+        const demand = section[i]!;
+        this.#seen = ahead + i + 1;
+        // Unlike the count of those ahead, this stays the same for as long as the section does.
+        const when = this.#sort(demand, demand.spec.owner.sequence + i / section.length, backfill, survey);
+        if (when !== "parked") awake.push(i);
+        if (when === "now") yield demand;
+      }
+      this.#seen = ahead + section.length;
+      survey.awake = awake;
+      if (terms !== undefined && this.#pass.termsOfIgnoring(first) !== terms) survey.spend();
+    }
+    yield* this.#turnsOf(backfill);
+  }
+
+  /** Says when a demand has its turn, and leaves it with the backfill unless that is now. */
+  #sort<D extends Demand>(
+    demand: D,
+    turn: number,
+    backfill: Backfill<D>,
+    ticket: Ticket,
+  ): "now" | "later" | "parked" {
+    const pass = this.#pass;
+    const { verdict, limited, leastMs } = demand;
+    const ignored = pass.ignores(demand);
+    const parks = ignored && this.#seen > ALWAYS_JUDGED && !limited && leastMs !== undefined;
+    if (parks && verdict instanceof StandingRefusal) {
+      this.#unrest.noteKeptOut();
+      backfill.addRefused(demand, turn, verdict, ticket);
+      return "parked";
+    }
+    if (!ignored && (pass.isDue(demand) || pass.lacksRoom(demand))) return "now";
+    if (this.#needsNoTurn(demand)) return "later";
+    if (!ignored && !demand.spec.elastic) pass.defer(demand);
+    backfill.add(demand, turn);
+    return "later";
+  }
+
+  #turnsOf<D extends Demand>(backfill: Backfill<D> | undefined): Iterable<D> {
+    return backfill?.turns(this.#pass.now, (demand) => this.#needsNoTurn(demand)) ?? [];
+  }
+
+  #needsNoTurn(demand: Demand): boolean {
+    return this.#seen > ALWAYS_JUDGED && this.#isPassedOver(demand);
   }
 
   #isPassedOver(demand: Demand): boolean {

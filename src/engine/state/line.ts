@@ -1,10 +1,10 @@
-import { bisect, SetMap } from "../../core/base/collections.ts";
+import { SetMap } from "../../core/base/collections.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import { isPlaceholder } from "../../core/model/specs.ts";
 import type { Planner } from "../../core/queue/planner.ts";
-import { compareStanding } from "../../core/timeline/booking.ts";
+import { Sections } from "../../core/queue/sections.ts";
 import type { Mix } from "../../core/timeline/mix.ts";
 import { type Group, GroupDemand } from "../group/group.ts";
 import type { Gate } from "../group/request.ts";
@@ -19,7 +19,7 @@ export class Line {
   readonly released = new Set<Group>();
   /** Groups that ask for less than they would like, since the nodes cannot hold that. */
   readonly makeshift = new Set<Group>();
-  #demands: GroupDemand[] = [];
+  readonly demands = new Sections<GroupDemand>();
   #lastingVersion = -1;
   /** By pool type. */
   readonly #wanting = new SetMap<string, Group>();
@@ -29,11 +29,7 @@ export class Line {
   constructor(planner: Planner, mix: Mix) {
     this.#planner = planner;
     this.#mix = mix;
-    mix.follow(() => this.#demands);
-  }
-
-  get demands(): readonly GroupDemand[] {
-    return this.#demands;
+    mix.follow(() => this.demands.toArray());
   }
 
   wants(poolType: string): boolean {
@@ -50,9 +46,9 @@ export class Line {
   }
 
   /** A copy, since the line changes as the pass goes. */
-  beginPass(): GroupDemand[] {
+  beginPass(): Sections<GroupDemand> {
     this.changed = false;
-    return this.#demands.slice();
+    return this.demands.copy();
   }
 
   /** Sets what a group asks for, and what it waits for where the planner cannot know. */
@@ -101,16 +97,9 @@ export class Line {
     else this.released.delete(group);
     for (const type of poolTypes(before)) this.#wanting.delete(type, group);
     for (const type of poolTypes(after)) this.#wanting.add(type, group);
-    if (before[0]) this.#demands.splice(this.#index(before[0]), before.length);
-    if (!after[0]) return;
-    const at = this.#index(after[0]);
-    // A call takes only so many arguments, and a group can have 100,000 further pods.
-    if (after.length === 1) this.#demands.splice(at, 0, after[0]);
-    else this.#demands = this.#demands.slice(0, at).concat(after, this.#demands.slice(at));
-  }
-
-  #index({ spec }: GroupDemand): number {
-    return bisect(this.#demands, (other) => compareStanding(other.spec.owner, spec.owner) < 0);
+    if (after.length === before.length && after.every((demand, i) => demand === before[i])) return;
+    this.demands.delete(before);
+    this.demands.add(after);
   }
 }
 

@@ -4,6 +4,7 @@ import type { Amounts } from "../../core/model/amounts.ts";
 import { sumAmounts } from "../../core/model/amounts.ts";
 import { byFairShare, entitledFirst } from "../../core/queue/fair-share.ts";
 import type { Planner } from "../../core/queue/planner.ts";
+import type { Sections } from "../../core/queue/sections.ts";
 import type { Account } from "../../core/quota/account.ts";
 import type { ResourceGraph } from "../../core/timeline/graph.ts";
 import type { Timeline } from "../../core/timeline/timeline.ts";
@@ -112,8 +113,9 @@ export class Tenants {
   }
 
   /** The order in which a pass takes the line. */
-  order<D extends Demand>(line: readonly D[], now: number): Iterable<D> {
-    return this.#order(line, (some) =>
+  order<D extends Demand>(line: Sections<D>, now: number): Iterable<D> {
+    if (!this.takeTurns) return line;
+    return this.#order(line.toArray(), (some) =>
       byFairShare(some, (account) => (account as Tenant).score(this.#graph, now)),
     );
   }
