@@ -1,10 +1,10 @@
 import type { Writable } from "node:stream";
 import { groupBy } from "../core/base/collections.ts";
-import type { GroupView, Update } from "../engine/ports/view.ts";
+import { type GroupView, isInLine, type Listing, type Update } from "../engine/ports/view.ts";
 import { JSON_RUN } from "../runtime/json.ts";
 import { runsOf, SlicedQueue } from "../runtime/time-slices.ts";
 import type { HoldChange } from "./capacity-schemas.ts";
-import { contextOf, isInLine, presentGroup } from "./present.ts";
+import { presentGroup } from "./present.ts";
 import { presentHold } from "./present-capacity.ts";
 import type { Sources } from "./sources.ts";
 
@@ -50,6 +50,8 @@ export class Broadcast {
   readonly #readers = new Map<Reader, Interest>();
   /** After a fault the readers have missed a change, and must list again. */
   readonly #outgoing = new SlicedQueue(() => this.#endReaders());
+  #updates = 0;
+  #line: Pick<Listing, "positions"> & { readonly asOf: number } = { asOf: 0, positions: new Map() };
 
   constructor(origins: Origins) {
     this.#origins = origins;
@@ -80,23 +82,26 @@ export class Broadcast {
   }
 
   #publishGroups(changed: readonly GroupView[]): void {
-    const { queue, scaleUps } = this.#origins;
     // One that comes later has listed something newer.
     const readers = [...this.#readers];
     const wanted = new Set(readers.map(([, { namespace }]) => namespace));
     const groups = changed.filter(({ namespace }) => wanted.has(undefined) || wanted.has(namespace));
     if (groups.length === 0) return;
-    // This runs in the scheduler's cycle, so the line is walked only when a position is needed.
-    const context = contextOf(groups.some(isInLine) ? queue.groups() : [], scaleUps);
-    const steps = function* (): Generator<void> {
-      for (const run of runsOf(groups, JSON_RUN))
-        yield send(
-          "group",
-          run.map((group) => presentGroup(group, context)),
-          readers,
-        );
-    };
-    this.#outgoing.add(steps());
+    this.#outgoing.add(this.#sendGroups(groups, readers, ++this.#updates));
+  }
+
+  *#sendGroups(groups: readonly GroupView[], readers: [Reader, Interest][], update: number): Generator<void> {
+    const { queue, scaleUps } = this.#origins;
+    // Updates that have piled up share one walk of the line.
+    if (this.#line.asOf < update && groups.some(isInLine))
+      this.#line = { asOf: this.#updates, positions: (yield* queue.list(() => false)).positions };
+    const context = { positions: this.#line.positions, scaleUps };
+    for (const run of runsOf(groups, JSON_RUN))
+      yield send(
+        "group",
+        run.map((group) => presentGroup(group, context)),
+        readers,
+      );
   }
 
   async #publishHolds(changed: Update["holds"]): Promise<void> {

@@ -1,7 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { largest } from "../core/base/collections.ts";
 import type { GroupRecord } from "../engine/ports/records.ts";
-import type { GroupView } from "../engine/ports/view.ts";
+import type { GroupView, Listing } from "../engine/ports/view.ts";
+import { paced } from "../runtime/time-slices.ts";
 import type { Permission } from "./access.ts";
 import type { Sources } from "./sources.ts";
 import { fromArchive, requireReady } from "./sources.ts";
@@ -25,7 +26,7 @@ interface Found {
   readonly run: KnownGroup[];
   /** The groups of the name's other runs that still go on. */
   readonly rivals: KnownGroup[];
-  readonly line: GroupView[];
+  readonly positions: Listing["positions"];
   readonly by: string;
 }
 
@@ -55,13 +56,16 @@ export async function findRun(
   const id = digits === undefined ? undefined : Number(digits);
   const early = id === undefined ? await check(key) : undefined;
   requireReady(queue);
-  const line = queue.groups();
+  const { groups, positions } = await paced(
+    queue.list(
+      (it) => it.namespace === namespace && (it.id === id || it.name === key || Boolean(uidNamed(it, key))),
+    ),
+  );
   // A run that is being stopped can be looked at, but is not what an order means.
   const stopping = ({ outcome }: GroupView): number => Number(verb !== "get" && outcome !== undefined);
   const isWanted = ({ workloads }: GroupRecord): boolean =>
     workload === undefined || Object.values(workloads).some(({ uid }) => uid === workload);
-  const live = line
-    .filter((it) => it.namespace === namespace && (it.id === id || it.name === key || uidNamed(it, key)))
+  const live = groups
     .filter(isWanted)
     .sort(
       (a, b) => stopping(a) - stopping(b) || Number(b.name === key) - Number(a.name === key) || b.id - a.id,
@@ -84,9 +88,9 @@ export async function findRun(
   // Access is granted by name, and the right to one workload's name is none to a gang that it is a part of.
   const gangs = run.filter(({ name, lone }) => early !== undefined && !lone && name !== key);
   await Promise.all(Array.from(new Set(gangs.map(({ name }) => name)), check));
-  return { run, rivals, line, by: early ?? (await check(first?.name ?? key)) };
+  return { run, rivals, positions, by: early ?? (await check(first?.name ?? key)) };
 }
 
-function uidNamed({ workloads }: GroupRecord, name: string): string | undefined {
+function uidNamed({ workloads }: Pick<GroupRecord, "workloads">, name: string): string | undefined {
   return Object.entries(workloads).find(([key]) => splitKey(key).name === name)?.[1].uid;
 }

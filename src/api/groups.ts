@@ -2,10 +2,10 @@ import type { FastifyPluginAsyncZod } from "fastify-type-provider-zod";
 import { z } from "zod";
 import { Problem } from "../http/problem.ts";
 import { PROBLEMS } from "../http/schemas.ts";
-import { mapInSlices, TimeSlice } from "../runtime/time-slices.ts";
+import { mapInSlices, paced } from "../runtime/time-slices.ts";
 import { findRun, MOST_SIBLINGS } from "./group-lookup.ts";
 import { searchLive } from "./group-search.ts";
-import { contextOf, presentDetail, presentGroup } from "./present.ts";
+import { presentDetail, presentGroup } from "./present.ts";
 import { GroupDetail, GroupList, GroupPath, GroupsQuery } from "./schemas.ts";
 import { fromArchive, requireReady, type Sources } from "./sources.ts";
 
@@ -38,12 +38,10 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     const search = query.search && { words: query.search, signal: request.signal };
     await access.check(headers, { verb: "list", resource: "groups", namespace });
     requireReady(queue);
-    const slice = new TimeSlice();
-    const line = queue.groups();
-    if (slice.over) await slice.next();
-    const inScope = line.filter(
-      (group) => (!namespace || group.namespace === namespace) && (!state || group.state === state),
+    const { groups: listed, positions } = await paced(
+      queue.list((group) => !namespace || group.namespace === namespace),
     );
+    const inScope = state ? listed.filter((group) => group.state === state) : listed;
     const live = search ? await searchLive(sources, inScope, search) : inScope;
 
     const filter = { namespace, state, search, limit };
@@ -53,18 +51,17 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     // One that ended while the archive was read is in both.
     const endedIds = new Set(ended.map(({ id }) => id));
     const groups = [...live.filter(({ id }) => !endedIds.has(id)), ...ended];
-    const context = contextOf(line, scaleUps);
-    return { groups: await mapInSlices(groups, (group) => presentGroup(group, context)) };
+    return { groups: await mapInSlices(groups, (group) => presentGroup(group, { positions, scaleUps })) };
   });
 
   app.get("/groups/:namespace/:name", { schema: GET }, async ({ headers, params, query }) => {
-    const { run, line } = await findRun(sources, headers, "get", { ...params, ...query });
+    const { run, positions } = await findRun(sources, headers, "get", { ...params, ...query });
     const [group, ...others] = run;
     if (!group)
       throw new Problem(404, `there is no group "${params.name}" in namespace "${params.namespace}"`);
     const [members, grants] = [queue.members(group.id), queue.grants(group.id)];
     const history = await fromArchive(sources, (archive) => archive.history(group.id));
     const siblings = others.slice(0, MOST_SIBLINGS);
-    return presentDetail(group, contextOf(line, scaleUps), { members, grants, history, siblings });
+    return presentDetail(group, { positions, scaleUps }, { members, grants, history, siblings });
   });
 };

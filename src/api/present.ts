@@ -26,21 +26,6 @@ interface Context {
   readonly scaleUps: ScaleUps;
 }
 
-/** An array stays in line for as long as some of its pods wait for room. */
-export function isInLine({ state, outcome, pods, placed, workloads }: GroupView): boolean {
-  if (state === "queued") return true;
-  const started = state === "starting" || state === "running";
-  return (
-    started && !outcome && pods > placed && Object.values(workloads).some(({ independent }) => independent)
-  );
-}
-
-export function contextOf(line: readonly GroupView[], scaleUps: ScaleUps): Context {
-  const positions = new Map<number, number>();
-  for (const group of line) if (isInLine(group)) positions.set(group.id, positions.size + 1);
-  return { positions, scaleUps };
-}
-
 export function presentGroup(group: KnownGroup, { positions, scaleUps }: Context): Group {
   const over = group.endedAt !== undefined;
   const { wait, estimate, progress, optionalRequests, endsAt, spares }: Partial<GroupView> = over

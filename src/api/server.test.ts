@@ -169,7 +169,7 @@ describe("problems", () => {
     database.open = true;
     archive.ended = () => Promise.reject(new Error("internal"));
     expectProblem(await app.inject("/v1/groups?all=true"), 503, /^Berth cannot read its database$/);
-    queue.groups = () => {
+    queue.list = () => {
       throw new Error("internal");
     };
     expectProblem(

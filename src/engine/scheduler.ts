@@ -1,6 +1,6 @@
 import { largest } from "../core/base/collections.ts";
 import { SECOND } from "../core/base/duration.ts";
-import type { Steps } from "../core/base/steps.ts";
+import { atOnce, type Steps } from "../core/base/steps.ts";
 import type { Pod } from "../core/model/specs.ts";
 import { isPlaceholder } from "../core/model/specs.ts";
 import { capacityCalls } from "./calls/capacity.ts";
@@ -27,7 +27,9 @@ import type { Store } from "./ports/store.ts";
 import { Deposed } from "./ports/store.ts";
 import type {
   CycleTiming,
+  GroupPicker,
   GroupView,
+  Listing,
   MemberView,
   PoolReport,
   PoolView,
@@ -37,6 +39,7 @@ import type {
   WaitingPod,
 } from "./ports/view.ts";
 import { NotReady } from "./ports/view.ts";
+import { listingOf } from "./state/listing.ts";
 import type { State } from "./state/state.ts";
 
 export interface Ports {
@@ -130,19 +133,13 @@ export class Scheduler implements Queue {
     }
   }
 
+  *list(picks: GroupPicker = () => true): Steps<Listing> {
+    return this.#state ? yield* listingOf(this.#state, picks) : { groups: [], positions: new Map() };
+  }
+
+  /** All at once, which stalls the process if they are many. */
   groups(): GroupView[] {
-    const state = this.#state;
-    if (!state) return [];
-    const inOrder = Array.from(state.groups.byId.values(), (group) => group.view()).sort(inLine);
-    if (!state.tenants.takeTurns) return inOrder;
-    const views = new Map(inOrder.map((view) => [view.id, view]));
-    const asking = state.line.demands
-      .toArray()
-      .filter((demand) => demand === demand.group.request.demands[0]);
-    const ids = new Set(asking.map(({ group }) => group.id));
-    // Those that ask for room change places among themselves, as their tenants take turns.
-    const turns = state.tenants.expectedOrder(asking, state.now);
-    return inOrder.map((view) => (ids.has(view.id) && views.get(turns.next().value?.group.id ?? 0)) || view);
+    return atOnce(this.list()).groups;
   }
 
   members(groupId: number): MemberView[] {
@@ -263,12 +260,6 @@ export class Scheduler implements Queue {
     if (!term.aborted) await engine.start(stored);
     return engine;
   }
-}
-
-export function inLine(a: GroupView, b: GroupView): number {
-  if (a.sequence !== undefined && b.sequence !== undefined)
-    return b.priority - a.priority || a.sequence - b.sequence;
-  return Number(a.sequence === undefined) - Number(b.sequence === undefined) || a.id - b.id;
 }
 
 /** A pod is told its group's reason, unless it has one of its own. */

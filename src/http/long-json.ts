@@ -1,5 +1,6 @@
 import type { preSerializationHookHandler } from "fastify";
 import { JSON_RUN, jsonPieces } from "../runtime/json.ts";
+import { joinInSlices } from "../runtime/time-slices.ts";
 
 /** Has a reply with long lists written in slices, since all of it at once would stall the process. */
 export const writeLongListsInSlices: preSerializationHookHandler = (_request, reply, payload, done) => {
@@ -18,7 +19,7 @@ async function toJson(record: object): Promise<Buffer> {
     pieces.push([Buffer.from(`${pieces.length > 0 ? "," : "{"}${JSON.stringify(key)}:`)]);
     pieces.push(isLong(value) ? await jsonPieces(value) : [Buffer.from(JSON.stringify(value))]);
   }
-  return Buffer.concat([...pieces.flat(), Buffer.from("}")]);
+  return joinInSlices([...pieces.flat(), Buffer.from("}")]);
 }
 
 function isRecord(value: unknown): value is object {

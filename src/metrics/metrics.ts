@@ -6,7 +6,7 @@ import type { Capacity } from "../engine/ports/capacity.ts";
 import type { WriteResult } from "../engine/ports/cluster.ts";
 import type { CycleTiming, Queue, TenantView } from "../engine/ports/view.ts";
 import type { ScaleUps } from "../kube/scale-up/status.ts";
-import { TimeSlice } from "../runtime/time-slices.ts";
+import { paced, TimeSlice } from "../runtime/time-slices.ts";
 import { levelsIn } from "./levels.ts";
 import { measureWaits } from "./waits.ts";
 
@@ -92,8 +92,9 @@ export class Metrics {
       this.#asking = undefined;
     });
     const answer = await Promise.race([this.#asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
+    const { groups: line } = await paced(queue.list());
     const slice = new TimeSlice();
-    const [line, pools] = [queue.groups(), queue.pools()];
+    const pools = queue.pools();
     const offered = new Set([
       ...Object.keys(answer?.[0] ?? {}),
       ...pools.map(({ type }) => resourceOf(type)),

@@ -28,6 +28,25 @@ export async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void):
   }
 }
 
+/** Takes some steps to their end, and gives what they return. */
+export async function paced<T>(steps: Generator<void, T>): Promise<T> {
+  for (const slice = new TimeSlice(); ; ) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (slice.over) await slice.next();
+  }
+}
+
+/** Memory that is new to the process is slow to write, so joining many megabytes at once would stall it. */
+export async function joinInSlices(pieces: readonly Buffer[]): Promise<Buffer> {
+  const whole = Buffer.allocUnsafe(pieces.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  await inSlices(pieces, (piece) => {
+    at += piece.copy(whole, at);
+  });
+  return whole;
+}
+
 export async function mapInSlices<T, U>(items: Iterable<T>, map: (item: T) => U): Promise<U[]> {
   const mapped: U[] = [];
   await inSlices(items, (item) => mapped.push(map(item)));

@@ -1,4 +1,5 @@
 import { formatDuration } from "../core/base/duration.ts";
+import { atOnce } from "../core/base/steps.ts";
 import { formatDevices } from "../core/devices/device-text.ts";
 import type { Reason } from "../core/model/reasons.ts";
 import { compareStanding } from "../core/timeline/booking.ts";
@@ -20,7 +21,7 @@ export function narrate(queue: Queue, clock: Clock, say: (line: string) => void)
   return queue.subscribe(({ groups, history }) => {
     for (const { groupId, event, message } of history) {
       const group = groups.find(({ id }) => id === groupId)!;
-      if (event === "Started") tell(group, `${howStarted(group, queue.groups())} ${message}`);
+      if (event === "Started") tell(group, `${howStarted(group, atOnce(queue.list()).groups)} ${message}`);
       else if (event !== "Queued") tell(group, `${event}. ${message}`);
       for (const { name, devices } of event === "Started" ? queue.members(groupId) : [])
         if (devices) tell(group, `Pod ${name} gets ${formatDevices(devices)}.`);

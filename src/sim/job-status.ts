@@ -21,8 +21,7 @@ export class JobStatus {
   readonly completions: number;
   readonly #job: Job;
   /** The pods for which `backoffLimit` has been raised, and those that have lost their tracking finalizer. */
-  readonly #excused = new Set<string>();
-  readonly #untracked = new Set<string>();
+  #spared: { readonly excused: Set<string>; readonly untracked: Set<string> } | undefined;
   #failuresSinceSuccess = 0;
 
   constructor(job: Job) {
@@ -48,20 +47,26 @@ export class JobStatus {
   }
 
   get onLastTry(): boolean {
-    return this.failed >= (this.#job.backoffLimit ?? Infinity) + this.#excused.size;
+    return this.failed >= (this.#job.backoffLimit ?? Infinity) + this.#excused;
   }
 
   /** Does to the Job or the pod what Berth does, so that the pod's failure costs no retry. */
   spare({ uid, phase }: ClusterPod): void {
-    const quick = Math.max(this.failed, this.#excused.size) < MOST_QUICK_FAILURES;
-    if (!this.#job.failurePolicy && (quick || phase === "failed")) this.#excused.add(uid);
-    else if (phase === "live" && !this.#excused.has(uid)) this.#untracked.add(uid);
+    this.#spared ??= { excused: new Set(), untracked: new Set() };
+    const { excused, untracked } = this.#spared;
+    const quick = Math.max(this.failed, excused.size) < MOST_QUICK_FAILURES;
+    if (!this.#job.failurePolicy && (quick || phase === "failed")) excused.add(uid);
+    else if (phase === "live" && !excused.has(uid)) untracked.add(uid);
   }
 
   record(pod: ClusterPod, ending: Ending, now: number): void {
-    if (this.#untracked.delete(pod.uid)) return;
+    if (this.#spared?.untracked.delete(pod.uid)) return;
     if (ending === "succeeded") this.#succeed();
     else this.#fail(pod, ending, now);
+  }
+
+  get #excused(): number {
+    return this.#spared?.excused.size ?? 0;
   }
 
   #succeed(): void {
@@ -80,7 +85,7 @@ export class JobStatus {
     if (
       backoffLimit === undefined
         ? ending === "expired" && !this.#job.array
-        : this.failed > backoffLimit + this.#excused.size
+        : this.failed > backoffLimit + this.#excused
     )
       this.giveUp(now);
   }

@@ -1,5 +1,6 @@
 import { type Insertable, type RawBuilder, sql } from "kysely";
 import { jsonPieces } from "../runtime/json.ts";
+import { joinInSlices } from "../runtime/time-slices.ts";
 import type { Tables } from "./schema.ts";
 
 /** One part of a commit's statement. It must change nothing unless `leading` is true. */
@@ -49,7 +50,7 @@ function withoutNulls<Row extends object>(row: Row): Row {
 
 /** As bytes, which pg passes on without going through them again. */
 async function storable<T>(items: readonly T[], convert: (item: T) => unknown): Promise<Buffer> {
-  return Buffer.concat(await jsonPieces(items, (run) => storableJson(run.map(convert))));
+  return joinInSlices(await jsonPieces(items, (run) => storableJson(run.map(convert))));
 }
 
 /** Postgres refuses NUL and half a surrogate pair. Quoted from a pod, either would fail every commit. */

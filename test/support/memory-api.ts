@@ -15,6 +15,7 @@ import type {
   Queue,
   Update,
 } from "../../src/engine/ports/view.ts";
+import { type GroupPicker, isInLine } from "../../src/engine/ports/view.ts";
 import { Scheduler } from "../../src/engine/scheduler.ts";
 import { group } from "../store/records.ts";
 
@@ -46,7 +47,11 @@ class MemoryQueue implements Queue {
   readonly reports = new Map<string, PoolReport>();
   readonly listeners = new Set<(update: Update) => void>();
 
-  groups = () => this.line;
+  *list(picks: GroupPicker = () => true) {
+    const positions = new Map(this.line.filter(isInLine).map(({ id }, i) => [id, i + 1]));
+    yield;
+    return { groups: this.line.filter(picks), positions };
+  }
   members = (groupId: number) => this.membersOf.get(groupId) ?? [];
   grants = (groupId: number) => this.grantsOf.get(groupId) ?? [];
   pools = () => this.poolViews;

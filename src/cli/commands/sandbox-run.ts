@@ -7,7 +7,7 @@ import type { Config } from "../../config/config.ts";
 import { canBeReread, rereading } from "../../config/rereading.ts";
 import { Webhook, type WebhookConfig } from "../../config/webhook.ts";
 import type { Clock } from "../../engine/ports/clock.ts";
-import type { Queue } from "../../engine/ports/view.ts";
+import type { Scheduler } from "../../engine/scheduler.ts";
 import { collectionOfClaims } from "../../kube/manifests/claims.ts";
 import { type ControlPlane, startControlPlane } from "../../sandbox/control-plane.ts";
 import { EXAMPLE_NODES, EXAMPLE_POOLS, STAND_INS, tourExamples } from "../../sandbox/examples.ts";
@@ -124,7 +124,7 @@ async function tour(
   clock: Clock,
   signal: AbortSignal,
 ): Promise<void> {
-  const until = async (test: (queue: Queue) => boolean): Promise<void> => {
+  const until = async (test: (queue: Scheduler) => boolean): Promise<void> => {
     while (!signal.aborted && !test(scheduler)) await sleep(50);
   };
   const hasDevices = await publishDevices(plane.client, EXAMPLE_NODES);

@@ -1,5 +1,6 @@
 import type { NonEmpty } from "../base/collections.ts";
 import { groupBy } from "../base/collections.ts";
+import { shared } from "../base/intern.ts";
 import type { Note } from "../base/memo.ts";
 import { mostAmountsOf } from "../devices/amounts.ts";
 import { type Amounts, maxAmounts } from "../model/amounts.ts";
@@ -148,15 +149,7 @@ export class Demand {
     const ranked = spec.pods.some(({ rank }) => rank);
     this.pods = ranked ? this.anchors.numbered(spec.pods) : spec.pods;
     this.slices = ranked ? slicesOf(this.pods, this.anchors) : NONE;
-    this.roles = [
-      ...groupBy(
-        spec.pools?.length ? [...spec.pools.map(poolPod), ...this.pods] : this.pods,
-        (pod) => pod.role.key,
-      ).values(),
-    ].map((pods) => ({
-      role: pods[0].role,
-      pods,
-    }));
+    this.roles = rolesOf(spec.pools?.length ? [...spec.pools.map(poolPod), ...this.pods] : this.pods);
     this.graceMs = lifetimeOf(this.roles).graceMs ?? 0;
     this.leastMs = spec.endsAt === undefined ? this.leastUntil(0) : undefined;
     this.hasPodRules =
@@ -189,7 +182,9 @@ export class Demand {
     this.limited = account?.unbounded === false;
     if (account?.flavored && account.bars(this.amounts))
       roles.push(`within the limit of ${account.quota.name}`);
-    this.commonShape = [priority, preemptible, preempts, topology.required, domain, ...roles].join("|");
+    this.commonShape = shared(
+      [priority, preemptible, preempts, topology.required, domain, ...roles].join("|"),
+    );
   }
 
   /** Where one demand is short of room, so is every other of the same shape. */
@@ -207,7 +202,7 @@ export class Demand {
       const bound =
         banned?.length || laterPodSet || pods.some(({ volumes }) => volumes) || this.#sharesClaims;
       const rules = bound ? undefined : patternOf(this.roles);
-      this.#pattern = rules === undefined ? "" : this.#shapeWith(rules);
+      this.#pattern = rules === undefined ? "" : shared(this.#shapeWith(rules));
     }
     return this.#pattern || undefined;
   }
@@ -316,4 +311,12 @@ export class Demand {
     const { assumed, endsAt, durationMs } = this.spec;
     return (endsAt ?? start + durationMs) + (assumed ? 0 : graceMs);
   }
+}
+
+/** A long line holds many of these lists, so each is the whole gang's own, or else a copy with no spare capacity. */
+function rolesOf(all: readonly Pod[]): Demand["roles"] {
+  return [...groupBy(all, (pod) => pod.role.key).values()].map((pods) => ({
+    role: pods[0].role,
+    pods: (pods.length === all.length ? all : pods.slice()) as NonEmpty<Pod>,
+  }));
 }

@@ -14,7 +14,7 @@ import { deviceRoom, viewLater } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
 import { DomainTotals } from "./domain-totals.ts";
 import { isFollower } from "./flavor-choice.ts";
-import { isPlentiful } from "./shortlist.ts";
+import { isPlentiful, MANY_NODES } from "./shortlist.ts";
 
 /** What a search for a later start may use. With none of these, it is every node and every planned end. */
 export interface Bounds {
@@ -157,8 +157,15 @@ export class Sweep {
     this.#at = from;
     for (const { bookings } of borrowers) for (const { node } of bookings) this.#visit(node);
 
+    let stride = MANY_NODES + 4 * this.#demand.pods.length;
     for (let at = from, failures = 0, skip = 0; at < Infinity && (at <= latest || at === from); ) {
-      const changeAt = this.#advance(at, approaches);
+      const changeAt = this.#advance(at, approaches, stride);
+      // Where very many nodes free up at once, the first few will mostly do.
+      if (changeAt <= at) {
+        if (this.#isPromising() && this.#confirm()) yield at;
+        stride *= 4;
+        continue;
+      }
       // Pod rules and quota can turn on an end that changes no count.
       let nextAt = this.#totals.suffice ? endings.after(at) : changeAt;
       const last = nextAt > latest || nextAt === Infinity;
@@ -171,8 +178,11 @@ export class Sweep {
     }
   }
 
-  /** Brings the counts up to that time, and says when they can next rise. */
-  #advance(at: number, approaches: readonly Approach[]): number {
+  /**
+   * Brings the counts up to that time, and says when they can next rise.
+   * @param most how many more nodes each role may come to
+   */
+  #advance(at: number, approaches: readonly Approach[], most: number): number {
     const pending = this.#pending;
     let nextAt = Infinity;
     this.#at = at;
@@ -182,8 +192,10 @@ export class Sweep {
     }
     for (const approach of approaches) {
       const { outlook, rest } = approach;
-      for (; approach.next && outlook.scoreOf(approach.next) <= at; approach.next = rest.next().value)
+      for (let left = most; left > 0 && approach.next && outlook.scoreOf(approach.next) <= at; left--) {
         this.#visit(approach.next);
+        approach.next = rest.next().value;
+      }
       if (approach.next) nextAt = Math.min(nextAt, outlook.scoreOf(approach.next));
     }
     return Math.min(nextAt, pending.peek()?.nextAt ?? Infinity);

@@ -1,4 +1,5 @@
 import { ensure } from "../base/collections.ts";
+import { interner, shared } from "../base/intern.ts";
 import type { Amounts } from "./amounts.ts";
 import type { DeviceClaim, Inventory } from "./devices.ts";
 import type { Labels, Selector } from "./labels.ts";
@@ -96,19 +97,20 @@ export interface RoleSpec extends Lifetime {
   readonly podRules?: PodRules;
 }
 
-export function makeRole(spec: RoleSpec): Role {
-  return { ...spec, key: JSON.stringify(spec), nodeRulesKey: JSON.stringify(spec.nodeRules) };
+export function makeRole({ requests, perpetual, graceMs, claims, nodeRules, podRules }: RoleSpec): Role {
+  const key = JSON.stringify({ requests, perpetual, graceMs, claims, nodeRules, podRules });
+  const nodeRulesKey = shared(JSON.stringify(nodeRules));
+  // Field by field, so that all roles have one hidden class.
+  return { requests, perpetual, graceMs, claims, nodeRules, podRules, key, nodeRulesKey };
 }
 
 const withoutRules = new WeakMap<Role, Role>();
+const sharedRole = interner<Role>(({ key }) => key);
 
 /** The role as a count of room sees it. Most pod rules name their own job, so no two jobs would otherwise share a role. */
 export function withoutPodRules(role: Role): Role {
   if (!role.podRules) return role;
-  return ensure(withoutRules, role, () => {
-    const { key, nodeRulesKey, podRules, ...spec } = role;
-    return { ...spec, key: JSON.stringify(spec), nodeRulesKey };
-  });
+  return ensure(withoutRules, role, () => sharedRole(makeRole({ ...role, podRules: undefined })));
 }
 
 /** Rules that a node passes or fails whatever runs on it. */

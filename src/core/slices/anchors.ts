@@ -46,11 +46,11 @@ export class Anchors {
     const cursors = new Map<string, { next: number }>();
     return pods.map((pod) => {
       if (!pod.rank || !lacksIndex(pod)) return pod;
-      const { sequence, first = 0 } = pod.rank;
+      const { sequence, first = 0, slices, slice } = pod.rank;
       const cursor = ensure(cursors, `${sequence} ${first}`, () => ({ next: first }));
       while (used.get(sequence).has(cursor.next) || this.#taken.get(sequence).has(cursor.next)) cursor.next++;
       used.add(sequence, cursor.next);
-      return { ...pod, rank: { ...pod.rank, index: cursor.next } };
+      return { ...pod, rank: { sequence, first: pod.rank.first, slices, slice, index: cursor.next } };
     });
   }
 

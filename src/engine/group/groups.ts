@@ -1,4 +1,4 @@
-import { ensure, SetMap } from "../../core/base/collections.ts";
+import { SetMap } from "../../core/base/collections.ts";
 import type { Journal } from "../effects/journal.ts";
 import type { Marks, OwnPod, Workload, WorkloadReference } from "../ports/cluster.ts";
 import type { Stored, WorkloadRecord } from "../ports/records.ts";
@@ -106,8 +106,10 @@ export class Groups {
 
   /** Lets new pods find the group. A lone pod's can be found only while that pod is to be made again. */
   expectPods(group: Group): void {
-    const runs = ensure(this.#byAddress, addressOfGroup(group), () => []);
-    if (!group.lone || !runs.includes(group)) runs.push(group);
+    const address = addressOfGroup(group);
+    const runs = this.#byAddress.get(address);
+    if (!runs) this.#byAddress.set(address, [group]);
+    else if (!group.lone || !runs.includes(group)) runs.push(group);
   }
 
   /** Brings a workload's groups up to date with it. */

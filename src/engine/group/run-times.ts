@@ -5,6 +5,8 @@ import type { Settings } from "../ports/settings.ts";
 import { taskCountsOf } from "../ports/view.ts";
 
 const MOST_KEYS = 50_000;
+/** It takes a sort to find the oldest keys. */
+const FORGOTTEN_AT_ONCE = MOST_KEYS / 10;
 const RUNS_KEPT = 16;
 const LEAST_RUNS = 2;
 /** The cautious run time is one that this share of the runs kept to. */
@@ -26,7 +28,7 @@ type Traits = Pick<
 
 /** Predicts a group's run time from the latest runs of the groups that are most like it. */
 export class RunTimes {
-  /** By key, in the order in which they ended. */
+  /** By key. Each list is in the order in which its runs ended. */
   readonly #runs = new Map<string, Run[]>();
 
   /** For a group that is over. Groups may come in any order and more than once, as they do around a restart. */
@@ -36,10 +38,11 @@ export class RunTimes {
     if (state !== "finished" || startedAt === undefined || endedAt === undefined || ranInWaves(group)) return;
     const run = { id, endedAt, ms: endedAt - startedAt };
     for (const key of Object.values(keysOf(group))) {
-      const runs = ensure(this.#runs, key, () => []).filter((other) => other.id !== id);
+      const runs = ensure(this.#runs, key, () => []);
+      const known = runs.findIndex((other) => other.id === id);
+      if (known >= 0) runs.splice(known, 1);
       runs.splice(runs.findLastIndex((other) => other.endedAt <= endedAt) + 1, 0, run);
-      this.#runs.delete(key);
-      this.#runs.set(key, runs.slice(-RUNS_KEPT));
+      if (runs.length > RUNS_KEPT) runs.shift();
     }
     if (this.#runs.size > MOST_KEYS) this.#forgetOldest();
   }
@@ -63,9 +66,11 @@ export class RunTimes {
     return keys.map((key) => this.#runs.get(key)).find((runs) => runs && runs.length >= LEAST_RUNS);
   }
 
-  /** Many at once, since a map is slow to find its first key after each deletion. */
   #forgetOldest(): void {
-    for (const key of [...this.#runs.keys()].slice(0, MOST_KEYS / 10)) this.#runs.delete(key);
+    const lastEnd = (runs: readonly Run[]): number => runs.at(-1)?.endedAt ?? 0;
+    const oldest = Float64Array.from(this.#runs.values(), lastEnd).sort()[FORGOTTEN_AT_ONCE] ?? 0;
+    for (const [key, runs] of this.#runs)
+      if (lastEnd(runs) <= oldest && this.#runs.size > MOST_KEYS - FORGOTTEN_AT_ONCE) this.#runs.delete(key);
   }
 }
 

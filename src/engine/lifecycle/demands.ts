@@ -134,7 +134,7 @@ export function specMaker(
     const avoid = [...avoided, ...batch.flatMap(({ refusal }) => refusal?.node ?? [])];
     return {
       owner: optional && first ? optionalOwnerOf(first, owner) : owner,
-      pods: [...batch.map(({ pod }) => pod), ...unmade],
+      pods: batch.map(({ pod }) => pod).concat(unmade),
       durationMs,
       expectedMs,
       limitMs: timeLimitMs,

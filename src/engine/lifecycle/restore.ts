@@ -1,5 +1,5 @@
 import { largest } from "../../core/base/collections.ts";
-import { groupInSteps, type Steps } from "../../core/base/steps.ts";
+import { groupInSteps, type Steps, sortInSteps } from "../../core/base/steps.ts";
 import { lifetimeOf, makeRole, placeholder } from "../../core/model/specs.ts";
 import type { Owner } from "../../core/timeline/booking.ts";
 import { isPlannedCause } from "../../core/timeline/booking.ts";
@@ -44,7 +44,7 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
 
   state.restoring = true;
   for (const event of others) yield applyEvent(state, event);
-  for (const workload of workloads.values()) groups.observeWorkload(workload);
+  for (const workload of workloads.values()) yield groups.observeWorkload(workload);
   for (const record of stored.groups)
     yield restoreGroup(state, withParents(record, parents), membersOf.get(record.id) ?? [], pods);
   for (const record of stored.reservations) restoreReservation(state, record);
@@ -59,23 +59,18 @@ export function* restore(state: State, stored: Stored, events: readonly ClusterE
   // Workloads fill runs in the order in which they were made, whenever their present pods were.
   const ageOf = ({ pod }: PodEvent): number =>
     workloads.get(pod.marks?.workload?.uid ?? "")?.createdAt ?? pod.createdAt;
-  const found: PodEvent[] = [];
-  const byAge = yield* groupInSteps(pods.values(), ageOf);
-  for (const age of [...byAge.keys()].sort((a, b) => a - b)) {
-    for (const event of byAge.get(age)?.sort((a, b) => oldestFirst(a.pod, b.pod)) ?? []) found.push(event);
-    yield;
-  }
-  for (const event of found)
-    if (records.has(event.pod.uid)) yield applyEvent(state, withEndTime(event, watchedUntil));
-  for (const event of found) if (!records.has(event.pod.uid)) yield applyEvent(state, event);
-  for (const workload of [...workloads.values()].sort((a, b) => a.createdAt - b.createdAt))
-    yield contain(state, undefined, () => groups.admitWorkload(workload, now));
-  for (const workload of workloads.values()) resumeWorkload(state, workload);
-  yield recoverLeases(
-    state,
-    found.map(({ pod }) => pod),
-    records,
+  const found = yield* sortInSteps(
+    [...pods.values()],
+    (a, b) => ageOf(a) - ageOf(b) || oldestFirst(a.pod, b.pod),
   );
+  const byStored = yield* groupInSteps(found, ({ pod }) => records.has(pod.uid));
+  for (const event of byStored.get(true) ?? []) yield applyEvent(state, withEndTime(event, watchedUntil));
+  for (const event of byStored.get(false) ?? []) yield applyEvent(state, event);
+  for (const workload of yield* sortInSteps([...workloads.values()], (a, b) => a.createdAt - b.createdAt))
+    yield contain(state, undefined, () => groups.admitWorkload(workload, now));
+  for (const workload of workloads.values()) yield resumeWorkload(state, workload);
+  const pooled = yield* groupInSteps(found, ({ pod }) => Boolean(pod.marks?.pools ?? pod.granted));
+  yield recoverLeases(state, pooled.get(true)?.map(({ pod }) => pod) ?? [], records);
   state.timeline.inferFlavors();
   state.blindSince = undefined;
   // A namespace's share for standby goes to the gangs that ask first, and those that had it must keep it.

@@ -1,5 +1,6 @@
 import type { Period } from "../../core/base/calendar.ts";
 import { sum } from "../../core/base/collections.ts";
+import type { Steps } from "../../core/base/steps.ts";
 import type { Estimate } from "../../core/match/verdict.ts";
 import type { Amounts } from "../../core/model/amounts.ts";
 import type { AllocatedDevice } from "../../core/model/devices.ts";
@@ -27,6 +28,24 @@ export interface GroupView extends GroupRecord {
   readonly endsAt?: number;
   /** Set while it runs, if it asks for any. A missing one is no cause to wait. */
   readonly spares?: { readonly wanted: number; readonly kept: number };
+}
+
+/** An array stays in line for as long as some of its pods wait for room. */
+export function isInLine({ state, outcome, pods, placed, workloads }: GroupView): boolean {
+  if (state === "queued") return true;
+  const started = state === "starting" || state === "running";
+  return (
+    started && !outcome && pods > placed && Object.values(workloads).some(({ independent }) => independent)
+  );
+}
+
+export type GroupPicker = (group: Pick<GroupRecord, "id" | "namespace" | "name" | "workloads">) => boolean;
+
+export interface Listing {
+  /** Those that were picked, in the order in which they would get room. Those without a place in line come last. */
+  readonly groups: GroupView[];
+  /** Of every group that is in line, by its id. The first has 1. */
+  readonly positions: ReadonlyMap<number, number>;
 }
 
 export interface TaskCounts {
@@ -148,8 +167,8 @@ export class NotReady extends Error {
 export interface Queue {
   /** False until the cluster and the store have been read, and again while they are read anew. */
   readonly ready: boolean;
-  /** Every group that is not over, in the order in which they would get room. Those without a place in line come last. */
-  groups(): GroupView[];
+  /** Reads the groups that are not over, or some of them. A long line takes many steps. */
+  list(picks?: GroupPicker): Steps<Listing>;
   members(groupId: number): MemberView[];
   /** The pools that a group has now. */
   grants(groupId: number): Grant[];

@@ -2,8 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import { SECOND } from "../../core/base/duration.ts";
+import type { Steps } from "../../core/base/steps.ts";
 import type { Pod } from "../../core/model/specs.ts";
 import type { GroupView, Queue, WaitingPod } from "../../engine/ports/view.ts";
+import { paced } from "../../runtime/time-slices.ts";
 import type { KubeClient } from "../client/client.ts";
 import { postEvent } from "../client/events.ts";
 import { watch } from "../client/watch.ts";
@@ -16,6 +18,8 @@ import type { ScaleUpReport, ScaleUpState, ScaleUps } from "./status.ts";
 const ROUND_MS = SECOND;
 /** A round walks the whole line, so after a long one it rests this many times as long. */
 const REST = 50;
+/** The walk shares its time with other work, which can make it seem far longer than it was. */
+const LONGEST_REST_MS = 30 * SECOND;
 const MOST_EVENTS_PER_ROUND = 50;
 
 const EVENTS: Partial<Record<ScaleUpState, { type: string; reason: string }>> = {
@@ -24,7 +28,7 @@ const EVENTS: Partial<Record<ScaleUpState, { type: string; reason: string }>> = 
   failed: { type: "Warning", reason: "ScaleUpFailed" },
 };
 
-interface Line extends Pick<Queue, "ready" | "groups"> {
+interface Line extends Pick<Queue, "ready" | "list"> {
   waiting(groupId: number): WaitingPod[];
   unmade(groupId: number): Pod[];
 }
@@ -78,27 +82,32 @@ export class ScaleUpTracker implements ScaleUps {
       const began = performance.now();
       const idle = !this.#provisioner && this.#events.empty && this.#reports.size === 0;
       // A line that is being read anew looks empty, which must not cost anyone their request.
-      const needs = idle || !this.#line.ready ? undefined : this.#needs();
-      const restMs = REST * (performance.now() - began);
-      if (needs) await this.#round(needs, Date.now());
+      const needs = idle || !this.#line.ready ? undefined : await paced(this.#needs());
+      const restMs = Math.min(REST * (performance.now() - began), LONGEST_REST_MS);
+      if (needs && this.#line.ready) await this.#round(needs, Date.now());
       await sleep(Math.max(ROUND_MS, restMs), undefined, { signal }).catch(() => {});
     }
     for (const each of watches) each.stop();
   }
 
-  #needs(): Need[] {
-    return this.#line.groups().flatMap((group) => {
-      if (!group.wait?.moreNodesHelp) return [];
-      // Only a request can tell an autoscaler of pods that do not exist.
-      const unmade = this.#provisioner ? this.#line.unmade(group.id) : [];
-      const waiting = this.#line
-        .waiting(group.id)
-        .flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
-      waiting.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
-      const pods = [...neededOf(group, waiting, unmade), ...unmade];
-      const owner = this.#ownerOf(group, waiting[0]);
-      return owner && pods.length > 0 ? { group, pods, owner } : [];
-    });
+  *#needs(): Steps<Need[]> {
+    const needs: Need[] = [];
+    for (const group of (yield* this.#line.list()).groups) {
+      const need = group.wait?.moreNodesHelp && this.#needOf(group);
+      if (need) needs.push(need);
+      yield;
+    }
+    return needs;
+  }
+
+  #needOf(group: GroupView): Need | undefined {
+    // Only a request can tell an autoscaler of pods that do not exist.
+    const unmade = this.#provisioner ? this.#line.unmade(group.id) : [];
+    const waiting = this.#line.waiting(group.id).flatMap(({ pod, wait }) => (wait.moreNodesHelp ? pod : []));
+    waiting.sort((a, b) => a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1));
+    const pods = [...neededOf(group, waiting, unmade), ...unmade];
+    const owner = this.#ownerOf(group, waiting[0]);
+    return owner && pods.length > 0 ? { group, pods, owner } : undefined;
   }
 
   #ownerOf({ workloads }: GroupView, pod: Pod | undefined): NamedObject | undefined {
@@ -123,7 +132,7 @@ export class ScaleUpTracker implements ScaleUps {
       if (report && report.state !== was?.state) newInState.push([need, report]);
     }
     // Read again, since groups may have started while requests were written.
-    const groups = changed.size > 0 ? this.#line.groups().filter(({ id }) => changed.has(id)) : [];
+    const groups = changed.size > 0 ? (await paced(this.#line.list(({ id }) => changed.has(id)))).groups : [];
     if (groups.length > 0) for (const listener of this.#listeners) listener(groups);
     for (const [need, report] of newInState.slice(0, MOST_EVENTS_PER_ROUND))
       await this.#announce(need, report);

@@ -1,6 +1,6 @@
 import { DAY, MINUTE } from "../../core/base/duration.ts";
 import { selectorFor } from "../../core/model/labels.ts";
-import { inLine } from "../../engine/scheduler.ts";
+import { inLine } from "../../engine/state/listing.ts";
 import { shapeOf } from "../job.ts";
 import type { Job } from "../job-spec.ts";
 import type { Random } from "../random.ts";

@@ -1,7 +1,10 @@
 import type { MessagePort } from "node:worker_threads";
 
-/** Posts bytes to another thread. They are not copied, unless they share their memory with others. */
-export function handOver(port: Pick<MessagePort, "postMessage">, bytes: Uint8Array): void {
-  const own = bytes.byteLength === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
-  port.postMessage(own, [own.buffer as ArrayBuffer]);
+/** Posts runs of bytes to another thread. Those that are too long for Node's shared pool are moved, and not copied. */
+export function handOver(port: Pick<MessagePort, "postMessage">, pieces: readonly Uint8Array[]): void {
+  const own = pieces.map((bytes) => (bytes.length > Buffer.poolSize ? bytes : new Uint8Array(bytes)));
+  port.postMessage(
+    own,
+    own.map(({ buffer }) => buffer as ArrayBuffer),
+  );
 }

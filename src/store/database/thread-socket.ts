@@ -34,7 +34,10 @@ export class ThreadSocket extends Duplex {
   /** pg writes only whole messages, and all those of one query together. */
   override _writev(writes: { chunk: Buffer }[], done: () => void): void {
     if (this.#unanswered++ === 0) this.#thread.ref();
-    handOver(this.#thread, Buffer.concat(writes.map(({ chunk }) => chunk)));
+    handOver(
+      this.#thread,
+      writes.map(({ chunk }) => chunk),
+    );
     done();
   }
 
@@ -48,7 +51,7 @@ export class ThreadSocket extends Duplex {
     done(error);
   }
 
-  readonly #receive = (reply: Uint8Array): void => {
+  readonly #receive = ([reply]: [Uint8Array]): void => {
     if (--this.#unanswered === 0) this.#thread.unref();
     this.#delivered = this.#delivered.then(() => inSlices(piecesOf(reply), (piece) => this.push(piece)));
   };

@@ -26,8 +26,8 @@ await rm(join(data, "postmaster.pid"), { force: true });
 // it back. This leaves that to the few that stay busy.
 setFlagsFromString("--wasm-tiering-budget=2000000000");
 const { pglite, answer } = await startPostgres(data);
-port.on("message", async (request: Uint8Array | null) => {
-  if (request) return handOver(port, await answer(request));
+port.on("message", async (request: Uint8Array[] | null) => {
+  if (request) return handOver(port, [await answer(Buffer.concat(request))]);
   await pglite.close();
   port.close();
 });
