@@ -6,7 +6,7 @@ import type { Clock } from "./ports/clock.ts";
 import { setEstimate } from "./state/line.ts";
 import type { Uses } from "./state/state.ts";
 
-type Parts = Uses<"settings" | "line" | "planner" | "tenants" | "dependants" | "startRanges">;
+type Parts = Uses<"settings" | "journal" | "line" | "planner" | "tenants" | "dependants" | "startRanges">;
 
 /** Forecasts decide nothing, so they get this part of the time, within the bounds below. */
 const SHARE = 0.05;
@@ -29,10 +29,11 @@ export class Forecaster {
   }
 
   get dueAt(): number {
-    const { settings, line, planner } = this.#state;
+    const { settings, journal, line, planner } = this.#state;
     if (settings.forecastDepth === 0 || line.demands.all.length + this.#told.size === 0) return Infinity;
-    // A pass that is about to come would outdate the round at once.
-    return Math.max(this.#nextAt, this.#outdatedAt + (planner.stale ? SHORTEST_INTERVAL_MS : 0));
+    // A pass that is about to come would outdate the round at once, and bindings should not wait for it.
+    const yields = planner.stale || journal.effects.length > 0;
+    return Math.max(this.#nextAt, this.#outdatedAt + (yields ? SHORTEST_INTERVAL_MS : 0));
   }
 
   outdate(): void {

@@ -2,8 +2,9 @@ import { groupBy, sum } from "../base/collections.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
-import { divisionBy, nodesByDomain } from "../timeline/division.ts";
+import { divisionBy, nodesIn, slotsByDomain } from "../timeline/division.ts";
 import type { ResourceGraph } from "../timeline/graph.ts";
+import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { viewOf } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
@@ -72,23 +73,33 @@ export function someOfEachDomain(
   return domains.flatMap((nodes) => nodes.slice(0, MANY_NODES / domains.length + pods));
 }
 
+/** The domains of a label that have room for each of a demand's roles, with how many times over in all. */
+export function domainsHolding(
+  room: Room,
+  { roles }: Demand,
+  key: string,
+): { value: string; size: number }[] {
+  const parts = roles.map(({ role, pods }) => ({ census: room.census(role), pods: pods.length }));
+  return slotsByDomain(room.graph, key).flatMap(([value, slots]) => {
+    const rooms = parts.map(({ census, pods }) => census.onSlots(slots) / pods);
+    return rooms.some((times) => times < 1) ? [] : { value, size: sum(rooms, (times) => times) };
+  });
+}
+
 /** The nodes of the tightest few domains that have room for every role, and of any such that has a reservation. */
-function inTightestDomains({ graph, present }: Timeline, { roles }: Demand, key: string): Node[] {
-  const parts = roles.map(({ role, pods }) => ({ census: present.census(role), pods: pods.length }));
-  const holders: { nodes: Node[]; size: number; rank: number }[] = [];
-  for (const [value, all] of nodesByDomain(graph, key)) {
-    const rooms = parts.map(({ census, pods }) => sum(all, (node) => census.on(node)) / pods);
-    if (value === undefined || rooms.some((room) => room < 1)) continue;
-    const nodes = all.filter((node) => parts.some(({ census }) => census.on(node) > 0));
-    const rank = nodes.reduce((least, node) => Math.min(least, node.rank), Infinity);
-    holders.push({ nodes, size: sum(rooms, (room) => room), rank });
-  }
+function inTightestDomains({ graph, present, reserved }: Timeline, demand: Demand, key: string): Node[] {
+  const censuses = demand.roles.map(({ role }) => present.census(role));
+  const isOpen = (node: Node): boolean => censuses.some((census) => census.on(node) > 0);
+  const booked = new Set([...reserved].filter(isOpen).map((node) => node.domain(key)));
   let wanted = TIGHTEST_DOMAINS;
-  return holders
-    .sort((a, b) => a.size - b.size || a.rank - b.rank)
-    .flatMap(({ nodes }) =>
-      nodes.some(({ reservations }) => reservations > 0) || wanted-- > 0 ? nodes : [],
-    );
+  const tightest = domainsHolding(present, demand, key)
+    .sort((a, b) => a.size - b.size)
+    .filter(({ value }) => booked.has(value) || wanted-- > 0);
+  return nodesIn(
+    graph,
+    key,
+    tightest.map(({ value }) => value),
+  ).filter(isOpen);
 }
 
 function byCost({ present }: Timeline, policy: NodePolicy, census: Census): Iterable<Node> {

@@ -1,13 +1,13 @@
-import { groupBy, sum } from "../base/collections.ts";
+import { groupBy } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
-import { someOfEachDomain } from "../match/shortlist.ts";
+import { domainsHolding, someOfEachDomain } from "../match/shortlist.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
 import { isVacating } from "../timeline/booking.ts";
-import { nodesByDomain } from "../timeline/division.ts";
+import { nodesIn } from "../timeline/division.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewWithout } from "../timeline/view.ts";
@@ -183,11 +183,8 @@ export class Trial {
       return censuses.flatMap((census) => census.nodes());
     if (required) {
       const isOpen = (node: Node): boolean => censuses.some((census) => census.on(node) > 0);
-      const holds = (nodes: readonly Node[]): boolean =>
-        censuses.every((census, i) => sum(nodes, (node) => census.on(node)) >= roles[i]!.pods.length);
-      return [...this.#among, ...[...nodesByDomain(graph, required).values()].filter(holds).flat()].filter(
-        isOpen,
-      );
+      const vacant = domainsHolding(this.#staying, this.#demand, required).map(({ value }) => value);
+      return [...this.#among, ...nodesIn(graph, required, vacant)].filter(isOpen);
     }
     const keys = podTermsOf(roles).map(({ topologyKey }) => topologyKey);
     return censuses.flatMap((census) => someOfEachDomain(graph, census, keys, pods.length));

@@ -6,7 +6,8 @@ import type { Estimate } from "../match/verdict.ts";
 import type { Wait } from "../model/reasons.ts";
 import type { Effort } from "../packing/backtrack.ts";
 import type { Booking, Placement } from "../timeline/booking.ts";
-import { IN_LINE, type PlannerParts } from "./pass.ts";
+import type { PlannerParts } from "./parts.ts";
+import { IN_LINE } from "./pass.ts";
 import { estimateOf } from "./promises.ts";
 
 export type DryRunResult =

@@ -1,8 +1,7 @@
 import type { Demand } from "../match/demand.ts";
-import type { Matcher } from "../match/matcher.ts";
 import type { Booking } from "../timeline/booking.ts";
-import type { Timeline } from "../timeline/timeline.ts";
-import type { Promised, Promises } from "./promises.ts";
+import type { Parts } from "./parts.ts";
+import type { Promised } from "./promises.ts";
 import { SlotSearch } from "./slots.ts";
 
 // Reservations that are far back in a long plan. They stay where they are, since each search can cross the whole plan.
@@ -10,15 +9,9 @@ import { SlotSearch } from "./slots.ts";
 /** Only so many reservations look for an earlier start in each pass. The rest are far back. */
 export const MOST_COMPRESSED = 64;
 
-interface Parts {
-  readonly timeline: Timeline;
-  readonly matcher: Matcher;
-  readonly promises: Promises;
-}
-
 /** Its room is still good, and its demand cannot start now. */
 export function staysInPlace(
-  { timeline, matcher }: Parts,
+  { timeline, matcher }: Parts<"timeline" | "matcher" | "promises">,
   demand: Demand,
   { at, bookings }: Promised,
   now: number,
@@ -34,7 +27,7 @@ export function staysInPlace(
 }
 
 /** Gives back the withdrawn room that nobody has taken. Otherwise each that has lost its own would displace the next. */
-export function restoreWithdrawn(parts: Parts, now: number): void {
+export function restoreWithdrawn(parts: Parts<"timeline" | "matcher" | "promises">, now: number): void {
   parts.promises.restoreWithdrawn((demand, promised) => {
     const request = parts.matcher.quotas.placed(demand, promised.placement);
     if (demand.spec.owner.account?.excess(request, now, promised.at)) return undefined;

@@ -1,22 +1,23 @@
 import type { Demand } from "../match/demand.ts";
-import type { Match, Matcher } from "../match/matcher.ts";
+import type { Match } from "../match/matcher.ts";
 import type { Preemption } from "../preempt/preemption.ts";
 import type { Assignment, Booking } from "../timeline/booking.ts";
 import { compareStanding, isFirmlyBooked, type Node } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import type { Parts } from "./parts.ts";
 
 // Preemptible work may have room that is kept for others, since it can be made to give that back.
-
-interface Parts {
-  readonly timeline: Timeline;
-  readonly matcher: Matcher;
-}
 
 /**
  * A placement from now on. The spares of running gangs are taken only if nothing else will do.
  * @param mayBorrow it may have room that is reserved for the line
  */
-export function matchNow(parts: Parts, demand: Demand, now: number, mayBorrow: boolean): Match {
+export function matchNow(
+  parts: Parts<"timeline" | "matcher">,
+  demand: Demand,
+  now: number,
+  mayBorrow: boolean,
+): Match {
   const { timeline } = parts;
   const { owner, pods } = demand.spec;
   const match = matchBorrowing(parts, demand, now, mayBorrow);
@@ -31,7 +32,12 @@ export function matchNow(parts: Parts, demand: Demand, now: number, mayBorrow: b
   return lent.kind === "fit" ? lent : match;
 }
 
-function matchBorrowing({ matcher }: Parts, demand: Demand, now: number, mayBorrow: boolean): Match {
+function matchBorrowing(
+  { matcher }: Parts<"timeline" | "matcher">,
+  demand: Demand,
+  now: number,
+  mayBorrow: boolean,
+): Match {
   const until = demand.clearUntil(now);
   const match = matcher.now(demand, now, until);
   if (match.kind !== "reserved" || !mayBorrow) return match;

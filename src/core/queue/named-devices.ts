@@ -1,20 +1,13 @@
 import type { Demand } from "../match/demand.ts";
-import type { Matcher } from "../match/matcher.ts";
-import type { Timeline } from "../timeline/timeline.ts";
-import type { Promised, Promises } from "./promises.ts";
-
-interface Parts {
-  readonly timeline: Timeline;
-  readonly matcher: Matcher;
-  readonly promises: Promises;
-}
+import type { Parts } from "./parts.ts";
+import type { Promised } from "./promises.ts";
 
 /**
  * Withdraws the reservations behind a demand if only their choice of devices keeps it from starting now.
  * They choose again in their turns. True if it has.
  */
 export function freeNamedDevices(
-  { timeline, matcher, promises }: Parts,
+  { timeline, matcher, promises }: Parts<"timeline" | "matcher" | "promises">,
   demand: Demand,
   now: number,
 ): boolean {

@@ -11,7 +11,7 @@ export class Survey implements Ticket {
   /** The state of the pass in which it was made. It holds for a later pass that comes to the section in the same. */
   terms: unknown;
 
-  constructor(section: Section<Demand>, terms: unknown) {
+  constructor(section: readonly Demand[] = [], terms?: unknown) {
     this.awake = section.map((_, i) => i);
     this.terms = terms;
   }
@@ -25,14 +25,18 @@ export class Survey implements Ticket {
 export class Parking<D extends Demand> {
   #surveys = new Map<Section<D>, Survey>();
   #backfills = new Map<number, Backfill<D>>();
+  #passTicket = new Survey();
   #lastSurveys = this.#surveys;
   #lastBackfills = this.#backfills;
 
-  /** Whatever this pass does not ask for again is forgotten. */
-  beginPass(): void {
+  /** Whatever this pass does not ask for again is forgotten. Gives a ticket that is valid until the next. */
+  beginPass(): Ticket {
+    this.#passTicket.valid = false;
+    this.#passTicket = new Survey();
     for (const survey of this.#surveys.values()) survey.valid = false;
     [this.#lastSurveys, this.#surveys] = [this.#surveys, new Map()];
     [this.#lastBackfills, this.#backfills] = [this.#backfills, new Map()];
+    return this.#passTicket;
   }
 
   backfillOf(priority: number): Backfill<D> {

@@ -1,42 +1,27 @@
 import type { Demand } from "../match/demand.ts";
-import type { Matcher, Slot } from "../match/matcher.ts";
+import type { Slot } from "../match/matcher.ts";
 import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
-import type { Precheck, Preemption } from "../preempt/preemption.ts";
+import type { Precheck } from "../preempt/preemption.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
 import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
-import type { Timeline } from "../timeline/timeline.ts";
-import type { Contest } from "./contest.ts";
 import { Depth } from "./depth.ts";
 import { MOST_COMPRESSED, restoreWithdrawn, staysInPlace } from "./far-back.ts";
-import type { Feasibility } from "./feasibility.ts";
-import type { LaterPodSets } from "./later-pod-sets.ts";
 import { lendBehind, matchNow } from "./lending.ts";
 import { freeNamedDevices } from "./named-devices.ts";
+import type { PlannerParts } from "./parts.ts";
 import { promisedPool } from "./promised-pool.ts";
-import { estimateOf, type Promised, type Promises, reservesRoom } from "./promises.ts";
+import { estimateOf, type Promised, reservesRoom } from "./promises.ts";
 import { shortened } from "./shorten.ts";
 import { shortfallIn } from "./shortfalls.ts";
 import { countingOnLoans, SlotSearch, waitsForFirm } from "./slots.ts";
-import type { Strategy } from "./strategy.ts";
 import { namingStuck } from "./stuck.ts";
 import { awaitedSlot, slotAfter, vacatedAt } from "./vacated.ts";
-
-export interface PlannerParts {
-  readonly timeline: Timeline;
-  readonly strategy: Strategy;
-  readonly matcher: Matcher;
-  readonly promises: Promises;
-  readonly feasibility: Feasibility;
-  readonly preemption: Preemption;
-  readonly laterPodSets: LaterPodSets;
-  readonly contest: Contest;
-}
 
 export const IN_LINE = waitFor(
   "InLine",

@@ -13,9 +13,11 @@ import type { Timeline } from "../timeline/timeline.ts";
 import { Contest } from "./contest.ts";
 import { DryRun, type Precedes } from "./dry-run.ts";
 import { Feasibility } from "./feasibility.ts";
+import { Forecasts } from "./forecasts.ts";
 import { LaterPodSets } from "./later-pod-sets.ts";
 import { Parking } from "./parking.ts";
-import { Pass, type PlannerParts, PREEMPTING } from "./pass.ts";
+import type { PlannerParts } from "./parts.ts";
+import { Pass, PREEMPTING } from "./pass.ts";
 import { estimateOf, type Promised, Promises, reservesRoom } from "./promises.ts";
 import { Shortfalls } from "./shortfalls.ts";
 import { SlotSearch } from "./slots.ts";
@@ -52,7 +54,7 @@ export class Planner {
   readonly #blockedByPodRules = new Set<Demand>();
   #passes = 0;
   #retries = 0;
-  readonly #forecasts = new Map<Demand, Slot>();
+  readonly #forecasts: Forecasts;
 
   /** @param grows an autoscaler adds nodes */
   constructor(timeline: Timeline, { strategy, nodePolicy, shortestFirst }: Policy, grows = false) {
@@ -73,6 +75,7 @@ export class Planner {
       laterPodSets: this.laterPodSets,
       contest: new Contest(timeline),
     };
+    this.#forecasts = new Forecasts(this.#parts);
     this.#shortestFirst = shortestFirst;
   }
 
@@ -167,24 +170,11 @@ export class Planner {
     demands: Iterable<D>,
     now: number,
   ): Generator<readonly [D, Estimate | undefined]> {
-    const { timeline, strategy } = this.#parts;
     const { stale } = this;
-    const supposed = new Promises(timeline, this.matcher.quotas);
-    const head = this.dueAfter(now);
-    let from = strategy.backfills || head === Infinity ? now : head;
-    this.#forecasts.clear();
     try {
-      for (const demand of demands) {
-        const slot = this.matcher.earliestAllowed(demand, now, from);
-        const estimate = slot && estimateOf(slot, false);
-        if (slot) supposed.make("line", demand, slot);
-        if (slot) this.#forecasts.set(demand, slot);
-        if (slot && !strategy.backfills) from = slot.at;
-        yield [demand, estimate];
-      }
+      yield* this.#forecasts.round(demands, now);
     } finally {
-      supposed.withdrawAll();
-      if (!stale) this.#settledAt = timeline.revision;
+      if (!stale) this.#settledAt = this.#parts.timeline.revision;
     }
   }
 
@@ -202,7 +192,7 @@ export class Planner {
 
   /** For questions about a demand that has not joined the line. */
   dryRun(precedes: Precedes, now: number): DryRun {
-    return new DryRun(this.#parts, this.#forecasts, precedes, now);
+    return new DryRun(this.#parts, this.#forecasts.slots, precedes, now);
   }
 
   #begin(now: number): Pass {

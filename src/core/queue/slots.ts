@@ -6,6 +6,7 @@ import { type Booking, compareStanding, FIRM, type Node } from "../timeline/book
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { viewLater } from "../timeline/view.ts";
+import type { Parts } from "./parts.ts";
 import type { Promised } from "./promises.ts";
 import { isSameSlot } from "./promises.ts";
 
@@ -22,7 +23,7 @@ export class SlotSearch {
 
   /** @param nodes those to which it must keep, if not all */
   constructor(
-    { timeline, matcher }: { readonly timeline: Timeline; readonly matcher: Matcher },
+    { timeline, matcher }: Parts<"timeline" | "matcher">,
     demand: Demand,
     promised: Promised | undefined,
     nodes: ReadonlySet<Node> | undefined,

@@ -1,10 +1,10 @@
 import type { Demand } from "../match/demand.ts";
-import type { Matcher, Slot } from "../match/matcher.ts";
+import type { Slot } from "../match/matcher.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import { type Booking, isVacating, type Placement } from "../timeline/booking.ts";
-import type { Timeline } from "../timeline/timeline.ts";
 import { viewLater } from "../timeline/view.ts";
+import type { Parts } from "./parts.ts";
 import { LONGEST_HELD_MS } from "./promises.ts";
 
 // When a preemptor gets its room, which may be long after its victims were chosen.
@@ -26,7 +26,7 @@ export function slotAfter({ notBefore, victims, placement }: Eviction): Slot | u
 
 /** A preemptor whose victims have long to leave keeps its reservation, beside whatever has backfilled it. */
 export function awaitedSlot(
-  { timeline, matcher }: { readonly timeline: Timeline; readonly matcher: Matcher },
+  { timeline, matcher }: Parts<"timeline" | "matcher">,
   demand: Demand,
   promised: Slot,
   now: number,

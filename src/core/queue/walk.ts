@@ -11,9 +11,6 @@ import type { Unrest } from "./unrest.ts";
 /** So many at the front of the line are judged in every pass, so that each change of their reasons is news. */
 const ALWAYS_JUDGED = 32;
 
-/** For a cohort that does not outlast its pass. */
-const ONE_PASS: Ticket = { valid: true, spend: () => {} };
-
 /** Which demands of the line need a turn in one pass. Those far back that lack room as they did before need none. */
 export class Walk {
   readonly #pass: Pass;
@@ -21,6 +18,8 @@ export class Walk {
   readonly #quotas: Quotas;
   readonly #unrest: Unrest;
   #seen = 0;
+  /** For those that wait in a cohort for this pass alone. */
+  #passTicket: Ticket | undefined;
 
   constructor(pass: Pass, shortfalls: Shortfalls, quotas: Quotas, unrest: Unrest) {
     this.#pass = pass;
@@ -40,7 +39,7 @@ export class Walk {
    * reservation keep their turns, and so do those that lack room and might preempt.
    */
   shortestFirst<D extends Demand>(line: Iterable<D>, parking: Parking<D>): Generator<D> {
-    parking.beginPass();
+    this.#passTicket = parking.beginPass();
     return line instanceof Sections ? this.#bySections(line, parking) : this.#oneByOne(line);
   }
 
@@ -52,7 +51,7 @@ export class Walk {
         yield* this.#turnsOf(backfill);
         backfill = new Backfill(demand.priority);
       }
-      if (this.#sort(demand, ++this.#seen, backfill, ONE_PASS) === "now") yield demand;
+      if (this.#sort(demand, ++this.#seen, backfill) === "now") yield demand;
     }
     yield* this.#turnsOf(backfill);
   }
@@ -90,16 +89,19 @@ export class Walk {
     demand: D,
     turn: number,
     backfill: Backfill<D>,
-    ticket: Ticket,
+    survey?: Ticket,
   ): "now" | "later" | "parked" {
     const pass = this.#pass;
     const { verdict, limited, leastMs } = demand;
     const ignored = pass.ignores(demand);
-    const parks = ignored && this.#seen > ALWAYS_JUDGED && !limited && leastMs !== undefined;
-    if (parks && verdict instanceof StandingRefusal) {
+    const waits =
+      ignored && this.#seen > ALWAYS_JUDGED && leastMs !== undefined && !this.#isOverQuota(demand);
+    if (waits && verdict instanceof StandingRefusal) {
+      // Any start may take its tenant to its limit, and that changes no section.
+      const ticket = (limited ? undefined : survey) ?? this.#passTicket!;
       this.#unrest.noteKeptOut();
       backfill.addRefused(demand, turn, verdict, ticket);
-      return "parked";
+      return ticket === survey ? "parked" : "later";
     }
     if (!ignored && (pass.isDue(demand) || pass.lacksRoom(demand))) return "now";
     if (this.#needsNoTurn(demand)) return "later";
@@ -120,10 +122,14 @@ export class Walk {
     const pass = this.#pass;
     const { verdict } = demand;
     if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
-    // Past its tenant's limit, it may be due reserved quota, and more nodes would not help it.
-    if (demand.limited && this.#quotas.excess(demand, pass.now)) return false;
+    if (this.#isOverQuota(demand)) return false;
     const out = this.#shortfalls.keepsOut(demand, verdict, pass.now);
     if (out) this.#unrest.noteKeptOut();
     return out;
+  }
+
+  /** Then it may be due reserved quota, and more nodes would not help it. */
+  #isOverQuota(demand: Demand): boolean {
+    return demand.limited && this.#quotas.excess(demand, this.#pass.now) !== undefined;
   }
 }

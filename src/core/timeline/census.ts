@@ -77,6 +77,13 @@ export class Census {
     return Math.max(0, this.#counts[node.slot] ?? 0);
   }
 
+  /** On all of those nodes together. */
+  onSlots(slots: Int32Array): number {
+    let total = 0;
+    for (const slot of slots) total += Math.max(0, this.#counts[slot] ?? 0);
+    return total;
+  }
+
   /** The role's node rules allow the node, whether or not it has room. */
   allows(node: Node): boolean {
     return this.filter.verdicts[node.slot] === OPEN;
@@ -97,11 +104,7 @@ export class Census {
    * @param key stands for that order, which is kept up to date for as long as the key lives
    */
   ranking(key: object, scoreOf: (node: Node) => number): Ranking {
-    return ensure(
-      this.#rankings,
-      key,
-      () => new Ranking(this.#room.graph.nodes, this.#room.changes, scoreOf),
-    );
+    return ensure(this.#rankings, key, () => new Ranking(this.#room.graph, this.#room.changes, scoreOf));
   }
 
   /** The refusals as they stand. Few are ever read, so they are only put into words on demand. */

@@ -38,3 +38,17 @@ export function nodesIn(graph: ResourceGraph, key: string, values: Iterable<stri
   const byValue = nodesByDomain(graph, key);
   return [...values].flatMap((value) => byValue.get(value) ?? []);
 }
+
+/** The same as slots, which a census can sum without a look at the nodes. The domains are in the order of their first nodes' names. */
+export function slotsByDomain(graph: ResourceGraph, key: string): readonly (readonly [string, Int32Array])[] {
+  return graph.derived(`slots by ${key}`, () =>
+    [
+      ...groupBy(
+        graph.nodes.toSorted((a, b) => a.rank - b.rank),
+        (node) => node.domain(key),
+      ),
+    ].flatMap(([value, nodes]) =>
+      value === undefined ? [] : [[value, Int32Array.from(nodes, ({ slot }) => slot)] as const],
+    ),
+  );
+}

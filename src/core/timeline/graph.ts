@@ -1,4 +1,4 @@
-import { ChangeLog } from "../base/change-log.ts";
+import { ChangeLog, grown } from "../base/change-log.ts";
 import { bisect, Cache, ensure, SetMap } from "../base/collections.ts";
 import { amountsWith } from "../devices/amounts.ts";
 import { pooledIn } from "../devices/attached.ts";
@@ -24,6 +24,8 @@ export interface Layout {
 export class ResourceGraph {
   /** By slot. A node that has gone stays, without a spec, until its slot is used again. */
   readonly nodes: Node[] = [];
+  /** Their ranks, by slot, for those who compare very many. */
+  ranks = new Float64Array();
   readonly changes = new ChangeLog();
   /** The whole cluster's capacity, by resource. A device that several nodes reach counts once. */
   readonly totals: number[] = [];
@@ -177,7 +179,10 @@ export class ResourceGraph {
     const after = ranked[at]?.rank ?? before + 2;
     node.rank = (before + after) / 2;
     ranked.splice(at, 0, node);
-    if (node.rank === before || node.rank === after) for (const [i, each] of ranked.entries()) each.rank = i;
+    this.ranks = grown(this.ranks, this.nodes.length);
+    this.ranks[node.slot] = node.rank;
+    if (node.rank !== before && node.rank !== after) return;
+    for (const [i, each] of ranked.entries()) this.ranks[each.slot] = each.rank = i;
   }
 
   #stock(node: Node, inventory: Inventory | undefined): void {

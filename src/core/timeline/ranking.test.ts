@@ -7,7 +7,7 @@ test.for([1, 2, 3])("a ranking agrees with a sort as nodes come and scores chang
   const random = new Random(seed);
   const graph = new ResourceGraph({ levels: [], scope: [] });
   const scores = new Map();
-  const ranking = new Ranking(graph.nodes, graph.changes, (node) => scores.get(node));
+  const ranking = new Ranking(graph, graph.changes, (node) => scores.get(node));
   for (let round = 0; round < 100; round++) {
     // So many changes make it score every node again.
     for (let changes = random.pick([0, 1, 5, 20, 500]); changes > 0; changes--) {

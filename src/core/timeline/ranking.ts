@@ -2,12 +2,18 @@ import { type ChangeLog, grown } from "../base/change-log.ts";
 import { Heap } from "../base/heap.ts";
 import type { Node } from "./booking.ts";
 
+/** Both by slot. */
+interface Nodes {
+  readonly nodes: readonly Node[];
+  readonly ranks: Float64Array;
+}
+
 /**
  * The nodes in order of some score, so that a question about the best few costs no look at the rest. It is a heap
  * that knows where each node is, and only nodes that have changed are scored again.
  */
 export class Ranking {
-  readonly #nodes: readonly Node[];
+  readonly #graph: Nodes;
   readonly #changes: ChangeLog;
   readonly #scoreOf: (node: Node) => number;
   /** By slot. */
@@ -19,8 +25,8 @@ export class Ranking {
   #version = -1;
 
   /** @param scoreOf is infinite for a node that is to be left out */
-  constructor(nodes: readonly Node[], changes: ChangeLog, scoreOf: (node: Node) => number) {
-    this.#nodes = nodes;
+  constructor(graph: Nodes, changes: ChangeLog, scoreOf: (node: Node) => number) {
+    this.#graph = graph;
     this.#changes = changes;
     this.#scoreOf = scoreOf;
   }
@@ -36,13 +42,13 @@ export class Ranking {
     const next = new Heap<number>((a, b) => this.#compare(heap[a]!, heap[b]!));
     for (let place: number | undefined = 0; place !== undefined; place = next.pop()) {
       if (place >= this.#size || this.#scores[heap[place]!] === Infinity) return;
-      yield this.#nodes[heap[place]!]!;
+      yield this.#graph.nodes[heap[place]!]!;
       for (let child = 2 * place + 1; child <= 2 * place + 2 && child < this.#size; child++) next.push(child);
     }
   }
 
   #refresh(): void {
-    const { length } = this.#nodes;
+    const { length } = this.#graph.nodes;
     this.#scores = grown(this.#scores, length);
     this.#places = grown(this.#places, length);
     this.#heap = grown(this.#heap, length);
@@ -51,7 +57,7 @@ export class Ranking {
       this.#put(this.#size, this.#size);
     }
     this.#changes.replay(this.#version, length, (slot) => {
-      const score = this.#scoreOf(this.#nodes[slot]!);
+      const score = this.#scoreOf(this.#graph.nodes[slot]!);
       if (score === this.#scores[slot]) return;
       this.#scores[slot] = score;
       this.#sift(slot);
@@ -84,6 +90,6 @@ export class Ranking {
     const first = this.#scores[a]!;
     const second = this.#scores[b]!;
     if (first !== second) return first < second ? -1 : 1;
-    return first === Infinity ? 0 : this.#nodes[a]!.rank - this.#nodes[b]!.rank;
+    return first === Infinity ? 0 : this.#graph.ranks[a]! - this.#graph.ranks[b]!;
   }
 }
