@@ -39,6 +39,8 @@ export interface Options {
   readonly dormant?: number;
   /** How many pods wait for each node. */
   readonly backlog?: number;
+  /** Each Job is deleted as it ends, so that the cluster in memory does not grow. */
+  readonly deletesFinished?: boolean;
 }
 
 /** What users have: namespaces, priorities, and operators' pod rules on half of the gangs. */
@@ -93,6 +95,7 @@ export class BusyCluster {
     const nodes = Array.from({ length: size }, (_, i) => nodeAt(i, gpus));
     this.#size = size;
     this.world = new World(nodes, { ...DEFAULT_SETTINGS, ...settings }).start();
+    this.world.cluster.keepsFinishedJobs = !options.deletesFinished;
   }
 
   /** As a part of all. */
@@ -141,8 +144,9 @@ export class BusyCluster {
     const namespace = `team-${this.#jobs % namespaces}`;
     // Drawn apart, so that the jobs are otherwise the same whatever the options.
     const own = Random.keyed(this.#jobs, "traits");
-    const traits = { priority: own.chance(urgent) ? 100 : 0, autostart: own.chance(dormant) };
-    const job = { name: `job-${this.#jobs++}`, namespace, pods, runMs, limitMs, topology, ...traits };
+    const [priority, autostart] = [own.chance(urgent) ? 100 : 0, own.chance(dormant)];
+    const name = `job-${this.#jobs++}`;
+    const job = { name, namespace, pods, runMs, limitMs, topology, priority, autostart, labels: undefined };
     const takesRule = pods.length > 1 && !topology.required && own.chance(ruled);
     return takesRule ? withRule(job, own.pick(Object.keys(RULES) as RuleName[])) : job;
   }

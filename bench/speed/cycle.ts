@@ -10,8 +10,8 @@ export interface TenantFigures extends Pick<CycleFigures, "startsPerCycle" | "gp
 /** Node takes the last of its limits. */
 const TWO_CLUSTERS_HEAP = "--max-old-space-size=2048";
 
-/** The line and the cluster in memory do not fit in the 1.5 GiB of the target, and the run is to show by how much. */
-const MILLION_HEAP = "--max-old-space-size=2048";
+/** What is left of the target's 1.5 GiB beside the young generation, code and buffers. */
+const MILLION_HEAP = "--max-old-space-size=1400";
 
 /** The cost of a cycle on a large, full cluster with a long line. */
 export async function* cycle(rounds: number): AsyncGenerator<string> {
@@ -31,7 +31,7 @@ export async function* cycle(rounds: number): AsyncGenerator<string> {
 export async function* million(rounds: number): AsyncGenerator<string> {
   const all = await cyclesOf(
     rounds,
-    { nodes: 10_000, cycles: 200, ...USUAL, backlog: 100, dormant: 0.9 },
+    { nodes: 10_000, cycles: 200, ...USUAL, backlog: 100, dormant: 0.9, deletesFinished: true },
     MILLION_HEAP,
   );
   const [slow, peak] = [median(of(all, "p99Ms")), median(of(all, "peakMiB"))];
@@ -97,6 +97,7 @@ export function describe(all: CycleFigures[]): string {
   return (
     `${all[0]!.waitingGroups} groups waiting, ${all[0]!.forecasts} forecasts, ` +
     `${(100 * all[0]!.gpusInUse).toFixed(0)}% of GPUs in use, ${all[0]!.startsPerCycle.toFixed(1)} starts a cycle: ` +
-    `median ${spread(of(all, "medianMs"), 1)} ms, p99 ${spread(of(all, "p99Ms"), 1)} ms, peak ${spread(of(all, "peakMiB"))} MiB`
+    `median ${spread(of(all, "medianMs"), 1)} ms, p99 ${spread(of(all, "p99Ms"), 1)} ms, ` +
+    `starts committed after ${spread(of(all, "committedMs"), 1)} ms, peak ${spread(of(all, "peakMiB"))} MiB`
   );
 }

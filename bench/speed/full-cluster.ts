@@ -20,6 +20,8 @@ export interface CycleFigures {
   readonly medianMs: number;
   readonly p99Ms: number;
   readonly meanMs: number;
+  /** The median time until the starts of a cycle are committed. Forecasts come after that. */
+  readonly committedMs: number;
   readonly peakMiB: number;
   readonly startsPerCycle: number;
   readonly gpusInUse: number;
@@ -52,22 +54,29 @@ await busy.warmUp();
 
 let starts = 0;
 let endings = 0;
+let committedAt = 0;
 scheduler.subscribe(({ history }) => {
-  starts += history.filter(({ event }) => event === "Started").length;
+  const started = history.filter(({ event }) => event === "Started").length;
+  starts += started;
+  if (started > 0) committedAt = performance.now();
   endings += history.filter(({ event }) => event === "Finished").length;
 });
 const times: number[] = [];
+const committed: number[] = [];
 while (times.length < cycles) {
   const before = endings;
   const ms = await busy.step();
   // An instant at which no job ends is far cheaper, and would flatter the figures.
   if (endings > before) times.push(ms);
+  const beganAt = performance.now() - ms;
+  if (committedAt > beganAt) committed.push(committedAt - beganAt);
 }
 const peakMiB = process.resourceUsage().maxRSS / 1024;
 const figures: CycleFigures = {
   medianMs: median(times),
   p99Ms: percentile(times, 0.99),
   meanMs: mean(times),
+  committedMs: median(committed),
   peakMiB,
   startsPerCycle: starts / cycles,
   gpusInUse: busy.gpusInUse,

@@ -21,6 +21,19 @@ const CASES = {
     const world = await idle(pods);
     return timed(world, [withRule(job("wide", pods, ONE_GPU), "anti-affinity")], pods);
   },
+  /** The longest step of that, after each of which the engine looks at its clock and could let other work run. */
+  async "apart-stall"(pods) {
+    const world = await idle(pods);
+    const now = world.clock.now.bind(world.clock);
+    let [lookedAt, longestMs] = [performance.now(), 0];
+    world.clock.now = () => {
+      longestMs = Math.max(longestMs, performance.now() - lookedAt);
+      lookedAt = performance.now();
+      return now();
+    };
+    await timed(world, [withRule(job("wide", pods, ONE_GPU), "anti-affinity")], pods);
+    return longestMs;
+  },
   /** Until that many urgent pods have evicted, and are bound, on twice as many full nodes. */
   async urgent(pods) {
     const world = await full(2 * pods);

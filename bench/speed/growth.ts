@@ -11,6 +11,8 @@ export async function* growth(rounds: number): AsyncGenerator<string> {
 
   const apart = await measure("apart", 5000);
   yield `a gang of 5,000 with anti-affinity: ${apart.text} ${against("200 ms", apart.ms <= 200)}`;
+  const stall = await measure("apart-stall", 5000);
+  yield `the longest step of that: ${stall.text} ${against("200 ms", stall.ms <= 200)}`;
   const [plain, even] = [await measure("behind", 500), await measure("behind-spread", 500)];
   yield `a cycle while a gang of 500 waits: ${plain.text}, and with zone spread ${even.text} ${against("2 ×", even.ms <= 2 * plain.ms)}`;
   const [some, more] = [await measure("urgent", 500), await measure("urgent", 2000)];

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { sum } from "../../src/core/base/collections.ts";
 import type { Figures } from "../../src/sim/figures.ts";
 import { Random } from "../../src/sim/random.ts";
+import { BUILDS } from "./contenders.ts";
 import { against, measureApart, median, spread, traceFile } from "./figures.ts";
 
 const KTH = "KTH-SP2-filtered.swf";
@@ -17,9 +18,11 @@ const DAY_SECONDS = 86_400;
 
 /** The whole command, from its start to its exit. */
 export async function* trace(rounds: number): AsyncGenerator<string> {
-  const seconds: number[] = [];
-  while (seconds.length < rounds) seconds.push((await replayed(traceFile(KTH))).seconds);
-  yield `${KTH} under easy: ${spread(seconds, 1)} s ${against("3 s", median(seconds) <= 3)}`;
+  for (const [name, folder] of BUILDS) {
+    const seconds: number[] = [];
+    while (seconds.length < rounds) seconds.push((await replayed(folder, traceFile(KTH))).seconds);
+    yield `${name}, ${KTH} under easy: ${spread(seconds, 1)} s ${against("3 s", median(seconds) <= 3)}`;
+  }
 }
 
 /** The same for generated logs of large machines. */
@@ -28,7 +31,11 @@ export async function* largeTraces(): AsyncGenerator<string> {
   try {
     for (const { processors, jobs } of MACHINES) {
       await writeFile(join(folder, "log.swf"), logOf(processors, jobs));
-      const { seconds, waitSeconds } = await replayed(join(folder, "log.swf"), "--max-old-space-size=2048");
+      const { seconds, waitSeconds } = await replayed(
+        ".",
+        join(folder, "log.swf"),
+        "--max-old-space-size=2048",
+      );
       yield `${jobs} jobs on ${processors} processors, which wait ${waitSeconds?.toFixed(0)} s on average: ${seconds.toFixed(0)} s ${against("120 s", seconds <= 120)}`;
     }
   } finally {
@@ -37,13 +44,14 @@ export async function* largeTraces(): AsyncGenerator<string> {
 }
 
 async function replayed(
+  build: string,
   path: string,
   ...flags: string[]
 ): Promise<{ seconds: number; waitSeconds: number | null }> {
   const began = performance.now();
   const { meanWaitSeconds } = await measureApart<Figures>(
     ...flags,
-    "dist/cli/main.js",
+    join(build, "dist/cli/main.js"),
     "simulate",
     path,
     "--strategy=easy",

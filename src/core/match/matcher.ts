@@ -1,32 +1,21 @@
 import { BEYOND_ALL } from "../model/span.ts";
 import type { Role } from "../model/specs.ts";
 import type { Effort } from "../packing/backtrack.ts";
-import { devices } from "../rules/devices.ts";
-import { rulesFor } from "../rules/index.ts";
-import { podTermsOf } from "../rules/own-rules.ts";
-import type { Slice } from "../slices/slices.ts";
-import { flattened } from "../slices/slices.ts";
 import type { Node, Placement } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type View, viewNow, viewOf } from "../timeline/view.ts";
-import { Arrangement } from "./arrange.ts";
 import { hasRoomOn, misfitByCounts, unreservedRoom } from "./counts.ts";
 import type { Demand } from "./demand.ts";
-import { Draft, type Part } from "./draft.ts";
 import type { Choice } from "./flavor-choice.ts";
-import { placeGreedily, placeOn } from "./greedy.ts";
 import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
+import { type Match, Placer } from "./placer.ts";
 import { keepsTo, Quotas } from "./quotas.ts";
-import { inRankOrder } from "./rank-order.ts";
+import { dependsOnPodRules, keepsToItself } from "./rule-scope.ts";
 import { isPlentiful, MANY_NODES, shortlistOf } from "./shortlist.ts";
-import { sliceShortage } from "./slice-fill.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
-import { Waste } from "./waste.ts";
-
-export type Match = { readonly kind: "fit"; readonly placement: Placement } | Misfit;
 
 export interface Slot {
   readonly at: number;
@@ -40,27 +29,16 @@ export interface Slot {
 /** Answers one question, in a few forms: when, and where, does this demand fit? It books nothing. */
 export class Matcher {
   readonly quotas: Quotas;
+  readonly placer: Placer;
   readonly #timeline: Timeline;
   readonly #policy: NodePolicy;
-  readonly #weighsWaste: boolean;
-  #budget: Effort | undefined;
 
   /** @param weighsWaste where pods can have parts of devices, it looks beyond which fit best */
   constructor(timeline: Timeline, policy: NodePolicy, weighsWaste = false) {
     this.quotas = new Quotas(timeline);
     this.#timeline = timeline;
     this.#policy = policy;
-    this.#weighsWaste = weighsWaste;
-  }
-
-  /** Has all searches for a hard packing that `ask` makes share one budget. */
-  onBudget<T>(budget: Effort, ask: () => T): T {
-    this.#budget = budget;
-    try {
-      return ask();
-    } finally {
-      this.#budget = undefined;
-    }
+    this.placer = new Placer(timeline, policy, weighsWaste);
   }
 
   /** A placement from now on, clear of the reservations that begin before `until`. */
@@ -172,7 +150,10 @@ export class Matcher {
     few: readonly (readonly Node[] | undefined)[],
     opens: (choice: Choice) => boolean,
   ): Match | undefined {
-    if (!few.includes(undefined) || (this.dependsOnPodRules(demand) && !this.#keepsToItself(demand)))
+    if (
+      !few.includes(undefined) ||
+      (dependsOnPodRules(this.#timeline, demand) && !keepsToItself(this.#timeline, demand))
+    )
       return undefined;
     const lists = few.map((nodes, role) => nodes ?? shortlistOf(this.#timeline, this.#policy, demand, role));
     if (lists.includes(undefined)) return undefined;
@@ -198,17 +179,6 @@ export class Matcher {
     return undefined;
   }
 
-  /** A placement that was made earlier, if its nodes are still good in a view. It keeps the devices that are still free. */
-  verify(demand: Demand, view: View, placement: Placement): Placement | undefined {
-    if (demand.slices.length > 0 && !demand.anchors.allow(placement)) return undefined;
-    const draft = this.#draft(demand, view);
-    const placed = placement.every(({ pod, node, devices }) => {
-      const part = { pods: [pod], census: this.#timeline.present.census(pod.role), nodes: [node] };
-      return node.spec && part.census.allows(node) && placeOn(draft, part, pod, node, devices);
-    });
-    return placed && draft.sound ? draft.placement : undefined;
-  }
-
   /**
    * Places the demand on the given nodes, which are by role and pass its node rules.
    * @param opens whether it may have a choice of flavors
@@ -220,10 +190,10 @@ export class Matcher {
     opens?: (choice: Choice) => boolean,
   ): Match {
     const all = this.quotas.choices(demand);
-    if (all.length === 0) return this.#onNodes(demand, view, nodes);
+    if (all.length === 0) return this.placer.place(demand, view, nodes);
     const open = opens ? all.filter(opens) : all;
     const on = (choices: readonly Choice[]): Match =>
-      this.#onNodes(
+      this.placer.place(
         demand,
         view,
         demand.roles.map(({ role }, i) =>
@@ -242,108 +212,6 @@ export class Matcher {
     };
   }
 
-  #onNodes(demand: Demand, view: View, nodes: readonly (readonly Node[])[]): Match {
-    const waste = this.#weighsWaste ? Waste.in(this.#timeline, view) : undefined;
-    const match = this.#attempt(demand, view, nodes, waste);
-    // The devices that waste the least can be those that the gang's next pod needs.
-    const again = waste && match.kind !== "fit" && demand.spec.pods.length > 1;
-    return again ? this.#attempt(demand, view, nodes) : match;
-  }
-
-  #attempt(demand: Demand, view: View, nodes: readonly (readonly Node[])[], waste?: Waste): Match {
-    const { graph, present } = this.#timeline;
-    const all: Part[] = demand.roles.map(({ role, pods }, i) => ({
-      pods,
-      census: present.census(role),
-      nodes: nodes[i]!,
-    }));
-    // Pools stand outside the topology, and no pod rule bears on them.
-    const pools = all.splice(0, demand.spec.pools?.length ?? 0);
-    const granted = pools.length > 0 ? this.#poolDraft(demand, view) : undefined;
-    const short = granted && pools.find((part) => !placeGreedily(granted, [part]));
-    if (short) return { kind: "reserved", pool: short.pods[0]!.role.nodeRules.pool };
-
-    const parts = all.sort((a, b) => graph.share(b.pods[0]!.role) - graph.share(a.pods[0]!.role));
-    const hard = demand.slices.filter(({ soft }) => !soft);
-    let match = this.#arrange(demand, view, parts, demand.slices, waste);
-    if (match.kind !== "fit" && hard.length < demand.slices.length)
-      match = this.#arrange(demand, view, parts, hard, waste);
-    return granted && match.kind === "fit"
-      ? { kind: "fit", placement: [...match.placement, ...granted.placement] }
-      : match;
-  }
-
-  #poolDraft({ spec: { pools = [], avoid, poolOrder } }: Demand, view: View): Draft {
-    const order = poolOrder && pools.flatMap(({ nodeRules }) => poolOrder(nodeRules.pool ?? ""));
-    return new Draft(view, [], { policy: this.#policy, avoid, order });
-  }
-
-  #arrange(
-    demand: Demand,
-    view: View,
-    parts: readonly Part[],
-    slices: readonly Slice[],
-    waste?: Waste,
-  ): Match {
-    const draft = this.#draft(demand, view, waste);
-    const short = slices.length > 0 ? sliceShortage(draft, parts, slices) : undefined;
-    if (short) return short;
-    const arrangement = new Arrangement(
-      draft,
-      this.#timeline.graph.layout.levels,
-      demand.spec,
-      slices,
-      this.#budget,
-    );
-    if (arrangement.place(parts))
-      return { kind: "fit", placement: this.#inRankOrder(demand, view, draft, slices) };
-    if (arrangement.undecided) return { kind: "undecided", refusals: draft.refusals ?? new Map() };
-    const { refusals } = draft;
-    if (refusals && refusals.size > Number(refusals.has("full"))) return { kind: "rules", refusals };
-    const key = demand.spec.topology.required;
-    if (slices[0]) return { kind: "slices", slice: slices[0], within: key };
-    return key ? { kind: "topology", key } : { kind: "packing", roles: parts.length };
-  }
-
-  /** Pods of one role can differ to a pod rule, and then they may have to stay as they were placed. */
-  #inRankOrder(demand: Demand, view: View, { placement, local }: Draft, slices: readonly Slice[]): Placement {
-    const { required, preferred } = demand.spec.topology;
-    if (!required && !preferred && demand.slices.length === 0) return placement;
-    const own = [required ?? [], preferred ?? [], flattened(demand.slices).map(({ key }) => key)].flat();
-    const ordered = inRankOrder(placement, slices, [...own, ...this.#timeline.graph.layout.levels]);
-    return local || ordered === placement ? ordered : (this.verify(demand, view, ordered) ?? placement);
-  }
-
-  /** Whether the answer depends on who the pods are, and not on their shape alone. */
-  dependsOnPodRules(demand: Demand): boolean {
-    return demand.hasPodRules || this.#concernsOthers(demand);
-  }
-
-  /** The same for all demands that fit alike. */
-  kindOf(demand: Demand): string {
-    if (!this.dependsOnPodRules(demand)) return demand.shape;
-    return (this.#keepsToItself(demand) && demand.pattern) || demand.identity;
-  }
-
-  /** Its rules are about its own pods alone, and nobody else's are about those. */
-  #keepsToItself(demand: Demand): boolean {
-    const { neighbours } = this.#timeline;
-    return (
-      demand.pattern !== undefined &&
-      !this.#concernsOthers(demand) &&
-      podTermsOf(demand.roles).every((term) => neighbours.selected(term).length === 0)
-    );
-  }
-
-  #concernsOthers({ spec, roles }: Demand): boolean {
-    const { graph, neighbours } = this.#timeline;
-    const spansNodes = ({ role }: Demand["roles"][number]): boolean => {
-      const needs = graph.deviceNeeds(role);
-      return needs !== undefined && graph.spansNodes(needs);
-    };
-    return neighbours.concerns(spec.pods) || (graph.hasPooledDevices && roles.some(spansNodes));
-  }
-
   /** How many pods of a role could start now, pod rules and topology aside. */
   count(role: Role, now: number, until: number): number {
     return unreservedRoom(
@@ -357,26 +225,15 @@ export class Matcher {
   #isPlain(demand: Demand): boolean {
     const { pools = [], topology } = demand.spec;
     const confined = topology.required !== undefined || demand.slices.length > 0;
-    return demand.roles.length === pools.length + 1 && !confined && !this.dependsOnPodRules(demand);
+    return (
+      demand.roles.length === pools.length + 1 && !confined && !dependsOnPodRules(this.#timeline, demand)
+    );
   }
 
   /** For a plain demand that the room as a whole has enough for. */
   #countsOnOneFlavor(demand: Demand, room: Room, opens: (choice: Choice) => boolean): boolean {
     const choices = this.quotas.choices(demand);
     return choices.length === 0 || choices.some((choice) => opens(choice) && hasRoomOn(choice, demand, room));
-  }
-
-  #draft(demand: Demand, view: View, waste?: Waste): Draft {
-    const { owner, avoid, banned = [] } = demand.spec;
-    const setting = { pods: demand.pods, groupId: owner.groupId, banned, view, timeline: this.#timeline };
-    const rules = this.dependsOnPodRules(demand) ? rulesFor(setting) : [];
-    // Last, since it is the dearest to ask.
-    const allocator = devices(
-      setting,
-      demand.roles.map(({ role }) => role),
-      waste && ((role, node) => waste.ofDevices(role, node)),
-    );
-    return new Draft(view, allocator ? [...rules, allocator] : rules, { policy: this.#policy, avoid, waste });
   }
 }
 

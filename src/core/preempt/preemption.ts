@@ -2,6 +2,7 @@ import { bisect, largest } from "../base/collections.ts";
 import { misfitByCounts } from "../match/counts.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
+import { dependsOnPodRules } from "../match/rule-scope.ts";
 import { budgetFor } from "../match/search.ts";
 import { MANY_NODES } from "../match/shortlist.ts";
 import type { Owner, Placement } from "../timeline/booking.ts";
@@ -97,7 +98,7 @@ export class Preemption {
     // Where urgent work fills the cluster, most of it waits for room that is reserved for the first of it.
     const view = viewWithout(now, demand.clearUntil(now), (booking) => !room.counts(booking));
     if (misfitByCounts(this.#timeline, demand, room, view)) return undefined;
-    return this.#matcher.onBudget(
+    return this.#matcher.placer.onBudget(
       budgetFor(demand.roles.length, nodes.length),
       () =>
         (nodes.length > MANY_NODES && this.#planNearby(demand, now, precheck)) ||
@@ -149,7 +150,7 @@ export class Preemption {
     // Quota is freed wherever the victim runs.
     if (trial.needsQuota) for (const owner of this.#quotaRivals(demand)) consider(owner);
     // So is a device on the network.
-    for (const { owner, leaving } of this.#matcher.dependsOnPodRules(demand)
+    for (const { owner, leaving } of dependsOnPodRules(this.#timeline, demand)
       ? this.#timeline.neighbours.pooled
       : [])
       if (!leaving) consider(owner);

@@ -2,6 +2,7 @@ import { groupBy } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
+import { dependsOnPodRules } from "../match/rule-scope.ts";
 import { domainsHolding, someOfEachDomain } from "../match/shortlist.ts";
 import type { QuotaRequest } from "../quota/charge.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
@@ -101,7 +102,7 @@ export class Trial {
   stands(held: Placement): Eviction | undefined {
     const placement =
       this.#allows(this.#matcher.quotas.placed(this.#demand, held), []) &&
-      this.#matcher.verify(this.#demand, this.view(new Set()), held);
+      this.#matcher.placer.verify(this.#demand, this.view(new Set()), held);
     return placement ? { victims: [], placement } : undefined;
   }
 
@@ -152,16 +153,16 @@ export class Trial {
     const view = this.view(victims);
     const byNode = groupBy(placement, ({ node }) => node);
     const request = this.#matcher.quotas.placed(this.#demand, placement);
-    const ruled = this.#matcher.dependsOnPodRules(this.#demand);
+    const ruled = dependsOnPodRules(this.#timeline, this.#demand);
     for (const owner of dearestFirst) {
       const shared = new Set([...owner.bookings].flatMap(({ node }) => byNode.get(node) ?? []));
       victims.delete(owner);
-      const fits = this.#matcher.verify(this.#demand, view, ruled ? placement : [...shared]);
+      const fits = this.#matcher.placer.verify(this.#demand, view, ruled ? placement : [...shared]);
       if (!fits || (this.#overLimit && !this.#allows(request, [...victims]))) victims.add(owner);
     }
     // The devices that it was to have may be those of a victim that has been spared.
     const again =
-      placement.some(({ devices }) => devices) && this.#matcher.verify(this.#demand, view, placement);
+      placement.some(({ devices }) => devices) && this.#matcher.placer.verify(this.#demand, view, placement);
     let best: Eviction = { victims: [...victims], placement: again || placement };
     for (const owner of victims.size <= FEW_VICTIMS ? victims : []) {
       best = this.without(best.victims.filter((other) => other !== owner)) ?? best;

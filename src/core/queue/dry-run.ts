@@ -97,7 +97,7 @@ export class DryRun {
     );
     const from = Math.max(this.#now, this.#turnAt ?? 0);
     const estimate = (demand: Demand): Estimate | undefined => {
-      const slot = matcher.onBudget(budgetFor(demand.roles.length, timeline.graph.nodes.length), () =>
+      const slot = matcher.placer.onBudget(budgetFor(demand.roles.length, timeline.graph.nodes.length), () =>
         matcher.earliestAllowed(demand, this.#now, from, effort),
       );
       return slot && estimateOf(slot, false);

@@ -2,6 +2,7 @@ import { Cache } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
+import { dependsOnPodRules, kindOf } from "../match/rule-scope.ts";
 import type { Wait } from "../model/reasons.ts";
 import type { Placement } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
@@ -39,7 +40,9 @@ export class Feasibility {
   #ask(demand: Demand): Wait | undefined {
     const { lasting, empty } = this.#timeline;
     const matcher = this.#matcher;
-    const key = matcher.dependsOnPodRules(demand) ? matcher.kindOf(demand) : demand.commonShape;
+    const key = dependsOnPodRules(this.#timeline, demand)
+      ? kindOf(this.#timeline, demand)
+      : demand.commonShape;
     const answer = this.#answers.get(key, () => ({ version: -1, wait: undefined, witness: undefined }));
     // Any pod that starts may be the one that an affinity rule was waiting for.
     if (answer.version === lasting.changes.version && !(answer.wait && demand.needsCompany))
@@ -47,7 +50,8 @@ export class Feasibility {
 
     answer.version = lasting.changes.version;
     const { witness } = answer;
-    if (witness && matcher.verify(witness.demand, viewOf(lasting), witness.placement)) return undefined;
+    if (witness && matcher.placer.verify(witness.demand, viewOf(lasting), witness.placement))
+      return undefined;
     const beside = matcher.within(demand, lasting);
     const alone = beside.kind === "fit" ? beside : matcher.within(demand, empty);
     const placement = beside.kind === "fit" ? beside.placement : [];

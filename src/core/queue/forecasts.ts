@@ -56,7 +56,7 @@ export class Forecasts {
     const { timeline, matcher } = this.#parts;
     if (demand.spec.owner.account?.excess(matcher.quotas.placed(demand, placement), now, at))
       return undefined;
-    const again = matcher.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
+    const again = matcher.placer.verify(demand, viewLater(timeline, at, demand.clearUntil(at)), placement);
     return again && { at, placement: again };
   }
 }

@@ -2,6 +2,7 @@ import { ensure } from "../base/collections.ts";
 import { Demand, type DemandSpec } from "../match/demand.ts";
 import { settledBy } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
+import { dependsOnPodRules } from "../match/rule-scope.ts";
 import type { Eviction } from "../preempt/trial.ts";
 import { Anchors } from "../slices/anchors.ts";
 import type { Booking, Node, Owner, Placement } from "../timeline/booking.ts";
@@ -33,7 +34,7 @@ export class LaterPodSets {
     const own = new Set(demand.whole.pods.slice(0, demand.pods.length));
     const together = this.#place(demand.whole, this.#view())?.filter(({ pod }) => own.has(pod));
     const free = viewNow(this.#timeline, now, demand.clearUntil(now));
-    const present = together && this.#matcher.verify(demand, free, together);
+    const present = together && this.#matcher.placer.verify(demand, free, together);
     const placement = present && [...present, ...proposed.filter(({ node }) => node.spec?.pool)];
     return placement && this.#strandsNobody(demand, placement, now) ? placement : undefined;
   }
@@ -72,7 +73,7 @@ export class LaterPodSets {
       const beside = [...owner.bookings].flatMap(({ node }) => (node.spec?.pool ? [] : node));
       const settled = this.#timeline.graph.hasFlavors ? settledBy([...owner.bookings], spec.pods) : undefined;
       const laterPodSet = new Demand({ ...spec, beside, settled, anchors: new Anchors([...owner.bookings]) });
-      const key = this.#matcher.dependsOnPodRules(laterPodSet) ? owner : laterPodSet.shape;
+      const key = dependsOnPodRules(this.#timeline, laterPodSet) ? owner : laterPodSet.shape;
       return ensure(fits, key, () => this.#place(laterPodSet, view) !== undefined) ? [] : owner;
     });
   }

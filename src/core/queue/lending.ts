@@ -1,5 +1,5 @@
 import type { Demand } from "../match/demand.ts";
-import type { Match } from "../match/matcher.ts";
+import type { Match } from "../match/placer.ts";
 import type { Preemption } from "../preempt/preemption.ts";
 import type { Assignment, Booking } from "../timeline/booking.ts";
 import { compareStanding, isFirmlyBooked, type Node } from "../timeline/booking.ts";

@@ -2,6 +2,7 @@ import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
+import { dependsOnPodRules } from "../match/rule-scope.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
 import type { Precheck } from "../preempt/preemption.ts";
@@ -9,10 +10,10 @@ import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
-import { compareStanding, GRACE_MS, type Owner, type Placement, type Standing } from "../timeline/booking.ts";
-import { Depth } from "./depth.ts";
-import { MOST_COMPRESSED, restoreWithdrawn, staysInPlace } from "./far-back.ts";
-import { lendBehind, matchNow } from "./lending.ts";
+import { GRACE_MS, type Placement } from "../timeline/booking.ts";
+import { Ahead } from "./ahead.ts";
+import { restoreWithdrawn, staysInPlace } from "./far-back.ts";
+import { matchNow } from "./lending.ts";
 import { freeNamedDevices } from "./named-devices.ts";
 import type { PlannerParts } from "./parts.ts";
 import { promisedPool } from "./promised-pool.ts";
@@ -42,53 +43,16 @@ const WOULD_STRAND = waitFor(
 export class Pass {
   readonly #parts: PlannerParts;
   readonly now: number;
+  readonly ahead: Ahead;
   readonly #onRoomFreed: () => void;
-  #blocked = false;
-  readonly #depth: Depth;
   /** By tenant and shape: the demands past a limit for which no victims were found. */
   readonly #withoutVictims = new Set<string>();
-  /** The furthest back in line of those with a reservation. Only one behind them all can be made to give way. */
-  #lender: Standing | undefined;
-  /** The last priority that `ignores` was asked about, and whether any lower one runs. */
-  #band = { priority: Number.NaN, outranks: false };
 
   constructor(parts: PlannerParts, now: number, onRoomFreed: () => void) {
     this.#parts = parts;
     this.now = now;
-    this.#depth = new Depth(parts.contest, parts.strategy.depth);
+    this.ahead = new Ahead(parts);
     this.#onRoomFreed = onRoomFreed;
-  }
-
-  /** If it is blocked it gets a reservation, whomever it competes with. */
-  isWithinDepth(demand: Demand): boolean {
-    const { elastic, standby } = demand.spec;
-    return !this.#halted && !elastic && (standby === true || this.#depth.isOpenTo(demand));
-  }
-
-  /** The demand would get no reservation and no victims, and would take nothing from those behind by being blocked. */
-  ignores(demand: Demand): boolean {
-    const { feasibility, preemption } = this.#parts;
-    if (!demand.mayBePassedOver || !this.#mayIgnore || !this.#depth.ignores(demand)) return false;
-    const evicts = this.#outranksAny(demand) && preemption.precheck(demand, false) !== undefined;
-    return !evicts && !feasibility.hopeless(demand);
-  }
-
-  /** While this is the same, `ignores` says the same of each demand of that one's priority. Nothing if there is no telling. */
-  termsOfIgnoring(demand: Demand): unknown {
-    if (!this.#mayIgnore || !this.#depth.isSpent || this.#outranksAny(demand)) return undefined;
-    return this.#depth.hasUncontested ? this.#depth.nodes : this.#parts.timeline.lasting.changes.version;
-  }
-
-  get #mayIgnore(): boolean {
-    return !this.#halted && this.#parts.timeline.stuck.size === 0;
-  }
-
-  /** Those of one priority come together, and no start in between can give them a victim. */
-  #outranksAny(demand: Demand): boolean {
-    const { priority } = demand;
-    if (priority !== this.#band.priority)
-      this.#band = { priority, outranks: this.#parts.preemption.outranksAny(demand, priority) };
-    return this.#band.outranks;
   }
 
   /** A count shows that it cannot start in this pass, whoever goes first. */
@@ -99,53 +63,16 @@ export class Pass {
   /** To be called as each turn begins. One that may preempt would only withdraw them again. */
   restoreFarBack(demand: Demand): void {
     const { promises, preemption } = this.#parts;
-    if (this.#isPastCompression && promises.withdrawn(demand) && !preemption.precheck(demand, true))
+    if (this.ahead.isPastCompression && promises.withdrawn(demand) && !preemption.precheck(demand, true))
       restoreWithdrawn(this.#parts, this.now);
   }
 
   /** A reservation that is far back stays where it is for as long as it is good, unless its demand can start now. */
   keepsInPlace(demand: Demand, promised: Promised): boolean {
-    if (!this.#isPastCompression || demand.spec.standby) return false;
+    if (!this.ahead.isPastCompression || demand.spec.standby) return false;
     return (
       !this.#parts.preemption.precheck(demand, true) && staysInPlace(this.#parts, demand, promised, this.now)
     );
-  }
-
-  get #isPastCompression(): boolean {
-    return this.#depth.given >= MOST_COMPRESSED;
-  }
-
-  /** Some demand has been blocked or is on standby, so preemptible work from here on is on borrowed room. */
-  get #lends(): boolean {
-    return this.#blocked || this.#lender !== undefined;
-  }
-
-  get #halted(): boolean {
-    return this.#blocked && !this.#parts.strategy.backfills;
-  }
-
-  /** If it is blocked, it gets a reservation. */
-  isDue(demand: Demand): boolean {
-    const { elastic, standby } = demand.spec;
-    return !this.#halted && !elastic && (standby === true || this.#depth.admits(demand));
-  }
-
-  countReservation(demand: Demand): void {
-    const { spec } = demand;
-    this.#blocked ||= spec.notBefore === undefined;
-    if (!spec.standby) this.#depth.countReservation(demand);
-    if (!this.#lender || compareStanding(this.#lender, spec.owner) < 0) this.#lender = spec.owner;
-  }
-
-  /** For a demand that gets no reservation now, and could use one. */
-  countBlocked(demand: Demand): void {
-    this.#depth.countBlocked(demand);
-  }
-
-  /** For a demand that is to be judged out of its turn, and may then be blocked. */
-  defer(demand: Demand): void {
-    if (this.#depth.hasUncontested && !this.#parts.feasibility.hopeless(demand.whole))
-      this.countBlocked(demand);
   }
 
   /** The verdict on a demand that would take its tenant past its limit. */
@@ -173,9 +100,9 @@ export class Pass {
     if (evicting) return evicting;
     // Its tenant's backfill may have the quota until the reserved start, and then has to stop.
     const { verdict } = demand;
-    if (!promised || verdict?.type !== "reserve" || !this.isDue(demand))
+    if (!promised || verdict?.type !== "reserve" || !this.ahead.isDue(demand))
       return this.#reserveQuota(demand, over);
-    this.#beginLending(demand);
+    this.ahead.beginLending(demand);
     const slot = this.#search(demand, promised).at(Math.max(promised.at, now + GRACE_MS));
     return slot ? this.#reserve(demand, slot, verdict.wait) : this.#reserveQuota(demand, over);
   }
@@ -186,17 +113,17 @@ export class Pass {
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore, promised);
     const pool = this.#poolPromisedAway(demand);
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
-    const match = this.#halted
+    const match = this.ahead.halted
       ? matcher.shortage(demand, timeline.present)
-      : matchNow(this.#parts, demand, this.now, this.#mayBorrow(demand.spec.owner));
+      : matchNow(this.#parts, demand, this.now, this.ahead.mayBorrow(demand.spec.owner));
     if (match?.kind === "fit") return this.#start(demand, match.placement);
     const awaiting = this.#awaitVictims(demand, promised);
     if (awaiting) return awaiting;
     const never = feasibility.hopeless(demand.whole);
     const wait = never ?? (match ? namingStuck(new MisfitWait(match, "present"), demand, timeline) : IN_LINE);
-    const due = this.isDue(demand) && !never;
+    const due = this.ahead.isDue(demand) && !never;
     const precheck =
-      this.#halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
+      this.ahead.halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
     const until = demand.leastUntil(this.now);
     if (!due && !precheck) {
       const started = this.#startShortened(demand, match);
@@ -215,11 +142,11 @@ export class Pass {
       };
     }
 
-    if (due) this.#beginLending(demand);
+    if (due) this.ahead.beginLending(demand);
     const held = precheck && this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = due ? this.#search(demand, promised) : undefined;
-    const kept = search?.keep(this.now, this.#isPastCompression);
+    const kept = search?.keep(this.now, this.ahead.isPastCompression);
     // Promises to those behind stand only while they cost this demand nothing that it was promised. Victims could
     // make it earlier, but that is no reason to take what has been drained for a gang on standby.
     const givesWay = ({ spec, priority }: Demand): boolean =>
@@ -227,7 +154,7 @@ export class Pass {
     const makesWay = (): boolean =>
       (!kept && this.#withdrawRivals(demand, promised)) ||
       (match?.kind === "reserved" && freeNamedDevices(this.#parts, demand, this.now));
-    if (precheck ? promises.withdrawBehind(givesWay) : !this.#isPastCompression && makesWay()) {
+    if (precheck ? promises.withdrawBehind(givesWay) : !this.ahead.isPastCompression && makesWay()) {
       this.#onRoomFreed();
       return this.judge(demand, promised);
     }
@@ -243,8 +170,8 @@ export class Pass {
     // A maintenance may be weeks off, and the line must not stand behind it until then.
     if (slot && (kept || timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
       return this.#reserve(demand, slot, wait);
-    const anywhere = due && this.isWithinDepth(demand);
-    if (due && !anywhere) this.#depth.dismiss(demand);
+    const anywhere = due && this.ahead.isWithinDepth(demand);
+    if (due && !anywhere) this.ahead.depth.dismiss(demand);
     return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
   }
 
@@ -276,12 +203,12 @@ export class Pass {
 
   /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
   #withdrawRivals(demand: Demand, promised: Promised | undefined): boolean {
-    const { timeline, matcher, promises, contest } = this.#parts;
+    const { timeline, promises, contest } = this.#parts;
     const { account } = demand.spec.owner;
     const censuses = contest.rolesOf(demand).map((role) => timeline.lasting.census(role));
     const own = new Set(promised?.placement.map(({ node }) => node));
     return promises.withdrawBehind(({ spec }, { placement }) => {
-      if (account?.competesWith(spec.owner.account) || matcher.dependsOnPodRules(demand)) return true;
+      if (account?.competesWith(spec.owner.account) || dependsOnPodRules(timeline, demand)) return true;
       return placement.some(({ node }) => own.has(node) || censuses.some((census) => census.on(node) > 0));
     });
   }
@@ -291,14 +218,14 @@ export class Pass {
       this.#parts,
       demand,
       promised && reservesRoom(promised) ? promised : undefined,
-      demand.spec.standby ? undefined : this.#depth.nodes,
+      demand.spec.standby ? undefined : this.ahead.depth.nodes,
     );
   }
 
   /** A tenant at its limit makes way for a demand by evicting its own lower priorities. */
   #preemptOwn(demand: Demand, { quota }: Account, promised: Promised | undefined): Verdict | undefined {
     const { preemption, promises } = this.#parts;
-    if (this.#halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
+    if (this.ahead.halted || !demand.spec.preempts || demand.spec.notBefore !== undefined) return undefined;
     if (!preemption.mayFreeQuota(demand) || this.#poolPromisedAway(demand)) return undefined;
     if (demand.spec.laterPodSet && this.#parts.feasibility.hopeless(demand.whole)) return undefined;
     const key = `${quota.name} ${demand.shape}`;
@@ -335,7 +262,7 @@ export class Pass {
   #promise(demand: Demand, slot: Slot, wait: Wait): Verdict {
     const estimate = estimateOf(slot, true);
     this.#parts.promises.make(demand.spec.standby ? "standby" : "line", demand, slot);
-    this.countReservation(demand);
+    this.ahead.countReservation(demand);
     return { type: "reserve", wait, estimate };
   }
 
@@ -344,24 +271,15 @@ export class Pass {
     const { timeline, matcher, promises, feasibility } = this.#parts;
     const from = Math.max(this.now, notBefore);
     const never = feasibility.hopeless(demand);
-    const due = this.isDue(demand) && !never;
+    const due = this.ahead.isDue(demand) && !never;
     const findBy = (latest: number): Slot | undefined =>
       countingOnLoans(timeline, demand, () => matcher.earliest(demand, from, latest));
-    if (due) this.#beginLending(demand);
+    if (due) this.ahead.beginLending(demand);
     let slot = due ? findBy(from) : undefined;
     if (due && !slot && promises.withdrawBehind()) this.#onRoomFreed();
     if (due) slot ??= findBy(Infinity);
     if (slot) return this.#reserve(demand, this.#search(demand, promised).unmoved(slot), HELD);
     return refuse(never ?? HELD);
-  }
-
-  /** Only the first demand that is due a reservation decides who is on borrowed room. */
-  #beginLending(demand: Demand): void {
-    if (!this.#lends) lendBehind(this.#parts.timeline, this.#parts.preemption, demand);
-  }
-
-  #mayBorrow(owner: Owner): boolean {
-    return owner.preemptible && this.#lends && (!this.#lender || compareStanding(this.#lender, owner) <= 0);
   }
 
   #start(demand: Demand, proposed: Placement): Verdict {
@@ -374,7 +292,7 @@ export class Pass {
     const bookings = placement.map((assignment) =>
       timeline.book(demand.booking("allocation", assignment, this.now)),
     );
-    if (this.#mayBorrow(owner)) timeline.setBorrowing(owner, true);
+    if (this.ahead.mayBorrow(owner)) timeline.setBorrowing(owner, true);
     return { type: "start", bookings };
   }
 
@@ -393,7 +311,7 @@ export class Pass {
   ): Verdict {
     this.#parts.promises.make("preemption", demand, { at, placement });
     if (victims.length > 0) this.#onRoomFreed();
-    this.#blocked ||= !this.#parts.strategy.backfills;
+    this.ahead.countPreemptor();
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
   }
 }

@@ -2,6 +2,7 @@ import { Memo, type Note } from "../base/memo.ts";
 import type { Demand } from "../match/demand.ts";
 import { Matcher, type Slot } from "../match/matcher.ts";
 import type { NodePolicy } from "../match/node-policy.ts";
+import { dependsOnPodRules, kindOf } from "../match/rule-scope.ts";
 import type { Estimate, Refusal, Verdict } from "../match/verdict.ts";
 import type { Wait } from "../model/reasons.ts";
 import { waitFor } from "../model/reasons.ts";
@@ -145,7 +146,7 @@ export class Planner {
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
       unrest.note(demand, before, verdict, promised);
-      if (verdict.type === "wait" && !verdict.hopeless) pass.countBlocked(demand);
+      if (verdict.type === "wait" && !verdict.hopeless) pass.ahead.countBlocked(demand);
       yield isNews(before, verdict) ? [demand, verdict] : undefined;
       if (verdict.type !== "start") continue;
       blockedBeforeStart = this.#blockedByPodRules.size;
@@ -236,9 +237,9 @@ export class Planner {
   #decide(pass: Pass, demand: Demand, now: number): Verdict {
     const { promises } = this.#parts;
     const promised = promises.visit(demand);
-    const stands = promised && promised.at > now && reservesRoom(promised) && pass.isDue(demand);
+    const stands = promised && promised.at > now && reservesRoom(promised) && pass.ahead.isDue(demand);
     if (stands && demand.verdict && (!this.#freed || pass.keepsInPlace(demand, promised))) {
-      pass.countReservation(demand);
+      pass.ahead.countReservation(demand);
       return demand.verdict;
     }
     if (promised) promises.withdraw(demand);
@@ -288,7 +289,9 @@ export class Planner {
       return verdict;
     // A refusal that owes nothing to the tenant or to pod rules holds for all of them, or each would cost a search.
     const common =
-      unruled && matcher.quotas.closures === closures && (counted || !matcher.dependsOnPodRules(demand));
+      unruled &&
+      matcher.quotas.closures === closures &&
+      (counted || !dependsOnPodRules(this.#parts.timeline, demand));
     const kept = common ? commonShape : key;
     if (kept !== undefined) this.#refused.remember(kept, verdict);
     return verdict;
@@ -297,18 +300,18 @@ export class Planner {
   /** The same for all demands that get the same verdict. */
   #keyOf(demand: Demand): string {
     const rights = demand.rights.map(({ quota }) => quota.name);
-    return demand.entitled ? `${rights} ${demand.identity}` : this.matcher.kindOf(demand);
+    return demand.entitled ? `${rights} ${demand.identity}` : kindOf(this.#parts.timeline, demand);
   }
 
   /** If it does not fit now, neither a later start nor victims are sought for it. */
   #isOnlyMatched(pass: Pass, demand: Demand): boolean {
-    return !pass.isDue(demand) && !this.#parts.preemption.precheck(demand, false);
+    return !pass.ahead.isDue(demand) && !this.#parts.preemption.precheck(demand, false);
   }
 
   /** One that got no reservation only because the depth was used up says nothing for a demand within it. */
   #recall(note: Note<Refusal>, demand: Demand, pass: Pass): Refusal | undefined {
     const known = this.#refused.recall(note);
-    if (!known || (pass.isWithinDepth(demand) && !known.hopeless)) return undefined;
+    if (!known || (pass.ahead.isWithinDepth(demand) && !known.hopeless)) return undefined;
     if (known.until === -Infinity) return known;
     const until = demand.leastUntil(pass.now);
     // Pods with no limit may use some room that pods with a long one may not.

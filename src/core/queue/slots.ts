@@ -74,7 +74,10 @@ export class SlotSearch {
     const { at, placement } = promised;
     const open = placement.every(({ node }) => this.#bounds.nodes?.has(node) ?? true);
     const again =
-      at > now && open && !this.#meetsStuck(promised) && this.#matcher.verify(this.#demand, view, placement);
+      at > now &&
+      open &&
+      !this.#meetsStuck(promised) &&
+      this.#matcher.placer.verify(this.#demand, view, placement);
     return again ? { at, placement: again } : undefined;
   }
 
@@ -84,7 +87,7 @@ export class SlotSearch {
     if (!promised) return slot;
     const view = viewLater(this.#timeline, slot.at, demand.clearUntil(slot.at));
     const placement = countingOnLoans(this.#timeline, demand, () =>
-      this.#matcher.verify(demand, view, promised.placement),
+      this.#matcher.placer.verify(demand, view, promised.placement),
     );
     return placement ? { at: slot.at, placement } : slot;
   }

@@ -33,7 +33,7 @@ export function awaitedSlot(
 ): Slot | undefined {
   const slotAt = (at: number): Slot | undefined => {
     const view = viewLater(timeline, at, demand.clearUntil(at));
-    const placement = timeline.unlent(() => matcher.verify(demand, view, promised.placement));
+    const placement = timeline.unlent(() => matcher.placer.verify(demand, view, promised.placement));
     const over =
       placement && demand.spec.owner.account?.excess(matcher.quotas.placed(demand, placement), now, at);
     return placement && !over ? { at, placement } : undefined;

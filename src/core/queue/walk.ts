@@ -65,7 +65,7 @@ export class Walk {
         backfill = parking.backfillOf(first.priority);
       }
       const ahead = this.#seen;
-      const terms = ahead < ALWAYS_JUDGED ? undefined : this.#pass.termsOfIgnoring(first);
+      const terms = ahead < ALWAYS_JUDGED ? undefined : this.#pass.ahead.termsOfIgnoring(first);
       const survey = parking.surveyOf(section, terms);
       if (survey.awake.length < section.length) this.#unrest.noteKeptOut();
       const awake: number[] = [];
@@ -79,7 +79,7 @@ export class Walk {
       }
       this.#seen = ahead + section.length;
       survey.awake = awake;
-      if (terms !== undefined && this.#pass.termsOfIgnoring(first) !== terms) survey.spend();
+      if (terms !== undefined && this.#pass.ahead.termsOfIgnoring(first) !== terms) survey.spend();
     }
     yield* this.#turnsOf(backfill);
   }
@@ -93,7 +93,7 @@ export class Walk {
   ): "now" | "later" | "parked" {
     const pass = this.#pass;
     const { verdict, limited, leastMs } = demand;
-    const ignored = pass.ignores(demand);
+    const ignored = pass.ahead.ignores(demand);
     const waits =
       ignored && this.#seen > ALWAYS_JUDGED && leastMs !== undefined && !this.#isOverQuota(demand);
     if (waits && verdict instanceof StandingRefusal) {
@@ -103,9 +103,9 @@ export class Walk {
       backfill.addRefused(demand, turn, verdict, ticket);
       return ticket === survey ? "parked" : "later";
     }
-    if (!ignored && (pass.isDue(demand) || pass.lacksRoom(demand))) return "now";
+    if (!ignored && (pass.ahead.isDue(demand) || pass.lacksRoom(demand))) return "now";
     if (this.#needsNoTurn(demand)) return "later";
-    if (!ignored && !demand.spec.elastic) pass.defer(demand);
+    if (!ignored && !demand.spec.elastic) pass.ahead.defer(demand);
     backfill.add(demand, turn);
     return "later";
   }
@@ -121,7 +121,7 @@ export class Walk {
   #isPassedOver(demand: Demand): boolean {
     const pass = this.#pass;
     const { verdict } = demand;
-    if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ignores(demand)) return false;
+    if (verdict?.type !== "wait" || !verdict.shortfall || !pass.ahead.ignores(demand)) return false;
     if (this.#isOverQuota(demand)) return false;
     const out = this.#shortfalls.keepsOut(demand, verdict, pass.now);
     if (out) this.#unrest.noteKeptOut();

@@ -2,6 +2,7 @@ import { ensure } from "../../core/base/collections.ts";
 import { plural } from "../../core/base/plural.ts";
 import type { DemandSpec } from "../../core/match/demand.ts";
 import { Demand } from "../../core/match/demand.ts";
+import { dependsOnPodRules } from "../../core/match/rule-scope.ts";
 import type { Wait } from "../../core/model/reasons.ts";
 import type { DryRun, DryRunResult } from "../../core/queue/dry-run.ts";
 import { GRACE_MS, makeOwner } from "../../core/timeline/booking.ts";
@@ -118,7 +119,7 @@ function most(
     !timeline.graph.hasFlavors &&
     !shape.topology.required &&
     !only.rank &&
-    !planner.matcher.dependsOnPodRules(one);
+    !dependsOnPodRules(timeline, one);
   const all = plain ? of(counted) : undefined;
   if (all && !planner.matcher.quotas.excess(all, now)) return counted;
   let [fit, misfit] = [1, Math.min(counted, MOST_TRIED) + 1];

@@ -165,7 +165,7 @@ export function renew(state: Parts, id: string, ttlMs: number): HoldView | Denia
     bookings,
     () =>
       !hold.owner.account?.excess(planner.matcher.quotas.placed(demand, bookings), now, terms.until, until) &&
-      planner.matcher.verify(demand, viewLater(timeline, terms.until, until), bookings),
+      planner.matcher.placer.verify(demand, viewLater(timeline, terms.until, until), bookings),
   );
   if (!clear)
     return deny(

@@ -194,7 +194,7 @@ export function fitsIn(
   return timeline.without(room.cause === "spare" ? [room] : [room, ...sparesOn(timeline, [room.node])], () =>
     demand.spec.owner.account?.excess(planner.matcher.quotas.placed(demand, placement), now, now, now)
       ? undefined
-      : planner.matcher.verify(demand, viewNow(timeline, now, now), placement)?.[0],
+      : planner.matcher.placer.verify(demand, viewNow(timeline, now, now), placement)?.[0],
   );
 }
 

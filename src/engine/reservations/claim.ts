@@ -61,7 +61,7 @@ export function placeInHold(
     const within = timeline.without(
       sparesOn(timeline, own),
       () =>
-        (twins && planner.matcher.verify(demand, inside, twins)) ||
+        (twins && planner.matcher.placer.verify(demand, inside, twins)) ||
         (overstays ? undefined : attempt(inside, own)),
     );
     return within ?? attempt(free, own) ?? attempt(free, timeline.graph.nodes);

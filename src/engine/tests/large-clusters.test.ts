@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
+import { Trial } from "../../core/preempt/trial.ts";
 import { nodeOf, roleOf } from "../../sim/job.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
@@ -49,4 +50,49 @@ test("with flavors, a gang that lacks room only for its launcher gets a reservat
   await stage.job("running", [cpus(100)], { limit: "1h" });
   await stage.job("mpi", [cpus(100), ...times(2, gpus(1))], { limit: "1h" });
   expect(stage.group("mpi").estimate).toMatchObject({ at: ms("1h"), reserved: true });
+});
+
+test("a gang that needs one rack evicts in the rack whose groups have done least", async () => {
+  const stage = new Stage(nodes(400, { gpu: 1 }, (i) => ({ rack: `r${i >> 2}` })));
+  await submit(stage, 200, "old", [gpus(1)]);
+  await stage.pass("1h");
+  await submit(stage, 196, "middle", [gpus(1)]);
+  await stage.pass("1h");
+  await submit(stage, 4, "young", [gpus(1)]);
+  await stage.job("urgent", times(4, gpus(1)), { priority: 10, topology: { required: "rack" } });
+  expect(stage.jobsThat("evicted").sort()).toEqual(["young0", "young1", "young2", "young3"]);
+});
+
+test("a gang with a zone spread counts the free nodes of every zone before it evicts", async () => {
+  const stage = new Stage(nodes(604, { gpu: 1 }, (i) => ({ zone: i < 600 ? "a" : i < 602 ? "b" : "c" })));
+  const inZone = (zone) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ zone }) }]] } })];
+  await submit(stage, 1, "in-b", inZone("b"));
+  await submit(stage, 2, "in-c", inZone("c"));
+  const labels = { app: "even" };
+  const own = { namespaces: "all", selector: selectorFor(labels), topologyKey: "zone" };
+  const spread = [{ ...own, required: true, maxSkew: 1, minDomains: 1 }];
+  const even = gpus(1, { podRules: { attract: [], repel: [], locks: [], spread } });
+  await stage.job("urgent", times(3, even), { labels, priority: 10 });
+  expect(stage.jobsThat("evicted")).toEqual([expect.stringMatching(/^in-c/)]);
+  expect(stage.where("urgent")).toHaveLength(3);
+});
+
+test("urgent gangs seek no victims on nodes that are reserved for the first of them", async () => {
+  const stage = new Stage(nodes(300, { gpu: 1 }));
+  await submit(stage, 1, "peer", times(290, gpus(1)), { priority: 10, limit: "1h" });
+  await submit(stage, 10, "low", [gpus(1)], { limit: "1h" });
+  await submit(stage, 1, "head", times(300, gpus(1)), { priority: 10, limit: "1h" });
+  const trials = vi.spyOn(Trial.prototype, "without");
+  onTestFinished(() => vi.restoreAllMocks());
+  await stage.job("long", times(5, gpus(1)), { priority: 10, limit: "2h" });
+  expect(trials).not.toHaveBeenCalled();
+  await stage.job("brief", times(5, gpus(1)), { priority: 10, limit: "10m" });
+  expect([stage.where("long").length, stage.where("brief").length]).toEqual([0, 5]);
+});
+
+test("where all nodes free up at once, a gang is promised that time though only the last rack holds it", async () => {
+  const stage = new Stage(nodes(600, { gpu: 1 }, (i) => ({ rack: i < 597 ? `r${i}` : "last" })));
+  await stage.job("running", times(600, gpus(1)), { limit: "1h" });
+  await stage.job("racked", times(3, gpus(1)), { limit: "1h", topology: { required: "rack" } });
+  expect(stage.group("racked").estimate).toMatchObject({ at: ms("1h"), reserved: true });
 });

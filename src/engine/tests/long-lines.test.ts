@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { atOnce } from "../../core/base/steps.ts";
 import { selectorFor } from "../../core/model/labels.ts";
 import { Planner } from "../../core/queue/planner.ts";
 import { H100, sharing, tenant, twoFlavors } from "./sharing.fixture.ts";
@@ -145,4 +146,36 @@ test("a start costs one pass and one round of forecasts, though a gang waits for
   await stage.pass("1m");
   expect([stage.where("small").length, stage.where("even")]).toEqual([1, []]);
   expect([plan.mock.calls.length, forecast.mock.calls.length]).toEqual([1, 1]);
+});
+
+test("behind a long plan, a forecast follows room that is freed early within eight rounds", async () => {
+  const cluster = nodes(2, { gpu: 1 }, (i) => ({ side: i === 0 ? "left" : "right" }));
+  const on = (side) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ side }) }]] } })];
+  const stage = new Stage(cluster, { strategy: "hybrid", depth: 70 });
+  await stage.job("on-right", on("right"), { limit: "2h" });
+  const next = await stage.job("next", on("right"), { limit: "3h" });
+  await submit(stage, 70, "ahead", on("left"), { limit: "1h" });
+  await stage.job("behind", on("right"), { limit: "1h" });
+  await stage.job("last", on("right"), { limit: "1h" });
+  await stage.pass("5s");
+  expect(stage.group("last").estimate).toMatchObject({ at: ms("6h"), reserved: false });
+  next.delete();
+  for (let round = 0; round < 8; round++) {
+    await stage.job(`arrival${round}`, on("left"), { limit: "1h" });
+    await stage.pass("5s");
+  }
+  expect(stage.group("last").estimate.at).toBe(ms("3h"));
+});
+
+test("a listing that is read in steps leaves out a group that ends meanwhile", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }));
+  await stage.pass();
+  await submit(stage, 200, "job", [gpus(1)], { limit: "1h" });
+  const last = await stage.job("last", [gpus(1)], { limit: "1h" });
+  const steps = stage.scheduler.list(({ name }) => name === "last" || name === "job199");
+  expect(steps.next().done).toBe(false);
+  last.delete();
+  await stage.pass();
+  const { groups, positions } = atOnce(steps);
+  expect(groups.map(({ id, name }) => [name, positions.get(id)])).toEqual([["job199", 199]]);
 });

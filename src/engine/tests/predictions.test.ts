@@ -46,6 +46,16 @@ describe("the model", () => {
     return model;
   };
 
+  test("forgets the namespaces whose last runs are the oldest, in whatever order it has heard of them", () => {
+    const runsIn = (namespace, endedAt) =>
+      [1, 2].map((id) => ({ ...ended(1), id, namespace, startedAt: endedAt - MINUTE, endedAt }));
+    const model = taught(
+      Array.from({ length: 10_001 }, (_, i) => runsIn(`team${i}`, (20_000 - i) * MINUTE)).flat(),
+    );
+    const knows = (namespace) => model.predict({ ...group, namespace }) !== undefined;
+    expect([knows("team0"), knows("team9500")]).toEqual([true, false]);
+  });
+
   test("gives the geometric mean, the fourth of five, and the mean of the last two", () => {
     const model = taught([16, 1, 2, 4, 8].map((minutes) => ended(minutes)));
     expect(model.predict(group)).toEqual({

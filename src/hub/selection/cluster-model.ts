@@ -126,7 +126,9 @@ export class ClusterModel {
 
   #ask<T>(effort: Effort, question: () => T): T | undefined {
     const timeline = this.#timeline;
-    return timeline.within(effort, MOST.stepsPerQuestion, () => this.#matcher.onBudget(timeline, question));
+    return timeline.within(effort, MOST.stepsPerQuestion, () =>
+      this.#matcher.placer.onBudget(timeline, question),
+    );
   }
 
   #answersFor(need: Need, effort: Effort): Answers {

@@ -72,7 +72,7 @@ export async function askBerth(client: KubeClient, pairs: readonly Pair[]): Prom
     if (pod.gate) return pod.gate.message;
     const node = timeline.graph.node(name);
     const [placed] =
-      planner.matcher.verify(demandOf(pod), viewNow(timeline, now, now), [{ pod, node }]) ?? [];
+      planner.matcher.placer.verify(demandOf(pod), viewNow(timeline, now, now), [{ pod, node }]) ?? [];
     if (!placed) return "it does not fit";
     const entry = { kind: "allocation", pod, node, start: now, end: Infinity } as Entry;
     const chosen = placed.devices ?? pickDevices(timeline, entry)!;

@@ -68,7 +68,7 @@ function answer({ timeline, planner: { matcher }, now }: State, pod: ClusterPod)
   if (pod.gate) return { nodes: [], choice: undefined };
   const demand = demandOf(pod);
   const view = viewNow(timeline, now, now);
-  const nodes = timeline.graph.nodes.filter((node) => matcher.verify(demand, view, [{ pod, node }]));
+  const nodes = timeline.graph.nodes.filter((node) => matcher.placer.verify(demand, view, [{ pod, node }]));
   const match = matcher.now(demand, now, now);
   return {
     nodes: nodes.map(({ name }) => name),

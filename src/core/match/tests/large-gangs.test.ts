@@ -60,7 +60,7 @@ test.each([
   const { kind, matcher, demand, timeline, placement } = match({ machines, members: members.flat() });
   expect(kind).toBe("fit");
   expect(placement).toHaveLength(members.flat().length);
-  expect(matcher.verify(demand, viewNow(timeline, 0, 0), placement)).toHaveLength(placement.length);
+  expect(matcher.placer.verify(demand, viewNow(timeline, 0, 0), placement)).toHaveLength(placement.length);
 });
 
 test.each([

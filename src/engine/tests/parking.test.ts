@@ -1,0 +1,72 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { Ahead } from "../../core/queue/ahead.ts";
+import { Random } from "../../sim/random.ts";
+import { sharing, tenant } from "./sharing.fixture.ts";
+import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
+
+// A pass does not read the parts of a long line that are as they were.
+
+afterEach(() => vi.restoreAllMocks());
+
+/** What happens to the pods of a long line that keeps changing, and why the rest wait. */
+async function play(seed) {
+  const random = new Random(seed);
+  const cluster = nodes(12, { gpu: 8 }, (i) => ({ rack: `r${i % 3}` }));
+  const limits = sharing([tenant("capped", { limit: { [GPU]: 24 } })]);
+  const stage = new Stage(cluster, { shortestFirst: true, forecastDepth: 0, ...(seed % 2 && limits) });
+  const runs = [];
+  const submit = () => {
+    const minutes = random.int(1, 30);
+    const pods = times(random.pick([1, 2, 4]), random.pick([gpus(1), gpus(4), gpus(8), cpus(40)]));
+    const job = stage.plan(`job${runs.length}`, pods, {
+      namespace: random.pick(["default", "default", "capped"]),
+      runs: `${minutes}m`,
+      limit: random.chance(0.8) ? `${minutes * random.int(1, 3)}m` : undefined,
+      priority: Number(random.chance(0.05)),
+      topology: random.chance(0.1) ? { required: "rack" } : {},
+      array: random.chance(0.05),
+    });
+    runs.push(job.start());
+  };
+  while (runs.length < 400) submit();
+  const waits = [];
+  for (let step = 0; step < 60; step++) {
+    submit();
+    random.pick(runs).delete();
+    if (step === 30) stage.cluster.removeNode("n0");
+    await stage.pass("1m");
+    waits.push(
+      stage.scheduler
+        .groups()
+        .map(({ wait }) => wait?.reason)
+        .join(),
+    );
+  }
+  return { log: stage.log, waits };
+}
+
+test.for([1, 2, 3, 4])("the same happens as if each pass read the whole line, with seed %i", async (seed) => {
+  const parked = await play(seed);
+  vi.spyOn(Ahead.prototype, "termsOfIgnoring").mockReturnValue(undefined);
+  expect(parked.log.filter(({ what }) => what === "bound").length).toBeGreaterThan(100);
+  expect(parked).toEqual(await play(seed));
+});
+
+test("a job's end has a pass look at few of 2,000 waiting groups, and the shortest of them starts", async () => {
+  const stage = new Stage(nodes(1, { gpu: 8 }), { shortestFirst: true, forecastDepth: 0 });
+  await stage.job("long", [gpus(6)], { limit: "99h" });
+  for (const hours of [1, 2, 3])
+    await stage.job(`for-${hours}h`, [hours < 3 ? gpus(1) : cpus(1)], { runs: `${hours}h` });
+  await stage.job("head", [gpus(8)], { limit: "1h" });
+  for (let i = 0; i < 2000; i++)
+    stage.plan(`job${i}`, [gpus(1)], { limit: { 700: "9h", 1500: "8h" }[i] ?? "10h" }).start();
+  await stage.pass("170m");
+  await stage.job("passing", [cpus(1)], { runs: "1m", limit: "1m" });
+  await stage.pass("5m");
+  expect([stage.startOf("job1500"), stage.startOf("job700")]).toEqual([ms("1h"), ms("2h")]);
+
+  const looks = vi.spyOn(Ahead.prototype, "ignores");
+  await stage.pass("6m");
+  expect(looks.mock.calls.length).toBeGreaterThan(0);
+  expect(looks.mock.calls.length).toBeLessThan(300);
+});
