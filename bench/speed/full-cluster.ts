@@ -20,7 +20,7 @@ export interface CycleFigures {
   readonly medianMs: number;
   readonly p99Ms: number;
   readonly meanMs: number;
-  /** The median time until the starts of a cycle are committed. Forecasts come after that. */
+  /** The median time until the starts of a cycle are committed. Here the forecasts come after that. */
   readonly committedMs: number;
   readonly peakMiB: number;
   readonly startsPerCycle: number;

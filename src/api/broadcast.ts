@@ -95,11 +95,14 @@ export class Broadcast {
     // Updates that have piled up share one walk of the line.
     if (this.#line.asOf < update && groups.some(isInLine))
       this.#line = { asOf: this.#updates, positions: (yield* queue.list(() => false)).positions };
-    const context = { positions: this.#line.positions, scaleUps };
+    const [inLine, outOfLine] = [
+      { positions: this.#line.positions, scaleUps },
+      { positions: new Map(), scaleUps },
+    ];
     for (const run of runsOf(groups, JSON_RUN))
       yield send(
         "group",
-        run.map((group) => presentGroup(group, context)),
+        run.map((group) => presentGroup(group, isInLine(group) ? inLine : outOfLine)),
         readers,
       );
   }

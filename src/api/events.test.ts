@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { get, type IncomingMessage } from "node:http";
 import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { memoryApi, view } from "../../test/support/memory-api.ts";
 import { Problem } from "../http/problem.ts";
@@ -43,6 +44,18 @@ test("each stream gets the changes of its namespace, and ends when the server cl
     { name: "train-2", position: 2, message: "two\n\nlines" },
   ]);
   expect(queue.listeners.size).toBe(0);
+});
+
+test("a group that has started has no position", async () => {
+  const { app, queue, listen } = memoryApi();
+  const stream = await watch(`${await listen()}/v1/events`);
+  for (const state of ["queued", "running"] as const) {
+    queue.line = [view(1, { state })];
+    queue.publish(queue.line);
+    await setImmediate();
+  }
+  await app.close();
+  expect(groupsIn(await text(stream)).map(({ position }) => position)).toEqual([1, null]);
 });
 
 test("a stream is kept alive until its caller loses access", async () => {

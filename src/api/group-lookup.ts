@@ -55,12 +55,12 @@ export async function findRun(
   const digits = ID.exec(key)?.[1];
   const id = digits === undefined ? undefined : Number(digits);
   const early = id === undefined ? await check(key) : undefined;
-  requireReady(queue);
   const { groups, positions } = await paced(
     queue.list(
       (it) => it.namespace === namespace && (it.id === id || it.name === key || Boolean(uidNamed(it, key))),
     ),
   );
+  requireReady(queue);
   // A run that is being stopped can be looked at, but is not what an order means.
   const stopping = ({ outcome }: GroupView): number => Number(verb !== "get" && outcome !== undefined);
   const isWanted = ({ workloads }: GroupRecord): boolean =>

@@ -37,10 +37,10 @@ export const groupRoutes: FastifyPluginAsyncZod<Sources> = async (app, sources) 
     const { namespace, state, all, limit } = query;
     const search = query.search && { words: query.search, signal: request.signal };
     await access.check(headers, { verb: "list", resource: "groups", namespace });
-    requireReady(queue);
     const { groups: listed, positions } = await paced(
       queue.list((group) => !namespace || group.namespace === namespace),
     );
+    requireReady(queue);
     const inScope = state ? listed.filter((group) => group.state === state) : listed;
     const live = search ? await searchLive(sources, inScope, search) : inScope;
 

@@ -134,7 +134,16 @@ export class Scheduler implements Queue {
   }
 
   *list(picks: GroupPicker = () => true): Steps<Listing> {
-    return this.#state ? yield* listingOf(this.#state, picks) : { groups: [], positions: new Map() };
+    for (let state = this.#state; state; state = this.#state) {
+      const listing = yield* listingOf(state, picks);
+      // Nothing is to be read from a term that is over.
+      if (state === this.#state) return listing;
+    }
+    return { groups: [], positions: new Map() };
+  }
+
+  group(id: number): GroupView | undefined {
+    return this.#state?.groups.byId.get(id)?.view();
   }
 
   /** All at once, which stalls the process if they are many. */

@@ -1,69 +1,105 @@
-import { groupBy, sum } from "../base/collections.ts";
+// Where on a large cluster a preemptor looks first: around the owners that have the least to lose.
+
+import { ensure, sum } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import { isPlentiful } from "../match/shortlist.ts";
 import type { Node, Owner } from "../timeline/booking.ts";
-import type { Census } from "../timeline/census.ts";
 import { nodesIn } from "../timeline/division.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
+import { rankOf } from "./rights.ts";
+import { stayingRoom } from "./trial.ts";
 
 const FIRST_NODES = 16;
-
-/** A gang's own rules, or a reservation, can rule out a domain that has victims enough. */
-const MOST_DOMAINS = 4;
+const FIRST_DOMAINS = 4;
 
 /** Some nodes on which to look for victims. */
 export interface Neighbourhood {
   readonly nodes: readonly Node[];
-  /** The dearest of the owners around which they lie. */
-  readonly last: Owner;
+  /** Victims up to this rank are as low as any elsewhere that would do. */
+  readonly rank: number;
 }
 
 /**
- * The nodes around the first few of some owners, and then around more and more of them.
+ * Ever more nodes to try.
  * @param room is free if every possible victim went
+ * @param owners the lowest rank first
  */
-export function* neighbourhoodsOf(
+export function neighbourhoodsOf(
   timeline: Timeline,
   demand: Demand,
   room: Room,
-  cheapestFirst: Iterable<Owner>,
-): Generator<Neighbourhood> {
-  // A launcher that fits almost anywhere says nothing of where the victims are.
-  const scarce = demand.roles.filter(
-    ({ role, pods }) => !isPlentiful(timeline.present.census(role), pods.length),
-  );
-  const censuses = (scarce.length > 0 ? scarce : demand.roles).map(({ role }) => room.census(role));
-  const among = new Set<Node>();
-  const key = demand.spec.pools?.length ? undefined : demand.spec.topology.required;
-  const nodes = (): Node[] => (key ? inRoomiestDomains(timeline, among, key, censuses) : [...among]);
-  let wanted = FIRST_NODES + 2 * demand.pods.length;
-  let last: Owner | undefined;
-  for (last of cheapestFirst) {
-    for (const { node } of last.bookings) if (censuses.some((census) => census.on(node) > 0)) among.add(node);
-    if (among.size < wanted) continue;
-    yield { nodes: nodes(), last };
-    wanted = 4 * among.size;
-  }
-  if (last) yield { nodes: nodes(), last };
+  owners: Iterable<Owner>,
+): Iterable<Neighbourhood> {
+  const { topology, pools = [] } = demand.spec;
+  return topology.required && pools.length === 0
+    ? byDomains(timeline, demand, room, owners, topology.required)
+    : byNodes(timeline, demand, room, owners);
 }
 
-/** All nodes of the few domains in which those nodes have the most room. */
-function inRoomiestDomains(
-  { graph }: Timeline,
-  among: Iterable<Node>,
+function* byNodes(
+  { present }: Timeline,
+  demand: Demand,
+  room: Room,
+  owners: Iterable<Owner>,
+): Generator<Neighbourhood> {
+  // A launcher that fits almost anywhere says nothing of where the victims are.
+  const scarce = demand.roles.filter(({ role, pods }) => !isPlentiful(present.census(role), pods.length));
+  const censuses = (scarce.length > 0 ? scarce : demand.roles).map(({ role }) => room.census(role));
+  const among = new Set<Node>();
+  let wanted = FIRST_NODES + 2 * demand.pods.length;
+  let rank = -Infinity;
+  for (const owner of owners) {
+    rank = rankOf(demand, owner);
+    for (const { node } of owner.bookings)
+      if (censuses.some((census) => census.on(node) > 0)) among.add(node);
+    if (among.size < wanted) continue;
+    yield { nodes: [...among], rank };
+    wanted = 4 * among.size;
+  }
+  yield { nodes: [...among], rank };
+}
+
+/** For a gang that needs one domain: those that could hold it once the nodes of the owners so far were cleared. */
+function* byDomains(
+  timeline: Timeline,
+  demand: Demand,
+  room: Room,
+  owners: Iterable<Owner>,
   key: string,
-  censuses: readonly Census[],
-): Node[] {
-  const rooms = [...groupBy(among, (node) => node.domain(key))].flatMap(([value, nodes]) =>
-    value === undefined
-      ? []
-      : { value, room: sum(censuses, (census) => sum(nodes, (node) => census.on(node))) },
-  );
-  const roomiest = rooms.sort((a, b) => b.room - a.room).slice(0, MOST_DOMAINS);
-  return nodesIn(
-    graph,
-    key,
-    roomiest.map(({ value }) => value),
-  );
+): Generator<Neighbourhood> {
+  const { graph } = timeline;
+  const parts = demand.roles.map(({ role, pods }) => ({
+    pods: pods.length,
+    before: stayingRoom(timeline).census(role),
+    after: room.census(role),
+  }));
+  /** By domain and role: the pods for which there is no room yet. */
+  const lacking = new Map<string, number[]>();
+  const cleared = new Set<Node>();
+  const holdsWithout = (node: Node, value: string): boolean => {
+    const lacks = ensure(lacking, value, () =>
+      parts.map(({ pods, before }) => pods - sum(nodesIn(graph, key, [value]), (some) => before.on(some))),
+    );
+    for (const [i, { before, after }] of cleared.has(node) ? [] : parts.entries())
+      lacks[i]! -= after.on(node) - before.on(node);
+    cleared.add(node);
+    return lacks.every((pods) => pods <= 0);
+  };
+
+  const untried = new Set<string>();
+  let [wanted, rank] = [FIRST_DOMAINS, -Infinity];
+  for (const owner of owners) {
+    if (untried.size >= wanted || (untried.size > 0 && rankOf(demand, owner) > rank)) {
+      yield { nodes: nodesIn(graph, key, untried), rank };
+      wanted = Math.max(wanted, 4 * untried.size);
+      untried.clear();
+    }
+    rank = rankOf(demand, owner);
+    for (const { node } of owner.bookings) {
+      const value = node.domain(key);
+      if (value !== undefined && holdsWithout(node, value)) untried.add(value);
+    }
+  }
+  yield { nodes: nodesIn(graph, key, untried), rank };
 }

@@ -109,9 +109,9 @@ export class Preemption {
   /** On a large cluster, it looks first around the owners that have the least to lose, and then further and further. */
   #planNearby(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
     const owners = this.#cheapestVictims(demand, now, precheck);
-    for (const { nodes, last } of neighbourhoodsOf(this.#timeline, demand, precheck.room, owners)) {
+    for (const { nodes, rank } of neighbourhoodsOf(this.#timeline, demand, precheck.room, owners)) {
       const eviction = this.#plan(demand, now, precheck, nodes);
-      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rankOf(demand, last);
+      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rank;
       if (eviction && eviction.notBefore === undefined && eviction.victims.every(isLowest)) return eviction;
     }
     return undefined;

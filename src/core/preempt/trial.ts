@@ -90,7 +90,7 @@ export class Trial {
       !booking.stuck && (booking.leaving || victims.has(booking.owner));
     // It starts only once they have stopped, and must still end in time.
     const view = viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
-    const [staying, vacated] = [this.#staying, new Set(nodesOf(victims))];
+    const [staying, vacated] = [stayingRoom(this.#timeline), new Set(nodesOf(victims))];
     return {
       ...view,
       free: (node, resource) =>
@@ -170,21 +170,19 @@ export class Trial {
     return best;
   }
 
-  get #staying(): Room {
-    return this.#timeline.room("staying", (booking) => !isVacating(booking));
-  }
-
   /** Where it looks at only some victims, a few nodes stand for the rest, unless it minds which they are. */
   #findOpen(): Node[] {
     const { roles, spec, pods, slices } = this.#demand;
     const { graph } = this.#timeline;
-    const censuses = roles.map(({ role }) => this.#staying.census(role));
+    const censuses = roles.map(({ role }) => stayingRoom(this.#timeline).census(role));
     const { required } = spec.topology;
     if (!this.#among || slices.length > 0 || spec.owner.account?.flavored || (required && spec.pools?.length))
       return censuses.flatMap((census) => census.nodes());
     if (required) {
       const isOpen = (node: Node): boolean => censuses.some((census) => census.on(node) > 0);
-      const vacant = domainsHolding(this.#staying, this.#demand, required).map(({ value }) => value);
+      const vacant = domainsHolding(stayingRoom(this.#timeline), this.#demand, required).map(
+        ({ value }) => value,
+      );
       return [...this.#among, ...nodesIn(graph, required, vacant)].filter(isOpen);
     }
     const keys = podTermsOf(roles).map(({ topologyKey }) => topologyKey);
@@ -203,6 +201,11 @@ export class Trial {
       !this.#overLimit || (demand.spec.owner.account?.allowsWithout(victims, request, this.#now) ?? true)
     );
   }
+}
+
+/** Free once the pods that are leaving have gone. */
+export function stayingRoom(timeline: Timeline): Room {
+  return timeline.room("staying", (booking) => !isVacating(booking));
 }
 
 /** The longest that any of them may take to stop. */

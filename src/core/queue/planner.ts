@@ -85,6 +85,10 @@ export class Planner {
     return this.#settledAt !== this.#parts.timeline.revision;
   }
 
+  get forecastsOutdated(): boolean {
+    return this.#forecasts.outdated;
+  }
+
   /** The room that is reserved for waiting demands. */
   get reserved(): ReadonlyMap<Demand, Promised> {
     return this.#parts.promises.all;
@@ -119,6 +123,7 @@ export class Planner {
    */
   forget(demand: Demand, successor?: Demand): void {
     demand.forgotten = true;
+    this.#forecasts.forget(demand);
     // The timeline does not show reserved quota.
     if (this.reserved.get(demand)?.cause === "quota") this.unsettle();
     else if (successor) this.#parts.promises.transfer(demand, successor);

@@ -250,6 +250,13 @@ function withEndTime(event: PodEvent, watchedUntil: number): PodEvent {
 
 /** Of names that differ in their indexes, the shorter has the lower, so an array's tasks keep their order. */
 function oldestFirst(a: ClusterPod, b: ClusterPod): number {
-  const byIndex = a.marks?.independent && b.marks?.independent ? a.name.length - b.name.length : 0;
-  return a.createdAt - b.createdAt || byIndex || (a.name < b.name ? -1 : 1);
+  const [ours, theirs] = [stemOf(a), stemOf(b)];
+  if (a.createdAt !== b.createdAt || ours !== theirs)
+    return a.createdAt - b.createdAt || (ours < theirs ? -1 : 1);
+  return a.name.length - b.name.length || (a.name < b.name ? -1 : 1);
+}
+
+/** What a pod goes by among those of other groups. */
+function stemOf({ name, marks }: ClusterPod): string {
+  return (marks?.independent && marks.group) || name;
 }

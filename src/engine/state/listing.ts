@@ -8,7 +8,7 @@ const GROUPS_PER_STEP = 64;
 
 type Standing = Pick<GroupView, "id" | "priority" | "sequence">;
 
-/** Cycles may run between its steps. It leaves out the groups that begin or end meanwhile. */
+/** Cycles may run between its steps. Each group is as it was when its step came, and one that begins meanwhile is left out. */
 export function* listingOf(state: Uses<"groups" | "line" | "tenants">, picks: GroupPicker): Steps<Listing> {
   const groups: GroupView[] = [];
   const positions = new Map<number, number>();

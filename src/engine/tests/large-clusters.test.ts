@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
 import { Trial } from "../../core/preempt/trial.ts";
 import { nodeOf, roleOf } from "../../sim/job.ts";
@@ -95,4 +95,28 @@ test("where all nodes free up at once, a gang is promised that time though only 
   await stage.job("running", times(600, gpus(1)), { limit: "1h" });
   await stage.job("racked", times(3, gpus(1)), { limit: "1h", topology: { required: "rack" } });
   expect(stage.group("racked").estimate).toMatchObject({ at: ms("1h"), reserved: true });
+});
+
+describe("a gang that needs one rack of a hundred", () => {
+  const racks = () => new Stage(nodes(400, { gpu: 1 }, (i) => ({ rack: `r${i >> 2}` })));
+  const first = (operator) =>
+    gpus(1, { nodeRules: { required: [[{ labels: [{ key: "rack", operator, values: ["r0"] }] }]] } });
+  const urgent = { priority: 10, topology: { required: "rack" } };
+
+  test("evicts the lowest priority that will do, though other racks have more to evict", async () => {
+    const stage = racks();
+    await submit(stage, 2, "top", [first("In")], { priority: 100 });
+    await submit(stage, 2, "low", [first("In")]);
+    await submit(stage, 396, "middle", [gpus(1)], { priority: 5 });
+    await stage.job("urgent", times(2, gpus(1)), urgent);
+    expect(stage.jobsThat("evicted").sort()).toEqual(["low0", "low1"]);
+  });
+
+  test("evicts one pod where that rack's other nodes are free", async () => {
+    const stage = racks();
+    await submit(stage, 396, "old", [first("NotIn")]);
+    await submit(stage, 1, "young", [first("In")]);
+    await stage.job("urgent", times(4, gpus(1)), urgent);
+    expect(stage.jobsThat("evicted")).toEqual(["young0"]);
+  });
 });

@@ -148,26 +148,19 @@ test("a start costs one pass and one round of forecasts, though a gang waits for
   expect([plan.mock.calls.length, forecast.mock.calls.length]).toEqual([1, 1]);
 });
 
-test("behind a long plan, a forecast follows room that is freed early within eight rounds", async () => {
-  const cluster = nodes(2, { gpu: 1 }, (i) => ({ side: i === 0 ? "left" : "right" }));
-  const on = (side) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ side }) }]] } })];
-  const stage = new Stage(cluster, { strategy: "hybrid", depth: 70 });
-  await stage.job("on-right", on("right"), { limit: "2h" });
-  const next = await stage.job("next", on("right"), { limit: "3h" });
-  await submit(stage, 70, "ahead", on("left"), { limit: "1h" });
-  await stage.job("behind", on("right"), { limit: "1h" });
-  await stage.job("last", on("right"), { limit: "1h" });
+test("a forecast moves up when a group ahead of it leaves the line", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }));
+  for (const name of ["running", "reserved"]) await stage.job(name, [gpus(1)], { limit: "1h" });
+  const ahead = await stage.job("ahead", [gpus(1)], { limit: "5h" });
+  await stage.job("last", [gpus(1)], { limit: "1h" });
+  await stage.pass("1m");
+  expect(stage.group("last").estimate.at).toBe(ms("7h"));
+  ahead.delete();
   await stage.pass("5s");
-  expect(stage.group("last").estimate).toMatchObject({ at: ms("6h"), reserved: false });
-  next.delete();
-  for (let round = 0; round < 8; round++) {
-    await stage.job(`arrival${round}`, on("left"), { limit: "1h" });
-    await stage.pass("5s");
-  }
-  expect(stage.group("last").estimate.at).toBe(ms("3h"));
+  expect(stage.group("last").estimate.at).toBe(ms("2h"));
 });
 
-test("a listing that is read in steps leaves out a group that ends meanwhile", async () => {
+test("a listing that is read in steps leaves out a group that ends before its step", async () => {
   const stage = new Stage(nodes(1, { gpu: 1 }));
   await stage.pass();
   await submit(stage, 200, "job", [gpus(1)], { limit: "1h" });
@@ -178,4 +171,27 @@ test("a listing that is read in steps leaves out a group that ends meanwhile", a
   await stage.pass();
   const { groups, positions } = atOnce(steps);
   expect(groups.map(({ id, name }) => [name, positions.get(id)])).toEqual([["job199", 199]]);
+});
+
+test("a listing gives nothing of a term that ends between its steps", async () => {
+  const stage = new Stage(nodes(1, { gpu: 1 }));
+  await submit(stage, 200, "job", [gpus(1)], { limit: "1h" });
+  const steps = stage.scheduler.list();
+  steps.next();
+  stage.crash();
+  expect(atOnce(steps).groups).toEqual([]);
+});
+
+test("arrays that are found among many gangs of the same second keep their tasks in order", async () => {
+  const stage = new Stage(nodes(1, { gpu: 0 }));
+  for (let i = 0; i < 450; i++)
+    stage.plan(`job${i}`, times(i % 10 === 3 ? 12 : 2, gpus(1)), { array: i % 10 === 3 }).start();
+  await stage.pass();
+  const indexes = stage.scheduler.groups().map(({ id }) =>
+    stage.scheduler
+      .members(id)
+      .map(({ name }) => name.split("-")[1])
+      .join(),
+  );
+  expect(new Set(indexes)).toEqual(new Set(["0,1", "0,1,2,3,4,5,6,7,8,9,10,11"]));
 });

@@ -1,5 +1,7 @@
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { selectorFor } from "../../core/model/labels.ts";
 import { Ahead } from "../../core/queue/ahead.ts";
+import { Cohort } from "../../core/queue/cohort.ts";
 import { Random } from "../../sim/random.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
@@ -69,4 +71,55 @@ test("a job's end has a pass look at few of 2,000 waiting groups, and the shorte
   await stage.pass("6m");
   expect(looks.mock.calls.length).toBeGreaterThan(0);
   expect(looks.mock.calls.length).toBeLessThan(300);
+});
+
+describe("a group that is parked among 600", () => {
+  /** The nodes are full for one, two and nine hours, and nobody else in line can use them before then. */
+  async function parked(pods, options?) {
+    const stage = new Stage(
+      nodes(3, { gpu: 1 }, (i) => ({ rack: `r${i}`, zone: i === 0 ? "a" : "b" })),
+      { shortestFirst: true, forecastDepth: 0 },
+    );
+    for (const limit of ["1h", "2h", "9h"])
+      await stage.job(`for-${limit}`, [gpus(1)], { runs: limit, limit });
+    for (let i = 0; i < 600; i++) {
+      stage.plan(`wide${i}`, times(3, gpus(1)), { limit: "1h" }).start();
+      if (i === 300) stage.plan("parked", pods, { limit: "1h", ...options }).start();
+    }
+    await makePasses(stage, 3);
+    expect(stage.group("parked").wait.reason).toBe("Resources");
+    return stage;
+  }
+
+  async function makePasses(stage, count) {
+    for (let i = 0; i < count; i++) await stage.job("passing", [cpus(1)], { limit: "1m", runs: "1s" });
+    await stage.pass("1s");
+  }
+
+  test("is told that it never fits once its only node has gone", async () => {
+    const on = { nodeRules: { required: [[{ labels: selectorFor({ rack: "r2" }) }]] } };
+    const stage = await parked([gpus(1, on)]);
+    stage.cluster.setNode({ ...stage.cluster.nodes.get("n2"), labels: {} });
+    await stage.pass("1s");
+    expect(stage.group("parked").wait.reason).toBe("NeverFits");
+  });
+
+  test("is told that it lacks room again, after a turn in which only its topology kept it out", async () => {
+    const stage = await parked(times(2, gpus(1)), { topology: { required: "zone" } });
+    await stage.pass("2h");
+    expect(stage.group("parked").wait.message).toContain("zone");
+    await stage.job("filler", [gpus(1)], { limit: "1h" });
+    await makePasses(stage, 1);
+    expect(stage.group("parked").wait.message).toContain("room for 1 now");
+  });
+
+  test("is in a cohort that does not grow as others come and go", async () => {
+    const stage = await parked(times(2, gpus(1)));
+    const turns = vi.spyOn(Cohort.prototype, "beginTurns");
+    for (let i = 0; i < 100; i++) {
+      const neighbour = await stage.job("neighbour", times(3, gpus(1)), { limit: "1h" });
+      neighbour.delete();
+    }
+    expect(Math.max(...turns.mock.contexts.map(({ size }) => size))).toBeLessThan(3 * 600);
+  });
 });

@@ -29,6 +29,7 @@ const EVENTS: Partial<Record<ScaleUpState, { type: string; reason: string }>> = 
 };
 
 interface Line extends Pick<Queue, "ready" | "list"> {
+  group(id: number): GroupView | undefined;
   waiting(groupId: number): WaitingPod[];
   unmade(groupId: number): Pod[];
 }
@@ -132,7 +133,7 @@ export class ScaleUpTracker implements ScaleUps {
       if (report && report.state !== was?.state) newInState.push([need, report]);
     }
     // Read again, since groups may have started while requests were written.
-    const groups = changed.size > 0 ? (await paced(this.#line.list(({ id }) => changed.has(id)))).groups : [];
+    const groups = [...changed].flatMap((id) => this.#line.group(id) ?? []);
     if (groups.length > 0) for (const listener of this.#listeners) listener(groups);
     for (const [need, report] of newInState.slice(0, MOST_EVENTS_PER_ROUND))
       await this.#announce(need, report);
