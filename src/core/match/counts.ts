@@ -1,7 +1,7 @@
 import type { Role } from "../model/specs.ts";
 import { isReached, ruleTalliesOf } from "../rules/tallies.ts";
 import type { Tally } from "../slices/tallies.ts";
-import type { Node } from "../timeline/booking.ts";
+import type { Need, Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
@@ -13,6 +13,10 @@ import { isPlentiful, MANY_NODES } from "./shortlist.ts";
 
 // What can be told by counting room, without placing any pod.
 
+export function lacksRoom({ roles }: Demand, room: Room): boolean {
+  return roles.some(({ role, pods }) => room.census(role).total < pods.length);
+}
+
 /** A census's total, less the pods that would be in the way of a reservation. */
 export function unreservedRoom(timeline: Timeline, census: Census, view: View): number {
   const { reserved } = timeline;
@@ -23,13 +27,17 @@ export function unreservedRoom(timeline: Timeline, census: Census, view: View): 
 }
 
 function unreservedOn(timeline: Timeline, node: Node, census: Census, view: View): number {
-  let count = census.on(node);
+  const count = census.on(node);
   if (node.reservations === 0) return count;
-  for (let i = 0; count > 0 && i < census.needs.length; i++) {
-    const { resource, amount } = census.needs[i]!;
-    count = Math.min(count, Math.floor(view.free(node, resource) / amount));
-  }
-  return Math.max(0, deviceRoom(census, timeline, view, node, count));
+  return deviceRoom(census, timeline, view, node, podsIn(view, node, census.needs, count));
+}
+
+/** How many pods with those needs a node has room for, up to `most`. */
+function podsIn(view: View, node: Node, needs: readonly Need[], most: number): number {
+  let count = most;
+  for (const { resource, amount } of needs)
+    if (count > 0) count = Math.min(count, Math.floor(view.free(node, resource) / amount));
+  return Math.max(0, count);
 }
 
 /** Why a demand cannot have what a room has free beside the reservations in a view, if counting is enough to tell. */
@@ -65,6 +73,23 @@ function misfitByDomains(timeline: Timeline, demand: Demand, room: Room, view: V
       return { kind: "reserved", firm: timeline.firm > 0 };
   }
   return undefined;
+}
+
+/** False if some role's nodes, which are by role, have too little room for it, or have that in too few domains. */
+export function mayHold(
+  timeline: Timeline,
+  demand: Demand,
+  view: View,
+  nodes: readonly (readonly Node[])[],
+): boolean {
+  return demand.roles.every(({ role, pods }, i) => {
+    const needs = timeline.graph.needs(role);
+    const roomOn = (node: Node): number => podsIn(view, node, needs, pods.length);
+    let missing = pods.length;
+    for (const node of nodes[i] ?? []) if (missing > 0) missing -= roomOn(node);
+    const tallies = missing > 0 || pods.length === 1 ? [] : ruleTalliesOf(role, pods, demand.pods, timeline);
+    return missing <= 0 && tallies.every((tally) => isReached(tally, nodes[i] ?? [], roomOn));
+  });
 }
 
 function inOneDomain(role: Role, key: string, pods: number): Tally {

@@ -1,21 +1,29 @@
 import { bisect, largest } from "../base/collections.ts";
-import { misfitByCounts } from "../match/counts.ts";
+import { lacksRoom, misfitByCounts } from "../match/counts.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Matcher } from "../match/matcher.ts";
 import { dependsOnPodRules } from "../match/rule-scope.ts";
 import { budgetFor } from "../match/search.ts";
 import { MANY_NODES } from "../match/shortlist.ts";
 import type { Owner, Placement } from "../timeline/booking.ts";
-import { isStaying, type Node } from "../timeline/booking.ts";
+import { isStaying } from "../timeline/booking.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { viewWithout } from "../timeline/view.ts";
 import type { Budgets } from "./budgets.ts";
 import { CheapestOwners } from "./cheapest-owners.ts";
-import { neighbourhoodsOf } from "./nearby.ts";
+import { type Neighbourhood, neighbourhoodsOf } from "./nearby.ts";
 import { type Loss, lossOf, victimOrders } from "./orders.ts";
-import { ceilingOf, keepsGuarantee, rankOf, takesBack, whileBorrowing, yieldsTo } from "./rights.ts";
-import { type Eviction, Trial } from "./trial.ts";
+import {
+  ceilingOf,
+  keepsGuarantee,
+  ownRankOf,
+  rankOf,
+  takesBack,
+  whileBorrowing,
+  yieldsTo,
+} from "./rights.ts";
+import { type Eviction, stayingRoom, Trial } from "./trial.ts";
 
 /** Grounds to think that evicting would help a demand. */
 export interface Precheck {
@@ -23,6 +31,9 @@ export interface Precheck {
   readonly room: Room;
   readonly reclaims: boolean;
 }
+
+/** An order of victims is given up once it needs this many, and several times those of the best so far. */
+const MANY_VICTIMS = 128;
 
 /** Chooses victims: only with a complete plan, from the lowest priorities that will do, for the least work lost. */
 export class Preemption {
@@ -54,7 +65,7 @@ export class Preemption {
         stuck !== undefined ||
         !(leaving || (owner.evictable && owner.priority < ceiling) || (reclaims && owner.preemptible)),
     );
-    return this.#matcher.shortage(demand, room) ? undefined : { room, reclaims };
+    return lacksRoom(demand, room) ? undefined : { room, reclaims };
   }
 
   /** One that has evicted counts as outranking while any pod is still leaving, or its victims would come back. */
@@ -108,32 +119,40 @@ export class Preemption {
 
   /** On a large cluster, it looks first around the owners that have the least to lose, and then further and further. */
   #planNearby(demand: Demand, now: number, precheck: Precheck): Eviction | undefined {
+    const vacated = !lacksRoom(demand, stayingRoom(this.#timeline));
+    const withoutVictims = vacated && this.#plan(demand, now, precheck, { nodes: [], rank: -Infinity });
+    if (withoutVictims) return withoutVictims;
     const owners = this.#cheapestVictims(demand, now, precheck);
-    for (const { nodes, rank } of neighbourhoodsOf(this.#timeline, demand, precheck.room, owners)) {
-      const eviction = this.#plan(demand, now, precheck, nodes);
-      const isLowest = (victim: Owner): boolean => rankOf(demand, victim) <= rank;
-      if (eviction && eviction.notBefore === undefined && eviction.victims.every(isLowest)) return eviction;
+    for (const neighbourhood of neighbourhoodsOf(this.#timeline, demand, precheck.room, owners)) {
+      const eviction = this.#plan(demand, now, precheck, neighbourhood);
+      if (eviction && eviction.notBefore === undefined) return eviction;
     }
     return undefined;
   }
 
   /** Its tenant's own borrowers go last, which only a look at the whole cluster can ensure, so they are left out. */
   *#cheapestVictims(demand: Demand, now: number, { reclaims }: Precheck): Generator<Owner> {
-    for (const owner of this.#cheapestOwners.for(demand, now))
+    const ceiling = reclaims || takesBack(demand) ? Infinity : ceilingOf(demand);
+    for (const owner of this.#cheapestOwners.for(demand, now)) {
+      if (ownRankOf(owner) >= ceiling) return;
       if (yieldsTo(demand, owner, this.#withOptional(owner), reclaims) && rankOf(demand, owner) < Infinity)
         yield owner;
+    }
   }
 
   #plan(
     demand: Demand,
     now: number,
     { room, reclaims }: Precheck,
-    among?: readonly Node[],
+    nearby?: Neighbourhood,
   ): Eviction | undefined {
     const byRight =
       this.#timeline.preemptible.size === 0 &&
       ![...this.#timeline.evictable.keys()].some((priority) => priority < ceilingOf(demand));
-    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room, { byRight, among });
+    const trial = new Trial(this.#timeline, this.#matcher, demand, now, room, {
+      byRight,
+      among: nearby?.nodes,
+    });
     const withoutVictims = trial.without([]);
     if (withoutVictims) return withoutVictims;
 
@@ -142,6 +161,7 @@ export class Preemption {
     const consider = (owner: Owner): void => {
       if (considered.has(owner) || owner.bookings.size === 0) return;
       considered.add(owner);
+      if (nearby && rankOf(demand, owner) > nearby.rank) return;
       const all = this.#withOptional(owner);
       if (yieldsTo(demand, owner, all, reclaims)) losses.set(owner, lossOf(all, this.#timeline.graph, now));
     };
@@ -226,7 +246,8 @@ export class Preemption {
     let best: Eviction | undefined;
     for (const order of victimOrders(candidates)) {
       const batches = order.map((batch) => batch.flatMap((owner) => this.#withOptional(owner)));
-      const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(batches)));
+      const most = best ? MANY_VICTIMS + 4 * best.victims.length : Infinity;
+      const enough = trial.shortestPrefix(whileBorrowing(demand, this.#budgets.afford(batches)), most);
       const eviction = enough && trial.reprieve(enough, enough.victims.toSorted(dearestFirst));
       if (
         eviction &&

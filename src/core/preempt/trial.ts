@@ -1,4 +1,5 @@
-import { groupBy } from "../base/collections.ts";
+import { ensure, groupBy } from "../base/collections.ts";
+import { mayHold } from "../match/counts.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Choice } from "../match/flavor-choice.ts";
 import type { Matcher } from "../match/matcher.ts";
@@ -85,17 +86,12 @@ export class Trial {
     return this.#nodes;
   }
 
+  /** It follows the set as that changes. */
   view(victims: ReadonlySet<Owner>): View {
     const gone = (booking: Booking): boolean =>
       !booking.stuck && (booking.leaving || victims.has(booking.owner));
     // It starts only once they have stopped, and must still end in time.
-    const view = viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
-    const [staying, vacated] = [stayingRoom(this.#timeline), new Set(nodesOf(victims))];
-    return {
-      ...view,
-      free: (node, resource) =>
-        node.reservations > 0 || vacated.has(node) ? view.free(node, resource) : staying.free(node, resource),
-    };
+    return viewWithout(this.#now, this.#demand.clearUntil(this.#now + graceOf(victims)), gone);
   }
 
   /** The room that is held for it still suits it, with nobody else evicted. */
@@ -112,24 +108,30 @@ export class Trial {
       .filter((request) => this.#allows(request, victims));
     if (allowed.length === 0) return undefined;
     const opens = (choice: Choice): boolean => allowed[0] === this.#demand || allowed.includes(choice);
-    this.#open ??= this.#findOpen();
-    const nodes = new Set([...this.#open, ...nodesOf(victims)]);
+    this.#open ??= [...new Set(this.#findOpen())];
+    const freed = freedBy(victims);
+    const nodes = [...this.#open.filter((node) => !freed.has(node)), ...freed.keys()];
+    const [staying, exact] = [stayingRoom(this.#timeline), this.view(new Set(victims))];
+    const free = (node: Node, resource: number): number =>
+      node.reservations > 0
+        ? exact.free(node, resource)
+        : staying.free(node, resource) + (freed.get(node)?.[resource] ?? 0);
+    const view = { ...exact, free };
     const byRole = this.#demand.roles.map(({ role }) => {
       const census = this.#room.census(role);
       // Nobody is evicted for a node that may not come back.
-      return [...nodes].filter(
-        (node) => census.on(node) > 0 && !(victims.length > 0 && node.spec?.returning),
-      );
+      return nodes.filter((node) => census.on(node) > 0 && !(victims.length > 0 && node.spec?.returning));
     });
-    const match = this.#matcher.attempt(this.#demand, this.view(new Set(victims)), byRole, opens);
+    if (!mayHold(this.#timeline, this.#demand, view, byRole)) return undefined;
+    const match = this.#matcher.attempt(this.#demand, view, byRole, opens);
     return match.kind === "fit" ? { victims, placement: match.placement } : undefined;
   }
 
-  /** The fewest from the front of a list that are enough. Most need few, so it starts small. */
-  shortestPrefix(order: Iterator<Owner>): Eviction | undefined {
+  /** The fewest from the front of a list that are enough, if `most` are. Most need few, so it starts small. */
+  shortestPrefix(order: Iterator<Owner>, most: number): Eviction | undefined {
     const drawn: Owner[] = [];
     const draw = (count: number): number => {
-      while (drawn.length < count) {
+      while (drawn.length < Math.min(count, most)) {
         const next = order.next();
         if (next.done) break;
         drawn.push(next.value);
@@ -217,6 +219,15 @@ export function graceOf(victims: Iterable<Owner>): number {
   return graceMs;
 }
 
-function nodesOf(owners: Iterable<Owner>): Node[] {
-  return [...owners].flatMap(({ bookings }) => Array.from(bookings, ({ node }) => node));
+/** By node and resource: what these owners have there that is not being vacated already. */
+function freedBy(owners: readonly Owner[]): Map<Node, number[]> {
+  const freed = new Map<Node, number[]>();
+  for (const { bookings } of new Set(owners)) {
+    for (const { node, needs, leaving, stuck } of bookings) {
+      const amounts = ensure(freed, node, () => node.capacity.map(() => 0));
+      for (const { resource, amount } of leaving || stuck ? [] : needs)
+        amounts[resource] = (amounts[resource] ?? 0) + amount;
+    }
+  }
+  return freed;
 }

@@ -17,7 +17,7 @@ export class Ahead {
 
   constructor(parts: PlannerParts) {
     this.#parts = parts;
-    this.depth = new Depth(parts.contest, parts.strategy.depth);
+    this.depth = new Depth(parts, parts.strategy.depth);
   }
 
   /** If it is blocked it gets a reservation, whomever it competes with. */

@@ -15,6 +15,8 @@ export class Uncontested {
   /** Both by the role's key. */
   readonly #room = new Map<string, number>();
   readonly #without = new Map<string, Uncontested>();
+  /** By a demand's shape. */
+  readonly #holds = new Map<string, boolean>();
   #set: ReadonlySet<Node> | undefined;
 
   constructor(nodes: readonly Node[], lasting: Room) {
@@ -31,6 +33,11 @@ export class Uncontested {
   roomFor(role: Role, within?: string): number {
     const key = (within ?? "") + withoutPodRules(role).key;
     return this.#room.get(key) ?? ensure(this.#room, key, () => this.#count(role, within));
+  }
+
+  /** Whether they could hold a demand, which `test` is asked once for its shape. */
+  holds({ shape }: Demand, test: (nodes: readonly Node[]) => boolean): boolean {
+    return ensure(this.#holds, shape, () => test(this.nodes));
   }
 
   /** Those that the role cannot use either. */

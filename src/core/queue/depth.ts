@@ -1,6 +1,8 @@
 import type { Demand } from "../match/demand.ts";
+import { dependsOnPodRules } from "../match/rule-scope.ts";
 import type { Node } from "../timeline/booking.ts";
-import type { Contest, Uncontested } from "./contest.ts";
+import type { Uncontested } from "./contest.ts";
+import type { Parts } from "./parts.ts";
 
 /** Each reservation costs a search in every pass, and pods that are pinned to nodes never compete. */
 const MOST_BEYOND_DEPTH = 32;
@@ -15,7 +17,7 @@ const MOST_PER_GROUP = 16;
 export class Depth {
   /** How many reservations have been counted. */
   given = 0;
-  readonly #contest: Contest;
+  readonly #parts: Parts<"timeline" | "contest" | "feasibility">;
   readonly #depth: number;
   #uncontested: Uncontested;
   /** Shapes for which the count was enough, and the search was not. */
@@ -24,10 +26,10 @@ export class Depth {
   /** How many reservations each group has, by its id. */
   readonly #byGroup = new Map<number | undefined, number>();
 
-  constructor(contest: Contest, depth: number) {
-    this.#contest = contest;
+  constructor(parts: Parts<"timeline" | "contest" | "feasibility">, depth: number) {
+    this.#parts = parts;
     this.#depth = depth;
-    this.#uncontested = contest.begin();
+    this.#uncontested = parts.contest.begin();
   }
 
   get isSpent(): boolean {
@@ -50,7 +52,15 @@ export class Depth {
     const fits = demand.roles.every(
       ({ role, pods }) => this.#uncontested.roomFor(role, required) >= pods.length,
     );
-    return fits && !this.#misfits.has(demand.shape) && !this.#hasEnough(demand);
+    return fits && !this.#misfits.has(demand.shape) && !this.#hasEnough(demand) && this.#packs(demand);
+  }
+
+  /** A search for a later start would otherwise try every planned end in vain, in every pass. */
+  #packs(demand: Demand): boolean {
+    const { timeline, feasibility } = this.#parts;
+    if (demand.roles.length === 1 || demand.spec.beside?.length || dependsOnPodRules(timeline, demand))
+      return true;
+    return this.#uncontested.holds(demand, (nodes) => feasibility.mayFitOn(demand, nodes));
   }
 
   /** The nodes to which the next reservation must keep, unless it may have any. */
@@ -68,7 +78,8 @@ export class Depth {
   /** It will want its nodes once its turn comes, so nobody behind it can be promised them. */
   countBlocked(demand: Demand): void {
     if (this.#isApart(demand)) return;
-    for (const role of this.#contest.rolesOf(demand)) this.#uncontested = this.#uncontested.without(role);
+    for (const role of this.#parts.contest.rolesOf(demand))
+      this.#uncontested = this.#uncontested.without(role);
   }
 
   /** It can get no reservation, and wants no node on which another could. */
@@ -80,7 +91,7 @@ export class Depth {
   #isApart(demand: Demand): boolean {
     const uncontested = this.#uncontested;
     if (demand.needsNoneOf === uncontested || !this.hasUncontested) return true;
-    if (this.#contest.rolesOf(demand).some((role) => uncontested.roomFor(role) > 0)) return false;
+    if (this.#parts.contest.rolesOf(demand).some((role) => uncontested.roomFor(role) > 0)) return false;
     demand.needsNoneOf = uncontested;
     return true;
   }

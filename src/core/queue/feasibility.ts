@@ -4,7 +4,7 @@ import type { Matcher } from "../match/matcher.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
 import { dependsOnPodRules, kindOf } from "../match/rule-scope.ts";
 import type { Wait } from "../model/reasons.ts";
-import type { Placement } from "../timeline/booking.ts";
+import type { Node, Placement } from "../timeline/booking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { viewOf } from "../timeline/view.ts";
 
@@ -35,6 +35,17 @@ export class Feasibility {
     const wait = demand.fitsAsOf === version ? undefined : this.#ask(demand);
     if (!wait) demand.fitsAsOf = version;
     return wait;
+  }
+
+  /** False if its roles, which each have room on those nodes, could never have that together. */
+  mayFitOn(demand: Demand, nodes: readonly Node[]): boolean {
+    const { lasting } = this.#timeline;
+    const byRole = demand.roles.map(({ role }) => {
+      const census = lasting.census(role);
+      return nodes.filter((node) => census.on(node) > 0);
+    });
+    const { kind } = this.#matcher.attempt(demand, viewOf(lasting), byRole);
+    return kind === "fit" || kind === "undecided";
   }
 
   #ask(demand: Demand): Wait | undefined {

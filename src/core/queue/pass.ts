@@ -1,3 +1,4 @@
+import { lacksRoom } from "../match/counts.ts";
 import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Misfit } from "../match/misfit.ts";
@@ -56,8 +57,8 @@ export class Pass {
   }
 
   /** A count shows that it cannot start in this pass, whoever goes first. */
-  lacksRoom({ roles }: Demand): boolean {
-    return roles.some(({ role, pods }) => this.#parts.timeline.present.census(role).total < pods.length);
+  lacksRoom(demand: Demand): boolean {
+    return lacksRoom(demand, this.#parts.timeline.present);
   }
 
   /** To be called as each turn begins. One that may preempt would only withdraw them again. */

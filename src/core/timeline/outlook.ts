@@ -3,7 +3,7 @@ import type { Census } from "./census.ts";
 import type { Ranking } from "./ranking.ts";
 import type { Room } from "./room.ts";
 
-/** The nodes by the first time at which each could take one pod of a census's role, reservations aside. */
+/** The nodes by the first time at which each could take one pod of a census's role, reservations and preemptible work aside. */
 export function outlookOf(census: Census, present: Room, among?: ReadonlySet<Node>): Ranking {
   return census.ranking(among ?? present, (node) => {
     if (!census.allows(node) || among?.has(node) === false) return Infinity;
@@ -14,10 +14,13 @@ export function outlookOf(census: Census, present: Room, among?: ReadonlySet<Nod
   });
 }
 
-function freedAt({ byEnd }: Node, resource: number, lacking: number): number {
+function freedAt({ byEnd, preemptible }: Node, resource: number, lacking: number): number {
+  for (const booking of preemptible > 0 ? byEnd : [])
+    if (booking.kind !== "reservation" && booking.owner.preemptible) lacking -= amountOf(booking, resource);
   if (lacking <= 0) return -Infinity;
   for (const booking of byEnd) {
-    if (booking.kind !== "reservation") lacking -= amountOf(booking, resource);
+    if (booking.kind !== "reservation" && !(preemptible > 0 && booking.owner.preemptible))
+      lacking -= amountOf(booking, resource);
     if (lacking <= 0) return booking.end;
   }
   return Infinity;

@@ -270,6 +270,7 @@ export class Timeline {
     this.#plot(booking, sign);
     if (isIrregular(booking)) booking.node.irregular += sign;
     if (booking.guardedFrom !== undefined) booking.node.guarded += sign;
+    if (booking.owner.preemptible) booking.node.preemptible += sign;
     if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
     if (booking.kind === "allocation") this.mix.count(booking.pod.role, sign);
