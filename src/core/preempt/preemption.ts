@@ -61,8 +61,9 @@ export class Preemption {
     if (!reclaims && !this.outranksAny(demand, ceiling)) return undefined;
     const room = this.#timeline.room(
       `without victims below ${ceiling}${reclaims ? " or preemptible" : ""}`,
-      ({ owner, leaving, stuck }) =>
+      ({ owner, leaving, stuck, cause }) =>
         stuck !== undefined ||
+        cause === "preemption" ||
         !(leaving || (owner.evictable && owner.priority < ceiling) || (reclaims && owner.preemptible)),
     );
     return lacksRoom(demand, room) ? undefined : { room, reclaims };

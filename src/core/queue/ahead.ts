@@ -30,7 +30,9 @@ export class Ahead {
   ignores(demand: Demand): boolean {
     const { feasibility, preemption } = this.#parts;
     if (!demand.mayBePassedOver || !this.#mayIgnore || !this.depth.ignores(demand)) return false;
-    const evicts = this.#outranksAny(demand) && preemption.precheck(demand, false) !== undefined;
+    const evicts =
+      this.#outranksAny(demand) &&
+      (demand.verdict?.type === "preempt" || preemption.precheck(demand, false) !== undefined);
     return !evicts && !feasibility.hopeless(demand);
   }
 
