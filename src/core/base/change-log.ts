@@ -19,6 +19,10 @@ export class ChangeLog {
     this.#dropped += KEPT;
   }
 
+  hasChanged(slot: number, since: number): boolean {
+    return (this.#latest[slot] ?? 0) > since;
+  }
+
   /** Visits each slot that changed since `version`, or all `slots` if that is too long ago. */
   replay(version: number, slots: number, visit: (slot: number) => void): void {
     if (version === this.version) return;

@@ -96,7 +96,7 @@ export class Matcher {
           .nodes()
           .filter((node) => bounds?.nodes?.has(node) ?? true);
       const match =
-        (bounds?.nodes ? undefined : this.#onShortlists(demand, view, few, opensThen)) ??
+        (bounds?.nodes ? undefined : this.#onShortlists(demand, view, few, opensThen, true)) ??
         this.attempt(demand, view, demand.roles.map(everywhere), opensThen);
       if (match.kind === "fit") return { at, placement: match.placement };
       if (!effort) continue;
@@ -143,19 +143,26 @@ export class Matcher {
   /**
    * A placement for which the roles that have plenty of nodes are tried on only a few.
    * @param few by role: all of its nodes, or nothing if there are plenty
+   * @param roughly any few will do, where the cheapest cannot be told
    */
   #onShortlists(
     demand: Demand,
     view: View,
     few: readonly (readonly Node[] | undefined)[],
     opens: (choice: Choice) => boolean,
+    roughly = false,
   ): Match | undefined {
     if (
       !few.includes(undefined) ||
       (dependsOnPodRules(this.#timeline, demand) && !keepsToItself(this.#timeline, demand))
     )
       return undefined;
-    const lists = few.map((nodes, role) => nodes ?? shortlistOf(this.#timeline, this.#policy, demand, role));
+    const lists = demand.roles.map(
+      ({ role }, i) =>
+        few[i] ??
+        shortlistOf(this.#timeline, this.#policy, demand, i) ??
+        (roughly ? this.#timeline.present.census(role).nodes(MANY_NODES) : undefined),
+    );
     if (lists.includes(undefined)) return undefined;
     // A node that one role has taken may then be the cheapest for the next.
     const all = [...new Set(lists.flatMap((nodes) => nodes ?? []))];

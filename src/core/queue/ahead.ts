@@ -36,10 +36,10 @@ export class Ahead {
     return !evicts && !feasibility.hopeless(demand);
   }
 
-  /** While this is the same, `ignores` says the same of each demand of that one's priority. Nothing if there is no telling. */
-  termsOfIgnoring(demand: Demand): unknown {
+  /** While this is the same, what `ignores` has said of the demands of that one's priority stands. Nothing if there is no telling. */
+  termsOfIgnoring(demand: Demand, now: number): unknown {
     if (!this.#mayIgnore || !this.depth.isSpent || this.#outranksAny(demand)) return undefined;
-    return this.depth.hasUncontested ? this.depth.nodes : this.#parts.timeline.lasting.changes.version;
+    return this.depth.hasUncontested ? this.depth.nodes : this.#parts.feasibility.eraAt(now);
   }
 
   get #mayIgnore(): boolean {

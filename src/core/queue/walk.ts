@@ -65,7 +65,8 @@ export class Walk {
         backfill = parking.backfillOf(first.priority);
       }
       const ahead = this.#seen;
-      const terms = ahead < ALWAYS_JUDGED ? undefined : this.#pass.ahead.termsOfIgnoring(first);
+      const terms =
+        ahead < ALWAYS_JUDGED ? undefined : this.#pass.ahead.termsOfIgnoring(first, this.#pass.now);
       const survey = parking.surveyOf(section, terms);
       if (survey.awake.length < section.length) this.#unrest.noteKeptOut();
       const awake: number[] = [];
@@ -79,7 +80,8 @@ export class Walk {
       }
       this.#seen = ahead + section.length;
       survey.awake = awake;
-      if (terms !== undefined && this.#pass.ahead.termsOfIgnoring(first) !== terms) survey.spend();
+      if (terms !== undefined && this.#pass.ahead.termsOfIgnoring(first, this.#pass.now) !== terms)
+        survey.spend();
     }
     yield* this.#turnsOf(backfill);
   }

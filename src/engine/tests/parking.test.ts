@@ -2,6 +2,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
 import { Ahead } from "../../core/queue/ahead.ts";
 import { Cohort } from "../../core/queue/cohort.ts";
+import { roleOf } from "../../sim/job.ts";
 import { Random } from "../../sim/random.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
 import { cpus, GPU, gpus, ms, nodes, Stage, times } from "./stage.fixture.ts";
@@ -102,6 +103,15 @@ describe("a group that is parked among 600", () => {
     stage.cluster.setNode({ ...stage.cluster.nodes.get("n2"), labels: {} });
     await stage.pass("1s");
     expect(stage.group("parked").wait.reason).toBe("NeverFits");
+  });
+
+  test("is told that a service has its only node, by the first pass a minute later", async () => {
+    const on = { nodeRules: { required: [[{ labels: selectorFor({ rack: "r2" }) }]] } };
+    const stage = await parked([roleOf({ [GPU]: 1, cpu: 60_000 }, on)]);
+    await stage.pod("service", cpus(10, { perpetual: true }), { node: "n2" });
+    await stage.pass("1m");
+    await makePasses(stage, 1);
+    expect(stage.group("parked").wait.reason).toBe("PermanentPods");
   });
 
   test("is told that it lacks room again, after a turn in which only its topology kept it out", async () => {

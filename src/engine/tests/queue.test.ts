@@ -205,3 +205,14 @@ describe("node choice", () => {
     expect(stage.group("two").wait.message).toContain("2 nodes outside Berth's nodeSelector");
   });
 });
+
+test("a gang that needs one rack is told so once services have filled the rack that it fitted in", async () => {
+  const stage = new Stage(nodes(4, { gpu: 1 }, (i) => ({ rack: i < 2 ? "a" : `b${i}` })));
+  const service = gpus(1, { perpetual: true });
+  await stage.job("running", times(4, gpus(1)), { limit: "1h" });
+  await stage.job("racked", times(2, gpus(1)), { limit: "1h", topology: { required: "rack" } });
+  await stage.pod("elsewhere", service, { node: "n3" });
+  expect(stage.group("racked").estimate).toMatchObject({ reserved: true });
+  await stage.pod("in-the-way", service, { node: "n0" });
+  expect(stage.group("racked").wait.reason).toBe("PermanentPods");
+});
