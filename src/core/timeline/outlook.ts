@@ -30,12 +30,10 @@ function freedAt({ byEnd, preemptible }: Node, resource: number, lacking: number
 export function firstGapOn(node: Node, { needs }: Census, from: number, ms: number): number {
   // The tracks do not know that a pod with no limit may use the room of a reservation that is far off.
   const stayMs = ms === Infinity && node.guarded > 0 ? 0 : ms;
-  let at = from;
-  for (let i = 0, agreed = 0; agreed < needs.length && at < Infinity; i = (i + 1) % needs.length) {
-    const { resource, amount } = needs[i]!;
-    const next = node.tracks[resource]?.firstGap(at, stayMs, (node.capacity[resource] ?? 0) - amount) ?? at;
-    agreed = next === at ? agreed + 1 : 1;
-    at = next;
+  for (const { resource, amount } of needs) {
+    const at = node.tracks[resource]?.firstGap(from, stayMs, (node.capacity[resource] ?? 0) - amount) ?? from;
+    // The scarcest comes first, and most searches end before they would have to ask about the rest.
+    if (at > from) return at;
   }
-  return at;
+  return from;
 }
