@@ -181,7 +181,7 @@ export class Engine {
     yield* this.#schedule();
     requeueIncomplete(state);
     yield* this.#review();
-    if (this.#forecaster.dueAt <= now) {
+    if (this.#forecaster.dueAt() <= now) {
       yield* this.#forecaster.run();
       yield* this.#review();
     }
@@ -272,7 +272,7 @@ export class Engine {
     return Math.min(
       nextAlarm(state),
       this.#planDueAt,
-      this.#forecaster.dueAt,
+      this.#forecaster.dueAt(),
       state.leaseAudit.dueAt,
       state.tenants.dueAt,
     );

@@ -28,13 +28,13 @@ export class Forecaster {
     this.#clock = clock;
   }
 
-  get dueAt(): number {
-    const { settings, journal, line, planner, now } = this.#state;
+  dueAt(): number {
+    const { settings, journal, line, planner } = this.#state;
+    if (planner.forecastsOutdated) this.outdate();
     if (settings.forecastDepth === 0 || line.demands.all.length + this.#told.size === 0) return Infinity;
     // A pass that is about to come would outdate the round at once, and bindings should not wait for it.
     const yields = planner.stale || journal.effects.length > 0;
-    const outdatedAt = Math.min(this.#outdatedAt, planner.forecastsOutdated ? now : Infinity);
-    return Math.max(this.#nextAt, outdatedAt + (yields ? SHORTEST_INTERVAL_MS : 0));
+    return Math.max(this.#nextAt, this.#outdatedAt + (yields ? SHORTEST_INTERVAL_MS : 0));
   }
 
   outdate(): void {

@@ -75,7 +75,10 @@ function misfitByDomains(timeline: Timeline, demand: Demand, room: Room, view: V
   return undefined;
 }
 
-/** False if some role's nodes, which are by role, have too little room for it, or have that in too few domains. */
+/**
+ * False if some role has too little room on its nodes, or has that in too few domains.
+ * @param nodes by role
+ */
 export function mayHold(
   timeline: Timeline,
   demand: Demand,

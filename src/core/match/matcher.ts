@@ -13,7 +13,7 @@ import type { NodePolicy } from "./node-policy.ts";
 import { type Match, Placer } from "./placer.ts";
 import { keepsTo, Quotas } from "./quotas.ts";
 import { dependsOnPodRules, keepsToItself } from "./rule-scope.ts";
-import { isPlentiful, MANY_NODES, shortlistOf } from "./shortlist.ts";
+import { cheapestNodes, isPlentiful, MANY_NODES, shortlistOf } from "./shortlist.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
 
@@ -143,7 +143,7 @@ export class Matcher {
   /**
    * A placement for which the roles that have plenty of nodes are tried on only a few.
    * @param few by role: all of its nodes, or nothing if there are plenty
-   * @param roughly any few will do, where the cheapest cannot be told
+   * @param roughly the nodes that the policy likes best will do, though topology or flavors might prefer others
    */
   #onShortlists(
     demand: Demand,
@@ -161,7 +161,7 @@ export class Matcher {
       ({ role }, i) =>
         few[i] ??
         shortlistOf(this.#timeline, this.#policy, demand, i) ??
-        (roughly ? this.#timeline.present.census(role).nodes(MANY_NODES) : undefined),
+        (roughly ? cheapestNodes(this.#timeline, this.#policy, role) : undefined),
     );
     if (lists.includes(undefined)) return undefined;
     // A node that one role has taken may then be the cheapest for the next.

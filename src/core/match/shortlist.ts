@@ -1,4 +1,5 @@
 import { groupBy, sum } from "../base/collections.ts";
+import type { Role } from "../model/specs.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
@@ -100,6 +101,14 @@ function inTightestDomains({ graph, present, reserved }: Timeline, demand: Deman
     key,
     tightest.map(({ value }) => value),
   ).filter(isOpen);
+}
+
+/** The first many of the nodes that have room now, as the policy and the role's own preferences order them. */
+export function cheapestNodes(timeline: Timeline, policy: NodePolicy, role: Role): Node[] {
+  const nodes: Node[] = [];
+  for (const node of byCost(timeline, policy, timeline.present.census(role)))
+    if (nodes.push(node) === MANY_NODES) break;
+  return nodes;
 }
 
 function byCost({ present }: Timeline, policy: NodePolicy, census: Census): Iterable<Node> {

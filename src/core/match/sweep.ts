@@ -148,9 +148,9 @@ export class Sweep {
   }
 
   *times(from: number, latest: number): Generator<number> {
-    const { endings, present } = this.#timeline;
+    const { endings } = this.#timeline;
     const approaches = this.#censuses.flatMap((census): Approach | [] => {
-      const outlook = census && outlookOf(census, present, this.#bounds.nodes);
+      const outlook = census && outlookOf(this.#timeline, census, this.#bounds.nodes);
       const rest = outlook?.[Symbol.iterator]();
       return outlook && rest ? { outlook, rest, next: rest.next().value } : [];
     });
@@ -214,7 +214,7 @@ export class Sweep {
     this.#visits.set(node, visit);
     if (this.#bounds.nodes?.has(node) === false) return visit;
     if (node.reservations > 0) this.#reserved.push(visit);
-    for (const booking of node.preemptible > 0 ? node.byEnd : [])
+    for (const booking of timeline.borrowers.size > 0 ? node.byEnd : [])
       if (timeline.isBorrowed(booking)) this.#free(visit, booking);
     this.#update(visit);
     return visit;
@@ -229,7 +229,7 @@ export class Sweep {
       visit.nextAt = gapAt;
     } else {
       this.#follow(visit);
-      if (visit.passed + node.preemptible > 0) this.#recount(visit);
+      if (visit.passed + this.#timeline.borrowers.size > 0) this.#recount(visit);
       else
         for (const [role, census] of this.#censuses.entries()) this.#set(visit, role, census?.on(node) ?? 0);
       visit.nextAt = node.byEnd[visit.passed]?.end ?? Infinity;

@@ -4,7 +4,7 @@ import { ensure, sum } from "../base/collections.ts";
 import type { Demand } from "../match/demand.ts";
 import { isPlentiful } from "../match/shortlist.ts";
 import type { Node, Owner } from "../timeline/booking.ts";
-import { nodesIn } from "../timeline/division.ts";
+import { nodesIn, slotsByDomain } from "../timeline/division.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { rankOf } from "./rights.ts";
@@ -87,8 +87,8 @@ function* byDomains(
     return lacks.every((pods) => pods <= 0);
   };
 
-  const untried = new Set<string>();
-  let [wanted, rank] = [FIRST_DOMAINS, -Infinity];
+  const untried = new Set(emptiestDomains(timeline, demand, key));
+  let [wanted, rank] = [untried.size + FIRST_DOMAINS, Infinity];
   for (const owner of owners) {
     if (untried.size >= wanted || (untried.size > 0 && rankOf(demand, owner) > rank)) {
       yield { nodes: nodesIn(graph, key, untried), rank };
@@ -101,5 +101,22 @@ function* byDomains(
       if (value !== undefined && holdsWithout(node, value)) untried.add(value);
     }
   }
-  yield { nodes: nodesIn(graph, key, untried), rank };
+  if (rank < Infinity) yield { nodes: nodesIn(graph, key, untried), rank };
+}
+
+/** Where few must go, the loss can be the least though none of them is among the cheapest. */
+function emptiestDomains(timeline: Timeline, { roles }: Demand, key: string): string[] {
+  const parts = roles.map(({ role, pods }) => ({
+    census: stayingRoom(timeline).census(role),
+    pods: pods.length,
+  }));
+  return slotsByDomain(timeline.graph, key)
+    .map(([value, slots]) => ({
+      value,
+      part: Math.min(...parts.map(({ census, pods }) => census.onSlots(slots) / pods)),
+    }))
+    .filter(({ part }) => part > 0)
+    .sort((a, b) => b.part - a.part)
+    .slice(0, FIRST_DOMAINS)
+    .map(({ value }) => value);
 }

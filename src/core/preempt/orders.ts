@@ -1,6 +1,7 @@
-import { ensure } from "../base/collections.ts";
+import { ensure, sum } from "../base/collections.ts";
 import { SECOND } from "../base/duration.ts";
 import type { Booking, Need, Node, Owner, Placement } from "../timeline/booking.ts";
+import { amountOf } from "../timeline/booking.ts";
 import type { ResourceGraph } from "../timeline/graph.ts";
 import type { View } from "../timeline/view.ts";
 
@@ -35,6 +36,9 @@ export interface Candidates {
   readonly losses: ReadonlyMap<Owner, Loss>;
   /** Of the preemptor's largest role. */
   readonly needs: readonly Need[];
+  readonly pods: number;
+  /** The label whose value its pods must share. */
+  readonly required: string | undefined;
   readonly nodes: readonly Node[];
   /** Where the preemptor would go if they all went. */
   readonly placement: Placement;
@@ -57,6 +61,8 @@ export function victimOrders(candidates: Candidates): Owner[][][] {
     .sort((a, b) => a.work - b.work)
     .map(({ owners }) => owners);
   const orders = [[...clearings, ...cheapest], cheapest, by(({ work, share }) => work / share)];
+  const { required } = candidates;
+  if (required) orders.push(byDomain(candidates, required, [...clearings, ...cheapest].flat()));
   // A tenant gives up only what it has borrowed, and a small victim can use that up before the one that counts.
   const bounded = [...candidates.losses.keys()].some(({ account }) => account?.assured);
   if (!bounded) return orders;
@@ -66,6 +72,43 @@ export function victimOrders(candidates: Candidates): Owner[][][] {
     candidates.placement.flatMap(({ node }) => Array.from(node.bookings, ({ owner }) => owner)),
   );
   return [...orders, largest, largest.filter((batch) => batch.some((owner) => inTheWay.has(owner)))];
+}
+
+/** For each domain, those from the front of an order who would make room enough in it. The least loss comes first. */
+function byDomain(
+  { losses, needs, pods, nodes, view }: Candidates,
+  key: string,
+  order: readonly Owner[],
+): Owner[][] {
+  const podsIn = (free: readonly number[]): number =>
+    Math.max(0, Math.floor(Math.min(pods, ...needs.map(({ amount }, i) => free[i]! / amount))));
+  const domains = new Map<string | undefined, { missing: number; owners: Set<Owner> }>();
+  const rooms = new Map(
+    nodes.map((node) => {
+      const free = needs.map(({ resource }) => view.free(node, resource));
+      const domain = ensure(domains, node.domain(key), () => ({ missing: pods, owners: new Set<Owner>() }));
+      domain.missing -= podsIn(free);
+      return [node, { free, domain }];
+    }),
+  );
+  for (const owner of new Set(order)) {
+    for (const booking of owner.bookings) {
+      const { free, domain } = (booking.leaving ? undefined : rooms.get(booking.node)) ?? {};
+      if (!free || !domain || domain.missing <= 0) continue;
+      domain.missing += podsIn(free);
+      for (const [i, { resource }] of needs.entries()) free[i]! += amountOf(booking, resource);
+      domain.missing -= podsIn(free);
+      domain.owners.add(owner);
+    }
+  }
+  return [...domains]
+    .flatMap(([value, { missing, owners }]) =>
+      value === undefined || missing > 0
+        ? []
+        : { owners, work: sum(owners, (owner) => losses.get(owner)!.work) },
+    )
+    .sort((a, b) => a.work - b.work)
+    .map(({ owners }) => [...owners]);
 }
 
 /** The cheapest way found to make room for one pod on a node. */

@@ -32,8 +32,10 @@ export interface Precheck {
   readonly reclaims: boolean;
 }
 
-/** An order of victims is given up once it needs this many, and several times those of the best so far. */
+/** An order is given up if this many from its front are not enough, and several times the best so far besides. */
 const MANY_VICTIMS = 128;
+/** Up to so many ranks are each tried, since more victims can do worse, as when the preemptor must be near one. */
+const FEW_RANKS = 8;
 
 /** Chooses victims: only with a complete plan, from the lowest priorities that will do, for the least work lost. */
 export class Preemption {
@@ -195,8 +197,12 @@ export class Preemption {
     const ranks = [...new Set([...losses.keys()].map((owner) => rankOf(demand, owner)))].sort(
       (a, b) => a - b,
     );
-    for (const highest of ranks) {
-      const tier = new Map([...losses].filter(([owner]) => rankOf(demand, owner) <= highest));
+    const upTo = (highest: number): Map<Owner, Loss> =>
+      new Map([...losses].filter(([owner]) => rankOf(demand, owner) <= highest));
+    const tooLow =
+      ranks.length > FEW_RANKS ? bisect(ranks, (rank) => !trial.without([...upTo(rank).keys()])) : 0;
+    for (const highest of ranks.slice(tooLow)) {
+      const tier = upTo(highest);
       const all = trial.without([...tier.keys()]);
       const eviction = all && this.#cheapest(demand, trial, tier, all);
       if (eviction) return eviction;
@@ -232,6 +238,8 @@ export class Preemption {
     const candidates = {
       losses,
       needs: graph.needs(largest.role),
+      pods: largest.pods.length,
+      required: demand.spec.topology.required,
       nodes: trial.nodes,
       placement,
       view: trial.view(new Set()),

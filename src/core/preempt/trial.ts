@@ -86,7 +86,7 @@ export class Trial {
     return this.#nodes;
   }
 
-  /** It follows the set as that changes. */
+  /** A victim that is later taken out of the set is back in the view. */
   view(victims: ReadonlySet<Owner>): View {
     const gone = (booking: Booking): boolean =>
       !booking.stuck && (booking.leaving || victims.has(booking.owner));
@@ -127,7 +127,7 @@ export class Trial {
     return match.kind === "fit" ? { victims, placement: match.placement } : undefined;
   }
 
-  /** The fewest from the front of a list that are enough, if `most` are. Most need few, so it starts small. */
+  /** The fewest from the front of a list that are enough. It starts small, and gives up at `most`. */
   shortestPrefix(order: Iterator<Owner>, most: number): Eviction | undefined {
     const drawn: Owner[] = [];
     const draw = (count: number): number => {

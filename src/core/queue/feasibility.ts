@@ -55,6 +55,11 @@ export class Feasibility {
     return this.#era;
   }
 
+  /** When a pass is due to begin the next era. */
+  get dueAt(): number {
+    return this.#era.version === this.#timeline.lasting.changes.version ? Infinity : this.#era.since + MINUTE;
+  }
+
   /** False if its roles, which each have room on those nodes, could never have that together. */
   mayFitOn(demand: Demand, nodes: readonly Node[]): boolean {
     const { lasting } = this.#timeline;

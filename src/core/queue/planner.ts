@@ -114,7 +114,8 @@ export class Planner {
 
   /** When a pass is next due even if nothing changes. */
   dueAfter(now: number): number {
-    return this.#parts.promises.nextAfter(now);
+    const { promises, feasibility } = this.#parts;
+    return Math.min(promises.nextAfter(now), feasibility.dueAt > now ? feasibility.dueAt : Infinity);
   }
 
   /**

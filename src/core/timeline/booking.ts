@@ -37,8 +37,6 @@ export class Node {
   reservations = 0;
   /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
   irregular = 0;
-  /** How many are of preemptible work. */
-  preemptible = 0;
   /** How many have a `guardedFrom`. */
   guarded = 0;
   /** How many have devices that a count does not account for: see `isUncounted`. */

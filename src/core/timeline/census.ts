@@ -102,9 +102,10 @@ export class Census {
   /**
    * The nodes in an order that depends on the role, and on nothing but each node and what the room counts on it.
    * @param key stands for that order, which is kept up to date for as long as the key lives
+   * @param changes for an order that depends on more of a node than that
    */
-  ranking(key: object, scoreOf: (node: Node) => number): Ranking {
-    return ensure(this.#rankings, key, () => new Ranking(this.#room.graph, this.#room.changes, scoreOf));
+  ranking(key: object, scoreOf: (node: Node) => number, changes = this.#room.changes): Ranking {
+    return ensure(this.#rankings, key, () => new Ranking(this.#room.graph, changes, scoreOf));
   }
 
   /** The refusals as they stand. Few are ever read, so they are only put into words on demand. */

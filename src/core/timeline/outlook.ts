@@ -1,25 +1,28 @@
 import { amountOf, type Node } from "./booking.ts";
 import type { Census } from "./census.ts";
 import type { Ranking } from "./ranking.ts";
-import type { Room } from "./room.ts";
+import type { Timeline } from "./timeline.ts";
 
-/** The nodes by the first time at which each could take one pod of a census's role, reservations and preemptible work aside. */
-export function outlookOf(census: Census, present: Room, among?: ReadonlySet<Node>): Ranking {
-  return census.ranking(among ?? present, (node) => {
+/** The nodes by the first time at which each could take one pod of a census's role, reservations and borrowers aside. */
+export function outlookOf(timeline: Timeline, census: Census, among?: ReadonlySet<Node>): Ranking {
+  const scoreOf = (node: Node): number => {
     if (!census.allows(node) || among?.has(node) === false) return Infinity;
     let at = -Infinity;
     for (const { resource, amount } of census.needs)
-      at = Math.max(at, freedAt(node, resource, amount - present.free(node, resource)));
+      at = Math.max(at, freedAt(timeline, node, resource, amount));
     return at;
-  });
+  };
+  return census.ranking(among ?? timeline, scoreOf, timeline.outlookChanges);
 }
 
-function freedAt({ byEnd, preemptible }: Node, resource: number, lacking: number): number {
-  for (const booking of preemptible > 0 ? byEnd : [])
-    if (booking.kind !== "reservation" && booking.owner.preemptible) lacking -= amountOf(booking, resource);
+function freedAt(timeline: Timeline, node: Node, resource: number, amount: number): number {
+  let lacking = amount - timeline.present.free(node, resource);
+  const lends = timeline.borrowers.size > 0;
+  for (const booking of lends ? node.byEnd : [])
+    if (timeline.isBorrowed(booking)) lacking -= amountOf(booking, resource);
   if (lacking <= 0) return -Infinity;
-  for (const booking of byEnd) {
-    if (booking.kind !== "reservation" && !(preemptible > 0 && booking.owner.preemptible))
+  for (const booking of node.byEnd) {
+    if (booking.kind !== "reservation" && !(lends && timeline.isBorrowed(booking)))
       lacking -= amountOf(booking, resource);
     if (lacking <= 0) return booking.end;
   }

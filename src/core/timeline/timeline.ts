@@ -1,3 +1,4 @@
+import { ChangeLog } from "../base/change-log.ts";
 import { Cache, ensure, SetMap } from "../base/collections.ts";
 import { Track } from "../base/track.ts";
 import { flavorOf, NO_FLAVOR } from "../model/flavors.ts";
@@ -53,6 +54,8 @@ export class Timeline {
   readonly stuck = new Set<Booking>();
   /** The room that running gangs keep in case they lose a member. Preemptible work may use it. */
   readonly spares = new Set<Booking>();
+  /** The nodes that may free up at other times than they would have, reservations aside. */
+  readonly outlookChanges = new ChangeLog();
   /** Rises with every change that lasts. */
   revision = 0;
   readonly #filters = new Cache<NodeFilter>();
@@ -83,6 +86,7 @@ export class Timeline {
     this.graph.describe(node, spec);
     if (spec && !spec.pool) this.#setFlavor(node, flavorOf(this.graph.layout.flavors ?? [], spec.labels));
     for (const room of this.#rooms.values()) room.resize(node, before);
+    this.outlookChanges.note(node.slot);
     this.graph.retire(node);
     this.revision++;
   }
@@ -270,7 +274,6 @@ export class Timeline {
     this.#plot(booking, sign);
     if (isIrregular(booking)) booking.node.irregular += sign;
     if (booking.guardedFrom !== undefined) booking.node.guarded += sign;
-    if (booking.owner.preemptible) booking.node.preemptible += sign;
     if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
     if (booking.kind === "allocation") this.mix.count(booking.pod.role, sign);
@@ -286,6 +289,7 @@ export class Timeline {
   }
 
   #plot(booking: Booking, sign: 1 | -1): void {
+    if (booking.kind !== "reservation") this.outlookChanges.note(booking.node.slot);
     if (this.isBorrowed(booking)) return;
     const { tracks } = booking.node;
     const start = booking.kind === "reservation" ? booking.start : -Infinity;

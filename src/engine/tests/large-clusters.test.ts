@@ -1,5 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Matcher } from "../../core/match/matcher.ts";
 import { selectorFor } from "../../core/model/labels.ts";
+import { Preemption } from "../../core/preempt/preemption.ts";
 import { Trial } from "../../core/preempt/trial.ts";
 import { nodeOf, roleOf } from "../../sim/job.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
@@ -119,4 +121,64 @@ describe("a gang that needs one rack of a hundred", () => {
     await stage.job("urgent", times(4, gpus(1)), urgent);
     expect(stage.jobsThat("evicted")).toEqual(["young0"]);
   });
+});
+
+test.for([48, 320])(
+  "on %i nodes, a gang evicts one group from a rack that is nearly free, and not a whole younger rack",
+  async (count) => {
+    const stage = new Stage(nodes(count, { gpu: 1 }, (i) => ({ rack: `r${i >> 4}`, first: `${i < 16}` })));
+    const on = (first) => [gpus(1, { nodeRules: { required: [[{ labels: selectorFor({ first }) }]] } })];
+    await submit(stage, 1, "lone", on("true"));
+    await submit(stage, count - 16, "other", on("false"));
+    await stage.pass("5h");
+    await stage.job("urgent", times(16, gpus(1)), { priority: 10, topology: { required: "rack" } });
+    expect(stage.jobsThat("evicted")).toEqual(["lone0"]);
+  },
+);
+
+test("of a hundred priorities, a gang evicts the lowest that will do", async () => {
+  const stage = new Stage(nodes(100, { gpu: 1 }));
+  for (let priority = 0; priority < 100; priority++)
+    stage.plan(`at${priority}`, [gpus(1)], { priority }).start();
+  await stage.pass("1m");
+  await stage.job("urgent", times(12, gpus(1)), { priority: 1000 });
+  expect(new Set(stage.jobsThat("evicted"))).toEqual(new Set(Array.from({ length: 12 }, (_, i) => `at${i}`)));
+});
+
+test("a launcher is promised a node without GPUs, though its gang prefers one rack", async () => {
+  const some = (count, name, cpu, gpu) =>
+    Array.from({ length: count }, (_, i) =>
+      nodeOf(`${name}${i}`, { cpu, [GPU]: gpu }, { rack: name === "n" ? `r${i}` : "big" }),
+    );
+  const stage = new Stage([...some(300, "n", 8000, 1), ...some(20, "p", 8000, 0), ...some(2, "q", 1000, 8)]);
+  await stage.job("running", times(2, gpus(8)), { limit: "1h" });
+  await stage.job("mpi", [cpus(4), ...times(2, gpus(8))], { limit: "1h", topology: { preferred: "rack" } });
+  await stage.job("small", times(300, roleOf({ [GPU]: 1, cpu: 8000 })), { limit: "5h" });
+  expect(stage.where("small")).toHaveLength(300);
+});
+
+test("a gang whose launcher cannot be in its workers' rack is not searched for on nodes that nobody contests", async () => {
+  const plain = [0, 1].map((i) => nodeOf(`plain${i}`, { cpu: 8000 }, { rack: "small" }));
+  const stage = new Stage([...nodes(3, { gpu: 1, cpu: 8 }, () => ({ rack: "large" })), ...plain]);
+  await stage.job("running", times(5, cpus(8)), { limit: "1h" });
+  await stage.job("head", [roleOf({ [GPU]: 1, cpu: 8000 })], { limit: "1h" });
+  const searches = vi.spyOn(Matcher.prototype, "earliest");
+  onTestFinished(() => vi.restoreAllMocks());
+  await stage.job("mpi", [cpus(1), ...times(2, cpus(8))], { limit: "1h", topology: { required: "rack" } });
+  await stage.pass("5s");
+  expect(searches.mock.calls.filter(([, , , bounds]) => bounds?.nodes)).toEqual([]);
+  expect(stage.group("mpi").estimate.reserved).toBe(false);
+});
+
+test("a preemptor seeks no victims in room that is held for another", async () => {
+  const stage = new Stage(nodes(2, { gpu: 1 }));
+  await stage.job("low", times(2, gpus(1)), { stops: "30s" });
+  await stage.job("first", times(2, gpus(1)), { priority: 5 });
+  await stage.job("bystander", [cpus(1)]);
+  const plans = vi.spyOn(Preemption.prototype, "plan");
+  onTestFinished(() => vi.restoreAllMocks());
+  await stage.job("second", [gpus(1)], { priority: 10 });
+  expect(plans.mock.calls.filter(([{ priority }]) => priority === 10)).toEqual([]);
+  await stage.pass("1m");
+  expect(stage.where("second")).toHaveLength(1);
 });

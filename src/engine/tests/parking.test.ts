@@ -105,12 +105,11 @@ describe("a group that is parked among 600", () => {
     expect(stage.group("parked").wait.reason).toBe("NeverFits");
   });
 
-  test("is told that a service has its only node, by the first pass a minute later", async () => {
+  test("is told within a minute that a service has its only node", async () => {
     const on = { nodeRules: { required: [[{ labels: selectorFor({ rack: "r2" }) }]] } };
     const stage = await parked([roleOf({ [GPU]: 1, cpu: 60_000 }, on)]);
     await stage.pod("service", cpus(10, { perpetual: true }), { node: "n2" });
     await stage.pass("1m");
-    await makePasses(stage, 1);
     expect(stage.group("parked").wait.reason).toBe("PermanentPods");
   });
 
