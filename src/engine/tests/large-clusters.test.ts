@@ -173,12 +173,12 @@ test("a gang whose launcher cannot be in its workers' rack is not searched for o
 test("a preemptor seeks no victims in room that is held for another", async () => {
   const stage = new Stage(nodes(2, { gpu: 1 }));
   await stage.job("low", times(2, gpus(1)), { stops: "30s" });
-  await stage.job("first", times(2, gpus(1)), { priority: 5 });
+  await stage.job("first", times(2, gpus(1)), { priority: 5, limit: "1h" });
   await stage.job("bystander", [cpus(1)]);
   const plans = vi.spyOn(Preemption.prototype, "plan");
   onTestFinished(() => vi.restoreAllMocks());
   await stage.job("second", [gpus(1)], { priority: 10 });
-  expect(plans.mock.calls.filter(([{ priority }]) => priority === 10)).toEqual([]);
+  expect(plans.mock.calls.map(([{ priority }]) => priority)).not.toContain(10);
   await stage.pass("1m");
   expect(stage.where("second")).toHaveLength(1);
 });
