@@ -27,10 +27,7 @@ export function divisionBy(graph: ResourceGraph, key: string): Division {
   );
 }
 
-export function nodesByDomain(
-  graph: ResourceGraph,
-  key: string,
-): ReadonlyMap<string | undefined, readonly Node[]> {
+function nodesByDomain(graph: ResourceGraph, key: string): ReadonlyMap<string | undefined, readonly Node[]> {
   return graph.derived(`nodes by ${key}`, () => groupBy(graph.nodes, (node) => node.domain(key)));
 }
 
