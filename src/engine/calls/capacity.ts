@@ -29,8 +29,8 @@ export function capacityCalls({ call, callInSteps, sleep }: Engine): Capacity {
     return call(act);
   };
   return {
-    usage: () => call(usageOf),
-    usageByFlavor: () => call(usageByFlavorOf),
+    usage: () => callInSteps(usageOf),
+    usageByFlavor: () => callInSteps(usageByFlavorOf),
     nodes: () => call(nodesOf),
     liveUse: () => call(liveUseOf),
     plan: () => callInSteps(planOf),

@@ -49,13 +49,15 @@ export function nodesOf(state: Parts): NodeSpec[] {
   return inScope(state).flatMap(({ spec }) => (spec.pool ? [] : spec));
 }
 
-export function usageByFlavorOf(state: Parts): Record<string, Record<string, Usage>> {
+export function* usageByFlavorOf(state: Parts): Steps<Record<string, Record<string, Usage>>> {
   const flavored = state.timeline.graph.hasFlavors ? inScope(state).filter(({ node }) => node.flavor) : [];
-  const byFlavor = groupBy(flavored, ({ node }) => node.flavor);
-  return Object.fromEntries(Array.from(byFlavor, ([flavor, nodes]) => [flavor, usageOf(state, nodes)]));
+  const usages = new Map<string, Record<string, Usage>>();
+  for (const [flavor, nodes] of groupBy(flavored, ({ node }) => node.flavor))
+    usages.set(flavor, yield* usageOf(state, nodes));
+  return Object.fromEntries(usages);
 }
 
-export function usageOf(state: Parts, nodes = inScope(state)): Record<string, Usage> {
+export function* usageOf(state: Parts, nodes = inScope(state)): Steps<Record<string, Usage>> {
   const { timeline, now } = state;
   const usage = new Map<string, Tally>();
   const open: string[] = [];
@@ -94,6 +96,7 @@ export function usageOf(state: Parts, nodes = inScope(state)): Record<string, Us
       sum[closed ? "unavailable" : "reserved"] += idle - free;
       sum.free += free;
     }
+    yield;
   }
   const attached = timeline.graph.hasPooledDevices ? attachedTo(nodes.map(({ spec }) => spec)) : [];
   const amongOpen = surplusOf(attached, open);
