@@ -96,9 +96,8 @@ export class Walk {
     const pass = this.#pass;
     const { verdict, limited, leastMs } = demand;
     const ignored = pass.ahead.ignores(demand);
-    const waits =
-      ignored && this.#seen > ALWAYS_JUDGED && leastMs !== undefined && !this.#isOverQuota(demand);
-    if (waits && verdict instanceof StandingRefusal) {
+    const mayWait = ignored && this.#seen > ALWAYS_JUDGED && leastMs !== undefined;
+    if (mayWait && verdict instanceof StandingRefusal && !this.#isOverQuota(demand)) {
       // Any start may take its tenant to its limit, and that changes no section.
       const ticket = (limited ? undefined : survey) ?? this.#passTicket!;
       this.#unrest.noteKeptOut();
