@@ -11,4 +11,4 @@ export function interner<T>(keyOf: (value: T) => string): (value: T) => T {
   };
 }
 
-export const shared = interner<string>((text) => text);
+export const interned = interner<string>((text) => text);

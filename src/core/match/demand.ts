@@ -1,6 +1,6 @@
 import type { NonEmpty } from "../base/collections.ts";
 import { groupBy } from "../base/collections.ts";
-import { shared } from "../base/intern.ts";
+import { interned } from "../base/intern.ts";
 import type { Note } from "../base/memo.ts";
 import { mostAmountsOf } from "../devices/amounts.ts";
 import { type Amounts, maxAmounts } from "../model/amounts.ts";
@@ -182,7 +182,7 @@ export class Demand {
     this.limited = account?.unbounded === false;
     if (account?.flavored && account.bars(this.amounts))
       roles.push(`within the limit of ${account.quota.name}`);
-    this.commonShape = shared(
+    this.commonShape = interned(
       [priority, preemptible, preempts, topology.required, domain, ...roles].join("|"),
     );
   }
@@ -202,7 +202,7 @@ export class Demand {
       const bound =
         banned?.length || laterPodSet || pods.some(({ volumes }) => volumes) || this.#sharesClaims;
       const rules = bound ? undefined : patternOf(this.roles);
-      this.#pattern = rules === undefined ? "" : shared(this.#shapeWith(rules));
+      this.#pattern = rules === undefined ? "" : interned(this.#shapeWith(rules));
     }
     return this.#pattern || undefined;
   }

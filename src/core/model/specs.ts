@@ -1,5 +1,5 @@
 import { ensure } from "../base/collections.ts";
-import { interner, shared } from "../base/intern.ts";
+import { interned, interner } from "../base/intern.ts";
 import type { Amounts } from "./amounts.ts";
 import type { DeviceClaim, Inventory } from "./devices.ts";
 import type { Labels, Selector } from "./labels.ts";
@@ -99,18 +99,18 @@ export interface RoleSpec extends Lifetime {
 
 export function makeRole({ requests, perpetual, graceMs, claims, nodeRules, podRules }: RoleSpec): Role {
   const key = JSON.stringify({ requests, perpetual, graceMs, claims, nodeRules, podRules });
-  const nodeRulesKey = shared(JSON.stringify(nodeRules));
+  const nodeRulesKey = interned(JSON.stringify(nodeRules));
   // Field by field, so that all roles have one hidden class.
   return { requests, perpetual, graceMs, claims, nodeRules, podRules, key, nodeRulesKey };
 }
 
 const withoutRules = new WeakMap<Role, Role>();
-const sharedRole = interner<Role>(({ key }) => key);
+const internedRole = interner<Role>(({ key }) => key);
 
 /** The role as a count of room sees it. Most pod rules name their own job, so no two jobs would otherwise share a role. */
 export function withoutPodRules(role: Role): Role {
   if (!role.podRules) return role;
-  return ensure(withoutRules, role, () => sharedRole(makeRole({ ...role, podRules: undefined })));
+  return ensure(withoutRules, role, () => internedRole(makeRole({ ...role, podRules: undefined })));
 }
 
 /** Rules that a node passes or fails whatever runs on it. */

@@ -85,15 +85,10 @@ export class Ahead {
     this.#blocked ||= !this.#parts.strategy.backfills;
   }
 
-  /** For a demand that gets no reservation now, and could use one. */
-  countBlocked(demand: Demand): void {
-    this.depth.countBlocked(demand);
-  }
-
   /** For a demand that is to be judged out of its turn, and may then be blocked. */
   defer(demand: Demand): void {
     if (this.depth.hasUncontested && !this.#parts.feasibility.hopeless(demand.whole))
-      this.countBlocked(demand);
+      this.depth.countBlocked(demand);
   }
 
   /** Only the first demand that is due a reservation decides who is on borrowed room. */

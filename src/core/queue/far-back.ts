@@ -11,7 +11,7 @@ export const MOST_COMPRESSED = 64;
 
 /** Its room is still good, and its demand cannot start now. */
 export function staysInPlace(
-  { timeline, matcher }: Parts<"timeline" | "matcher" | "promises">,
+  { timeline, matcher }: Parts<"timeline" | "matcher">,
   demand: Demand,
   { at, bookings }: Promised,
   now: number,

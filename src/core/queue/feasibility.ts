@@ -45,10 +45,8 @@ export class Feasibility {
    * while only services come and go. The answer changes nothing for them but their reason.
    */
   eraAt(now: number): object {
-    const [{ version }, nodesVersion] = [
-      this.#timeline.lasting.changes,
-      this.#timeline.graph.changes.version,
-    ];
+    const { version } = this.#timeline.lasting.changes;
+    const nodesVersion = this.#timeline.graph.changes.version;
     const era = this.#era;
     if (nodesVersion !== era.nodesVersion || (version !== era.version && now >= era.since + MINUTE))
       this.#era = { version, nodesVersion, since: now };

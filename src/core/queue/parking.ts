@@ -1,9 +1,9 @@
 import type { Demand } from "../match/demand.ts";
 import { Backfill } from "./backfill.ts";
-import type { Ticket } from "./cohort.ts";
+import type { Ticket } from "./bucket.ts";
 import type { Section } from "./sections.ts";
 
-/** What a pass has found in one section. It is the ticket of those demands there that wait in cohorts. */
+/** What a pass has found in one section. It is the ticket of those demands there that wait in buckets. */
 export class Survey implements Ticket {
   valid = true;
   /** The indexes of the other demands, which every pass looks at. */
@@ -21,7 +21,7 @@ export class Survey implements Ticket {
   }
 }
 
-/** Keeps the cohorts from one pass to the next, so that a pass need not read the sections that are as they were. */
+/** Keeps the buckets from one pass to the next, so that a pass need not read the sections that are as they were. */
 export class Parking<D extends Demand> {
   #surveys = new Map<Section<D>, Survey>();
   #backfills = new Map<number, Backfill<D>>();

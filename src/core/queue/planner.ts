@@ -152,7 +152,7 @@ export class Planner {
       demand.verdict = verdict;
       demand.forgotten = verdict.type === "start";
       unrest.note(demand, before, verdict, promised);
-      if (verdict.type === "wait" && !verdict.hopeless) pass.ahead.countBlocked(demand);
+      if (verdict.type === "wait" && !verdict.hopeless) pass.ahead.depth.countBlocked(demand);
       yield isNews(before, verdict) ? [demand, verdict] : undefined;
       if (verdict.type !== "start") continue;
       blockedBeforeStart = this.#blockedByPodRules.size;

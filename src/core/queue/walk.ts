@@ -1,7 +1,7 @@
 import type { Demand } from "../match/demand.ts";
 import type { Quotas } from "../match/quotas.ts";
 import { Backfill } from "./backfill.ts";
-import type { Ticket } from "./cohort.ts";
+import type { Ticket } from "./bucket.ts";
 import type { Parking } from "./parking.ts";
 import type { Pass } from "./pass.ts";
 import { Sections } from "./sections.ts";
@@ -18,7 +18,7 @@ export class Walk {
   readonly #quotas: Quotas;
   readonly #unrest: Unrest;
   #seen = 0;
-  /** For those that wait in a cohort for this pass alone. */
+  /** For those that wait in a bucket for this pass alone. */
   #passTicket: Ticket | undefined;
 
   constructor(pass: Pass, shortfalls: Shortfalls, quotas: Quotas, unrest: Unrest) {
@@ -29,9 +29,7 @@ export class Walk {
   }
 
   *inOrder<D extends Demand>(line: Iterable<D>): Generator<D> {
-    for (const part of line instanceof Sections ? (line as Sections<D>).all : [line])
-      for (const demand of part)
-        if (++this.#seen <= ALWAYS_JUDGED || !this.#isPassedOver(demand)) yield demand;
+    for (const demand of line) if (++this.#seen <= ALWAYS_JUDGED || !this.#isPassedOver(demand)) yield demand;
   }
 
   /**

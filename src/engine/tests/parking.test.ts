@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { selectorFor } from "../../core/model/labels.ts";
 import { Ahead } from "../../core/queue/ahead.ts";
-import { Cohort } from "../../core/queue/cohort.ts";
+import { Bucket } from "../../core/queue/bucket.ts";
 import { roleOf } from "../../sim/job.ts";
 import { Random } from "../../sim/random.ts";
 import { sharing, tenant } from "./sharing.fixture.ts";
@@ -122,9 +122,9 @@ describe("a group that is parked among 600", () => {
     expect(stage.group("parked").wait.message).toContain("room for 1 now");
   });
 
-  test("is in a cohort that does not grow as others come and go", async () => {
+  test("is in a bucket that does not grow as others come and go", async () => {
     const stage = await parked(times(2, gpus(1)));
-    const turns = vi.spyOn(Cohort.prototype, "beginTurns");
+    const turns = vi.spyOn(Bucket.prototype, "beginTurns");
     for (let i = 0; i < 100; i++) {
       const neighbour = await stage.job("neighbour", times(3, gpus(1)), { limit: "1h" });
       neighbour.delete();

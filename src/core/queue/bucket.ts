@@ -10,7 +10,7 @@ export interface Place {
   readonly turn: number;
 }
 
-/** What a demand's place in a cohort rests on. */
+/** What a demand's place in a bucket rests on. */
 export interface Ticket {
   /** It holds for the pass that is under way. */
   readonly valid: boolean;
@@ -19,7 +19,7 @@ export interface Ticket {
 }
 
 /** Demands that share a refusal. They stand where the shortest of them would, and one count can rule them all out. */
-export class Cohort<D extends Demand> implements Place {
+export class Bucket<D extends Demand> implements Place {
   ms = Infinity;
   turn = 0;
   readonly #refusal: StandingRefusal;
@@ -34,7 +34,7 @@ export class Cohort<D extends Demand> implements Place {
   #anyUnlimited = false;
   /** How many there were when those whose tickets had lapsed were last dropped. */
   #prunedSize = 0;
-  /** Those that had room when this pass first came to the cohort, and have yet to have a turn. */
+  /** Those that had room when this pass first came to the bucket, and have yet to have a turn. */
   #hopeful: Heap<number> | undefined;
 
   constructor(refusal: StandingRefusal) {
@@ -60,7 +60,7 @@ export class Cohort<D extends Demand> implements Place {
     this.#hopeful = undefined;
   }
 
-  /** Whether any that has yet to have a turn might have room. If so, the cohort moves to the place of the shortest. */
+  /** Whether any that has yet to have a turn might have room. If so, the bucket moves to the place of the shortest. */
   advance(now: number): boolean {
     const hasRoom = (leastMs: number): boolean => !this.#refusal.holds(now, now + leastMs);
     const some =
@@ -78,7 +78,7 @@ export class Cohort<D extends Demand> implements Place {
     return next !== undefined;
   }
 
-  /** The one to whose place the cohort has advanced. */
+  /** The one to whose place the bucket has advanced. */
   take(): D {
     const next = this.#hopeful!.pop()!;
     this.#tickets[next]!.spend();
