@@ -49,7 +49,7 @@ export function readers() {
   async function put(...manifests: object[]): Promise<void> {
     for (const manifest of manifests as { kind: string }[])
       watchers[manifest.kind]?.put(stored(manifest) as never);
-    await Promise.resolve();
+    await catalog.settled();
   }
 
   return { put, slices, nodes, pods, events, reads };
