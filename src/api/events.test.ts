@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get, type IncomingMessage } from "node:http";
 import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { setImmediate } from "node:timers/promises";
+import { finished } from "node:stream/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { memoryApi, view } from "../../test/support/memory-api.ts";
 import { Problem } from "../http/problem.ts";
@@ -25,6 +25,14 @@ function groupsIn(stream: string): Group[] {
   );
 }
 
+/** The groups that come from now on, once there are that many. */
+async function sentTo(stream: IncomingMessage, count: number): Promise<Group[]> {
+  let received = "";
+  stream.on("data", (chunk) => (received += chunk));
+  await expect.poll(() => groupsIn(received).length, { timeout: 20_000 }).toBe(count);
+  return groupsIn(received);
+}
+
 test("each stream gets the changes of its namespace, and ends when the server closes", async () => {
   const { app, queue, listen } = memoryApi();
   const url = `${await listen()}/v1/events`;
@@ -33,29 +41,24 @@ test("each stream gets the changes of its namespace, and ends when the server cl
   queue.line = [view(1), view(2, { namespace: "nlp", wait })];
   queue.publish(queue.line);
   queue.publish([view(1, { state: "finished", outcome: "Failed", endedAt: 0 })]);
-  await app.close();
 
-  expect(groupsIn(await text(everything))).toMatchObject([
-    { position: 1 },
-    { position: 2 },
-    { reason: "Failed" },
-  ]);
-  expect(groupsIn(await text(nlp))).toMatchObject([
-    { name: "train-2", position: 2, message: "two\n\nlines" },
-  ]);
+  expect(await sentTo(everything, 3)).toMatchObject([{ position: 1 }, { position: 2 }, { reason: "Failed" }]);
+  expect(await sentTo(nlp, 1)).toMatchObject([{ name: "train-2", position: 2, message: "two\n\nlines" }]);
+  await Promise.all([finished(everything), finished(nlp), app.close()]);
   expect(queue.listeners.size).toBe(0);
 });
 
 test("a group that has started has no position", async () => {
-  const { app, queue, listen } = memoryApi();
+  const { queue, listen } = memoryApi();
   const stream = await watch(`${await listen()}/v1/events`);
-  for (const state of ["queued", "running"] as const) {
+  for (const [state, position] of [
+    ["queued", 1],
+    ["running", null],
+  ] as const) {
     queue.line = [view(1, { state })];
     queue.publish(queue.line);
-    await setImmediate();
+    expect(await sentTo(stream, 1)).toMatchObject([{ position }]);
   }
-  await app.close();
-  expect(groupsIn(await text(stream)).map(({ position }) => position)).toEqual([1, null]);
 });
 
 test("a stream is kept alive until its caller loses access", async () => {
@@ -96,8 +99,10 @@ test("a reader that has stopped is dropped, and others go on", async () => {
 
 test("a reader that has stopped does not keep the server from closing", async () => {
   const { app, queue, listen } = memoryApi();
-  const response = await watch(`${await listen()}/v1/events`);
+  const url = `${await listen()}/v1/events`;
+  const [response, healthy] = [await watch(url), await watch(url)];
   for (let i = 0; i < 20; i++) queue.publish([BULKY]);
+  await sentTo(healthy, 20);
   await app.close();
   await expect(text(response)).rejects.toThrow("aborted");
 });

@@ -1,8 +1,9 @@
 import { pino } from "pino";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { pod } from "../../../test/support/manifests.ts";
 import { waitFor } from "../../core/model/reasons.ts";
 import type { GroupView, Update } from "../../engine/ports/view.ts";
+import { TimeSlice } from "../../runtime/time-slices.ts";
 import { connect, serve } from "../client/loopback.fixture.ts";
 import { translated } from "../objects.fixture.ts";
 import { StatusWriter } from "./status.ts";
@@ -69,7 +70,9 @@ test("a long line of workloads without pods is told a few in each round, and eac
     listener({ groups, history: [] });
     return () => {};
   };
-  // These writes are answered at once, so all those of one round fall in one turn of the event loop.
+  // These writes are answered at once and no slice ends, so all those of one round fall in one turn of the event loop.
+  const unsliced = vi.spyOn(TimeSlice.prototype, "over", "get").mockReturnValue(false);
+  onTestFinished(() => unsliced.mockRestore());
   const rounds: string[][] = [];
   let round: string[] | undefined;
   const post = async (_path, { involvedObject }) => {
