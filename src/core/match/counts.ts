@@ -9,7 +9,7 @@ import { deviceRoom, type View } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
 import type { Choice } from "./flavor-choice.ts";
 import type { Misfit } from "./misfit.ts";
-import { isPlentiful, MANY_NODES } from "./shortlist.ts";
+import { domainsHolding, isPlentiful, MANY_NODES } from "./shortlist.ts";
 
 // What can be told by counting room, without placing any pod.
 
@@ -58,15 +58,14 @@ export function misfitByCounts(
 /** A role has room enough, but in too few domains for its own rules, or in too many for the gang's topology. */
 function misfitByDomains(timeline: Timeline, demand: Demand, room: Room, view: View): Misfit | undefined {
   const key = demand.slices.length === 0 ? demand.spec.topology.required : undefined;
+  if (key && domainsHolding(room, demand, key).length === 0) return { kind: "topology", key };
   for (const { role, pods } of demand.roles) {
     const census = room.census(role);
     if (!(key || role.podRules) || role.nodeRules.pool || isPlentiful(census, pods.length)) continue;
     const nodes = census.nodes();
     const rules = ruleTalliesOf(role, pods, demand.pods, timeline);
     const whole = key && inOneDomain(role, key, pods.length);
-    const fails = (tally: Tally): boolean => !isReached(tally, nodes, (node) => census.on(node));
-    if (whole && fails(whole)) return { kind: "topology", key };
-    const unmet = rules.find(fails);
+    const unmet = rules.find((tally) => !isReached(tally, nodes, (node) => census.on(node)));
     if (unmet) return { kind: "rules", refusals: new Map([[unmet.rule, nodes.length]]) };
     const unreserved = (node: Node): number => unreservedOn(timeline, node, census, view);
     if (![...rules, whole || []].flat().every((tally) => isReached(tally, nodes, unreserved)))

@@ -1,4 +1,4 @@
-import { groupBy, sum } from "../base/collections.ts";
+import { groupBy } from "../base/collections.ts";
 import type { Role } from "../model/specs.ts";
 import { podTermsOf } from "../rules/own-rules.ts";
 import type { Node } from "../timeline/booking.ts";
@@ -77,14 +77,19 @@ export function someOfEachDomain(
 /** The domains of a label that have room for each of a demand's roles, with how many times over in all. */
 export function domainsHolding(
   room: Room,
-  { roles }: Demand,
+  { roles, spec }: Demand,
   key: string,
 ): { value: string; size: number }[] {
-  const parts = roles.map(({ role, pods }) => ({ census: room.census(role), pods: pods.length }));
-  return slotsByDomain(room.graph, key).flatMap(([value, slots]) => {
-    const rooms = parts.map(({ census, pods }) => census.onSlots(slots) / pods);
-    return rooms.some((times) => times < 1) ? [] : { value, size: sum(rooms, (times) => times) };
-  });
+  let domains = slotsByDomain(room.graph, key).map(([value, slots]) => ({ value, slots, size: 0 }));
+  for (const { role, pods } of roles.slice(spec.pools?.length)) {
+    const census = room.census(role);
+    domains = domains.filter((domain) => {
+      const times = census.onSlots(domain.slots) / pods.length;
+      domain.size += times;
+      return times >= 1;
+    });
+  }
+  return domains;
 }
 
 /** The nodes of the tightest few domains that have room for every role, and of any such that has a reservation. */

@@ -7,10 +7,10 @@ import type { Booking, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import { nodesIn } from "../timeline/division.ts";
 import { firstGapOn, outlookOf } from "../timeline/outlook.ts";
-import type { Ranking } from "../timeline/ranking.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import type { View } from "../timeline/view.ts";
 import { deviceRoom, viewLater } from "../timeline/view.ts";
+import { type Arrival, arrivalsBy, onceDomainMayHold } from "./arrivals.ts";
 import type { Demand } from "./demand.ts";
 import { DomainTotals } from "./domain-totals.ts";
 import { isFollower } from "./flavor-choice.ts";
@@ -46,9 +46,8 @@ interface Visit {
 
 /** The nodes that a role has yet to come to. */
 interface Approach {
-  readonly outlook: Ranking;
-  readonly rest: Iterator<Node, undefined>;
-  next: Node | undefined;
+  readonly rest: Iterator<Arrival, undefined>;
+  next: Arrival | undefined;
 }
 
 /** After this many placements have failed where the counts allowed one, ever more times are skipped. */
@@ -67,6 +66,8 @@ export class Sweep {
   readonly #opens: ((flavor: string, at: number) => boolean) | undefined;
   /** By role. Missing for one that has so much room that it is not worth counting. */
   readonly #censuses: readonly (Census | undefined)[];
+  /** By role: how many pods must have room. */
+  readonly #wanted: readonly number[];
   readonly #totals: DomainTotals;
   readonly #drains = new Map<Node, Drain>();
   readonly #visits = new Map<Node, Visit>();
@@ -103,6 +104,7 @@ export class Sweep {
 
     const isCounted = (role: Role, i: number): boolean => Boolean(this.#censuses[i]) && !follows(role);
     const wanted = demand.roles.map(({ role, pods }, i) => (isCounted(role, i) ? pods.length : 0));
+    this.#wanted = wanted;
     const tallies = demand.roles.flatMap(({ role, pods }, i) =>
       role.podRules && wanted[i] ? ruleTalliesOf(role, pods, demand.pods, timeline) : [],
     );
@@ -149,11 +151,9 @@ export class Sweep {
 
   *times(from: number, latest: number): Generator<number> {
     const { endings } = this.#timeline;
-    const approaches = this.#censuses.flatMap((census): Approach | [] => {
-      const outlook = census && outlookOf(this.#timeline, census, this.#bounds.nodes);
-      const rest = outlook?.[Symbol.iterator]();
-      return outlook && rest ? { outlook, rest, next: rest.next().value } : [];
-    });
+    const approaches = this.#censuses.flatMap((census, role) =>
+      census ? this.#approach(census, role, Math.max(from, latest)) : [],
+    );
     this.#at = from;
 
     let stride = MANY_NODES + 4 * this.#demand.pods.length;
@@ -177,6 +177,16 @@ export class Sweep {
     }
   }
 
+  #approach(census: Census, role: number, latest: number): Approach {
+    const { spec, roles } = this.#demand;
+    const key = role < (spec.pools?.length ?? 0) ? undefined : spec.topology.required;
+    const all = arrivalsBy(outlookOf(this.#timeline, census, this.#bounds.nodes), latest);
+    const rest = key
+      ? onceDomainMayHold(all, key, this.#timeline.empty.census(roles[role]!.role), this.#wanted[role]!)
+      : all;
+    return { rest, next: rest.next().value };
+  }
+
   /**
    * Brings the counts up to that time, and says when they can next rise.
    * @param most how many more nodes each role may come to
@@ -190,12 +200,11 @@ export class Sweep {
       this.#update(visit);
     }
     for (const approach of approaches) {
-      const { outlook, rest } = approach;
-      for (let left = most; left > 0 && approach.next && outlook.scoreOf(approach.next) <= at; left--) {
-        this.#visit(approach.next);
-        approach.next = rest.next().value;
+      for (let left = most; left > 0 && approach.next && approach.next.at <= at; left--) {
+        this.#visit(approach.next.node);
+        approach.next = approach.rest.next().value;
       }
-      if (approach.next) nextAt = Math.min(nextAt, outlook.scoreOf(approach.next));
+      nextAt = Math.min(nextAt, approach.next?.at ?? Infinity);
     }
     return Math.min(nextAt, pending.peek()?.nextAt ?? Infinity);
   }
@@ -214,8 +223,8 @@ export class Sweep {
     this.#visits.set(node, visit);
     if (this.#bounds.nodes?.has(node) === false) return visit;
     if (node.reservations > 0) this.#reserved.push(visit);
-    for (const booking of timeline.borrowers.size > 0 ? node.byEnd : [])
-      if (timeline.isBorrowed(booking)) this.#free(visit, booking);
+    if (timeline.borrowers.size > 0)
+      for (const booking of node.byEnd) if (timeline.isBorrowed(booking)) this.#free(visit, booking);
     this.#update(visit);
     return visit;
   }
@@ -266,7 +275,7 @@ export class Sweep {
   /** What the node has free at the time reached, reservations aside. */
   #freed({ node, freed }: Visit, resource: number): number {
     const sure = this.#timeline.present.free(node, resource) + (freed[resource] ?? 0);
-    const drain = node.irregular > 0 ? this.#drains.get(node) : undefined;
+    const drain = this.#drains.size > 0 ? this.#drains.get(node) : undefined;
     if (!drain) return sure;
     return Math.max(sure, Math.min(sure + (drain.guessed[resource] ?? 0), drain.wanted[resource] ?? 0));
   }

@@ -35,9 +35,7 @@ export class Node {
   /** The same, the first to end first. */
   readonly byEnd: Booking[] = [];
   reservations = 0;
-  /** How many of its bookings the tracks cannot answer for: see `isIrregular`. */
-  irregular = 0;
-  /** How many have a `guardedFrom`. */
+  /** How many of its bookings have a `guardedFrom`. */
   guarded = 0;
   /** How many have devices that a count does not account for: see `isUncounted`. */
   uncounted = 0;
@@ -128,18 +126,6 @@ export function isPlannedCause(cause: Cause | undefined): cause is PlannedCause 
 /** The booking is only a plan, and is not among what its owner has. */
 export function isPlanned({ kind, cause }: Booking): boolean {
   return kind === "reservation" || cause === "preemption";
-}
-
-/** Whether it is in somebody's way depends on more than its start and its end. */
-export function isIrregular({ kind, unlimited, guardedFrom }: Booking): boolean {
-  return kind === "reservation" ? guardedFrom !== undefined : unlimited === true;
-}
-
-/** Whether any such booking on the node lasts beyond that time. */
-export function isIrregularAfter({ irregular, byEnd }: Node, time: number): boolean {
-  for (let i = irregular > 0 ? byEnd.length - 1 : -1; i >= 0 && byEnd[i]!.end > time; i--)
-    if (isIrregular(byEnd[i]!)) return true;
-  return false;
 }
 
 export function amountOf({ needs }: Booking, resource: number): number {

@@ -80,7 +80,8 @@ export class Census {
   /** On all of those nodes together. */
   onSlots(slots: Int32Array): number {
     let total = 0;
-    for (const slot of slots) total += Math.max(0, this.#counts[slot] ?? 0);
+    const counts = this.#counts;
+    for (let i = 0; i < slots.length; i++) total += Math.max(0, counts[slots[i]!] ?? 0);
     return total;
   }
 

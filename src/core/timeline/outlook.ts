@@ -1,3 +1,4 @@
+import { sum } from "../base/collections.ts";
 import { amountOf, type Node } from "./booking.ts";
 import type { Census } from "./census.ts";
 import type { Ranking } from "./ranking.ts";
@@ -8,6 +9,7 @@ export function outlookOf(timeline: Timeline, census: Census, among?: ReadonlySe
   const scoreOf = (node: Node): number => {
     if (!census.allows(node) || among?.has(node) === false) return Infinity;
     let at = -Infinity;
+    if (census.on(node) > 0) return at;
     for (const { resource, amount } of census.needs)
       at = Math.max(at, freedAt(timeline, node, resource, amount));
     return at;
@@ -18,8 +20,7 @@ export function outlookOf(timeline: Timeline, census: Census, among?: ReadonlySe
 function freedAt(timeline: Timeline, node: Node, resource: number, amount: number): number {
   let lacking = amount - timeline.present.free(node, resource);
   const lends = timeline.borrowers.size > 0;
-  for (const booking of lends ? node.byEnd : [])
-    if (timeline.isBorrowed(booking)) lacking -= amountOf(booking, resource);
+  if (lends) lacking -= sum(node.byEnd, (some) => (timeline.isBorrowed(some) ? amountOf(some, resource) : 0));
   if (lacking <= 0) return -Infinity;
   for (const booking of node.byEnd) {
     if (booking.kind !== "reservation" && !(lends && timeline.isBorrowed(booking)))

@@ -1,5 +1,4 @@
 import { type ChangeLog, grown } from "../base/change-log.ts";
-import { Heap } from "../base/heap.ts";
 import type { Node } from "./booking.ts";
 
 /** Both by slot. */
@@ -8,9 +7,11 @@ interface Nodes {
   readonly ranks: Float64Array;
 }
 
+const NOBODY = -1;
+
 /**
- * The nodes in order of some score, so that a question about the best few costs no look at the rest. It is a heap
- * that knows where each node is, and only nodes that have changed are scored again.
+ * The nodes in order of some score, so that a question about the best few costs no look at the rest. It is a
+ * tournament tree, and only nodes that have changed are scored again.
  */
 export class Ranking {
   readonly #graph: Nodes;
@@ -18,10 +19,10 @@ export class Ranking {
   readonly #scoreOf: (node: Node) => number;
   /** By slot. */
   #scores = new Float64Array();
-  #places = new Int32Array();
-  /** Slots. */
-  #heap = new Int32Array();
-  #size = 0;
+  /** Each place has the better slot of the two at twice its index. The second half has the entrants, by slot. */
+  #winners = new Int32Array();
+  /** The best slots so far, in order. They stay out of the tournament until some node changes. */
+  #drawn: number[] = [];
   #version = -1;
 
   /** @param scoreOf is infinite for a node that is to be left out */
@@ -37,59 +38,50 @@ export class Ranking {
 
   /** The lowest score first, and of equal ones the first by name. Nothing may change meanwhile. */
   *[Symbol.iterator](): Generator<Node, undefined> {
-    this.#refresh();
-    const heap = this.#heap;
-    const next = new Heap<number>((a, b) => this.#compare(heap[a]!, heap[b]!));
-    for (let place: number | undefined = 0; place !== undefined; place = next.pop()) {
-      if (place >= this.#size || this.#scores[heap[place]!] === Infinity) return;
-      yield this.#graph.nodes[heap[place]!]!;
-      for (let child = 2 * place + 1; child <= 2 * place + 2 && child < this.#size; child++) next.push(child);
-    }
+    if (this.#version !== this.#changes.version) this.#refresh();
+    for (let i = 0; i < this.#drawn.length || this.#draw(); i++) yield this.#graph.nodes[this.#drawn[i]!]!;
+  }
+
+  #draw(): boolean {
+    const best = this.#winners[1] ?? NOBODY;
+    if (best === NOBODY) return false;
+    this.#drawn.push(best);
+    this.#replay(best, NOBODY);
+    return true;
   }
 
   #refresh(): void {
-    const { length } = this.#graph.nodes;
-    this.#scores = grown(this.#scores, length);
-    this.#places = grown(this.#places, length);
-    this.#heap = grown(this.#heap, length);
-    for (; this.#size < length; this.#size++) {
-      this.#scores[this.#size] = Infinity;
-      this.#put(this.#size, this.#size);
-    }
-    this.#changes.replay(this.#version, length, (slot) => {
-      const score = this.#scoreOf(this.#graph.nodes[slot]!);
-      if (score === this.#scores[slot]) return;
+    const { nodes } = this.#graph;
+    if (this.#scores.length < nodes.length) {
+      this.#scores = grown(this.#scores, nodes.length);
+      this.#winners = new Int32Array(2 * this.#scores.length).fill(NOBODY);
+      this.#version = -1;
+    } else for (const slot of this.#drawn) this.#replay(slot, slot);
+    this.#drawn = [];
+    this.#changes.replay(this.#version, nodes.length, (slot) => {
+      const score = this.#scoreOf(nodes[slot]!);
       this.#scores[slot] = score;
-      this.#sift(slot);
+      this.#replay(slot, score === Infinity ? NOBODY : slot);
     });
     this.#version = this.#changes.version;
   }
 
-  #sift(slot: number): void {
-    const heap = this.#heap;
-    let place = this.#places[slot]!;
-    for (let up = (place - 1) >> 1; place > 0 && this.#compare(slot, heap[up]!) < 0; up = (place - 1) >> 1) {
-      this.#put(heap[up]!, place);
-      place = up;
+  /** Plays the matches above a slot again, as far up as they can turn out otherwise. */
+  #replay(slot: number, entrant: number): void {
+    const winners = this.#winners;
+    let winner = entrant;
+    for (let place = this.#scores.length + slot; place > 0; place >>= 1) {
+      if (winners[place] === winner && winner !== slot) return;
+      winners[place] = winner;
+      if (place > 1) winner = this.#better(winner, winners[place ^ 1]!);
     }
-    for (let down = 2 * place + 1; down < this.#size; down = 2 * place + 1) {
-      if (down + 1 < this.#size && this.#compare(heap[down + 1]!, heap[down]!) < 0) down++;
-      if (this.#compare(heap[down]!, slot) >= 0) break;
-      this.#put(heap[down]!, place);
-      place = down;
-    }
-    this.#put(slot, place);
   }
 
-  #put(slot: number, place: number): void {
-    this.#heap[place] = slot;
-    this.#places[slot] = place;
-  }
-
-  #compare(a: number, b: number): number {
+  #better(a: number, b: number): number {
+    if (a === NOBODY || b === NOBODY) return Math.max(a, b);
     const first = this.#scores[a]!;
     const second = this.#scores[b]!;
-    if (first !== second) return first < second ? -1 : 1;
-    return first === Infinity ? 0 : this.#graph.ranks[a]! - this.#graph.ranks[b]!;
+    if (first !== second) return first < second ? a : b;
+    return this.#graph.ranks[a]! < this.#graph.ranks[b]! ? a : b;
   }
 }

@@ -4,17 +4,7 @@ import { Track } from "../base/track.ts";
 import { flavorOf, NO_FLAVOR } from "../model/flavors.ts";
 import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
-import {
-  type Booking,
-  type Entry,
-  FIRM,
-  isIrregular,
-  isIrregularAfter,
-  isPlanned,
-  isUncounted,
-  type Node,
-  type Owner,
-} from "./booking.ts";
+import { type Booking, type Entry, FIRM, isPlanned, isUncounted, type Node, type Owner } from "./booking.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
@@ -188,7 +178,8 @@ export class Timeline {
 
   /** The least that is free at `from`, or at any later time before `to`, if all goes as planned until `from`. */
   free(node: Node, resource: number, from: number, to: number): number {
-    if (node.reservations > 0 && isIrregularAfter(node, from))
+    // The tracks do not know that a pod with no limit may use the room of a reservation that is far off.
+    if (node.guarded > 0 && to === Infinity)
       return leastFree(node, resource, from, (some) => overlaps(some, from, to) && !this.isBorrowed(some));
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
   }
@@ -272,7 +263,6 @@ export class Timeline {
   #charge(booking: Booking, sign: 1 | -1): void {
     this.revision++;
     this.#plot(booking, sign);
-    if (isIrregular(booking)) booking.node.irregular += sign;
     if (booking.guardedFrom !== undefined) booking.node.guarded += sign;
     if (isUncounted(booking)) booking.node.uncounted += sign;
     booking.owner.account?.charge(booking, sign);
@@ -292,10 +282,11 @@ export class Timeline {
     if (booking.kind !== "reservation") this.outlookChanges.note(booking.node.slot);
     if (this.isBorrowed(booking)) return;
     const { tracks } = booking.node;
-    const start = booking.kind === "reservation" ? booking.start : -Infinity;
+    const isLater = booking.kind === "reservation";
+    const [start, guessed] = [isLater ? booking.start : -Infinity, !isLater && booking.unlimited];
     for (const { resource, amount } of booking.needs) {
       tracks[resource] ??= new Track();
-      tracks[resource].add(start, booking.end, sign * amount);
+      tracks[resource].add(start, booking.end, sign * amount, guessed);
     }
   }
 }
