@@ -12,7 +12,7 @@ import type { Misfit } from "./misfit.ts";
 import type { NodePolicy } from "./node-policy.ts";
 import { type Match, Placer } from "./placer.ts";
 import { keepsTo, Quotas } from "./quotas.ts";
-import { dependsOnPodRules, keepsToItself } from "./rule-scope.ts";
+import { dependsOnPodRules, looksAtOthers } from "./rule-scope.ts";
 import { cheapestNodes, isPlentiful, MANY_NODES, shortlistOf } from "./shortlist.ts";
 import type { Bounds } from "./sweep.ts";
 import { Sweep } from "./sweep.ts";
@@ -152,11 +152,7 @@ export class Matcher {
     opens: (choice: Choice) => boolean,
     roughly = false,
   ): Match | undefined {
-    if (
-      !few.includes(undefined) ||
-      (dependsOnPodRules(this.#timeline, demand) && !keepsToItself(this.#timeline, demand))
-    )
-      return undefined;
+    if (!few.includes(undefined) || looksAtOthers(this.#timeline, demand)) return undefined;
     const lists = demand.roles.map(
       ({ role }, i) =>
         few[i] ??

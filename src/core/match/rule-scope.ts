@@ -24,6 +24,11 @@ export function keepsToItself(timeline: Timeline, demand: Demand): boolean {
   );
 }
 
+/** Some pod outside it has a say in where it can go. */
+export function looksAtOthers(timeline: Timeline, demand: Demand): boolean {
+  return dependsOnPodRules(timeline, demand) && !keepsToItself(timeline, demand);
+}
+
 function concernsOthers({ graph, neighbours }: Timeline, { spec, roles }: Demand): boolean {
   const spansNodes = ({ role }: Demand["roles"][number]): boolean => {
     const needs = graph.deviceNeeds(role);

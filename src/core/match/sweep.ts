@@ -3,7 +3,7 @@ import { Heap } from "../base/heap.ts";
 import type { Role } from "../model/specs.ts";
 import { ruleTalliesOf } from "../rules/tallies.ts";
 import { talliesOf } from "../slices/tallies.ts";
-import type { Booking, Node, Placement } from "../timeline/booking.ts";
+import type { Booking, Node, Overrules, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import { nodesIn } from "../timeline/division.ts";
 import { firstGapOn, outlookOf } from "../timeline/outlook.ts";
@@ -23,6 +23,7 @@ export interface Bounds {
   readonly shunsStuck?: boolean;
   /** It counts on the ends of pods with no limit only for the room that this placement has. */
   readonly draining?: Placement;
+  readonly overrules?: Overrules;
 }
 
 /** By resource: what a draining placement has on one node, and how much pods with no limit are guessed to have freed. */
@@ -137,7 +138,7 @@ export class Sweep {
 
   /** The cluster at the time last offered. */
   view(at: number): View {
-    const planned = viewLater(this.#timeline, at, this.#demand.clearUntil(at));
+    const planned = this.#planned(at);
     if (!this.#bounds.draining && !(this.#bounds.shunsStuck && this.#timeline.stuck.size > 0)) return planned;
     return {
       ...planned,
@@ -147,6 +148,10 @@ export class Sweep {
         return Math.min(planned.free(node, resource), this.#freed(visit, resource));
       },
     };
+  }
+
+  #planned(at: number): View {
+    return viewLater(this.#timeline, at, this.#demand.clearUntil(at), this.#bounds.overrules);
   }
 
   *times(from: number, latest: number): Generator<number> {
@@ -232,7 +237,7 @@ export class Sweep {
   /** Counts the node as of the time reached, and notes when to come back to it. */
   #update(visit: Visit): void {
     const { node } = visit;
-    const gapAt = node.reservations > 0 ? this.#firstGap(node) : this.#at;
+    const gapAt = node.reservations > 0 && !this.#bounds.overrules ? this.#firstGap(node) : this.#at;
     if (gapAt > this.#at) {
       for (let role = 0; role < visit.counts.length; role++) this.#set(visit, role, 0);
       visit.nextAt = gapAt;
@@ -294,20 +299,19 @@ export class Sweep {
   }
 
   #count(visit: Visit, census: Census): number {
-    const timeline = this.#timeline;
     const { node } = visit;
-    const at = this.#at;
-    const until = this.#demand.clearUntil(at);
     let count = Infinity;
     for (const { resource, amount } of census.needs)
       count = Math.min(count, Math.floor(this.#freed(visit, resource) / amount));
+    const until = this.#demand.clearUntil(this.#at);
     for (let i = 0; node.reservations > 0 && count > 0 && i < census.needs.length; i++) {
       const { resource, amount } = census.needs[i]!;
-      count = Math.min(count, Math.floor(timeline.free(node, resource, at, until) / amount));
+      const free = this.#timeline.free(node, resource, this.#at, until, this.#bounds.overrules);
+      count = Math.min(count, Math.floor(free / amount));
     }
     if (count <= 0) return 0;
     return census.devices?.isCounted(node) === false
-      ? deviceRoom(census, timeline, viewLater(timeline, at, until), node, count)
+      ? deviceRoom(census, this.#timeline, this.#planned(this.#at), node, count)
       : count;
   }
 

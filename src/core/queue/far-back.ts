@@ -31,6 +31,6 @@ export function restoreWithdrawn(parts: Parts<"timeline" | "matcher" | "promises
   parts.promises.restoreWithdrawn((demand, promised) => {
     const request = parts.matcher.quotas.placed(demand, promised.placement);
     if (demand.spec.owner.account?.excess(request, now, promised.at)) return undefined;
-    return new SlotSearch(parts, demand, promised, undefined).standing(now);
+    return new SlotSearch(parts, demand, promised).standing(now);
   });
 }

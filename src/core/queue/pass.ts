@@ -3,7 +3,6 @@ import type { Demand } from "../match/demand.ts";
 import type { Slot } from "../match/matcher.ts";
 import type { Misfit } from "../match/misfit.ts";
 import { MisfitWait } from "../match/misfit-wait.ts";
-import { dependsOnPodRules } from "../match/rule-scope.ts";
 import type { Refusal, Verdict } from "../match/verdict.ts";
 import { type Wait, waitFor } from "../model/reasons.ts";
 import type { Precheck } from "../preempt/preemption.ts";
@@ -11,14 +10,14 @@ import type { Eviction } from "../preempt/trial.ts";
 import { graceOf } from "../preempt/trial.ts";
 import type { Account } from "../quota/account.ts";
 import type { Excess } from "../quota/charge.ts";
-import { GRACE_MS, type Placement } from "../timeline/booking.ts";
+import { GRACE_MS, type Overrules, type Placement } from "../timeline/booking.ts";
 import { Ahead } from "./ahead.ts";
 import { restoreWithdrawn, staysInPlace } from "./far-back.ts";
 import { matchNow } from "./lending.ts";
-import { freeNamedDevices } from "./named-devices.ts";
 import type { PlannerParts } from "./parts.ts";
 import { promisedPool } from "./promised-pool.ts";
 import { estimateOf, type Promised, reservesRoom } from "./promises.ts";
+import { freeNamedDevices, withdrawRemoteRivals, withdrawRivalsOf } from "./rivals.ts";
 import { shortened } from "./shorten.ts";
 import { shortfallIn } from "./shortfalls.ts";
 import { countingOnLoans, SlotSearch, waitsForFirm } from "./slots.ts";
@@ -39,6 +38,17 @@ const WOULD_STRAND = waitFor(
   "WaitingForStandby",
   "Its producer would leave too little room for its consumers, or for those of a gang on standby.",
 );
+
+/** What is known of a demand that cannot start now. */
+interface Blocked {
+  /** Missing if it was not tried, since the strategy lets nobody pass. */
+  readonly misfit: Misfit | undefined;
+  readonly wait: Wait;
+  /** Waiting cannot help it. */
+  readonly never: boolean;
+  /** It is due a reservation. */
+  readonly due: boolean;
+}
 
 /** One walk down the line. Each demand in turn starts, preempts, is promised a start, or waits. */
 export class Pass {
@@ -110,7 +120,7 @@ export class Pass {
 
   /** @param promised the room that the demand had until now */
   judge(demand: Demand, promised: Promised | undefined): Verdict {
-    const { timeline, matcher, promises, feasibility, preemption } = this.#parts;
+    const { timeline, matcher, feasibility, preemption } = this.#parts;
     if (demand.spec.notBefore !== undefined) return this.#standBy(demand, demand.spec.notBefore, promised);
     const pool = this.#poolPromisedAway(demand);
     if (pool) return refuse(new MisfitWait({ kind: "reserved", pool }, "present"));
@@ -125,55 +135,85 @@ export class Pass {
     const due = this.ahead.isDue(demand) && !never;
     const precheck =
       this.ahead.halted || (never && demand.spec.laterPodSet) ? undefined : preemption.precheck(demand, due);
-    const until = demand.leastUntil(this.now);
-    if (!due && !precheck) {
-      const started = this.#startShortened(demand, match);
-      if (started) return started;
-      // A shorter demand may pass a reservation, or have a flavor that this one's tenant cannot afford for so long.
-      const timed =
-        match?.kind === "reserved" || (match?.kind === "topology" && demand.spec.owner.account?.flavored);
-      const timeless = never !== undefined || !timed;
-      const shortfall = never ? undefined : shortfallIn(match);
-      return {
-        type: "wait",
-        wait,
-        hopeless: never !== undefined,
-        until: timeless ? -Infinity : until,
-        shortfall,
-      };
-    }
-
+    const blocked: Blocked = { misfit: match, wait, never: never !== undefined, due };
     if (due) this.ahead.beginLending(demand);
-    const held = precheck && this.#keepHeld(demand, precheck, promised);
+    if (precheck) return this.#preemptOrReserve(demand, promised, blocked, precheck);
+    if (due) return this.#reserveLater(demand, promised, blocked);
+    return this.#startShortened(demand, match) ?? refusalOf(demand, blocked, this.now);
+  }
+
+  /** Once reservations that were in its way have been withdrawn. */
+  #judgeAgain(demand: Demand, promised: Promised | undefined): Verdict {
+    this.#onRoomFreed();
+    return this.judge(demand, promised);
+  }
+
+  /** Promises to those behind stand only while they cost this demand nothing that it was promised. */
+  #reserveLater(demand: Demand, promised: Promised | undefined, blocked: Blocked): Verdict {
+    const { promises } = this.#parts;
+    const { now } = this;
+    const farBack = this.ahead.isPastCompression;
+    const search = this.#search(demand, promised);
+    let slot = search.keep(now, farBack);
+    if (!slot && !farBack && promises.anyBehind) {
+      if (withdrawRemoteRivals(this.#parts, demand)) return this.#judgeAgain(demand, promised);
+      const overruling = this.#search(demand, promised, (booking) => promises.isBehind(booking));
+      // One with no limit must keep clear of all that come later, so only this search can move it forward.
+      slot = overruling.keep(now, !demand.spec.unlimited) ?? overruling.earliest(now);
+      if (slot?.at === now && withdrawRivalsOf(promises, demand, slot))
+        return this.#judgeAgain(demand, promised);
+      // Those whose room it takes are to find that out in their turns.
+      this.#onRoomFreed();
+    }
+    if (!farBack && blocked.misfit?.kind === "reserved" && freeNamedDevices(this.#parts, demand, now))
+      return this.#judgeAgain(demand, promised);
+    return (
+      this.#startShortened(demand, blocked.misfit) ??
+      this.#reserveOrWait(demand, promised, blocked, slot ?? search.earliest(now))
+    );
+  }
+
+  #preemptOrReserve(
+    demand: Demand,
+    promised: Promised | undefined,
+    blocked: Blocked,
+    precheck: Precheck,
+  ): Verdict {
+    const { promises, preemption } = this.#parts;
+    const held = this.#keepHeld(demand, precheck, promised);
     if (held) return held;
-    const search = due ? this.#search(demand, promised) : undefined;
+    const search = blocked.due ? this.#search(demand, promised) : undefined;
     const kept = search?.keep(this.now, this.ahead.isPastCompression);
-    // Promises to those behind stand only while they cost this demand nothing that it was promised. Victims could
-    // make it earlier, but that is no reason to take what has been drained for a gang on standby.
+    // Victims could make it earlier, but that is no reason to take what has been drained for a gang on standby.
     const givesWay = ({ spec, priority }: Demand): boolean =>
       !(kept && spec.standby && priority >= demand.priority);
-    const makesWay = (): boolean =>
-      (!kept && this.#withdrawRivals(demand, promised)) ||
-      (match?.kind === "reserved" && freeNamedDevices(this.#parts, demand, this.now));
-    if (precheck ? promises.withdrawBehind(givesWay) : !this.ahead.isPastCompression && makesWay()) {
-      this.#onRoomFreed();
-      return this.judge(demand, promised);
-    }
+    if (promises.withdrawBehind(givesWay)) return this.#judgeAgain(demand, promised);
 
-    const started = this.#startShortened(demand, match);
+    const started = this.#startShortened(demand, blocked.misfit);
     if (started) return started;
-    const eviction = precheck && preemption.plan(demand, this.now, precheck);
+    const eviction = preemption.plan(demand, this.now, precheck);
     const later = eviction && slotAfter(eviction);
     if (eviction && !later && this.#mayEvict(demand, eviction, promised))
       return this.#preempt(demand, eviction);
     const slot = kept ?? search?.earliest(this.now);
     if (later && later.at < (slot?.at ?? Infinity)) return this.#promise(demand, later, TOO_YOUNG);
+    return this.#reserveOrWait(demand, promised, blocked, slot);
+  }
+
+  #reserveOrWait(
+    demand: Demand,
+    promised: Promised | undefined,
+    { wait, never, due }: Blocked,
+    slot: Slot | undefined,
+  ): Verdict {
+    const isInTime = ({ at }: Slot): boolean =>
+      promised !== undefined && reservesRoom(promised) && at <= promised.at;
     // A maintenance may be weeks off, and the line must not stand behind it until then.
-    if (slot && (kept || timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
+    if (slot && (isInTime(slot) || this.#parts.timeline.firm === 0 || !waitsForFirm(demand, slot, this.now)))
       return this.#reserve(demand, slot, wait);
     const anywhere = due && this.ahead.isWithinDepth(demand);
     if (due && !anywhere) this.ahead.depth.dismiss(demand);
-    return { type: "wait", wait, hopeless: anywhere || never !== undefined, until };
+    return { type: "wait", wait, hopeless: anywhere || never, until: demand.leastUntil(this.now) };
   }
 
   /** The type of pool whose leases the demand would keep for longer, and that is reserved for another by then. */
@@ -202,25 +242,10 @@ export class Pass {
       : undefined;
   }
 
-  /** Withdraws the reservations behind that are in the demand's way, by their nodes, their quota or their pods. */
-  #withdrawRivals(demand: Demand, promised: Promised | undefined): boolean {
-    const { timeline, promises, contest } = this.#parts;
-    const { account } = demand.spec.owner;
-    const censuses = contest.rolesOf(demand).map((role) => timeline.lasting.census(role));
-    const own = new Set(promised?.placement.map(({ node }) => node));
-    return promises.withdrawBehind(({ spec }, { placement }) => {
-      if (account?.competesWith(spec.owner.account) || dependsOnPodRules(timeline, demand)) return true;
-      return placement.some(({ node }) => own.has(node) || censuses.some((census) => census.on(node) > 0));
-    });
-  }
-
-  #search(demand: Demand, promised: Promised | undefined): SlotSearch {
-    return new SlotSearch(
-      this.#parts,
-      demand,
-      promised && reservesRoom(promised) ? promised : undefined,
-      demand.spec.standby ? undefined : this.ahead.depth.nodes,
-    );
+  #search(demand: Demand, promised: Promised | undefined, overrules?: Overrules): SlotSearch {
+    const nodes = demand.spec.standby ? undefined : this.ahead.depth.nodes;
+    const reserved = promised && reservesRoom(promised) ? promised : undefined;
+    return new SlotSearch(this.#parts, demand, reserved, { nodes, overrules });
   }
 
   /** A tenant at its limit makes way for a demand by evicting its own lower priorities. */
@@ -315,6 +340,15 @@ export class Pass {
     this.ahead.countPreemptor();
     return { type: "preempt", wait: PREEMPTING, estimate: { at, reserved: true, assumed: false }, victims };
   }
+}
+
+/** For one that is due neither a reservation nor victims. */
+function refusalOf(demand: Demand, { misfit, wait, never }: Blocked, now: number): Refusal {
+  // A shorter demand may pass a reservation, or have a flavor that this one's tenant cannot afford for so long.
+  const timed =
+    misfit?.kind === "reserved" || (misfit?.kind === "topology" && demand.spec.owner.account?.flavored);
+  const until = timed && !never ? demand.leastUntil(now) : -Infinity;
+  return { type: "wait", wait, hopeless: never, until, shortfall: never ? undefined : shortfallIn(misfit) };
 }
 
 /** It gets no reservation, and stands in nobody's way. */

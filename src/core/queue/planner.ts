@@ -191,7 +191,7 @@ export class Planner {
     const promised = demand && this.reserved.get(demand);
     if (!demand || !promised) return true;
     return timeline.without(promised.bookings, () => {
-      const slot = new SlotSearch(this.#parts, demand, promised, undefined).keep(now);
+      const slot = new SlotSearch(this.#parts, demand, promised).keep(now);
       const moved = slot?.placement.map((assignment) => demand.booking("reservation", assignment, slot.at));
       return moved !== undefined && timeline.with(moved, () => this.canKeep(rest, now));
     });

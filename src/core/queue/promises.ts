@@ -26,6 +26,7 @@ export class Promises {
   readonly #timeline: Timeline;
   readonly #quotas: Quotas;
   readonly #byDemand = new Map<Demand, Promised>();
+  readonly #byBooking = new Map<Booking, Demand>();
   /** Demands with a reservation that this pass has not come to yet. */
   #behind = new Set<Demand>();
   /** What this pass has taken from those behind, who will try to have it back in their turn. */
@@ -48,6 +49,16 @@ export class Promises {
   /** The reservations that this pass has not come to yet. */
   get behind(): Promised[] {
     return [...this.#behind].flatMap((demand) => this.#byDemand.get(demand) ?? []);
+  }
+
+  get anyBehind(): boolean {
+    return this.#behind.size > 0;
+  }
+
+  /** It is a part of a reservation that this pass has not come to yet. */
+  isBehind(booking: Booking): boolean {
+    const demand = booking.kind === "reservation" ? this.#byBooking.get(booking) : undefined;
+    return demand !== undefined && this.#behind.has(demand);
   }
 
   /** When the first reservation that is still to come begins. */
@@ -92,6 +103,7 @@ export class Promises {
         guardedFrom: doubtful ? at : undefined,
       }),
     );
+    for (const booking of bookings) this.#byBooking.set(booking, demand);
     const releaseQuota = this.#reserveQuota(cause, demand, at);
     this.#byDemand.set(demand, { cause, at, placement, doubtful, bookings, reinstated, releaseQuota });
   }
@@ -106,7 +118,10 @@ export class Promises {
 
   withdraw(demand: Demand): void {
     const promised = this.#byDemand.get(demand);
-    for (const booking of promised?.bookings ?? []) this.#timeline.release(booking);
+    for (const booking of promised?.bookings ?? []) {
+      this.#timeline.release(booking);
+      this.#byBooking.delete(booking);
+    }
     promised?.releaseQuota?.();
     this.#byDemand.delete(demand);
     this.#behind.delete(demand);
@@ -117,6 +132,7 @@ export class Promises {
     const promised = this.#byDemand.get(from);
     if (!promised) return;
     this.#byDemand.set(to, promised);
+    for (const booking of promised.bookings) this.#byBooking.set(booking, to);
     this.#byDemand.delete(from);
     this.#behind.delete(from);
   }

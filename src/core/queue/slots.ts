@@ -21,18 +21,17 @@ export class SlotSearch {
   readonly #promised: Promised | undefined;
   readonly #bounds: Bounds;
 
-  /** @param nodes those to which it must keep, if not all */
   constructor(
     { timeline, matcher }: Parts<"timeline" | "matcher">,
     demand: Demand,
     promised: Promised | undefined,
-    nodes: ReadonlySet<Node> | undefined,
+    { nodes, overrules }: Pick<Bounds, "nodes" | "overrules"> = {},
   ) {
     this.#timeline = timeline;
     this.#matcher = matcher;
     this.#demand = demand;
     this.#promised = promised;
-    this.#bounds = { nodes, shunsStuck: true, draining: promised?.placement };
+    this.#bounds = { nodes, overrules, shunsStuck: true, draining: promised?.placement };
   }
 
   /**
@@ -48,9 +47,8 @@ export class SlotSearch {
   }
 
   #keep(promised: Promised, now: number, settles: boolean): Slot | undefined {
-    const demand = this.#demand;
     const { at, placement, reinstated } = promised;
-    const view = viewLater(this.#timeline, at, demand.clearUntil(at));
+    const view = this.#viewAt(at);
     const standing = (): Slot | undefined => this.#standing(promised, now, view);
     const restored = (reinstated || settles) && standing();
     if (restored) return restored;
@@ -66,7 +64,7 @@ export class SlotSearch {
   standing(now: number): Slot | undefined {
     const [demand, promised] = [this.#demand, this.#promised];
     if (!promised) return undefined;
-    const view = viewLater(this.#timeline, promised.at, demand.clearUntil(promised.at));
+    const view = this.#viewAt(promised.at);
     return countingOnLoans(this.#timeline, demand, () => this.#standing(promised, now, view));
   }
 
@@ -85,7 +83,7 @@ export class SlotSearch {
   unmoved(slot: Slot): Slot {
     const [demand, promised] = [this.#demand, this.#promised];
     if (!promised) return slot;
-    const view = viewLater(this.#timeline, slot.at, demand.clearUntil(slot.at));
+    const view = this.#viewAt(slot.at);
     const placement = countingOnLoans(this.#timeline, demand, () =>
       this.#matcher.placer.verify(demand, view, promised.placement),
     );
@@ -99,15 +97,19 @@ export class SlotSearch {
 
   /** The earliest slot that rests on as little as it can. */
   earliest(now: number): Slot | undefined {
-    const { nodes, draining } = this.#bounds;
+    const { nodes, overrules, draining } = this.#bounds;
     const find = (bounds: Bounds): Slot | undefined => this.#find(now, Infinity, bounds);
     const drained = draining && find(this.#bounds);
     const slot =
       drained && !waitsForFirm(this.#demand, drained, now)
         ? drained
-        : (find({ nodes, shunsStuck: true }) ?? drained);
-    const doubtful = slot || this.#timeline.stuck.size === 0 ? undefined : find({ nodes });
+        : (find({ nodes, overrules, shunsStuck: true }) ?? drained);
+    const doubtful = slot || this.#timeline.stuck.size === 0 ? undefined : find({ nodes, overrules });
     return doubtful ? { ...doubtful, doubtful: true } : slot;
+  }
+
+  #viewAt(time: number): View {
+    return viewLater(this.#timeline, time, this.#demand.clearUntil(time), this.#bounds.overrules);
   }
 
   #find(from: number, latest: number, bounds: Bounds): Slot | undefined {

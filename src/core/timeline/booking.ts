@@ -116,6 +116,9 @@ export interface Booking extends Assignment, Span {
   readonly stuck?: "briefly" | "long";
 }
 
+/** Picks the reservations that some pods need not respect. */
+export type Overrules = (booking: Booking) => boolean;
+
 /** What it takes to make a booking. */
 export type Entry = Omit<Booking, "needs">;
 

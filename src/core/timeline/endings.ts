@@ -11,6 +11,12 @@ export class Endings {
     return this.#bookings.get(time);
   }
 
+  /** Some pod with no limit is guessed to end then. */
+  isGuess(time: number): boolean {
+    for (const { kind, unlimited } of this.at(time)) if (unlimited && kind !== "reservation") return true;
+    return false;
+  }
+
   add(booking: Booking): void {
     if (booking.end === Infinity) return;
     this.#bookings.add(booking.end, booking);

@@ -4,7 +4,16 @@ import { Track } from "../base/track.ts";
 import { flavorOf, NO_FLAVOR } from "../model/flavors.ts";
 import { overlaps } from "../model/span.ts";
 import type { NodeSpec } from "../model/specs.ts";
-import { type Booking, type Entry, FIRM, isPlanned, isUncounted, type Node, type Owner } from "./booking.ts";
+import {
+  type Booking,
+  type Entry,
+  FIRM,
+  isPlanned,
+  isUncounted,
+  type Node,
+  type Overrules,
+  type Owner,
+} from "./booking.ts";
 import { Endings } from "./endings.ts";
 import { type Layout, ResourceGraph } from "./graph.ts";
 import { leastFree } from "./least-free.ts";
@@ -177,11 +186,16 @@ export class Timeline {
   }
 
   /** The least that is free at `from`, or at any later time before `to`, if all goes as planned until `from`. */
-  free(node: Node, resource: number, from: number, to: number): number {
+  free(node: Node, resource: number, from: number, to: number, overrules?: Overrules): number {
     // The tracks do not know that a pod with no limit may use the room of a reservation that is far off.
-    if (node.guarded > 0 && to === Infinity)
-      return leastFree(node, resource, from, (some) => overlaps(some, from, to) && !this.isBorrowed(some));
+    if (node.reservations > 0 && (overrules || (node.guarded > 0 && to === Infinity)))
+      return leastFree(node, resource, from, (some) => this.meets(some, from, to, overrules));
     return (node.capacity[resource] ?? 0) - (node.tracks[resource]?.peak(from, to) ?? 0);
+  }
+
+  /** Whether the booking is in the way of pods that are planned for that time. */
+  meets(booking: Booking, from: number, to: number, overrules?: Overrules): boolean {
+    return overlaps(booking, from, to) && !this.isBorrowed(booking) && !overrules?.(booking);
   }
 
   /** Its node is not overbooked in anything that it needs, at any time while it lasts. */

@@ -1,5 +1,5 @@
 import { overlaps } from "../model/span.ts";
-import type { Booking, Node } from "./booking.ts";
+import type { Booking, Node, Overrules } from "./booking.ts";
 import { FIRM, isPlanned } from "./booking.ts";
 import type { Census } from "./census.ts";
 import type { ResourceGraph } from "./graph.ts";
@@ -56,15 +56,12 @@ export function viewNow(timeline: Timeline, now: number, until: number): View {
   };
 }
 
-export function viewLater(timeline: Timeline, from: number, until: number): View {
-  const meets = (booking: Booking): boolean =>
-    overlaps(booking, from, until) && !timeline.isBorrowed(booking);
+export function viewLater(timeline: Timeline, from: number, until: number, overrules?: Overrules): View {
+  const meets = (booking: Booking): boolean => timeline.meets(booking, from, until, overrules);
   return {
     immediate: false,
-    guessed: [...timeline.endings.at(from)].some(
-      ({ kind, unlimited }) => unlimited && kind !== "reservation",
-    ),
-    free: (node, resource) => timeline.free(node, resource, from, until),
+    guessed: timeline.endings.isGuess(from),
+    free: (node, resource) => timeline.free(node, resource, from, until, overrules),
     meets,
     finds: (booking) =>
       (booking.kind === "allocation" || isPlanned(booking)) && booking.start <= from && meets(booking),
