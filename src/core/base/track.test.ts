@@ -7,19 +7,21 @@ const span = fc.record({
   start: fc.oneof(time, fc.constant(-Infinity)),
   length: fc.oneof(fc.integer({ min: 1, max: 8 }), fc.constant(Infinity)),
   amount: fc.integer({ min: 1, max: 3 }),
+  guessed: fc.boolean(),
   undone: fc.boolean(),
 });
 
-test("the peak is the most booked at any instant of the window", () => {
+test("the peak is the most booked at any instant of the window, if no guessed end comes within it", () => {
   fc.assert(
     fc.property(fc.array(span), time, fc.integer({ min: 1, max: 12 }), (spans, from, length) => {
       const all = spans.map((each) => ({ ...each, end: Math.max(each.start, 0) + each.length }));
       const track = new Track();
-      for (const { start, end, amount } of all) track.add(start, end, amount);
-      for (const { start, end, amount, undone } of all) if (undone) track.add(start, end, -amount);
+      for (const { start, end, amount, guessed } of all) track.add(start, end, amount, guessed);
+      for (const { start, end, amount, guessed, undone } of all)
+        if (undone) track.add(start, end, -amount, guessed);
 
-      const bookedAt = (t) =>
-        all.reduce((sum, s) => sum + (!s.undone && s.start <= t && t < s.end ? s.amount : 0), 0);
+      const isThere = (s, t) => !s.undone && s.start <= t && (s.guessed ? from : t) < s.end;
+      const bookedAt = (t) => all.reduce((sum, s) => sum + (isThere(s, t) ? s.amount : 0), 0);
       const instants = Array.from({ length }, (_, i) => from + i);
       expect(track.peak(from, from + length)).toBe(Math.max(...instants.map(bookedAt)));
     }),
@@ -32,7 +34,8 @@ test("the first gap is the first time whose window has a low enough peak", () =>
   fc.assert(
     fc.property(fc.array(span), terms, (spans, { from, ms, most }) => {
       const track = new Track();
-      for (const { start, length, amount } of spans) track.add(start, Math.max(start, 0) + length, amount);
+      for (const { start, length, amount, guessed } of spans)
+        track.add(start, Math.max(start, 0) + length, amount, guessed);
       const times = Array.from({ length: 30 }, (_, i) => from + i);
       expect(track.firstGap(from, ms, most)).toBe(
         times.find((t) => track.peak(t, t + ms) <= most) ?? Infinity,

@@ -18,6 +18,11 @@ test.for([1, 2, 3])("a ranking agrees with a sort as nodes come and scores chang
     const sorted = graph.nodes
       .filter((node) => scores.get(node) < Infinity)
       .sort((a, b) => scores.get(a) - scores.get(b) || a.rank - b.rank);
+    // A reader may stop early, and another may begin meanwhile.
+    const reader = ranking[Symbol.iterator]();
+    expect(reader.next().value).toBe(sorted[0]);
+    if (random.chance(0.5)) continue;
     expect(Array.from(ranking, ({ name }) => name)).toEqual(sorted.map(({ name }) => name));
+    expect(reader.next().value).toBe(sorted[1]);
   }
 });

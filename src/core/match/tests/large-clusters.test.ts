@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { Random } from "../../../sim/random.ts";
-import { viewNow } from "../../timeline/view.ts";
+import { viewLater, viewNow } from "../../timeline/view.ts";
 import { match } from "./cases.fixture.ts";
 
 const RULES = {
@@ -94,3 +94,37 @@ test.for(["anti-affinity", "zone anti-affinity", "zone spread"])(
     expect([...fits]).toEqual(expect.arrayContaining(["fit", "rules"]));
   },
 );
+
+test("a gang that needs one zone is given the first time at which any zone holds it", () => {
+  const starts = new Set();
+  for (let seed = 1; seed <= 20; seed++) {
+    const random = new Random(seed);
+    const machines = cluster(() => random.pick([2, 4])).map((some, i) => ({ ...some, zone: `z${i % 60}` }));
+    const residents = machines.flatMap((machine) =>
+      Array(machine.cpu).fill([{ app: "other", cpu: 1, memory: 1 }, machine]),
+    );
+    const launchers = Array(seed % 2).fill({ app: "launcher", cpu: 1, memory: 1 });
+    const members = [...launchers, ...workers(random.int(2, 12), "plain")];
+    const { matcher, demand, timeline, kind } = match({ machines, residents, oneZone: true, members });
+    const { nodes } = timeline.graph;
+    for (const booking of nodes.flatMap(({ bookings }) => [...bookings]))
+      timeline.amend(booking, { end: random.int(1, 40) });
+
+    const everywhere = demand.roles.map(() => nodes);
+    const fitsAt = (at) =>
+      matcher.attempt(demand, viewLater(timeline, at, at + 1), everywhere).kind === "fit";
+    const first = timeline.endings.times.find(fitsAt);
+    expect([kind, matcher.earliest(demand, 0, Infinity).at]).toEqual(["room", first]);
+    expect(matcher.earliest(demand, 0, first - 1)).toBeUndefined();
+    starts.add(first);
+  }
+  expect(starts.size).toBeGreaterThan(5);
+});
+
+test("a gang that has room in no one zone is refused by counting", () => {
+  const machines = cluster(() => 2).map((some, i) => ({ ...some, zone: `z${i % 60}` }));
+  const { matcher, demand } = match({ machines, oneZone: true, members: workers(11, "plain") });
+  const attempt = vi.spyOn(matcher, "attempt");
+  expect(matcher.now(demand, 0, 0)).toEqual({ kind: "topology", key: "zone" });
+  expect(attempt).not.toHaveBeenCalled();
+});
