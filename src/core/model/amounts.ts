@@ -63,9 +63,10 @@ export function formatAmount(name: string, amount: number): string {
 
 /** The most of each resource in any of the lists. */
 export function maxAmounts(all: readonly Amounts[]): Amounts {
-  const most = new Map<string, number>();
-  for (const amounts of all)
-    for (const [name, amount] of Object.entries(amounts))
-      most.set(name, Math.max(amount, most.get(name) ?? 0));
-  return Object.fromEntries(most);
+  const most: Record<string, number> = {};
+  for (const amounts of all) {
+    for (const resource in amounts)
+      most[resource] = Math.max(amounts[resource]!, Object.hasOwn(most, resource) ? most[resource]! : 0);
+  }
+  return most;
 }

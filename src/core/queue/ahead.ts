@@ -37,7 +37,7 @@ export class Ahead {
   }
 
   /** While this is the same, what `ignores` has said of the demands of that one's priority stands. Nothing if there is no telling. */
-  termsOfIgnoring(demand: Demand, now: number): unknown {
+  parkingEpoch(demand: Demand, now: number): unknown {
     if (!this.#mayIgnore || !this.depth.isSpent || this.#outranksAny(demand)) return undefined;
     return this.depth.hasUncontested ? this.depth.nodes : this.#parts.feasibility.eraAt(now);
   }

@@ -2,7 +2,7 @@ import type { Demand } from "../match/demand.ts";
 import type { Quotas } from "../match/quotas.ts";
 import { Backfill } from "./backfill.ts";
 import type { Ticket } from "./bucket.ts";
-import type { Parking } from "./parking.ts";
+import type { ParkedSection, Parking } from "./parking.ts";
 import type { Pass } from "./pass.ts";
 import { Sections } from "./sections.ts";
 import { type Shortfalls, StandingRefusal } from "./shortfalls.ts";
@@ -63,23 +63,22 @@ export class Walk {
         backfill = parking.backfillOf(first.priority);
       }
       const ahead = this.#seen;
-      const terms =
-        ahead < ALWAYS_JUDGED ? undefined : this.#pass.ahead.termsOfIgnoring(first, this.#pass.now);
-      const survey = parking.surveyOf(section, terms);
-      if (survey.awake.length < section.length) this.#unrest.noteKeptOut();
+      const epoch = ahead < ALWAYS_JUDGED ? undefined : this.#pass.ahead.parkingEpoch(first, this.#pass.now);
+      const parked = parking.parkedIn(section, epoch);
+      if (parked.awake.length < section.length) this.#unrest.noteKeptOut();
       const awake: number[] = [];
-      for (const i of survey.awake) {
+      for (const i of parked.awake) {
         const demand = section[i]!;
         this.#seen = ahead + i + 1;
         // Unlike the count of those ahead, this stays the same for as long as the section does.
-        const when = this.#sort(demand, demand.spec.owner.sequence + i / section.length, backfill, survey);
+        const when = this.#sort(demand, demand.spec.owner.sequence + i / section.length, backfill, parked);
         if (when !== "parked") awake.push(i);
         if (when === "now") yield demand;
       }
       this.#seen = ahead + section.length;
-      survey.awake = awake;
-      if (terms !== undefined && this.#pass.ahead.termsOfIgnoring(first, this.#pass.now) !== terms)
-        survey.spend();
+      parked.awake = awake;
+      if (epoch !== undefined && this.#pass.ahead.parkingEpoch(first, this.#pass.now) !== epoch)
+        parked.spend();
     }
     yield* this.#turnsOf(backfill);
   }
@@ -89,18 +88,17 @@ export class Walk {
     demand: D,
     turn: number,
     backfill: Backfill<D>,
-    survey?: Ticket,
+    parked?: ParkedSection,
   ): "now" | "later" | "parked" {
     const pass = this.#pass;
-    const { verdict, limited, leastMs } = demand;
+    const { verdict, leastMs } = demand;
     const ignored = pass.ahead.ignores(demand);
     const mayWait = ignored && this.#seen > ALWAYS_JUDGED && leastMs !== undefined;
     if (mayWait && verdict instanceof StandingRefusal && !this.#isOverQuota(demand)) {
-      // Any start may take its tenant to its limit, and that changes no section.
-      const ticket = (limited ? undefined : survey) ?? this.#passTicket!;
+      const ticket = parked?.admits(demand) ? parked : this.#passTicket!;
       this.#unrest.noteKeptOut();
       backfill.addRefused(demand, turn, verdict, ticket);
-      return ticket === survey ? "parked" : "later";
+      return ticket === parked ? "parked" : "later";
     }
     if (!ignored && (pass.ahead.isDue(demand) || pass.lacksRoom(demand))) return "now";
     if (this.#needsNoTurn(demand)) return "later";

@@ -79,6 +79,11 @@ export class Account {
     return !this.#budgetsFlavored;
   }
 
+  /** The amounts are allowed for any length of time, and on any flavor. */
+  hasSlackFor(amounts: Amounts): boolean {
+    return this.#budgets.length === 0 && this.isIndifferentTo(amounts);
+  }
+
   /** The amounts alone pass a limit, at least on some flavor. */
   bars(amounts: Amounts): boolean {
     return this.#limits.some((limit) => limit.bars(amounts));

@@ -50,13 +50,16 @@ async function play(seed) {
 
 test.for([1, 2, 3, 4])("the same happens as if each pass read the whole line, with seed %i", async (seed) => {
   const parked = await play(seed);
-  vi.spyOn(Ahead.prototype, "termsOfIgnoring").mockReturnValue(undefined);
+  vi.spyOn(Ahead.prototype, "parkingEpoch").mockReturnValue(undefined);
   expect(parked.log.filter(({ what }) => what === "bound").length).toBeGreaterThan(100);
   expect(parked).toEqual(await play(seed));
 });
 
-test("a job's end has a pass look at few of 2,000 waiting groups, and the shortest of them starts", async () => {
-  const stage = new Stage(nodes(1, { gpu: 8 }), { shortestFirst: true, forecastDepth: 0 });
+test.for([
+  ["with no tenants", {}],
+  ["whose tenant is far from its limit", sharing([tenant("default", { limit: { [GPU]: 100 } })])],
+])("a job's end has a pass look at few of 2,000 groups %s, and the shortest starts", async ([, settings]) => {
+  const stage = new Stage(nodes(1, { gpu: 8 }), { shortestFirst: true, forecastDepth: 0, ...settings });
   await stage.job("long", [gpus(6)], { limit: "99h" });
   for (const hours of [1, 2, 3])
     await stage.job(`for-${hours}h`, [hours < 3 ? gpus(1) : cpus(1)], { runs: `${hours}h` });
@@ -76,10 +79,10 @@ test("a job's end has a pass look at few of 2,000 waiting groups, and the shorte
 
 describe("a group that is parked among 600", () => {
   /** The nodes are full for one, two and nine hours, and nobody else in line can use them before then. */
-  async function parked(pods, options?) {
+  async function parked(pods, options?, settings?) {
     const stage = new Stage(
       nodes(3, { gpu: 1 }, (i) => ({ rack: `r${i}`, zone: i === 0 ? "a" : "b" })),
-      { shortestFirst: true, forecastDepth: 0 },
+      { shortestFirst: true, forecastDepth: 0, ...settings },
     );
     for (const limit of ["1h", "2h", "9h"])
       await stage.job(`for-${limit}`, [gpus(1)], { runs: limit, limit });
@@ -120,6 +123,13 @@ describe("a group that is parked among 600", () => {
     await stage.job("filler", [gpus(1)], { limit: "1h" });
     await makePasses(stage, 1);
     expect(stage.group("parked").wait.message).toContain("room for 1 now");
+  });
+
+  test("is told when other work takes its tenant to its limit", async () => {
+    const limits = sharing([tenant("capped", { limit: { cpu: 8000 } })]);
+    const stage = await parked([roleOf({ [GPU]: 1, cpu: 4000 })], { namespace: "capped" }, limits);
+    await stage.job("sibling", [cpus(6)], { namespace: "capped", limit: "1m" });
+    expect([stage.where("sibling").length, stage.group("parked").wait.reason]).toEqual([1, "OverQuota"]);
   });
 
   test("is in a bucket that does not grow as others come and go", async () => {
