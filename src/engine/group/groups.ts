@@ -336,7 +336,9 @@ export class Groups {
 
 /** A workload that goes without a verdict has been deleted. */
 function markGone(group: Group, key: string, part: WorkloadRecord): void {
-  if (part.podSets) setPart(group, key, { ...part, outcome: part.outcome ?? "Deleted", ending: undefined });
+  const hadEnded = part.outcome !== undefined && !part.ending;
+  if (part.podSets && !hadEnded)
+    setPart(group, key, { ...part, outcome: part.outcome ?? "Deleted", ending: undefined });
 }
 
 /** A lone pod's group is found again by its workload, since the pod that replaces it has another name. */

@@ -97,7 +97,8 @@ function keysOf({ namespace, name, submitter = "", size, requests, timeLimitMs, 
   const family = `${namespace}/${words.join("-")}`;
   const { extendedMs = 0, cutMs = 0 } = limitChanges ?? {};
   const limit = `${submitter} ${timeLimitMs === undefined ? "" : timeLimitMs - extendedMs + cutMs}`;
-  const limitAndSize = `${limit} ${size} ${Object.entries(requests).sort()}`;
+  let limitAndSize = `${limit} ${size}`;
+  for (const resource of Object.keys(requests).sort()) limitAndSize += ` ${resource}=${requests[resource]}`;
   return {
     twins: `${family} ${limitAndSize}`,
     sameLimit: `${family} ${limit}`,
