@@ -4,8 +4,10 @@ import type { Estimate, StartRange } from "../../core/match/verdict.ts";
 import type { Reason } from "../../core/model/reasons.ts";
 import type { Group } from "./group.ts";
 
-/** The share of true starts that a range is to hold. */
-const COVERAGE = 0.8;
+/** A range is to hold four true starts in five. It aims higher, since a late start is learned of last. */
+const COVERAGE = 0.82;
+/** The share of past errors that a range spans at first, when those are too few to be typical. */
+const FIRST_SHARE = 0.9;
 const ERRORS_KEPT = 1000;
 const LEAST_ERRORS = 10;
 /** How far each hit or miss moves the share of past errors that a range spans. */
@@ -83,7 +85,7 @@ class Errors {
   readonly #inTurn: number[] = [];
   readonly #sorted: number[] = [];
   /** It rises after a miss and falls after a hit, so that ranges keep up with a workload that changes. */
-  #share = COVERAGE;
+  #share = FIRST_SHARE;
   #span: readonly [number, number] | undefined;
 
   /** The narrowest span that holds that share of the errors, and the estimate itself. */
