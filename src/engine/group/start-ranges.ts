@@ -5,9 +5,7 @@ import type { Reason } from "../../core/model/reasons.ts";
 import type { Group } from "./group.ts";
 
 /** A range is to hold four true starts in five. It aims higher, since a late start is learned of last. */
-const COVERAGE = 0.82;
-/** The share of past errors that a range spans at first, when those are too few to be typical. */
-const FIRST_SHARE = 0.9;
+const COVERAGE = 0.83;
 const ERRORS_KEPT = 1000;
 const LEAST_ERRORS = 10;
 /** How far each hit or miss moves the share of past errors that a range spans. */
@@ -85,7 +83,7 @@ class Errors {
   readonly #inTurn: number[] = [];
   readonly #sorted: number[] = [];
   /** It rises after a miss and falls after a hit, so that ranges keep up with a workload that changes. */
-  #share = FIRST_SHARE;
+  #share = COVERAGE;
   #span: readonly [number, number] | undefined;
 
   /** The narrowest span that holds that share of the errors, and the estimate itself. */
