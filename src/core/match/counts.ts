@@ -1,11 +1,11 @@
 import type { Role } from "../model/specs.ts";
 import { isReached, ruleTalliesOf } from "../rules/tallies.ts";
 import type { Tally } from "../slices/tallies.ts";
-import type { Need, Node } from "../timeline/booking.ts";
+import type { Node } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
 import type { Room } from "../timeline/room.ts";
 import type { Timeline } from "../timeline/timeline.ts";
-import { deviceRoom, type View } from "../timeline/view.ts";
+import { deviceRoom, podsIn, type View } from "../timeline/view.ts";
 import type { Demand } from "./demand.ts";
 import type { Choice } from "./flavor-choice.ts";
 import type { Misfit } from "./misfit.ts";
@@ -28,16 +28,8 @@ export function unreservedRoom(timeline: Timeline, census: Census, view: View): 
 
 function unreservedOn(timeline: Timeline, node: Node, census: Census, view: View): number {
   const count = census.on(node);
-  if (node.reservations === 0) return count;
+  if (node.reservations === 0 || count === 0) return count;
   return deviceRoom(census, timeline, view, node, podsIn(view, node, census.needs, count));
-}
-
-/** How many pods with those needs a node has room for, up to `most`. */
-function podsIn(view: View, node: Node, needs: readonly Need[], most: number): number {
-  let count = most;
-  for (const { resource, amount } of needs)
-    if (count > 0) count = Math.min(count, Math.floor(view.free(node, resource) / amount));
-  return Math.max(0, count);
 }
 
 /** Why a demand cannot have what a room has free beside the reservations in a view, if counting is enough to tell. */

@@ -2,7 +2,7 @@ import type { Pod } from "../model/specs.ts";
 import type { Rule } from "../rules/rule.ts";
 import type { Assignment, Node, Placement } from "../timeline/booking.ts";
 import type { Census } from "../timeline/census.ts";
-import type { View } from "../timeline/view.ts";
+import { podsIn, type View } from "../timeline/view.ts";
 import { type NodePolicy, POLICY_RANGE } from "./node-policy.ts";
 import type { Waste } from "./waste.ts";
 
@@ -62,12 +62,7 @@ export class Draft {
 
   /** How many more of the part's pods the node has room for. */
   room({ census }: Part, node: Node): number {
-    let count = Infinity;
-    for (const { resource, amount } of census.needs) {
-      count = Math.min(count, Math.floor(this.free(node, resource) / amount));
-      if (count <= 0) return 0;
-    }
-    return count;
+    return podsIn(this, node, census.needs);
   }
 
   /** The cost of one more of the part's pods on the node, pod rules aside. Infinite if there is no room. */

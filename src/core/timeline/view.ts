@@ -1,5 +1,5 @@
 import { overlaps } from "../model/span.ts";
-import type { Booking, Node, Overrules } from "./booking.ts";
+import type { Booking, Need, Node, Overrules } from "./booking.ts";
 import { FIRM, isPlanned } from "./booking.ts";
 import type { Census } from "./census.ts";
 import type { ResourceGraph } from "./graph.ts";
@@ -19,6 +19,21 @@ export interface View {
   meets(booking: Booking): boolean;
   /** Its pod is there when the new pods start, so they can count on it. */
   finds(booking: Booking): boolean;
+}
+
+/** How many pods with those needs a node has room for, up to `most`. */
+export function podsIn(
+  view: Pick<View, "free">,
+  node: Node,
+  needs: readonly Need[],
+  most = Infinity,
+): number {
+  let count = most;
+  for (const { resource, amount } of needs) {
+    count = Math.min(count, Math.floor(view.free(node, resource) / amount));
+    if (count <= 0) return 0;
+  }
+  return count;
 }
 
 /** How many pods of a census's role, up to `most`, the node has devices for. */

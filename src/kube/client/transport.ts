@@ -112,7 +112,9 @@ export class Transport {
   #connectionsFor({ ca, cert, key }: Credentials): Pick<Session, "secureContext" | "pool"> {
     const old = this.#session;
     if (old && old.credentials.ca === ca && old.credentials.cert === cert) return old;
-    const secureContext = createSecureContext({ ca, cert, key });
+    // Loading Node's own authorities stalls the process, and a server without TLS has no use for them.
+    const plain = new URL(this.#connection.server).protocol === "http:";
+    const secureContext = createSecureContext({ ca: plain ? [] : ca, cert, key });
     const pool = this.open(secureContext);
     if (old) this.release(old.pool);
     return { secureContext, pool };
