@@ -16,7 +16,7 @@ import { restoreWithdrawn, staysInPlace } from "./far-back.ts";
 import { matchNow } from "./lending.ts";
 import type { PlannerParts } from "./parts.ts";
 import { promisedPool } from "./promised-pool.ts";
-import { estimateOf, type Promised, reservesRoom } from "./promises.ts";
+import { estimateOf, isSameSlot, type Promised, reservesRoom } from "./promises.ts";
 import { freeNamedDevices, withdrawRemoteRivals, withdrawRivalsOf } from "./rivals.ts";
 import { shortened } from "./shorten.ts";
 import { shortfallIn } from "./shortfalls.ts";
@@ -154,16 +154,13 @@ export class Pass {
     const { now } = this;
     const farBack = this.ahead.isPastCompression;
     const search = this.#search(demand, promised);
-    let slot = search.keep(now, farBack);
+    let slot = search.keep(now, { settles: farBack });
     if (!slot && !farBack && promises.anyBehind) {
       if (withdrawRemoteRivals(this.#parts, demand)) return this.#judgeAgain(demand, promised);
-      const overruling = this.#search(demand, promised, (booking) => promises.isBehind(booking));
-      // One with no limit must keep clear of all that come later, so only this search can move it forward.
-      slot = overruling.keep(now, !demand.spec.unlimited) ?? overruling.earliest(now);
-      if (slot?.at === now && withdrawRivalsOf(promises, demand, slot))
-        return this.#judgeAgain(demand, promised);
-      // Those whose room it takes are to find that out in their turns.
-      this.#onRoomFreed();
+      slot = this.#slotDespiteRivals(demand, promised);
+      // Where it stays as it was, those behind have been planned around it.
+      const takes = slot && (slot.at === now || !isSameSlot(slot, promised)) ? slot : undefined;
+      if (takes && withdrawRivalsOf(promises, demand, takes)) return this.#judgeAgain(demand, promised);
     }
     if (!farBack && blocked.misfit?.kind === "reserved" && freeNamedDevices(this.#parts, demand, now))
       return this.#judgeAgain(demand, promised);
@@ -171,6 +168,12 @@ export class Pass {
       this.#startShortened(demand, blocked.misfit) ??
       this.#reserveOrWait(demand, promised, blocked, slot ?? search.earliest(now))
     );
+  }
+
+  #slotDespiteRivals(demand: Demand, promised: Promised | undefined): Slot | undefined {
+    const search = this.#search(demand, promised, (booking) => this.#parts.promises.isBehind(booking));
+    // One with no limit must keep clear of all that come later, so only this search can move it forward.
+    return search.keep(this.now, { settles: !demand.spec.unlimited }) ?? search.earliest(this.now);
   }
 
   #preemptOrReserve(
@@ -183,7 +186,7 @@ export class Pass {
     const held = this.#keepHeld(demand, precheck, promised);
     if (held) return held;
     const search = blocked.due ? this.#search(demand, promised) : undefined;
-    const kept = search?.keep(this.now, this.ahead.isPastCompression);
+    const kept = search?.keep(this.now, { settles: this.ahead.isPastCompression });
     // Victims could make it earlier, but that is no reason to take what has been drained for a gang on standby.
     const givesWay = ({ spec, priority }: Demand): boolean =>
       !(kept && spec.standby && priority >= demand.priority);

@@ -7,13 +7,14 @@ import type { Promised, Promises } from "./promises.ts";
 
 // A demand's rivals are those behind it whose reservations are in its way. Each function says whether it has withdrawn any.
 
-/** Those that could be in its way wherever their room is: by their pods, or by their quota. */
+/** Those that could be in its way wherever their room is: by their pods, by their quota, or if it took a shorter limit. */
 export function withdrawRemoteRivals(
   { timeline, promises }: Parts<"timeline" | "promises">,
   demand: Demand,
 ): boolean {
-  const { account } = demand.spec.owner;
-  if (looksAtOthers(timeline, demand)) return promises.withdrawBehind();
+  const { owner, leastDurationMs } = demand.spec;
+  const { account } = owner;
+  if (looksAtOthers(timeline, demand) || leastDurationMs !== undefined) return promises.withdrawBehind();
   return (
     account !== undefined && promises.withdrawBehind(({ spec }) => account.competesWith(spec.owner.account))
   );

@@ -39,7 +39,7 @@ export class SlotSearch {
    * changed changes nothing. The matcher may also miss a hard packing that it found before.
    * @param settles no better one is looked for, if the promised one is still good
    */
-  keep(now: number, settles = false): Slot | undefined {
+  keep(now: number, { settles = false } = {}): Slot | undefined {
     const promised = this.#promised;
     return promised && promised.at >= now
       ? countingOnLoans(this.#timeline, this.#demand, () => this.#keep(promised, now, settles))

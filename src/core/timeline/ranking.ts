@@ -46,7 +46,7 @@ export class Ranking {
     const best = this.#winners[1] ?? NOBODY;
     if (best === NOBODY) return false;
     this.#drawn.push(best);
-    this.#replay(best, NOBODY);
+    this.#withdraw(best);
     return true;
   }
 
@@ -56,14 +56,23 @@ export class Ranking {
       this.#scores = grown(this.#scores, nodes.length);
       this.#winners = new Int32Array(2 * this.#scores.length).fill(NOBODY);
       this.#version = -1;
-    } else for (const slot of this.#drawn) this.#replay(slot, slot);
+    } else for (const slot of this.#drawn) this.#enter(slot);
     this.#drawn = [];
     this.#changes.replay(this.#version, nodes.length, (slot) => {
       const score = this.#scoreOf(nodes[slot]!);
       this.#scores[slot] = score;
-      this.#replay(slot, score === Infinity ? NOBODY : slot);
+      if (score === Infinity) this.#withdraw(slot);
+      else this.#enter(slot);
     });
     this.#version = this.#changes.version;
+  }
+
+  #enter(slot: number): void {
+    this.#replay(slot, slot);
+  }
+
+  #withdraw(slot: number): void {
+    this.#replay(slot, NOBODY);
   }
 
   /** Plays the matches above a slot again, as far up as they can turn out otherwise. */

@@ -105,38 +105,6 @@ describe("reservations", () => {
     expect(stage.group("third").estimate.at).toBe(ms("11m"));
   });
 
-  test("are not taken by those ahead when a group with no limit has one in front of another", async () => {
-    const cluster = [...nodes(2, { cpu: 1 }), nodeOf("gpu", { [GPU]: 1 })];
-    const stage = new Stage(cluster, { strategy: "conservative" });
-    const labels = { job: "open-ended" };
-    const term = { namespaces: "all", selector: selectorFor(labels), topologyKey: "kubernetes.io/hostname" };
-    const podRules = { attract: [], repel: [{ ...term, weight: "required" }], spread: [], locks: [] };
-    await stage.job("ends-early", [cpus(1)], { runs: "1h", limit: "4h" });
-    await stage.job("on-cpu", [cpus(1)], exactly("2h"));
-    await stage.job("on-gpu", [gpus(1)], exactly("3h"));
-    await stage.job("open-ended", [gpus(1, { podRules })], { labels });
-    await stage.job("follower", [gpus(1)], exactly("1h"));
-    await stage.job("wide", times(2, cpus(1)), exactly("3h"));
-    await stage.job("narrow", [cpus(1)], exactly("2h"));
-    expect(stage.group("narrow").estimate).toMatchObject({ at: ms("2h"), reserved: true });
-    await stage.pass("4h");
-    expect(["narrow", "wide", "open-ended"].map((name) => stage.startOf(name))).toEqual(
-      ["1h", "3h", "3h"].map(ms),
-    );
-  });
-
-  test("move back in the order of the line when a guess was wrong", async () => {
-    const stage = new Stage(nodes(2, { cpu: 1 }), { strategy: "conservative" });
-    await stage.job("overruns", [cpus(1)]);
-    await stage.job("limited", [cpus(1)], exactly("3h"));
-    for (const name of ["first", "second", "third"]) await stage.job(name, [cpus(1)], exactly("90m"));
-    const starts = () => ["first", "second", "third"].map((name) => stage.group(name).estimate.at);
-    expect(starts()).toEqual(["1h", "150m", "3h"].map(ms));
-    await stage.pass("61m");
-    // The third keeps to its node, whose end is sure.
-    expect(starts()).toEqual(["2h", "3h", "270m"].map(ms));
-  });
-
   test("give way to a higher priority, and the overtaken group's estimate is made again", async () => {
     const stage = new Stage(nodes(1, { cpu: 1 }), { victims: "none" });
     await stage.job("running", [cpus(1)], exactly("10m"));

@@ -1,5 +1,5 @@
 import type { Effort } from "../../core/packing/backtrack.ts";
-import type { Node } from "../../core/timeline/booking.ts";
+import type { Node, Overrules } from "../../core/timeline/booking.ts";
 import type { Layout } from "../../core/timeline/graph.ts";
 import { Timeline } from "../../core/timeline/timeline.ts";
 
@@ -24,9 +24,9 @@ export class MeteredTimeline extends Timeline implements Effort {
     };
   }
 
-  override free(node: Node, resource: number, from: number, to: number): number {
+  override free(node: Node, resource: number, from: number, to: number, overrules?: Overrules): number {
     this.spend(1 + node.bookings.size / BOOKINGS_PER_STEP);
-    return super.free(node, resource, from, to);
+    return super.free(node, resource, from, to, overrules);
   }
 
   /** For work that is about to be done. If there are too few steps it is not done, and costs none. */

@@ -58,6 +58,12 @@ test.for([
   },
 );
 
+/** With no slice ending, the writes of one round that are answered at once fall in one turn of the event loop. */
+function keepRoundsWhole(): void {
+  const over = vi.spyOn(TimeSlice.prototype, "over", "get").mockReturnValue(false);
+  onTestFinished(() => over.mockRestore());
+}
+
 test("a long line of workloads without pods is told a few in each round, and each only once", async () => {
   const wait = waitFor("Resources", "Waiting for room.");
   const groups = Array.from({ length: 25 }, (_, id) => ({
@@ -70,9 +76,7 @@ test("a long line of workloads without pods is told a few in each round, and eac
     listener({ groups, history: [] });
     return () => {};
   };
-  // These writes are answered at once and no slice ends, so all those of one round fall in one turn of the event loop.
-  const unsliced = vi.spyOn(TimeSlice.prototype, "over", "get").mockReturnValue(false);
-  onTestFinished(() => unsliced.mockRestore());
+  keepRoundsWhole();
   const rounds: string[][] = [];
   let round: string[] | undefined;
   const post = async (_path, { involvedObject }) => {
@@ -101,7 +105,7 @@ test("an array's waiting tasks are told a few in each round", async () => {
   };
   const stop = new AbortController();
   let writes = 0;
-  // All the writes of one round fall in one turn of the event loop.
+  keepRoundsWhole();
   const patch = async () => void (writes++ || setImmediate(() => stop.abort()));
   await new StatusWriter(
     { patch },
